@@ -1,0 +1,1 @@
+"""Entry points, and the wiring between the engine and the widgets."""

@@ -1,0 +1,109 @@
+"""The options that all commands share, and the model and recipe that they stand for."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from passbench.engine import Control, InputError, Recipe, load_recipe, open_model, plan
+from passbench.engine.model.model import Model
+from passbench.engine.pipeline.targets import TARGETS
+from passbench.engine.run.devices import device_uri, target_for_device
+
+
+def _option(flag: str, metavar: str | None, help: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=help, show_default=False)
+
+
+@dataclass(frozen=True)
+class Options:
+    target: Annotated[str | None, _option("--target", "|".join(TARGETS), "Default: cpu.")] = None
+    arch: Annotated[str | None, _option("--arch", "NAME", "A CPU or GPU architecture.")] = None
+    dims: Annotated[
+        list[str] | None, _option("--dim", "NAME=SIZE", "Pin a symbolic dimension. Repeatable.")
+    ] = None
+    pipeline: Annotated[Path | None, _option("--pipeline", "FILE", "A saved pipeline.")] = None
+    skip: Annotated[
+        list[str] | None, _option("--skip", "STEP_ID", "Disable a step. Repeatable.")
+    ] = None
+    until: Annotated[str | None, _option("--until", "STEP_ID", "Stop after this step.")] = None
+    flags: Annotated[
+        list[str] | None, _option("--flag", "FLAG", "A flag for the compiler. Repeatable.")
+    ] = None
+    stock: Annotated[
+        bool, _option("--stock", None, "IREE as it comes: no added rewrites, flags or retries.")
+    ] = False
+    device: Annotated[
+        str | None, _option("--device", "NAME", "Where to run, such as local-sync or vulkan://0.")
+    ] = None
+    threads: Annotated[int | None, _option("--threads", "N", "CPU threads for a run.")] = None
+    entry: Annotated[
+        str | None, _option("--entry", "NAME", "The function, where a module exports several.")
+    ] = None
+    inputs: Annotated[
+        list[Path] | None,
+        _option("--inputs", "FILE", "An .npz, or one .npy for each input. Default: generated."),
+    ] = None
+    timeout: Annotated[
+        float | None, _option("--timeout", "SECONDS", "The limit for one compile or run.")
+    ] = None
+
+    def __post_init__(self) -> None:
+        for name, value in (("--threads", self.threads), ("--timeout", self.timeout)):
+            if value is not None and not value > 0:
+                raise InputError(f"{name} must be positive.")
+
+    def open(self, path: str, control: Control) -> tuple[Model, Recipe]:
+        """The model, and the pipeline file's recipe with the other options laid over it."""
+        recipe = load_recipe(self.pipeline) if self.pipeline else Recipe()
+        target = self.target or recipe.target
+        if self.device and not self.target and not self.pipeline:
+            target = target_for_device(self.device)
+        if target not in TARGETS:
+            raise InputError(f"--target must be one of {', '.join(TARGETS)}, not '{target}'.")
+        device_uri(self.device, target)
+        model = open_model(path, control)
+        if self.entry:
+            model.entry(self.entry)
+        pins = dict(_pin(text, model) for text in self.dims or ())
+        recipe = replace(
+            recipe,
+            target=target,
+            arch=self.arch or (recipe.arch if target == recipe.target else ""),
+            stock=self.stock or recipe.stock,
+            flags=(*recipe.flags, *(self.flags or ())),
+            dims=tuple((dict(recipe.dims) | pins).items()),
+        )
+        if self.skip:
+            edits = plan(model, recipe, control).set_enabled(self.skip, False)
+            recipe = replace(recipe, edits=edits)
+        return model, recipe
+
+
+def _pin(text: str, model: Model) -> tuple[str, int]:
+    name, _, size = text.rpartition("=")
+    if not name or not size.isdecimal() or int(size) < 1:
+        raise InputError(f"--dim takes NAME=SIZE with a positive whole number, not '{text}'.")
+    if name not in model.dimensions:
+        has = ", ".join(model.dimensions) or "none"
+        raise InputError(f"{model.name} has no symbolic dimension '{name}'. It has: {has}.")
+    return name, int(size)
+
+
+def with_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer each field of Options in the place of the command's `options` parameter."""
+
+    @functools.wraps(command)
+    def spread(**values: Any) -> None:
+        shared = {field.name: values.pop(field.name) for field in fields(Options)}
+        command(options=Options(**shared), **values)
+
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
+    parameters = [*own, *inspect.signature(Options).parameters.values()]
+    spread.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    setattr(spread, "__signature__", inspect.Signature(parameters))  # noqa: B010
+    return spread

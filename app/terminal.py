@@ -1,0 +1,50 @@
+"""Progress and messages on standard error."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from passbench.engine.jobs.control import Control, Note
+from passbench.engine.trace.results import Planned, StepResult, StepStarted
+
+_console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def say(text: str) -> None:
+    _console.print(text)
+
+
+@contextmanager
+def reporting(activity: str, timeout: float | None) -> Iterator[Control]:
+    """A control whose events become messages and, on a terminal, a progress bar."""
+    progress = Progress(
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.description}", markup=False),
+        console=_console,
+        transient=True,
+        disable=not _console.is_terminal,
+    )
+    task = progress.add_task(activity, total=None)
+    positions: dict[str, tuple[int, str]] = {}
+
+    def listen(event: object) -> None:
+        if isinstance(event, Note):
+            say(f"note: {event.text}")
+        elif isinstance(event, Planned):
+            steps = list(event.plan.pipeline.walk())
+            positions.update((step.id, (index, step.name)) for index, step in enumerate(steps))
+            progress.update(task, total=len(steps), completed=0)
+        elif isinstance(event, StepStarted):
+            index, name = positions[event.step]
+            progress.update(task, completed=index, description=name)
+        elif isinstance(event, StepResult):
+            for diagnostic in event.diagnostics:
+                if diagnostic.severity == "warning":
+                    say(f"warning: {event.step}: {diagnostic.message}")
+
+    with progress:
+        yield Control(listen, timeout=timeout)

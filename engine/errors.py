@@ -1,0 +1,20 @@
+"""The failures that Passbench explains to its user."""
+
+
+class PassbenchError(Exception):
+    """A failure whose message is fit to show as it is."""
+
+
+class InputError(PassbenchError):
+    """A file, option or edit that cannot be used."""
+
+
+class ModelError(PassbenchError):
+    """The model failed to compile or run."""
+
+
+class Cancelled(PassbenchError):
+    """The job was cancelled."""
+
+    def __init__(self, message: str = "Cancelled.") -> None:
+        super().__init__(message)

@@ -1,0 +1,54 @@
+"""Writes that either complete or leave the old file whole."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from passbench.engine.errors import InputError
+
+
+@contextmanager
+def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
+    """Yield a file that takes the place of `path` once the block has ended without an error.
+
+    `durable` also waits for the disk, so that a power cut cannot leave an empty file.
+    """
+    target = Path(os.path.realpath(path))
+    partial = target.parent / f".{uuid.uuid4().hex}.partial"
+    try:
+        if target.exists() and not target.is_file():
+            # A rename would put a plain file in the place of a device such as /dev/null.
+            with target.open("wb") as file:
+                yield file
+            return
+        with partial.open("wb") as file:
+            yield file
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, partial)
+        partial.replace(target)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def write_file(path: Path, data: bytes) -> None:
+    with replacing(path) as file:
+        file.write(data)
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path.name} is not UTF-8 text (byte {error.start}).") from error

@@ -1,0 +1,1 @@
+"""Background threads, and the worker processes that they drive."""

@@ -1,0 +1,62 @@
+"""What a caller can do to work in progress: listen to it, limit it and cancel it."""
+
+import copy
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import psutil
+
+from passbench.engine.errors import Cancelled
+
+Listener = Callable[[object], None]
+
+
+@dataclass(frozen=True)
+class Note:
+    """An event that tells the user what Passbench did on its own."""
+
+    text: str
+
+
+class Control:
+    """Handed to an engine function. `cancel` may be called from any thread.
+
+    `timeout` is in seconds from now. `memory_limit` caps the bytes that one worker holds, and is
+    four fifths of the machine's memory unless given.
+    """
+
+    def __init__(
+        self,
+        listener: Listener | None = None,
+        *,
+        timeout: float | None = None,
+        memory_limit: int | None = None,
+    ) -> None:
+        self.emit: Listener = listener or (lambda event: None)
+        self.timeout = timeout
+        self.memory_limit = memory_limit or psutil.virtual_memory().total * 4 // 5
+        self._started = time.monotonic()
+        self._cancelled = threading.Event()
+
+    def quietly(self) -> "Control":
+        """The same limits and the same cancellation, with no listener."""
+        quiet = copy.copy(self)
+        quiet.emit = lambda event: None
+        return quiet
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+
+    @property
+    def cancelled(self) -> bool:
+        return self._cancelled.is_set()
+
+    @property
+    def expired(self) -> bool:
+        return self.timeout is not None and time.monotonic() - self._started > self.timeout
+
+    def raise_if_cancelled(self) -> None:
+        if self.cancelled:
+            raise Cancelled

@@ -1,0 +1,53 @@
+"""Engine work on a background thread."""
+
+import enum
+import queue
+import threading
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from passbench.engine.errors import Cancelled, PassbenchError
+from passbench.engine.jobs.control import Control
+
+T = TypeVar("T")
+
+
+class JobState(enum.Enum):
+    RUNNING = enum.auto()
+    DONE = enum.auto()
+    FAILED = enum.auto()
+    CANCELLED = enum.auto()
+
+
+class Job(Generic[T]):
+    """Starts `work` at once. Its events wait in a queue until the owner takes them."""
+
+    result: T
+    error: PassbenchError
+
+    def __init__(self, work: Callable[[Control], T], timeout: float | None = None) -> None:
+        self.state = JobState.RUNNING
+        self._events: queue.SimpleQueue[object] = queue.SimpleQueue()
+        self._control = Control(self._events.put, timeout=timeout)
+        self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
+        self._thread.start()
+
+    def take_events(self) -> list[object]:
+        return [self._events.get() for _ in range(self._events.qsize())]
+
+    def cancel(self) -> None:
+        self._control.cancel()
+
+    def wait(self) -> None:
+        self._thread.join()
+
+    def _run(self, work: Callable[[Control], T]) -> None:
+        try:
+            self.result = work(self._control)
+            self.state = JobState.DONE
+        except Cancelled:
+            self.state = JobState.CANCELLED
+        except Exception as error:
+            known = isinstance(error, PassbenchError)
+            self.error = PassbenchError(str(error) if known else f"Internal error: {error!r}")
+            self.state = JobState.FAILED

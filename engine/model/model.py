@@ -1,0 +1,106 @@
+"""What is known about a model before it is compiled."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from passbench.engine.errors import InputError
+
+
+@dataclass(frozen=True)
+class Tensor:
+    """An input or output. A name in `shape` is a symbolic dimension; None is an unknown rank.
+
+    `dtype` is NumPy's name, or the source's own for a type that is no array.
+    A `scalar` is passed by value and not in a buffer.
+    """
+
+    name: str
+    dtype: str
+    shape: tuple[int | str, ...] | None
+    scalar: bool = False
+
+    def __str__(self) -> str:
+        return describe_array(self.dtype, self.shape)
+
+
+def describe_array(dtype: object, shape: tuple[int | str, ...] | None) -> str:
+    return str(dtype) if shape is None else f"{dtype}[{', '.join(map(str, shape))}]"
+
+
+def unnamed_dimension(tensor: str, axis: int) -> str:
+    """The name by which the user pins a dynamic dimension that the source left unnamed."""
+    return f"{tensor}.{axis}"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A function that the compiled module exports."""
+
+    name: str
+    inputs: tuple[Tensor, ...]
+    outputs: tuple[Tensor, ...]
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What an importer finds in a file.
+
+    `dialect` picks IREE's input pipeline. `companions` are other files that hold its weights.
+    """
+
+    entries: tuple[Entry, ...]
+    dialect: str
+    opset: int | None = None
+    companions: tuple[str, ...] = ()
+
+
+Stamp = tuple[int, int] | None
+
+
+def stamp_of(path: str) -> Stamp:
+    try:
+        status = os.stat(path)  # noqa: PTH116
+    except (OSError, ValueError):
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
+@dataclass(frozen=True)
+class Model:
+    """An opened model. `path` is spelled as it was typed, since the `.vmfb` embeds it."""
+
+    path: str
+    format: str
+    contents: Contents
+    digest: str
+    stamps: tuple[tuple[str, Stamp], ...]
+
+    @property
+    def name(self) -> str:
+        return Path(self.path).name
+
+    @property
+    def entries(self) -> tuple[Entry, ...]:
+        return self.contents.entries
+
+    @property
+    def dimensions(self) -> tuple[str, ...]:
+        """The symbolic dimensions of the inputs, in order of first use."""
+        sizes = (size for e in self.entries for t in e.inputs for size in t.shape or ())
+        return tuple(dict.fromkeys(size for size in sizes if isinstance(size, str)))
+
+    def changed_on_disk(self) -> bool:
+        return any(stamp_of(path) != stamp for path, stamp in self.stamps)
+
+    def entry(self, name: str | None = None) -> Entry:
+        """The entry called `name`. With no name: the only one, or else `main`."""
+        by_name = {entry.name: entry for entry in self.entries}
+        if name is None and len(by_name) == 1:
+            return self.entries[0]
+        if (name or "main") in by_name:
+            return by_name[name or "main"]
+        if not by_name:
+            raise InputError(f"{self.name} exports no function.")
+        problem = f"has no function '{name}'" if name else "exports several functions"
+        raise InputError(f"{self.name} {problem}. Choose an entry from: {', '.join(by_name)}.")

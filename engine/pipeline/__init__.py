@@ -1,0 +1,1 @@
+"""From a Model and a Recipe to a Pipeline."""

@@ -1,0 +1,57 @@
+"""The passes that the installed compiler registers, with their descriptions and options."""
+
+import re
+from dataclasses import dataclass, replace
+
+from passbench.engine.cache import Cache, key_of
+from passbench.engine.jobs.control import Control, Listener
+from passbench.engine.jobs.worker import call
+from passbench.engine.pipeline.tools import run_iree_tool
+
+
+@dataclass(frozen=True)
+class OptionInfo:
+    """`kind` is "bool", or the compiler's word for the value's type."""
+
+    name: str
+    kind: str
+    description: str
+    choices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class PassInfo:
+    name: str
+    description: str
+    options: tuple[OptionInfo, ...] = ()
+
+
+Catalog = dict[str, PassInfo]
+
+_PASS = re.compile(r"  --(\S+?) *-   (.*)")
+_OPTION = re.compile(r"    --([\w.-]+?)(?:=<(.*?)>)? *-(?: (.*))?")
+_CHOICE = re.compile(r" +=(\S+)")
+
+
+def pass_catalog(control: Control | None = None) -> Catalog:
+    """The registered passes by name."""
+    return Cache.default().remembered(
+        key_of("catalog"),
+        lambda: call("pipeline.catalog:list_passes", control=control or Control()),
+    )
+
+
+def list_passes(emit: Listener) -> Catalog:
+    passes: list[PassInfo] = []
+    for line in run_iree_tool("iree-opt", "--list-passes").stdout.splitlines():
+        if match := _PASS.fullmatch(line):
+            passes.append(PassInfo(match[1], match[2].strip()))
+        elif match := _OPTION.fullmatch(line):
+            option = OptionInfo(match[1], match[2] or "bool", (match[3] or "").strip())
+            if option.name != "target-registry":
+                passes[-1] = replace(passes[-1], options=(*passes[-1].options, option))
+        elif (match := _CHOICE.match(line)) and passes[-1].options:
+            *others, last = passes[-1].options
+            last = replace(last, choices=(*last.choices, match[1]))
+            passes[-1] = replace(passes[-1], options=(*others, last))
+    return {info.name: info for info in passes}

@@ -1,0 +1,34 @@
+"""Pass options in MLIR's textual form, `name{key=value other={a,b}}`."""
+
+import re
+
+from passbench.engine.errors import InputError
+from passbench.engine.pipeline.steps import Options
+
+
+def parse_options(text: str) -> Options:
+    """Split what stands between a pass's braces."""
+    words, depth = [""], 0
+    for character in text:
+        depth += (character in "{(") - (character in "})")
+        if character == " " and depth == 0:
+            words.append("")
+        else:
+            words[-1] += character
+    return tuple((word.partition("=")[0], word.partition("=")[2]) for word in words if word)
+
+
+def format_pass(name: str, options: Options) -> str:
+    words = [f"{key}={_as_one_word(key, value)}" for key, value in options]
+    return f"{name}{{{' '.join(words)}}}" if words else name
+
+
+def _as_one_word(key: str, value: str) -> str:
+    depth = 0
+    for character in value:
+        depth += (character == "{") - (character == "}")
+        if depth < 0:
+            break
+    if depth or not re.fullmatch(r"[\w.-]+", key):
+        raise InputError(f"The option {key}={value} has a bad name or unbalanced braces.")
+    return f"{{{value}}}" if " " in value and not value.startswith("{") else value

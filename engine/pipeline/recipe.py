@@ -1,0 +1,53 @@
+"""The user's choices: all that a pipeline file holds."""
+
+from dataclasses import dataclass
+
+from passbench.engine.pipeline.steps import Options
+
+
+@dataclass(frozen=True)
+class Edit:
+    """How one step differs from the compiler's own pipeline.
+
+    `after` moves it behind another step, or to the start of a phase or loop. An added step has
+    `after` and either `insert`, a pass's name, or `repeat`, the id of the step that it copies.
+    """
+
+    step: str
+    insert: str = ""
+    repeat: str = ""
+    after: str = ""
+    enabled: bool = True
+    options: Options = ()
+
+    @property
+    def added(self) -> bool:
+        return bool(self.insert or self.repeat)
+
+    def describe(self) -> str:
+        changes = [
+            "added" if self.added else "moved" if self.after else "",
+            "" if self.enabled else "disabled",
+            *(f"{key}={value}" for key, value in self.options),
+        ]
+        return ", ".join(filter(None, changes))
+
+    def orphan_note(self) -> str:
+        problem = "it refers to a step that this pipeline lacks or does not let change"
+        return f"The edit of {self.step} ({self.describe()}) is kept but not applied: {problem}."
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to compile a model. An empty `arch` is the target's default.
+
+    `stock` leaves out all that Passbench adds to IREE; `fast_flags` only the flags for speed.
+    """
+
+    target: str = "cpu"
+    arch: str = ""
+    stock: bool = False
+    fast_flags: bool = True
+    flags: tuple[str, ...] = ()
+    dims: tuple[tuple[str, int], ...] = ()
+    edits: tuple[Edit, ...] = ()

@@ -1,0 +1,90 @@
+"""A pipeline: phases of steps."""
+
+import difflib
+import itertools
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from passbench.engine.errors import InputError
+
+Options = tuple[tuple[str, str], ...]
+
+FIXED_POINT = "iree-util-fixed-point-iterator"
+FUNCTION_LIKE = ("func.func", "util.initializer", "util.func")
+
+
+@dataclass(frozen=True)
+class Step:
+    """A pass with its options, or a loop that runs `body` to a fixed point.
+
+    `anchors` names the ops in the module that the pass runs on: none for the module itself, and
+    None to ask the compiler. `locked` is the reason why the step cannot be edited.
+    """
+
+    id: str
+    name: str
+    options: Options = ()
+    anchors: tuple[str, ...] | None = ()
+    runner: str = "iree"
+    body: "tuple[Step, ...] | None" = None
+    enabled: bool = True
+    locked: str = ""
+
+    def walk(self) -> "Iterator[Step]":
+        yield self
+        yield from self.body or ()
+
+
+@dataclass(frozen=True)
+class Phase:
+    id: str
+    title: str
+    steps: tuple[Step, ...]
+    read_only: bool = False
+
+    def walk(self) -> Iterator[Step]:
+        return (step for outer in self.steps for step in outer.walk())
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """The compiler's own steps for `flags`, with any edits applied."""
+
+    phases: tuple[Phase, ...]
+    flags: tuple[str, ...]
+
+    def walk(self) -> Iterator[Step]:
+        """Every step in order, with a loop before its body."""
+        return (step for phase in self.phases for step in phase.walk())
+
+    def step(self, id: str) -> Step:
+        steps = {step.id: step for step in self.walk()}
+        if id in steps:
+            return steps[id]
+        named = [step.id for step in steps.values() if step.name == id]
+        close = named[:3] or difflib.get_close_matches(id, steps, n=1)
+        hint = f" Did you mean {' or '.join(close)}?" if close else ""
+        raise InputError(f"The pipeline has no step '{id}'.{hint}")
+
+    def phase_of(self, id: str) -> Phase:
+        return next(p for p in self.phases if any(step.id == id for step in p.walk()))
+
+
+def start_of(container: str) -> str:
+    """The place before the first step of a phase or loop. It stands wherever a step's id can."""
+    return f"{container}/start"
+
+
+def free_id(container: str, name: str, taken: Container[str]) -> str:
+    ids = (f"{container}/{name}" + (f".{n}" if n > 1 else "") for n in itertools.count(1))
+    return next(id for id in ids if id not in taken)
+
+
+def with_ids(container: str, steps: Iterable[Step]) -> tuple[Step, ...]:
+    """Name steps by their container and pass, so that other passes can come and go around them."""
+    named: dict[str, Step] = {}
+    for step in steps:
+        id = free_id(container, step.name, named)
+        body = None if step.body is None else with_ids(id, step.body)
+        named[id] = replace(step, id=id, body=body)
+    return tuple(named.values())

@@ -1,0 +1,80 @@
+"""The targets, and the compiler flags that a recipe stands for."""
+
+from dataclasses import dataclass
+
+from passbench.engine.errors import InputError
+from passbench.engine.pipeline.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Target:
+    """`drivers` are the runtime drivers that can run its code, the preferred one first."""
+
+    title: str
+    flags: tuple[str, ...]
+    arch_flag: str
+    default_arch: str
+    drivers: tuple[str, ...]
+    fast_flags: tuple[str, ...] = ()
+
+
+_CPU = Target(
+    "CPU",
+    ("--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=llvm-cpu"),
+    "--iree-llvmcpu-target-cpu",
+    "host",
+    ("local-task", "local-sync"),
+    (
+        "--iree-opt-level=O3",
+        "--iree-opt-data-tiling",
+        "--iree-global-opt-use-im2col-for-convs",
+        # With data tiling, transformers need more than the default of 32 kB.
+        "--iree-llvmcpu-stack-allocation-limit=131072",
+    ),
+)
+
+
+def _gpu(title: str, device: str, arch_flag: str, default_arch: str) -> Target:
+    return Target(
+        title, (f"--iree-hal-target-device={device}",), arch_flag, default_arch, (device,)
+    )
+
+
+TARGETS = {
+    "cpu": _CPU,
+    "vulkan": _gpu("Vulkan", "vulkan", "--iree-vulkan-target", ""),
+    "cuda": _gpu("CUDA", "cuda", "--iree-cuda-target", "sm_80"),
+    "hip": _gpu("HIP", "hip", "--iree-rocm-target", "gfx942"),
+    "metal": _gpu("Metal", "metal", "--iree-metal-target-platform", ""),
+}
+
+# Options of the iree-compile program itself, whose work Passbench does in its own way.
+_DRIVER_FLAGS = ("--compile-", "--output-format", "--dump-compilation", "--split-input", "--help")
+
+
+def target_of(recipe: Recipe) -> Target:
+    if recipe.target not in TARGETS:
+        raise InputError(f"The target '{recipe.target}' is not one of {', '.join(TARGETS)}.")
+    return TARGETS[recipe.target]
+
+
+def fast_flags_of(recipe: Recipe) -> tuple[str, ...]:
+    return target_of(recipe).fast_flags if recipe.fast_flags and not recipe.stock else ()
+
+
+def flags_of(recipe: Recipe) -> tuple[str, ...]:
+    """The whole flag list. A flag of the user's replaces ours of the same name."""
+    for flag in recipe.flags:
+        if not flag.startswith("--"):
+            raise InputError(f"'{flag}' is not a compiler flag. Write it as --name=value.")
+        if flag.startswith(_DRIVER_FLAGS):
+            raise InputError(f"{flag} steers iree-compile itself, and has no use in a pipeline.")
+    target = target_of(recipe)
+    arch = recipe.arch or target.default_arch
+    ours = (
+        *target.flags,
+        *([f"{target.arch_flag}={arch}"] if arch else []),
+        *fast_flags_of(recipe),
+    )
+    theirs = {flag.partition("=")[0] for flag in recipe.flags}
+    return (*(flag for flag in ours if flag.partition("=")[0] not in theirs), *recipe.flags)

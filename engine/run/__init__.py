@@ -1,0 +1,1 @@
+"""From a compiled module to its outputs and latency."""

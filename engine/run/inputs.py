@@ -1,0 +1,103 @@
+"""The arguments of a run: generated, or the user's arrays checked against the signature."""
+
+from collections.abc import Mapping
+
+import ml_dtypes  # noqa: F401 (teaches NumPy bfloat16 and the 8-bit floats)
+import numpy as np
+
+from passbench.engine.errors import InputError
+from passbench.engine.jobs.control import Listener, Note
+from passbench.engine.model.model import Entry, Tensor, describe_array
+from passbench.engine.run.arrays import Array
+
+# Sizes for dimensions that are not pinned. The first axis is nearly always the batch.
+_FIRST_AXIS, _OTHER_AXIS = 1, 32
+
+
+def dtype_of(tensor: Tensor) -> np.dtype[np.generic] | None:
+    try:
+        dtype = np.dtype(tensor.dtype) if tensor.shape is not None else None
+    except TypeError:
+        return None
+    return None if dtype is None or dtype.hasobject else dtype
+
+
+def generate_inputs(entry: Entry, dims: Mapping[str, int], emit: Listener) -> list[Array]:
+    """Seeded values. Masks are ones, and wide integers, which tend to be indices, are 0 or 1."""
+    random, sizes, arrays = np.random.default_rng(0), dict(dims), []
+    for tensor in entry.inputs:
+        dtype = dtype_of(tensor)
+        if dtype is None:
+            raise InputError(f"Cannot generate the input {tensor.name} of type {tensor}. Give it.")
+        shape = [
+            sizes.setdefault(size, _OTHER_AXIS if axis else _FIRST_AXIS)
+            if isinstance(size, str)
+            else size
+            for axis, size in enumerate(tensor.shape or ())
+        ]
+        values: Array
+        if "mask" in tensor.name.lower() or (tensor.scalar and dtype.kind in "iu"):
+            values = np.ones(shape)
+        elif dtype.kind in "iu" and dtype.itemsize == 1:
+            values = random.integers(0, 256, shape)
+        elif dtype.kind in "iub":
+            values = random.integers(0, 2, shape)
+        else:
+            values = random.standard_normal(shape)
+        arrays.append(np.asarray(values).astype(dtype))
+    if chosen := [f"{name}={size}" for name, size in sizes.items() if name not in dims]:
+        emit(Note(f"The generated inputs use {', '.join(chosen)}. Pin a dimension to choose."))
+    return arrays
+
+
+def match_inputs(
+    entry: Entry, arrays: Mapping[str, Array], dims: Mapping[str, int], emit: Listener
+) -> list[Array]:
+    """The arrays in the order of the inputs: found by name, or as `arr_0`, `arr_1` and so on."""
+    names = [tensor.name for tensor in entry.inputs]
+    positions = [f"arr_{index}" for index in range(len(names))]
+    if all(name in arrays for name in names):
+        keys = names
+    elif arrays.keys() == set(positions):
+        keys = positions
+    elif len(arrays) == len(names) == 1:
+        keys = list(arrays)
+    else:
+        raise InputError(
+            f"{entry.name} takes {', '.join(names)}, and the inputs hold "
+            f"{', '.join(arrays) or 'nothing'}. Name each array after its input, or arr_0, arr_1..."
+        )
+    sizes = dict(dims)
+    matched = [np.asarray(arrays[key]) for key in keys]
+    for tensor, array in zip(entry.inputs, matched, strict=True):
+        _check_shape(tensor, array, sizes)
+    return [_converted(t, array, emit) for t, array in zip(entry.inputs, matched, strict=True)]
+
+
+def _check_shape(tensor: Tensor, array: Array, sizes: dict[str, int]) -> None:
+    if tensor.shape is None:
+        return
+    wanted = tensor.shape
+    if array.ndim == len(wanted):
+        pairs = zip(wanted, array.shape, strict=True)
+        wanted = tuple(sizes.setdefault(n, got) if isinstance(n, str) else n for n, got in pairs)
+    if wanted != array.shape:
+        raise InputError(
+            f"The input {tensor.name} must be {describe_array(tensor.dtype, wanted)}, "
+            f"not {describe_array(array.dtype, array.shape)}."
+        )
+
+
+def _converted(tensor: Tensor, array: Array, emit: Listener) -> Array:
+    dtype = dtype_of(tensor) or array.dtype
+    if dtype.name == array.dtype.name:
+        return array.astype(dtype, copy=False)
+    if array.dtype.kind in "biuf":
+        with np.errstate(all="ignore"):
+            converted = array.astype(dtype)
+        if dtype.kind not in "biu" or np.array_equal(converted, array):
+            emit(Note(f"The input {tensor.name} was converted from {array.dtype} to {dtype}."))
+            return converted
+    raise InputError(
+        f"The input {tensor.name} must be {dtype}; these {array.dtype} values are not."
+    )

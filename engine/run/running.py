@@ -1,0 +1,114 @@
+"""Runs a compiled model in a worker."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from passbench.engine.errors import ModelError
+from passbench.engine.jobs.control import Control, Note
+from passbench.engine.jobs.worker import WorkerDied, call
+from passbench.engine.model.model import Entry, Tensor
+from passbench.engine.pipeline.steps import Pipeline
+from passbench.engine.run.arrays import Array
+from passbench.engine.run.devices import device_uri
+from passbench.engine.run.inputs import dtype_of, generate_inputs, match_inputs
+from passbench.engine.trace.results import Trace
+
+_TYPE_CONVERSION = re.compile(r"iree-input-conversion-(?:de|pro)mote-(\w+)-to-(\w+)")
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """An event: the results of the first call, by name and in order."""
+
+    arrays: dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Latencies:
+    """An event: the seconds that further calls took, without the transfers to and from the host."""
+
+    seconds: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Call:
+    """A worker's task."""
+
+    module: Path
+    device: str
+    threads: int | None
+    function: str
+    arguments: tuple[Array | int | float, ...]
+    seconds: float
+
+
+def run(
+    trace: Trace,
+    inputs: Mapping[str, Array] | None = None,
+    control: Control | None = None,
+    *,
+    entry: str | None = None,
+    device: str | None = None,
+    threads: int | None = None,
+    seconds: float = 0.0,
+) -> dict[str, Array]:
+    """Call the model once and return its outputs in order. With no inputs, generate them.
+
+    Then keep calling it for `seconds`, and send Latencies to the control's listener.
+    """
+    control = control or Control()
+    module, function = trace.compiled_module(), trace.model.entry(entry)
+    dims = dict(trace.recipe.dims)
+    if inputs is None:
+        arrays = generate_inputs(function, dims, control.emit)
+    else:
+        arrays = match_inputs(function, inputs, dims, control.emit)
+    arguments = tuple(
+        _argument(tensor, array, trace.pipeline, control)
+        for tensor, array in zip(function.inputs, arrays, strict=True)
+    )
+    outputs: dict[str, Array] = {}
+
+    def listen(event: object) -> None:
+        if isinstance(event, list):
+            outputs.update(_named(function, event))
+            event = Outputs(outputs)
+        control.emit(event)
+
+    uri = device_uri(device, trace.recipe.target)
+    task = Call(module, uri, threads, function.name, arguments, seconds)
+    try:
+        call("run.runtime:run_call", task, control=control, listener=listen)
+    except WorkerDied as death:
+        raise ModelError(f"The run of {trace.model.name} {death.cause}.") from death
+    return outputs
+
+
+def _argument(
+    tensor: Tensor, array: Array, pipeline: Pipeline, control: Control
+) -> Array | int | float:
+    """Some of IREE's passes, by default the one from f64 to f32, change the function's signature."""
+    for step in pipeline.walk():
+        if step.enabled and (match := _TYPE_CONVERSION.fullmatch(step.name)):
+            old, new = (re.sub("^i", "int", name.replace("f", "float")) for name in match.groups())
+            if array.dtype.name == old:
+                control.emit(Note(f"The input {tensor.name} is {new} after {step.id}, not {old}."))
+                array = array.astype(new)
+    return array.item() if tensor.scalar else array
+
+
+def _named(entry: Entry, arrays: list[Array]) -> dict[str, Array]:
+    outputs: dict[str, Array] = {}
+    for index, array in enumerate(arrays):
+        declared = entry.outputs[index] if len(arrays) == len(entry.outputs) else None
+        dtype = dtype_of(declared) if declared else None
+        if dtype and dtype.kind in "ub" and array.dtype.kind == "i":
+            # IREE returns unsigned integers as signed ones.
+            array = array.view(f"u{array.dtype.itemsize}").astype(dtype)
+        name = declared.name if declared else f"result{index}"
+        outputs[f"{name}_{index}" if name in outputs else name] = np.asarray(array)
+    return outputs

@@ -1,0 +1,18 @@
+"""What the compiler has to say about a step."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """`location` is MLIR's own. `line` counts from 1 in the IR that went into the step."""
+
+    severity: str
+    message: str
+    detail: str = ""
+    location: str = ""
+    line: int | None = None
+
+
+class StepFailed(Exception):
+    """A step did not succeed. The message may be empty if the compiler has reported why."""

@@ -1,0 +1,61 @@
+"""Finds the line of the IR that a diagnostic is about.
+
+A diagnostic's location points into the model's source. Ops carry that location through the
+pipeline, so the op that has it now is the one to show.
+"""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from iree.compiler import ir
+
+from passbench.engine.steps.diagnostics import Diagnostic
+from passbench.engine.steps.mlir_program import ELIDED, MlirProgram, all_ops
+
+_POSITION = re.compile(r'"(?:[^"\\]|\\.)*"(?::\d+:\d+)?')
+_MARK = "passbench-diagnostic-"
+
+
+def with_lines(diagnostics: list[Diagnostic], program: MlirProgram) -> list[Diagnostic]:
+    module = program.copy().module
+    ops = [(op, str(op.location)) for op in all_ops(module)]
+    found = [_op_index(diagnostic, ops) for diagnostic in diagnostics]
+    for index in found:
+        if index is not None:
+            ops[index][0].location = ir.Location.name(f"{_MARK}{index}", context=module.context)
+    lines = _marked_lines(module.get_asm(enable_debug_info=True, **ELIDED))
+    return [replace(d, line=lines.get(str(i))) for d, i in zip(diagnostics, found, strict=True)]
+
+
+def _op_index(diagnostic: Diagnostic, ops: list[tuple[Any, str]]) -> int | None:
+    positions = _POSITION.findall(diagnostic.location)
+    if not positions:
+        return None
+    related = [index for index, (_, location) in enumerate(ops) if positions[0] in location]
+
+    def likeness(index: int) -> tuple[bool, bool, bool]:
+        op, location = ops[index]
+        # A pass gives the ops that it makes the location of the op that they replace.
+        main = op.name.startswith("linalg.") and bool(len(op.regions))
+        return f"'{op.name}'" in diagnostic.message, location == diagnostic.location, main
+
+    return max(related, key=likeness, default=None)
+
+
+def _marked_lines(text: str) -> dict[str, int]:
+    """Line numbers in the plain text, which is this one less the lines that define locations."""
+    marks = dict(re.findall(rf'^(#loc\d*) = loc\("{_MARK}(\d+)"\)$', text, re.MULTILINE))
+    lines = [line for line in text.splitlines() if not re.match(r"#loc\d* = ", line)]
+    numbers = {}
+    for end, line in enumerate(lines):
+        if (alias := line.rpartition(" loc(")[2].removesuffix(")")) in marks:
+            numbers[marks[alias]] = _first_line_of_op(lines, end) + 1
+    return numbers
+
+
+def _first_line_of_op(lines: list[str], end: int) -> int:
+    """An op with regions has its location after their closing brace."""
+    indent = lines[end][: -len(lines[end].lstrip())]
+    inside = (f"{indent} ", f"{indent}}}", f"{indent}^")
+    return next((i for i in range(end, -1, -1) if not lines[i].startswith(inside)), end)

@@ -1,0 +1,60 @@
+"""A module in IREE's MLIR context."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+from iree.compiler import ir
+
+from passbench.engine.steps.diagnostics import StepFailed
+from passbench.engine.steps.program import Program
+
+ELIDED = {"large_elements_limit": 16, "large_resource_limit": 0, "assume_verified": True}
+
+
+class MlirProgram:
+    def __init__(self, module: Any) -> None:
+        self.module = module
+
+    def text(self) -> str:
+        return str(self.module.get_asm(**ELIDED))
+
+    def full_text(self) -> str:
+        return str(self.module.get_asm(assume_verified=True))
+
+    def op_counts(self) -> dict[str, int]:
+        counts: Counter[str] = Counter()
+        for name, count in Counter(op.name for op in all_ops(self.module)).items():
+            counts[name.partition(".")[0]] += count
+        return dict(counts)
+
+    def save(self, file: BinaryIO) -> None:
+        """Write bytecode, which keeps the weights, the locations and the order of uses."""
+        self.module.write_bytecode(file)
+
+    def copy(self) -> "MlirProgram":
+        """A copy that shares the weights."""
+        return MlirProgram(self.module.clone(ip=False).operation)
+
+
+def as_mlir(program: Program) -> MlirProgram:
+    if not isinstance(program, MlirProgram):
+        raise StepFailed("This pass works on MLIR, and the model has not been imported yet.")
+    return program
+
+
+def all_ops(root: Any) -> list[Any]:
+    """`root` and every op inside it, in the order in which they are printed."""
+    ops = []
+    advance = ir.WalkResult.ADVANCE
+
+    def visit(op: Any) -> Any:
+        ops.append(op)
+        return advance
+
+    root.walk(visit, ir.WalkOrder.PRE_ORDER)
+    return ops
+
+
+def top_level_ops(module: Any) -> Iterator[Any]:
+    return (view.operation for view in module.regions[0].blocks[0])

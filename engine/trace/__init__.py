@@ -1,0 +1,1 @@
+"""From a Pipeline to a Trace and a compiled module."""

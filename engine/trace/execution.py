@@ -1,0 +1,90 @@
+"""Executes a pipeline: takes what the cache knows, and has a worker run the rest."""
+
+from pathlib import Path
+
+from passbench.engine.cache import Cache
+from passbench.engine.errors import InputError
+from passbench.engine.jobs.control import Control
+from passbench.engine.jobs.worker import WorkerDied, call
+from passbench.engine.model.model import Model
+from passbench.engine.pipeline.steps import Pipeline
+from passbench.engine.steps.diagnostics import Diagnostic
+from passbench.engine.trace.results import State, StepResult, StepStarted
+from passbench.engine.trace.schedule import Assignment, Stage, stages_of
+
+
+def execute(
+    model: Model,
+    pipeline: Pipeline,
+    control: Control,
+    until: str | None = None,
+    save_ir: Path | None = None,
+) -> tuple[tuple[StepResult, ...], Path | None]:
+    """The result of each step up to any failure, and the compiled module if there is one."""
+    cache = Cache.default()
+    stages = stages_of(model, pipeline, until)
+    complete = stages[-1].step is pipeline.phases[-1].steps[-1]
+    known = _known_results(stages, cache)
+    if complete and len(known) == len(stages) and not cache.find(stages[-1].module):
+        known.pop()
+    results = [result for stage_results in known for result in stage_results]
+    for result in results:
+        control.emit(result)
+    running = StepStarted(stages[min(len(known), len(stages) - 1)].step.id)
+
+    def listen(event: object) -> None:
+        nonlocal running
+        if isinstance(event, StepStarted):
+            running = event
+        elif isinstance(event, StepResult):
+            results.append(event)
+        control.emit(event)
+
+    finished = len(known) == len(stages) and save_ir is None
+    while not finished:
+        start, checkpoint = _nearest_checkpoint(stages[: len(known)], cache)
+        if checkpoint is None and model.changed_on_disk():
+            raise InputError(f"{model.name} has changed since it was opened. Open it again.")
+        assignment = Assignment(
+            model,
+            pipeline.flags,
+            checkpoint,
+            tuple(stages[start:]),
+            len(known) - start,
+            results[-1] if results else None,
+            complete,
+            save_ir,
+        )
+        try:
+            task = "trace.stepper:run_assignment"
+            finished = call(task, assignment, cache, control=control, listener=listen)
+        except WorkerDied as death:
+            listen(_failure(running, death, results))
+            break
+        if not finished and checkpoint:
+            checkpoint.unlink(missing_ok=True)
+    compiled = complete and results[-1].state is not State.FAILED
+    return tuple(results), cache.folder / stages[-1].module if compiled else None
+
+
+def _known_results(stages: list[Stage], cache: Cache) -> list[list[StepResult]]:
+    known = []
+    for stage in stages:
+        results: list[StepResult] | None = cache.value(stage.key)
+        if not results or not all(r.after and cache.find(r.after.name) == r.after for r in results):
+            break
+        known.append(results)
+    return known
+
+
+def _nearest_checkpoint(stages: list[Stage], cache: Cache) -> tuple[int, Path | None]:
+    for count in range(len(stages), 0, -1):
+        if checkpoint := cache.find(stages[count - 1].checkpoint):
+            return count, checkpoint
+    return 0, None
+
+
+def _failure(step: StepStarted, death: WorkerDied, results: list[StepResult]) -> StepResult:
+    ir, ops = (results[-1].after, results[-1].ops) if results else (None, {})
+    diagnostic = Diagnostic("error", f"The pass {death.cause}.", death.log)
+    return StepResult(step.step, State.FAILED, ir, ir, step.round, 0, ops, 0, (diagnostic,))

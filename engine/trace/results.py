@@ -1,0 +1,90 @@
+"""What a build gives, and the events that it sends on the way."""
+
+import enum
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from passbench.engine.errors import ModelError
+from passbench.engine.model.model import Model
+from passbench.engine.pipeline.edits import EditedPipeline
+from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.pipeline.steps import Pipeline
+from passbench.engine.steps.diagnostics import Diagnostic
+
+
+class State(enum.StrEnum):
+    CHANGED = enum.auto()
+    UNCHANGED = enum.auto()
+    DISABLED = enum.auto()
+    FAILED = enum.auto()
+
+
+@dataclass(frozen=True)
+class StepResult:
+    """One execution of a step, and an event. A step in a loop has one for each `round`.
+
+    `before` and `after` are files of IR text without weights. A failed step's are both the last
+    good IR. `ops` counts the ops after the step by dialect. A loop's own result follows its body's.
+    """
+
+    step: str
+    state: State
+    before: Path | None
+    after: Path | None
+    round: int = 0
+    seconds: float = 0.0
+    ops: dict[str, int] = field(default_factory=dict)
+    op_change: int = 0
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+    @property
+    def error(self) -> str:
+        return next((d.message for d in self.diagnostics if d.severity == "error"), "")
+
+
+@dataclass(frozen=True)
+class Planned:
+    """An event: the results that follow belong to this pipeline. A retry sends another."""
+
+    plan: EditedPipeline
+
+
+@dataclass(frozen=True)
+class StepStarted:
+    """An event."""
+
+    step: str
+    round: int = 0
+
+
+@dataclass(frozen=True)
+class Trace:
+    """A finished build. `recipe` is the one that was used in the end, after any retry.
+
+    `module` is the `.vmfb` in the cache, or None if the build failed or was told to stop early.
+    """
+
+    model: Model
+    recipe: Recipe
+    pipeline: Pipeline
+    results: tuple[StepResult, ...]
+    module: Path | None
+
+    @property
+    def failure(self) -> StepResult | None:
+        return next((result for result in self.results if result.state is State.FAILED), None)
+
+    def raise_if_failed(self) -> None:
+        if failure := self.failure:
+            name = self.pipeline.step(failure.step).name
+            raise ModelError(
+                f"{self.model.name} failed in {name} ({failure.step}): {failure.error}"
+            )
+
+    def compiled_module(self) -> Path:
+        self.raise_if_failed()
+        if self.module is None:
+            raise ModelError("The build stopped before the end, so there is no compiled module.")
+        if not self.module.exists():
+            raise ModelError("The compiled module has left the cache. Compile again.")
+        return self.module

@@ -1,0 +1,63 @@
+"""The order of a build's steps, and the cache key of the state after each."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from passbench.engine.cache import key_of
+from passbench.engine.model.model import Model, stamp_of
+from passbench.engine.pipeline.steps import Pipeline, Step
+from passbench.engine.trace.results import StepResult
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A step outside any loop, or a whole loop. `key` covers all that leads up to its result.
+
+    `until` cuts a loop short after the first run of that step.
+    """
+
+    step: Step
+    key: str
+    resumable: bool
+    until: str | None = None
+
+    @property
+    def checkpoint(self) -> str:
+        return f"{self.key}.mlirbc"
+
+    @property
+    def module(self) -> str:
+        return f"{self.key}.vmfb"
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """A worker's task: from `checkpoint`, or else the model, run `stages`.
+
+    The results of the first `replayed` are known, and `previous` is the last of those known.
+    """
+
+    model: Model
+    flags: tuple[str, ...]
+    checkpoint: Path | None
+    stages: tuple[Stage, ...]
+    replayed: int
+    previous: StepResult | None
+    serialize: bool
+    save_ir: Path | None
+
+
+def stages_of(model: Model, pipeline: Pipeline, until: str | None) -> list[Stage]:
+    # MLIR's locations, and so the .vmfb, hold the path as it was typed.
+    key = key_of(model.digest, model.path if model.format == "mlir" else "")
+    # A flag can name a file, such as a tuning spec, that changes between builds.
+    flags = [(flag, stamp_of(flag.partition("=")[2])) for flag in pipeline.flags]
+    stages = []
+    for phase in pipeline.phases:
+        for step in phase.steps:
+            cut = until if any(each.id == until for each in step.body or ()) else None
+            key = key_of(key, step, cut, () if step.runner == "passbench" else flags)
+            stages.append(Stage(step, key, not phase.read_only and not cut, cut))
+            if cut or step.id == until:
+                return stages
+    return stages

@@ -1,0 +1,184 @@
+"""The worker of a build: runs steps one at a time, and stores what each of them did."""
+
+import time
+from contextlib import nullcontext
+from dataclasses import replace
+
+from passbench.engine.cache import Cache
+from passbench.engine.errors import InputError, PassbenchError
+from passbench.engine.files import write_file
+from passbench.engine.jobs.control import Listener
+from passbench.engine.pipeline.steps import Step
+from passbench.engine.steps.compiler import Compiler
+from passbench.engine.steps.diagnostics import Diagnostic, StepFailed
+from passbench.engine.steps.fixed_point import Round
+from passbench.engine.steps.locating import with_lines
+from passbench.engine.steps.mlir_program import MlirProgram, as_mlir
+from passbench.engine.steps.program import Program
+from passbench.engine.steps.runners import read_model, run_step
+from passbench.engine.trace.results import State, StepResult, StepStarted
+from passbench.engine.trace.schedule import Assignment, Stage
+
+# A checkpoint is written once the passes since the last one have taken this long, and
+# twice as long as that one took to write. This bounds both an edit's wait and the overhead.
+_CHECKPOINT_SECONDS = 0.3
+_MOST_DIAGNOSTICS = 20
+
+
+def run_assignment(emit: Listener, assignment: Assignment, cache: Cache) -> bool:
+    """Returns False, having done nothing, if the checkpoint is damaged."""
+    compiler = Compiler(assignment.flags)
+    stepper = _Stepper(emit, assignment, cache, compiler)
+    if assignment.checkpoint:
+        try:
+            stepper.program = MlirProgram(compiler.parse_file(assignment.checkpoint))
+        except (StepFailed, ValueError):
+            return False
+    stepper.run()
+    return True
+
+
+class _Stepper:
+    def __init__(
+        self, emit: Listener, assignment: Assignment, cache: Cache, compiler: Compiler
+    ) -> None:
+        self.program: Program | None = None
+        self._emit = emit
+        self._assignment = assignment
+        self._cache = cache
+        self._compiler = compiler
+        self._previous = assignment.previous or StepResult("", State.UNCHANGED, None, None)
+        self._results: list[StepResult] = []
+        self._replaying = True
+        self._last_good: MlirProgram | None = None
+        self._unsaved_seconds = 0.0
+        self._save_seconds = 0.0
+
+    def run(self) -> None:
+        assignment = self._assignment
+        try:
+            for index, stage in enumerate(assignment.stages):
+                if index == assignment.replayed:
+                    self._replaying = False
+                    self._keep_last_good()
+                self._run_stage(stage)
+        except StepFailed:
+            return
+        if assignment.save_ir and self.program:
+            write_file(assignment.save_ir, self.program.full_text().encode())
+
+    def _run_stage(self, stage: Stage) -> None:
+        self._results = []
+        if stage.step.body is None:
+            self._run_step(stage, stage.step, None)
+        else:
+            self._run_loop(stage)
+        if not self._replaying:
+            self._cache.put_value(stage.key, self._results)
+            self._checkpoint_if_due(stage)
+
+    def _run_loop(self, stage: Stage) -> None:
+        loop, start = stage.step, self._previous
+        limit = dict(loop.options).get("max-iterations", "")
+        if loop.enabled and not limit.isdecimal():
+            self._fail(loop, 0, f"max-iterations must be a whole number, not '{limit}'.")
+        round = Round(0)
+        while round.number == 0 or round.modified:
+            if loop.enabled and round.number == int(limit):
+                self._fail(loop, 0, f"The loop reached no fixed point in {limit} rounds.")
+            round = Round(round.number + 1)
+            for step in loop.body or ():
+                self._run_step(stage, step if loop.enabled else replace(step, enabled=False), round)
+                if step.id == stage.until:
+                    return
+        end, results = self._previous, self._results
+        state = State.UNCHANGED if end.after == start.after else State.CHANGED
+        self._report(
+            StepResult(
+                loop.id,
+                state if loop.enabled else State.DISABLED,
+                start.after,
+                end.after,
+                seconds=sum(result.seconds for result in results),
+                ops=end.ops,
+                op_change=sum(result.op_change for result in results),
+            )
+        )
+
+    def _run_step(self, stage: Stage, step: Step, round: Round | None) -> None:
+        number = round.number if round else 0
+        before, ops = self._previous.after, self._previous.ops
+        if not step.enabled:
+            self._report(StepResult(step.id, State.DISABLED, before, before, number, ops=ops))
+            return
+        self._emit(StepStarted(step.id, number))
+        started = time.perf_counter()
+        try:
+            self.program = program = self._advance(step, round)
+            if self._assignment.serialize and stage is self._assignment.stages[-1]:
+                module = self._compiler.serialize(as_mlir(program).module)
+                with self._cache.writing(stage.module) as file:
+                    file.write(module)
+        except (StepFailed, PassbenchError) as error:
+            if isinstance(error, InputError) and self.program is None:
+                raise
+            self._fail(step, number, str(error))
+        except Exception as error:
+            self._fail(step, number, f"{type(error).__name__}: {error}")
+        seconds = time.perf_counter() - started
+        self._unsaved_seconds += seconds
+        if self._replaying:
+            self._compiler.take_diagnostics()
+            return
+        diagnostics = self._take_diagnostics()
+        after = self._cache.put_text(program.text())
+        result = StepResult(step.id, State.UNCHANGED, before, after, number, seconds, ops)
+        if after != before:
+            now = program.op_counts()
+            change = sum(now.values()) - sum(ops.values()) if before else 0
+            result = replace(result, state=State.CHANGED, ops=now, op_change=change)
+        self._report(replace(result, diagnostics=diagnostics))
+        if after != before:
+            self._keep_last_good()
+
+    def _advance(self, step: Step, round: Round | None) -> Program:
+        if self.program is None:
+            return read_model(self._assignment.model, self._compiler)
+        with round.marking(self.program) if round else nullcontext():
+            return run_step(step, self.program, self._compiler)
+
+    def _fail(self, step: Step, round: int, message: str) -> None:
+        diagnostics = self._take_diagnostics()
+        if message or not any(diagnostic.severity == "error" for diagnostic in diagnostics):
+            text = message or "The pass failed and gave no reason."
+            diagnostics = (Diagnostic("error", text.partition("\n")[0], text), *diagnostics)
+        ir, ops = self._previous.after, self._previous.ops
+        self._emit(StepResult(step.id, State.FAILED, ir, ir, round, 0, ops, 0, diagnostics))
+        raise StepFailed
+
+    def _report(self, result: StepResult) -> None:
+        if not self._replaying:
+            self._previous = result
+            self._results.append(result)
+            self._emit(result)
+
+    def _take_diagnostics(self) -> tuple[Diagnostic, ...]:
+        unique = dict.fromkeys(self._compiler.take_diagnostics())
+        diagnostics = sorted(unique, key=lambda d: d.severity != "error")[:_MOST_DIAGNOSTICS]
+        if diagnostics and self._last_good:
+            diagnostics = with_lines(diagnostics, self._last_good)
+        return tuple(diagnostics)
+
+    def _keep_last_good(self) -> None:
+        """A pass that fails leaves its module half changed, and diagnostics need the old one."""
+        self._last_good = None
+        if isinstance(self.program, MlirProgram):
+            self._last_good = self.program.copy()
+
+    def _checkpoint_if_due(self, stage: Stage) -> None:
+        due = self._unsaved_seconds > max(_CHECKPOINT_SECONDS, 2 * self._save_seconds)
+        if due and stage.resumable and isinstance(self.program, MlirProgram):
+            started = time.perf_counter()
+            with self._cache.writing(stage.checkpoint) as file:
+                self.program.save(file)
+            self._unsaved_seconds, self._save_seconds = 0.0, time.perf_counter() - started
