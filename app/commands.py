@@ -89,8 +89,8 @@ def passes(
     """List the steps of the model's pipeline."""
     with reporting("finding the pipeline", options.timeout) as control:
         edited = engine.plan(*options.open(model, control), control)
-    for edit in edited.orphans:
-        say(f"note: {edit.orphan_note()}")
+    for orphan in edited.orphans:
+        say(f"note: {orphan.orphan_note()}")
     pipeline = edited.pipeline
     steps = [(phase, step) for phase in pipeline.phases for step in phase.walk()]
     if options.until:

@@ -35,10 +35,11 @@ _CHOICE = re.compile(r" +=(\S+)")
 
 def pass_catalog(control: Control | None = None) -> Catalog:
     """The registered passes by name."""
-    return Cache.default().remembered(
+    catalog: Catalog = Cache.default().remembered(
         key_of("catalog"),
         lambda: call("pipeline.catalog:list_passes", control=control or Control()),
     )
+    return catalog
 
 
 def list_passes(emit: Listener) -> Catalog:

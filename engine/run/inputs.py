@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-import ml_dtypes  # noqa: F401 (teaches NumPy bfloat16 and the 8-bit floats)
 import numpy as np
 
 from passbench.engine.errors import InputError
@@ -15,6 +14,9 @@ _FIRST_AXIS, _OTHER_AXIS = 1, 32
 
 
 def dtype_of(tensor: Tensor) -> np.dtype[np.generic] | None:
+    if tensor.dtype not in np.sctypeDict:
+        # It teaches NumPy bfloat16 and the 8-bit floats, and takes most of a second to load.
+        import ml_dtypes  # noqa: F401
     try:
         dtype = np.dtype(tensor.dtype) if tensor.shape is not None else None
     except TypeError:

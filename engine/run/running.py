@@ -91,7 +91,7 @@ def run(
 def _argument(
     tensor: Tensor, array: Array, pipeline: Pipeline, control: Control
 ) -> Array | int | float:
-    """Some of IREE's passes, by default the one from f64 to f32, change the function's signature."""
+    """Some passes, by default the one from f64 to f32, change the function's signature."""
     for step in pipeline.walk():
         if step.enabled and (match := _TYPE_CONVERSION.fullmatch(step.name)):
             old, new = (re.sub("^i", "int", name.replace("f", "float")) for name in match.groups())

@@ -68,7 +68,7 @@ def _run_on(device: Any, call: Call, emit: Listener) -> None:
     emit([_to_host(results.get_variant(index), device) for index in range(len(results))])
     end = time.perf_counter() + call.seconds
     while (now := time.perf_counter()) < end:
-        report, latencies = now + _REPORT_SECONDS, []
+        report, latencies = now + _REPORT_SECONDS, list[float]()
         while not latencies or now < report:
             started = time.perf_counter()
             invoke()
@@ -114,7 +114,7 @@ def _to_host(value: Any, device: Any) -> Array:
     device.queue_copy(view.get_buffer(), staging, runtime.HalFence.create_at(semaphore, 0), copied)
     copied.wait()
     data: Array = staging.map().asarray([view.byte_length], np.dtype(np.uint8))
-    return data.view(dtype).reshape(view.shape).copy()
+    return np.array(data.view(dtype).reshape(view.shape))
 
 
 def _cause(error: Exception) -> str:

@@ -1,0 +1,80 @@
+"""The open model and its recipe, with undo."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QUndoCommand, QUndoStack
+
+from passbench.app.settings import draft_path
+from passbench.engine import InputError, Recipe, load_recipe, save_recipe
+from passbench.engine.model.model import Model
+
+
+class Document(QObject):
+    """Every change goes to a draft on disk at once, so closing or a crash loses nothing."""
+
+    opened = Signal()
+    changed = Signal()
+    warned = Signal(str)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.model: Model | None = None
+        self.recipe = Recipe()
+        self.pipeline_file: Path | None = None
+        self.history = QUndoStack(self)
+        self._failing_fast: set[Recipe] = set()
+
+    def open(self, model: Model) -> None:
+        """Switch to a model, with the recipe that it had when it was last open."""
+        self.model, self.recipe, self.pipeline_file = model, Recipe(), None
+        self._failing_fast.clear()
+        self.history.clear()
+        draft, problem = draft_path(model.path), ""
+        try:
+            if draft.exists():
+                self.recipe = load_recipe(draft)
+        except InputError as error:
+            draft.replace(draft.with_suffix(".unreadable"))
+            problem = f"The last edits of {model.name} are set aside in {draft.parent}. {error}"
+        self.opened.emit()
+        if problem:
+            self.warned.emit(problem)
+
+    def change(self, description: str, recipe: Recipe) -> None:
+        if recipe != self.recipe:
+            self.history.push(_Change(description, self, recipe))
+
+    def set_recipe(self, recipe: Recipe) -> None:
+        """For the undo stack. Others call `change`."""
+        assert self.model
+        self.recipe = recipe
+        self.changed.emit()
+        draft = draft_path(self.model.path)
+        try:
+            draft.parent.mkdir(parents=True, exist_ok=True)
+            save_recipe(recipe, draft)
+        except (InputError, OSError) as error:
+            self.warned.emit(f"Save the pipeline to keep your edits. {error}")
+
+    def note_that_fast_flags_fail(self) -> None:
+        self._failing_fast.add(replace(self.recipe, edits=()))
+
+    @property
+    def working_recipe(self) -> Recipe:
+        """The recipe to build and to save: without the fast flags, once they are known to fail."""
+        failing = replace(self.recipe, edits=()) in self._failing_fast
+        return replace(self.recipe, fast_flags=False) if failing else self.recipe
+
+
+class _Change(QUndoCommand):
+    def __init__(self, description: str, document: Document, recipe: Recipe) -> None:
+        super().__init__(description)
+        self._document, self._before, self._after = document, document.recipe, recipe
+
+    def redo(self) -> None:
+        self._document.set_recipe(self._after)
+
+    def undo(self) -> None:
+        self._document.set_recipe(self._before)

@@ -1,0 +1,51 @@
+"""Loads what an IR panel shows: one text, or two with their diff."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from passbench.engine.ir.diff import Diff, diff_texts
+from passbench.engine.ir.text import IrText, Symbol
+from passbench.engine.jobs.control import Control
+from passbench.engine.jobs.worker import call
+
+# Past this, a diff on a thread would hold up the window, and could not be cancelled.
+_LINES_FOR_A_WORKER = 6000
+_CONTEXT_ROWS = 3
+
+
+@dataclass(frozen=True)
+class Comparison:
+    after: IrText
+    symbols: list[Symbol]
+    before: IrText | None = None
+    diff: Diff | None = None
+
+
+def load_comparison(before: Path | None, after: Path, control: Control) -> Comparison:
+    text = IrText.read(after)
+    if before is None:
+        return Comparison(text, text.symbols())
+    old = IrText.read(before)
+    if before == after:
+        rows = np.arange(len(text), dtype=np.int32)
+        diff = Diff(rows, rows, np.zeros(len(text), np.bool_), {})
+    elif len(old) + len(text) > _LINES_FOR_A_WORKER:
+        diff = call("ir.diff:diff_files", before, after, control=control)
+    else:
+        diff = diff_texts(old, text)
+    return Comparison(text, text.symbols(), old, diff)
+
+
+def foldable_rows(diff: Diff) -> NDArray[np.bool_]:
+    """The rows that are unchanged and not next to a change, in runs that are worth folding."""
+    if not diff.changed.any():
+        return np.zeros(len(diff.changed), np.bool_)
+    # Runs of one or two rows vanish when the mask shrinks by a row too many and then grows back.
+    return _grown(~_grown(diff.changed, _CONTEXT_ROWS + 1), 1)
+
+
+def _grown(mask: NDArray[np.bool_], rows: int) -> NDArray[np.bool_]:
+    return np.convolve(mask, np.ones(2 * rows + 1))[rows:-rows] > 0

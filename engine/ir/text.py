@@ -1,0 +1,98 @@
+"""IR text that is cheap to open at any size: lines are decoded when they are asked for."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from passbench.engine.errors import PassbenchError
+
+_SYMBOL = re.compile(
+    rb'\.(func|executable|initializer)(?: (?:[\w_]+ )*@("[^"\n]*"|[\w$.-]+)| (?:attributes )?\{)'
+)
+_PIECE_LINES = 2000
+
+
+@dataclass(frozen=True, order=True)
+class Position:
+    """Both count from 0."""
+
+    line: int
+    column: int
+
+
+@dataclass(frozen=True)
+class Symbol:
+    """`kind` is "function", "kernel" or "initializer"."""
+
+    kind: str
+    name: str
+    line: int
+
+
+class IrText:
+    def __init__(self, data: bytes = b"") -> None:
+        self._data = data if not data or data.endswith(b"\n") else data + b"\n"
+        ends = np.flatnonzero(np.frombuffer(self._data, np.uint8) == ord("\n"))
+        self._starts = np.concatenate(([0], ends + 1))
+        self.width = int(np.diff(self._starts).max(initial=0))
+
+    @staticmethod
+    def read(path: Path) -> "IrText":
+        try:
+            return IrText(path.read_bytes())
+        except OSError as error:
+            raise PassbenchError("This IR has left the cache. Compile again to see it.") from error
+
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
+    def line(self, number: int) -> str:
+        return self._data[self._starts[number] : self._starts[number + 1] - 1].decode()
+
+    def between(self, start: Position, end: Position) -> str:
+        return self._data[self._offset(start) : self._offset(end)].decode()
+
+    def count(self, needle: str) -> int:
+        return self._folded.count(needle.encode().lower()) if needle else 0
+
+    def find(self, needle: str, start: Position, backward: bool = False) -> Position | None:
+        """The first match from `start` on, or the last one before it. The case of ASCII letters
+        does not matter."""
+        if not needle or not len(self):
+            return None
+        key, offset = needle.encode().lower(), self._offset(start)
+        if backward:
+            found = self._folded.rfind(key, 0, offset + len(key) - 1)
+        else:
+            found = self._folded.find(key, offset)
+        if found < 0:
+            return None
+        line = self._line_at(found)
+        return Position(line, len(self._data[self._starts[line] : found].decode()))
+
+    def symbols(self) -> list[Symbol]:
+        found = []
+        # In pieces, since one search holds the interpreter lock until its next match.
+        bounds = [*self._starts[:-1:_PIECE_LINES], len(self._data)]
+        for start, end in pairwise(bounds):
+            for match in _SYMBOL.finditer(self._data, start, end):
+                kind = {b"func": "function", b"executable": "kernel"}.get(match[1], "initializer")
+                found.append(Symbol(kind, (match[2] or b"").decode(), self._line_at(match.start())))
+        return found
+
+    @cached_property
+    def _folded(self) -> bytes:
+        return self._data.lower()
+
+    def _line_at(self, offset: int) -> int:
+        return int(np.searchsorted(self._starts, offset, side="right")) - 1
+
+    def _offset(self, position: Position) -> int:
+        if position.line >= len(self):
+            return len(self._data)
+        before = self.line(position.line)[: position.column]
+        return int(self._starts[position.line]) + len(before.encode())

@@ -1,0 +1,72 @@
+"""Everything that the user can ask for, and its place in the menus."""
+
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMainWindow, QMenu
+
+
+class Actions:
+    def __init__(self, window: QMainWindow) -> None:
+        menus = window.menuBar()
+        menu = menus.addMenu("&File")
+        self.open = _add(menu, "&Open Model…", "Ctrl+O", "Open")
+        self.recent = menu.addMenu("Open &Recent")
+        menu.addSeparator()
+        self.open_pipeline = _add(menu, "Open &Pipeline…", "Ctrl+Shift+O")
+        self.save_pipeline = _add(menu, "&Save Pipeline", "Ctrl+S")
+        self.save_pipeline_as = _add(menu, "Save Pipeline &As…", "Ctrl+Shift+S")
+        menu.addSeparator()
+        self.export = _add(menu, "&Export .vmfb…", "Ctrl+E", "Export")
+        self.save_outputs = _add(menu, "Save O&utputs…")
+        menu.addSeparator()
+        self.quit = _add(menu, "&Quit", "Ctrl+Q")
+
+        menu = menus.addMenu("&Edit")
+        self.undo = _add(menu, "&Undo", "Ctrl+Z")
+        self.redo = _add(menu, "&Redo", "Ctrl+Shift+Z")
+        self.redo.setShortcuts([QKeySequence("Ctrl+Shift+Z"), QKeySequence("Ctrl+Y")])
+        menu.addSeparator()
+        self.move_up = _add(menu, "Move Step U&p", "Ctrl+Up")
+        self.move_down = _add(menu, "Move Step &Down", "Ctrl+Down")
+        self.toggle = _add(menu, "&Enable or Disable Step", "Ctrl+/")
+        self.repeat = _add(menu, "Repea&t Step", "Ctrl+D")
+        self.reset = _add(menu, "Reset &Step", "Ctrl+Backspace")
+        self.reset_all = _add(menu, "Reset &All Steps", "", "Reset")
+
+        menu = menus.addMenu("&View")
+        self.previous_step = _add(menu, "&Previous Step", "Alt+Up")
+        self.next_step = _add(menu, "&Next Step", "Alt+Down")
+        self.previous_change = _add(menu, "Previous Change", "Shift+F7")
+        self.next_change = _add(menu, "Next &Change", "F7")
+        self.pin = _add(menu, "P&in This Step's IR", "Ctrl+P")
+        menu.addSeparator()
+        self.find = _add(menu, "&Find in IR", "Ctrl+F")
+        self.find_next = _add(menu, "Find Next", "F3")
+        self.find_previous = _add(menu, "Find Previous", "Shift+F3")
+        self.jump = _add(menu, "&Go to Function or Kernel", "Ctrl+G")
+
+        menu = menus.addMenu("&Build")
+        self.compile = _add(menu, "&Compile", "Ctrl+B")
+        self.run_to_step = _add(menu, "Run to This &Step", "Ctrl+Return")
+        self.run = _add(menu, "&Run Model", "Ctrl+R", "Run")
+        self.cancel = _add(menu, "C&ancel", "Ctrl+.")
+        menu.addSeparator()
+        self.dimensions = _add(menu, "&Dimensions…")
+        self.flags = _add(menu, "Compiler &Flags…", "", "Flags")
+        self.timeout = _add(menu, "&Time-out…")
+
+        self.editing_a_step = (self.move_up, self.move_down, self.toggle, self.repeat)
+        self.needing_a_model = (
+            *(self.open_pipeline, self.save_pipeline, self.save_pipeline_as, self.export),
+            *(self.previous_step, self.next_step, self.previous_change, self.next_change, self.pin),
+            *(self.find, self.find_next, self.find_previous, self.jump),
+            *(self.compile, self.run, self.flags),
+        )
+
+
+def _add(menu: QMenu, text: str, keys: str = "", button_text: str = "") -> QAction:
+    action = menu.addAction(text)
+    action.setShortcut(QKeySequence(keys))
+    name = text.replace("&", "").removesuffix("…")
+    action.setIconText(button_text or name)
+    action.setToolTip(f"{name} ({keys})" if keys else name)
+    return action

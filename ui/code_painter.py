@@ -1,0 +1,113 @@
+"""Paints rows of IR on a grid of characters."""
+
+from dataclasses import dataclass
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QBrush, QColor, QFont, QFontMetricsF, QPainter, QPalette
+
+from passbench.engine.ir.diff import NO_LINE
+from passbench.engine.ir.text import Position
+from passbench.engine.ir.tokens import tokens
+from passbench.ui.code_rows import CodeRows
+from passbench.ui.labels import counted
+from passbench.ui.theme import theme_of, tinted
+
+# Colours need the text from the start of the line, unless that is further back than this.
+_LOOK_BACK = 4000
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Sizes in pixels. They are fractions, since whole ones drift along a line."""
+
+    advance: float
+    height: float
+    ascent: float
+    gutter: float
+
+    @staticmethod
+    def of(font: QFont, line_count: int) -> "Grid":
+        metrics = QFontMetricsF(font)
+        advance = metrics.horizontalAdvance("0" * 100) / 100
+        gutter = advance * (max(3, len(str(line_count))) + 3)
+        return Grid(advance, round(metrics.height()) + 2, metrics.ascent() + 1, gutter)
+
+
+@dataclass
+class Marks:
+    """What the user has picked out in a pane."""
+
+    anchor: Position = Position(0, 0)  # noqa: RUF009
+    cursor: Position = Position(0, 0)  # noqa: RUF009
+    needle: str = ""
+    line: int | None = None
+
+    @property
+    def selection(self) -> tuple[Position, Position]:
+        return min(self.anchor, self.cursor), max(self.anchor, self.cursor)
+
+
+class CodePainter:
+    def __init__(
+        self, painter: QPainter, palette: QPalette, grid: Grid, first_column: int, marks: Marks
+    ) -> None:
+        self._painter, self._palette, self._grid, self._marks = painter, palette, grid, marks
+        self._theme = theme_of(palette)
+        self._width = painter.device().width()
+        self._first = first_column
+        self._last = first_column + int((self._width - grid.gutter) / grid.advance) + 1
+        self._top = 0.0
+
+    def paint(self, rows: CodeRows, row: int, top: float) -> None:
+        self._top = top
+        theme, painter = self._theme, self._painter
+        band = QRectF(0, top, self._width, self._grid.height)
+        if count := rows.folding.folded_count(row):
+            painter.fillRect(band, tinted(theme.accent, 22))
+            self._draw(self._grid.gutter, f"… {counted(count, 'unchanged line')}", theme.accent)
+            return
+        number = rows.line_at(row)
+        if number == NO_LINE:
+            painter.fillRect(band, QBrush(tinted(theme.muted, 45), Qt.BrushStyle.BDiagPattern))
+            return
+        sign = " "
+        if rows.is_changed(row):
+            colour, sign = (theme.removed, "−") if rows.old else (theme.added, "+")
+            painter.fillRect(band, tinted(colour, 30))
+            for start, end in rows.changed_spans(row):
+                self._fill(start, end, tinted(colour, 80))
+        if number == self._marks.line:
+            painter.fillRect(band, tinted(theme.match, 110))
+        digits = round(self._grid.gutter / self._grid.advance) - 2
+        self._draw(0, f"{number + 1:>{digits}}{sign}", theme.muted)
+        self._paint_line(number, rows.text.line(number))
+
+    def _paint_line(self, number: int, line: str) -> None:
+        if needle := self._marks.needle.lower():
+            folded, found = line[: self._last + len(needle)].lower(), self._first - len(needle)
+            while (found := folded.find(needle, max(0, found + 1))) >= 0:
+                self._fill(found, found + len(needle), self._theme.match)
+        start, end = self._marks.selection
+        if start != end and start.line <= number <= end.line:
+            self._fill(
+                start.column if number == start.line else 0,
+                end.column if number == end.line else len(line) + 1,
+                tinted(self._palette.highlight().color(), 100),
+            )
+        offset, plain = max(0, self._first - _LOOK_BACK), self._palette.text().color()
+        for begin, stop, kind in tokens(line[offset : self._last + 40]):
+            begin, stop = max(begin + offset, self._first), min(stop + offset, self._last)
+            if begin < stop and not line[begin:stop].isspace():
+                self._draw(self._x(begin), line[begin:stop], self._theme.tokens.get(kind, plain))
+
+    def _x(self, column: int) -> float:
+        return self._grid.gutter + (column - self._first) * self._grid.advance
+
+    def _fill(self, start: int, end: int, colour: QColor) -> None:
+        left, right = self._x(max(start, self._first)), self._x(min(end, self._last))
+        if left < right:
+            self._painter.fillRect(QRectF(left, self._top, right - left, self._grid.height), colour)
+
+    def _draw(self, x: float, text: str, colour: QColor) -> None:
+        self._painter.setPen(colour)
+        self._painter.drawText(QPointF(x, self._top + self._grid.ascent), text)

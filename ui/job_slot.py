@@ -1,0 +1,68 @@
+"""Brings a job's events to the GUI thread."""
+
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from passbench.engine.jobs.control import Control
+from passbench.engine.jobs.job import Job, JobState
+
+
+class JobSlot(QObject):
+    """Holds one job at a time. A new one cancels the last, of which nothing more is heard."""
+
+    events = Signal(list)
+    done = Signal(object)
+    failed = Signal(str)
+    cancelled = Signal()
+
+    def __init__(self, parent: QObject, interval_ms: int = 100) -> None:
+        super().__init__(parent)
+        self._job: Job[Any] | None = None
+        self._replaced: list[Job[Any]] = []
+        self._timer = QTimer(self, interval=interval_ms)
+        self._timer.timeout.connect(self._poll)
+
+    @property
+    def busy(self) -> bool:
+        return self._job is not None
+
+    def start(self, work: Callable[[Control], object], timeout: float | None = None) -> None:
+        self.abandon()
+        self._job = Job(work, timeout)
+        self._timer.start()
+
+    def cancel(self) -> None:
+        if self._job:
+            self._job.cancel()
+
+    def abandon(self) -> None:
+        self.cancel()
+        jobs = (*self._replaced, self._job)
+        self._replaced = [job for job in jobs if job and job.state is JobState.RUNNING]
+        self._job = None
+        self._timer.stop()
+
+    def close(self) -> None:
+        """End every job and wait for it, so that no worker is left."""
+        self.abandon()
+        for job in self._replaced:
+            job.wait()
+
+    def _poll(self) -> None:
+        job = self._job
+        assert job
+        # The state is read first: a job that ends after that still has its events to hand over.
+        state = job.state
+        if events := job.take_events():
+            self.events.emit(events)
+        if state is JobState.RUNNING or job is not self._job:
+            return
+        self.abandon()
+        if state is JobState.DONE:
+            self.done.emit(job.result)
+        elif state is JobState.FAILED:
+            self.failed.emit(str(job.error))
+        else:
+            self.cancelled.emit()

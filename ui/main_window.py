@@ -1,0 +1,149 @@
+"""Lays out the panels, and takes files that are dropped anywhere on them."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
+from PySide6.QtWidgets import (
+    QComboBox,
+    QMainWindow,
+    QSplitter,
+    QStackedWidget,
+    QTabWidget,
+    QWidget,
+)
+
+from passbench.engine.pipeline.targets import TARGETS
+from passbench.resources import ICON
+from passbench.ui.actions import Actions
+from passbench.ui.banner import Banner
+from passbench.ui.construction import column, having
+from passbench.ui.ir_panel import IrPanel
+from passbench.ui.labels import plain_label
+from passbench.ui.options_form import OptionsForm
+from passbench.ui.pass_library import PassLibrary
+from passbench.ui.pass_list import PassList
+from passbench.ui.problems_panel import ProblemsPanel
+from passbench.ui.run_panel import RunPanel
+from passbench.ui.status_bar import StatusBar
+from passbench.ui.welcome import Welcome
+
+
+class MainWindow(QMainWindow):
+    files_dropped = Signal(list)
+    closing = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setWindowTitle("Passbench")
+        self.setWindowIcon(QIcon(str(ICON)))
+        self.commands = Actions(self)
+        self.banner, self.welcome = Banner(), Welcome(self.commands.open)
+        self.passes, self.library, self.options = PassList(), PassLibrary(), OptionsForm()
+        self.ir, self.run, self.problems = IrPanel(), RunPanel(), ProblemsPanel()
+        self.status = StatusBar(self.commands.cancel)
+        self.target = having(QComboBox(), accessibleName="Target")
+        for name, target in TARGETS.items():
+            self.target.addItem(target.title, name)
+        self._lay_out()
+        self._fill_toolbar()
+        self._connect_panels()
+        self._leave_drops_to_the_window()
+        self.resize(1360, 860)
+
+    def show_workbench(self, name: str) -> None:
+        # Qt replaces a lone [*] in a title, and shows a doubled one as it is.
+        self.setWindowTitle(f"{name.replace('[*]', '[*][*]')} – Passbench")
+        self._pages.setCurrentIndex(1)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if _files_in(event):
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        if files := _files_in(event):
+            # After a move, a file manager would delete the model.
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+            self.files_dropped.emit(files)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.ir.loader.close()
+        self.closing.emit()
+
+    def _lay_out(self) -> None:
+        self.step_tabs, self.result_tabs = QTabWidget(), QTabWidget()
+        self.step_tabs.addTab(self.library, "Pass Library")
+        self.step_tabs.addTab(self.options, "Options")
+        self.result_tabs.addTab(self.run, "Run")
+        self.result_tabs.addTab(self.problems, "Problems")
+        left = _split(Qt.Orientation.Vertical, (self.passes, 520), (self.step_tabs, 270))
+        right = _split(Qt.Orientation.Vertical, (self.ir, 520), (self.result_tabs, 270))
+        both = _split(Qt.Orientation.Horizontal, (left, 390), (right, 970))
+        both.setStretchFactor(1, 1)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.welcome)
+        self._pages.addWidget(both)
+        centre = QWidget()
+        layout = column(centre, 0)
+        layout.addWidget(self.banner)
+        layout.addWidget(self._pages, 1)
+        self.setCentralWidget(centre)
+        self.setStatusBar(self.status)
+
+    def _fill_toolbar(self) -> None:
+        bar, commands = self.addToolBar("Main"), self.commands
+        bar.setMovable(False)
+        bar.toggleViewAction().setVisible(False)
+        bar.addAction(commands.open)
+        bar.addSeparator()
+        bar.addWidget(plain_label(" Target "))
+        bar.addWidget(self.target)
+        bar.addActions([commands.dimensions, commands.flags])
+        bar.addSeparator()
+        bar.addActions([commands.undo, commands.redo, commands.reset_all])
+        bar.addSeparator()
+        bar.addActions([commands.compile, commands.run, commands.export])
+
+    def _connect_panels(self) -> None:
+        commands, ir = self.commands, self.ir
+        self.passes.tree.addActions([commands.run_to_step, commands.pin])
+        self.passes.tree.addActions([*commands.editing_a_step, commands.reset])
+        ir.step_requested.connect(self.passes.walk)
+        for action, slot in (
+            (commands.quit, self.close),
+            (commands.previous_step, lambda: self.passes.walk(-1)),
+            (commands.next_step, lambda: self.passes.walk(1)),
+            (commands.previous_change, lambda: ir.view.go_to_change(-1)),
+            (commands.next_change, lambda: ir.view.go_to_change(1)),
+            (commands.pin, ir.pin.click),
+            (commands.find, ir.focus_search),
+            (commands.find_next, lambda: ir.find_again()),
+            (commands.find_previous, lambda: ir.find_again(backward=True)),
+            (commands.jump, ir.jump.showPopup),
+        ):
+            action.triggered.connect(slot)
+        self.problems.count_changed.connect(
+            lambda count: self.result_tabs.setTabText(
+                self.result_tabs.indexOf(self.problems),
+                f"Problems ({count})" if count else "Problems",
+            )
+        )
+
+    def _leave_drops_to_the_window(self) -> None:
+        """Text fields and plots would otherwise take a dropped file for themselves."""
+        for widget in self.findChildren(QWidget):
+            if widget not in (self.passes.tree, self.passes.tree.viewport()):
+                widget.setAcceptDrops(False)
+        self.setAcceptDrops(True)
+
+
+def _split(orientation: Qt.Orientation, *parts: tuple[QWidget, int]) -> QSplitter:
+    splitter = QSplitter(orientation, childrenCollapsible=False)
+    for widget, _ in parts:
+        splitter.addWidget(widget)
+    splitter.setSizes([size for _, size in parts])
+    return splitter
+
+
+def _files_in(event: QDropEvent) -> list[str]:
+    return [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]

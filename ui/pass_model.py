@@ -1,0 +1,263 @@
+"""The pipeline as a tree for Qt: phases, steps, and the bodies of loops."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from PySide6.QtCore import (
+    QAbstractItemModel,
+    QMimeData,
+    QModelIndex,
+    QPersistentModelIndex,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import QColor, QFont, QGuiApplication
+
+from passbench.engine.pipeline.edits import EditedPipeline
+from passbench.engine.pipeline.steps import Phase, Step, start_of
+from passbench.engine.trace.results import State, StepResult
+from passbench.ui.labels import duration, tooltip
+from passbench.ui.theme import theme_of
+
+STEPS_MIME = "application/x-passbench-steps"
+PASS_MIME = "application/x-passbench-pass"
+NAME, TIME, OPS = range(3)
+
+Index = QModelIndex | QPersistentModelIndex
+Role = Qt.ItemDataRole
+Flag = Qt.ItemFlag
+ROOT = QModelIndex()
+
+# What a pass's name repeats of the phase that it is in.
+_PREFIXES = {"global-optimization": "iree-global-opt-", "input": "iree-input-conversion-"}
+
+
+@dataclass
+class Row:
+    """A phase's own row has no step."""
+
+    phase: Phase
+    step: Step | None
+    parent: "Row | None"
+    number: int
+    children: "list[Row]" = field(default_factory=list)
+
+    @property
+    def id(self) -> str:
+        return self.step.id if self.step else self.phase.id
+
+    @property
+    def holds_steps(self) -> bool:
+        return self.step is None or self.step.body is not None
+
+
+class PassModel(QAbstractItemModel):
+    """Edits leave as signals, and come back as a new plan."""
+
+    move_requested = Signal(list, str)
+    insert_requested = Signal(str, str)
+    enable_requested = Signal(list, bool)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.plan: EditedPipeline | None = None
+        self.rows: dict[str, Row] = {}
+        self.results: dict[str, list[StepResult]] = {}
+        # The results of these steps are from before the last edit, and show until new ones come.
+        self.stale: set[str] = set()
+        self.running = ""
+        self._phases: list[Row] = []
+
+    def set_plan(self, plan: EditedPipeline | None) -> None:
+        self.beginResetModel()
+        self.plan, self.rows = plan, {}
+        phases = plan.pipeline.phases if plan else ()
+        self._phases = [self._add(phase, None, None, n) for n, phase in enumerate(phases)]
+        self.results = {id: results for id, results in self.results.items() if id in self.rows}
+        self.endResetModel()
+
+    def add_result(self, result: StepResult) -> None:
+        if result.step in self.stale:
+            self.stale.remove(result.step)
+            self.results.pop(result.step, None)
+        self.results.setdefault(result.step, []).append(result)
+
+    def drop_stale_results(self) -> None:
+        self.results = {id: rs for id, rs in self.results.items() if id not in self.stale}
+        self.stale = set()
+
+    def states(self, id: str) -> set[State]:
+        return {result.state for result in self.results.get(id, ())}
+
+    def index_of(self, id: str) -> QModelIndex:
+        row = self.rows.get(id)
+        return self.createIndex(row.number, NAME, row) if row else QModelIndex()
+
+    def row_at(self, index: Index) -> Row | None:
+        return index.internalPointer() if index.isValid() else None
+
+    def place_at(self, row: int, parent: Index) -> str | None:
+        """Where a drop lands. A drop onto a step goes behind it, and onto a group to its start."""
+        container = self.row_at(parent)
+        if container is None:
+            return None
+        if not container.holds_steps:
+            return container.id
+        return container.children[row - 1].id if row > 0 else start_of(container.id)
+
+    def index(self, row: int, column: int, parent: Index = ROOT) -> QModelIndex:
+        rows = self._children(parent)
+        return self.createIndex(row, column, rows[row]) if 0 <= row < len(rows) else QModelIndex()
+
+    def parent(self, index: Index = ROOT) -> QModelIndex:  # type: ignore[override]
+        row = self.row_at(index)
+        return self.index_of(row.parent.id) if row and row.parent else QModelIndex()
+
+    def rowCount(self, parent: Index = ROOT) -> int:
+        return 0 if parent.column() > 0 else len(self._children(parent))
+
+    def columnCount(self, parent: Index = ROOT) -> int:
+        return 3
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
+        if role == Role.TextAlignmentRole:
+            return _alignment(section)
+        return ("Pass", "Time", "Ops")[section] if role == Role.DisplayRole else None
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        row = self.row_at(index)
+        if row is None:
+            return Flag.NoItemFlags
+        flags = Flag.ItemIsEnabled
+        if row.holds_steps:
+            flags |= Flag.ItemIsDropEnabled
+        if row.step:
+            flags |= Flag.ItemIsSelectable
+            if not row.step.locked:
+                flags |= Flag.ItemIsDragEnabled | Flag.ItemIsUserCheckable
+        return flags
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        row, column = self.row_at(index), index.column()
+        if row is None:
+            return None
+        if role == Role.DisplayRole:
+            return self._name(row) if column == NAME else self._figure(row, column)
+        if role == Role.CheckStateRole and column == NAME and row.step and not row.step.locked:
+            return Qt.CheckState.Checked if row.step.enabled else Qt.CheckState.Unchecked
+        if role == Role.ForegroundRole:
+            return self._colour(row)
+        if role == Role.FontRole and column == NAME:
+            font = QFont()
+            font.setBold(row.step is None or self._edited(row))
+            font.setStrikeOut(bool(row.step and not row.step.enabled))
+            return font
+        if role == Role.TextAlignmentRole:
+            return _alignment(column)
+        if role == Role.ToolTipRole and row.step and self.plan:
+            edit = self.plan.edit_of(row.id)
+            error = next((r.error for r in self.results.get(row.id, ()) if r.error), "")
+            return tooltip(row.id, f"Edited: {edit.describe()}" if edit else row.step.locked, error)
+        return None
+
+    def setData(self, index: Index, value: Any, role: int = Role.EditRole) -> bool:
+        row = self.row_at(index)
+        if row is None or role != Role.CheckStateRole:
+            return False
+        self.enable_requested.emit([row.id], Qt.CheckState(value) == Qt.CheckState.Checked)
+        return True
+
+    def supportedDropActions(self) -> Qt.DropAction:
+        return Qt.DropAction.MoveAction | Qt.DropAction.CopyAction
+
+    def mimeTypes(self) -> list[str]:
+        return [STEPS_MIME, PASS_MIME]
+
+    def mimeData(self, indexes: Sequence[QModelIndex]) -> QMimeData:
+        chosen = {row.id for index in indexes if (row := self.row_at(index))}
+        # A loop takes its body along.
+        rows = (row for row in self.rows.values() if row.parent and row.parent.id not in chosen)
+        data = QMimeData()
+        data.setData(STEPS_MIME, json.dumps([row.id for row in rows if row.id in chosen]).encode())
+        return data
+
+    def canDropMimeData(
+        self, data: QMimeData, action: Qt.DropAction, row: int, column: int, parent: Index
+    ) -> bool:
+        place, ids = self.place_at(row, parent), _dragged_ids(data)
+        if not self.plan or place is None or not (ids or data.hasFormat(PASS_MIME)):
+            return False
+        return all(id in self.rows for id in ids) and not self.plan.objection(ids, place)
+
+    def dropMimeData(
+        self, data: QMimeData, action: Qt.DropAction, row: int, column: int, parent: Index
+    ) -> bool:
+        if not self.canDropMimeData(data, action, row, column, parent):
+            return False
+        if ids := _dragged_ids(data):
+            self.move_requested.emit(ids, self.place_at(row, parent))
+        else:
+            self.insert_requested.emit(_payload(data, PASS_MIME), self.place_at(row, parent))
+        return True
+
+    def _add(self, phase: Phase, step: Step | None, parent: Row | None, number: int) -> Row:
+        row = Row(phase, step, parent, number)
+        self.rows[row.id] = row
+        steps = step.body or () if step else phase.steps
+        row.children = [self._add(phase, each, row, n) for n, each in enumerate(steps)]
+        return row
+
+    def _children(self, parent: Index) -> list[Row]:
+        return row.children if (row := self.row_at(parent)) else self._phases
+
+    def _edited(self, row: Row) -> bool:
+        return bool(self.plan and self.plan.edit_of(row.id))
+
+    def _name(self, row: Row) -> str:
+        if row.step is None:
+            return row.phase.title
+        prefix = _PREFIXES.get(row.phase.id, f"iree-{row.phase.id}-")
+        name = row.step.name.removeprefix(prefix).removeprefix("iree-")
+        if rounds := max((len(self.results.get(c.id, ())) for c in row.children), default=0):
+            name += f" ×{rounds}"
+        return f"● {name}" if self._edited(row) else name
+
+    def _figure(self, row: Row, column: int) -> str:
+        ids = [row.id] if row.step else [child.id for child in row.children]
+        results = [r for id in ids for r in self.results.get(id, ()) if r.state != State.DISABLED]
+        if row.id == self.running:
+            return "running" if column == TIME else ""
+        if any(result.state is State.FAILED for result in results):
+            return "failed" if column == TIME else ""
+        if not results:
+            return ""
+        if column == TIME:
+            return duration(sum(result.seconds for result in results))
+        change = sum(result.op_change for result in results)
+        changed = any(result.state is State.CHANGED for result in results)
+        return f"{change:+}".replace("-", "−") if change else "0" if changed else ""
+
+    def _colour(self, row: Row) -> QColor | None:
+        theme, states = theme_of(QGuiApplication.palette()), self.states(row.id)
+        current = row.id not in self.stale
+        if State.FAILED in states and current:
+            return theme.error
+        if self._edited(row):
+            return theme.accent
+        return None if row.step is None or (current and State.CHANGED in states) else theme.muted
+
+
+def _alignment(column: int) -> Qt.AlignmentFlag:
+    side = Qt.AlignmentFlag.AlignLeft if column == NAME else Qt.AlignmentFlag.AlignRight
+    return side | Qt.AlignmentFlag.AlignVCenter
+
+
+def _payload(data: QMimeData, format: str) -> str:
+    return bytes(data.data(format).data()).decode()
+
+
+def _dragged_ids(data: QMimeData) -> list[str]:
+    ids: list[str] = json.loads(_payload(data, STEPS_MIME) or "[]")
+    return ids

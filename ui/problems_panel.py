@@ -1,0 +1,87 @@
+"""Errors, warnings, and notes on what Passbench did on its own."""
+
+from dataclasses import dataclass
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import (
+    QHeaderView,
+    QPlainTextEdit,
+    QSplitter,
+    QStyle,
+    QTreeWidget,
+    QTreeWidgetItem,
+)
+
+from passbench.engine.steps.diagnostics import Diagnostic
+from passbench.ui.construction import having
+from passbench.ui.labels import tooltip
+from passbench.ui.theme import code_font
+
+_ICONS = {
+    "error": QStyle.StandardPixmap.SP_MessageBoxCritical,
+    "warning": QStyle.StandardPixmap.SP_MessageBoxWarning,
+}
+
+
+@dataclass(frozen=True)
+class Problem:
+    diagnostic: Diagnostic
+    step: str = ""
+    round: int = 0
+
+
+class ProblemsPanel(QSplitter):
+    chosen = Signal(object)
+    count_changed = Signal(int)
+
+    def __init__(self) -> None:
+        super().__init__(Qt.Orientation.Horizontal)
+        self.problems: list[Problem] = []
+        self.list = having(QTreeWidget(), rootIsDecorated=False, accessibleName="Problems")
+        self.list.setHeaderLabels(["Message", "Step", "Line"])
+        header = self.list.header()
+        header.setStretchLastSection(False)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        header.resizeSection(1, 200)
+        header.resizeSection(2, 50)
+        self.detail = having(QPlainTextEdit(), readOnly=True, font=code_font())
+        self.addWidget(self.list)
+        self.addWidget(self.detail)
+        self.setSizes([3 << 16, 2 << 16])
+        self.list.currentItemChanged.connect(self._show_detail)
+        self.list.itemClicked.connect(self._choose)
+        self.list.itemActivated.connect(self._choose)
+        self.clear()
+
+    def clear(self) -> None:
+        self.list.clear()
+        self.problems = []
+        self.detail.setPlaceholderText("No problems.")
+        self.count_changed.emit(0)
+
+    def add(self, problem: Problem) -> None:
+        if problem in self.problems:
+            return
+        diagnostic = problem.diagnostic
+        step = problem.step.rpartition("/")[2]
+        item = QTreeWidgetItem([diagnostic.message, step, str(diagnostic.line or "")])
+        icon = _ICONS.get(diagnostic.severity, QStyle.StandardPixmap.SP_MessageBoxInformation)
+        item.setIcon(0, self.style().standardIcon(icon))
+        item.setToolTip(0, tooltip(diagnostic.message))
+        item.setToolTip(1, tooltip(problem.step))
+        self.problems.append(problem)
+        self.list.addTopLevelItem(item)
+        current = self.list.currentItem()
+        if not current or (diagnostic.severity == "error" != self._of(current).diagnostic.severity):
+            self.list.setCurrentItem(item)
+        self.count_changed.emit(len(self.problems))
+
+    def _of(self, item: QTreeWidgetItem) -> Problem:
+        return self.problems[self.list.indexOfTopLevelItem(item)]
+
+    def _choose(self, item: QTreeWidgetItem) -> None:
+        self.chosen.emit(self._of(item))
+
+    def _show_detail(self, item: QTreeWidgetItem | None) -> None:
+        diagnostic = self._of(item).diagnostic if item else Diagnostic("", "")
+        self.detail.setPlainText(diagnostic.detail or diagnostic.message)

@@ -1,0 +1,109 @@
+"""Dialogs for the parts of a recipe that are not steps. Each opens without blocking the window."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QDialog,
+    QDialogButtonBox,
+    QFormLayout,
+    QLineEdit,
+    QPlainTextEdit,
+    QSpinBox,
+    QVBoxLayout,
+    QWidget,
+)
+
+from passbench.engine.errors import InputError
+from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.pipeline.targets import flags_of, target_of
+from passbench.ui.construction import having
+from passbench.ui.labels import plain_label, tooltip
+from passbench.ui.theme import code_font, theme_of
+
+
+class _RecipeDialog(QDialog):
+    chosen = Signal(object)
+
+    def __init__(self, parent: QWidget, title: str, recipe: Recipe) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._recipe = recipe
+        self._form = QFormLayout()
+        self.complaint = plain_label(wrap=True)
+        self.complaint.setStyleSheet(f"color: {theme_of(self.palette()).error.name()}")
+        self.complaint.hide()
+        buttons = QDialogButtonBox(
+            QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel
+        )
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        layout = QVBoxLayout(self)
+        layout.addLayout(self._form)
+        layout.addWidget(self.complaint)
+        layout.addWidget(buttons)
+
+    def recipe(self) -> Recipe:
+        raise NotImplementedError
+
+    def accept(self) -> None:
+        try:
+            recipe = self.recipe()
+            flags_of(recipe)
+        except (InputError, ValueError) as error:
+            self.complaint.setText(str(error))
+            self.complaint.show()
+            return
+        super().accept()
+        self.chosen.emit(recipe)
+
+
+class DimensionsDialog(_RecipeDialog):
+    def __init__(self, parent: QWidget, recipe: Recipe, names: Sequence[str]) -> None:
+        super().__init__(parent, "Dimensions", recipe)
+        self._form.addRow(plain_label("A pinned dimension is compiled for that size only."))
+        self.sizes = {name: QSpinBox(maximum=1 << 30) for name in names}
+        for name, box in self.sizes.items():
+            box.setSpecialValueText("dynamic")
+            box.setValue(dict(recipe.dims).get(name, 0))
+            self._form.addRow(plain_label(name), box)
+
+    def recipe(self) -> Recipe:
+        sizes = dict(self._recipe.dims) | {name: box.value() for name, box in self.sizes.items()}
+        return replace(self._recipe, dims=tuple(pin for pin in sizes.items() if pin[1]))
+
+
+class FlagsDialog(_RecipeDialog):
+    def __init__(self, parent: QWidget, recipe: Recipe) -> None:
+        super().__init__(parent, "Compiler Flags", recipe)
+        target = target_of(recipe)
+        self.stock = QCheckBox("Stock IREE: no added rewrites, flags or retries")
+        self.fast = having(QCheckBox("Start from the flags for speed"), checked=recipe.fast_flags)
+        self.fast.setToolTip(tooltip(*target.fast_flags or ["This target has none."]))
+        self.stock.toggled.connect(self.fast.setDisabled)
+        self.stock.setChecked(recipe.stock)
+        self.arch = QLineEdit(recipe.arch, placeholderText=target.default_arch or "default")
+        self.flags = having(
+            QPlainTextEdit(), font=code_font(), placeholderText="--iree-opt-level=O2"
+        )
+        self.flags.setPlainText("\n".join(map(shlex.quote, recipe.flags)))
+        self.flags.setTabChangesFocus(True)
+        self._form.addRow(self.stock)
+        self._form.addRow(self.fast)
+        self._form.addRow("Architecture", self.arch)
+        self._form.addRow("More flags", self.flags)
+        self.resize(600, 300)
+
+    def recipe(self) -> Recipe:
+        return replace(
+            self._recipe,
+            stock=self.stock.isChecked(),
+            fast_flags=self.fast.isChecked(),
+            arch=self.arch.text().strip(),
+            # As from a shell script, which is where such lists are pasted from.
+            flags=tuple(shlex.split(self.flags.toPlainText().replace("\\\n", " "))),
+        )
