@@ -12,7 +12,7 @@ from passbench.engine.jobs.control import Control, Note
 from passbench.engine.steps.diagnostics import Diagnostic
 from passbench.engine.trace.results import Planned, StepResult, StepStarted, Trace
 from passbench.ui.job_slot import JobSlot
-from passbench.ui.labels import duration
+from passbench.ui.labels import duration, file_size
 from passbench.ui.main_window import MainWindow
 from passbench.ui.problems_panel import Problem
 
@@ -139,7 +139,7 @@ class Builds(QObject):
             self._document.note_that_fast_flags_fail()
             window.banner.show_notice(_NO_FAST_FLAGS)
         if trace.module:
-            self._end(f"Compiled in {took}: {trace.module.stat().st_size / 1000:,.0f} kB")
+            self._end(f"Compiled in {took}: {file_size(trace.module.stat().st_size)}")
         else:
             self._end(f"Stopped after {trace.results[-1].step}. Compile runs the rest.")
         if waiting:

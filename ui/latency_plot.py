@@ -43,6 +43,7 @@ class LatencyPlot(QWidget):
 
     def clear(self) -> None:
         self.plot.clear()
+        self.plot.setRange(xRange=(0, 100), yRange=(0, 10))
         self.curves, self._runs = [], 0
         self.summary.setText("Press Run to measure the latency.")
 
@@ -50,6 +51,7 @@ class LatencyPlot(QWidget):
         if len(self.curves) == len(SERIES):
             self.plot.removeItem(self.curves.pop(0))
         pen = pg.mkPen(SERIES[self._runs % len(SERIES)], width=1)
+        self.plot.enableAutoRange(axis="x")
         self._runs += 1
         self._calls = 0
         self._seconds.clear()

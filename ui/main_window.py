@@ -78,7 +78,7 @@ class MainWindow(QMainWindow):
         self.result_tabs.addTab(self.problems, "Problems")
         left = _split(Qt.Orientation.Vertical, (self.passes, 520), (self.step_tabs, 270))
         right = _split(Qt.Orientation.Vertical, (self.ir, 520), (self.result_tabs, 270))
-        both = _split(Qt.Orientation.Horizontal, (left, 390), (right, 970))
+        both = _split(Qt.Orientation.Horizontal, (left, 410), (right, 950))
         both.setStretchFactor(1, 1)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)

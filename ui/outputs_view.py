@@ -1,5 +1,6 @@
 """The outputs of a run: one at a time, with its values."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -21,10 +22,10 @@ class _Values(QAbstractTableModel):
 
     def __init__(self, array: Array, parent: QWidget) -> None:
         super().__init__(parent)
-        self._leading = array.shape[:-1] or (1,)
-        self._table = array.reshape(
-            int(np.prod(self._leading)), array.shape[-1] if array.ndim else 1
-        )
+        shape = array.shape or (1,)
+        # One long row reads better as a column.
+        self._leading, columns = (shape, 1) if array.size == shape[-1] else (shape[:-1], shape[-1])
+        self._table = array.reshape(math.prod(self._leading), columns)
 
     def rowCount(self, parent: Index = ROOT) -> int:
         return min(len(self._table), _MOST_SECTIONS)
@@ -46,7 +47,7 @@ class _Values(QAbstractTableModel):
         if role != Role.DisplayRole:
             return None
         if orientation == Qt.Orientation.Horizontal:
-            return str(section)
+            return str(section) if self.columnCount() > 1 else "Value"
         return ", ".join(str(n) for n in np.unravel_index(section, self._leading))
 
 

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
 
 from passbench.engine.pipeline.catalog import Catalog, PassInfo
 from passbench.ui.construction import column, having
+from passbench.ui.dragging import start_drag
 from passbench.ui.labels import tooltip
 from passbench.ui.pass_model import PASS_MIME, ROOT, Index, Role
 from passbench.ui.theme import theme_of
@@ -80,6 +81,11 @@ class _TwoLines(QStyledItemDelegate):
             area.adjust(0, metrics.height(), 0, 0)
 
 
+class _List(QListView):
+    def startDrag(self, actions: Qt.DropAction) -> None:
+        start_drag(self, Qt.DropAction.CopyAction)
+
+
 class PassLibrary(QWidget):
     insert_requested = Signal(str)
 
@@ -88,7 +94,7 @@ class PassLibrary(QWidget):
         self._catalog: Catalog = {}
         self._passes = _Passes()
         self.search = QLineEdit(placeholderText="Search passes", clearButtonEnabled=True)
-        self.list = having(QListView(), uniformItemSizes=True, accessibleName="Pass library")
+        self.list = having(_List(), uniformItemSizes=True, accessibleName="Pass library")
         self.list.setModel(self._passes)
         self.list.setItemDelegate(_TwoLines(self))
         self.list.setDragDropMode(QAbstractItemView.DragDropMode.DragOnly)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from PySide6.QtCore import QModelIndex, Qt, Signal
+from PySide6.QtCore import QModelIndex, QSize, Qt, Signal
 from PySide6.QtGui import QDragEnterEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
@@ -18,10 +18,14 @@ from passbench.engine.pipeline.edits import EditedPipeline
 from passbench.engine.pipeline.steps import Step, start_of
 from passbench.engine.trace.results import State, StepResult
 from passbench.ui.construction import column, having
+from passbench.ui.dragging import start_drag
 from passbench.ui.pass_model import NAME, OPS, TIME, PassModel, Row
 
 
 class _Tree(QTreeView):
+    def startDrag(self, actions: Qt.DropAction) -> None:
+        start_drag(self, Qt.DropAction.MoveAction)
+
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         # Qt judges the whole drag by the row that it enters on. Files go on to the window.
         if any(event.mimeData().hasFormat(format) for format in self.model().mimeTypes()):
@@ -54,6 +58,7 @@ class PassList(QWidget):
         tree.setDefaultDropAction(Qt.DropAction.MoveAction)
         tree.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         tree.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        tree.setIconSize(QSize(14, 14))
         header = tree.header()
         header.setStretchLastSection(False)
         header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)

@@ -10,14 +10,16 @@ from PySide6.QtCore import (
     QMimeData,
     QModelIndex,
     QPersistentModelIndex,
+    QSize,
     Qt,
     Signal,
 )
-from PySide6.QtGui import QColor, QFont, QGuiApplication
+from PySide6.QtGui import QColor, QFont, QFontMetrics, QGuiApplication, QIcon
 
 from passbench.engine.pipeline.edits import EditedPipeline
 from passbench.engine.pipeline.steps import Phase, Step, start_of
 from passbench.engine.trace.results import State, StepResult
+from passbench.resources import LOCK_ICON
 from passbench.ui.labels import duration, tooltip
 from passbench.ui.theme import theme_of
 
@@ -69,6 +71,8 @@ class PassModel(QAbstractItemModel):
         self.stale: set[str] = set()
         self.running = ""
         self._phases: list[Row] = []
+        self._lock = QIcon(str(LOCK_ICON))
+        self._row_size = QSize(0, QFontMetrics(QGuiApplication.font()).height() + 5)
 
     def set_plan(self, plan: EditedPipeline | None) -> None:
         self.beginResetModel()
@@ -147,6 +151,10 @@ class PassModel(QAbstractItemModel):
             return self._name(row) if column == NAME else self._figure(row, column)
         if role == Role.CheckStateRole and column == NAME and row.step and not row.step.locked:
             return Qt.CheckState.Checked if row.step.enabled else Qt.CheckState.Unchecked
+        if role == Role.SizeHintRole:
+            return self._row_size
+        if role == Role.DecorationRole and column == NAME and row.step and row.step.locked:
+            return self._lock
         if role == Role.ForegroundRole:
             return self._colour(row)
         if role == Role.FontRole and column == NAME:

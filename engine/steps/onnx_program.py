@@ -1,5 +1,6 @@
 """An ONNX graph, with its weights held apart so that no step copies or prints them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -10,6 +11,7 @@ from passbench.engine.steps.program import Program
 
 # Shape inference reads small tensors, such as the operand of a Reshape.
 _SMALL_BYTES = 1024
+_WEIGHTS = re.compile(r'\["location": "#\d+"\]| ?\{(?:[-+.\w]+,){16,}[-+.\w]+\}')
 _STRUCTURE = ("name", "data_type", "dims")
 
 
@@ -31,7 +33,7 @@ class OnnxProgram:
 
     def text(self) -> str:
         # The printer puts every initializer and value type on one line, which no diff can show.
-        text = onnx.printer.to_text(self.model)
+        text = _WEIGHTS.sub("{...}", onnx.printer.to_text(self.model))
         return "\n".join(_one_item_a_line(line) for line in text.split("\n"))
 
     def full_text(self) -> str:

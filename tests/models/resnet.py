@@ -1,5 +1,7 @@
 """ResNet-18 in plain PyTorch, with the parameter names of timm's checkpoint."""
 
+import warnings
+
 import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
@@ -49,3 +51,11 @@ def pretrained():
 
 def example():
     return (torch.randn(1, 3, 224, 224, generator=torch.Generator().manual_seed(0)),)
+
+
+def export_onnx(path):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)
+        names = {"input_names": ["image"], "output_names": ["logits"]}
+        torch.onnx.export(pretrained(), example(), path, dynamo=False, opset_version=17, **names)
+    return path

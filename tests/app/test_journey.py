@@ -1,0 +1,62 @@
+"""The main job in the real window: drop, drag a pass, read the diff, run, export."""
+
+import numpy as np
+import pytest
+
+from tests.reference import CNN, assert_close, floats, iree_run_module, onnx_runtime
+
+FUSION = "dispatch-creation/iree-dispatch-creation-elementwise-op-fusion"
+PADDING = "dispatch-creation/iree-dispatch-creation-tensor-pad-to-tensor-insert-slice"
+REGIONS = "dispatch-creation/iree-dispatch-creation-form-dispatch-regions"
+
+TOKENS = {
+    "input_ids": np.random.default_rng(0).integers(1000, 30000, (1, 128)),
+    "attention_mask": np.ones((1, 128), np.int64),
+    "token_type_ids": np.zeros((1, 128), np.int64),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs"),
+    [
+        ("cnn", {"image": floats(1, 3, 32, 32)}),
+        ("resnet18", {"image": floats(1, 3, 224, 224)}),
+        ("minilm", TOKENS),
+    ],
+    ids=["cnn", "resnet18", "minilm"],
+)
+def test_journey(name, inputs, user, request, tmp_path):
+    path, window = CNN if name == "cnn" else request.getfixturevalue(name), user.window
+    user.drop(path)
+    assert window.windowTitle().startswith(user.trace.model.name)
+    assert user.trace.recipe.fast_flags
+
+    user.passes.show_unchanged.setChecked(True)
+    user.drag_step(FUSION, below=PADDING)
+    user.wait()
+    ids = [step.id for step in user.trace.pipeline.walk()]
+    assert ids.index(FUSION) == ids.index(PADDING) + 1
+
+    user.click_step(REGIONS)
+    comparison = window.ir.view.comparison
+    assert window.ir.view.before.isVisible() and comparison.diff.changed.any()
+    assert not comparison.before.count("flow.dispatch.region")
+    assert comparison.after.count("flow.dispatch.region")
+
+    np.savez(tmp_path / "inputs.npz", **inputs)
+    user.drop(tmp_path / "inputs.npz", on=window.run.latency.plot.viewport())
+    window.run.seconds.setValue(600)
+    user.commands.run.trigger()
+    curves = window.run.latency.curves
+    user.wait_for(lambda: curves and curves[0].yData is not None)
+    points = len(curves[0].yData)
+    user.wait_for(lambda: len(curves[0].yData) > points)
+    user.commands.cancel.trigger()
+    user.wait()
+    expected = onnx_runtime(path, inputs)[0]
+    assert_close(next(iter(window.run.outputs.outputs.values())), expected)
+
+    user.choose_file(user.commands.export, tmp_path / "exported.vmfb")
+    function = user.trace.model.entry().name
+    exported = iree_run_module(tmp_path / "exported.vmfb", function, inputs.values(), tmp_path)
+    assert_close(exported, expected)

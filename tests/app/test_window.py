@@ -1,0 +1,187 @@
+import shutil
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel
+
+from passbench.engine import Edit, Recipe, load_recipe
+from passbench.engine.trace.results import State
+from passbench.ui.recipe_dialogs import DimensionsDialog, FlagsDialog
+from tests.driver import LEFT, User
+from tests.reference import FILES, MLP, TWO_FUNCTIONS, assert_close, floats, onnx_runtime, workers
+
+REGIONS = "dispatch-creation/iree-dispatch-creation-form-dispatch-regions"
+CONST_EVAL = "global-optimization/iree-consteval-jit-globals"
+
+
+def test_edits_rerun_and_can_be_undone_saved_and_reset(user, tmp_path):
+    model, form = user.passes.model, user.window.options
+    user.drop(MLP)
+    original = user.trace.module
+    user.click_checkbox("input/cse")
+    assert model.data(model.index_of("input/cse")).startswith("●")
+    user.drag_from_library("canonicalize", below=REGIONS)
+    assert user.passes.current == "added/canonicalize"
+    form.editors["top-down"].setCurrentText("false")
+    user.commands.repeat.trigger()
+    user.commands.move_up.trigger()
+    user.wait()
+    options = (("top-down", "false"),)
+    assert user.recipe.edits == (
+        Edit("input/cse", enabled=False),
+        Edit("added/canonicalize.2", "canonicalize", after=REGIONS, options=options),
+        Edit("added/canonicalize", "canonicalize", after="added/canonicalize.2", options=options),
+    )
+    assert model.states("input/cse") == {State.DISABLED}
+    assert user.trace.module not in (None, original)
+
+    edited = user.recipe
+    user.choose_file(user.commands.save_pipeline, tmp_path / "mine")
+    assert load_recipe(tmp_path / "mine.toml") == edited
+    user.commands.reset.trigger()
+    assert "added/canonicalize.2" not in user.step_ids()
+    user.commands.reset_all.trigger()
+    user.wait()
+    assert user.trace.module == original
+    for _ in range(2):
+        user.commands.undo.trigger()
+    assert user.recipe == edited
+    for _ in range(2):
+        user.commands.redo.trigger()
+    assert user.recipe == Recipe()
+    user.choose_file(user.commands.open_pipeline, tmp_path / "mine.toml")
+    assert user.trace.recipe == edited
+
+
+def test_nothing_can_be_dropped_into_a_read_only_phase(user):
+    user.drop(MLP)
+    user.drag_step(REGIONS, below="hal/executable-sources")
+    assert user.recipe == Recipe()
+
+
+def test_unchanged_steps_are_hidden_and_arrow_keys_walk_the_others(user, qtbot):
+    user.drop(MLP)
+    changed = [r.step for r in user.trace.results if r.state is State.CHANGED]
+    user.click_step(changed[3])
+    qtbot.keyClick(user.passes.tree, Qt.Key.Key_Down)
+    assert user.passes.current == changed[4]
+    qtbot.keyClick(user.window.ir.view.after, Qt.Key.Key_Right)
+    user.wait()
+    assert user.window.ir.view.after_title.text().endswith(
+        user.trace.pipeline.step(changed[5]).name
+    )
+    assert user.passes.show_unchanged.text().split()[1].isdecimal()
+
+
+def test_run_to_this_step_skips_the_rest_until_an_export_needs_it(user, tmp_path):
+    user.drop(MLP)
+    user.click_step(REGIONS)
+    user.commands.run_to_step.trigger()
+    user.wait()
+    assert (user.trace.results[-1].step, user.passes.model.states("vm/vm")) == (REGIONS, set())
+    user.choose_file(user.commands.export, tmp_path / "a.vmfb")
+    assert (tmp_path / "a.vmfb").read_bytes() == user.trace.module.read_bytes()
+
+
+def test_bad_files_leave_the_model_and_the_edits(user, tmp_path):
+    window = user.window
+    user.drop(MLP)
+    user.click_checkbox("input/cse")
+    user.wait()
+    trace = user.trace
+    panels = (window.passes.tree.viewport(), window.ir.search, window.ir.view.after.viewport())
+    for name, panel in zip(("<b>empty.onnx", "empty.mlir", "empty.toml"), panels, strict=True):
+        (tmp_path / name).touch()
+        user.drop(tmp_path / name, on=panel)
+        assert user.banner.startswith(name)
+    assert window.banner.label.textFormat() == Qt.TextFormat.PlainText
+    assert (user.trace, user.recipe) == (trace, trace.recipe)
+    assert window.windowTitle().startswith(MLP.name)
+
+
+def test_edits_come_back_with_their_model_after_a_restart(user, qtbot, tmp_path):
+    user.drop(MLP)
+    user.click_checkbox("input/cse")
+    user.window.close()
+    assert not workers()
+    again = User(qtbot)
+    recent = again.window.welcome.recent
+    qtbot.mouseClick(recent.viewport(), LEFT, pos=recent.visualItemRect(recent.item(0)).center())
+    again.wait()
+    assert again.trace.recipe.edits == (Edit("input/cse", enabled=False),)
+    assert "1 edit" in again.banner
+    again.drop(shutil.copy(MLP, tmp_path))
+    assert again.recipe == Recipe()
+
+
+def test_a_problem_leads_to_its_line_in_the_last_good_ir(user, qtbot):
+    window, problems = user.window, user.window.problems.list
+    user.drop(FILES / "contrib_gelu.onnxtxt")
+    assert problems.isVisible() and "failed to legalize" in problems.topLevelItem(0).text(0)
+    point = problems.visualItemRect(problems.topLevelItem(0)).center()
+    qtbot.mouseClick(problems.viewport(), LEFT, pos=point)
+    user.wait()
+    view = window.ir.view.after
+    assert user.passes.current == "input/convert-torch-onnx-to-torch"
+    assert "onnx.Gelu" in view.rows.text.line(view.marks.line)
+
+
+def test_the_window_outlives_a_crash_and_a_hang(user):
+    user.drop(FILES / "unique.onnxtxt")
+    assert "SIGSEGV" in user.window.problems.problems[-1].diagnostic.message
+    user.click_step("import/import-onnx")
+    assert user.window.ir.view.comparison.after.count("onnx.Unique")
+
+    user.drop(FILES / "endless_pass.mlir", wait=False)
+    user.wait_for(lambda: user.passes.model.running == CONST_EVAL)
+    user.commands.cancel.trigger()
+    user.wait()
+    assert "Cancelled" in user.window.status.label.text()
+    assert not workers()
+    user.click_checkbox(CONST_EVAL)
+    user.wait()
+    assert user.trace.module
+
+
+def test_choose_the_entry_and_run_on_the_cpu_and_on_vulkan(user, tmp_path):
+    panel, x = user.window.run, floats(4, 8)
+    np.save(tmp_path / "x.npy", x)
+    user.drop(TWO_FUNCTIONS)
+    assert user.run()[0].shape == (128, 64)
+    user.choose_file(panel.inputs.menu().actions()[1], tmp_path / "x.npy")
+    panel.entry.setCurrentText("scale")
+    index = panel.device.findText("Vulkan", Qt.MatchFlag.MatchStartsWith)
+    panel.device.setCurrentIndex(index)
+    panel.device.activated.emit(index)
+    assert_close(user.run()[0], x * x + x)
+    assert (user.trace.recipe.target, user.window.target.currentText()) == ("vulkan", "Vulkan")
+    assert [curve.name()[:6] for curve in panel.latency.curves] == ["1: CPU", "2: Vul"]
+    assert all(curve.yData.min() > 0 for curve in panel.latency.curves)
+    user.choose_file(user.commands.save_outputs, tmp_path / "out.npz")
+    with np.load(tmp_path / "out.npz") as saved:
+        assert_close(saved["result0"], x * x + x)
+
+
+def test_dimensions_and_flags(user, tmp_path):
+    model = tmp_path / "marked up.onnxtxt"
+    model.write_text(MLP.read_text().replace("batch", '"<i>n</i>"'))
+    user.drop(model)
+    user.commands.dimensions.trigger()
+    dialog = user.window.findChild(DimensionsDialog)
+    (label,) = (label for label in dialog.findChildren(QLabel) if label.text() == "<i>n</i>")
+    assert label.textFormat() == Qt.TextFormat.PlainText
+    dialog.sizes["<i>n</i>"].setValue(7)
+    dialog.accept()
+    user.commands.flags.trigger()
+    dialog = user.window.findChild(FlagsDialog)
+    dialog.stock.setChecked(True)
+    dialog.flags.setPlainText("O2")
+    dialog.accept()
+    assert "not a compiler flag" in dialog.complaint.text()
+    dialog.flags.setPlainText("--iree-opt-level=O2")
+    dialog.accept()
+    (output,) = user.run()
+    assert user.trace.recipe == Recipe(
+        stock=True, flags=("--iree-opt-level=O2",), dims=(("<i>n</i>", 7),)
+    )
+    assert_close(output, onnx_runtime(MLP, {"features": floats(7, 4, seed=0)})[0])

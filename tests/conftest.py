@@ -1,0 +1,53 @@
+import os
+
+import pytest
+
+if not os.environ.get("DISPLAY"):
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_cache(tmp_path_factory):
+    """Tests share what they compile, and leave the user's own cache alone."""
+    os.environ["PASSBENCH_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ.setdefault("XDG_RUNTIME_DIR", str(tmp_path_factory.mktemp("runtime")))
+
+
+@pytest.fixture(autouse=True)
+def own_state(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("PASSBENCH_STATE_DIR", str(tmp_path_factory.mktemp("state")))
+
+
+@pytest.fixture
+def empty_cache(tmp_path_factory, monkeypatch):
+    """Call it to go on with a new, empty cache. It returns the folder of the entries."""
+
+    def switch():
+        folder = tmp_path_factory.mktemp("cold")
+        monkeypatch.setenv("PASSBENCH_CACHE_DIR", str(folder))
+        return folder / "entries"
+
+    return switch
+
+
+@pytest.fixture(scope="session")
+def resnet18(tmp_path_factory):
+    from tests.models import resnet
+
+    return resnet.export_onnx(tmp_path_factory.mktemp("resnet") / "resnet18.onnx")
+
+
+@pytest.fixture(scope="session")
+def minilm():
+    from huggingface_hub import hf_hub_download
+
+    return hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+
+
+@pytest.fixture
+def user(qtbot):
+    from tests.driver import User
+
+    user = User(qtbot)
+    yield user
+    user.window.close()

@@ -1,0 +1,73 @@
+import pytest
+
+from passbench.engine import Edit, InputError, Recipe, load_recipe, save_recipe
+
+# Files like this one are out there. It must open in every later release.
+VERSION_1 = """\
+format = "passbench-pipeline"
+version = 1
+target = "cuda"
+arch = "sm_86"
+fast_flags = false
+flags = [
+    "--iree-opt-level=O2",
+]
+
+[dims]
+"größe.0" = 4
+
+[[edits]]
+step = "flow/cse"
+after = "stream/start"
+enabled = false
+
+[[edits]]
+step = "added/canonicalize"
+insert = "canonicalize"
+after = "flow/cse"
+[edits.options]
+top-down = "false"
+"""
+RECIPE = Recipe(
+    target="cuda",
+    arch="sm_86",
+    fast_flags=False,
+    flags=("--iree-opt-level=O2",),
+    dims=(("größe.0", 4),),
+    edits=(
+        Edit("flow/cse", after="stream/start", enabled=False),
+        Edit("added/canonicalize", "canonicalize", "", "flow/cse", True, (("top-down", "false"),)),
+    ),
+)
+HEAD = 'format = "passbench-pipeline"\nversion = 1\n'
+
+
+def test_version_1_opens_as_windows_saves_it(tmp_path):
+    path = tmp_path / "Mon pipeline.TOML"
+    path.write_text(VERSION_1, encoding="utf-8-sig", newline="\r\n")
+    assert load_recipe(path) == RECIPE
+
+
+def test_saving_writes_only_what_differs_from_the_default(tmp_path):
+    save_recipe(RECIPE, tmp_path / "a.toml")
+    assert (tmp_path / "a.toml").read_text() == VERSION_1
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "lacks the line format"),
+        ("[project", "Expected"),
+        (HEAD.replace("1", "2"), "its version is 2"),
+        (HEAD + "stock = 'yes'", "'stock' must be true or false"),
+        (HEAD + "flag = []", "'flag' is unknown"),
+        (HEAD + "target = 'tpu'", "'tpu' is not one of"),
+        (HEAD + "[dims]\nn = 0", "positive whole number"),
+        (HEAD + "[[edits]]\nenabled = false", "must name a step"),
+        (HEAD + "[[edits]]\nstep = 'a'\n" * 2, "the same step"),
+    ],
+)
+def test_a_bad_file_is_named_with_the_cause(text, cause, tmp_path):
+    (tmp_path / "bad.toml").write_text(text)
+    with pytest.raises(InputError, match=rf"bad\.toml .*{cause}"):
+        load_recipe(tmp_path / "bad.toml")

@@ -1,0 +1,65 @@
+"""Real crashes, hangs and hunger. Each costs one step."""
+
+import pytest
+
+from passbench.engine import Cancelled, Control, ModelError, Recipe, build, open_model, run
+from passbench.engine.trace.results import StepStarted
+from tests.reference import FILES, workers
+
+CONST_EVAL = "global-optimization/iree-consteval-jit-globals"
+
+
+def assert_only_that_step_is_lost(trace):
+    assert trace.results[-1] is trace.failure
+    assert all(result.after.read_text() for result in trace.results)
+    assert not workers()
+
+
+def test_segfault():
+    trace = build(open_model(FILES / "unique.onnxtxt"), Recipe(stock=True))
+    assert "crashed (SIGSEGV)" in trace.failure.error
+    assert_only_that_step_is_lost(trace)
+    with pytest.raises(ModelError, match=trace.pipeline.step(trace.failure.step).name):
+        trace.compiled_module()
+
+
+def test_timeout_in_the_middle_of_a_pass():
+    def expire_in_const_eval(event):
+        if event == StepStarted(CONST_EVAL):
+            control.timeout = 1
+
+    control = Control(expire_in_const_eval)
+    trace = build(open_model(FILES / "endless_pass.mlir"), Recipe(), control)
+    assert (trace.failure.step, trace.failure.error) == (
+        CONST_EVAL,
+        "The pass timed out after 1 s.",
+    )
+    assert_only_that_step_is_lost(trace)
+
+
+def test_cancel_in_the_middle_of_a_pass():
+    control = Control(lambda event: event == StepStarted(CONST_EVAL) and control.cancel())
+    with pytest.raises(Cancelled):
+        build(open_model(FILES / "endless_pass.mlir"), Recipe(), control)
+    assert not workers()
+
+
+def test_memory_exhaustion():
+    control = Control(memory_limit=700 << 20)
+    trace = build(open_model(FILES / "hungry_pass.mlir"), Recipe(stock=True), control)
+    assert trace.failure.step == CONST_EVAL
+    assert "ran out of memory" in trace.failure.error
+    assert_only_that_step_is_lost(trace)
+
+
+def test_timeout_in_the_middle_of_a_run():
+    trace = build(open_model(FILES / "endless_run.mlir"), Recipe())
+    with pytest.raises(ModelError, match="timed out after 3 s"):
+        run(trace, control=Control(timeout=3))
+    assert not workers()
+
+
+def test_an_op_that_iree_lacks_is_found_in_the_last_good_ir():
+    failure = build(open_model(FILES / "contrib_gelu.onnxtxt"), Recipe(stock=True)).failure
+    assert "failed to legalize" in failure.error
+    assert "onnx.Gelu" in failure.before.read_text().splitlines()[failure.diagnostics[0].line - 1]

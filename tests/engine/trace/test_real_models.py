@@ -1,0 +1,39 @@
+from dataclasses import replace
+
+from passbench.engine import Control, Edit, Recipe, build, open_model
+from passbench.engine.jobs.control import Note
+from passbench.engine.trace.results import State, StepStarted
+from tests.reference import CPU, FAST, iree_compile
+
+
+def test_resnet_is_stock_and_an_edit_resumes_to_the_bytes_of_a_cold_run(
+    resnet18, empty_cache, tmp_path
+):
+    empty_cache()
+    model, recipe = open_model(resnet18), Recipe(stock=True, flags=FAST)
+    unedited = build(model, recipe).compiled_module().read_bytes()
+    assert unedited == iree_compile(resnet18, CPU + FAST, tmp_path)
+
+    edited = replace(
+        recipe, edits=(Edit("stream/iree-stream-fuse-dispatch-bindings", enabled=False),)
+    )
+    events = []
+    resumed = build(model, edited, Control(events.append)).compiled_module().read_bytes()
+    started = [event.step for event in events if isinstance(event, StepStarted)]
+    assert not any(step.startswith("import/") for step in started)
+
+    empty_cache()
+    assert resumed == build(model, edited).compiled_module().read_bytes() != unedited
+
+
+def test_a_build_that_the_fast_flags_break_is_retried_without_them(minilm):
+    events = []
+    recipe = Recipe(flags=("--iree-llvmcpu-stack-allocation-limit=32768",))
+    trace = build(open_model(minilm), recipe, Control(events.append))
+    assert trace.compiled_module().exists()
+    assert "--iree-opt-data-tiling" not in trace.pipeline.flags
+    (note,) = (event.text for event in events if isinstance(event, Note))
+    assert "Retrying without the fast flags" in note
+    assert "exceeded stack allocation limit" in note
+    assert trace.results[1].step == "import/onnx-raise-opset"
+    assert trace.results[1].state is State.CHANGED
