@@ -38,7 +38,7 @@ class Desktop:
         dialog.open()
 
 
-def run_desktop(model: str | None) -> None:
+def make_application() -> QApplication:
     application = QApplication(["passbench"])
     application.setApplicationName("Passbench")
     application.setDesktopFileName("passbench")
@@ -47,7 +47,11 @@ def run_desktop(model: str | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     # A job's thread holds the interpreter lock this long each time that the window wants it back.
     sys.setswitchinterval(0.0005)
-    desktop = Desktop()
+    return application
+
+
+def run_desktop(model: str | None) -> None:
+    application, desktop = make_application(), Desktop()
 
     def report(kind: type[BaseException], error: BaseException, _: TracebackType | None) -> None:
         desktop.window.banner.show_error(f"Internal error: {error!r}")

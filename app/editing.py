@@ -42,6 +42,8 @@ class Editing(QObject):
         window.target.activated.connect(lambda: self.set_target(window.target.currentData()))
         window.run.target_chosen.connect(self.set_target)
         history.indexChanged.connect(self._show_state)
+        # The stack also signals while it is destroyed, when the menus have gone already.
+        window.closing.connect(lambda: history.blockSignals(True))
         document.opened.connect(self._show_state)
         document.changed.connect(self._on_changed)
         for action, slot in (

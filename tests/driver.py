@@ -1,6 +1,6 @@
 """Drives the real window with the events that a user's mouse and keyboard make."""
 
-from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QStyle, QStyleOptionViewItem
 
@@ -14,7 +14,7 @@ def drag_to(widget, data, point=None, drop=True):
     point = point or widget.rect().center()
     actions = Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
     for kind in (QDragEnterEvent, QDragMoveEvent, QDropEvent)[: 3 if drop else 2]:
-        event = kind(point, actions, data, LEFT, Qt.KeyboardModifier.NoModifier)
+        event = kind(QPointF(point), actions, data, LEFT, Qt.KeyboardModifier.NoModifier)
         QApplication.sendEvent(widget, event)
     QApplication.processEvents()
 

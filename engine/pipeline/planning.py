@@ -24,7 +24,7 @@ _EXECUTABLE_STAGES = ("executable-sources", "executable-configurations", "execut
 def plan(model: Model, recipe: Recipe, control: Control | None = None) -> EditedPipeline:
     """The installed compiler's pipeline for this model and recipe, with the recipe's edits."""
     control = control or Control()
-    flags, dialect = flags_of(recipe), model.contents.dialect
+    flags, dialect = flags_of(recipe, *_flags_for_types(model, recipe)), model.contents.dialect
     found: dict[str, list[Step]] = Cache.default().remembered(
         key_of("probe", dialect, flags),
         lambda: call("pipeline.probe:probe", dialect, flags, control=control),
@@ -39,6 +39,13 @@ def plan(model: Model, recipe: Recipe, control: Control | None = None) -> Edited
     if unknown := {s.name for p in phases[2:] for s in p.walk()} - catalog.keys():
         raise InputError(f"These flags add passes that cannot run alone: {', '.join(unknown)}.")
     return EditedPipeline(Pipeline((*phases, *_final_phases(flags)), flags), recipe.edits)
+
+
+def _flags_for_types(model: Model, recipe: Recipe) -> list[str]:
+    """IREE turns f64 into f32, and the function then refuses the arguments of its own signature."""
+    dtypes = {t.dtype for entry in model.entries for t in (*entry.inputs, *entry.outputs)}
+    keep = not recipe.stock and dtypes & {"float64", "complex128"}
+    return ["--iree-input-demote-f64-to-f32=false"] if keep else []
 
 
 def _phase(id: str, steps: list[Step]) -> Phase:

@@ -62,8 +62,8 @@ def fast_flags_of(recipe: Recipe) -> tuple[str, ...]:
     return target_of(recipe).fast_flags if recipe.fast_flags and not recipe.stock else ()
 
 
-def flags_of(recipe: Recipe) -> tuple[str, ...]:
-    """The whole flag list. A flag of the user's replaces ours of the same name."""
+def flags_of(recipe: Recipe, *needed: str) -> tuple[str, ...]:
+    """The whole flag list, with those `needed`. The user's replace ours of the same name."""
     for flag in recipe.flags:
         if not flag.startswith("--"):
             raise InputError(f"'{flag}' is not a compiler flag. Write it as --name=value.")
@@ -75,6 +75,7 @@ def flags_of(recipe: Recipe) -> tuple[str, ...]:
         *target.flags,
         *([f"{target.arch_flag}={arch}"] if arch else []),
         *fast_flags_of(recipe),
+        *needed,
     )
     theirs = {flag.partition("=")[0] for flag in recipe.flags}
     return (*(flag for flag in ours if flag.partition("=")[0] not in theirs), *recipe.flags)

@@ -1,6 +1,5 @@
 """Runs a compiled model in a worker."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,16 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from passbench.engine.errors import ModelError
-from passbench.engine.jobs.control import Control, Note
+from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
-from passbench.engine.model.model import Entry, Tensor
-from passbench.engine.pipeline.steps import Pipeline
+from passbench.engine.model.model import Entry
 from passbench.engine.run.arrays import Array
 from passbench.engine.run.devices import device_uri
 from passbench.engine.run.inputs import dtype_of, generate_inputs, match_inputs
 from passbench.engine.trace.results import Trace
-
-_TYPE_CONVERSION = re.compile(r"iree-input-conversion-(?:de|pro)mote-(\w+)-to-(\w+)")
 
 
 @dataclass(frozen=True)
@@ -68,7 +64,7 @@ def run(
     else:
         arrays = match_inputs(function, inputs, dims, control.emit)
     arguments = tuple(
-        _argument(tensor, array, trace.pipeline, control)
+        array.item() if tensor.scalar else array
         for tensor, array in zip(function.inputs, arrays, strict=True)
     )
     outputs: dict[str, Array] = {}
@@ -86,19 +82,6 @@ def run(
     except WorkerDied as death:
         raise ModelError(f"The run of {trace.model.name} {death.cause}.") from death
     return outputs
-
-
-def _argument(
-    tensor: Tensor, array: Array, pipeline: Pipeline, control: Control
-) -> Array | int | float:
-    """Some passes, by default the one from f64 to f32, change the function's signature."""
-    for step in pipeline.walk():
-        if step.enabled and (match := _TYPE_CONVERSION.fullmatch(step.name)):
-            old, new = (re.sub("^i", "int", name.replace("f", "float")) for name in match.groups())
-            if array.dtype.name == old:
-                control.emit(Note(f"The input {tensor.name} is {new} after {step.id}, not {old}."))
-                array = array.astype(new)
-    return array.item() if tensor.scalar else array
 
 
 def _named(entry: Entry, arrays: list[Array]) -> dict[str, Array]:

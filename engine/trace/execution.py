@@ -41,8 +41,8 @@ def execute(
         control.emit(event)
 
     finished = len(known) == len(stages) and save_ir is None
+    start, checkpoint = _nearest_checkpoint(stages[: len(known)], cache)
     while not finished:
-        start, checkpoint = _nearest_checkpoint(stages[: len(known)], cache)
         if checkpoint is None and model.changed_on_disk():
             raise InputError(f"{model.name} has changed since it was opened. Open it again.")
         assignment = Assignment(
@@ -63,6 +63,7 @@ def execute(
             break
         if not finished and checkpoint:
             checkpoint.unlink(missing_ok=True)
+            start, checkpoint = 0, None
     compiled = complete and results[-1].state is not State.FAILED
     return tuple(results), cache.folder / stages[-1].module if compiled else None
 

@@ -11,6 +11,7 @@ from tests.driver import LEFT, User
 from tests.reference import FILES, MLP, TWO_FUNCTIONS, assert_close, floats, onnx_runtime, workers
 
 REGIONS = "dispatch-creation/iree-dispatch-creation-form-dispatch-regions"
+CLEANUP = "input/cse.3"
 CONST_EVAL = "global-optimization/iree-consteval-jit-globals"
 
 
@@ -18,8 +19,8 @@ def test_edits_rerun_and_can_be_undone_saved_and_reset(user, tmp_path):
     model, form = user.passes.model, user.window.options
     user.drop(MLP)
     original = user.trace.module
-    user.click_checkbox("input/cse")
-    assert model.data(model.index_of("input/cse")).startswith("●")
+    user.click_checkbox(CLEANUP)
+    assert model.data(model.index_of(CLEANUP)).startswith("●")
     user.drag_from_library("canonicalize", below=REGIONS)
     assert user.passes.current == "added/canonicalize"
     form.editors["top-down"].setCurrentText("false")
@@ -28,11 +29,11 @@ def test_edits_rerun_and_can_be_undone_saved_and_reset(user, tmp_path):
     user.wait()
     options = (("top-down", "false"),)
     assert user.recipe.edits == (
-        Edit("input/cse", enabled=False),
+        Edit(CLEANUP, enabled=False),
         Edit("added/canonicalize.2", "canonicalize", after=REGIONS, options=options),
         Edit("added/canonicalize", "canonicalize", after="added/canonicalize.2", options=options),
     )
-    assert model.states("input/cse") == {State.DISABLED}
+    assert model.states(CLEANUP) == {State.DISABLED}
     assert user.trace.module not in (None, original)
 
     edited = user.recipe
@@ -86,7 +87,7 @@ def test_run_to_this_step_skips_the_rest_until_an_export_needs_it(user, tmp_path
 def test_bad_files_leave_the_model_and_the_edits(user, tmp_path):
     window = user.window
     user.drop(MLP)
-    user.click_checkbox("input/cse")
+    user.click_checkbox(CLEANUP)
     user.wait()
     trace = user.trace
     panels = (window.passes.tree.viewport(), window.ir.search, window.ir.view.after.viewport())
@@ -101,14 +102,14 @@ def test_bad_files_leave_the_model_and_the_edits(user, tmp_path):
 
 def test_edits_come_back_with_their_model_after_a_restart(user, qtbot, tmp_path):
     user.drop(MLP)
-    user.click_checkbox("input/cse")
+    user.click_checkbox(CLEANUP)
     user.window.close()
     assert not workers()
     again = User(qtbot)
     recent = again.window.welcome.recent
     qtbot.mouseClick(recent.viewport(), LEFT, pos=recent.visualItemRect(recent.item(0)).center())
     again.wait()
-    assert again.trace.recipe.edits == (Edit("input/cse", enabled=False),)
+    assert again.trace.recipe.edits == (Edit(CLEANUP, enabled=False),)
     assert "1 edit" in again.banner
     again.drop(shutil.copy(MLP, tmp_path))
     assert again.recipe == Recipe()

@@ -1,22 +1,26 @@
-// The initializer never ends, and neither does the pass that evaluates it at compile time.
-util.global private @value : tensor<i32>
-util.initializer {
-  %limit = arith.constant 1000 : i32
-  %one = arith.constant 1 : i32
-  %start = util.optimization_barrier %one : i32
-  %end = scf.while (%i = %start) : (i32) -> i32 {
-    %more = arith.cmpi slt, %i, %limit : i32
-    scf.condition(%more) %i : i32
-  } do {
-  ^bb0(%i: i32):
-    %next = arith.muli %i, %i : i32
-    scf.yield %next : i32
-  }
-  %result = tensor.from_elements %end : tensor<i32>
-  util.global.store %result, @value : tensor<i32>
-  util.return
-}
-util.func public @main() -> tensor<i32> {
-  %value = util.global.load @value : tensor<i32>
-  util.return %value : tensor<i32>
+// A constant that takes 10^15 operations. The pass that evaluates it at compile time never ends.
+#rows = affine_map<(i, j, k) -> (i)>
+#columns = affine_map<(i, j, k) -> (j)>
+#layers = affine_map<(i, j, k) -> (k)>
+#scalar = affine_map<(i, j, k) -> ()>
+!long = tensor<100000xf32>
+func.func @main(%x: tensor<f32>) -> tensor<f32> {
+  %zero = arith.constant 0.0 : f32
+  %seed = arith.constant dense<[1.0, 2.0]> : tensor<2xf32>
+  %long = tensor.pad %seed low[0] high[99998] {
+  ^bb0(%i: index):
+    tensor.yield %zero : f32
+  } : tensor<2xf32> to !long
+  %start = arith.constant dense<0.0> : tensor<f32>
+  %sum = linalg.generic {indexing_maps = [#rows, #columns, #layers, #scalar],
+                         iterator_types = ["reduction", "reduction", "reduction"]}
+      ins(%long, %long, %long : !long, !long, !long) outs(%start : tensor<f32>) {
+  ^bb0(%a: f32, %b: f32, %c: f32, %total: f32):
+    %0 = arith.mulf %a, %b : f32
+    %1 = arith.mulf %0, %c : f32
+    %2 = arith.addf %1, %total : f32
+    linalg.yield %2 : f32
+  } -> tensor<f32>
+  %result = arith.addf %x, %sum : tensor<f32>
+  return %result : tensor<f32>
 }

@@ -67,7 +67,7 @@ def test_search_counts_columns_in_characters():
 
 def test_symbols():
     text = IrText(
-        b'flow.executable private @k {\n  flow.executable.export public @e\n  func.func @"a b"() {\n'
+        b'flow.executable private @k {\nflow.executable.export public @e\n  func.func @"a b"() {\n'
         b"util.initializer {\n  func.call @f()\nutil.func public @main$async(%a: f32)"
     )
     assert [(s.kind, s.name, s.line) for s in text.symbols()] == [

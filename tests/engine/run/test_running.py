@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from passbench.engine import Control, InputError, ModelError, Recipe, build, open_model, run
-from passbench.engine.jobs.control import Note
+from passbench.engine import InputError, ModelError, Recipe, build, open_model, run
 from passbench.engine.model.model import Entry, Tensor
 from passbench.engine.run.arrays import load_arrays, save_arrays
 from passbench.engine.run.devices import list_devices
@@ -52,12 +51,10 @@ def test_unsigned_outputs_stay_unsigned():
     np.testing.assert_array_equal(output, onnx_runtime(source, inputs)[0], strict=True)
 
 
-def test_irees_demotion_of_f64_is_reported():
-    events = []
-    trace = build(open_model(FILES / "f64_abs.onnxtxt"), Recipe(stock=True))
-    output = run(trace, {"x": np.array([-1.0, 2, -3, 4])}, Control(events.append))["y"]
-    assert output.tolist() == [1, 2, 3, 4]
-    assert any(isinstance(event, Note) and "float32" in event.text for event in events)
+def test_f64_keeps_its_precision():
+    x = np.array([-1, 2, -3, 4]) / 3
+    output = run(build(open_model(FILES / "f64_abs.onnxtxt"), Recipe()), {"x": x})["y"]
+    np.testing.assert_array_equal(output, abs(x), strict=True)
 
 
 def test_generated_inputs_are_valid_and_say_which_sizes_they_use():

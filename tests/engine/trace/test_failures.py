@@ -1,5 +1,7 @@
 """Real crashes, hangs and hunger. Each costs one step."""
 
+import threading
+
 import pytest
 
 from passbench.engine import Cancelled, Control, ModelError, Recipe, build, open_model, run
@@ -38,7 +40,11 @@ def test_timeout_in_the_middle_of_a_pass():
 
 
 def test_cancel_in_the_middle_of_a_pass():
-    control = Control(lambda event: event == StepStarted(CONST_EVAL) and control.cancel())
+    def cancel_soon(event):
+        if event == StepStarted(CONST_EVAL):
+            threading.Timer(1, control.cancel).start()
+
+    control = Control(cancel_soon)
     with pytest.raises(Cancelled):
         build(open_model(FILES / "endless_pass.mlir"), Recipe(), control)
     assert not workers()

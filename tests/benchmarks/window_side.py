@@ -1,0 +1,93 @@
+"""Passbench's side of the trace benchmark: the real window, timed from within. Prints JSON."""
+
+import json
+import sys
+import tempfile
+import time
+from itertools import pairwise
+from pathlib import Path
+
+import psutil
+from PySide6.QtCore import QEventLoop, Qt, QTimer
+
+from passbench.app.desktop import Desktop, make_application
+from passbench.engine.trace.results import State, StepResult
+from tests.benchmarks.measuring import tree_bytes
+
+EDITED = ("elementwise-op-fusion", "sink-reshapes", "collapse-dimensions", "hoist-encoding-ops")
+BIG_IR_LINES = 200_000
+
+
+def timed(action, finished):
+    """Seconds from `action` until `finished()`, and the event loop's longest stall meanwhile."""
+    loop, timer, ticks = QEventLoop(), QTimer(interval=5), [time.perf_counter()]
+    timer.setTimerType(Qt.TimerType.PreciseTimer)
+
+    def tick():
+        ticks.append(time.perf_counter())
+        if finished():
+            loop.quit()
+
+    action()
+    timer.timeout.connect(tick)
+    timer.start()
+    loop.exec()
+    return ticks[-1] - ticks[0], max(b - a for a, b in pairwise(ticks))
+
+
+def edit_latencies(desktop):
+    """From repeating a step to the copy's IR on screen. The copy is in no cache."""
+    window, seconds = desktop.window, []
+
+    def on_screen():
+        ready = window.passes.model.results.get(window.passes.current)
+        return ready and not window.ir.loader.busy and window.ir.view.comparison
+
+    for name in EDITED:
+        window.passes.select(f"dispatch-creation/iree-dispatch-creation-{name}")
+        seconds.append(timed(window.commands.repeat.trigger, on_screen)[0])
+        window.commands.undo.trigger()
+        timed(lambda: None, lambda: not desktop.builds.job.busy)
+    return seconds
+
+
+def big_ir_stall(desktop, trace):
+    """Open the model's largest IR, repeated to 200,000 lines, alone and as a diff."""
+    panel = desktop.window.ir
+    largest = max(trace.results[1:], key=lambda result: result.after.stat().st_size)
+    with tempfile.TemporaryDirectory() as folder:
+        before, after = Path(folder, "before"), Path(folder, "after")
+        lines = largest.after.read_text().splitlines(keepends=True)
+        for path in (before, after):
+            with path.open("w") as file:
+                for number in range(BIG_IR_LINES):
+                    if path is before or number % 100:
+                        file.write(lines[number % len(lines)])
+        results = [
+            StepResult("", State.CHANGED, *pair) for pair in ((None, before), (before, after))
+        ]
+        return [
+            timed(lambda r=result: panel.show_step("big", [r]), lambda: not panel.loader.busy)
+            for result in results
+        ]
+
+
+def main(model, everything):
+    application, desktop = make_application(), Desktop()
+    desktop.window.show()
+    # The user needs a moment to find the file, in which the window lists passes and devices.
+    timed(lambda: None, lambda: desktop.window.library.list.model().rowCount())
+    timed(lambda: None, desktop.window.run.device.count)
+    seconds, stall = timed(lambda: desktop.files.open_files([model]), lambda: desktop.builds.trace)
+    trace = desktop.builds.trace
+    trace.raise_if_failed()
+    figures = {"trace": seconds, "stall": stall, "idle": tree_bytes(psutil.Process().children())}
+    if everything:
+        figures |= {"edits": edit_latencies(desktop), "big": big_ir_stall(desktop, trace)}
+    print(json.dumps(figures))
+    desktop.window.close()
+    application.quit()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], "--everything" in sys.argv)
