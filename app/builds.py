@@ -28,7 +28,7 @@ class Builds(QObject):
     def __init__(self, window: MainWindow, document: Document, settings: Settings) -> None:
         super().__init__(window)
         self.trace: Trace | None = None
-        self.job = JobSlot(self, interval_ms=50)
+        self.job = JobSlot(self)
         self._window, self._document, self._settings = window, document, settings
         self._waiting: Callable[[Trace], None] | None = None
         self._positions: dict[str, int] = {}

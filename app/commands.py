@@ -16,8 +16,8 @@ from passbench.app.terminal import reporting, say
 from passbench.engine.jobs.control import Control
 from passbench.engine.model.model import Model, describe_array
 from passbench.engine.pipeline.options import format_pass
-from passbench.engine.run.arrays import load_arrays, save_arrays
-from passbench.engine.run.inputs import match_inputs
+from passbench.engine.runs.arrays import load_arrays, save_arrays
+from passbench.engine.runs.inputs import match_inputs
 from passbench.engine.trace.results import State, Trace
 
 application = typer.Typer(

@@ -13,7 +13,7 @@ from passbench.app.document import Document
 from passbench.app.settings import Settings
 from passbench.engine.model.formats import FORMATS
 from passbench.engine.model.model import Model
-from passbench.engine.run.arrays import save_arrays
+from passbench.engine.runs.arrays import save_arrays
 from passbench.engine.trace.results import Trace
 from passbench.ui.job_slot import JobSlot
 from passbench.ui.labels import counted, without_mnemonic

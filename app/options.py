@@ -12,7 +12,7 @@ import typer
 from passbench.engine import Control, InputError, Recipe, load_recipe, open_model, plan
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.targets import TARGETS
-from passbench.engine.run.devices import device_uri, target_for_device
+from passbench.engine.runs.devices import device_uri, target_for_device
 
 
 def _option(flag: str, metavar: str | None, help: str) -> Any:

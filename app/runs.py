@@ -8,9 +8,9 @@ from passbench.app.document import Document
 from passbench.app.settings import Settings
 from passbench.engine.jobs.control import Control, Note
 from passbench.engine.pipeline.targets import TARGETS
-from passbench.engine.run.arrays import load_arrays
-from passbench.engine.run.devices import Device, list_devices
-from passbench.engine.run.running import Latencies, Outputs
+from passbench.engine.runs.arrays import load_arrays
+from passbench.engine.runs.devices import Device, list_devices
+from passbench.engine.runs.running import Latencies, Outputs
 from passbench.engine.steps.diagnostics import Diagnostic
 from passbench.engine.trace.results import Trace
 from passbench.ui.job_slot import JobSlot

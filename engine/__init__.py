@@ -1,29 +1,15 @@
-"""Passbench without its window. The names here are the public API; docs/python-api.md shows it."""
+"""Passbench without its window. docs/python-api.md describes the public names."""
 
-from passbench.engine.errors import Cancelled, InputError, ModelError, PassbenchError
-from passbench.engine.jobs.control import Control
-from passbench.engine.model.opening import open_model
-from passbench.engine.pipeline.file import load_recipe, save_recipe
-from passbench.engine.pipeline.planning import plan
-from passbench.engine.pipeline.recipe import Edit, Recipe
-from passbench.engine.run.running import run
-from passbench.engine.trace.building import build
-from passbench.engine.trace.export import export_module, export_trace
+import importlib
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "Cancelled",
-    "Control",
-    "Edit",
-    "InputError",
-    "ModelError",
-    "PassbenchError",
-    "Recipe",
-    "build",
-    "export_module",
-    "export_trace",
-    "load_recipe",
-    "open_model",
-    "plan",
-    "run",
-    "save_recipe",
-]
+if TYPE_CHECKING:
+    from passbench.engine.api import *  # noqa: F403
+else:
+    # Every worker imports this package, and starts sooner without the parts that it never uses.
+    def __getattr__(name: str) -> object:
+        if name == "__all__" or not name.startswith("_"):
+            api = importlib.import_module("passbench.engine.api")
+            if name in ("__all__", *api.__all__):
+                return getattr(api, name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -208,6 +208,8 @@ class IrPanel(QWidget):
 
 
 def _title(name: str, result: StepResult) -> str:
+    if result.state is State.CHANGED and result.before == result.after:
+        return f"After {name}, which changed only what is not printed, such as weights"
     return {
         State.CHANGED: f"After {name}",
         State.UNCHANGED: f"After {name}, which changed nothing",

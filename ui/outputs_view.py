@@ -8,7 +8,7 @@ from PySide6.QtCore import QAbstractTableModel, Qt
 from PySide6.QtWidgets import QComboBox, QTableView, QWidget
 
 from passbench.engine.model.model import describe_array
-from passbench.engine.run.arrays import Array
+from passbench.engine.runs.arrays import Array
 from passbench.ui.construction import column, having
 from passbench.ui.labels import ElidedLabel
 from passbench.ui.pass_model import ROOT, Index, Role

@@ -165,8 +165,11 @@ class PassList(QWidget):
 
     def _filter(self) -> None:
         hidden: set[str] = set()
+        words, everything = self.search.text().lower().split(), self.show_unchanged.isChecked()
         for row in reversed(self.model.rows.values()):
-            if not self._wanted(row) and all(child.id in hidden for child in row.children):
+            if not self._wanted(row, words, everything) and all(
+                c.id in hidden for c in row.children
+            ):
                 hidden.add(row.id)
         for id in hidden ^ self._hidden:
             index = self.model.index_of(id)
@@ -176,15 +179,14 @@ class PassList(QWidget):
         self.show_unchanged.setText(f"Show {idle} unchanged" if idle else "Show unchanged")
         self.tree.viewport().update()
 
-    def _wanted(self, row: Row) -> bool:
-        words = self.search.text().lower().split()
+    def _wanted(self, row: Row, words: list[str], everything: bool) -> bool:
         if row.step is None:
             return not words
         if row.id == self.current:
             return True
         if words:
             return all(word in row.id.lower() for word in words)
-        if self.show_unchanged.isChecked() or (self.model.plan and self.model.plan.edit_of(row.id)):
+        if everything or (self.model.plan and self.model.plan.edit_of(row.id)):
             return True
         states = self.model.states(row.id)
         return states != {State.UNCHANGED} if states else not self._building

@@ -1,8 +1,9 @@
 """The pipeline as a tree for Qt: phases, steps, and the bodies of loops."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from PySide6.QtCore import (
@@ -32,6 +33,9 @@ Role = Qt.ItemDataRole
 Flag = Qt.ItemFlag
 ROOT = QModelIndex()
 
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_ALIGNMENTS = (Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter, _RIGHT, _RIGHT)
+
 # What a pass's name repeats of the phase that it is in.
 _PREFIXES = {"global-optimization": "iree-global-opt-", "input": "iree-input-conversion-"}
 
@@ -54,6 +58,16 @@ class Row:
     def holds_steps(self) -> bool:
         return self.step is None or self.step.body is not None
 
+    @cached_property
+    def flags(self) -> Qt.ItemFlag:
+        flags = Flag.ItemIsEnabled
+        flags |= Flag.ItemIsDropEnabled if self.holds_steps else Flag.ItemNeverHasChildren
+        if self.step:
+            flags |= Flag.ItemIsSelectable
+            if not self.step.locked:
+                flags |= Flag.ItemIsDragEnabled | Flag.ItemIsUserCheckable
+        return flags
+
 
 class PassModel(QAbstractItemModel):
     """Edits leave as signals, and come back as a new plan."""
@@ -71,8 +85,22 @@ class PassModel(QAbstractItemModel):
         self.stale: set[str] = set()
         self.running = ""
         self._phases: list[Row] = []
-        self._lock = QIcon(str(LOCK_ICON))
-        self._row_size = QSize(0, QFontMetrics(QGuiApplication.font()).height() + 5)
+        lock = QIcon(str(LOCK_ICON))
+        size = QSize(0, QFontMetrics(QGuiApplication.font()).height() + 5)
+        self._name_roles: dict[int, Callable[[Row, int], object]] = {
+            Role.DisplayRole: lambda row, _: self._name(row),
+            Role.CheckStateRole: lambda row, _: _check_state(row.step),
+            Role.DecorationRole: lambda row, _: lock if row.step and row.step.locked else None,
+            Role.FontRole: lambda row, _: self._font(row),
+            Role.ForegroundRole: lambda row, _: self._colour(row),
+            Role.SizeHintRole: lambda row, _: size,
+            Role.ToolTipRole: lambda row, _: self._tooltip(row),
+        }
+        self._figure_roles: dict[int, Callable[[Row, int], object]] = {
+            Role.DisplayRole: self._figure,
+            Role.ForegroundRole: lambda row, _: self._colour(row),
+            Role.TextAlignmentRole: lambda _, column: _ALIGNMENTS[column],
+        }
 
     def set_plan(self, plan: EditedPipeline | None) -> None:
         self.beginResetModel()
@@ -127,48 +155,17 @@ class PassModel(QAbstractItemModel):
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
         if role == Role.TextAlignmentRole:
-            return _alignment(section)
+            return _ALIGNMENTS[section]
         return ("Pass", "Time", "Ops")[section] if role == Role.DisplayRole else None
 
     def flags(self, index: Index) -> Qt.ItemFlag:
-        row = self.row_at(index)
-        if row is None:
-            return Flag.NoItemFlags
-        flags = Flag.ItemIsEnabled
-        if row.holds_steps:
-            flags |= Flag.ItemIsDropEnabled
-        if row.step:
-            flags |= Flag.ItemIsSelectable
-            if not row.step.locked:
-                flags |= Flag.ItemIsDragEnabled | Flag.ItemIsUserCheckable
-        return flags
+        return row.flags if (row := self.row_at(index)) else Flag.NoItemFlags
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
-        row, column = self.row_at(index), index.column()
-        if row is None:
-            return None
-        if role == Role.DisplayRole:
-            return self._name(row) if column == NAME else self._figure(row, column)
-        if role == Role.CheckStateRole and column == NAME and row.step and not row.step.locked:
-            return Qt.CheckState.Checked if row.step.enabled else Qt.CheckState.Unchecked
-        if role == Role.SizeHintRole:
-            return self._row_size
-        if role == Role.DecorationRole and column == NAME and row.step and row.step.locked:
-            return self._lock
-        if role == Role.ForegroundRole:
-            return self._colour(row)
-        if role == Role.FontRole and column == NAME:
-            font = QFont()
-            font.setBold(row.step is None or self._edited(row))
-            font.setStrikeOut(bool(row.step and not row.step.enabled))
-            return font
-        if role == Role.TextAlignmentRole:
-            return _alignment(column)
-        if role == Role.ToolTipRole and row.step and self.plan:
-            edit = self.plan.edit_of(row.id)
-            error = next((r.error for r in self.results.get(row.id, ()) if r.error), "")
-            return tooltip(row.id, f"Edited: {edit.describe()}" if edit else row.step.locked, error)
-        return None
+        # A repaint asks for every role of every cell, so this must be quick to say "nothing".
+        column = index.column()
+        provide = (self._figure_roles if column else self._name_roles).get(role)
+        return provide(index.internalPointer(), column) if provide and column >= 0 else None
 
     def setData(self, index: Index, value: Any, role: int = Role.EditRole) -> bool:
         row = self.row_at(index)
@@ -247,6 +244,19 @@ class PassModel(QAbstractItemModel):
         changed = any(result.state is State.CHANGED for result in results)
         return f"{change:+}".replace("-", "−") if change else "0" if changed else ""
 
+    def _font(self, row: Row) -> QFont:
+        font = QFont()
+        font.setBold(row.step is None or self._edited(row))
+        font.setStrikeOut(bool(row.step and not row.step.enabled))
+        return font
+
+    def _tooltip(self, row: Row) -> str | None:
+        if not row.step or not self.plan:
+            return None
+        edit = self.plan.edit_of(row.id)
+        error = next((r.error for r in self.results.get(row.id, ()) if r.error), "")
+        return tooltip(row.id, f"Edited: {edit.describe()}" if edit else row.step.locked, error)
+
     def _colour(self, row: Row) -> QColor | None:
         theme, states = theme_of(QGuiApplication.palette()), self.states(row.id)
         current = row.id not in self.stale
@@ -257,9 +267,10 @@ class PassModel(QAbstractItemModel):
         return None if row.step is None or (current and State.CHANGED in states) else theme.muted
 
 
-def _alignment(column: int) -> Qt.AlignmentFlag:
-    side = Qt.AlignmentFlag.AlignLeft if column == NAME else Qt.AlignmentFlag.AlignRight
-    return side | Qt.AlignmentFlag.AlignVCenter
+def _check_state(step: Step | None) -> Qt.CheckState | None:
+    if step is None or step.locked:
+        return None
+    return Qt.CheckState.Checked if step.enabled else Qt.CheckState.Unchecked
 
 
 def _payload(data: QMimeData, format: str) -> str:

@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 
 from passbench.engine.model.model import Entry
 from passbench.engine.pipeline.targets import TARGETS
-from passbench.engine.run.devices import Device
+from passbench.engine.runs.devices import Device
 from passbench.ui.construction import column, having
 from passbench.ui.labels import plain_label, tooltip, without_mnemonic
 from passbench.ui.latency_plot import LatencyPlot

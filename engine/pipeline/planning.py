@@ -25,10 +25,7 @@ def plan(model: Model, recipe: Recipe, control: Control | None = None) -> Edited
     """The installed compiler's pipeline for this model and recipe, with the recipe's edits."""
     control = control or Control()
     flags, dialect = flags_of(recipe, *_flags_for_types(model, recipe)), model.contents.dialect
-    found: dict[str, list[Step]] = Cache.default().remembered(
-        key_of("probe", dialect, flags),
-        lambda: call("pipeline.probe:probe", dialect, flags, control=control),
-    )
+    found = discover(dialect, flags, control)
     steps = {"import": import_steps(model, recipe), **found}
     steps["input"] = steps.pop(CONVERSION) + steps["input"]
     catalog = pass_catalog(control)
@@ -39,6 +36,15 @@ def plan(model: Model, recipe: Recipe, control: Control | None = None) -> Edited
     if unknown := {s.name for p in phases[2:] for s in p.walk()} - catalog.keys():
         raise InputError(f"These flags add passes that cannot run alone: {', '.join(unknown)}.")
     return EditedPipeline(Pipeline((*phases, *_final_phases(flags)), flags), recipe.edits)
+
+
+def discover(dialect: str, flags: tuple[str, ...], control: Control) -> dict[str, list[Step]]:
+    """The compiler's steps by phase. They depend on no model, and are found once."""
+    found: dict[str, list[Step]] = Cache.default().remembered(
+        key_of("probe", dialect, flags),
+        lambda: call("pipeline.probe:probe", dialect, flags, control=control),
+    )
+    return found
 
 
 def _flags_for_types(model: Model, recipe: Recipe) -> list[str]:

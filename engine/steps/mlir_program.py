@@ -10,6 +10,10 @@ from passbench.engine.steps.diagnostics import StepFailed
 from passbench.engine.steps.program import Program
 
 ELIDED = {"large_elements_limit": 16, "large_resource_limit": 0, "assume_verified": True}
+_EXACT_BUT_FOR_LOCATIONS = (
+    ir.OperationEquivalenceFlags.IGNORE_LOCATIONS
+    | ir.OperationEquivalenceFlags.IGNORE_COMMUTATIVITY
+)
 
 
 class MlirProgram:
@@ -31,6 +35,10 @@ class MlirProgram:
     def save(self, file: BinaryIO) -> None:
         """Write bytecode, which keeps the weights, the locations and the order of uses."""
         self.module.write_bytecode(file)
+
+    def same_as(self, other: "MlirProgram") -> bool:
+        """Whether only locations differ. This is far quicker than printing, and sees weights."""
+        return bool(self.module.is_structurally_equivalent(other.module, _EXACT_BUT_FOR_LOCATIONS))
 
     def copy(self) -> "MlirProgram":
         """A copy that shares the weights."""

@@ -20,8 +20,8 @@ from passbench.engine.trace.results import State, StepResult, StepStarted
 from passbench.engine.trace.schedule import Assignment, Stage
 
 # A checkpoint is written once the passes since the last one have taken this long, and
-# twice as long as that one took to write. This bounds both an edit's wait and the overhead.
-_CHECKPOINT_SECONDS = 0.3
+# three times as long as that one took to write. This bounds both an edit's wait and the overhead.
+_CHECKPOINT_SECONDS = 0.35
 _MOST_DIAGNOSTICS = 20
 
 
@@ -130,16 +130,19 @@ class _Stepper:
         if self._replaying:
             self._compiler.take_diagnostics()
             return
-        diagnostics = self._take_diagnostics()
-        after = self._cache.put_text(program.text())
-        result = StepResult(step.id, State.UNCHANGED, before, after, number, seconds, ops)
-        if after != before:
-            now = program.op_counts()
+        result = StepResult(step.id, State.UNCHANGED, before, before, number, seconds, ops)
+        result = replace(result, diagnostics=self._take_diagnostics())
+        if self._changed(program):
+            now, after = program.op_counts(), self._cache.put_text(program.text())
             change = sum(now.values()) - sum(ops.values()) if before else 0
-            result = replace(result, state=State.CHANGED, ops=now, op_change=change)
-        self._report(replace(result, diagnostics=diagnostics))
-        if after != before:
+            result = replace(result, state=State.CHANGED, after=after, ops=now, op_change=change)
             self._keep_last_good()
+        self._report(result)
+
+    def _changed(self, program: Program) -> bool:
+        if self._last_good:
+            return not as_mlir(program).same_as(self._last_good)
+        return self._cache.put_text(program.text()) != self._previous.after
 
     def _advance(self, step: Step, round: Round | None) -> Program:
         if self.program is None:
@@ -176,7 +179,7 @@ class _Stepper:
             self._last_good = self.program.copy()
 
     def _checkpoint_if_due(self, stage: Stage) -> None:
-        due = self._unsaved_seconds > max(_CHECKPOINT_SECONDS, 2 * self._save_seconds)
+        due = self._unsaved_seconds > max(_CHECKPOINT_SECONDS, 3 * self._save_seconds)
         if due and stage.resumable and isinstance(self.program, MlirProgram):
             started = time.perf_counter()
             with self._cache.writing(stage.checkpoint) as file:

@@ -11,7 +11,7 @@ from statistics import median
 import onnxruntime
 
 from passbench.engine import Control, Recipe, build, open_model, run
-from passbench.engine.run.running import Latencies
+from passbench.engine.runs.running import Latencies
 from tests.models import resnet
 from tests.reference import floats
 

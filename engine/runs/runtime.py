@@ -11,9 +11,9 @@ from iree.runtime import dtypes, flags
 from passbench.engine.errors import ModelError
 from passbench.engine.jobs.control import Listener
 from passbench.engine.pipeline.targets import TARGETS
-from passbench.engine.run.arrays import Array
-from passbench.engine.run.devices import Device
-from passbench.engine.run.running import Call, Latencies
+from passbench.engine.runs.arrays import Array
+from passbench.engine.runs.devices import Device
+from passbench.engine.runs.running import Call, Latencies
 
 _REPORT_SECONDS = 0.05
 _SOFTWARE_DEVICES = ("llvmpipe", "swiftshader")

@@ -2,21 +2,19 @@
 
 from collections.abc import Mapping
 
+import ml_dtypes  # noqa: F401 (teaches NumPy bfloat16 and the 8-bit floats)
 import numpy as np
 
 from passbench.engine.errors import InputError
 from passbench.engine.jobs.control import Listener, Note
 from passbench.engine.model.model import Entry, Tensor, describe_array
-from passbench.engine.run.arrays import Array
+from passbench.engine.runs.arrays import Array
 
 # Sizes for dimensions that are not pinned. The first axis is nearly always the batch.
 _FIRST_AXIS, _OTHER_AXIS = 1, 32
 
 
 def dtype_of(tensor: Tensor) -> np.dtype[np.generic] | None:
-    if tensor.dtype not in np.sctypeDict:
-        # It teaches NumPy bfloat16 and the 8-bit floats, and takes most of a second to load.
-        import ml_dtypes  # noqa: F401
     try:
         dtype = np.dtype(tensor.dtype) if tensor.shape is not None else None
     except TypeError:

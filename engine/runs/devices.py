@@ -18,7 +18,7 @@ class Device:
 
 
 def list_devices(control: Control | None = None) -> list[Device]:
-    devices: list[Device] = call("run.runtime:find_devices", control=control or Control())
+    devices: list[Device] = call("runs.runtime:find_devices", control=control or Control())
     return devices
 
 

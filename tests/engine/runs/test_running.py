@@ -3,9 +3,9 @@ import pytest
 
 from passbench.engine import InputError, ModelError, Recipe, build, open_model, run
 from passbench.engine.model.model import Entry, Tensor
-from passbench.engine.run.arrays import load_arrays, save_arrays
-from passbench.engine.run.devices import list_devices
-from passbench.engine.run.inputs import generate_inputs, match_inputs
+from passbench.engine.runs.arrays import load_arrays, save_arrays
+from passbench.engine.runs.devices import list_devices
+from passbench.engine.runs.inputs import generate_inputs, match_inputs
 from tests.reference import CNN, FILES, assert_close, floats, onnx_runtime
 
 TYPES = """

@@ -10,9 +10,9 @@ from passbench.engine.errors import ModelError
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.model import Entry
-from passbench.engine.run.arrays import Array
-from passbench.engine.run.devices import device_uri
-from passbench.engine.run.inputs import dtype_of, generate_inputs, match_inputs
+from passbench.engine.runs.arrays import Array
+from passbench.engine.runs.devices import device_uri
+from passbench.engine.runs.inputs import dtype_of, generate_inputs, match_inputs
 from passbench.engine.trace.results import Trace
 
 
@@ -78,7 +78,7 @@ def run(
     uri = device_uri(device, trace.recipe.target)
     task = Call(module, uri, threads, function.name, arguments, seconds)
     try:
-        call("run.runtime:run_call", task, control=control, listener=listen)
+        call("runs.runtime:run_call", task, control=control, listener=listen)
     except WorkerDied as death:
         raise ModelError(f"The run of {trace.model.name} {death.cause}.") from death
     return outputs

@@ -1,0 +1,29 @@
+"""The public API, which `passbench.engine` offers under its own name."""
+
+from passbench.engine.errors import Cancelled, InputError, ModelError, PassbenchError
+from passbench.engine.jobs.control import Control
+from passbench.engine.model.opening import open_model
+from passbench.engine.pipeline.file import load_recipe, save_recipe
+from passbench.engine.pipeline.planning import plan
+from passbench.engine.pipeline.recipe import Edit, Recipe
+from passbench.engine.runs.running import run
+from passbench.engine.trace.building import build
+from passbench.engine.trace.export import export_module, export_trace
+
+__all__ = [
+    "Cancelled",
+    "Control",
+    "Edit",
+    "InputError",
+    "ModelError",
+    "PassbenchError",
+    "Recipe",
+    "build",
+    "export_module",
+    "export_trace",
+    "load_recipe",
+    "open_model",
+    "plan",
+    "run",
+    "save_recipe",
+]

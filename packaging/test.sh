@@ -1,0 +1,10 @@
+#!/usr/bin/env bash
+# Sets up, then runs the tests on a virtual screen. Arguments go to pytest.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+packaging/setup.sh dev
+screen=(env -u DISPLAY)
+if command -v xvfb-run >/dev/null; then
+  screen=(env -u WAYLAND_DISPLAY xvfb-run --auto-servernum --server-args='-screen 0 1440x900x24')
+fi
+exec "${screen[@]}" .venv/bin/pytest --numprocesses=2 --dist=worksteal "$@"
