@@ -59,7 +59,7 @@ class Builds(QObject):
         self.trace, self._started = None, time.monotonic()
         self.job.start(work, self._settings.timeout)
         window.problems.clear()
-        if recipe != self._document.recipe:
+        if recipe.fast_flags != self._document.recipe.fast_flags:
             window.problems.add(Problem(Diagnostic("note", _NO_FAST_FLAGS)))
         window.passes.begin_build()
         window.status.show_busy("Finding the compiler's pipeline…")
@@ -124,6 +124,8 @@ class Builds(QObject):
         problems.clear()
         for note in notes:
             problems.add(note)
+        for warning in passes.model.warnings:
+            problems.add(Problem(Diagnostic("warning", warning.text), warning.step))
 
     def _on_done(self, trace: Trace) -> None:
         self.trace, self._document.model = trace, trace.model
@@ -135,9 +137,9 @@ class Builds(QObject):
             if waiting:
                 window.banner.show_error("The model does not compile. Problems says why.")
             return
-        if trace.recipe != self._document.working_recipe:
-            self._document.note_that_fast_flags_fail()
+        if trace.recipe.fast_flags != self._document.working_recipe.fast_flags:
             window.banner.show_notice(_NO_FAST_FLAGS)
+        self._document.note_fallback(trace.recipe)
         if trace.module:
             self._end(f"Compiled in {took}: {file_size(trace.module.stat().st_size)}")
         else:

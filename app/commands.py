@@ -16,6 +16,7 @@ from passbench.app.terminal import reporting, say
 from passbench.engine.jobs.control import Control
 from passbench.engine.model.model import Model, describe_array
 from passbench.engine.pipeline.options import format_pass
+from passbench.engine.pipeline.ordering import order_warnings
 from passbench.engine.runs.arrays import load_arrays, save_arrays
 from passbench.engine.runs.inputs import match_inputs
 from passbench.engine.trace.results import State, Trace
@@ -44,7 +45,8 @@ def _command(function: Callable[..., None]) -> Callable[..., None]:
         except BrokenPipeError:
             raise
         except engine.PassbenchError as error:
-            say(f"error: {error}")
+            hint = " If you trust it, add --trust." * isinstance(error, engine.UntrustedError)
+            say(f"error: {error}{hint}")
             raise typer.Exit(2 if isinstance(error, engine.InputError) else 1) from error
         except Exception as error:
             say(f"error: internal error: {error!r}")
@@ -91,6 +93,8 @@ def passes(
         edited = engine.plan(*options.open(model, control), control)
     for orphan in edited.orphans:
         say(f"note: {orphan.orphan_note()}")
+    for warning in order_warnings(edited):
+        say(f"warning: {warning.text}")
     pipeline = edited.pipeline
     steps = [(phase, step) for phase in pipeline.phases for step in phase.walk()]
     if options.until:

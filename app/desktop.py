@@ -12,6 +12,7 @@ from passbench.app.editing import Editing
 from passbench.app.file_commands import FileCommands
 from passbench.app.runs import Runs
 from passbench.app.settings import Settings
+from passbench.app.trace_views import TraceViews
 from passbench.ui.main_window import MainWindow
 
 
@@ -23,6 +24,7 @@ class Desktop:
         self.editing = Editing(window, document)
         self.builds = builds = Builds(window, document, settings)
         self.runs = Runs(window, document, builds, settings)
+        self.views = TraceViews(window, document, builds)
         self.files = FileCommands(window, document, builds, settings)
         window.status.follow(builds.job, self.runs.job, self.files.opening)
         document.warned.connect(window.banner.show_error)

@@ -24,12 +24,12 @@ class Document(QObject):
         self.recipe = Recipe()
         self.pipeline_file: Path | None = None
         self.history = QUndoStack(self)
-        self._failing_fast: set[Recipe] = set()
+        self._fallbacks: dict[Recipe, Recipe] = {}
 
     def open(self, model: Model) -> None:
         """Switch to a model, with the recipe that it had when it was last open."""
         self.model, self.recipe, self.pipeline_file = model, Recipe(), None
-        self._failing_fast.clear()
+        self._fallbacks.clear()
         self.history.clear()
         draft, problem = draft_path(model.path), ""
         try:
@@ -58,14 +58,15 @@ class Document(QObject):
         except (InputError, OSError) as error:
             self.warned.emit(f"Save the pipeline to keep your edits. {error}")
 
-    def note_that_fast_flags_fail(self) -> None:
-        self._failing_fast.add(replace(self.recipe, edits=()))
+    def note_fallback(self, working: Recipe) -> None:
+        """The current settings only built once a retry had changed them to these."""
+        self._fallbacks[replace(self.recipe, edits=())] = working
 
     @property
     def working_recipe(self) -> Recipe:
-        """The recipe to build and to save: without the fast flags, once they are known to fail."""
-        failing = replace(self.recipe, edits=()) in self._failing_fast
-        return replace(self.recipe, fast_flags=False) if failing else self.recipe
+        """The recipe to build and to save, with any fallback that is known to be needed."""
+        working = self._fallbacks.get(replace(self.recipe, edits=()), self.recipe)
+        return replace(working, edits=self.recipe.edits)
 
 
 class _Change(QUndoCommand):

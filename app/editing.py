@@ -8,9 +8,10 @@ from PySide6.QtCore import QObject, Qt
 from passbench.app.document import Document
 from passbench.engine import Control, InputError, Recipe
 from passbench.engine.pipeline.catalog import Catalog, pass_catalog
+from passbench.engine.pipeline.descriptions import GUEST_PASSES, describe_step
 from passbench.engine.pipeline.edits import EditedPipeline, Edits
-from passbench.engine.pipeline.importing import OWN_PASSES
 from passbench.engine.pipeline.planning import discover
+from passbench.engine.pipeline.routes import has_routes
 from passbench.engine.pipeline.steps import Options
 from passbench.engine.pipeline.targets import flags_of
 from passbench.ui.job_slot import JobSlot
@@ -42,6 +43,9 @@ class Editing(QObject):
         )
         window.passes.current_changed.connect(self._show_state)
         window.target.activated.connect(lambda: self.set_target(window.target.currentData()))
+        window.route.textActivated.connect(
+            lambda route: document.change("Route", replace(document.recipe, route=route))
+        )
         window.run.target_chosen.connect(self.set_target)
         history.indexChanged.connect(self._show_state)
         # The stack also signals while it is destroyed, when the menus have gone already.
@@ -124,8 +128,8 @@ class Editing(QObject):
         dialog.open()
 
     def _on_catalog(self, catalog: Catalog) -> None:
-        self._catalog = catalog | OWN_PASSES
-        self._window.library.set_catalog(catalog)
+        self._catalog = catalog | GUEST_PASSES
+        self._window.library.set_catalog(self._catalog)
         self._window.options.show_step(None, None)
         self._show_state()
 
@@ -143,7 +147,7 @@ class Editing(QObject):
             window.passes.model.plan,
         )
         model, recipe, history = document.model, document.recipe, document.history
-        window.options.show_step(step, self._catalog.get(step.name) if step else None)
+        window.options.show_step(step, describe_step(step, self._catalog) if step else None)
         for action in commands.needing_a_model:
             action.setEnabled(model is not None)
         for action in commands.editing_a_step:
@@ -159,6 +163,9 @@ class Editing(QObject):
         commands.dimensions.setEnabled(bool(names))
         commands.dimensions.setIconText(_dimensions_text(names, recipe))
         commands.flags.setIconText(_flags_text(recipe))
+        window.route.setCurrentText(recipe.route)
+        for control in window.route_controls:
+            control.setVisible(bool(model and (has_routes(model) or recipe.route != "torch")))
         window.target.setEnabled(model is not None)
         window.target.setCurrentIndex(window.target.findData(recipe.target))
 

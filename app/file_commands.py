@@ -31,6 +31,7 @@ class FileCommands(QObject):
         super().__init__(window)
         self._window, self._document = window, document
         self._builds, self._settings = builds, settings
+        self._opening_path = ""
         self._companions: list[Path] = []
         self.opening, self.exporting = JobSlot(self, interval_ms=20), JobSlot(self)
         self.opening.done.connect(self._on_opened)
@@ -65,8 +66,7 @@ class FileCommands(QObject):
         models.sort(key=lambda path: not path.lower().endswith(known))
         if models:
             self._companions = others
-            self.opening.start(partial(engine.open_model, models[0]), self._settings.timeout)
-            self._window.status.show_busy(f"Opening {Path(models[0]).name}…")
+            self._open(models[0], trust=False)
         elif self._document.model is None:
             self._window.banner.show_error(f"{others[0].name} is not a model. Open a model first.")
         else:
@@ -96,6 +96,11 @@ class FileCommands(QObject):
 
         self._builds.when_compiled(write)
 
+    def _open(self, path: str, *, trust: bool) -> None:
+        self._opening_path = path
+        self.opening.start(partial(engine.open_model, path, trust=trust), self._settings.timeout)
+        self._window.status.show_busy(f"Opening {Path(path).name}…")
+
     def _use(self, paths: list[Path]) -> None:
         if inputs := [path for path in paths if path.suffix.lower() in _ARRAYS]:
             self._window.run.set_input_files(inputs)
@@ -118,8 +123,12 @@ class FileCommands(QObject):
         self._use(self._companions)
 
     def _on_not_opened(self, message: str) -> None:
-        self._window.banner.show_error(message)
         self._window.status.show_idle("")
+        if isinstance(self.opening.error, engine.UntrustedError):
+            trust = partial(self._open, self._opening_path, trust=True)
+            self._window.banner.offer(message, "Trust and Open", trust)
+        else:
+            self._window.banner.show_error(message)
 
     def _show_recent(self) -> None:
         paths, menu = self._settings.recent, self._window.commands.recent

@@ -11,6 +11,7 @@ import typer
 
 from passbench.engine import Control, InputError, Recipe, load_recipe, open_model, plan
 from passbench.engine.model.model import Model
+from passbench.engine.pipeline.routes import ROUTES
 from passbench.engine.pipeline.targets import TARGETS
 from passbench.engine.runs.devices import device_uri, target_for_device
 
@@ -23,6 +24,9 @@ def _option(flag: str, metavar: str | None, help: str) -> Any:
 class Options:
     target: Annotated[str | None, _option("--target", "|".join(TARGETS), "Default: cpu.")] = None
     arch: Annotated[str | None, _option("--arch", "NAME", "A CPU or GPU architecture.")] = None
+    route: Annotated[
+        str | None, _option("--route", "|".join(ROUTES), "For PyTorch and ONNX. Default: torch.")
+    ] = None
     dims: Annotated[
         list[str] | None, _option("--dim", "NAME=SIZE", "Pin a symbolic dimension. Repeatable.")
     ] = None
@@ -37,6 +41,15 @@ class Options:
     stock: Annotated[
         bool, _option("--stock", None, "IREE as it comes: no added rewrites, flags or retries.")
     ] = False
+    strict: Annotated[
+        bool | None,
+        _option(
+            "--strict-symbolic-shapes/--no-strict-symbolic-shapes",
+            None,
+            "Assume that no dynamic dimension of a Torch op broadcasts. Default: on.",
+        ),
+    ] = None
+    trust: Annotated[bool, _option("--trust", None, "Allow a file that can run code.")] = False
     device: Annotated[
         str | None, _option("--device", "NAME", "Where to run, such as local-sync or vulkan://0.")
     ] = None
@@ -66,7 +79,7 @@ class Options:
         if target not in TARGETS:
             raise InputError(f"--target must be one of {', '.join(TARGETS)}, not '{target}'.")
         device_uri(self.device, target)
-        model = open_model(path, control)
+        model = open_model(path, control, trust=self.trust)
         if self.entry:
             model.entry(self.entry)
         pins = dict(_pin(text, model) for text in self.dims or ())
@@ -74,6 +87,10 @@ class Options:
             recipe,
             target=target,
             arch=self.arch or (recipe.arch if target == recipe.target else ""),
+            route=self.route or recipe.route,
+            strict_symbolic_shapes=recipe.strict_symbolic_shapes
+            if self.strict is None
+            else self.strict,
             stock=self.stock or recipe.stock,
             flags=(*recipe.flags, *(self.flags or ())),
             dims=tuple((dict(recipe.dims) | pins).items()),

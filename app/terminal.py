@@ -7,6 +7,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from passbench.engine.jobs.control import Control, Note
+from passbench.engine.pipeline.ordering import order_warnings
+from passbench.engine.steps.diagnostics import Lowering
 from passbench.engine.trace.results import Planned, StepResult, StepStarted
 
 _console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -14,6 +16,12 @@ _console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft
 
 def say(text: str) -> None:
     _console.print(text)
+
+
+def _print_lowerings(lowerings: tuple[Lowering, ...]) -> None:
+    width = max(len(row.op) for row in lowerings)
+    for row in lowerings:
+        say(f"{row.count:>5} {row.op:<{width}}  {row.destination:<11}  {row.reason}")
 
 
 @contextmanager
@@ -38,10 +46,14 @@ def reporting(activity: str, timeout: float | None) -> Iterator[Control]:
             steps = list(event.plan.pipeline.walk())
             positions.update((step.id, (index, step.name)) for index, step in enumerate(steps))
             progress.update(task, total=len(steps), completed=0)
+            for warning in order_warnings(event.plan):
+                say(f"warning: {warning.text}")
         elif isinstance(event, StepStarted):
             index, name = positions[event.step]
             progress.update(task, completed=index, description=name)
         elif isinstance(event, StepResult):
+            if event.lowerings:
+                _print_lowerings(event.lowerings)
             for diagnostic in event.diagnostics:
                 if diagnostic.severity == "warning":
                     say(f"warning: {event.step}: {diagnostic.message}")

@@ -1,6 +1,12 @@
 """The public API, which `passbench.engine` offers under its own name."""
 
-from passbench.engine.errors import Cancelled, InputError, ModelError, PassbenchError
+from passbench.engine.errors import (
+    Cancelled,
+    InputError,
+    ModelError,
+    PassbenchError,
+    UntrustedError,
+)
 from passbench.engine.jobs.control import Control
 from passbench.engine.model.opening import open_model
 from passbench.engine.pipeline.file import load_recipe, save_recipe
@@ -18,6 +24,7 @@ __all__ = [
     "ModelError",
     "PassbenchError",
     "Recipe",
+    "UntrustedError",
     "build",
     "export_module",
     "export_trace",

@@ -23,7 +23,14 @@ from passbench.engine.files import replacing
 
 T = TypeVar("T")
 
-_PACKAGES = ("iree-base-compiler", "onnx", "torch-mlir")
+_PACKAGES = (
+    "iree-base-compiler",
+    "onnx",
+    "torch-mlir",
+    "torch",
+    "jaxlib",
+    "tosa-converter-for-tflite",
+)
 _DEFAULT_MEGABYTES = 4096
 
 

@@ -9,6 +9,10 @@ class InputError(PassbenchError):
     """A file, option or edit that cannot be used."""
 
 
+class UntrustedError(InputError):
+    """A file that could run code, and that the user has not said to trust."""
+
+
 class ModelError(PassbenchError):
     """The model failed to compile or run."""
 

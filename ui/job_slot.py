@@ -19,6 +19,7 @@ class JobSlot(QObject):
 
     def __init__(self, parent: QObject, interval_ms: int = 100) -> None:
         super().__init__(parent)
+        self.error: Exception | None = None
         self._job: Job[Any] | None = None
         self._replaced: list[Job[Any]] = []
         self._timer = QTimer(self, interval=interval_ms)
@@ -63,6 +64,7 @@ class JobSlot(QObject):
         if state is JobState.DONE:
             self.done.emit(job.result)
         elif state is JobState.FAILED:
+            self.error = job.error
             self.failed.emit(str(job.error))
         else:
             self.cancelled.emit()

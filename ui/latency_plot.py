@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QWidget
 
 from passbench.ui.construction import column
 from passbench.ui.labels import ElidedLabel, counted
+from passbench.ui.plots import themed_plot
 from passbench.ui.theme import SERIES
 
 _MOST_POINTS = 20_000
@@ -24,15 +25,7 @@ class LatencyPlot(QWidget):
         self._seconds: deque[float] = deque(maxlen=_MOST_POINTS)
         self.summary = ElidedLabel()
         palette = self.palette()
-        self.plot = pg.PlotWidget(background=palette.base().color(), enableMenu=False)
-        self.plot.setAccessibleName("Latency plot")
-        self.plot.showGrid(y=True, alpha=0.15)
-        self.plot.getPlotItem().layout.setContentsMargins(4, 8, 8, 2)
-        for side, label in (("left", "Latency (ms)"), ("bottom", "Call")):
-            axis = self.plot.getAxis(side)
-            axis.setTextPen(palette.text().color())
-            axis.enableAutoSIPrefix(False)
-            axis.setLabel(label, color=palette.text().color().name())
+        self.plot = themed_plot(palette, "Latency plot", "Latency (ms)", "Call")
         self.plot.addLegend(
             offset=(-8, 4), labelTextColor=palette.text().color(), brush=palette.base()
         )

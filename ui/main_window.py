@@ -11,6 +11,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from passbench.engine.pipeline.routes import ROUTES
 from passbench.engine.pipeline.targets import TARGETS
 from passbench.resources import ICON
 from passbench.ui.actions import Actions
@@ -18,6 +19,8 @@ from passbench.ui.banner import Banner
 from passbench.ui.construction import column, having
 from passbench.ui.ir_panel import IrPanel
 from passbench.ui.labels import plain_label
+from passbench.ui.lowering_table import LoweringTable
+from passbench.ui.ops_chart import OpsChart
 from passbench.ui.options_form import OptionsForm
 from passbench.ui.pass_library import PassLibrary
 from passbench.ui.pass_list import PassList
@@ -39,6 +42,11 @@ class MainWindow(QMainWindow):
         self.banner, self.welcome = Banner(), Welcome(self.commands.open)
         self.passes, self.library, self.options = PassList(), PassLibrary(), OptionsForm()
         self.ir, self.run, self.problems = IrPanel(), RunPanel(), ProblemsPanel()
+        self.chart, self.lowerings = OpsChart(), LoweringTable()
+        self.route = having(QComboBox(), accessibleName="Route")
+        for name, title in ROUTES.items():
+            self.route.addItem(name)
+            self.route.setItemData(self.route.count() - 1, title, Qt.ItemDataRole.ToolTipRole)
         self.status = StatusBar(self.commands.cancel)
         self.target = having(QComboBox(), accessibleName="Target")
         for name, target in TARGETS.items():
@@ -75,6 +83,8 @@ class MainWindow(QMainWindow):
         self.step_tabs.addTab(self.library, "Pass Library")
         self.step_tabs.addTab(self.options, "Options")
         self.result_tabs.addTab(self.run, "Run")
+        self.result_tabs.addTab(self.chart, "Ops per Pass")
+        self.result_tabs.setTabVisible(self.result_tabs.addTab(self.lowerings, "Lowering"), False)
         self.result_tabs.addTab(self.problems, "Problems")
         left = _split(Qt.Orientation.Vertical, (self.passes, 520), (self.step_tabs, 270))
         right = _split(Qt.Orientation.Vertical, (self.ir, 520), (self.result_tabs, 270))
@@ -96,6 +106,7 @@ class MainWindow(QMainWindow):
         bar.toggleViewAction().setVisible(False)
         bar.addAction(commands.open)
         bar.addSeparator()
+        self.route_controls = [bar.addWidget(plain_label(" Route ")), bar.addWidget(self.route)]
         bar.addWidget(plain_label(" Target "))
         bar.addWidget(self.target)
         bar.addActions([commands.dimensions, commands.flags])

@@ -3,14 +3,12 @@
 from collections.abc import Iterable
 
 from PySide6.QtCore import QModelIndex, QSize, Qt, Signal
-from PySide6.QtGui import QDragEnterEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QCheckBox,
     QHBoxLayout,
     QHeaderView,
     QLineEdit,
-    QTreeView,
     QWidget,
 )
 
@@ -18,21 +16,10 @@ from passbench.engine.pipeline.edits import EditedPipeline
 from passbench.engine.pipeline.steps import Step, start_of
 from passbench.engine.trace.results import State, StepResult
 from passbench.ui.construction import column, having
-from passbench.ui.dragging import start_drag
+from passbench.ui.labels import plain_label
 from passbench.ui.pass_model import NAME, OPS, TIME, PassModel, Row
-
-
-class _Tree(QTreeView):
-    def startDrag(self, actions: Qt.DropAction) -> None:
-        start_drag(self, Qt.DropAction.MoveAction)
-
-    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        # Qt judges the whole drag by the row that it enters on. Files go on to the window.
-        if any(event.mimeData().hasFormat(format) for format in self.model().mimeTypes()):
-            self.setState(QAbstractItemView.State.DraggingState)
-            event.accept()
-        else:
-            event.ignore()
+from passbench.ui.pass_tree import PassTree
+from passbench.ui.theme import theme_of
 
 
 class PassList(QWidget):
@@ -50,9 +37,8 @@ class PassList(QWidget):
         self.search = QLineEdit(placeholderText="Search steps", clearButtonEnabled=True)
         self.show_unchanged = QCheckBox("Show unchanged")
         self.tree = tree = having(
-            _Tree(), uniformRowHeights=True, indentation=14, accessibleName="Steps"
+            PassTree(self.model), uniformRowHeights=True, indentation=14, accessibleName="Steps"
         )
-        tree.setModel(self.model)
         tree.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         tree.setDragDropMode(QAbstractItemView.DragDropMode.DragDrop)
         tree.setDefaultDropAction(Qt.DropAction.MoveAction)
@@ -70,6 +56,12 @@ class PassList(QWidget):
         layout = column(self, 4, (6, 4, 0, 0))
         layout.addLayout(bar)
         layout.addWidget(tree)
+        # It lies over the list, since rows that moved would change the place of the drop.
+        self.warning = plain_label(wrap=True)
+        self.warning.setParent(self)
+        self.warning.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.warning.hide()
+        tree.warning_changed.connect(self._show_warning)
         self.search.textChanged.connect(self._filter)
         self.show_unchanged.toggled.connect(self._filter)
         tree.selectionModel().currentChanged.connect(self._on_current)
@@ -156,6 +148,14 @@ class PassList(QWidget):
             return None
         other = phases[group.number + direction]
         return other.children[-1].id if direction < 0 and other.children else start_of(other.id)
+
+    def _show_warning(self, text: str) -> None:
+        colour, label = theme_of(self.palette()).warning.name(), self.warning
+        label.setStyleSheet(f"background: palette(base); border: 2px solid {colour}; padding: 4px")
+        label.setText(f"⚠ {text}")
+        label.setGeometry(0, 0, self.width(), label.heightForWidth(self.width()))
+        label.setVisible(bool(text))
+        label.raise_()
 
     def _on_current(self, index: QModelIndex) -> None:
         row = self.model.row_at(index)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +18,7 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QGuiApplication, QIcon
 
 from passbench.engine.pipeline.edits import EditedPipeline
+from passbench.engine.pipeline.ordering import OrderWarning, order_warnings
 from passbench.engine.pipeline.steps import Phase, Step, start_of
 from passbench.engine.trace.results import State, StepResult
 from passbench.resources import LOCK_ICON
@@ -36,6 +37,7 @@ ROOT = QModelIndex()
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _ALIGNMENTS = (Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter, _RIGHT, _RIGHT)
 
+_RUNNERS = {"torch-mlir": "torch-mlir", "torch-to-tosa": "torch-mlir", "jaxlib": "jaxlib"}
 # What a pass's name repeats of the phase that it is in.
 _PREFIXES = {"global-optimization": "iree-global-opt-", "input": "iree-input-conversion-"}
 
@@ -84,6 +86,7 @@ class PassModel(QAbstractItemModel):
         # The results of these steps are from before the last edit, and show until new ones come.
         self.stale: set[str] = set()
         self.running = ""
+        self.warnings: list[OrderWarning] = []
         self._phases: list[Row] = []
         lock = QIcon(str(LOCK_ICON))
         size = QSize(0, QFontMetrics(QGuiApplication.font()).height() + 5)
@@ -105,6 +108,7 @@ class PassModel(QAbstractItemModel):
     def set_plan(self, plan: EditedPipeline | None) -> None:
         self.beginResetModel()
         self.plan, self.rows = plan, {}
+        self.warnings = order_warnings(plan) if plan else []
         phases = plan.pipeline.phases if plan else ()
         self._phases = [self._add(phase, None, None, n) for n, phase in enumerate(phases)]
         self.results = {id: results for id, results in self.results.items() if id in self.rows}
@@ -138,6 +142,18 @@ class PassModel(QAbstractItemModel):
         if not container.holds_steps:
             return container.id
         return container.children[row - 1].id if row > 0 else start_of(container.id)
+
+    def warning_for(self, data: QMimeData, place: str) -> str:
+        """What would be wrong with the order after this drop, if anything."""
+        assert self.plan
+        ids = _dragged_ids(data)
+        edits = (
+            self.plan.move(ids, place)
+            if ids
+            else self.plan.insert(_payload(data, PASS_MIME), place)
+        )
+        warnings = order_warnings(replace(self.plan, edits=edits))
+        return next((w.text for w in warnings if w.step in ids or w not in self.warnings), "")
 
     def index(self, row: int, column: int, parent: Index = ROOT) -> QModelIndex:
         rows = self._children(parent)
@@ -227,7 +243,11 @@ class PassModel(QAbstractItemModel):
         name = row.step.name.removeprefix(prefix).removeprefix("iree-")
         if rounds := max((len(self.results.get(c.id, ())) for c in row.children), default=0):
             name += f" ×{rounds}"
-        return f"● {name}" if self._edited(row) else name
+        mark = "⚠" if self._warnings_of(row) else "●"
+        return f"{mark} {name}" if self._edited(row) else name
+
+    def _warnings_of(self, row: Row) -> list[str]:
+        return [warning.text for warning in self.warnings if warning.step == row.id]
 
     def _figure(self, row: Row, column: int) -> str:
         ids = [row.id] if row.step else [child.id for child in row.children]
@@ -255,7 +275,11 @@ class PassModel(QAbstractItemModel):
             return None
         edit = self.plan.edit_of(row.id)
         error = next((r.error for r in self.results.get(row.id, ()) if r.error), "")
-        return tooltip(row.id, f"Edited: {edit.describe()}" if edit else row.step.locked, error)
+        runner = _RUNNERS.get(row.step.runner, "")
+        state = f"Edited: {edit.describe()}" if edit else row.step.locked
+        return tooltip(
+            row.id, runner and f"Runs in {runner}.", state, *self._warnings_of(row), error
+        )
 
     def _colour(self, row: Row) -> QColor | None:
         theme, states = theme_of(QGuiApplication.palette()), self.states(row.id)
@@ -263,7 +287,7 @@ class PassModel(QAbstractItemModel):
         if State.FAILED in states and current:
             return theme.error
         if self._edited(row):
-            return theme.accent
+            return theme.warning if self._warnings_of(row) else theme.accent
         return None if row.step is None or (current and State.CHANGED in states) else theme.muted
 
 

@@ -86,6 +86,10 @@ class FlagsDialog(_RecipeDialog):
         self.fast.setToolTip(tooltip(*target.fast_flags or ["This target has none."]))
         self.stock.toggled.connect(self.fast.setDisabled)
         self.stock.setChecked(recipe.stock)
+        self.strict = having(
+            QCheckBox("Strict symbolic shapes: no dynamic dimension of a Torch op broadcasts"),
+            checked=recipe.strict_symbolic_shapes,
+        )
         self.arch = QLineEdit(recipe.arch, placeholderText=target.default_arch or "default")
         self.flags = having(
             QPlainTextEdit(), font=code_font(), placeholderText="--iree-opt-level=O2"
@@ -94,6 +98,7 @@ class FlagsDialog(_RecipeDialog):
         self.flags.setTabChangesFocus(True)
         self._form.addRow(self.stock)
         self._form.addRow(self.fast)
+        self._form.addRow(self.strict)
         self._form.addRow("Architecture", self.arch)
         self._form.addRow("More flags", self.flags)
         self.resize(600, 300)
@@ -103,6 +108,7 @@ class FlagsDialog(_RecipeDialog):
             self._recipe,
             stock=self.stock.isChecked(),
             fast_flags=self.fast.isChecked(),
+            strict_symbolic_shapes=self.strict.isChecked(),
             arch=self.arch.text().strip(),
             # As from a shell script, which is where such lists are pasted from.
             flags=tuple(shlex.split(self.flags.toPlainText().replace("\\\n", " "))),

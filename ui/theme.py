@@ -34,6 +34,7 @@ _DARK = _theme(
 
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 SERIES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
+STACKED = (*SERIES, "#f0e442", "#6f4fa3", "#8c6d46", "#9aa4ae")
 
 
 def theme_of(palette: QPalette) -> Theme:

@@ -47,7 +47,13 @@ class Welcome(QWidget):
             grid.addWidget(files, 1, number)
         layout = column(self, 12)
         layout.addStretch(2)
-        for widget in (icon, title, plain_label("ONNX, or MLIR that IREE reads"), button, lists):
+        for widget in (
+            icon,
+            title,
+            plain_label("ONNX, PyTorch .pt2, TFLite, a JAX export, or MLIR"),
+            button,
+            lists,
+        ):
             layout.addWidget(widget, 0, Qt.AlignmentFlag.AlignHCenter)
         layout.addStretch(3)
         _fill(self.samples, sorted(map(str, SAMPLES.iterdir())))

@@ -47,7 +47,7 @@ class Job(Generic[T]):
             self.state = JobState.DONE
         except Cancelled:
             self.state = JobState.CANCELLED
+        except PassbenchError as error:
+            self.error, self.state = error, JobState.FAILED
         except Exception as error:
-            known = isinstance(error, PassbenchError)
-            self.error = PassbenchError(str(error) if known else f"Internal error: {error!r}")
-            self.state = JobState.FAILED
+            self.error, self.state = PassbenchError(f"Internal error: {error!r}"), JobState.FAILED

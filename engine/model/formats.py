@@ -2,20 +2,25 @@
 
 import codecs
 import re
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from passbench.engine.errors import InputError
 
 _HEAD_BYTES = 1 << 16
+PORTABLE_ARTIFACT = rb"ML\xefR.StableHLO_v"
 
 
 @dataclass(frozen=True)
 class Format:
-    """`reader` is a module of `passbench.engine.steps` with `describe` and `read` functions."""
+    """`reader` is a module of `passbench.engine.steps` with `describe` and `read` functions.
+
+    `signature` matches the start of the file. For a ZIP archive, that is "ZIP" and the names of
+    its members, each on a line.
+    """
 
     name: str
-    title: str
     reader: str
     signature: bytes
     extensions: tuple[str, ...]
@@ -23,42 +28,53 @@ class Format:
 
 _COMMENTS = rb"(?:\s|(?:#|//)[^\n]*\n)*+"
 _MLIR_START = rb'(?:\s|//[^\n]*\n)*+(?:module\b|[#!][\w.]+ *=|"?[a-z_]+\.[a-z_]+"?[ (])'
+_ONNX_START = rb"\x08[\x03-\x20][\x12\x1a\x22\x28\x32\x3a\x42]"
+_TEXT_PROTOBUF = (".txtpb", ".textproto", ".pbtxt")
 
 FORMATS = {
     format.name: format
     for format in (
-        Format("mlir-bytecode", "MLIR bytecode", "mlir_reader", rb"ML\xefR", (".mlirbc",)),
-        Format("onnx", "ONNX", "onnx_reader", rb"\x08[\x01-\x20][\x12\x1a\x22\x28\x32\x3a\x42]",
-               (".onnx",)),
-        Format("onnx-text", "ONNX text", "onnx_reader", _COMMENTS + rb"<\s*\w+\s*:",
-               (".onnxtxt", ".onnxtext")),
-        Format("onnx-textproto", "ONNX text protobuf", "onnx_reader", _COMMENTS + rb"ir_version:",
-               (".txtpb", ".textproto", ".pbtxt")),
-        Format("mlir", "MLIR", "mlir_reader", _MLIR_START, (".mlir",)),
+        Format("mlir-bytecode", "mlir_reader", rb"ML\xefR", (".mlirbc",)),
+        Format("tflite", "tflite_reader", rb"....TFL3", (".tflite",)),
+        Format("pt2", "torch_reader", rb"ZIP\n.*/archive_format\n", (".pt2",)),
+        Format("jax-export", "mlir_reader", rb"..\0\0.*" + PORTABLE_ARTIFACT, (".jax",)),
+        Format("onnx", "onnx_reader", _ONNX_START, (".onnx",)),
+        Format("onnx-text", "onnx_reader", _COMMENTS + rb"<\s*\w+\s*:", (".onnxtxt", ".onnxtext")),
+        Format("onnx-textproto", "onnx_reader", _COMMENTS + rb"ir_version:", _TEXT_PROTOBUF),
+        Format("mlir", "mlir_reader", _MLIR_START, (".mlir",)),
     )
-}  # fmt: skip
+}
+
+_TO_PT2 = 'torch.export.save(torch.export.export(model, example_inputs), "model.pt2")'
+_WEIGHTS_ONLY = f"which holds no graph. Load it into its module, then call {_TO_PT2}."
+_KERAS = 'is a Keras model. Export it with model.export("model.onnx", format="onnx").'
+_SAVED_MODEL = (
+    "is a TensorFlow SavedModel. Convert it to .tflite with "
+    "tf.lite.TFLiteConverter.from_saved_model(folder).convert()."
+)
 
 # Files that people mistake for a model, and what to tell them.
 _LOOKALIKES = (
-    (
-        rb"version https://git-lfs",
-        "is a Git LFS pointer, not the model. Fetch the real file with 'git lfs pull'.",
-    ),
+    (rb"version https://git-lfs", "is a Git LFS pointer. Fetch the real file with 'git lfs pull'."),
     (rb"(?i)\s*<(!doctype html|html)", "is a web page. Download the raw model file."),
-    (rb"\x93NUMPY", "is a NumPy array, not a model. Use it as the inputs of a run."),
+    (rb"\x93NUMPY|ZIP\n[^\n]*\.npy\n", "holds NumPy arrays, not a model. Use it as inputs."),
     (rb"\x89PNG|\xff\xd8\xff", "is an image, not a model."),
     (rb"\x1f\x8b", "is a gzip archive. Unpack it first."),
-    (rb"PK\x03\x04.{26}module\.fb", "is a module that IREE has already compiled."),
-    (rb"PK\x03\x04", "is a ZIP archive, not a model that Passbench reads."),
+    (rb"ZIP\n.*module\.fb\n", "is a module that IREE has already compiled."),
+    (rb"ZIP\n.*serialized_exported_program", f"is from PyTorch before 2.8. Save again: {_TO_PT2}."),
+    (rb"ZIP\n.*/constants\.pkl\n", f"is TorchScript. Export the original module with {_TO_PT2}."),
+    (rb"ZIP\n.*/data\.pkl\n|\x80[\x02-\x05]", f"is a state_dict or other pickle, {_WEIGHTS_ONLY}"),
+    (rb'.{4}\0{4}\{\s*"', f"is a safetensors file, {_WEIGHTS_ONLY}"),
+    (rb"ZIP\n.*model\.weights\.h5\n|\x89HDF", _KERAS),
+    (rb"\x08\x01\x12|ZIP\n.*saved_model\.pb\n", _SAVED_MODEL),
+    (rb"ZIP\n", "is a ZIP archive, not a model that Passbench reads."),
 )
 
 
 def detect(path: Path) -> Format:
-    try:
-        with path.open("rb") as file:
-            head = file.read(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    if (path / "saved_model.pb").is_file():
+        raise InputError(f"{path.name} {_SAVED_MODEL}")
+    head = _head_of(path)
     if not head.strip():
         raise InputError(f"{path.name} is empty.")
     for format in FORMATS.values():
@@ -70,5 +86,19 @@ def detect(path: Path) -> Format:
     for format in FORMATS.values():
         if path.suffix.lower() in format.extensions:
             return format
-    titles = ", ".join(format.title for format in FORMATS.values())
-    raise InputError(f"{path.name} is not in a format that Passbench reads ({titles}).")
+    known = "ONNX, PyTorch .pt2, TFLite, JAX exports and MLIR"
+    raise InputError(f"{path.name} is not in a format that Passbench reads ({known}).")
+
+
+def _head_of(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            head = file.read(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
+            if not head.startswith(b"PK\x03\x04"):
+                return head
+            with zipfile.ZipFile(file) as archive:
+                return "".join(f"{name}\n" for name in ("ZIP", *archive.namelist())).encode()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except zipfile.BadZipFile as error:
+        raise InputError(f"{path.name} is an archive that is cut off or damaged.") from error

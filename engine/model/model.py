@@ -1,7 +1,7 @@
 """What is known about a model before it is compiled."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from passbench.engine.errors import InputError
@@ -12,13 +12,15 @@ class Tensor:
     """An input or output. A name in `shape` is a symbolic dimension; None is an unknown rank.
 
     `dtype` is NumPy's name, or the source's own for a type that is no array.
-    A `scalar` is passed by value and not in a buffer.
+    A `scalar` is passed by value and not in a buffer. An input with `initial` bytes is state: the
+    output of the same name is its value for the next call.
     """
 
     name: str
     dtype: str
     shape: tuple[int | str, ...] | None
     scalar: bool = False
+    initial: bytes | None = field(default=None, repr=False)
 
     def __str__(self) -> str:
         return describe_array(self.dtype, self.shape)
@@ -47,12 +49,29 @@ class Contents:
     """What an importer finds in a file.
 
     `dialect` picks IREE's input pipeline. `companions` are other files that hold its weights.
+    `rewrite` names what stock IREE cannot read in it, and after a comma what was done about that.
     """
 
     entries: tuple[Entry, ...]
     dialect: str
     opset: int | None = None
     companions: tuple[str, ...] = ()
+    rewrite: str = ""
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Source:
+    """A model's file. `path` is spelled as it was typed, since the `.vmfb` embeds it."""
+
+    path: str
+    format: str
+    digest: str
+    trusted: bool
+
+    @property
+    def name(self) -> str:
+        return Path(self.path).name
 
 
 Stamp = tuple[int, int] | None
@@ -68,17 +87,29 @@ def stamp_of(path: str) -> Stamp:
 
 @dataclass(frozen=True)
 class Model:
-    """An opened model. `path` is spelled as it was typed, since the `.vmfb` embeds it."""
+    """An opened model. Its `digest` also covers the files that hold its weights."""
 
-    path: str
-    format: str
+    source: Source
     contents: Contents
     digest: str
     stamps: tuple[tuple[str, Stamp], ...]
 
     @property
+    def path(self) -> str:
+        return self.source.path
+
+    @property
+    def format(self) -> str:
+        return self.source.format
+
+    @property
     def name(self) -> str:
-        return Path(self.path).name
+        return self.source.name
+
+    @property
+    def has_f64(self) -> bool:
+        tensors = (tensor for entry in self.entries for tensor in (*entry.inputs, *entry.outputs))
+        return any(tensor.dtype in ("float64", "complex128") for tensor in tensors)
 
     @property
     def entries(self) -> tuple[Entry, ...]:

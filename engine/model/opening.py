@@ -9,35 +9,41 @@ from passbench.engine.errors import InputError
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.formats import detect
-from passbench.engine.model.model import Contents, Model, stamp_of
+from passbench.engine.model.model import Contents, Model, Source, stamp_of
 
 
-def open_model(path: str | os.PathLike[str], control: Control | None = None) -> Model:
-    """Read a model's signature. Raises InputError, naming the file, if it cannot be used."""
+def open_model(
+    path: str | os.PathLike[str], control: Control | None = None, *, trust: bool = False
+) -> Model:
+    """Read a model's signature. Raises InputError, naming the file, if it cannot be used.
+
+    Without `trust`, a file that could run code raises UntrustedError.
+    """
     typed, file = os.fspath(path), Path(path)
-    format = detect(file)
-    stamp, digest = stamp_of(typed), _digest_of(typed)
+    format, stamp = detect(file), stamp_of(typed)
+    source = Source(typed, format.name, key_of(_digest_of(typed)), trust)
 
     def describe() -> tuple[Contents, list[object]]:
         try:
             contents: Contents = call(
-                f"steps.{format.reader}:describe", typed, format.name, control=control or Control()
+                f"steps.{format.reader}:describe", source, control=control or Control()
             )
         except WorkerDied as death:
             if control and control.expired:
                 raise
-            raise InputError(f"The reader {death.cause} on {file.name}.") from death
+            raise InputError(
+                f"{file.name} may be cut off or damaged: its reader {death.cause}."
+            ) from death
         return contents, [stamp_of(companion) for companion in contents.companions]
 
-    key = key_of("contents", digest, typed, file.absolute())
+    key = key_of("contents", source, file.absolute())
     contents, stamps = Cache.default().remembered(key, describe)
     if stamps != [stamp_of(companion) for companion in contents.companions]:
         contents, stamps = describe()
     return Model(
-        typed,
-        format.name,
+        source,
         contents,
-        key_of(digest, [_digest_of(companion) for companion in contents.companions]),
+        key_of(source.digest, [_digest_of(companion) for companion in contents.companions]),
         ((typed, stamp), *((companion, stamp_of(companion)) for companion in contents.companions)),
     )
 

@@ -11,6 +11,7 @@ import tomli_w
 from passbench.engine.errors import InputError
 from passbench.engine.files import read_text, write_file
 from passbench.engine.pipeline.recipe import Edit, Recipe
+from passbench.engine.pipeline.routes import ROUTES
 from passbench.engine.pipeline.targets import TARGETS
 
 FORMAT = "passbench-pipeline"
@@ -65,6 +66,8 @@ def _recipe_from(table: dict[str, Any]) -> Recipe:
     recipe = Recipe(**table, flags=flags, dims=dims, edits=edits)
     if recipe.target not in TARGETS:
         raise ValueError(f"the target '{recipe.target}' is not one of {', '.join(TARGETS)}")
+    if recipe.route not in ROUTES:
+        raise ValueError(f"the route '{recipe.route}' is not one of {', '.join(ROUTES)}")
     return recipe
 
 

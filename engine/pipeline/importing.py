@@ -1,43 +1,38 @@
 """The steps that take a model's file to MLIR. Passbench runs these itself."""
 
 from passbench.engine.model.model import Model
-from passbench.engine.pipeline.catalog import Catalog, OptionInfo, PassInfo
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import Options, Step
 
 # IREE's lowerings assume the semantics of recent opsets, and reject many ops of older ones.
 _OLDEST_OPSET = 17
 
-OWN_PASSES: Catalog = {
-    info.name: info
-    for info in (
-        PassInfo("read-model", "Read the model's file"),
-        PassInfo("pin-dimensions", "Give symbolic dimensions a fixed size"),
-        PassInfo(
-            "onnx-raise-opset",
-            "Convert the graph to an opset that IREE lowers well",
-            (OptionInfo("version", "int", "The opset to convert to"),),
-        ),
-        PassInfo(
-            "onnx-infer-shapes",
-            "Infer the type and shape of every value",
-            (OptionInfo("data-prop", "bool", "Also follow the values of shape arithmetic"),),
-        ),
-        PassInfo("import-onnx", "Translate the ONNX graph to MLIR"),
-    )
-}
+_PINNED = "It follows the pinned dimensions."
 
 
 def import_steps(model: Model, recipe: Recipe) -> list[Step]:
     steps = [_own("read-model", locked="Every pipeline starts by reading the model.")]
+    if model.contents.opset is None:
+        return steps + ([] if model.contents.dialect == "vhlo" else pin_steps(model, recipe))
     if pins := tuple((name, str(size)) for name, size in recipe.dims if name in model.dimensions):
-        steps.append(_own("pin-dimensions", pins, "It follows the pinned dimensions."))
-    if model.contents.opset is not None:
-        if not recipe.stock and model.contents.opset < _OLDEST_OPSET:
-            steps.append(_own("onnx-raise-opset", (("version", str(_OLDEST_OPSET)),)))
-        steps.append(_own("onnx-infer-shapes", (("data-prop", "true"),)))
-        steps.append(_own("import-onnx", locked="IREE's passes need MLIR."))
-    return steps
+        steps.append(_own("onnx-pin-dimensions", pins, _PINNED))
+    if not recipe.stock and model.contents.opset < _OLDEST_OPSET:
+        steps.append(_own("onnx-raise-opset", (("version", str(_OLDEST_OPSET)),)))
+    steps.append(_own("onnx-infer-shapes", (("data-prop", "true"),)))
+    return [*steps, _own("import-onnx", locked="IREE's passes need MLIR.")]
+
+
+def pin_steps(model: Model, recipe: Recipe) -> list[Step]:
+    """The step that pins dimensions in MLIR, where they have no names, if any is pinned."""
+    sizes = dict(recipe.dims)
+    pins = tuple(
+        (f"{entry.name}:{number}:{axis}", str(sizes[name]))
+        for entry in model.entries
+        for number, tensor in enumerate(entry.inputs)
+        for axis, name in enumerate(tensor.shape or ())
+        if isinstance(name, str) and name in sizes
+    )
+    return [_own("pin-dimensions", pins, _PINNED)] if pins else []
 
 
 def _own(name: str, options: Options = (), locked: str = "") -> Step:

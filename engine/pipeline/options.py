@@ -3,19 +3,35 @@
 import re
 
 from passbench.engine.errors import InputError
-from passbench.engine.pipeline.steps import Options
+from passbench.engine.pipeline.steps import Options, Step
 
 
 def parse_options(text: str) -> Options:
     """Split what stands between a pass's braces."""
+    return tuple((word.partition("=")[0], word.partition("=")[2]) for word in _split(text, " "))
+
+
+def parse_pipeline(text: str, anchors: tuple[str, ...] = ()) -> list[Step]:
+    """The steps, without ids, of a textual pipeline that nests no deeper than functions."""
+    steps = []
+    for item in _split(text, ","):
+        if nest := re.fullmatch(r"([\w.]+)\((.*)\)", item):
+            steps += parse_pipeline(nest[2], () if nest[1] == "builtin.module" else (nest[1],))
+        else:
+            name, _, options = item.removesuffix("}").partition("{")
+            steps.append(Step("", name, parse_options(options), anchors))
+    return steps
+
+
+def _split(text: str, separator: str) -> list[str]:
     words, depth = [""], 0
     for character in text:
         depth += (character in "{(") - (character in "})")
-        if character == " " and depth == 0:
+        if character == separator and depth == 0:
             words.append("")
         else:
             words[-1] += character
-    return tuple((word.partition("=")[0], word.partition("=")[2]) for word in words if word)
+    return [word for word in words if word]
 
 
 def format_pass(name: str, options: Options) -> str:

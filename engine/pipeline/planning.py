@@ -4,19 +4,28 @@ from dataclasses import replace
 from itertools import pairwise
 
 from passbench.engine.cache import Cache, key_of
-from passbench.engine.errors import InputError
+from passbench.engine.errors import InputError, ModelError
+from passbench.engine.extras import install_command, installed
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import call
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.catalog import pass_catalog
 from passbench.engine.pipeline.edits import EditedPipeline
-from passbench.engine.pipeline.importing import import_steps
-from passbench.engine.pipeline.probe import AUTO_INPUT, CONVERSION
+from passbench.engine.pipeline.importing import import_steps, pin_steps
+from passbench.engine.pipeline.probe import CONVERSION
 from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.pipeline.routes import ROUTES, route_steps
 from passbench.engine.pipeline.steps import Phase, Pipeline, Step, with_ids
 from passbench.engine.pipeline.targets import flags_of
 
-_TITLES = {"input": "Input conversion", "abi": "ABI", "hal": "HAL", "vm": "VM"}
+_TITLES = {"abi": "ABI", "hal": "HAL", "vm": "VM"}
+_INPUT_TITLES = {
+    "onnx": "ONNX to IREE",
+    "torch": "Torch to IREE",
+    "tosa": "TOSA input",
+    "stablehlo": "StableHLO input",
+    "stablehlo_xla": "StableHLO input",
+}
 _READ_ONLY = "IREE runs the HAL and VM phases as a whole, so they are read-only."
 _EXECUTABLE_STAGES = ("executable-sources", "executable-configurations", "executable-targets")
 
@@ -24,18 +33,31 @@ _EXECUTABLE_STAGES = ("executable-sources", "executable-configurations", "execut
 def plan(model: Model, recipe: Recipe, control: Control | None = None) -> EditedPipeline:
     """The installed compiler's pipeline for this model and recipe, with the recipe's edits."""
     control = control or Control()
-    flags, dialect = flags_of(recipe, *_flags_for_types(model, recipe)), model.contents.dialect
+    if recipe.stock and model.contents.rewrite:
+        what = model.contents.rewrite.partition(",")[0]
+        raise ModelError(f"Stock IREE cannot read {model.name}: it uses {what}.")
+    route = route_steps(model, recipe, control)
+    dialect = "tosa" if route else model.contents.dialect.replace("vhlo", "stablehlo")
+    # IREE turns f64 into f32, and the function then refuses the arguments of its own signature.
+    keep_f64 = (
+        ["--iree-input-demote-f64-to-f32=false"] if model.has_f64 and not recipe.stock else []
+    )
+    flags = flags_of(recipe, *keep_f64)
     found = discover(dialect, flags, control)
-    steps = {"import": import_steps(model, recipe), **found}
-    steps["input"] = steps.pop(CONVERSION) + steps["input"]
-    catalog = pass_catalog(control)
-    if any(step.name not in catalog for step in steps["input"]):
-        reason = "IREE does not offer some passes of this conversion on their own."
-        steps["input"] = [_compile_phase(AUTO_INPUT, "start", "input", reason)]
-    phases = [_phase(id, steps[id]) for id in steps]
-    if unknown := {s.name for p in phases[2:] for s in p.walk()} - catalog.keys():
+    conversion = found.pop(CONVERSION) + found.pop("input")
+    if (
+        unknown := {s.name for steps in found.values() for s in steps}
+        - pass_catalog(control).keys()
+    ):
         raise InputError(f"These flags add passes that cannot run alone: {', '.join(unknown)}.")
-    return EditedPipeline(Pipeline((*phases, *_final_phases(flags)), flags), recipe.edits)
+    phases = [
+        _phase("import", import_steps(model, recipe)),
+        *([_phase("route", _hosted(route, control) or [], ROUTES[recipe.route])] if route else []),
+        _input_phase(model, recipe, conversion, _INPUT_TITLES.get(dialect, "Input"), control),
+        *(_phase(id, steps) for id, steps in found.items()),
+        *_final_phases(flags),
+    ]
+    return EditedPipeline(Pipeline(tuple(phases), flags), recipe.edits)
 
 
 def discover(dialect: str, flags: tuple[str, ...], control: Control) -> dict[str, list[Step]]:
@@ -47,24 +69,51 @@ def discover(dialect: str, flags: tuple[str, ...], control: Control) -> dict[str
     return found
 
 
-def _flags_for_types(model: Model, recipe: Recipe) -> list[str]:
-    """IREE turns f64 into f32, and the function then refuses the arguments of its own signature."""
-    dtypes = {t.dtype for entry in model.entries for t in (*entry.inputs, *entry.outputs)}
-    keep = not recipe.stock and dtypes & {"float64", "complex128"}
-    return ["--iree-input-demote-f64-to-f32=false"] if keep else []
+def _phase(id: str, steps: list[Step], title: str = "") -> Phase:
+    return Phase(
+        id, title or _TITLES.get(id, id.replace("-", " ").capitalize()), with_ids(id, steps)
+    )
 
 
-def _phase(id: str, steps: list[Step]) -> Phase:
-    return Phase(id, _TITLES.get(id, id.replace("-", " ").capitalize()), with_ids(id, steps))
+def _input_phase(
+    model: Model, recipe: Recipe, steps: list[Step], title: str, control: Control
+) -> Phase:
+    if recipe.whole_conversion:
+        reason = "The wheels that could run this phase's passes alone cannot read this model."
+    elif hosted := _hosted(steps, control):
+        if model.contents.dialect == "vhlo":
+            # Until this pass, the functions are not yet in a form that we can change.
+            end = [step.name for step in hosted].index("vhlo-legalize-to-stablehlo") + 1
+            hosted[end:end] = pin_steps(model, recipe)
+        return _phase("input", hosted, title)
+    else:
+        reason = "No installed wheel can run some passes of this phase alone."
+        if not installed("jaxlib"):
+            reason += f" jaxlib can: {install_command('jaxlib')}"
+    locked = [replace(step, runner="iree-replay", locked=reason) for step in steps]
+    return replace(_phase("input", locked, title), read_only=True)
 
 
-def _compile_phase(name: str, start: str, end: str, reason: str) -> Step:
-    return Step("", name, (("from", start), ("to", end)), runner="iree-phase", locked=reason)
+def _hosted(steps: list[Step], control: Control) -> list[Step] | None:
+    """The steps, with a wheel to run each one that IREE lacks, if all have one."""
+    catalog = pass_catalog(control)
+    strangers = [step for step in steps if step.runner == "iree" and step.name not in catalog]
+    if not strangers:
+        return steps
+    hosted: list[Step | None] = Cache.default().remembered(
+        key_of("hosts", strangers),
+        lambda: call("steps.guest_passes:find_hosts", strangers, control=control),
+    )
+    hosts = dict(zip(strangers, hosted, strict=True))
+    return None if None in hosted else [hosts.get(step) or step for step in steps]
 
 
 def _final_phases(flags: tuple[str, ...]) -> list[Phase]:
     # The other execution models have a HAL pipeline that cannot stop part of the way.
     whole = any(f.startswith("--iree-execution-model=") and "async" not in f for f in flags)
     stages = ("stream", *(() if whole else _EXECUTABLE_STAGES), "hal", "vm")
-    *hal, vm = (_compile_phase(end, start, end, _READ_ONLY) for start, end in pairwise(stages))
+    *hal, vm = (
+        Step("", end, (("from", start), ("to", end)), runner="iree-phase", locked=_READ_ONLY)
+        for start, end in pairwise(stages)
+    )
     return [replace(phase, read_only=True) for phase in (_phase("hal", hal), _phase("vm", [vm]))]

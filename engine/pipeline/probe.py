@@ -4,15 +4,15 @@ IREE's printed pipelines do not parse back: most passes hide in adaptors that pr
 The headers of its IR dumps do name every pass, with its options and the op that it ran on.
 """
 
-import itertools
 import os
 import re
 import tempfile
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from passbench.engine.errors import InputError
 from passbench.engine.jobs.control import Listener
+from passbench.engine.pipeline.dumps import MODULE, Run, one_run_a_pass, runs_in
 from passbench.engine.pipeline.options import parse_options
 from passbench.engine.pipeline.steps import FIXED_POINT, FUNCTION_LIKE, Step
 from passbench.engine.pipeline.tools import run_iree_tool
@@ -20,13 +20,6 @@ from passbench.engine.pipeline.tools import run_iree_tool
 AUTO_INPUT = "iree-auto-input-conversion"
 _ADAPTOR = "iree-op-pipeline-adaptor"
 _PHASE_END = "iree-util-dump-module"
-_MODULE = "builtin.module"
-
-_HEADER = re.compile(
-    r"^// -----// IR Dump (Before|After) .*?: ([\w-]+)(?:\{(.*)\})? "
-    r"\('([\w.]+)' operation(?:: @(.*))?\) //----- //$",
-    re.MULTILINE,
-)
 
 
 def _one_op(op: str, type: str, properties: str = "", attributes: str = "") -> str:
@@ -67,17 +60,6 @@ _PROBES = {
 CONVERSION = "conversion"
 
 
-@dataclass
-class _Run:
-    """One execution of a pass, with those that ran inside it."""
-
-    name: str
-    options: str = ""
-    op: str = _MODULE
-    symbol: str | None = None
-    inner: "list[_Run]" = field(default_factory=list)
-
-
 def probe(emit: Listener, dialect: str, flags: tuple[str, ...]) -> dict[str, list[Step]]:
     """The steps of each phase through stream, without ids."""
     with tempfile.TemporaryDirectory() as folder:
@@ -99,7 +81,7 @@ def probe(emit: Listener, dialect: str, flags: tuple[str, ...]) -> dict[str, lis
         )
     if compiler.returncode:
         raise InputError(f"IREE refuses these flags: {_complaint(compiler.stderr)}")
-    runs = _runs_in(compiler.stderr)
+    runs = runs_in(compiler.stderr)
     phases = {CONVERSION: _steps_of(runs.pop(0).inner) if runs[0].name == AUTO_INPUT else []}
     start = 0
     for index, run in enumerate(runs):
@@ -116,45 +98,24 @@ def _complaint(log: str) -> str:
     return re.sub(r"\S*iree-compile: | +Try: '.*?'", "", text)[:500]
 
 
-def _runs_in(log: str) -> list[_Run]:
-    stack = [_Run("")]
-    for when, name, options, op, symbol in _HEADER.findall(log):
-        if when == "Before":
-            stack[-1].inner.append(_Run(name, options, op, symbol))
-            stack.append(stack[-1].inner[-1])
-        else:
-            stack.pop()
-    return stack[0].inner
-
-
-def _steps_of(runs: list[_Run]) -> list[Step]:
+def _steps_of(runs: list[Run]) -> list[Step]:
     steps = []
-    for on_module, group in itertools.groupby(runs, lambda run: run.op == _MODULE):
-        if not on_module:
-            steps += _nested_steps(list(group))
-            continue
-        for run in group:
-            if run.name == _ADAPTOR:
-                # The probe has one kind of function; a real model also has initializers.
-                steps += [replace(s, anchors=FUNCTION_LIKE) for s in _nested_steps(run.inner)]
-            elif run.name == FIXED_POINT:
-                steps.append(replace(_step_of(run), body=_first_round(_steps_of(run.inner))))
-            else:
-                steps.append(_step_of(run))
+    for run in one_run_a_pass(runs):
+        if run.name == _ADAPTOR:
+            # The probe has one kind of function; a real model also has initializers.
+            steps += [replace(step, anchors=FUNCTION_LIKE) for step in _steps_of(run.inner)]
+        elif run.name == FIXED_POINT:
+            steps.append(replace(_step_of(run), body=_first_round(_steps_of(run.inner))))
+        else:
+            steps.append(_step_of(run))
     return steps
 
 
-def _nested_steps(runs: list[_Run]) -> list[Step]:
-    """A nested pipeline runs once on every op of a kind. Keep what ran on the first."""
-    first = {run.op: run.symbol for run in reversed(runs)}
-    return [_step_of(run) for run in runs if run.symbol == first[run.op]]
-
-
-def _step_of(run: _Run) -> Step:
+def _step_of(run: Run) -> Step:
     # These two options print objects that cannot be read back from text.
     hidden = ("target-registry", "pipeline" if run.name == FIXED_POINT else "")
     options = tuple(option for option in parse_options(run.options) if option[0] not in hidden)
-    return Step("", run.name, options, () if run.op == _MODULE else (run.op,))
+    return Step("", run.name, options, () if run.op == MODULE else (run.op,))
 
 
 def _first_round(steps: list[Step]) -> tuple[Step, ...]:

@@ -42,6 +42,7 @@ class Recipe:
     """How to compile a model. An empty `arch` is the target's default.
 
     `stock` leaves out all that Passbench adds to IREE; `fast_flags` only the flags for speed.
+    `whole_conversion` has IREE run its input conversion in one piece, which locks those steps.
     """
 
     target: str = "cpu"
@@ -51,3 +52,6 @@ class Recipe:
     flags: tuple[str, ...] = ()
     dims: tuple[tuple[str, int], ...] = ()
     edits: tuple[Edit, ...] = ()
+    route: str = "torch"
+    strict_symbolic_shapes: bool = True
+    whole_conversion: bool = False

@@ -48,6 +48,8 @@ TARGETS = {
     "metal": _gpu("Metal", "metal", "--iree-metal-target-platform", ""),
 }
 
+_LOOSE_SHAPES = "--iree-torch-use-strict-symbolic-shapes=false"
+
 # Options of the iree-compile program itself, whose work Passbench does in its own way.
 _DRIVER_FLAGS = ("--compile-", "--output-format", "--dump-compilation", "--split-input", "--help")
 
@@ -76,6 +78,7 @@ def flags_of(recipe: Recipe, *needed: str) -> tuple[str, ...]:
         *([f"{target.arch_flag}={arch}"] if arch else []),
         *fast_flags_of(recipe),
         *needed,
+        *([] if recipe.strict_symbolic_shapes else [_LOOSE_SHAPES]),
     )
     theirs = {flag.partition("=")[0] for flag in recipe.flags}
     return (*(flag for flag in ours if flag.partition("=")[0] not in theirs), *recipe.flags)

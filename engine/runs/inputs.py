@@ -36,7 +36,9 @@ def generate_inputs(entry: Entry, dims: Mapping[str, int], emit: Listener) -> li
             for axis, size in enumerate(tensor.shape or ())
         ]
         values: Array
-        if "mask" in tensor.name.lower() or (tensor.scalar and dtype.kind in "iu"):
+        if tensor.initial is not None:
+            values = _initial(tensor)
+        elif "mask" in tensor.name.lower() or (tensor.scalar and dtype.kind in "iu"):
             values = np.ones(shape)
         elif dtype.kind in "iu" and dtype.itemsize == 1:
             values = random.integers(0, 256, shape)
@@ -53,9 +55,15 @@ def generate_inputs(entry: Entry, dims: Mapping[str, int], emit: Listener) -> li
 def match_inputs(
     entry: Entry, arrays: Mapping[str, Array], dims: Mapping[str, int], emit: Listener
 ) -> list[Array]:
-    """The arrays in the order of the inputs: found by name, or as `arr_0`, `arr_1` and so on."""
-    names = [tensor.name for tensor in entry.inputs]
-    positions = [f"arr_{index}" for index in range(len(names))]
+    """The arrays in the order of the inputs: found by name, or as `arr_0`, `arr_1` and so on.
+
+    State that is not given starts from the model's own value.
+    """
+    state = {t.name: _initial(t) for t in entry.inputs if t.initial is not None}
+    names = [tensor.name for tensor in entry.inputs if tensor.name not in state]
+    state |= {name: arrays[name] for name in state if name in arrays}
+    arrays = {name: array for name, array in arrays.items() if name not in state}
+    positions = [f"arr_{n}" for n in range(min(max(len(names), len(arrays)), len(entry.inputs)))]
     if all(name in arrays for name in names):
         keys = names
     elif arrays.keys() == set(positions):
@@ -68,10 +76,19 @@ def match_inputs(
             f"{', '.join(arrays) or 'nothing'}. Name each array after its input, or arr_0, arr_1..."
         )
     sizes = dict(dims)
-    matched = [np.asarray(arrays[key]) for key in keys]
+    given = dict(zip((tensor.name for tensor in entry.inputs), keys, strict=False))
+    matched = [
+        np.asarray(arrays[given[t.name]] if t.name in given else state[t.name])
+        for t in entry.inputs
+    ]
     for tensor, array in zip(entry.inputs, matched, strict=True):
         _check_shape(tensor, array, sizes)
     return [_converted(t, array, emit) for t, array in zip(entry.inputs, matched, strict=True)]
+
+
+def _initial(tensor: Tensor) -> Array:
+    shape = [int(size) for size in tensor.shape or ()]
+    return np.frombuffer(tensor.initial or b"", dtype_of(tensor)).reshape(shape)
 
 
 def _check_shape(tensor: Tensor, array: Array, sizes: dict[str, int]) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from iree.compiler.api import ctypes_dl as api
 
-from passbench.engine.steps.diagnostics import Diagnostic, StepFailed
+from passbench.engine.steps.diagnostics import Diagnostic, Lowering, StepFailed
 
 _DETAIL_LIMIT = 20_000
 _MESSAGE_LIMIT = 400
@@ -24,13 +24,21 @@ class Compiler:
         # The canonicalizer takes its patterns from the dialects that are loaded. Without this, a
         # run that resumes from a checkpoint would know fewer than one from the start.
         self.context.load_all_available_dialects()
-        self.context.emit_error_diagnostics = True
-        self.context.attach_diagnostic_handler(self._on_diagnostic)
+        self.listen_to(self.context)
+        self.flags = flags
+        self.lowerings: list[Lowering] = []
         self._diagnostics: list[Diagnostic] = []
         _register_targets()
 
+    def listen_to(self, context: Any) -> None:
+        context.emit_error_diagnostics = True
+        context.attach_diagnostic_handler(self._on_diagnostic)
+
+    def report(self, diagnostic: Diagnostic) -> None:
+        self._diagnostics.append(diagnostic)
+
     def warn(self, message: str) -> None:
-        self._diagnostics.append(Diagnostic("warning", message))
+        self.report(Diagnostic("warning", message))
 
     def take_diagnostics(self) -> list[Diagnostic]:
         taken, self._diagnostics = self._diagnostics, []
@@ -73,11 +81,11 @@ class Compiler:
             return invocation.export_module()
 
     def _on_diagnostic(self, diagnostic: Any) -> bool:
-        self._diagnostics.append(diagnostic_from(diagnostic))
+        self._diagnostics.append(_copy_of(diagnostic))
         return True
 
 
-def diagnostic_from(diagnostic: Any) -> Diagnostic:
+def _copy_of(diagnostic: Any) -> Diagnostic:
     """Copy a diagnostic of MLIR's, which lives only as long as the call of its handler."""
     full = [str(diagnostic.message), *(f"note: {note.message}" for note in diagnostic.notes)]
     message = full[0].partition("\n")[0]

@@ -14,5 +14,19 @@ class Diagnostic:
     line: int | None = None
 
 
+@dataclass(frozen=True)
+class Lowering:
+    """Where `count` ops of one kind went on a route through TOSA, and why."""
+
+    op: str
+    destination: str
+    count: int
+    reason: str
+
+
 class StepFailed(Exception):
     """A step did not succeed. The message may be empty if the compiler has reported why."""
+
+
+class NotPortable(StepFailed):
+    """The IR cannot cross between IREE and the wheel that would run the step."""

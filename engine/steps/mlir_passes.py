@@ -10,12 +10,12 @@ from passbench.engine.pipeline.options import format_pass
 from passbench.engine.pipeline.steps import FUNCTION_LIKE, Step
 from passbench.engine.steps.compiler import Compiler
 from passbench.engine.steps.diagnostics import StepFailed
-from passbench.engine.steps.mlir_program import all_ops, as_mlir
+from passbench.engine.steps.mlir_program import all_ops, as_mlir, nested
 from passbench.engine.steps.program import Program
 
 
 def run_pass(step: Step, program: Program, compiler: Compiler) -> Program:
-    module = as_mlir(program).module
+    module = as_mlir(program).for_change()
     if step.anchors is None:
         nests = _nests_for(step.name, module, compiler)
     else:
@@ -30,14 +30,16 @@ def run_pass(step: Step, program: Program, compiler: Compiler) -> Program:
 
 def run_phases(step: Step, program: Program, compiler: Compiler) -> Program:
     options = dict(step.options)
-    compiler.run_phases(as_mlir(program).module, options["from"], options["to"])
+    compiler.run_phases(as_mlir(program).for_change(), options["from"], options["to"])
     return program
 
 
-def nested(passes: str, nests: list[tuple[str, ...]]) -> str:
-    """A textual pipeline that runs `passes` at the end of each path of op names."""
-    inner = ("".join(f"{op}(" for op in nest) + passes + ")" * len(nest) for nest in nests)
-    return f"builtin.module({','.join(inner)})"
+def is_registered(name: str, compiler: Compiler) -> bool:
+    try:
+        PassManager.parse(f"any({name})", compiler.context)
+    except ValueError:
+        return False
+    return True
 
 
 def _parse(pipeline: str, step: Step, compiler: Compiler) -> Any:

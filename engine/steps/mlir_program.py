@@ -1,5 +1,6 @@
 """A module in IREE's MLIR context."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any, BinaryIO
@@ -17,8 +18,17 @@ _EXACT_BUT_FOR_LOCATIONS = (
 
 
 class MlirProgram:
+    resumable = True
+
     def __init__(self, module: Any) -> None:
         self.module = module
+        # The same module in other builds of MLIR, by their names.
+        self.copies: dict[str, Any] = {}
+
+    def for_change(self) -> Any:
+        """The module, for a step that may change it in place."""
+        self.copies.clear()
+        return self.module
 
     def text(self) -> str:
         return str(self.module.get_asm(**ELIDED))
@@ -51,18 +61,30 @@ def as_mlir(program: Program) -> MlirProgram:
     return program
 
 
+def bindings_of(value: Any) -> Any:
+    """The `ir` module that an op or attribute is from. Each build of MLIR has its own."""
+    return sys.modules[type(value).__module__]
+
+
 def all_ops(root: Any) -> list[Any]:
     """`root` and every op inside it, in the order in which they are printed."""
     ops = []
-    advance = ir.WalkResult.ADVANCE
+    bindings = bindings_of(root.operation)
+    advance = bindings.WalkResult.ADVANCE
 
     def visit(op: Any) -> Any:
         ops.append(op)
         return advance
 
-    root.walk(visit, ir.WalkOrder.PRE_ORDER)
+    root.walk(visit, bindings.WalkOrder.PRE_ORDER)
     return ops
 
 
 def top_level_ops(module: Any) -> Iterator[Any]:
     return (view.operation for view in module.regions[0].blocks[0])
+
+
+def nested(passes: str, nests: list[tuple[str, ...]]) -> str:
+    """A textual pipeline that runs `passes` at the end of each path of op names."""
+    inner = ("".join(f"{op}(" for op in nest) + passes + ")" * len(nest) for nest in nests)
+    return f"builtin.module({','.join(inner)})"

@@ -1,41 +1,89 @@
-"""Reads MLIR text and bytecode."""
+"""Reads MLIR: text, bytecode, StableHLO's portable artifacts, and JAX's exports that wrap them."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from iree.compiler import ir
 
 from passbench.engine.errors import InputError
+from passbench.engine.extras import require
 from passbench.engine.files import read_text
 from passbench.engine.jobs.control import Listener
-from passbench.engine.model.model import Contents
+from passbench.engine.model.formats import PORTABLE_ARTIFACT
+from passbench.engine.model.model import Contents, Source
 from passbench.engine.steps.compiler import Compiler
-from passbench.engine.steps.diagnostics import StepFailed
+from passbench.engine.steps.diagnostics import Diagnostic, StepFailed
+from passbench.engine.steps.guests import JAXLIB, TORCH_MLIR, guest
 from passbench.engine.steps.mlir_program import MlirProgram, all_ops, top_level_ops
 from passbench.engine.steps.mlir_signature import entries_of
 
-
-def describe(emit: Listener, path: str, format: str) -> Contents:
-    module = read(path, format, Compiler()).module
-    if not any(top_level_ops(module)):
-        raise InputError(f"{Path(path).name} holds no functions.")
-    return Contents(entries_of(module), input_dialect(module))
+_MHLO_OP = re.compile(r'(?:= |^\s*)"?mhlo\.[a-z_]+\b(?!"? *=)', re.MULTILINE)
 
 
-def read(path: str, format: str, compiler: Compiler) -> MlirProgram:
-    name = Path(path).name
+def describe(emit: Listener, source: Source) -> Contents:
+    module, rewrite = _parse(source, Compiler())
+    if not list(top_level_ops(module)):
+        raise InputError(f"{source.name} holds no functions.")
+    return Contents(entries_of(module), input_dialect(module), rewrite=rewrite)
+
+
+def read(source: Source, compiler: Compiler) -> MlirProgram:
+    return MlirProgram(_parse(source, compiler)[0])
+
+
+def _parse(source: Source, compiler: Compiler) -> tuple[Any, str]:
+    """The module, and what had to be rewritten for IREE to read it."""
     try:
-        if format == "mlir-bytecode":
-            return MlirProgram(compiler.parse_file(path))
-        return MlirProgram(compiler.parse(read_text(Path(path)).encode(), path))
+        if source.format == "mlir":
+            return _parse_text(source, compiler)
+        if source.format == "jax-export":
+            return compiler.parse(_artifact_in(source), "-"), ""
+        return compiler.parse_file(source.path), ""
     except StepFailed as failure:
-        error = next(d for d in compiler.take_diagnostics() if d.severity == "error")
-        if format == "mlir-bytecode":
-            raise InputError(f"{name} is cut off or damaged: {error.message}") from failure
+        errors = (d for d in compiler.take_diagnostics() if d.severity == "error")
+        error = next(errors, Diagnostic("error", "it does not parse"))
+        if source.format != "mlir":
+            raise InputError(f"{source.name} is cut off or damaged: {error.message}") from failure
         position = re.search(r'":(\d+):(\d+)', error.location)
         where = f", line {position[1]}, column {position[2]}" if position else ""
-        raise InputError(f"{name}{where}: {error.message}") from failure
+        raise InputError(f"{source.name}{where}: {error.message}") from failure
+
+
+def _parse_text(source: Source, compiler: Compiler) -> tuple[Any, str]:
+    text = read_text(Path(source.path))
+    # This comes first, since IREE takes mhlo in generic form and crashes later.
+    if "mhlo." in text and _MHLO_OP.search(re.sub(r"//.*", "", text)):
+        require(JAXLIB, f"Reading the mhlo ops of {source.name}")
+        host = guest(JAXLIB, compiler)
+        host.run("builtin.module(hlo-legalize-to-stablehlo)", module := host.parse(text))
+        return host.give_back(module), "the mhlo dialect, which became StableHLO"
+    try:
+        return compiler.parse(text.encode(), source.path), ""
+    except StepFailed:
+        if "tosa." not in text:
+            raise
+        errors = compiler.take_diagnostics()
+        with suppress(StepFailed):
+            host = guest(TORCH_MLIR, compiler)
+            return host.give_back(host.parse(text)), "an older syntax of TOSA, which was updated"
+        # The syntax that reads further is likelier to be the one that the file is written in.
+        errors = max(errors, compiler.take_diagnostics(), key=_position_of)
+        compiler.report(errors[0])
+        raise
+
+
+def _position_of(errors: list[Diagnostic]) -> list[int]:
+    return [int(n) for error in errors[:1] for n in re.findall(r":(\d+)", error.location)]
+
+
+def _artifact_in(source: Source) -> bytes:
+    """An export is a FlatBuffer, in which the artifact is a vector that follows its length."""
+    data = Path(source.path).read_bytes()
+    match = re.search(PORTABLE_ARTIFACT, data, re.DOTALL)
+    start = match.start() if match else 0
+    return data[start : start + int.from_bytes(data[start - 4 : start], "little")]
 
 
 def input_dialect(module: Any) -> str:
@@ -52,5 +100,5 @@ def input_dialect(module: Any) -> str:
     if any(isinstance(v.type, ir.TupleType) for op in hlo for v in (*op.operands, *op.results)):
         return "stablehlo_xla"
     if hlo:
-        return "stablehlo"
+        return "vhlo" if "vhlo" in dialects else "stablehlo"
     return next((dialect for dialect in ("tosa", "tm_tensor") if dialect in dialects), "core")

@@ -1,14 +1,14 @@
-"""The exported functions of a module, and the pinning of their dimensions."""
+"""The exported functions of a module."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from iree.compiler import ir
 
 from passbench.engine.model.model import Entry, Tensor
-from passbench.engine.steps.diagnostics import StepFailed
 from passbench.engine.steps.mlir_program import top_level_ops
-from passbench.engine.steps.mlir_types import tensor_of, with_shape
+from passbench.engine.steps.mlir_types import tensor_of
 
 _NAME_ATTRIBUTES = ("iree.abi.name", "ml_program.identifier")
 
@@ -16,59 +16,53 @@ _NAME_ATTRIBUTES = ("iree.abi.name", "ml_program.identifier")
 def entries_of(module: Any) -> tuple[Entry, ...]:
     return tuple(
         Entry(
-            function.attributes["sym_name"].value,
-            _tensors(function, "arg", _type_of(function).inputs),
-            _tensors(function, "res", _type_of(function).results),
+            _text_of(function.attributes["sym_name"]),
+            _tensors(function, "arg", function_type(function).inputs),
+            _tensors(function, "res", function_type(function).results),
         )
-        for function in _exported(module)
+        for function in exported_functions(module)
     )
 
 
-def pin_dimensions(module: Any, sizes: dict[str, int]) -> None:
-    """Make arguments static, and cast them back for the body. Canonicalization does the rest."""
-    for function in _exported(module):
-        block = function.regions[0].blocks[0]
-        names = _names(function, "arg", len(block.arguments))
-        with function.location:
-            for argument, name in zip(block.arguments, names, strict=True):
-                shape = tensor_of(name, str(argument.type)).shape or ()
-                if any(size in sizes for size in shape):
-                    pinned = [sizes.get(n, n) if isinstance(n, str) else n for n in shape]
-                    _narrow(argument, with_shape(str(argument.type), pinned), block)
-            type = ir.FunctionType.get(list(block.arguments.types), _type_of(function).results)
-            function.attributes["function_type"] = ir.TypeAttr.get(type)
-    try:
-        module.verify()
-    except ir.MLIRError as error:
-        raise StepFailed from error
-
-
-def _narrow(argument: Any, type: str, block: Any) -> None:
-    name = "tensor.cast" if type.startswith("tensor") else "torch.tensor_static_info_cast"
-    start = ir.InsertionPoint.at_block_begin(block)
-    cast = ir.Operation.create(name, [argument.type], [argument], ip=start).operation
-    argument.replace_all_uses_except(cast.result, cast)
-    argument.set_type(ir.Type.parse(type))
-
-
-def _exported(module: Any) -> Iterator[Any]:
+def exported_functions(module: Any) -> Iterator[Any]:
     for op in top_level_ops(module):
-        if op.name in ("func.func", "util.func") and len(op.regions[0].blocks):
-            attributes = op.attributes
-            if "sym_visibility" not in attributes or attributes["sym_visibility"].value == "public":
+        if op.name in ("func.func", "util.func", "vhlo.func_v1") and len(op.regions[0].blocks):
+            hidden = "sym_visibility" in op.attributes and _text_of(op.attributes["sym_visibility"])
+            if hidden not in ("private", "nested"):
                 yield op
 
 
-def _type_of(function: Any) -> Any:
-    return function.attributes["function_type"].value
+def function_type(function: Any) -> Any:
+    type = function.attributes["function_type"]
+    if function.name != "vhlo.func_v1":
+        return type.value
+    # VHLO has its own copy of each builtin type, which prints alike but for its prefix and version.
+    text = re.sub(r"!vhlo\.(\w+?)_v\d+", r"\1", str(type)).partition("func<")[2].removesuffix(">>")
+    arguments, _, results = text.replace("bool", "i1").partition(" -> ")
+    return ir.Type.parse(
+        f"{arguments.replace('(())', '()')} -> ({results.strip('()')})", type.context
+    )
+
+
+def _text_of(attribute: Any) -> str:
+    if isinstance(attribute, ir.StringAttr):
+        return str(attribute.value)
+    return str(attribute).partition('"')[2].rpartition('"')[0]
 
 
 def _names(function: Any, role: str, count: int) -> list[str]:
+    attributes = function.attributes
+    if "tf.entry_function" in attributes:
+        key, entry = "inputs" if role == "arg" else "outputs", attributes["tf.entry_function"]
+        given = entry[key].value.split(",") if key in entry else []
+        if len(set(given) - {""}) == count == len(given):
+            return list(given)
     names = [f"{'arg' if role == 'arg' else 'result'}{index}" for index in range(count)]
-    if f"{role}_attrs" in function.attributes:
-        for index, attributes in enumerate(function.attributes[f"{role}_attrs"]):
-            given = (attributes[key].value for key in _NAME_ATTRIBUTES if key in attributes)
-            names[index] = next(given, names[index])
+    if f"{role}_attrs" in attributes and isinstance(attributes[f"{role}_attrs"], ir.ArrayAttr):
+        for index, each in enumerate(attributes[f"{role}_attrs"]):
+            names[index] = next(
+                (each[k].value for k in _NAME_ATTRIBUTES if k in each), names[index]
+            )
     return names
 
 

@@ -6,6 +6,7 @@ import onnx
 from iree.compiler import ir
 from iree.compiler.extras import onnx_importer
 
+from passbench.engine.pipeline.steps import Step
 from passbench.engine.steps.compiler import Compiler
 from passbench.engine.steps.diagnostics import StepFailed
 from passbench.engine.steps.mlir_program import MlirProgram, all_ops
@@ -17,16 +18,18 @@ from passbench.engine.steps.program import Program
 IMPORTED_NAME = "model.mlir"
 
 
-def pin_dimensions(program: Program, sizes: dict[str, int]) -> None:
+def pin_dimensions(step: Step, program: Program, compiler: Compiler) -> Program:
+    sizes = dict(step.options)
     for graph in graphs_in(as_onnx(program).model):
         for value in (*graph.input, *graph.output, *graph.value_info):
             for size, name in zip(value.type.tensor_type.shape.dim, shape_of(value), strict=True):
                 if isinstance(name, str) and name in sizes:
-                    size.dim_value = sizes[name]
+                    size.dim_value = int(sizes[name])
+    return program
 
 
-def raise_opset(program: Program, options: dict[str, str], compiler: Compiler) -> Program:
-    graph = as_onnx(program)
+def raise_opset(step: Step, program: Program, compiler: Compiler) -> Program:
+    graph, options = as_onnx(program), dict(step.options)
     if not options["version"].isdecimal():
         raise StepFailed(f"The version must be a whole number, not '{options['version']}'.")
     try:
@@ -41,14 +44,14 @@ def raise_opset(program: Program, options: dict[str, str], compiler: Compiler) -
     return graph
 
 
-def infer_shapes(program: Program, options: dict[str, str], compiler: Compiler) -> Program:
-    graph = as_onnx(program)
+def infer_shapes(step: Step, program: Program, compiler: Compiler) -> Program:
+    graph, options = as_onnx(program), dict(step.options)
     data_prop = options["data-prop"] not in ("false", "0")
     graph.model = onnx.shape_inference.infer_shapes(graph.model, data_prop=data_prop)
     return graph
 
 
-def import_onnx(program: Program, options: dict[str, str], compiler: Compiler) -> Program:
+def import_onnx(step: Step, program: Program, compiler: Compiler) -> Program:
     info = onnx_importer.ModelInfo(as_onnx(program).with_weights())
     module = info.create_module(compiler.context).operation
     try:

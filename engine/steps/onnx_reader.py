@@ -11,19 +11,19 @@ from google.protobuf import message, text_format
 from passbench.engine.errors import InputError
 from passbench.engine.files import read_text
 from passbench.engine.jobs.control import Listener
-from passbench.engine.model.model import Contents, Entry, Tensor, unnamed_dimension
+from passbench.engine.model.model import Contents, Entry, Source, Tensor, unnamed_dimension
 from passbench.engine.steps.onnx_program import OnnxProgram, tensors_in
 
 if TYPE_CHECKING:
     from passbench.engine.steps.compiler import Compiler
 
 
-def describe(emit: Listener, path: str, format: str) -> Contents:
-    model = _parse(Path(path), format)
+def describe(emit: Listener, source: Source) -> Contents:
+    model = _parse(Path(source.path), source.format)
     graph = model.graph
     weights = {tensor.name for tensor in graph.initializer}
     inputs = tuple(_tensor_of(value) for value in graph.input if value.name not in weights)
-    files = {str(_extent(tensor, Path(path))[0]) for tensor in _external(model)}
+    files = {str(_extent(tensor, Path(source.path))[0]) for tensor in _external(model)}
     return Contents(
         (Entry(graph.name, inputs, tuple(_tensor_of(value) for value in graph.output)),),
         "onnx",
@@ -32,10 +32,10 @@ def describe(emit: Listener, path: str, format: str) -> Contents:
     )
 
 
-def read(path: str, format: str, compiler: "Compiler") -> OnnxProgram:
-    model = _parse(Path(path), format)
+def read(source: Source, compiler: "Compiler") -> OnnxProgram:
+    model = _parse(Path(source.path), source.format)
     for tensor in _external(model):
-        file, offset, length = _extent(tensor, Path(path))
+        file, offset, length = _extent(tensor, Path(source.path))
         with file.open("rb") as data:
             data.seek(offset)
             tensor.raw_data = data.read(length)

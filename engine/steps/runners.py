@@ -1,55 +1,56 @@
-"""Hands each step to the code that can run it."""
+"""Hands each step to the code that can run it.
+
+That code is named and not imported, so that a worker loads only the libraries that its steps need.
+"""
 
 import importlib
-from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from passbench.engine.model.formats import FORMATS
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.steps import Step
-from passbench.engine.steps import mlir_passes, mlir_signature
 from passbench.engine.steps.compiler import Compiler
-from passbench.engine.steps.mlir_program import MlirProgram
+from passbench.engine.steps.guests import guest_with
+from passbench.engine.steps.mlir_passes import is_registered
 from passbench.engine.steps.program import Program
 
-# Named and not imported, as a run that resumes from a checkpoint should not wait for onnx to load.
-_OWN_PASSES = {
-    "onnx-raise-opset": ("onnx_passes", "raise_opset"),
-    "onnx-infer-shapes": ("onnx_passes", "infer_shapes"),
-    "import-onnx": ("onnx_passes", "import_onnx"),
+# By a step's runner or, for the runner "passbench", by its name.
+_RUNNERS = {
+    "iree": "mlir_passes:run_pass",
+    "iree-phase": "mlir_passes:run_phases",
+    "iree-replay": "replay:replay_step",
+    "torch-mlir": "guest_passes:run_pass",
+    "jaxlib": "guest_passes:run_pass",
+    "torch-to-tosa": "torch_to_tosa:convert",
+    "onnx-pin-dimensions": "onnx_passes:pin_dimensions",
+    "onnx-raise-opset": "onnx_passes:raise_opset",
+    "onnx-infer-shapes": "onnx_passes:infer_shapes",
+    "import-onnx": "onnx_passes:import_onnx",
+    "pin-dimensions": "own_mlir_passes:pin_dimensions",
+    "torch-drop-symbolic-shapes": "own_mlir_passes:drop_symbolic_shapes",
 }
 
 
 def read_model(model: Model, compiler: Compiler) -> Program:
-    program: Program = _load(FORMATS[model.format].reader, "read")(
-        model.path, model.format, compiler
-    )
+    program: Program = _load(f"{FORMATS[model.format].reader}:read")(model.source, compiler)
     return program
 
 
 def run_step(step: Step, program: Program, compiler: Compiler) -> Program:
     """Raises StepFailed, after which `program` may be in any state."""
-    return _RUNNERS[step.runner](step, program, compiler)
+    added = step.anchors is None
+    if (
+        added
+        and not is_registered(step.name, compiler)
+        and (host := guest_with(step.name, compiler))
+    ):
+        step = replace(step, runner=host.name)
+    run = _load(_RUNNERS[step.name if step.runner == "passbench" else step.runner])
+    result: Program = run(step, program, compiler)
+    return result
 
 
-def _run_own_pass(step: Step, program: Program, compiler: Compiler) -> Program:
-    if step.name != "pin-dimensions":
-        result: Program = _load(*_OWN_PASSES[step.name])(program, dict(step.options), compiler)
-        return result
-    sizes = {name: int(size) for name, size in step.options}
-    if isinstance(program, MlirProgram):
-        mlir_signature.pin_dimensions(program.module, sizes)
-    else:
-        _load("onnx_passes", "pin_dimensions")(program, sizes)
-    return program
-
-
-def _load(module: str, function: str) -> Any:
+def _load(name: str) -> Any:
+    module, function = name.split(":")
     return getattr(importlib.import_module(f"passbench.engine.steps.{module}"), function)
-
-
-_RUNNERS: dict[str, Callable[[Step, Program, Compiler], Program]] = {
-    "passbench": _run_own_pass,
-    "iree": mlir_passes.run_pass,
-    "iree-phase": mlir_passes.run_phases,
-}

@@ -1,4 +1,4 @@
-"""Builds a model by a recipe, and falls back where the flags for speed are to blame."""
+"""Builds a model by a recipe, and falls back where a choice of our own is to blame."""
 
 import time
 from dataclasses import replace
@@ -14,7 +14,7 @@ from passbench.engine.trace.execution import execute
 from passbench.engine.trace.results import Planned, Trace
 
 # The flags for speed change nothing in these phases.
-_BEFORE_OPTIMIZATION = ("import", "input", "abi")
+_BEFORE_OPTIMIZATION = ("import", "route", "input", "abi")
 
 
 def build(
@@ -34,7 +34,14 @@ def build(
     try:
         for name in dict(recipe.dims).keys() - set(model.dimensions):
             control.emit(Note(f"{model.name} has no dimension '{name}', so it is not pinned."))
+        rewrite = [f"{model.name} uses {model.contents.rewrite}."] if model.contents.rewrite else []
+        for note in (*model.contents.notes, *(() if recipe.stock else rewrite)):
+            control.emit(Note(note))
         trace = _attempt(model, recipe, control, until, save_ir)
+        if trace.failure and _only_iree_can_convert(trace):
+            control.emit(Note(f"{trace.failure.error} IREE now runs that phase whole, locked."))
+            recipe = replace(recipe, whole_conversion=True)
+            trace = _attempt(model, recipe, control, until, save_ir)
         if trace.failure and _fast_flags_to_blame(trace, control):
             name = trace.pipeline.step(trace.failure.step).name
             cause = f"With the flags for speed, {name} failed: {trace.failure.error}"
@@ -57,6 +64,15 @@ def _attempt(
     return Trace(
         model, recipe, edited.pipeline, *execute(model, edited.pipeline, control, until, save_ir)
     )
+
+
+def _only_iree_can_convert(trace: Trace) -> bool:
+    """Another wheel's MLIR is older than IREE's, and that must not fail a model that IREE takes."""
+    assert trace.failure
+    phase = trace.pipeline.phase_of(trace.failure.step)
+    ids = {step.id for step in phase.walk()}
+    edited = any(edit.step in ids or edit.step.startswith("input/") for edit in trace.recipe.edits)
+    return phase.id == "input" and trace.failure.not_portable and not edited
 
 
 def _fast_flags_to_blame(trace: Trace, control: Control) -> bool:

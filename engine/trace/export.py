@@ -50,6 +50,7 @@ def export_trace(trace: Trace, folder: str | os.PathLike[str]) -> None:
                 "op_change": result.op_change,
                 "file": name,
                 "diagnostics": [asdict(diagnostic) for diagnostic in result.diagnostics],
+                "lowerings": [asdict(lowering) for lowering in result.lowerings],
             }
         )
     if trace.module:

@@ -9,7 +9,7 @@ from passbench.engine.model.model import Model
 from passbench.engine.pipeline.edits import EditedPipeline
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import Pipeline
-from passbench.engine.steps.diagnostics import Diagnostic
+from passbench.engine.steps.diagnostics import Diagnostic, Lowering
 
 
 class State(enum.StrEnum):
@@ -25,6 +25,7 @@ class StepResult:
 
     `before` and `after` are files of IR text without weights. A failed step's are both the last
     good IR. `ops` counts the ops after the step by dialect. A loop's own result follows its body's.
+    A step that is `not_portable` failed only because another wheel had to run it.
     """
 
     step: str
@@ -36,6 +37,8 @@ class StepResult:
     ops: dict[str, int] = field(default_factory=dict)
     op_change: int = 0
     diagnostics: tuple[Diagnostic, ...] = ()
+    lowerings: tuple[Lowering, ...] = ()
+    not_portable: bool = False
 
     @property
     def error(self) -> str:

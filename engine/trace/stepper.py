@@ -10,7 +10,7 @@ from passbench.engine.files import write_file
 from passbench.engine.jobs.control import Listener
 from passbench.engine.pipeline.steps import Step
 from passbench.engine.steps.compiler import Compiler
-from passbench.engine.steps.diagnostics import Diagnostic, StepFailed
+from passbench.engine.steps.diagnostics import Diagnostic, NotPortable, StepFailed
 from passbench.engine.steps.fixed_point import Round
 from passbench.engine.steps.locating import with_lines
 from passbench.engine.steps.mlir_program import MlirProgram, as_mlir
@@ -112,7 +112,7 @@ class _Stepper:
             self._report(StepResult(step.id, State.DISABLED, before, before, number, ops=ops))
             return
         self._emit(StepStarted(step.id, number))
-        started = time.perf_counter()
+        started, self._compiler.lowerings = time.perf_counter(), []
         try:
             self.program = program = self._advance(step, round)
             if self._assignment.serialize and stage is self._assignment.stages[-1]:
@@ -122,7 +122,7 @@ class _Stepper:
         except (StepFailed, PassbenchError) as error:
             if isinstance(error, InputError) and self.program is None:
                 raise
-            self._fail(step, number, str(error))
+            self._fail(step, number, str(error), isinstance(error, NotPortable))
         except Exception as error:
             self._fail(step, number, f"{type(error).__name__}: {error}")
         seconds = time.perf_counter() - started
@@ -131,7 +131,9 @@ class _Stepper:
             self._compiler.take_diagnostics()
             return
         result = StepResult(step.id, State.UNCHANGED, before, before, number, seconds, ops)
-        result = replace(result, diagnostics=self._take_diagnostics())
+        result = replace(
+            result, diagnostics=self._take_diagnostics(), lowerings=tuple(self._compiler.lowerings)
+        )
         if self._changed(program):
             now, after = program.op_counts(), self._cache.put_text(program.text())
             change = sum(now.values()) - sum(ops.values()) if before else 0
@@ -150,13 +152,15 @@ class _Stepper:
         with round.marking(self.program) if round else nullcontext():
             return run_step(step, self.program, self._compiler)
 
-    def _fail(self, step: Step, round: int, message: str) -> None:
+    def _fail(self, step: Step, round: int, message: str, not_portable: bool = False) -> None:
         diagnostics = self._take_diagnostics()
         if message or not any(diagnostic.severity == "error" for diagnostic in diagnostics):
             text = message or "The pass failed and gave no reason."
             diagnostics = (Diagnostic("error", text.partition("\n")[0], text), *diagnostics)
         ir, ops = self._previous.after, self._previous.ops
-        self._emit(StepResult(step.id, State.FAILED, ir, ir, round, 0, ops, 0, diagnostics))
+        result = StepResult(step.id, State.FAILED, ir, ir, round, 0, ops, 0, diagnostics)
+        lowerings = tuple(self._compiler.lowerings)
+        self._emit(replace(result, lowerings=lowerings, not_portable=not_portable))
         raise StepFailed
 
     def _report(self, result: StepResult) -> None:
@@ -180,8 +184,9 @@ class _Stepper:
 
     def _checkpoint_if_due(self, stage: Stage) -> None:
         due = self._unsaved_seconds > max(_CHECKPOINT_SECONDS, 3 * self._save_seconds)
-        if due and stage.resumable and isinstance(self.program, MlirProgram):
+        program = self.program
+        if due and stage.resumable and isinstance(program, MlirProgram) and program.resumable:
             started = time.perf_counter()
             with self._cache.writing(stage.checkpoint) as file:
-                self.program.save(file)
+                program.save(file)
             self._unsaved_seconds, self._save_seconds = 0.0, time.perf_counter() - started

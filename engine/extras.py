@@ -1,0 +1,27 @@
+"""The optional libraries, and how to get them."""
+
+import importlib.util
+import shlex
+import sys
+
+from passbench.engine.errors import InputError
+
+# By the name of the module. pyproject.toml has the same requirements as extras.
+REQUIREMENTS = {
+    "torch": "torch==2.13.0",
+    "jaxlib": "jaxlib>=0.10",
+    "tosa_converter_for_tflite": "tosa-converter-for-tflite>=2026.2",
+}
+
+
+def installed(module: str) -> bool:
+    return importlib.util.find_spec(module) is not None
+
+
+def install_command(module: str) -> str:
+    return shlex.join([sys.executable, "-m", "pip", "install", REQUIREMENTS[module]])
+
+
+def require(module: str, purpose: str) -> None:
+    if not installed(module):
+        raise InputError(f"{purpose} needs {module}. Install it with: {install_command(module)}")

@@ -1,0 +1,55 @@
+"""The steps on MLIR that no compiler has a pass for."""
+
+from typing import Any
+
+from iree.compiler import ir
+
+from passbench.engine.pipeline.steps import Step
+from passbench.engine.steps.compiler import Compiler
+from passbench.engine.steps.diagnostics import StepFailed
+from passbench.engine.steps.mlir_program import all_ops, as_mlir
+from passbench.engine.steps.mlir_signature import exported_functions, function_type
+from passbench.engine.steps.mlir_types import tensor_of, with_shape
+from passbench.engine.steps.program import Program
+
+
+def pin_dimensions(step: Step, program: Program, compiler: Compiler) -> Program:
+    """Make arguments static, and cast them back for the body. Canonicalization does the rest.
+
+    The options are `FUNCTION:ARGUMENT:AXIS=SIZE`.
+    """
+    module, sizes = as_mlir(program).for_change(), dict(step.options)
+    for function in exported_functions(module):
+        block, name = function.regions[0].blocks[0], function.attributes["sym_name"].value
+        with function.location:
+            for number, argument in enumerate(block.arguments):
+                shape = list(tensor_of("", str(argument.type)).shape or ())
+                keys = (f"{name}:{number}:{axis}" for axis in range(len(shape)))
+                pinned = [
+                    int(sizes[k]) if k in sizes else n for k, n in zip(keys, shape, strict=True)
+                ]
+                if pinned != shape:
+                    _narrow(argument, with_shape(str(argument.type), pinned), block)
+            type = ir.FunctionType.get(list(block.arguments.types), function_type(function).results)
+            function.attributes["function_type"] = ir.TypeAttr.get(type)
+    try:
+        module.verify()
+    except ir.MLIRError as error:
+        raise StepFailed from error
+    return program
+
+
+def _narrow(argument: Any, type: str, block: Any) -> None:
+    name = "tensor.cast" if type.startswith("tensor") else "torch.tensor_static_info_cast"
+    start = ir.InsertionPoint.at_block_begin(block)
+    cast = ir.Operation.create(name, [argument.type], [argument], ip=start).operation
+    argument.replace_all_uses_except(cast.result, cast)
+    argument.set_type(ir.Type.parse(type))
+
+
+def drop_symbolic_shapes(step: Step, program: Program, compiler: Compiler) -> Program:
+    ops = all_ops(as_mlir(program).for_change())
+    kinds = ("torch.bind_symbolic_shape", "torch.symbolic_int")
+    for op in [op for kind in kinds for op in ops if op.name == kind]:
+        op.erase()
+    return program

@@ -1,0 +1,20 @@
+"""What all plots have in common."""
+
+from typing import Any
+
+import pyqtgraph as pg
+from PySide6.QtGui import QPalette
+
+
+def themed_plot(palette: QPalette, name: str, left: str, bottom: str = "") -> Any:
+    plot = pg.PlotWidget(background=palette.base().color(), enableMenu=False)
+    plot.setAccessibleName(name)
+    plot.showGrid(y=True, alpha=0.15)
+    plot.hideButtons()
+    plot.getPlotItem().layout.setContentsMargins(4, 8, 8, 2)
+    for side, label in (("left", left), ("bottom", bottom)):
+        axis = plot.getAxis(side)
+        axis.setTextPen(palette.text().color())
+        axis.enableAutoSIPrefix(False)
+        axis.setLabel(label or None, color=palette.text().color().name())
+    return plot
