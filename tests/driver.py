@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QStyle, QSty
 
 from passbench.app.desktop import Desktop
 
-PATIENCE_MS = 300_000
+PATIENCE_MS = 150_000
 LEFT = Qt.MouseButton.LeftButton
 
 

@@ -13,7 +13,7 @@ _PINNED = "It follows the pinned dimensions."
 def import_steps(model: Model, recipe: Recipe) -> list[Step]:
     steps = [_own("read-model", locked="Every pipeline starts by reading the model.")]
     if model.contents.opset is None:
-        return steps + ([] if model.contents.dialect == "vhlo" else pin_steps(model, recipe))
+        return steps + ([] if late_steps(model, recipe) else _pin_steps(model, recipe))
     if pins := tuple((name, str(size)) for name, size in recipe.dims if name in model.dimensions):
         steps.append(_own("onnx-pin-dimensions", pins, _PINNED))
     if not recipe.stock and model.contents.opset < _OLDEST_OPSET:
@@ -22,7 +22,12 @@ def import_steps(model: Model, recipe: Recipe) -> list[Step]:
     return [*steps, _own("import-onnx", locked="IREE's passes need MLIR.")]
 
 
-def pin_steps(model: Model, recipe: Recipe) -> list[Step]:
+def late_steps(model: Model, recipe: Recipe) -> list[Step]:
+    """StableHLO's lowering fails on shapes that are partly refined, so it is pinned afterwards."""
+    return _pin_steps(model, recipe) if model.contents.dialect.startswith("stablehlo") else []
+
+
+def _pin_steps(model: Model, recipe: Recipe) -> list[Step]:
     """The step that pins dimensions in MLIR, where they have no names, if any is pinned."""
     sizes = dict(recipe.dims)
     pins = tuple(

@@ -11,7 +11,7 @@ from passbench.engine.jobs.worker import call
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.catalog import pass_catalog
 from passbench.engine.pipeline.edits import EditedPipeline
-from passbench.engine.pipeline.importing import import_steps, pin_steps
+from passbench.engine.pipeline.importing import import_steps, late_steps
 from passbench.engine.pipeline.probe import CONVERSION
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.routes import ROUTES, route_steps
@@ -27,6 +27,9 @@ _INPUT_TITLES = {
     "stablehlo_xla": "StableHLO input",
 }
 _READ_ONLY = "IREE runs the HAL and VM phases as a whole, so they are read-only."
+# TOSA broadcasts a dynamic dimension in a branch, whose result may be its operand. This pass frees
+# that result while the operand is still needed: "transient buffer has not been committed".
+_EARLY_FREES = "iree-stream-automatic-reference-counting"
 _EXECUTABLE_STAGES = ("executable-sources", "executable-configurations", "executable-targets")
 
 
@@ -37,7 +40,7 @@ def plan(model: Model, recipe: Recipe, control: Control | None = None) -> Edited
         what = model.contents.rewrite.partition(",")[0]
         raise ModelError(f"Stock IREE cannot read {model.name}: it uses {what}.")
     route = route_steps(model, recipe, control)
-    dialect = "tosa" if route else model.contents.dialect.replace("vhlo", "stablehlo")
+    dialect = "tosa" if route else model.contents.dialect
     # IREE turns f64 into f32, and the function then refuses the arguments of its own signature.
     keep_f64 = (
         ["--iree-input-demote-f64-to-f32=false"] if model.has_f64 and not recipe.stock else []
@@ -50,14 +53,21 @@ def plan(model: Model, recipe: Recipe, control: Control | None = None) -> Edited
         - pass_catalog(control).keys()
     ):
         raise InputError(f"These flags add passes that cannot run alone: {', '.join(unknown)}.")
+    notes: tuple[str, ...] = ()
+    if dialect == "tosa" and not recipe.stock and set(model.dimensions) - dict(recipe.dims).keys():
+        found["stream"] = [step for step in found["stream"] if step.name != _EARLY_FREES]
+        notes = (
+            f"{_EARLY_FREES} is left out: with TOSA's dynamic shapes, it frees buffers in use.",
+        )
+    found["abi"] = late_steps(model, recipe) + found["abi"]
     phases = [
         _phase("import", import_steps(model, recipe)),
         *([_phase("route", _hosted(route, control) or [], ROUTES[recipe.route])] if route else []),
-        _input_phase(model, recipe, conversion, _INPUT_TITLES.get(dialect, "Input"), control),
+        _input_phase(recipe, conversion, _INPUT_TITLES.get(dialect, "Input"), control),
         *(_phase(id, steps) for id, steps in found.items()),
         *_final_phases(flags),
     ]
-    return EditedPipeline(Pipeline(tuple(phases), flags), recipe.edits)
+    return EditedPipeline(Pipeline(tuple(phases), flags, notes), recipe.edits)
 
 
 def discover(dialect: str, flags: tuple[str, ...], control: Control) -> dict[str, list[Step]]:
@@ -75,16 +85,10 @@ def _phase(id: str, steps: list[Step], title: str = "") -> Phase:
     )
 
 
-def _input_phase(
-    model: Model, recipe: Recipe, steps: list[Step], title: str, control: Control
-) -> Phase:
+def _input_phase(recipe: Recipe, steps: list[Step], title: str, control: Control) -> Phase:
     if recipe.whole_conversion:
         reason = "The wheels that could run this phase's passes alone cannot read this model."
     elif hosted := _hosted(steps, control):
-        if model.contents.dialect == "vhlo":
-            # Until this pass, the functions are not yet in a form that we can change.
-            end = [step.name for step in hosted].index("vhlo-legalize-to-stablehlo") + 1
-            hosted[end:end] = pin_steps(model, recipe)
         return _phase("input", hosted, title)
     else:
         reason = "No installed wheel can run some passes of this phase alone."

@@ -52,6 +52,7 @@ class Pipeline:
 
     phases: tuple[Phase, ...]
     flags: tuple[str, ...]
+    notes: tuple[str, ...] = ()
 
     def walk(self) -> Iterator[Step]:
         """Every step in order, with a loop before its body."""

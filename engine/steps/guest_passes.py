@@ -28,20 +28,15 @@ def in_guest(host: Guest, program: Program, transform: Callable[[Any], None]) ->
         theirs = ours.copies.pop(host.name, None) or host.receive(ours.module)
     except StepFailed as failure:
         raise NotPortable(f"{host.name}, which runs this pass, cannot read the IR.") from failure
-    before = _fingerprint(theirs)
+    before = host.fingerprint(theirs)
     transform(theirs)
-    if _fingerprint(theirs) != before:
+    if host.fingerprint(theirs) != before:
         try:
             ours = MlirProgram(host.give_back(theirs))
         except StepFailed as failure:
             raise NotPortable(f"IREE cannot read what this pass gave in {host.name}.") from failure
     ours.copies[host.name] = theirs
     return ours
-
-
-def _fingerprint(module: Any) -> str:
-    options = {"print_generic_op_form": True, "large_resource_limit": 0, "assume_verified": True}
-    return str(module.get_asm(**options))
 
 
 def _anchors_of(name: str, host: Guest) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from passbench.engine.steps.mlir_program import all_ops, bindings_of
 
 TORCH_MLIR, JAXLIB = "torch-mlir", "jaxlib"
 
+_WITHOUT_WEIGHTS = {"large_elements_limit": 1024, "large_resource_limit": 0}
 _WEIGHT_ATTRIBUTES = ("value", "values", "initial_value")
 _GENERIC = {"print_generic_op_form": True, "enable_debug_info": True, "assume_verified": True}
 
@@ -60,12 +61,22 @@ class Guest:
 
         return self._carry(module, parse, self._ours_of_theirs, self._theirs_of_ours)
 
+    def fingerprint(self, module: Any) -> object:
+        """Equal for two states of this build's module only if nothing but locations changed."""
+        text = module.get_asm(print_generic_op_form=True, assume_verified=True, **_WITHOUT_WEIGHTS)
+        ops = all_ops(module) if "dense_resource<" in text else ()
+        return text, [
+            op.attributes[n] for op in ops for n in _WEIGHT_ATTRIBUTES if n in op.attributes
+        ]
+
     def _carry(self, module: Any, parse: Any, there: dict[Any, Any], back: dict[Any, Any]) -> Any:
-        text = module.get_asm(large_resource_limit=0, **_GENERIC)
+        text = module.get_asm(**_WITHOUT_WEIGHTS, **_GENERIC)
         copy, missing = parse(text), text.count("dense_resource<")
         for op, twin in zip(all_ops(module), all_ops(copy), strict=True) if missing else ():
             for name in _WEIGHT_ATTRIBUTES:
-                if name in op.attributes and _is_resource(weights := op.attributes[name]):
+                # The printer has left a resource with no data in the place of each weight.
+                if name in op.attributes and _is_resource(twin.attributes[name]):
+                    weights = op.attributes[name]
                     if weights not in there:
                         there[weights] = parse(self._packed(weights)).attributes["a.weights"]
                         back[there[weights]] = weights

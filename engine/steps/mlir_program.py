@@ -18,7 +18,8 @@ _EXACT_BUT_FOR_LOCATIONS = (
 
 
 class MlirProgram:
-    resumable = True
+    # Whether it has its weights.
+    complete = True
 
     def __init__(self, module: Any) -> None:
         self.module = module
@@ -52,7 +53,9 @@ class MlirProgram:
 
     def copy(self) -> "MlirProgram":
         """A copy that shares the weights."""
-        return MlirProgram(self.module.clone(ip=False).operation)
+        copy = MlirProgram(self.module.clone(ip=False).operation)
+        copy.complete = self.complete
+        return copy
 
 
 def as_mlir(program: Program) -> MlirProgram:

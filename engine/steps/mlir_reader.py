@@ -100,5 +100,5 @@ def input_dialect(module: Any) -> str:
     if any(isinstance(v.type, ir.TupleType) for op in hlo for v in (*op.operands, *op.results)):
         return "stablehlo_xla"
     if hlo:
-        return "vhlo" if "vhlo" in dialects else "stablehlo"
+        return "stablehlo"
     return next((dialect for dialect in ("tosa", "tm_tensor") if dialect in dialects), "core")

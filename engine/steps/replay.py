@@ -22,7 +22,7 @@ from passbench.engine.steps.program import Program
 class _Replay(MlirProgram):
     """A dump has no weights, so no build can resume from it."""
 
-    resumable = False
+    complete = False
 
     def __init__(self, module: Any, source: MlirProgram, dumps: list[str | None], log: str) -> None:
         super().__init__(module)

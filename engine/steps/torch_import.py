@@ -1,6 +1,7 @@
 """Translates an exported PyTorch program to the Torch dialect."""
 
 import io
+import itertools
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from passbench.engine.errors import ModelError
 from passbench.engine.model.model import Contents, Entry, Tensor
 from passbench.engine.steps.torch_loading import load_program
 
+_NUMPY_FLOATS = (torch.float16, torch.float32, torch.float64)
 _SCALARS = {torch.SymInt: "int64", torch.SymFloat: "float64", torch.SymBool: "bool"}
 
 
@@ -40,10 +42,24 @@ def import_program(path: Path, trusted: bool) -> tuple[Contents, bytes]:
     except Exception as error:
         cause = str(error).strip().partition("\n")[0][:300]
         raise ModelError(f"torch-mlir cannot import {path.name}: {cause}") from error
+    _locate(importer.module.operation)
     importer.module.operation.write_bytecode(bytecode := io.BytesIO())
     state = ", ".join(tensor.name for tensor in inputs if tensor.initial is not None)
     note = f"The model changes its buffers, so they are now inputs and outputs: {state}."
     return Contents((entry,), "torch", notes=(note,) if state else ()), bytecode.getvalue()
+
+
+def _locate(module: Any) -> None:
+    """Give a place to each op that has no stack trace, so that diagnostics can find it."""
+    unknown, numbers = ir.Location.unknown(module.context), itertools.count(1)
+
+    def visit(op: Any) -> Any:
+        number = next(numbers)
+        if op.location == unknown:
+            op.location = ir.Location.file("model.mlir", number, 0, context=module.context)
+        return ir.WalkResult.ADVANCE
+
+    module.walk(visit, ir.WalkOrder.PRE_ORDER)
 
 
 def _order_outputs(program: Any) -> list[tuple[str, Any]]:
@@ -74,12 +90,22 @@ def _freeze_weights(program: Any, names: dict[str, str]) -> tuple[Tensor, ...]:
             state.append((node, tensor))
         else:
             # An argument that is no tensor had its value fixed by the export.
-            node.replace_all_uses_with(values[spec.target] if spec.target else value)
+            node.replace_all_uses_with(
+                _quick_to_read(values[spec.target]) if spec.target else value
+            )
             graph.erase_node(node)
     for node, _ in reversed(own):
         if (first := next(iter(graph.nodes))) is not node:
             first.prepend(node)
     return tuple(tensor for _, tensor in (*own, *state))
+
+
+def _quick_to_read(weights: Any) -> Any:
+    """The importer reads a tensor by `np.array(tensor.tolist())`: a second for a million values."""
+    weights = weights.detach().cpu().contiguous()
+    in_numpy = not weights.is_floating_point() or weights.dtype in _NUMPY_FLOATS
+    weights.tolist = (weights if in_numpy else weights.float()).numpy
+    return weights
 
 
 def _tensor(name: str, value: Any, names: dict[str, str]) -> Tensor:

@@ -59,8 +59,8 @@ def _attempt(
     if until:
         edited.pipeline.step(until)
     control.emit(Planned(edited))
-    for edit in edited.orphans:
-        control.emit(Note(edit.orphan_note()))
+    for note in (*edited.pipeline.notes, *(edit.orphan_note() for edit in edited.orphans)):
+        control.emit(Note(note))
     return Trace(
         model, recipe, edited.pipeline, *execute(model, edited.pipeline, control, until, save_ir)
     )

@@ -142,7 +142,7 @@ class _Stepper:
         self._report(result)
 
     def _changed(self, program: Program) -> bool:
-        if self._last_good:
+        if self._last_good and self._last_good.complete and as_mlir(program).complete:
             return not as_mlir(program).same_as(self._last_good)
         return self._cache.put_text(program.text()) != self._previous.after
 
@@ -185,7 +185,7 @@ class _Stepper:
     def _checkpoint_if_due(self, stage: Stage) -> None:
         due = self._unsaved_seconds > max(_CHECKPOINT_SECONDS, 3 * self._save_seconds)
         program = self.program
-        if due and stage.resumable and isinstance(program, MlirProgram) and program.resumable:
+        if due and stage.resumable and isinstance(program, MlirProgram) and program.complete:
             started = time.perf_counter()
             with self._cache.writing(stage.checkpoint) as file:
                 program.save(file)

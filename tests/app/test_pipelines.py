@@ -1,0 +1,76 @@
+"""The routes, the order warnings and the chart, in the real window."""
+
+import pytest
+from PySide6.QtCore import QPointF
+
+from passbench.resources import SAMPLES
+from tests.driver import LEFT
+from tests.reference import MLP, tool
+
+REFINE, HYBRID = "stream/iree-stream-refine-usage", SAMPLES / "hybrid.onnxtxt"
+
+
+@pytest.mark.parametrize("sample", sorted(SAMPLES.iterdir()), ids=lambda path: path.name)
+def test_each_sample_compiles_on_drop_and_runs(sample, user):
+    user.drop(sample)
+    assert not [p for p in user.window.problems.problems if p.diagnostic.severity != "note"]
+    assert len(user.run()) == len(user.trace.model.entries[0].outputs)
+    assert user.window.route.isVisible() == (sample.suffix != ".mlir")
+
+
+def test_choosing_a_route_shows_where_the_ops_went(user):
+    window, table = user.window, user.window.lowerings
+    user.drop(HYBRID)
+    assert not window.result_tabs.isTabVisible(window.result_tabs.indexOf(table))
+    window.route.textActivated.emit("hybrid")
+    user.wait()
+    assert window.result_tabs.isTabVisible(window.result_tabs.indexOf(table))
+    items = (table.topLevelItem(n) for n in range(table.topLevelItemCount()))
+    assert sorted((item.text(0), item.text(2)) for item in items) == [
+        ("torch.aten.max_pool2d", "Linalg"),
+        ("torch.aten.max_pool2d", "TOSA"),
+        ("torch.aten.sinh", "Linalg"),
+    ]
+    user.passes.select("input/tosa-attach-target")
+    assert {"profiles", "extensions", "level"} <= window.options.editors.keys()
+
+
+def test_a_bad_order_warns_during_the_drag_and_after_it_but_is_allowed(user):
+    passes = user.passes
+    user.drop(MLP)
+    user.drag_step(REFINE, below="flow/iree-flow-outline-dispatch-regions", drop=False)
+    assert passes.warning.isVisible()
+    assert "not there until iree-stream-conversion" in passes.warning.text()
+    user.drag_step(REFINE, below="flow/iree-flow-outline-dispatch-regions")
+    user.wait()
+    assert not passes.warning.isVisible()
+    assert user.trace.pipeline.phase_of(REFINE).id == "flow"
+    assert passes.model.index_of(REFINE).data().startswith("⚠")
+    problem = user.window.problems.problems[0]
+    assert (problem.step, problem.diagnostic.severity) == (REFINE, "warning")
+
+
+def test_the_command_line_warns_too_and_prints_the_table(tmp_path):
+    done = tool("passbench", "passes", MLP, "--skip", "stream/iree-stream-conversion")
+    assert "warning: " in done.stderr
+    done = tool("passbench", "compile", HYBRID, "--route", "hybrid", "-o", tmp_path / "a.vmfb")
+    assert any("sinh" in line and "Linalg" in line for line in done.stderr.splitlines())
+    done = tool("passbench", "passes", SAMPLES / "two_functions.mlir", "--route", "tosa", status=2)
+    assert "is for PyTorch and ONNX" in done.stderr
+
+
+def test_the_chart_stacks_the_real_counts_and_a_click_selects_the_step(user, qtbot):
+    window, chart = user.window, user.window.chart
+    user.drop(MLP)
+    window.result_tabs.setCurrentWidget(chart)
+    qtbot.waitUntil(lambda: bool(chart.shown))
+    assert {"torch", "linalg", "stream"} <= chart.stacks.keys()
+    totals = [
+        sum(column)
+        for column in zip(*(b.opts["height"] for b in chart.stacks.values()), strict=True)
+    ]
+    assert totals == [sum(result.ops.values()) for result in chart.shown]
+    chart.grab()
+    point = chart.ops.mapFromScene(chart.ops.getViewBox().mapViewToScene(QPointF(40, 5)))
+    qtbot.mouseClick(chart.ops.viewport(), LEFT, pos=point)
+    assert user.passes.current == chart.shown[40].step
