@@ -1,6 +1,6 @@
 """The cost of a trace in the real window, as ratios to plain iree-compile in the same run.
 
-python -m tests.benchmarks.trace [--rounds N]
+python -m tests.benchmarks.trace [--rounds N] [CASE ...]
 """
 
 import argparse
@@ -15,15 +15,20 @@ from iree.compiler.tools.binaries import find_tool
 
 from passbench.engine import Recipe
 from passbench.engine.pipeline.targets import flags_of
+from passbench.resources import SAMPLES
+from tests.benchmarks.cases import CASES
 from tests.benchmarks.measuring import measure
-from tests.models import resnet
-from tests.reference import tool
+from tests.reference import program
 
 
-def in_window(model, *options):
+def in_window(case, *options):
     with tempfile.TemporaryDirectory() as cold:
         env = os.environ | {"PASSBENCH_CACHE_DIR": cold, "PASSBENCH_STATE_DIR": cold}
-        run = measure([sys.executable, "-m", "tests.benchmarks.window_side", model, *options], env)
+        # A pipeline is discovered once for an installation. Nothing of the model is cached.
+        sample = SAMPLES / case.sample
+        measure([program("passbench"), "passes", sample, "--route", case.route], env)
+        side = (sys.executable, "-m", "tests.benchmarks.window_side")
+        run = measure([*side, case.model, case.route, *options], env)
     return json.loads(run.output) | {"peak": run.peak_bytes}
 
 
@@ -32,31 +37,36 @@ def plain(mlir):
 
 
 def report(name, values, unit="x"):
-    print(f"{name:<52}{median(values):>8.2f}{unit}  ({min(values):.2f} to {max(values):.2f})")
+    figures = f"{median(values):>8.2f}{unit}  ({min(values):.2f} to {max(values):.2f})"
+    print(f"  {name:<44}{figures}", flush=True)
+
+
+def benchmark(case, rounds, everything):
+    stock, ours = zip(*((plain(case.mlir), in_window(case)) for _ in range(rounds)), strict=True)
+    pairs = list(zip(stock, ours, strict=True))
+    report("iree-compile", [run.seconds for run in stock], " s")
+    report("iree-compile, peak memory", [run.peak_bytes / 1e6 for run in stock], " MB")
+    report("cold trace, from the drop", [b["trace"] / a.seconds for a, b in pairs])
+    report("peak memory, window included", [b["peak"] / a.peak_bytes for a, b in pairs])
+    report("memory of workers when idle", [run["idle"] / 1e6 for run in ours], " MB")
+    report("longest stall during a trace", [run["stall"] * 1000 for run in ours], " ms")
+    if everything:
+        rest, base = in_window(case, "--everything"), median(run.seconds for run in stock)
+        report("edit in dispatch creation to its IR", [each / base for each in rest["edits"]])
+        for name, (seconds, stall) in zip(("alone", "as a diff"), rest["big"], strict=True):
+            report(f"200,000 lines {name}: time to open", [seconds], " s")
+            report(f"200,000 lines {name}: longest stall", [stall * 1000], " ms")
 
 
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--rounds", type=int, default=3)
-    rounds = parser.parse_args().rounds
-    with tempfile.TemporaryDirectory() as folder:
-        model, mlir = resnet.export_onnx(Path(folder, "resnet18.onnx")), Path(folder, "model.mlir")
-        tool("iree-import-onnx", model, "-o", mlir)
-        pairs = [(plain(mlir), in_window(model)) for _ in range(rounds)]
-        rest = in_window(model, "--everything")
-    base = median(stock.seconds for stock, _ in pairs)
-    report("iree-compile, from imported MLIR", [stock.seconds for stock, _ in pairs], " s")
-    report("iree-compile, peak memory", [stock.peak_bytes / 1e6 for stock, _ in pairs], " MB")
-    report("cold trace, from the drop", [ours["trace"] / stock.seconds for stock, ours in pairs])
-    report(
-        "peak memory, window included", [ours["peak"] / stock.peak_bytes for stock, ours in pairs]
-    )
-    report("memory of workers when idle", [ours["idle"] / 1e6 for _, ours in pairs], " MB")
-    report("edit in dispatch creation to its IR", [seconds / base for seconds in rest["edits"]])
-    report("longest stall during a trace", [ours["stall"] * 1000 for _, ours in pairs], " ms")
-    for name, (seconds, stall) in zip(("alone", "as a diff"), rest["big"], strict=True):
-        report(f"200,000 lines {name}: time to open", [seconds], " s")
-        report(f"200,000 lines {name}: longest stall", [stall * 1000], " ms")
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
+    arguments = parser.parse_args()
+    for name in arguments.cases or CASES:
+        print(name)
+        with tempfile.TemporaryDirectory() as folder:
+            benchmark(CASES[name](Path(folder)), arguments.rounds, name == "onnx")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@ import psutil
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 
 from passbench.app.desktop import Desktop, make_application
+from passbench.app.settings import draft_path
+from passbench.engine import Recipe, save_recipe
 from passbench.engine.trace.results import State, StepResult
 from tests.benchmarks.measuring import tree_bytes
 
@@ -72,9 +74,11 @@ def big_ir_stall(desktop, trace):
         ]
 
 
-def main(model, everything):
+def main(model, route, everything):
     application, desktop = make_application(), Desktop()
     desktop.window.show()
+    draft_path(model).parent.mkdir(parents=True)
+    save_recipe(Recipe(route=route), draft_path(model))
     # The user needs a moment to find the file, in which the window lists passes and devices.
     timed(lambda: None, lambda: desktop.window.library.list.model().rowCount())
     timed(lambda: None, desktop.window.run.device.count)
@@ -90,4 +94,4 @@ def main(model, everything):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], "--everything" in sys.argv)
+    main(sys.argv[1], sys.argv[2], "--everything" in sys.argv)

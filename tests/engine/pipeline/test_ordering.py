@@ -24,11 +24,23 @@ def warnings_after(gesture, sample="cnn.onnx", route="torch"):
         ("cnn.onnx", "torch", f"{CREATION}sink-reshapes", REGIONS, "shapes must be final"),
         ("cnn.onnx", "torch", "import/onnx-infer-shapes", "input/start", "ONNX graph, gone after"),
         ("cnn.onnx", "torch", "abi/iree-abi-wrap-entry-points", "input/start", "IREE's own types"),
-        ("cnn.onnx", "hybrid", "route/convert-torch-to-tosa", "route/convert-torch-to-linalg", "Linalg"),
-        ("tosa_classifier.mlir", "torch", "input/tosa-validate", "input/start", "profiles and level"),
+        (
+            "cnn.onnx",
+            "hybrid",
+            "route/convert-torch-to-tosa",
+            "route/convert-torch-to-linalg",
+            "Linalg",
+        ),
+        (
+            "tosa_classifier.mlir",
+            "torch",
+            "input/tosa-validate",
+            "input/start",
+            "profiles and level",
+        ),
         ("stablehlo_layer.mlir", "torch", "input/iree-stablehlo-to-linalg-ext", "abi/cse", "gone"),
     ],
-)  # fmt: skip
+)
 def test_a_move_that_breaks_an_order_is_blamed_with_the_reason(sample, route, step, after, words):
     warnings = warnings_after(lambda edited: edited.move([step], after), sample, route)
     assert {warning.step for warning in warnings} == {step}

@@ -45,7 +45,8 @@ def test_a_dynamic_batch_and_the_options_of_the_target():
         (("level", "8k"), "level check"),
         (("profiles", "pro_int"), "pro_fp"),
     ):
-        recipe = Recipe(edits=(Edit("input/tosa-attach-target", options=(option,)),))
+        strict = Edit("input/tosa-validate", options=(("strict-op-spec-alignment", "true"),))
+        recipe = Recipe(edits=(Edit("input/tosa-attach-target", options=(option,)), strict))
         failure = build(model, recipe).failure
         assert (failure.step, complaint in failure.error) == ("input/tosa-validate", True)
         assert "tosa." in failure.before.read_text().splitlines()[failure.diagnostics[0].line - 1]
