@@ -19,6 +19,8 @@ from passbench.ui.plots import themed_plot
 from passbench.ui.theme import STACKED, theme_of
 
 _OTHER = "other"
+# Modules and functions are a large share of a small model, and tell nothing.
+_FRAME = ("builtin", "func")
 
 
 class OpsChart(QWidget):
@@ -119,12 +121,11 @@ class OpsChart(QWidget):
         self.legend.setText("<br>".join(reversed(keys)))
 
     def _series(self) -> dict[str, list[int]]:
-        """The dialects that matter most somewhere along the pipeline, and the rest as one."""
+        """The dialects with the largest share at any step, and the rest as one."""
         weight: Counter[str] = Counter()
         for result in self.shown:
             total = sum(result.ops.values())
-            for dialect, count in result.ops.items():
-                weight[dialect] += 1000 * count * count // (total * total)
+            weight |= {d: 1 + 1000 * n // total for d, n in result.ops.items() if d not in _FRAME}
         chosen = {dialect for dialect, _ in weight.most_common(len(STACKED) - 1)}
         series = {d: [r.ops.get(d, 0) for r in self.shown] for d in weight if d in chosen}
         rest = [sum(n for d, n in r.ops.items() if d not in chosen) for r in self.shown]

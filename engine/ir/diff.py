@@ -20,7 +20,8 @@ from passbench.engine.jobs.control import Listener
 NO_LINE = -1
 
 _VALUE = re.compile(r"%[\w$.-]+")
-_RENUMBERED = re.compile(r"([%^])[\w$.-]+")
+# A constant is named after its value, as in %c4_0, and that much of its name is no numbering.
+_RENUMBERED = re.compile(r"(%(?:c|int)-?\d+|[%^](?=[\w$.-]))[\w$.-]*")
 _ALIAS = re.compile(r"#(?:map|set)\d*\b")
 _OP_NAME = re.compile(r"[a-z_]\w*(?:\.\w+)+|(?<== )[A-Z]\w*")
 _WORD = re.compile(r"[%^#][\w$.-]+|\w+|\s+|.")

@@ -204,8 +204,9 @@ def order_warnings(plan: EditedPipeline) -> list[OrderWarning]:
             id for id in steps if (edit := plan.edit_of(id)) and (edit.after or not edit.enabled)
         )
         if (text, steps[0]) not in usual and (blamed := next(edited, None)):
-            # A step that many others depend on gets one warning for each reason, not for each.
-            warnings.setdefault((blamed, text.partition(" ")[2]), OrderWarning(blamed, text))
+            # A step that many others depend on gets one warning for each reason.
+            reason = text.partition(": " if ": " in text else " ")[2]
+            warnings.setdefault((blamed, reason), OrderWarning(blamed, text))
     return list(warnings.values())
 
 
