@@ -19,8 +19,6 @@ from passbench.engine.steps.guests import JAXLIB, TORCH_MLIR, guest
 from passbench.engine.steps.mlir_program import MlirProgram, all_ops, top_level_ops
 from passbench.engine.steps.mlir_signature import entries_of
 
-_MHLO_OP = re.compile(r'(?:= |^\s*)"?mhlo\.[a-z_]+\b(?!"? *=)', re.MULTILINE)
-
 
 def describe(emit: Listener, source: Source) -> Contents:
     module, rewrite = _parse(source, Compiler())
@@ -53,25 +51,30 @@ def _parse(source: Source, compiler: Compiler) -> tuple[Any, str]:
 
 def _parse_text(source: Source, compiler: Compiler) -> tuple[Any, str]:
     text = read_text(Path(source.path))
-    # This comes first, since IREE takes mhlo in generic form and crashes later.
-    if "mhlo." in text and _MHLO_OP.search(re.sub(r"//.*", "", text)):
-        require(JAXLIB, f"Reading the mhlo ops of {source.name}")
-        host = guest(JAXLIB, compiler)
-        host.run("builtin.module(hlo-legalize-to-stablehlo)", module := host.parse(text))
-        return host.give_back(module), "the mhlo dialect, which became StableHLO"
     try:
-        return compiler.parse(text.encode(), source.path), ""
+        module = compiler.parse(text.encode(), source.path)
     except StepFailed:
-        if "tosa." not in text:
-            raise
         errors = compiler.take_diagnostics()
-        with suppress(StepFailed):
-            host = guest(TORCH_MLIR, compiler)
-            return host.give_back(host.parse(text)), "an older syntax of TOSA, which was updated"
+        if "mhlo" in errors[0].message:
+            return _from_mhlo(text, source, compiler)
+        if "tosa." in text:
+            with suppress(StepFailed):
+                host = guest(TORCH_MLIR, compiler)
+                return host.give_back(host.parse(text)), "an older syntax of TOSA, now updated"
         # The syntax that reads further is likelier to be the one that the file is written in.
-        errors = max(errors, compiler.take_diagnostics(), key=_position_of)
-        compiler.report(errors[0])
+        compiler.report(max(errors, compiler.take_diagnostics(), key=_position_of)[0])
         raise
+    # IREE takes mhlo in generic form as unknown ops, and crashes on them later.
+    if any(op.name.startswith("mhlo.") for op in all_ops(module)):
+        return _from_mhlo(text, source, compiler)
+    return module, ""
+
+
+def _from_mhlo(text: str, source: Source, compiler: Compiler) -> tuple[Any, str]:
+    require(JAXLIB, f"Reading the mhlo ops of {source.name}")
+    host = guest(JAXLIB, compiler)
+    host.run("builtin.module(hlo-legalize-to-stablehlo)", module := host.parse(text))
+    return host.give_back(module), "the mhlo dialect, which became StableHLO"
 
 
 def _position_of(errors: list[Diagnostic]) -> list[int]:

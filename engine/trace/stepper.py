@@ -1,5 +1,7 @@
 """The worker of a build: runs steps one at a time, and stores what each of them did."""
 
+import os
+import sys
 import time
 from contextlib import nullcontext
 from dataclasses import replace
@@ -27,6 +29,9 @@ _MOST_DIAGNOSTICS = 20
 
 def run_assignment(emit: Listener, assignment: Assignment, cache: Cache) -> bool:
     """Returns False, having done nothing, if the checkpoint is damaged."""
+    if sys.platform != "win32":
+        # A compile takes every core, and the window should not have to queue for one.
+        os.nice(5)
     compiler = Compiler(assignment.flags)
     stepper = _Stepper(emit, assignment, cache, compiler)
     if assignment.checkpoint:
