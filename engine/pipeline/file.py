@@ -52,7 +52,7 @@ def _recipe_from(table: dict[str, Any]) -> Recipe:
     if table.pop("format", None) != FORMAT:
         raise ValueError(f'it lacks the line format = "{FORMAT}"')
     if (version := table.pop("version", None)) != VERSION:
-        raise ValueError(f"its version is {version}, and this Passbench reads version {VERSION}")
+        raise ValueError(f"its version is {version!r}, and this Passbench reads version {VERSION}")
     _check(table, Recipe())
     flags, dims = tuple(table.pop("flags", ())), tuple(table.pop("dims", {}).items())
     if not all(isinstance(flag, str) for flag in flags):

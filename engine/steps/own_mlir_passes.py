@@ -12,6 +12,8 @@ from passbench.engine.steps.mlir_signature import exported_functions, function_t
 from passbench.engine.steps.mlir_types import tensor_of, with_shape
 from passbench.engine.steps.program import Program
 
+_ENCODING = "iree.abi.encoding"
+
 
 def pin_dimensions(step: Step, program: Program, compiler: Compiler) -> Program:
     """Make arguments static, and cast them back for the body. Canonicalization does the rest.
@@ -30,6 +32,7 @@ def pin_dimensions(step: Step, program: Program, compiler: Compiler) -> Program:
                 ]
                 if pinned != shape:
                     _narrow(argument, with_shape(str(argument.type), pinned), block)
+                    _narrow_encoding(function, number, pinned)
             type = ir.FunctionType.get(list(block.arguments.types), function_type(function).results)
             function.attributes["function_type"] = ir.TypeAttr.get(type)
     try:
@@ -45,6 +48,16 @@ def _narrow(argument: Any, type: str, block: Any) -> None:
     cast = ir.Operation.create(name, [argument.type], [argument], ip=start).operation
     argument.replace_all_uses_except(cast.result, cast)
     argument.set_type(ir.Type.parse(type))
+
+
+def _narrow_encoding(function: Any, number: int, shape: list[int | str]) -> None:
+    """An unsigned argument has its original type in an attribute, which must keep the same shape."""
+    arguments = list(function.attributes["arg_attrs"]) if "arg_attrs" in function.attributes else []
+    if arguments and _ENCODING in arguments[number]:
+        attributes = {each.name: each.attr for each in arguments[number]}
+        type = ir.Type.parse(with_shape(str(attributes[_ENCODING].value), shape))
+        arguments[number] = ir.DictAttr.get(attributes | {_ENCODING: ir.TypeAttr.get(type)})
+        function.attributes["arg_attrs"] = ir.ArrayAttr.get(arguments)
 
 
 def drop_symbolic_shapes(step: Step, program: Program, compiler: Compiler) -> Program:

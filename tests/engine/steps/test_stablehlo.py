@@ -58,6 +58,15 @@ def test_a_tuple_signature_is_flattened():
     assert_close(outputs_of(FILES / "tuple_signature.mlir", a, b), [a + b, a * b])
 
 
+def test_an_unsigned_argument_can_be_pinned(tmp_path):
+    (tmp_path / "u.mlir").write_text(
+        GENERIC_MHLO.replace("mhlo.add", "stablehlo.maximum").replace("4xf32", "?xui8")
+    )
+    x = np.uint8([0, 200, 255])
+    (output,) = outputs_of(tmp_path / "u.mlir", x, recipe=Recipe(dims=(("arg0.0", 3),)))
+    np.testing.assert_array_equal(output, x, strict=True)
+
+
 def test_legacy_mhlo_in_both_forms(tmp_path):
     (tmp_path / "generic.mlir").write_text(GENERIC_MHLO)
     for source in (FILES / "legacy_mhlo.mlir", tmp_path / "generic.mlir"):
