@@ -51,7 +51,7 @@ def _narrow(argument: Any, type: str, block: Any) -> None:
 
 
 def _narrow_encoding(function: Any, number: int, shape: list[int | str]) -> None:
-    """An unsigned argument has its original type in an attribute, which must keep the same shape."""
+    """An unsigned argument has its original type in an attribute, which needs the same shape."""
     arguments = list(function.attributes["arg_attrs"]) if "arg_attrs" in function.attributes else []
     if arguments and _ENCODING in arguments[number]:
         attributes = {each.name: each.attr for each in arguments[number]}
