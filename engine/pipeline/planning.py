@@ -30,6 +30,8 @@ _READ_ONLY = "IREE runs the HAL and VM phases as a whole, so they are read-only.
 # TOSA broadcasts a dynamic dimension in a branch, whose result may be its operand. This pass frees
 # that result while the operand is still needed: "transient buffer has not been committed".
 _EARLY_FREES = "iree-stream-automatic-reference-counting"
+# IREE turns f64 into f32, and the function then refuses the arguments of its own signature.
+_KEEP_F64 = "--iree-input-demote-f64-to-f32=false"
 _EXECUTABLE_STAGES = ("executable-sources", "executable-configurations", "executable-targets")
 
 
@@ -41,17 +43,11 @@ def plan(model: Model, recipe: Recipe, control: Control | None = None) -> Edited
         raise ModelError(f"Stock IREE cannot read {model.name}: it uses {what}.")
     route = route_steps(model, recipe, control)
     dialect = "tosa" if route else model.contents.dialect
-    # IREE turns f64 into f32, and the function then refuses the arguments of its own signature.
-    keep_f64 = (
-        ["--iree-input-demote-f64-to-f32=false"] if model.has_f64 and not recipe.stock else []
-    )
-    flags = flags_of(recipe, *keep_f64)
+    flags = flags_of(recipe, *([_KEEP_F64] if model.has_f64 and not recipe.stock else []))
     found = discover(dialect, flags, control)
     conversion = found.pop(CONVERSION) + found.pop("input")
-    if (
-        unknown := {s.name for steps in found.values() for s in steps}
-        - pass_catalog(control).keys()
-    ):
+    names = {step.name for steps in found.values() for step in steps}
+    if unknown := names - pass_catalog(control).keys():
         raise InputError(f"These flags add passes that cannot run alone: {', '.join(unknown)}.")
     notes: tuple[str, ...] = ()
     if dialect == "tosa" and not recipe.stock and set(model.dimensions) - dict(recipe.dims).keys():
@@ -62,7 +58,7 @@ def plan(model: Model, recipe: Recipe, control: Control | None = None) -> Edited
     found["abi"] = late_steps(model, recipe) + found["abi"]
     phases = [
         _phase("import", import_steps(model, recipe)),
-        *([_phase("route", _hosted(route, control) or [], ROUTES[recipe.route])] if route else []),
+        *([_route_phase(recipe, route, control)] if route else []),
         _input_phase(recipe, conversion, _INPUT_TITLES.get(dialect, "Input"), control),
         *(_phase(id, steps) for id, steps in found.items()),
         *_final_phases(flags),
@@ -83,6 +79,13 @@ def _phase(id: str, steps: list[Step], title: str = "") -> Phase:
     return Phase(
         id, title or _TITLES.get(id, id.replace("-", " ").capitalize()), with_ids(id, steps)
     )
+
+
+def _route_phase(recipe: Recipe, steps: list[Step], control: Control) -> Phase:
+    hosted = _hosted(steps, control)
+    if hosted is None:
+        raise InputError(f"The installed wheels lack a pass that the {recipe.route} route needs.")
+    return _phase("route", hosted, ROUTES[recipe.route])
 
 
 def _input_phase(recipe: Recipe, steps: list[Step], title: str, control: Control) -> Phase:
