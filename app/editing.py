@@ -6,14 +6,12 @@ from dataclasses import replace
 from PySide6.QtCore import QObject, Qt
 
 from passbench.app.document import Document
-from passbench.engine import Control, InputError, Recipe
+from passbench.engine import InputError, Recipe
 from passbench.engine.pipeline.catalog import Catalog, pass_catalog
 from passbench.engine.pipeline.descriptions import GUEST_PASSES, describe_step
 from passbench.engine.pipeline.edits import EditedPipeline, Edits
-from passbench.engine.pipeline.planning import discover
 from passbench.engine.pipeline.routes import has_routes
 from passbench.engine.pipeline.steps import Options
-from passbench.engine.pipeline.targets import flags_of
 from passbench.ui.job_slot import JobSlot
 from passbench.ui.labels import without_mnemonic
 from passbench.ui.main_window import MainWindow
@@ -28,7 +26,7 @@ class Editing(QObject):
         self._catalog_job = JobSlot(self)
         self._catalog_job.done.connect(self._on_catalog)
         self._catalog_job.failed.connect(window.banner.show_error)
-        self._catalog_job.start(_learn_the_compiler)
+        self._catalog_job.start(pass_catalog)
         window.closing.connect(self._catalog_job.close)
         commands, model, history = window.commands, window.passes.model, document.history
         # An edit resets the item model, which must wait until the view has handled its event.
@@ -168,12 +166,6 @@ class Editing(QObject):
             control.setVisible(bool(model and (has_routes(model) or recipe.route != "torch")))
         window.target.setEnabled(model is not None)
         window.target.setCurrentIndex(window.target.findData(recipe.target))
-
-
-def _learn_the_compiler(control: Control) -> Catalog:
-    """While the user looks for a file, also find the pipeline that it most likely needs."""
-    discover("onnx", flags_of(Recipe()), control)
-    return pass_catalog(control)
 
 
 def _dimensions_text(names: tuple[str, ...], recipe: Recipe) -> str:

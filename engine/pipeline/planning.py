@@ -44,7 +44,7 @@ def plan(model: Model, recipe: Recipe, control: Control | None = None) -> Edited
     route = route_steps(model, recipe, control)
     dialect = "tosa" if route else model.contents.dialect
     flags = flags_of(recipe, *([_KEEP_F64] if model.has_f64 and not recipe.stock else []))
-    found = discover(dialect, flags, control)
+    found = _discover(dialect, flags, control)
     conversion = found.pop(CONVERSION) + found.pop("input")
     names = {step.name for steps in found.values() for step in steps}
     if unknown := names - pass_catalog(control).keys():
@@ -66,7 +66,7 @@ def plan(model: Model, recipe: Recipe, control: Control | None = None) -> Edited
     return EditedPipeline(Pipeline(tuple(phases), flags, notes), recipe.edits)
 
 
-def discover(dialect: str, flags: tuple[str, ...], control: Control) -> dict[str, list[Step]]:
+def _discover(dialect: str, flags: tuple[str, ...], control: Control) -> dict[str, list[Step]]:
     """The compiler's steps by phase. They depend on no model, and are found once."""
     found: dict[str, list[Step]] = Cache.default().remembered(
         key_of("probe", dialect, flags),
