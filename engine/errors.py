@@ -22,3 +22,8 @@ class Cancelled(PassbenchError):
 
     def __init__(self, message: str = "Cancelled.") -> None:
         super().__init__(message)
+
+
+def first_line(error: BaseException) -> str:
+    """What another library's error says, without the stack or the IR that often follows."""
+    return str(error).strip().partition("\n")[0]

@@ -8,7 +8,7 @@ import numpy as np
 from iree import runtime
 from iree.runtime import dtypes, flags
 
-from passbench.engine.errors import ModelError
+from passbench.engine.errors import ModelError, first_line
 from passbench.engine.jobs.control import Listener
 from passbench.engine.pipeline.targets import TARGETS
 from passbench.engine.runs.arrays import Array
@@ -119,5 +119,5 @@ def _to_host(value: Any, device: Any) -> Array:
 
 def _cause(error: Exception) -> str:
     """The runtime's message, without the source position before it or the stack after it."""
-    first = str(error).strip().partition("\n")[0]
+    first = first_line(error)
     return (first.partition("; ")[2] or first).removesuffix("; ")

@@ -28,5 +28,12 @@ class StepFailed(Exception):
     """A step did not succeed. The message may be empty if the compiler has reported why."""
 
 
+class BadOptions(StepFailed):
+    """MLIR's parser has refused a pass's options."""
+
+    def __init__(self, error: ValueError) -> None:
+        super().__init__(f"Bad options: {' '.join(str(error).split())}")
+
+
 class NotPortable(StepFailed):
     """The IR cannot cross between IREE and the wheel that would run the step."""

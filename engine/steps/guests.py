@@ -10,7 +10,7 @@ from typing import Any
 
 from passbench.engine.extras import installed
 from passbench.engine.steps.compiler import Compiler
-from passbench.engine.steps.diagnostics import StepFailed
+from passbench.engine.steps.diagnostics import BadOptions, StepFailed
 from passbench.engine.steps.mlir_program import all_ops, bindings_of
 
 TORCH_MLIR, JAXLIB = "torch-mlir", "jaxlib"
@@ -38,7 +38,7 @@ class Guest:
         try:
             self.pass_manager(pipeline).run(module)
         except ValueError as error:
-            raise StepFailed(f"Bad options: {' '.join(str(error).split())}") from error
+            raise BadOptions(error) from error
         except self.ir.MLIRError as error:
             raise StepFailed from error
 

@@ -9,7 +9,7 @@ from iree.compiler.passmanager import PassManager
 from passbench.engine.pipeline.options import format_pass
 from passbench.engine.pipeline.steps import FUNCTION_LIKE, Step
 from passbench.engine.steps.compiler import Compiler
-from passbench.engine.steps.diagnostics import StepFailed
+from passbench.engine.steps.diagnostics import BadOptions, StepFailed
 from passbench.engine.steps.mlir_program import all_ops, as_mlir, nested
 from passbench.engine.steps.program import Program
 
@@ -48,7 +48,7 @@ def _parse(pipeline: str, step: Step, compiler: Compiler) -> Any:
     except ValueError as error:
         if "does not refer to a registered pass" in str(error):
             raise StepFailed(f"The compiler has no pass called {step.name}.") from error
-        raise StepFailed(f"Bad options: {' '.join(str(error).split())}") from error
+        raise BadOptions(error) from error
 
 
 def _nests_for(name: str, module: Any, compiler: Compiler) -> list[tuple[str, ...]]:

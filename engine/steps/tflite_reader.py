@@ -3,7 +3,7 @@
 import io
 from contextlib import suppress
 
-from passbench.engine.errors import InputError, ModelError
+from passbench.engine.errors import InputError, ModelError, first_line
 from passbench.engine.extras import require
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.model import Contents, Source
@@ -44,7 +44,7 @@ def _converted(source: Source, form: str) -> bytes:
     try:
         converter.tflite_flatbuffer_to_tosa_mlir(source.path, result, format)
     except Exception as error:
-        cause = str(error).strip().partition("\n")[0][:300]
+        cause = first_line(error)[:300]
         raise InputError(
             f"{source.name} is damaged, or does not convert to TOSA: {cause}"
         ) from error

@@ -13,7 +13,7 @@ from torch_mlir.dialects import torch as torch_dialect
 from torch_mlir.extras.fx_decomp_util import get_decomposition_table
 from torch_mlir.extras.fx_importer import FxImporter
 
-from passbench.engine.errors import ModelError
+from passbench.engine.errors import ModelError, first_line
 from passbench.engine.model.model import Contents, Entry, Tensor
 from passbench.engine.steps.torch_loading import load_program
 
@@ -40,7 +40,7 @@ def import_program(path: Path, trusted: bool) -> tuple[Contents, bytes]:
             program.graph, func_name="main", import_symbolic_shape_expressions=True
         )
     except Exception as error:
-        cause = str(error).strip().partition("\n")[0][:300]
+        cause = first_line(error)[:300]
         raise ModelError(f"torch-mlir cannot import {path.name}: {cause}") from error
     _locate(importer.module.operation)
     importer.module.operation.write_bytecode(bytecode := io.BytesIO())

@@ -9,7 +9,7 @@ from torch.export.pt2_archive import PT2ArchiveReader
 from torch.export.pt2_archive._package import _load_exported_programs
 from torch.utils import _pytree
 
-from passbench.engine.errors import InputError, UntrustedError
+from passbench.engine.errors import InputError, UntrustedError, first_line
 from passbench.engine.steps.torch_vetting import hazard_in
 
 
@@ -30,7 +30,7 @@ def load_program(path: Path, trusted: bool) -> Any:
     except InputError:
         raise
     except Exception as error:
-        cause = str(error.__cause__ or error).strip().partition("\n")[0][:200]
+        cause = first_line(error.__cause__ or error)[:200]
         raise InputError(f"PyTorch cannot load {path.name}: {cause}") from error
     if not programs:
         raise InputError(f"{path.name} holds no exported program. Save one with torch.export.save.")
