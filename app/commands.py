@@ -17,8 +17,10 @@ from passbench.engine.jobs.control import Control
 from passbench.engine.model.model import Model, describe_array
 from passbench.engine.pipeline.options import format_pass
 from passbench.engine.pipeline.ordering import order_warnings
-from passbench.engine.runs.arrays import load_arrays, save_arrays
-from passbench.engine.runs.inputs import match_inputs
+from passbench.engine.pipeline.targets import PARAMETER_SCOPE
+from passbench.engine.runs.arrays import save_arrays
+from passbench.engine.runs.specialising import arguments_for
+from passbench.engine.trace.export import weights_beside
 from passbench.engine.trace.results import State, Trace
 
 application = typer.Typer(
@@ -139,6 +141,8 @@ def compile(
     _raise_if_failed(built)
     if not options.until:
         engine.export_module(built, output)
+        if built.weights:
+            say(f"note: Run it with --parameters={PARAMETER_SCOPE}={weights_beside(output)}")
 
 
 @_command
@@ -167,14 +171,14 @@ def run(
     """Compile the model and call it once."""
     if options.until:
         raise engine.InputError("A run needs the whole pipeline, so it takes no --until.")
-    inputs = load_arrays(options.inputs) if options.inputs else None
+    inputs = options.arrays
     with reporting("compiling", options.timeout) as control:
         opened, recipe = options.open(model, control)
         _refuse_to_overwrite(opened, output)
         # Wrong inputs should be reported now, and not after a long compile.
         entry = opened.entry(options.entry)
         if inputs is not None:
-            match_inputs(entry, inputs, dict(recipe.dims), Control().emit)
+            arguments_for(opened, recipe, entry, inputs, Control().emit)
         built = engine.build(opened, recipe, control)
     _raise_if_failed(built)
     with reporting("running", options.timeout) as control:

@@ -8,8 +8,9 @@ from PySide6.QtCore import QObject, Qt
 from passbench.app.document import Document
 from passbench.engine import InputError, Recipe
 from passbench.engine.pipeline.catalog import Catalog, pass_catalog
-from passbench.engine.pipeline.descriptions import GUEST_PASSES, describe_step
+from passbench.engine.pipeline.descriptions import OTHER_PASSES, describe_step
 from passbench.engine.pipeline.edits import EditedPipeline, Edits
+from passbench.engine.pipeline.pins import format_numbers
 from passbench.engine.pipeline.routes import has_routes
 from passbench.engine.pipeline.steps import Options
 from passbench.ui.job_slot import JobSlot
@@ -116,7 +117,7 @@ class Editing(QObject):
 
     def _ask_dimensions(self) -> None:
         if model := self._document.model:
-            dialog = DimensionsDialog(self._window, self._document.recipe, model.dimensions)
+            dialog = DimensionsDialog(self._window, self._document.recipe, model)
             dialog.chosen.connect(lambda recipe: self._document.change("Dimensions", recipe))
             dialog.open()
 
@@ -126,7 +127,7 @@ class Editing(QObject):
         dialog.open()
 
     def _on_catalog(self, catalog: Catalog) -> None:
-        self._catalog = catalog | GUEST_PASSES
+        self._catalog = catalog | OTHER_PASSES
         self._window.library.set_catalog(self._catalog)
         self._window.options.show_step(None, None)
         self._show_state()
@@ -157,7 +158,7 @@ class Editing(QObject):
         commands.undo.setText(f"&Undo {history.undoText()}")
         commands.redo.setEnabled(history.canRedo())
         commands.redo.setText(f"&Redo {history.redoText()}")
-        names = model.dimensions if model else ()
+        names = (*model.dimensions, *(t.name for t in model.deciders)) if model else ()
         commands.dimensions.setEnabled(bool(names))
         commands.dimensions.setIconText(_dimensions_text(names, recipe))
         commands.flags.setIconText(_flags_text(recipe))
@@ -169,7 +170,7 @@ class Editing(QObject):
 
 
 def _dimensions_text(names: tuple[str, ...], recipe: Recipe) -> str:
-    sizes = dict(recipe.dims)
+    sizes = dict(recipe.dims) | {name: format_numbers(n) for name, n in recipe.values}
     text = ", ".join(f"{name}={sizes.get(name, '?')}" for name in names)
     if len(text) > 48:
         text = f"{len(sizes.keys() & names)} of {len(names)} pinned"

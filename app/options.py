@@ -11,9 +11,14 @@ import typer
 
 from passbench.engine import Control, InputError, Recipe, load_recipe, open_model, plan
 from passbench.engine.model.model import Model
+from passbench.engine.pipeline.edits import EditedPipeline, Edits
+from passbench.engine.pipeline.pins import parse_numbers
+from passbench.engine.pipeline.recipe import WEIGHTS, Numbers
 from passbench.engine.pipeline.routes import ROUTES
 from passbench.engine.pipeline.targets import TARGETS
+from passbench.engine.runs.arrays import Array, load_arrays
 from passbench.engine.runs.devices import device_uri, target_for_device
+from passbench.engine.runs.specialising import specialised
 
 
 def _option(flag: str, metavar: str | None, help: str) -> Any:
@@ -30,9 +35,21 @@ class Options:
     dims: Annotated[
         list[str] | None, _option("--dim", "NAME=SIZE", "Pin a symbolic dimension. Repeatable.")
     ] = None
+    values: Annotated[
+        list[str] | None,
+        _option("--value", "NAME=NUMBERS", "Pin an input that decides a shape. Repeatable."),
+    ] = None
+    weights: Annotated[
+        str | None,
+        _option("--weights", "|".join(WEIGHTS), "Default: apart, in an .irpa, from 2 GB on."),
+    ] = None
     pipeline: Annotated[Path | None, _option("--pipeline", "FILE", "A saved pipeline.")] = None
     skip: Annotated[
         list[str] | None, _option("--skip", "STEP_ID", "Disable a step. Repeatable.")
+    ] = None
+    settings: Annotated[
+        list[str] | None,
+        _option("--option", "STEP_ID:NAME=VALUE", "Set an option of a step. Repeatable."),
     ] = None
     until: Annotated[str | None, _option("--until", "STEP_ID", "Stop after this step.")] = None
     flags: Annotated[
@@ -69,6 +86,14 @@ class Options:
         for name, value in (("--threads", self.threads), ("--timeout", self.timeout)):
             if value is not None and not value > 0:
                 raise InputError(f"{name} must be positive.")
+        if self.weights not in (None, *WEIGHTS):
+            raise InputError(
+                f"--weights must be one of {', '.join(WEIGHTS)}, not '{self.weights}'."
+            )
+
+    @functools.cached_property
+    def arrays(self) -> dict[str, Array] | None:
+        return load_arrays(self.inputs) if self.inputs else None
 
     def open(self, path: str, control: Control) -> tuple[Model, Recipe]:
         """The model, and the pipeline file's recipe with the other options laid over it."""
@@ -83,6 +108,7 @@ class Options:
         if self.entry:
             model.entry(self.entry)
         pins = dict(_pin(text, model) for text in self.dims or ())
+        values = dict(_value(text, model) for text in self.values or ())
         recipe = replace(
             recipe,
             target=target,
@@ -94,7 +120,13 @@ class Options:
             stock=self.stock or recipe.stock,
             flags=(*recipe.flags, *(self.flags or ())),
             dims=tuple((dict(recipe.dims) | pins).items()),
+            values=tuple((dict(recipe.values) | values).items()),
+            weights=self.weights or recipe.weights,
         )
+        if model.deciders and self.arrays is not None:
+            recipe = specialised(model, recipe, self.arrays)
+        for text in self.settings or ():
+            recipe = replace(recipe, edits=_with_option(text, plan(model, recipe, control)))
         if self.skip:
             edits = plan(model, recipe, control).set_enabled(self.skip, False)
             recipe = replace(recipe, edits=edits)
@@ -109,6 +141,25 @@ def _pin(text: str, model: Model) -> tuple[str, int]:
         has = ", ".join(model.dimensions) or "none"
         raise InputError(f"{model.name} has no symbolic dimension '{name}'. It has: {has}.")
     return name, int(size)
+
+
+def _value(text: str, model: Model) -> tuple[str, Numbers]:
+    name, _, numbers = text.rpartition("=")
+    if name not in (names := [tensor.name for tensor in model.deciders]):
+        raise InputError(
+            f"--value takes NAME=NUMBERS for an input that decides a shape or an axis, not "
+            f"'{text}'. {model.name} has: {', '.join(names) or 'none'}."
+        )
+    return name, parse_numbers(numbers)
+
+
+def _with_option(text: str, edited: EditedPipeline) -> Edits:
+    id, _, setting = text.partition(":")
+    name, equals, value = setting.partition("=")
+    if not (name and equals):
+        raise InputError(f"--option takes STEP_ID:NAME=VALUE, not '{text}'.")
+    options = dict(edited.pipeline.step(id).options) | {name: value}
+    return edited.set_options(id, tuple(options.items()))
 
 
 def with_options(command: Callable[..., None]) -> Callable[..., None]:

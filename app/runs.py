@@ -11,6 +11,7 @@ from passbench.engine.pipeline.targets import TARGETS
 from passbench.engine.runs.arrays import load_arrays
 from passbench.engine.runs.devices import Device, list_devices
 from passbench.engine.runs.running import Latencies, Outputs
+from passbench.engine.runs.specialising import specialised
 from passbench.engine.steps.diagnostics import Diagnostic
 from passbench.engine.trace.results import Trace
 from passbench.ui.job_slot import JobSlot
@@ -27,7 +28,7 @@ class Runs(QObject):
         self.job = JobSlot(self)
         self._devices = JobSlot(self)
         self._window, self._document, self._settings = window, document, settings
-        self._title = ""
+        self._builds, self._title = builds, ""
         self.job.events.connect(self._on_events)
         self.job.done.connect(lambda: window.status.show_idle("The run has finished."))
         self.job.cancelled.connect(lambda: window.status.show_idle("The run was stopped."))
@@ -39,7 +40,7 @@ class Runs(QObject):
         builds.started.connect(self.job.abandon)
         document.opened.connect(self._on_opened)
         document.changed.connect(self._show_target)
-        window.commands.run.triggered.connect(lambda: builds.when_compiled(self._start))
+        window.commands.run.triggered.connect(self._run)
         window.commands.cancel.triggered.connect(self.job.cancel)
         window.commands.save_outputs.setEnabled(False)
         window.closing.connect(self.job.close)
@@ -57,6 +58,17 @@ class Runs(QObject):
 
     def _show_target(self) -> None:
         self._window.run.show_target(self._document.recipe.target)
+
+    def _run(self) -> None:
+        document, files = self._document, self._window.run.input_files
+        if document.model and document.model.deciders and files:
+            try:
+                recipe = specialised(document.model, document.recipe, load_arrays(files))
+            except engine.InputError as error:
+                self._on_failed(str(error))
+                return
+            document.change("Pin Values", recipe)
+        self._builds.when_compiled(self._start)
 
     def _start(self, trace: Trace) -> None:
         window, panel, recipe = self._window, self._window.run, trace.recipe

@@ -57,6 +57,8 @@ def reporting(activity: str, timeout: float | None) -> Iterator[Control]:
             for diagnostic in event.diagnostics:
                 if diagnostic.severity == "warning":
                     say(f"warning: {event.step}: {diagnostic.message}")
+                elif diagnostic.severity == "note":
+                    say(f"note: {event.step}: {diagnostic.message}")
 
     with progress:
         yield Control(listen, timeout=timeout)

@@ -1,4 +1,4 @@
-"""Shows a finished trace in the chart and in the table of lowerings."""
+"""Shows a finished trace in the chart and in the tables of lowerings and rewrites."""
 
 from PySide6.QtCore import QObject
 
@@ -16,6 +16,7 @@ class TraceViews(QObject):
         builds.finished.connect(self._show)
         window.passes.current_changed.connect(lambda: window.chart.mark(window.passes.current))
         window.chart.step_clicked.connect(self._select)
+        window.rewrites.step_chosen.connect(self._select)
 
     def _show(self) -> None:
         window, trace = self._window, self._builds.trace
@@ -25,6 +26,8 @@ class TraceViews(QObject):
         window.lowerings.show_lowerings(lowerings)
         tabs = window.result_tabs
         tabs.setTabVisible(tabs.indexOf(window.lowerings), bool(lowerings))
+        window.rewrites.show_rewrites(results)
+        tabs.setTabVisible(tabs.indexOf(window.rewrites), any(r.rewrites for r in results))
 
     def _select(self, step: str, round: int) -> None:
         self._window.passes.select(step)

@@ -26,6 +26,8 @@ T = TypeVar("T")
 _PACKAGES = (
     "iree-base-compiler",
     "onnx",
+    "onnx-ir",
+    "onnxscript",
     "torch-mlir",
     "torch",
     "jaxlib",

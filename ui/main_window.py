@@ -25,6 +25,7 @@ from passbench.ui.options_form import OptionsForm
 from passbench.ui.pass_library import PassLibrary
 from passbench.ui.pass_list import PassList
 from passbench.ui.problems_panel import ProblemsPanel
+from passbench.ui.rewrite_table import RewriteTable
 from passbench.ui.run_panel import RunPanel
 from passbench.ui.status_bar import StatusBar
 from passbench.ui.welcome import Welcome
@@ -42,7 +43,7 @@ class MainWindow(QMainWindow):
         self.banner, self.welcome = Banner(), Welcome(self.commands.open)
         self.passes, self.library, self.options = PassList(), PassLibrary(), OptionsForm()
         self.ir, self.run, self.problems = IrPanel(), RunPanel(), ProblemsPanel()
-        self.chart, self.lowerings = OpsChart(), LoweringTable()
+        self.chart, self.lowerings, self.rewrites = OpsChart(), LoweringTable(), RewriteTable()
         self.route = having(QComboBox(), accessibleName="Route")
         for name, title in ROUTES.items():
             self.route.addItem(name)
@@ -85,6 +86,7 @@ class MainWindow(QMainWindow):
         self.result_tabs.addTab(self.run, "Run")
         self.result_tabs.addTab(self.chart, "Ops per Pass")
         self.result_tabs.setTabVisible(self.result_tabs.addTab(self.lowerings, "Lowering"), False)
+        self.result_tabs.setTabVisible(self.result_tabs.addTab(self.rewrites, "Rewrites"), False)
         self.result_tabs.addTab(self.problems, "Problems")
         left = _split(Qt.Orientation.Vertical, (self.passes, 520), (self.step_tabs, 270))
         right = _split(Qt.Orientation.Vertical, (self.ir, 520), (self.result_tabs, 270))

@@ -63,11 +63,12 @@ class ProblemsPanel(QSplitter):
         if problem in self.problems:
             return
         diagnostic = problem.diagnostic
+        message = f"{diagnostic.node}: " * bool(diagnostic.node) + diagnostic.message
         step = problem.step.rpartition("/")[2]
-        item = QTreeWidgetItem([diagnostic.message, step, str(diagnostic.line or "")])
+        item = QTreeWidgetItem([message, step, str(diagnostic.line or "")])
         icon = _ICONS.get(diagnostic.severity, QStyle.StandardPixmap.SP_MessageBoxInformation)
         item.setIcon(0, self.style().standardIcon(icon))
-        item.setToolTip(0, tooltip(diagnostic.message))
+        item.setToolTip(0, tooltip(message))
         item.setToolTip(1, tooltip(problem.step))
         self.problems.append(problem)
         self.list.addTopLevelItem(item)

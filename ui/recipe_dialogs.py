@@ -1,7 +1,6 @@
 """Dialogs for the parts of a recipe that are not steps. Each opens without blocking the window."""
 
 import shlex
-from collections.abc import Sequence
 from dataclasses import replace
 
 from PySide6.QtCore import Qt, Signal
@@ -18,6 +17,8 @@ from PySide6.QtWidgets import (
 )
 
 from passbench.engine.errors import InputError
+from passbench.engine.model.model import Model
+from passbench.engine.pipeline.pins import check_numbers, format_numbers, parse_numbers
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.targets import flags_of, target_of
 from passbench.ui.construction import having
@@ -63,18 +64,32 @@ class _RecipeDialog(QDialog):
 
 
 class DimensionsDialog(_RecipeDialog):
-    def __init__(self, parent: QWidget, recipe: Recipe, names: Sequence[str]) -> None:
+    def __init__(self, parent: QWidget, recipe: Recipe, model: Model) -> None:
         super().__init__(parent, "Dimensions", recipe)
-        self._form.addRow(plain_label("A pinned dimension is compiled for that size only."))
-        self.sizes = {name: QSpinBox(maximum=1 << 30) for name in names}
+        if model.dimensions:
+            self._form.addRow(plain_label("A pinned dimension is compiled for that size only."))
+        self.sizes = {name: QSpinBox(maximum=1 << 30) for name in model.dimensions}
         for name, box in self.sizes.items():
             box.setSpecialValueText("dynamic")
             box.setValue(dict(recipe.dims).get(name, 0))
             self._form.addRow(plain_label(name), box)
+        self._deciders, pinned = model.deciders, dict(recipe.values)
+        self.values: dict[str, QLineEdit] = {}
+        for tensor in self._deciders:
+            text = format_numbers(pinned[tensor.name]) if tensor.name in pinned else ""
+            self.values[tensor.name] = line = QLineEdit(text, placeholderText=str(tensor))
+            self._form.addRow(plain_label(f"IREE needs {tensor.decides} as a constant."))
+            self._form.addRow(plain_label(tensor.name), line)
 
     def recipe(self) -> Recipe:
         sizes = dict(self._recipe.dims) | {name: box.value() for name, box in self.sizes.items()}
-        return replace(self._recipe, dims=tuple(pin for pin in sizes.items() if pin[1]))
+        values = {name: pin for name, pin in self._recipe.values if name not in self.values}
+        for tensor in self._deciders:
+            if text := self.values[tensor.name].text().strip():
+                values[tensor.name] = parse_numbers(text)
+                check_numbers(tensor, values[tensor.name])
+        dims = tuple(pin for pin in sizes.items() if pin[1])
+        return replace(self._recipe, dims=dims, values=tuple(values.items()))
 
 
 class FlagsDialog(_RecipeDialog):

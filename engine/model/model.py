@@ -6,6 +6,9 @@ from pathlib import Path
 
 from passbench.engine.errors import InputError
 
+# IREE's lowerings assume the semantics of recent opsets, and reject many ops of older ones.
+OLDEST_OPSET = 17
+
 
 @dataclass(frozen=True)
 class Tensor:
@@ -13,7 +16,8 @@ class Tensor:
 
     `dtype` is NumPy's name, or the source's own for a type that is no array.
     A `scalar` is passed by value and not in a buffer. An input with `initial` bytes is state: the
-    output of the same name is its value for the next call.
+    output of the same name is its value for the next call. `decides` names the shape or axis that
+    an input sets, where IREE needs that as a constant.
     """
 
     name: str
@@ -21,6 +25,7 @@ class Tensor:
     shape: tuple[int | str, ...] | None
     scalar: bool = False
     initial: bytes | None = field(default=None, repr=False)
+    decides: str = ""
 
     def __str__(self) -> str:
         return describe_array(self.dtype, self.shape)
@@ -58,6 +63,8 @@ class Contents:
     companions: tuple[str, ...] = ()
     rewrite: str = ""
     notes: tuple[str, ...] = ()
+    weight_bytes: int = 0
+    computes_in_f64: bool = False
 
 
 @dataclass(frozen=True)
@@ -109,7 +116,13 @@ class Model:
     @property
     def has_f64(self) -> bool:
         tensors = (tensor for entry in self.entries for tensor in (*entry.inputs, *entry.outputs))
-        return any(tensor.dtype in ("float64", "complex128") for tensor in tensors)
+        in_signature = any(tensor.dtype in ("float64", "complex128") for tensor in tensors)
+        return in_signature or self.contents.computes_in_f64
+
+    @property
+    def deciders(self) -> tuple[Tensor, ...]:
+        """The inputs whose values a build has to know."""
+        return tuple(tensor for entry in self.entries for tensor in entry.inputs if tensor.decides)
 
     @property
     def entries(self) -> tuple[Entry, ...]:

@@ -3,12 +3,14 @@
 from dataclasses import replace
 
 from passbench.engine.pipeline.catalog import Catalog, OptionInfo, PassInfo
+from passbench.engine.pipeline.onnx_loop import LOOP, ONNX_PASSES
 from passbench.engine.pipeline.steps import Step
 
 _OWN = {
     "read-model": "Read the model's file",
     "pin-dimensions": "Give dynamic dimensions a fixed size",
     "onnx-pin-dimensions": "Give symbolic dimensions a fixed size",
+    "onnx-pin-values": "Make constants of the inputs that decide a shape or an axis",
     "onnx-raise-opset": "Convert the graph to an opset that IREE lowers well",
     "onnx-infer-shapes": "Infer the type and shape of every value",
     "import-onnx": "Translate the ONNX graph to MLIR",
@@ -43,14 +45,16 @@ _OPTIONS = {
     ),
 }
 
-GUEST_PASSES: Catalog = {
+# These can be added to a pipeline, like the passes in the catalog.
+OTHER_PASSES: Catalog = ONNX_PASSES | {
     name: PassInfo(name, text, _OPTIONS.get(name, ())) for name, text in _OF_GUESTS.items()
 }
 
 
 def describe_step(step: Step, catalog: Catalog) -> PassInfo:
     """What is known of the step's pass, with an entry for each option that the step has."""
-    info = catalog.get(step.name) or PassInfo(step.name, _OWN.get(step.name, ""))
+    own = LOOP if step.name == LOOP.name else PassInfo(step.name, _OWN.get(step.name, ""))
+    info = catalog.get(step.name) or own
     known = {option.name for option in info.options}
     others = (
         OptionInfo(name, "bool" if value in ("true", "false") else "value", "")

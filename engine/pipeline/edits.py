@@ -5,9 +5,18 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from passbench.engine.errors import InputError
-from passbench.engine.pipeline.options import format_pass
+from passbench.engine.pipeline.onnx_loop import ONNX_PASSES, settings_of
+from passbench.engine.pipeline.options import OFF, format_pass
 from passbench.engine.pipeline.recipe import Edit
-from passbench.engine.pipeline.steps import Options, Pipeline, Step, free_id, start_of, with_ids
+from passbench.engine.pipeline.steps import (
+    ONNX_LOOP,
+    Options,
+    Pipeline,
+    Step,
+    free_id,
+    start_of,
+    with_ids,
+)
 
 Edits = tuple[Edit, ...]
 
@@ -69,7 +78,7 @@ class _Layout:
         if any(phase.id == container and phase.read_only for phase in self._base.phases):
             return "This phase is read-only."
         if step.body is not None and container in self.steps:
-            return "IREE cannot run one fixed-point loop inside another."
+            return "One fixed-point loop cannot run inside another."
         return ""
 
     def place(self, id: str, after: str) -> None:
@@ -92,7 +101,8 @@ class _Layout:
 
     def pipeline(self) -> Pipeline:
         def steps_of(container: str) -> tuple[Step, ...]:
-            steps = (self.steps[id] for id in self.order[container])
+            loop = self.steps.get(container)
+            steps = (_within(loop, self.steps[id]) for id in self.order[container])
             return tuple(s if s.body is None else replace(s, body=steps_of(s.id)) for s in steps)
 
         phases = tuple(replace(phase, steps=steps_of(phase.id)) for phase in self._base.phases)
@@ -108,6 +118,13 @@ class _Layout:
             if self.edits[edit.step] not in self.orphans
         }
         return tuple(edit for edit in (kept | anchored).values() if edit != Edit(edit.step))
+
+
+def _within(loop: Step | None, step: Step) -> Step:
+    options = dict(loop.options) if loop else {}
+    if off := [name for name in step.needs if options.get(name) in OFF]:
+        return replace(step, enabled=False, locked=f"The loop's option {off[0]} is off.")
+    return step
 
 
 @dataclass(frozen=True)
@@ -152,6 +169,8 @@ class EditedPipeline:
     def set_options(self, id: str, options: Options) -> Edits:
         edit = self._edit_for(id)
         format_pass(id, options)
+        if (step := self.pipeline.step(id)).name in (ONNX_LOOP, *ONNX_PASSES):
+            settings_of(replace(step, options=options))
         original = self.original_options(id)
         return self._changed(
             [replace(edit, options=tuple(o for o in options if o not in original))]

@@ -10,7 +10,7 @@ import tomli_w
 
 from passbench.engine.errors import InputError
 from passbench.engine.files import read_text, write_file
-from passbench.engine.pipeline.recipe import Edit, Recipe
+from passbench.engine.pipeline.recipe import WEIGHTS, Edit, Recipe
 from passbench.engine.pipeline.routes import ROUTES
 from passbench.engine.pipeline.targets import TARGETS
 
@@ -20,7 +20,7 @@ VERSION = 1
 T = TypeVar("T", Recipe, Edit)
 
 _KINDS = {str: "text", bool: "true or false", list: "a list", dict: "a table"}
-_TABLES = ("dims", "options")
+_TABLES = ("dims", "options", "values")
 
 
 def save_recipe(recipe: Recipe, path: str | os.PathLike[str]) -> None:
@@ -60,14 +60,18 @@ def _recipe_from(table: dict[str, Any]) -> Recipe:
     for name, size in dims:
         if type(size) is not int or size < 1:
             raise ValueError(f"the dimension {name} must be a positive whole number")
+    values = table.pop("values", {})
+    for name, numbers in values.items():
+        if not isinstance(numbers, list) or any(type(n) not in (int, float) for n in numbers):
+            raise ValueError(f"the value of {name} must be a list of numbers")
+    table["values"] = tuple((name, tuple(numbers)) for name, numbers in values.items())
     edits = tuple(_edit_from(edit) for edit in table.pop("edits", ()))
     if len({edit.step for edit in edits}) < len(edits):
         raise ValueError("two edits name the same step")
     recipe = Recipe(**table, flags=flags, dims=dims, edits=edits)
-    if recipe.target not in TARGETS:
-        raise ValueError(f"the target '{recipe.target}' is not one of {', '.join(TARGETS)}")
-    if recipe.route not in ROUTES:
-        raise ValueError(f"the route '{recipe.route}' is not one of {', '.join(ROUTES)}")
+    for key, choices in (("target", TARGETS), ("route", ROUTES), ("weights", WEIGHTS)):
+        if (chosen := getattr(recipe, key)) not in choices:
+            raise ValueError(f"the {key} '{chosen}' is not one of {', '.join(choices)}")
     return recipe
 
 

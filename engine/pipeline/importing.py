@@ -1,11 +1,14 @@
 """The steps that take a model's file to MLIR. Passbench runs these itself."""
 
-from passbench.engine.model.model import Model
+from passbench.engine.errors import InputError
+from passbench.engine.model.model import OLDEST_OPSET, Model
+from passbench.engine.pipeline.onnx_loop import onnx_loop
+from passbench.engine.pipeline.pins import format_numbers, pinned_values
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import Options, Step
 
-# IREE's lowerings assume the semantics of recent opsets, and reject many ops of older ones.
-_OLDEST_OPSET = 17
+# A protocol buffer holds no more than this, and IREE would keep several copies in memory.
+_HUGE_BYTES = 2**31
 
 _PINNED = "It follows the pinned dimensions."
 
@@ -16,10 +19,29 @@ def import_steps(model: Model, recipe: Recipe) -> list[Step]:
         return steps + ([] if late_steps(model, recipe) else _pin_steps(model, recipe))
     if pins := tuple((name, str(size)) for name, size in recipe.dims if name in model.dimensions):
         steps.append(_own("onnx-pin-dimensions", pins, _PINNED))
-    if not recipe.stock and model.contents.opset < _OLDEST_OPSET:
-        steps.append(_own("onnx-raise-opset", (("version", str(_OLDEST_OPSET)),)))
+    if not recipe.stock:
+        if model.deciders:
+            values = tuple((k, format_numbers(v)) for k, v in pinned_values(model, recipe).items())
+            steps.append(_own("onnx-pin-values", values, "It follows the pinned values."))
+        if model.contents.opset < OLDEST_OPSET:
+            steps.append(_own("onnx-raise-opset", (("version", str(OLDEST_OPSET)),)))
+        steps.append(onnx_loop(recipe))
     steps.append(_own("onnx-infer-shapes", (("data-prop", "true"),)))
-    return [*steps, _own("import-onnx", locked="IREE's passes need MLIR.")]
+    switches = {
+        "mend": not recipe.stock,
+        "check-values": recipe.route == "torch" and bool(pinned_values(model, recipe)),
+        "weights-apart": weights_are_apart(model, recipe),
+    }
+    options = tuple((name, "true") for name, on in switches.items() if on)
+    return [*steps, _own("import-onnx", options, "IREE's passes need MLIR.")]
+
+
+def weights_are_apart(model: Model, recipe: Recipe) -> bool:
+    possible = model.contents.opset is not None and recipe.route == "torch"
+    if recipe.weights == "apart" and not possible:
+        raise InputError("Only an ONNX model on the torch route can have its weights apart.")
+    huge = possible and not recipe.stock and model.contents.weight_bytes >= _HUGE_BYTES
+    return recipe.weights == "apart" or (recipe.weights == "auto" and huge)
 
 
 def late_steps(model: Model, recipe: Recipe) -> list[Step]:

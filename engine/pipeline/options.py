@@ -5,6 +5,8 @@ import re
 from passbench.engine.errors import InputError
 from passbench.engine.pipeline.steps import Options, Step
 
+ON, OFF = ("true", "1"), ("false", "0")
+
 
 def parse_options(text: str) -> Options:
     """Split what stands between a pass's braces."""

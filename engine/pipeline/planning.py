@@ -11,12 +11,13 @@ from passbench.engine.jobs.worker import call
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.catalog import pass_catalog
 from passbench.engine.pipeline.edits import EditedPipeline
-from passbench.engine.pipeline.importing import import_steps, late_steps
+from passbench.engine.pipeline.importing import import_steps, late_steps, weights_are_apart
+from passbench.engine.pipeline.pins import pin_notes
 from passbench.engine.pipeline.probe import CONVERSION
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.routes import ROUTES, route_steps
 from passbench.engine.pipeline.steps import Phase, Pipeline, Step, with_ids
-from passbench.engine.pipeline.targets import flags_of
+from passbench.engine.pipeline.targets import DEMOTE_F64, flags_of
 
 _TITLES = {"abi": "ABI", "hal": "HAL", "vm": "VM"}
 _INPUT_TITLES = {
@@ -31,7 +32,7 @@ _READ_ONLY = "IREE runs the HAL and VM phases as a whole, so they are read-only.
 # that result while the operand is still needed: "transient buffer has not been committed".
 _EARLY_FREES = "iree-stream-automatic-reference-counting"
 # IREE turns f64 into f32, and the function then refuses the arguments of its own signature.
-_KEEP_F64 = "--iree-input-demote-f64-to-f32=false"
+_KEEP_F64 = f"{DEMOTE_F64}=false"
 _EXECUTABLE_STAGES = ("executable-sources", "executable-configurations", "executable-targets")
 
 
@@ -49,11 +50,13 @@ def plan(model: Model, recipe: Recipe, control: Control | None = None) -> Edited
     names = {step.name for steps in found.values() for step in steps}
     if unknown := names - pass_catalog(control).keys():
         raise InputError(f"These flags add passes that cannot run alone: {', '.join(unknown)}.")
-    notes: tuple[str, ...] = ()
+    notes = pin_notes(model, recipe)
+    if weights_are_apart(model, recipe):
+        notes.append("The weights stay out of the IR, in an .irpa file that goes with the .vmfb.")
     if dialect == "tosa" and not recipe.stock and set(model.dimensions) - dict(recipe.dims).keys():
         found["stream"] = [step for step in found["stream"] if step.name != _EARLY_FREES]
-        notes = (
-            f"{_EARLY_FREES} is left out: with TOSA's dynamic shapes, it frees buffers in use.",
+        notes.append(
+            f"{_EARLY_FREES} is left out: with TOSA's dynamic shapes, it frees buffers in use."
         )
     found["abi"] = late_steps(model, recipe) + found["abi"]
     phases = [
@@ -63,7 +66,7 @@ def plan(model: Model, recipe: Recipe, control: Control | None = None) -> Edited
         *(_phase(id, steps) for id, steps in found.items()),
         *_final_phases(flags),
     ]
-    return EditedPipeline(Pipeline(tuple(phases), flags, notes), recipe.edits)
+    return EditedPipeline(Pipeline(tuple(phases), flags, tuple(notes)), recipe.edits)
 
 
 def _discover(dialect: str, flags: tuple[str, ...], control: Control) -> dict[str, list[Step]]:

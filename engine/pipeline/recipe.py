@@ -4,6 +4,11 @@ from dataclasses import dataclass
 
 from passbench.engine.pipeline.steps import Options
 
+Numbers = tuple[int | float, ...]
+
+# Where the weights go: into the .vmfb, into a file beside it, or there only if they are huge.
+WEIGHTS = ("auto", "embedded", "apart")
+
 
 @dataclass(frozen=True)
 class Edit:
@@ -43,6 +48,7 @@ class Recipe:
 
     `stock` leaves out all that Passbench adds to IREE; `fast_flags` only the flags for speed.
     `whole_conversion` has IREE run its input conversion in one piece, which locks those steps.
+    `values` pins inputs that decide a shape or an axis. `weights` is one of WEIGHTS.
     """
 
     target: str = "cpu"
@@ -55,3 +61,5 @@ class Recipe:
     route: str = "torch"
     strict_symbolic_shapes: bool = True
     whole_conversion: bool = False
+    values: tuple[tuple[str, Numbers], ...] = ()
+    weights: str = "auto"

@@ -10,6 +10,7 @@ from passbench.engine.errors import InputError
 Options = tuple[tuple[str, str], ...]
 
 FIXED_POINT = "iree-util-fixed-point-iterator"
+ONNX_LOOP = "onnx-op-transform"
 FUNCTION_LIKE = ("func.func", "util.initializer", "util.func")
 
 
@@ -18,7 +19,8 @@ class Step:
     """A pass with its options, or a loop that runs `body` to a fixed point.
 
     `anchors` names the ops in the module that the pass runs on: none for the module itself, and
-    None to ask the compiler. `locked` is the reason why the step cannot be edited.
+    None to ask the compiler. `locked` is the reason why the step cannot be edited. A step in a
+    loop runs only if the options of the loop that it `needs` are on.
     """
 
     id: str
@@ -29,6 +31,7 @@ class Step:
     body: "tuple[Step, ...] | None" = None
     enabled: bool = True
     locked: str = ""
+    needs: tuple[str, ...] = ()
 
     def walk(self) -> "Iterator[Step]":
         yield self

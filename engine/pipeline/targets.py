@@ -48,6 +48,11 @@ TARGETS = {
     "metal": _gpu("Metal", "metal", "--iree-metal-target-platform", ""),
 }
 
+# The name under which a module looks for weights that are kept apart.
+PARAMETER_SCOPE = "model"
+
+DEMOTE_F64 = "--iree-input-demote-f64-to-f32"
+
 _LOOSE_SHAPES = "--iree-torch-use-strict-symbolic-shapes=false"
 
 # Options of the iree-compile program itself, whose work Passbench does in its own way.
@@ -82,3 +87,8 @@ def flags_of(recipe: Recipe, *needed: str) -> tuple[str, ...]:
     )
     theirs = {flag.partition("=")[0] for flag in recipe.flags}
     return (*(flag for flag in ours if flag.partition("=")[0] not in theirs), *recipe.flags)
+
+
+def demotes_f64(flags: tuple[str, ...]) -> bool:
+    """Whether the user has asked for f32 in the place of f64, in the signature too."""
+    return any(flag in (DEMOTE_F64, f"{DEMOTE_F64}=true", f"{DEMOTE_F64}=1") for flag in flags)

@@ -76,7 +76,8 @@ def match_inputs(
             f"{', '.join(arrays) or 'nothing'}. Name each array after its input, or arr_0, arr_1..."
         )
     sizes = dict(dims)
-    given = dict(zip((tensor.name for tensor in entry.inputs), keys, strict=False))
+    filled = names if len(keys) == len(names) else [tensor.name for tensor in entry.inputs]
+    given = dict(zip(filled, keys, strict=False))
     matched = [
         np.asarray(arrays[given[t.name]] if t.name in given else state[t.name])
         for t in entry.inputs
@@ -87,7 +88,7 @@ def match_inputs(
 
 
 def _initial(tensor: Tensor) -> Array:
-    shape = [int(size) for size in tensor.shape or ()]
+    shape = [size if isinstance(size, int) else -1 for size in tensor.shape or ()]
     return np.frombuffer(tensor.initial or b"", dtype_of(tensor)).reshape(shape)
 
 

@@ -10,9 +10,11 @@ from passbench.engine.errors import ModelError
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.model import Entry
+from passbench.engine.pipeline.targets import demotes_f64
 from passbench.engine.runs.arrays import Array
 from passbench.engine.runs.devices import device_uri
-from passbench.engine.runs.inputs import dtype_of, generate_inputs, match_inputs
+from passbench.engine.runs.inputs import dtype_of
+from passbench.engine.runs.specialising import arguments_for
 from passbench.engine.trace.results import Trace
 
 
@@ -40,6 +42,7 @@ class Call:
     function: str
     arguments: tuple[Array | int | float, ...]
     seconds: float
+    weights: Path | None = None
 
 
 def run(
@@ -58,11 +61,9 @@ def run(
     """
     control = control or Control()
     module, function = trace.compiled_module(), trace.model.entry(entry)
-    dims = dict(trace.recipe.dims)
-    if inputs is None:
-        arrays = generate_inputs(function, dims, control.emit)
-    else:
-        arrays = match_inputs(function, inputs, dims, control.emit)
+    arrays = arguments_for(trace.model, trace.recipe, function, inputs, control.emit)
+    if demotes_f64(trace.pipeline.flags):
+        arrays = [a.astype(np.float32) if a.dtype == np.float64 else a for a in arrays]
     arguments = tuple(
         array.item() if tensor.scalar else array
         for tensor, array in zip(function.inputs, arrays, strict=True)
@@ -76,7 +77,7 @@ def run(
         control.emit(event)
 
     uri = device_uri(device, trace.recipe.target)
-    task = Call(module, uri, threads, function.name, arguments, seconds)
+    task = Call(module, uri, threads, function.name, arguments, seconds, trace.weights)
     try:
         call("runs.runtime:run_call", task, control=control, listener=listen)
     except WorkerDied as death:

@@ -10,7 +10,7 @@ from iree.runtime import dtypes, flags
 
 from passbench.engine.errors import ModelError, first_line
 from passbench.engine.jobs.control import Listener
-from passbench.engine.pipeline.targets import TARGETS
+from passbench.engine.pipeline.targets import PARAMETER_SCOPE, TARGETS
 from passbench.engine.runs.arrays import Array
 from passbench.engine.runs.devices import Device
 from passbench.engine.runs.running import Call, Latencies
@@ -51,7 +51,13 @@ def run_call(emit: Listener, call: Call) -> None:
 def _run_on(device: Any, call: Call, emit: Listener) -> None:
     instance = runtime.VmInstance()
     module = runtime.VmModule.mmap(instance, str(call.module))
-    context = runtime.VmContext(instance, [runtime.create_hal_module(instance, device), module])
+    modules = [runtime.create_hal_module(instance, device)]
+    if call.weights:
+        index = runtime.ParameterIndex()
+        index.load(str(call.weights), format="irpa")
+        provider = index.create_provider(scope=PARAMETER_SCOPE)
+        modules.append(runtime.create_io_parameters_module(instance, provider))
+    context = runtime.VmContext(instance, [*modules, module])
     function = module.lookup_function(call.function)
     if function is None:
         raise ModelError(f"The compiled module does not export {call.function}.")

@@ -8,7 +8,7 @@ from typing import Any
 
 from iree.compiler.api import ctypes_dl as api
 
-from passbench.engine.steps.diagnostics import Diagnostic, Lowering, StepFailed
+from passbench.engine.steps.diagnostics import Diagnostic, Findings, StepFailed
 
 _DETAIL_LIMIT = 20_000
 _MESSAGE_LIMIT = 400
@@ -26,7 +26,7 @@ class Compiler:
         self.context.load_all_available_dialects()
         self.listen_to(self.context)
         self.flags = flags
-        self.lowerings: list[Lowering] = []
+        self.findings = Findings()
         self._diagnostics: list[Diagnostic] = []
         _register_targets()
 

@@ -5,13 +5,17 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Diagnostic:
-    """`location` is MLIR's own. `line` counts from 1 in the IR that went into the step."""
+    """`location` is MLIR's own. `line` counts from 1 in the IR that went into the step.
+
+    `node` is the node of an ONNX model that it is about.
+    """
 
     severity: str
     message: str
     detail: str = ""
     location: str = ""
     line: int | None = None
+    node: str = ""
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,38 @@ class Lowering:
     destination: str
     count: int
     reason: str
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """An ONNX rewrite that fired, once for each of `nodes`."""
+
+    name: str
+    summary: str
+    nodes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class SourceNode:
+    """The ONNX node that a line of the imported MLIR stands for.
+
+    `names` are those in the model's file: several where nodes were fused. `opset` is the file's.
+    """
+
+    line: int
+    names: tuple[str, ...]
+    op: str
+    domain: str
+    opset: int
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a step has to tell, besides its diagnostics."""
+
+    lowerings: tuple[Lowering, ...] = ()
+    rewrites: tuple[Rewrite, ...] = ()
+    nodes: tuple[SourceNode, ...] = ()
 
 
 class StepFailed(Exception):

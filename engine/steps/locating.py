@@ -5,16 +5,29 @@ pipeline, so the op that has it now is the one to show.
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from iree.compiler import ir
 
-from passbench.engine.steps.diagnostics import Diagnostic
+from passbench.engine.steps.diagnostics import Diagnostic, SourceNode
 from passbench.engine.steps.mlir_program import ELIDED, MlirProgram, all_ops
 
 _POSITION = re.compile(r'"(?:[^"\\]|\\.)*"(?::\d+:\d+)?')
 _MARK = "passbench-diagnostic-"
+# The .vmfb embeds this name, so it must not depend on where the model lies.
+IMPORTED_NAME = "model.mlir"
+
+
+def node_at(location: str, nodes: Sequence[SourceNode]) -> SourceNode | None:
+    lines = re.findall(rf'"{re.escape(IMPORTED_NAME)}":(\d+)', location)
+    return next((node for line in lines for node in nodes if node.line == int(line)), None)
+
+
+def with_node(diagnostic: Diagnostic, nodes: Sequence[SourceNode]) -> Diagnostic:
+    node = node_at(diagnostic.location, nodes)
+    return replace(diagnostic, node=node.names[0]) if node else diagnostic
 
 
 def with_lines(diagnostics: list[Diagnostic], program: MlirProgram) -> list[Diagnostic]:

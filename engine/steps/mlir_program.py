@@ -25,6 +25,8 @@ class MlirProgram:
         self.module = module
         # The same module in other builds of MLIR, by their names.
         self.copies: dict[str, Any] = {}
+        # Arrays that the module refers to by name, until they are saved.
+        self.parameters: dict[str, Any] = {}
 
     def for_change(self) -> Any:
         """The module, for a step that may change it in place."""

@@ -1,10 +1,14 @@
 """Reads ONNX models: binary, text, and weights in files of their own."""
 
+import functools
+import math
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import onnx
 from google.protobuf import message, text_format
 
@@ -12,7 +16,15 @@ from passbench.engine.errors import InputError
 from passbench.engine.files import read_text
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.model import Contents, Entry, Source, Tensor, unnamed_dimension
-from passbench.engine.steps.onnx_program import OnnxProgram, tensors_in
+from passbench.engine.steps.onnx_deciders import deciders_of
+from passbench.engine.steps.onnx_program import (
+    SMALL_BYTES,
+    OnnxProgram,
+    Weights,
+    hold,
+    nodes_in,
+    tensors_in,
+)
 
 if TYPE_CHECKING:
     from passbench.engine.steps.compiler import Compiler
@@ -21,27 +33,60 @@ if TYPE_CHECKING:
 def describe(emit: Listener, source: Source) -> Contents:
     model = _parse(Path(source.path), source.format)
     graph = model.graph
-    weights = {tensor.name for tensor in graph.initializer}
-    inputs = tuple(_tensor_of(value) for value in graph.input if value.name not in weights)
     files = {str(_extent(tensor, Path(source.path))[0]) for tensor in _external(model)}
     return Contents(
-        (Entry(graph.name, inputs, tuple(_tensor_of(value) for value in graph.output)),),
+        (Entry(graph.name, inputs_of(model), tuple(_tensor_of(value) for value in graph.output)),),
         "onnx",
-        next((each.version for each in model.opset_import if each.domain in ("", "ai.onnx")), 0),
+        _opsets(model).get("", 0),
         tuple(sorted(files)),
+        weight_bytes=sum(_size_of(tensor) for tensor in tensors_in(model)),
+        computes_in_f64=_computes_in_f64(model),
     )
 
 
 def read(source: Source, compiler: "Compiler") -> OnnxProgram:
     model = _parse(Path(source.path), source.format)
-    for tensor in _external(model):
-        file, offset, length = _extent(tensor, Path(source.path))
-        with file.open("rb") as data:
-            data.seek(offset)
-            tensor.raw_data = data.read(length)
-        tensor.ClearField("data_location")
-        tensor.ClearField("external_data")
-    return OnnxProgram(model)
+    weights: Weights = {}
+    # Mapped, the weights of a large model take no memory of this process's own.
+    mapped = functools.cache(lambda file: np.memmap(file, np.uint8, "r").view(np.ndarray))
+    for tensor in tensors_in(model):
+        if tensor.data_location == onnx.TensorProto.EXTERNAL:
+            file, offset, length = _extent(tensor, Path(source.path))
+            data = mapped(file)[offset : offset + length] if length else np.empty(0, np.uint8)
+            if length > SMALL_BYTES:
+                hold(tensor, weights, data)
+            else:
+                tensor.raw_data = data.tobytes()
+                tensor.ClearField("data_location")
+                tensor.ClearField("external_data")
+        elif _size_of(tensor) > SMALL_BYTES:
+            hold(tensor, weights)
+    # Protobuf frees cleared fields only with the whole message.
+    slim = onnx.ModelProto.FromString(model.SerializeToString())
+    return OnnxProgram(slim, weights, _opsets(model))
+
+
+def inputs_of(model: onnx.ModelProto) -> tuple[Tensor, ...]:
+    weights = {tensor.name for tensor in model.graph.initializer}
+    inputs = [_tensor_of(value) for value in model.graph.input if value.name not in weights]
+    deciders = deciders_of(model, inputs)
+    return tuple(replace(tensor, decides=deciders.get(tensor.name, "")) for tensor in inputs)
+
+
+def _opsets(model: onnx.ModelProto) -> dict[str, int]:
+    return {"" if o.domain == "ai.onnx" else o.domain: o.version for o in model.opset_import}
+
+
+def _size_of(tensor: onnx.TensorProto) -> int:
+    known = tensor.data_type in onnx.helper.get_all_tensor_dtypes()
+    width = onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type).itemsize if known else 0
+    return math.prod(tensor.dims) * width
+
+
+def _computes_in_f64(model: onnx.ModelProto) -> bool:
+    attributes = (attribute for node in nodes_in(model) for attribute in node.attribute)
+    types = {attribute.i for attribute in attributes if attribute.name in ("to", "dtype")}
+    return onnx.TensorProto.DOUBLE in types | {tensor.data_type for tensor in tensors_in(model)}
 
 
 def shape_of(value: onnx.ValueInfoProto) -> tuple[int | str, ...]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from passbench.engine.model.formats import FORMATS
 from passbench.engine.model.model import Model
+from passbench.engine.pipeline.onnx_loop import ONNX_PASSES
 from passbench.engine.pipeline.steps import Step
 from passbench.engine.steps.compiler import Compiler
 from passbench.engine.steps.guests import guest_with
@@ -24,9 +25,11 @@ _RUNNERS = {
     "jaxlib": "guest_passes:run_pass",
     "torch-to-tosa": "torch_to_tosa:convert",
     "onnx-pin-dimensions": "onnx_passes:pin_dimensions",
-    "onnx-raise-opset": "onnx_passes:raise_opset",
+    "onnx-pin-values": "onnx_passes:pin_values",
+    "onnx-raise-opset": "onnx_transform:raise_opset",
     "onnx-infer-shapes": "onnx_passes:infer_shapes",
-    "import-onnx": "onnx_passes:import_onnx",
+    "import-onnx": "onnx_import:import_onnx",
+    **dict.fromkeys(ONNX_PASSES, "onnx_transform:run_pass"),
     "pin-dimensions": "own_mlir_passes:pin_dimensions",
     "torch-drop-symbolic-shapes": "own_mlir_passes:drop_symbolic_shapes",
 }
@@ -40,7 +43,9 @@ def read_model(model: Model, compiler: Compiler) -> Program:
 def run_step(step: Step, program: Program, compiler: Compiler) -> Program:
     """Raises StepFailed, after which `program` may be in any state."""
     added = step.anchors is None
-    if (
+    if step.name in ONNX_PASSES:
+        step = replace(step, runner="passbench")
+    elif (
         added
         and not is_registered(step.name, compiler)
         and (host := guest_with(step.name, compiler))

@@ -12,7 +12,7 @@ from typing import Any
 from passbench.engine.pipeline.options import format_pass
 from passbench.engine.pipeline.steps import Options, Step
 from passbench.engine.steps.compiler import Compiler
-from passbench.engine.steps.diagnostics import Diagnostic, Lowering, StepFailed
+from passbench.engine.steps.diagnostics import Diagnostic, Findings, Lowering, StepFailed
 from passbench.engine.steps.guest_passes import in_guest
 from passbench.engine.steps.guests import TORCH_MLIR, Guest, guest
 from passbench.engine.steps.mlir_program import all_ops
@@ -39,10 +39,11 @@ def convert(step: Step, program: Program, compiler: Compiler) -> Program:
         ops = all_ops(module)
         rows = Counter((op.name, reasons.get(n)) for n, op in enumerate(ops) if _computes(op))
         rest = "not lowered" if full else "Linalg"
-        compiler.lowerings = [
+        lowerings = (
             Lowering(name, rest if why else "TOSA", count, why or "its TOSA pattern applies")
             for (name, why), count in rows.items()
-        ]
+        )
+        compiler.findings = Findings(lowerings=tuple(lowerings))
         left = {n: why for n, why in reasons.items() if _computes(ops[n])}
         if full and left:
             for n, why in {ops[n].name: (n, why) for n, why in reversed(left.items())}.values():

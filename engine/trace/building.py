@@ -15,6 +15,11 @@ from passbench.engine.trace.results import Planned, Trace
 
 # The flags for speed change nothing in these phases.
 _BEFORE_OPTIMIZATION = ("import", "route", "input", "abi")
+_LINK_EMBEDDED = "--iree-llvmcpu-link-embedded"
+_SYSTEM_LINK_NOTE = (
+    "IREE's own library lacks a function that the model needs, such as tanh in f64. The kernels "
+    "now use the system's, so the .vmfb runs only on this operating system."
+)
 
 
 def build(
@@ -41,6 +46,10 @@ def build(
         if trace.failure and _only_iree_can_convert(trace):
             control.emit(Note(f"{trace.failure.error} IREE now runs that phase whole, locked."))
             recipe = replace(recipe, whole_conversion=True)
+            trace = _attempt(model, recipe, control, until, save_ir)
+        if trace.failure and _needs_system_library(trace):
+            control.emit(Note(_SYSTEM_LINK_NOTE))
+            recipe = replace(recipe, flags=(*recipe.flags, f"{_LINK_EMBEDDED}=false"))
             trace = _attempt(model, recipe, control, until, save_ir)
         if trace.failure and _fast_flags_to_blame(trace, control):
             name = trace.pipeline.step(trace.failure.step).name
@@ -73,6 +82,12 @@ def _only_iree_can_convert(trace: Trace) -> bool:
     ids = {step.id for step in phase.walk()}
     edited = any(edit.step in ids or edit.step.startswith("input/") for edit in trace.recipe.edits)
     return phase.id == "input" and trace.failure.not_portable and not edited
+
+
+def _needs_system_library(trace: Trace) -> bool:
+    assert trace.failure
+    chosen = trace.recipe.stock or any(f.startswith(_LINK_EMBEDDED) for f in trace.recipe.flags)
+    return not chosen and any("failed to link" in d.message for d in trace.failure.diagnostics)
 
 
 def _fast_flags_to_blame(trace: Trace, control: Control) -> bool:

@@ -54,6 +54,7 @@ def execute(
             results[-1] if results else None,
             complete,
             save_ir,
+            next((result.nodes for result in results if result.nodes), ()),
         )
         try:
             task = "trace.stepper:run_assignment"
@@ -72,7 +73,8 @@ def _known_results(stages: list[Stage], cache: Cache) -> list[list[StepResult]]:
     known = []
     for stage in stages:
         results: list[StepResult] | None = cache.value(stage.key)
-        if not results or not all(r.after and cache.find(r.after.name) == r.after for r in results):
+        files = [file for r in results or () for file in (r.after, r.weights) if file]
+        if not results or not all(cache.find(file.name) == file for file in files):
             break
         known.append(results)
     return known

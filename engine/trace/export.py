@@ -15,9 +15,20 @@ _STEP_FILE = re.compile(r"\d{4}-[\w.-]+\.(mlir|txt)")
 
 
 def export_module(trace: Trace, path: str | os.PathLike[str]) -> None:
-    """Write the `.vmfb`. If that fails, a file that was there before stays whole."""
-    with trace.compiled_module().open("rb") as module, replacing(Path(path)) as file:
+    """Write the `.vmfb`. If that fails, a file that was there before stays whole.
+
+    Weights that are kept apart go beside it, with the extension `.irpa`.
+    """
+    path = Path(path)
+    with trace.compiled_module().open("rb") as module, replacing(path) as file:
         shutil.copyfileobj(module, file)
+        if trace.weights:
+            with trace.weights.open("rb") as weights, replacing(weights_beside(path)) as archive:
+                shutil.copyfileobj(weights, archive)
+
+
+def weights_beside(module: Path) -> Path:
+    return module.with_name(f"{module.name.removesuffix('.vmfb')}.irpa")
 
 
 def export_trace(trace: Trace, folder: str | os.PathLike[str]) -> None:
@@ -51,6 +62,7 @@ def export_trace(trace: Trace, folder: str | os.PathLike[str]) -> None:
                 "file": name,
                 "diagnostics": [asdict(diagnostic) for diagnostic in result.diagnostics],
                 "lowerings": [asdict(lowering) for lowering in result.lowerings],
+                "rewrites": [asdict(rewrite) for rewrite in result.rewrites],
             }
         )
     if trace.module:

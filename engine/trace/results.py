@@ -9,7 +9,7 @@ from passbench.engine.model.model import Model
 from passbench.engine.pipeline.edits import EditedPipeline
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import Pipeline
-from passbench.engine.steps.diagnostics import Diagnostic, Lowering
+from passbench.engine.steps.diagnostics import Diagnostic, Lowering, Rewrite, SourceNode
 
 
 class State(enum.StrEnum):
@@ -25,7 +25,8 @@ class StepResult:
 
     `before` and `after` are files of IR text without weights. A failed step's are both the last
     good IR. `ops` counts the ops after the step by dialect. A loop's own result follows its body's.
-    A step that is `not_portable` failed only because another wheel had to run it.
+    A step that is `not_portable` failed only because another wheel had to run it. The import of
+    an ONNX model gives `nodes`, and an archive of `weights` if they are kept apart.
     """
 
     step: str
@@ -39,6 +40,9 @@ class StepResult:
     diagnostics: tuple[Diagnostic, ...] = ()
     lowerings: tuple[Lowering, ...] = ()
     not_portable: bool = False
+    rewrites: tuple[Rewrite, ...] = ()
+    nodes: tuple[SourceNode, ...] = field(default=(), repr=False)
+    weights: Path | None = None
 
     @property
     def error(self) -> str:
@@ -77,17 +81,22 @@ class Trace:
     def failure(self) -> StepResult | None:
         return next((result for result in self.results if result.state is State.FAILED), None)
 
+    @property
+    def weights(self) -> Path | None:
+        """The `.irpa` in the cache that the module reads its weights from, if they are apart."""
+        return next((result.weights for result in self.results if result.weights), None)
+
     def raise_if_failed(self) -> None:
         if failure := self.failure:
             name = self.pipeline.step(failure.step).name
-            raise ModelError(
-                f"{self.model.name} failed in {name} ({failure.step}): {failure.error}"
-            )
+            first = next(d for d in failure.diagnostics if d.severity == "error")
+            where = f"{name} ({failure.step})" + f" at node '{first.node}'" * bool(first.node)
+            raise ModelError(f"{self.model.name} failed in {where}: {failure.error}")
 
     def compiled_module(self) -> Path:
         self.raise_if_failed()
         if self.module is None:
             raise ModelError("The build stopped before the end, so there is no compiled module.")
-        if not self.module.exists():
+        if not all(file.exists() for file in (self.module, self.weights) if file):
             raise ModelError("The compiled module has left the cache. Compile again.")
         return self.module

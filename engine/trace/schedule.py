@@ -6,6 +6,7 @@ from pathlib import Path
 from passbench.engine.cache import key_of
 from passbench.engine.model.model import Model, stamp_of
 from passbench.engine.pipeline.steps import Pipeline, Step
+from passbench.engine.steps.diagnostics import SourceNode
 from passbench.engine.trace.results import StepResult
 
 
@@ -29,12 +30,17 @@ class Stage:
     def module(self) -> str:
         return f"{self.key}.vmfb"
 
+    @property
+    def weights(self) -> str:
+        return f"{self.key}.irpa"
+
 
 @dataclass(frozen=True)
 class Assignment:
     """A worker's task: from `checkpoint`, or else the model, run `stages`.
 
     The results of the first `replayed` are known, and `previous` is the last of those known.
+    `nodes` come from the import of an ONNX model, if that is among them.
     """
 
     model: Model
@@ -45,6 +51,7 @@ class Assignment:
     previous: StepResult | None
     serialize: bool
     save_ir: Path | None
+    nodes: tuple[SourceNode, ...]
 
 
 def stages_of(model: Model, pipeline: Pipeline, until: str | None) -> list[Stage]:

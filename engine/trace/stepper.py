@@ -5,6 +5,8 @@ import sys
 import time
 from contextlib import nullcontext
 from dataclasses import replace
+from pathlib import Path
+from typing import NoReturn
 
 from passbench.engine.cache import Cache
 from passbench.engine.errors import InputError, PassbenchError
@@ -12,12 +14,14 @@ from passbench.engine.files import write_file
 from passbench.engine.jobs.control import Listener
 from passbench.engine.pipeline.steps import Step
 from passbench.engine.steps.compiler import Compiler
-from passbench.engine.steps.diagnostics import Diagnostic, NotPortable, StepFailed
-from passbench.engine.steps.fixed_point import Round
-from passbench.engine.steps.locating import with_lines
+from passbench.engine.steps.diagnostics import Diagnostic, Findings, NotPortable, StepFailed
+from passbench.engine.steps.fixed_point import Loop, loop_of
+from passbench.engine.steps.locating import with_lines, with_node
 from passbench.engine.steps.mlir_program import MlirProgram, as_mlir
+from passbench.engine.steps.parameters import save_parameters
 from passbench.engine.steps.program import Program
 from passbench.engine.steps.runners import read_model, run_step
+from passbench.engine.steps.unsupported import ONNX_TO_TORCH, report_unsupported
 from passbench.engine.trace.results import State, StepResult, StepStarted
 from passbench.engine.trace.schedule import Assignment, Stage
 
@@ -55,6 +59,7 @@ class _Stepper:
         self._previous = assignment.previous or StepResult("", State.UNCHANGED, None, None)
         self._results: list[StepResult] = []
         self._replaying = True
+        self._nodes = assignment.nodes
         self._last_good: MlirProgram | None = None
         self._unsaved_seconds = 0.0
         self._save_seconds = 0.0
@@ -75,7 +80,7 @@ class _Stepper:
     def _run_stage(self, stage: Stage) -> None:
         self._results = []
         if stage.step.body is None:
-            self._run_step(stage, stage.step, None)
+            self._run_step(stage, stage.step, None, 0)
         else:
             self._run_loop(stage)
         if not self._replaying:
@@ -84,18 +89,13 @@ class _Stepper:
 
     def _run_loop(self, stage: Stage) -> None:
         loop, start = stage.step, self._previous
-        limit = dict(loop.options).get("max-iterations", "")
-        if loop.enabled and not limit.isdecimal():
-            self._fail(loop, 0, f"max-iterations must be a whole number, not '{limit}'.")
-        round = Round(0)
-        while round.number == 0 or round.modified:
-            if loop.enabled and round.number == int(limit):
-                self._fail(loop, 0, f"The loop reached no fixed point in {limit} rounds.")
-            round = Round(round.number + 1)
+        if not loop.enabled:
             for step in loop.body or ():
-                self._run_step(stage, step if loop.enabled else replace(step, enabled=False), round)
+                self._run_step(stage, replace(step, enabled=False), None, 1)
                 if step.id == stage.until:
                     return
+        elif not self._run_rounds(stage):
+            return
         end, results = self._previous, self._results
         state = State.UNCHANGED if end.after == start.after else State.CHANGED
         self._report(
@@ -107,19 +107,38 @@ class _Stepper:
                 seconds=sum(result.seconds for result in results),
                 ops=end.ops,
                 op_change=sum(result.op_change for result in results),
+                diagnostics=self._take_diagnostics(),
             )
         )
 
-    def _run_step(self, stage: Stage, step: Step, round: Round | None) -> None:
-        number = round.number if round else 0
+    def _run_rounds(self, stage: Stage) -> bool:
+        """Returns False if the stage is cut short."""
+        try:
+            loop = loop_of(stage.step, self._compiler)
+        except (StepFailed, InputError) as error:
+            self._fail(stage.step, 0, str(error))
+        while True:
+            assert self.program is not None
+            try:
+                if not loop.next_round(self.program):
+                    return True
+            except StepFailed as error:
+                self._fail(stage.step, 0, str(error))
+            for step in stage.step.body or ():
+                self._run_step(stage, step, loop, loop.round)
+                if step.id == stage.until:
+                    return False
+
+    def _run_step(self, stage: Stage, step: Step, loop: Loop | None, number: int) -> None:
         before, ops = self._previous.after, self._previous.ops
         if not step.enabled:
             self._report(StepResult(step.id, State.DISABLED, before, before, number, ops=ops))
             return
         self._emit(StepStarted(step.id, number))
-        started, self._compiler.lowerings = time.perf_counter(), []
+        started, self._compiler.findings = time.perf_counter(), Findings()
         try:
-            self.program = program = self._advance(step, round)
+            self.program = program = self._advance(step, loop)
+            weights = self._save_weights(stage, program)
             if self._assignment.serialize and stage is self._assignment.stages[-1]:
                 module = self._compiler.serialize(as_mlir(program).module)
                 with self._cache.writing(stage.module) as file:
@@ -132,13 +151,14 @@ class _Stepper:
             self._fail(step, number, f"{type(error).__name__}: {error}")
         seconds = time.perf_counter() - started
         self._unsaved_seconds += seconds
+        findings = self._compiler.findings
+        self._nodes = findings.nodes or self._nodes
         if self._replaying:
             self._compiler.take_diagnostics()
             return
         result = StepResult(step.id, State.UNCHANGED, before, before, number, seconds, ops)
-        result = replace(
-            result, diagnostics=self._take_diagnostics(), lowerings=tuple(self._compiler.lowerings)
-        )
+        diagnostics = self._take_diagnostics()
+        result = replace(result, diagnostics=diagnostics, weights=weights, **vars(findings))
         if self._changed(program):
             now, after = program.op_counts(), self._cache.put_text(program.text())
             change = sum(now.values()) - sum(ops.values()) if before else 0
@@ -151,20 +171,31 @@ class _Stepper:
             return not as_mlir(program).same_as(self._last_good)
         return self._cache.put_text(program.text()) != self._previous.after
 
-    def _advance(self, step: Step, round: Round | None) -> Program:
+    def _advance(self, step: Step, loop: Loop | None) -> Program:
         if self.program is None:
             return read_model(self._assignment.model, self._compiler)
-        with round.marking(self.program) if round else nullcontext():
-            return run_step(step, self.program, self._compiler)
+        with loop.running(step, self.program) if loop else nullcontext(step) as configured:
+            return run_step(configured, self.program, self._compiler)
 
-    def _fail(self, step: Step, round: int, message: str, not_portable: bool = False) -> None:
+    def _save_weights(self, stage: Stage, program: Program) -> Path | None:
+        if not (isinstance(program, MlirProgram) and program.parameters):
+            return None
+        parameters, program.parameters = program.parameters, {}
+        if not self._cache.find(stage.weights):
+            with self._cache.writing(stage.weights) as file:
+                save_parameters(parameters, file.name)
+        return self._cache.folder / stage.weights
+
+    def _fail(self, step: Step, round: int, message: str, not_portable: bool = False) -> NoReturn:
+        if step.name == ONNX_TO_TORCH and self._last_good and self._nodes:
+            message = report_unsupported(self._last_good, self._nodes, self._compiler) or message
         diagnostics = self._take_diagnostics()
         if message or not any(diagnostic.severity == "error" for diagnostic in diagnostics):
             text = message or "The pass failed and gave no reason."
             diagnostics = (Diagnostic("error", text.partition("\n")[0], text), *diagnostics)
         ir, ops = self._previous.after, self._previous.ops
         result = StepResult(step.id, State.FAILED, ir, ir, round, 0, ops, 0, diagnostics)
-        lowerings = tuple(self._compiler.lowerings)
+        lowerings = self._compiler.findings.lowerings
         self._emit(replace(result, lowerings=lowerings, not_portable=not_portable))
         raise StepFailed
 
@@ -179,7 +210,7 @@ class _Stepper:
         diagnostics = sorted(unique, key=lambda d: d.severity != "error")[:_MOST_DIAGNOSTICS]
         if diagnostics and self._last_good:
             diagnostics = with_lines(diagnostics, self._last_good)
-        return tuple(diagnostics)
+        return tuple(with_node(diagnostic, self._nodes) for diagnostic in diagnostics)
 
     def _keep_last_good(self) -> None:
         """A pass that fails leaves its module half changed, and diagnostics need the old one."""

@@ -1,0 +1,99 @@
+"""The fixed-point transform of an ONNX graph: its steps and their options."""
+
+from dataclasses import dataclass, replace
+
+from passbench.engine.errors import InputError
+from passbench.engine.pipeline.catalog import Catalog, OptionInfo, PassInfo
+from passbench.engine.pipeline.options import OFF, ON
+from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.pipeline.steps import ONNX_LOOP, Step
+
+
+@dataclass(frozen=True)
+class _Option(OptionInfo):
+    default: int = 0
+
+
+def _switch(name: str, default: bool, description: str) -> _Option:
+    return _Option(name, "bool", description, default=default)
+
+
+LAYOUT = _switch("simd-data-layout", False, "Compute convolutions and pooling with channels last")
+LOOP = PassInfo(
+    ONNX_LOOP,
+    "Rewrite the ONNX graph, round after round, until it stops changing",
+    (
+        _Option("threshold", "int", "The most rounds to run", default=10),
+        _switch("report", False, "Say how many rounds ran, and whether the graph converged"),
+        _switch("target-cpu", True, "The target is a CPU, which conv-opt is made for"),
+        LAYOUT,
+        _switch("enable-conv-opt-pass", True, "Run conv-opt on a CPU"),
+    ),
+)
+_PASSES = (
+    PassInfo("onnx-decompose", "Rewrite what IREE lacks or gets wrong into what it handles"),
+    PassInfo("onnx-shape-inference", "Infer types and shapes, through shape arithmetic too"),
+    PassInfo("onnx-canonicalize", "Fold scales into weights, cancel layout changes, drop no-ops"),
+    PassInfo(
+        "onnx-conv-opt",
+        "Turn convolutions into matrix products",
+        (
+            _switch("pointwise", False, "Rewrite convolutions with a kernel of one element"),
+            _switch("im2col", False, "Rewrite the others, by copying out their windows"),
+        ),
+    ),
+    PassInfo(
+        "onnx-const-prop",
+        "Compute what depends on no input, shape arithmetic included",
+        (_Option("max-growth", "int", "The bytes that one fold may add", default=1 << 18),),
+    ),
+)
+ONNX_PASSES: Catalog = {info.name: info for info in _PASSES}
+
+
+def onnx_loop(recipe: Recipe) -> Step:
+    decompose, infer, canonicalize, conv_opt, const_prop = (_step(info) for info in _PASSES)
+    on_cpu = [replace(s, needs=("target-cpu", "enable-conv-opt-pass")) for s in (conv_opt, infer)]
+    loop = _step(LOOP)
+    options = dict(loop.options) | {"target-cpu": _spelled(recipe.target == "cpu")}
+    body = (decompose, infer, canonicalize, infer, *on_cpu, const_prop)
+    return replace(loop, options=tuple(options.items()), body=body)
+
+
+def settings_of(step: Step) -> dict[str, int]:
+    """The value of each option of the loop or one of its passes. A switch is 0 or 1."""
+    declared = {o.name: o for o in _options_of(ONNX_PASSES.get(step.name, LOOP))}
+    if step.name == "onnx-conv-opt":
+        declared[LAYOUT.name] = LAYOUT
+    settings = {name: option.default for name, option in declared.items()}
+    for name, text in step.options:
+        if name not in declared:
+            has = f"It has: {', '.join(declared)}." if declared else "It has none."
+            raise InputError(f"{step.name} has no option '{name}'. {has}")
+        settings[name] = _parsed(declared[name], text)
+    return settings
+
+
+def _parsed(option: _Option, text: str) -> int:
+    if option.kind == "bool":
+        if text not in (*ON, *OFF):
+            raise InputError(f"{option.name} must be true or false, not '{text}'.")
+        return text in ON
+    positive = option.name == "threshold"
+    if not text.isdecimal() or int(text) < positive:
+        what = "a positive whole number" if positive else "a whole number"
+        raise InputError(f"{option.name} must be {what}, not '{text}'.")
+    return int(text)
+
+
+def _step(info: PassInfo) -> Step:
+    options = tuple((option.name, _spelled(option.default)) for option in _options_of(info))
+    return Step("", info.name, options, runner="passbench")
+
+
+def _options_of(info: PassInfo) -> list[_Option]:
+    return [option for option in info.options if isinstance(option, _Option)]
+
+
+def _spelled(value: int) -> str:
+    return str(value).lower()

@@ -1,0 +1,79 @@
+"""The pooling that IREE lacks or gets wrong."""
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+
+from passbench.engine.rewrites.builder import Builder
+from passbench.engine.rewrites.rules import Results, rule
+from passbench.engine.rewrites.terms import Extent, Term, require
+from passbench.engine.rewrites.values import is_used
+from passbench.engine.rewrites.windows import Window
+
+_MOST_TAPS = 128
+
+
+@rule("AveragePool")
+def padded_average(
+    op: Builder, x: Term, *, kernel_shape: list[int], count_include_pad: int = 0, **others: Any
+) -> Results:
+    """AveragePool that rounds its size up becomes explicit padding and a plain average."""
+    require(others.get("ceil_mode"))
+    window = Window.of(x, kernel_shape, **others)
+    counted = x.like(1).expand([1, 1, *x.extents[2:]])
+    if count_include_pad:
+        counted = counted.pad(window.before, window.after, 1)
+    none: list[Extent] = [0] * len(kernel_shape)
+    rest = dataclasses.replace(window, before=none, after=none) if count_include_pad else window
+    return _average(x, window) / _average(counted, rest)
+
+
+@rule("LpPool")
+def lp_pool(op: Builder, x: Term, *, kernel_shape: list[int], p: int = 2, **others: Any) -> Results:
+    """LpPool becomes an average of powers."""
+    wide = x.widened()
+    mean = _average(op.Pow(op.Abs(wide), wide.like(p)), Window.of(x, kernel_shape, **others))
+    return op.Pow(mean * math.prod(kernel_shape), wide.like(1 / p)).cast(x.dtype)
+
+
+def _average(x: Term, window: Window) -> Term:
+    dilations = window.dilations if max(window.dilations) > 1 else None
+    return x.op.AveragePool(
+        window.padded(x), kernel_shape=window.kernel, strides=window.strides, dilations=dilations
+    )
+
+
+@rule("MaxPool")
+def max_pool_indices(
+    op: Builder, x: Term, *, kernel_shape: list[int], storage_order: int = 0, **others: Any
+) -> Results:
+    """IREE counts MaxPool's indices within a channel, and ONNX within the whole tensor."""
+    require(any(map(is_used, op.node.outputs[1:])) and math.prod(kernel_shape) <= _MOST_TAPS)
+    window, spatial = Window.of(x, kernel_shape, **others), list(range(2, x.rank))
+    index = op.constant(0)
+    for axis in [0, 1, *(reversed(spatial) if storage_order else spatial)]:
+        index = index * x.extent(axis) + op.count(x.extent(axis)).along(axis, x.rank)
+    lowest = -math.inf if x.is_float else np.iinfo(x.dtype).min
+    values, places = window.taps(window.padded(x, lowest)), window.taps(window.padded(index, -1))
+    best, at = values[0], places[0]
+    for value, place in zip(values[1:], places[1:], strict=True):
+        better = (value > best) | (at < 0)
+        best, at = better.where(value, best), better.where(place, at)
+    return best, at
+
+
+@rule("MaxUnpool")
+def max_unpool(
+    op: Builder, x: Term, indices: Term, shape: Term | None = None, **attributes: Any
+) -> Results:
+    """MaxUnpool becomes a scatter into zeros."""
+    window = Window.of(x, **attributes)
+    spatial = [
+        (x.extent(2 + n) - 1) * stride + size - window.before[n] - window.after[n]
+        for n, (size, stride) in enumerate(zip(window.kernel, window.strides, strict=True))
+    ]
+    shape = shape or op.vector([*x.extents[:2], *spatial])
+    zeros = op.Expand(x.like(0), shape).reshape([-1])
+    return op.Reshape(op.ScatterElements(zeros, indices.reshape([-1]), x.reshape([-1])), shape)

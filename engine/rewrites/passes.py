@@ -1,0 +1,95 @@
+"""The passes of the transform. Each leaves what it did in the graph's `fired`."""
+
+from onnx_ir.passes import common
+
+from passbench.engine.model.model import OLDEST_OPSET
+from passbench.engine.rewrites import constants, convolutions, opsets
+from passbench.engine.rewrites.canonicalize import borrowed, neutral, scales, sinking
+from passbench.engine.rewrites.decompose import (
+    contrib,
+    contrib_attention,
+    contrib_quantization,
+    control,
+    elementwise,
+    functions,
+    indexing,
+    pooling,
+    products,
+    quantization,
+    recurrent,
+    reductions,
+    resizing,
+    sampling,
+    signals,
+    transposed,
+    types,
+)
+from passbench.engine.rewrites.graph import Graph
+from passbench.engine.rewrites.rules import Sweep, rules_in
+from passbench.engine.rewrites.values import graphs_in, is_used, label_of, nodes_in
+
+DECOMPOSE = rules_in(
+    opsets,
+    types,
+    contrib,
+    contrib_attention,
+    contrib_quantization,
+    control,
+    elementwise,
+    indexing,
+    pooling,
+    products,
+    quantization,
+    recurrent,
+    reductions,
+    resizing,
+    sampling,
+    signals,
+    transposed,
+    functions,
+)
+CANONICALIZE = rules_in(neutral, borrowed, scales, sinking)
+
+
+def decompose(graph: Graph) -> None:
+    opsets.raise_opset(graph, OLDEST_OPSET)
+    infer_shapes(graph)
+    Sweep(DECOMPOSE).run(graph)
+    graph.drop_unused_opsets()
+
+
+def infer_shapes(graph: Graph) -> None:
+    graph.revision += bool(graph.inference.infer_graph(graph.model.graph))
+
+
+def canonicalize(graph: Graph) -> None:
+    _drop_dead(graph)
+    Sweep(CANONICALIZE).run(graph)
+    before = list(graph.model.graph)
+    # A larger limit would have it hash the weights in Constant nodes.
+    if common.CommonSubexpressionEliminationPass(size_limit=10)(graph.model).modified:
+        merged = [label_of(node) for node in before if node.graph is None]
+        graph.record("merge-equal-nodes", "A node that repeats another goes.", merged)
+
+
+def optimize_convolutions(graph: Graph, pointwise: int, im2col: int, simd_data_layout: int) -> None:
+    c = convolutions
+    if simd_data_layout:
+        rules = [c.channels_last_conv, c.channels_last_pool, c.channels_last_mean]
+        # A pooling op joins in only once the transposes before it have sunk as far as that.
+        Sweep([*rules, *rules_in(sinking), borrowed.transposes]).run(graph)
+    Sweep([*[c.pointwise_to_matmul] * pointwise, *[c.im2col] * im2col]).run(graph)
+
+
+def propagate_constants(graph: Graph, max_growth: int) -> None:
+    Sweep([*rules_in(constants), constants.folding(max_growth)]).run(graph)
+
+
+def _drop_dead(graph: Graph) -> None:
+    summary = "What no output depends on goes."
+    graph.record("drop-dead", summary, map(label_of, graph.erase(nodes_in(graph.model.graph))))
+    for each in graphs_in(graph.model.graph):
+        unused = [name for name, value in each.initializers.items() if not is_used(value)]
+        graph.record("drop-dead", summary, unused)
+        for name in unused:
+            del each.initializers[name]

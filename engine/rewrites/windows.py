@@ -1,0 +1,85 @@
+"""The sliding window of a convolution or a pooling op."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from passbench.engine.rewrites.terms import END, Extent, Operand, Term, require
+
+
+@dataclass(frozen=True)
+class Window:
+    """`after` is the padding that the op asks for, and `overhang` what `ceil_mode` adds to it."""
+
+    kernel: list[int]
+    strides: list[int]
+    dilations: list[int]
+    before: list[Extent]
+    after: list[Extent]
+    overhang: list[int]
+
+    @staticmethod
+    def of(
+        x: Term,
+        kernel_shape: Sequence[int],
+        *,
+        strides: Sequence[int] = (),
+        dilations: Sequence[int] = (),
+        pads: Sequence[int] = (),
+        auto_pad: str = "NOTSET",
+        ceil_mode: int = 0,
+        **unknown: Any,
+    ) -> "Window":
+        """`x` has its channels first."""
+        require(not unknown)
+        rank = len(kernel_shape)
+        strides, dilations = strides or [1] * rank, dilations or [1] * rank
+        pads = pads if pads and auto_pad == "NOTSET" else [0] * 2 * rank
+        before, after, overhang = list[Extent](pads[:rank]), list[Extent](pads[rank:]), [0] * rank
+        for axis, stride in enumerate(strides):
+            span = (kernel_shape[axis] - 1) * dilations[axis] + 1
+            if auto_pad.startswith("SAME"):
+                total = _same_padding(x, 2 + axis, span, stride)
+                before[axis] = total // 2 if auto_pad == "SAME_UPPER" else total - total // 2
+                after[axis] = total - before[axis]
+            elif ceil_mode and stride > 1:
+                start = x.length(2 + axis) + pads[axis]
+                room = start + pads[rank + axis] - span
+                last = math.ceil(room / stride) * stride
+                # A window that would start in the padding at the end is left out.
+                overhang[axis] = (last if last < start else last - stride) - room
+        return Window(list(kernel_shape), list(strides), list(dilations), before, after, overhang)
+
+    @property
+    def pads_nothing(self) -> bool:
+        return all(size == 0 for size in (*self.before, *self.after, *self.overhang))
+
+    def padded(self, x: Term, fill: Operand = 0, channels_last: bool = False) -> Term:
+        after = [a + b if b > 0 else a for a, b in zip(self.after, self.overhang, strict=True)]
+        x = x.pad([*self.before, *[0] * channels_last], [*after, *[0] * channels_last], fill)
+        for axis, size in enumerate(self.overhang, 2 - channels_last):
+            x = x.slice(axis, 0, size) if size < 0 else x
+        return x
+
+    def taps(self, padded: Term, channels_last: bool = False) -> list[Term]:
+        """For each element of the kernel, in order, what it sees at every position."""
+        axes = [axis + 2 - channels_last for axis in range(len(self.kernel))]
+        if self.kernel == self.strides == [1] * len(axes):
+            return [padded]
+        taps = []
+        for at in itertools.product(*map(range, self.kernel)):
+            rows = list(zip(at, self.kernel, self.dilations, strict=True))
+            starts = [index * gap for index, _, gap in rows]
+            ends = [(index + 1 - size) * gap or END for index, size, gap in rows]
+            taps.append(padded.op.Slice(padded, starts, ends, axes, self.strides))
+        return taps
+
+
+def _same_padding(x: Term, axis: int, span: int, stride: int) -> Extent:
+    if stride == 1:
+        return span - 1
+    size = x.extent(axis)
+    total = ((size + (stride - 1)) // stride - 1) * stride + span - size
+    return x.op.Max(total, [0]) if isinstance(total, Term) else max(total, 0)

@@ -1,0 +1,52 @@
+"""Takes a build's pinned values from a run's inputs, and holds later runs to them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from passbench.engine.errors import InputError
+from passbench.engine.jobs.control import Control, Listener
+from passbench.engine.model.model import Entry, Model
+from passbench.engine.pipeline.pins import format_numbers, pinned_values
+from passbench.engine.pipeline.recipe import Numbers, Recipe
+from passbench.engine.runs.arrays import Array
+from passbench.engine.runs.inputs import generate_inputs, match_inputs
+
+
+def specialised(model: Model, recipe: Recipe, inputs: Mapping[str, Array]) -> Recipe:
+    """The recipe, with each deciding input that it does not pin yet pinned to its given value."""
+    if recipe.stock or not model.deciders:
+        return recipe
+    entry = model.entry()
+    arrays = arguments_for(model, recipe, entry, inputs, Control().emit)
+    found = {t.name: _numbers(a) for t, a in zip(entry.inputs, arrays, strict=True) if t.decides}
+    return replace(recipe, values=tuple((found | dict(recipe.values)).items()))
+
+
+def arguments_for(
+    model: Model, recipe: Recipe, entry: Entry, inputs: Mapping[str, Array] | None, emit: Listener
+) -> list[Array]:
+    """An array for each input of `entry`. A pinned one may be left out, but may not differ."""
+    pins = pinned_values(model, recipe)
+    tensors = list(entry.inputs)
+    for index, tensor in enumerate(tensors):
+        if tensor.name in pins:
+            tensors[index] = replace(
+                tensor, initial=np.array(pins[tensor.name], tensor.dtype).tobytes()
+            )
+    entry, dims = replace(entry, inputs=tuple(tensors)), dict(recipe.dims)
+    if inputs is None:
+        return generate_inputs(entry, dims, emit)
+    arrays = match_inputs(entry, inputs, dims, emit)
+    for tensor, array in zip(tensors, arrays, strict=True):
+        if tensor.name in pins and array.tobytes() != tensor.initial:
+            raise InputError(
+                f"This build is specialised on {tensor.name} = {format_numbers(pins[tensor.name])}, "
+                f"and the inputs have {format_numbers(_numbers(array))}. Pin that value and compile again."
+            )
+    return arrays
+
+
+def _numbers(array: Array) -> Numbers:
+    return tuple(array.astype(float if "float" in array.dtype.name else int).ravel().tolist())
