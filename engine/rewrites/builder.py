@@ -12,7 +12,14 @@ from numpy.typing import DTypeLike
 from passbench.engine.rewrites.graph import Graph
 from passbench.engine.rewrites.inference import Shape, merge_into
 from passbench.engine.rewrites.terms import Extent, Operand, Term
-from passbench.engine.rewrites.values import REDUCTIONS, SOURCES, bodies_of, label_of, shape_of, sources_of
+from passbench.engine.rewrites.values import (
+    REDUCTIONS,
+    SOURCES,
+    bodies_of,
+    label_of,
+    shape_of,
+    sources_of,
+)
 
 
 class Builder:
@@ -138,6 +145,8 @@ class Builder:
         nodes = []
         for node in body:
             inputs = [copies.get(value, value) if value else None for value in node.inputs]
+            while inputs and inputs[-1] is None:
+                inputs.pop()
             attributes = [self._copied_attribute(a, copies) for a in node.attributes.values()]
             copy = ir.Node(
                 node.domain,

@@ -36,6 +36,7 @@ class Graph:
         self.revision = 0
         self.store = store
         self._counters: dict[str, Iterator[int]] = defaultdict(lambda: itertools.count(2))
+        self._hints: dict[str, str] = {}
         self.load(proto)
 
     def load(self, proto: onnx.ModelProto) -> None:
@@ -69,6 +70,8 @@ class Graph:
                 value.shape = ir.Shape(value.const_value.shape.numpy())
             for node in graph:
                 self._names.add(node.name)
+                while node.inputs and node.inputs[-1] is None:
+                    node.resize_inputs(len(node.inputs) - 1)
                 for name, attribute in list(node.attributes.items()):
                     if attribute.type == ir.AttributeType.TENSOR:
                         node.attributes[name] = ir.AttrTensor(name, self._readable(attribute.value))
@@ -106,10 +109,11 @@ class Graph:
             self.revision += 1
 
     def fresh_name(self, hint: str) -> str:
-        name = hint
+        name = hint = self._hints.get(hint, hint) if hint in self._names else hint
         while name in self._names:
             name = f"{hint}_{next(self._counters[hint])}"
         self._names.add(name)
+        self._hints[name] = hint
         return name
 
     def constant(self, data: Array | ir.TensorProtocol, hint: str = "const") -> ir.Value:

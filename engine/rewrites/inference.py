@@ -48,7 +48,7 @@ class Inference:
 
     def _from_schema(self, node: ir.Node, operands: tuple[object, ...]) -> Inferred:
         if node.op_type == "Constant" and (tensor := tensor_of(node.outputs[0])) is not None:
-            return [(ir.TensorType(tensor.dtype), tensor.shape.numpy())]
+            return [(ir.TensorType(tensor.dtype), tuple(tensor.shape.numpy()))]
         attributes = repr([(name, each.value) for name, each in node.attributes.items()])
         outputs = tuple(bool(value.name) for value in node.outputs)
         key = (node.domain, node.op_type, attributes, operands, outputs)

@@ -13,6 +13,7 @@ from passbench.engine.rewrites.decompose import (
     elementwise,
     functions,
     indexing,
+    integers,
     pooling,
     products,
     quantization,
@@ -37,6 +38,7 @@ DECOMPOSE = rules_in(
     control,
     elementwise,
     indexing,
+    integers,
     pooling,
     products,
     quantization,
@@ -49,12 +51,14 @@ DECOMPOSE = rules_in(
     functions,
 )
 CANONICALIZE = rules_in(neutral, borrowed, scales, sinking)
+_SHAPE_BYTES = 1024
 
 
 def decompose(graph: Graph) -> None:
     opsets.raise_opset(graph, OLDEST_OPSET)
     infer_shapes(graph)
-    Sweep(DECOMPOSE).run(graph)
+    # A function's body is full of shape arithmetic, which would hide the shapes from later rules.
+    Sweep(DECOMPOSE, [*rules_in(constants), constants.folding(_SHAPE_BYTES)]).run(graph)
     graph.drop_unused_opsets()
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import onnx_ir as ir
 
+from passbench.engine.errors import ModelError
 from passbench.engine.rewrites.builder import Builder
 from passbench.engine.rewrites.graph import Graph, detach
 from passbench.engine.rewrites.terms import Declined, Term
@@ -37,8 +38,6 @@ class Rule:
         """The nodes that took the place of `node`, or None if it stays."""
         op = Builder(graph, node)
         operands = [Term(op, value) if value else None for value in node.inputs]
-        while operands and operands[-1] is None:
-            operands.pop()
         attributes = {name: _plain(attribute) for name, attribute in node.attributes.items()}
         try:
             self.signature.bind(op, *operands, **attributes)
@@ -50,6 +49,9 @@ class Rule:
             for made in nodes_in(op.nodes):
                 detach(made)
             return None
+        except Exception as error:
+            where = f"{self.name} failed on {node.op_type} '{label_of(node)}'"
+            raise ModelError(f"The rewrite {where}, which may be invalid: {error!r}") from error
         graph.record(self.name, self.summary, [label_of(node)])
         terms = [results] if isinstance(results, Term) else results
         graph.replace(node, op.nodes, [term.value if term else None for term in terms])
@@ -73,14 +75,19 @@ def rules_in(*modules: ModuleType) -> list[Rule]:
 
 
 class Sweep:
-    """One walk through a graph and its bodies. Nodes that a rule makes are visited in turn."""
+    """One walk through a graph and its bodies. Nodes that a rule makes are visited in turn.
+
+    The rules in `tidying` apply to those nodes only, and first.
+    """
 
     # A rule may make nodes for another. Two that undo each other must not hang the pass.
     _DEPTH = 24
 
-    def __init__(self, rules: Sequence[Rule]) -> None:
+    def __init__(self, rules: Sequence[Rule], tidying: Sequence[Rule] = ()) -> None:
         self._rules_for = functools.cache(
-            lambda kind: [r for r in rules if {kind, ANY} & {*r.kinds}]
+            lambda kind, made: [
+                r for r in (*(tidying if made else ()), *rules) if {kind, ANY} & {*r.kinds}
+            ]
         )
 
     def run(self, graph: Graph) -> None:
@@ -92,7 +99,7 @@ class Sweep:
                 continue
             if graph.fired and graph.inference.infer(node):
                 graph.revision += 1
-            for each in self._rules_for(kind_of(node)):
+            for each in self._rules_for(kind_of(node), depth > 0):
                 if (made := each.apply(graph, node)) is not None:
                     if depth < self._DEPTH:
                         self._visit(graph, made, depth + 1)

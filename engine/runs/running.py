@@ -90,9 +90,11 @@ def _named(entry: Entry, arrays: list[Array]) -> dict[str, Array]:
     for index, array in enumerate(arrays):
         declared = entry.outputs[index] if len(arrays) == len(entry.outputs) else None
         dtype = dtype_of(declared) if declared else None
-        if dtype and dtype.kind in "ub" and array.dtype.kind == "i":
-            # IREE returns unsigned integers as signed ones.
-            array = array.view(f"u{array.dtype.itemsize}").astype(dtype)
+        if dtype and dtype.kind in "iub" and array.dtype.kind in "iu":
+            # IREE's integers have no sign, so the one that a result comes with means nothing.
+            array = array.view(f"{dtype.kind.replace('b', 'u')}{array.dtype.itemsize}").astype(
+                dtype
+            )
         name = declared.name if declared else f"result{index}"
         outputs[f"{name}_{index}" if name in outputs else name] = np.asarray(array)
     return outputs

@@ -15,7 +15,7 @@ from passbench.engine.steps.compiler import Compiler
 from passbench.engine.steps.diagnostics import Findings, SourceNode, StepFailed
 from passbench.engine.steps.locating import IMPORTED_NAME
 from passbench.engine.steps.mlir_program import MlirProgram, all_ops
-from passbench.engine.steps.onnx_casts import lower_casts
+from passbench.engine.steps.onnx_mending import mend
 from passbench.engine.steps.onnx_program import OnnxProgram, as_onnx, graphs_in, nodes_in
 from passbench.engine.steps.parameters import load_of_parameter
 from passbench.engine.steps.program import Program
@@ -53,7 +53,7 @@ def import_onnx(step: Step, program: Program, compiler: Compiler) -> Program:
         parameters = _import_apart(importer, source) if "weights-apart" in options else {}
         importer.import_all()
         if "mend" in options:
-            lower_casts(module)
+            mend(module)
         for name, array in source.pinned.items() if "check-values" in options else ():
             check_argument(importer._nv_map[name], name, array)
         module.verify()
@@ -83,7 +83,7 @@ def _described(node: onnx.NodeProto, opsets: Mapping[str, int]) -> _Description:
 
 def _refuse_other_types(model: onnx.ModelProto, nodes: list[_Description]) -> None:
     """The importer would stop at the first, without naming it."""
-    types = {}
+    types: dict[str, int] = {}
     for graph in graphs_in(model):
         values = (*graph.input, *graph.output, *graph.value_info)
         types |= {value.name: value.type.tensor_type.elem_type for value in values}
@@ -103,9 +103,9 @@ def _refuse_other_types(model: onnx.ModelProto, nodes: list[_Description]) -> No
 class _Tensors(onnx_importer.ContextCache):  # type: ignore[misc]
     """Reads held weights where they lie, so that no message has to hold them all."""
 
-    def __init__(self, context: Any, source: OnnxProgram, mend: bool) -> None:
+    def __init__(self, context: Any, source: OnnxProgram, mending: bool) -> None:
         super().__init__(context)
-        self._source, self._mend = source, mend
+        self._source, self._mend = source, mending
 
     def tensor_proto_to_attr(self, tensor: onnx.TensorProto) -> Any:
         held = self._source.held(tensor)

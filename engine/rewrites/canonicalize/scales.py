@@ -54,7 +54,7 @@ def split_batch_norm(
     factors = scale.array.astype(float) / np.sqrt(variance.array.astype(float) + epsilon)
     offsets = bias.array.astype(float) - mean.array.astype(float) * factors
     shape = (-1, *[1] * (x.rank - 2))
-    return x * factors.reshape(shape) + offsets.reshape(shape)
+    return x * x.like(factors.reshape(shape)) + x.like(offsets.reshape(shape))
 
 
 def _layer_and_constant(op: Builder, a: Term, b: Term) -> tuple[Term, Array]:

@@ -38,27 +38,6 @@ def quick_gelu(op: Builder, x: Term, *, alpha: float = 1.702) -> Results:
     return x * op.Sigmoid(x * alpha)
 
 
-@rule(f"{MICROSOFT}.BiasSplitGelu")
-def bias_split_gelu(op: Builder, x: Term, bias: Term) -> Results:
-    """BiasSplitGelu becomes one half times the Gelu of the other."""
-    x, half = x + bias, bias.length(0) // 2
-    return x.slice(-1, 0, half) * gelu_by_erf(x.slice(-1, half))
-
-
-@rule(f"{MICROSOFT}.BiasAdd")
-def bias_add(op: Builder, x: Term, bias: Term, skip: Term) -> Results:
-    """BiasAdd becomes two Adds."""
-    return x + bias + skip
-
-
-@rule(f"{MICROSOFT}.BiasSoftmax")
-def bias_softmax(
-    op: Builder, x: Term, bias: Term, *, is_inner_broadcast: int, axis: int = 1
-) -> Results:
-    """BiasSoftmax becomes Add and Softmax."""
-    return op.Softmax(op.Flatten(x + bias, axis=axis), axis=1).reshape(x.extents)
-
-
 @rule(f"{MICROSOFT}.FusedConv")
 def fused_conv(
     op: Builder,

@@ -1,4 +1,4 @@
-"""Loops in the form that IREE runs: a trip count, a condition and carried values."""
+"""Scan, and the Loops that collect a row in each trip."""
 
 from collections.abc import Callable, Sequence
 
@@ -7,7 +7,8 @@ import onnx_ir as ir
 
 from passbench.engine.rewrites.builder import Builder
 from passbench.engine.rewrites.rules import Results, rule
-from passbench.engine.rewrites.terms import END, Extent, Term, require
+from passbench.engine.rewrites.terms import Term, require
+from passbench.engine.rewrites.values import Size
 
 # Beyond this many nodes, a loop compiles faster than its copies run.
 _UNROLLED_NODES = 400
@@ -30,7 +31,7 @@ def scan(
     states, sequences = list(operands[:carried]), list(operands[carried:])
     for index, axis in enumerate(scan_input_axes):
         sequences[index] = sequences[index].move_axis(axis, 0)
-    for index in np.flatnonzero(scan_input_directions):
+    for index in np.flatnonzero(scan_input_directions).tolist():
         sequences[index] = _reversed(sequences[index])
     trips = sequences[0].extent(0)
 
@@ -38,7 +39,7 @@ def scan(
         return op.inline(body, [*states, *(op.Gather(each, at) for each in sequences)])
 
     if isinstance(trips, int) and 0 < trips * max(len(body), 1) <= _UNROLLED_NODES:
-        rows = []
+        rows: list[list[Term]] = []
         for trip in range(trips):
             results = step(trip, states)
             states, rows = results[:carried], [*rows, results[carried:]]
@@ -46,9 +47,17 @@ def scan(
     else:
         # One trip ahead of the loop, which nothing uses, shows the shapes of the rows.
         empty = [row.like(0).expand([trips, *row.extents]) for row in step(0, states)[carried:]]
-        results = _loop(op, trips, None, states, empty, lambda at, on, now: [on, *step(at, now)])
+        results = _loop(
+            op,
+            op.term(trips),
+            None,
+            states,
+            [x.shape for x in states],
+            empty,
+            lambda at, on, now: [on, *step(at, now)],
+        )
         states, stacked = results[:carried], results[carried:]
-    for index in np.flatnonzero(scan_output_directions):
+    for index in np.flatnonzero(scan_output_directions).tolist():
         stacked[index] = _reversed(stacked[index])
     for index, axis in enumerate(scan_output_axes):
         stacked[index] = stacked[index].move_axis(0, axis)
@@ -56,46 +65,31 @@ def scan(
 
 
 @rule("Loop")
-def plain_loop(
-    op: Builder,
-    limit: Term | None = None,
-    condition: Term | None = None,
-    *states: Term,
-    body: ir.Graph,
+def carry_rows(
+    op: Builder, limit: Term, condition: Term | None = None, *states: Term, body: ir.Graph
 ) -> Results:
-    """A Loop gets both its trip count and its condition, and carries the rows that it collects."""
+    """IREE's loops collect nothing, so the rows of a Loop go into tensors that it carries."""
     rows = [Term(op, value) for value in body.outputs[1 + len(states) :]]
-    # IREE does not test the condition before the first trip if the body only passes it on.
-    tested = condition and (
-        condition.array if condition.is_constant else limit and limit.kind == "Where"
-    )
-    require(rows or not limit or not tested)
-    trips = limit.reshape([1]) if limit else op.term(END)
-    if rows:
-        require(limit and (not limit.is_constant or limit.ints[0] <= _MOST_TRIPS))
-        trips = op.Max(trips, [0])
+    require(rows and limit and (not limit.is_constant or limit.ints[0] <= _MOST_TRIPS))
+    trips = op.Max(limit.reshape([1]), [0])
     empty = [row.like(0).expand([trips, *row.static_shape]) for row in rows]
 
     def step(at: Term, on: Term, now: Sequence[Term]) -> list[Term]:
         go_on, *results = op.inline(body, [at, on, *now[:-1]])
-        # Without a condition to start with, ONNX ignores the one that the body computes.
-        return [
-            go_on.reshape([]) if condition else on,
-            *results[: len(states)],
-            at + 1,
-            *results[len(states) :],
-        ]
+        return [go_on.reshape([]), *results[: len(states)], at + 1, *results[len(states) :]]
 
-    results = _loop(op, trips, condition, [*states, op.constant(0)], empty, step)
+    shapes = [Term(op, value).shape for value in body.inputs[2:]]
+    results = _loop(op, trips, condition, [*states, op.constant(0)], [*shapes, ()], empty, step)
     count, buffers = results[len(states)].reshape([1]), results[len(states) + 1 :]
     return [*results[: len(states)], *(buffer.slice(0, 0, count) for buffer in buffers)]
 
 
 def _loop(
     op: Builder,
-    trips: Extent,
+    trips: Term,
     condition: Term | None,
     states: list[Term],
+    shapes: list[tuple[Size, ...]],
     buffers: list[Term],
     step: Callable[[Term, Term, Sequence[Term]], list[Term]],
 ) -> list[Term]:
@@ -104,17 +98,14 @@ def _loop(
     def body(at: Term, on: Term, *carried: Term) -> list[Term]:
         results = step(at, on, carried[: len(states)])
         filled = zip(carried[len(states) :], results[1 + len(states) :], strict=True)
-        written = [op.ScatterND(all, at.reshape([1, 1]), row.unsqueeze(0)) for all, row in filled]
+        written = [op.ScatterND(rows, at.reshape([1, 1]), row.unsqueeze(0)) for rows, row in filled]
         return [*results[: 1 + len(states)], *written]
 
-    limit, start = op.term(trips).reshape([]), op.constant(True, bool)
-    if condition:
-        start = condition.reshape([])
-        limit = start.where(limit, 0)
-    types = [(each.type, each.shape) for each in (limit, start, *states, *buffers)]
-    return op.several(
-        len(types) - 2, "Loop", limit, start, *states, *buffers, body=op.body(types, body)
-    )
+    start = condition.reshape([]) if condition else op.constant(True, bool)
+    operands = [trips.reshape([]), start, *states, *buffers]
+    shapes = [(), (), *shapes, *(each.shape for each in buffers)]
+    types = [(each.type, shape) for each, shape in zip(operands, shapes, strict=True)]
+    return op.several(len(operands) - 2, "Loop", *operands, body=op.body(types, body))
 
 
 def _reversed(x: Term) -> Term:

@@ -33,6 +33,15 @@ def expm1(op: Builder, x: Term) -> Results:
     return u.equals(1).where(wide, corrected).cast(x.dtype)
 
 
+@rule("Asinh")
+def asinh(op: Builder, x: Term) -> Results:
+    """IREE's Asinh cancels for negative numbers and overflows, so it becomes a safer formula."""
+    size = op.Abs(x.widened())
+    moderate = log_of_1_plus(size + size * size / (op.Sqrt(size * size + 1) + 1))
+    y = (size > 1e9).where(op.Log(size) + math.log(2), moderate)
+    return (x < 0).where(-y, y).cast(x.dtype)
+
+
 @rule("Erf")
 def erf_f64(op: Builder, x: Term) -> Results:
     """IREE has no Erf for f64, so it becomes a Chebyshev series."""

@@ -1,11 +1,13 @@
 """Ops that ONNX defines by a function body."""
 
+from typing import Any
+
 import onnx
 import onnx_ir as ir
 
 from passbench.engine.rewrites.builder import Builder
 from passbench.engine.rewrites.rules import ANY, Results, rule
-from passbench.engine.rewrites.terms import Declined, Term, require
+from passbench.engine.rewrites.terms import Term, require
 
 # These have a body too, but IREE lowers them well as they are.
 _KEPT = frozenset(
@@ -24,7 +26,7 @@ def inline_function(op: Builder, *operands: Term | None, **attributes: object) -
     version = op.graph.model.opset_imports.get(node.domain, 0)
     require(onnx.defs.has(node.op_type, version, node.domain))
     schema = onnx.defs.get_schema(node.op_type, version, node.domain)
-    body = _body(op, schema, version)
+    body = onnx.FunctionProto.FromString(_body(op, schema, version))
     # A body declares optional outputs that it does not compute.
     declared, computed = list(body.output), {name for each in body.node for name in each.output}
     body.output[:] = [name for name in declared if name in computed]
@@ -46,20 +48,19 @@ def inline_function(op: Builder, *operands: Term | None, **attributes: object) -
     return [results.get(name) for name in declared]
 
 
-def _body(op: Builder, schema: onnx.defs.OpSchema, version: int) -> onnx.FunctionProto:
+def _body(op: Builder, schema: Any, version: int) -> bytes:
     fixed = schema.function_opset_versions
     versions = [*fixed, *schema.context_dependent_function_opset_versions]
     require(versions)
     latest = op.graph.opset if op.node.domain else version
     chosen = max((each for each in versions if each <= latest), default=min(versions))
     if chosen in fixed:
-        return onnx.FunctionProto.FromString(schema.get_function_with_opset_version(chosen))
+        return bytes(schema.get_function_with_opset_version(chosen))
     types = [_type_of(op, value).SerializeToString() for value in op.node.inputs]
     node = ir.serde.serialize_node(op.node).SerializeToString()
     data = schema.get_context_dependent_function_with_opset_version(chosen, node, types)
-    if not data:
-        raise Declined
-    return onnx.FunctionProto.FromString(data)
+    require(data)
+    return bytes(data)
 
 
 def _type_of(op: Builder, value: ir.Value | None) -> onnx.TypeProto:

@@ -28,7 +28,9 @@ def backward_slice(
         start, end = start.clip(0, size - 1), end.clip(-1, size - 1)
         count = op.Max(start - end + (-step - 1), [0]) // -step
         known = op.result().shape[axis]
-        x = op.Gather(x, op.count(known if isinstance(known, int) else count) * step + start, axis=axis)
+        x = op.Gather(
+            x, op.count(known if isinstance(known, int) else count) * step + start, axis=axis
+        )
     return x
 
 
@@ -61,6 +63,34 @@ def pad_by_index(
             at = (size - 1) - op.Abs(op.Mod(at, op.Max((size - 1) * 2, [1])) - (size - 1))
         x = op.Gather(x, at + first, axis=axis)
     return x
+
+
+@rule("Pad")
+def negative_pad(
+    op: Builder,
+    x: Term,
+    pads: Term,
+    fill: Term | None = None,
+    axes: Term | None = None,
+    *,
+    mode: str = "constant",
+) -> Results:
+    """IREE cannot pad by a negative amount, so that part becomes a Slice."""
+    require(mode == "constant" and min(pads.ints, default=0) < 0)
+    before, after = np.minimum(pads.array, 0).reshape(2, -1)
+    padded = op.same(x, np.maximum(pads.array, 0), fill, axes)[0]
+    return op.Slice(padded, -before, np.where(after, after, END), axes)
+
+
+@rule("DepthToSpace")
+def depth_to_space(op: Builder, x: Term, *, blocksize: int, mode: str = "DCR") -> Results:
+    """IREE's DepthToSpace needs a static shape, so it becomes reshapes and a transpose."""
+    require(not x.is_static)
+    batch, channels, height, width = x.extents
+    depth, block = channels // blocksize**2, [blocksize, blocksize]
+    y = x.reshape([batch, *([*block, depth] if mode == "DCR" else [depth, *block]), height, width])
+    y = y.transpose([0, 3, 4, 1, 5, 2] if mode == "DCR" else [0, 1, 4, 2, 5, 3])
+    return y.reshape([batch, depth, height * blocksize, width * blocksize])
 
 
 @rule("Compress")

@@ -20,7 +20,7 @@ def padded_average(
     op: Builder, x: Term, *, kernel_shape: list[int], count_include_pad: int = 0, **others: Any
 ) -> Results:
     """AveragePool that rounds its size up becomes explicit padding and a plain average."""
-    require(others.get("ceil_mode"))
+    require(others.get("ceil_mode") and max(others.get("dilations", [1])) == 1)
     window = Window.of(x, kernel_shape, **others)
     counted = x.like(1).expand([1, 1, *x.extents[2:]])
     if count_include_pad:
@@ -28,6 +28,26 @@ def padded_average(
     none: list[Extent] = [0] * len(kernel_shape)
     rest = dataclasses.replace(window, before=none, after=none) if count_include_pad else window
     return _average(x, window) / _average(counted, rest)
+
+
+@rule("AveragePool", "Conv", "MaxPool")
+def explicit_padding(
+    op: Builder, x: Term, *others: Term, auto_pad: str, **attributes: Any
+) -> Results:
+    """IREE takes a dynamic size for -1 when it works out `auto_pad`, so that becomes a Pad."""
+    dynamic = not all(isinstance(size, int) for size in x.shape[2:])
+    require(auto_pad.startswith("SAME") and dynamic and len(op.node.outputs) == 1)
+    kernel = attributes.get("kernel_shape") or others[0].static_shape[2:]
+    how = {name: attributes[name] for name in ("strides", "dilations") if name in attributes}
+    window = Window.of(x, kernel, auto_pad=auto_pad, **how)
+    if op.node.op_type == "AveragePool" and not attributes.get("count_include_pad"):
+        return _average(x, window) / _average(x.like(1).expand([1, 1, *x.extents[2:]]), window)
+    padded = window.padded(x, _lowest(x) if op.node.op_type == "MaxPool" else 0)
+    return op.same(padded, *others, auto_pad=None, ceil_mode=None)
+
+
+def _lowest(x: Term) -> float:
+    return -math.inf if x.is_float else np.iinfo(x.dtype).min
 
 
 @rule("LpPool")
@@ -55,8 +75,10 @@ def max_pool_indices(
     index = op.constant(0)
     for axis in [0, 1, *(reversed(spatial) if storage_order else spatial)]:
         index = index * x.extent(axis) + op.count(x.extent(axis)).along(axis, x.rank)
-    lowest = -math.inf if x.is_float else np.iinfo(x.dtype).min
-    values, places = window.taps(window.padded(x, lowest)), window.taps(window.padded(index, -1))
+    values, places = (
+        window.taps(window.padded(x, _lowest(x))),
+        window.taps(window.padded(index, -1)),
+    )
     best, at = values[0], places[0]
     for value, place in zip(values[1:], places[1:], strict=True):
         better = (value > best) | (at < 0)

@@ -69,15 +69,10 @@ def _arranged(x: Term, axes: str, wanted: str) -> Term:
 
 def _contract(first: _Named, second: _Named, needed: str) -> _Named:
     (a, left), (b, right) = first, second
-    batch, inner, rows, columns = (
-        "".join(name for name in names if chosen(name))
-        for names, chosen in (
-            (left, lambda name: name in right and name in needed),
-            (left, lambda name: name in right and name not in needed),
-            (left, lambda name: name not in right),
-            (right, lambda name: name not in left),
-        )
-    )
+    batch = "".join(name for name in left if name in right and name in needed)
+    inner = "".join(name for name in left if name in right and name not in needed)
+    rows = "".join(name for name in left if name not in right)
+    columns = "".join(name for name in right if name not in left)
     axes = batch + rows + columns
     broadcast = any((a.shape[left.index(n)] == 1) != (b.shape[right.index(n)] == 1) for n in inner)
     if not inner or broadcast:

@@ -14,9 +14,9 @@ from passbench.engine.rewrites.terms import END, Term, require
 
 
 @rule("ReduceLogSumExp")
-def log_sum_exp(op: Builder, x: Term, axes: Term | None = None, **attributes: Any) -> Results:
+def log_sum_exp(op: Builder, x: Term, given: Term | None = None, **attributes: Any) -> Results:
     """ReduceLogSumExp subtracts the maximum first, so that Exp cannot overflow."""
-    chosen, wide = _axes(x, axes, attributes), x.widened() if x.is_float else x.cast(np.float32)
+    chosen, wide = axes_of(x, given, attributes), x.widened() if x.is_float else x.cast(np.float32)
     largest = wide.reduce("Max", chosen, keep=True)
     largest = (op.Abs(largest) < math.inf).where(largest, 0)
     total = op.Log(op.Exp(wide - largest).reduce("Sum", chosen, keep=True)) + largest
@@ -24,11 +24,11 @@ def log_sum_exp(op: Builder, x: Term, axes: Term | None = None, **attributes: An
 
 
 @rule("ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceSumSquare")
-def reduce_by_sum(op: Builder, x: Term, axes: Term | None = None, **attributes: Any) -> Results:
+def reduce_by_sum(op: Builder, x: Term, given: Term | None = None, **attributes: Any) -> Results:
     """A reduction that is built on a sum becomes ReduceSum."""
     kind, wide = op.node.op_type.removeprefix("Reduce"), x.widened()
     each = op.Abs(wide) if kind == "L1" else wide if kind == "LogSum" else wide * wide
-    total = each.reduce("Sum", _axes(x, axes, attributes), attributes.get("keepdims", 1))
+    total = each.reduce("Sum", axes_of(x, given, attributes), attributes.get("keepdims", 1))
     if kind in ("L2", "LogSum"):
         total = op.make(
             "Sqrt" if kind == "L2" else "Log", total if x.is_float else total.cast("f4")
@@ -36,7 +36,31 @@ def reduce_by_sum(op: Builder, x: Term, axes: Term | None = None, **attributes: 
     return total.cast(x.dtype)
 
 
-def _axes(x: Term, axes: Term | None, attributes: dict[str, Any]) -> list[int]:
+@rule("ReduceProd")
+def dynamic_product(op: Builder, x: Term, given: Term | None = None, **attributes: Any) -> Results:
+    """IREE multiplies along static axes only, so ReduceProd becomes a Scan."""
+    axes = sorted(axis % x.rank for axis in axes_of(x, given, attributes))
+    require(axes and not x.is_static)
+    kept = [axis for axis in range(x.rank) if axis not in axes]
+    rows = op.Flatten(x.transpose([*axes, *kept]), axis=len(axes))
+    body = op.body([(x.type, rows.shape[1:])] * 2, lambda product, row: [product * row])
+    y = op.Scan(x.like(1).expand(rows.extents[1:]), rows, body=body, num_scan_inputs=1)
+    y = y.reshape([x.extent(axis) for axis in kept])
+    return y.unsqueeze(*axes) if attributes.get("keepdims", 1) else y
+
+
+@rule("ArgMax", "ArgMin")
+def last_extreme(
+    op: Builder, x: Term, *, select_last_index: int, axis: int = 0, keepdims: int = 1
+) -> Results:
+    """IREE miscounts the last of equal extremes along a dynamic axis, so the axis is reversed."""
+    require(select_last_index and not isinstance(x.shape[axis], int))
+    last = op.term(x.extent(axis)) - 1
+    backwards = op.Gather(x, last - op.count(x.extent(axis)), axis=axis)
+    return last.reshape([]) - op.same(backwards, select_last_index=0)[0]
+
+
+def axes_of(x: Term, axes: Term | None, attributes: dict[str, Any]) -> list[int]:
     chosen = axes.ints if axes else attributes.get("axes")
     return chosen or ([] if attributes.get("noop_with_empty_axes") else list(range(x.rank)))
 
@@ -59,11 +83,9 @@ def running_product(
     axis = chosen.ints[0] % x.rank
 
     def shifted(y: Term, by: int) -> Term:
-        pads, none = [by, *[0] * (x.rank - axis - 1)], [0] * (x.rank - axis)
-        return (
-            y.pad(none, pads, 1).slice(axis, by)
-            if reverse
-            else y.pad(pads, none, 1).slice(axis, 0, -by)
+        ones = x.like(1).expand([*x.extents[:axis], by, *x.extents[axis + 1 :]])
+        return op.concat(
+            [y.slice(axis, by), ones] if reverse else [ones, y.slice(axis, 0, -by)], axis
         )
 
     y = shifted(x, 1) if exclusive else x

@@ -1,0 +1,137 @@
+"""Mends, in the imported MLIR, what IREE would get wrong and ONNX has no other way to say."""
+
+import re
+from typing import Any
+
+from iree.compiler import ir
+
+from passbench.engine.steps.mlir_program import all_ops
+
+_TENSOR = re.compile(r"!torch\.vtensor<\[(.*)\],(\w+)>")
+# IREE has no Cast to these, but for the one to ui8, which stops at 127.
+_TARGETS = ("si16", "ui8", "ui16", "ui32", "ui64")
+_LESS = 2
+
+
+def mend(module: Any) -> None:
+    for op in reversed(all_ops(module)):
+        if op.name == "torch.operator" and (fix := _FIXES.get(op.attributes["name"].value)):
+            with op.context, op.location, ir.InsertionPoint(op):
+                fix(op)
+
+
+def _cast(op: Any) -> None:
+    """The op leaves the Torch dialect for ops of Arith, on tensors without a sign."""
+    name = op.attributes["name"].value
+    source, target = (_TENSOR.fullmatch(str(x.type)) for x in (op.operands[0], op.results[0]))
+    if source and target and (name == "onnx.BitCast" or target[2] in _TARGETS):
+        value = _as_builtin(op.operands[0])
+        for conversion, element in _conversions(source[2], target[2], name):
+            value = _made(f"arith.{conversion}", _builtin(source[1], element), value)
+        _replace(op, value)
+
+
+def _constant(op: Any) -> None:
+    """An empty constant would lose its sign, and then not verify."""
+    result = _TENSOR.fullmatch(str(op.results[0].type))
+    if result and result[2] in _TARGETS and "0" in result[1].split(","):
+        _replace(op, _made("tensor.empty", _builtin(*result.groups())))
+
+
+def _loop(op: Any) -> None:
+    """Build the loop as `scf.while`.
+
+    IREE's own lowering heeds either the trip count or the condition, and needs both operands and
+    shapes that never change.
+    """
+    source = op.regions[0].blocks[0]
+    *inner, end = source
+    limit, condition, *states = op.operands
+    count, flag, *carried = source.arguments
+    typed = (*source.arguments, *end.operands, *op.results)
+    if len(op.results) != len(states) or not all(_TENSOR.fullmatch(str(x.type)) for x in typed):
+        return
+    i1, i64 = (ir.IntegerType.get_signless(width) for width in (1, 64))
+
+    def number(type: Any, value: int) -> Any:
+        return _made("arith.constant", type, value=ir.IntegerAttr.get(type, value))
+
+    def scalar(value: Any, type: Any, absent: int) -> Any:
+        if str(value.type) == "!torch.none":
+            return number(type, absent)
+        tensor = _as_builtin(value)
+        return _made(
+            "tensor.extract", type, tensor, *[number(ir.IndexType.get(), 0)] * tensor.type.rank
+        )
+
+    most = scalar(limit, i64, 2**63 - 1)
+    initial = [number(i64, 0), scalar(condition, i1, 1)]
+    initial += [_as_builtin(x, like) for x, like in zip(states, carried, strict=True)]
+    types = [x.type for x in initial]
+    loop = ir.Operation.create("scf.while", types, initial, regions=2)
+    test, body = (region.blocks.append(*types) for region in loop.regions)
+    with ir.InsertionPoint(test):
+        below = _made(
+            "arith.cmpi", i1, test.arguments[0], most, predicate=ir.IntegerAttr.get(i64, _LESS)
+        )
+        going = _made("arith.andi", i1, below, test.arguments[1])
+        ir.Operation.create("scf.condition", operands=[going, *test.arguments])
+    with ir.InsertionPoint(body):
+        trip, _, *tensors = body.arguments
+        # The body runs only while the condition holds, and so no tensor has to carry that.
+        scalars = ((count, trip), (flag, number(i1, 1)))
+        wrapped = [_made("tensor.from_elements", _type_of(like), x) for like, x in scalars]
+        for argument, value in zip(source.arguments, (*wrapped, *tensors), strict=True):
+            argument.replace_all_uses_with(_as_torch(value, argument))
+        for each in inner:
+            body.append(each)
+        again = scalar(end.operands[0], i1, 1)
+        results = [_as_builtin(x, like) for x, like in zip(end.operands[1:], carried, strict=True)]
+        following = _made("arith.addi", i64, trip, number(i64, 1))
+        ir.Operation.create("scf.yield", operands=[following, again, *results])
+    _replace(op, *loop.results[2:])
+
+
+_FIXES = {"onnx.BitCast": _cast, "onnx.Cast": _cast, "onnx.Constant": _constant, "onnx.Loop": _loop}
+
+
+def _conversions(source: str, target: str, name: str) -> list[tuple[str, str]]:
+    if "f" in source + target:
+        if name == "onnx.BitCast" or target == "ui64":
+            return [("bitcast" if name == "onnx.BitCast" else "fptoui", target)]
+        # By way of a wider integer, a number that does not fit wraps as in ONNX Runtime.
+        return [("fptosi", "i64" if target == "ui32" else "i32"), ("trunci", target)]
+    before, after = (int(element.lstrip("sui")) for element in (source, target))
+    widening = "extsi" if source.startswith("si") else "extui"
+    return [] if before == after else [(widening if before < after else "trunci", target)]
+
+
+def _builtin(sizes: str, element: str) -> Any:
+    shape = "".join(f"{size}x" for size in sizes.split(",") if size)
+    return ir.Type.parse(f"tensor<{shape}{element.lstrip('su')}>")
+
+
+def _type_of(torch: Any) -> Any:
+    match = _TENSOR.fullmatch(str(torch.type))
+    assert match
+    return _builtin(*match.groups())
+
+
+def _as_builtin(torch: Any, like: Any = None) -> Any:
+    value = _made("torch_c.to_builtin_tensor", _type_of(torch), torch)
+    return value if like is None else _made("tensor.cast", _type_of(like), value)
+
+
+def _as_torch(builtin: Any, like: Any) -> Any:
+    value = _made("tensor.cast", _type_of(like), builtin)
+    return _made("torch_c.from_builtin_tensor", like.type, value)
+
+
+def _made(name: str, type: Any, *operands: Any, **attributes: Any) -> Any:
+    return ir.Operation.create(name, [type], list(operands), attributes).result
+
+
+def _replace(op: Any, *builtins: Any) -> None:
+    for result, builtin in zip(op.results, builtins, strict=True):
+        result.replace_all_uses_with(_as_torch(builtin, result))
+    op.erase()

@@ -1,0 +1,46 @@
+"""Each rewrite, on its own, keeps what ONNX Runtime computes."""
+
+import pytest
+from hypothesis import HealthCheck, assume, given, settings
+from hypothesis import strategies as st
+
+from passbench.engine.model.model import OLDEST_OPSET
+from passbench.engine.rewrites import constants, convolutions, opsets, passes
+from passbench.engine.rewrites.rules import Sweep, rules_in
+from passbench.engine.steps.onnx_transform import RewrittenProgram
+from tests.engine.rewrites import contrib_graphs, simplifying_graphs, standard_graphs
+from tests.engine.rewrites.transforming import Transform
+from tests.models.graphs import Maker
+
+RULES = [
+    *passes.DECOMPOSE,
+    *passes.CANONICALIZE,
+    *rules_in(convolutions, constants),
+    constants.folding(1 << 10),
+]
+GRAPHS = vars(standard_graphs) | vars(contrib_graphs) | vars(simplifying_graphs)
+
+
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
+@settings(
+    max_examples=12,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+@given(st.randoms())
+def test_a_rewrite_keeps_the_outputs(rule, random):
+    maker = Maker(random)
+    model, expected = maker.model(GRAPHS[rule.name.replace("-", "_")](maker))
+    transform = Transform(model)
+    transform.program = RewrittenProgram(transform.program)
+    graph = transform.program.graph
+    opsets.raise_opset(graph, OLDEST_OPSET)
+    passes.infer_shapes(graph)
+    Sweep([rule]).run(graph)
+    # A rewrite may have nothing to gain on some graphs, but not on all: Hypothesis would say so.
+    assume(any(name == rule.name for name, _ in graph.fired))
+    transform.assert_gives(maker.inputs, expected, steps=int("quantize" in rule.name))
+    transform.run().assert_gives(maker.inputs, expected, steps=int("quantize" in rule.name))
+    assert not transform.messages
