@@ -63,7 +63,12 @@ def iree_run_module(module, function, inputs, folder):
 
 
 def onnx_runtime(path, inputs):
-    return onnxruntime.InferenceSession(load_onnx(path).SerializeToString()).run(None, inputs)
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    # Without this, a product of uint8 and int8 saturates on CPUs that lack VNNI.
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    model = load_onnx(path).SerializeToString()
+    return onnxruntime.InferenceSession(model, options).run(None, inputs)
 
 
 def floats(*shape, seed=1):

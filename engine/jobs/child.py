@@ -1,6 +1,7 @@
 """The main program of a worker process."""
 
 import ctypes
+import gc
 import importlib
 import os
 import pickle
@@ -31,6 +32,8 @@ def _end_with_parent(requests: int) -> None:
 
 
 def main() -> None:
+    # By default, a fifth of the time that the libraries take to load goes to the collector.
+    gc.set_threshold(200_000)
     task, args = pickle.load(sys.stdin.buffer)
     _end_with_parent(os.dup(0))
     # Whatever native code prints goes to the log, and not between our messages.

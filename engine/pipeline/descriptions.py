@@ -8,6 +8,7 @@ from passbench.engine.pipeline.steps import Step
 
 _OWN = {
     "read-model": "Read the model's file",
+    "check-encodings": "Look for a kind of data tiling that IREE compiles wrongly",
     "pin-dimensions": "Give dynamic dimensions a fixed size",
     "onnx-pin-dimensions": "Give symbolic dimensions a fixed size",
     "onnx-pin-values": "Make constants of the inputs that decide a shape or an axis",

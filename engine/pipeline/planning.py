@@ -33,6 +33,8 @@ _READ_ONLY = "IREE runs the HAL and VM phases as a whole, so they are read-only.
 _EARLY_FREES = "iree-stream-automatic-reference-counting"
 # IREE turns f64 into f32, and the function then refuses the arguments of its own signature.
 _KEEP_F64 = f"{DEMOTE_F64}=false"
+_DATA_TILING = "--iree-opt-data-tiling"
+_FUSE_ENCODINGS = "iree-dispatch-creation-fuse-encoding-ops-into-dispatch-regions-pass"
 _EXECUTABLE_STAGES = ("executable-sources", "executable-configurations", "executable-targets")
 
 
@@ -53,7 +55,10 @@ def plan(model: Model, recipe: Recipe, control: Control | None = None) -> Edited
     notes = pin_notes(model, recipe)
     if weights_are_apart(model, recipe):
         notes.append("The weights stay out of the IR, in an .irpa file that goes with the .vmfb.")
-    if dialect == "tosa" and not recipe.stock and set(model.dimensions) - dict(recipe.dims).keys():
+    dynamic = not recipe.stock and set(model.dimensions) - dict(recipe.dims).keys()
+    if dynamic and _DATA_TILING in flags:
+        found["dispatch-creation"] = _with_encodings_checked(found["dispatch-creation"])
+    if dynamic and dialect == "tosa":
         found["stream"] = [step for step in found["stream"] if step.name != _EARLY_FREES]
         notes.append(
             f"{_EARLY_FREES} is left out: with TOSA's dynamic shapes, it frees buffers in use."
@@ -76,6 +81,11 @@ def _discover(dialect: str, flags: tuple[str, ...], control: Control) -> dict[st
         lambda: call("pipeline.probe:probe", dialect, flags, control=control),
     )
     return found
+
+
+def _with_encodings_checked(steps: list[Step]) -> list[Step]:
+    check = Step("", "check-encodings", runner="passbench")
+    return [each for step in steps for each in (step, check)[: 1 + (step.name == _FUSE_ENCODINGS)]]
 
 
 def _phase(id: str, steps: list[Step], title: str = "") -> Phase:

@@ -181,5 +181,7 @@ class Builder:
 
     def _like(self, old: ir.Value, new: ir.Value) -> ir.Value:
         new.name = old.name and self.graph.fresh_name(old.name)
-        merge_into(new, old.type, shape_of(old))
+        # A size with a name may differ from one copy to the next.
+        shape = shape_of(old)
+        merge_into(new, old.type, shape and tuple(s if isinstance(s, int) else None for s in shape))
         return new

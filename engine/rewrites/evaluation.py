@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 import onnx_ir as ir
-from onnx.reference import ReferenceEvaluator
 
 from passbench.engine.rewrites.values import Array
 
 
 def evaluate(node: ir.Node, arrays: dict[Any, Array], opset: int) -> list[Array] | None:
     """The outputs that have names, from the operands by name. None if it cannot be computed."""
+    # It is slow to load, and many graphs have nothing to compute.
+    from onnx.reference import ReferenceEvaluator
+
     proto = ir.serde.serialize_node(node)
     try:
         with warnings.catch_warnings(action="ignore"):

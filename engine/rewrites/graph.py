@@ -42,7 +42,6 @@ class Graph:
     def load(self, proto: onnx.ModelProto) -> None:
         self.model = ir.serde.deserialize_model(proto)
         self.model.ir_version = max(self.model.ir_version, 8)
-        self.inference = Inference(self.model.opset_imports)
         self._small: dict[object, ir.Value] = {}
         main = self.model.graph
         # Old files list their weights as inputs too.
@@ -54,10 +53,13 @@ class Graph:
                     unnamed_dimension(value.name or "", axis) if size is None else size
                     for axis, size in enumerate(shape)
                 )
+        dimensions = {size for value in main.inputs for size in shape_of(value) or ()}
+        self.inference = Inference(self.model.opset_imports, dimensions)
 
     def adopt(self) -> None:
         """Take stock of the values, after something other than `replace` has made some."""
         self._names: set[str | None] = set()
+        self.inferred_at = -1
         for graph in graphs_in(self.model.graph):
             computed = [value for node in graph for value in node.outputs]
             for value in (*graph.inputs, *graph.initializers.values(), *computed):
@@ -70,6 +72,7 @@ class Graph:
                 value.shape = ir.Shape(value.const_value.shape.numpy())
             for node in graph:
                 self._names.add(node.name)
+                node.meta.clear()
                 while node.inputs and node.inputs[-1] is None:
                     node.resize_inputs(len(node.inputs) - 1)
                 for name, attribute in list(node.attributes.items()):

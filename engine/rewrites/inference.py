@@ -1,8 +1,9 @@
 """Infers types and shapes one node at a time, so that a rewrite sees those of what it just made."""
 
+import itertools
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 import onnx
@@ -22,7 +23,8 @@ _SEEN = "inferred from"
 class Inference:
     """Remembers its answers: layers repeat, and most nodes are the same from round to round."""
 
-    def __init__(self, opsets: Mapping[str, int]) -> None:
+    def __init__(self, opsets: Mapping[str, int], dimensions: Container[Size]) -> None:
+        self._names = (name for n in itertools.count(1) if (name := f"size{n}") not in dimensions)
         self._opsets = opsets
         self._answers: dict[object, Inferred] = {}
 
@@ -43,8 +45,17 @@ class Inference:
             node.meta[_SEEN] = operands
             inferred = self._from_schema(node, operands)
         changes = [merge_into(v, *found) for v, found in zip(node.outputs, inferred, strict=False)]
+        changes += [self._name_sizes(value) for value in node.outputs]
         follow(node)
         return [*refined, node] if any(changes) else refined
+
+    def _name_sizes(self, value: ir.Value) -> bool:
+        """With a name, an unknown size can be recognised where it turns up again."""
+        shape = shape_of(value)
+        if shape is None or None not in shape:
+            return False
+        value.shape = ir.Shape(next(self._names) if size is None else size for size in shape)
+        return True
 
     def _from_schema(self, node: ir.Node, operands: tuple[object, ...]) -> Inferred:
         if node.op_type == "Constant" and (tensor := tensor_of(node.outputs[0])) is not None:
@@ -101,9 +112,9 @@ def merge_into(
 def _merged(old: Shape, new: Shape) -> Shape:
     if old is None or new is None or len(old) != len(new):
         return old if new is None else new
+    pairs = zip(old, new, strict=True)
     return tuple(
-        b if isinstance(b, int) else a if a is not None else b
-        for a, b in zip(old, new, strict=True)
+        a if b is None or (isinstance(a, int) and not isinstance(b, int)) else b for a, b in pairs
     )
 
 

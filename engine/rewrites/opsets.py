@@ -38,7 +38,6 @@ def raise_opset(graph: Graph, version: int) -> str:
         imports[""] = version
     if not 0 < old < version:
         return ""
-    graph.inference.infer_graph(graph.model.graph)
     for node in nodes_in(graph.model.graph):
         if not node.domain and old < _CHANGED.get(node.op_type, 0) <= version:
             node.domain = _OLD

@@ -4,7 +4,7 @@ from onnx_ir.passes import common
 
 from passbench.engine.model.model import OLDEST_OPSET
 from passbench.engine.rewrites import constants, convolutions, opsets
-from passbench.engine.rewrites.canonicalize import borrowed, neutral, scales, sinking
+from passbench.engine.rewrites.canonicalize import borrowed, neutral, scales, shuffles, sinking
 from passbench.engine.rewrites.decompose import (
     contrib,
     contrib_attention,
@@ -50,7 +50,7 @@ DECOMPOSE = rules_in(
     transposed,
     functions,
 )
-CANONICALIZE = rules_in(neutral, borrowed, scales, sinking)
+CANONICALIZE = rules_in(neutral, borrowed, scales, shuffles, sinking)
 _SHAPE_BYTES = 1024
 
 
@@ -63,7 +63,9 @@ def decompose(graph: Graph) -> None:
 
 
 def infer_shapes(graph: Graph) -> None:
-    graph.revision += bool(graph.inference.infer_graph(graph.model.graph))
+    if graph.inferred_at != graph.revision:
+        graph.revision += bool(graph.inference.infer_graph(graph.model.graph))
+        graph.inferred_at = graph.revision
 
 
 def canonicalize(graph: Graph) -> None:

@@ -33,7 +33,8 @@ def tensor_of(value: ir.Value) -> ir.TensorProtocol | None:
     """The value's constant, whether an initializer or a Constant node holds it."""
     node = value.producer() if value.const_value is None else None
     if node and kind_of(node) == "Constant" and "sparse_value" not in node.attributes:
-        value.const_value = ir.convenience.get_const_tensor(value)
+        given = node.attributes.get("value")
+        value.const_value = given.value if given else ir.convenience.get_const_tensor(value)
     return value.const_value
 
 

@@ -30,6 +30,7 @@ _RUNNERS = {
     "onnx-infer-shapes": "onnx_passes:infer_shapes",
     "import-onnx": "onnx_import:import_onnx",
     **dict.fromkeys(ONNX_PASSES, "onnx_transform:run_pass"),
+    "check-encodings": "own_mlir_passes:check_encodings",
     "pin-dimensions": "own_mlir_passes:pin_dimensions",
     "torch-drop-symbolic-shapes": "own_mlir_passes:drop_symbolic_shapes",
 }

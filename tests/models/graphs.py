@@ -48,7 +48,7 @@ class Maker:
             return np.asarray(self._numbers.uniform(low, high, shape), dtype)
         limits = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
         low, high = limits if low is None else (low, high)
-        return np.asarray(self._numbers.integers(low, high, shape, endpoint=True), dtype)
+        return np.asarray(self._numbers.integers(low, high, shape, dtype, endpoint=True))
 
     def x(self, *shape, dynamic=(), **how):
         return self.given(self.array(*shape, **how), dynamic)

@@ -1,12 +1,16 @@
 """The ONNX project's conformance cases for single ops, which the onnx wheel generates."""
 
+import subprocess
 import warnings
 from dataclasses import dataclass
 
 import numpy as np
 import onnx
 
+from tests.reference import program
+
 RANDOM = ("bernoulli", "training_dropout")
+VERDICTS = ("pass", "refused", "random", "rounding", "wrong")
 
 
 @dataclass
@@ -26,15 +30,34 @@ class Case:
     def is_random(self):
         return any(word in self.name for word in RANDOM) and "zero_ratio" not in self.name
 
-    def mismatch(self, actual):
-        """How `actual` differs from the expected outputs, by the case's own tolerances."""
+    def verdict(self, folder):
+        """One of VERDICTS, and why. Only a result within the case's own tolerances passes."""
+        onnx.save(self.model, folder / "model.onnx")
+        np.savez(folder / "in.npz", **self.inputs)
+        arguments = ("run", "model.onnx", "--inputs", "in.npz", "-o", "out.npz", "--timeout", "120")
+        command = [program("passbench"), *arguments]
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        if done.returncode:
+            return "refused", done.stderr.strip()
+        with np.load(folder / "out.npz") as file:
+            actual = list(file.values())
+        if not (mismatch := self.mismatch(actual)):
+            return "pass", ""
+        if self.is_random:
+            return "random", mismatch
+        return "wrong" if self.mismatch(actual, last_places=4) else "rounding", mismatch
+
+    def mismatch(self, actual, last_places=0):
+        """`last_places` allows that many units in the last place of the largest output too."""
         if len(actual) != len(self.outputs):
             return f"{len(actual)} outputs"
         for index, (got, want) in enumerate(zip(actual, self.outputs, strict=True)):
             if (got.dtype, got.shape) != (want.dtype, want.shape):
                 return f"output {index} is {got.dtype}{got.shape}, not {want.dtype}{want.shape}"
             if want.dtype.kind == "f":
-                same = np.isclose(got, want, self.rtol, self.atol, equal_nan=True)
+                largest = float(np.abs(want[np.isfinite(want)]).max(initial=0))
+                slack = last_places * float(np.finfo(want.dtype).eps) * largest
+                same = np.isclose(got, want, self.rtol, self.atol + slack, equal_nan=True)
             else:
                 same = got == want
             if not same.all():

@@ -1,35 +1,46 @@
 """The rewrites that onnxscript already has, run by our sweep so that they are named and listed."""
 
 import copy
+import functools
+import importlib
 from collections.abc import Callable
-
-from onnxscript.rewriter import RewriteRule
-from onnxscript.rewriter.rules import common
+from typing import Any
 
 from passbench.engine.rewrites.builder import Builder
 from passbench.engine.rewrites.rules import Results, Rule, rule
 from passbench.engine.rewrites.terms import Declined, Term, require
 
 
+@functools.cache
+def _pattern(name: str, shared: bool) -> Any:
+    # onnxscript is slow to load, and many graphs have nothing for it.
+    common = importlib.import_module("onnxscript.rewriter.rules.common")
+    pattern = copy.copy(getattr(common, f"{name}_rule"))
+    pattern.remove_nodes = not shared
+    return pattern
+
+
 def _borrowed(
     name: str,
     summary: str,
     kind: str,
-    *patterns: RewriteRule,
-    shared: bool = False,
+    patterns: dict[str, str],
     only_if: Callable[[Builder], bool] = lambda op: True,
+    shared: bool = False,
 ) -> Rule:
-    """With `shared`, the pattern's inner nodes may have other users, for which they stay."""
-    own = [copy.copy(pattern) for pattern in patterns]
-    for pattern in own:
-        pattern.remove_nodes = not shared
+    """`patterns` has onnxscript's rule by the op that computes the node's first operand.
 
-    def apply(op: Builder, *operands: Term | None, **attributes: object) -> Results:
-        require(only_if(op) and op.node.graph is not None)
-        for pattern in own:
-            if found := pattern.try_rewrite(op.graph.model, op.node.graph, op.node):  # type: ignore[arg-type]
-                return op.take(found.new_nodes, found.new_initializers, found.new_outputs)
-        raise Declined
+    With `shared`, that op may have other users, for which it stays.
+    """
+
+    def apply(op: Builder, x: Term, *others: Term | None, **attributes: object) -> Results:
+        require(x.kind in patterns and only_if(op))
+        found = _pattern(patterns[x.kind], shared).try_rewrite(
+            op.graph.model, op.node.graph, op.node
+        )
+        if found is None:
+            raise Declined
+        return op.take(found.new_nodes, found.new_initializers, found.new_outputs)
 
     apply.__name__, apply.__doc__ = name, summary
     return rule(kind)(apply)
@@ -44,27 +55,30 @@ batch_norm = _borrowed(
     "fold_batch_norm",
     "BatchNormalization goes into the weights of the Conv or Gemm before it.",
     "BatchNormalization",
-    common.fuse_batchnorm_into_conv_rule,
-    common.fuse_batchnorm_into_conv_transpose_rule,
-    common.fuse_batchnorm_into_gemm_rule,
-    only_if=_infers_in_one_type,
+    {
+        "Conv": "fuse_batchnorm_into_conv",
+        "ConvTranspose": "fuse_batchnorm_into_conv_transpose",
+        "Gemm": "fuse_batchnorm_into_gemm",
+    },
+    _infers_in_one_type,
 )
 padding = _borrowed(
     "fold_pad",
     "Padding with zeros goes into the Conv after it.",
     "Conv",
-    common.fuse_pad_into_conv_rule,
+    {"Pad": "fuse_pad_into_conv"},
 )
 transposes = _borrowed(
     "cancel_transposes",
     "Two transposes become one, or none.",
     "Transpose",
-    common.no_op_transpose_rule,
-    common.transpose_transpose_rule,
+    {"Transpose": "transpose_transpose"},
     shared=True,
 )
 unsqueezes = _borrowed(
-    "merge_unsqueezes", "Two Unsqueezes become one.", "Unsqueeze", common.unsqueeze_unsqueeze_rule
+    "merge_unsqueezes",
+    "Two Unsqueezes become one.",
+    "Unsqueeze",
+    {"Unsqueeze": "unsqueeze_unsqueeze"},
 )
-casts = _borrowed("drop_cast", "A Cast to the same type goes.", "Cast", common.no_op_cast_rule)
-relus = _borrowed("drop_relu", "A Relu of a Relu goes.", "Relu", common.successive_relu_rule)
+relus = _borrowed("drop_relu", "A Relu of a Relu goes.", "Relu", {"Relu": "successive_relu"})

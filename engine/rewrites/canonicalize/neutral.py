@@ -55,6 +55,13 @@ def drop_same_shape(op: Builder, x: Term, *others: Term, **attributes: object) -
     return x
 
 
+@rule("Cast")
+def drop_cast(op: Builder, x: Term, *, to: int, **others: object) -> Results:
+    """A Cast to the same type goes."""
+    require(x.type == to)
+    return x
+
+
 @rule("Slice")
 def drop_whole_slice(
     op: Builder,

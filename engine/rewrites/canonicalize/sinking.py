@@ -63,6 +63,8 @@ def sink_past_reduction(
 @rule("Transpose")
 def transpose_to_reshape(op: Builder, x: Term, *, perm: list[int] | None = None) -> Results:
     """A transpose that only moves axes of length 1 is a reshape, which copies nothing."""
+    if _order(op.result()) == list(range(x.rank)):
+        return x
     order = [axis for axis in _order(op.result()) if x.length(axis) != 1]
     # Until it meets a reshape, it may still meet the transpose that undoes it.
     require(order == sorted(order) and x.kind in _RESHAPES)

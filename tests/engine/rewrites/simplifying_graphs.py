@@ -103,6 +103,12 @@ def split_batch_norm(g):
     return normalized(g, g.Transpose(g.x(2, 3, 4), perm=[0, 2, 1]))
 
 
+def assemble_pads(g):
+    given = g.Concat(g.given(g.sizes(1)), [1], g.given(g.sizes(2)), [0, 0], axis=0)
+    pairs = g.Gather(g.Reshape(given, [-1, 2]), [2, 1, 0])
+    return g.Pad(g.x(2, 3, 4), g.Reshape(g.Transpose(pairs), [-1]))
+
+
 def sink_past_unary(g):
     x = transposed(g) if g.pick(0, 1) else g.Reshape(g.x(2, 6, dynamic=[0]), [0, 2, 3])
     return g.pick(

@@ -43,6 +43,7 @@ class Transform:
             for each in (each for each in step.body if each.enabled):
                 with loop.running(each, self.program) as configured:
                     self.program = run_pass(configured, self.program, self)
+                self.program.text()
                 for rewrite in self.findings.rewrites:
                     self.fired.setdefault(rewrite.name, []).extend(rewrite.nodes)
         self.rounds = loop.round

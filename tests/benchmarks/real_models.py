@@ -1,0 +1,45 @@
+"""The largest error of real ONNX models against ONNX Runtime, as a share of the largest output.
+
+python -m tests.benchmarks.real_models [NAME ...]
+"""
+
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from passbench.engine import Control, PassbenchError, Recipe, build, open_model, run
+from passbench.engine.jobs.control import Note
+from tests.models import real_onnx
+from tests.reference import onnx_runtime
+
+MODELS = {
+    "minilm": real_onnx.minilm,
+    "minilm-int8": real_onnx.quantized_minilm,
+    "vit": real_onnx.vit,
+    "whisper-encoder": real_onnx.whisper_encoder,
+    "piper": real_onnx.piper,
+    **{name: partial(real_onnx.light, name=name) for name in real_onnx.LIGHT_NAMES},
+}
+
+
+def error_of(path, inputs):
+    control = Control(lambda event: isinstance(event, Note) and print(" ", event.text), timeout=900)
+    outputs = run(build(open_model(path), Recipe(), control), inputs, control).values()
+    pairs = zip(outputs, onnx_runtime(path, inputs), strict=True)
+    return max(np.abs(ours - theirs).max() / np.abs(theirs).max() for ours, theirs in pairs)
+
+
+def main():
+    for name in sys.argv[1:] or MODELS:
+        with tempfile.TemporaryDirectory() as folder:
+            try:
+                print(f"{name}: {error_of(*MODELS[name](Path(folder))):.1e}", flush=True)
+            except PassbenchError as error:
+                print(f"{name}: {error}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,84 @@
+"""Real ONNX models, each with inputs: published ones, exported ones, and ONNX's own light graphs."""
+
+import math
+import warnings
+from pathlib import Path
+
+import numpy as np
+import onnx
+from huggingface_hub import hf_hub_download
+
+from tests.reference import floats
+
+LIGHT = Path(onnx.__file__).parent / "backend/test/data/light"
+LIGHT_NAMES = sorted(path.stem.removeprefix("light_") for path in LIGHT.glob("*.onnx"))
+
+
+def minilm(folder, file="model", batch=3, length=20):
+    ids = np.random.default_rng(0).integers(1000, 9000, (batch, length))
+    mask = (np.arange(length) < length - np.arange(batch)[:, None]).astype(np.int64)
+    inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": ids * 0}
+    return hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{file}.onnx"), inputs
+
+
+def quantized_minilm(folder, **sizes):
+    return minilm(folder, "model_quantized", **sizes)
+
+
+def piper(folder):
+    path = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+    phonemes = np.random.default_rng(0).integers(4, 60, (1, 24))
+    # With both noise scales at 0, the voice is deterministic.
+    inputs = {"input": phonemes, "input_lengths": np.array([24]), "scales": np.float32([0, 1, 0])}
+    return hf_hub_download("rhasspy/piper-voices", path), inputs
+
+
+def light(folder, name):
+    """The file fills its weights with one number. They become random, at sizes that train well."""
+    model, random = onnx.load(LIGHT / f"light_{name}.onnx"), np.random.default_rng(0)
+    graph = model.graph
+    shapes = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    for node in [node for node in graph.node if node.op_type == "ConstantOfShape"]:
+        shape = shapes[node.input[0]].tolist()
+        if len(shape) > 1:
+            spread = math.sqrt(max(shape[1:]) ** -1 if shape[0] == 1 else 1 / math.prod(shape[1:]))
+            weights = random.standard_normal(shape, np.float32) * spread
+        else:
+            weights = random.uniform(0.5, 1, shape) * (0.1 if "b" in node.output[0][-4:] else 1)
+        name = node.output[0]
+        graph.initializer.append(onnx.numpy_helper.from_array(weights.astype(np.float32), name))
+        graph.input.append(onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape))
+        graph.node.remove(node)
+    if graph.node[-1].op_type == "Softmax":
+        # Probabilities near 0 would hide most errors, so their logits are compared too.
+        graph.output.append(graph.output[0])
+        graph.output[1].name = graph.node[-1].input[0]
+    weights = {tensor.name for tensor in graph.initializer}
+    (image,) = (value.name for value in graph.input if value.name not in weights)
+    onnx.save(model, path := folder / "light.onnx")
+    return path, {image: floats(1, 3, 224, 224)}
+
+
+def vit(folder):
+    from transformers import ViTForImageClassification
+
+    model = ViTForImageClassification.from_pretrained("google/vit-base-patch16-224")
+    return exported(model, floats(1, 3, 224, 224), folder / "vit.onnx")
+
+
+def whisper_encoder(folder):
+    from transformers import WhisperModel
+
+    model = WhisperModel.from_pretrained("openai/whisper-tiny").encoder
+    return exported(model, floats(1, 80, 3000), folder / "whisper.onnx")
+
+
+def exported(model, example, path):
+    import torch
+
+    with warnings.catch_warnings(action="ignore"):
+        arguments = (torch.from_numpy(example),)
+        torch.onnx.export(
+            model.eval(), arguments, path, dynamo=False, input_names=["x"], opset_version=17
+        )
+    return path, {"x": example}
