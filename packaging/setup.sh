@@ -9,6 +9,7 @@ packages=(
   libegl1 libgl1 libdbus-1-3 libfontconfig1 fonts-dejavu-core libxkbcommon-x11-0 libxcb-cursor0
   libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-render-util0 libxcb-shape0 libxcb-xinerama0
   libvulkan1 mesa-vulkan-drivers
+  binutils # The linker for kernels that need the system's maths library.
 )
 if [ "${1:-}" = dev ]; then
   extras=all,dev

@@ -5,7 +5,7 @@ pipeline, so the op that has it now is the one to show.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -20,12 +20,12 @@ _MARK = "passbench-diagnostic-"
 IMPORTED_NAME = "model.mlir"
 
 
-def node_at(location: str, nodes: Sequence[SourceNode]) -> SourceNode | None:
+def node_at(location: str, nodes: Mapping[int, SourceNode]) -> SourceNode | None:
     lines = re.findall(rf'"{re.escape(IMPORTED_NAME)}":(\d+)', location)
-    return next((node for line in lines for node in nodes if node.line == int(line)), None)
+    return next((nodes[int(line)] for line in lines if int(line) in nodes), None)
 
 
-def with_node(diagnostic: Diagnostic, nodes: Sequence[SourceNode]) -> Diagnostic:
+def with_node(diagnostic: Diagnostic, nodes: Mapping[int, SourceNode]) -> Diagnostic:
     node = node_at(diagnostic.location, nodes)
     return replace(diagnostic, node=node.names[0]) if node else diagnostic
 

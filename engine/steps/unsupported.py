@@ -1,7 +1,7 @@
-"""Finds every ONNX op that IREE cannot lower. Its own pass stops at the first, and names none."""
+"""Finds every ONNX op that IREE cannot lower. IREE itself stops at the first, and names none."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from iree.compiler import ir, passmanager
@@ -17,22 +17,26 @@ _NAMES_SHOWN = 8
 _UNKNOWN = "!torch.none"
 
 
-def report_unsupported(before: MlirProgram, nodes: Sequence[SourceNode], compiler: Compiler) -> str:
-    """Replace the failed pass's diagnostics by one for each such node, and return a summary."""
+def report_unsupported(
+    before: MlirProgram, nodes: Mapping[int, SourceNode], compiler: Compiler
+) -> str:
+    """Replace the failed pass's diagnostics by one for each such node, and return a summary.
+
+    If there is none, the diagnostics stay and the summary is empty.
+    """
     original = compiler.take_diagnostics()
-    function = next(op for op in all_ops(before.module) if op.name == "func.func")
     verdicts: dict[object, bool] = {}
     failing = []
-    for op in all_ops(function):
-        node = node_at(str(op.location), nodes) if op.name == "torch.operator" else None
+    for op in _onnx_ops(before.module):
+        node = node_at(str(op.location), nodes)
         if node is None or node.op == "Constant" or len(op.regions):
             continue
         if any(str(x.type) == _UNKNOWN and not _is_constant(x) for x in op.operands):
             # An unknown op has hidden the types, so only an op of another domain is sure to fail.
-            lowers = "." not in op.attributes["name"].value.removeprefix("onnx.")
+            lowers = not _is_foreign(op)
         else:
             key = _signature(op)
-            lowers = verdicts[key] = verdicts[key] if key in verdicts else _lowers(op, function)
+            lowers = verdicts[key] = verdicts[key] if key in verdicts else _lowers(op)
         if not lowers:
             failing.append((op, node))
     compiler.take_diagnostics()
@@ -46,6 +50,19 @@ def report_unsupported(before: MlirProgram, nodes: Sequence[SourceNode], compile
         compiler.report(diagnostic)
     listed = "; ".join(f"{kind} at {_some(names)}" for kind, names in by_op.items())
     return f"IREE cannot lower {listed}." if failing else ""
+
+
+def has_foreign_ops(program: MlirProgram) -> bool:
+    """Their results may have no type, on which the lowering of the next op can crash."""
+    return any(map(_is_foreign, _onnx_ops(program.module)))
+
+
+def _onnx_ops(module: Any) -> list[Any]:
+    return [op for op in all_ops(module) if op.name == "torch.operator"]
+
+
+def _is_foreign(op: Any) -> bool:
+    return "." in op.attributes["name"].value.removeprefix("onnx.")
 
 
 def _some(names: list[str]) -> str:
@@ -65,8 +82,11 @@ def _signature(op: Any) -> object:
     return attributes, operands, tuple(str(result.type) for result in op.results)
 
 
-def _lowers(op: Any, function: Any) -> bool:
+def _lowers(op: Any) -> bool:
     """Try the pass on a function that holds only this op and its constant operands."""
+    function = op
+    while function.parent.parent is not None:
+        function = function.parent
     with op.context, op.location:
         module = ir.Module.create()
         types = [x.type for x in op.operands]
@@ -91,4 +111,5 @@ def _lowers(op: Any, function: Any) -> bool:
             passmanager.PassManager.parse(pipeline).run(module.operation)
         except ir.MLIRError:
             return False
-    return True
+    # The pass lets an op through that it has never heard of.
+    return not _onnx_ops(module.operation)

@@ -21,7 +21,7 @@ from passbench.engine.steps.mlir_program import MlirProgram, as_mlir
 from passbench.engine.steps.parameters import save_parameters
 from passbench.engine.steps.program import Program
 from passbench.engine.steps.runners import read_model, run_step
-from passbench.engine.steps.unsupported import ONNX_TO_TORCH, report_unsupported
+from passbench.engine.steps.unsupported import ONNX_TO_TORCH, has_foreign_ops, report_unsupported
 from passbench.engine.trace.results import State, StepResult, StepStarted
 from passbench.engine.trace.schedule import Assignment, Stage
 
@@ -59,7 +59,7 @@ class _Stepper:
         self._previous = assignment.previous or StepResult("", State.UNCHANGED, None, None)
         self._results: list[StepResult] = []
         self._replaying = True
-        self._nodes = assignment.nodes
+        self._nodes = {node.line: node for node in assignment.nodes}
         self._last_good: MlirProgram | None = None
         self._unsaved_seconds = 0.0
         self._save_seconds = 0.0
@@ -152,7 +152,7 @@ class _Stepper:
         seconds = time.perf_counter() - started
         self._unsaved_seconds += seconds
         findings = self._compiler.findings
-        self._nodes = findings.nodes or self._nodes
+        self._nodes |= {node.line: node for node in findings.nodes}
         if self._replaying:
             self._compiler.take_diagnostics()
             return
@@ -174,6 +174,8 @@ class _Stepper:
     def _advance(self, step: Step, loop: Loop | None) -> Program:
         if self.program is None:
             return read_model(self._assignment.model, self._compiler)
+        if step.name == ONNX_TO_TORCH and self._nodes and has_foreign_ops(as_mlir(self.program)):
+            raise StepFailed
         with loop.running(step, self.program) if loop else nullcontext(step) as configured:
             return run_step(configured, self.program, self._compiler)
 
@@ -187,7 +189,7 @@ class _Stepper:
         return self._cache.folder / stage.weights
 
     def _fail(self, step: Step, round: int, message: str, not_portable: bool = False) -> NoReturn:
-        if step.name == ONNX_TO_TORCH and self._last_good and self._nodes:
+        if self._last_good and self._nodes:
             message = report_unsupported(self._last_good, self._nodes, self._compiler) or message
         diagnostics = self._take_diagnostics()
         if message or not any(diagnostic.severity == "error" for diagnostic in diagnostics):

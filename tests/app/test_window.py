@@ -115,20 +115,25 @@ def test_edits_come_back_with_their_model_after_a_restart(user, qtbot, tmp_path)
     assert again.recipe == Recipe()
 
 
-def test_a_problem_leads_to_its_line_in_the_last_good_ir(user, qtbot):
+def test_a_problem_leads_to_its_line_in_the_last_good_ir(user, qtbot, tmp_path):
     window, problems = user.window, user.window.problems.list
-    user.drop(FILES / "contrib_gelu.onnxtxt")
-    assert problems.isVisible() and "failed to legalize" in problems.topLevelItem(0).text(0)
-    point = problems.visualItemRect(problems.topLevelItem(0)).center()
+    text = (FILES / "contrib_gelu.onnxtxt").read_text().replace("com.microsoft", "acme")
+    (tmp_path / "acme.onnxtxt").write_text(text)
+    user.drop(tmp_path / "acme.onnxtxt")
+    assert problems.isVisible() and "y: Unsupported: Gelu" in problems.topLevelItem(1).text(0)
+    point = problems.visualItemRect(problems.topLevelItem(1)).center()
     qtbot.mouseClick(problems.viewport(), LEFT, pos=point)
     user.wait()
     view = window.ir.view.after
     assert user.passes.current == "input/convert-torch-onnx-to-torch"
-    assert "onnx.Gelu" in view.rows.text.line(view.marks.line)
+    assert "onnx.acme.Gelu" in view.rows.text.line(view.marks.line)
 
 
 def test_the_window_outlives_a_crash_and_a_hang(user):
-    user.drop(FILES / "unique.onnxtxt")
+    user.drop(FILES / "unique.onnxtxt", wait=False)
+    user.wait_for(lambda: user.desktop.document.model)
+    user.desktop.document.change("Flags", Recipe(stock=True))
+    user.wait()
     assert "SIGSEGV" in user.window.problems.problems[-1].diagnostic.message
     user.click_step("import/import-onnx")
     assert user.window.ir.view.comparison.after.count("onnx.Unique")

@@ -106,7 +106,9 @@ def test_an_old_opset_is_raised_as_a_step_but_not_with_stock():
     assert '"" : 11' in raised.before.read_text()
     assert '"" : 17' in raised.after.read_text()
     assert_close(run(trace, inputs)["y"], onnx_runtime(source, inputs)[0])
-    assert "failed to legalize" in build(trace.model, Recipe(stock=True)).failure.error
+    assert (
+        "Softmax (domain ai.onnx, opset 11)" in build(trace.model, Recipe(stock=True)).failure.error
+    )
 
 
 @pytest.mark.parametrize(

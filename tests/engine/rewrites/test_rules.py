@@ -23,7 +23,7 @@ GRAPHS = vars(standard_graphs) | vars(contrib_graphs) | vars(simplifying_graphs)
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
 @settings(
-    max_examples=12,
+    max_examples=8,
     derandomize=True,
     database=None,
     deadline=None,

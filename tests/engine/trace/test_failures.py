@@ -67,5 +67,5 @@ def test_timeout_in_the_middle_of_a_run():
 
 def test_an_op_that_iree_lacks_is_found_in_the_last_good_ir():
     failure = build(open_model(FILES / "contrib_gelu.onnxtxt"), Recipe(stock=True)).failure
-    assert "failed to legalize" in failure.error
-    assert "onnx.Gelu" in failure.before.read_text().splitlines()[failure.diagnostics[0].line - 1]
+    assert "Gelu (domain com.microsoft, opset 1) at node 'y'" in failure.error
+    assert "onnx.Gelu" in failure.before.read_text().splitlines()[failure.diagnostics[1].line - 1]
