@@ -11,6 +11,7 @@ _OWN = {
     "check-encodings": "Look for a kind of data tiling that IREE compiles wrongly",
     "pin-dimensions": "Give dynamic dimensions a fixed size",
     "onnx-pin-dimensions": "Give symbolic dimensions a fixed size",
+    "onnx-demote-f64": "Turn f64 into f32, in the inputs and outputs too",
     "onnx-pin-values": "Make constants of the inputs that decide a shape or an axis",
     "onnx-raise-opset": "Convert the graph to an opset that IREE lowers well",
     "onnx-infer-shapes": "Infer the type and shape of every value",

@@ -6,6 +6,7 @@ from passbench.engine.pipeline.onnx_loop import onnx_loop
 from passbench.engine.pipeline.pins import format_numbers, pinned_values
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import Options, Step
+from passbench.engine.pipeline.targets import DEMOTE_F64, demotes_f64
 
 # A protocol buffer holds no more than this, and IREE would keep several copies in memory.
 _HUGE_BYTES = 2**31
@@ -23,6 +24,8 @@ def import_steps(model: Model, recipe: Recipe) -> list[Step]:
         if model.deciders:
             values = tuple((k, format_numbers(v)) for k, v in pinned_values(model, recipe).items())
             steps.append(_own("onnx-pin-values", values, "It follows the pinned values."))
+        if model.has_f64 and demotes_f64(recipe.flags):
+            steps.append(_own("onnx-demote-f64", locked=f"It follows the flag {DEMOTE_F64}."))
         if model.contents.opset < OLDEST_OPSET:
             steps.append(_own("onnx-raise-opset", (("version", str(OLDEST_OPSET)),)))
         steps.append(onnx_loop(recipe))

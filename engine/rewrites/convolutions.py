@@ -38,13 +38,16 @@ def channels_last_conv(
     """A convolution becomes a matrix product, or a sum if it is depthwise, with channels last."""
     window, (features, depth, *_) = _window(x, weights, others), weights.static_shape
     require(group == 1 or (depth == 1 and features == group))
-    taps = window.taps(window.padded(x.move_axis(1, -1), channels_last=True), channels_last=True)
+    padded, size = window.padded(x.move_axis(1, -1), channels_last=True), math.prod(window.kernel)
     matrix = weights.transpose([*range(2, x.rank), 1, 0]).reshape([-1, features])
     if group == 1:
-        rows = op.concat(taps, -1)
-        y = (rows.reshape([-1, len(taps) * depth]) @ matrix).reshape([*rows.extents[:-1], features])
+        static = size > 1 and padded.is_static
+        rows = window.gathered(padded) if static else op.concat(window.taps(padded, True), -1)
+        positions = rows.extents[: x.rank - 1]
+        y = (rows.reshape([-1, size * depth]) @ matrix).reshape([*positions, features])
     else:
-        y = functools.reduce(op.Add, [tap * op.Gather(matrix, n) for n, tap in enumerate(taps)])
+        taps = enumerate(window.taps(padded, channels_last=True))
+        y = functools.reduce(op.Add, [tap * op.Gather(matrix, n) for n, tap in taps])
     return (y + bias if bias else y).move_axis(-1, 1)
 
 

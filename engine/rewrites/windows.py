@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from passbench.engine.rewrites.terms import END, Extent, Operand, Term, require
 
 
@@ -75,6 +77,18 @@ class Window:
             ends = [(index + 1 - size) * gap or END for index, size, gap in rows]
             taps.append(padded.op.Slice(padded, starts, ends, axes, self.strides))
         return taps
+
+    def gathered(self, padded: Term) -> Term:
+        """For static channels-last, the windows as [batch, *positions, element, channel]."""
+        batch, *sizes, channels = padded.static_shape
+        pixels = np.arange(math.prod(sizes)).reshape(sizes)
+        spans = [
+            (size - 1) * gap + 1 for size, gap in zip(self.kernel, self.dilations, strict=True)
+        ]
+        steps = tuple(slice(None, None, step) for step in (*self.strides, *self.dilations))
+        at = np.lib.stride_tricks.sliding_window_view(pixels, spans)[steps]
+        at = padded.op.constant(at.reshape(*at.shape[: len(sizes)], -1), np.int32, "windows")
+        return padded.op.Gather(padded.reshape([batch, -1, channels]), at, axis=1)
 
 
 def _same_padding(x: Term, axis: int, span: int, stride: int) -> Extent:

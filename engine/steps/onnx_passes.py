@@ -4,15 +4,25 @@ from dataclasses import replace
 
 import numpy as np
 import onnx
+from onnx.numpy_helper import from_array, to_array
 
 from passbench.engine.pipeline.options import OFF
 from passbench.engine.pipeline.pins import parse_numbers
 from passbench.engine.pipeline.steps import Step
 from passbench.engine.steps.compiler import Compiler
 from passbench.engine.steps.diagnostics import StepFailed
-from passbench.engine.steps.onnx_program import as_onnx, graphs_in, nodes_in
+from passbench.engine.steps.onnx_program import (
+    as_onnx,
+    graphs_in,
+    hold,
+    nodes_in,
+    tensors_in,
+    type_attributes_in,
+)
 from passbench.engine.steps.onnx_reader import inputs_of, shape_of
 from passbench.engine.steps.program import Program
+
+_FLOAT, _DOUBLE = onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE
 
 
 def pin_dimensions(step: Step, program: Program, compiler: Compiler) -> Program:
@@ -37,9 +47,30 @@ def pin_values(step: Step, program: Program, compiler: Compiler) -> Program:
         array = np.array(parse_numbers(values[tensor.name]), tensor.dtype)
         program.pinned[tensor.name] = array = array.reshape(-1 if tensor.shape else ())
         name = f"{tensor.name} (pinned)"
-        program.model.graph.initializer.append(onnx.numpy_helper.from_array(array, name))
+        program.model.graph.initializer.append(from_array(array, name))
         for node in nodes_in(program.model):
             node.input[:] = [name if each == tensor.name else each for each in node.input]
+    return program
+
+
+def demote_f64(step: Step, program: Program, compiler: Compiler) -> Program:
+    """IREE's own demotion leaves f64 in the signature of a Torch function, which then cannot run."""
+    program = as_onnx(program)
+    for graph in graphs_in(program.model):
+        for value in (*graph.input, *graph.output, *graph.value_info):
+            if value.type.tensor_type.elem_type == _DOUBLE:
+                value.type.tensor_type.elem_type = _FLOAT
+    for attribute in type_attributes_in(program.model):
+        attribute.i = _FLOAT if attribute.i == _DOUBLE else attribute.i
+    for tensor in tensors_in(program.model):
+        if tensor.data_type == _DOUBLE:
+            held = program.held(tensor)
+            wide = held.view("f8") if isinstance(held, np.ndarray) else to_array(held or tensor)
+            with np.errstate(over="ignore"):
+                narrow = wide.astype(np.float32).reshape(tensor.dims)
+            tensor.CopyFrom(from_array(narrow, tensor.name))
+            if held is not None:
+                hold(tensor, program.weights)
     return program
 
 

@@ -107,6 +107,12 @@ def tensors_in(model: onnx.ModelProto) -> Iterator[onnx.TensorProto]:
         yield from (attribute.t for attribute in node.attribute if attribute.HasField("t"))
 
 
+def type_attributes_in(model: onnx.ModelProto) -> Iterator[onnx.AttributeProto]:
+    """Those that give the element type of a node's result."""
+    attributes = (attribute for node in nodes_in(model) for attribute in node.attribute)
+    return (attribute for attribute in attributes if attribute.name in ("to", "dtype"))
+
+
 def nodes_in(model: onnx.ModelProto) -> Iterator[onnx.NodeProto]:
     def walk(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
         for node in nodes:

@@ -22,8 +22,8 @@ from passbench.engine.steps.onnx_program import (
     OnnxProgram,
     Weights,
     hold,
-    nodes_in,
     tensors_in,
+    type_attributes_in,
 )
 
 if TYPE_CHECKING:
@@ -84,8 +84,7 @@ def _size_of(tensor: onnx.TensorProto) -> int:
 
 
 def _computes_in_f64(model: onnx.ModelProto) -> bool:
-    attributes = (attribute for node in nodes_in(model) for attribute in node.attribute)
-    types = {attribute.i for attribute in attributes if attribute.name in ("to", "dtype")}
+    types = {attribute.i for attribute in type_attributes_in(model)}
     return onnx.TensorProto.DOUBLE in types | {tensor.data_type for tensor in tensors_in(model)}
 
 

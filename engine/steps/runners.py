@@ -25,6 +25,7 @@ _RUNNERS = {
     "jaxlib": "guest_passes:run_pass",
     "torch-to-tosa": "torch_to_tosa:convert",
     "onnx-pin-dimensions": "onnx_passes:pin_dimensions",
+    "onnx-demote-f64": "onnx_passes:demote_f64",
     "onnx-pin-values": "onnx_passes:pin_values",
     "onnx-raise-opset": "onnx_transform:raise_opset",
     "onnx-infer-shapes": "onnx_passes:infer_shapes",

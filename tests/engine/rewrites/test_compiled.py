@@ -143,9 +143,10 @@ def test_every_unsupported_op_is_reported_at_once(tmp_path):
 
 def test_weights_that_are_kept_apart_go_with_the_module(g, tmp_path):
     model, (expected,) = g.model(g.MatMul(g.x(2, 256), g.array(256, 256)))
-    model.graph.input.append(onnx.helper.make_tensor_value_info("w2", 1, [256, 256]))
+    # As in old files, the weights are listed as an input too.
+    model.graph.input.append(onnx.helper.make_tensor_value_info("w3", 1, [256, 256]))
     trace, _ = built(model, tmp_path, Recipe(weights="apart"))
-    assert_close(run(trace, g.inputs)["v3"], expected)
+    assert_close(run(trace, g.inputs)["v2"], expected)
     export_module(trace, tmp_path / "model.vmfb")
     assert (tmp_path / "model.vmfb").stat().st_size < 100_000 < trace.weights.stat().st_size
     np.save(tmp_path / "x.npy", g.inputs["x1"])
