@@ -36,6 +36,7 @@ class RewriteTable(QTreeWidget):
                 item.addChildren([QTreeWidgetItem([node]) for node in rewrite.nodes])
         for section in range(4):
             self.resizeColumnToContents(section)
+            self.setColumnWidth(section, self.columnWidth(section) + 12)
         # Room for the names of nodes, which show once a row is opened.
         self.setColumnWidth(0, max(self.columnWidth(0), 260))
 

@@ -15,6 +15,8 @@ from passbench.engine.errors import ModelError, PassbenchError
 from passbench.engine.jobs.worker import Returned
 
 _PR_SET_PDEATHSIG = 1
+# A worker is short-lived, and by default spends much of its start in the garbage collector.
+GC_THRESHOLD = 200_000
 
 
 def _end_with_parent(requests: int) -> None:
@@ -32,8 +34,7 @@ def _end_with_parent(requests: int) -> None:
 
 
 def main() -> None:
-    # By default, a fifth of the time that the libraries take to load goes to the collector.
-    gc.set_threshold(200_000)
+    gc.set_threshold(GC_THRESHOLD)
     task, args = pickle.load(sys.stdin.buffer)
     _end_with_parent(os.dup(0))
     # Whatever native code prints goes to the log, and not between our messages.

@@ -6,9 +6,6 @@ from pathlib import Path
 
 from passbench.engine.errors import InputError
 
-# IREE's lowerings assume the semantics of recent opsets, and reject many ops of older ones.
-OLDEST_OPSET = 17
-
 
 @dataclass(frozen=True)
 class Tensor:

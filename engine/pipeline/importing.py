@@ -1,7 +1,8 @@
 """The steps that take a model's file to MLIR. Passbench runs these itself."""
 
 from passbench.engine.errors import InputError
-from passbench.engine.model.model import OLDEST_OPSET, Model
+from passbench.engine.model.model import Model
+from passbench.engine.model.onnx_conventions import OLDEST_OPSET
 from passbench.engine.pipeline.onnx_loop import onnx_loop
 from passbench.engine.pipeline.pins import format_numbers, pinned_values
 from passbench.engine.pipeline.recipe import Recipe

@@ -9,17 +9,14 @@ import numpy as np
 import onnx_ir as ir
 from numpy.typing import DTypeLike
 
-from passbench.engine.rewrites.graph import Graph
-from passbench.engine.rewrites.inference import Shape, merge_into
-from passbench.engine.rewrites.terms import Extent, Operand, Term
-from passbench.engine.rewrites.values import (
+from passbench.engine.model.onnx_conventions import (
     REDUCTIONS,
     SOURCES,
-    bodies_of,
-    label_of,
-    shape_of,
-    sources_of,
 )
+from passbench.engine.rewrites.graph import Graph
+from passbench.engine.rewrites.shapes import Shape, merge_into
+from passbench.engine.rewrites.terms import Extent, Operand, Term
+from passbench.engine.rewrites.values import bodies_of, label_of, shape_of, sources_of
 
 
 class Builder:

@@ -5,6 +5,9 @@ import math
 import numpy as np
 import onnx_ir as ir
 
+from passbench.engine.model.onnx_conventions import (
+    SMALL_BYTES,
+)
 from passbench.engine.rewrites.builder import Builder
 from passbench.engine.rewrites.elements import elements_of
 from passbench.engine.rewrites.evaluation import evaluate
@@ -110,4 +113,4 @@ def _bytes(x: Term) -> int:
 
 def _name_for(op: Builder, operands: list[Term], index: int) -> str:
     largest = max(operands, key=_bytes)
-    return (largest if _bytes(largest) > 1024 else op.result(index)).value.name or "const"
+    return (largest if _bytes(largest) > SMALL_BYTES else op.result(index)).value.name or "const"

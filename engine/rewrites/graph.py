@@ -9,10 +9,14 @@ import onnx
 import onnx_ir as ir
 
 from passbench.engine.model.model import unnamed_dimension
-from passbench.engine.rewrites.held import HeldTensor, Store
-from passbench.engine.rewrites.inference import Inference, merge_into
-from passbench.engine.rewrites.values import (
+from passbench.engine.model.onnx_conventions import (
+    SMALL_BYTES,
     SOURCES,
+)
+from passbench.engine.rewrites.held import HeldTensor, Store
+from passbench.engine.rewrites.inference import Inference
+from passbench.engine.rewrites.shapes import merge_into
+from passbench.engine.rewrites.values import (
     Array,
     graphs_in,
     is_used,
@@ -21,8 +25,6 @@ from passbench.engine.rewrites.values import (
     shape_of,
     sources_of,
 )
-
-_SMALL_BYTES = 1024
 
 
 class Graph:
@@ -123,7 +125,7 @@ class Graph:
         """A value with this data, which becomes an initializer once a node in the graph uses it."""
         tensor = data if isinstance(data, ir.TensorProtocol) else ir.Tensor(data)
         key = None
-        if tensor.nbytes <= _SMALL_BYTES:
+        if tensor.nbytes <= SMALL_BYTES:
             key = (tensor.dtype, tensor.shape.numpy(), tensor.tobytes())
             if key in self._small:
                 return self._small[key]

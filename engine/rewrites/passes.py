@@ -2,7 +2,7 @@
 
 from onnx_ir.passes import common
 
-from passbench.engine.model.model import OLDEST_OPSET
+from passbench.engine.model.onnx_conventions import OLDEST_OPSET, SMALL_BYTES
 from passbench.engine.rewrites import constants, convolutions, opsets
 from passbench.engine.rewrites.canonicalize import borrowed, neutral, scales, shuffles, sinking
 from passbench.engine.rewrites.decompose import (
@@ -14,6 +14,7 @@ from passbench.engine.rewrites.decompose import (
     functions,
     indexing,
     integers,
+    normalizations,
     pooling,
     products,
     quantization,
@@ -39,6 +40,7 @@ DECOMPOSE = rules_in(
     elementwise,
     indexing,
     integers,
+    normalizations,
     pooling,
     products,
     quantization,
@@ -51,14 +53,13 @@ DECOMPOSE = rules_in(
     functions,
 )
 CANONICALIZE = rules_in(neutral, borrowed, scales, shuffles, sinking)
-_SHAPE_BYTES = 1024
 
 
 def decompose(graph: Graph) -> None:
     opsets.raise_opset(graph, OLDEST_OPSET)
     infer_shapes(graph)
     # A function's body is full of shape arithmetic, which would hide the shapes from later rules.
-    Sweep(DECOMPOSE, [*rules_in(constants), constants.folding(_SHAPE_BYTES)]).run(graph)
+    Sweep(DECOMPOSE, [*rules_in(constants), constants.folding(SMALL_BYTES)]).run(graph)
     graph.drop_unused_opsets()
 
 

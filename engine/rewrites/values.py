@@ -8,18 +8,17 @@ import numpy as np
 import onnx_ir as ir
 from numpy.typing import NDArray
 
+from passbench.engine.model.onnx_conventions import (
+    SOURCES,
+)
+
 Array = NDArray[Any]
 # A size is a number, the name of a dimension of the model's inputs, or unknown.
 Size = int | str | None
 
-SOURCES = "passbench.sources"
-MICROSOFT = "com.microsoft"
-REDUCTIONS = tuple(
-    f"Reduce{kind}" for kind in "L1 L2 LogSum LogSumExp Max Mean Min Prod Sum SumSquare".split()
-)
 RANDOM = frozenset(
-    ("Bernoulli", "Dropout", "Multinomial")
-    + tuple(f"Random{kind}{like}" for kind in ("Normal", "Uniform") for like in ("", "Like"))
+    "Bernoulli Dropout Multinomial RandomNormal RandomNormalLike RandomUniform "
+    "RandomUniformLike".split()
 )
 
 

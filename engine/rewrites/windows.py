@@ -87,8 +87,8 @@ class Window:
         ]
         steps = tuple(slice(None, None, step) for step in (*self.strides, *self.dilations))
         at = np.lib.stride_tricks.sliding_window_view(pixels, spans)[steps]
-        at = padded.op.constant(at.reshape(*at.shape[: len(sizes)], -1), np.int32, "windows")
-        return padded.op.Gather(padded.reshape([batch, -1, channels]), at, axis=1)
+        indices = padded.op.constant(at.reshape(*at.shape[: len(sizes)], -1), np.int32, "windows")
+        return padded.op.Gather(padded.reshape([batch, -1, channels]), indices, axis=1)
 
 
 def _same_padding(x: Term, axis: int, span: int, stride: int) -> Extent:

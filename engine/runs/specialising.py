@@ -41,9 +41,10 @@ def arguments_for(
     arrays = match_inputs(entry, inputs, dims, emit)
     for tensor, array in zip(tensors, arrays, strict=True):
         if tensor.name in pins and array.tobytes() != tensor.initial:
+            pinned, given = map(format_numbers, (pins[tensor.name], _numbers(array)))
             raise InputError(
-                f"This build is specialised on {tensor.name} = {format_numbers(pins[tensor.name])}, "
-                f"and the inputs have {format_numbers(_numbers(array))}. Pin that value and compile again."
+                f"This build is specialised on {tensor.name} = {pinned}, and the inputs have "
+                f"{given}. Pin that value and compile again."
             )
     return arrays
 

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 import onnx
 
 from passbench.engine.model.model import Tensor
+from passbench.engine.model.onnx_conventions import (
+    REDUCTIONS,
+)
 from passbench.engine.steps.onnx_program import nodes_in
 
-_REDUCTIONS = "L1 L2 LogSum LogSumExp Max Mean Min Prod Sum SumSquare".split()
 # By op, the operands that must be constants. Those of Reshape, Expand, Range and the like need not.
 _OPERANDS: dict[str, dict[int, str]] = {
-    **{f"Reduce{kind}": {1: "axes"} for kind in _REDUCTIONS},
+    **{kind: {1: "axes"} for kind in REDUCTIONS},
     **{kind: {1: "axis"} for kind in ("CumSum", "CumProd", "LogCumSumExp")},
     **{kind: {1: "axes"} for kind in ("Squeeze", "Unsqueeze")},
     "Slice": {3: "axes", 4: "steps"},
@@ -19,6 +21,7 @@ _OPERANDS: dict[str, dict[int, str]] = {
     "AffineGrid": {1: "size"},
     "Col2Im": {1: "image shape", 2: "block shape"},
     "DFT": {1: "length", 2: "axis"},
+    "MelWeightMatrix": {0: "number of bins", 1: "length"},
     "STFT": {3: "frame length"},
     # The width of its filter depends on them.
     "Resize with antialiasing": {2: "scales", 3: "sizes"},

@@ -10,6 +10,10 @@ from iree.compiler import ir
 from iree.compiler.extras import onnx_importer
 from numpy.typing import NDArray
 
+from passbench.engine.model.onnx_conventions import (
+    MICROSOFT,
+    SOURCES,
+)
 from passbench.engine.pipeline.steps import Step
 from passbench.engine.steps.compiler import Compiler
 from passbench.engine.steps.diagnostics import Findings, SourceNode, StepFailed
@@ -21,11 +25,10 @@ from passbench.engine.steps.parameters import load_of_parameter
 from passbench.engine.steps.program import Program
 from passbench.engine.steps.value_checks import check_argument
 
-_SOURCES = "passbench.sources"
 _DEFAULT_DOMAIN = ("", "ai.onnx")
 # IREE looks an op up by its name alone. These are the ones that it has of other domains.
 _FOREIGN = frozenset(
-    f"com.microsoft.{name}"
+    f"{MICROSOFT}.{name}"
     for name in "FusedMatMul GroupQueryAttention RotaryEmbedding SkipSimplifiedLayerNormalization "
     "QLinearAdd QLinearAveragePool QLinearConcat QLinearGlobalAveragePool QLinearLeakyRelu "
     "QLinearMul QLinearSigmoid".split()
@@ -75,7 +78,7 @@ _Description = tuple[tuple[str, ...], str, str, int]
 
 
 def _described(node: onnx.NodeProto, opsets: Mapping[str, int]) -> _Description:
-    recorded = next((entry.value for entry in node.metadata_props if entry.key == _SOURCES), "")
+    recorded = next((entry.value for entry in node.metadata_props if entry.key == SOURCES), "")
     names = json.loads(recorded) if recorded else [node.name or next(filter(None, node.output), "")]
     domain = "" if node.domain in _DEFAULT_DOMAIN else node.domain
     return tuple(names), node.op_type, domain or "ai.onnx", opsets.get(domain, 0)

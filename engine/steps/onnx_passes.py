@@ -54,7 +54,7 @@ def pin_values(step: Step, program: Program, compiler: Compiler) -> Program:
 
 
 def demote_f64(step: Step, program: Program, compiler: Compiler) -> Program:
-    """IREE's own demotion leaves f64 in the signature of a Torch function, which then cannot run."""
+    """IREE's own demotion leaves f64 in a Torch function's signature, which then cannot run."""
     program = as_onnx(program)
     for graph in graphs_in(program.model):
         for value in (*graph.input, *graph.output, *graph.value_info):

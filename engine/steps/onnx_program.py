@@ -13,8 +13,6 @@ from numpy.typing import NDArray
 from passbench.engine.steps.diagnostics import StepFailed
 from passbench.engine.steps.program import Program
 
-# Shape inference reads small tensors, such as the operand of a Reshape.
-SMALL_BYTES = 1024
 _WEIGHTS = re.compile(r'\["location": "#\d+"\]| ?\{(?:[-+.\w]+,){16,}[-+.\w]+\}')
 _STRUCTURE = ("name", "data_type", "dims")
 

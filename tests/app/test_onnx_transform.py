@@ -17,7 +17,8 @@ GELU = FILES / "contrib_gelu.onnxtxt"
 @pytest.fixture
 def summing(tmp_path):
     (path := tmp_path / "sum.onnxtxt").write_text("""<ir_version: 10, opset_import: ["": 18]>
-        g (float[3,3] x, int64[1] axes) => (float[3] y) { [total] y = ReduceSum<keepdims=0>(x, axes) }
+        g (float[3,3] x, int64[1] axes) => (float[3] y)
+        { [total] y = ReduceSum<keepdims=0>(x, axes) }
     """)
     np.savez(tmp_path / "in.npz", x=floats(3, 3), axes=[1])
     return path

@@ -11,10 +11,11 @@ import onnx
 import onnx_ir
 import onnxscript.optimizer
 
+from passbench.engine.jobs.child import GC_THRESHOLD
 from tests.engine.rewrites.transforming import Transform
 from tests.models.real_onnx import minilm
 
-ROUNDS = 5
+ROUNDS = 3
 
 
 def seconds(work):
@@ -44,10 +45,11 @@ def show(title, ratios):
 
 
 def main():
+    gc.set_threshold(GC_THRESHOLD)
     model = onnx.load(minilm(None)[0])
     ours(model), theirs(model)
     show("Over onnxscript", [ours(model) / theirs(model) for _ in range(ROUNDS)])
-    for copies in (2, 5, 10):
+    for copies in (3, 10):
         show(
             f"{copies} copies over one", [ours(model, copies) / ours(model) for _ in range(ROUNDS)]
         )

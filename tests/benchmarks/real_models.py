@@ -18,6 +18,7 @@ from tests.reference import onnx_runtime
 MODELS = {
     "minilm": real_onnx.minilm,
     "minilm-int8": real_onnx.quantized_minilm,
+    "minilm-optimized": real_onnx.optimized_minilm,
     "vit": real_onnx.vit,
     "whisper-encoder": real_onnx.whisper_encoder,
     "piper": real_onnx.piper,

@@ -1,4 +1,4 @@
-"""Real ONNX models, each with inputs: published ones, exported ones, and ONNX's own light graphs."""
+"""Real ONNX models, each with inputs: published, exported, and ONNX's own light graphs."""
 
 import math
 import warnings
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 from huggingface_hub import hf_hub_download
 
 from tests.reference import floats
@@ -23,6 +24,16 @@ def minilm(folder, file="model", batch=3, length=20):
 
 def quantized_minilm(folder, **sizes):
     return minilm(folder, "model_quantized", **sizes)
+
+
+def optimized_minilm(folder):
+    """As ONNX Runtime's optimizer saves it, with that runtime's own fused ops."""
+    path, inputs = minilm(folder)
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.optimized_model_filepath = str(folder / "optimized.onnx")
+    onnxruntime.InferenceSession(path, options)
+    return options.optimized_model_filepath, inputs
 
 
 def piper(folder):

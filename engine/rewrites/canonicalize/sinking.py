@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from passbench.engine.model.onnx_conventions import (
+    REDUCTIONS,
+)
 from passbench.engine.rewrites.builder import Builder
 from passbench.engine.rewrites.rules import Results, rule
 from passbench.engine.rewrites.terms import Term, require
-from passbench.engine.rewrites.values import REDUCTIONS
 
 _UNARY = (
     "Abs Cast Ceil Cos Elu Erf Exp Floor Gelu HardSigmoid HardSwish LeakyRelu Log Mish Neg Not "

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from passbench.engine.model.onnx_conventions import MICROSOFT
 from passbench.engine.rewrites.builder import Builder
 from passbench.engine.rewrites.decompose.elementwise import gelu_by_erf, gelu_by_tanh
 from passbench.engine.rewrites.rules import Results, rule
 from passbench.engine.rewrites.terms import Term, require
-from passbench.engine.rewrites.values import MICROSOFT, is_used
+from passbench.engine.rewrites.values import is_used
 
 # By activation, the attributes that its parameters stand for.
 _ACTIVATIONS = {

@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from passbench.engine.model.onnx_conventions import (
+    MICROSOFT,
+)
 from passbench.engine.rewrites.builder import Builder
 from passbench.engine.rewrites.decompose.contrib import embed_layer_norm
 from passbench.engine.rewrites.decompose.quantization import (
@@ -15,7 +18,6 @@ from passbench.engine.rewrites.decompose.quantization import (
 )
 from passbench.engine.rewrites.rules import Results, rule
 from passbench.engine.rewrites.terms import Term, require
-from passbench.engine.rewrites.values import MICROSOFT
 
 _UNARY = ("Sigmoid", "LeakyRelu", "GlobalAveragePool", "AveragePool", "ReduceMean")
 

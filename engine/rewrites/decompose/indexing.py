@@ -93,6 +93,24 @@ def depth_to_space(op: Builder, x: Term, *, blocksize: int, mode: str = "DCR") -
     return y.reshape([batch, depth, height * blocksize, width * blocksize])
 
 
+@rule("Reshape")
+def resolve_sizes(op: Builder, x: Term, shape: Term, *, allowzero: int = 0) -> Results:
+    """IREE works out a size of -1 only if it is a constant, so one from an input is done here."""
+    require(not op.result().is_static and _reads_an_input(shape))
+    if not allowzero:
+        same = [*x.extents, *[0] * shape.length(0)][: shape.length(0)]
+        shape = shape.equals(0).where(op.vector(same), shape)
+    others = (shape < 0).where(1, shape).reduce("Prod", [0], keep=True)
+    rest = op.Shape(x).reduce("Prod", [0], keep=True) // op.Max(others, [1])
+    return op.Reshape(x, (shape < 0).where(rest, shape), allowzero=1)
+
+
+def _reads_an_input(x: Term) -> bool:
+    if x.kind in ("Cast", "Concat", "Gather", "Slice", "Unsqueeze"):
+        return any(map(_reads_an_input, x.producer(x.kind)[0]))
+    return x.value.is_graph_input()
+
+
 @rule("Compress")
 def compress(op: Builder, x: Term, condition: Term, *, axis: int | None = None) -> Results:
     """Compress becomes a Gather of where the condition holds."""

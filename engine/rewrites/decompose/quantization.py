@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import onnx_ir as ir
 
+from passbench.engine.model.onnx_conventions import (
+    MICROSOFT,
+)
 from passbench.engine.rewrites.builder import Builder
 from passbench.engine.rewrites.rules import Results, rule
 from passbench.engine.rewrites.terms import Term, require
-from passbench.engine.rewrites.values import MICROSOFT
 from passbench.engine.rewrites.windows import Window
 
 _INTEGERS = ("int8", "uint8", "int16", "uint16", "int32")

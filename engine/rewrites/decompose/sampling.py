@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from passbench.engine.model.onnx_conventions import (
+    MICROSOFT,
+)
 from passbench.engine.rewrites.builder import Builder
 from passbench.engine.rewrites.decompose.resizing import cubic_weight
 from passbench.engine.rewrites.rules import Results, rule
 from passbench.engine.rewrites.terms import Term
-from passbench.engine.rewrites.values import MICROSOFT
 from passbench.engine.rewrites.windows import Window
 
 # Along one axis: the index of each neighbour of a point, and its weight.

@@ -191,6 +191,12 @@ def pad_by_index(g):
     return g.Pad(g.x(2, 4, 5, dynamic=[1]), pads, mode=g.pick("edge", "reflect", "wrap"))
 
 
+def resolve_sizes(g):
+    return g.Reshape(
+        g.x(2, 3, 4, dynamic=[0]), g.given(g.pick([-1, 4], [0, -1], [3, 2, 2, 2], [0, 0, -1, 2]))
+    )
+
+
 def compress(g):
     return g.Compress(g.x(4, 5), g.x(4, dtype=bool), axis=g.pick(None, 0, -1))
 

@@ -109,7 +109,7 @@ g (double[5] x, bfloat16[2,5] h) => (double[5] y, bfloat16[2,5] z) <bfloat16 two
 { e = Erf(x)  y = Tanh(e)  z = Mul(h, two) }"""
 
 
-def test_f64_stays_f64_unless_the_user_asks(tmp_path):
+def test_f64_and_bf16_keep_their_precision(tmp_path):
     model, x = onnx.parser.parse_model(DOUBLES), np.array([-7, -0.3, 1e-9, 0.7, 2.5])
     inputs = {"x": x, "h": floats(2, 5).astype(ml_dtypes.bfloat16)}
     expected = np.tanh([math.erf(number) for number in x])
@@ -118,8 +118,12 @@ def test_f64_stays_f64_unless_the_user_asks(tmp_path):
     np.testing.assert_allclose(outputs["y"], expected, rtol=1e-12, strict=True)
     np.testing.assert_array_equal(outputs["z"], inputs["h"] + inputs["h"], strict=True)
     assert "runs only on this operating system" in notes
-    demoted, _ = built(model, tmp_path, Recipe(flags=("--iree-input-demote-f64-to-f32=true",)))
-    assert_close(run(demoted, inputs)["y"], expected.astype(np.float32))
+
+
+def test_f64_becomes_f32_if_the_user_asks(g, tmp_path):
+    model, (expected,) = g.model(g.Add(g.x(200, dtype="f8"), g.array(200, dtype="f8")))
+    trace, _ = built(model, tmp_path, Recipe(flags=("--iree-input-demote-f64-to-f32=true",)))
+    assert_close(*run(trace, g.inputs).values(), expected.astype(np.float32))
 
 
 def test_every_unsupported_op_is_reported_at_once(tmp_path):

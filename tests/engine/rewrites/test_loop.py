@@ -1,4 +1,4 @@
-"""The whole transform on generated networks: the same outputs, and nothing left for a second run."""
+"""The whole transform on generated networks."""
 
 import random
 import re
