@@ -76,15 +76,15 @@ def old_resize(
     """Upsample, and Resize before opset 11, placed their samples from the corner."""
     require(factors or "scales" in old)
     factors = factors or op.constant(old["scales"], ir.DataType.FLOAT.numpy())
-    shrinks = factors.is_constant and (factors.array < 1).any()
-    return op.Resize(
-        x,
-        None,
-        factors,
-        mode=mode.replace("bilinear", "linear"),
-        coordinate_transformation_mode="asymmetric",
-        nearest_mode="ceil" if shrinks else "floor",
-    )
+    how = {
+        "mode": mode.replace("bilinear", "linear"),
+        "coordinate_transformation_mode": "asymmetric",
+    }
+    if mode == "nearest" and factors.is_constant and (factors.array < 1).any():
+        # An axis that shrinks rounds up, and one that grows rounds down.
+        x = op.Resize(x, None, factors.like(factors.array.clip(max=1)), nearest_mode="ceil", **how)
+        factors = factors.like(factors.array.clip(min=1))
+    return op.Resize(x, None, factors, nearest_mode="floor", **how)
 
 
 @rule(f"{_OLD}.Scan")

@@ -17,6 +17,8 @@ from tests.models.graphs import Maker
 
 
 def branch(g, x, other):
+    # ONNX Runtime loses the result of two Casts if a body is what reads it.
+    x = g.Abs(x)
     then, otherwise = (g.body([], lambda: [network(g, x, 2)]) for _ in "ab")
     condition = g.pick(g.given, np.array)(g.pick(True, False))
     return g.If(condition, then_branch=then, else_branch=otherwise)
@@ -89,8 +91,8 @@ def test_the_loop_keeps_the_outputs_and_a_second_run_changes_nothing(edits, seed
     assert not first.messages
     second = Transform(first.model).run(*edits)
     assert not second.fired
-    # Unknown sizes are numbered in the order in which they turn up.
-    texts = {re.sub(r"size\d+", "?", each.program.text()) for each in (first, second)}
+    # The names of unknown sizes depend on the order in which they turn up.
+    texts = {re.sub(r"size\d+|x1_0", "?", each.program.text()) for each in (first, second)}
     assert len(texts) == 1
 
 

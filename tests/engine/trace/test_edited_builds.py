@@ -78,7 +78,9 @@ def test_loops_repeat_until_nothing_changes_and_show_no_marks():
     assert not any(
         "iree.fixedpoint" in path.read_text() for path in {r.after for r in trace.results}
     )
-    loop = next(r.step for r in trace.results if r.round == 2).rpartition("/")[0]
+    loop = next(r.step for r in trace.results if r.round == 2 and "iree" in r.step).rpartition("/")[
+        0
+    ]
     short = build(trace.model, Recipe(edits=(Edit(loop, options=(("max-iterations", "1"),)),)))
     assert (short.failure.step, "no fixed point" in short.failure.error) == (loop, True)
 
