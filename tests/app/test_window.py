@@ -63,7 +63,7 @@ def test_nothing_can_be_dropped_into_a_read_only_phase(user):
 def test_unchanged_steps_are_hidden_and_arrow_keys_walk_the_others(user, qtbot):
     user.drop(MLP)
     changed = [r.step for r in user.trace.results if r.state is State.CHANGED]
-    changed.sort(key=user.step_ids().index)
+    changed = [step for step in changed if step.startswith("input/")]
     user.click_step(changed[3])
     qtbot.keyClick(user.passes.tree, Qt.Key.Key_Down)
     assert user.passes.current == changed[4]
