@@ -1,4 +1,4 @@
-"""An ONNX model of 2.3 GB through `passbench run`: its error, and peak memory over its size.
+"""An ONNX model of 2.4 GB through `passbench run`: its error, and peak memory over its size.
 
 python -m tests.benchmarks.huge_model
 """
