@@ -21,9 +21,10 @@ def import_steps(model: Model, recipe: Recipe) -> list[Step]:
         return steps + ([] if late_steps(model, recipe) else _pin_steps(model, recipe))
     if pins := tuple((name, str(size)) for name, size in recipe.dims if name in model.dimensions):
         steps.append(_own("onnx-pin-dimensions", pins, _PINNED))
+    pinned = pinned_values(model, recipe)
     if not recipe.stock:
         if model.deciders:
-            values = tuple((k, format_numbers(v)) for k, v in pinned_values(model, recipe).items())
+            values = tuple((k, format_numbers(v)) for k, v in pinned.items())
             steps.append(_own("onnx-pin-values", values, "It follows the pinned values."))
         if model.has_f64 and demotes_f64(recipe.flags):
             steps.append(_own("onnx-demote-f64", locked=f"It follows the flag {DEMOTE_F64}."))
@@ -33,7 +34,7 @@ def import_steps(model: Model, recipe: Recipe) -> list[Step]:
     steps.append(_own("onnx-infer-shapes", (("data-prop", "true"),)))
     switches = {
         "mend": not recipe.stock,
-        "check-values": recipe.route == "torch" and bool(pinned_values(model, recipe)),
+        "check-values": recipe.route == "torch" and bool(pinned),
         "weights-apart": weights_are_apart(model, recipe),
     }
     options = tuple((name, "true") for name, on in switches.items() if on)

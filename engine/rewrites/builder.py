@@ -9,10 +9,7 @@ import numpy as np
 import onnx_ir as ir
 from numpy.typing import DTypeLike
 
-from passbench.engine.model.onnx_conventions import (
-    REDUCTIONS,
-    SOURCES,
-)
+from passbench.engine.model.onnx_conventions import REDUCTIONS, SOURCES
 from passbench.engine.rewrites.graph import Graph
 from passbench.engine.rewrites.shapes import Shape, merge_into
 from passbench.engine.rewrites.terms import Extent, Operand, Term
@@ -56,10 +53,13 @@ class Builder:
     def add(self, node: ir.Node) -> list[Term]:
         for value in node.outputs:
             value.name = self.graph.fresh_name(f"{self._stem}_{node.op_type.lower()}")
+        self._append(node)
+        return [Term(self, value) for value in node.outputs]
+
+    def _append(self, node: ir.Node) -> None:
         node.meta["new"] = True
         self.nodes.append(node)
         self.graph.inference.infer(node)
-        return [Term(self, value) for value in node.outputs]
 
     @functools.cached_property
     def _stem(self) -> str:
@@ -128,9 +128,7 @@ class Builder:
         values += [None] * (len(body.inputs) - len(values))
         copies = dict(zip(body.inputs, values, strict=False))
         for node in self._copied_nodes(body, copies):
-            node.meta["new"] = True
-            self.nodes.append(node)
-            self.graph.inference.infer(node)
+            self._append(node)
         return [Term(self, copies.get(value) or value) for value in body.outputs]
 
     def _copied_nodes(
@@ -153,7 +151,7 @@ class Builder:
                 num_outputs=len(node.outputs),
                 name="",
             )
-            if self.node.graph is not None and bodies_of(self.node):
+            if bodies_of(self.node):
                 copy.name = self.graph.fresh_name(label_of(node))
                 copy.metadata_props[SOURCES] = json.dumps(sources_of(node))
             for old, new in zip(node.outputs, copy.outputs, strict=True):

@@ -5,9 +5,7 @@ import math
 import numpy as np
 import onnx_ir as ir
 
-from passbench.engine.model.onnx_conventions import (
-    SMALL_BYTES,
-)
+from passbench.engine.model.onnx_conventions import SMALL_BYTES
 from passbench.engine.rewrites.builder import Builder
 from passbench.engine.rewrites.elements import elements_of
 from passbench.engine.rewrites.evaluation import evaluate

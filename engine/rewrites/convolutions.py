@@ -7,10 +7,7 @@ from typing import Any
 from passbench.engine.rewrites.builder import Builder
 from passbench.engine.rewrites.rules import Results, rule
 from passbench.engine.rewrites.terms import Term, require
-from passbench.engine.rewrites.windows import Window
-
-# Each element of a kernel becomes a node.
-_MOST_TAPS = 128
+from passbench.engine.rewrites.windows import MOST_TAPS, Window
 
 
 @rule("Conv")
@@ -57,7 +54,7 @@ def channels_last_pool(
 ) -> Results:
     """Pooling between two convolutions keeps their layout."""
     require(x.kind == "Transpose" and x.is_float and len(op.node.outputs) == 1)
-    require(math.prod(kernel_shape) <= _MOST_TAPS)
+    require(math.prod(kernel_shape) <= MOST_TAPS)
     window = Window.of(x, kernel_shape, **others)
     padded = window.padded(x.move_axis(1, -1), -math.inf, channels_last=True)
     return op.Max(*window.taps(padded, channels_last=True)).move_axis(-1, 1)
@@ -71,9 +68,8 @@ def channels_last_mean(op: Builder, x: Term) -> Results:
 
 
 def _window(x: Term, weights: Term, attributes: dict[str, Any]) -> Window:
-    kernel = weights.static_shape[2:]
-    require(math.prod(kernel) <= _MOST_TAPS)
-    return Window.of(x, **{"kernel_shape": kernel, **attributes})
+    require(math.prod(weights.static_shape[2:]) <= MOST_TAPS)
+    return Window.of_conv(x, weights, **attributes)
 
 
 def _as_product(

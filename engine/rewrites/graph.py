@@ -9,10 +9,7 @@ import onnx
 import onnx_ir as ir
 
 from passbench.engine.model.model import unnamed_dimension
-from passbench.engine.model.onnx_conventions import (
-    SMALL_BYTES,
-    SOURCES,
-)
+from passbench.engine.model.onnx_conventions import SMALL_BYTES, SOURCES
 from passbench.engine.rewrites.held import HeldTensor, Store
 from passbench.engine.rewrites.inference import Inference
 from passbench.engine.rewrites.shapes import merge_into

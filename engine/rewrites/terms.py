@@ -168,6 +168,10 @@ class Term:
     def slice(self, axis: int, start: Extent, end: Extent = END, step: int = 1) -> "Term":
         return self.op.Slice(self, self.op.vector([start]), self.op.vector([end]), [axis], [step])
 
+    def reversed(self, axis: int) -> "Term":
+        last = self.op.term(self.extent(axis)) - 1
+        return self.op.Gather(self, last - self.op.count(self.extent(axis)), axis=axis)
+
     def pad(self, before: Sequence[Extent], after: Sequence[Extent], fill: Operand = 0) -> "Term":
         """Pads the last axes, as many as `before` has entries."""
         zeros = [0] * (self.rank - len(before))

@@ -8,9 +8,7 @@ import numpy as np
 import onnx_ir as ir
 from numpy.typing import NDArray
 
-from passbench.engine.model.onnx_conventions import (
-    SOURCES,
-)
+from passbench.engine.model.onnx_conventions import SOURCES
 
 Array = NDArray[Any]
 # A size is a number, the name of a dimension of the model's inputs, or unknown.

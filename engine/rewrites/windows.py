@@ -10,6 +10,9 @@ import numpy as np
 
 from passbench.engine.rewrites.terms import END, Extent, Operand, Term, require
 
+# The largest kernel to take apart, since each of its elements becomes a node.
+MOST_TAPS = 128
+
 
 @dataclass(frozen=True)
 class Window:
@@ -54,9 +57,15 @@ class Window:
                 overhang[axis] = (last if last < start else last - stride) - room
         return Window(list(kernel_shape), list(strides), list(dilations), before, after, overhang)
 
+    @staticmethod
+    def of_conv(x: Term, weights: Term, **attributes: Any) -> "Window":
+        """A convolution may leave its kernel's shape to its weights."""
+        return Window.of(x, **{"kernel_shape": weights.static_shape[2:], **attributes})
+
     @property
-    def pads_nothing(self) -> bool:
-        return all(size == 0 for size in (*self.before, *self.after, *self.overhang))
+    def spans(self) -> list[int]:
+        """How far the dilated kernel reaches along each axis."""
+        return [(size - 1) * gap + 1 for size, gap in zip(self.kernel, self.dilations, strict=True)]
 
     def padded(self, x: Term, fill: Operand = 0, channels_last: bool = False) -> Term:
         after = [a + b if b > 0 else a for a, b in zip(self.after, self.overhang, strict=True)]
@@ -82,11 +91,8 @@ class Window:
         """For static channels-last, the windows as [batch, *positions, element, channel]."""
         batch, *sizes, channels = padded.static_shape
         pixels = np.arange(math.prod(sizes)).reshape(sizes)
-        spans = [
-            (size - 1) * gap + 1 for size, gap in zip(self.kernel, self.dilations, strict=True)
-        ]
         steps = tuple(slice(None, None, step) for step in (*self.strides, *self.dilations))
-        at = np.lib.stride_tricks.sliding_window_view(pixels, spans)[steps]
+        at = np.lib.stride_tricks.sliding_window_view(pixels, self.spans)[steps]
         indices = padded.op.constant(at.reshape(*at.shape[: len(sizes)], -1), np.int32, "windows")
         return padded.op.Gather(padded.reshape([batch, -1, channels]), indices, axis=1)
 

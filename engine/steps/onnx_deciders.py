@@ -6,9 +6,7 @@ from collections.abc import Sequence
 import onnx
 
 from passbench.engine.model.model import Tensor
-from passbench.engine.model.onnx_conventions import (
-    REDUCTIONS,
-)
+from passbench.engine.model.onnx_conventions import REDUCTIONS
 from passbench.engine.steps.onnx_program import nodes_in
 
 # By op, the operands that must be constants. Those of Reshape, Expand, Range and the like need not.

@@ -10,10 +10,7 @@ from iree.compiler import ir
 from iree.compiler.extras import onnx_importer
 from numpy.typing import NDArray
 
-from passbench.engine.model.onnx_conventions import (
-    MICROSOFT,
-    SOURCES,
-)
+from passbench.engine.model.onnx_conventions import MICROSOFT, SOURCES
 from passbench.engine.pipeline.steps import Step
 from passbench.engine.steps.compiler import Compiler
 from passbench.engine.steps.diagnostics import Findings, SourceNode, StepFailed

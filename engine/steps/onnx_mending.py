@@ -80,7 +80,7 @@ def _loop(op: Any) -> None:
         trip, _, *tensors = body.arguments
         # The body runs only while the condition holds, and so no tensor has to carry that.
         scalars = ((count, trip), (flag, number(i1, 1)))
-        wrapped = [_made("tensor.from_elements", _type_of(like), x) for like, x in scalars]
+        wrapped = [_made("tensor.from_elements", builtin_type_of(like), x) for like, x in scalars]
         for argument, value in zip(source.arguments, (*wrapped, *tensors), strict=True):
             argument.replace_all_uses_with(_as_torch(value, argument))
         for each in inner:
@@ -111,19 +111,19 @@ def _builtin(sizes: str, element: str) -> Any:
     return ir.Type.parse(f"tensor<{shape}{element.lstrip('su')}>")
 
 
-def _type_of(torch: Any) -> Any:
+def builtin_type_of(torch: Any) -> Any:
     match = _TENSOR.fullmatch(str(torch.type))
     assert match
     return _builtin(*match.groups())
 
 
 def _as_builtin(torch: Any, like: Any = None) -> Any:
-    value = _made("torch_c.to_builtin_tensor", _type_of(torch), torch)
-    return value if like is None else _made("tensor.cast", _type_of(like), value)
+    value = _made("torch_c.to_builtin_tensor", builtin_type_of(torch), torch)
+    return value if like is None else _made("tensor.cast", builtin_type_of(like), value)
 
 
 def _as_torch(builtin: Any, like: Any) -> Any:
-    value = _made("tensor.cast", _type_of(like), builtin)
+    value = _made("tensor.cast", builtin_type_of(like), builtin)
     return _made("torch_c.from_builtin_tensor", like.type, value)
 
 

@@ -16,9 +16,7 @@ from passbench.engine.errors import InputError
 from passbench.engine.files import read_text
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.model import Contents, Entry, Source, Tensor, unnamed_dimension
-from passbench.engine.model.onnx_conventions import (
-    SMALL_BYTES,
-)
+from passbench.engine.model.onnx_conventions import SMALL_BYTES
 from passbench.engine.steps.onnx_deciders import deciders_of
 from passbench.engine.steps.onnx_program import (
     OnnxProgram,

@@ -7,6 +7,7 @@ from iree.compiler import ir
 from numpy.typing import NDArray
 
 from passbench.engine.pipeline.pins import format_numbers
+from passbench.engine.steps.onnx_mending import builtin_type_of
 
 _INVALID_ARGUMENT = 3
 
@@ -14,9 +15,9 @@ _INVALID_ARGUMENT = 3
 def check_argument(argument: Any, name: str, pinned: NDArray[Any]) -> None:
     """Put the check at the start of the function. An assertion would not do: IREE strips those."""
     torch_type = str(argument.type)
-    sizes, _, element = torch_type.removeprefix("!torch.vtensor<[")[:-1].partition("],")
-    element = element.lstrip("su")
-    tensor = f"tensor<{sizes}{'x' * bool(sizes)}{element}>"
+    with argument.context, ir.Location.unknown():
+        tensor = builtin_type_of(argument)
+    element = str(tensor.element_type)
     compare = "arith.cmpf oeq" if "f" in element else "arith.cmpi eq"
     text = f"This build is specialised on {name} = {format_numbers(tuple(pinned.ravel().tolist()))}"
     message = "".join(f"\\{byte:02X}" for byte in text.encode())
@@ -33,7 +34,7 @@ def check_argument(argument: Any, name: str, pinned: NDArray[Any]) -> None:
         "%ok = arith.constant 0 : i32",
         f"%invalid = arith.constant {_INVALID_ARGUMENT} : i32",
     ]
-    if sizes == "?":
+    if not tensor.has_static_shape:
         lines += [
             "%axis = arith.constant 0 : index",
             f"%count = arith.constant {pinned.size} : index",
@@ -44,7 +45,7 @@ def check_argument(argument: Any, name: str, pinned: NDArray[Any]) -> None:
         literal = f"{number:.17e}" if isinstance(number, float) else json.dumps(int(number))
         lines += [
             f"%at{index} = arith.constant {index} : index",
-            f"%is{index} = tensor.extract %given[{f'%at{index}' * bool(sizes)}] : {tensor}",
+            f"%is{index} = tensor.extract %given[{f'%at{index}' * tensor.rank}] : {tensor}",
             f"%pin{index} = arith.constant {literal} : {element}",
             *check(index, f"{compare}, %is{index}, %pin{index} : {element}"),
         ]

@@ -73,8 +73,8 @@ def _known_results(stages: list[Stage], cache: Cache) -> list[list[StepResult]]:
     known = []
     for stage in stages:
         results: list[StepResult] | None = cache.value(stage.key)
-        files = [file for r in results or () for file in (r.after, r.weights) if file]
-        if not results or not all(cache.find(file.name) == file for file in files):
+        files = [r.after for r in results or ()] + [r.weights for r in results or () if r.weights]
+        if not results or not all(file and cache.find(file.name) == file for file in files):
             break
         known.append(results)
     return known

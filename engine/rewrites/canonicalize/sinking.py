@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from passbench.engine.model.onnx_conventions import (
-    REDUCTIONS,
-)
+from passbench.engine.model.onnx_conventions import REDUCTIONS
 from passbench.engine.rewrites.builder import Builder
 from passbench.engine.rewrites.rules import Results, rule
 from passbench.engine.rewrites.terms import Term, require

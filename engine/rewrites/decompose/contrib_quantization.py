@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from passbench.engine.model.onnx_conventions import (
-    MICROSOFT,
-)
+from passbench.engine.model.onnx_conventions import MICROSOFT
 from passbench.engine.rewrites.builder import Builder
 from passbench.engine.rewrites.decompose.contrib import embed_layer_norm
 from passbench.engine.rewrites.decompose.quantization import (

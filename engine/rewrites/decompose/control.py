@@ -32,7 +32,7 @@ def scan(
     for index, axis in enumerate(scan_input_axes):
         sequences[index] = sequences[index].move_axis(axis, 0)
     for index in np.flatnonzero(scan_input_directions).tolist():
-        sequences[index] = _reversed(sequences[index])
+        sequences[index] = sequences[index].reversed(0)
     trips = sequences[0].extent(0)
 
     def step(at: Term | int, states: Sequence[Term]) -> list[Term]:
@@ -58,7 +58,7 @@ def scan(
         )
         states, stacked = results[:carried], results[carried:]
     for index in np.flatnonzero(scan_output_directions).tolist():
-        stacked[index] = _reversed(stacked[index])
+        stacked[index] = stacked[index].reversed(0)
     for index, axis in enumerate(scan_output_axes):
         stacked[index] = stacked[index].move_axis(0, axis)
     return [*states, *stacked]
@@ -106,7 +106,3 @@ def _loop(
     shapes = [(), (), *shapes, *(each.shape for each in buffers)]
     types = [(each.type, shape) for each, shape in zip(operands, shapes, strict=True)]
     return op.several(len(operands) - 2, "Loop", *operands, body=op.body(types, body))
-
-
-def _reversed(x: Term) -> Term:
-    return x.op.Gather(x, (x.op.term(x.extent(0)) - 1) - x.op.count(x.extent(0)))

@@ -10,9 +10,7 @@ from passbench.engine.rewrites.builder import Builder
 from passbench.engine.rewrites.rules import Results, rule
 from passbench.engine.rewrites.terms import Extent, Term, require
 from passbench.engine.rewrites.values import is_used
-from passbench.engine.rewrites.windows import Window
-
-_MOST_TAPS = 128
+from passbench.engine.rewrites.windows import MOST_TAPS, Window
 
 
 @rule("AveragePool")
@@ -70,7 +68,7 @@ def max_pool_indices(
     op: Builder, x: Term, *, kernel_shape: list[int], storage_order: int = 0, **others: Any
 ) -> Results:
     """IREE counts MaxPool's indices within a channel, and ONNX within the whole tensor."""
-    require(any(map(is_used, op.node.outputs[1:])) and math.prod(kernel_shape) <= _MOST_TAPS)
+    require(any(map(is_used, op.node.outputs[1:])) and math.prod(kernel_shape) <= MOST_TAPS)
     window, spatial = Window.of(x, kernel_shape, **others), list(range(2, x.rank))
     index = op.constant(0)
     for axis in [0, 1, *(reversed(spatial) if storage_order else spatial)]:

@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 import onnx_ir as ir
 
-from passbench.engine.model.onnx_conventions import (
-    MICROSOFT,
-)
+from passbench.engine.model.onnx_conventions import MICROSOFT
 from passbench.engine.rewrites.builder import Builder
 from passbench.engine.rewrites.rules import Results, rule
 from passbench.engine.rewrites.terms import Term, require
@@ -95,8 +93,8 @@ def integer_conv(
     **others: Any,
 ) -> Results:
     """ConvInteger becomes an integer matrix product with a copy of its windows."""
-    features, depth, *kernel = weights.static_shape
-    window = Window.of(x, **{"kernel_shape": kernel, **others})
+    features, depth, *_ = weights.static_shape
+    window = Window.of_conv(x, weights, **others)
     taps = window.taps(window.padded(x, x_zero.reshape([]) if x_zero else 0))
     batch, _, *positions = taps[0].extents
     columns = op.stack(taps, 2).reshape([batch, group, depth * len(taps), -1])

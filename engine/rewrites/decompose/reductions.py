@@ -54,8 +54,7 @@ def last_extreme(
     """IREE miscounts the last of equal extremes along a dynamic axis, so the axis is reversed."""
     require(select_last_index and not isinstance(x.shape[axis], int))
     last = op.term(x.extent(axis)) - 1
-    backwards = op.Gather(x, last - op.count(x.extent(axis)), axis=axis)
-    return last.reshape([]) - op.same(backwards, select_last_index=0)[0]
+    return last.reshape([]) - op.same(x.reversed(axis), select_last_index=0)[0]
 
 
 def axes_of(x: Term, axes: Term | None, attributes: dict[str, Any]) -> list[int]:

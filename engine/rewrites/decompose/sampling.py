@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from passbench.engine.model.onnx_conventions import (
-    MICROSOFT,
-)
+from passbench.engine.model.onnx_conventions import MICROSOFT
 from passbench.engine.rewrites.builder import Builder
 from passbench.engine.rewrites.decompose.resizing import cubic_weight
 from passbench.engine.rewrites.rules import Results, rule
@@ -124,7 +122,7 @@ def deform_conv(
     **others: Any,
 ) -> Results:
     """DeformConv becomes gathers of its displaced windows, and a matrix product."""
-    window = Window.of(x, **{"kernel_shape": weights.static_shape[2:], **others})
+    window = Window.of_conv(x, weights, **others)
     rank, taps, positions = len(window.kernel), math.prod(window.kernel), offsets.static_shape[2:]
     shifts = offsets.widened().reshape([-1, 1, taps, rank, math.prod(positions)])
     in_kernel, in_image = (

@@ -26,7 +26,7 @@ def conv_transpose(
     **others: Any,
 ) -> Results:
     """ConvTranspose becomes a Conv with one output channel for each phase of its stride."""
-    window = Window.of(x, **{"kernel_shape": weights.static_shape[2:], **others})
+    window = Window.of_conv(x, weights, **others)
     rank, features = len(window.kernel), weights.length(1) * group
     kernels = _phase_kernels(weights, window, group)
     reach = [size - 1 for size in kernels.static_shape[2:]]
@@ -37,8 +37,7 @@ def conv_transpose(
     y = y.reshape(
         [batch, features, *(n * s for n, s in zip(positions, window.strides, strict=True))]
     )
-    for n, stride in enumerate(window.strides):
-        span = (window.kernel[n] - 1) * window.dilations[n] + 1
+    for n, (stride, span) in enumerate(zip(window.strides, window.spans, strict=True)):
         extra = output_padding[n] if output_padding else 0
         before, after = window.before[n], window.after[n]
         if output_shape or auto_pad.startswith("SAME"):
@@ -63,7 +62,7 @@ def _phase_kernels(weights: Term, window: Window, group: int) -> Term:
     for n, (size, stride, gap) in enumerate(
         zip(window.kernel, window.strides, window.dilations, strict=True)
     ):
-        count = math.ceil(((size - 1) * gap + 1) / stride)
+        count = math.ceil(window.spans[n] / stride)
         at = np.arange(stride)[:, None] + np.arange(count)[::-1] * stride
         # The index `size` picks the zero that is padded on.
         at = np.where((at % gap == 0) & (at // gap < size), at // gap, size).ravel()
@@ -82,11 +81,7 @@ def col2im(op: Builder, x: Term, image: Term, block: Term, **attributes: Any) ->
     """Col2Im becomes a ConvTranspose whose kernel puts each row in its place."""
     window, size = Window.of(x, block.ints, **attributes), math.prod(block.ints)
     room = [
-        length
-        + window.before[n]
-        + window.after[n]
-        - (window.kernel[n] - 1) * window.dilations[n]
-        - 1
+        length + window.before[n] + window.after[n] - window.spans[n]
         for n, length in enumerate(image.ints)
     ]
     positions = [each // stride + 1 for each, stride in zip(room, window.strides, strict=True)]

@@ -4,9 +4,7 @@ import pytest
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
-from passbench.engine.model.onnx_conventions import (
-    OLDEST_OPSET,
-)
+from passbench.engine.model.onnx_conventions import OLDEST_OPSET
 from passbench.engine.rewrites import constants, convolutions, opsets, passes
 from passbench.engine.rewrites.rules import Sweep, rules_in
 from passbench.engine.steps.onnx_transform import RewrittenProgram
