@@ -4,7 +4,9 @@ import sys
 
 
 def main() -> None:
-    from passbench.app.commands import COMMANDS, application
+    # Importing a module of commands adds them to the program.
+    from passbench.app import commands, speed_commands  # noqa: F401
+    from passbench.app.command_line import COMMANDS, application
 
     args = sys.argv[1:]
     if not args or args[0] not in (*COMMANDS, "--help", "-h", "--version"):

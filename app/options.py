@@ -3,13 +3,14 @@
 import functools
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from passbench.engine import Control, InputError, Recipe, load_recipe, open_model, plan
+from passbench.engine import Control, InputError, ModelError, Recipe, load_recipe, open_model, plan
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.edits import EditedPipeline, Edits
 from passbench.engine.pipeline.pins import parse_numbers
@@ -17,7 +18,7 @@ from passbench.engine.pipeline.recipe import WEIGHTS, Numbers
 from passbench.engine.pipeline.routes import ROUTES
 from passbench.engine.pipeline.targets import TARGETS
 from passbench.engine.runs.arrays import Array, load_arrays
-from passbench.engine.runs.devices import device_uri, target_for_device
+from passbench.engine.runs.devices import device_uri, recipe_for, survey_devices, target_for_device
 from passbench.engine.runs.specialising import specialised
 
 
@@ -28,7 +29,10 @@ def _option(flag: str, metavar: str | None, help: str) -> Any:
 @dataclass(frozen=True)
 class Options:
     target: Annotated[str | None, _option("--target", "|".join(TARGETS), "Default: cpu.")] = None
-    arch: Annotated[str | None, _option("--arch", "NAME", "A CPU or GPU architecture.")] = None
+    arch: Annotated[
+        str | None,
+        _option("--arch", "NAME", "Such as x86-64-v3, aarch64, riscv64, sm_86 or gfx942."),
+    ] = None
     route: Annotated[
         str | None, _option("--route", "|".join(ROUTES), "For PyTorch and ONNX. Default: torch.")
     ] = None
@@ -123,6 +127,10 @@ class Options:
             values=tuple((dict(recipe.values) | values).items()),
             weights=self.weights or recipe.weights,
         )
+        if self.device and target in ("cuda", "hip"):
+            # Code for a GPU can be compiled without it.
+            with suppress(ModelError):
+                recipe = recipe_for(survey_devices(control).find(self.device), recipe)
         if model.deciders and self.arrays is not None:
             recipe = specialised(model, recipe, self.arrays)
         for text in self.settings or ():

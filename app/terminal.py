@@ -1,21 +1,31 @@
 """Progress and messages on standard error."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from passbench.engine.jobs.control import Control, Note
+from passbench.engine.jobs.control import Control, Listener, Note
+from passbench.engine.measuring.reports import rounded
 from passbench.engine.pipeline.ordering import order_warnings
 from passbench.engine.steps.diagnostics import Lowering
 from passbench.engine.trace.results import Planned, StepResult, StepStarted
+from passbench.engine.tuning.progress import Tried, Trying
 
 _console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 def say(text: str) -> None:
     _console.print(text)
+
+
+def show_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """On standard output, with the first column to the left and the others to the right."""
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    for first, *others in (header, *rows):
+        cells = (cell.rjust(width) for cell, width in zip(others, widths[1:], strict=True))
+        print(first.ljust(widths[0]), *cells, sep="  ")
 
 
 def _print_lowerings(lowerings: tuple[Lowering, ...]) -> None:
@@ -25,7 +35,9 @@ def _print_lowerings(lowerings: tuple[Lowering, ...]) -> None:
 
 
 @contextmanager
-def reporting(activity: str, timeout: float | None) -> Iterator[Control]:
+def reporting(
+    activity: str, timeout: float | None, also: Listener | None = None
+) -> Iterator[Control]:
     """A control whose events become messages and, on a terminal, a progress bar."""
     progress = Progress(
         BarColumn(),
@@ -40,7 +52,14 @@ def reporting(activity: str, timeout: float | None) -> Iterator[Control]:
     positions: dict[str, tuple[int, str]] = {}
 
     def listen(event: object) -> None:
-        if isinstance(event, Note):
+        if also:
+            also(event)
+        if isinstance(event, Trying):
+            progress.update(task, total=None, description=event.title)
+        elif isinstance(event, Tried):
+            latency = f"{rounded(1000 * event.latency)} ms, " if event.latency else ""
+            say(f"{event.seconds:4.0f} s  {event.title}: {latency}{event.outcome}")
+        elif isinstance(event, Note):
             say(f"note: {event.text}")
         elif isinstance(event, Planned):
             steps = list(event.plan.pipeline.walk())

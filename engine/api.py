@@ -11,16 +11,18 @@ from passbench.engine.jobs.control import Control
 from passbench.engine.model.opening import open_model
 from passbench.engine.pipeline.file import load_recipe, save_recipe
 from passbench.engine.pipeline.planning import plan
-from passbench.engine.pipeline.recipe import Edit, Recipe
+from passbench.engine.pipeline.recipe import Edit, KernelEdit, Recipe
 from passbench.engine.runs.running import run
 from passbench.engine.trace.building import build
 from passbench.engine.trace.export import export_module, export_trace
+from passbench.engine.tuning.search import tune
 
 __all__ = [
     "Cancelled",
     "Control",
     "Edit",
     "InputError",
+    "KernelEdit",
     "ModelError",
     "PassbenchError",
     "Recipe",
@@ -33,4 +35,5 @@ __all__ = [
     "plan",
     "run",
     "save_recipe",
+    "tune",
 ]

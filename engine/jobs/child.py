@@ -5,11 +5,13 @@ import gc
 import importlib
 import os
 import pickle
+import queue
 import signal
 import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, BinaryIO
 
 from passbench.engine.errors import ModelError, PassbenchError
 from passbench.engine.jobs.worker import Returned
@@ -19,14 +21,22 @@ _PR_SET_PDEATHSIG = 1
 GC_THRESHOLD = 200_000
 
 
-def _end_with_parent(requests: int) -> None:
-    def wait_for_end_of_file() -> None:
-        os.read(requests, 1)
-        os._exit(1)
+def task_named(task: str) -> Any:
+    module, name = task.split(":")
+    return getattr(importlib.import_module(f"passbench.engine.{module}"), name)
 
-    threading.Thread(target=wait_for_end_of_file, daemon=True).start()
+
+def _receive(stream: BinaryIO, requests: "queue.SimpleQueue[Any]") -> None:
+    """The stream ends when the parent does."""
+    with suppress(Exception):
+        while True:
+            requests.put(pickle.load(stream))
+    os._exit(1)
+
+
+def _end_with_parent() -> None:
     if sys.platform == "linux":
-        # That thread cannot run while a pass holds the interpreter lock; the kernel can.
+        # The receiving thread cannot run while a pass holds the interpreter lock; the kernel can.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         with suppress(OSError):
             # When memory runs out, the kernel should pick this process and not the window.
@@ -35,8 +45,10 @@ def _end_with_parent(requests: int) -> None:
 
 def main() -> None:
     gc.set_threshold(GC_THRESHOLD)
-    task, args = pickle.load(sys.stdin.buffer)
-    _end_with_parent(os.dup(0))
+    requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    stream = os.fdopen(os.dup(0), "rb")
+    threading.Thread(target=_receive, args=(stream, requests), daemon=True).start()
+    _end_with_parent()
     # Whatever native code prints goes to the log, and not between our messages.
     messages = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
@@ -45,16 +57,18 @@ def main() -> None:
         pickle.dump(message, messages)
         messages.flush()
 
-    try:
-        module, function = task.split(":")
-        run = getattr(importlib.import_module(f"passbench.engine.{module}"), function)
-        emit(Returned(run(emit, *args)))
-    except PassbenchError as error:
-        emit(error)
-    except Exception as error:
-        emit(ModelError(f"{type(error).__name__}: {error}"))
-    # Tearing the compiler down takes time and can crash.
-    os._exit(0)
+    # The parent kills this process when it is done, as tearing the compiler down can crash.
+    kept = None
+    while True:
+        task, args, keep = requests.get()
+        try:
+            result = task_named(task)(emit, *args) if ":" in task else getattr(kept, task)(*args)
+            kept = result if keep else kept
+            emit(Returned(None if keep else result))
+        except PassbenchError as error:
+            emit(error)
+        except Exception as error:
+            emit(ModelError(f"{type(error).__name__}: {error}"))
 
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ from passbench.engine.errors import Cancelled
 
 Listener = Callable[[object], None]
 
+_PAUSE_SECONDS = 0.05
+
 
 @dataclass(frozen=True)
 class Note:
@@ -38,13 +40,36 @@ class Control:
         self.timeout = timeout
         self.memory_limit = memory_limit or psutil.virtual_memory().total * 4 // 5
         self._started = time.monotonic()
-        self._cancelled = threading.Event()
+        self._cancelled, self._paused = threading.Event(), threading.Event()
 
     def quietly(self) -> "Control":
         """The same limits and the same cancellation, with no listener."""
         quiet = copy.copy(self)
         quiet.emit = lambda event: None
         return quiet
+
+    def within(self, seconds: float | None) -> "Control":
+        """A quiet control with the same cancellation, and a time limit of its own from now."""
+        limited = self.quietly()
+        limited.timeout, limited._started = seconds, time.monotonic()
+        return limited
+
+    def excuse(self, seconds: float) -> None:
+        """Time that was spent waiting does not count against the limit."""
+        self._started += seconds
+
+    def set_paused(self, paused: bool) -> None:
+        """Work that can pause does so at its next `wait_while_paused`."""
+        (self._paused.set if paused else self._paused.clear)()
+
+    @property
+    def paused(self) -> bool:
+        return self._paused.is_set()
+
+    def wait_while_paused(self) -> None:
+        while self.paused and not self._cancelled.wait(_PAUSE_SECONDS):
+            self.excuse(_PAUSE_SECONDS)
+        self.raise_if_cancelled()
 
     def cancel(self) -> None:
         self._cancelled.set()

@@ -38,6 +38,9 @@ class Job(Generic[T]):
     def cancel(self) -> None:
         self._control.cancel()
 
+    def set_paused(self, paused: bool) -> None:
+        self._control.set_paused(paused)
+
     def wait(self) -> None:
         self._thread.join()
 

@@ -1,4 +1,4 @@
-"""Calls a function in a process of its own, which ends with the call."""
+"""Calls functions in a process of their own."""
 
 import os
 import pickle
@@ -6,23 +6,20 @@ import signal
 import subprocess
 import sys
 import tempfile
-import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import IO, Any
 
-import psutil
-
 from passbench.engine.errors import ModelError, PassbenchError
 from passbench.engine.jobs.control import Control, Listener
+from passbench.engine.jobs.watchdog import Watchdog, kill
 
-_WATCH_SECONDS = 0.02
 _LOG_BYTES = 16_000
 
 
 @dataclass(frozen=True)
 class Returned:
-    """A worker's last message."""
+    """A worker's answer to a request."""
 
     value: Any
 
@@ -36,91 +33,86 @@ class WorkerDied(ModelError):
         self.log = log
 
 
-def call(task: str, *args: object, control: Control, listener: Listener | None = None) -> Any:
+def call(
+    task: str,
+    *args: object,
+    control: Control,
+    listener: Listener | None = None,
+    compiles: bool = False,
+) -> Any:
     """Run `task`, given as "module:function" under `passbench.engine`, as `function(emit, *args)`.
 
     A task is named, not imported, so that its libraries stay out of this process. What it emits
-    goes to `listener`, or else to the control's.
+    goes to `listener`, or else to the control's. The process ends with the call.
     """
     control.raise_if_cancelled()
-    with (
-        tempfile.TemporaryFile() as log,
-        subprocess.Popen(
+    with closing(Worker(compiles)) as worker:
+        return worker.ask(task, *args, control=control, listener=listener)
+
+
+class Worker:
+    """A process that answers one request after another, until it or the thread that made it ends.
+
+    One that `compiles` stands still while a measurement runs.
+    """
+
+    def __init__(self, compiles: bool = False) -> None:
+        self._compiles = compiles
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "passbench.engine.jobs.child"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=log,
-            bufsize=0,
+            stderr=self._log,
             start_new_session=True,
-        ) as process,
-    ):
-        watchdog = _Watchdog(process, control)
+        )
+
+    def ask(
+        self,
+        task: str,
+        *args: object,
+        control: Control,
+        listener: Listener | None = None,
+        keep: bool = False,
+    ) -> Any:
+        """As `call`. With `keep`, the result stays there, and a later task can name its method."""
+        control.raise_if_cancelled()
+        watchdog = Watchdog(self._process, control, self._compiles)
         try:
-            answer = _converse(process, (task, args), listener or control.emit)
+            answer = self._converse((task, args, keep), listener or control.emit)
             if answer is None:
                 # The pipe closes a moment before the exit status is set.
                 with suppress(subprocess.TimeoutExpired):
-                    process.wait(2)
+                    self._process.wait(2)
         finally:
             watchdog.stop()
         if isinstance(answer, Returned):
             return answer.value
         control.raise_if_cancelled()
-        raise answer or WorkerDied(watchdog.cause or _cause_of(process.wait()), _tail(log))
+        if answer:
+            raise answer
+        kill(self._process)
+        raise WorkerDied(watchdog.cause or _cause_of(self._process.wait()), _tail(self._log))
 
+    def close(self) -> None:
+        kill(self._process)
+        with suppress(OSError), self._log, self._process:
+            pass
+        self._process.wait()
 
-def _converse(
-    process: subprocess.Popen[bytes], request: object, listener: Listener
-) -> Returned | PassbenchError | None:
-    assert process.stdin and process.stdout
-    with suppress(OSError), open(process.stdin.fileno(), "wb", closefd=False) as requests:
-        pickle.dump(request, requests)
-    with open(process.stdout.fileno(), "rb", closefd=False) as messages:
+    def _converse(self, request: object, listener: Listener) -> Returned | PassbenchError | None:
+        assert self._process.stdin and self._process.stdout
+        with suppress(OSError):
+            pickle.dump(request, self._process.stdin)
+            self._process.stdin.flush()
         while True:
             try:
-                message = pickle.load(messages)
+                message = pickle.load(self._process.stdout)
             except (EOFError, pickle.UnpicklingError):
                 return None
             if isinstance(message, Returned | PassbenchError):
                 return message
             listener(message)
-
-
-class _Watchdog:
-    """Kills the worker when its control says so: native code cannot be asked to stop."""
-
-    def __init__(self, process: subprocess.Popen[bytes], control: Control) -> None:
-        self.cause = ""
-        self._process = process
-        self._control = control
-        self._done = threading.Event()
-        self._thread = threading.Thread(target=self._watch, daemon=True)
-        self._thread.start()
-
-    def stop(self) -> None:
-        self._done.set()
-        self._thread.join()
-
-    def _watch(self) -> None:
-        with suppress(psutil.Error):
-            worker = psutil.Process(self._process.pid)
-            while not self.cause and not self._done.wait(_WATCH_SECONDS):
-                self.cause = self._reason_to_kill(worker)
-        with suppress(OSError):
-            if sys.platform == "win32":
-                self._process.kill()
-            else:
-                os.killpg(self._process.pid, signal.SIGKILL)
-
-    def _reason_to_kill(self, worker: psutil.Process) -> str:
-        control = self._control
-        if control.cancelled:
-            return "was cancelled"
-        if control.expired:
-            return f"timed out after {control.timeout:g} s"
-        if worker.memory_info().rss > control.memory_limit:
-            return f"ran out of memory (the limit is {control.memory_limit >> 20} MB)"
-        return ""
 
 
 def _cause_of(status: int) -> str:

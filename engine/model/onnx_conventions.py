@@ -10,3 +10,8 @@ MICROSOFT = "com.microsoft"
 REDUCTIONS = tuple(
     f"Reduce{kind}" for kind in "L1 L2 LogSum LogSumExp Max Mean Min Prod Sum SumSquare".split()
 )
+# The domain of the nodes that stand for microkernels, the start of those kernels' names, and the
+# attribute in which each gives its tile sizes and its work.
+MICROKERNELS = "passbench"
+MICROKERNEL_PREFIX = "micro_"
+MICROKERNEL_FACTS = "passbench.facts"

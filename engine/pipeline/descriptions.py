@@ -16,6 +16,9 @@ _OWN = {
     "onnx-raise-opset": "Convert the graph to an opset that IREE lowers well",
     "onnx-infer-shapes": "Infer the type and shape of every value",
     "import-onnx": "Translate the ONNX graph to MLIR",
+    "generate-microkernels": "Write the chosen microkernels as vector code, and call them",
+    "replace-kernels": "Put edited IR in the place of a kernel's own",
+    "set-tile-sizes": "Overrule the tile sizes that IREE chose",
     "torch-drop-symbolic-shapes": "Drop the shape expressions that only IREE's own route reads",
     "convert-torch-to-tosa": "Lower each Torch op that TOSA can express",
 }

@@ -10,27 +10,28 @@ import tomli_w
 
 from passbench.engine.errors import InputError
 from passbench.engine.files import read_text, write_file
-from passbench.engine.pipeline.recipe import WEIGHTS, Edit, Recipe
+from passbench.engine.pipeline.recipe import WEIGHTS, Edit, KernelEdit, Recipe
 from passbench.engine.pipeline.routes import ROUTES
 from passbench.engine.pipeline.targets import TARGETS
 
 FORMAT = "passbench-pipeline"
 VERSION = 1
 
-T = TypeVar("T", Recipe, Edit)
+T = TypeVar("T", Recipe, Edit, KernelEdit)
 
 _KINDS = {str: "text", bool: "true or false", list: "a list", dict: "a table"}
-_TABLES = ("dims", "options", "values")
+_TABLES = ("dims", "options", "tiles", "values")
 
 
 def save_recipe(recipe: Recipe, path: str | os.PathLike[str]) -> None:
     document = {"format": FORMAT, "version": VERSION, "target": recipe.target}
-    document |= _table_of(recipe, Recipe(edits=recipe.edits))
-    text = tomli_w.dumps(document)
+    document |= _table_of(recipe, Recipe(edits=recipe.edits, kernels=recipe.kernels))
+    text = tomli_w.dumps(document, multiline_strings=True)
+    # Written apart, so that each edit is a block of its own however short it is.
     for edit in recipe.edits:
-        table = _table_of(edit, Edit(""))
-        # Written apart, so that each edit is a block of its own however short it is.
-        text += "\n[[edits]]\n" + tomli_w.dumps(table).replace("\n[options]", "[edits.options]")
+        text += _block("edits", _table_of(edit, Edit("")))
+    for kernel in recipe.kernels:
+        text += _block("kernels", _table_of(kernel, KernelEdit("")))
     write_file(Path(path), text.encode())
 
 
@@ -41,6 +42,16 @@ def load_recipe(path: str | os.PathLike[str]) -> Recipe:
         return _recipe_from(tomllib.loads(read_text(path)))
     except ValueError as error:
         raise InputError(f"{path.name} is not a valid pipeline file: {error}.") from error
+
+
+def _block(array: str, table: dict[str, Any]) -> str:
+    plain = {key: value for key, value in table.items() if key not in _TABLES}
+    text = f"\n[[{array}]]\n{tomli_w.dumps(plain, multiline_strings=True)}"
+    for key in table.keys() - plain.keys():
+        # A list of tile sizes reads best on one line.
+        items = tomli_w.dumps(table[key], indent=0).replace(",\n]", "]").replace("[\n", "[")
+        text += f"[{array}.{key}]\n" + items.replace(",\n", ", ")
+    return text
 
 
 def _table_of(value: T, default: T) -> dict[str, Any]:
@@ -68,6 +79,9 @@ def _recipe_from(table: dict[str, Any]) -> Recipe:
     edits = tuple(_edit_from(edit) for edit in table.pop("edits", ()))
     if len({edit.step for edit in edits}) < len(edits):
         raise ValueError("two edits name the same step")
+    table["kernels"] = tuple(_kernel_from(kernel) for kernel in table.pop("kernels", ()))
+    if len({kernel.name for kernel in table["kernels"]}) < len(table["kernels"]):
+        raise ValueError("two entries name the same kernel")
     recipe = Recipe(**table, flags=flags, dims=dims, edits=edits)
     for key, choices in (("target", TARGETS), ("route", ROUTES), ("weights", WEIGHTS)):
         if (chosen := getattr(recipe, key)) not in choices:
@@ -84,7 +98,19 @@ def _edit_from(table: object) -> Edit:
     return Edit(**table, options=spelled)
 
 
-def _check(table: dict[str, Any], default: Recipe | Edit) -> None:
+def _kernel_from(table: object) -> KernelEdit:
+    if not isinstance(table, dict) or "name" not in table:
+        raise ValueError("each kernel must have a name")
+    _check(table, KernelEdit(""))
+    tiles = table.pop("tiles", {})
+    for key, sizes in tiles.items():
+        whole = isinstance(sizes, list) and all(type(n) is int and n >= 0 for n in sizes)
+        if not (whole and sizes and key.isidentifier()):
+            raise ValueError(f"the tile sizes '{key}' must be a list of whole numbers")
+    return KernelEdit(**table, tiles=tuple((key, tuple(sizes)) for key, sizes in tiles.items()))
+
+
+def _check(table: dict[str, Any], default: Recipe | Edit | KernelEdit) -> None:
     for key, value in table.items():
         if key not in {field.name for field in fields(default)}:
             raise ValueError(f"the key '{key}' is unknown")

@@ -3,7 +3,8 @@
 from passbench.engine.errors import InputError
 from passbench.engine.model.model import Model
 from passbench.engine.model.onnx_conventions import OLDEST_OPSET
-from passbench.engine.pipeline.onnx_loop import onnx_loop
+from passbench.engine.pipeline.kernel_edits import tile_options
+from passbench.engine.pipeline.onnx_loop import SELECTION, onnx_loop, selection_step
 from passbench.engine.pipeline.pins import format_numbers, pinned_values
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import Options, Step
@@ -15,7 +16,8 @@ _HUGE_BYTES = 2**31
 _PINNED = "It follows the pinned dimensions."
 
 
-def import_steps(model: Model, recipe: Recipe) -> list[Step]:
+def import_steps(model: Model, recipe: Recipe, lanes: int | None) -> list[Step]:
+    """`lanes` is for the microkernels, and None where they cannot be used."""
     steps = [_own("read-model", locked="Every pipeline starts by reading the model.")]
     if model.contents.opset is None:
         return steps + ([] if late_steps(model, recipe) else _pin_steps(model, recipe))
@@ -31,6 +33,8 @@ def import_steps(model: Model, recipe: Recipe) -> list[Step]:
         if model.contents.opset < OLDEST_OPSET:
             steps.append(_own("onnx-raise-opset", (("version", str(OLDEST_OPSET)),)))
         steps.append(onnx_loop(recipe))
+    if lanes is not None:
+        steps.append(selection_step(lanes))
     steps.append(_own("onnx-infer-shapes", (("data-prop", "true"),)))
     switches = {
         "mend": not recipe.stock,
@@ -38,7 +42,18 @@ def import_steps(model: Model, recipe: Recipe) -> list[Step]:
         "weights-apart": weights_are_apart(model, recipe),
     }
     options = tuple((name, "true") for name, on in switches.items() if on)
-    return [*steps, _own("import-onnx", options, "IREE's passes need MLIR.")]
+    steps.append(_own("import-onnx", options, "IREE's passes need MLIR."))
+    if lanes is not None:
+        reason = f"It follows {SELECTION.name}, and the tile sizes that the Kernels tab sets."
+        steps.append(_own("generate-microkernels", tile_options(recipe, generated=True), reason))
+    return steps
+
+
+def can_use_microkernels(model: Model, recipe: Recipe) -> bool:
+    """Packing copies the weights, which a huge model has no room for."""
+    onnx = model.contents.opset is not None and model.contents.weight_bytes < _HUGE_BYTES
+    wanted = recipe.microkernels and not recipe.stock
+    return wanted and onnx and recipe.route == "torch" and recipe.target == "cpu"
 
 
 def weights_are_apart(model: Model, recipe: Recipe) -> bool:

@@ -48,7 +48,21 @@ _PASSES = (
         (_Option("max-growth", "int", "The bytes that one fold may add", default=1 << 18),),
     ),
 )
-ONNX_PASSES: Catalog = {info.name: info for info in _PASSES}
+SELECTION = PassInfo(
+    "onnx-select-microkernels",
+    "Give products, convolutions and attention to kernels that are written for their shapes",
+    (
+        _Option("lanes", "int", "The floats in a vector register: 4, 8 or 16, or 0 for no kernels"),
+        _Option("min-weights", "int", "Leave a model with fewer bytes of weights", default=1 << 19),
+        _switch("products", True, "Take matrix products with constant weights"),
+        _switch("convolutions", True, "Take convolutions and pooling, with channels last"),
+        _switch("attention", True, "Take attention as one kernel"),
+        _switch("epilogues", True, "Apply biases, residuals and activations in the kernel"),
+        _Option("winograd", "int", "Winograd's largest tile for 3x3 convolutions: 0, 2 or 4"),
+    ),
+)
+ONNX_PASSES: Catalog = {info.name: info for info in (*_PASSES, SELECTION)}
+_CHOICES = {"lanes": (0, 4, 8, 16), "winograd": (0, 2, 4)}
 
 
 def onnx_loop(recipe: Recipe) -> Step:
@@ -58,6 +72,11 @@ def onnx_loop(recipe: Recipe) -> Step:
     options = dict(loop.options) | {"target-cpu": _spelled(recipe.target == "cpu")}
     body = (decompose, infer, canonicalize, infer, *on_cpu, const_prop)
     return replace(loop, options=tuple(options.items()), body=body)
+
+
+def selection_step(lanes: int) -> Step:
+    step = _step(SELECTION)
+    return replace(step, options=tuple((dict(step.options) | {"lanes": str(lanes)}).items()))
 
 
 def settings_of(step: Step) -> dict[str, int]:
@@ -83,6 +102,10 @@ def _parsed(option: _Option, text: str) -> int:
     if not text.isdecimal() or int(text) < positive:
         what = "a positive whole number" if positive else "a whole number"
         raise InputError(f"{option.name} must be {what}, not '{text}'.")
+    if int(text) not in (choices := _CHOICES.get(option.name, (int(text),))):
+        raise InputError(
+            f"{option.name} must be one of {', '.join(map(str, choices))}, not {text}."
+        )
     return int(text)
 
 

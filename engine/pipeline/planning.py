@@ -9,15 +9,22 @@ from passbench.engine.extras import install_command, installed
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import call
 from passbench.engine.model.model import Model
+from passbench.engine.pipeline.architectures import float_lanes
 from passbench.engine.pipeline.catalog import pass_catalog
 from passbench.engine.pipeline.edits import EditedPipeline
-from passbench.engine.pipeline.importing import import_steps, late_steps, weights_are_apart
+from passbench.engine.pipeline.importing import (
+    can_use_microkernels,
+    import_steps,
+    late_steps,
+    weights_are_apart,
+)
+from passbench.engine.pipeline.kernel_edits import script_flags, steering_steps
 from passbench.engine.pipeline.pins import pin_notes
 from passbench.engine.pipeline.probe import CONVERSION
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.routes import ROUTES, route_steps
 from passbench.engine.pipeline.steps import Phase, Pipeline, Step, with_ids
-from passbench.engine.pipeline.targets import DEMOTE_F64, flags_of
+from passbench.engine.pipeline.targets import DEMOTE_F64, flags_of, with_known_arch
 
 _TITLES = {"abi": "ABI", "hal": "HAL", "vm": "VM"}
 _INPUT_TITLES = {
@@ -46,13 +53,16 @@ def plan(model: Model, recipe: Recipe, control: Control | None = None) -> Edited
         raise ModelError(f"Stock IREE cannot read {model.name}: it uses {what}.")
     route = route_steps(model, recipe, control)
     dialect = "tosa" if route else model.contents.dialect
-    flags = flags_of(recipe, *([_KEEP_F64] if model.has_f64 and not recipe.stock else []))
-    found = _discover(dialect, flags, control)
+    recipe, notes = with_known_arch(recipe, control)
+    needed = [_KEEP_F64] if model.has_f64 and not recipe.stock else []
+    found = _discover(dialect, flags_of(recipe, *needed), control)
+    flags = flags_of(recipe, *needed, *script_flags(recipe))
+    lanes = float_lanes(flags, control) if can_use_microkernels(model, recipe) else None
     conversion = found.pop(CONVERSION) + found.pop("input")
     names = {step.name for steps in found.values() for step in steps}
     if unknown := names - pass_catalog(control).keys():
         raise InputError(f"These flags add passes that cannot run alone: {', '.join(unknown)}.")
-    notes = pin_notes(model, recipe)
+    notes += pin_notes(model, recipe)
     if weights_are_apart(model, recipe):
         notes.append("The weights stay out of the IR, in an .irpa file that goes with the .vmfb.")
     dynamic = not recipe.stock and set(model.dimensions) - dict(recipe.dims).keys()
@@ -65,11 +75,11 @@ def plan(model: Model, recipe: Recipe, control: Control | None = None) -> Edited
         )
     found["abi"] = late_steps(model, recipe) + found["abi"]
     phases = [
-        _phase("import", import_steps(model, recipe)),
+        _phase("import", import_steps(model, recipe, lanes)),
         *([_route_phase(recipe, route, control)] if route else []),
         _input_phase(recipe, conversion, _INPUT_TITLES.get(dialect, "Input"), control),
         *(_phase(id, steps) for id, steps in found.items()),
-        *_final_phases(flags),
+        *_final_phases(recipe, flags, lanes is not None),
     ]
     return EditedPipeline(Pipeline(tuple(phases), flags, tuple(notes)), recipe.edits)
 
@@ -78,7 +88,7 @@ def _discover(dialect: str, flags: tuple[str, ...], control: Control) -> dict[st
     """The compiler's steps by phase. They depend on no model, and are found once."""
     found: dict[str, list[Step]] = Cache.default().remembered(
         key_of("probe", dialect, flags),
-        lambda: call("pipeline.probe:probe", dialect, flags, control=control),
+        lambda: call("pipeline.probe:probe", dialect, flags, control=control, compiles=True),
     )
     return found
 
@@ -128,7 +138,7 @@ def _hosted(steps: list[Step], control: Control) -> list[Step] | None:
     return None if None in hosted else [hosts.get(step) or step for step in steps]
 
 
-def _final_phases(flags: tuple[str, ...]) -> list[Phase]:
+def _final_phases(recipe: Recipe, flags: tuple[str, ...], generating: bool) -> list[Phase]:
     # The other execution models have a HAL pipeline that cannot stop part of the way.
     whole = any(f.startswith("--iree-execution-model=") and "async" not in f for f in flags)
     stages = ("stream", *(() if whole else _EXECUTABLE_STAGES), "hal", "vm")
@@ -136,4 +146,7 @@ def _final_phases(flags: tuple[str, ...]) -> list[Phase]:
         Step("", end, (("from", start), ("to", end)), runner="iree-phase", locked=_READ_ONLY)
         for start, end in pairwise(stages)
     )
+    if whole and recipe.kernels:
+        raise InputError("Kernels can be edited only with an asynchronous execution model.")
+    hal = [each for step in hal for each in (step, *steering_steps(recipe, step.name, generating))]
     return [replace(phase, read_only=True) for phase in (_phase("hal", hal), _phase("vm", [vm]))]

@@ -1,10 +1,12 @@
 """The user's choices: all that a pipeline file holds."""
 
+import hashlib
 from dataclasses import dataclass
 
 from passbench.engine.pipeline.steps import Options
 
 Numbers = tuple[int | float, ...]
+Tiles = tuple[tuple[str, tuple[int, ...]], ...]
 
 # Where the weights go: into the .vmfb, into a file beside it, or there only if they are huge.
 WEIGHTS = ("auto", "embedded", "apart")
@@ -43,10 +45,28 @@ class Edit:
 
 
 @dataclass(frozen=True)
+class KernelEdit:
+    """Other tile sizes for one kernel, or other IR.
+
+    `source` applies only to IR with the fingerprint `replaces`, if that is given.
+    """
+
+    name: str
+    replaces: str = ""
+    source: str = ""
+    tiles: Tiles = ()
+
+
+def fingerprint(source: str) -> str:
+    return hashlib.sha256(source.encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
 class Recipe:
     """How to compile a model. An empty `arch` is the target's default.
 
-    `stock` leaves out all that Passbench adds to IREE; `fast_flags` only the flags for speed.
+    `stock` leaves out all that Passbench adds to IREE; `fast_flags` only the flags for speed,
+    and `microkernels` only its own kernels. The two scripts are text in the transform dialect.
     `whole_conversion` has IREE run its input conversion in one piece, which locks those steps.
     `values` pins inputs that decide a shape or an axis. `weights` is one of WEIGHTS.
     """
@@ -63,3 +83,7 @@ class Recipe:
     whole_conversion: bool = False
     values: tuple[tuple[str, Numbers], ...] = ()
     weights: str = "auto"
+    microkernels: bool = True
+    kernels: tuple[KernelEdit, ...] = ()
+    transform_script: str = ""
+    tuning_spec: str = ""

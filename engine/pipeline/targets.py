@@ -1,8 +1,10 @@
 """The targets, and the compiler flags that a recipe stands for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from passbench.engine.errors import InputError
+from passbench.engine.jobs.control import Control
+from passbench.engine.pipeline.architectures import cpu_flags, knows_gpu, stand_ins
 from passbench.engine.pipeline.recipe import Recipe
 
 
@@ -18,6 +20,9 @@ class Target:
     fast_flags: tuple[str, ...] = ()
 
 
+# As much as a thread of IREE's runtime has. With data tiling, transformers need more than 32 kB.
+LARGER_STACK = "--iree-llvmcpu-stack-allocation-limit=131072"
+
 _CPU = Target(
     "CPU",
     ("--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=llvm-cpu"),
@@ -28,8 +33,7 @@ _CPU = Target(
         "--iree-opt-level=O3",
         "--iree-opt-data-tiling",
         "--iree-global-opt-use-im2col-for-convs",
-        # With data tiling, transformers need more than the default of 32 kB.
-        "--iree-llvmcpu-stack-allocation-limit=131072",
+        LARGER_STACK,
     ),
 )
 
@@ -46,6 +50,12 @@ TARGETS = {
     "cuda": _gpu("CUDA", "cuda", "--iree-cuda-target", "sm_80"),
     "hip": _gpu("HIP", "hip", "--iree-rocm-target", "gfx942"),
     "metal": _gpu("Metal", "metal", "--iree-metal-target-platform", ""),
+}
+
+# Whether code for an older GPU runs on a newer one.
+_FORWARD = {
+    "cuda": "The driver translates it when it loads.",
+    "hip": "It may load only with HSA_OVERRIDE_GFX_VERSION set to that chip.",
 }
 
 # The name under which a module looks for weights that are kept apart.
@@ -77,16 +87,31 @@ def flags_of(recipe: Recipe, *needed: str) -> tuple[str, ...]:
         if flag.startswith(_DRIVER_FLAGS):
             raise InputError(f"{flag} steers iree-compile itself, and has no use in a pipeline.")
     target = target_of(recipe)
-    arch = recipe.arch or target.default_arch
     ours = (
         *target.flags,
-        *([f"{target.arch_flag}={arch}"] if arch else []),
+        *_arch_flags(target, recipe.arch or target.default_arch),
         *fast_flags_of(recipe),
         *needed,
         *([] if recipe.strict_symbolic_shapes else [_LOOSE_SHAPES]),
     )
     theirs = {flag.partition("=")[0] for flag in recipe.flags}
     return (*(flag for flag in ours if flag.partition("=")[0] not in theirs), *recipe.flags)
+
+
+def _arch_flags(target: Target, arch: str) -> tuple[str, ...]:
+    if target is _CPU:
+        return cpu_flags(arch)
+    return (f"{target.arch_flag}={arch}",) if arch else ()
+
+
+def with_known_arch(recipe: Recipe, control: Control) -> tuple[Recipe, list[str]]:
+    """The recipe, for the closest GPU that IREE knows if it lacks the chosen one, with a note."""
+    older = stand_ins(recipe.arch) if recipe.target in _FORWARD and not recipe.stock else []
+    for arch in (recipe.arch, *older) if older else ():
+        if knows_gpu(flags_of(known := replace(recipe, arch=arch)), control):
+            note = f"IREE does not know {recipe.arch}, so the code is for {arch}."
+            return known, [f"{note} {_FORWARD[recipe.target]}"] * (arch != recipe.arch)
+    return recipe, []
 
 
 def demotes_f64(flags: tuple[str, ...]) -> bool:

@@ -1,4 +1,4 @@
-"""Runs the programs in IREE's wheel. For workers only: nothing here can be cancelled."""
+"""Runs the programs in IREE's wheels. For workers only: nothing here can be cancelled."""
 
 import importlib.util
 import subprocess
@@ -6,10 +6,22 @@ from pathlib import Path
 
 
 def run_iree_tool(name: str, *args: str) -> subprocess.CompletedProcess[str]:
-    # Importing iree.compiler to ask for the path would load the whole compiler.
-    spec = importlib.util.find_spec("iree.compiler")
+    """One of the compiler's programs."""
+    return run_tool(_folder_of("iree.compiler") / "_mlir_libs" / name, *args)
+
+
+def runtime_program(name: str) -> Path:
+    return _folder_of("iree._runtime_libs") / name
+
+
+def _folder_of(package: str) -> Path:
+    # Importing the package to ask for the path would load its whole library.
+    spec = importlib.util.find_spec(package)
     assert spec and spec.origin
-    program = Path(spec.origin).parent / "_mlir_libs" / name
+    return Path(spec.origin).parent
+
+
+def run_tool(program: Path, *args: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
         [program, *args],
         stdin=subprocess.DEVNULL,

@@ -2,7 +2,7 @@
 
 from onnx_ir.passes import common
 
-from passbench.engine.model.onnx_conventions import OLDEST_OPSET, SMALL_BYTES
+from passbench.engine.model.onnx_conventions import MICROKERNELS, OLDEST_OPSET, SMALL_BYTES
 from passbench.engine.rewrites import constants, convolutions, opsets
 from passbench.engine.rewrites.canonicalize import borrowed, neutral, scales, shuffles, sinking
 from passbench.engine.rewrites.decompose import (
@@ -28,7 +28,9 @@ from passbench.engine.rewrites.decompose import (
 )
 from passbench.engine.rewrites.graph import Graph
 from passbench.engine.rewrites.rules import Sweep, rules_in
-from passbench.engine.rewrites.values import graphs_in, is_used, label_of, nodes_in
+from passbench.engine.rewrites.selection import fusion, images, transformers
+from passbench.engine.rewrites.selection.varying import varying_sizes
+from passbench.engine.rewrites.values import graphs_in, is_used, label_of, nodes_in, tensor_of
 
 DECOMPOSE = rules_in(
     opsets,
@@ -90,6 +92,31 @@ def optimize_convolutions(graph: Graph, pointwise: int, im2col: int, simd_data_l
 
 def propagate_constants(graph: Graph, max_growth: int) -> None:
     Sweep([*rules_in(constants), constants.folding(max_growth)]).run(graph)
+
+
+def select_microkernels(graph: Graph, min_weights: int, **settings: int) -> None:
+    layers = (
+        n for n in graph.model.graph if n.op_type in ("Conv", "Gemm", "MatMul", "MatMulInteger")
+    )
+    weights = (tensor_of(value) for node in layers for value in node.inputs if value)
+    if not settings["lanes"] or sum(w.nbytes for w in weights if w is not None) < min_weights:
+        return
+    graph.settings = settings
+    infer_shapes(graph)
+    rules = [
+        *[images.winograd_kernels, images.conv_kernel] * settings["convolutions"],
+        *[images.depthwise_kernel, images.max_pool_kernel] * settings["convolutions"],
+        *[transformers.attention_kernel] * settings["attention"],
+        *[transformers.matmul_kernel, transformers.gemm_kernel] * settings["products"],
+        *[transformers.integer_matmul_kernel, transformers.lookup_kernel] * settings["products"],
+    ]
+    graph.model.opset_imports[MICROKERNELS] = 1
+    layout = [convolutions.channels_last_mean, *rules_in(sinking), borrowed.transposes]
+    for sweep in (Sweep([*rules, *layout]), Sweep([fusion.fuse_epilogue] * settings["epilogues"])):
+        graph.varying = varying_sizes(graph.model.graph)
+        sweep.run(graph)
+    if not any(node.domain == MICROKERNELS for node in graph.model.graph):
+        del graph.model.opset_imports[MICROKERNELS]
 
 
 def _drop_dead(graph: Graph) -> None:

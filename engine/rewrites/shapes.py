@@ -37,6 +37,8 @@ def merged_shape(old: Shape, new: Shape) -> Shape:
 
 def shape_from_elements(node: ir.Node) -> Shape:
     """The shape of an op that takes it from an operand of which only some elements are known."""
+    if node.op_type == "Slice":
+        return _sliced(node)
     if node.op_type not in _SHAPED_BY:
         return None
     operand = node.inputs[_SHAPED_BY[node.op_type]]
@@ -56,6 +58,15 @@ def shape_from_elements(node: ir.Node) -> Shape:
 
 
 _SHAPED_BY = {"ConstantOfShape": 0, "Expand": 1, "Range": 1, "Reshape": 1}
+
+
+def _sliced(node: ir.Node) -> Shape:
+    """ONNX gives up on every axis if one bound is unknown."""
+    source = shape_of(node.inputs[0]) if node.inputs[0] else None
+    axes = elements_of(node.inputs[3]) if node.inputs[3:] else None
+    if not source or not axes or not all(isinstance(axis, int) for axis in axes):
+        return None
+    return tuple(None if {n, n - len(source)} & {*axes} else size for n, size in enumerate(source))
 
 
 def _broadcast(a: Sequence[Size], b: Sequence[Size]) -> Shape:

@@ -1,25 +1,73 @@
 """The devices that can run a compiled module."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from passbench.engine.errors import InputError
+import psutil
+
+from passbench.engine.errors import InputError, ModelError
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import call
+from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.targets import TARGETS
+
+# IREE's thread pool has no more.
+MOST_THREADS = 64
 
 
 @dataclass(frozen=True)
 class Device:
-    """`uri` is the runtime's name for the device, as `iree-run-module --device` takes it."""
+    """`uri` is the runtime's name for the device, as `iree-run-module --device` takes it.
+
+    `arch` is what to compile for, or empty if the target's default runs on it.
+    """
 
     uri: str
     title: str
     target: str
+    arch: str = ""
+    software: bool = False
 
 
-def list_devices(control: Control | None = None) -> list[Device]:
-    devices: list[Device] = call("runs.runtime:find_devices", control=control or Control())
-    return devices
+@dataclass(frozen=True)
+class Survey:
+    """`missing` says, for each target that has no device here, why."""
+
+    devices: tuple[Device, ...] = ()
+    missing: tuple[tuple[str, str], ...] = ()
+
+    def find(self, name: str) -> Device:
+        """By URI, `driver://NUMBER`, driver or target. Real hardware goes before software."""
+        target = target_for_device(name)
+        if reason := dict(self.missing).get(target):
+            raise ModelError(f"The device {name} is not available: {reason}")
+        driver, _, path = device_uri(name, target).partition("://")
+        devices = [each for each in self.devices if each.uri.startswith(f"{driver}://")]
+        for number, device in enumerate(devices):
+            if path and path in (str(number), device.uri.partition("://")[2]):
+                return device
+        if path or not devices:
+            there = ", ".join(each.uri for each in self.devices if each.target == target)
+            raise ModelError(f"The device {name} is not available. This machine has: {there}.")
+        return min(devices, key=lambda device: device.software)
+
+
+def survey_devices(control: Control | None = None) -> Survey:
+    survey: Survey = call("runs.surveying:survey", control=control or Control())
+    return survey
+
+
+def recipe_for(device: Device, recipe: Recipe) -> Recipe:
+    """The recipe with the device's target, and with its architecture unless one is chosen."""
+    if device.target == recipe.target:
+        return replace(recipe, arch=recipe.arch or device.arch)
+    return replace(recipe, target=device.target, arch=device.arch)
+
+
+def default_threads() -> int:
+    """One for each core that this process may use."""
+    cores = psutil.cpu_count(logical=False) or 1
+    allowed = getattr(psutil.Process(), "cpu_affinity", lambda: range(cores))()
+    return min(cores, len(allowed), MOST_THREADS)
 
 
 def target_for_device(name: str) -> str:

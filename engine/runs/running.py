@@ -1,6 +1,6 @@
 """Runs a compiled model in a worker."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,20 +19,6 @@ from passbench.engine.trace.results import Trace
 
 
 @dataclass(frozen=True)
-class Outputs:
-    """An event: the results of the first call, by name and in order."""
-
-    arrays: dict[str, Array]
-
-
-@dataclass(frozen=True)
-class Latencies:
-    """An event: the seconds that further calls took, without the transfers to and from the host."""
-
-    seconds: tuple[float, ...]
-
-
-@dataclass(frozen=True)
 class Call:
     """A worker's task."""
 
@@ -41,7 +27,6 @@ class Call:
     threads: int | None
     function: str
     arguments: tuple[Array | int | float, ...]
-    seconds: float
     weights: Path | None = None
 
 
@@ -53,39 +38,38 @@ def run(
     entry: str | None = None,
     device: str | None = None,
     threads: int | None = None,
-    seconds: float = 0.0,
 ) -> dict[str, Array]:
-    """Call the model once and return its outputs in order. With no inputs, generate them.
-
-    Then keep calling it for `seconds`, and send Latencies to the control's listener.
-    """
+    """Call the model once and return its outputs in order. With no inputs, generate them."""
     control = control or Control()
-    module, function = trace.compiled_module(), trace.model.entry(entry)
+    trace.raise_if_failed()
+    function = trace.model.entry(entry)
     arrays = arguments_for(trace.model, trace.recipe, function, inputs, control.emit)
+    task = call_of(trace, function, arrays, device, threads)
+    try:
+        return named_outputs(function, call("runs.runtime:run_call", task, control=control))
+    except WorkerDied as death:
+        raise died_in_run(trace.model.name, death) from death
+
+
+def call_of(
+    trace: Trace, entry: Entry, arrays: Sequence[Array], device: str | None, threads: int | None
+) -> Call:
     if demotes_f64(trace.pipeline.flags):
         arrays = [a.astype(np.float32) if a.dtype == np.float64 else a for a in arrays]
     arguments = tuple(
         array.item() if tensor.scalar else array
-        for tensor, array in zip(function.inputs, arrays, strict=True)
+        for tensor, array in zip(entry.inputs, arrays, strict=True)
     )
-    outputs: dict[str, Array] = {}
-
-    def listen(event: object) -> None:
-        if isinstance(event, list):
-            outputs.update(_named(function, event))
-            event = Outputs(outputs)
-        control.emit(event)
-
     uri = device_uri(device, trace.recipe.target)
-    task = Call(module, uri, threads, function.name, arguments, seconds, trace.weights)
-    try:
-        call("runs.runtime:run_call", task, control=control, listener=listen)
-    except WorkerDied as death:
-        raise ModelError(f"The run of {trace.model.name} {death.cause}.") from death
-    return outputs
+    return Call(trace.compiled_module(), uri, threads, entry.name, arguments, trace.weights)
 
 
-def _named(entry: Entry, arrays: list[Array]) -> dict[str, Array]:
+def died_in_run(name: str, death: WorkerDied) -> ModelError:
+    hint = " It may be compiled for a newer CPU than this one." * ("SIGILL" in death.cause)
+    return ModelError(f"The run of {name} {death.cause}.{hint}")
+
+
+def named_outputs(entry: Entry, arrays: list[Array]) -> dict[str, Array]:
     outputs: dict[str, Array] = {}
     for index, array in enumerate(arrays):
         declared = entry.outputs[index] if len(arrays) == len(entry.outputs) else None

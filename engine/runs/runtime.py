@@ -1,7 +1,5 @@
 """The worker of a run: IREE's runtime in this process."""
 
-import time
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,77 +8,79 @@ from iree.runtime import dtypes, flags
 
 from passbench.engine.errors import ModelError, first_line
 from passbench.engine.jobs.control import Listener
-from passbench.engine.pipeline.targets import PARAMETER_SCOPE, TARGETS
+from passbench.engine.pipeline.targets import PARAMETER_SCOPE
 from passbench.engine.runs.arrays import Array
-from passbench.engine.runs.devices import Device
-from passbench.engine.runs.running import Call, Latencies
+from passbench.engine.runs.running import Call
 
-_REPORT_SECONDS = 0.05
-_SOFTWARE_DEVICES = ("llvmpipe", "swiftshader")
-_CPU_TITLES = {"local-task": "CPU", "local-sync": "CPU, calling thread only"}
+_FAILURES = (RuntimeError, ValueError, IndexError)
 
 
-def find_devices(emit: Listener) -> list[Device]:
-    devices = []
-    for target, info in TARGETS.items():
-        for driver in info.drivers:
-            # A driver whose system library is missing has no devices.
-            with suppress(Exception):
-                for found in runtime.get_driver(driver).query_available_devices():
-                    name = found["name"].partition(" (")[0]
-                    software = ", software" if name.lower().startswith(_SOFTWARE_DEVICES) else ""
-                    title = _CPU_TITLES.get(driver, f"{info.title} ({name}{software})")
-                    devices.append(Device(f"{driver}://{found['path']}", title, target))
-    return devices
+def run_call(emit: Listener, call: Call) -> list[Array]:
+    model = CompiledModel(emit, call)
+    model.invoke()
+    return model.outputs()
 
 
-def run_call(emit: Listener, call: Call) -> None:
-    """Emits the list of outputs, then Latencies."""
-    if call.threads:
-        flags.parse_flags(f"--task_topology_group_count={call.threads}")
-    try:
-        device = runtime.get_device(call.device)
-    except Exception as error:
-        raise ModelError(f"The device {call.device} is not available: {_cause(error)}") from error
-    try:
-        _run_on(device, call, emit)
-    except (RuntimeError, ValueError, IndexError) as error:
-        raise ModelError(f"The run failed: {_cause(error)}") from error
+class CompiledModel:
+    """A module with its arguments on the device."""
+
+    def __init__(self, emit: Listener, call: Call) -> None:
+        self.device, self._call = call.device, call
+        if call.threads:
+            flags.parse_flags(f"--task_topology_group_count={call.threads}")
+        try:
+            self._device = runtime.get_device(call.device)
+        except Exception as error:
+            cause = cause_of(error)
+            raise ModelError(f"The device {call.device} is not available: {cause}") from error
+        try:
+            self._load()
+            self._send_arguments()
+        except _FAILURES as error:
+            raise _failed(error) from error
+
+    def invoke(self) -> None:
+        """An exported function waits for the device before it returns."""
+        self._results = runtime.VmVariantList(1)
+        try:
+            self._context.invoke(self._function, self._arguments, self._results)
+        except _FAILURES as error:
+            raise _failed(error) from error
+
+    def outputs(self) -> list[Array]:
+        values = (self._results.get_variant(index) for index in range(len(self._results)))
+        return [_to_host(value, self._device) for value in values]
+
+    def transfer(self) -> bool:
+        self._send_arguments()
+        self.outputs()
+        return True
+
+    def _load(self) -> None:
+        call, instance = self._call, runtime.VmInstance()
+        module = runtime.VmModule.mmap(instance, str(call.module))
+        modules = [runtime.create_hal_module(instance, self._device)]
+        if call.weights:
+            index = runtime.ParameterIndex()
+            index.load(str(call.weights), format="irpa")
+            provider = index.create_provider(scope=PARAMETER_SCOPE)
+            modules.append(runtime.create_io_parameters_module(instance, provider))
+        self._context = runtime.VmContext(instance, [*modules, module])
+        self._function = module.lookup_function(call.function)
+        if self._function is None:
+            raise ModelError(f"The compiled module does not export {call.function}.")
+
+    def _send_arguments(self) -> None:
+        self._arguments = runtime.VmVariantList(len(self._call.arguments))
+        for argument in self._call.arguments:
+            _push(self._arguments, argument, self._device)
 
 
-def _run_on(device: Any, call: Call, emit: Listener) -> None:
-    instance = runtime.VmInstance()
-    module = runtime.VmModule.mmap(instance, str(call.module))
-    modules = [runtime.create_hal_module(instance, device)]
-    if call.weights:
-        index = runtime.ParameterIndex()
-        index.load(str(call.weights), format="irpa")
-        provider = index.create_provider(scope=PARAMETER_SCOPE)
-        modules.append(runtime.create_io_parameters_module(instance, provider))
-    context = runtime.VmContext(instance, [*modules, module])
-    function = module.lookup_function(call.function)
-    if function is None:
-        raise ModelError(f"The compiled module does not export {call.function}.")
-    arguments = runtime.VmVariantList(len(call.arguments))
-    for argument in call.arguments:
-        _push(arguments, argument, device)
-
-    def invoke() -> Any:
-        results = runtime.VmVariantList(1)
-        context.invoke(function, arguments, results)
-        return results
-
-    results = invoke()
-    emit([_to_host(results.get_variant(index), device) for index in range(len(results))])
-    end = time.perf_counter() + call.seconds
-    while (now := time.perf_counter()) < end:
-        report, latencies = now + _REPORT_SECONDS, list[float]()
-        while not latencies or now < report:
-            started = time.perf_counter()
-            invoke()
-            now = time.perf_counter()
-            latencies.append(now - started)
-        emit(Latencies(tuple(latencies)))
+def _failed(error: Exception) -> ModelError:
+    cause = cause_of(error)
+    if "HAL device" in cause or "ELF" in cause:
+        cause = f"the module was compiled for another kind of CPU or GPU. IREE says: {cause}"
+    return ModelError(f"The run failed: {cause}")
 
 
 def _push(arguments: Any, argument: Array | int | float, device: Any) -> None:
@@ -123,7 +123,7 @@ def _to_host(value: Any, device: Any) -> Array:
     return np.array(data.view(dtype).reshape(view.shape))
 
 
-def _cause(error: Exception) -> str:
+def cause_of(error: Exception) -> str:
     """The runtime's message, without the source position before it or the stack after it."""
     first = first_line(error)
     return (first.partition("; ")[2] or first).removesuffix("; ")

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from passbench.engine.pipeline.recipe import Tiles
+
 
 @dataclass(frozen=True)
 class Diagnostic:
@@ -52,12 +54,23 @@ class SourceNode:
 
 
 @dataclass(frozen=True)
+class KernelSource:
+    """One of the HAL phase's executables. `flop` is the work of a call, if that is static."""
+
+    name: str
+    text: str
+    tiles: Tiles
+    flop: int | None
+
+
+@dataclass(frozen=True)
 class Findings:
     """What a step has to tell, besides its diagnostics."""
 
     lowerings: tuple[Lowering, ...] = ()
     rewrites: tuple[Rewrite, ...] = ()
     nodes: tuple[SourceNode, ...] = ()
+    kernels: tuple[KernelSource, ...] = ()
 
 
 class StepFailed(Exception):

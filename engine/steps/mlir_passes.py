@@ -9,7 +9,8 @@ from iree.compiler.passmanager import PassManager
 from passbench.engine.pipeline.options import format_pass
 from passbench.engine.pipeline.steps import FUNCTION_LIKE, Step
 from passbench.engine.steps.compiler import Compiler
-from passbench.engine.steps.diagnostics import BadOptions, StepFailed
+from passbench.engine.steps.diagnostics import BadOptions, Findings, StepFailed
+from passbench.engine.steps.kernel_reading import kernels_in
 from passbench.engine.steps.mlir_program import all_ops, as_mlir, nested
 from passbench.engine.steps.program import Program
 
@@ -29,8 +30,10 @@ def run_pass(step: Step, program: Program, compiler: Compiler) -> Program:
 
 
 def run_phases(step: Step, program: Program, compiler: Compiler) -> Program:
-    options = dict(step.options)
-    compiler.run_phases(as_mlir(program).for_change(), options["from"], options["to"])
+    module, options = as_mlir(program).for_change(), dict(step.options)
+    compiler.run_phases(module, options["from"], options["to"])
+    if options["to"] in ("executable-sources", "executable-configurations"):
+        compiler.findings = Findings(kernels=kernels_in(module))
     return program
 
 

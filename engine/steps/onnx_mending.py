@@ -25,17 +25,17 @@ def _cast(op: Any) -> None:
     name = op.attributes["name"].value
     source, target = (_TENSOR.fullmatch(str(x.type)) for x in (op.operands[0], op.results[0]))
     if source and target and (name == "onnx.BitCast" or target[2] in _TARGETS):
-        value = _as_builtin(op.operands[0])
+        value = as_builtin(op.operands[0])
         for conversion, element in _conversions(source[2], target[2], name):
-            value = _made(f"arith.{conversion}", _builtin(source[1], element), value)
-        _replace(op, value)
+            value = made(f"arith.{conversion}", _builtin(source[1], element), value)
+        replace_results(op, value)
 
 
 def _constant(op: Any) -> None:
     """An empty constant would lose its sign, and then not verify."""
     result = _TENSOR.fullmatch(str(op.results[0].type))
     if result and result[2] in _TARGETS and "0" in result[1].split(","):
-        _replace(op, _made("tensor.empty", _builtin(*result.groups())))
+        replace_results(op, made("tensor.empty", _builtin(*result.groups())))
 
 
 def _loop(op: Any) -> None:
@@ -54,42 +54,42 @@ def _loop(op: Any) -> None:
     i1, i64 = (ir.IntegerType.get_signless(width) for width in (1, 64))
 
     def number(type: Any, value: int) -> Any:
-        return _made("arith.constant", type, value=ir.IntegerAttr.get(type, value))
+        return made("arith.constant", type, value=ir.IntegerAttr.get(type, value))
 
     def scalar(value: Any, type: Any, absent: int) -> Any:
         if str(value.type) == "!torch.none":
             return number(type, absent)
-        tensor = _as_builtin(value)
-        return _made(
+        tensor = as_builtin(value)
+        return made(
             "tensor.extract", type, tensor, *[number(ir.IndexType.get(), 0)] * tensor.type.rank
         )
 
     most = scalar(limit, i64, 2**63 - 1)
     initial = [number(i64, 0), scalar(condition, i1, 1)]
-    initial += [_as_builtin(x, like) for x, like in zip(states, carried, strict=True)]
+    initial += [as_builtin(x, like) for x, like in zip(states, carried, strict=True)]
     types = [x.type for x in initial]
     loop = ir.Operation.create("scf.while", types, initial, regions=2)
     test, body = (region.blocks.append(*types) for region in loop.regions)
     with ir.InsertionPoint(test):
-        below = _made(
+        below = made(
             "arith.cmpi", i1, test.arguments[0], most, predicate=ir.IntegerAttr.get(i64, _LESS)
         )
-        going = _made("arith.andi", i1, below, test.arguments[1])
+        going = made("arith.andi", i1, below, test.arguments[1])
         ir.Operation.create("scf.condition", operands=[going, *test.arguments])
     with ir.InsertionPoint(body):
         trip, _, *tensors = body.arguments
         # The body runs only while the condition holds, and so no tensor has to carry that.
         scalars = ((count, trip), (flag, number(i1, 1)))
-        wrapped = [_made("tensor.from_elements", builtin_type_of(like), x) for like, x in scalars]
+        wrapped = [made("tensor.from_elements", builtin_type_of(like), x) for like, x in scalars]
         for argument, value in zip(source.arguments, (*wrapped, *tensors), strict=True):
             argument.replace_all_uses_with(_as_torch(value, argument))
         for each in inner:
             body.append(each)
         again = scalar(end.operands[0], i1, 1)
-        results = [_as_builtin(x, like) for x, like in zip(end.operands[1:], carried, strict=True)]
-        following = _made("arith.addi", i64, trip, number(i64, 1))
+        results = [as_builtin(x, like) for x, like in zip(end.operands[1:], carried, strict=True)]
+        following = made("arith.addi", i64, trip, number(i64, 1))
         ir.Operation.create("scf.yield", operands=[following, again, *results])
-    _replace(op, *loop.results[2:])
+    replace_results(op, *loop.results[2:])
 
 
 _FIXES = {"onnx.BitCast": _cast, "onnx.Cast": _cast, "onnx.Constant": _constant, "onnx.Loop": _loop}
@@ -117,21 +117,21 @@ def builtin_type_of(torch: Any) -> Any:
     return _builtin(*match.groups())
 
 
-def _as_builtin(torch: Any, like: Any = None) -> Any:
-    value = _made("torch_c.to_builtin_tensor", builtin_type_of(torch), torch)
-    return value if like is None else _made("tensor.cast", builtin_type_of(like), value)
+def as_builtin(torch: Any, like: Any = None) -> Any:
+    value = made("torch_c.to_builtin_tensor", builtin_type_of(torch), torch)
+    return value if like is None else made("tensor.cast", builtin_type_of(like), value)
 
 
 def _as_torch(builtin: Any, like: Any) -> Any:
-    value = _made("tensor.cast", builtin_type_of(like), builtin)
-    return _made("torch_c.from_builtin_tensor", like.type, value)
+    value = made("tensor.cast", builtin_type_of(like), builtin)
+    return made("torch_c.from_builtin_tensor", like.type, value)
 
 
-def _made(name: str, type: Any, *operands: Any, **attributes: Any) -> Any:
+def made(name: str, type: Any, *operands: Any, **attributes: Any) -> Any:
     return ir.Operation.create(name, [type], list(operands), attributes).result
 
 
-def _replace(op: Any, *builtins: Any) -> None:
+def replace_results(op: Any, *builtins: Any) -> None:
     for result, builtin in zip(op.results, builtins, strict=True):
         result.replace_all_uses_with(_as_torch(builtin, result))
     op.erase()

@@ -45,6 +45,10 @@ def describe(emit: Listener, source: Source) -> Contents:
 
 
 def read(source: Source, compiler: "Compiler") -> OnnxProgram:
+    return read_onnx(source)
+
+
+def read_onnx(source: Source) -> OnnxProgram:
     model = _parse(Path(source.path), source.format)
     weights: Weights = {}
     # Mapped, the weights of a large model take no memory of this process's own.

@@ -58,7 +58,9 @@ def execute(
         )
         try:
             task = "trace.stepper:run_assignment"
-            finished = call(task, assignment, cache, control=control, listener=listen)
+            finished = call(
+                task, assignment, cache, control=control, listener=listen, compiles=True
+            )
         except WorkerDied as death:
             listen(_failure(running, death, results))
             break

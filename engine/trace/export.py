@@ -7,8 +7,7 @@ import shutil
 from dataclasses import asdict
 from pathlib import Path
 
-from passbench.engine.errors import InputError
-from passbench.engine.files import replacing, write_file
+from passbench.engine.files import make_folder, replacing, write_file
 from passbench.engine.trace.results import State, Trace
 
 _STEP_FILE = re.compile(r"\d{4}-[\w.-]+\.(mlir|txt)")
@@ -34,10 +33,7 @@ def weights_beside(module: Path) -> Path:
 def export_trace(trace: Trace, folder: str | os.PathLike[str]) -> None:
     """Write each changed step's IR, `trace.json`, and `module.vmfb` if the build got that far."""
     folder = Path(folder)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    make_folder(folder)
     stale = _files_of_earlier_trace(folder)
     steps = {step.id: step for step in trace.pipeline.walk()}
     phases = {step.id: phase.id for phase in trace.pipeline.phases for step in phase.walk()}

@@ -9,7 +9,13 @@ from passbench.engine.model.model import Model
 from passbench.engine.pipeline.edits import EditedPipeline
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import Pipeline
-from passbench.engine.steps.diagnostics import Diagnostic, Lowering, Rewrite, SourceNode
+from passbench.engine.steps.diagnostics import (
+    Diagnostic,
+    KernelSource,
+    Lowering,
+    Rewrite,
+    SourceNode,
+)
 
 
 class State(enum.StrEnum):
@@ -26,7 +32,8 @@ class StepResult:
     `before` and `after` are files of IR text without weights. A failed step's are both the last
     good IR. `ops` counts the ops after the step by dialect. A loop's own result follows its body's.
     A step that is `not_portable` failed only because another wheel had to run it. The import of
-    an ONNX model gives `nodes`, and an archive of `weights` if they are kept apart.
+    an ONNX model gives `nodes`, and an archive of `weights` if they are kept apart. The steps that
+    outline, edit and configure the kernels give `kernels`.
     """
 
     step: str
@@ -43,6 +50,7 @@ class StepResult:
     rewrites: tuple[Rewrite, ...] = ()
     nodes: tuple[SourceNode, ...] = field(default=(), repr=False)
     weights: Path | None = None
+    kernels: tuple[KernelSource, ...] = field(default=(), repr=False)
 
     @property
     def error(self) -> str:
@@ -86,12 +94,12 @@ class Trace:
         """The `.irpa` in the cache that the module reads its weights from, if they are apart."""
         return next((result.weights for result in self.results if result.weights), None)
 
-    def raise_if_failed(self) -> None:
+    def raise_if_failed(self, prefix: str = "") -> None:
         if failure := self.failure:
             name = self.pipeline.step(failure.step).name
             first = next(d for d in failure.diagnostics if d.severity == "error")
             where = f"{name} ({failure.step})" + f" at node '{first.node}'" * bool(first.node)
-            raise ModelError(f"{self.model.name} failed in {where}: {failure.error}")
+            raise ModelError(f"{prefix}{self.model.name} failed in {where}: {failure.error}")
 
     def compiled_module(self) -> Path:
         self.raise_if_failed()

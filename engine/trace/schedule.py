@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from passbench.engine.cache import key_of
+from passbench.engine.cache import Cache, key_of
 from passbench.engine.model.model import Model, stamp_of
 from passbench.engine.pipeline.steps import Pipeline, Step
 from passbench.engine.steps.diagnostics import SourceNode
@@ -58,7 +58,10 @@ def stages_of(model: Model, pipeline: Pipeline, until: str | None) -> list[Stage
     # MLIR's locations, and so the .vmfb, hold the path as it was typed.
     key = key_of(model.digest, model.path if model.format == "mlir" else "")
     # A flag can name a file, such as a tuning spec, that changes between builds.
-    flags = [(flag, stamp_of(flag.partition("=")[2])) for flag in pipeline.flags]
+    # One in the cache is named after its content, and its time is that of its last use.
+    files = [(flag, flag.partition("=")[2]) for flag in pipeline.flags]
+    cache = Cache.default().folder
+    flags = [(flag, Path(file).parent != cache and stamp_of(file)) for flag, file in files]
     stages = []
     for phase in pipeline.phases:
         for step in phase.steps:

@@ -65,6 +65,10 @@ class Maker:
         self._graph.input.append(helper.make_tensor_value_info(name, dtype, shape))
         return name
 
+    def name_axis(self, name, axis, size):
+        (value,) = (each for each in self._graph.input if each.name == name)
+        value.type.tensor_type.shape.dim[axis].dim_param = size
+
     def declared(self, name, dtype, shape):
         dtype = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
         self._graph.value_info.append(helper.make_tensor_value_info(name, dtype, shape))

@@ -11,7 +11,7 @@ _UNARY = (
     "Abs Cast Ceil Cos Elu Erf Exp Floor Gelu HardSigmoid HardSwish LeakyRelu Log Mish Neg Not "
     "Reciprocal Relu Round Selu Sigmoid Sign Sin Softplus Sqrt Tanh"
 ).split()
-_BROADCASTING = (
+BROADCASTING = (
     "Add And Div Equal Greater GreaterOrEqual Less LessOrEqual Max Min Mul Or Pow PRelu Sub Sum "
     "Where Xor"
 ).split()
@@ -26,7 +26,7 @@ def sink_past_unary(op: Builder, x: Term, *bounds: Term | None, **attributes: ob
     return op.make(x.kind, op.same(source, *bounds)[0], *others, **layout)
 
 
-@rule(*_BROADCASTING, "Concat")
+@rule(*BROADCASTING, "Concat")
 def sink_transpose(op: Builder, *operands: Term, axis: int | None = None) -> Results:
     """Operands that are all transposed alike, or constant, are combined before the transpose."""
     moved = [x for x in operands if x.kind == "Transpose" and not _source(x).is_constant]

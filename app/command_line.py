@@ -1,0 +1,115 @@
+"""The program that the commands are part of, and what they share."""
+
+import functools
+from collections.abc import Callable
+from importlib import metadata
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from passbench import engine
+from passbench.app.options import Options
+from passbench.app.terminal import reporting, say
+from passbench.engine.jobs.control import Control, Note
+from passbench.engine.model.model import Model
+from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.runs.devices import recipe_for, survey_devices
+from passbench.engine.runs.specialising import arguments_for
+from passbench.engine.trace.results import Trace
+
+application = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+COMMANDS: list[str] = []
+
+ModelPath = Annotated[str, typer.Argument(metavar="MODEL", help="The model's file.")]
+
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def output_option(metavar: str, help: str) -> Any:
+    return typer.Option("-o", "--output", metavar=metavar, help=help)
+
+
+def command(function: Callable[..., None]) -> Callable[..., None]:
+    """Register a command. Its failures become a message and an exit status."""
+
+    @functools.wraps(function)
+    def guarded(**values: Any) -> None:
+        try:
+            function(**values)
+        except BrokenPipeError:
+            raise
+        except engine.PassbenchError as error:
+            hint = " If you trust it, add --trust." * isinstance(error, engine.UntrustedError)
+            say(f"error: {error}{hint}")
+            raise typer.Exit(2 if isinstance(error, engine.InputError) else 1) from error
+        except Exception as error:
+            say(f"error: internal error: {error!r}")
+            raise typer.Exit(1) from error
+
+    COMMANDS.append(function.__name__)
+    return application.command(function.__name__)(guarded)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"passbench {metadata.version('passbench')}")
+        raise typer.Exit
+
+
+@application.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Compile ML models with IREE, one pass at a time. 'passbench [MODEL]' opens the window."""
+
+
+def opened_to_run(
+    path: str, options: Options, control: Control, *outputs: Path | None
+) -> tuple[Model, Recipe, str | None]:
+    """The model, its recipe and the device. What is wrong shows now, and not after a compile."""
+    if options.until:
+        raise engine.InputError("A run needs the whole pipeline, so it takes no --until.")
+    inputs = options.arrays
+    model, recipe = options.open(path, control)
+    for output in outputs:
+        refuse_to_overwrite(model, output)
+    entry = model.entry(options.entry)
+    if inputs is not None:
+        arguments_for(model, recipe, entry, inputs, Control().emit)
+    if recipe.target == "cpu":
+        return model, recipe, options.device
+    device = survey_devices(control).find(options.device or recipe.target)
+    if device.software:
+        control.emit(Note(f"{device.title} is no GPU: it runs on the CPU."))
+    return model, recipe_for(device, recipe), device.uri
+
+
+def built_to_run(path: str, options: Options, *outputs: Path | None) -> tuple[Trace, str | None]:
+    with reporting("compiling", options.timeout) as control:
+        model, recipe, device = opened_to_run(path, options, control, *outputs)
+        built = engine.build(model, recipe, control)
+    raise_if_failed(built)
+    return built, device
+
+
+def refuse_to_overwrite(model: Model, output: Path | None) -> None:
+    if output and output.exists() and any(output.samefile(path) for path, _ in model.stamps):
+        raise engine.InputError(f"{output} is the model's own file. Choose another for the output.")
+
+
+def raise_if_failed(built: Trace) -> None:
+    if built.failure:
+        for diagnostic in built.failure.diagnostics[:3]:
+            if diagnostic.line and built.failure.before:
+                line = built.failure.before.read_text("utf-8").split("\n")[diagnostic.line - 1]
+                say(f"at line {diagnostic.line} of the last good IR: {line.strip()[:300]}")
+                break
+    built.raise_if_failed()

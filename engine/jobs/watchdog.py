@@ -1,0 +1,75 @@
+"""Stops a worker from outside: native code cannot be asked to."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+
+import psutil
+
+from passbench.engine.jobs.control import Control
+from passbench.engine.jobs.quiet import is_measuring
+
+_WATCH_SECONDS = 0.02
+
+
+def kill(process: subprocess.Popen[bytes]) -> None:
+    """With the programs that it has started."""
+    with suppress(OSError):
+        if sys.platform == "win32":
+            process.kill()
+        else:
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+class Watchdog:
+    """Kills the worker when its control says so, and `cause` then says why."""
+
+    def __init__(self, process: subprocess.Popen[bytes], control: Control, yields: bool) -> None:
+        self.cause = ""
+        self._process, self._control, self._yields = process, control, yields
+        self._done = threading.Event()
+        self._thread = threading.Thread(target=self._watch, daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._done.set()
+        self._thread.join()
+
+    def _watch(self) -> None:
+        with suppress(psutil.Error):
+            worker = psutil.Process(self._process.pid)
+            while not self.cause and not self._done.wait(_WATCH_SECONDS):
+                if self._yields and is_measuring():
+                    self._stand_still(worker)
+                self.cause = self._reason_to_kill(worker)
+        if self.cause:
+            kill(self._process)
+
+    def _stand_still(self, worker: psutil.Process) -> None:
+        started = time.monotonic()
+        worker.suspend()
+        family = [worker, *worker.children(recursive=True)]
+        for each in family:
+            with suppress(psutil.Error):
+                each.suspend()
+        while is_measuring() and not self._control.cancelled:
+            if self._done.wait(_WATCH_SECONDS):
+                break
+        for each in family:
+            with suppress(psutil.Error):
+                each.resume()
+        self._control.excuse(time.monotonic() - started)
+
+    def _reason_to_kill(self, worker: psutil.Process) -> str:
+        control = self._control
+        if control.cancelled:
+            return "was cancelled"
+        if control.expired:
+            return f"timed out after {round(control.timeout or 0, 2):g} s"
+        if worker.memory_info().rss > control.memory_limit:
+            return f"ran out of memory (the limit is {control.memory_limit >> 20} MB)"
+        return ""

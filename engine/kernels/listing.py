@@ -1,0 +1,44 @@
+"""The kernels that a trace has compiled."""
+
+from dataclasses import dataclass
+
+from passbench.engine.errors import InputError
+from passbench.engine.pipeline.recipe import Tiles
+from passbench.engine.trace.results import Trace
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """`original` is IREE's IR for it, and `source` the same after any edit of the user's.
+
+    `configured` is what goes into code generation, and has `tiles`.
+    """
+
+    name: str
+    original: str
+    source: str
+    configured: str
+    tiles: Tiles
+    flop: int | None
+
+
+def kernels_of(trace: Trace) -> list[Kernel]:
+    """Those of a failed build too, if it got as far as configuring them."""
+    stages = {r.step.removeprefix("hal/"): r.kernels for r in trace.results if r.kernels}
+    configured = stages.get("set-tile-sizes") or stages.get("executable-configurations", ())
+    original = {kernel.name: kernel.text for kernel in stages.get("executable-sources", ())}
+    edited = original | {kernel.name: kernel.text for kernel in stages.get("replace-kernels", ())}
+    return [
+        Kernel(each.name, original[each.name], edited[each.name], each.text, each.tiles, each.flop)
+        for each in configured
+    ]
+
+
+def kernel_named(trace: Trace, name: str) -> Kernel:
+    """`name` may be any part that only one kernel's name has."""
+    kernels = kernels_of(trace)
+    found = [k for k in kernels if k.name == name] or [k for k in kernels if name in k.name]
+    if len(found) != 1:
+        names = ", ".join(kernel.name for kernel in (found or kernels)[:8]) or "none"
+        raise InputError(f"{len(found)} kernels match '{name}'. Choose from: {names}.")
+    return found[0]

@@ -1,0 +1,1 @@
+"""Times builds against each other and against the source framework."""

@@ -1,0 +1,94 @@
+"""The things that a measurement times, each in a worker of its own."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from passbench.engine.errors import InputError, ModelError
+from passbench.engine.jobs.control import Control, Listener
+from passbench.engine.jobs.worker import Worker, WorkerDied
+from passbench.engine.measuring.samples import Turn, WarmUp
+from passbench.engine.model.model import Entry
+from passbench.engine.runs.arrays import Array
+from passbench.engine.runs.devices import default_threads
+from passbench.engine.runs.running import Call, call_of, died_in_run
+from passbench.engine.runs.sources import SourceCall, framework_of
+from passbench.engine.runs.specialising import arguments_for
+from passbench.engine.trace.results import Trace
+
+
+@dataclass(frozen=True)
+class Contender:
+    """If an `optional` one cannot start, the measurement says so and goes on without it."""
+
+    title: str
+    loader: str
+    call: Call | SourceCall
+    optional: bool = False
+
+
+@dataclass(frozen=True)
+class Workload:
+    """The function, inputs and thread count that all contenders of a measurement share."""
+
+    entry: Entry
+    arrays: tuple[Array, ...]
+    threads: int
+
+    @staticmethod
+    def of(
+        trace: Trace,
+        inputs: Mapping[str, Array] | None,
+        emit: Listener,
+        entry: str | None = None,
+        threads: int | None = None,
+    ) -> "Workload":
+        function = trace.model.entry(entry)
+        arrays = arguments_for(trace.model, trace.recipe, function, inputs, emit)
+        return Workload(function, tuple(arrays), threads or default_threads())
+
+    def call(self, trace: Trace, device: str | None) -> Call:
+        # The build may be pinned to other sizes than those of the first.
+        given = {f"arr_{n}": array for n, array in enumerate(self.arrays)}
+        arrays = arguments_for(trace.model, trace.recipe, self.entry, given, lambda event: None)
+        return call_of(trace, self.entry, arrays, device, self.threads)
+
+    def compiled(self, title: str, trace: Trace, device: str | None) -> Contender:
+        return Contender(title, "runs.runtime:CompiledModel", self.call(trace, device))
+
+    def source(self, trace: Trace, *, exact: bool = False, optional: bool = False) -> Contender:
+        if not (framework := framework_of(trace.model)):
+            raise InputError(f"No installed framework runs {trace.model.name} as it is.")
+        names = (tensor.name for tensor in self.entry.inputs)
+        arguments = tuple(zip(names, self.arrays, strict=True))
+        call = SourceCall(trace.model.source, arguments, self.threads, exact)
+        return Contender(framework.title, framework.loader, call, optional)
+
+
+class Entrant:
+    """A contender that is loaded and warm. The control's time limit holds for each request."""
+
+    def __init__(self, contender: Contender, control: Control) -> None:
+        self.title, self._control, self._worker = contender.title, control, Worker()
+        try:
+            self._ask("measuring.timing:Timer", contender.loader, contender.call, keep=True)
+            self.warm_up: WarmUp = self._ask("warm_up")
+        except BaseException:
+            self.close()
+            raise
+
+    def take_turn(self, seconds: float) -> Turn:
+        turn: Turn = self._ask("take_turn", seconds)
+        return turn
+
+    def close(self) -> None:
+        self._worker.close()
+
+    def _ask(self, task: str, *args: object, keep: bool = False) -> Any:
+        control = self._control.within(self._control.timeout)
+        try:
+            return self._worker.ask(task, *args, control=control, keep=keep)
+        except WorkerDied as death:
+            raise died_in_run(f"'{self.title}'", death) from death
+        except ModelError as error:
+            raise ModelError(f"{self.title}: {error}") from error

@@ -1,0 +1,60 @@
+"""Sets up a measurement: a build, and what it is compared with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from passbench.engine.jobs.control import Control, Note
+from passbench.engine.measuring.contenders import Contender, Workload
+from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.runs.devices import Device, recipe_for
+from passbench.engine.trace.building import build
+from passbench.engine.trace.results import Trace
+
+
+@dataclass(frozen=True)
+class Rival:
+    """Another build of the same model, which is made when it is needed."""
+
+    title: str
+    recipe: Recipe
+    device: str | None
+
+
+def stock_rival(recipe: Recipe, device: str | None) -> Rival:
+    """IREE as it comes, for the same machine and sizes."""
+    stock = Recipe(recipe.target, recipe.arch, stock=True, dims=recipe.dims)
+    return Rival("Stock IREE", stock, device)
+
+
+def device_rival(recipe: Recipe, device: Device) -> Rival:
+    """Flags, edits and scripts are made for one target, so another starts without them."""
+    if device.target != recipe.target:
+        recipe = replace(
+            recipe,
+            flags=(),
+            edits=(),
+            kernels=(),
+            transform_script="",
+            tuning_spec="",
+            fast_flags=True,
+        )
+    return Rival(device.title, recipe_for(device, recipe), device.uri)
+
+
+def rival_contenders(
+    rivals: Sequence[Rival], subject: Trace, workload: Workload, control: Control
+) -> list[Contender]:
+    """Builds each. Raises ModelError, naming the rival, if one does not compile."""
+    contenders = []
+    for rival in rivals:
+
+        def relay(event: object, title: str = rival.title) -> None:
+            if isinstance(event, Note):
+                control.emit(Note(f"{title}: {event.text}"))
+
+        building = control.within(control.timeout)
+        building.emit = relay
+        trace = build(subject.model, rival.recipe, building)
+        trace.raise_if_failed(f"{rival.title}: ")
+        contenders.append(workload.compiled(rival.title, trace, rival.device))
+    return contenders

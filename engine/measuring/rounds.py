@@ -1,0 +1,78 @@
+"""Measures contenders in turns, so that a machine's changing speed hits them all alike."""
+
+import itertools
+import time
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack, closing
+
+from passbench.engine.errors import ModelError
+from passbench.engine.jobs.control import Control, Note
+from passbench.engine.jobs.quiet import measuring
+from passbench.engine.measuring.contenders import Contender, Entrant
+from passbench.engine.measuring.figures import Measurement
+from passbench.engine.measuring.samples import Entered, Round
+
+# Turns are short where they are compared, as the machine then changes less between them.
+_ROUND_SECONDS = 0.4
+_SHORTEST_TURN = 0.1
+# With fewer, no interval says anything.
+_FEWEST_ROUNDS = 3
+
+
+def measure(
+    contenders: Sequence[Contender], seconds: float, control: Control, rest: float = 0.0
+) -> Measurement:
+    """Run for about `seconds`. The listener gets an Entered, then each Round.
+
+    Nothing is timed for `rest` seconds after a round, which leaves the machine to a plot.
+    """
+    with ExitStack() as stack:
+        entrants = []
+        for contender in contenders:
+            try:
+                with measuring(control):
+                    entrants.append(stack.enter_context(closing(Entrant(contender, control))))
+            except ModelError as error:
+                if not contender.optional:
+                    raise
+                control.emit(Note(f"The measurement goes on without {error}"))
+        control.emit(entered := entered_of(entrants))
+        result = Measurement(entered)
+        length = max(_ROUND_SECONDS / len(entrants), _SHORTEST_TURN)
+        for each in stack.enter_context(closing(rounds(entrants, control, length, rest))):
+            control.emit(each)
+            result.add(each)
+            enough = result.rounds >= _FEWEST_ROUNDS or len(entrants) == 1
+            if enough and result.seconds >= seconds:
+                break
+    return result
+
+
+def entered_of(entrants: Sequence[Entrant]) -> Entered:
+    return Entered(tuple(e.title for e in entrants), tuple(e.warm_up for e in entrants))
+
+
+def rounds(
+    entrants: Sequence[Entrant], control: Control, length: float, rest: float = 0.0
+) -> Generator[Round, None, None]:
+    """Rounds of turns of `length` seconds, until it is closed.
+
+    The clock stands still in a pause, and compiles may then go on.
+    """
+    clock = 0.0
+    with ExitStack() as quiet:
+        quiet.enter_context(measuring(control))
+        for number in itertools.count():
+            if control.paused:
+                quiet.close()
+                control.wait_while_paused()
+                quiet.enter_context(measuring(control))
+            began, taken = time.monotonic(), {}
+            for place in range(len(entrants)):
+                index = (place + number) % len(entrants)
+                start = clock + time.monotonic() - began
+                taken[index] = start, entrants[index].take_turn(length)
+            starts, turns = zip(*(taken[index] for index in sorted(taken)), strict=True)
+            yield Round(starts, turns)
+            time.sleep(rest)
+            clock += time.monotonic() - began

@@ -1,0 +1,59 @@
+"""The worker of one contender: it holds the loaded model, and calls it when it is asked to."""
+
+import time
+from typing import Protocol
+
+import numpy as np
+import psutil
+
+from passbench.engine.jobs.child import task_named
+from passbench.engine.jobs.control import Listener
+from passbench.engine.measuring.gpu_load import gpu_reader
+from passbench.engine.measuring.samples import Turn, WarmUp
+from passbench.engine.runs.arrays import Array
+
+
+class Loaded(Protocol):
+    device: str
+
+    def invoke(self) -> None:
+        """Returns once the device has finished."""
+
+    def outputs(self) -> list[Array]:
+        """Those of the last call, on the host."""
+
+    def transfer(self) -> bool:
+        """Send the inputs and fetch the outputs again. False if they never leave the host."""
+
+
+class Timer:
+    def __init__(self, emit: Listener, loader: str, call: object) -> None:
+        load = task_named(loader)
+        started = time.perf_counter()
+        self._model: Loaded = load(emit, call)
+        self._load = time.perf_counter() - started
+        self._read_gpu = gpu_reader(self._model.device)
+        self._process = psutil.Process()
+
+    def warm_up(self) -> WarmUp:
+        self._latest = self._timed_call()
+        return WarmUp(self._load, self._latest, self._model.outputs())
+
+    def take_turn(self, seconds: float) -> Turn:
+        # Whatever ran in between has emptied the caches. A long call hardly notices that.
+        if self._latest < seconds:
+            self._model.invoke()
+        started, cpu_started = time.perf_counter(), time.process_time()
+        latencies = [self._timed_call()]
+        while time.perf_counter() - started < seconds:
+            latencies.append(self._timed_call())
+        cpu = 100 * (time.process_time() - cpu_started) / (time.perf_counter() - started)
+        gpu, self._latest = self._read_gpu(), latencies[-1]
+        started, moved = time.perf_counter(), self._model.transfer()
+        transfer = time.perf_counter() - started if moved else None
+        return Turn(np.array(latencies), transfer, cpu, self._process.memory_info().rss, gpu)
+
+    def _timed_call(self) -> float:
+        started = time.perf_counter()
+        self._model.invoke()
+        return time.perf_counter() - started

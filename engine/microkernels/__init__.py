@@ -1,0 +1,1 @@
+"""Writes CPU kernels as MLIR vector code, for the shapes at hand. IREE compiles them."""

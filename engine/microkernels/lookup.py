@@ -1,0 +1,34 @@
+"""Copies rows out of a table, as an embedding does."""
+
+from collections.abc import Sequence
+
+from passbench.engine.microkernels.code import Buffer, Code, Index, blocks, least, product
+from passbench.engine.microkernels.kernel import Grid, Kernel, Tiles, spelled
+from passbench.engine.microkernels.windows import channels_of
+
+
+class Lookup(Kernel):
+    """The operands are the indices and the table. An index out of range reads the last row."""
+
+    def title(self) -> str:
+        return f"lookup_{spelled((*self.result, self.operands[1][0]))}"
+
+    def work(self) -> list[Index]:
+        return []
+
+    def default_tiles(self) -> Tiles:
+        return {"block": (64,)}
+
+    def grid(self, tiles: Tiles) -> Grid:
+        return blocks(product(self.result[:-1]), *tiles["block"]), 1, 1
+
+    def write(
+        self, code: Code, inputs: Sequence[Buffer], output: Buffer, at: Grid, tiles: Tiles
+    ) -> None:
+        (block,), (rows, width) = tiles["block"], self.operands[1]
+        for n in code.loop(at[0] * block, least(at[0] * block + block, product(self.result[:-1]))):
+            index = inputs[0].item(n).convert("arith.index_cast", "index")
+            row = index.below(rows).select(index, index + rows)
+            start = row.below(rows).select(row, rows - 1) * width
+            for column in channels_of(code, width, self.lanes):
+                output.store(n * width + column, inputs[1].load(start + column, self.lanes))

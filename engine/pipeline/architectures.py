@@ -1,0 +1,76 @@
+"""What an architecture's name means to the compiler, and what stands in for one that it lacks."""
+
+import re
+import tempfile
+from pathlib import Path
+
+from passbench.engine.cache import Cache, key_of
+from passbench.engine.jobs.control import Control, Listener
+from passbench.engine.jobs.worker import call
+from passbench.engine.pipeline.tools import run_iree_tool
+
+_CPU = "--iree-llvmcpu-target-cpu"
+_TRIPLE = "--iree-llvmcpu-target-triple={}-unknown-linux-gnu"
+_RISCV = (_TRIPLE.format("riscv64"), "--iree-llvmcpu-target-abi=lp64d")
+_RV64GC = f"{_CPU}-features=+m,+a,+f,+d,+c"
+# By a pattern of the name in lower case. Any other name is a CPU of the host's own family.
+_FAMILIES = {
+    r"x86[-_]64|amd64": (_TRIPLE.format("x86_64"), f"{_CPU}=x86-64"),
+    r"x86-64-v\d": (_TRIPLE.format("x86_64"), f"{_CPU}={{}}"),
+    r"aarch64|arm64": (_TRIPLE.format("aarch64"), f"{_CPU}=generic"),
+    r"(cortex|neoverse|apple)-.+": (_TRIPLE.format("aarch64"), f"{_CPU}={{}}"),
+    r"risc-?v(64)?|rv64gc": (*_RISCV, f"{_CPU}=generic", _RV64GC),
+    r"rv64gcv": (*_RISCV, f"{_CPU}=generic", f"{_RV64GC},+v,+zvl128b"),
+    r"(sifive|spacemit)-.+": (*_RISCV, f"{_CPU}={{}}"),
+}
+# What to try in the place of a GPU, the newest first. The compiler says which of them it knows.
+_STAND_INS = {
+    "sm_": ("120", "89", "86", "80", "75", "70", "60"),
+    "gfx": ("1201", "1200", "1151", "1150", "1103", "1102", "1101", "1100", "950", "942", "90a"),
+}
+
+
+def cpu_flags(arch: str) -> tuple[str, ...]:
+    name = arch.lower()
+    found = (flags for pattern, flags in _FAMILIES.items() if re.fullmatch(pattern, name))
+    return tuple(flag.format(name) for flag in next(found, (f"{_CPU}={{}}",)))
+
+
+def stand_ins(arch: str) -> list[str]:
+    """Older GPUs of the same maker, the closest first."""
+    match = re.fullmatch(r"(sm_)(\d+)[af]?|(gfx)(\d[\da-f]+)", arch)
+    if not match:
+        return []
+    prefix, number = filter(None, match.groups())
+    return [prefix + older for older in _STAND_INS[prefix] if int(older, 16) <= int(number, 16)]
+
+
+def knows_gpu(flags: tuple[str, ...], control: Control) -> bool:
+    return "#iree_gpu.target<" in _description(flags, control)
+
+
+def float_lanes(flags: tuple[str, ...], control: Control) -> int:
+    """The floats in a vector register, on the CPUs that the microkernels are made for; else 0."""
+    text = _description(flags, control)
+    targets = re.findall(r'#hal\.executable\.target<"([^"]+)", "[^"]*?(x86_64)?"', text)
+    if targets != [("llvm-cpu", "x86_64")] or not all(f in text for f in ("+avx2", "+fma")):
+        return 0
+    return 16 if "native_vector_size = 64" in text else 8
+
+
+def _description(flags: tuple[str, ...], control: Control) -> str:
+    chosen = tuple(flag for flag in flags if "-target" in flag.partition("=")[0])
+    text: str = Cache.default().remembered(
+        key_of("target", chosen),
+        lambda: call("pipeline.architectures:describe", chosen, control=control),
+    )
+    return text
+
+
+def describe(emit: Listener, flags: tuple[str, ...]) -> str:
+    """An empty module with its device resolved, or nothing if the compiler refuses the flags."""
+    with tempfile.TemporaryDirectory() as folder:
+        source = Path(folder, "empty.mlir")
+        source.write_text("module {}")
+        options = ("--compile-to=preprocessing", "--mlir-print-local-scope")
+        return run_iree_tool("iree-compile", str(source), *flags, *options).stdout

@@ -1,0 +1,1 @@
+"""Chooses, by their shapes, the ops that Passbench's microkernels compute."""

@@ -1,0 +1,106 @@
+"""Runs a model's untouched file on the CPU, in its own framework. For workers."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from passbench.engine.jobs.control import Listener
+from passbench.engine.runs.arrays import Array
+from passbench.engine.runs.sources import SourceCall
+
+
+class _OnHost:
+    device = ""
+
+    def transfer(self) -> bool:
+        return False
+
+
+class OnnxRuntime(_OnHost):
+    def __init__(self, emit: Listener, call: SourceCall) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = call.threads, 3
+        # Otherwise a product of uint8 and int8 saturates on CPUs that lack VNNI.
+        options.add_session_config_entry("session.x64quantprecision", str(int(call.exact)))
+        model: str | bytes = call.source.path
+        if call.source.format != "onnx":
+            from passbench.engine.steps.onnx_reader import read_onnx
+
+            model = read_onnx(call.source).with_weights().SerializeToString()
+        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        self._inputs = dict(call.arguments)
+
+    def invoke(self) -> None:
+        self._results = self._session.run(None, self._inputs)
+
+    def outputs(self) -> list[Array]:
+        return [np.asarray(result) for result in self._results]
+
+
+class PyTorch(_OnHost):
+    """Eagerly, op by op."""
+
+    def __init__(self, emit: Listener, call: SourceCall) -> None:
+        import torch
+        from torch.export.graph_signature import InputKind, OutputKind
+
+        from passbench.engine.steps.torch_loading import load_program
+
+        torch.set_num_threads(call.threads)
+        torch.set_grad_enabled(False)
+        program = load_program(Path(call.source.path), call.source.trusted)
+        given, held = dict(call.arguments), {**program.state_dict, **program.constants}
+        signature, nodes = program.graph_signature, program.graph.find_nodes(op="placeholder")
+        self._arguments = []
+        for spec, node in zip(signature.input_specs, nodes, strict=True):
+            own, declared = spec.kind is InputKind.USER_INPUT, node.meta.get("val")
+            array = given.get(node.name if own else spec.target)
+            if array is None:
+                self._arguments.append(declared if own else held[spec.target])
+            elif isinstance(declared, torch.Tensor):
+                data = torch.from_numpy(array.flatten().view(np.uint8))
+                self._arguments.append(data.view(declared.dtype).reshape(array.shape))
+            else:
+                self._arguments.append(array.item())
+        self._kept = [spec.kind is OutputKind.USER_OUTPUT for spec in signature.output_specs]
+        self._module = program.graph_module
+
+    def invoke(self) -> None:
+        self._results = self._module(*self._arguments)
+
+    def outputs(self) -> list[Array]:
+        pairs = zip(self._results, self._kept, strict=True)
+        return [_from_torch(value) for value, kept in pairs if kept and value is not None]
+
+
+def _from_torch(value: Any) -> Array:
+    narrow = str(getattr(value, "dtype", "")).startswith(("torch.bfloat", "torch.float8"))
+    return np.asarray(value.float() if narrow else value)
+
+
+class LiteRT(_OnHost):
+    def __init__(self, emit: Listener, call: SourceCall) -> None:
+        from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+        # The reference kernels round as the specification says; the optimized ones need not.
+        kernels = OpResolverType.BUILTIN_REF if call.exact else OpResolverType.AUTO
+        self._interpreter = interpreter = Interpreter(
+            call.source.path, num_threads=call.threads, experimental_op_resolver_type=kernels
+        )
+        places = [each["index"] for each in interpreter.get_input_details()]
+        self._inputs = list(zip(places, (array for _, array in call.arguments), strict=True))
+        for place, array in self._inputs:
+            interpreter.resize_tensor_input(place, array.shape)
+        interpreter.allocate_tensors()
+
+    def invoke(self) -> None:
+        for place, array in self._inputs:
+            self._interpreter.set_tensor(place, array)
+        self._interpreter.invoke()
+
+    def outputs(self) -> list[Array]:
+        details = self._interpreter.get_output_details()
+        return [self._interpreter.get_tensor(each["index"]) for each in details]

@@ -1,0 +1,147 @@
+"""The changes to a whole pipeline that may make it faster, the most promising first."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from passbench.engine.kernels.profiling import KernelTime
+from passbench.engine.model.onnx_conventions import MICROKERNEL_PREFIX as _MICRO
+from passbench.engine.pipeline.edits import EditedPipeline
+from passbench.engine.pipeline.onnx_loop import SELECTION
+from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.pipeline.steps import ONNX_LOOP
+
+# Patterns for the names of the kernels that a change can speed up.
+_IREES = f"^(?!{_MICRO})"
+_PRODUCTS = f"{_IREES}.*(matmul|mmt4d|matvec|vecmat|conv|attention)"
+# Behind im2col, a convolution goes by the name of a product. Its copy is "generic".
+_CONVOLUTIONS = f"{_IREES}.*(conv|generic|matmul)"
+_WINDOWS_OF_3 = rf"^{_MICRO}conv_(\w+x){{4}}3x3x"
+# A change that stands to gain less of the time than this is not worth a build.
+_LEAST_PROMISE = 0.004
+
+_Apply = Callable[[EditedPipeline, Recipe], Recipe | None]
+
+
+@dataclass(frozen=True)
+class Change:
+    title: str
+    recipe: Recipe
+    details: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Idea:
+    """`hope` is a rough share of the time of the kernels that it `concerns` that it may save."""
+
+    title: str
+    concerns: str
+    hope: float
+    apply: _Apply
+    cpu_only: bool = False
+    needs_convolutions: bool = False
+
+
+def _flag(flag: str, concerns: str, hope: float, **conditions: bool) -> _Idea:
+    """`flag=false` applies where the plain flag is set, and `flag` where it is not."""
+    name = flag.partition("=")[0]
+
+    def apply(plan: EditedPipeline, recipe: Recipe) -> Recipe | None:
+        chosen = any(each.partition("=")[0] == name for each in recipe.flags)
+        useful = (name in plan.base.flags) == flag.endswith("=false")
+        if chosen or flag in plan.base.flags or not useful:
+            return None
+        return replace(recipe, flags=(*recipe.flags, flag))
+
+    return _Idea(flag, concerns, hope, apply, **conditions)
+
+
+def _options(name: str, **options: object) -> _Apply:
+    def apply(plan: EditedPipeline, recipe: Recipe) -> Recipe | None:
+        steps = (s for s in plan.pipeline.walk() if s.name == name and s.enabled and not s.locked)
+        if not (step := next(steps, None)):
+            return None
+        chosen = {key.replace("_", "-"): str(value).lower() for key, value in options.items()}
+        edits = plan.set_options(step.id, tuple((dict(step.options) | chosen).items()))
+        return replace(recipe, edits=edits)
+
+    return apply
+
+
+def _without(name: str, hope: float) -> _Idea:
+    def apply(plan: EditedPipeline, recipe: Recipe) -> Recipe | None:
+        steps = (s for s in plan.pipeline.walk() if s.name == name and not s.locked)
+        return replace(recipe, edits=plan.set_enabled([step.id for step in steps], False))
+
+    return _Idea(f"Without {name}", _IREES, hope, apply)
+
+
+def _preprocessing(name: str, hope: float) -> _Idea:
+    def apply(plan: EditedPipeline, recipe: Recipe) -> Recipe | None:
+        if any(step.name == name for step in plan.pipeline.walk()):
+            return None
+        phase = next(each for each in plan.pipeline.phases if each.id == "preprocessing")
+        return replace(recipe, edits=plan.insert(name, phase.steps[-1].id))
+
+    return _Idea(f"With {name}", _CONVOLUTIONS, hope, apply, needs_convolutions=True)
+
+
+def _microkernels(title: str, concerns: str, hope: float, **options: object) -> _Idea:
+    return _Idea(title, concerns, hope, _options(SELECTION.name, **options))
+
+
+def _rewrite(title: str, step: str, **options: object) -> _Idea:
+    return _Idea(title, _CONVOLUTIONS, 0.1, _options(step, **options), True, True)
+
+
+_IDEAS = (
+    _microkernels("Microkernels, although the model is small", _PRODUCTS, 0.5, min_weights=0),
+    _microkernels("Winograd's convolution, tiles up to 4x4", _WINDOWS_OF_3, 0.5, winograd=4),
+    _microkernels(
+        "Winograd's convolution, tiles of 2x2", f"{_WINDOWS_OF_3}|winograd", 0.1, winograd=2
+    ),
+    _microkernels("IREE's own matrix products", f"^{_MICRO}matmul_[^_]*_", 0.02, products=False),
+    _microkernels("IREE's own attention", f"^{_MICRO}attention", 0.02, attention=False),
+    _microkernels("IREE's own convolutions", f"^{_MICRO}conv", 0.01, convolutions=False),
+    _rewrite("Channels last, in ONNX", ONNX_LOOP, simd_data_layout=True),
+    _rewrite("Pointwise convolutions as products, in ONNX", "onnx-conv-opt", pointwise=True),
+    _rewrite("im2col, in ONNX", "onnx-conv-opt", pointwise=True, im2col=True),
+    _flag("--iree-opt-level=O3", _IREES, 0.2),
+    _flag("--iree-opt-level=O2", _IREES, 0.03),
+    _flag("--iree-opt-data-tiling", _PRODUCTS, 0.4, cpu_only=True),
+    _flag("--iree-opt-data-tiling=false", _PRODUCTS, 0.1, cpu_only=True),
+    _flag("--iree-global-opt-use-im2col-for-convs", _CONVOLUTIONS, 0.5, needs_convolutions=True),
+    _flag(
+        "--iree-global-opt-use-im2col-for-convs=false", _CONVOLUTIONS, 0.04, needs_convolutions=True
+    ),
+    _flag("--iree-llvmcpu-enable-ukernels=all", _PRODUCTS, 0.1, cpu_only=True),
+    _flag("--iree-llvmcpu-loop-vectorization", _IREES, 0.08, cpu_only=True),
+    _flag("--iree-llvmcpu-loop-unrolling", _IREES, 0.04, cpu_only=True),
+    _flag("--iree-llvmcpu-vector-pproc-strategy=mask", _IREES, 0.04, cpu_only=True),
+    _flag("--iree-dispatch-creation-enable-aggressive-fusion", _IREES, 0.06),
+    _flag("--iree-dispatch-creation-enable-fuse-horizontal-contractions", _PRODUCTS, 0.04),
+    _flag("--iree-dispatch-creation-enable-split-reduction", f"{_IREES}.*reduction", 0.1),
+    _preprocessing("iree-preprocessing-convert-conv-to-channels-last", 0.1),
+    _preprocessing("iree-preprocessing-convert-1x1-filter-conv2d-to-matmul", 0.03),
+    _without("iree-global-opt-propagate-linalg-transpose", 0.03),
+    _without("iree-dispatch-creation-fuse-multi-use-elementwise-producer", 0.03),
+    _without("iree-dispatch-creation-collapse-dimensions", 0.02),
+)
+
+
+def changes(
+    plan: EditedPipeline, recipe: Recipe, times: Sequence[KernelTime], convolutions: bool
+) -> Iterator[Change]:
+    """`convolutions` is whether IREE has any to compile. With no profile, every change may help."""
+
+    def promise(idea: _Idea) -> float:
+        shares = (each.share for each in times if re.search(idea.concerns, each.name))
+        return idea.hope * (sum(shares) if times else 1)
+
+    for idea in sorted(_IDEAS, key=promise, reverse=True):
+        fits = (
+            recipe.target == "cpu" or not idea.cpu_only
+        ) and convolutions >= idea.needs_convolutions
+        changed = idea.apply(plan, recipe) if fits and promise(idea) >= _LEAST_PROMISE else None
+        if changed and changed != recipe:
+            yield Change(idea.title, changed)

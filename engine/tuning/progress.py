@@ -1,0 +1,71 @@
+"""What a search tells on its way, and what it ends with."""
+
+from dataclasses import dataclass
+
+from passbench.engine.measuring.figures import Comparison
+from passbench.engine.pipeline.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Gain:
+    """A change that was kept, and the latency with it over the latency before it."""
+
+    title: str
+    comparison: Comparison
+    details: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        low, ratio, high = (
+            1 - x for x in (self.comparison.high, self.comparison.ratio, self.comparison.low)
+        )
+        return f"{ratio:.0%} less time ({low:.0%} to {high:.0%})"
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The best recipe so far. It is also an event, at the start and after each gain.
+
+    `confirmed` is its latency over that of the starting recipe, measured afresh at the end, and
+    `against_source` the same over that of the framework `source`. A cancelled search has neither.
+    """
+
+    recipe: Recipe
+    gains: tuple[Gain, ...] = ()
+    tried: int = 0
+    cancelled: bool = False
+    confirmed: Comparison | None = None
+    against_source: Comparison | None = None
+    source: str = ""
+
+    def __str__(self) -> str:
+        tried = f"{self.tried} candidate{'s' * (self.tried != 1)}"
+        if self.confirmed:
+            text = f"After {tried}, the latency is {self.confirmed.interval} of what it was"
+            text += ", which is within noise." if self.confirmed.is_noise else "."
+        elif self.gains:
+            text = f"Stopped after {tried}. The best so far was not measured again."
+        else:
+            text = f"Nothing was faster than the start, among {tried}."
+        return text + f" Against {self.source}: {self.against_source}." * bool(self.against_source)
+
+
+@dataclass(frozen=True)
+class Trying:
+    """An event: what the search is doing, `seconds` after its start."""
+
+    title: str
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Tried:
+    """An event. `latency` is in seconds, and None for a candidate that did not get to be timed.
+
+    It is scaled to the machine's speed at the start, so that all candidates compare.
+    """
+
+    title: str
+    seconds: float
+    outcome: str
+    latency: float | None = None
+    kept: bool = False

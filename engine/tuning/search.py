@@ -1,0 +1,129 @@
+"""The search: first changes to the whole pipeline, then the slowest kernels' tile sizes."""
+
+import tempfile
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from passbench.engine.cache import Cache
+from passbench.engine.errors import Cancelled, InputError
+from passbench.engine.jobs.control import Control
+from passbench.engine.kernels.listing import kernels_of
+from passbench.engine.measuring.contenders import Workload
+from passbench.engine.model.model import Model
+from passbench.engine.pipeline.planning import plan
+from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.runs.arrays import Array
+from passbench.engine.trace.building import build
+from passbench.engine.trace.results import State, Trace
+from passbench.engine.tuning.changes import changes
+from passbench.engine.tuning.progress import Tuning
+from passbench.engine.tuning.tile_sizes import TileSearch, with_steps
+from passbench.engine.tuning.trials import Build, Trials
+
+# Shares of the budget. What the tile sizes leave unused goes back to the other changes.
+_FOR_THE_PIPELINE, _TO_CONFIRM = 0.55, 0.08
+_MOST_SECONDS_TO_CONFIRM = 12.0
+# Starting the processes of the last measurement.
+_SLACK_SECONDS = 3.0
+# A kernel's profile is noisy, so it has to be this much faster in both of two.
+_CLEARLY_FASTER = 0.97
+
+
+def tune(
+    model: Model,
+    recipe: Recipe,
+    budget: float,
+    inputs: Mapping[str, Array] | None = None,
+    control: Control | None = None,
+    *,
+    entry: str | None = None,
+    device: str | None = None,
+    threads: int | None = None,
+) -> Tuning:
+    """The fastest recipe that is found in about `budget` seconds, starting from `recipe`.
+
+    Once the first build is measured, cancelling returns the best so far. The control's time limit
+    holds for each build and run. Its listener gets Trying, Tried, Tuning and Note events.
+    """
+    if not 0 < budget < float("inf"):
+        raise InputError("The budget must be a positive number of seconds.")
+    control, began = control or Control(), time.monotonic()
+    trace = build(model, recipe, control)
+    trace.raise_if_failed()
+    workload = Workload.of(trace, inputs, control.emit, entry, threads)
+    with tempfile.TemporaryDirectory() as folder:
+        trials = Trials(trace, workload, device, control, Path(folder), began)
+        confirming = min(_TO_CONFIRM * budget, _MOST_SECONDS_TO_CONFIRM)
+        trials.deadline = budget - confirming - _SLACK_SECONDS
+        search = _Search(trials, control)
+        try:
+            search.change_pipeline(until=_FOR_THE_PIPELINE * budget)
+            search.change_tiles()
+            search.change_pipeline(until=trials.deadline)
+            trials.confirm(confirming)
+        except Cancelled:
+            return replace(trials.result, cancelled=True)
+        return trials.result
+
+
+class _Search:
+    def __init__(self, trials: Trials, control: Control) -> None:
+        self._trials, self._control = trials, control
+        self._tried: set[str] = set()
+        self._tiles = TileSearch()
+
+    def change_pipeline(self, until: float) -> None:
+        while self._trials.clock < until and self._has_time():
+            best = self._profiled_best()
+            trace, control = best.trace, self._control.within(None)
+            edited = plan(trace.model, trace.recipe, control)
+            found = changes(edited, trace.recipe, best.times, _leaves_convolutions(trace))
+            if not (change := next((c for c in found if c.title not in self._tried), None)):
+                return
+            self._tried.add(change.title)
+            self._trials.run(change)
+
+    def change_tiles(self) -> None:
+        trials = self._trials
+        while self._has_time():
+            best = self._profiled_best()
+            recipe = best.trace.recipe
+            if not (steps := self._tiles.next_steps(kernels_of(best.trace), best.times, recipe)):
+                return
+            candidate = trials.run(with_steps(recipe, steps))
+            if candidate and candidate is not trials.best and self._has_time():
+                # Some kernels may have gained what others lost.
+                winners = {name: steps[name] for name in self._faster(candidate, best, set(steps))}
+                if winners and winners != steps:
+                    trials.run(with_steps(recipe, winners))
+
+    def _faster(self, candidate: Build, best: Build, names: set[str]) -> list[str]:
+        for _ in range(2):
+            ours, theirs = (
+                {each.name: each.seconds for each in self._trials.times_of(build)}
+                for build in (candidate, best)
+            )
+            both = names & ours.keys() & theirs.keys()
+            names = {name for name in both if ours[name] < _CLEARLY_FASTER * theirs[name]}
+        return sorted(names)
+
+    def _profiled_best(self) -> Build:
+        best = self._trials.best
+        best.times = best.times or self._trials.times_of(best)
+        Cache.default().trim(spare_since=time.time())
+        return best
+
+    def _has_time(self) -> bool:
+        """A build that cannot finish is not begun. One that resumes late takes a third as long."""
+        self._control.raise_if_cancelled()
+        return self._trials.clock + self._trials.build_seconds / 3 < self._trials.deadline
+
+
+def _leaves_convolutions(trace: Trace) -> bool:
+    """Whether any reaches IREE's optimizations."""
+    changed = (r for r in trace.results if r.state is State.CHANGED and r.step.startswith("input/"))
+    last = [result.after for result in changed][-1:] or [trace.results[0].after]
+    text = last[0].read_bytes() if last[0] and last[0].exists() else b"linalg.conv"
+    return b"linalg.conv" in text or b"linalg.depthwise_conv" in text

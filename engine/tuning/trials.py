@@ -1,0 +1,211 @@
+"""Builds, checks and times candidates against the best build so far."""
+
+import hashlib
+import shutil
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from passbench.engine.errors import Cancelled, ModelError, PassbenchError
+from passbench.engine.jobs.control import Control, Note
+from passbench.engine.kernels.profiling import KernelTime, profile
+from passbench.engine.measuring.contenders import Entrant, Workload
+from passbench.engine.measuring.figures import Comparison, Measurement
+from passbench.engine.measuring.rounds import entered_of, rounds
+from passbench.engine.runs.arrays import Array
+from passbench.engine.runs.running import named_outputs
+from passbench.engine.runs.sources import framework_of
+from passbench.engine.trace.building import attempt
+from passbench.engine.trace.results import Trace
+from passbench.engine.tuning.changes import Change
+from passbench.engine.tuning.matching import Reference
+from passbench.engine.tuning.progress import Gain, Tried, Trying, Tuning
+
+_TURN_SECONDS = 0.06
+_DUEL_SECONDS = 6.0
+# A loser is plain sooner than a winner may be believed.
+_ROUNDS_TO_LOSE, _ROUNDS_TO_WIN = 4, 8
+# A candidate that takes this many times as long as the first, and then some, has timed out.
+_PATIENCE, _GRACE_SECONDS = 5, 20.0
+
+
+@dataclass
+class Build:
+    """Its files are copies, which the cache cannot drop. `latency` is as in Tried."""
+
+    trace: Trace
+    latency: float
+    times: list[KernelTime] = field(default_factory=list)
+
+
+class Trials:
+    """No candidate's work goes on past `deadline`, a time in seconds since `began`."""
+
+    def __init__(
+        self,
+        trace: Trace,
+        workload: Workload,
+        device: str | None,
+        control: Control,
+        folder: Path,
+        began: float,
+    ) -> None:
+        self.result, self.deadline = Tuning(trace.recipe), float("inf")
+        self._workload, self._device, self._control = workload, device, control
+        self._folder, self._began = folder, began
+        self._seen = {_digest(trace)}
+        self.build_seconds = sum(result.seconds for result in trace.results)
+        self.start = self.best = Build(self._copied(trace), 0.0)
+        with closing(self._enter(self.start.trace, control)) as entrant:
+            warm_up = entrant.warm_up
+            self.start.latency = self._race([entrant], 0.5).series[0].percentiles[0]
+        self._run_limit = _PATIENCE * (warm_up.load + warm_up.first_call) + _GRACE_SECONDS
+        self._reference = self._reference_for(self._typed(warm_up.outputs))
+        control.emit(Tried("The start", self.clock, "to beat", self.start.latency, kept=True))
+        control.emit(self.result)
+
+    @property
+    def clock(self) -> float:
+        return time.monotonic() - self._began
+
+    def times_of(self, build: Build) -> list[KernelTime]:
+        """A new profile, or none where the device has no profiler."""
+        task = self._workload.call(build.trace, self._device)
+        with suppress(ModelError):
+            return profile(build.trace, task, build.latency, self._within(2 * self._run_limit))
+        return []
+
+    def run(self, change: Change) -> Build | None:
+        """The candidate's build, if it is right. It becomes the best if it is clearly faster."""
+        self._control.emit(Trying(change.title, self.clock))
+        self.result = replace(self.result, tried=self.result.tried + 1)
+        self._drop_losers()
+        try:
+            trace = self._built(change)
+            comparison = self._duel(trace)
+        except Cancelled:
+            raise
+        except PassbenchError as error:
+            outcome = "out of time" if self.clock >= self.deadline else str(error)
+            self._control.emit(Tried(change.title, self.clock, outcome))
+            return None
+        build = Build(trace, self.best.latency * comparison.ratio)
+        kept = comparison.verdict == "faster"
+        self._control.emit(Tried(change.title, self.clock, str(comparison), build.latency, kept))
+        if kept:
+            gains = (*self.result.gains, Gain(change.title, comparison, change.details))
+            self.best, self.result = build, replace(self.result, recipe=change.recipe, gains=gains)
+            self._control.emit(self.result)
+        return build
+
+    def confirm(self, seconds: float) -> None:
+        """Measure the winner in new processes: it may owe its win to luck, among so many."""
+        self._control.emit(Trying("Measuring the winner again", self.clock))
+        builds = [self.best, *([self.start] if self.result.gains else [])]
+        with ExitStack() as stack:
+            entrants = [
+                stack.enter_context(closing(self._enter(b.trace, self._control))) for b in builds
+            ]
+            with suppress(ModelError):
+                for source in [self._workload.source(self.start.trace)] if self._has_source else []:
+                    entrants.append(stack.enter_context(closing(Entrant(source, self._control))))
+            measured = self._race(entrants, seconds, _ROUNDS_TO_LOSE)
+        confirmed = measured.against(measured.series[1]) if self.result.gains else None
+        if confirmed and confirmed.ratio >= 1:
+            note = (
+                f"Measured again, the winner was no faster: {confirmed}. Its changes are dropped."
+            )
+            self._control.emit(Note(note))
+            self.result = replace(self.result, recipe=self.start.trace.recipe, gains=())
+            return
+        source = measured.against(measured.series[-1]) if len(entrants) > len(builds) else None
+        self.result = replace(
+            self.result,
+            confirmed=confirmed,
+            against_source=source,
+            source=self._reference.title if source else "",
+        )
+
+    def _reference_for(self, start: Sequence[Array]) -> Reference:
+        self._has_source, why = False, "No installed framework runs this model."
+        if framework := framework_of(self.start.trace.model):
+            try:
+                source = self._workload.source(self.start.trace, exact=True)
+                with closing(Entrant(source, self._control)) as entrant:
+                    self._has_source, outputs = True, entrant.warm_up.outputs
+            except ModelError as error:
+                why = str(error)
+        if framework and self._has_source:
+            return Reference.of(framework.title, outputs, start)
+        self._control.emit(
+            Note(f"Candidates must match the build that the search starts from. {why}")
+        )
+        return Reference.of("the first build", start, start)
+
+    def _built(self, change: Change) -> Trace:
+        control = self._within(_PATIENCE * self.build_seconds + _GRACE_SECONDS)
+        trace = attempt(self.start.trace.model, change.recipe, control)
+        if trace.failure:
+            raise ModelError(f"does not compile: {trace.failure.error}")
+        if (digest := _digest(trace)) in self._seen:
+            raise ModelError("the same code as an earlier build")
+        self._seen.add(digest)
+        return self._copied(trace)
+
+    def _duel(self, trace: Trace) -> Comparison:
+        with closing(self._enter(trace, self._within(self._run_limit))) as candidate:
+            if objection := self._reference.objection(self._typed(candidate.warm_up.outputs)):
+                raise ModelError(objection)
+            # A new process each time, so that no lucky layout of memory favours the best for good.
+            with closing(self._enter(self.best.trace, self._within(self._run_limit))) as best:
+                seconds = min(_DUEL_SECONDS, self.deadline - self.clock)
+                measured = self._race([candidate, best], seconds, _ROUNDS_TO_LOSE, early=True)
+        comparison = measured.against(measured.series[1])
+        assert comparison
+        return comparison
+
+    def _race(
+        self, entrants: list[Entrant], seconds: float, fewest: int = 1, early: bool = False
+    ) -> Measurement:
+        measured = Measurement(entered_of(entrants))
+        with closing(rounds(entrants, self._control, _TURN_SECONDS)) as each_round:
+            for each in each_round:
+                measured.add(each)
+                over = measured.seconds >= seconds or (early and _is_decided(measured))
+                if over and measured.rounds >= fewest:
+                    break
+        return measured
+
+    def _enter(self, trace: Trace, control: Control) -> Entrant:
+        return Entrant(self._workload.compiled("the candidate", trace, self._device), control)
+
+    def _typed(self, outputs: list[Array]) -> list[Array]:
+        return list(named_outputs(self._workload.entry, outputs).values())
+
+    def _within(self, seconds: float) -> Control:
+        limits = (seconds, self._control.timeout or seconds, max(self.deadline - self.clock, 0))
+        return self._control.within(min(limits))
+
+    def _copied(self, trace: Trace) -> Trace:
+        copy = shutil.copy(trace.compiled_module(), self._folder / f"{len(self._seen)}.vmfb")
+        return replace(trace, module=Path(copy))
+
+    def _drop_losers(self) -> None:
+        for file in set(self._folder.iterdir()) - {self.start.trace.module, self.best.trace.module}:
+            file.unlink()
+
+
+def _is_decided(measured: Measurement) -> bool:
+    comparison = measured.against(measured.series[1])
+    if comparison is None:
+        return False
+    # Clear of the edge, since looking after every round finds a chance win too often.
+    clear = comparison.high < 0.97 and measured.rounds >= _ROUNDS_TO_WIN
+    return clear or comparison.low > 0.985
+
+
+def _digest(trace: Trace) -> bytes:
+    with trace.compiled_module().open("rb") as file:
+        return hashlib.file_digest(file, "sha1").digest()

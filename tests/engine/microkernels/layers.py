@@ -1,0 +1,100 @@
+"""Random layers of the kinds that microkernels take, with awkward sizes."""
+
+import numpy as np
+
+
+def weights(g, *shape):
+    return g.array(*shape) / np.float32(np.sqrt(np.prod(shape[1:])))
+
+
+def activation(g, y):
+    return g.pick(
+        lambda: y,
+        lambda: g.Relu(y),
+        lambda: g.Clip(y, g.pick(None, -0.5), 1.5),
+        lambda: g.Mul(y, g.Sigmoid(y)),
+        lambda: g.Mul(g.Mul(y, g.Add(g.Erf(g.Div(y, 1.4142135)), 1.0)), 0.5),
+        lambda: g.HardSwish(y),
+        lambda: g.HardSigmoid(y, alpha=0.3),
+        lambda: g.LeakyRelu(y, alpha=0.2),
+        lambda: g.Tanh(g.Sub(0.25, y)),
+        lambda: g.Min(g.Max(y, -0.25), g.Mul(y, y)),
+    )()
+
+
+def image(g, channels):
+    return g.x(g.pick(1, 2), channels, *g.sizes(2, 9, 15), dynamic=[0])
+
+
+def window(g):
+    return {
+        "kernel_shape": g.sizes(2, 1, 3),
+        "strides": g.sizes(2, 1, 2),
+        "dilations": g.sizes(2, 1, 2),
+        "pads": g.sizes(4, 0, 2),
+    }
+
+
+def conv(g):
+    channels, features, sliding = g.pick(3, 8, 13), g.pick(17, 24, 40), window(g)
+    kernel = weights(g, features, channels, *sliding["kernel_shape"])
+    y = g.Conv(image(g, channels), kernel, g.pick(None, g.array(features)), **sliding)
+    pooled = g.MaxPool(
+        activation(g, y),
+        kernel_shape=[3, 2],
+        strides=[2, 2],
+        pads=[1, 1, 1, 0],
+        ceil_mode=g.pick(0, 1),
+    )
+    return activation(g, g.Conv(pooled, weights(g, 19, features, 1, 1)))
+
+
+def depthwise(g):
+    channels, sliding = g.pick(16, 21), window(g)
+    kernel = weights(g, channels, 1, *sliding["kernel_shape"])
+    y = g.Conv(image(g, channels), kernel, g.array(channels), group=channels, **sliding)
+    return activation(g, y)
+
+
+def residual_block(g):
+    channels = g.pick(32, 35)
+    x = g.x(g.pick(1, 2), channels, *g.pick((7, 9), (13, 18)), dynamic=[0])
+    y = g.Relu(g.Conv(x, weights(g, channels, channels, 3, 3), g.array(channels), pads=[1] * 4))
+    return activation(g, g.Add(g.Conv(y, weights(g, channels, channels, 3, 3), pads=[1] * 4), y))
+
+
+def dense(g):
+    depth, features = g.pick(1, 7, 32), g.pick(16, 25, 70)
+    x = g.x(g.pick(1, 3), g.pick(1, 5, 40), depth, dynamic=[0, 1])
+    y = activation(g, g.Add(g.array(features), g.MatMul(x, weights(g, features, depth).T)))
+    return g.Add(g.MatMul(y, weights(g, features, features)), y)
+
+
+def gemm(g):
+    y = g.Gemm(g.x(g.pick(1, 9), 12, dynamic=[0]), weights(g, 33, 12), g.array(33), transB=1)
+    return activation(g, y)
+
+
+def quantized(g):
+    indices = g.x(2, g.pick(3, 11), dtype="i8", low=-50, high=49, dynamic=[0, 1])
+    x, features = g.Gather(g.array(50, 22, dtype="u1"), indices), g.pick(16, 27)
+    # With larger weights, ONNX Runtime saturates.
+    y = g.MatMulInteger(x, g.array(22, features, dtype="i1", low=-63, high=63), g.x(dtype="u1"))
+    return g.Mul(g.Cast(y, to=1), g.array(features) / 9999)
+
+
+def attention(g):
+    batch, heads, depth, features = g.pick(1, 2), g.pick(1, 3), g.pick(5, 16), g.pick(7, 40)
+    queries, keys = g.pick(1, 21), g.pick(3, 150)
+    q = g.Transpose(g.x(batch, queries, heads, depth, dynamic=[1]), perm=[0, 2, 1, 3])
+    k = g.Transpose(g.x(batch, heads, keys, depth, dynamic=[2]), perm=[0, 1, 3, 2])
+    scores = g.Div(g.MatMul(g.Mul(q, 0.7), k), 2.0)
+    if shape := g.pick((), (batch, 1, 1, keys), (queries, keys), (1, heads, queries, keys)):
+        mask = g.array(*shape)
+        # As left padding does, this hides a whole block of keys.
+        mask[..., :-2] = g.pick(-np.inf, np.finfo("f4").min, 0)
+        scores = g.Add(scores, g.given(mask, dynamic=[len(shape) - 1]))
+    return g.MatMul(g.Softmax(scores, axis=-1), g.x(batch, heads, keys, features))
+
+
+LAYERS = (conv, depthwise, residual_block, dense, gemm, quantized, attention)
