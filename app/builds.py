@@ -9,6 +9,7 @@ from passbench import engine
 from passbench.app.document import Document
 from passbench.app.settings import Settings
 from passbench.engine.jobs.control import Control, Note
+from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.steps.diagnostics import Diagnostic
 from passbench.engine.trace.results import Planned, StepResult, StepStarted, Trace
 from passbench.ui.job_slot import JobSlot
@@ -20,7 +21,10 @@ _NO_FAST_FLAGS = "The flags for speed fail on this model, so it is built without
 
 
 class Builds(QObject):
-    """`trace` is None unless it is the finished build of the document as it is now."""
+    """`trace` is None unless it is the finished build of the document as it is now.
+
+    `previous` is the last other recipe that compiled for this model.
+    """
 
     started = Signal()
     finished = Signal()
@@ -28,6 +32,8 @@ class Builds(QObject):
     def __init__(self, window: MainWindow, document: Document, settings: Settings) -> None:
         super().__init__(window)
         self.trace: Trace | None = None
+        self.previous: Recipe | None = None
+        self._latest: Recipe | None = None
         self.job = JobSlot(self)
         self._window, self._document, self._settings = window, document, settings
         self._waiting: Callable[[Trace], None] | None = None
@@ -60,7 +66,7 @@ class Builds(QObject):
         self.job.start(work, self._settings.timeout)
         window.problems.clear()
         if recipe.fast_flags != self._document.recipe.fast_flags:
-            window.problems.add(Problem(Diagnostic("note", _NO_FAST_FLAGS)))
+            window.problems.add_note(_NO_FAST_FLAGS)
         window.passes.begin_build()
         window.status.show_busy("Finding the compiler's pipeline…")
         self._show_current()
@@ -76,6 +82,7 @@ class Builds(QObject):
             self.start()
 
     def _on_opened(self) -> None:
+        self.previous = self._latest = None
         self._window.passes.clear()
         self._window.ir.clear()
         self._on_changed()
@@ -102,7 +109,7 @@ class Builds(QObject):
                 for diagnostic in event.diagnostics:
                     window.problems.add(Problem(diagnostic, event.step, event.round))
             elif isinstance(event, Note):
-                window.problems.add(Problem(Diagnostic("note", event.text)))
+                window.problems.add_note(event.text)
         passes.show_progress(results, running)
         if latest := running or (results[-1].step if results else ""):
             number, total = self._positions[latest] + 1, len(self._positions)
@@ -141,6 +148,8 @@ class Builds(QObject):
             window.banner.show_notice(_NO_FAST_FLAGS)
         self._document.note_fallback(trace.recipe)
         if trace.module:
+            if trace.recipe != self._latest:
+                self.previous, self._latest = self._latest, trace.recipe
             self._end(f"Compiled in {took}: {file_size(trace.module.stat().st_size)}")
         else:
             self._end(f"Stopped after {trace.results[-1].step}. Compile runs the rest.")
@@ -148,8 +157,7 @@ class Builds(QObject):
             self.when_compiled(waiting)
 
     def _on_failed(self, message: str) -> None:
-        self._window.banner.show_error(message)
-        self._window.problems.add(Problem(Diagnostic("error", message)))
+        self._window.show_error(message)
         self._end("The build failed.")
 
     def _end(self, status: str) -> None:

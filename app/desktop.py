@@ -10,9 +10,11 @@ from passbench.app.builds import Builds
 from passbench.app.document import Document
 from passbench.app.editing import Editing
 from passbench.app.file_commands import FileCommands
+from passbench.app.kernel_views import KernelViews
 from passbench.app.runs import Runs
 from passbench.app.settings import Settings
 from passbench.app.trace_views import TraceViews
+from passbench.app.tuning import Tuner
 from passbench.ui.main_window import MainWindow
 
 
@@ -23,10 +25,14 @@ class Desktop:
         self.document = document = Document(window)
         self.editing = Editing(window, document)
         self.builds = builds = Builds(window, document, settings)
-        self.runs = Runs(window, document, builds, settings)
+        self.runs = runs = Runs(window, document, builds, settings)
+        self.kernels = KernelViews(window, document, builds, runs, settings)
+        self.tuner = Tuner(window, document, builds, runs, settings)
         self.views = TraceViews(window, document, builds)
         self.files = FileCommands(window, document, builds, settings)
-        window.status.follow(builds.job, self.runs.job, self.files.opening)
+        window.status.follow(
+            builds.job, runs.job, self.kernels.profiling, self.tuner.job, self.files.opening
+        )
         document.warned.connect(window.banner.show_error)
         window.commands.timeout.triggered.connect(self._ask_timeout)
 

@@ -14,6 +14,7 @@ from passbench.engine.model.model import Model
 class Document(QObject):
     """Every change goes to a draft on disk at once, so closing or a crash loses nothing."""
 
+    leaving = Signal()
     opened = Signal()
     changed = Signal()
     warned = Signal(str)
@@ -28,6 +29,7 @@ class Document(QObject):
 
     def open(self, model: Model) -> None:
         """Switch to a model, with the recipe that it had when it was last open."""
+        self.leaving.emit()
         self.model, self.recipe, self.pipeline_file = model, Recipe(), None
         self._fallbacks.clear()
         self.history.clear()
@@ -48,9 +50,12 @@ class Document(QObject):
 
     def set_recipe(self, recipe: Recipe) -> None:
         """For the undo stack. Others call `change`."""
-        assert self.model
         self.recipe = recipe
         self.changed.emit()
+        self.write_draft(recipe)
+
+    def write_draft(self, recipe: Recipe) -> None:
+        assert self.model
         draft = draft_path(self.model.path)
         try:
             draft.parent.mkdir(parents=True, exist_ok=True)

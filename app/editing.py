@@ -13,6 +13,7 @@ from passbench.engine.pipeline.edits import EditedPipeline, Edits
 from passbench.engine.pipeline.pins import format_numbers
 from passbench.engine.pipeline.routes import has_routes
 from passbench.engine.pipeline.steps import Options
+from passbench.engine.runs.devices import recipe_for
 from passbench.ui.job_slot import JobSlot
 from passbench.ui.labels import without_mnemonic
 from passbench.ui.main_window import MainWindow
@@ -45,7 +46,9 @@ class Editing(QObject):
         window.route.textActivated.connect(
             lambda route: document.change("Route", replace(document.recipe, route=route))
         )
-        window.run.target_chosen.connect(self.set_target)
+        window.run.setup.device_chosen.connect(
+            lambda device: document.change("Device", recipe_for(device, document.recipe))
+        )
         history.indexChanged.connect(self._show_state)
         # The stack also signals while it is destroyed, when the menus have gone already.
         window.closing.connect(lambda: history.blockSignals(True))
@@ -68,7 +71,12 @@ class Editing(QObject):
 
     def set_target(self, target: str) -> None:
         if target != self._document.recipe.target:
-            self._document.change("Target", replace(self._document.recipe, target=target, arch=""))
+            # A GPU that is there says what to compile for.
+            devices = self._window.run.setup.survey.devices
+            arch = next((device.arch for device in devices if device.target == target), "")
+            self._document.change(
+                "Target", replace(self._document.recipe, target=target, arch=arch)
+            )
 
     def _edit(self, description: str, gesture: Callable[[EditedPipeline], Edits]) -> None:
         if plan := self._window.passes.model.plan:

@@ -11,6 +11,7 @@ from passbench import engine
 from passbench.app.builds import Builds
 from passbench.app.document import Document
 from passbench.app.settings import Settings
+from passbench.engine.files import write_file
 from passbench.engine.model.formats import FORMATS
 from passbench.engine.model.model import Model
 from passbench.engine.runs.arrays import save_arrays
@@ -18,6 +19,7 @@ from passbench.engine.trace.results import Trace
 from passbench.ui.job_slot import JobSlot
 from passbench.ui.labels import counted, without_mnemonic
 from passbench.ui.main_window import MainWindow
+from passbench.ui.plots import png_of
 
 _MODELS = f"Models ({' '.join(f'*{e}' for f in FORMATS.values() for e in f.extensions)})"
 _PIPELINES = "Pipelines (*.toml)"
@@ -43,7 +45,7 @@ class FileCommands(QObject):
         window.closing.connect(self.exporting.close)
         window.files_dropped.connect(self.open_files)
         window.welcome.file_chosen.connect(lambda path: self.open_files([path]))
-        window.run.inputs_requested.connect(self._ask_inputs)
+        window.run.setup.inputs_requested.connect(self._ask_inputs)
         commands = window.commands
         for action, slot in (
             (commands.cancel, self.opening.cancel),
@@ -53,6 +55,8 @@ class FileCommands(QObject):
             (commands.save_pipeline_as, self._save_as),
             (commands.export, lambda: self._ask_to_save("Export", "vmfb", self.export)),
             (commands.save_outputs, lambda: self._ask_to_save("Save", "npz", self._save_outputs)),
+            (commands.save_plot, lambda: self._ask_to_save("Save", "png", self._save_plot)),
+            (commands.save_data, lambda: self._ask_to_save("Save", "csv", self._save_data)),
         ):
             action.triggered.connect(slot)
         self._show_recent()
@@ -103,7 +107,7 @@ class FileCommands(QObject):
 
     def _use(self, paths: list[Path]) -> None:
         if inputs := [path for path in paths if path.suffix.lower() in _ARRAYS]:
-            self._window.run.set_input_files(inputs)
+            self._window.run.setup.set_input_files(inputs)
             self._window.result_tabs.setCurrentWidget(self._window.run)
         if pipelines := [path for path in paths if path not in inputs]:
             self.open_pipeline(pipelines[0])
@@ -148,7 +152,15 @@ class FileCommands(QObject):
         self._ask_to_save("Save", "toml", self.save_pipeline)
 
     def _save_outputs(self, path: Path) -> None:
-        self._write(path, partial(save_arrays, self._window.run.outputs.outputs))
+        self._write(path, partial(save_arrays, self._window.outputs.outputs))
+
+    def _save_plot(self, path: Path) -> None:
+        if panel := self._window.plot_panel():
+            self._write(path, partial(write_file, data=png_of(panel.picture)))
+
+    def _save_data(self, path: Path) -> None:
+        if panel := self._window.plot_panel():
+            self._write(path, panel.save_data)
 
     def _write(self, path: Path, write: Callable[[Path], None]) -> bool:
         try:

@@ -67,7 +67,7 @@ def bench(
         list[str] | None,
         typer.Option(
             metavar="WHAT",
-            help="source, stock, a device, a pipeline file, or nothing. Repeatable. Default: source.",
+            help="source (the default), stock, a device, a .toml, or nothing. Repeatable.",
         ),
     ] = None,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Save every call.")] = None,
@@ -196,7 +196,7 @@ def tune(
     budget: Annotated[float, typer.Option(metavar="SECONDS", help="How long to search.")] = 300.0,
     as_json: AsJson = False,
 ) -> None:
-    """Search for the fastest pipeline that gives the right numbers. Ctrl+C keeps the best so far."""
+    """Find the fastest pipeline that gives the right numbers. Ctrl+C keeps the best so far."""
 
     def save(event: object) -> None:
         if isinstance(event, Tuning):

@@ -17,6 +17,8 @@ class Actions:
         menu.addSeparator()
         self.export = _add(menu, "&Export .vmfb…", "Ctrl+E", "Export")
         self.save_outputs = _add(menu, "Save O&utputs…")
+        self.save_plot = _add(menu, "Save Plot as P&NG…", "", "PNG…")
+        self.save_data = _add(menu, "Save Data as &CSV…", "", "CSV…")
         menu.addSeparator()
         self.quit = _add(menu, "&Quit", "Ctrl+Q")
 
@@ -47,19 +49,38 @@ class Actions:
         menu = menus.addMenu("&Build")
         self.compile = _add(menu, "&Compile", "Ctrl+B")
         self.run_to_step = _add(menu, "Run to This &Step", "Ctrl+Return")
-        self.run = _add(menu, "&Run Model", "Ctrl+R", "Run")
         self.cancel = _add(menu, "C&ancel", "Ctrl+.")
         menu.addSeparator()
         self.dimensions = _add(menu, "&Dimensions…")
         self.flags = _add(menu, "Compiler &Flags…", "", "Flags")
         self.timeout = _add(menu, "&Time-out…")
 
+        menu = menus.addMenu("&Run")
+        self.run = _add(menu, "&Run Model", "Ctrl+R", "Run")
+        self.compare = _add(menu, "&Compare with the Last Pipeline", "Ctrl+Shift+R", "Compare")
+        self.pause = _add(menu, "&Pause", "F6")
+        self.pause.setCheckable(True)
+        self.stop = _add(menu, "&Stop", "Shift+F6")
+        self.clear_runs = _add(menu, "C&lear the Plots", "", "Clear")
+        menu.addSeparator()
+        self.tune = _add(menu, "&Tune", "Ctrl+T")
+        self.stop_tuning = _add(menu, "Stop Tuning and &Keep the Best", "", "Stop")
+
+        menu = menus.addMenu("&Kernel")
+        self.profile = _add(menu, "&Profile Kernels", "Ctrl+K", "Profile")
+        menu.addSeparator()
+        self.tiles = _add(menu, "&Tile Sizes…", "", "Tile Sizes…")
+        self.edit_kernel = _add(menu, "&Edit Kernel IR…", "", "Edit IR…")
+        self.reset_kernel = _add(menu, "&Reset Kernel", "", "Reset")
+        self.scripts = _add(menu, "Transform &Script or Tuning Spec…", "", "Scripts…")
+
+        self.editing_a_kernel = (self.tiles, self.edit_kernel, self.reset_kernel)
         self.editing_a_step = (self.move_up, self.move_down, self.toggle, self.repeat)
         self.needing_a_model = (
             *(self.open_pipeline, self.save_pipeline, self.save_pipeline_as, self.export),
             *(self.previous_step, self.next_step, self.previous_change, self.next_change, self.pin),
             *(self.find, self.find_next, self.find_previous, self.jump),
-            *(self.compile, self.run, self.flags),
+            *(self.compile, self.run, self.flags, self.tune, self.profile, self.scripts),
         )
 
 

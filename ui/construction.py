@@ -3,7 +3,8 @@
 from typing import TypeVar
 
 from PySide6.QtCore import QObject
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QHBoxLayout, QToolButton, QVBoxLayout, QWidget
 
 T = TypeVar("T", bound=QObject)
 
@@ -23,3 +24,25 @@ def column(
     layout.setSpacing(spacing)
     layout.setContentsMargins(*margins)
     return layout
+
+
+def row(*widgets: QWidget | None) -> QHBoxLayout:
+    """None is the space that stretches."""
+    layout = QHBoxLayout()
+    for widget in widgets:
+        if widget:
+            layout.addWidget(widget)
+        else:
+            layout.addStretch()
+    return layout
+
+
+def button_for(action: QAction, text: str = "") -> QToolButton:
+    """`text` stands in for the action's own."""
+    button = QToolButton()
+    button.setDefaultAction(action)
+    if text:
+        # A change of the action would bring its text back.
+        action.changed.connect(lambda: button.setText(text))
+        button.setText(text)
+    return button

@@ -208,6 +208,9 @@ class IrPanel(QWidget):
 
 
 def _title(name: str, result: StepResult) -> str:
+    if name[:1].isupper():
+        # No pass, but a form of a kernel, such as its assembly.
+        return name
     if result.state is State.CHANGED and result.before == result.after:
         return f"After {name}, which changed only what is not printed, such as weights"
     return {

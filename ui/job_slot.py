@@ -38,6 +38,10 @@ class JobSlot(QObject):
         if self._job:
             self._job.cancel()
 
+    def set_paused(self, paused: bool) -> None:
+        if self._job:
+            self._job.set_paused(paused)
+
     def abandon(self) -> None:
         self.cancel()
         jobs = (*self._replaced, self._job)

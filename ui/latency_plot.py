@@ -1,64 +1,80 @@
-"""The latency of each call while a model runs. Earlier runs stay, for comparison."""
+"""The latency of each call over time, beside its histogram."""
 
-import html
-from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtWidgets import QWidget
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QHBoxLayout, QWidget
 
-from passbench.ui.construction import column
-from passbench.ui.labels import ElidedLabel, counted
+from passbench.engine.measuring.samples import Floats
 from passbench.ui.plots import themed_plot
-from passbench.ui.theme import SERIES
+from passbench.ui.shown_runs import ShownRun
+from passbench.ui.theme import tinted
 
-_MOST_POINTS = 20_000
+# Beyond this, each point is the median of several calls.
+_MOST_POINTS = 800
+_BINS = 48
+# Runs that differ by more than this factor share a logarithmic axis.
+_WIDE = 12
 
 
 class LatencyPlot(QWidget):
+    """`curves` and `histograms` have an item for each run."""
+
     def __init__(self) -> None:
         super().__init__()
         self.curves: list[Any] = []
-        self._runs = self._calls = 0
-        self._seconds: deque[float] = deque(maxlen=_MOST_POINTS)
-        self.summary = ElidedLabel()
-        palette = self.palette()
-        self.plot = themed_plot(palette, "Latency plot", "Latency (ms)", "Call")
-        self.plot.addLegend(
-            offset=(-8, 4), labelTextColor=palette.text().color(), brush=palette.base()
-        )
-        layout = column(self, 2)
-        layout.addWidget(self.summary)
-        layout.addWidget(self.plot)
-        self.clear()
+        self.histograms: list[Any] = []
+        self._runs: Sequence[ShownRun] = ()
+        self.plot = themed_plot(self.palette(), "Latency over time", "Latency (ms)", "Time (s)")
+        self.histogram = themed_plot(self.palette(), "Histogram", "Calls (%)", "Latency (ms)")
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self.plot, 3)
+        layout.addWidget(self.histogram, 2)
+        self.set_runs(())
 
-    def clear(self) -> None:
-        self.plot.clear()
-        self.plot.setRange(xRange=(0, 100), yRange=(0, 10))
-        self.curves, self._runs = [], 0
-        self.summary.setText("Press Run to measure the latency.")
+    def set_runs(self, runs: Sequence[ShownRun]) -> None:
+        self._runs, self.curves, self.histograms = runs, [], []
+        for plot in (self.plot, self.histogram):
+            plot.clear()
+            plot.setLogMode(x=False, y=False)
+            plot.setRange(xRange=(0, 10), yRange=(0, 10), padding=0)
+        for run in runs:
+            pen, fill = pg.mkPen(run.colour), tinted(QColor(run.colour), 70)
+            self.curves.append(self.plot.plot(pen=pen, symbolBrush=run.colour, symbolSize=5))
+            self.histograms.append(self.histogram.plot(pen=pen, brush=fill, fillLevel=0))
 
-    def begin_run(self, title: str) -> None:
-        if len(self.curves) == len(SERIES):
-            self.plot.removeItem(self.curves.pop(0))
-        pen = pg.mkPen(SERIES[self._runs % len(SERIES)], width=1)
-        self.plot.enableAutoRange(axis="x")
-        self._runs += 1
-        self._calls = 0
-        self._seconds.clear()
-        name = html.escape(f"{self._runs}: {title}")
-        self.curves.append(self.plot.plot(pen=pen, name=name, autoDownsample=True))
+    def refresh(self) -> None:
+        shown = [(n, run.series) for n, run in enumerate(self._runs) if run.series.calls]
+        if not shown:
+            return
+        spans = 1000 * np.array([np.percentile(s.latencies, (0, 50, 99)) for _, s in shown])
+        low, high = 0.9 * spans[:, 0].min(), 1.1 * spans[:, 2].max()
+        wide = bool(spans[:, 1].max() > _WIDE * spans[:, 1].min())
+        edges = (np.geomspace if wide else np.linspace)(low, high, _BINS + 1)
+        if wide != self.plot.getAxis("left").logMode:
+            self.plot.setLogMode(y=wide)
+            self.histogram.setLogMode(x=wide)
+        tallest = 0.0
+        for number, series in shown:
+            times, latencies = _thinned(series.times), 1000 * _thinned(series.latencies)
+            # A line would hide that there are only a few.
+            self.curves[number].setData(times, latencies, symbol="o" if len(times) < 20 else None)
+            counts = np.histogram(1000 * series.latencies, edges)[0] * 100 / len(series.latencies)
+            self.histograms[number].setData(np.repeat(edges, 2), np.pad(np.repeat(counts, 2), 1))
+            tallest = max(tallest, counts.max())
+        ends = np.array([(series.times[0], series.times[-1]) for _, series in shown])
+        scaled = tuple(np.log10((low, high))) if wide else (low, high)
+        across = (np.floor(ends.min()), np.ceil(ends.max()))
+        self.plot.setRange(xRange=across, yRange=scaled if wide else (0, high), padding=0.02)
+        self.histogram.setRange(xRange=scaled, yRange=(0, 1.05 * tallest), padding=0)
 
-    def add(self, seconds: Sequence[float]) -> None:
-        self._seconds.extend(seconds)
-        self._calls += len(seconds)
-        milliseconds = np.array(self._seconds) * 1000
-        calls = np.arange(self._calls - len(milliseconds), self._calls) + 1
-        self.curves[-1].setData(calls, milliseconds, symbol="o" if self._calls == 1 else None)
-        top = max(curve.yData.max() for curve in self.curves if curve.yData is not None)
-        self.plot.setYRange(0, top * 1.15, padding=0)
-        median, slow = np.percentile(milliseconds, (50, 95))
-        figures = f"median {median:.4g} ms, 95th percentile {slow:.4g} ms"
-        self.summary.setText(f"Run {self._runs}: {figures}, {counted(self._calls, 'call')}")
+
+def _thinned(values: Floats) -> Floats:
+    group = -(len(values) // -_MOST_POINTS)
+    thinned: Floats = np.median(values[len(values) % group :].reshape(-1, group), axis=1)
+    return thinned

@@ -8,27 +8,34 @@ from PySide6.QtWidgets import (
     QSplitter,
     QStackedWidget,
     QTabWidget,
+    QToolBar,
     QWidget,
 )
 
 from passbench.engine.pipeline.routes import ROUTES
 from passbench.engine.pipeline.targets import TARGETS
+from passbench.engine.steps.diagnostics import Diagnostic
 from passbench.resources import ICON
 from passbench.ui.actions import Actions
 from passbench.ui.banner import Banner
 from passbench.ui.construction import column, having
 from passbench.ui.ir_panel import IrPanel
+from passbench.ui.kernels_panel import KernelsPanel
 from passbench.ui.labels import plain_label
 from passbench.ui.lowering_table import LoweringTable
 from passbench.ui.ops_chart import OpsChart
 from passbench.ui.options_form import OptionsForm
+from passbench.ui.outputs_view import OutputsView
 from passbench.ui.pass_library import PassLibrary
 from passbench.ui.pass_list import PassList
-from passbench.ui.problems_panel import ProblemsPanel
+from passbench.ui.problems_panel import Problem, ProblemsPanel
 from passbench.ui.rewrite_table import RewriteTable
 from passbench.ui.run_panel import RunPanel
 from passbench.ui.status_bar import StatusBar
+from passbench.ui.tune_panel import TunePanel
 from passbench.ui.welcome import Welcome
+
+_PLOT_HEIGHT = 430
 
 
 class MainWindow(QMainWindow):
@@ -42,7 +49,9 @@ class MainWindow(QMainWindow):
         self.commands = Actions(self)
         self.banner, self.welcome = Banner(), Welcome(self.commands.open)
         self.passes, self.library, self.options = PassList(), PassLibrary(), OptionsForm()
-        self.ir, self.run, self.problems = IrPanel(), RunPanel(), ProblemsPanel()
+        self.ir, self.kernel_ir, self.problems = IrPanel(), IrPanel(), ProblemsPanel()
+        self.run, self.outputs = RunPanel(self.commands), OutputsView()
+        self.kernels, self.tune = KernelsPanel(self.commands), TunePanel(self.commands)
         self.chart, self.lowerings, self.rewrites = OpsChart(), LoweringTable(), RewriteTable()
         self.route = having(QComboBox(), accessibleName="Route")
         for name, title in ROUTES.items():
@@ -58,10 +67,37 @@ class MainWindow(QMainWindow):
         self._leave_drops_to_the_window()
         self.resize(1360, 860)
 
+    @property
+    def shown_ir(self) -> IrPanel:
+        return self.ir if self._code.currentWidget() is self.ir else self.kernel_ir
+
     def show_workbench(self, name: str) -> None:
         # Qt replaces a lone [*] in a title, and shows a doubled one as it is.
         self.setWindowTitle(f"{name.replace('[*]', '[*][*]')} – Passbench")
         self._pages.setCurrentIndex(1)
+        self._code.setCurrentWidget(self.ir)
+
+    def bring_forward(self, panel: QWidget) -> None:
+        """Show a tab of results, with enough height for its plots."""
+        self.result_tabs.setCurrentWidget(panel)
+        above, below = self._right.sizes()
+        if below < (wanted := min(_PLOT_HEIGHT, (above + below) * 3 // 5)):
+            self._right.setSizes([above + below - wanted, wanted])
+
+    def show_error(self, message: str) -> None:
+        self.banner.show_error(message)
+        self.problems.add(Problem(Diagnostic("error", message)))
+
+    def plot_panel(self) -> RunPanel | KernelsPanel | TunePanel | None:
+        """The current tab, if it has a plot and data to save."""
+        panels = (self.run, self.kernels, self.tune)
+        return next(
+            (p for p in panels if p is self.result_tabs.currentWidget() and p.has_data), None
+        )
+
+    def offer_saving(self) -> None:
+        for action in (self.commands.save_plot, self.commands.save_data):
+            action.setEnabled(self.plot_panel() is not None)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if _files_in(event):
@@ -77,19 +113,31 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.ir.loader.close()
+        self.kernel_ir.loader.close()
         self.closing.emit()
 
     def _lay_out(self) -> None:
         self.step_tabs, self.result_tabs = QTabWidget(), QTabWidget()
         self.step_tabs.addTab(self.library, "Pass Library")
         self.step_tabs.addTab(self.options, "Options")
-        self.result_tabs.addTab(self.run, "Run")
+        self.result_tabs.addTab(self.run, "Performance")
+        self.result_tabs.addTab(self.kernels, "Kernels")
+        self.result_tabs.addTab(self.tune, "Tune")
+        self.outputs.setContentsMargins(6, 4, 6, 4)
+        self.result_tabs.addTab(self.outputs, "Outputs")
         self.result_tabs.addTab(self.chart, "Ops per Pass")
         self.result_tabs.setTabVisible(self.result_tabs.addTab(self.lowerings, "Lowering"), False)
         self.result_tabs.setTabVisible(self.result_tabs.addTab(self.rewrites, "Rewrites"), False)
         self.result_tabs.addTab(self.problems, "Problems")
         left = _split(Qt.Orientation.Vertical, (self.passes, 520), (self.step_tabs, 270))
-        right = _split(Qt.Orientation.Vertical, (self.ir, 520), (self.result_tabs, 270))
+        saving = QToolBar()
+        saving.addActions([self.commands.save_plot, self.commands.save_data])
+        self.result_tabs.setCornerWidget(saving)
+        self._code = QStackedWidget()
+        self._code.addWidget(self.ir)
+        self._code.addWidget(self.kernel_ir)
+        right = _split(Qt.Orientation.Vertical, (self._code, 480), (self.result_tabs, 310))
+        self._right = right
         both = _split(Qt.Orientation.Horizontal, (left, 410), (right, 950))
         both.setStretchFactor(1, 1)
         self._pages = QStackedWidget()
@@ -115,24 +163,36 @@ class MainWindow(QMainWindow):
         bar.addSeparator()
         bar.addActions([commands.undo, commands.redo, commands.reset_all])
         bar.addSeparator()
-        bar.addActions([commands.compile, commands.run, commands.export])
+        bar.addActions([commands.compile, commands.run, commands.tune, commands.export])
 
     def _connect_panels(self) -> None:
-        commands, ir = self.commands, self.ir
+        commands = self.commands
         self.passes.tree.addActions([commands.run_to_step, commands.pin])
         self.passes.tree.addActions([*commands.editing_a_step, commands.reset])
-        ir.step_requested.connect(self.passes.walk)
+        self.ir.step_requested.connect(self.passes.walk)
+        self.kernels.chart.addActions(commands.editing_a_kernel)
+        self.kernels.chart.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        # The pane of IR follows what was chosen last: a step, or a kernel.
+        self.kernels.kernel_chosen.connect(lambda: self._code.setCurrentWidget(self.kernel_ir))
+        self.kernels.chart.clicked.connect(lambda: self._code.setCurrentWidget(self.kernel_ir))
+        self.kernels.stage_list.clicked.connect(lambda: self._code.setCurrentWidget(self.kernel_ir))
+        for signal in (self.passes.tree.clicked, self.result_tabs.currentChanged):
+            signal.connect(lambda: self._code.setCurrentWidget(self.ir))
+        self.passes.current_changed.connect(self._follow_step)
+        self.result_tabs.currentChanged.connect(self.offer_saving)
+        commands.clear_runs.triggered.connect(self.offer_saving, Qt.ConnectionType.QueuedConnection)
+        self.offer_saving()
         for action, slot in (
             (commands.quit, self.close),
-            (commands.previous_step, lambda: self.passes.walk(-1)),
-            (commands.next_step, lambda: self.passes.walk(1)),
-            (commands.previous_change, lambda: ir.view.go_to_change(-1)),
-            (commands.next_change, lambda: ir.view.go_to_change(1)),
-            (commands.pin, ir.pin.click),
-            (commands.find, ir.focus_search),
-            (commands.find_next, lambda: ir.find_again()),
-            (commands.find_previous, lambda: ir.find_again(backward=True)),
-            (commands.jump, ir.jump.showPopup),
+            (commands.previous_step, lambda: self.shown_ir.step_requested.emit(-1)),
+            (commands.next_step, lambda: self.shown_ir.step_requested.emit(1)),
+            (commands.previous_change, lambda: self.shown_ir.view.go_to_change(-1)),
+            (commands.next_change, lambda: self.shown_ir.view.go_to_change(1)),
+            (commands.pin, lambda: self.shown_ir.pin.click()),
+            (commands.find, lambda: self.shown_ir.focus_search()),
+            (commands.find_next, lambda: self.shown_ir.find_again()),
+            (commands.find_previous, lambda: self.shown_ir.find_again(backward=True)),
+            (commands.jump, lambda: self.shown_ir.jump.showPopup()),
         ):
             action.triggered.connect(slot)
         self.problems.count_changed.connect(
@@ -141,6 +201,10 @@ class MainWindow(QMainWindow):
                 f"Problems ({count})" if count else "Problems",
             )
         )
+
+    def _follow_step(self) -> None:
+        if self.passes.tree.hasFocus():
+            self._code.setCurrentWidget(self.ir)
 
     def _leave_drops_to_the_window(self) -> None:
         """Text fields and plots would otherwise take a dropped file for themselves."""

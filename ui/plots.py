@@ -3,7 +3,9 @@
 from typing import Any
 
 import pyqtgraph as pg
+from PySide6.QtCore import QBuffer
 from PySide6.QtGui import QPalette
+from PySide6.QtWidgets import QWidget
 
 
 def themed_plot(palette: QPalette, name: str, left: str, bottom: str = "") -> Any:
@@ -18,3 +20,9 @@ def themed_plot(palette: QPalette, name: str, left: str, bottom: str = "") -> An
         axis.enableAutoSIPrefix(False)
         axis.setLabel(label or None, color=palette.text().color().name())
     return plot
+
+
+def png_of(widget: QWidget) -> bytes:
+    buffer = QBuffer()
+    widget.grab().save(buffer, "PNG")
+    return bytes(buffer.data().data())

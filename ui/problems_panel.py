@@ -59,6 +59,9 @@ class ProblemsPanel(QSplitter):
         self.detail.setPlaceholderText("No problems.")
         self.count_changed.emit(0)
 
+    def add_note(self, text: str) -> None:
+        self.add(Problem(Diagnostic("note", text)))
+
     def add(self, problem: Problem) -> None:
         if problem in self.problems:
             return

@@ -26,7 +26,7 @@ from passbench.ui.labels import plain_label, tooltip
 from passbench.ui.theme import code_font, theme_of
 
 
-class _RecipeDialog(QDialog):
+class RecipeDialog(QDialog):
     chosen = Signal(object)
 
     def __init__(self, parent: QWidget, title: str, recipe: Recipe) -> None:
@@ -51,19 +51,22 @@ class _RecipeDialog(QDialog):
     def recipe(self) -> Recipe:
         raise NotImplementedError
 
+    def complain(self, error: Exception) -> None:
+        self.complaint.setText(str(error))
+        self.complaint.show()
+
     def accept(self) -> None:
         try:
             recipe = self.recipe()
             flags_of(recipe)
         except (InputError, ValueError) as error:
-            self.complaint.setText(str(error))
-            self.complaint.show()
+            self.complain(error)
             return
         super().accept()
         self.chosen.emit(recipe)
 
 
-class DimensionsDialog(_RecipeDialog):
+class DimensionsDialog(RecipeDialog):
     def __init__(self, parent: QWidget, recipe: Recipe, model: Model) -> None:
         super().__init__(parent, "Dimensions", recipe)
         if model.dimensions:
@@ -92,20 +95,25 @@ class DimensionsDialog(_RecipeDialog):
         return replace(self._recipe, dims=dims, values=tuple(values.items()))
 
 
-class FlagsDialog(_RecipeDialog):
+class FlagsDialog(RecipeDialog):
     def __init__(self, parent: QWidget, recipe: Recipe) -> None:
         super().__init__(parent, "Compiler Flags", recipe)
         target = target_of(recipe)
         self.stock = QCheckBox("Stock IREE: no added rewrites, flags or retries")
         self.fast = having(QCheckBox("Start from the flags for speed"), checked=recipe.fast_flags)
         self.fast.setToolTip(tooltip(*target.fast_flags or ["This target has none."]))
-        self.stock.toggled.connect(self.fast.setDisabled)
+        self.microkernels = having(
+            QCheckBox("Use Passbench's microkernels where they fit"), checked=recipe.microkernels
+        )
+        for box in (self.fast, self.microkernels):
+            self.stock.toggled.connect(box.setDisabled)
         self.stock.setChecked(recipe.stock)
         self.strict = having(
             QCheckBox("Strict symbolic shapes: no dynamic dimension of a Torch op broadcasts"),
             checked=recipe.strict_symbolic_shapes,
         )
         self.arch = QLineEdit(recipe.arch, placeholderText=target.default_arch or "default")
+        self.arch.setToolTip("Such as x86-64-v3, aarch64, riscv64, sm_86, gfx942 or ampere")
         self.flags = having(
             QPlainTextEdit(), font=code_font(), placeholderText="--iree-opt-level=O2"
         )
@@ -113,6 +121,7 @@ class FlagsDialog(_RecipeDialog):
         self.flags.setTabChangesFocus(True)
         self._form.addRow(self.stock)
         self._form.addRow(self.fast)
+        self._form.addRow(self.microkernels)
         self._form.addRow(self.strict)
         self._form.addRow("Architecture", self.arch)
         self._form.addRow("More flags", self.flags)
@@ -123,6 +132,7 @@ class FlagsDialog(_RecipeDialog):
             self._recipe,
             stock=self.stock.isChecked(),
             fast_flags=self.fast.isChecked(),
+            microkernels=self.microkernels.isChecked(),
             strict_symbolic_shapes=self.strict.isChecked(),
             arch=self.arch.text().strip(),
             # As from a shell script, which is where such lists are pasted from.

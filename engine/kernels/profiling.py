@@ -41,11 +41,19 @@ class KernelTime:
     gflops: float | None
 
 
-def profile(trace: Trace, task: Call, latency: float, control: Control) -> list[KernelTime]:
+def profile(trace: Trace, task: Call, latency: float | None, control: Control) -> list[KernelTime]:
     """The slowest first. `latency` is about what a call takes, and decides how many are made."""
-    calls = min(max(round(_PROFILE_SECONDS / latency), _FEWEST_CALLS), _MOST_CALLS)
-    with measuring(control), tempfile.TemporaryDirectory() as folder:
-        found = call("kernels.profiling:record", task, calls, Path(folder), control=control)
+
+    def recorded(latency: float) -> dict[str, tuple[int, float]]:
+        calls = min(max(round(_PROFILE_SECONDS / latency), _FEWEST_CALLS), _MOST_CALLS)
+        with measuring(control), tempfile.TemporaryDirectory() as folder:
+            arguments = ("kernels.profiling:record", task, calls, Path(folder))
+            return dict(call(*arguments, control=control))
+
+    found = recorded(latency or _PROFILE_SECONDS)
+    estimate = sum(seconds for _, seconds in found.values())
+    if not latency and 0 < estimate < _PROFILE_SECONDS / (2 * _FEWEST_CALLS):
+        found = recorded(estimate)
     flops = {kernel.name: kernel.flop for kernel in kernels_of(trace)}
     total, times = sum(seconds for _, seconds in found.values()) or 1, []
     for name, (count, seconds) in found.items():

@@ -32,7 +32,7 @@ _DEBUG_LINES = re.compile(
 
 @dataclass(frozen=True)
 class KernelStage:
-    """`text` is a file in the cache. A `listing` is not MLIR, and has no diff with the one before."""
+    """`text` is a file in the cache. A `listing` has no diff with the stage before it."""
 
     title: str
     text: Path

@@ -12,9 +12,8 @@ def gpu_reader(device: str) -> Callable[[], GpuLoad | str]:
     """What reads the load of the device with this URI, or else says why there is none."""
     driver, _, path = device.partition("://")
     if driver not in ("cuda", "vulkan"):
-        return lambda: (
-            "only NVIDIA's GPUs report it" if driver in ("hip", "metal") else "no GPU runs"
-        )
+        other = driver in ("hip", "metal")
+        return lambda: "only NVIDIA's GPUs report it" if other else "the run is on the CPU"
     try:
         pynvml.nvmlInit()
         # Vulkan spells the same identifier without its hyphens.

@@ -1,7 +1,7 @@
 """Attention in one kernel, which never stores the scores of more than a block of keys.
 
-The operands are [batch, position, head, feature]. A vector's lanes are queries, so the softmax needs
-no sum across lanes, and the keys and values are read where they lie.
+The operands are [batch, position, head, feature]. A vector's lanes are queries, so the softmax
+needs no sum across lanes, and the keys and values are read where they lie.
 """
 
 import functools
@@ -111,7 +111,7 @@ class _Workgroup:
                 keys.shape[3],
                 lambda step: [queries.load(step * width, width)],
                 [functools.partial(row_at, start) for start in starts],
-                *self.tiles["unroll"],
+                self.tiles["unroll"][0],
             )
             for n, each in enumerate(sums):
                 scores.store((top + n) * width, each)

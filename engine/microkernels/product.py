@@ -121,7 +121,7 @@ class Product(Kernel):
         if "window" not in self.attributes:
             return row * self.operands[0][-1]
         _, height, width, channels = self.operands[0]
-        _, down, across, _ = self.result
+        down, across = map(static, self.result[1:3])
         strides, line = self.attributes["strides"], row // across
         y, x = line // down * height + line % down * strides[0], row % across * strides[1]
         start: Index = (y * width + x) * channels

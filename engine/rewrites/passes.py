@@ -117,6 +117,7 @@ def select_microkernels(graph: Graph, min_weights: int, **settings: int) -> None
         sweep.run(graph)
     if not any(node.domain == MICROKERNELS for node in graph.model.graph):
         del graph.model.opset_imports[MICROKERNELS]
+    graph.settings = {}
 
 
 def _drop_dead(graph: Graph) -> None:

@@ -108,9 +108,10 @@ class Trials:
             entrants = [
                 stack.enter_context(closing(self._enter(b.trace, self._control))) for b in builds
             ]
-            with suppress(ModelError):
-                for source in [self._workload.source(self.start.trace)] if self._has_source else []:
-                    entrants.append(stack.enter_context(closing(Entrant(source, self._control))))
+            if self._has_source:
+                with suppress(ModelError):
+                    entrant = Entrant(self._workload.source(self.start.trace), self._control)
+                    entrants.append(stack.enter_context(closing(entrant)))
             measured = self._race(entrants, seconds, _ROUNDS_TO_LOSE)
         confirmed = measured.against(measured.series[1]) if self.result.gains else None
         if confirmed and confirmed.ratio >= 1:

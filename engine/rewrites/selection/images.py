@@ -43,7 +43,8 @@ def winograd_kernels(
         both = np.kron(matrix, matrix) @ weights.array.transpose(2, 3, 1, 0).reshape(9, -1)
         return np.asarray(both).reshape(-1, x.length(1), features)
 
-    points, tiling = (batch, (side + 2) ** 2, down * across), {"tile": side, "across": across}
+    points = (batch, (side + 2) ** 2, down * across)
+    tiling: dict[str, Any] = {"tile": side, "across": across}
     image, panels = x.move_axis(1, -1), packed(weights, ("winograd", side), transformed)
     y = kernel(op, "WinogradInput", [image], (*points, x.length(1)), pads=window.before, **tiling)
     y = kernel(op, "Product", [y, panels], (*points, features))

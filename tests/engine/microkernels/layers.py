@@ -86,15 +86,25 @@ def quantized(g):
 def attention(g):
     batch, heads, depth, features = g.pick(1, 2), g.pick(1, 3), g.pick(5, 16), g.pick(7, 40)
     queries, keys = g.pick(1, 21), g.pick(3, 150)
-    q = g.Transpose(g.x(batch, queries, heads, depth, dynamic=[1]), perm=[0, 2, 1, 3])
-    k = g.Transpose(g.x(batch, heads, keys, depth, dynamic=[2]), perm=[0, 1, 3, 2])
+    dynamic = g.pick(False, True)
+
+    def given(array, **axes):
+        x = g.given(array)
+        for name, axis in axes.items() if dynamic else ():
+            g.name_axis(x, axis, f"{name}{array.shape[axis]}")
+        return x
+
+    q = g.Transpose(given(g.array(batch, queries, heads, depth), queries=1), perm=[0, 2, 1, 3])
+    k = g.Transpose(given(g.array(batch, heads, keys, depth), keys=2), perm=[0, 1, 3, 2])
     scores = g.Div(g.MatMul(g.Mul(q, 0.7), k), 2.0)
     if shape := g.pick((), (batch, 1, 1, keys), (queries, keys), (1, heads, queries, keys)):
         mask = g.array(*shape)
         # As left padding does, this hides a whole block of keys.
         mask[..., :-2] = g.pick(-np.inf, np.finfo("f4").min, 0)
-        scores = g.Add(scores, g.given(mask, dynamic=[len(shape) - 1]))
-    return g.MatMul(g.Softmax(scores, axis=-1), g.x(batch, heads, keys, features))
+        by_query = {"queries": -2} if shape[-2] > 1 else {}
+        scores = g.Add(scores, given(mask, keys=-1, **by_query))
+    values = given(g.array(batch, heads, keys, features), keys=2)
+    return g.MatMul(g.Softmax(scores, axis=-1), values)
 
 
 LAYERS = (conv, depthwise, residual_block, dense, gemm, quantized, attention)

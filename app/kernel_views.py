@@ -1,0 +1,164 @@
+"""Fills the Kernels tab, and applies the changes that are made there."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QWidget
+
+from passbench.app.builds import Builds
+from passbench.app.document import Document
+from passbench.app.run_requests import RunRequest
+from passbench.app.runs import Runs
+from passbench.app.settings import Settings
+from passbench.engine.jobs.control import Control
+from passbench.engine.kernels.listing import Kernel, kernels_of
+from passbench.engine.kernels.profiling import KernelTime, profile
+from passbench.engine.kernels.stages import stages_of
+from passbench.engine.measuring.reports import rounded
+from passbench.engine.pipeline.kernel_edits import with_kernel_edit
+from passbench.engine.pipeline.recipe import KernelEdit, Recipe
+from passbench.engine.trace.results import State, StepResult, Trace
+from passbench.ui.job_slot import JobSlot
+from passbench.ui.kernel_dialogs import ScriptsDialog, SourceDialog, TilesDialog
+from passbench.ui.labels import counted
+from passbench.ui.main_window import MainWindow
+from passbench.ui.recipe_dialogs import RecipeDialog
+
+
+class KernelViews(QObject):
+    """The kernels of the last build that had any stay listed, so that a bad edit can be mended."""
+
+    def __init__(
+        self, window: MainWindow, document: Document, builds: Builds, runs: Runs, settings: Settings
+    ) -> None:
+        super().__init__(window)
+        self.profiling, self.generating = JobSlot(self), JobSlot(self)
+        self._window, self._document, self._builds = window, document, builds
+        self._runs, self._settings, self._panel = runs, settings, window.kernels
+        self._kernels: dict[str, Kernel] = {}
+        self._flags: tuple[str, ...] = ()
+        self._profiled: Trace | None = None
+        self.profiling.done.connect(self._on_profile)
+        self.profiling.failed.connect(self._on_no_profile)
+        self.profiling.cancelled.connect(lambda: self._on_no_profile("The profile was cancelled."))
+        self.generating.done.connect(self._panel.show_stages)
+        self.generating.failed.connect(lambda message: window.kernel_ir.show_step("", (), message))
+        document.opened.connect(self._on_opened)
+        builds.started.connect(self.profiling.abandon)
+        builds.finished.connect(self._on_built)
+        self._panel.shown.connect(self._profile_if_due)
+        self._panel.kernel_chosen.connect(self._on_kernel)
+        self._panel.stage_chosen.connect(self._on_stage)
+        window.kernel_ir.step_requested.connect(
+            lambda by: self._panel.choose_stage(self._panel.stage_index + by)
+        )
+        commands = window.commands
+        for action, slot in (
+            (commands.profile, self._ask_profile),
+            (commands.cancel, self.profiling.cancel),
+            (commands.run, self.profiling.cancel),
+            (commands.tiles, lambda: self._ask("Tile Sizes", TilesDialog)),
+            (commands.edit_kernel, lambda: self._ask("Kernel IR", SourceDialog)),
+            (commands.reset_kernel, self._reset),
+            (
+                commands.scripts,
+                lambda: self._open("Scripts", ScriptsDialog(window, document.recipe)),
+            ),
+        ):
+            action.triggered.connect(slot)
+        for job in (self.profiling, self.generating):
+            window.closing.connect(job.close)
+        self._on_kernel()
+
+    def _on_opened(self) -> None:
+        self._kernels = {}
+        self._show([], "Compiling…")
+        self._on_kernel()
+
+    def _on_built(self) -> None:
+        trace = self._builds.trace
+        if trace and (kernels := kernels_of(trace)):
+            self._kernels, self._flags = {k.name: k for k in kernels}, trace.pipeline.flags
+        built = trace and trace.module
+        self._show(
+            [], counted(len(self._kernels), "kernel") if built else "The build has not finished."
+        )
+        self._on_kernel()
+        self._profile_if_due()
+
+    def _ask_profile(self) -> None:
+        self._runs.stop()
+        self._window.bring_forward(self._panel)
+        self._builds.when_compiled(self._profile)
+
+    def _profile_if_due(self) -> None:
+        trace = self._builds.trace
+        idle = self._panel.isVisible() and not self._runs.job.busy
+        if idle and trace and trace.module and trace is not self._profiled:
+            self._profile(trace)
+
+    def _profile(self, trace: Trace) -> None:
+        request, self._profiled = RunRequest.of(self._window.run.setup), trace
+
+        def work(control: Control) -> list[KernelTime]:
+            device = request.device(trace.recipe.target, control)
+            task = request.workload(trace, control).call(trace, device.uri)
+            return profile(trace, task, None, control)
+
+        self.profiling.start(work, self._settings.timeout)
+        self._panel.status.setText("Profiling…")
+        self._window.status.show_busy("Timing the kernels…", 0, 1)
+
+    def _on_profile(self, times: list[KernelTime]) -> None:
+        total = rounded(1000 * sum(each.seconds for each in times))
+        self._show(times, f"{counted(len(times), 'kernel')} take {total} ms")
+        self._window.status.show_idle("The kernels are timed.")
+
+    def _on_no_profile(self, message: str) -> None:
+        self._panel.status.setText("No times")
+        self._window.status.show_idle(message)
+
+    def _show(self, times: list[KernelTime], status: str) -> None:
+        edited = [edit.name for edit in self._document.recipe.kernels]
+        self._panel.times = times
+        # An edit whose kernel has gone is listed too, so that it can be reset.
+        self._panel.chart.show_kernels([*self._kernels, *edited], times, edited)
+        self._panel.status.setText(status)
+        self._window.offer_saving()
+
+    def _on_kernel(self) -> None:
+        window, name = self._window, self._panel.chart.current
+        kernel, flags = self._kernels.get(name), self._flags
+        window.commands.tiles.setEnabled(bool(kernel and kernel.tiles))
+        window.commands.edit_kernel.setEnabled(kernel is not None)
+        edits = self._document.recipe.kernels
+        window.commands.reset_kernel.setEnabled(any(edit.name == name for edit in edits))
+        self.generating.abandon()
+        self._panel.show_stages(())
+        waits = " That waits for the measurement." * self._runs.job.busy
+        message = f"Generating this kernel's code…{waits}" if kernel else "Select a kernel."
+        window.kernel_ir.show_step(name, (), message)
+        if kernel:
+            self.generating.start(lambda c: stages_of(kernel, flags, c), self._settings.timeout)
+
+    def _on_stage(self) -> None:
+        stages, index = self._panel.stages, self._panel.stage_index
+        if index >= 0:
+            stage = stages[index]
+            before = stages[index - 1].text if index and not stage.listing else None
+            result = StepResult(stage.title, State.CHANGED, before, stage.text)
+            self._window.kernel_ir.show_step(stage.title, [result])
+
+    def _ask(
+        self, description: str, kind: Callable[[QWidget, Recipe, Kernel], RecipeDialog]
+    ) -> None:
+        kernel = self._kernels[self._panel.chart.current]
+        self._open(description, kind(self._window, self._document.recipe, kernel))
+
+    def _open(self, description: str, dialog: RecipeDialog) -> None:
+        dialog.chosen.connect(lambda recipe: self._document.change(description, recipe))
+        dialog.open()
+
+    def _reset(self) -> None:
+        recipe = with_kernel_edit(self._document.recipe, KernelEdit(self._panel.chart.current))
+        self._document.change("Reset Kernel", recipe)

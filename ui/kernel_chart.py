@@ -1,0 +1,86 @@
+"""The kernels, ranked by their time."""
+
+import re
+from collections.abc import Container, Sequence
+
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtWidgets import (
+    QHeaderView,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTreeWidget,
+    QTreeWidgetItem,
+)
+
+from passbench.engine.kernels.profiling import KernelTime
+from passbench.engine.measuring.reports import rounded
+from passbench.ui.construction import having
+from passbench.ui.labels import tooltip
+from passbench.ui.theme import SERIES, theme_of
+
+_DATA = Qt.ItemDataRole.UserRole
+_BAR = 1
+
+
+class _Bars(QStyledItemDelegate):
+    def paint(
+        self,
+        painter: QPainter,
+        option: QStyleOptionViewItem,
+        index: QModelIndex | QPersistentModelIndex,
+    ) -> None:
+        super().paint(painter, option, index)
+        bar = option.rect.adjusted(2, 3, -2, -3)
+        bar.setWidth(round(bar.width() * (index.data(_DATA) or 0)))
+        painter.fillRect(bar, QColor(SERIES[4]))
+
+
+class KernelChart(QTreeWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        having(self, accessibleName="Kernels", rootIsDecorated=False, uniformRowHeights=True)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setHeaderLabels(["Kernel", "Time in one call", "ms", "Share", "Count", "GFLOP/s"])
+        self.setItemDelegateForColumn(_BAR, _Bars(self))
+        header = self.header()
+        header.setStretchLastSection(False)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self._align(self.headerItem())
+
+    @property
+    def current(self) -> str:
+        item = self.currentItem()
+        return item.data(0, _DATA) if item else ""
+
+    def show_kernels(
+        self, names: Sequence[str], times: Sequence[KernelTime], edited: Container[str]
+    ) -> None:
+        """Kernels with no time follow the others. The current one stays current."""
+        current, timed = self.current, {each.name: each for each in times}
+        self.blockSignals(True)
+        self.clear()
+        for name in dict.fromkeys((*timed, *names)):
+            # The function's name, which all of IREE's kernels start with, tells nothing.
+            item = QTreeWidgetItem([re.sub(r"^.*_(?=dispatch_\d)", "", name)])
+            item.setData(0, _DATA, name)
+            item.setToolTip(0, tooltip(name, "You have changed it." * (name in edited)))
+            if name in edited:
+                item.setText(0, f"● {item.text(0)}")
+                item.setForeground(0, theme_of(self.palette()).accent)
+            if time := timed.get(name):
+                item.setData(_BAR, _DATA, time.share / (times[0].share or 1))
+                figures = (rounded(1000 * time.seconds), f"{time.share:.1%}", str(time.dispatches))
+                for section, text in enumerate((*figures, rounded(time.gflops)), 2):
+                    item.setText(section, text)
+            self._align(item)
+            self.addTopLevelItem(item)
+            if name == current:
+                self.setCurrentItem(item)
+        self.blockSignals(False)
+
+    def _align(self, item: QTreeWidgetItem) -> None:
+        right = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        for section in range(2, self.columnCount()):
+            item.setTextAlignment(section, right)

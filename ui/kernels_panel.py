@@ -1,0 +1,76 @@
+"""The chart of kernels, beside the stages of the chosen one."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QSplitter, QTreeWidget, QTreeWidgetItem, QWidget
+
+from passbench.engine.kernels.profiling import KernelTime, save_profile
+from passbench.engine.kernels.stages import KernelStage
+from passbench.ui.actions import Actions
+from passbench.ui.construction import button_for, column, having, row
+from passbench.ui.kernel_chart import KernelChart
+from passbench.ui.labels import ElidedLabel, tooltip
+
+
+class KernelsPanel(QWidget):
+    shown = Signal()
+    kernel_chosen = Signal()
+    stage_chosen = Signal()
+
+    def __init__(self, commands: Actions) -> None:
+        super().__init__()
+        self.times: Sequence[KernelTime] = ()
+        self.stages: Sequence[KernelStage] = ()
+        self.picture = self.chart = KernelChart()
+        self.status = ElidedLabel()
+        self.stage_list = having(QTreeWidget(), accessibleName="Stages", rootIsDecorated=False)
+        self.stage_list.setHeaderLabel("Code generation")
+        halves = QSplitter(childrenCollapsible=False, handleWidth=6)
+        halves.addWidget(self.chart)
+        halves.addWidget(self.stage_list)
+        halves.setSizes([5 << 16, 2 << 16])
+        actions = (commands.profile, *commands.editing_a_kernel, commands.scripts, commands.compare)
+        layout = column(self, 4, (6, 4, 6, 4))
+        layout.addLayout(row(self.status, None, *map(button_for, actions)))
+        layout.addWidget(halves, 1)
+        self.chart.currentItemChanged.connect(self.kernel_chosen)
+        self.stage_list.currentItemChanged.connect(self.stage_chosen)
+        self._wanted = "Source"
+
+    @property
+    def has_data(self) -> bool:
+        return bool(self.times)
+
+    @property
+    def stage_index(self) -> int:
+        return self.stage_list.currentIndex().row()
+
+    def save_data(self, path: Path) -> None:
+        save_profile(self.times, path)
+
+    def show_stages(self, stages: Sequence[KernelStage]) -> None:
+        """A stage of the same name stays chosen, so that kernels compare at a glance."""
+        if item := self.stage_list.currentItem():
+            self._wanted = self.stages[self.stage_index].title
+        self.stage_list.blockSignals(True)
+        self.stage_list.clear()
+        self.stages = stages
+        for stage in stages:
+            name = stage.title.removeprefix("iree-").removeprefix("codegen-")
+            self.stage_list.addTopLevelItem(item := QTreeWidgetItem([name]))
+            item.setToolTip(0, tooltip(stage.title))
+            font = item.font(0)
+            font.setBold(stage.title[0].isupper())
+            item.setFont(0, font)
+        self.stage_list.blockSignals(False)
+        self.choose_stage(next((n for n, s in enumerate(stages) if s.title == self._wanted), 0))
+
+    def choose_stage(self, index: int) -> None:
+        if item := self.stage_list.topLevelItem(index):
+            self.stage_list.setCurrentItem(item)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.shown.emit()
