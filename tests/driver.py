@@ -49,7 +49,8 @@ class User:
         """Until nothing is at work."""
         desktop = self.desktop
         jobs = (desktop.files.opening, desktop.builds.job, desktop.runs.job)
-        jobs += (desktop.files.exporting, self.window.ir.loader)
+        jobs += (desktop.files.exporting, self.window.ir.loader, self.window.kernel_ir.loader)
+        jobs += (desktop.kernels.profiling, desktop.kernels.generating, desktop.tuner.job)
         QApplication.processEvents()
         self.wait_for(lambda: not any(job.busy for job in jobs))
 
@@ -96,11 +97,12 @@ class User:
         dialog.accept()
         self.wait()
 
-    def run(self):
-        self.window.run.seconds.setValue(1)
+    def run(self, against_source=False):
+        self.window.run.setup.source.setChecked(against_source)
+        self.window.run.setup.seconds.setValue(1)
         self.commands.run.trigger()
         self.wait()
-        return list(self.window.run.outputs.outputs.values())
+        return list(self.window.outputs.outputs.values())
 
     def step_ids(self):
         return [step.id for step in self.passes.model.plan.pipeline.walk()]

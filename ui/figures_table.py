@@ -25,7 +25,7 @@ class FiguresTable(QTreeWidget):
         super().__init__()
         having(self, accessibleName="Figures of each run", rootIsDecorated=False)
         self.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
-        self.setHeaderLabels([*COLUMNS, "Latency ratio (95% interval)"])
+        self.setHeaderLabels([*COLUMNS, "  Latency ratio (95% interval)"])
         self._runs: Sequence[ShownRun] = ()
         header = self.header()
         header.setStretchLastSection(False)

@@ -55,7 +55,8 @@ def generate(
     emit: Listener, configured: str, flags: tuple[str, ...], folder: Path, cache: Cache
 ) -> list[KernelStage]:
     source = folder / "kernel.mlir"
-    source.write_text(configured, "utf-8")
+    # Nothing calls it here, so IREE would drop it if it were private.
+    source.write_text(configured.replace(" private ", " public ", 1), "utf-8")
     done = run_iree_tool(
         "iree-compile",
         str(source),
@@ -93,4 +94,5 @@ def generate(
 def _executable_in(dump: str) -> str:
     """Without the module around it, as the first stages have it."""
     found = re.search(r"^  hal\.executable .*?^  }\n", dump, re.M | re.S)
-    return re.sub(r"(?m)^  ", "", found[0]) if found else ""
+    text = re.sub(r"(?m)^  ", "", found[0]) if found else ""
+    return text.replace(" public ", " private ", 1)

@@ -1,13 +1,17 @@
-"""Wraps a microkernel as one of IREE's executables."""
+"""Wraps a microkernel as one of IREE's executables.
+
+Until the HAL phase, the executable only calls a function that is declared. The code is thousands of
+lines, which no earlier pass changes and every step would have to copy, compare and print.
+"""
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from passbench.engine.errors import InputError
 from passbench.engine.microkernels.attention import Attention
-from passbench.engine.microkernels.code import Buffer, Code, Value, product
+from passbench.engine.microkernels.code import Buffer, Code, Index, Value, product
 from passbench.engine.microkernels.kernel import Kernel, Tiles
 from passbench.engine.microkernels.lookup import Lookup
 from passbench.engine.microkernels.product import Product
@@ -19,6 +23,8 @@ KERNELS: dict[str, type[Kernel]] = {
     kind.__name__: kind
     for kind in (Product, Depthwise, MaxPool, WinogradInput, WinogradOutput, Attention, Lookup)
 }
+
+BODY = "microkernel"
 
 # IREE then only lowers the function to LLVM, and leaves its loops as they are.
 _AS_WRITTEN = "#iree_codegen.translation_info<pipeline = #iree_codegen.no_pipeline>"
@@ -52,25 +58,20 @@ class Call:
 
     def executable(self, name: str, chosen: Tiles) -> str:
         """Raises InputError if `chosen` does not fit the kernel."""
-        counting, body = Code(2), Code(3)
+        counting, entry = Code(2), Code(3)
         kernel, workload = self._kernel(counting)
         tiles = _merged(kernel.default_tiles(), chosen, name)
         counts = ", ".join(str(counting.index(count)) for count in kernel.grid(tiles))
         counting.line(f"stream.return {counts} : index, index, index")
-        kernel, sizes = self._kernel(body)
-        bindings = [body.fresh("!stream.binding") for _ in self.tensors]
-        shapes = (*kernel.operands, kernel.result)
-        *inputs, output = (
-            Buffer(_bound(binding, tensor.element, product(shape)), shape)
-            for binding, tensor, shape in zip(bindings, self.tensors, shapes, strict=True)
-        )
-        x, y, z = (body.op(f"stream.dispatch.workgroup.id[{n}] : index", "index") for n in range(3))
-        kernel.write(body, inputs, output, (x, y, z), tiles)
-        body.line("return")
+        kernel, sizes = self._kernel(entry)
+        bindings = [entry.fresh("!stream.binding") for _ in self.tensors]
+        passed = [*map(_bound, bindings, self._memory_types(), _lengths(kernel)), *sizes]
+        signature = f"({', '.join(value.type for value in passed)}) -> ()"
+        entry.line(f"func.call @{BODY}({', '.join(map(str, passed))}) : {signature}")
+        entry.line("return")
         work = kernel.work()
-        static = work and all(isinstance(factor, int) for factor in work)
-        facts = json.dumps(json.dumps({"tiles": tiles, "flop": product(work) if static else None}))
-        attributes = f"translation_info = {_AS_WRITTEN}, {MICROKERNEL_FACTS} = {facts}"
+        flop = product(work) if work and all(isinstance(each, int) for each in work) else None
+        facts = json.dumps(json.dumps({"tiles": tiles, "flop": flop, **asdict(self)}))
         return "\n".join(
             (
                 f"stream.executable private @{name} {{",
@@ -79,14 +80,29 @@ class Call:
                 *counting.lines,
                 "  }",
                 "  builtin.module {",
+                f"    func.func private @{BODY}{signature} attributes {{{MICROKERNEL_FACTS} = {facts}}}",
                 f"    func.func @{name}({_declared([*bindings, *sizes])})"
-                f" attributes {{{attributes}}} {{",
-                *body.lines,
+                f" attributes {{translation_info = {_AS_WRITTEN}}} {{",
+                *entry.lines,
                 "    }",
                 "  }",
                 "}",
             )
         )
+
+    def body(self, tiles: Tiles) -> str:
+        code = Code(1)
+        kernel, sizes = self._kernel(code)
+        memories = [code.fresh(type) for type in self._memory_types()]
+        *inputs, output = map(Buffer, memories, (*kernel.operands, kernel.result))
+        x, y, z = (code.op(f"stream.dispatch.workgroup.id[{n}] : index", "index") for n in range(3))
+        kernel.write(code, inputs, output, (x, y, z), tiles)
+        head = f"func.func @{BODY}({_declared([*memories, *sizes])}) {{"
+        return "\n".join((head, *code.lines, "  return", "}"))
+
+    def _memory_types(self) -> list[str]:
+        lengths = (n if isinstance(n, int) else "?" for n in _lengths(self._kernel(Code())[0]))
+        return [f"memref<{n}x{t.element}>" for n, t in zip(lengths, self.tensors, strict=True)]
 
     def _kernel(self, code: Code) -> tuple[Kernel, list[Value]]:
         """The kernel, with new values of `code` for its dynamic sizes, and those values."""
@@ -96,6 +112,17 @@ class Call:
         ]
         sizes = [size for shape in shapes for size in shape if isinstance(size, Value)]
         return KERNELS[self.kind](shapes[:-1], shapes[-1], self.attributes), sizes
+
+
+def body_for(facts: Mapping[str, Any]) -> str:
+    """The function that an executable with these facts has declared."""
+    tensors = tuple(TensorType(each["element"], tuple(each["shape"])) for each in facts["tensors"])
+    tiles = {key: tuple(sizes) for key, sizes in facts["tiles"].items()}
+    return Call(facts["kind"], tensors, facts["attributes"]).body(tiles)
+
+
+def _lengths(kernel: Kernel) -> list[Index]:
+    return [product(shape) for shape in (*kernel.operands, kernel.result)]
 
 
 def _merged(tiles: Tiles, chosen: Tiles, name: str) -> Tiles:
@@ -108,10 +135,8 @@ def _merged(tiles: Tiles, chosen: Tiles, name: str) -> Tiles:
     return tiles | chosen
 
 
-def _bound(binding: Value, element: str, size: int | Value) -> Value:
-    code = binding.code
-    type = f"memref<{size if isinstance(size, int) else '?'}x{element}>"
-    dynamic = "" if isinstance(size, int) else f"{{{size}}}"
+def _bound(binding: Value, type: str, length: Index) -> Value:
+    code, dynamic = binding.code, "" if isinstance(length, int) else f"{{{length}}}"
     text = f"stream.binding.subspan {binding}[{code.index(0)}] : !stream.binding -> {type}{dynamic}"
     return code.op(text, type)
 

@@ -45,7 +45,7 @@ def import_steps(model: Model, recipe: Recipe, lanes: int | None) -> list[Step]:
     steps.append(_own("import-onnx", options, "IREE's passes need MLIR."))
     if lanes is not None:
         reason = f"It follows {SELECTION.name}, and the tile sizes that the Kernels tab sets."
-        steps.append(_own("generate-microkernels", tile_options(recipe, generated=True), reason))
+        steps.append(_own("call-microkernels", tile_options(recipe, generated=True), reason))
     return steps
 
 

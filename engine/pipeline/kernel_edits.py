@@ -38,7 +38,7 @@ def with_kernel_edit(recipe: Recipe, edit: KernelEdit) -> Recipe:
 
 
 def tile_options(recipe: Recipe, *, generated: bool) -> Options:
-    """Microkernels get their tile sizes when they are written, and IREE's kernels much later."""
+    """Microkernels get their tile sizes when they are declared, and IREE's kernels much later."""
     edits = (e for e in recipe.kernels if e.name.startswith(MICROKERNEL_PREFIX) == generated)
     return tuple((edit.name, format_tiles(edit.tiles)) for edit in edits if edit.tiles)
 

@@ -149,4 +149,7 @@ def _final_phases(recipe: Recipe, flags: tuple[str, ...], generating: bool) -> l
     if whole and recipe.kernels:
         raise InputError("Kernels can be edited only with an asynchronous execution model.")
     hal = [each for step in hal for each in (step, *steering_steps(recipe, step.name, generating))]
+    if generating:
+        reason = "The microkernels that were chosen need their code."
+        hal.insert(0, Step("", "write-microkernels", runner="passbench", locked=reason))
     return [replace(phase, read_only=True) for phase in (_phase("hal", hal), _phase("vm", [vm]))]

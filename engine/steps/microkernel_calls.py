@@ -10,6 +10,7 @@ from passbench.engine.model.onnx_conventions import MICROKERNELS
 from passbench.engine.pipeline.kernel_edits import parse_tiles
 from passbench.engine.pipeline.steps import Step
 from passbench.engine.steps.compiler import Compiler
+from passbench.engine.steps.microkernel_bodies import parsed_here
 from passbench.engine.steps.mlir_program import all_ops, as_mlir
 from passbench.engine.steps.onnx_mending import as_builtin, builtin_type_of, made, replace_results
 from passbench.engine.steps.program import Program
@@ -17,7 +18,7 @@ from passbench.engine.steps.program import Program
 _NODE, _ATTRIBUTE = f"onnx.{MICROKERNELS}.", "torch.onnx."
 
 
-def generate(step: Step, program: Program, compiler: Compiler) -> Program:
+def declare(step: Step, program: Program, compiler: Compiler) -> Program:
     """The options are tile sizes, by the kernel's name."""
     module, chosen = as_mlir(program).for_change(), dict(step.options)
     names: dict[Call, str] = {}
@@ -27,7 +28,9 @@ def generate(step: Step, program: Program, compiler: Compiler) -> Program:
                 call = _call_of(op)
                 if call not in names:
                     names[call] = name = _free(call.name(), names.values())
-                    _declare(call.executable(name, dict(parse_tiles(chosen.pop(name, "")))), module)
+                    _add_executable(
+                        call.executable(name, dict(parse_tiles(chosen.pop(name, "")))), module
+                    )
                 replace_results(op, _dispatch(op, names[call]))
     for name in chosen:
         compiler.warn(
@@ -64,15 +67,9 @@ def _free(name: str, taken: Container[str]) -> str:
     return free
 
 
-def _declare(text: str, module: Any) -> None:
+def _add_executable(text: str, module: Any) -> None:
     """The whole executable takes the location of the first node that calls it."""
-    executable = ir.Operation.parse(text).operation
-    for op in all_ops(executable):
-        op.location = ir.Location.current
-        for block in (block for region in op.regions for block in region):
-            for argument in block.arguments:
-                argument.set_location(ir.Location.current)
-    module.regions[0].blocks[0].append(executable)
+    module.regions[0].blocks[0].append(parsed_here(text))
 
 
 def _dispatch(op: Any, name: str) -> Any:

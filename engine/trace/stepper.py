@@ -17,6 +17,7 @@ from passbench.engine.steps.compiler import Compiler
 from passbench.engine.steps.diagnostics import Diagnostic, Findings, NotPortable, StepFailed
 from passbench.engine.steps.fixed_point import Loop, loop_of
 from passbench.engine.steps.locating import with_lines, with_node
+from passbench.engine.steps.microkernel_bodies import write_bodies
 from passbench.engine.steps.mlir_program import MlirProgram, as_mlir
 from passbench.engine.steps.parameters import save_parameters
 from passbench.engine.steps.program import Program
@@ -75,6 +76,8 @@ class _Stepper:
         except StepFailed:
             return
         if assignment.save_ir and self.program:
+            if isinstance(self.program, MlirProgram):
+                write_bodies(self.program.for_change())
             write_file(assignment.save_ir, self.program.full_text().encode())
 
     def _run_stage(self, stage: Stage) -> None:

@@ -45,16 +45,17 @@ def test_journey(name, inputs, user, request, tmp_path):
 
     np.savez(tmp_path / "inputs.npz", **inputs)
     user.drop(tmp_path / "inputs.npz", on=window.run.latency.plot.viewport())
-    window.run.seconds.setValue(600)
+    window.run.setup.seconds.setValue(600)
     user.commands.run.trigger()
-    curves = window.run.latency.curves
-    user.wait_for(lambda: curves and curves[0].yData is not None)
-    points = len(curves[0].yData)
-    user.wait_for(lambda: len(curves[0].yData) > points)
+    plot = window.run.latency
+    user.wait_for(lambda: plot.curves and plot.curves[0].yData is not None)
+    end = plot.curves[0].xData[-1]
+    user.wait_for(lambda: plot.curves[0].xData[-1] > end)
+    assert [run.series.title for run in window.run.runs] == ["CPU, 1 change", "ONNX Runtime"]
     user.commands.cancel.trigger()
     user.wait()
     expected = onnx_runtime(path, inputs)[0]
-    assert_close(next(iter(window.run.outputs.outputs.values())), expected)
+    assert_close(next(iter(window.outputs.outputs.values())), expected)
 
     user.choose_file(user.commands.export, tmp_path / "exported.vmfb")
     function = user.trace.model.entry().name

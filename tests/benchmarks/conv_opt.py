@@ -1,25 +1,26 @@
-"""Latency with each choice of conv-opt, as a multiple of the latency with none, interleaved.
+"""Latency with each choice of conv-opt, as a multiple of the latency with none, in turns.
+
+The microkernels, which would take the convolutions, are off.
 
 python -m tests.benchmarks.conv_opt
 """
 
 import tempfile
 from pathlib import Path
-from statistics import median
 
 from passbench.engine import Edit, Recipe, build, open_model
-from tests.benchmarks.latency import ours
+from tests.benchmarks.latency import compare
 from tests.engine.rewrites.transforming import LOOP
 from tests.models import real_onnx, resnet
 from tests.reference import floats
 
-ROUNDS = 3
 NONE = {"pointwise": "false", "im2col": "false"}
 
 
 def recipe(layout="false", **options):
     conv_opt = Edit(f"{LOOP}/onnx-conv-opt", options=tuple((NONE | options).items()))
-    return Recipe(edits=(Edit(LOOP, options=(("simd-data-layout", layout),)), conv_opt))
+    loop = Edit(LOOP, options=(("simd-data-layout", layout),))
+    return Recipe(edits=(loop, conv_opt), microkernels=False)
 
 
 CHOICES = {
@@ -37,12 +38,9 @@ def main():
             "SqueezeNet": real_onnx.light(folder, "squeezenet"),
         }
         for title, (path, inputs) in models.items():
-            plain = build(open_model(path), recipe())
-            for choice, each in CHOICES.items():
-                trace = build(open_model(path), each)
-                ratios = [ours(trace, inputs) / ours(plain, inputs) for _ in range(ROUNDS)]
-                spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
-                print(f"{title}, {choice}: {median(ratios):.2f}x ({spread})", flush=True)
+            recipes = {"none": recipe()} | CHOICES
+            traces = {choice: build(open_model(path), each) for choice, each in recipes.items()}
+            print(f"{title}: {compare(traces, inputs, 'none')}", flush=True)
 
 
 if __name__ == "__main__":

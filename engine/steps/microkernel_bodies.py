@@ -1,0 +1,57 @@
+"""Writes the code of the microkernels that a module has declared."""
+
+import json
+from typing import Any
+
+from iree.compiler import ir
+
+from passbench.engine.microkernels.executables import BODY, body_for
+from passbench.engine.model.onnx_conventions import MICROKERNEL_FACTS
+from passbench.engine.pipeline.steps import Step
+from passbench.engine.steps.compiler import Compiler
+from passbench.engine.steps.mlir_program import all_ops, as_mlir, top_level_ops
+from passbench.engine.steps.program import Program
+
+
+def write(step: Step, program: Program, compiler: Compiler) -> Program:
+    write_bodies(as_mlir(program).for_change())
+    return program
+
+
+def write_bodies(module: Any) -> None:
+    """After this, stock IREE can compile the module."""
+    for executable in (op for op in top_level_ops(module) if op.name == "stream.executable"):
+        ops = all_ops(executable)
+        declared = (op for op in ops if MICROKERNEL_FACTS in op.attributes and _is_body(op))
+        if declaration := next(declared, None):
+            with declaration.context, declaration.location:
+                _inline(declaration, next(op for op in ops if op.name == "func.call"))
+
+
+def parsed_here(text: str) -> Any:
+    """An op in which everything has the current location, and so leads back to a node."""
+    parsed, here = ir.Operation.parse(text).operation, ir.Location.current
+    for op in all_ops(parsed):
+        op.location = here
+        for block in (block for region in op.regions for block in region):
+            for argument in block.arguments:
+                argument.set_location(here)
+    return parsed
+
+
+def _is_body(op: Any) -> bool:
+    return bool(op.attributes["sym_name"].value == BODY)
+
+
+def _inline(declaration: Any, call: Any) -> None:
+    facts = json.loads(declaration.attributes[MICROKERNEL_FACTS].value)
+    function = parsed_here(body_for(facts))
+    block = function.regions[0].blocks[0]
+    for argument, operand in zip(block.arguments, call.operands, strict=True):
+        argument.replace_all_uses_with(operand)
+    for op in list(block)[:-1]:
+        op.move_before(call)
+    kept = json.dumps({key: facts[key] for key in ("tiles", "flop")})
+    call.parent.attributes[MICROKERNEL_FACTS] = ir.StringAttr.get(kept)
+    call.erase()
+    declaration.erase()

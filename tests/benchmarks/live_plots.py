@@ -1,0 +1,92 @@
+"""What the live plots cost a measurement of ResNet-18: in latency, and in memory over time.
+
+python -m tests.benchmarks.live_plots latency
+python -m tests.benchmarks.live_plots memory [MINUTES]
+"""
+
+import json
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+from PySide6.QtCore import QEventLoop, QTimer
+
+from passbench.app.desktop import Desktop, make_application
+from passbench.engine.kernels.profiling import benchmark_flags
+from passbench.engine.measuring.contenders import Workload
+from passbench.engine.measuring.figures import Comparison
+from tests.benchmarks.latency import resnet18
+from tests.benchmarks.measuring import tree_bytes
+from tests.reference import CNN, tool
+
+ROUNDS, SECONDS = 30, 1.2
+
+
+def wait(seconds):
+    loop = QEventLoop()
+    QTimer.singleShot(round(1000 * seconds), loop.quit)
+    loop.exec()
+
+
+def wait_for(condition):
+    while not condition():
+        wait(0.1)
+
+
+def plotting(path, against_source):
+    desktop = Desktop()
+    desktop.window.show()
+    desktop.files.open_files([str(path)])
+    wait_for(lambda: desktop.builds.trace)
+    desktop.window.run.setup.seconds.setValue(0)
+    desktop.window.run.setup.source.setChecked(against_source)
+    desktop.window.commands.run.trigger()
+    wait_for(lambda: desktop.runs.measurement and desktop.runs.measurement.rounds)
+    return desktop
+
+
+def latency(folder):
+    """Means on both sides, since that is what iree-benchmark-module gives."""
+    desktop = plotting(resnet18(folder)[0], False)
+    trace, pause = desktop.builds.trace, desktop.window.commands.pause
+    series = desktop.runs.measurement.series[0]
+    flags = benchmark_flags(Workload.of(trace, None, print).call(trace, None), folder)
+    flags += ["--benchmark_format=json", "--benchmark_min_warmup_time=0.1"]
+    ours, theirs = [], []
+    for _ in range(ROUNDS):
+        before = series.calls
+        pause.setChecked(False)
+        wait(SECONDS)
+        pause.setChecked(True)
+        wait(0.7)
+        ours.append(1000 * series.latencies[before - series.calls :].mean())
+        calls = f"--benchmark_min_time={series.calls - before}x"
+        report = json.loads(tool("iree-benchmark-module", *flags, calls).stdout)
+        theirs.append(report["benchmarks"][0]["real_time"])
+    ratio = Comparison.of(np.array(ours), np.array(theirs))
+    print(f"With the plots live, over iree-benchmark-module: {ratio.interval}")
+    desktop.window.close()
+
+
+def memory(folder, minutes="10", model="resnet18"):
+    """The sample CNN, as `model`, makes a hundred times as many calls."""
+    desktop, started = plotting(CNN if model == "cnn" else resnet18(folder)[0], True), time.time()
+    me, series = psutil.Process(), desktop.runs.measurement.series[0]
+    for minute in range(1, int(minutes) + 1):
+        wait(started + 60 * minute - time.time())
+        window, workers = tree_bytes([me]) / 1e6, tree_bytes(me.children(recursive=True)) / 1e6
+        print(
+            f"{minute} min, {series.calls} calls: window {window:.1f} MB, workers {workers:.1f} MB"
+        )
+    desktop.window.close()
+
+
+if __name__ == "__main__":
+    application = make_application()
+    with tempfile.TemporaryDirectory() as name:
+        os.environ["PASSBENCH_STATE_DIR"] = name
+        {"latency": latency, "memory": memory}[sys.argv[1]](Path(name), *sys.argv[2:])
