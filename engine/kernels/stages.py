@@ -83,7 +83,7 @@ def generate(
             # The debugging sections come last, and are most of the file.
             code = file.read_text("utf-8").partition("\t.section\t.debug")[0]
             stages.append(
-                KernelStage(title, cache.put_text(_DEBUG_LINES.sub("", code)), ending, True)
+                KernelStage(title, cache.put_text(_DEBUG_LINES.sub("", code)), file.suffix, True)
             )
     if done.returncode:
         errors = "\n".join(re.findall(r"error: .*", done.stderr)) or "The compiler crashed."

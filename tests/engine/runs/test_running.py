@@ -4,7 +4,7 @@ import pytest
 from passbench.engine import InputError, ModelError, Recipe, build, open_model, run
 from passbench.engine.model.model import Entry, Tensor
 from passbench.engine.runs.arrays import load_arrays, save_arrays
-from passbench.engine.runs.devices import list_devices
+from passbench.engine.runs.devices import survey_devices
 from passbench.engine.runs.inputs import generate_inputs, match_inputs
 from tests.reference import CNN, FILES, assert_close, floats, onnx_runtime
 
@@ -24,7 +24,7 @@ ENTRY = Entry("f", (Tensor("ids", "int64", ("b", "n")), Tensor("mask", "float32"
 
 
 def test_vulkan_gives_the_right_numbers():
-    (device, *_) = (device for device in list_devices() if device.target == "vulkan")
+    device = survey_devices().find("vulkan")
     assert ("software" in device.title) == ("llvmpipe" in device.title)
     trace, inputs = build(open_model(CNN), Recipe("vulkan")), {"image": floats(1, 3, 32, 32)}
     assert_close(run(trace, inputs, device=device.uri)["logits"], onnx_runtime(CNN, inputs)[0])

@@ -5,8 +5,9 @@ import threading
 import pytest
 
 from passbench.engine import Cancelled, Control, ModelError, Recipe, build, open_model, run
+from passbench.engine.jobs.control import Note
 from passbench.engine.trace.results import StepStarted
-from tests.reference import FILES, workers
+from tests.reference import FILES, assert_close, floats, workers
 
 CONST_EVAL = "global-optimization/iree-consteval-jit-globals"
 
@@ -69,3 +70,14 @@ def test_an_op_that_iree_lacks_is_found_in_the_last_good_ir():
     failure = build(open_model(FILES / "contrib_gelu.onnxtxt"), Recipe(stock=True)).failure
     assert "Gelu (domain com.microsoft, opset 1) at node 'y'" in failure.error
     assert "onnx.Gelu" in failure.before.read_text().splitlines()[failure.diagnostics[1].line - 1]
+
+
+def test_a_kernel_that_needs_more_stack_gets_it(tmp_path):
+    events = []
+    trace = build(
+        open_model(FILES / "deep_stack.mlir"), Recipe(fast_flags=False), Control(events.append)
+    )
+    (note,) = (event.text for event in events if isinstance(event, Note))
+    assert "needs more stack" in note and trace.recipe.flags[0] in note
+    x = floats(12000)
+    assert_close(run(trace, {"x": x})["result0"], x[::-1])
