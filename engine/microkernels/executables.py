@@ -80,7 +80,8 @@ class Call:
                 *counting.lines,
                 "  }",
                 "  builtin.module {",
-                f"    func.func private @{BODY}{signature} attributes {{{MICROKERNEL_FACTS} = {facts}}}",
+                f"    func.func private @{BODY}{signature}"
+                f" attributes {{{MICROKERNEL_FACTS} = {facts}}}",
                 f"    func.func @{name}({_declared([*bindings, *sizes])})"
                 f" attributes {{translation_info = {_AS_WRITTEN}}} {{",
                 *entry.lines,
