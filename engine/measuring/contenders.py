@@ -90,5 +90,5 @@ class Entrant:
             return self._worker.ask(task, *args, control=control, keep=keep)
         except WorkerDied as death:
             raise died_in_run(f"'{self.title}'", death) from death
-        except ModelError as error:
-            raise ModelError(f"{self.title}: {error}") from error
+        except (InputError, ModelError) as error:
+            raise type(error)(f"{self.title}: {error}") from error

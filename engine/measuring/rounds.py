@@ -5,7 +5,7 @@ import time
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack, closing
 
-from passbench.engine.errors import ModelError
+from passbench.engine.errors import InputError, ModelError
 from passbench.engine.jobs.control import Control, Note
 from passbench.engine.jobs.quiet import measuring
 from passbench.engine.measuring.contenders import Contender, Entrant
@@ -32,7 +32,7 @@ def measure(
             try:
                 with measuring(control):
                     entrants.append(stack.enter_context(closing(Entrant(contender, control))))
-            except ModelError as error:
+            except (InputError, ModelError) as error:
                 if not contender.optional:
                     raise
                 control.emit(Note(f"The measurement goes on without {error}"))

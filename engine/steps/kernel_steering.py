@@ -39,7 +39,7 @@ def replace_kernels(step: Step, program: Program, compiler: Compiler) -> Program
                 f"The edited IR of {name} must keep the names of its executable, variant and "
                 "export, and the export's layout."
             )
-        new.move_before(old)
+        new.clone(ip=ir.InsertionPoint(old))
         old.erase()
     compiler.findings = Findings(kernels=kernels_in(module))
     return program
@@ -70,7 +70,7 @@ def _parsed(file: Path, name: str, compiler: Compiler) -> Any:
         ) from failure
     if name not in (executables := executables_in(module)):
         raise StepFailed(f"The edited IR of {name} must be a hal.executable that exports it.")
-    return executables[name].clone(ip=False).operation
+    return executables[name]
 
 
 def _interface(executable: Any) -> list[str]:
