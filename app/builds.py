@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
 from passbench import engine
 from passbench.app.document import Document
 from passbench.app.settings import Settings
+from passbench.engine.checks.advice import offers_for
 from passbench.engine.jobs.control import Control, Note
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.steps.diagnostics import Diagnostic
@@ -141,6 +143,7 @@ class Builds(QObject):
         if trace.failure:
             window.result_tabs.setCurrentWidget(window.problems)
             self._end(f"{trace.pipeline.step(trace.failure.step).name} failed. See Problems.")
+            self._offer_remedies(trace)
             if waiting:
                 window.banner.show_error("The model does not compile. Problems says why.")
             return
@@ -155,6 +158,16 @@ class Builds(QObject):
             self._end(f"Stopped after {trace.results[-1].step}. Compile runs the rest.")
         if waiting:
             self.when_compiled(waiting)
+
+    def _offer_remedies(self, trace: Trace) -> None:
+        window, document = self._window, self._document
+        offers: list[tuple[str, Callable[[], None]]] = []
+        for offer in offers_for(trace, document.recipe, window.passes.model.plan):
+            change = offer.recipe and partial(document.change, "Remedy", offer.recipe)
+            offers.append((offer.title, change or window.commands.dimensions.trigger))
+        if trace.failure and not any(each.node for each in trace.failure.diagnostics):
+            offers.append(("Find the Node", window.commands.blame.trigger))
+        window.problems.offers.show_offers(offers)
 
     def _on_failed(self, message: str) -> None:
         self._window.show_error(message)

@@ -1,7 +1,9 @@
 """The program that the commands are part of, and what they share."""
 
 import functools
-from collections.abc import Callable
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,7 +13,9 @@ import typer
 from passbench import engine
 from passbench.app.options import Options
 from passbench.app.terminal import reporting, say
+from passbench.engine.checks.advice import in_plain_words
 from passbench.engine.jobs.control import Control, Note
+from passbench.engine.measuring.rivals import Rival, device_rival, saved_rival, stock_rival
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.runs.devices import recipe_for, survey_devices
@@ -42,7 +46,7 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     def guarded(**values: Any) -> None:
         try:
             function(**values)
-        except BrokenPipeError:
+        except (BrokenPipeError, typer.Exit):
             raise
         except engine.PassbenchError as error:
             hint = " If you trust it, add --trust." * isinstance(error, engine.UntrustedError)
@@ -100,6 +104,27 @@ def built_to_run(path: str, options: Options, *outputs: Path | None) -> tuple[Tr
     return built, device
 
 
+def rival_named(name: str, recipe: Recipe, device: str | None, control: Control) -> Rival:
+    """By a pipeline file, the word stock, or a device."""
+    if name.lower().endswith(".toml"):
+        return saved_rival(Path(name).name, engine.load_recipe(name), recipe, device)
+    if name == "stock":
+        return stock_rival(recipe, device)
+    return device_rival(recipe, survey_devices(control).find(name))
+
+
+@contextmanager
+def cancel_on_interrupt(control: Control) -> Iterator[None]:
+    """In this block Ctrl+C cancels, which lets a search return what it has."""
+    kinds = (signal.SIGINT, signal.SIGTERM)
+    before = [signal.signal(kind, lambda *_: control.cancel()) for kind in kinds]
+    try:
+        yield
+    finally:
+        for kind, handler in zip(kinds, before, strict=True):
+            signal.signal(kind, handler)
+
+
 def refuse_to_overwrite(model: Model, output: Path | None) -> None:
     if output and output.exists() and any(output.samefile(path) for path, _ in model.stamps):
         raise engine.InputError(f"{output} is the model's own file. Choose another for the output.")
@@ -112,4 +137,6 @@ def raise_if_failed(built: Trace) -> None:
                 line = built.failure.before.read_text("utf-8").split("\n")[diagnostic.line - 1]
                 say(f"at line {diagnostic.line} of the last good IR: {line.strip()[:300]}")
                 break
+    if built.failure and (plain := in_plain_words(built.failure.error)) != built.failure.error:
+        say(f"note: {plain}")
     built.raise_if_failed()

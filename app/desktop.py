@@ -7,15 +7,19 @@ from types import TracebackType
 from PySide6.QtWidgets import QApplication, QInputDialog
 
 from passbench.app.builds import Builds
+from passbench.app.checks import Checks
+from passbench.app.comparisons import Comparisons
 from passbench.app.document import Document
 from passbench.app.editing import Editing
 from passbench.app.file_commands import FileCommands
 from passbench.app.kernel_views import KernelViews
+from passbench.app.node_links import NodeLinks
 from passbench.app.runs import Runs
 from passbench.app.settings import Settings
 from passbench.app.trace_views import TraceViews
 from passbench.app.tuning import Tuner
 from passbench.ui.main_window import MainWindow
+from passbench.ui.problems_panel import Problem
 
 
 class Desktop:
@@ -30,11 +34,29 @@ class Desktop:
         self.tuner = Tuner(window, document, builds, runs, settings)
         self.views = TraceViews(window, document, builds)
         self.files = FileCommands(window, document, builds, settings)
-        window.status.follow(
-            builds.job, runs.job, self.kernels.profiling, self.tuner.job, self.files.opening
+        self.checks = checks = Checks(window, document, builds, settings)
+        self.links = NodeLinks(window, document, builds, self.kernels)
+        self.comparisons = Comparisons(window, builds, runs, settings)
+        checks.node_blamed.connect(self.links.select)
+        window.problems.chosen.connect(self._show_node)
+        commands, files = window.commands, self.files
+        commands.side_file.triggered.connect(lambda: files.ask_pipeline(self.comparisons.with_file))
+        commands.save_report.triggered.connect(
+            lambda: files.ask_to_save("Save", "zip", checks.save_report, "-bug")
         )
+        commands.save_reduced.triggered.connect(self._ask_reduced)
+        jobs = (runs.job, self.kernels.profiling, self.tuner.job, self.comparisons.job)
+        window.status.follow(builds.job, files.opening, checks.searching, checks.saving, *jobs)
         document.warned.connect(window.banner.show_error)
         window.commands.timeout.triggered.connect(self._ask_timeout)
+
+    def _show_node(self, problem: Problem) -> None:
+        if problem.diagnostic.node:
+            self.window.model.select([problem.diagnostic.node])
+
+    def _ask_reduced(self) -> None:
+        if reduction := self.checks.reduction:
+            self.files.ask_to_save("Save", reduction.suffix[1:], self.checks.save_model, "-reduced")
 
     def _ask_timeout(self) -> None:
         dialog = QInputDialog(self.window)

@@ -50,13 +50,13 @@ class FileCommands(QObject):
         for action, slot in (
             (commands.cancel, self.opening.cancel),
             (commands.open, lambda: self._ask_to_open("Open a Model", _MODELS)),
-            (commands.open_pipeline, self._ask_pipeline),
+            (commands.open_pipeline, lambda: self.ask_pipeline(self.open_pipeline)),
             (commands.save_pipeline, self._save),
             (commands.save_pipeline_as, self._save_as),
-            (commands.export, lambda: self._ask_to_save("Export", "vmfb", self.export)),
-            (commands.save_outputs, lambda: self._ask_to_save("Save", "npz", self._save_outputs)),
-            (commands.save_plot, lambda: self._ask_to_save("Save", "png", self._save_plot)),
-            (commands.save_data, lambda: self._ask_to_save("Save", "csv", self._save_data)),
+            (commands.export, lambda: self.ask_to_save("Export", "vmfb", self.export)),
+            (commands.save_outputs, lambda: self.ask_to_save("Save", "npz", self._save_outputs)),
+            (commands.save_plot, lambda: self.ask_to_save("Save", "png", self._save_plot)),
+            (commands.save_data, lambda: self.ask_to_save("Save", "csv", self._save_data)),
         ):
             action.triggered.connect(slot)
         self._show_recent()
@@ -149,7 +149,7 @@ class FileCommands(QObject):
             self._save_as()
 
     def _save_as(self) -> None:
-        self._ask_to_save("Save", "toml", self.save_pipeline)
+        self.ask_to_save("Save", "toml", self.save_pipeline)
 
     def _save_outputs(self, path: Path) -> None:
         self._write(path, partial(save_arrays, self._window.outputs.outputs))
@@ -174,10 +174,10 @@ class FileCommands(QObject):
     def _ask_inputs(self) -> None:
         self._ask_to_open("Choose Inputs", "NumPy arrays (*.npy *.npz)")
 
-    def _ask_pipeline(self) -> None:
+    def ask_pipeline(self, use: Callable[[Path], None]) -> None:
         dialog = self._dialog("Open a Pipeline", _PIPELINES)
         dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-        dialog.fileSelected.connect(lambda path: self.open_pipeline(Path(path)))
+        dialog.fileSelected.connect(lambda path: use(Path(path)))
         dialog.open()
 
     def _ask_to_open(self, title: str, files: str) -> None:
@@ -186,12 +186,14 @@ class FileCommands(QObject):
         dialog.filesSelected.connect(self.open_files)
         dialog.open()
 
-    def _ask_to_save(self, verb: str, suffix: str, save: Callable[[Path], None]) -> None:
+    def ask_to_save(
+        self, verb: str, suffix: str, save: Callable[[Path], None], ending: str = ""
+    ) -> None:
         assert self._document.model
         dialog = self._dialog(f"{verb} .{suffix}", f"{suffix} files (*.{suffix})")
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(suffix)
-        dialog.selectFile(f"{Path(self._document.model.path).stem}.{suffix}")
+        dialog.selectFile(f"{Path(self._document.model.path).stem}{ending}.{suffix}")
         dialog.fileSelected.connect(lambda path: save(Path(path)))
         dialog.open()
 

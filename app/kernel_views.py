@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from passbench.app.builds import Builds
@@ -28,6 +28,8 @@ from passbench.ui.recipe_dialogs import RecipeDialog
 class KernelViews(QObject):
     """The kernels of the last build that had any stay listed, so that a bad edit can be mended."""
 
+    profiled = Signal()
+
     def __init__(
         self, window: MainWindow, document: Document, builds: Builds, runs: Runs, settings: Settings
     ) -> None:
@@ -46,7 +48,7 @@ class KernelViews(QObject):
         document.opened.connect(self._on_opened)
         builds.started.connect(self.profiling.abandon)
         builds.finished.connect(self._on_built)
-        self._panel.shown.connect(self._profile_if_due)
+        self._panel.shown.connect(lambda: self.profile_if_due(self._panel))
         self._panel.kernel_chosen.connect(self._on_kernel)
         self._panel.stage_chosen.connect(self._on_stage)
         window.kernel_ir.step_requested.connect(
@@ -84,16 +86,17 @@ class KernelViews(QObject):
             [], counted(len(self._kernels), "kernel") if built else "The build has not finished."
         )
         self._on_kernel()
-        self._profile_if_due()
+        self.profile_if_due(self._panel)
 
     def _ask_profile(self) -> None:
         self._runs.stop()
         self._window.bring_forward(self._panel)
         self._builds.when_compiled(self._profile)
 
-    def _profile_if_due(self) -> None:
+    def profile_if_due(self, panel: QWidget) -> None:
+        """Time the kernels if `panel` is there to show them, and nothing else is measured."""
         trace = self._builds.trace
-        idle = self._panel.isVisible() and not self._runs.job.busy
+        idle = panel.isVisible() and not self._runs.job.busy
         if idle and trace and trace.module and trace is not self._profiled:
             self._profile(trace)
 
@@ -113,6 +116,7 @@ class KernelViews(QObject):
         total = rounded(1000 * sum(each.seconds for each in times))
         self._show(times, f"{counted(len(times), 'kernel')} take {total} ms")
         self._window.status.show_idle("The kernels are timed.")
+        self.profiled.emit()
 
     def _on_no_profile(self, message: str) -> None:
         self._panel.status.setText("No times")
@@ -135,6 +139,7 @@ class KernelViews(QObject):
         window.commands.reset_kernel.setEnabled(any(edit.name == name for edit in edits))
         self.generating.abandon()
         self._panel.show_stages(())
+        self._panel.show_sources("")
         waits = " That waits for the measurement." * self._runs.job.busy
         message = f"Generating this kernel's code…{waits}" if kernel else "Select a kernel."
         window.kernel_ir.show_step(name, (), message)

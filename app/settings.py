@@ -43,6 +43,13 @@ class Settings:
     def set_timeout(self, seconds: int) -> None:
         self._set("timeout", seconds)
 
+    @property
+    def check_builds(self) -> bool:
+        return str(self._store.value("check_builds", "true")).lower() != "false"
+
+    def set_check_builds(self, on: bool) -> None:
+        self._set("check_builds", on)
+
     def _set(self, key: str, value: object) -> None:
         self._store.setValue("version", VERSION)
         self._store.setValue(key, value)

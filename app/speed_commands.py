@@ -1,8 +1,7 @@
 """The commands about speed: devices, bench, kernels and tune."""
 
 import json
-import signal
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -13,25 +12,26 @@ from passbench.app.command_line import (
     AsJson,
     ModelPath,
     built_to_run,
+    cancel_on_interrupt,
     command,
     opened_to_run,
     output_option,
     raise_if_failed,
+    rival_named,
 )
 from passbench.app.options import Options, with_options
 from passbench.app.terminal import reporting, say, show_table
 from passbench.engine.files import make_folder, write_file
-from passbench.engine.jobs.control import Control
 from passbench.engine.kernels.listing import kernel_named, kernels_of
 from passbench.engine.kernels.profiling import KernelTime, as_data, profile
 from passbench.engine.kernels.stages import stages_of
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.measuring.figures import Measurement
 from passbench.engine.measuring.reports import COLUMNS, cells, rounded, save_calls, summary
-from passbench.engine.measuring.rivals import Rival, device_rival, rival_contenders, stock_rival
+from passbench.engine.measuring.rivals import rival_contenders
 from passbench.engine.measuring.rounds import measure
 from passbench.engine.pipeline.kernel_edits import format_tiles
-from passbench.engine.pipeline.recipe import Recipe, fingerprint
+from passbench.engine.pipeline.recipe import fingerprint
 from passbench.engine.pipeline.targets import TARGETS
 from passbench.engine.runs.devices import survey_devices
 from passbench.engine.runs.sources import framework_of
@@ -75,12 +75,11 @@ def bench(
     """Measure the latency, in turns with what it is compared to, and the time of each kernel."""
     if not 0 < seconds < float("inf"):
         raise engine.InputError("--seconds must be positive.")
-    files = {name: engine.load_recipe(name) for name in against or () if _is_pipeline(name)}
     built, device = built_to_run(model, options, csv)
     with reporting("measuring", options.timeout) as control:
         workload = Workload.of(built, options.arrays, control.emit, options.entry, options.threads)
         named = [name for name in against or () if name not in ("source", "nothing")]
-        rivals = [_rival(name, files.get(name), built.recipe, device, control) for name in named]
+        rivals = [rival_named(name, built.recipe, device, control) for name in named]
         title = survey_devices(control).find(device).title if device else "CPU"
         contenders = [
             workload.compiled(title, built, device),
@@ -103,24 +102,6 @@ def bench(
         typer.echo(json.dumps(figures, indent=1))
     else:
         _show_measurement(measured, workload.threads, kernels)
-
-
-def _is_pipeline(name: str) -> bool:
-    return name.lower().endswith(".toml")
-
-
-def _rival(
-    name: str, saved: Recipe | None, recipe: Recipe, device: str | None, control: Control
-) -> Rival:
-    if saved:
-        # The inputs have one size, which the options may have pinned.
-        pinned = replace(
-            saved, dims=saved.dims or recipe.dims, values=saved.values or recipe.values
-        )
-        return Rival(Path(name).name, pinned, device if saved.target == recipe.target else None)
-    if name == "stock":
-        return stock_rival(recipe, device)
-    return device_rival(recipe, survey_devices(control).find(name))
 
 
 def _show_measurement(measured: Measurement, threads: int, kernels: list[KernelTime]) -> None:
@@ -204,12 +185,17 @@ def tune(
 
     with reporting("compiling", options.timeout, save) as control:
         opened, recipe, device = opened_to_run(model, options, control, output)
-        for each in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(each, lambda *_: control.cancel())
-        where = {"entry": options.entry, "device": device}
-        found = engine.tune(
-            opened, recipe, budget, options.arrays, control, threads=options.threads, **where
-        )
+        with cancel_on_interrupt(control):
+            found = engine.tune(
+                opened,
+                recipe,
+                budget,
+                options.arrays,
+                control,
+                entry=options.entry,
+                device=device,
+                threads=options.threads,
+            )
     save(found)
     if as_json:
         result = {key: value for key, value in asdict(found).items() if key != "recipe"}

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from passbench.engine.blame.probing import Probing
+from passbench.engine.blame.reducing import Reduction
 from passbench.engine.jobs.control import Control, Listener, Note
 from passbench.engine.measuring.reports import rounded
 from passbench.engine.pipeline.ordering import order_warnings
@@ -54,11 +56,13 @@ def reporting(
     def listen(event: object) -> None:
         if also:
             also(event)
-        if isinstance(event, Trying):
+        if isinstance(event, Trying | Probing):
             progress.update(task, total=None, description=event.title)
         elif isinstance(event, Tried):
             latency = f"{rounded(1000 * event.latency)} ms, " if event.latency else ""
             say(f"{event.seconds:4.0f} s  {event.title}: {latency}{event.outcome}")
+        elif isinstance(event, Reduction):
+            say(f"{len(event.nodes)} of {event.of} nodes, after {event.compiles} compiles")
         elif isinstance(event, Note):
             say(f"note: {event.text}")
         elif isinstance(event, Planned):

@@ -1,5 +1,6 @@
 """The public API, which `passbench.engine` offers under its own name."""
 
+from passbench.engine.checks.checking import check
 from passbench.engine.errors import (
     Cancelled,
     InputError,
@@ -28,6 +29,7 @@ __all__ = [
     "Recipe",
     "UntrustedError",
     "build",
+    "check",
     "export_module",
     "export_trace",
     "load_recipe",

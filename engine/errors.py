@@ -17,6 +17,10 @@ class ModelError(PassbenchError):
     """The model failed to compile or run."""
 
 
+class WrongMachine(ModelError):
+    """The module is fine, but this machine lacks the device or the CPU that it is for."""
+
+
 class Cancelled(PassbenchError):
     """The job was cancelled."""
 

@@ -26,6 +26,8 @@ class User:
         self.desktop = Desktop()
         self.window = self.desktop.window
         self.commands, self.passes = self.window.commands, self.window.passes
+        # The tests that are about it turn it on again.
+        self.commands.check_builds.setChecked(False)
         qtbot.addWidget(self.window)
         with qtbot.waitExposed(self.window):
             self.window.show()
@@ -51,6 +53,8 @@ class User:
         jobs = (desktop.files.opening, desktop.builds.job, desktop.runs.job)
         jobs += (desktop.files.exporting, self.window.ir.loader, self.window.kernel_ir.loader)
         jobs += (desktop.kernels.profiling, desktop.kernels.generating, desktop.tuner.job)
+        jobs += (desktop.checks.checking, desktop.checks.searching, desktop.checks.saving)
+        jobs += (*desktop.links.jobs, desktop.comparisons.job, self.window.sides_ir.loader)
         QApplication.processEvents()
         self.wait_for(lambda: not any(job.busy for job in jobs))
 

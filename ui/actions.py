@@ -74,6 +74,21 @@ class Actions:
         self.reset_kernel = _add(menu, "&Reset Kernel", "", "Reset")
         self.scripts = _add(menu, "Transform &Script or Tuning Spec…", "", "Scripts…")
 
+        menu = menus.addMenu("&Check")
+        self.check = _add(menu, "&Check Against the Source", "Ctrl+Shift+C", "Check")
+        self.check_builds = _add(menu, "Check After &Each Build")
+        self.check_builds.setCheckable(True)
+        menu.addSeparator()
+        self.blame = _add(menu, "&Blame", "Ctrl+Shift+B")
+        self.reduce = _add(menu, "&Reduce")
+        self.save_reduced = _add(menu, "Save Reduced &Model…", "", "Save Model…")
+        self.save_report = _add(menu, "Save B&ug Report…", "", "Bug Report…")
+        sides = menu.addMenu("Compare &Pipeline With")
+        self.side_last = _add(sides, "The &Last Pipeline")
+        self.side_stock = _add(sides, "&Stock IREE")
+        self.side_file = _add(sides, "A Pipeline &File…", "", "A Pipeline File…")
+
+        self.sides = (self.side_last, self.side_stock, self.side_file)
         self.editing_a_kernel = (self.tiles, self.edit_kernel, self.reset_kernel)
         self.editing_a_step = (self.move_up, self.move_down, self.toggle, self.repeat)
         self.needing_a_model = (
@@ -81,6 +96,7 @@ class Actions:
             *(self.previous_step, self.next_step, self.previous_change, self.next_change, self.pin),
             *(self.find, self.find_next, self.find_previous, self.jump),
             *(self.compile, self.run, self.flags, self.tune, self.profile, self.scripts),
+            *(self.check, self.side_stock, self.side_file),
         )
 
 

@@ -41,6 +41,7 @@ class Marks:
     cursor: Position = Position(0, 0)  # noqa: RUF009
     needle: str = ""
     line: int | None = None
+    lines: frozenset[int] = frozenset()
 
     @property
     def selection(self) -> tuple[Position, Position]:
@@ -76,6 +77,9 @@ class CodePainter:
             painter.fillRect(band, tinted(colour, 30))
             for start, end in rows.changed_spans(row):
                 self._fill(start, end, tinted(colour, 80))
+        if number in self._marks.lines:
+            painter.fillRect(band, tinted(theme.accent, 40))
+            painter.fillRect(QRectF(0, top, 4, self._grid.height), theme.accent)
         if number == self._marks.line:
             painter.fillRect(band, tinted(theme.match, 110))
         digits = round(self._grid.gutter / self._grid.advance) - 2

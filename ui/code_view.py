@@ -1,6 +1,7 @@
 """A read-only pane of IR. It touches only the lines on screen, so any size opens at once."""
 
 import re
+from collections.abc import Collection
 
 from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import (
@@ -22,10 +23,12 @@ from passbench.ui.code_rows import CodeRows, Folding
 from passbench.ui.theme import code_font, theme_of
 
 _WORD = re.compile(r"[%@#^!]?[\w$.]+")
+_MOST_REVEALED = 40
 
 
 class CodeView(QAbstractScrollArea):
     unfolded = Signal()
+    line_clicked = Signal(int)
     step_requested = Signal(int)
 
     def __init__(self) -> None:
@@ -94,6 +97,13 @@ class CodeView(QAbstractScrollArea):
             self.select(Position(line, 0), Position(line, 0))
             self.reveal(Position(line, 0))
 
+    def mark_lines(self, lines: Collection[int], reveal: bool) -> None:
+        """Those of a source node. With `reveal`, folds open and the first comes into view."""
+        self.marks.lines = frozenset(line for line in lines if line < len(self.rows.text))
+        for line in sorted(self.marks.lines, reverse=True)[-_MOST_REVEALED:] if reveal else ():
+            self.reveal(Position(line, 0))
+        self.viewport().update()
+
     def reveal(self, position: Position, length: int = 0) -> None:
         row = self.rows.row_of_line(position.line)
         if self.rows.folding.folded_count(row):
@@ -133,6 +143,7 @@ class CodeView(QAbstractScrollArea):
         position = self._position_at(event.position())
         extend = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
         self.select(self.marks.anchor if extend else position, position)
+        self.line_clicked.emit(position.line)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if not (event.buttons() & Qt.MouseButton.LeftButton and len(self.rows)):

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from passbench.engine.measuring.reports import COLUMNS, cells, summary
-from passbench.ui.construction import having
 from passbench.ui.labels import counted, tooltip
 from passbench.ui.shown_runs import ShownRun
+from passbench.ui.tables import Table
 
 _HELP = {
     "p50 ms": "Compute only: the inputs are on the device, and the call waits for its end",
@@ -20,31 +19,24 @@ _HELP = {
 _COMPARISON = len(COLUMNS)
 
 
-class FiguresTable(QTreeWidget):
+class FiguresTable(Table):
     def __init__(self) -> None:
-        super().__init__()
-        having(self, accessibleName="Figures of each run", rootIsDecorated=False)
-        self.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
-        self.setHeaderLabels([*COLUMNS, "  Latency ratio (95% interval)"])
+        titles = (*COLUMNS, "  Latency ratio (95% interval)")
+        super().__init__("Figures of each run", titles, range(1, _COMPARISON))
+        self.setSelectionMode(Table.SelectionMode.NoSelection)
         self._runs: Sequence[ShownRun] = ()
-        header = self.header()
-        header.setStretchLastSection(False)
-        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         for section, title in enumerate(COLUMNS):
             self.headerItem().setToolTip(section, _HELP.get(title, ""))
-        _align(self.headerItem())
         self.set_runs(())
 
     def set_runs(self, runs: Sequence[ShownRun]) -> None:
         self._runs = runs
         self.clear()
         for run in runs:
-            self.addTopLevelItem(item := QTreeWidgetItem([run.name]))
+            item = self.add_row(run.name)
             item.setData(0, Qt.ItemDataRole.DecorationRole, QColor(run.colour))
-            _align(item)
         if not runs:
-            self.addTopLevelItem(item := QTreeWidgetItem(["Press Start to measure this build."]))
+            item = self.add_row("Press Start to measure this build.")
             item.setFirstColumnSpanned(True)
             item.setDisabled(True)
         rows = self.sizeHintForRow(0) * self.topLevelItemCount()
@@ -59,8 +51,3 @@ class FiguresTable(QTreeWidget):
                 item.setToolTip(0, tooltip(run.name, counted(run.series.calls, "call")))
                 if comparison := run.measurement.against(run.series):
                     item.setText(_COMPARISON, f"  {run.subject} over {run.number}: {comparison}")
-
-
-def _align(item: QTreeWidgetItem) -> None:
-    for section in range(1, _COMPARISON):
-        item.setTextAlignment(section, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)

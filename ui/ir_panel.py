@@ -38,6 +38,7 @@ class IrPanel(QWidget):
         self._pinned: tuple[str, Path] | None = None
         self._files: tuple[Path | None, Path] | None = None
         self._line: int | None = None
+        self._pair: tuple[str, str] | None = None
         self._symbols: list[Symbol] = []
         self.loader = JobSlot(self, interval_ms=10)
         self.view = DiffView()
@@ -76,6 +77,18 @@ class IrPanel(QWidget):
         self.rounds.setCurrentIndex(index)
         self.rounds.setVisible(len(results) > 1)
         self._refresh()
+
+    def show_pair(self, before: Path | None, after: Path | None, titles: tuple[str, str]) -> None:
+        """Two builds' IR. One that a build lacks is left out."""
+        self._pair = titles if before and after else (titles[0], titles[bool(after)])
+        result = StepResult("", State.CHANGED, before if after else None, after or before)
+        self.show_step("", [result])
+
+    @property
+    def shown_result(self) -> StepResult | None:
+        """The result whose IR is on the right, unless that pane has the IR before it."""
+        result = self._current()
+        return result if result and self._files and self._files[1] == result.after else None
 
     def set_outdated(self, outdated: bool) -> None:
         """Whether the next step to be shown is from before an edit, with its new IR on the way."""
@@ -151,7 +164,7 @@ class IrPanel(QWidget):
             before, titles = self._pinned[1], (f"Pinned: after {self._pinned[0]}", titles[1])
         elif self.mode.currentIndex() == AGAINST_PREVIOUS and result.state is State.CHANGED:
             before = result.before
-        self._titles = titles
+        self._titles = self._pair or titles
         if (before, after) != self._files:
             self._files = before, after
             self.summary.setText("Loading…")

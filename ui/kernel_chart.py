@@ -1,25 +1,22 @@
 """The kernels, ranked by their time."""
 
-import re
 from collections.abc import Container, Sequence
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import (
-    QHeaderView,
     QStyledItemDelegate,
     QStyleOptionViewItem,
-    QTreeWidget,
-    QTreeWidgetItem,
 )
 
 from passbench.engine.kernels.profiling import KernelTime
 from passbench.engine.measuring.reports import rounded
-from passbench.ui.construction import having
-from passbench.ui.labels import tooltip
+from passbench.ui.labels import short_kernel_name, tooltip
+from passbench.ui.tables import Table
 from passbench.ui.theme import SERIES, theme_of
 
 _DATA = Qt.ItemDataRole.UserRole
+_TITLES = ("Kernel", "Time in one call", "ms", "Share", "Count", "GFLOP/s")
 _BAR = 1
 
 
@@ -36,18 +33,11 @@ class _Bars(QStyledItemDelegate):
         painter.fillRect(bar, QColor(SERIES[4]))
 
 
-class KernelChart(QTreeWidget):
+class KernelChart(Table):
     def __init__(self) -> None:
-        super().__init__()
-        having(self, accessibleName="Kernels", rootIsDecorated=False, uniformRowHeights=True)
+        super().__init__("Kernels", _TITLES, range(_BAR + 1, len(_TITLES)))
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        self.setHeaderLabels(["Kernel", "Time in one call", "ms", "Share", "Count", "GFLOP/s"])
         self.setItemDelegateForColumn(_BAR, _Bars(self))
-        header = self.header()
-        header.setStretchLastSection(False)
-        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self._align(self.headerItem())
 
     @property
     def current(self) -> str:
@@ -62,8 +52,7 @@ class KernelChart(QTreeWidget):
         self.blockSignals(True)
         self.clear()
         for name in dict.fromkeys((*timed, *names)):
-            # The function's name, which all of IREE's kernels start with, tells nothing.
-            item = QTreeWidgetItem([re.sub(r"^.*_(?=dispatch_\d)", "", name)])
+            item = self.add_row(short_kernel_name(name))
             item.setData(0, _DATA, name)
             item.setToolTip(0, tooltip(name, "You have changed it." * (name in edited)))
             if name in edited:
@@ -74,13 +63,12 @@ class KernelChart(QTreeWidget):
                 figures = (rounded(1000 * time.seconds), f"{time.share:.1%}", str(time.dispatches))
                 for section, text in enumerate((*figures, rounded(time.gflops)), 2):
                     item.setText(section, text)
-            self._align(item)
-            self.addTopLevelItem(item)
             if name == current:
                 self.setCurrentItem(item)
         self.blockSignals(False)
 
-    def _align(self, item: QTreeWidgetItem) -> None:
-        right = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-        for section in range(2, self.columnCount()):
-            item.setTextAlignment(section, right)
+    def choose(self, name: str) -> None:
+        items = (self.topLevelItem(row) for row in range(self.topLevelItemCount()))
+        self.choose_row(
+            next((n for n, i in enumerate(items) if i and i.data(0, _DATA) == name), -1)
+        )

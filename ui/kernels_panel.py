@@ -25,7 +25,7 @@ class KernelsPanel(QWidget):
         self.times: Sequence[KernelTime] = ()
         self.stages: Sequence[KernelStage] = ()
         self.picture = self.chart = KernelChart()
-        self.status = ElidedLabel()
+        self.status, self.sources = ElidedLabel(), ElidedLabel()
         self.stage_list = having(QTreeWidget(), accessibleName="Stages", rootIsDecorated=False)
         self.stage_list.setHeaderLabel("Code generation")
         halves = QSplitter(childrenCollapsible=False, handleWidth=6)
@@ -36,6 +36,7 @@ class KernelsPanel(QWidget):
         layout = column(self, 4, (6, 4, 6, 4))
         layout.addLayout(row(self.status, None, *map(button_for, actions)))
         layout.addWidget(halves, 1)
+        layout.addWidget(self.sources)
         self.chart.currentItemChanged.connect(self.kernel_chosen)
         self.stage_list.currentItemChanged.connect(self.stage_chosen)
         self._wanted = "Source"
@@ -67,6 +68,11 @@ class KernelsPanel(QWidget):
             item.setFont(0, font)
         self.stage_list.blockSignals(False)
         self.choose_stage(next((n for n, s in enumerate(stages) if s.title == self._wanted), 0))
+
+    def show_sources(self, names: str) -> None:
+        self.sources.setText(
+            f"It computes {names}. The Model tab has them selected." if names else ""
+        )
 
     def choose_stage(self, index: int) -> None:
         if item := self.stage_list.topLevelItem(index):

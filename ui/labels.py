@@ -1,6 +1,7 @@
 """Text for widgets. Qt reads many strings as markup, and names from a model must stay text."""
 
 import html
+import re
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
@@ -35,6 +36,11 @@ def file_size(size: int) -> str:
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def short_kernel_name(name: str) -> str:
+    """The function's name, which all of IREE's kernels start with, tells nothing."""
+    return re.sub(r"^.*_(?=dispatch_\d)", "", name)
 
 
 class ElidedLabel(QLabel):

@@ -17,12 +17,16 @@ from passbench.engine.pipeline.targets import TARGETS
 from passbench.engine.steps.diagnostics import Diagnostic
 from passbench.resources import ICON
 from passbench.ui.actions import Actions
+from passbench.ui.badge import Badge
 from passbench.ui.banner import Banner
+from passbench.ui.check_panel import CheckPanel
+from passbench.ui.compare_panel import ComparePanel
 from passbench.ui.construction import column, having
 from passbench.ui.ir_panel import IrPanel
 from passbench.ui.kernels_panel import KernelsPanel
 from passbench.ui.labels import plain_label
 from passbench.ui.lowering_table import LoweringTable
+from passbench.ui.model_panel import ModelPanel
 from passbench.ui.ops_chart import OpsChart
 from passbench.ui.options_form import OptionsForm
 from passbench.ui.outputs_view import OutputsView
@@ -52,6 +56,8 @@ class MainWindow(QMainWindow):
         self.ir, self.kernel_ir, self.problems = IrPanel(), IrPanel(), ProblemsPanel()
         self.run, self.outputs = RunPanel(self.commands), OutputsView()
         self.kernels, self.tune = KernelsPanel(self.commands), TunePanel(self.commands)
+        self.check, self.sides = CheckPanel(self.commands), ComparePanel(self.commands)
+        self.model, self.sides_ir, self.badge = ModelPanel(), IrPanel(), Badge()
         self.chart, self.lowerings, self.rewrites = OpsChart(), LoweringTable(), RewriteTable()
         self.route = having(QComboBox(), accessibleName="Route")
         for name, title in ROUTES.items():
@@ -69,12 +75,16 @@ class MainWindow(QMainWindow):
 
     @property
     def shown_ir(self) -> IrPanel:
-        return self.ir if self._code.currentWidget() is self.ir else self.kernel_ir
+        return next(each for each in self._code_panels if each is self._code.currentWidget())
+
+    def show_code(self, panel: IrPanel) -> None:
+        self._code.setCurrentWidget(panel)
 
     def show_workbench(self, name: str) -> None:
         # Qt replaces a lone [*] in a title, and shows a doubled one as it is.
         self.setWindowTitle(f"{name.replace('[*]', '[*][*]')} – Passbench")
         self._pages.setCurrentIndex(1)
+        self._badge.setVisible(True)
         self._code.setCurrentWidget(self.ir)
 
     def bring_forward(self, panel: QWidget) -> None:
@@ -112,8 +122,8 @@ class MainWindow(QMainWindow):
             self.files_dropped.emit(files)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        self.ir.loader.close()
-        self.kernel_ir.loader.close()
+        for panel in self._code_panels:
+            panel.loader.close()
         self.closing.emit()
 
     def _lay_out(self) -> None:
@@ -123,6 +133,9 @@ class MainWindow(QMainWindow):
         self.result_tabs.addTab(self.run, "Performance")
         self.result_tabs.addTab(self.kernels, "Kernels")
         self.result_tabs.addTab(self.tune, "Tune")
+        self.result_tabs.addTab(self.check, "Check")
+        self.result_tabs.addTab(self.model, "Model")
+        self.result_tabs.addTab(self.sides, "Compare")
         self.outputs.setContentsMargins(6, 4, 6, 4)
         self.result_tabs.addTab(self.outputs, "Outputs")
         self.result_tabs.addTab(self.chart, "Ops per Pass")
@@ -134,8 +147,9 @@ class MainWindow(QMainWindow):
         saving.addActions([self.commands.save_plot, self.commands.save_data])
         self.result_tabs.setCornerWidget(saving)
         self._code = QStackedWidget()
-        self._code.addWidget(self.ir)
-        self._code.addWidget(self.kernel_ir)
+        self._code_panels = (self.ir, self.kernel_ir, self.sides_ir)
+        for panel in self._code_panels:
+            self._code.addWidget(panel)
         right = _split(Qt.Orientation.Vertical, (self._code, 480), (self.result_tabs, 310))
         self._right = right
         both = _split(Qt.Orientation.Horizontal, (left, 410), (right, 950))
@@ -163,7 +177,10 @@ class MainWindow(QMainWindow):
         bar.addSeparator()
         bar.addActions([commands.undo, commands.redo, commands.reset_all])
         bar.addSeparator()
-        bar.addActions([commands.compile, commands.run, commands.tune, commands.export])
+        bar.addActions([commands.compile, commands.run, commands.check, commands.tune])
+        bar.addAction(commands.export)
+        self._badge = bar.addWidget(self.badge)
+        self._badge.setVisible(False)
 
     def _connect_panels(self) -> None:
         commands = self.commands

@@ -10,11 +10,14 @@ from PySide6.QtWidgets import (
     QStyle,
     QTreeWidget,
     QTreeWidgetItem,
+    QWidget,
 )
 
+from passbench.engine.checks.advice import in_plain_words
 from passbench.engine.steps.diagnostics import Diagnostic
-from passbench.ui.construction import having
+from passbench.ui.construction import column, having
 from passbench.ui.labels import tooltip
+from passbench.ui.offers import OfferBar
 from passbench.ui.theme import code_font
 
 _ICONS = {
@@ -45,7 +48,12 @@ class ProblemsPanel(QSplitter):
         header.resizeSection(1, 170)
         header.resizeSection(2, 50)
         self.detail = having(QPlainTextEdit(), readOnly=True, font=code_font())
-        self.addWidget(self.list)
+        self.offers, left = OfferBar(), QWidget()
+        self.offers.setContentsMargins(4, 0, 4, 4)
+        layout = column(left, 4)
+        layout.addWidget(self.list)
+        layout.addWidget(self.offers)
+        self.addWidget(left)
         self.addWidget(self.detail)
         self.setSizes([2 << 16, 1 << 16])
         self.list.currentItemChanged.connect(self._show_detail)
@@ -56,6 +64,7 @@ class ProblemsPanel(QSplitter):
     def clear(self) -> None:
         self.list.clear()
         self.problems = []
+        self.offers.show_offers([])
         self.detail.setPlaceholderText("No problems.")
         self.count_changed.emit(0)
 
@@ -66,7 +75,9 @@ class ProblemsPanel(QSplitter):
         if problem in self.problems:
             return
         diagnostic = problem.diagnostic
-        message = f"{diagnostic.node}: " * bool(diagnostic.node) + diagnostic.message
+        message = f"{diagnostic.node}: " * bool(diagnostic.node) + in_plain_words(
+            diagnostic.message
+        )
         step = problem.step.rpartition("/")[2]
         item = QTreeWidgetItem([message, step, str(diagnostic.line or "")])
         icon = _ICONS.get(diagnostic.severity, QStyle.StandardPixmap.SP_MessageBoxInformation)

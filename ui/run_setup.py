@@ -19,6 +19,7 @@ _TOOLTIP = Qt.ItemDataRole.ToolTipRole
 class RunSetup(QWidget):
     device_chosen = Signal(object)
     inputs_requested = Signal()
+    inputs_changed = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -49,6 +50,7 @@ class RunSetup(QWidget):
         self.other_devices: dict[Device, QAction] = {}
         self._lay_out()
         self.device.activated.connect(lambda: self.device_chosen.emit(self.chosen_device()))
+        self.entry.activated.connect(self.inputs_changed)
         self.device.currentIndexChanged.connect(self._offer_devices)
         self.show_model((), "")
 
@@ -98,6 +100,7 @@ class RunSetup(QWidget):
         names = ", ".join(path.name for path in paths) or "Generated inputs"
         names = self.fontMetrics().elidedText(names, Qt.TextElideMode.ElideMiddle, 140)
         self.inputs.setText(without_mnemonic(names))
+        self.inputs_changed.emit()
 
     def _offer_devices(self) -> None:
         self.device.setToolTip(self.device.currentData(_TOOLTIP) or "")

@@ -38,7 +38,7 @@ def call(
     *args: object,
     control: Control,
     listener: Listener | None = None,
-    compiles: bool = False,
+    yields: bool = False,
 ) -> Any:
     """Run `task`, given as "module:function" under `passbench.engine`, as `function(emit, *args)`.
 
@@ -46,18 +46,18 @@ def call(
     goes to `listener`, or else to the control's. The process ends with the call.
     """
     control.raise_if_cancelled()
-    with closing(Worker(compiles)) as worker:
+    with closing(Worker(yields)) as worker:
         return worker.ask(task, *args, control=control, listener=listener)
 
 
 class Worker:
     """A process that answers one request after another, until it or the thread that made it ends.
 
-    One that `compiles` stands still while a measurement runs.
+    One that `yields` stands still while a measurement runs.
     """
 
-    def __init__(self, compiles: bool = False) -> None:
-        self._compiles = compiles
+    def __init__(self, yields: bool = False) -> None:
+        self._yields = yields
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "passbench.engine.jobs.child"],
@@ -77,7 +77,7 @@ class Worker:
     ) -> Any:
         """As `call`. With `keep`, the result stays there, and a later task can name its method."""
         control.raise_if_cancelled()
-        watchdog = Watchdog(self._process, control, self._compiles)
+        watchdog = Watchdog(self._process, control, self._yields)
         try:
             answer = self._converse((task, args, keep), listener or control.emit)
             if answer is None:

@@ -20,11 +20,11 @@ from passbench.engine.pipeline.targets import PARAMETER_SCOPE
 from passbench.engine.pipeline.tools import run_tool, runtime_program
 from passbench.engine.runs.arrays import Array
 from passbench.engine.runs.running import Call
+from passbench.engine.runs.spelling import spelled_array
 from passbench.engine.trace.results import Trace
 
 _PROFILE_SECONDS = 0.6
 _FEWEST_CALLS, _MOST_CALLS = 3, 30
-_ELEMENTS = {"bool": "i1", "bfloat16": "bf16", "complex64": "cf32", "complex128": "cf64"}
 
 
 @dataclass(frozen=True)
@@ -110,6 +110,7 @@ def benchmark_flags(task: Call, folder: Path) -> list[str]:
         f"--device={task.device}",
         f"--function={task.function}",
         *([f"--task_topology_group_count={task.threads}"] if task.threads else []),
+        *([f"--task_worker_stack_size={task.stack}"] if task.stack else []),
         *([f"--parameters={PARAMETER_SCOPE}={task.weights}"] if task.weights else []),
         *(f"--input={_spelled(x, folder / f'{n}.bin')}" for n, x in enumerate(task.arguments)),
     ]
@@ -118,7 +119,4 @@ def benchmark_flags(task: Call, folder: Path) -> list[str]:
 def _spelled(argument: Array | int | float, file: Path) -> str:
     if not isinstance(argument, np.ndarray):
         return str(argument + 0)
-    file.write_bytes(argument.tobytes())
-    dtype = argument.dtype
-    element = _ELEMENTS.get(dtype.name, f"{dtype.kind.replace('u', 'i')}{8 * dtype.itemsize}")
-    return f"{''.join(f'{size}x' for size in argument.shape)}{element}=@{file}"
+    return spelled_array(argument, file)

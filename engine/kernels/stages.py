@@ -47,7 +47,7 @@ def stages_of(kernel: Kernel, flags: tuple[str, ...], control: Control) -> list[
     stages = [KernelStage(title, cache.put_text(text)) for title, text in texts.items()]
     with tempfile.TemporaryDirectory() as folder:
         task, arguments = "kernels.stages:generate", (kernel.configured, flags, Path(folder), cache)
-        stages += call(task, *arguments, control=control, compiles=True)
+        stages += call(task, *arguments, control=control, yields=True)
     return [s for n, s in enumerate(stages) if not n or s.text != stages[n - 1].text]
 
 

@@ -56,12 +56,12 @@ class Workload:
     def compiled(self, title: str, trace: Trace, device: str | None) -> Contender:
         return Contender(title, "runs.runtime:CompiledModel", self.call(trace, device))
 
-    def source(self, trace: Trace, *, exact: bool = False, optional: bool = False) -> Contender:
+    def source(self, trace: Trace, *, optional: bool = False) -> Contender:
         if not (framework := framework_of(trace.model)):
             raise InputError(f"No installed framework runs {trace.model.name} as it is.")
         names = (tensor.name for tensor in self.entry.inputs)
         arguments = tuple(zip(names, self.arrays, strict=True))
-        call = SourceCall(trace.model.source, arguments, self.threads, exact)
+        call = SourceCall(trace.model.source, arguments, self.threads, False)
         return Contender(framework.title, framework.loader, call, optional)
 
 

@@ -26,6 +26,12 @@ def stock_rival(recipe: Recipe, device: str | None) -> Rival:
     return Rival("Stock IREE", stock, device)
 
 
+def saved_rival(title: str, saved: Recipe, recipe: Recipe, device: str | None) -> Rival:
+    """It takes over the pins of `recipe` if it has none, since both get the same inputs."""
+    pinned = replace(saved, dims=saved.dims or recipe.dims, values=saved.values or recipe.values)
+    return Rival(title, pinned, device if saved.target == recipe.target else None)
+
+
 def device_rival(recipe: Recipe, device: Device) -> Rival:
     """Flags, edits and scripts are made for one target, so another starts without them."""
     if device.target != recipe.target:

@@ -14,7 +14,8 @@ class Tensor:
     `dtype` is NumPy's name, or the source's own for a type that is no array.
     A `scalar` is passed by value and not in a buffer. An input with `initial` bytes is state: the
     output of the same name is its value for the next call. `decides` names the shape or axis that
-    an input sets, where IREE needs that as a constant.
+    an input sets, where IREE needs that as a constant. `valid` has the values that an index or a
+    divisor may take.
     """
 
     name: str
@@ -23,6 +24,7 @@ class Tensor:
     scalar: bool = False
     initial: bytes | None = field(default=None, repr=False)
     decides: str = ""
+    valid: range | None = None
 
     def __str__(self) -> str:
         return describe_array(self.dtype, self.shape)

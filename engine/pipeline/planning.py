@@ -88,7 +88,7 @@ def _discover(dialect: str, flags: tuple[str, ...], control: Control) -> dict[st
     """The compiler's steps by phase. They depend on no model, and are found once."""
     found: dict[str, list[Step]] = Cache.default().remembered(
         key_of("probe", dialect, flags),
-        lambda: call("pipeline.probe:probe", dialect, flags, control=control, compiles=True),
+        lambda: call("pipeline.probe:probe", dialect, flags, control=control, yields=True),
     )
     return found
 

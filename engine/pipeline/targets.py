@@ -20,8 +20,12 @@ class Target:
     fast_flags: tuple[str, ...] = ()
 
 
+STACK_LIMIT = "--iree-llvmcpu-stack-allocation-limit"
 # As much as a thread of IREE's runtime has. With data tiling, transformers need more than 32 kB.
-LARGER_STACK = "--iree-llvmcpu-stack-allocation-limit=131072"
+LARGER_STACK = f"{STACK_LIMIT}=131072"
+_DEFAULT_STACK = 32768
+# IREE's portable interpreter in the place of LLVM.
+VMVX_FLAGS = ("--iree-hal-local-target-device-backends=vmvx",)
 
 _CPU = Target(
     "CPU",
@@ -112,6 +116,12 @@ def with_known_arch(recipe: Recipe, control: Control) -> tuple[Recipe, list[str]
             note = f"IREE does not know {recipe.arch}, so the code is for {arch}."
             return known, [f"{note} {_FORWARD[recipe.target]}"] * (arch != recipe.arch)
     return recipe, []
+
+
+def stack_of(flags: tuple[str, ...]) -> int:
+    """The bytes of stack that a kernel may use."""
+    limits = [flag.partition("=")[2] for flag in flags if flag.startswith(STACK_LIMIT)]
+    return int(limits[-1]) if limits and limits[-1].isdecimal() else _DEFAULT_STACK
 
 
 def demotes_f64(flags: tuple[str, ...]) -> bool:

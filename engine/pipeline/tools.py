@@ -2,12 +2,22 @@
 
 import importlib.util
 import subprocess
+import sys
 from pathlib import Path
 
 
 def run_iree_tool(name: str, *args: str) -> subprocess.CompletedProcess[str]:
     """One of the compiler's programs."""
     return run_tool(_folder_of("iree.compiler") / "_mlir_libs" / name, *args)
+
+
+def run_stock_tool(name: str, *args: str) -> subprocess.CompletedProcess[str]:
+    """Any of IREE's programs, by the name that a user would type."""
+    if name == "iree-import-onnx":
+        return run_tool(Path(sys.executable), "-m", "iree.compiler.tools.import_onnx", *args)
+    if name == "iree-run-module":
+        return run_tool(runtime_program(name), *args)
+    return run_iree_tool(name, *args)
 
 
 def runtime_program(name: str) -> Path:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import psutil
 
-from passbench.engine.errors import InputError, ModelError
+from passbench.engine.errors import InputError, WrongMachine
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import call
 from passbench.engine.pipeline.recipe import Recipe
@@ -39,7 +39,7 @@ class Survey:
         """By URI, `driver://NUMBER`, driver or target. Real hardware goes before software."""
         target = target_for_device(name)
         if reason := dict(self.missing).get(target):
-            raise ModelError(f"The device {name} is not available: {reason}")
+            raise WrongMachine(f"The device {name} is not available: {reason}")
         driver, _, path = device_uri(name, target).partition("://")
         devices = [each for each in self.devices if each.uri.startswith(f"{driver}://")]
         for number, device in enumerate(devices):
@@ -47,7 +47,7 @@ class Survey:
                 return device
         if path or not devices:
             there = ", ".join(each.uri for each in self.devices if each.target == target)
-            raise ModelError(f"The device {name} is not available. This machine has: {there}.")
+            raise WrongMachine(f"The device {name} is not available. This machine has: {there}.")
         return min(devices, key=lambda device: device.software)
 
 

@@ -5,9 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from passbench.engine.jobs.child import task_named
 from passbench.engine.jobs.control import Listener
 from passbench.engine.runs.arrays import Array
 from passbench.engine.runs.sources import SourceCall
+
+
+def outputs_of(emit: Listener, loader: str, call: SourceCall) -> list[Array]:
+    model = task_named(loader)(emit, call)
+    model.invoke()
+    return list(model.outputs())
 
 
 class _OnHost:
@@ -25,6 +32,8 @@ class OnnxRuntime(_OnHost):
         options.intra_op_num_threads, options.log_severity_level = call.threads, 3
         # Otherwise a product of uint8 and int8 saturates on CPUs that lack VNNI.
         options.add_session_config_entry("session.x64quantprecision", str(int(call.exact)))
+        if call.exact:
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         model: str | bytes = call.source.path
         if call.source.format != "onnx":
             from passbench.engine.steps.onnx_reader import read_onnx
@@ -37,7 +46,22 @@ class OnnxRuntime(_OnHost):
         self._results = self._session.run(None, self._inputs)
 
     def outputs(self) -> list[Array]:
-        return [np.asarray(result) for result in self._results]
+        # A sequence or a map is no array, and becomes one of a single object.
+        return [
+            np.asarray(x if isinstance(x, np.ndarray | np.generic) else None) for x in self._results
+        ]
+
+
+class OnnxReference(OnnxRuntime):
+    """Slow, but it has every op of the newest opset."""
+
+    def __init__(self, emit: Listener, call: SourceCall) -> None:
+        from onnx.reference import ReferenceEvaluator
+
+        from passbench.engine.steps.onnx_reader import read_onnx
+
+        self._session = ReferenceEvaluator(read_onnx(call.source).with_weights())
+        self._inputs = dict(call.arguments)
 
 
 class PyTorch(_OnHost):

@@ -10,7 +10,7 @@ from passbench.engine.jobs.control import Listener, Note
 from passbench.engine.model.model import Entry, Tensor, describe_array
 from passbench.engine.runs.arrays import Array
 
-# Sizes for dimensions that are not pinned. The first axis is nearly always the batch.
+# Sizes for dimensions that are not pinned.
 _FIRST_AXIS, _OTHER_AXIS = 1, 32
 
 
@@ -22,24 +22,32 @@ def dtype_of(tensor: Tensor) -> np.dtype[np.generic] | None:
     return None if dtype is None or dtype.hasobject else dtype
 
 
+def free_sizes(entry: Entry, dims: Mapping[str, int], batch: int, other: int) -> dict[str, int]:
+    """A size for each dimension that is not pinned. The first axis is nearly always the batch."""
+    sizes: dict[str, int] = {}
+    for tensor in entry.inputs:
+        for axis, size in enumerate(tensor.shape or ()):
+            if isinstance(size, str) and size not in dims:
+                sizes.setdefault(size, other if axis else batch)
+    return sizes
+
+
 def generate_inputs(entry: Entry, dims: Mapping[str, int], emit: Listener) -> list[Array]:
-    """Seeded values. Masks are ones, and wide integers, which tend to be indices, are 0 or 1."""
-    random, sizes, arrays = np.random.default_rng(0), dict(dims), []
+    """Seeded values. Masks are ones, and wide integers of no known range are 0 or 1."""
+    random, arrays = np.random.default_rng(0), []
+    sizes = {**dims, **free_sizes(entry, dims, _FIRST_AXIS, _OTHER_AXIS)}
     for tensor in entry.inputs:
         dtype = dtype_of(tensor)
         if dtype is None:
             raise InputError(f"Cannot generate the input {tensor.name} of type {tensor}. Give it.")
-        shape = [
-            sizes.setdefault(size, _OTHER_AXIS if axis else _FIRST_AXIS)
-            if isinstance(size, str)
-            else size
-            for axis, size in enumerate(tensor.shape or ())
-        ]
+        shape = [sizes[size] if isinstance(size, str) else size for size in tensor.shape or ()]
         values: Array
         if tensor.initial is not None:
             values = _initial(tensor)
         elif "mask" in tensor.name.lower() or (tensor.scalar and dtype.kind in "iu"):
             values = np.ones(shape)
+        elif valid := tensor.valid:
+            values = random.integers(valid.start, min(valid.stop, np.iinfo(dtype.name).max), shape)
         elif dtype.kind in "iu" and dtype.itemsize == 1:
             values = random.integers(0, 256, shape)
         elif dtype.kind in "iub":

@@ -10,7 +10,7 @@ from passbench.engine.errors import ModelError
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.model import Entry
-from passbench.engine.pipeline.targets import demotes_f64
+from passbench.engine.pipeline.targets import LARGER_STACK, demotes_f64, stack_of
 from passbench.engine.runs.arrays import Array
 from passbench.engine.runs.devices import device_uri
 from passbench.engine.runs.inputs import dtype_of
@@ -28,6 +28,7 @@ class Call:
     function: str
     arguments: tuple[Array | int | float, ...]
     weights: Path | None = None
+    stack: int | None = None
 
 
 def run(
@@ -44,11 +45,24 @@ def run(
     trace.raise_if_failed()
     function = trace.model.entry(entry)
     arrays = arguments_for(trace.model, trace.recipe, function, inputs, control.emit)
-    task = call_of(trace, function, arrays, device, threads)
+    return run_arrays(trace, function, arrays, control, device, threads)
+
+
+def run_arrays(
+    trace: Trace,
+    entry: Entry,
+    arrays: Sequence[Array],
+    control: Control,
+    device: str | None = None,
+    threads: int | None = None,
+) -> dict[str, Array]:
+    """As `run`, with an array for each input that is known to fit."""
+    task = call_of(trace, entry, arrays, device, threads)
     try:
-        return named_outputs(function, call("runs.runtime:run_call", task, control=control))
+        outputs = call("runs.runtime:run_call", task, control=control, yields=True)
     except WorkerDied as death:
         raise died_in_run(trace.model.name, death) from death
+    return named_outputs(entry, outputs)
 
 
 def call_of(
@@ -61,7 +75,10 @@ def call_of(
         for tensor, array in zip(entry.inputs, arrays, strict=True)
     )
     uri = device_uri(device, trace.recipe.target)
-    return Call(trace.compiled_module(), uri, threads, entry.name, arguments, trace.weights)
+    # The runtime's threads have the stack that the flags for speed allow a kernel, and no more.
+    limit = stack_of(trace.pipeline.flags)
+    stack = 2 * limit if limit > stack_of((LARGER_STACK,)) else None
+    return Call(trace.compiled_module(), uri, threads, entry.name, arguments, trace.weights, stack)
 
 
 def died_in_run(name: str, death: WorkerDied) -> ModelError:

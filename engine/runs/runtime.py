@@ -6,7 +6,7 @@ import numpy as np
 from iree import runtime
 from iree.runtime import dtypes, flags
 
-from passbench.engine.errors import ModelError, first_line
+from passbench.engine.errors import ModelError, WrongMachine, first_line
 from passbench.engine.jobs.control import Listener
 from passbench.engine.pipeline.targets import PARAMETER_SCOPE
 from passbench.engine.runs.arrays import Array
@@ -28,11 +28,13 @@ class CompiledModel:
         self.device, self._call = call.device, call
         if call.threads:
             flags.parse_flags(f"--task_topology_group_count={call.threads}")
+        if call.stack:
+            flags.parse_flags(f"--task_worker_stack_size={call.stack}")
         try:
             self._device = runtime.get_device(call.device)
         except Exception as error:
             cause = cause_of(error)
-            raise ModelError(f"The device {call.device} is not available: {cause}") from error
+            raise WrongMachine(f"The device {call.device} is not available: {cause}") from error
         try:
             self._load()
             self._send_arguments()
@@ -79,7 +81,8 @@ class CompiledModel:
 def _failed(error: Exception) -> ModelError:
     cause = cause_of(error)
     if "HAL device" in cause or "ELF" in cause:
-        cause = f"the module was compiled for another kind of CPU or GPU. IREE says: {cause}"
+        other = "the module was compiled for another kind of CPU or GPU"
+        return WrongMachine(f"The run failed: {other}. IREE says: {cause}")
     return ModelError(f"The run failed: {cause}")
 
 

@@ -9,7 +9,7 @@ from passbench.engine.pipeline.recipe import Tiles
 class Diagnostic:
     """`location` is MLIR's own. `line` counts from 1 in the IR that went into the step.
 
-    `node` is the node of an ONNX model that it is about.
+    `node` is the source node that it is about.
     """
 
     severity: str
@@ -44,6 +44,7 @@ class SourceNode:
     """The ONNX node that a line of the imported MLIR stands for.
 
     `names` are those in the model's file: several where nodes were fused. `opset` is the file's.
+    An op of an MLIR model has no line, domain or opset, and is known by its `location`.
     """
 
     line: int
@@ -51,6 +52,18 @@ class SourceNode:
     op: str
     domain: str
     opset: int
+    location: str = ""
+
+
+@dataclass(frozen=True)
+class Origins:
+    """An event: the source nodes of the IR's lines, counted from 0, and of its kernels."""
+
+    lines: dict[int, tuple[str, ...]]
+    kernels: dict[str, tuple[str, ...]]
+
+    def at(self, line: int) -> tuple[str, ...]:
+        return self.lines.get(line, ())
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,10 @@ A diagnostic's location points into the model's source. Ops carry that location 
 pipeline, so the op that has it now is the one to show.
 """
 
+import functools
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,19 +17,39 @@ from passbench.engine.steps.diagnostics import Diagnostic, SourceNode
 from passbench.engine.steps.mlir_program import ELIDED, MlirProgram, all_ops
 
 _POSITION = re.compile(r'"(?:[^"\\]|\\.)*"(?::\d+:\d+)?')
-_MARK = "passbench-diagnostic-"
+MARK = "passbench-diagnostic-"
 # The .vmfb embeds this name, so it must not depend on where the model lies.
 IMPORTED_NAME = "model.mlir"
 
 
-def node_at(location: str, nodes: Mapping[int, SourceNode]) -> SourceNode | None:
-    lines = re.findall(rf'"{re.escape(IMPORTED_NAME)}":(\d+)', location)
-    return next((nodes[int(line)] for line in lines if int(line) in nodes), None)
+class NodeTable:
+    """Leads from a location back to the source nodes in it."""
 
+    def __init__(self, nodes: Sequence[SourceNode] = ()) -> None:
+        self._by_line = {node.line: node for node in nodes if not node.location}
+        self._by_position: dict[str, list[SourceNode]] = defaultdict(list)
+        for node in nodes:
+            for position in _POSITION.findall(node.location)[-1:]:
+                self._by_position[position].append(node)
+        self.names_at = functools.cache(self._names_at)
 
-def with_node(diagnostic: Diagnostic, nodes: Mapping[int, SourceNode]) -> Diagnostic:
-    node = node_at(diagnostic.location, nodes)
-    return replace(diagnostic, node=node.names[0]) if node else diagnostic
+    @property
+    def of_onnx(self) -> bool:
+        return bool(self._by_line)
+
+    def nodes_at(self, location: str) -> list[SourceNode]:
+        if self.of_onnx:
+            lines = map(int, re.findall(rf'"{re.escape(IMPORTED_NAME)}":(\d+)', location))
+            return [self._by_line[line] for line in lines if line in self._by_line]
+        near = (n for at in _POSITION.findall(location) for n in self._by_position.get(at, ()))
+        return [node for node in near if node.location in location]
+
+    def with_node(self, diagnostic: Diagnostic) -> Diagnostic:
+        names = self.names_at(diagnostic.location)
+        return replace(diagnostic, node=names[0]) if names else diagnostic
+
+    def _names_at(self, location: str) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for node in self.nodes_at(location) for name in node.names))
 
 
 def with_lines(diagnostics: list[Diagnostic], program: MlirProgram) -> list[Diagnostic]:
@@ -36,8 +58,8 @@ def with_lines(diagnostics: list[Diagnostic], program: MlirProgram) -> list[Diag
     found = [_op_index(diagnostic, ops) for diagnostic in diagnostics]
     for index in found:
         if index is not None:
-            ops[index][0].location = ir.Location.name(f"{_MARK}{index}", context=module.context)
-    lines = _marked_lines(module.get_asm(enable_debug_info=True, **ELIDED))
+            ops[index][0].location = ir.Location.name(f"{MARK}{index}", context=module.context)
+    lines = marked_lines(module.get_asm(enable_debug_info=True, **ELIDED))
     return [replace(d, line=lines.get(str(i))) for d, i in zip(diagnostics, found, strict=True)]
 
 
@@ -56,9 +78,9 @@ def _op_index(diagnostic: Diagnostic, ops: list[tuple[Any, str]]) -> int | None:
     return max(related, key=likeness, default=None)
 
 
-def _marked_lines(text: str) -> dict[str, int]:
+def marked_lines(text: str) -> dict[str, int]:
     """Line numbers in the plain text, which is this one less the lines that define locations."""
-    marks = dict(re.findall(rf'^(#loc\d*) = loc\("{_MARK}(\d+)"\)$', text, re.MULTILINE))
+    marks = dict(re.findall(rf'^(#loc\d*) = loc\("{MARK}(\d+)"\)$', text, re.MULTILINE))
     lines = [line for line in text.splitlines() if not re.match(r"#loc\d* = ", line)]
     numbers = {}
     for end, line in enumerate(lines):

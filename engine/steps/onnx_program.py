@@ -95,7 +95,7 @@ def hold(tensor: onnx.TensorProto, weights: Weights, data: NDArray[Any] | None =
 def graphs_in(model: onnx.ModelProto) -> Iterator[onnx.GraphProto]:
     yield model.graph
     for node in nodes_in(model):
-        yield from _subgraphs(node)
+        yield from subgraphs(node)
 
 
 def tensors_in(model: onnx.ModelProto) -> Iterator[onnx.TensorProto]:
@@ -115,14 +115,14 @@ def nodes_in(model: onnx.ModelProto) -> Iterator[onnx.NodeProto]:
     def walk(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
         for node in nodes:
             yield node
-            for graph in _subgraphs(node):
+            for graph in subgraphs(node):
                 yield from walk(graph.node)
 
     for owner in (model.graph, *model.functions):
         yield from walk(owner.node)
 
 
-def _subgraphs(node: onnx.NodeProto) -> Iterator[onnx.GraphProto]:
+def subgraphs(node: onnx.NodeProto) -> Iterator[onnx.GraphProto]:
     return (attribute.g for attribute in node.attribute if attribute.HasField("g"))
 
 

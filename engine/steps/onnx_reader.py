@@ -25,6 +25,7 @@ from passbench.engine.steps.onnx_program import (
     tensors_in,
     type_attributes_in,
 )
+from passbench.engine.steps.onnx_ranges import ranges_of
 
 if TYPE_CHECKING:
     from passbench.engine.steps.compiler import Compiler
@@ -74,7 +75,11 @@ def inputs_of(model: onnx.ModelProto) -> tuple[Tensor, ...]:
     weights = {tensor.name for tensor in model.graph.initializer}
     inputs = [_tensor_of(value) for value in model.graph.input if value.name not in weights]
     deciders = deciders_of(model, inputs)
-    return tuple(replace(tensor, decides=deciders.get(tensor.name, "")) for tensor in inputs)
+    ranges = ranges_of(model, [tensor.name for tensor in inputs if "int" in tensor.dtype])
+    return tuple(
+        replace(tensor, decides=deciders.get(tensor.name, ""), valid=ranges.get(tensor.name))
+        for tensor in inputs
+    )
 
 
 def _opsets(model: onnx.ModelProto) -> dict[str, int]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from passbench.engine.model.formats import FORMATS
-from passbench.engine.model.model import Model
+from passbench.engine.model.model import Source
 from passbench.engine.pipeline.onnx_loop import ONNX_PASSES
 from passbench.engine.pipeline.steps import Step
 from passbench.engine.steps.compiler import Compiler
@@ -41,8 +41,8 @@ _RUNNERS = {
 }
 
 
-def read_model(model: Model, compiler: Compiler) -> Program:
-    program: Program = _load(f"{FORMATS[model.format].reader}:read")(model.source, compiler)
+def read_source(source: Source, compiler: Compiler) -> Program:
+    program: Program = _load(f"{FORMATS[source.format].reader}:read")(source, compiler)
     return program
 
 

@@ -1,14 +1,13 @@
 """Finds every ONNX op that IREE cannot lower. IREE itself stops at the first, and names none."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from typing import Any
 
 from iree.compiler import ir, passmanager
 
 from passbench.engine.steps.compiler import Compiler
-from passbench.engine.steps.diagnostics import Diagnostic, SourceNode
-from passbench.engine.steps.locating import node_at
+from passbench.engine.steps.diagnostics import Diagnostic
+from passbench.engine.steps.locating import NodeTable
 from passbench.engine.steps.mlir_program import MlirProgram, all_ops
 
 ONNX_TO_TORCH = "convert-torch-onnx-to-torch"
@@ -17,9 +16,7 @@ _NAMES_SHOWN = 8
 _UNKNOWN = "!torch.none"
 
 
-def report_unsupported(
-    before: MlirProgram, nodes: Mapping[int, SourceNode], compiler: Compiler
-) -> str:
+def report_unsupported(before: MlirProgram, nodes: NodeTable, compiler: Compiler) -> str:
     """Replace the failed pass's diagnostics by one for each such node, and return a summary.
 
     If there is none, the diagnostics stay and the summary is empty.
@@ -28,7 +25,7 @@ def report_unsupported(
     verdicts: dict[object, bool] = {}
     failing = []
     for op in _onnx_ops(before.module):
-        node = node_at(str(op.location), nodes)
+        node = next(iter(nodes.nodes_at(str(op.location))), None)
         if node is None or node.op == "Constant" or len(op.regions):
             continue
         if any(str(x.type) == _UNKNOWN and not _is_constant(x) for x in op.operands):

@@ -19,10 +19,13 @@ def execute(
     control: Control,
     until: str | None = None,
     save_ir: Path | None = None,
+    *,
+    round: int = 1,
+    locate: bool = False,
 ) -> tuple[tuple[StepResult, ...], Path | None]:
     """The result of each step up to any failure, and the compiled module if there is one."""
     cache = Cache.default()
-    stages = stages_of(model, pipeline, until)
+    stages = stages_of(model, pipeline, until, round)
     complete = stages[-1].step is pipeline.phases[-1].steps[-1]
     known = _known_results(stages, cache)
     if complete and len(known) == len(stages) and not cache.find(stages[-1].module):
@@ -40,7 +43,7 @@ def execute(
             results.append(event)
         control.emit(event)
 
-    finished = len(known) == len(stages) and save_ir is None
+    finished = len(known) == len(stages) and save_ir is None and not locate
     start, checkpoint = _nearest_checkpoint(stages[: len(known)], cache)
     while not finished:
         if checkpoint is None and model.changed_on_disk():
@@ -55,12 +58,11 @@ def execute(
             complete,
             save_ir,
             next((result.nodes for result in results if result.nodes), ()),
+            locate,
         )
         try:
             task = "trace.stepper:run_assignment"
-            finished = call(
-                task, assignment, cache, control=control, listener=listen, compiles=True
-            )
+            finished = call(task, assignment, cache, control=control, listener=listen, yields=True)
         except WorkerDied as death:
             listen(_failure(running, death, results))
             break

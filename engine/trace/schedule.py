@@ -14,13 +14,14 @@ from passbench.engine.trace.results import StepResult
 class Stage:
     """A step outside any loop, or a whole loop. `key` covers all that leads up to its result.
 
-    `until` cuts a loop short after the first run of that step.
+    `until` cuts a loop short after that step's run in the round `round`.
     """
 
     step: Step
     key: str
     resumable: bool
     until: str | None = None
+    round: int = 1
 
     @property
     def checkpoint(self) -> str:
@@ -40,7 +41,8 @@ class Assignment:
     """A worker's task: from `checkpoint`, or else the model, run `stages`.
 
     The results of the first `replayed` are known, and `previous` is the last of those known.
-    `nodes` come from the import of an ONNX model, if that is among them.
+    `nodes` are the source nodes, if the step that gives them is among those. `locate` asks for the
+    Origins of the last IR.
     """
 
     model: Model
@@ -52,9 +54,10 @@ class Assignment:
     serialize: bool
     save_ir: Path | None
     nodes: tuple[SourceNode, ...]
+    locate: bool
 
 
-def stages_of(model: Model, pipeline: Pipeline, until: str | None) -> list[Stage]:
+def stages_of(model: Model, pipeline: Pipeline, until: str | None, round: int = 1) -> list[Stage]:
     # MLIR's locations, and so the .vmfb, hold the path as it was typed.
     key = key_of(model.digest, model.path if model.format == "mlir" else "")
     # A flag can name a file, such as a tuning spec, that changes between builds.
@@ -66,8 +69,10 @@ def stages_of(model: Model, pipeline: Pipeline, until: str | None) -> list[Stage
     for phase in pipeline.phases:
         for step in phase.steps:
             cut = until if any(each.id == until for each in step.body or ()) else None
-            key = key_of(key, step, cut, () if step.runner == "passbench" else flags)
-            stages.append(Stage(step, key, not phase.read_only and not cut, cut))
+            key = key_of(
+                key, step, cut and (cut, round), () if step.runner == "passbench" else flags
+            )
+            stages.append(Stage(step, key, not phase.read_only and not cut, cut, round))
             if cut or step.id == until:
                 return stages
     return stages

@@ -16,12 +16,13 @@ from passbench.engine.pipeline.steps import Step
 from passbench.engine.steps.compiler import Compiler
 from passbench.engine.steps.diagnostics import Diagnostic, Findings, NotPortable, StepFailed
 from passbench.engine.steps.fixed_point import Loop, loop_of
-from passbench.engine.steps.locating import with_lines, with_node
+from passbench.engine.steps.locating import NodeTable, with_lines
 from passbench.engine.steps.microkernel_bodies import write_bodies
+from passbench.engine.steps.mlir_nodes import source_nodes
 from passbench.engine.steps.mlir_program import MlirProgram, as_mlir
 from passbench.engine.steps.parameters import save_parameters
 from passbench.engine.steps.program import Program
-from passbench.engine.steps.runners import read_model, run_step
+from passbench.engine.steps.runners import read_source, run_step
 from passbench.engine.steps.unsupported import ONNX_TO_TORCH, has_foreign_ops, report_unsupported
 from passbench.engine.trace.results import State, StepResult, StepStarted
 from passbench.engine.trace.schedule import Assignment, Stage
@@ -60,7 +61,7 @@ class _Stepper:
         self._previous = assignment.previous or StepResult("", State.UNCHANGED, None, None)
         self._results: list[StepResult] = []
         self._replaying = True
-        self._nodes = {node.line: node for node in assignment.nodes}
+        self._nodes = NodeTable(assignment.nodes)
         self._last_good: MlirProgram | None = None
         self._unsaved_seconds = 0.0
         self._save_seconds = 0.0
@@ -75,6 +76,11 @@ class _Stepper:
                 self._run_stage(stage)
         except StepFailed:
             return
+        if assignment.locate and self.program:
+            # It reads ONNX too, which most builds have no need to load.
+            from passbench.engine.steps.origins import origins_of
+
+            self._emit(origins_of(self.program, self._nodes))
         if assignment.save_ir and self.program:
             if isinstance(self.program, MlirProgram):
                 write_bodies(self.program.for_change())
@@ -129,7 +135,7 @@ class _Stepper:
                 self._fail(stage.step, 0, str(error))
             for step in stage.step.body or ():
                 self._run_step(stage, step, loop, loop.round)
-                if step.id == stage.until:
+                if step.id == stage.until and loop.round >= stage.round:
                     return False
 
     def _run_step(self, stage: Stage, step: Step, loop: Loop | None, number: int) -> None:
@@ -155,7 +161,7 @@ class _Stepper:
         seconds = time.perf_counter() - started
         self._unsaved_seconds += seconds
         findings = self._compiler.findings
-        self._nodes |= {node.line: node for node in findings.nodes}
+        self._nodes = NodeTable(findings.nodes) if findings.nodes else self._nodes
         if self._replaying:
             self._compiler.take_diagnostics()
             return
@@ -176,8 +182,15 @@ class _Stepper:
 
     def _advance(self, step: Step, loop: Loop | None) -> Program:
         if self.program is None:
-            return read_model(self._assignment.model, self._compiler)
-        if step.name == ONNX_TO_TORCH and self._nodes and has_foreign_ops(as_mlir(self.program)):
+            program = read_source(self._assignment.model.source, self._compiler)
+            if isinstance(program, MlirProgram):
+                self._compiler.findings = Findings(nodes=source_nodes(program.module))
+            return program
+        if (
+            step.name == ONNX_TO_TORCH
+            and self._nodes.of_onnx
+            and has_foreign_ops(as_mlir(self.program))
+        ):
             raise StepFailed
         with loop.running(step, self.program) if loop else nullcontext(step) as configured:
             return run_step(configured, self.program, self._compiler)
@@ -192,7 +205,7 @@ class _Stepper:
         return self._cache.folder / stage.weights
 
     def _fail(self, step: Step, round: int, message: str, not_portable: bool = False) -> NoReturn:
-        if self._last_good and self._nodes:
+        if self._last_good and self._nodes.of_onnx:
             message = report_unsupported(self._last_good, self._nodes, self._compiler) or message
         diagnostics = self._take_diagnostics()
         if message or not any(diagnostic.severity == "error" for diagnostic in diagnostics):
@@ -215,7 +228,7 @@ class _Stepper:
         diagnostics = sorted(unique, key=lambda d: d.severity != "error")[:_MOST_DIAGNOSTICS]
         if diagnostics and self._last_good:
             diagnostics = with_lines(diagnostics, self._last_good)
-        return tuple(with_node(diagnostic, self._nodes) for diagnostic in diagnostics)
+        return tuple(self._nodes.with_node(diagnostic) for diagnostic in diagnostics)
 
     def _keep_last_good(self) -> None:
         """A pass that fails leaves its module half changed, and diagnostics need the old one."""

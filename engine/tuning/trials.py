@@ -3,11 +3,14 @@
 import hashlib
 import shutil
 import time
-from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from passbench.engine.checks.comparing import differences
+from passbench.engine.checks.faults import Fault
+from passbench.engine.checks.references import Expected, expected_of
+from passbench.engine.checks.tolerances import Tolerance
 from passbench.engine.errors import Cancelled, ModelError, PassbenchError
 from passbench.engine.jobs.control import Control, Note
 from passbench.engine.kernels.profiling import KernelTime, profile
@@ -20,7 +23,6 @@ from passbench.engine.runs.sources import framework_of
 from passbench.engine.trace.building import attempt
 from passbench.engine.trace.results import Trace
 from passbench.engine.tuning.changes import Change
-from passbench.engine.tuning.matching import Reference
 from passbench.engine.tuning.progress import Gain, Tried, Trying, Tuning
 
 _TURN_SECONDS = 0.06
@@ -62,7 +64,10 @@ class Trials:
             warm_up = entrant.warm_up
             self.start.latency = self._race([entrant], 0.5).series[0].percentiles[0]
         self._run_limit = _PATIENCE * (warm_up.load + warm_up.first_call) + _GRACE_SECONDS
-        self._reference = self._reference_for(self._typed(warm_up.outputs))
+        self._tolerance = Tolerance.of(trace)
+        self._expected = self._reference_for(warm_up.outputs)
+        if objection := self._objection(warm_up.outputs):
+            raise ModelError(f"Nothing was tuned, as the build to start from {objection}.")
         control.emit(Tried("The start", self.clock, "to beat", self.start.latency, kept=True))
         control.emit(self.result)
 
@@ -108,7 +113,7 @@ class Trials:
             entrants = [
                 stack.enter_context(closing(self._enter(b.trace, self._control))) for b in builds
             ]
-            if self._has_source:
+            if framework_of(self.start.trace.model):
                 with suppress(ModelError):
                     entrant = Entrant(self._workload.source(self.start.trace), self._control)
                     entrants.append(stack.enter_context(closing(entrant)))
@@ -126,24 +131,26 @@ class Trials:
             self.result,
             confirmed=confirmed,
             against_source=source,
-            source=self._reference.title if source else "",
+            source=entrants[-1].title if source else "",
         )
 
-    def _reference_for(self, start: Sequence[Array]) -> Reference:
-        self._has_source, why = False, "No installed framework runs this model."
-        if framework := framework_of(self.start.trace.model):
-            try:
-                source = self._workload.source(self.start.trace, exact=True)
-                with closing(Entrant(source, self._control)) as entrant:
-                    self._has_source, outputs = True, entrant.warm_up.outputs
-            except ModelError as error:
-                why = str(error)
-        if framework and self._has_source:
-            return Reference.of(framework.title, outputs, start)
+    def _reference_for(self, start: list[Array]) -> Expected:
+        workload, control = self._workload, self._control.within(_PATIENCE * self._run_limit)
+        model = self.start.trace.model
+        # The references for MLIR are far too slow for a model that is worth tuning.
+        with suppress(ModelError):
+            if framework_of(model):
+                return expected_of(model, workload.entry, workload.arrays, control)
         self._control.emit(
-            Note(f"Candidates must match the build that the search starts from. {why}")
+            Note("No framework runs the model, so candidates must match the first build.")
         )
-        return Reference.of("the first build", start, start)
+        return Expected("the first build", list(named_outputs(workload.entry, start).values()))
+
+    def _objection(self, outputs: list[Array]) -> str:
+        named, expected = named_outputs(self._workload.entry, outputs), self._expected
+        found = differences(list(named), list(named.values()), expected.outputs, self._tolerance)
+        fault = Fault.of_outputs(found)
+        return f"does not match {expected.title}: {fault.message}" if fault else ""
 
     def _built(self, change: Change) -> Trace:
         control = self._within(_PATIENCE * self.build_seconds + _GRACE_SECONDS)
@@ -157,7 +164,7 @@ class Trials:
 
     def _duel(self, trace: Trace) -> Comparison:
         with closing(self._enter(trace, self._within(self._run_limit))) as candidate:
-            if objection := self._reference.objection(self._typed(candidate.warm_up.outputs)):
+            if objection := self._objection(candidate.warm_up.outputs):
                 raise ModelError(objection)
             # A new process each time, so that no lucky layout of memory favours the best for good.
             with closing(self._enter(self.best.trace, self._within(self._run_limit))) as best:
@@ -181,9 +188,6 @@ class Trials:
 
     def _enter(self, trace: Trace, control: Control) -> Entrant:
         return Entrant(self._workload.compiled("the candidate", trace, self._device), control)
-
-    def _typed(self, outputs: list[Array]) -> list[Array]:
-        return list(named_outputs(self._workload.entry, outputs).values())
 
     def _within(self, seconds: float) -> Control:
         limits = (seconds, self._control.timeout or seconds, max(self.deadline - self.clock, 0))

@@ -57,6 +57,10 @@ def test_journey(name, inputs, user, request, tmp_path):
     expected = onnx_runtime(path, inputs)[0]
     assert_close(next(iter(window.outputs.outputs.values())), expected)
 
+    user.commands.check.trigger()
+    user.wait()
+    assert window.badge.text() == "✓ Matches"
+
     user.choose_file(user.commands.export, tmp_path / "exported.vmfb")
     function = user.trace.model.entry().name
     exported = iree_run_module(tmp_path / "exported.vmfb", function, inputs.values(), tmp_path)

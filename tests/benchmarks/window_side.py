@@ -81,6 +81,7 @@ def main(model, route, everything):
     save_recipe(Recipe(route=route), draft_path(model))
     # The user needs a moment to find the file, in which the window lists passes and devices.
     timed(lambda: None, lambda: desktop.window.library.list.model().rowCount())
+    desktop.window.commands.check_builds.setChecked(False)
     timed(lambda: None, desktop.window.run.setup.device.count)
     seconds, stall = timed(lambda: desktop.files.open_files([model]), lambda: desktop.builds.trace)
     trace = desktop.builds.trace

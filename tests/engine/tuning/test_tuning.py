@@ -1,7 +1,6 @@
 import time
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from passbench.engine import (
@@ -19,7 +18,6 @@ from passbench.engine.kernels.listing import kernel_named, kernels_of
 from passbench.engine.kernels.profiling import KernelTime
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.tuning.changes import Change, changes
-from passbench.engine.tuning.matching import Reference
 from passbench.engine.tuning.progress import Tried
 from passbench.engine.tuning.tile_sizes import TileSearch, with_steps
 from passbench.engine.tuning.trials import Trials
@@ -55,16 +53,6 @@ def test_a_wrong_start_is_refused():
     model, inputs = open_model(FILES / "dynamic_instance_norm.onnxtxt"), {"x": floats(1, 32, 8, 8)}
     with pytest.raises(ModelError, match="does not match ONNX Runtime"):
         tune(model, STOCK, 60, inputs)
-
-
-def test_the_tolerance_follows_the_type_and_the_start():
-    x = floats(100)
-    exact, rough = (Reference.of("it", [x], [start]) for start in (x, x * 1.05))
-    assert not exact.objection([x * 1.00001]) and not rough.objection([x * 1.08])
-    for wrong in (x * 1.001, x[:50], np.where(x > 2, np.nan, x)):
-        assert exact.objection([wrong])
-    assert rough.objection([x * 1.2])
-    assert Reference.of("it", [np.arange(9)], [np.arange(9)]).objection([np.arange(9) % 8])
 
 
 def test_changes_follow_the_profile_and_all_can_be_planned():

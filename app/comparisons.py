@@ -1,0 +1,80 @@
+"""Compares the current pipeline with another, for the Compare tab."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QObject
+
+from passbench import engine
+from passbench.app.builds import Builds
+from passbench.app.run_requests import RunRequest
+from passbench.app.runs import Runs
+from passbench.app.settings import Settings
+from passbench.engine.checks.pipelines import SideBySide, compare_pipelines
+from passbench.engine.jobs.control import Control
+from passbench.engine.measuring.rivals import Rival, saved_rival, stock_rival
+from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.trace.results import Trace
+from passbench.ui.job_slot import JobSlot
+from passbench.ui.main_window import MainWindow
+
+
+class Comparisons(QObject):
+    def __init__(self, window: MainWindow, builds: Builds, runs: Runs, settings: Settings) -> None:
+        super().__init__(window)
+        self.job = JobSlot(self)
+        self._window, self._builds, self._runs, self._settings = window, builds, runs, settings
+        self._panel, commands = window.sides, window.commands
+        self.job.done.connect(lambda both: self._end(both, ""))
+        self.job.failed.connect(lambda message: self._end(None, message))
+        self.job.cancelled.connect(lambda: self._end(None, ""))
+        builds.started.connect(self._forget)
+        builds.finished.connect(lambda: commands.side_last.setEnabled(builds.previous is not None))
+        self._panel.place_chosen.connect(self._show_place)
+        commands.side_last.setEnabled(False)
+        commands.side_last.triggered.connect(lambda: self._with("Last pipeline", builds.previous))
+        commands.side_stock.triggered.connect(lambda: self._compare(stock_rival))
+        commands.cancel.triggered.connect(self.job.cancel)
+        window.closing.connect(self.job.close)
+
+    def with_file(self, path: Path) -> None:
+        try:
+            self._with(path.name, engine.load_recipe(path))
+        except engine.InputError as error:
+            self._window.banner.show_error(str(error))
+
+    def _with(self, title: str, other: Recipe | None) -> None:
+        if other:
+            self._compare(lambda recipe, device: saved_rival(title, other, recipe, device))
+
+    def _compare(self, rival_of: Callable[[Recipe, str | None], Rival]) -> None:
+        def start(trace: Trace) -> None:
+            request = RunRequest.of(self._window.run.setup)
+
+            def work(control: Control) -> SideBySide:
+                device = request.chosen.uri if request.chosen else None
+                rival, workload = rival_of(trace.recipe, device), request.workload(trace, control)
+                return compare_pipelines(trace, device, rival, workload, control)
+
+            self.job.start(work, self._settings.timeout)
+            self._panel.show_sides(None, "Building the other pipeline, and measuring both…")
+            self._window.status.show_busy("Comparing…", 0, 1)
+
+        self._runs.stop()
+        self._window.bring_forward(self._panel)
+        self._builds.when_compiled(start)
+
+    def _forget(self) -> None:
+        self.job.abandon()
+        self._panel.show_sides(None, "")
+
+    def _end(self, both: SideBySide | None, message: str) -> None:
+        self._panel.show_sides(both, message)
+        self._window.status.show_idle("")
+
+    def _show_place(self) -> None:
+        window, place, both = self._window, self._panel.place, self._panel.shown
+        if place and both:
+            titles = (f"{both.other}: {place.title}", f"This pipeline: {place.title}")
+            window.sides_ir.show_pair(place.theirs, place.ours, titles)
+            window.show_code(window.sides_ir)

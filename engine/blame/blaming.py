@@ -1,0 +1,101 @@
+"""Who is to blame for a failed check: the user's choices, a node, a step."""
+
+from dataclasses import dataclass, replace
+
+from passbench.engine.blame.choices import Choice, blamed_choices
+from passbench.engine.blame.cutting import Cutter
+from passbench.engine.blame.nodes import Culprit, NodeError, errors_along, first_faulty
+from passbench.engine.blame.probing import Prober
+from passbench.engine.blame.steps import StepRange, blamed_steps
+from passbench.engine.checks.checking import Check
+from passbench.engine.checks.faults import RUN
+from passbench.engine.errors import InputError, ModelError
+from passbench.engine.jobs.control import Control, Note
+
+# The step is looked for on this many nodes before the blamed one, if they have the fault.
+_NEARBY = 4
+
+
+@dataclass(frozen=True)
+class Blame:
+    """Also an event, each time that more is known. `node` is None if none could be named."""
+
+    node: str | None = None
+    op: str = ""
+    errors: tuple[NodeError, ...] = ()
+    choices: tuple[Choice, ...] = ()
+    steps: StepRange | None = None
+    compiles: int = 0
+    node_compiles: int = 0
+
+    def findings(self) -> list[str]:
+        lines = []
+        if self.choices:
+            lines.append(
+                f"The fault needs only this of yours: {'; '.join(map(str, self.choices))}."
+            )
+        if self.node:
+            lines.append(
+                f"The first node to go wrong is '{self.node}'{f' ({self.op})' * bool(self.op)}."
+            )
+        if self.steps and self.steps.first == self.steps.last:
+            lines.append(f"The step to blame is {self.steps.first}.")
+        elif self.steps:
+            steps = self.steps
+            lines.append(f"The step to blame is from {steps.first} to {steps.last}. {steps.reason}")
+        return lines
+
+
+def blame(check: Check, control: Control | None = None) -> Blame:
+    """The listener gets Probing, Blame and Note events."""
+    if not check.fault:
+        raise InputError("The check has found no fault, so there is nothing to blame.")
+    control, fault = control or Control(), check.fault
+    prober = Prober(check, control)
+    result = Blame(fault.node or None, choices=tuple(blamed_choices(prober)))
+    if fault.stage != RUN and not result.choices:
+        result = replace(result, steps=StepRange(fault.stage, fault.stage))
+    control.emit(result)
+    if not result.node:
+        try:
+            with prober.cutter() as cutter:
+                result = _with_node(result, prober, cutter)
+        except ModelError as error:
+            control.emit(Note(f"No node is named. {error}"))
+    case = check.cases[-1] if check.cases else None
+    if not result.steps and not result.choices and case and case.expected:
+        steps = blamed_steps(prober, check.trace, case.arrays, case.expected.outputs)
+        result = replace(result, steps=steps)
+    return replace(result, compiles=prober.compiles)
+
+
+def _with_node(result: Blame, prober: Prober, cutter: Cutter) -> Blame:
+    before = prober.compiles
+    errors = errors_along(prober, cutter) if prober.fault.kind == "mismatch" else []
+    prober.control.emit(result := replace(result, errors=tuple(errors)))
+    if not (culprit := first_faulty(prober, cutter, errors)):
+        prober.control.emit(Note("No node is named: no part of the model shows the fault alone."))
+        return result
+    node = cutter.graph.nodes[culprit.index]
+    result = replace(result, node=node.name, op=node.op, node_compiles=prober.compiles - before)
+    prober.control.emit(result)
+    if result.steps or result.choices:
+        return result
+    return replace(result, steps=_steps_near(culprit, prober, cutter))
+
+
+def _steps_near(culprit: Culprit, prober: Prober, cutter: Cutter) -> StepRange | None:
+    """A few nodes are quicker to finish and run than the model, and far likelier to."""
+    nearby = cutter.graph.ancestors(culprit.index)[-_NEARBY:]
+    for cut in (cutter.cut(nearby, cutter.graph.results(nearby, False)), culprit.cut):
+        seen = prober.of_cut(cut, "With the nodes near it")
+        if (
+            prober.fault.is_like(seen.fault)
+            and seen.trace
+            and cut.arrays is not None
+            and cut.expected
+        ):
+            steps = blamed_steps(prober, seen.trace, cut.arrays, cut.expected)
+            known = {step.id for step in prober.check.trace.pipeline.walk()}
+            return steps if {steps.first, steps.last} <= known else None
+    return None

@@ -1,0 +1,56 @@
+"""Finds the user's edits and flags that cause a fault."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from passbench.engine.blame.probing import Prober
+from passbench.engine.blame.searching import culprits
+from passbench.engine.pipeline.recipe import Edit, KernelEdit, Recipe
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One item of one of a recipe's fields."""
+
+    field: str
+    item: str | Edit | KernelEdit
+
+    def __str__(self) -> str:
+        if isinstance(self.item, Edit):
+            return f"{self.item.step} ({self.item.describe()})"
+        if isinstance(self.item, KernelEdit):
+            return f"the edit of {self.item.name}"
+        return self.item if self.field == "flags" else f"the {self.field.replace('_', ' ')}"
+
+
+def choices_in(recipe: Recipe) -> list[Choice]:
+    lists = [
+        Choice(field, item)
+        for field in ("flags", "edits", "kernels")
+        for item in getattr(recipe, field)
+    ]
+    scripts = (
+        Choice(field, getattr(recipe, field)) for field in ("transform_script", "tuning_spec")
+    )
+    return lists + [script for script in scripts if script.item]
+
+
+def without(recipe: Recipe, choices: Sequence[Choice]) -> Recipe:
+    for choice in choices:
+        value = getattr(recipe, choice.field)
+        left = "" if isinstance(value, str) else tuple(x for x in value if x != choice.item)
+        recipe = replace(recipe, **{choice.field: left})  # type: ignore[arg-type]
+    return recipe
+
+
+def blamed_choices(prober: Prober) -> list[Choice]:
+    """None are to blame if the fault is there without them all."""
+    recipe = prober.check.trace.recipe
+    every = choices_in(recipe)
+
+    def shows(kept: list[Choice]) -> bool:
+        chosen = without(recipe, [choice for choice in every if choice not in kept])
+        title = f"With {len(kept)} of your {len(every)} edits and flags"
+        return prober.fault.is_like(prober.of_recipe(chosen, title).fault)
+
+    return culprits(every, shows) if every and not shows([]) else []

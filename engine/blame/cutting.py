@@ -1,0 +1,113 @@
+"""Cuts smaller models out of a model, with the inputs and outputs that they had inside it."""
+
+import itertools
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from passbench.engine.cache import Cache, key_of
+from passbench.engine.checks.references import expected_of, expected_of_onnx
+from passbench.engine.errors import ModelError
+from passbench.engine.jobs.control import Control
+from passbench.engine.jobs.worker import Worker
+from passbench.engine.model.graph import SourceGraph
+from passbench.engine.model.model import Model, Source
+from passbench.engine.model.opening import open_model
+from passbench.engine.runs.arrays import Array
+
+
+@dataclass(frozen=True)
+class Cut:
+    """A model of the nodes `kept`. Its arrays are None if the reference has not given them all.
+
+    `weights` counts the numbers of the user's weights that it holds.
+    """
+
+    path: Path
+    kept: tuple[int, ...]
+    outputs: tuple[str, ...]
+    arrays: list[Array] | None
+    expected: list[Array] | None
+    weights: int
+
+
+def source_graph(model: Model, entry: str, control: Control) -> SourceGraph:
+    def read() -> SourceGraph:
+        with closing(Cutter(model, entry, {}, Path(), control)) as cutter:
+            return cutter.graph
+
+    return Cache.default().remembered(key_of("graph", model.digest, model.path, entry), read)
+
+
+class Cutter:
+    """Keeps the model loaded in a worker, and writes its cuts to `folder`."""
+
+    def __init__(
+        self, model: Model, entry: str, dims: dict[str, int], folder: Path, control: Control
+    ) -> None:
+        self._is_onnx = model.contents.opset is not None
+        self._folder, self._control, self._numbers = folder, control, itertools.count()
+        self._values: dict[str, Array] = {}
+        self._worker = Worker(yields=True)
+        kind = "onnx_cutting:OnnxCutter" if self._is_onnx else "mlir_cutting:MlirCutter"
+        try:
+            self._ask(f"steps.{kind}", model.source, entry, dims, keep=True)
+            self.graph: SourceGraph = self._ask("graph")
+        except BaseException:
+            self.close()
+            raise
+        self._varying = self.graph.varying()
+
+    def close(self) -> None:
+        self._worker.close()
+
+    def learn(self, arrays: Sequence[Array]) -> None:
+        """Have the reference compute every value from these inputs, if it can."""
+        graph = self.graph
+        self._values = given = dict(zip(graph.inputs, arrays, strict=False))
+        names = [name for node in graph.nodes for name in node.outputs]
+        with suppress(ModelError):
+            whole = self.cut(range(len(graph.nodes)), names)
+            if self._is_onnx:
+                source = Source(str(whole.path), "onnx", "", False)
+                needed = {name for node in graph.nodes for name in node.inputs}
+                used = {name: array for name, array in given.items() if name in needed}
+                expected = expected_of_onnx(source, used, self._control)
+            else:
+                model = open_model(whole.path, self._control)
+                expected = expected_of(model, model.entry(), whole.arrays or (), self._control)
+            pairs = zip(names, expected.outputs, strict=False)
+            self._values = given | {name: x for name, x in pairs if not x.dtype.hasobject}
+
+    def known(self, names: Sequence[str]) -> list[str]:
+        """Those that depend on an input, and that the reference has given."""
+        return [name for name in names if name in self._values and name in self._varying]
+
+    def cut(
+        self,
+        kept: Sequence[int],
+        outputs: Sequence[str],
+        *,
+        random: bool = False,
+    ) -> Cut:
+        """Raises ModelError if these nodes make no model."""
+        if not outputs:
+            raise ModelError("These nodes give no tensor.")
+        path = self._folder / f"cut{next(self._numbers)}.{'onnx' if self._is_onnx else 'mlir'}"
+        nodes = [self.graph.nodes[index] for index in kept]
+        made = {name for node in nodes for name in node.outputs}
+        read = {name for node in nodes for name in node.inputs} - made
+        values = {name: self._values[name] for name in (*read, *outputs) if name in self._values}
+        seen = {name: (array.dtype, array.shape) for name, array in values.items()}
+        fixed = {name: values[name] for name in (read & values.keys()) - self._varying}
+        inputs, weights = self._ask("write", list(kept), outputs, seen, fixed, path, random)
+        arrays, expected = (
+            [self._values[name] for name in names] if self._values.keys() >= set(names) else None
+            for names in (inputs, outputs)
+        )
+        return Cut(path, tuple(kept), tuple(outputs), arrays, expected, weights)
+
+    def _ask(self, task: str, *args: object, keep: bool = False) -> Any:
+        return self._worker.ask(task, *args, control=self._control.within(None), keep=keep)

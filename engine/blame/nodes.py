@@ -1,0 +1,57 @@
+"""Finds the first source node that goes wrong."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from passbench.engine.blame.cutting import Cut, Cutter
+from passbench.engine.blame.probing import Prober
+from passbench.engine.blame.searching import shortest
+from passbench.engine.errors import ModelError
+
+
+@dataclass(frozen=True)
+class NodeError:
+    """`excess` is the error of the node at `position` over its tolerance."""
+
+    position: int
+    name: str
+    excess: float
+
+
+@dataclass(frozen=True)
+class Culprit:
+    """`cut` ends with the node, and has been seen to have the fault."""
+
+    index: int
+    cut: Cut
+
+
+def errors_along(prober: Prober, cutter: Cutter) -> list[NodeError]:
+    """From one build that returns every value. That changes fusion, and so may hide the fault."""
+    nodes, producers = cutter.graph.nodes, cutter.graph.producers()
+    names = cutter.known(list(producers))
+    worst: dict[int, float] = {}
+    with suppress(ModelError):
+        exposed = prober.of_cut(cutter.cut(range(len(nodes)), names), "With every value exposed")
+        for name, found in zip(names, exposed.differences, strict=False):
+            worst[producers[name]] = max(worst.get(producers[name], 0), found.excess)
+    return [NodeError(index, nodes[index].name, excess) for index, excess in worst.items()]
+
+
+def first_faulty(prober: Prober, cutter: Cutter, errors: list[NodeError]) -> Culprit | None:
+    """None if not even all nodes together, cut out again, have the fault."""
+    graph = cutter.graph
+    if suspect := next((each for each in errors if each.excess > 1), None):
+        title = f"Confirming {suspect.name}"
+        if cut := prober.shows(cutter, graph.ancestors(suspect.position), title):
+            return Culprit(suspect.position, cut)
+    cuts: dict[int, Cut] = {}
+
+    def shows(length: int) -> bool:
+        title = f"With the first {length} of {len(graph.nodes)} nodes"
+        if cut := prober.shows(cutter, range(length), title, shared=True):
+            cuts[length] = cut
+        return cut is not None
+
+    length = shortest(len(graph.nodes), shows)
+    return Culprit(length - 1, cuts[length]) if length in cuts or shows(length) else None

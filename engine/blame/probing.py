@@ -1,0 +1,149 @@
+"""Asks one question over and over: does this model, built this way, still have the fault?"""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from passbench.engine.blame.cutting import Cut, Cutter
+from passbench.engine.checks.checking import Check, cases_for
+from passbench.engine.checks.comparing import Difference, differences
+from passbench.engine.checks.faults import RUN, Fault
+from passbench.engine.errors import InputError, ModelError
+from passbench.engine.jobs.control import Control
+from passbench.engine.model.model import Model
+from passbench.engine.model.opening import open_model
+from passbench.engine.pipeline.onnx_loop import SELECTION
+from passbench.engine.pipeline.planning import plan
+from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.runs.arrays import Array
+from passbench.engine.runs.inputs import generate_inputs
+from passbench.engine.runs.running import run_arrays
+from passbench.engine.runs.specialising import specialised
+from passbench.engine.trace.building import attempt
+from passbench.engine.trace.results import Trace
+
+# Where the user has set no limit, a probe that takes this many times as long as the build hangs.
+_PATIENCE, _GRACE_SECONDS = 5, 60.0
+
+
+@dataclass(frozen=True)
+class Probing:
+    """An event: what the compile with this number, counted from 1, is about."""
+
+    title: str
+    number: int
+
+
+@dataclass(frozen=True)
+class Observation:
+    """`trace` is None if there was nothing to compile, and `fault` then says why."""
+
+    fault: Fault | None
+    trace: Trace | None = None
+    differences: Sequence[Difference] = ()
+
+
+class Prober:
+    def __init__(self, check: Check, control: Control) -> None:
+        assert check.fault
+        self.check, self.fault, self.control, self.compiles = check, check.fault, control, 0
+        took = sum(result.seconds for result in check.trace.results)
+        self.limit = control.timeout or _PATIENCE * took + _GRACE_SECONDS
+
+    def count(self, title: str) -> None:
+        self.control.raise_if_cancelled()
+        self.compiles += 1
+        self.control.emit(Probing(title, self.compiles))
+
+    @contextmanager
+    def cutter(self) -> Iterator[Cutter]:
+        """One that knows the values in the failing case."""
+        check, trace = self.check, self.check.trace
+        with tempfile.TemporaryDirectory() as folder:
+            arguments = (trace.model, check.entry.name, dict(trace.recipe.dims), Path(folder))
+            with closing(Cutter(*arguments, self.control.within(self.limit))) as cutter:
+                # A build that fails needs no inputs, but they show the types at a cut.
+                with suppress(InputError):
+                    generated = cases_for(trace, check.entry, None)
+                    cutter.learn((check.cases[-1] if check.cases else next(generated)).arrays)
+                yield cutter
+
+    def of_recipe(self, recipe: Recipe, title: str) -> Observation:
+        case = self.check.cases[-1] if self.check.cases else None
+        expected = case.expected.outputs if case and case.expected else None
+        self.count(title)
+        return self._observe(
+            self.check.trace.model, recipe, case.arrays if case else None, expected
+        )
+
+    def of_cut(self, cut: Cut, title: str) -> Observation:
+        self.count(title)
+        try:
+            model = open_model(cut.path, self.control.within(self.limit))
+            recipe = self._recipe_for(model, cut.arrays)
+        except (InputError, ModelError) as error:
+            return Observation(Fault("error", "", str(error)))
+        return self._observe(model, recipe, cut.arrays, cut.expected)
+
+    def shows(
+        self, cutter: Cutter, kept: Sequence[int], title: str, shared: bool = False
+    ) -> Cut | None:
+        """The cut of these nodes, if it has the fault."""
+        try:
+            cut = cutter.cut(kept, cutter.graph.results(list(kept), shared))
+        except ModelError:
+            return None
+        return cut if self.fault.is_like(self.of_cut(cut, title).fault) else None
+
+    def of_module(
+        self, trace: Trace, arrays: Sequence[Array] | None, expected: Sequence[Array] | None
+    ) -> Observation:
+        entry = trace.model.entry(self.check.entry.name if len(trace.model.entries) > 1 else None)
+        device = (
+            self.check.device if trace.recipe.target == self.check.trace.recipe.target else None
+        )
+        try:
+            arrays = generate_inputs(entry, {}, lambda _: None) if arrays is None else arrays
+            outputs = run_arrays(trace, entry, arrays, self.control.within(self.limit), device)
+        except InputError as error:
+            return Observation(Fault("error", "", str(error)), trace)
+        except ModelError as error:
+            return Observation(Fault.of_run(error), trace)
+        found = differences(
+            list(outputs), list(outputs.values()), expected or (), self.check.tolerance
+        )
+        return Observation(Fault.of_outputs(found), trace, found)
+
+    def _observe(
+        self,
+        model: Model,
+        recipe: Recipe,
+        arrays: Sequence[Array] | None,
+        expected: Sequence[Array] | None,
+    ) -> Observation:
+        try:
+            trace = attempt(model, recipe, self.control.within(self.limit))
+        except (InputError, ModelError) as error:
+            return Observation(Fault("error", "", str(error)))
+        if trace.failure or self.fault.stage != RUN:
+            return Observation(Fault.of_build(trace), trace)
+        return self.of_module(trace, arrays, expected)
+
+    def _recipe_for(self, model: Model, arrays: Sequence[Array] | None) -> Recipe:
+        """The failing recipe, as it acts on a part of the model."""
+        trace = self.check.trace
+        recipe = replace(trace.recipe, weights="auto")
+        if model.deciders and arrays is not None:
+            given = {f"arr_{n}": array for n, array in enumerate(arrays)}
+            recipe = specialised(model, replace(recipe, values=()), given)
+        for result in trace.results:
+            if result.step.endswith(SELECTION.name) and result.rewrites:
+                # The part may be too small to get the microkernels that the whole has.
+                edited = plan(model, recipe, self.control.within(None))
+                options = dict(edited.pipeline.step(result.step).options) | {"min-weights": "0"}
+                recipe = replace(
+                    recipe, edits=edited.set_options(result.step, tuple(options.items()))
+                )
+        return recipe

@@ -1,0 +1,164 @@
+"""Finds commands of IREE's own tools that show a reduced model's fault, and tries them."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from passbench.engine.blame.reducing import Reduction
+from passbench.engine.checks.faults import RUN
+from passbench.engine.jobs.control import Control, Listener
+from passbench.engine.jobs.worker import WorkerDied, call
+from passbench.engine.model.opening import open_model
+from passbench.engine.pipeline.options import format_pass
+from passbench.engine.pipeline.steps import Step
+from passbench.engine.pipeline.tools import run_stock_tool
+from passbench.engine.runs.devices import device_uri
+from passbench.engine.runs.spelling import spelled_array
+from passbench.engine.steps.diagnostics import Diagnostic
+from passbench.engine.trace.building import attempt
+from passbench.engine.trace.execution import execute
+from passbench.engine.trace.results import State, Trace
+
+Command = list[str]
+
+_IR, _MODULE = "input.mlir", "module.vmfb"
+# IREE's tools can resume after these, by these names.
+_RESUMABLE = "input abi preprocessing global-optimization dispatch-creation flow stream".split()
+_HANG_SECONDS = 60.0
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    """`confirmed` says that the commands were run in the folder, and went wrong as they should."""
+
+    commands: list[Command]
+    confirmed: bool
+    diagnostics: tuple[Diagnostic, ...]
+
+
+def reproduce(reduction: Reduction, model: Path, control: Control) -> Reproduction:
+    """Writes what the commands need beside `model`. They start from as early as shows the fault."""
+    limit = control.timeout or _HANG_SECONDS
+    trace = attempt(open_model(model, control), reduction.recipe, control.within(limit))
+    diagnostics = trace.failure.diagnostics if trace.failure else ()
+    running = [_run_command(reduction, trace, model.parent)] if reduction.fault.stage == RUN else []
+    commands, confirmed = list[Command](), False
+    for compiling in _compile_commands(trace, model, control):
+        commands = [*compiling, *running]
+        if confirmed := _goes_wrong(commands, reduction, model.parent, control.within(limit)):
+            break
+    for name in {_MODULE, _IR} - {word for command in commands[:1] for word in command[:2]}:
+        (model.parent / name).unlink(missing_ok=True)
+    return Reproduction(commands, confirmed, diagnostics)
+
+
+def _compile_commands(trace: Trace, model: Path, control: Control) -> Iterator[list[Command]]:
+    folder, flags = model.parent, [_local(flag, model.parent) for flag in trace.pipeline.flags]
+
+    def compiling(source: str, *more: str) -> Command:
+        return ["iree-compile", source, *flags, *more, "-o", _MODULE]
+
+    def saved(step: str) -> bool:
+        (folder / _IR).unlink(missing_ok=True)
+        execute(trace.model, trace.pipeline, control.within(None), step, folder / _IR)
+        return (folder / _IR).exists()
+
+    if model.suffix == ".onnx":
+        yield [["iree-import-onnx", model.name, "-o", _IR], compiling(_IR)]
+    else:
+        yield [compiling(model.name)]
+    done = {r.step for r in trace.results if r.state is not State.FAILED and "builtin" in r.ops}
+    phases = [
+        phase for phase in trace.pipeline.phases if phase.steps and phase.steps[-1].id in done
+    ]
+    # After Passbench's own steps, and then after all that the user can have edited.
+    own = [phase for phase in phases if phase.id in ("import", "route")]
+    if own and saved(own[-1].steps[-1].id):
+        yield [compiling(_IR)]
+    ends = [(p.steps[-1].id, p.id) for p in phases if p.id in _RESUMABLE]
+    ends += [
+        ("hal/replace-kernels", "executable-sources"),
+        ("hal/set-tile-sizes", "executable-configurations"),
+    ]
+    for step, phase in [end for end in ends if end[0] in done][-1:]:
+        if saved(step):
+            yield [compiling(_IR, f"--compile-from={phase}")]
+    outer = [step for phase in trace.pipeline.phases for step in phase.steps]
+    for before, step in pairwise(outer):
+        failed = trace.failure and trace.failure.step == step.id
+        if failed and step.runner == "iree" and before.id in done and saved(before.id):
+            yield [["iree-opt", _IR, f"--pass-pipeline={_pipeline_of(step)}"]]
+
+
+def _pipeline_of(step: Step) -> str:
+    one = format_pass(step.name, step.options)
+    return f"builtin.module({','.join(f'{op}({one})' for op in step.anchors or ()) or one})"
+
+
+def _local(flag: str, folder: Path) -> str:
+    """A script that the flag names goes into the folder."""
+    name, _, value = flag.partition("=")
+    if not (Path(value).is_absolute() and Path(value).is_file()):
+        return flag
+    return f"{name}={Path(shutil.copy(value, folder / f'{name[2:]}.mlir')).name}"
+
+
+def _run_command(reduction: Reduction, trace: Trace, folder: Path) -> Command:
+    device = device_uri(None, trace.recipe.target)
+    words = [f"--module={_MODULE}", f"--device={device}", f"--function={trace.model.entry().name}"]
+    for flag, arrays in (("input", reduction.arrays), ("expected_output", reduction.expected)):
+        for number, array in enumerate(arrays or ()):
+            np.save(folder / f"{flag}{number}.npy", array)
+            # IREE's reader of .npy files knows few types, and gives integers a sign.
+            spelled = f"@{flag}{number}.npy"
+            if array.dtype.kind != "f":
+                spelled = spelled_array(array, folder / f"{flag}{number}.bin").replace(
+                    f"{folder}/", ""
+                )
+            words.append(f"--{flag}={spelled}")
+    for kind in ("f16", "f32", "f64"):
+        arrays = [x for x in reduction.expected or () if x.dtype.name == f"float{kind[1:]}"]
+        if bounds := [
+            reduction.tolerance.bounds(x.dtype, np.abs(np.nan_to_num(x))) for x in arrays
+        ]:
+            words.append(f"--expected_{kind}_threshold={max(atol for _, atol in bounds):.3g}")
+    return ["iree-run-module", *words]
+
+
+def _goes_wrong(
+    commands: list[Command], reduction: Reduction, folder: Path, control: Control
+) -> bool:
+    """In the last command, and in the same way."""
+    fault = reduction.fault
+    for command in commands:
+        try:
+            status, said = call(
+                "blame.reproducing:run_in", command, folder, control=control, yields=True
+            )
+        except WorkerDied:
+            return fault.kind == "hang" and command is commands[-1]
+        if status and command is not commands[-1]:
+            return False
+    if fault.kind == "mismatch":
+        return "[FAILED]" in said
+    if fault.kind == "crash":
+        return bool(status < 0 or status > 128)
+    words = re.findall(r"[A-Za-z]{4,}", fault.signature)
+    return (
+        bool(status)
+        and fault.kind == "error"
+        and ("cannot lower" in fault.message or all(w in said for w in words[-3:]))
+    )
+
+
+def run_in(emit: Listener, command: Command, folder: Path) -> tuple[int, str]:
+    """A worker's task: the exit status, and all that was printed."""
+    os.chdir(folder)
+    done = run_stock_tool(*command)
+    return done.returncode, done.stdout + done.stderr

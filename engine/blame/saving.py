@@ -1,0 +1,24 @@
+"""Writes a reduced model where the user wants it."""
+
+from pathlib import Path
+
+from passbench.engine.blame.reducing import Reduction
+from passbench.engine.checks.faults import RUN
+from passbench.engine.files import write_file
+from passbench.engine.jobs.control import Control
+from passbench.engine.jobs.worker import call
+from passbench.engine.model.formats import FORMATS
+from passbench.engine.runs.arrays import save_arrays
+
+
+def save_reduction(reduction: Reduction, path: Path, control: Control) -> Path | None:
+    """Returns the file beside it that has its inputs, if the fault needs a run."""
+    data = reduction.data
+    if reduction.suffix == ".onnx" and path.suffix.lower() in FORMATS["onnx-text"].extensions:
+        data = call("steps.onnx_cutting:as_text", data, control=control)
+    write_file(path, data)
+    if reduction.fault.stage != RUN or not reduction.arrays:
+        return None
+    inputs = path.with_name(f"{path.stem}.inputs.npz")
+    save_arrays({f"arr_{n}": array for n, array in enumerate(reduction.arrays)}, inputs)
+    return inputs

@@ -1,0 +1,147 @@
+"""Finds the step after which the IR computes something else.
+
+MLIR cannot be run as it is. So the IR after a step is finished in another way than the failing
+build's, one that gives the right numbers from the start, and that is run.
+"""
+
+import re
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from passbench.engine.blame.probing import Prober
+from passbench.engine.checks.comparing import differences
+from passbench.engine.checks.references import expected_of_onnx
+from passbench.engine.errors import InputError, ModelError
+from passbench.engine.jobs.control import Listener
+from passbench.engine.jobs.worker import call
+from passbench.engine.model.model import Source
+from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.pipeline.targets import DEMOTE_F64, VMVX_FLAGS, demotes_f64, flags_of
+from passbench.engine.pipeline.tools import run_iree_tool
+from passbench.engine.runs.arrays import Array
+from passbench.engine.trace.execution import execute
+from passbench.engine.trace.results import State, StepResult, Trace
+
+_FINISHERS = tuple(flags_of(Recipe(stock=True, flags=flags)) for flags in (VMVX_FLAGS, ()))
+# From here on, the IR is tied to its device and its layouts.
+_TIED = ("stream", "hal", "vm")
+_MOST_PROBES = 12
+_DEVICE = re.compile(
+    r"^ *util\.global private @__device_\d+ = .*\n"
+    r"|(?:, )?stream\.affinity\.default = #hal\.device\.affinity<@__device_\d+>(?:, (?=\w))?",
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class StepRange:
+    """The ids of the first and the last step that may be to blame. They are equal if it is found."""
+
+    first: str
+    last: str
+    reason: str = ""
+
+
+def blamed_steps(
+    prober: Prober, trace: Trace, arrays: Sequence[Array], expected: Sequence[Array]
+) -> StepRange:
+    """`trace` is a build that compiles, and goes wrong on `arrays`."""
+    outer = {step.id for phase in trace.pipeline.phases for step in phase.steps}
+    changed = [r for r in trace.results if r.state is State.CHANGED and r.step in outer]
+    start = next(n for n, result in enumerate(changed) if "builtin" in result.ops)
+    with tempfile.TemporaryDirectory() as folder:
+        judge = _Judge(prober, trace, arrays, expected, Path(folder))
+        right = 0
+        # The graph can be run as it is, up to where microkernels come in.
+        for index in (n for n in range(1, start) if "passbench" not in changed[n].ops):
+            verdict = judge.graph_is_right(changed[index])
+            if verdict is False:
+                return StepRange(changed[right + 1].step, changed[index].step)
+            right = index if verdict else right
+        verdicts = []
+        for flags in _FINISHERS:
+            verdicts.append(judge.is_right(changed[start], flags))
+            if verdicts[-1]:
+                return _bisected(judge, changed, start, flags)
+    first, loose = changed[right + 1].step, [r for r in changed if not r.step.startswith(_TIED[1:])]
+    if verdicts == [False, False]:
+        reason = "Two code generators give wrong numbers, and every way to run this IR shares these steps."
+        return StepRange(first, loose[-1].step, reason)
+    return StepRange(
+        first, changed[-1].step, "No other way to finish the IR gives the right numbers."
+    )
+
+
+def _bisected(
+    judge: "_Judge", changed: list[StepResult], right: int, flags: tuple[str, ...]
+) -> StepRange:
+    wrong = len(changed) - 1
+    untried = [n for n in range(right + 1, wrong) if not changed[n].step.startswith(_TIED)]
+    for _ in range(_MOST_PROBES):
+        if not (untried := [n for n in untried if right < n < wrong]):
+            break
+        middle = untried.pop(len(untried) // 2)
+        if (verdict := judge.is_right(changed[middle], flags)) is not None:
+            right, wrong = (middle, wrong) if verdict else (right, middle)
+    reason = "The IR in between cannot be finished in another way." * (wrong - right > 1)
+    return StepRange(changed[right + 1].step, changed[wrong].step, reason)
+
+
+@dataclass(frozen=True)
+class _Judge:
+    """A verdict of None means that the IR could not be run."""
+
+    prober: Prober
+    trace: Trace
+    arrays: Sequence[Array]
+    expected: Sequence[Array]
+    folder: Path
+
+    def graph_is_right(self, result: StepResult) -> bool | None:
+        names = (tensor.name for tensor in self.trace.model.entry().inputs)
+        try:
+            source = Source(str(self._saved(result)), "onnx-text", "", False)
+            given = dict(zip(names, self.arrays, strict=True))
+            outputs = expected_of_onnx(source, given, self.prober.control).outputs
+        except (InputError, ModelError):
+            return None
+        found = differences(
+            [""] * len(outputs), outputs, self.expected, self.prober.check.tolerance
+        )
+        return all(each.matches for each in found)
+
+    def is_right(self, result: StepResult, flags: tuple[str, ...]) -> bool | None:
+        module, control = self.folder / "module.vmfb", self.prober.control.within(self.prober.limit)
+        flags = (*flags, f"{DEMOTE_F64}={str(demotes_f64(self.trace.pipeline.flags)).lower()}")
+        try:
+            call(
+                "blame.steps:finish",
+                self._saved(result),
+                flags,
+                module,
+                control=control,
+                yields=True,
+            )
+        except ModelError:
+            return None
+        finished = replace(
+            self.trace, recipe=replace(self.trace.recipe, target="cpu"), module=module
+        )
+        fault = self.prober.of_module(finished, self.arrays, self.expected).fault
+        return True if fault is None else False if fault.kind == self.prober.fault.kind else None
+
+    def _saved(self, result: StepResult) -> Path:
+        self.prober.count(f"Running the IR after {result.step}")
+        file, trace = self.folder / "state.mlir", self.trace
+        file.unlink(missing_ok=True)
+        execute(trace.model, trace.pipeline, self.prober.control.within(None), result.step, file)
+        return file
+
+
+def finish(emit: Listener, source: Path, flags: tuple[str, ...], module: Path) -> None:
+    """A worker's task. IREE's passes leave alone what is lowered already."""
+    source.write_text(_DEVICE.sub("", source.read_text("utf-8")), "utf-8")
+    if run_iree_tool("iree-compile", str(source), *flags, f"-o={module}").returncode:
+        raise ModelError("This IR cannot be finished.")

@@ -1,0 +1,1 @@
+"""Compares a compiled model with its source, and explains failures."""

@@ -1,0 +1,74 @@
+"""A failure in plain words, and what may get past it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from passbench.engine.pipeline.edits import EditedPipeline
+from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.pipeline.routes import has_routes
+from passbench.engine.pipeline.targets import STACK_LIMIT, stack_of
+from passbench.engine.trace.results import Trace
+
+_STACK = r"exceeded stack allocation limit of \d+ bytes for function\. Got (\d+) bytes"
+_PLAIN = {
+    r"failed to legalize operation '([^']+)'": "The compiler has no lowering for {} in this form.",
+    r"failed to legalize unresolved materialization": "Two lowerings disagree about a value's type.",
+    _STACK: "A kernel needs {} bytes of stack, which is more than the limit.",
+    r"large vector sizes": "The compiler chose vectors that are too large for the CPU.",
+    r"write affecting operations on global resources": (
+        "The compiler cannot split a kernel among workgroups."
+    ),
+    r"failed to link": "A kernel calls a function that IREE's own library lacks.",
+    r"missing GPU target": "The compiler does not know this GPU.",
+    r"shared memory; exceeded the limit": "A kernel needs more shared memory than the GPU has.",
+    r"illegal operations still remain|illegal dialect|illegal op still exists": (
+        "An op is left that an earlier pass should have lowered."
+    ),
+    r"'([^']+)' op .*(?:requires|must be|expected|doesn't match|incompatible)": (
+        "A pass made an invalid {}."
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A recipe to try. None asks the user for the sizes of dimensions."""
+
+    title: str
+    recipe: Recipe | None
+
+
+def in_plain_words(message: str) -> str:
+    """The message itself, if it is not a known one."""
+    for pattern, words in _PLAIN.items():
+        if found := re.search(pattern, message):
+            return words.format(*found.groups())
+    return message
+
+
+def offers_for(trace: Trace, recipe: Recipe, plan: EditedPipeline | None) -> Iterator[Offer]:
+    """For a build of `recipe` that has failed, the likeliest first."""
+    failure = trace.failure
+    if not failure:
+        return
+    said = " ".join(each.message for each in failure.diagnostics)
+    if needed := max(map(int, re.findall(_STACK, said)), default=0):
+        limit = max(1 << (needed - 1).bit_length(), 2 * stack_of(trace.pipeline.flags))
+        flags = (
+            *(f for f in recipe.flags if not f.startswith(STACK_LIMIT)),
+            f"{STACK_LIMIT}={limit}",
+        )
+        yield Offer(f"Raise the Stack Limit to {limit >> 10} kB", replace(recipe, flags=flags))
+    ran = [result.step for result in trace.results]
+    if plan and (edited := [step for step in ran if plan.edit_of(step)]):
+        name = plan.pipeline.step(edited[-1]).name
+        yield Offer(f"Undo the Edit of {name}", replace(recipe, edits=plan.reset(edited[-1:])))
+    if recipe.kernels and failure.step.startswith(("hal/", "import/call-microkernels")):
+        yield Offer("Undo the Last Kernel Edit", replace(recipe, kernels=recipe.kernels[:-1]))
+    lowering = trace.pipeline.phase_of(failure.step).id in ("route", "input")
+    if lowering and has_routes(trace.model) and recipe.route != "hybrid":
+        yield Offer("Take the Hybrid Route", replace(recipe, route="hybrid"))
+    unpinned = set(trace.model.dimensions) - dict(recipe.dims).keys()
+    if unpinned or failure.step.endswith("onnx-pin-values"):
+        yield Offer("Pin Dimensions…", None)

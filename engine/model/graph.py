@@ -1,0 +1,57 @@
+"""A model's source as a graph: ONNX's nodes, or the ops of an MLIR function."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Node:
+    """`inputs` and `outputs` name values. A body's use of an outer value counts as an input."""
+
+    name: str
+    op: str
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    type: str = ""
+
+
+@dataclass(frozen=True)
+class SourceGraph:
+    """The nodes come in an order in which they can run. Weights are values without a node."""
+
+    nodes: tuple[Node, ...]
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+
+    def producers(self) -> dict[str, int]:
+        return {value: n for n, node in enumerate(self.nodes) for value in node.outputs}
+
+    def ancestors(self, index: int) -> list[int]:
+        """The node and all that it depends on, in order."""
+        producers, found = self.producers(), {index}
+        for n in range(index, -1, -1):
+            if n in found:
+                found |= {producers[x] for x in self.nodes[n].inputs if x in producers}
+        return sorted(found)
+
+    def varying(self) -> set[str]:
+        """The values that depend on an input."""
+        found = set(self.inputs)
+        for node in self.nodes:
+            if found.intersection(node.inputs):
+                found.update(node.outputs)
+        return found
+
+    def results(self, kept: list[int], shared: bool) -> list[str]:
+        """What a model of only these nodes gives: the values that none of them uses.
+
+        With `shared`, also those that the rest of the graph uses too.
+        """
+        chosen = set(kept)
+        inside = {x for n in kept for x in self.nodes[n].inputs}
+        outside = {x for n, node in enumerate(self.nodes) if n not in chosen for x in node.inputs}
+        needed = set(self.outputs) | (outside if shared else outside - inside)
+        results = []
+        for outputs in (self.nodes[n].outputs for n in kept):
+            used = inside.intersection(outputs)
+            results += [x for x in outputs if x in needed] or ([] if used else outputs[:1])
+        return results

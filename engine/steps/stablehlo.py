@@ -1,0 +1,66 @@
+"""StableHLO in jaxlib's build of MLIR, which has its interpreter. For workers."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from passbench.engine.errors import ModelError
+from passbench.engine.jobs.control import Listener
+from passbench.engine.model.model import Source
+from passbench.engine.steps.compiler import Compiler
+from passbench.engine.steps.diagnostics import StepFailed
+from passbench.engine.steps.guests import JAXLIB, guest
+from passbench.engine.steps.mlir_program import as_mlir, top_level_ops
+from passbench.engine.steps.mlir_types import tensor_of, with_shape
+from passbench.engine.steps.runners import read_source
+
+_FROM_VHLO = "builtin.module(vhlo-to-version{{target={}}},vhlo-legalize-to-stablehlo)"
+
+
+def without_versions(module: Any, compiler: Compiler) -> Any:
+    """A portable artifact as plain StableHLO. Any other module stays as it is."""
+    if not any(op.name.startswith("vhlo.") for op in top_level_ops(module)):
+        return module
+    from jaxlib.mlir.dialects import stablehlo
+
+    host = guest(JAXLIB, compiler)
+    host.run(_FROM_VHLO.format(stablehlo.get_current_version()), copy := host.receive(module))
+    return host.give_back(copy)
+
+
+def interpret(
+    emit: Listener, source: Source, entry: str, arrays: list[NDArray[Any]]
+) -> list[NDArray[Any]]:
+    from jaxlib.mlir.dialects import stablehlo
+
+    compiler = Compiler()
+    host = guest(JAXLIB, compiler)
+    try:
+        read = without_versions(as_mlir(read_source(source, compiler)).module, compiler)
+        module = host.ir.Module.parse(host.receive(read).get_asm(), host.context)
+        host.run("builtin.module(func.func(chlo-legalize-to-stablehlo))", module.operation)
+        functions = {op.attributes["sym_name"].value: op for op in module.body if len(op.regions)}
+        with host.context, host.ir.Location.unknown():
+            if entry != "main" and "main" in functions:
+                raise ModelError("It runs only the function main.")
+            functions[entry].attributes["sym_name"] = host.ir.StringAttr.get("main")
+            types = functions[entry].regions[0].blocks[0].arguments.types
+            arguments = [_attribute(host.ir, *each) for each in zip(arrays, types, strict=True)]
+            return [_array(each) for each in stablehlo.eval_module(module, arguments)]
+    except (StepFailed, ValueError, TypeError) as error:
+        said = [each.message for each in compiler.take_diagnostics()]
+        raise ModelError(said[0] if said else str(error)) from error
+
+
+def _attribute(ir: Any, array: NDArray[Any], declared: Any) -> Any:
+    type = ir.Type.parse(with_shape(str(declared), list(array.shape)))
+    if array.dtype == bool:
+        return ir.Attribute.parse(f"dense<{str(array.tolist()).lower()}> : {type}")
+    return ir.Attribute.parse(f'dense<"0x{array.tobytes().hex()}"> : {type}')
+
+
+def _array(attribute: Any) -> NDArray[Any]:
+    tensor = tensor_of("", str(attribute.type))
+    array: NDArray[Any] = np.broadcast_to(np.array(attribute), attribute.type.shape)
+    return array.astype(tensor.dtype)

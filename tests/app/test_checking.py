@@ -1,0 +1,126 @@
+"""The badge, blame, the Model tab and the Compare tab, in the real window."""
+
+import json
+import zipfile
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QPoint
+
+from passbench.engine import Edit, Recipe, save_recipe
+from passbench.engine.model.graph import Node, SourceGraph
+from passbench.ui.badge import DIFFERS, MATCHES, NOT_CHECKED
+from passbench.ui.graph_view import GraphView
+from tests.driver import LEFT
+from tests.reference import CNN, FILES, MLP, TWO_FUNCTIONS, tool
+
+REGIONS = "dispatch-creation/iree-dispatch-creation-form-dispatch-regions"
+SKIPPED = "dispatch-creation/iree-dispatch-creation-collapse-dimensions"
+
+
+def test_the_badge_follows_each_build_and_blame_leads_to_a_bug_report(user, tmp_path):
+    window, commands, panel = user.window, user.commands, user.window.check
+    commands.check_builds.setChecked(True)
+    user.drop(FILES / "dynamic_instance_norm.onnxtxt")
+    assert window.badge.text() == MATCHES and panel.outputs.topLevelItemCount() == 2
+    panel.rtol.setText("0")
+    user.qtbot.keyClicks(panel.atol, "0\r")
+    user.wait()
+    assert window.badge.text() == DIFFERS and panel.worst.topLevelItemCount()
+    for field in (panel.rtol, panel.atol):
+        field.clear()
+
+    user.desktop.document.change("Flags", Recipe(stock=True))
+    assert window.badge.text() == NOT_CHECKED
+    user.wait()
+    assert window.badge.text() == DIFFERS
+    commands.blame.trigger()
+    user.wait()
+    assert "'y' (InstanceNormalization)" in panel.findings.text() and panel.along.isVisible()
+    assert window.model.selected == ("y",)
+    assert user.passes.current == user.desktop.checks.blame.steps.first
+    commands.reduce.trigger()
+    user.wait()
+    assert "64 numbers of your weights" in panel.findings.text()
+    user.choose_file(commands.save_report, tmp_path / "bug.zip")
+    with zipfile.ZipFile(tmp_path / "bug.zip") as archive:
+        assert {"model.onnx", "input0.npy", "reproduce.sh"} <= set(archive.namelist())
+        assert "numbers of your weights" in archive.read("README.md").decode()
+
+
+@pytest.mark.parametrize(
+    ("path", "search", "word"),
+    [(MLP, "softmax", "softmax"), (TWO_FUNCTIONS, "matmul", "linalg.matmul")],
+)
+def test_a_node_leads_to_its_lines_and_kernels_and_back(path, search, word, user):
+    window, panel, code = user.window, user.window.model, user.window.ir.view.after
+    user.drop(path)
+    window.result_tabs.setCurrentWidget(panel)
+    user.wait()
+    panel.search.setText(search)
+    panel.table.setCurrentIndex(panel.table.model().index(0, 0))
+    (name,) = panel.selected
+    for step in ("import/read-model", REGIONS):
+        user.passes.select(step)
+        user.wait()
+        marked = sorted(code.marks.lines)
+        assert any(word.rpartition(".")[2] in code.rows.text.line(n).lower() for n in marked)
+        assert len(marked) < len(code.rows.text) / 2
+    user.wait()
+    assert float(panel.kernels.topLevelItem(0).text(1)) > 0
+
+    panel.select([])
+    row = code.rows.row_of_line(marked[0]) - code.verticalScrollBar().value()
+    user.qtbot.mouseClick(
+        code.viewport(), LEFT, pos=QPoint(200, int((row + 0.5) * code.grid.height))
+    )
+    user.wait()
+    assert name in panel.selected
+    panel.kernels.choose_row(0)
+    panel.kernels.itemActivated.emit(panel.kernels.currentItem(), 0)
+    user.wait()
+    assert window.kernels.isVisible() and name in window.kernels.sources.text()
+
+
+def test_a_node_of_a_large_graph_can_be_reached_and_clicked(qtbot):
+    nodes = [Node(f"<b>{n}", "Add", (f"v{n - 1}", f"v{n - 7}"), (f"v{n}",)) for n in range(5000)]
+    qtbot.addWidget(view := GraphView())
+    view.resize(600, 300)
+    view.show_graph(SourceGraph(tuple(nodes), ("v-1",), ("v4999",)))
+    view.select({4321})
+    with qtbot.waitSignal(view.node_clicked) as clicked:
+        qtbot.mouseClick(view, LEFT, pos=QPoint(*map(int, view.centre_of(4321))))
+    assert clicked.args == [4321]
+    near = view.grab().toImage()
+    qtbot.keyClick(view, "0")
+    assert (
+        np.all([0 < view.centre_of(n)[0] < 600 for n in (0, 4999)])
+        and view.grab().toImage() != near
+    )
+
+
+def test_a_failure_offers_its_remedy(user):
+    user.drop(TWO_FUNCTIONS)
+    edit = Edit("flow/iree-flow-outline-dispatch-regions", enabled=False)
+    user.desktop.document.change("Disable", Recipe(edits=(edit,)))
+    user.wait()
+    problems = user.window.problems
+    assert " at line " in problems.list.currentItem().text(0) and problems.detail.toPlainText()
+    problems.offers.buttons["Undo the Edit of iree-flow-outline-dispatch-regions"].click()
+    user.wait()
+    assert user.recipe == Recipe() and user.trace.module and not problems.offers.buttons
+
+
+def test_two_pipelines_side_by_side(user, tmp_path):
+    other = tmp_path / "other.toml"
+    save_recipe(
+        Recipe(edits=(Edit("abi/symbol-dce", enabled=False), Edit(SKIPPED, enabled=False))), other
+    )
+    user.drop(CNN)
+    user.choose_file(user.commands.side_file, other)
+    panel = user.window.sides
+    assert panel.shown.parting == SKIPPED and panel.shown.latency and all(panel.shown.kernels)
+    assert user.window.sides_ir.isVisible() and user.window.sides_ir.view.change_count()
+    report = json.loads(tool("passbench", "compare", CNN, "--against", other, "--json").stdout)
+    assert (report["parting"], tuple(report["bytes"])) == (SKIPPED, panel.shown.bytes)
+    assert report["phases"]["ABI"] and not report["phases"]["Dispatch creation"]

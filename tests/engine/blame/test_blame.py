@@ -1,0 +1,125 @@
+"""Real faults, found and shrunk."""
+
+import json
+import math
+import os
+import subprocess
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import onnx
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from passbench.engine import Control, Edit, Recipe, build, check, open_model, plan
+from passbench.engine.blame.blaming import blame
+from passbench.engine.blame.bundle import save_bundle
+from passbench.engine.blame.reducing import Reduction, reduce
+from passbench.engine.blame.searching import culprits
+from tests.models.haystacks import buried
+from tests.reference import CNN, FILES, TWO_FUNCTIONS, program, tool
+
+STOCK = Recipe(stock=True)
+TO_BF16 = "--iree-global-opt-demote-contraction-inputs-type=bf16"
+DEMOTION = "global-optimization/iree-global-opt-demote-contraction-inputs"
+
+
+def run_bundle(path, folder):
+    """Its script, where only IREE's tools are asked for."""
+    with zipfile.ZipFile(path) as archive:
+        archive.extractall(folder)
+    assert "passbench" not in (folder / "reproduce.sh").read_text()
+    env = os.environ | {"PATH": f"{Path(program('iree-compile')).parent}:{os.environ['PATH']}"}
+    return subprocess.run(
+        ["sh", "reproduce.sh"], cwd=folder, env=env, capture_output=True, text=True
+    )
+
+
+@settings(max_examples=100, derandomize=True, database=None)
+@given(st.sets(st.integers(0, 63), min_size=1, max_size=4))
+def test_the_smallest_guilty_set_takes_a_bisection_for_each(guilty):
+    asked = []
+    found = culprits(range(64), lambda kept: asked.append(kept) or guilty <= set(kept))
+    assert found == sorted(guilty) and len(asked) <= len(guilty) * (math.log2(64) + 1)
+
+
+def test_wrong_numbers_are_traced_to_their_node_and_shrunk(tmp_path):
+    model = buried("dynamic_instance_norm", tmp_path)
+    report = json.loads(tool("passbench", "check", model, "--stock", "--json", status=1).stdout)
+    assert (report["matches"], report["blamed_node"]) == (False, "needle")
+    assert (
+        report["outputs"][0]["nans"][0]
+        and report["blamed_steps"]["first"] != report["blamed_steps"]["last"]
+    )
+    files = ("-o", tmp_path / "small.onnxtxt", "--bundle", tmp_path / "bug.zip")
+    done = tool("passbench", "reduce", model, "--stock", "--random-weights", *files)
+    assert "weights and inputs are random" in done.stdout
+    small = onnx.parser.parse_model((tmp_path / "small.onnxtxt").read_text())
+    assert len(small.graph.node) <= 3 and small.graph.node[-1].name == "needle"
+    assert "[FAILED]" in run_bundle(tmp_path / "bug.zip", tmp_path / "bug").stdout
+    assert "were run, and show it" in (tmp_path / "bug/README.md").read_text()
+
+
+def test_a_crash_is_traced_to_its_node_and_shrunk(tmp_path):
+    result = check(build(open_model(buried("unique", tmp_path)), STOCK))
+    blamed = blame(result)
+    assert (result.fault.kind, blamed.node, blamed.op) == ("crash", "needle", "Unique")
+    assert blamed.compiles <= 8
+    smallest = reduce(result)
+    assert smallest.nodes == ("needle",) and smallest.compiles <= 40 and not smallest.weights
+    assert save_bundle(smallest, tmp_path / "bug.zip", Control())
+    assert run_bundle(tmp_path / "bug.zip", tmp_path / "bug").returncode not in (0, 1, 127)
+
+
+def test_a_wrong_flag_is_found_among_ten_harmless_edits():
+    model = open_model(CNN)
+    idle = [step.id for step in plan(model, STOCK).pipeline.walk() if step.name == "cse"][-10:]
+    recipe = Recipe(
+        stock=True, flags=(TO_BF16,), edits=tuple(Edit(id, enabled=False) for id in idle)
+    )
+    blamed = blame(check(build(model, recipe)))
+    assert list(map(str, blamed.choices)) == [TO_BF16] and blamed.op in ("Conv", "Gemm")
+
+
+def test_the_step_that_changes_the_numbers_is_found(monkeypatch):
+    # With the flag as part of the pipeline, there is no choice of the user's to blame.
+    monkeypatch.setattr("passbench.engine.blame.blaming.blamed_choices", lambda prober: [])
+    trace = build(open_model(TWO_FUNCTIONS), Recipe(stock=True, flags=(TO_BF16,)))
+    blamed = blame(check(trace, entry="matmul"))
+    assert (blamed.steps.first, blamed.steps.last) == (DEMOTION, DEMOTION)
+    assert blamed.node == "linalg.matmul at line 6"
+
+
+def test_an_mlir_module_shrinks_to_the_op_that_hangs(tmp_path):
+    text = (FILES / "endless_run.mlir").read_text().replace("%x[]", "%b[]")
+    before = "  %a = math.absi %x : tensor<i32>\n  %b = arith.muli %a, %a : tensor<i32>\n  %limit ="
+    (tmp_path / "m.mlir").write_text(text.replace("  %limit =", before))
+    np.save(tmp_path / "x.npy", np.int32(1))
+    options = (
+        "--stock",
+        "--inputs",
+        tmp_path / "x.npy",
+        "--timeout",
+        "6",
+        "-o",
+        tmp_path / "s.mlir",
+    )
+    assert "keep the hang" in tool("passbench", "reduce", tmp_path / "m.mlir", *options).stdout
+    small = (tmp_path / "s.mlir").read_text()
+    assert "scf.while" in small and "math.absi" not in small
+
+
+def test_cancelling_keeps_the_smallest_so_far(tmp_path):
+    result = check(build(open_model(buried("unique", tmp_path)), STOCK))
+    control = Control(lambda event: isinstance(event, Reduction) and control.cancel())
+    smallest = reduce(result, control)
+    assert smallest.cancelled and 1 < len(smallest.nodes) < smallest.of
+    assert len(onnx.load_from_string(smallest.data).graph.node) == len(smallest.nodes)
+
+
+def test_a_model_with_no_fault_is_left_alone(tmp_path):
+    report = json.loads(tool("passbench", "check", CNN, "--json").stdout)
+    assert (report["matches"], report["blamed_node"]) == (True, None)
+    done = tool("passbench", "reduce", CNN, "-o", tmp_path / "small.onnx", status=1)
+    assert "no fault" in done.stderr and not (tmp_path / "small.onnx").exists()

@@ -1,0 +1,130 @@
+"""How each output differs from the reference, and what blame and reduction have found."""
+
+from PySide6.QtCore import QLocale, Qt, Signal
+from PySide6.QtGui import QDoubleValidator
+from PySide6.QtWidgets import QCheckBox, QLabel, QLineEdit, QSplitter, QWidget
+
+from passbench.engine.checks.checking import Check
+from passbench.engine.checks.comparing import Difference
+from passbench.ui.actions import Actions
+from passbench.ui.construction import button_for, column, having, row
+from passbench.ui.error_plots import ErrorHistogram, ErrorsAlong
+from passbench.ui.labels import plain_label, tooltip
+from passbench.ui.offers import OfferBar
+from passbench.ui.tables import Table
+from passbench.ui.theme import theme_of
+
+
+class CheckPanel(QWidget):
+    tolerance_changed = Signal()
+
+    def __init__(self, commands: Actions) -> None:
+        super().__init__()
+        self._shown: list[Difference] = []
+        self.summary, self.findings, self.offers = _text(), _text(), OfferBar()
+        self.rtol, self.atol = (self._tolerance_field(name) for name in ("rtol", "atol"))
+        self.random = having(
+            QCheckBox("Random weights"), toolTip="Leave yours out of the reduced model"
+        )
+        titles = ("Output", "Absolute", "Relative", "NaN", "Inf", "Wrong")
+        self.outputs = Table("Outputs", titles)
+        for section, text in (
+            (1, "The largest error"),
+            (3, "Ours / the reference's"),
+            (4, "Ours / the reference's"),
+        ):
+            self.outputs.headerItem().setToolTip(section, text)
+        self.worst = Table("Worst elements", ("Worst elements", "Compiled", "Reference", "Error"))
+        self.histogram, self.along = ErrorHistogram(), ErrorsAlong()
+        tables = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        plots = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        self.details = QSplitter(childrenCollapsible=False, handleWidth=6)
+        for splitter, parts in (
+            (tables, (self.outputs, self.worst)),
+            (plots, (self.histogram, self.along)),
+            (self.details, (tables, plots)),
+        ):
+            for part in parts:
+                splitter.addWidget(part)
+            splitter.setSizes([1 << 16, 1 << 16])
+        fields = (plain_label("rtol"), self.rtol, plain_label("atol"), self.atol)
+        finding = (*map(button_for, (commands.blame, commands.reduce)), self.random)
+        saving = map(button_for, (commands.save_reduced, commands.save_report))
+        layout = column(self, 4, (6, 4, 6, 4))
+        layout.addLayout(row(button_for(commands.check), *fields, None, *finding, *saving))
+        for widget in (self.summary, self.findings, self.offers):
+            layout.addWidget(widget)
+        layout.addWidget(self.details, 1000)
+        layout.addStretch(1)
+        self.outputs.currentItemChanged.connect(self._show_output)
+        self.show_check(None, "")
+
+    def tolerances(self) -> tuple[float | None, float | None]:
+        rtol, atol = (
+            float(f.text()) if f.hasAcceptableInput() else None for f in (self.rtol, self.atol)
+        )
+        return rtol, atol
+
+    def show_check(self, check: Check | None, summary: str) -> None:
+        self.summary.setText(summary)
+        self.show_findings([])
+        self.offers.show_offers([])
+        self.along.show_errors((), None)
+        self.outputs.clear()
+        cases = [
+            (case.title, each)
+            for case in (check.cases if check else ())
+            for each in case.differences
+        ]
+        self._shown = [each for _, each in cases]
+        for title, each in cases:
+            name = f"{'✓' if each.matches else '✗'} {each.name}{f' at {title}' * bool(title)}"
+            counts = (f"{a:,} / {b:,}" for a, b in (each.nans, each.infinities))
+            wrong = "shape" if each.problem else f"{each.mismatches:,} of {each.elements:,}"
+            item = self.outputs.add_row(
+                name, f"{each.absolute:.2g}", f"{each.relative:.2g}", *counts, wrong
+            )
+            item.setToolTip(0, tooltip(name, each.type, each.problem))
+            if not each.matches:
+                item.setForeground(0, theme_of(self.palette()).error)
+        self.details.setVisible(bool(cases))
+        self.outputs.choose_row(
+            next((n for n, each in enumerate(self._shown) if not each.matches), 0)
+        )
+        self._show_output()
+
+    def show_findings(self, lines: list[str]) -> None:
+        self.findings.setText("\n".join(lines))
+        self.findings.setVisible(bool(lines))
+
+    def _show_output(self) -> None:
+        index = self.outputs.current_row
+        found = self._shown[index] if 0 <= index < len(self._shown) else None
+        self.histogram.show_difference(found)
+        self.worst.clear()
+        for each in found.worst if found else ():
+            numbers = (f"{each.actual:.7g}", f"{each.expected:.7g}", f"{each.error:.2g}")
+            self.worst.add_row(str(list(each.index)), *numbers)
+        for field, value in ((self.rtol, found and found.rtol), (self.atol, found and found.atol)):
+            field.setPlaceholderText("auto" if value is None else f"{value:.2g}")
+
+    def _tolerance_field(self, name: str) -> QLineEdit:
+        field = having(QLineEdit(), accessibleName=name, maximumWidth=80)
+        field.setToolTip(
+            "An element matches within atol + rtol × |reference|. Empty is the default."
+        )
+        validator = QDoubleValidator(0, 1e300, 20, field)
+        locale = QLocale.c()
+        locale.setNumberOptions(QLocale.NumberOption.RejectGroupSeparator)
+        validator.setLocale(locale)
+        field.setValidator(validator)
+        field.editingFinished.connect(self.tolerance_changed)
+        # An empty field is not acceptable to the validator, and so never finishes.
+        field.textEdited.connect(lambda text: text or self.tolerance_changed.emit())
+        return field
+
+
+def _text() -> QLabel:
+    label = plain_label(wrap=True)
+    label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    return label

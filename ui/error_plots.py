@@ -1,0 +1,89 @@
+"""An output's histogram of errors, and the error along the model."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QWidget
+
+from passbench.engine.blame.nodes import NodeError
+from passbench.engine.checks.comparing import DECADES, Difference
+from passbench.ui.construction import column
+from passbench.ui.plots import themed_plot
+from passbench.ui.theme import SERIES, theme_of
+
+# Errors over their tolerance are drawn between these powers of ten. NaN is at the top.
+_FLOOR, _CEILING = -5, 4
+
+
+class ErrorHistogram(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.plot = themed_plot(self.palette(), "Error histogram", "Elements (%)", "Absolute error")
+        column(self, 0).addWidget(self.plot)
+        # A bar stands between the errors that bound it.
+        ticks = [(n + 1.5, f"1e{power}") for n, power in enumerate(DECADES) if power % 3 == 0]
+        self.plot.getAxis("bottom").setTicks([[(0, "0"), *ticks, (len(DECADES) + 1, "NaN")]])
+        self.show_difference(None)
+
+    def show_difference(self, found: Difference | None) -> None:
+        self.plot.clear()
+        self.plot.setRange(xRange=(-0.7, len(DECADES) + 1.9), yRange=(0, 105), padding=0)
+        if found and found.elements:
+            shares = 100 * np.array(found.histogram) / found.elements
+            # One element in a million must still show.
+            heights = np.where(shares > 0, np.maximum(shares, 1), 0)
+            self.bars = pg.BarGraphItem(
+                x=range(len(shares)), height=heights, width=0.9, brush=SERIES[0], pen=(0,) * 4
+            )
+            self.plot.addItem(self.bars)
+            if found.atol:
+                self.plot.addItem(_limit(self, np.log10(found.atol) - DECADES[0] + 1.5, 90, "atol"))
+
+
+class ErrorsAlong(QWidget):
+    node_clicked = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.plot = themed_plot(
+            self.palette(), "Error along the model", "Error over tolerance", "Node"
+        )
+        column(self, 0).addWidget(self.plot)
+        ticks = [(power, f"{10.0**power:g}") for power in range(_FLOOR + 1, _CEILING, 2)]
+        self.plot.getAxis("left").setTicks([[*ticks, (_CEILING, "more")]])
+
+    def show_errors(self, errors: Sequence[NodeError], blamed: str | None) -> None:
+        self.plot.clear()
+        self.setVisible(bool(errors))
+        if not errors:
+            return
+        heights = np.log10(np.clip([each.excess for each in errors], 10.0**_FLOOR, 10.0**_CEILING))
+        wrong = theme_of(self.palette()).error
+        self.points = pg.ScatterPlotItem(
+            [each.position + 1 for each in errors],
+            heights,
+            data=[each.name for each in errors],
+            brush=[pg.mkBrush(wrong if each.excess > 1 else SERIES[0]) for each in errors],
+            symbol=["x" if each.excess > 1 else "o" for each in errors],
+            size=[13 if each.name == blamed else 6 for each in errors],
+            pen=None,
+        )
+        self.points.sigClicked.connect(
+            lambda _, points, __: self.node_clicked.emit(points[0].data())
+        )
+        self.plot.addItem(self.points)
+        self.plot.addItem(_limit(self, 0, 0, "tolerance"))
+        self.plot.setRange(
+            xRange=(0, errors[-1].position + 2), yRange=(_FLOOR, _CEILING), padding=0.06
+        )
+
+
+def _limit(owner: QWidget, at: float, angle: int, text: str) -> Any:
+    colour = theme_of(owner.palette()).muted
+    pen, options = pg.mkPen(colour, style=Qt.PenStyle.DashLine), {"color": colour, "position": 0.88}
+    return pg.InfiniteLine(
+        at, angle, pen, label=text, labelOpts=options | {"anchors": [(0, 1)] * 2}
+    )
