@@ -37,7 +37,7 @@ _DEVICE = re.compile(
 
 @dataclass(frozen=True)
 class StepRange:
-    """The ids of the first and the last step that may be to blame. They are equal if it is found."""
+    """The ids of the first and the last step that may be to blame, which may be the same."""
 
     first: str
     last: str
@@ -67,7 +67,7 @@ def blamed_steps(
                 return _bisected(judge, changed, start, flags)
     first, loose = changed[right + 1].step, [r for r in changed if not r.step.startswith(_TIED[1:])]
     if verdicts == [False, False]:
-        reason = "Two code generators give wrong numbers, and every way to run this IR shares these steps."
+        reason = "Two code generators go wrong, and every way to run the IR shares these steps."
         return StepRange(first, loose[-1].step, reason)
     return StepRange(
         first, changed[-1].step, "No other way to finish the IR gives the right numbers."

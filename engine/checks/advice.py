@@ -13,7 +13,7 @@ from passbench.engine.trace.results import Trace
 _STACK = r"exceeded stack allocation limit of \d+ bytes for function\. Got (\d+) bytes"
 _PLAIN = {
     r"failed to legalize operation '([^']+)'": "The compiler has no lowering for {} in this form.",
-    r"failed to legalize unresolved materialization": "Two lowerings disagree about a value's type.",
+    r"failed to legalize unresolved materialization": "Two lowerings disagree about a type.",
     _STACK: "A kernel needs {} bytes of stack, which is more than the limit.",
     r"large vector sizes": "The compiler chose vectors that are too large for the CPU.",
     r"write affecting operations on global resources": (

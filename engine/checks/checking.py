@@ -69,7 +69,7 @@ class Check:
             if self.fault
             else f"Matches {title}{sizes}."
         )
-        caveat = " That is not independent: it shares IREE's front end, and shows only faults of code generation."
+        caveat = " That is not independent: it shows only faults of code generation."
         return text + caveat * (not self.reference.independent)
 
 

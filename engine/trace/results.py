@@ -32,8 +32,8 @@ class StepResult:
     `before` and `after` are files of IR text without weights. A failed step's are both the last
     good IR. `ops` counts the ops after the step by dialect. A loop's own result follows its body's.
     A step that is `not_portable` failed only because another wheel had to run it. Reading MLIR
-    gives `nodes`. So does the import of an ONNX model, with an archive of `weights` if they are kept apart. The steps that
-    outline, edit and configure the kernels give `kernels`.
+    gives `nodes`. So does the import of an ONNX model, with an archive of `weights` if they are
+    kept apart. The steps that outline, edit and configure the kernels give `kernels`.
     """
 
     step: str
