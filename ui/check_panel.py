@@ -120,7 +120,7 @@ class CheckPanel(QWidget):
         field.setValidator(validator)
         field.editingFinished.connect(self.tolerance_changed)
         # An empty field is not acceptable to the validator, and so never finishes.
-        field.textEdited.connect(lambda text: text or self.tolerance_changed.emit())
+        field.textEdited.connect(lambda text: None if text else self.tolerance_changed.emit())
         return field
 
 

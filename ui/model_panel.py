@@ -84,9 +84,7 @@ class ModelPanel(QWidget):
         halves.setSizes([1 << 16, 1 << 16])
         column(self, 0, (6, 4, 6, 4)).addWidget(halves)
         self.search.textChanged.connect(self._filter)
-        self.table.selectionModel().currentRowChanged.connect(
-            lambda index: index.isValid() and self._choose(self._nodes.rows[index.row()])
-        )
+        self.table.selectionModel().currentRowChanged.connect(self._on_row)
         self.graph.node_clicked.connect(self._choose)
         self.kernels.itemActivated.connect(
             lambda: self.kernel_chosen.emit(self._kernel_names[self.kernels.current_row])
@@ -120,6 +118,10 @@ class ModelPanel(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         self.shown.emit()
+
+    def _on_row(self, index: Index) -> None:
+        if index.isValid():
+            self._choose(self._nodes.rows[index.row()])
 
     def _choose(self, position: int) -> None:
         self.select([self._nodes.nodes[position].name])

@@ -86,8 +86,8 @@ def _compile_commands(trace: Trace, model: Path, control: Control) -> Iterator[l
         ("hal/replace-kernels", "executable-sources"),
         ("hal/set-tile-sizes", "executable-configurations"),
     ]
-    for step, phase in [end for end in ends if end[0] in done][-1:]:
-        if saved(step):
+    for last, phase in [end for end in ends if end[0] in done][-1:]:
+        if saved(last):
             yield [compiling(_IR, f"--compile-from={phase}")]
     outer = [step for phase in trace.pipeline.phases for step in phase.steps]
     for before, step in pairwise(outer):

@@ -91,7 +91,7 @@ def difference(name: str, actual: Array, expected: Array, tolerance: Tolerance) 
         )
         excess = np.where(errors == 0, 0, errors / (atol + rtol * sizes))
         relative = np.where(errors == 0, 0, errors / np.maximum(sizes, atol or 1))
-    worst = np.argpartition(-excess, min(_WORST, excess.size) - 1)[:_WORST] if excess.size else []
+    worst = np.argpartition(-excess, max(min(_WORST, excess.size) - 1, 0))[:_WORST]
     order = sorted((n for n in worst if errors[n]), key=lambda n: (-excess[n], -errors[n], n))
     bins = np.searchsorted([0, *(10.0**power for power in DECADES)], errors)
     return Difference(

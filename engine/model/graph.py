@@ -50,7 +50,7 @@ class SourceGraph:
         inside = {x for n in kept for x in self.nodes[n].inputs}
         outside = {x for n, node in enumerate(self.nodes) if n not in chosen for x in node.inputs}
         needed = set(self.outputs) | (outside if shared else outside - inside)
-        results = []
+        results: list[str] = []
         for outputs in (self.nodes[n].outputs for n in kept):
             used = inside.intersection(outputs)
             results += [x for x in outputs if x in needed] or ([] if used else outputs[:1])

@@ -66,7 +66,7 @@ class MlirCutter:
         path: Path,
         random: bool,
     ) -> tuple[list[str], int]:
-        ops, used = set(), {}
+        ops, used = set(), dict[Any, None]()
         for op, _, _ in (self._nodes[index] for index in kept):
             helpers, tensors = self._needs(op)
             ops |= {op, *helpers}

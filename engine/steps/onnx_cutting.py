@@ -100,7 +100,7 @@ class OnnxCutter:
         sizes: dict[str, int] | None,
     ) -> onnx.ValueInfoProto:
         """A dynamic size stays dynamic, as the fault may need that. `sizes` is for inputs."""
-        inferred = self._types.get(name, onnx.ValueInfoProto(name=name))
+        inferred: onnx.ValueInfoProto = self._types.get(name, onnx.ValueInfoProto(name=name))
         if name not in seen:
             return inferred
         dtype, actual = seen[name]

@@ -24,7 +24,7 @@ def ranges_of(model: onnx.ModelProto, names: list[str]) -> dict[str, range]:
             users[name].append((node, index))
     found = {}
     for name in names:
-        pending, limits, start = [name], [], 0
+        pending, limits, start = [name], list[int](), 0
         while pending:
             for node, index in users[pending.pop()]:
                 if index == 0 and node.op_type in _KEEPING:
