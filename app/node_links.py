@@ -45,7 +45,7 @@ class NodeLinks(QObject):
         document.opened.connect(self._on_opened)
         builds.started.connect(self._forget)
         builds.finished.connect(self._show_links)
-        self._panel.shown.connect(self._read_graph)
+        self._panel.shown.connect(self._show_links)
         self._panel.node_chosen.connect(self._show_links)
         self._panel.kernel_chosen.connect(self._open_kernel)
         window.run.setup.entry.activated.connect(self._read_graph)

@@ -47,6 +47,8 @@ class CheckPanel(QWidget):
             for part in parts:
                 splitter.addWidget(part)
             splitter.setSizes([1 << 16, 1 << 16])
+        tables.setSizes([2 << 16, 3 << 16])
+        self.details.setSizes([4 << 16, 3 << 16])
         fields = (plain_label("rtol"), self.rtol, plain_label("atol"), self.atol)
         finding = (*map(button_for, (commands.blame, commands.reduce)), self.random)
         saving = map(button_for, (commands.save_reduced, commands.save_report))
@@ -81,9 +83,12 @@ class CheckPanel(QWidget):
             name = f"{'✓' if each.matches else '✗'} {each.name}{f' at {title}' * bool(title)}"
             counts = (f"{a:,} / {b:,}" for a, b in (each.nans, each.infinities))
             wrong = "shape" if each.problem else f"{each.mismatches:,} of {each.elements:,}"
-            item = self.outputs.add_row(
-                name, f"{each.absolute:.2g}", f"{each.relative:.2g}", *counts, wrong
+            comparable = not each.problem and each.histogram[-1] < each.elements
+            errors = (
+                f"{n:.2g}" if comparable or each.absolute else "–"
+                for n in (each.absolute, each.relative)
             )
+            item = self.outputs.add_row(name, *errors, *counts, wrong)
             item.setToolTip(0, tooltip(name, each.type, each.problem))
             if not each.matches:
                 item.setForeground(0, theme_of(self.palette()).error)

@@ -48,9 +48,7 @@ class ErrorsAlong(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.plot = themed_plot(
-            self.palette(), "Error along the model", "Error over tolerance", "Node"
-        )
+        self.plot = themed_plot(self.palette(), "Error along the model", "Error / limit", "Node")
         column(self, 0).addWidget(self.plot)
         ticks = [(power, f"{10.0**power:g}") for power in range(_FLOOR + 1, _CEILING, 2)]
         self.plot.getAxis("left").setTicks([[*ticks, (_CEILING, "more")]])
@@ -75,7 +73,7 @@ class ErrorsAlong(QWidget):
             lambda _, points, __: self.node_clicked.emit(points[0].data())
         )
         self.plot.addItem(self.points)
-        self.plot.addItem(_limit(self, 0, 0, "tolerance"))
+        self.plot.addItem(_limit(self, 0, 0, "limit"))
         self.plot.setRange(
             xRange=(0, errors[-1].position + 2), yRange=(_FLOOR, _CEILING), padding=0.06
         )
@@ -83,7 +81,10 @@ class ErrorsAlong(QWidget):
 
 def _limit(owner: QWidget, at: float, angle: int, text: str) -> Any:
     colour = theme_of(owner.palette()).muted
-    pen, options = pg.mkPen(colour, style=Qt.PenStyle.DashLine), {"color": colour, "position": 0.88}
+    pen, options = (
+        pg.mkPen(colour, style=Qt.PenStyle.DashLine),
+        {"color": colour, "position": 0.7 if angle else 0.02},
+    )
     return pg.InfiniteLine(
         at, angle, pen, label=text, labelOpts=options | {"anchors": [(0, 1)] * 2}
     )

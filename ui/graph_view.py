@@ -21,7 +21,7 @@ from passbench.engine.model.graph import SourceGraph
 from passbench.ui.graph_layout import layout_of
 from passbench.ui.theme import theme_of, tinted
 
-_CELL, _BOX = np.array([150.0, 58.0]), np.array([122.0, 38.0])
+_CELL, _BOX = np.array([168.0, 58.0]), np.array([142.0, 38.0])
 Points = NDArray[Any]
 _READABLE, _LARGEST = 0.45, 2.0
 _KEYS = {
@@ -141,9 +141,12 @@ class GraphView(QWidget):
         painter.setBrush(self.palette().window())
         painter.drawRoundedRect(box, 5, 5)
         line, metrics = box.adjusted(4, 2, -4, -box.height() / 2), painter.fontMetrics()
-        for text, colour in ((node.op, self.palette().text().color()), (node.name, theme.muted)):
+        for text, colour, cut in (
+            (node.op, self.palette().text().color(), Qt.TextElideMode.ElideRight),
+            (node.name, theme.muted, Qt.TextElideMode.ElideLeft),
+        ):
             painter.setPen(colour)
-            short = metrics.elidedText(text, Qt.TextElideMode.ElideLeft, int(line.width()))
+            short = metrics.elidedText(text, cut, int(line.width()))
             painter.drawText(line, Qt.AlignmentFlag.AlignCenter, short)
             line.translate(0, line.height())
         painter.setBrush(Qt.BrushStyle.NoBrush)

@@ -67,6 +67,7 @@ class ModelPanel(QWidget):
         header = self.table.header()
         header.setStretchLastSection(False)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        header.resizeSection(1, 130)
         header.resizeSection(2, 150)
         self.kernels = Table("The node's kernels", ("Its kernels", "ms", "Shared by"))
         self.kernels.setMaximumHeight(92)

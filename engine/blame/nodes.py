@@ -8,6 +8,8 @@ from passbench.engine.blame.probing import Prober
 from passbench.engine.blame.searching import shortest
 from passbench.engine.errors import ModelError
 
+_FAR_OFF = 1e4
+
 
 @dataclass(frozen=True)
 class NodeError:
@@ -41,7 +43,9 @@ def errors_along(prober: Prober, cutter: Cutter) -> list[NodeError]:
 def first_faulty(prober: Prober, cutter: Cutter, errors: list[NodeError]) -> Culprit | None:
     """None if not even all nodes together, cut out again, have the fault."""
     graph = cutter.graph
-    if suspect := next((each for each in errors if each.excess > 1), None):
+    # A node that is barely off does not explain an output that is far off.
+    notable = max(1, min(max((each.excess for each in errors), default=0), _FAR_OFF) ** 0.5)
+    if suspect := next((each for each in errors if each.excess > notable), None):
         title = f"Confirming {suspect.name}"
         if cut := prober.shows(cutter, graph.ancestors(suspect.position), title):
             return Culprit(suspect.position, cut)

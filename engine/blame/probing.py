@@ -12,7 +12,7 @@ from passbench.engine.checks.comparing import Difference, differences
 from passbench.engine.checks.faults import RUN, Fault
 from passbench.engine.errors import InputError, ModelError
 from passbench.engine.jobs.control import Control
-from passbench.engine.model.model import Model
+from passbench.engine.model.model import Entry, Model
 from passbench.engine.model.opening import open_model
 from passbench.engine.pipeline.onnx_loop import SELECTION
 from passbench.engine.pipeline.planning import plan
@@ -97,10 +97,14 @@ class Prober:
             return None
         return cut if self.fault.is_like(self.of_cut(cut, title).fault) else None
 
+    def entry_of(self, trace: Trace) -> Entry:
+        """A cut has only one, whatever it is called."""
+        return trace.model.entry(self.check.entry.name if len(trace.model.entries) > 1 else None)
+
     def of_module(
         self, trace: Trace, arrays: Sequence[Array] | None, expected: Sequence[Array] | None
     ) -> Observation:
-        entry = trace.model.entry(self.check.entry.name if len(trace.model.entries) > 1 else None)
+        entry = self.entry_of(trace)
         device = (
             self.check.device if trace.recipe.target == self.check.trace.recipe.target else None
         )

@@ -24,9 +24,10 @@ from passbench.engine.runs.arrays import Array
 from passbench.engine.trace.execution import execute
 from passbench.engine.trace.results import State, StepResult, Trace
 
-_FINISHERS = tuple(flags_of(Recipe(stock=True, flags=flags)) for flags in (VMVX_FLAGS, ()))
+_FINISHERS = tuple(flags_of(Recipe(stock=True, flags=flags)) for flags in ((), VMVX_FLAGS))
 # From here on, the IR is tied to its device and its layouts.
 _TIED = ("stream", "hal", "vm")
+_FRONT_END = ("import", "route", "input")
 _MOST_PROBES = 12
 _DEVICE = re.compile(
     r"^ *util\.global private @__device_\d+ = .*\n"
@@ -65,13 +66,24 @@ def blamed_steps(
             verdicts.append(judge.is_right(changed[start], flags))
             if verdicts[-1]:
                 return _bisected(judge, changed, start, flags)
-    first, loose = changed[right + 1].step, [r for r in changed if not r.step.startswith(_TIED[1:])]
-    if verdicts == [False, False]:
-        reason = "Two code generators go wrong, and every way to run the IR shares these steps."
-        return StepRange(first, loose[-1].step, reason)
-    return StepRange(
-        first, changed[-1].step, "No other way to finish the IR gives the right numbers."
-    )
+        return _shared_steps(judge, changed[right + 1 :], verdicts == [False, False])
+
+
+def _shared_steps(judge: "_Judge", suspects: list[StepResult], both_wrong: bool) -> StepRange:
+    """IREE goes wrong however it finishes, so only a run without IREE can say more."""
+    plain = [r for r in suspects if r.step.startswith(_FRONT_END) and "util" not in r.ops][-1:]
+    verdict = judge.loops_are_right(plain[0]) if plain else None
+    if verdict is False:
+        reason = "The IR is wrong by then, and none before it can be run without these steps."
+        return StepRange(suspects[0].step, plain[0].step, reason)
+    if verdict:
+        suspects = suspects[suspects.index(plain[0]) + 1 :]
+    if both_wrong:
+        last = [result for result in suspects if not result.step.startswith(_TIED[1:])][-1]
+        reason = "Two code generators go wrong, and both need these steps."
+        return StepRange(suspects[0].step, last.step, reason)
+    reason = "No other way to finish the IR gives the right numbers."
+    return StepRange(suspects[0].step, suspects[-1].step, reason)
 
 
 def _bisected(
@@ -107,6 +119,19 @@ class _Judge:
             outputs = expected_of_onnx(source, given, self.prober.control).outputs
         except (InputError, ModelError):
             return None
+        return self._match(outputs)
+
+    def loops_are_right(self, result: StepResult) -> bool | None:
+        arguments = (self._saved(result), self.prober.entry_of(self.trace).name, list(self.arrays))
+        control = self.prober.control.within(self.prober.limit)
+        try:
+            return self._match(
+                call("steps.plain_loops:run", *arguments, control=control, yields=True)
+            )
+        except ModelError:
+            return None
+
+    def _match(self, outputs: Sequence[Array]) -> bool:
         found = differences(
             [""] * len(outputs), outputs, self.expected, self.prober.check.tolerance
         )

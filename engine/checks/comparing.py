@@ -51,6 +51,8 @@ class Difference:
         return self.excess <= 1
 
     def __str__(self) -> str:
+        if self.nans[0] == self.elements > self.nans[1]:
+            return f"{self.name} is all NaN"
         if self.problem:
             return f"{self.name} {self.problem}"
         counts = (("NaN", self.nans), ("infinite", self.infinities))

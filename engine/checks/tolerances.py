@@ -11,8 +11,8 @@ from passbench.engine.runs.arrays import Array
 from passbench.engine.trace.results import Trace
 
 # By a float's bits of precision: the relative tolerance, and the absolute one as a share of the
-# output's largest value. Real models are off by a tenth of that or less.
-_FLOATS = {52: (1e-8, 1e-9), 23: (1e-3, 1e-4), 10: (1e-2, 1e-2), 7: (5e-2, 5e-2), 3: (0.15, 0.1)}
+# output's largest value. Real models are off by a fifth of that or less.
+_FLOATS = {52: (1e-8, 1e-9), 23: (1e-4, 5e-5), 10: (1e-2, 1e-2), 7: (5e-2, 5e-2), 3: (0.15, 0.1)}
 _BITS = {
     "float64": 52,
     "complex128": 52,

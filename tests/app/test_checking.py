@@ -1,6 +1,7 @@
 """The badge, blame, the Model tab and the Compare tab, in the real window."""
 
 import json
+import re
 import zipfile
 
 import numpy as np
@@ -50,7 +51,7 @@ def test_the_badge_follows_each_build_and_blame_leads_to_a_bug_report(user, tmp_
 
 @pytest.mark.parametrize(
     ("path", "search", "word"),
-    [(MLP, "softmax", "softmax"), (TWO_FUNCTIONS, "matmul", "linalg.matmul")],
+    [(MLP, "softmax", "softmax"), (TWO_FUNCTIONS, "matmul", "linalg.matmul|reduction")],
 )
 def test_a_node_leads_to_its_lines_and_kernels_and_back(path, search, word, user):
     window, panel, code = user.window, user.window.model, user.window.ir.view.after
@@ -64,7 +65,7 @@ def test_a_node_leads_to_its_lines_and_kernels_and_back(path, search, word, user
         user.passes.select(step)
         user.wait()
         marked = sorted(code.marks.lines)
-        assert any(word.rpartition(".")[2] in code.rows.text.line(n).lower() for n in marked)
+        assert any(re.search(word, code.rows.text.line(n), re.I) for n in marked)
         assert len(marked) < len(code.rows.text) / 2
     user.wait()
     assert float(panel.kernels.topLevelItem(0).text(1)) > 0

@@ -6,19 +6,20 @@ from onnx import helper, numpy_helper
 
 from tests.reference import FILES, load_onnx
 
-HARMLESS = ("Add", "Tanh", "Mul", "Neg", "Add", "Sigmoid")
+# Together they neither wash an error out nor blow it up.
+HARMLESS = ("Sub", "Tanh", "Add", "Mul", "Neg")
 
 
 def _chain(graph, value, count, stem):
-    """With a residual now and then, so that a cut may cross several values."""
+    """With residuals, so that a cut may cross several values."""
     values = [value]
     for n in range(count):
         op, name = HARMLESS[n % len(HARMLESS)], f"{stem}{n}"
         operands = [values[-1]]
-        if n % 6 == 4:
-            operands.append(values[-4])
-        elif op in ("Add", "Mul"):
-            weight = np.float32(0.3 + 1.1 * (op == "Mul"))
+        if op == "Add":
+            operands.append(values[-2])
+        elif op in ("Sub", "Mul"):
+            weight = np.float32(0.7)
             graph.initializer.append(numpy_helper.from_array(np.asarray(weight), f"{name}_w"))
             operands.append(f"{name}_w")
         graph.node.append(helper.make_node(op, operands, [f"{name}_out"], name))

@@ -21,7 +21,7 @@ from tests.models.haystacks import buried
 from tests.reference import CNN, FILES, TWO_FUNCTIONS, program, tool
 
 STOCK = Recipe(stock=True)
-TO_BF16 = "--iree-global-opt-demote-contraction-inputs-type=bf16"
+DEMOTING = "--iree-global-opt-demote-contraction-inputs-operations=all"
 DEMOTION = "global-optimization/iree-global-opt-demote-contraction-inputs"
 
 
@@ -48,10 +48,7 @@ def test_wrong_numbers_are_traced_to_their_node_and_shrunk(tmp_path):
     model = buried("dynamic_instance_norm", tmp_path)
     report = json.loads(tool("passbench", "check", model, "--stock", "--json", status=1).stdout)
     assert (report["matches"], report["blamed_node"]) == (False, "needle")
-    assert (
-        report["outputs"][0]["nans"][0]
-        and report["blamed_steps"]["first"] != report["blamed_steps"]["last"]
-    )
+    assert report["outputs"][0]["nans"][0] and report["blamed_steps"]["last"].startswith("input/")
     files = ("-o", tmp_path / "small.onnxtxt", "--bundle", tmp_path / "bug.zip")
     done = tool("passbench", "reduce", model, "--stock", "--random-weights", *files)
     assert "weights and inputs are random" in done.stdout
@@ -76,16 +73,16 @@ def test_a_wrong_flag_is_found_among_ten_harmless_edits():
     model = open_model(CNN)
     idle = [step.id for step in plan(model, STOCK).pipeline.walk() if step.name == "cse"][-10:]
     recipe = Recipe(
-        stock=True, flags=(TO_BF16,), edits=tuple(Edit(id, enabled=False) for id in idle)
+        stock=True, flags=(DEMOTING,), edits=tuple(Edit(id, enabled=False) for id in idle)
     )
     blamed = blame(check(build(model, recipe)))
-    assert list(map(str, blamed.choices)) == [TO_BF16] and blamed.op in ("Conv", "Gemm")
+    assert list(map(str, blamed.choices)) == [DEMOTING] and blamed.op in ("Conv", "Gemm")
 
 
 def test_the_step_that_changes_the_numbers_is_found(monkeypatch):
     # With the flag as part of the pipeline, there is no choice of the user's to blame.
     monkeypatch.setattr("passbench.engine.blame.blaming.blamed_choices", lambda prober: [])
-    trace = build(open_model(TWO_FUNCTIONS), Recipe(stock=True, flags=(TO_BF16,)))
+    trace = build(open_model(TWO_FUNCTIONS), Recipe(stock=True, flags=(DEMOTING,)))
     blamed = blame(check(trace, entry="matmul"))
     assert (blamed.steps.first, blamed.steps.last) == (DEMOTION, DEMOTION)
     assert blamed.node == "linalg.matmul at line 6"
@@ -101,7 +98,7 @@ def test_an_mlir_module_shrinks_to_the_op_that_hangs(tmp_path):
         "--inputs",
         tmp_path / "x.npy",
         "--timeout",
-        "6",
+        "5",
         "-o",
         tmp_path / "s.mlir",
     )

@@ -26,7 +26,7 @@ def model_of(folder, signature, body, opset=17):
 
 def test_a_difference_counts_and_ranks_what_is_wrong():
     expected = np.float32([[1, 2, np.nan], [np.inf, 0, 100]])
-    actual = np.float32([[1, 2.5, np.nan], [np.inf, np.nan, 100.05]])
+    actual = np.float32([[1, 2.5, np.nan], [np.inf, np.nan, 100.005]])
     found = difference("y", actual, expected, Tolerance())
     assert (found.mismatches, found.nans, found.infinities) == (2, (2, 1), (1, 1))
     assert (found.absolute, found.relative) == (0.5, 0.25)
@@ -40,7 +40,7 @@ def test_a_difference_counts_and_ranks_what_is_wrong():
     ("dtype", "tolerance", "fine", "wrong"),
     [
         (np.float64, Tolerance(), 1e-10, 1e-6),
-        (np.float32, Tolerance(), 1e-5, 1e-2),
+        (np.float32, Tolerance(), 1e-5, 1e-3),
         (np.float32, Tolerance(bits=10), 1e-2, 0.2),
         (np.float32, Tolerance(quantized=True), 0.2, 1),
         (np.float32, Tolerance(rtol=0, atol=0.5), 0.4, 0.6),
