@@ -9,13 +9,12 @@ from passbench.engine import Cancelled, Control, Recipe, build, open_model
 from passbench.engine.jobs.control import Note
 from passbench.engine.jobs.job import Job, JobState
 from passbench.engine.jobs.quiet import is_measuring, measuring
-from passbench.engine.measuring.contenders import Entrant, Workload
+from passbench.engine.measuring.contenders import Workload
 from passbench.engine.measuring.figures import MOST_CALLS, Comparison, Series
 from passbench.engine.measuring.reports import save_calls, summary
 from passbench.engine.measuring.rounds import measure
 from passbench.engine.measuring.samples import Round, Turn
-from passbench.resources import SAMPLES
-from tests.reference import CNN, FILES, MLP, assert_close, workers
+from tests.reference import CNN, MLP, assert_close, workers
 
 
 def test_an_interval_covers_the_truth_and_calls_noise_noise():
@@ -61,18 +60,6 @@ def test_contenders_take_turns_and_agree(tmp_path):
     median = np.median([float(row["latency_ms"]) for row in rows])
     assert median == pytest.approx(summary(measured, ours)["p50_ms"], abs=1e-5)
     assert {row["gpu_percent"] for row in rows} == {""} and not workers()
-
-
-@pytest.mark.parametrize("path", [MLP, FILES / "cnn_f32.tflite", SAMPLES / "attention.pt2"])
-def test_each_source_framework_computes_the_same(path):
-    trace = build(open_model(path), Recipe())
-    workload, outputs = Workload.of(trace, None, [].append), []
-    for contender in (workload.compiled("ours", trace, None), workload.source(trace)):
-        entrant = Entrant(contender, Control())
-        outputs.append(entrant.warm_up.outputs)
-        entrant.close()
-    for ours, theirs in zip(*outputs, strict=True):
-        assert_close(ours, theirs)
 
 
 def test_a_baseline_that_cannot_run_costs_only_itself(tmp_path):

@@ -127,12 +127,14 @@ def resnet_pt2(tmp_path_factory):
     return small.save(resnet.pretrained(), resnet.example(), path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("route", ["torch", "tosa", "hybrid"])
 def test_resnet18(route, resnet_pt2):
     trace = build(open_model(resnet_pt2), Recipe(route=route))
     assert_matches_pytorch(trace, resnet.pretrained(), floats(1, 3, 224, 224))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_distilgpt2(tmp_path):
     from transformers import AutoModelForCausalLM

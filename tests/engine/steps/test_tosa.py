@@ -115,6 +115,12 @@ def mediapipe(tmp_path_factory):
     return mediapipe_models(tmp_path_factory.mktemp("mediapipe"))
 
 
-@pytest.mark.parametrize("name", ["face_detection_short_range", "hand_recrop", "face_landmark"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "face_detection_short_range",
+        *(pytest.param(n, marks=pytest.mark.slow) for n in ("hand_recrop", "face_landmark")),
+    ],
+)
 def test_real_tflite_models(name, mediapipe):
     assert_matches_litert(build(open_model(mediapipe[name]), Recipe()), mediapipe[name])

@@ -28,7 +28,7 @@ def test_resnet_is_stock_and_an_edit_resumes_to_the_bytes_of_a_cold_run(
 
 def test_a_build_that_the_fast_flags_break_is_retried_without_them(minilm):
     events = []
-    recipe = Recipe(flags=("--iree-llvmcpu-stack-allocation-limit=32768",))
+    recipe = Recipe(flags=("--iree-llvmcpu-stack-allocation-limit=32768",), microkernels=False)
     trace = build(open_model(minilm), recipe, Control(events.append))
     assert trace.compiled_module().exists()
     assert "--iree-opt-data-tiling" not in trace.pipeline.flags
