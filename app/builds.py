@@ -19,7 +19,8 @@ from passbench.ui.labels import duration, file_size
 from passbench.ui.main_window import MainWindow
 from passbench.ui.problems_panel import Problem
 
-_NO_FAST_FLAGS = "The flags for speed fail on this model, so it is built without them."
+# By the field of the recipe that a retry has turned off.
+_GIVEN_UP = {"fast_flags": "flags for speed", "microkernels": "microkernels"}
 
 
 class Builds(QObject):
@@ -67,8 +68,8 @@ class Builds(QObject):
         self.trace, self._started = None, time.monotonic()
         self.job.start(work, self._settings.timeout)
         window.problems.clear()
-        if recipe.fast_flags != self._document.recipe.fast_flags:
-            window.problems.add_note(_NO_FAST_FLAGS)
+        if note := _given_up(self._document.recipe, recipe):
+            window.problems.add_note(note)
         window.passes.begin_build()
         window.status.show_busy("Finding the compiler's pipeline…")
         self._show_current()
@@ -147,8 +148,8 @@ class Builds(QObject):
             if waiting:
                 window.banner.show_error("The model does not compile. Problems says why.")
             return
-        if trace.recipe.fast_flags != self._document.working_recipe.fast_flags:
-            window.banner.show_notice(_NO_FAST_FLAGS)
+        if note := _given_up(self._document.working_recipe, trace.recipe):
+            window.banner.show_notice(note)
         self._document.note_fallback(trace.recipe)
         if trace.module:
             if trace.recipe != self._latest:
@@ -193,3 +194,10 @@ class Builds(QObject):
         if problem.step:
             self._window.passes.select(problem.step)
             self._window.ir.go_to_line(problem.round, problem.diagnostic.line)
+
+
+def _given_up(wanted: Recipe, used: Recipe) -> str:
+    lost = [name for key, name in _GIVEN_UP.items() if getattr(wanted, key) != getattr(used, key)]
+    return f"The {' and the '.join(lost)} fail on this model, so it is built without them." * bool(
+        lost
+    )

@@ -137,7 +137,7 @@ def reduce(
         inputs = save_reduction(smallest, output, control)
         if bundle and not save_bundle(smallest, bundle, control):
             say("note: IREE's own tools do not show this fault, and the bug report says so.")
-    say(f"note: That took {smallest.compiles} compiles.")
+    say(f"note: Compiles needed: {smallest.compiles}")
     typer.echo(f"{smallest} The model is in {output}{f', its inputs in {inputs}' * bool(inputs)}")
     if smallest.weights:
         say("note: --random-weights leaves them out.")

@@ -22,6 +22,7 @@ from passbench.engine.jobs.control import Control, Note
 from passbench.engine.trace.results import Trace
 from passbench.ui.badge import CHECKING, DIFFERS, MATCHES, NOT_CHECKED
 from passbench.ui.job_slot import JobSlot
+from passbench.ui.labels import counted
 from passbench.ui.main_window import MainWindow
 
 # Nobody has asked for the check after a build, so it must not hold the cores for good.
@@ -172,7 +173,7 @@ class Checks(QObject):
 
     def _on_found(self, found: Blame | Reduction) -> None:
         self._show_found(found)
-        self._end(f"Found in {found.compiles} compiles.")
+        self._end(f"Found in {counted(found.compiles, 'compile')}.")
         if isinstance(found, Blame):
             if found.node:
                 self.node_blamed.emit(found.node)

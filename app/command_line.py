@@ -18,6 +18,7 @@ from passbench.engine.jobs.control import Control, Note
 from passbench.engine.measuring.rivals import Rival, device_rival, saved_rival, stock_rival
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.pipeline.targets import TARGETS
 from passbench.engine.runs.devices import recipe_for, survey_devices
 from passbench.engine.runs.specialising import arguments_for
 from passbench.engine.trace.results import Trace
@@ -110,6 +111,8 @@ def rival_named(name: str, recipe: Recipe, device: str | None, control: Control)
         return saved_rival(Path(name).name, engine.load_recipe(name), recipe, device)
     if name == "stock":
         return stock_rival(recipe, device)
+    if not any(name.partition("://")[0] in (key, *t.drivers) for key, t in TARGETS.items()):
+        raise engine.InputError(f"--against takes stock, a device or a .toml file, not '{name}'.")
     return device_rival(recipe, survey_devices(control).find(name))
 
 

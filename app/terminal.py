@@ -62,7 +62,7 @@ def reporting(
             latency = f"{rounded(1000 * event.latency)} ms, " if event.latency else ""
             say(f"{event.seconds:4.0f} s  {event.title}: {latency}{event.outcome}")
         elif isinstance(event, Reduction):
-            say(f"{len(event.nodes)} of {event.of} nodes, after {event.compiles} compiles")
+            say(f"{len(event.nodes)} of {event.of} nodes, at compile {event.compiles}")
         elif isinstance(event, Note):
             say(f"note: {event.text}")
         elif isinstance(event, Planned):

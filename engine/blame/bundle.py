@@ -50,7 +50,7 @@ def _report(reduction: Reduction, found: Reproduction, script: str) -> str:
     versions = "".join(f"- {name} {metadata.version(name)}\n" for name in _PACKAGES)
     said = "\n".join(each.detail or each.message for each in found.diagnostics[:3])
     return (
-        f"# A {reduction.fault.kind} in a model of {len(reduction.nodes)} nodes\n\n"
+        f"# {reduction.fault.kind.capitalize()} at {reduction.nodes[-1]}\n\n"
         f"```\n{reduction.fault.message}\n```\n\n{reduction.privacy}\n\n"
         f"## To reproduce\n\n{status}\n\n```sh\n{script}```\n\n"
         f"## Versions\n\n{versions}- Python {platform.python_version()} on {platform.platform()}\n"

@@ -8,7 +8,7 @@ from passbench.engine.blame.probing import Prober
 from passbench.engine.blame.searching import shortest
 from passbench.engine.errors import ModelError
 
-_FAR_OFF = 1e4
+_FAR_OFF = 100
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,8 @@ def first_faulty(prober: Prober, cutter: Cutter, errors: list[NodeError]) -> Cul
     """None if not even all nodes together, cut out again, have the fault."""
     graph = cutter.graph
     # A node that is barely off does not explain an output that is far off.
-    notable = max(1, min(max((each.excess for each in errors), default=0), _FAR_OFF) ** 0.5)
+    worst = max((each.excess for each in errors), default=0)
+    notable = max(1, min(worst / _FAR_OFF, _FAR_OFF))
     if suspect := next((each for each in errors if each.excess > notable), None):
         title = f"Confirming {suspect.name}"
         if cut := prober.shows(cutter, graph.ancestors(suspect.position), title):

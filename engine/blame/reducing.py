@@ -8,7 +8,7 @@ from passbench.engine.blame.nodes import first_faulty
 from passbench.engine.blame.probing import Prober
 from passbench.engine.blame.searching import shortest
 from passbench.engine.checks.checking import Check
-from passbench.engine.checks.faults import Fault
+from passbench.engine.checks.faults import RUN, Fault
 from passbench.engine.checks.references import expected_of
 from passbench.engine.checks.tolerances import Tolerance
 from passbench.engine.errors import Cancelled, InputError, ModelError
@@ -42,7 +42,7 @@ class Reduction:
     cancelled: bool = False
 
     def __str__(self) -> str:
-        size = f"{len(self.nodes)} of {self.of} nodes keep the {self.fault.kind}"
+        size = f"The {self.fault.kind} needs {len(self.nodes)} of {self.of} nodes"
         names = f": {', '.join(self.nodes)}" * (len(self.nodes) <= 5)
         return f"{'Stopped early. ' * self.cancelled}{size}{names}. {self.privacy}"
 
@@ -52,6 +52,8 @@ class Reduction:
             return f"It holds {self.weights:,} numbers of your weights."
         if self.random:
             return "Its weights and inputs are random."
+        if self.fault.stage != RUN:
+            return "It holds none of your weights."
         return "It holds none of your weights, but its inputs are values from inside your model."
 
 

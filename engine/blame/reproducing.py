@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from passbench.engine.blame.reducing import Reduction
+from passbench.engine.cache import Cache
 from passbench.engine.checks.faults import RUN
 from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.worker import WorkerDied, call
@@ -104,7 +105,8 @@ def _pipeline_of(step: Step) -> str:
 def _local(flag: str, folder: Path) -> str:
     """A script that the flag names goes into the folder."""
     name, _, value = flag.partition("=")
-    if not (Path(value).is_absolute() and Path(value).is_file()):
+    script = Path(value).suffix.lower() == ".mlir" or Path(value).parent == Cache.default().folder
+    if not (script and Path(value).is_file()):
         return flag
     return f"{name}={Path(shutil.copy(value, folder / f'{name[2:]}.mlir')).name}"
 
@@ -116,11 +118,8 @@ def _run_command(reduction: Reduction, trace: Trace, folder: Path) -> Command:
         for number, array in enumerate(arrays or ()):
             np.save(folder / f"{flag}{number}.npy", array)
             # IREE's reader of .npy files knows few types, and gives integers a sign.
-            spelled = f"@{flag}{number}.npy"
-            if array.dtype.kind != "f":
-                spelled = spelled_array(array, folder / f"{flag}{number}.bin").replace(
-                    f"{folder}/", ""
-                )
+            raw = array.dtype.kind != "f" and spelled_array(array, folder / f"{flag}{number}.bin")
+            spelled = raw.replace(f"{folder}{os.sep}", "") if raw else f"@{flag}{number}.npy"
             words.append(f"--{flag}={spelled}")
     for kind in ("f16", "f32", "f64"):
         arrays = [x for x in reduction.expected or () if x.dtype.name == f"float{kind[1:]}"]

@@ -20,7 +20,7 @@ from passbench.engine.runs.sources import SourceCall, framework_of
 from passbench.engine.trace.building import attempt
 
 # The interpreter takes an element at a time. Past this, the next reference gets its turn.
-_INTERPRETER_SECONDS = 30
+_INTERPRETER_SECONDS = 20
 VMVX = "IREE's vmvx backend"
 
 _Compute = Callable[[Control], list[Array]]
@@ -75,7 +75,10 @@ def _references(
     if framework := framework_of(model):
         yield framework.title, partial(_in_framework, framework.loader, task)
     elif model.contents.dialect.startswith("stablehlo") and installed("jaxlib"):
-        yield "the StableHLO interpreter", partial(_interpreted, model, entry, arrays)
+        arguments = (model.source, entry.name, list(arrays))
+        yield "the StableHLO interpreter", partial(_interpreted, arguments)
+        if installed("jax"):
+            yield "XLA", partial(_on_xla, arguments)
     yield VMVX, partial(_on_vmvx, model, entry, arrays)
 
 
@@ -88,12 +91,13 @@ def _in_framework(loader: str, task: SourceCall, control: Control) -> list[Array
     return list(call("runs.frameworks:outputs_of", loader, task, control=control, yields=True))
 
 
-def _interpreted(
-    model: Model, entry: Entry, arrays: Sequence[Array], control: Control
-) -> list[Array]:
+def _interpreted(arguments: tuple[object, ...], control: Control) -> list[Array]:
     control = control.within(min(control.timeout or _INTERPRETER_SECONDS, _INTERPRETER_SECONDS))
-    arguments = (model.source, entry.name, list(arrays))
     return list(call("steps.stablehlo:interpret", *arguments, control=control, yields=True))
+
+
+def _on_xla(arguments: tuple[object, ...], control: Control) -> list[Array]:
+    return list(call("steps.stablehlo:run_on_xla", *arguments, control=control, yields=True))
 
 
 def _on_vmvx(model: Model, entry: Entry, arrays: Sequence[Array], control: Control) -> list[Array]:

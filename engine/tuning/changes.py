@@ -17,8 +17,6 @@ _PRODUCTS = f"{_IREES}.*(matmul|mmt4d|matvec|vecmat|conv|attention)"
 # Behind im2col, a convolution goes by the name of a product. Its copy is "generic".
 _CONVOLUTIONS = f"{_IREES}.*(conv|generic|matmul)"
 _WINDOWS_OF_3 = rf"^{_MICRO}conv_(\w+x){{4}}3x3x"
-# A change that stands to gain less of the time than this is not worth a build.
-_LEAST_PROMISE = 0.004
 
 _Apply = Callable[[EditedPipeline, Recipe], Recipe | None]
 
@@ -130,18 +128,26 @@ _IDEAS = (
 
 
 def changes(
-    plan: EditedPipeline, recipe: Recipe, times: Sequence[KernelTime], convolutions: bool
+    plan: EditedPipeline,
+    recipe: Recipe,
+    times: Sequence[KernelTime],
+    convolutions: bool,
+    least: float = 0.0,
 ) -> Iterator[Change]:
-    """`convolutions` is whether IREE has any to compile. With no profile, every change may help."""
+    """Those that stand to gain more than the share `least` of the time.
+
+    `convolutions` is whether IREE has any to compile. With no profile, every change may help.
+    """
 
     def promise(idea: _Idea) -> float:
         shares = (each.share for each in times if re.search(idea.concerns, each.name))
         return idea.hope * (sum(shares) if times else 1)
 
     for idea in sorted(_IDEAS, key=promise, reverse=True):
-        fits = (
-            recipe.target == "cpu" or not idea.cpu_only
-        ) and convolutions >= idea.needs_convolutions
-        changed = idea.apply(plan, recipe) if fits and promise(idea) >= _LEAST_PROMISE else None
+        barred = (
+            idea.cpu_only and recipe.target != "cpu",
+            idea.needs_convolutions and not convolutions,
+        )
+        changed = idea.apply(plan, recipe) if not any(barred) and promise(idea) > least else None
         if changed and changed != recipe:
             yield Change(idea.title, changed)

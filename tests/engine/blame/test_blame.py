@@ -102,7 +102,7 @@ def test_an_mlir_module_shrinks_to_the_op_that_hangs(tmp_path):
         "-o",
         tmp_path / "s.mlir",
     )
-    assert "keep the hang" in tool("passbench", "reduce", tmp_path / "m.mlir", *options).stdout
+    assert "The hang needs" in tool("passbench", "reduce", tmp_path / "m.mlir", *options).stdout
     small = (tmp_path / "s.mlir").read_text()
     assert "scf.while" in small and "math.absi" not in small
 

@@ -79,6 +79,12 @@ def test_each_format_has_its_reference(path, title):
     assert result.tolerance.quantized == ("int8" in path.name)
 
 
+def test_xla_stands_in_for_a_slow_interpreter(monkeypatch):
+    monkeypatch.setattr("passbench.engine.checks.references._INTERPRETER_SECONDS", 0.01)
+    result = checked(FILES / "jax_cnn.mlir")
+    assert result.matches and result.reference.title == "XLA", str(result)
+
+
 def test_the_reference_implementation_stands_in_for_a_new_opset(tmp_path):
     newest = onnx.defs.onnx_opset_version()
     path = model_of(tmp_path, "(int16[3] x) => (int16[3] y)", "y = Max(x, x)", newest)
