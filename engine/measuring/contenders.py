@@ -11,7 +11,7 @@ from passbench.engine.measuring.samples import Turn, WarmUp
 from passbench.engine.model.model import Entry
 from passbench.engine.runs.arrays import Array
 from passbench.engine.runs.devices import default_threads
-from passbench.engine.runs.running import Call, call_of, died_in_run
+from passbench.engine.runs.running import Call, call_of
 from passbench.engine.runs.sources import SourceCall, framework_of
 from passbench.engine.runs.specialising import arguments_for
 from passbench.engine.trace.results import Trace
@@ -89,6 +89,7 @@ class Entrant:
         try:
             return self._worker.ask(task, *args, control=control, keep=keep)
         except WorkerDied as death:
-            raise died_in_run(f"'{self.title}'", death) from death
+            hint = " It may be compiled for a newer CPU than this one." * ("SIGILL" in death.cause)
+            raise ModelError(f"{self.title}: The run {death.cause}.{hint}") from death
         except (InputError, ModelError) as error:
             raise type(error)(f"{self.title}: {error}") from error

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from passbench.engine.errors import ModelError
+from passbench.engine.errors import ModelError, WrongMachine
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.model import Entry
@@ -61,7 +61,9 @@ def run_arrays(
     try:
         outputs = call("runs.runtime:run_call", task, control=control, yields=True)
     except WorkerDied as death:
-        raise died_in_run(trace.model.name, death) from death
+        if "SIGILL" in death.cause and trace.recipe.arch not in ("", "host"):
+            raise WrongMachine(f"This CPU lacks instructions of {trace.recipe.arch}.") from death
+        raise ModelError(f"The run of {trace.model.name} {death.cause}.") from death
     return named_outputs(entry, outputs)
 
 
@@ -79,11 +81,6 @@ def call_of(
     limit = stack_of(trace.pipeline.flags)
     stack = 2 * limit if limit > stack_of((LARGER_STACK,)) else None
     return Call(trace.compiled_module(), uri, threads, entry.name, arguments, trace.weights, stack)
-
-
-def died_in_run(name: str, death: WorkerDied) -> ModelError:
-    hint = " It may be compiled for a newer CPU than this one." * ("SIGILL" in death.cause)
-    return ModelError(f"The run of {name} {death.cause}.{hint}")
 
 
 def named_outputs(entry: Entry, arrays: list[Array]) -> dict[str, Array]:
