@@ -151,7 +151,7 @@ def test_the_window_outlives_a_crash_and_a_hang(user):
 
 
 def test_choose_the_entry_and_run_on_the_cpu_and_on_vulkan(user, tmp_path):
-    panel, x = user.window.run, floats(4, 8)
+    panel, x = user.window.run.setup, floats(4, 8)
     np.save(tmp_path / "x.npy", x)
     user.drop(TWO_FUNCTIONS)
     assert user.run()[0].shape == (128, 64)

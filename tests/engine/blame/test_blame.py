@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -88,6 +89,7 @@ def test_the_step_that_changes_the_numbers_is_found(monkeypatch):
     assert blamed.node == "linalg.matmul at line 6"
 
 
+@pytest.mark.slow
 def test_an_mlir_module_shrinks_to_the_op_that_hangs(tmp_path):
     text = (FILES / "endless_run.mlir").read_text().replace("%x[]", "%b[]")
     before = "  %a = math.absi %x : tensor<i32>\n  %b = arith.muli %a, %a : tensor<i32>\n  %limit ="
