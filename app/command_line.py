@@ -57,8 +57,8 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
             say(f"error: internal error: {error!r}")
             raise typer.Exit(1) from error
 
-    COMMANDS.append(function.__name__)
-    return application.command(function.__name__)(guarded)
+    COMMANDS.append(name := function.__name__.replace("_", "-"))
+    return application.command(name)(guarded)
 
 
 def _show_version(asked: bool) -> None:

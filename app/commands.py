@@ -18,7 +18,9 @@ from passbench.app.command_line import (
     refuse_to_overwrite,
 )
 from passbench.app.options import Options, with_options
+from passbench.app.system_libraries import window_obstacle
 from passbench.app.terminal import reporting, say
+from passbench.engine.checks.shipping import export_folder
 from passbench.engine.model.model import describe_array
 from passbench.engine.pipeline.options import format_pass
 from passbench.engine.pipeline.ordering import order_warnings
@@ -33,6 +35,8 @@ def window(
     model: Annotated[str | None, typer.Argument(metavar="[MODEL]", help="A file to open.")] = None,
 ) -> None:
     """Open the window. This is the default command."""
+    if obstacle := window_obstacle():
+        raise engine.PassbenchError(f"The window cannot open. {obstacle}")
     from passbench.app.desktop import run_desktop
 
     run_desktop(model)
@@ -100,6 +104,28 @@ def compile(
         engine.export_module(built, output)
         if built.weights:
             say(f"note: Run it with --parameters={PARAMETER_SCOPE}={weights_beside(output)}")
+
+
+@command
+@with_options
+def export(
+    model: ModelPath,
+    options: Options,
+    output: Annotated[Path, output_option("DIR", "The folder to write to.")],
+) -> None:
+    """Write the .vmfb with samples, a manifest and scripts that need no Passbench."""
+    if options.until:
+        raise engine.InputError("An export needs the whole pipeline, so it takes no --until.")
+    with reporting("compiling", options.timeout) as control:
+        built = engine.build(*options.open(model, control), control)
+    raise_if_failed(built)
+    with reporting("checking", options.timeout) as control:
+        shipped = export_folder(
+            built, output, options.arrays, control, options.entry, options.device
+        )
+    for warning in shipped.warnings:
+        say(f"warning: {warning}")
+    typer.echo(f"{shipped.verdict} The export is in {output}")
 
 
 @command

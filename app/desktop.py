@@ -12,6 +12,7 @@ from passbench.app.comparisons import Comparisons
 from passbench.app.document import Document
 from passbench.app.editing import Editing
 from passbench.app.file_commands import FileCommands
+from passbench.app.folder_export import FolderExport
 from passbench.app.kernel_views import KernelViews
 from passbench.app.node_links import NodeLinks
 from passbench.app.runs import Runs
@@ -44,8 +45,16 @@ class Desktop:
         commands.save_report.triggered.connect(
             lambda: files.ask_to_save("Save", "zip", checks.save_report, "-bug")
         )
+        self.folder_export = folder_export = FolderExport(window, builds, settings)
+        commands.export_folder.triggered.connect(lambda: files.ask_folder(folder_export.export))
         commands.save_reduced.triggered.connect(self._ask_reduced)
-        jobs = (runs.job, self.kernels.profiling, self.tuner.job, self.comparisons.job)
+        jobs = (
+            runs.job,
+            self.kernels.profiling,
+            self.tuner.job,
+            self.comparisons.job,
+            folder_export.job,
+        )
         window.status.follow(builds.job, files.opening, checks.searching, checks.saving, *jobs)
         document.warned.connect(window.banner.show_error)
         window.commands.timeout.triggered.connect(self._ask_timeout)

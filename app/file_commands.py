@@ -197,6 +197,15 @@ class FileCommands(QObject):
         dialog.fileSelected.connect(lambda path: save(Path(path)))
         dialog.open()
 
+    def ask_folder(self, save: Callable[[Path], None]) -> None:
+        """For a folder to make, which is named as a file would be."""
+        assert self._document.model
+        dialog = self._dialog("Export a Folder", "Folders (*)")
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.selectFile(f"{Path(self._document.model.path).stem}-export")
+        dialog.fileSelected.connect(lambda path: save(Path(path)))
+        dialog.open()
+
     def _dialog(self, title: str, files: str) -> QFileDialog:
         model = self._document.model
         folder = str(Path(model.path).absolute().parent) if model else ""

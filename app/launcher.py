@@ -5,7 +5,7 @@ import sys
 
 def main() -> None:
     # Importing a module of commands adds them to the program.
-    from passbench.app import check_commands, commands, speed_commands  # noqa: F401
+    from passbench.app import check_commands, commands, setup_commands, speed_commands  # noqa: F401
     from passbench.app.command_line import COMMANDS, application
 
     args = sys.argv[1:]

@@ -10,6 +10,8 @@ from passbench.engine.errors import InputError
 REQUIREMENTS = {
     "torch": "torch==2.13.0",
     "jaxlib": "jaxlib>=0.10",
+    "jax": "jax>=0.10",
+    "ai_edge_litert": "ai-edge-litert>=2",
     "tosa_converter_for_tflite": "tosa-converter-for-tflite>=2026.2",
 }
 

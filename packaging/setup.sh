@@ -13,7 +13,7 @@ packages=(
 )
 if [ "${1:-}" = dev ]; then
   extras=all,dev
-  packages+=(xvfb xauth)
+  packages+=(xvfb xauth desktop-file-utils shared-mime-info)
 fi
 
 python=${PYTHON:-python3}

@@ -16,6 +16,7 @@ class Actions:
         self.save_pipeline_as = _add(menu, "Save Pipeline &As…", "Ctrl+Shift+S")
         menu.addSeparator()
         self.export = _add(menu, "&Export .vmfb…", "Ctrl+E", "Export")
+        self.export_folder = _add(menu, "Export &Folder…", "Ctrl+Shift+E")
         self.save_outputs = _add(menu, "Save O&utputs…")
         self.save_plot = _add(menu, "Save Plot as P&NG…", "", "PNG…")
         self.save_data = _add(menu, "Save Data as &CSV…", "", "CSV…")
@@ -96,7 +97,7 @@ class Actions:
             *(self.previous_step, self.next_step, self.previous_change, self.next_change, self.pin),
             *(self.find, self.find_next, self.find_previous, self.jump),
             *(self.compile, self.run, self.flags, self.tune, self.profile, self.scripts),
-            *(self.check, self.side_stock, self.side_file),
+            *(self.export_folder, self.check, self.side_stock, self.side_file),
         )
 
 

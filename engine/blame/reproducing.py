@@ -20,7 +20,7 @@ from passbench.engine.pipeline.options import format_pass
 from passbench.engine.pipeline.steps import Step
 from passbench.engine.pipeline.tools import run_stock_tool
 from passbench.engine.runs.devices import device_uri
-from passbench.engine.runs.spelling import spelled_array
+from passbench.engine.runs.spelling import spelled_argument
 from passbench.engine.steps.diagnostics import Diagnostic
 from passbench.engine.trace.building import attempt
 from passbench.engine.trace.execution import execute
@@ -117,10 +117,7 @@ def _run_command(reduction: Reduction, trace: Trace, folder: Path) -> Command:
     for flag, arrays in (("input", reduction.arrays), ("expected_output", reduction.expected)):
         for number, array in enumerate(arrays or ()):
             np.save(folder / f"{flag}{number}.npy", array)
-            # IREE's reader of .npy files knows few types, and gives integers a sign.
-            raw = array.dtype.kind != "f" and spelled_array(array, folder / f"{flag}{number}.bin")
-            spelled = raw.replace(f"{folder}{os.sep}", "") if raw else f"@{flag}{number}.npy"
-            words.append(f"--{flag}={spelled}")
+            words.append(f"--{flag}={spelled_argument(array, folder, f'{flag}{number}')}")
     for kind in ("f16", "f32", "f64"):
         arrays = [x for x in reduction.expected or () if x.dtype.name == f"float{kind[1:]}"]
         if bounds := [

@@ -58,6 +58,13 @@ def float_lanes(flags: tuple[str, ...], control: Control) -> int:
     return 16 if "native_vector_size = 64" in text else 8
 
 
+def cpu_of(flags: tuple[str, ...], control: Control) -> tuple[str, list[str]]:
+    """The CPU that these flags compile for, and its features. Both are empty for a GPU."""
+    text = _description(flags, control)
+    name, features = (re.search(rf'\b{key} = "([^"]*)"', text) for key in ("cpu", "cpu_features"))
+    return name[1] if name else "", re.findall(r"\+([^,]+)", features[1]) if features else []
+
+
 def _description(flags: tuple[str, ...], control: Control) -> str:
     chosen = tuple(flag for flag in flags if "-target" in flag.partition("=")[0])
     text: str = Cache.default().remembered(

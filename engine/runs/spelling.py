@@ -1,6 +1,9 @@
 """Arrays as IREE's command-line tools take them."""
 
+import os
 from pathlib import Path
+
+import numpy as np
 
 from passbench.engine.runs.arrays import Array
 
@@ -13,3 +16,13 @@ def spelled_array(array: Array, file: Path) -> str:
     dtype = array.dtype
     element = _ELEMENTS.get(dtype.name, f"{dtype.kind.replace('u', 'i')}{8 * dtype.itemsize}")
     return f"{''.join(f'{size}x' for size in array.shape)}{element}=@{file}"
+
+
+def spelled_argument(argument: Array | int | float, folder: Path, stem: str) -> str:
+    """For a command that runs in `folder`, where the caller saves the array as `stem`.npy."""
+    if not isinstance(argument, np.ndarray):
+        return str(argument + 0)
+    if argument.dtype.kind == "f":
+        return f"@{stem}.npy"
+    # IREE's reader of .npy files knows few types, and gives integers a sign.
+    return spelled_array(argument, folder / f"{stem}.bin").replace(f"{folder}{os.sep}", "")

@@ -125,3 +125,10 @@ def test_two_pipelines_side_by_side(user, tmp_path):
     report = json.loads(tool("passbench", "compare", CNN, "--against", other, "--json").stdout)
     assert (report["parting"], tuple(report["bytes"])) == (SKIPPED, panel.shown.bytes)
     assert report["phases"]["ABI"] and not report["phases"]["Dispatch creation"]
+
+
+def test_export_a_folder(user, tmp_path):
+    user.drop(MLP)
+    user.choose_file(user.commands.export_folder, tmp_path / "shipped")
+    assert json.loads((tmp_path / "shipped/manifest.json").read_text())["check"]["matches"]
+    assert "runs only on a CPU like this one" in user.banner

@@ -1,0 +1,131 @@
+"""Exports a build as a folder that runs without Passbench, once it has been seen to load."""
+
+import hashlib
+import json
+import shlex
+import shutil
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from passbench.engine.checks.checking import cases_for, check
+from passbench.engine.errors import WrongMachine
+from passbench.engine.files import make_folder, replacing
+from passbench.engine.jobs.control import Control
+from passbench.engine.model.model import Entry
+from passbench.engine.pipeline.architectures import cpu_of
+from passbench.engine.pipeline.file import save_recipe
+from passbench.engine.pipeline.targets import PARAMETER_SCOPE
+from passbench.engine.runs.arrays import Array
+from passbench.engine.runs.running import Call, call_of, run_arrays
+from passbench.engine.runs.spelling import spelled_argument
+from passbench.engine.trace.export import export_module, weights_beside
+from passbench.engine.trace.results import Trace
+from passbench.resources import RUN_SCRIPT
+
+FORMAT, VERSION = "passbench-export", 1
+_MODULE = "model.vmfb"
+
+
+@dataclass(frozen=True)
+class Shipped:
+    """`verdict` is the check's."""
+
+    verdict: str
+    warnings: tuple[str, ...]
+
+
+def export_folder(
+    trace: Trace,
+    folder: Path,
+    inputs: Mapping[str, Array] | None,
+    control: Control,
+    entry: str | None = None,
+    device: str | None = None,
+) -> Shipped:
+    """Raises ModelError, with nothing written, if the file does not run where it should."""
+    trace.raise_if_failed()
+    function = trace.model.entry(entry)
+    checked = check(trace, inputs, control, entry=function.name, device=device)
+    arrays = (
+        checked.cases[0] if checked.cases else next(cases_for(trace, function, inputs))
+    ).arrays
+    cpu, features = cpu_of(trace.pipeline.flags, control.within(None))
+    warnings = [] if checked.matches else [str(checked)]
+    if cpu and trace.recipe.arch in ("", "host"):
+        warnings.append(
+            f"It runs only on a CPU like this one ({cpu}). The architecture x86-64-v3 or aarch64 is for many."
+        )
+    with tempfile.TemporaryDirectory() as name:
+        staging = Path(name)
+        export_module(trace, staging / _MODULE)
+        copy, outputs = replace(trace, module=staging / _MODULE), None
+        try:
+            outputs = run_arrays(copy, function, arrays, control.within(control.timeout), device)
+        except WrongMachine as error:
+            warnings.append(f"It was not loaded as a test, and has no sample outputs. {error}")
+        for number, array in enumerate(outputs.values() if outputs else ()):
+            np.save(staging / f"output{number}.npy", array)
+        task = call_of(copy, function, arrays, None, None)
+        _write_runners(task, staging)
+        save_recipe(trace.recipe, staging / "pipeline.toml")
+        manifest = _manifest(trace, function, task, staging) | {
+            "cpu": cpu or None,
+            "cpu_features": features,
+            "check": {"matches": checked.matches, "summary": str(checked)},
+            "loaded": outputs is not None,
+        }
+        (staging / "manifest.json").write_text(json.dumps(manifest, indent=1), "utf-8")
+        make_folder(folder)
+        for file in sorted(staging.iterdir()):
+            with file.open("rb") as source, replacing(folder / file.name) as target:
+                shutil.copyfileobj(source, target)
+    return Shipped(str(checked), tuple(dict.fromkeys(warnings)))
+
+
+def _write_runners(task: Call, folder: Path) -> None:
+    words = [f"--module={_MODULE}", f"--device={task.device}", f"--function={task.function}"]
+    if task.weights:
+        words.append(f"--parameters={PARAMETER_SCOPE}={weights_beside(Path(_MODULE))}")
+    if task.stack:
+        words.append(f"--task_worker_stack_size={task.stack}")
+    for number, argument in enumerate(task.arguments):
+        np.save(folder / f"input{number}.npy", argument)
+        words.append(f"--input={spelled_argument(argument, folder, f'input{number}')}")
+    command = shlex.join(["iree-run-module", *words])
+    (folder / "run.sh").write_text(f'#!/bin/sh\ncd "$(dirname "$0")" &&\n{command} "$@"\n', "utf-8")
+    shutil.copy(RUN_SCRIPT, folder / "run.py")
+
+
+def _manifest(trace: Trace, entry: Entry, task: Call, folder: Path) -> dict[str, Any]:
+    def digest(path: Path) -> str:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def signature(role: str) -> list[dict[str, Any]]:
+        tensors = getattr(entry, role)
+        return [
+            {"name": t.name, "dtype": t.dtype, "shape": t.shape, "scalar": t.scalar}
+            for t in tensors
+        ]
+
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "iree_version": metadata.version("iree-base-compiler"),
+        "model": {"name": trace.model.name, "sha256": digest(Path(trace.model.path))},
+        "target": trace.recipe.target,
+        "driver": task.device,
+        "stack_bytes": task.stack,
+        "function": entry.name,
+        "inputs": signature("inputs"),
+        "outputs": signature("outputs"),
+        "weights": weights_beside(Path(_MODULE)).name if task.weights else None,
+        "pipeline": "pipeline.toml",
+        "sha256": {file.name: digest(file) for file in sorted(folder.iterdir())},
+    }

@@ -1,0 +1,38 @@
+import hashlib
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.reference import CNN, MLP, assert_close, onnx_runtime, tool
+
+
+@pytest.mark.parametrize("weights", ["embedded", "apart"])
+def test_an_exported_folder_runs_without_passbench(weights, tmp_path):
+    folder = tmp_path / "my model é"
+    done = tool("passbench", "export", CNN, "--weights", weights, "-o", folder)
+    assert "runs only on a CPU like this one" in done.stderr
+    manifest = json.loads((folder / "manifest.json").read_text())
+    assert manifest["check"]["matches"] and manifest["loaded"] and manifest["cpu_features"]
+    assert ("model.irpa" in manifest["sha256"]) == (weights == "apart")
+    for name, digest in manifest["sha256"].items():
+        assert hashlib.sha256((folder / name).read_bytes()).hexdigest() == digest
+    (expected,) = onnx_runtime(CNN, {"image": np.load(folder / "input0.npy")})
+    assert_close(np.load(folder / "output0.npy"), expected)
+
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    subprocess.run(["sh", folder / "run.sh", f"--output=@{tmp_path}/y.npy"], env=env, check=True)
+    assert_close(np.load(tmp_path / "y.npy"), expected)
+    printed = subprocess.run([sys.executable, folder / "run.py"], capture_output=True, text=True)
+    first = float(printed.stdout.partition("starting [")[2].split()[0])
+    assert first == pytest.approx(expected.flat[0], abs=1e-4)
+
+
+def test_a_folder_for_another_machine_says_that_it_was_not_loaded(tmp_path):
+    done = tool("passbench", "export", MLP, "--target", "metal", "-o", tmp_path)
+    assert "not loaded as a test" in done.stderr and "only on a CPU" not in done.stderr
+    assert not json.loads((tmp_path / "manifest.json").read_text())["loaded"]
