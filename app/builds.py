@@ -61,6 +61,7 @@ class Builds(QObject):
             return
 
         def work(control: Control) -> Trace:
+            # Trust was given to the old content, so new content that needs it is refused.
             fresh = engine.open_model(model.path, control) if model.changed_on_disk() else model
             return engine.build(fresh, recipe, control, until=until)
 
@@ -138,7 +139,8 @@ class Builds(QObject):
             problems.add(Problem(Diagnostic("warning", warning.text), warning.step))
 
     def _on_done(self, trace: Trace) -> None:
-        self.trace, self._document.model = trace, trace.model
+        self.trace = trace
+        self._document.refresh(trace.model)
         window, waiting = self._window, self._waiting
         took = duration(time.monotonic() - self._started)
         if trace.failure:

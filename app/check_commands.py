@@ -154,7 +154,7 @@ def compare(
     """Compare two pipelines: where they part, their kernels, file sizes and latency."""
     built, device = built_to_run(model, options)
     with reporting("comparing", options.timeout) as control:
-        rival = rival_named(against, built.recipe, device, control)
+        rival = rival_named(against, built.recipe, device, options.trust, control)
         workload = Workload.of(built, options.arrays, control.emit, options.entry, options.threads)
         both = compare_pipelines(built, device, rival, workload, control)
     if as_json:

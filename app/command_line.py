@@ -105,10 +105,12 @@ def built_to_run(path: str, options: Options, *outputs: Path | None) -> tuple[Tr
     return built, device
 
 
-def rival_named(name: str, recipe: Recipe, device: str | None, control: Control) -> Rival:
+def rival_named(
+    name: str, recipe: Recipe, device: str | None, trust: bool, control: Control
+) -> Rival:
     """By a pipeline file, the word stock, or a device."""
     if name.lower().endswith(".toml"):
-        return saved_rival(Path(name).name, engine.load_recipe(name), recipe, device)
+        return saved_rival(Path(name).name, engine.load_recipe(name, trust=trust), recipe, device)
     if name == "stock":
         return stock_rival(recipe, device)
     if not any(name.partition("://")[0] in (key, *t.drivers) for key, t in TARGETS.items()):

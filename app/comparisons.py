@@ -5,7 +5,6 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject
 
-from passbench import engine
 from passbench.app.builds import Builds
 from passbench.app.run_requests import RunRequest
 from passbench.app.runs import Runs
@@ -37,11 +36,8 @@ class Comparisons(QObject):
         commands.cancel.triggered.connect(self.job.cancel)
         window.closing.connect(self.job.close)
 
-    def with_file(self, path: Path) -> None:
-        try:
-            self._with(path.name, engine.load_recipe(path))
-        except engine.InputError as error:
-            self._window.banner.show_error(str(error))
+    def with_file(self, path: Path, recipe: Recipe) -> None:
+        self._with(path.name, recipe)
 
     def _with(self, title: str, other: Recipe | None) -> None:
         if other:

@@ -15,8 +15,10 @@ from passbench.app.file_commands import FileCommands
 from passbench.app.folder_export import FolderExport
 from passbench.app.kernel_views import KernelViews
 from passbench.app.node_links import NodeLinks
+from passbench.app.reloading import Reloading
 from passbench.app.runs import Runs
 from passbench.app.settings import Settings
+from passbench.app.step_commands import StepCommands
 from passbench.app.trace_views import TraceViews
 from passbench.app.tuning import Tuner
 from passbench.ui.main_window import MainWindow
@@ -47,6 +49,10 @@ class Desktop:
         )
         self.folder_export = folder_export = FolderExport(window, builds, settings)
         commands.export_folder.triggered.connect(lambda: files.ask_folder(folder_export.export))
+        self.steps = StepCommands(window, builds, files)
+        Reloading(window, document, builds)
+        window.restore_layout(settings.layout)
+        window.closing.connect(lambda: settings.set_layout(window.layout_state()))
         commands.save_reduced.triggered.connect(self._ask_reduced)
         jobs = (
             runs.job,

@@ -16,6 +16,7 @@ class Document(QObject):
 
     leaving = Signal()
     opened = Signal()
+    refreshed = Signal()
     changed = Signal()
     warned = Signal(str)
 
@@ -36,13 +37,19 @@ class Document(QObject):
         draft, problem = draft_path(model.path), ""
         try:
             if draft.exists():
-                self.recipe = load_recipe(draft)
+                self.recipe = load_recipe(draft, trust=True)
         except InputError as error:
             draft.replace(draft.with_suffix(".unreadable"))
             problem = f"The last edits of {model.name} are set aside in {draft.parent}. {error}"
         self.opened.emit()
         if problem:
             self.warned.emit(problem)
+
+    def refresh(self, model: Model) -> None:
+        """The same file as it is now. Its signature may differ."""
+        other, self.model = model != self.model, model
+        if other:
+            self.refreshed.emit()
 
     def change(self, description: str, recipe: Recipe) -> None:
         if recipe != self.recipe:

@@ -53,6 +53,7 @@ class Editing(QObject):
         # The stack also signals while it is destroyed, when the menus have gone already.
         window.closing.connect(lambda: history.blockSignals(True))
         document.opened.connect(self._show_state)
+        document.refreshed.connect(self._show_state)
         document.changed.connect(self._on_changed)
         for action, slot in (
             (commands.undo, history.undo),

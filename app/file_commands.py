@@ -23,6 +23,7 @@ from passbench.ui.plots import png_of
 
 _MODELS = f"Models ({' '.join(f'*{e}' for f in FORMATS.values() for e in f.extensions)})"
 _PIPELINES = "Pipelines (*.toml)"
+_UsePipeline = Callable[[Path, engine.Recipe], None]
 _ARRAYS = (".npy", ".npz")
 
 
@@ -76,15 +77,21 @@ class FileCommands(QObject):
         else:
             self._use(others)
 
-    def open_pipeline(self, path: Path) -> None:
-        try:
-            recipe = engine.load_recipe(path)
-        except engine.InputError as error:
-            self._window.banner.show_error(str(error))
-            return
-        self._window.banner.hide()
+    def open_pipeline(self, path: Path, recipe: engine.Recipe) -> None:
         self._document.pipeline_file = path
         self._document.change("Open Pipeline", recipe)
+
+    def read_pipeline(self, path: Path, use: _UsePipeline, trust: bool = False) -> None:
+        try:
+            recipe = engine.load_recipe(path, trust=trust)
+        except engine.UntrustedError as error:
+            again = partial(self.read_pipeline, path, use, True)
+            self._window.banner.offer(str(error), "Trust and Open", again)
+        except engine.InputError as error:
+            self._window.banner.show_error(str(error))
+        else:
+            self._window.banner.hide()
+            use(path, recipe)
 
     def save_pipeline(self, path: Path) -> None:
         if self._write(path, partial(engine.save_recipe, self._document.working_recipe)):
@@ -110,7 +117,7 @@ class FileCommands(QObject):
             self._window.run.setup.set_input_files(inputs)
             self._window.result_tabs.setCurrentWidget(self._window.run)
         if pipelines := [path for path in paths if path not in inputs]:
-            self.open_pipeline(pipelines[0])
+            self.read_pipeline(pipelines[0], self.open_pipeline)
 
     def _on_opened(self, model: Model) -> None:
         window = self._window
@@ -174,10 +181,10 @@ class FileCommands(QObject):
     def _ask_inputs(self) -> None:
         self._ask_to_open("Choose Inputs", "NumPy arrays (*.npy *.npz)")
 
-    def ask_pipeline(self, use: Callable[[Path], None]) -> None:
+    def ask_pipeline(self, use: _UsePipeline) -> None:
         dialog = self._dialog("Open a Pipeline", _PIPELINES)
         dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-        dialog.fileSelected.connect(lambda path: use(Path(path)))
+        dialog.fileSelected.connect(lambda path: self.read_pipeline(Path(path), use))
         dialog.open()
 
     def _ask_to_open(self, title: str, files: str) -> None:

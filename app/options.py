@@ -101,7 +101,7 @@ class Options:
 
     def open(self, path: str, control: Control) -> tuple[Model, Recipe]:
         """The model, and the pipeline file's recipe with the other options laid over it."""
-        recipe = load_recipe(self.pipeline) if self.pipeline else Recipe()
+        recipe = load_recipe(self.pipeline, trust=self.trust) if self.pipeline else Recipe()
         target = self.target or recipe.target
         if self.device and not self.target and not self.pipeline:
             target = target_for_device(self.device)

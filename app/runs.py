@@ -47,6 +47,7 @@ class Runs(QObject):
         builds.finished.connect(self._offer_last)
         document.opened.connect(self._on_opened)
         document.changed.connect(self._show_target)
+        document.refreshed.connect(self._show_entries)
         commands = window.commands
         commands.run.triggered.connect(self._run)
         commands.compare.triggered.connect(self._compare)
@@ -87,6 +88,10 @@ class Runs(QObject):
         window.commands.save_outputs.setEnabled(False)
         self._show_target()
         self._offer_last()
+
+    def _show_entries(self) -> None:
+        assert self._document.model
+        self._setup.show_entries(self._document.model.entries)
 
     def _on_survey(self, survey: Survey) -> None:
         self._setup.set_survey(survey)

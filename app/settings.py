@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 import platformdirs
-from PySide6.QtCore import QSettings
+from PySide6.QtCore import QByteArray, QSettings
 
 VERSION = 1
 _MOST_RECENT = 10
@@ -49,6 +49,18 @@ class Settings:
 
     def set_check_builds(self, on: bool) -> None:
         self._set("check_builds", on)
+
+    @property
+    def layout(self) -> list[QByteArray]:
+        parts = self._store.value("layout", [], list)
+        return (
+            [part for part in parts if isinstance(part, QByteArray)]
+            if isinstance(parts, list)
+            else []
+        )
+
+    def set_layout(self, state: list[QByteArray]) -> None:
+        self._set("layout", state)
 
     def _set(self, key: str, value: object) -> None:
         self._store.setValue("version", VERSION)

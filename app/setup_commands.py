@@ -105,9 +105,7 @@ def install_launcher() -> None:
         typer.echo(f"Wrote {file}")
     if missing := desktop_entry.missing_refreshers():
         packages = "shared-mime-info and desktop-file-utils"
-        say(
-            f"note: 'Open with' needs {' and '.join(missing)}. Install {packages}, and run this again."
-        )
+        say(f"note: 'Open with' needs {' and '.join(missing)}. Install {packages} and retry.")
 
 
 @command

@@ -79,7 +79,7 @@ def bench(
     with reporting("measuring", options.timeout) as control:
         workload = Workload.of(built, options.arrays, control.emit, options.entry, options.threads)
         named = [name for name in against or () if name not in ("source", "nothing")]
-        rivals = [rival_named(name, built.recipe, device, control) for name in named]
+        rivals = [rival_named(name, built.recipe, device, options.trust, control) for name in named]
         title = survey_devices(control).find(device).title if device else "CPU"
         contenders = [
             workload.compiled(title, built, device),

@@ -54,7 +54,7 @@ class User:
         jobs += (desktop.files.exporting, self.window.ir.loader, self.window.kernel_ir.loader)
         jobs += (desktop.kernels.profiling, desktop.kernels.generating, desktop.tuner.job)
         jobs += (desktop.checks.checking, desktop.checks.searching, desktop.checks.saving)
-        jobs += (desktop.folder_export.job,)
+        jobs += (desktop.folder_export.job, desktop.steps.job)
         jobs += (*desktop.links.jobs, desktop.comparisons.job, self.window.sides_ir.loader)
         QApplication.processEvents()
         self.wait_for(lambda: not any(job.busy for job in jobs))

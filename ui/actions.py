@@ -17,6 +17,9 @@ class Actions:
         menu.addSeparator()
         self.export = _add(menu, "&Export .vmfb…", "Ctrl+E", "Export")
         self.export_folder = _add(menu, "Export &Folder…", "Ctrl+Shift+E")
+        self.save_ir = _add(menu, "Save This Step's Full &IR…")
+        self.open_ir = _add(menu, "Open This Step's IR as a &Model…")
+        self.copy_command = _add(menu, "Copy This Step as a Stock Comman&d…")
         self.save_outputs = _add(menu, "Save O&utputs…")
         self.save_plot = _add(menu, "Save Plot as P&NG…", "", "PNG…")
         self.save_data = _add(menu, "Save Data as &CSV…", "", "CSV…")
@@ -45,7 +48,10 @@ class Actions:
         self.find = _add(menu, "&Find in IR", "Ctrl+F")
         self.find_next = _add(menu, "Find Next", "F3")
         self.find_previous = _add(menu, "Find Previous", "Shift+F3")
+        self.find_step = _add(menu, "Find the First &Step with This Text", "Ctrl+Shift+F")
         self.jump = _add(menu, "&Go to Function or Kernel", "Ctrl+G")
+        menu.addSeparator()
+        self.palette = _add(menu, "C&ommand Palette…", "Ctrl+Shift+P")
 
         menu = menus.addMenu("&Build")
         self.compile = _add(menu, "&Compile", "Ctrl+B")
@@ -89,6 +95,7 @@ class Actions:
         self.side_stock = _add(sides, "&Stock IREE")
         self.side_file = _add(sides, "A Pipeline &File…", "", "A Pipeline File…")
 
+        self.taking_a_step = (self.save_ir, self.open_ir, self.copy_command)
         self.sides = (self.side_last, self.side_stock, self.side_file)
         self.editing_a_kernel = (self.tiles, self.edit_kernel, self.reset_kernel)
         self.editing_a_step = (self.move_up, self.move_down, self.toggle, self.repeat)

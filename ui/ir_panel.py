@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from passbench.engine.ir.comparison import Comparison, load_comparison
-from passbench.engine.ir.text import Symbol
+from passbench.engine.ir.text import Position, Symbol
 from passbench.engine.trace.results import State, StepResult
 from passbench.ui.construction import column, having
 from passbench.ui.diff_view import DiffView
@@ -38,6 +38,7 @@ class IrPanel(QWidget):
         self._pinned: tuple[str, Path] | None = None
         self._files: tuple[Path | None, Path] | None = None
         self._line: int | None = None
+        self._to_match = False
         self._pair: tuple[str, str] | None = None
         self._symbols: list[Symbol] = []
         self.loader = JobSlot(self, interval_ms=10)
@@ -87,7 +88,7 @@ class IrPanel(QWidget):
     @property
     def shown_result(self) -> StepResult | None:
         """The result whose IR is on the right, unless that pane has the IR before it."""
-        result = self._current()
+        result = self.result
         return result if result and self._files and self._files[1] == result.after else None
 
     def set_outdated(self, outdated: bool) -> None:
@@ -99,6 +100,11 @@ class IrPanel(QWidget):
         self.rounds.setCurrentIndex(max(0, round - 1))
         self._line = line
         self._refresh()
+
+    def go_to_match(self, round: int) -> None:
+        """Select the first match of the search, as soon as that round's IR is there."""
+        self._to_match = True
+        self.go_to_line(round, None)
 
     def focus_search(self) -> None:
         self.search.setFocus()
@@ -136,17 +142,18 @@ class IrPanel(QWidget):
         )
         self.view.step_requested.connect(self.step_requested)
 
-    def _current(self) -> StepResult | None:
+    @property
+    def result(self) -> StepResult | None:
         return self._results[max(0, self.rounds.currentIndex())] if self._results else None
 
     def _pin(self) -> None:
-        if (result := self._current()) and result.after:
+        if (result := self.result) and result.after:
             self._pinned = self._name, result.after
             self.mode.setCurrentIndex(AGAINST_PINNED)
             self._refresh()
 
     def _refresh(self) -> None:
-        result = self._current()
+        result = self.result
         self.pin.setEnabled(bool(result and result.after))
         if not result or not result.after:
             self._show_message(self._name, result.error if result else self._message)
@@ -195,6 +202,10 @@ class IrPanel(QWidget):
             self.view.after.go_to_line(self._line - 1)
             self._line = None
         self._report_matches(None)
+        if self._to_match:
+            self._to_match = False
+            self.view.after.select(Position(0, 0), Position(0, 0))
+            self.find_again()
         self.shown.emit()
 
     def _show_controls(self, symbols: list[Symbol], is_diff: bool) -> None:

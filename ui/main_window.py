@@ -1,6 +1,6 @@
 """Lays out the panels, and takes files that are dropped anywhere on them."""
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QByteArray, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
 from PySide6.QtWidgets import (
     QComboBox,
@@ -20,6 +20,7 @@ from passbench.ui.actions import Actions
 from passbench.ui.badge import Badge
 from passbench.ui.banner import Banner
 from passbench.ui.check_panel import CheckPanel
+from passbench.ui.command_palette import CommandPalette
 from passbench.ui.compare_panel import ComparePanel
 from passbench.ui.construction import column, having
 from passbench.ui.ir_panel import IrPanel
@@ -90,9 +91,17 @@ class MainWindow(QMainWindow):
     def bring_forward(self, panel: QWidget) -> None:
         """Show a tab of results, with enough height for its plots."""
         self.result_tabs.setCurrentWidget(panel)
-        above, below = self._right.sizes()
+        above, below = self.splitters[2].sizes()
         if below < (wanted := min(_PLOT_HEIGHT, (above + below) * 3 // 5)):
-            self._right.setSizes([above + below - wanted, wanted])
+            self.splitters[2].setSizes([above + below - wanted, wanted])
+
+    def layout_state(self) -> list[QByteArray]:
+        return [self.saveGeometry(), *(splitter.saveState() for splitter in self.splitters)]
+
+    def restore_layout(self, state: list[QByteArray]) -> None:
+        restorers = (self.restoreGeometry, *(each.restoreState for each in self.splitters))
+        for restore, part in zip(restorers, state, strict=False):
+            restore(part)
 
     def show_error(self, message: str) -> None:
         self.banner.show_error(message)
@@ -151,8 +160,8 @@ class MainWindow(QMainWindow):
         for panel in self._code_panels:
             self._code.addWidget(panel)
         right = _split(Qt.Orientation.Vertical, (self._code, 480), (self.result_tabs, 310))
-        self._right = right
         both = _split(Qt.Orientation.Horizontal, (left, 410), (right, 950))
+        self.splitters = (both, left, right)
         both.setStretchFactor(1, 1)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
@@ -186,6 +195,7 @@ class MainWindow(QMainWindow):
         commands = self.commands
         self.passes.tree.addActions([commands.run_to_step, commands.pin])
         self.passes.tree.addActions([*commands.editing_a_step, commands.reset])
+        self.passes.tree.addActions(commands.taking_a_step)
         self.ir.step_requested.connect(self.passes.walk)
         self.kernels.chart.addActions(commands.editing_a_kernel)
         self.kernels.chart.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
@@ -201,6 +211,7 @@ class MainWindow(QMainWindow):
         self.offer_saving()
         for action, slot in (
             (commands.quit, self.close),
+            (commands.palette, lambda: CommandPalette(self).open()),
             (commands.previous_step, lambda: self.shown_ir.step_requested.emit(-1)),
             (commands.next_step, lambda: self.shown_ir.step_requested.emit(1)),
             (commands.previous_change, lambda: self.shown_ir.view.go_to_change(-1)),

@@ -57,16 +57,21 @@ class RunSetup(QWidget):
     def show_model(self, entries: Sequence[Entry], framework: str) -> None:
         """Start afresh for another model."""
         self.entry.clear()
-        for index, entry in enumerate(entries):
-            self.entry.addItem(entry.name)
-            signature = tooltip(*(f"{tensor.name}: {tensor}" for tensor in entry.inputs))
-            self.entry.setItemData(index, signature, _TOOLTIP)
-        self.entry.setCurrentText("main")
-        self.entry.setVisible(len(entries) > 1)
+        self.show_entries(entries)
         self.source.setText(framework or "The Source Framework")
         self.source.setEnabled(bool(framework))
         self.last.setEnabled(False)
         self.set_input_files(())
+
+    def show_entries(self, entries: Sequence[Entry]) -> None:
+        chosen = self.entry.currentText() or "main"
+        self.entry.clear()
+        for index, entry in enumerate(entries):
+            self.entry.addItem(entry.name)
+            signature = tooltip(*(f"{tensor.name}: {tensor}" for tensor in entry.inputs))
+            self.entry.setItemData(index, signature, _TOOLTIP)
+        self.entry.setCurrentText(chosen)
+        self.entry.setVisible(len(entries) > 1)
 
     def set_survey(self, survey: Survey) -> None:
         self.survey, model = survey, self.device.model()

@@ -16,8 +16,6 @@ from passbench.engine.checks.faults import RUN
 from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.opening import open_model
-from passbench.engine.pipeline.options import format_pass
-from passbench.engine.pipeline.steps import Step
 from passbench.engine.pipeline.tools import run_stock_tool
 from passbench.engine.runs.devices import device_uri
 from passbench.engine.runs.spelling import spelled_argument
@@ -25,6 +23,7 @@ from passbench.engine.steps.diagnostics import Diagnostic
 from passbench.engine.trace.building import attempt
 from passbench.engine.trace.execution import execute
 from passbench.engine.trace.results import State, Trace
+from passbench.engine.trace.single_steps import stock_command
 
 Command = list[str]
 
@@ -93,13 +92,14 @@ def _compile_commands(trace: Trace, model: Path, control: Control) -> Iterator[l
     outer = [step for phase in trace.pipeline.phases for step in phase.steps]
     for before, step in pairwise(outer):
         failed = trace.failure and trace.failure.step == step.id
-        if failed and step.runner == "iree" and before.id in done and saved(before.id):
-            yield [["iree-opt", _IR, f"--pass-pipeline={_pipeline_of(step)}"]]
-
-
-def _pipeline_of(step: Step) -> str:
-    one = format_pass(step.name, step.options)
-    return f"builtin.module({','.join(f'{op}({one})' for op in step.anchors or ()) or one})"
+        if (
+            failed
+            and step.runner == "iree"
+            and step.body is None
+            and before.id in done
+            and saved(before.id)
+        ):
+            yield [stock_command(step, _IR, tuple(flags))]
 
 
 def _local(flag: str, folder: Path) -> str:

@@ -59,7 +59,7 @@ def export_folder(
     warnings = [] if checked.matches else [str(checked)]
     if cpu and trace.recipe.arch in ("", "host"):
         warnings.append(
-            f"It runs only on a CPU like this one ({cpu}). The architecture x86-64-v3 or aarch64 is for many."
+            f"It runs only on a CPU like this one ({cpu}). For others, set an architecture."
         )
     with tempfile.TemporaryDirectory() as name:
         staging = Path(name)

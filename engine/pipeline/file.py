@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 
 import tomli_w
 
-from passbench.engine.errors import InputError
+from passbench.engine.errors import InputError, UntrustedError
 from passbench.engine.files import read_text, write_file
+from passbench.engine.pipeline.hazards import hazards_in
 from passbench.engine.pipeline.recipe import WEIGHTS, Edit, KernelEdit, Recipe
 from passbench.engine.pipeline.routes import ROUTES
 from passbench.engine.pipeline.targets import TARGETS
@@ -35,13 +36,19 @@ def save_recipe(recipe: Recipe, path: str | os.PathLike[str]) -> None:
     write_file(Path(path), text.encode())
 
 
-def load_recipe(path: str | os.PathLike[str]) -> Recipe:
-    """Raises InputError, naming the file and the cause, if it is not a pipeline file."""
+def load_recipe(path: str | os.PathLike[str], *, trust: bool = False) -> Recipe:
+    """Raises InputError, naming the file and the cause, if it is not a pipeline file.
+
+    Without `trust`, one that could run a program or reach other files raises UntrustedError.
+    """
     path = Path(path)
     try:
-        return _recipe_from(tomllib.loads(read_text(path)))
+        recipe = _recipe_from(tomllib.loads(read_text(path)))
     except ValueError as error:
         raise InputError(f"{path.name} is not a valid pipeline file: {error}.") from error
+    if not trust and (hazard := next(hazards_in(recipe), "")):
+        raise UntrustedError(f"{path.name} could run code or reach other files: it has {hazard}.")
+    return recipe
 
 
 def _block(array: str, table: dict[str, Any]) -> str:

@@ -71,7 +71,7 @@ def test_tile_sizes_and_edited_ir_go_through_the_pipeline_file(tmp_path):
     text = (tmp_path / "p.toml").read_text()
     assert "distribution = [8, 32, 0]\n" in text and "arith.negf" in text
     (tmp_path / "p.toml").write_text(text, "utf-8-sig", newline="\r\n")
-    assert load_recipe(tmp_path / "p.toml") == recipe
+    assert load_recipe(tmp_path / "p.toml", trust=True) == recipe
     trace = built(recipe)
     assert dict(kernel_named(trace, PRODUCT).tiles) == dict(before.tiles) | dict(tiles)
     assert_close(product(trace), -(A @ B), 1e-3)
