@@ -162,8 +162,8 @@ def test_choose_the_entry_and_run_on_the_cpu_and_on_vulkan(user, tmp_path):
     panel.device.activated.emit(index)
     assert_close(user.run()[0], x * x + x)
     assert (user.trace.recipe.target, user.window.target.currentText()) == ("vulkan", "Vulkan")
-    assert [curve.name()[:6] for curve in panel.latency.curves] == ["1: CPU", "2: Vul"]
-    assert all(curve.yData.min() > 0 for curve in panel.latency.curves)
+    assert [run.name[:6] for run in user.window.run.runs] == ["2: Vul", "1: CPU"]
+    assert all(curve.yData.min() > 0 for curve in user.window.run.latency.curves)
     user.choose_file(user.commands.save_outputs, tmp_path / "out.npz")
     with np.load(tmp_path / "out.npz") as saved:
         assert_close(saved["result0"], x * x + x)
