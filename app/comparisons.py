@@ -71,6 +71,6 @@ class Comparisons(QObject):
     def _show_place(self) -> None:
         window, place, both = self._window, self._panel.place, self._panel.shown
         if place and both:
-            titles = (f"{both.other}: {place.title}", f"This pipeline: {place.title}")
+            titles = (both.other, "This pipeline")
             window.sides_ir.show_pair(place.theirs, place.ours, titles)
             window.show_code(window.sides_ir)

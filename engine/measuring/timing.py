@@ -39,6 +39,7 @@ class Timer:
 
     def warm_up(self) -> WarmUp:
         self._latest = self._timed_call()
+        _wait_until_idle()
         return WarmUp(self._load, self._latest, self._model.outputs())
 
     def take_turn(self, seconds: float) -> Turn:
