@@ -47,6 +47,9 @@ class LatencyPlot(QWidget):
             pen, fill = pg.mkPen(run.colour), tinted(QColor(run.colour), 70)
             self.curves.append(self.plot.plot(pen=pen, symbolBrush=run.colour, symbolSize=5))
             self.histograms.append(self.histogram.plot(pen=pen, brush=fill, fillLevel=0))
+            # The latest runs come first, and belong on top.
+            for item in (self.curves[-1], self.histograms[-1]):
+                item.setZValue(-len(self.curves))
 
     def refresh(self) -> None:
         shown = [(n, run.series) for n, run in enumerate(self._runs) if run.series.calls]

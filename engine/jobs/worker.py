@@ -10,6 +10,8 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import IO, Any
 
+import psutil
+
 from passbench.engine.errors import ModelError, PassbenchError
 from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.watchdog import Watchdog, kill
@@ -93,6 +95,12 @@ class Worker:
             raise answer
         kill(self._process)
         raise WorkerDied(watchdog.cause or _cause_of(self._process.wait()), _tail(self._log))
+
+    def set_frozen(self, frozen: bool) -> None:
+        """A frozen process takes no CPU time, and answers nothing."""
+        with suppress(psutil.Error):
+            process = psutil.Process(self._process.pid)
+            (process.suspend if frozen else process.resume)()
 
     def close(self) -> None:
         kill(self._process)

@@ -86,6 +86,7 @@ class Entrant:
 
     def _ask(self, task: str, *args: object, keep: bool = False) -> Any:
         control = self._control.within(self._control.timeout)
+        self._worker.set_frozen(False)
         try:
             return self._worker.ask(task, *args, control=control, keep=keep)
         except WorkerDied as death:
@@ -93,3 +94,6 @@ class Entrant:
             raise ModelError(f"{self.title}: The run {death.cause}.{hint}") from death
         except (InputError, ModelError) as error:
             raise type(error)(f"{self.title}: {error}") from error
+        finally:
+            # Thread pools and IREE's Vulkan driver spin when idle, on another contender's cores.
+            self._worker.set_frozen(True)

@@ -12,8 +12,6 @@ from passbench.engine.measuring.gpu_load import gpu_reader
 from passbench.engine.measuring.samples import Turn, WarmUp
 from passbench.engine.runs.arrays import Array
 
-_NAP_SECONDS, _MOST_NAPS = 0.005, 40
-
 
 class Loaded(Protocol):
     device: str
@@ -39,7 +37,6 @@ class Timer:
 
     def warm_up(self) -> WarmUp:
         self._latest = self._timed_call()
-        _wait_until_idle()
         return WarmUp(self._load, self._latest, self._model.outputs())
 
     def take_turn(self, seconds: float) -> Turn:
@@ -54,19 +51,9 @@ class Timer:
         gpu, self._latest = self._read_gpu(), latencies[-1]
         started, moved = time.perf_counter(), self._model.transfer()
         transfer = time.perf_counter() - started if moved else None
-        _wait_until_idle()
         return Turn(np.array(latencies), transfer, cpu, self._process.memory_info().rss, gpu)
 
     def _timed_call(self) -> float:
         started = time.perf_counter()
         self._model.invoke()
         return time.perf_counter() - started
-
-
-def _wait_until_idle() -> None:
-    """Thread pools spin for a while after a call, which would slow the next contender down."""
-    for _ in range(_MOST_NAPS):
-        before = time.process_time()
-        time.sleep(_NAP_SECONDS)
-        if time.process_time() - before < _NAP_SECONDS / 4:
-            return

@@ -88,7 +88,7 @@ def test_a_pause_gives_the_machine_back_and_a_cancel_ends_it():
     trace, seen = build(open_model(MLP), Recipe()), []
 
     def look_and_cancel():
-        seen.append(is_measuring())
+        seen.extend((is_measuring(), *(worker.status() for worker in workers())))
         control.cancel()
 
     def pause(event):
@@ -100,4 +100,4 @@ def test_a_pause_gives_the_machine_back_and_a_cancel_ends_it():
     control = Control(pause)
     with pytest.raises(Cancelled):
         measure([Workload.of(trace, None, [].append).compiled("ours", trace, None)], 99, control)
-    assert seen == [True, False] and not workers() and not is_measuring()
+    assert seen == [True, False, psutil.STATUS_STOPPED] and not workers() and not is_measuring()
