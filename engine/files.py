@@ -1,6 +1,7 @@
-"""Writes that either complete or leave the old file whole."""
+"""Reads of whole files, and writes that either complete or leave the old file whole."""
 
 import csv
+import hashlib
 import io
 import os
 import shutil
@@ -67,3 +68,9 @@ def read_text(path: Path) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path.name} is not UTF-8 text (byte {error.start}).") from error
+
+
+def digest_of(path: str | Path) -> str:
+    """The file's SHA-256, in hexadecimal."""
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,6 +1,5 @@
 """Exports a build as a folder that runs without Passbench, once it has been seen to load."""
 
-import hashlib
 import json
 import shlex
 import shutil
@@ -15,7 +14,7 @@ import numpy as np
 
 from passbench.engine.checks.checking import cases_for, check
 from passbench.engine.errors import WrongMachine
-from passbench.engine.files import make_folder, replacing
+from passbench.engine.files import digest_of, make_folder, replacing
 from passbench.engine.jobs.control import Control
 from passbench.engine.model.model import Entry
 from passbench.engine.pipeline.architectures import cpu_of
@@ -103,10 +102,6 @@ def _write_runners(task: Call, folder: Path) -> None:
 
 
 def _manifest(trace: Trace, entry: Entry, task: Call, folder: Path) -> dict[str, Any]:
-    def digest(path: Path) -> str:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-
     def signature(role: str) -> list[dict[str, Any]]:
         tensors = getattr(entry, role)
         return [
@@ -118,7 +113,7 @@ def _manifest(trace: Trace, entry: Entry, task: Call, folder: Path) -> dict[str,
         "format": FORMAT,
         "version": VERSION,
         "iree_version": metadata.version("iree-base-compiler"),
-        "model": {"name": trace.model.name, "sha256": digest(Path(trace.model.path))},
+        "model": {"name": trace.model.name, "sha256": digest_of(trace.model.path)},
         "target": trace.recipe.target,
         "driver": task.device,
         "stack_bytes": task.stack,
@@ -127,5 +122,5 @@ def _manifest(trace: Trace, entry: Entry, task: Call, folder: Path) -> dict[str,
         "outputs": signature("outputs"),
         "weights": weights_beside(Path(_MODULE)).name if task.weights else None,
         "pipeline": "pipeline.toml",
-        "sha256": {file.name: digest(file) for file in sorted(folder.iterdir())},
+        "sha256": {file.name: digest_of(file) for file in sorted(folder.iterdir())},
     }

@@ -1,11 +1,11 @@
 """Opens a model file."""
 
-import hashlib
 import os
 from pathlib import Path
 
 from passbench.engine.cache import Cache, key_of
 from passbench.engine.errors import InputError
+from passbench.engine.files import digest_of
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.formats import detect
@@ -21,7 +21,7 @@ def open_model(
     """
     typed, file = os.fspath(path), Path(path)
     format, stamp = detect(file), stamp_of(typed)
-    source = Source(typed, format.name, key_of(_digest_of(typed)), trust)
+    source = Source(typed, format.name, key_of(digest_of(typed)), trust)
 
     def describe() -> tuple[Contents, list[object]]:
         try:
@@ -43,11 +43,6 @@ def open_model(
     return Model(
         source,
         contents,
-        key_of(source.digest, [_digest_of(companion) for companion in contents.companions]),
+        key_of(source.digest, [digest_of(companion) for companion in contents.companions]),
         ((typed, stamp), *((companion, stamp_of(companion)) for companion in contents.companions)),
     )
-
-
-def _digest_of(path: str) -> str:
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

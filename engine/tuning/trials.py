@@ -1,6 +1,5 @@
 """Builds, checks and times candidates against the best build so far."""
 
-import hashlib
 import shutil
 import time
 from contextlib import ExitStack, closing, suppress
@@ -12,6 +11,7 @@ from passbench.engine.checks.faults import Fault
 from passbench.engine.checks.references import Expected, expected_of
 from passbench.engine.checks.tolerances import Tolerance
 from passbench.engine.errors import Cancelled, ModelError, PassbenchError
+from passbench.engine.files import digest_of
 from passbench.engine.jobs.control import Control, Note
 from passbench.engine.kernels.profiling import KernelTime, profile
 from passbench.engine.measuring.contenders import Entrant, Workload
@@ -57,7 +57,7 @@ class Trials:
         self.result, self.deadline = Tuning(trace.recipe), float("inf")
         self._workload, self._device, self._control = workload, device, control
         self._folder, self._began = folder, began
-        self._seen = {_digest(trace)}
+        self._seen = {digest_of(trace.compiled_module())}
         self.build_seconds = sum(result.seconds for result in trace.results)
         self.start = self.best = Build(self._copied(trace), 0.0)
         with closing(self._enter(self.start.trace, control)) as entrant:
@@ -157,7 +157,7 @@ class Trials:
         trace = attempt(self.start.trace.model, change.recipe, control)
         if trace.failure:
             raise ModelError(f"does not compile: {trace.failure.error}")
-        if (digest := _digest(trace)) in self._seen:
+        if (digest := digest_of(trace.compiled_module())) in self._seen:
             raise ModelError("the same code as an earlier build")
         self._seen.add(digest)
         return self._copied(trace)
@@ -209,8 +209,3 @@ def _is_decided(measured: Measurement) -> bool:
     # Clear of the edge, since looking after every round finds a chance win too often.
     clear = comparison.high < 0.97 and measured.rounds >= _ROUNDS_TO_WIN
     return clear or comparison.low > 0.985
-
-
-def _digest(trace: Trace) -> bytes:
-    with trace.compiled_module().open("rb") as file:
-        return hashlib.file_digest(file, "sha1").digest()
