@@ -49,7 +49,7 @@ class Prober:
     def __init__(self, check: Check, control: Control) -> None:
         assert check.fault
         self.check, self.fault, self.control, self.compiles = check, check.fault, control, 0
-        took = sum(result.seconds for result in check.trace.results)
+        took = check.trace.seconds
         self.limit = control.timeout or _PATIENCE * took + _GRACE_SECONDS
 
     def count(self, title: str) -> None:

@@ -35,15 +35,7 @@ def saved_rival(title: str, saved: Recipe, recipe: Recipe, device: str | None) -
 def device_rival(recipe: Recipe, device: Device) -> Rival:
     """Flags, edits and scripts are made for one target, so another starts without them."""
     if device.target != recipe.target:
-        recipe = replace(
-            recipe,
-            flags=(),
-            edits=(),
-            kernels=(),
-            transform_script="",
-            tuning_spec="",
-            fast_flags=True,
-        )
+        recipe = replace(recipe.unedited(), flags=(), fast_flags=True)
     return Rival(device.title, recipe_for(device, recipe), device.uri)
 
 

@@ -1,7 +1,7 @@
 """The user's choices: all that a pipeline file holds."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from passbench.engine.pipeline.steps import Options
 
@@ -87,3 +87,7 @@ class Recipe:
     kernels: tuple[KernelEdit, ...] = ()
     transform_script: str = ""
     tuning_spec: str = ""
+
+    def unedited(self) -> "Recipe":
+        """Without the changes to passes and kernels, which hold for one target only."""
+        return replace(self, edits=(), kernels=(), transform_script="", tuning_spec="")

@@ -1,7 +1,6 @@
 """Builds a model by a recipe, and falls back where a choice of our own is to blame."""
 
 import time
-from dataclasses import replace
 from pathlib import Path
 
 from passbench.engine.cache import Cache
@@ -66,7 +65,7 @@ def _spared(trace: Trace, control: Control) -> bool:
     """A failure that the user's edits cause is theirs to see, and no reason for a guess."""
     assert trace.failure
     recipe, step = trace.recipe, trace.failure.step
-    unedited = replace(recipe, edits=(), kernels=(), transform_script="", tuning_spec="")
+    unedited = recipe.unedited()
     if control.expired or unedited == recipe:
         return control.expired
     if any(e.step == step and (e.added or e.options or e.after) for e in recipe.edits):

@@ -90,6 +90,10 @@ class Trace:
         return next((result for result in self.results if result.state is State.FAILED), None)
 
     @property
+    def seconds(self) -> float:
+        return sum(result.seconds for result in self.results)
+
+    @property
     def weights(self) -> Path | None:
         """The `.irpa` in the cache that the module reads its weights from, if they are apart."""
         return next((result.weights for result in self.results if result.weights), None)

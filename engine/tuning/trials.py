@@ -58,7 +58,7 @@ class Trials:
         self._workload, self._device, self._control = workload, device, control
         self._folder, self._began = folder, began
         self._seen = {digest_of(trace.compiled_module())}
-        self.build_seconds = sum(result.seconds for result in trace.results)
+        self.build_seconds = trace.seconds
         self.start = self.best = Build(self._copied(trace), 0.0)
         with closing(self._enter(self.start.trace, control)) as entrant:
             warm_up = entrant.warm_up
