@@ -28,6 +28,10 @@ class Cancelled(PassbenchError):
         super().__init__(message)
 
 
+def unreadable(path: object, error: Exception) -> InputError:
+    return InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.")
+
+
 def first_line(error: BaseException) -> str:
     """What another library's error says, without the stack or the IR that often follows."""
     return str(error).strip().partition("\n")[0]

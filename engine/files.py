@@ -6,12 +6,15 @@ import io
 import os
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from passbench.engine.errors import InputError
+from passbench.engine.errors import InputError, unreadable
+from passbench.engine.limits import MODEL_BYTES, SETTINGS_BYTES, check_file_size
+
+_PIECE_BYTES = 1 << 20
 
 
 @contextmanager
@@ -61,16 +64,33 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
     write_file(path, text.getvalue().encode())
 
 
-def read_text(path: Path) -> str:
+def read_bytes(path: Path, limit: int) -> bytes:
+    check_file_size(path, limit)
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise unreadable(path, error) from error
+
+
+def read_text(path: Path, limit: int = SETTINGS_BYTES) -> str:
+    check_file_size(path, limit)
     try:
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+        raise unreadable(path, error) from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path.name} is not UTF-8 text (byte {error.start}).") from error
 
 
-def digest_of(path: str | Path) -> str:
-    """The file's SHA-256, in hexadecimal."""
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def digest_of(path: str | Path, interrupt: Callable[[], None] = lambda: None) -> str:
+    """The file's SHA-256, in hexadecimal. `interrupt` is called along the way, and may raise."""
+    check_file_size(Path(path), MODEL_BYTES)
+    digest = hashlib.sha256()
+    try:
+        with Path(path).open("rb") as file:
+            while piece := file.read(_PIECE_BYTES):
+                digest.update(piece)
+                interrupt()
+    except OSError as error:
+        raise unreadable(path, error) from error
+    return digest.hexdigest()

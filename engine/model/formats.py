@@ -1,12 +1,19 @@
 """Tells a file's format by its content, and then by its extension."""
 
 import codecs
+import os
 import re
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from passbench.engine.errors import InputError
+from passbench.engine.errors import InputError, unreadable
+from passbench.engine.limits import (
+    GRAPH_BYTES,
+    MLIR_TEXT_BYTES,
+    MODEL_BYTES,
+    check_archive,
+    check_file_size,
+)
 
 _HEAD_BYTES = 1 << 16
 PORTABLE_ARTIFACT = rb"ML\xefR.StableHLO_v"
@@ -17,18 +24,21 @@ class Format:
     """`reader` is a module of `passbench.engine.steps` with `describe` and `read` functions.
 
     `signature` matches the start of the file. For a ZIP archive, that is "ZIP" and the names of
-    its members, each on a line.
+    its members, each on a line. `limit` is the size of the largest file that is read.
     """
 
     name: str
     reader: str
     signature: bytes
     extensions: tuple[str, ...]
+    limit: int = MODEL_BYTES
 
 
 _COMMENTS = rb"(?:\s|(?:#|//)[^\n]*\n)*+"
 _MLIR_START = rb'(?:\s|//[^\n]*\n)*+(?:module\b|[#!][\w.]+ *=|"?[a-z_]+\.[a-z_]+"?[ (])'
 _ONNX_START = rb"\x08[\x03-\x20][\x12\x1a\x22\x28\x32\x3a\x42]"
+_ONNX_TEXT_START = _COMMENTS + rb"<\s*\w+\s*:"
+_TEXT_PROTOBUF_START = _COMMENTS + rb"ir_version:"
 _TEXT_PROTOBUF = (".txtpb", ".textproto", ".pbtxt")
 
 FORMATS = {
@@ -38,10 +48,12 @@ FORMATS = {
         Format("tflite", "tflite_reader", rb"....TFL3", (".tflite",)),
         Format("pt2", "torch_reader", rb"ZIP\n.*/archive_format\n", (".pt2",)),
         Format("jax-export", "mlir_reader", rb"..\0\0.*" + PORTABLE_ARTIFACT, (".jax",)),
-        Format("onnx", "onnx_reader", _ONNX_START, (".onnx",)),
-        Format("onnx-text", "onnx_reader", _COMMENTS + rb"<\s*\w+\s*:", (".onnxtxt", ".onnxtext")),
-        Format("onnx-textproto", "onnx_reader", _COMMENTS + rb"ir_version:", _TEXT_PROTOBUF),
-        Format("mlir", "mlir_reader", _MLIR_START, (".mlir",)),
+        Format("onnx", "onnx_reader", _ONNX_START, (".onnx",), GRAPH_BYTES),
+        Format(
+            "onnx-text", "onnx_reader", _ONNX_TEXT_START, (".onnxtxt", ".onnxtext"), GRAPH_BYTES
+        ),
+        Format("onnx-textproto", "onnx_reader", _TEXT_PROTOBUF_START, _TEXT_PROTOBUF, GRAPH_BYTES),
+        Format("mlir", "mlir_reader", _MLIR_START, (".mlir",), MLIR_TEXT_BYTES),
     )
 }
 
@@ -72,8 +84,15 @@ _LOOKALIKES = (
 
 
 def detect(path: Path) -> Format:
-    if (path / "saved_model.pb").is_file():
+    """Raises InputError for a file of no known format, or past its format's limit."""
+    if os.path.isfile(path / "saved_model.pb"):  # noqa: PTH113  Path.is_file can raise.
         raise InputError(f"{path.name} {_SAVED_MODEL}")
+    format = _format_of(path)
+    check_file_size(path, format.limit)
+    return format
+
+
+def _format_of(path: Path) -> Format:
     head = _head_of(path)
     if not head.strip():
         raise InputError(f"{path.name} is empty.")
@@ -91,14 +110,12 @@ def detect(path: Path) -> Format:
 
 
 def _head_of(path: Path) -> bytes:
+    check_file_size(path, MODEL_BYTES)
     try:
         with path.open("rb") as file:
             head = file.read(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
-            if not head.startswith(b"PK\x03\x04"):
-                return head
-            with zipfile.ZipFile(file) as archive:
-                return "".join(f"{name}\n" for name in ("ZIP", *archive.namelist())).encode()
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except zipfile.BadZipFile as error:
-        raise InputError(f"{path.name} is an archive that is cut off or damaged.") from error
+        raise unreadable(path, error) from error
+    if not head.startswith(b"PK\x03\x04"):
+        return head
+    return "".join(["ZIP\n", *(f"{member.filename}\n" for member in check_archive(path))]).encode()

@@ -1,6 +1,7 @@
 """Opens a model file."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 from passbench.engine.cache import Cache, key_of
@@ -19,17 +20,16 @@ def open_model(
 
     Without `trust`, a file that could run code raises UntrustedError.
     """
-    typed, file = os.fspath(path), Path(path)
+    typed, file, control = os.fspath(path), Path(path), control or Control()
     format, stamp = detect(file), stamp_of(typed)
-    source = Source(typed, format.name, key_of(digest_of(typed)), trust)
+    digest = partial(digest_of, interrupt=control.raise_if_cancelled)
+    source = Source(typed, format.name, key_of(digest(typed)), trust)
 
     def describe() -> tuple[Contents, list[object]]:
         try:
-            contents: Contents = call(
-                f"steps.{format.reader}:describe", source, control=control or Control()
-            )
+            contents: Contents = call(f"steps.{format.reader}:describe", source, control=control)
         except WorkerDied as death:
-            if control and control.expired:
+            if control.expired:
                 raise
             raise InputError(
                 f"{file.name} may be cut off or damaged: its reader {death.cause}."
@@ -43,6 +43,6 @@ def open_model(
     return Model(
         source,
         contents,
-        key_of(source.digest, [digest_of(companion) for companion in contents.companions]),
+        key_of(source.digest, [digest(companion) for companion in contents.companions]),
         ((typed, stamp), *((companion, stamp_of(companion)) for companion in contents.companions)),
     )

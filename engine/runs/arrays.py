@@ -1,17 +1,27 @@
 """Reads and writes NumPy's files."""
 
+import math
+import tokenize
 import zipfile
+import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
+from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from passbench.engine.errors import InputError
+from passbench.engine.errors import InputError, unreadable
 from passbench.engine.files import replacing
+from passbench.engine.limits import ARRAY_BYTES, check_archive, check_file_size
 
 Array = NDArray[Any]
+
+# zipfile raises RuntimeError for a member with a password, and NumPy's header is Python source.
+_DAMAGE = (ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, tokenize.TokenError)
+# zipfile unpacks the other methods in one piece, whatever size a member declares.
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 
 
 def load_arrays(paths: Sequence[Path]) -> dict[str, Array]:
@@ -19,15 +29,43 @@ def load_arrays(paths: Sequence[Path]) -> dict[str, Array]:
     arrays: dict[str, Array] = {}
     for path in paths:
         try:
-            with path.open("rb") as file:
-                loaded = np.load(file, allow_pickle=False)
-                arrays |= {path.stem: loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
+            arrays |= _arrays_in(path)
         except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
-        except (ValueError, EOFError, zipfile.BadZipFile) as error:
+            raise unreadable(path, error) from error
+        except _DAMAGE as error:
             problem = "is cut off, or is not a .npy or .npz file of plain numbers"
             raise InputError(f"{path.name} {problem}.") from error
     return arrays
+
+
+def _arrays_in(path: Path) -> dict[str, Array]:
+    size = check_file_size(path, ARRAY_BYTES)
+    with path.open("rb") as file:
+        if file.read(2) != b"PK":
+            return {path.stem: _read_array(file, size, path.name)}
+    members, arrays = check_archive(path, ARRAY_BYTES), {}
+    with zipfile.ZipFile(path) as archive:
+        for member in members:
+            if member.compress_type not in _METHODS:
+                raise InputError(f"{path.name} is packed in a way that NumPy does not write.")
+            with archive.open(member) as packed:
+                key = member.filename.removesuffix(".npy")
+                arrays[key] = _read_array(packed, member.file_size, f"'{key}' in {path.name}")
+    return arrays
+
+
+def _read_array(file: IO[bytes], size: int, name: str) -> Array:
+    """NumPy sets aside all that a header promises before it reads any of it."""
+    file.seek(0)
+    oldest = npy.read_magic(file) == (1, 0)
+    shape, _, dtype = (npy.read_array_header_1_0 if oldest else npy.read_array_header_2_0)(file)
+    promised, held = math.prod(shape) * max(dtype.itemsize, 1), size - file.tell()
+    if promised > held and not dtype.hasobject:
+        raise InputError(
+            f"{name} is cut off: its header promises {promised:,} bytes, and it has {held:,}."
+        )
+    file.seek(0)
+    return npy.read_array(file, allow_pickle=False)
 
 
 def save_arrays(arrays: Mapping[str, Array], path: Path) -> None:

@@ -9,8 +9,9 @@ from iree.compiler import ir
 
 from passbench.engine.errors import InputError
 from passbench.engine.extras import require
-from passbench.engine.files import read_text
+from passbench.engine.files import read_bytes, read_text
 from passbench.engine.jobs.control import Listener
+from passbench.engine.limits import MLIR_TEXT_BYTES, MODEL_BYTES, check_nesting
 from passbench.engine.model.formats import PORTABLE_ARTIFACT
 from passbench.engine.model.model import Contents, Source
 from passbench.engine.steps.compiler import Compiler
@@ -21,6 +22,8 @@ from passbench.engine.steps.mlir_signature import entries_of
 
 
 def describe(emit: Listener, source: Source) -> Contents:
+    if source.format == "mlir":
+        check_nesting(source.name, read_bytes(Path(source.path), MLIR_TEXT_BYTES), b"//")
     module, rewrite = _parse(source, Compiler())
     if not list(top_level_ops(module)):
         raise InputError(f"{source.name} holds no functions.")
@@ -50,7 +53,7 @@ def _parse(source: Source, compiler: Compiler) -> tuple[Any, str]:
 
 
 def _parse_text(source: Source, compiler: Compiler) -> tuple[Any, str]:
-    text = read_text(Path(source.path))
+    text = read_text(Path(source.path), MLIR_TEXT_BYTES)
     try:
         module = compiler.parse(text.encode(), source.path)
     except StepFailed:
@@ -83,7 +86,7 @@ def _position_of(errors: list[Diagnostic]) -> list[int]:
 
 def _artifact_in(source: Source) -> bytes:
     """An export is a FlatBuffer, in which the artifact is a vector that follows its length."""
-    data = Path(source.path).read_bytes()
+    data = read_bytes(Path(source.path), MODEL_BYTES)
     match = re.search(PORTABLE_ARTIFACT, data, re.DOTALL)
     start = match.start() if match else 0
     return data[start : start + int.from_bytes(data[start - 4 : start], "little")]

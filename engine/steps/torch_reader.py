@@ -1,5 +1,8 @@
 """Reads `.pt2` files. PyTorch is slow to load, so the import happens once, when the file opens."""
 
+import re
+import zipfile
+import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,6 +10,7 @@ from typing import TYPE_CHECKING
 from passbench.engine.cache import Cache
 from passbench.engine.extras import require
 from passbench.engine.jobs.control import Listener
+from passbench.engine.limits import GRAPH_BYTES, check_archive, check_nesting, check_size
 from passbench.engine.model.model import Contents, Source
 from passbench.engine.steps.diagnostics import StepFailed
 
@@ -14,8 +18,11 @@ if TYPE_CHECKING:
     from passbench.engine.steps.compiler import Compiler
     from passbench.engine.steps.program import Program
 
+_JSON = re.compile(r"^[^/]*/models/|\.json$")
+
 
 def describe(emit: Listener, source: Source) -> Contents:
+    _check_graphs(Path(source.path))
     require("torch", f"Reading {source.name}")
     from passbench.engine.steps.torch_import import import_program
 
@@ -23,6 +30,20 @@ def describe(emit: Listener, source: Source) -> Contents:
     with Cache.default().writing(f"{source.digest}.mlirbc") as file:
         file.write(bytecode)
     return contents
+
+
+def _check_graphs(path: Path) -> None:
+    members = [member for member in check_archive(path) if _JSON.search(member.filename)]
+    size = sum(member.file_size for member in members)
+    check_size(f"The JSON in {path.name} unpacks to", size, GRAPH_BYTES)
+    # PyTorch says what is wrong with a member that does not unpack.
+    with (
+        suppress(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError),
+        zipfile.ZipFile(path) as archive,
+    ):
+        for member in members:
+            with archive.open(member) as file:
+                check_nesting(f"{member.filename} in {path.name}", file.read(member.file_size))
 
 
 def read(source: Source, compiler: "Compiler") -> "Program":

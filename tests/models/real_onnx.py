@@ -104,6 +104,24 @@ def whisper_encoder(folder):
     return exported(model, floats(1, 80, 3000), folder / "whisper.onnx")
 
 
+def bert(folder):
+    import torch
+    from transformers import BertModel
+
+    class ByKeyword(torch.nn.Module):
+        """The exporter passes every default by position, which BertModel refuses."""
+
+        def __init__(self):
+            super().__init__()
+            self.bert = BertModel.from_pretrained("google-bert/bert-base-uncased")
+
+        def forward(self, ids):
+            return self.bert(input_ids=ids).to_tuple()
+
+    ids = np.random.default_rng(0).integers(1000, 9000, (1, 128))
+    return exported(ByKeyword(), ids, folder / "bert.onnx")
+
+
 def exported(model, example, path):
     import torch
 
