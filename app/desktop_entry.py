@@ -1,21 +1,22 @@
 """Adds Passbench to the current user's Linux desktop: a menu entry, an icon and file types."""
 
+import os
 import re
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import platformdirs
 
-from passbench.engine.errors import InputError
-from passbench.engine.files import make_folder, write_file
+from passbench.app.launcher_files import remove_all, write_all
+from passbench.app.terminal import say
 from passbench.resources import DESKTOP, ICON
 
 _ENTRY = "applications/passbench.desktop"
 _FILES = {
     _ENTRY: DESKTOP / "passbench.desktop",
     "icons/hicolor/scalable/apps/passbench.svg": ICON,
+    "metainfo/local.passbench.passbench.metainfo.xml": DESKTOP / "passbench.metainfo.xml",
     "mime/packages/passbench.xml": DESKTOP / "passbench-mime.xml",
 }
 _REFRESHERS = {"update-mime-database": "mime", "update-desktop-database": "applications"}
@@ -23,45 +24,31 @@ _REFRESHERS = {"update-mime-database": "mime", "update-desktop-database": "appli
 
 def install(program: Path) -> list[Path]:
     """`program` is what the entry starts. Returns the files that were written."""
-    home = _data_folder()
-    for name, source in _FILES.items():
-        text = source.read_text("utf-8")
-        if name == _ENTRY:
-            text = text.replace("Exec=passbench", f"Exec={_quoted(program)}")
-        make_folder((home / name).parent)
-        write_file(home / name, text.encode())
-    _refresh(home)
-    return [home / name for name in _FILES]
+    home = platformdirs.user_data_path()
+    contents = {home / name: source.read_bytes() for name, source in _FILES.items()}
+    start = os.fsencode(f"Exec={_quoted(program)}")
+    contents[home / _ENTRY] = contents[home / _ENTRY].replace(b"Exec=passbench", start)
+    written = write_all(contents)
+    if missing := _refresh(home):
+        packages = "shared-mime-info and desktop-file-utils"
+        say(f"note: 'Open with' needs {' and '.join(missing)}. Install {packages} and retry.")
+    return written
 
 
 def uninstall() -> list[Path]:
     """Returns the files that were removed."""
-    home = _data_folder()
-    present = [home / name for name in _FILES if (home / name).exists()]
-    for file in present:
-        try:
-            file.unlink()
-        except OSError as error:
-            raise InputError(f"Cannot remove {file}: {error.strerror}.") from error
-    if present:
+    home = platformdirs.user_data_path()
+    if removed := remove_all(home / name for name in _FILES):
         _refresh(home)
-    return present
+    return removed
 
 
-def missing_refreshers() -> list[str]:
-    """Without these programs, the desktop does not learn of the file types."""
-    return [name for name in _REFRESHERS if not shutil.which(name)]
-
-
-def _data_folder() -> Path:
-    if sys.platform != "linux":
-        raise InputError("The launcher is for Linux desktops.")
-    return platformdirs.user_data_path()
-
-
-def _refresh(home: Path) -> None:
-    for name in _REFRESHERS.keys() - missing_refreshers():
+def _refresh(home: Path) -> list[str]:
+    """Tell the desktop of the file types. Returns the programs for that which are missing."""
+    missing = [name for name in _REFRESHERS if not shutil.which(name)]
+    for name in _REFRESHERS.keys() - missing:
         subprocess.run([name, home / _REFRESHERS[name]], capture_output=True, check=False)
+    return missing
 
 
 def _quoted(program: Path) -> str:

@@ -1,5 +1,6 @@
 """The commands about the installation: doctor, and the desktop's launcher."""
 
+import importlib
 import json
 import platform
 import shutil
@@ -7,14 +8,13 @@ import sys
 from dataclasses import asdict, dataclass
 from importlib import metadata
 from pathlib import Path
+from types import ModuleType
 
 import typer
 
 from passbench import engine
-from passbench.app import desktop_entry
 from passbench.app.command_line import AsJson, command
 from passbench.app.system_libraries import install_command, missing_libraries
-from passbench.app.terminal import say
 from passbench.engine import extras
 from passbench.engine.pipeline.targets import TARGETS
 from passbench.engine.runs.devices import survey_devices
@@ -28,6 +28,7 @@ _DRIVERS = {
     "hip": "It needs an AMD GPU and ROCm.",
     "metal": "It needs macOS.",
 }
+_LAUNCHERS = {"darwin": "macos_application", "win32": "start_menu"}
 
 
 @dataclass(frozen=True)
@@ -100,16 +101,18 @@ def _system() -> list[_Finding]:
 
 @command
 def install_launcher() -> None:
-    """Add a menu entry, an icon and the model file types, for the current user."""
-    for file in desktop_entry.install(Path(sys.argv[0]).absolute()):
+    """Add a menu entry for the current user. On Linux, also "Open with" for model files."""
+    for file in _launcher().install(Path(sys.argv[0]).absolute()):
         typer.echo(f"Wrote {file}")
-    if missing := desktop_entry.missing_refreshers():
-        packages = "shared-mime-info and desktop-file-utils"
-        say(f"note: 'Open with' needs {' and '.join(missing)}. Install {packages} and retry.")
 
 
 @command
 def uninstall_launcher() -> None:
     """Undo install-launcher."""
-    removed = desktop_entry.uninstall()
+    removed = _launcher().uninstall()
     typer.echo("\n".join(f"Removed {file}" for file in removed) or "No launcher was installed.")
+
+
+def _launcher() -> ModuleType:
+    """Imported this late because two of them load Qt, which the other commands do without."""
+    return importlib.import_module(f"passbench.app.{_LAUNCHERS.get(sys.platform, 'desktop_entry')}")

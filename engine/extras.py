@@ -3,6 +3,7 @@
 import importlib.util
 import shlex
 import sys
+from pathlib import Path
 
 from passbench.engine.errors import InputError
 
@@ -21,6 +22,10 @@ def installed(module: str) -> bool:
 
 
 def install_command(module: str) -> str:
+    if sys.platform == "win32":
+        # For cmd, which knows only double quotes. The window's pythonw.exe would print nothing.
+        python = Path(sys.executable).with_name("python.exe")
+        return f'"{python}" -m pip install "{REQUIREMENTS[module]}"'
     return shlex.join([sys.executable, "-m", "pip", "install", REQUIREMENTS[module]])
 
 

@@ -32,4 +32,13 @@
     <comment>MLIR bytecode</comment>
     <glob pattern="*.mlirbc"/>
   </mime-type>
+  <mime-type type="application/x-iree-vmfb">
+    <comment>Compiled IREE module</comment>
+    <glob pattern="*.vmfb"/>
+  </mime-type>
+  <mime-type type="application/x-passbench-workspace">
+    <comment>Passbench workspace</comment>
+    <icon name="passbench"/>
+    <glob pattern="*.passbench"/>
+  </mime-type>
 </mime-info>
