@@ -7,7 +7,9 @@ def main() -> None:
     # Importing a module of commands adds them to the program.
     from passbench.app import check_commands, commands, setup_commands, speed_commands  # noqa: F401
     from passbench.app.command_line import COMMANDS, application
+    from passbench.engine.linker_path import quote_linker_path
 
+    quote_linker_path()
     args = sys.argv[1:]
     if not args or args[0] not in (*COMMANDS, "--help", "-h", "--version"):
         args = ["window", *args]

@@ -6,6 +6,7 @@ import sys
 
 # By soname, the package that has it on Debian and Ubuntu.
 _FOR_QT = {
+    "libX11.so.6": "libx11-6",
     "libEGL.so.1": "libegl1",
     "libGL.so.1": "libgl1",
     "libdbus-1.so.3": "libdbus-1-3",
@@ -14,6 +15,8 @@ _FOR_QT = {
     "libxkbcommon.so.0": "libxkbcommon0",
 }
 _FOR_X11 = {
+    "libX11-xcb.so.1": "libx11-xcb1",
+    "libxcb.so.1": "libxcb1",
     "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
     "libxcb-cursor.so.0": "libxcb-cursor0",
     "libxcb-icccm.so.4": "libxcb-icccm4",
@@ -46,10 +49,12 @@ def window_obstacle() -> str:
 
 
 def _missing(libraries: dict[str, str]) -> dict[str, str]:
-    missing = {}
+    missing: dict[str, str] = {}
     for soname, package in libraries.items() if sys.platform == "linux" else ():
         try:
             ctypes.CDLL(soname)
-        except OSError:
-            missing[soname] = package
+        except OSError as error:
+            # The loader names the library that it lacks, which may be one that this one needs.
+            lacking = str(error).partition(":")[0]
+            missing |= {lacking: libraries[lacking]} if lacking in libraries else {soname: package}
     return missing

@@ -1,6 +1,7 @@
 """Passbench as pip installs it, with no checkout in sight."""
 
 import re
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -32,7 +33,10 @@ def install(requirement):
     folder = Path("new venv é").absolute()
     venv.create(folder, symlinks=True)
     (packages,) = folder.glob("lib/*/site-packages")
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    borrowed = Path(sysconfig.get_path("purelib"))
+    (packages / "borrowed.pth").write_text(str(borrowed))
+    # A copy, so that the path of IREE's linker has a space too.
+    shutil.copytree(borrowed / "iree", packages / "iree")
     python = folder / "bin/python"
     assert "No module named" in output_of(python, "-c", "import passbench", status=1)
     options = ("--no-deps", "--ignore-installed", *OFFLINE)

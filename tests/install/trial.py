@@ -25,7 +25,8 @@ def assert_main_job(passbench, samples):
     model, features = samples / MLP.name, floats(8, 4)
     (expected,) = onnx_runtime(MLP, {"features": features})
     np.savez("inputs.npz", features=features)
-    output_of(*passbench, "compile", model, "-o", "mlp.vmfb")
+    # A build that gets past a broken linker by other means says so.
+    assert "system's" not in output_of(*passbench, "compile", model, "-o", "mlp.vmfb")
     assert_close(iree_run_module("mlp.vmfb", "mlp", [features], Path.cwd()), expected)
     output_of(*passbench, "run", model, "--inputs", "inputs.npz", "-o", "outputs.npz")
     with np.load("outputs.npz") as outputs:
