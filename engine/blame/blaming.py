@@ -35,9 +35,8 @@ class Blame:
                 f"The fault needs only this of yours: {'; '.join(map(str, self.choices))}."
             )
         if self.node:
-            lines.append(
-                f"The first node to go wrong is '{self.node}'{f' ({self.op})' * bool(self.op)}."
-            )
+            op = f" ({self.op})" if self.op else ""
+            lines.append(f"The first node to go wrong is '{self.node}'{op}.")
         if self.steps and self.steps.first == self.steps.last:
             lines.append(f"The step to blame is {self.steps.first}.")
         elif self.steps:
@@ -88,13 +87,8 @@ def _steps_near(culprit: Culprit, prober: Prober, cutter: Cutter) -> StepRange |
     """A few nodes are quicker to finish and run than the model, and far likelier to."""
     nearby = cutter.graph.ancestors(culprit.index)[-_NEARBY:]
     for cut in (cutter.cut(nearby, cutter.graph.results(nearby, False)), culprit.cut):
-        seen = prober.of_cut(cut, "With the nodes near it")
-        if (
-            prober.fault.is_like(seen.fault)
-            and seen.trace
-            and cut.arrays is not None
-            and cut.expected
-        ):
+        seen = prober.sighting(cut, "With the nodes near it")
+        if seen and cut.arrays is not None and cut.expected:
             steps = blamed_steps(prober, seen.trace, cut.arrays, cut.expected)
             known = {step.id for step in prober.check.trace.pipeline.walk()}
             return steps if {steps.first, steps.last} <= known else None

@@ -49,11 +49,11 @@ def _report(reduction: Reduction, found: Reproduction, script: str) -> str:
     )
     versions = "".join(f"- {name} {metadata.version(name)}\n" for name in _PACKAGES)
     said = "\n".join(each.detail or each.message for each in found.diagnostics[:3])
+    compiler = f"\n## What the compiler says\n\n```\n{said}\n```\n" if said else ""
     return (
         f"# {reduction.fault.kind.capitalize()} at {reduction.nodes[-1]}\n\n"
         f"```\n{reduction.fault.message}\n```\n\n{reduction.privacy}\n\n"
         f"## To reproduce\n\n{status}\n\n```sh\n{script}```\n\n"
         f"## Versions\n\n{versions}- Python {platform.python_version()} on {platform.platform()}\n"
-        + f"\n## What the compiler says\n\n```\n{said}\n```\n"
-        * bool(said)
+        f"{compiler}"
     )

@@ -1,7 +1,7 @@
 """Finds the user's edits and flags that cause a fault."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 from passbench.engine.blame.probing import Prober
 from passbench.engine.blame.searching import culprits
@@ -24,15 +24,11 @@ class Choice:
 
 
 def choices_in(recipe: Recipe) -> list[Choice]:
-    lists = [
-        Choice(field, item)
-        for field in ("flags", "edits", "kernels")
-        for item in getattr(recipe, field)
-    ]
-    scripts = (
-        Choice(field, getattr(recipe, field)) for field in ("transform_script", "tuning_spec")
-    )
-    return lists + [script for script in scripts if script.item]
+    plain, found = replace(recipe.unedited(), flags=()), []
+    for name in (field.name for field in fields(recipe)):
+        if (value := getattr(recipe, name)) != getattr(plain, name):
+            found += [Choice(name, item) for item in ([value] if isinstance(value, str) else value)]
+    return found
 
 
 def without(recipe: Recipe, choices: Sequence[Choice]) -> Recipe:

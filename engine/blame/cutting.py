@@ -33,6 +33,11 @@ class Cut:
     weights: int
 
 
+def by_position(arrays: Sequence[Array]) -> dict[str, Array]:
+    """Under the names that stand for any model's inputs in their order."""
+    return {f"arr_{n}": array for n, array in enumerate(arrays)}
+
+
 def source_graph(model: Model, entry: str, control: Control) -> SourceGraph:
     def read() -> SourceGraph:
         with closing(Cutter(model, entry, {}, Path(), control)) as cutter:
@@ -85,13 +90,7 @@ class Cutter:
         """Those that depend on an input, and that the reference has given."""
         return [name for name in names if name in self._values and name in self._varying]
 
-    def cut(
-        self,
-        kept: Sequence[int],
-        outputs: Sequence[str],
-        *,
-        random: bool = False,
-    ) -> Cut:
+    def cut(self, kept: Sequence[int], outputs: Sequence[str], *, random: bool = False) -> Cut:
         """Raises ModelError if these nodes make no model."""
         if not outputs:
             raise ModelError("These nodes give no tensor.")

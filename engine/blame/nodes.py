@@ -48,15 +48,15 @@ def first_faulty(prober: Prober, cutter: Cutter, errors: list[NodeError]) -> Cul
     notable = max(1, min(worst / _FAR_OFF, _FAR_OFF))
     if suspect := next((each for each in errors if each.excess > notable), None):
         title = f"Confirming {suspect.name}"
-        if cut := prober.shows(cutter, graph.ancestors(suspect.position), title):
-            return Culprit(suspect.position, cut)
+        if seen := prober.shows(cutter, graph.ancestors(suspect.position), title):
+            return Culprit(suspect.position, seen.cut)
     cuts: dict[int, Cut] = {}
 
     def shows(length: int) -> bool:
         title = f"With the first {length} of {len(graph.nodes)} nodes"
-        if cut := prober.shows(cutter, range(length), title, shared=True):
-            cuts[length] = cut
-        return cut is not None
+        if seen := prober.shows(cutter, range(length), title, shared=True):
+            cuts[length] = seen.cut
+        return seen is not None
 
     length = shortest(len(graph.nodes), shows)
     return Culprit(length - 1, cuts[length]) if length in cuts or shows(length) else None

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from passbench.engine.blame.cutting import Cut, Cutter
+from passbench.engine.blame.cutting import Cut, Cutter, by_position
 from passbench.engine.checks.checking import Check, cases_for
 from passbench.engine.checks.comparing import Difference, differences
 from passbench.engine.checks.faults import RUN, Fault
@@ -45,12 +45,22 @@ class Observation:
     differences: Sequence[Difference] = ()
 
 
+@dataclass(frozen=True)
+class Sighting:
+    """A cut that has been seen to have the fault, in the build `trace`."""
+
+    cut: Cut
+    fault: Fault
+    trace: Trace
+
+
 class Prober:
+    """Counts its `compiles`, and gives each build or run `limit` seconds."""
+
     def __init__(self, check: Check, control: Control) -> None:
         assert check.fault
         self.check, self.fault, self.control, self.compiles = check, check.fault, control, 0
-        took = check.trace.seconds
-        self.limit = control.timeout or _PATIENCE * took + _GRACE_SECONDS
+        self.limit = control.timeout or _PATIENCE * check.trace.seconds + _GRACE_SECONDS
 
     def count(self, title: str) -> None:
         self.control.raise_if_cancelled()
@@ -87,15 +97,21 @@ class Prober:
             return Observation(Fault("error", "", str(error)))
         return self._observe(model, recipe, cut.arrays, cut.expected)
 
+    def sighting(self, cut: Cut, title: str) -> Sighting | None:
+        seen = self.of_cut(cut, title)
+        if seen.fault and seen.trace and self.fault.is_like(seen.fault):
+            return Sighting(cut, seen.fault, seen.trace)
+        return None
+
     def shows(
         self, cutter: Cutter, kept: Sequence[int], title: str, shared: bool = False
-    ) -> Cut | None:
-        """The cut of these nodes, if it has the fault."""
+    ) -> Sighting | None:
+        """Whether these nodes alone have the fault. `shared` is as in SourceGraph.results."""
         try:
-            cut = cutter.cut(kept, cutter.graph.results(list(kept), shared))
-        except ModelError:
+            cut = self._cut(cutter, kept, cutter.graph.results(list(kept), shared))
+        except (InputError, ModelError):
             return None
-        return cut if self.fault.is_like(self.of_cut(cut, title).fault) else None
+        return self.sighting(cut, title)
 
     def entry_of(self, trace: Trace) -> Entry:
         """A cut has only one, whatever it is called."""
@@ -115,10 +131,11 @@ class Prober:
             return Observation(Fault("error", "", str(error)), trace)
         except ModelError as error:
             return Observation(Fault.of_run(error), trace)
-        found = differences(
-            list(outputs), list(outputs.values()), expected or (), self.check.tolerance
-        )
+        found = differences(outputs, expected or (), self.check.tolerance)
         return Observation(Fault.of_outputs(found), trace, found)
+
+    def _cut(self, cutter: Cutter, kept: Sequence[int], outputs: Sequence[str]) -> Cut:
+        return cutter.cut(kept, outputs)
 
     def _observe(
         self,
@@ -140,8 +157,7 @@ class Prober:
         trace = self.check.trace
         recipe = replace(trace.recipe, weights="auto")
         if model.deciders and arrays is not None:
-            given = {f"arr_{n}": array for n, array in enumerate(arrays)}
-            recipe = specialised(model, replace(recipe, values=()), given)
+            recipe = specialised(model, replace(recipe, values=()), by_position(arrays))
         for result in trace.results:
             if result.step.endswith(SELECTION.name) and result.rewrites:
                 # The part may be too small to get the microkernels that the whole has.

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from passbench.engine.blame.cutting import Cut, Cutter
 from passbench.engine.blame.nodes import first_faulty
-from passbench.engine.blame.probing import Prober
-from passbench.engine.blame.searching import shortest
+from passbench.engine.blame.probing import Prober, Sighting
+from passbench.engine.blame.searching import shortest_tail, thinned
 from passbench.engine.checks.checking import Check
 from passbench.engine.checks.faults import RUN, Fault
 from passbench.engine.checks.references import expected_of
 from passbench.engine.checks.tolerances import Tolerance
 from passbench.engine.errors import Cancelled, InputError, ModelError
 from passbench.engine.jobs.control import Control
+from passbench.engine.model.graph import SourceGraph
 from passbench.engine.model.opening import open_model
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.runs.arrays import Array
@@ -80,6 +82,8 @@ def reduce(check: Check, control: Control | None = None, *, random: bool = False
 
 
 class _Reducer(Prober):
+    """Keeps as `best` the smallest cut in which any search has seen the fault."""
+
     def __init__(self, check: Check, control: Control, random: bool) -> None:
         super().__init__(check, control)
         self.best: Reduction | None = None
@@ -93,61 +97,44 @@ class _Reducer(Prober):
         if not self._keeps(cutter, kept, shared):
             # The fault needs a neighbour that the node does not depend on, or a value to be kept.
             kept, shared = list(culprit.cut.kept), True
-        # Most faults need only the last few nodes, so those are tried before a bisection.
-        length = next(
-            (n for n in (1, 2, 4) if n < len(kept) and self._keeps(cutter, kept[-n:], shared)),
-            len(kept),
-        )
-        tail = kept[-length:]
-        kept = tail[-shortest(length, lambda n: self._keeps(cutter, tail[-n:], shared)) :]
-        size = len(kept) // 2
-        while size:
-            start = 0
-            while start < len(kept) - 1:
-                fewer = kept[:start] + kept[min(start + size, len(kept) - 1) :]
-                if self._keeps(cutter, fewer, shared):
-                    kept = fewer
-                else:
-                    start += size
-            size //= 2
-
-    def _keeps(self, cutter: Cutter, kept: list[int], shared: bool) -> bool:
-        key = (tuple(kept), tuple(cutter.graph.results(kept, shared)))
-        if key not in self._answers:
-            self.shows(cutter, kept, f"With {len(kept)} nodes", shared)
-        return self._answers[key]
+        keeps = partial(self._keeps, cutter, shared=shared)
+        thinned(shortest_tail(kept, keeps), keeps)
 
     def shows(
         self, cutter: Cutter, kept: Sequence[int], title: str, shared: bool = False
-    ) -> Cut | None:
-        outputs = cutter.graph.results(list(kept), shared)
-        self._answers[key := (tuple(kept), tuple(outputs))] = False
-        try:
-            cut = cutter.cut(kept, outputs, random=self._random)
-            cut = self._with_random_inputs(cut) if self._random else cut
-        except (InputError, ModelError):
-            return None
-        seen = self.of_cut(cut, title)
-        if not (seen.fault and seen.trace and self.fault.is_like(seen.fault)):
-            return None
-        self._answers[key] = True
-        if not self.best or len(kept) <= len(self.best.nodes):
-            self.best = Reduction(
-                cut.path.read_bytes(),
-                cut.path.suffix,
-                tuple(cutter.graph.nodes[index].name for index in kept),
-                len(cutter.graph.nodes),
-                cut.arrays,
-                cut.expected,
-                cut.weights,
-                seen.fault,
-                seen.trace.recipe,
-                self.check.tolerance,
-                self.compiles,
-                self._random,
-            )
+    ) -> Sighting | None:
+        seen = super().shows(cutter, kept, title, shared)
+        self._answers[_question(cutter, kept, shared)] = seen is not None
+        if seen and (not self.best or len(kept) <= len(self.best.nodes)):
+            self.best = self._reduction(seen, cutter.graph)
             self.control.emit(self.best)
-        return cut
+        return seen
+
+    def _keeps(self, cutter: Cutter, kept: list[int], shared: bool) -> bool:
+        if (question := _question(cutter, kept, shared)) not in self._answers:
+            self.shows(cutter, kept, f"With {len(kept)} nodes", shared)
+        return self._answers[question]
+
+    def _reduction(self, seen: Sighting, graph: SourceGraph) -> Reduction:
+        cut = seen.cut
+        return Reduction(
+            data=cut.path.read_bytes(),
+            suffix=cut.path.suffix,
+            nodes=tuple(graph.nodes[index].name for index in cut.kept),
+            of=len(graph.nodes),
+            arrays=cut.arrays,
+            expected=cut.expected,
+            weights=cut.weights,
+            fault=seen.fault,
+            recipe=seen.trace.recipe,
+            tolerance=self.check.tolerance,
+            compiles=self.compiles,
+            random=self._random,
+        )
+
+    def _cut(self, cutter: Cutter, kept: Sequence[int], outputs: Sequence[str]) -> Cut:
+        cut = cutter.cut(kept, outputs, random=self._random)
+        return self._with_random_inputs(cut) if self._random else cut
 
     def _with_random_inputs(self, cut: Cut) -> Cut:
         """Values from inside the model would tell of its weights. Shapes and indices stay."""
@@ -162,3 +149,8 @@ class _Reducer(Prober):
         model = open_model(cut.path, self.control.within(self.limit))
         expected = expected_of(model, model.entry(), arrays, self.control.within(self.limit))
         return replace(cut, arrays=arrays, expected=expected.outputs)
+
+
+def _question(cutter: Cutter, kept: Sequence[int], shared: bool) -> object:
+    """Equal for cuts that are the same model."""
+    return tuple(kept), tuple(cutter.graph.results(list(kept), shared))

@@ -53,8 +53,10 @@ def reproduce(reduction: Reduction, model: Path, control: Control) -> Reproducti
         commands = [*compiling, *running]
         if confirmed := _goes_wrong(commands, reduction, model.parent, control.within(limit)):
             break
-    for name in {_MODULE, _IR} - {word for command in commands[:1] for word in command[:2]}:
-        (model.parent / name).unlink(missing_ok=True)
+    # What the commands make themselves is no part of the report.
+    (model.parent / _MODULE).unlink(missing_ok=True)
+    if commands[0][1] != _IR:
+        (model.parent / _IR).unlink(missing_ok=True)
     return Reproduction(commands, confirmed, diagnostics)
 
 
@@ -86,19 +88,15 @@ def _compile_commands(trace: Trace, model: Path, control: Control) -> Iterator[l
         ("hal/replace-kernels", "executable-sources"),
         ("hal/set-tile-sizes", "executable-configurations"),
     ]
-    for last, phase in [end for end in ends if end[0] in done][-1:]:
+    if reached := [(last, phase) for last, phase in ends if last in done]:
+        last, phase = reached[-1]
         if saved(last):
             yield [compiling(_IR, f"--compile-from={phase}")]
     outer = [step for phase in trace.pipeline.phases for step in phase.steps]
     for before, step in pairwise(outer):
         failed = trace.failure and trace.failure.step == step.id
-        if (
-            failed
-            and step.runner == "iree"
-            and step.body is None
-            and before.id in done
-            and saved(before.id)
-        ):
+        plain = step.runner == "iree" and step.body is None
+        if failed and plain and before.id in done and saved(before.id):
             yield [stock_command(step, _IR, tuple(flags))]
 
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from passbench.engine.blame.cutting import by_position
 from passbench.engine.blame.reducing import Reduction
 from passbench.engine.checks.faults import RUN
 from passbench.engine.files import write_file
@@ -20,5 +21,5 @@ def save_reduction(reduction: Reduction, path: Path, control: Control) -> Path |
     if reduction.fault.stage != RUN or not reduction.arrays:
         return None
     inputs = path.with_name(f"{path.stem}.inputs.npz")
-    save_arrays({f"arr_{n}": array for n, array in enumerate(reduction.arrays)}, inputs)
+    save_arrays(by_position(reduction.arrays), inputs)
     return inputs

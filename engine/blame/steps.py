@@ -4,24 +4,16 @@ MLIR cannot be run as it is. So the IR after a step is finished in another way t
 build's, one that gives the right numbers from the start, and that is run.
 """
 
-import re
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
+from passbench.engine.blame.judging import Judge
 from passbench.engine.blame.probing import Prober
-from passbench.engine.checks.comparing import differences
-from passbench.engine.checks.references import expected_of_onnx
-from passbench.engine.errors import InputError, ModelError
-from passbench.engine.jobs.control import Listener
-from passbench.engine.jobs.worker import call
-from passbench.engine.model.model import Source
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.pipeline.targets import DEMOTE_F64, VMVX_FLAGS, demotes_f64, flags_of
-from passbench.engine.pipeline.tools import run_iree_tool
+from passbench.engine.pipeline.targets import VMVX_FLAGS, flags_of
 from passbench.engine.runs.arrays import Array
-from passbench.engine.trace.execution import execute
 from passbench.engine.trace.results import State, StepResult, Trace
 
 _FINISHERS = tuple(flags_of(Recipe(stock=True, flags=flags)) for flags in ((), VMVX_FLAGS))
@@ -29,11 +21,6 @@ _FINISHERS = tuple(flags_of(Recipe(stock=True, flags=flags)) for flags in ((), V
 _TIED = ("stream", "hal", "vm")
 _FRONT_END = ("import", "route", "input")
 _MOST_PROBES = 12
-_DEVICE = re.compile(
-    r"^ *util\.global private @__device_\d+ = .*\n"
-    r"|(?:, )?stream\.affinity\.default = #hal\.device\.affinity<@__device_\d+>(?:, (?=\w))?",
-    re.MULTILINE,
-)
 
 
 @dataclass(frozen=True)
@@ -53,7 +40,7 @@ def blamed_steps(
     changed = [r for r in trace.results if r.state is State.CHANGED and r.step in outer]
     start = next(n for n, result in enumerate(changed) if "builtin" in result.ops)
     with tempfile.TemporaryDirectory() as folder:
-        judge = _Judge(prober, trace, arrays, expected, Path(folder))
+        judge = Judge(prober, trace, arrays, expected, Path(folder))
         right = 0
         # The graph can be run as it is, up to where microkernels come in.
         for index in (n for n in range(1, start) if "passbench" not in changed[n].ops):
@@ -69,7 +56,7 @@ def blamed_steps(
         return _shared_steps(judge, changed[right + 1 :], verdicts == [False, False])
 
 
-def _shared_steps(judge: "_Judge", suspects: list[StepResult], both_wrong: bool) -> StepRange:
+def _shared_steps(judge: Judge, suspects: list[StepResult], both_wrong: bool) -> StepRange:
     """IREE goes wrong however it finishes, so only a run without IREE can say more."""
     plain = [r for r in suspects if r.step.startswith(_FRONT_END) and "util" not in r.ops][-1:]
     verdict = judge.loops_are_right(plain[0]) if plain else None
@@ -87,7 +74,7 @@ def _shared_steps(judge: "_Judge", suspects: list[StepResult], both_wrong: bool)
 
 
 def _bisected(
-    judge: "_Judge", changed: list[StepResult], right: int, flags: tuple[str, ...]
+    judge: Judge, changed: list[StepResult], right: int, flags: tuple[str, ...]
 ) -> StepRange:
     wrong = len(changed) - 1
     untried = [n for n in range(right + 1, wrong) if not changed[n].step.startswith(_TIED)]
@@ -99,74 +86,3 @@ def _bisected(
             right, wrong = (middle, wrong) if verdict else (right, middle)
     reason = "The IR in between cannot be finished in another way." * (wrong - right > 1)
     return StepRange(changed[right + 1].step, changed[wrong].step, reason)
-
-
-@dataclass(frozen=True)
-class _Judge:
-    """A verdict of None means that the IR could not be run."""
-
-    prober: Prober
-    trace: Trace
-    arrays: Sequence[Array]
-    expected: Sequence[Array]
-    folder: Path
-
-    def graph_is_right(self, result: StepResult) -> bool | None:
-        names = (tensor.name for tensor in self.trace.model.entry().inputs)
-        try:
-            source = Source(str(self._saved(result)), "onnx-text", "", False)
-            given = dict(zip(names, self.arrays, strict=True))
-            outputs = expected_of_onnx(source, given, self.prober.control).outputs
-        except (InputError, ModelError):
-            return None
-        return self._match(outputs)
-
-    def loops_are_right(self, result: StepResult) -> bool | None:
-        arguments = (self._saved(result), self.prober.entry_of(self.trace).name, list(self.arrays))
-        control = self.prober.control.within(self.prober.limit)
-        try:
-            return self._match(
-                call("steps.plain_loops:run", *arguments, control=control, yields=True)
-            )
-        except ModelError:
-            return None
-
-    def _match(self, outputs: Sequence[Array]) -> bool:
-        found = differences(
-            [""] * len(outputs), outputs, self.expected, self.prober.check.tolerance
-        )
-        return all(each.matches for each in found)
-
-    def is_right(self, result: StepResult, flags: tuple[str, ...]) -> bool | None:
-        module, control = self.folder / "module.vmfb", self.prober.control.within(self.prober.limit)
-        flags = (*flags, f"{DEMOTE_F64}={str(demotes_f64(self.trace.pipeline.flags)).lower()}")
-        try:
-            call(
-                "blame.steps:finish",
-                self._saved(result),
-                flags,
-                module,
-                control=control,
-                yields=True,
-            )
-        except ModelError:
-            return None
-        finished = replace(
-            self.trace, recipe=replace(self.trace.recipe, target="cpu"), module=module
-        )
-        fault = self.prober.of_module(finished, self.arrays, self.expected).fault
-        return True if fault is None else False if fault.kind == self.prober.fault.kind else None
-
-    def _saved(self, result: StepResult) -> Path:
-        self.prober.count(f"Running the IR after {result.step}")
-        file, trace = self.folder / "state.mlir", self.trace
-        file.unlink(missing_ok=True)
-        execute(trace.model, trace.pipeline, self.prober.control.within(None), result.step, file)
-        return file
-
-
-def finish(emit: Listener, source: Path, flags: tuple[str, ...], module: Path) -> None:
-    """A worker's task. IREE's passes leave alone what is lowered already."""
-    source.write_text(_DEVICE.sub("", source.read_text("utf-8")), "utf-8")
-    if run_iree_tool("iree-compile", str(source), *flags, f"-o={module}").returncode:
-        raise ModelError("This IR cannot be finished.")

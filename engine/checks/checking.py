@@ -111,24 +111,20 @@ def check(
             return replace(result, obstacle=str(error))
         except ModelError as error:
             return replace(result, cases=(*result.cases, case), fault=Fault.of_run(error))
-        found = differences(
-            list(outputs), list(outputs.values()), expected.outputs, result.tolerance
-        )
+        found = differences(outputs, expected.outputs, result.tolerance)
         cases = (*result.cases, replace(case, differences=tuple(found)))
         result = replace(result, cases=cases, fault=Fault.of_outputs(found))
         if result.fault or len(cases) == _CASES:
             break
-    return result if result.cases else _unaided(result, inputs, control, refusal)
+    return result if result.cases else _without_reference(result, inputs, control, refusal)
 
 
-def _unaided(
+def _without_reference(
     result: Check, inputs: Mapping[str, Array] | None, control: Control, refusal: str
 ) -> Check:
     """A crash or a hang needs no reference. An error may only be about generated inputs."""
-    case, limited = (
-        next(cases_for(result.trace, result.entry, inputs)),
-        control.within(control.timeout),
-    )
+    case = next(cases_for(result.trace, result.entry, inputs))
+    limited = control.within(control.timeout)
     try:
         run_arrays(result.trace, result.entry, case.arrays, limited, result.device)
     except ModelError as error:

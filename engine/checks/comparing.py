@@ -1,7 +1,7 @@
 """How one output differs from the reference's."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,19 +57,17 @@ class Difference:
             return f"{self.name} {self.problem}"
         counts = (("NaN", self.nans), ("infinite", self.infinities))
         odd = "".join(f", {a:,} {word} for {b:,}" for word, (a, b) in counts if a != b)
-        wrong = f"{self.mismatches:,} of {self.elements:,} elements differ{odd}; " * (
-            not self.matches
-        )
-        return (
-            f"{self.name}: {wrong}largest error {self.absolute:.2g} ({self.relative:.2g} relative)"
-        )
+        wrong = f"{self.mismatches:,} of {self.elements:,} elements differ{odd}; "
+        largest = f"largest error {self.absolute:.2g} ({self.relative:.2g} relative)"
+        return f"{self.name}: {'' if self.matches else wrong}{largest}"
 
 
 def differences(
-    names: Sequence[str], outputs: Sequence[Array], expected: Sequence[Array], tolerance: Tolerance
+    outputs: Mapping[str, Array], expected: Sequence[Array], tolerance: Tolerance
 ) -> list[Difference]:
     """A compiled model may return its state too, behind the source's own outputs."""
-    found = [difference(*each, tolerance) for each in zip(names, outputs, expected, strict=False)]
+    pairs = zip(outputs.items(), expected, strict=False)
+    found = [difference(name, actual, wanted, tolerance) for (name, actual), wanted in pairs]
     missing = range(len(found), len(expected))
     return found + [Difference(f"result{n}", "", math.inf, "is missing") for n in missing]
 
@@ -99,18 +97,17 @@ def difference(name: str, actual: Array, expected: Array, tolerance: Tolerance) 
     return Difference(
         name,
         type,
-        float(excess.max(initial=0)),
-        "",
-        float(errors[finite].max(initial=0)),
-        float(relative[finite].max(initial=0)),
-        rtol,
-        atol,
-        ours.size,
-        int((excess > 1).sum()),
-        (int(np.isnan(ours).sum()), int(np.isnan(theirs).sum())),
-        (int(np.isinf(ours).sum()), int(np.isinf(theirs).sum())),
-        tuple(np.bincount(bins, minlength=len(DECADES) + 2).tolist()),
-        tuple(
+        excess=float(excess.max(initial=0)),
+        absolute=float(errors[finite].max(initial=0)),
+        relative=float(relative[finite].max(initial=0)),
+        rtol=rtol,
+        atol=atol,
+        elements=ours.size,
+        mismatches=int((excess > 1).sum()),
+        nans=(int(np.isnan(ours).sum()), int(np.isnan(theirs).sum())),
+        infinities=(int(np.isinf(ours).sum()), int(np.isinf(theirs).sum())),
+        histogram=tuple(np.bincount(bins, minlength=len(DECADES) + 2).tolist()),
+        worst=tuple(
             Element(
                 tuple(map(int, np.unravel_index(n, actual.shape))),
                 ours[n].item(),

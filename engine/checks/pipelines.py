@@ -97,9 +97,9 @@ def _parting(ours: Trace, theirs: Trace) -> tuple[str, list[IrPair]]:
             before = a.after
             continue
         # If only one of them changes the IR at this point, the other's next change comes later.
-        ran = [{r.step: n for n, r in enumerate(trace.results)} for trace in (ours, theirs)]
         if a and b and a.step != b.step:
-            ours_first = a.step not in ran[1] or ran[1][a.step] < ran[1][b.step]
+            order = {result.step: n for n, result in enumerate(theirs.results)}
+            ours_first = a.step not in order or order[a.step] < order[b.step]
             a, b = (a, None) if ours_first else (None, b)
         step = a.step if a else b.step
         title = f"Where they part: {step.rpartition('/')[2]}"

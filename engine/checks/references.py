@@ -73,31 +73,31 @@ def _references(
         yield from _of_onnx(task)
         return
     if framework := framework_of(model):
-        yield framework.title, partial(_in_framework, framework.loader, task)
+        yield framework.title, _in_framework(framework.loader, task)
     elif model.contents.dialect.startswith("stablehlo") and installed("jaxlib"):
         arguments = (model.source, entry.name, list(arrays))
         yield "the StableHLO interpreter", partial(_interpreted, arguments)
         if installed("jax"):
-            yield "XLA", partial(_on_xla, arguments)
+            yield "XLA", partial(_in_worker, "steps.stablehlo:run_on_xla", arguments)
     yield VMVX, partial(_on_vmvx, model, entry, arrays)
 
 
 def _of_onnx(task: SourceCall) -> Iterator[tuple[str, _Compute]]:
-    yield "ONNX Runtime", partial(_in_framework, "runs.frameworks:OnnxRuntime", task)
-    yield "onnx.reference", partial(_in_framework, "runs.frameworks:OnnxReference", task)
+    yield "ONNX Runtime", _in_framework("runs.frameworks:OnnxRuntime", task)
+    yield "onnx.reference", _in_framework("runs.frameworks:OnnxReference", task)
 
 
-def _in_framework(loader: str, task: SourceCall, control: Control) -> list[Array]:
-    return list(call("runs.frameworks:outputs_of", loader, task, control=control, yields=True))
+def _in_framework(loader: str, task: SourceCall) -> _Compute:
+    return partial(_in_worker, "runs.frameworks:outputs_of", (loader, task))
 
 
 def _interpreted(arguments: tuple[object, ...], control: Control) -> list[Array]:
     control = control.within(min(control.timeout or _INTERPRETER_SECONDS, _INTERPRETER_SECONDS))
-    return list(call("steps.stablehlo:interpret", *arguments, control=control, yields=True))
+    return _in_worker("steps.stablehlo:interpret", arguments, control)
 
 
-def _on_xla(arguments: tuple[object, ...], control: Control) -> list[Array]:
-    return list(call("steps.stablehlo:run_on_xla", *arguments, control=control, yields=True))
+def _in_worker(task: str, arguments: tuple[object, ...], control: Control) -> list[Array]:
+    return list(call(task, *arguments, control=control, yields=True))
 
 
 def _on_vmvx(model: Model, entry: Entry, arrays: Sequence[Array], control: Control) -> list[Array]:

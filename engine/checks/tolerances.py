@@ -21,6 +21,7 @@ _BITS = {
     "float16": 10,
     "bfloat16": 7,
 }
+_DOUBLE_BITS, _SINGLE_BITS, _BYTE_BITS = 52, 23, 3
 # One activation that rounds the other way grows to half of this in a quantized transformer.
 _QUANTIZED_SHARE, _QUANTIZED_STEPS = 0.12, 3
 # An output that should be all zeros is allowed the rounding of numbers of this size.
@@ -52,7 +53,7 @@ class Tolerance:
 
     rtol: float | None = None
     atol: float | None = None
-    bits: int = 52
+    bits: int = _DOUBLE_BITS
     quantized: bool = False
 
     @staticmethod
@@ -60,8 +61,8 @@ class Tolerance:
         if not all(each is None or 0 <= each < float("inf") for each in (rtol, atol)):
             raise InputError("A tolerance must be a number that is not negative.")
         text = _source_text(trace)
-        bits = next((bits for bits, pattern in _NARROW.items() if pattern.search(text)), 52)
-        bits = min(bits, 23) if demotes_f64(trace.pipeline.flags) else bits
+        widest = _SINGLE_BITS if demotes_f64(trace.pipeline.flags) else _DOUBLE_BITS
+        bits = next((bits for bits, pattern in _NARROW.items() if pattern.search(text)), widest)
         return Tolerance(rtol, atol, bits, bool(_QUANTIZES.search(text)))
 
     def bounds(self, dtype: np.dtype[np.generic], magnitudes: Array) -> tuple[float, float]:
@@ -69,7 +70,7 @@ class Tolerance:
         scale = max(float(magnitudes[magnitudes < _MOST_SCALE].max(initial=0)), _LEAST_SCALE)
         rtol = atol = 0.0
         if dtype.kind not in "iub":
-            rtol, share = _FLOATS[min(self.bits, _BITS.get(dtype.name, 3))]
+            rtol, share = _FLOATS[min(self.bits, _BITS.get(dtype.name, _BYTE_BITS))]
             atol = scale * (max(share, _QUANTIZED_SHARE) if self.quantized else share)
         elif self.quantized and dtype.kind != "b" and dtype.itemsize < 8:
             atol = _QUANTIZED_STEPS if dtype.itemsize == 1 else scale * _QUANTIZED_SHARE

@@ -117,6 +117,6 @@ def benchmark_flags(task: Call, folder: Path) -> list[str]:
 
 
 def _spelled(argument: Array | int | float, file: Path) -> str:
-    if not isinstance(argument, np.ndarray):
-        return str(argument + 0)
-    return spelled_array(argument, file)
+    if isinstance(argument, np.ndarray):
+        return spelled_array(argument, file)
+    return str(int(argument) if isinstance(argument, bool) else argument)

@@ -54,6 +54,7 @@ def stages_of(kernel: Kernel, flags: tuple[str, ...], control: Control) -> list[
 def generate(
     emit: Listener, configured: str, flags: tuple[str, ...], folder: Path, cache: Cache
 ) -> list[KernelStage]:
+    """A worker's task: the stages that follow the configured kernel."""
     source = folder / "kernel.mlir"
     # Nothing calls it here, so IREE would drop it if it were private.
     source.write_text(configured.replace(" private ", " public ", 1), "utf-8")

@@ -89,7 +89,9 @@ def _microkernels(title: str, concerns: str, hope: float, **options: object) -> 
 
 
 def _rewrite(title: str, step: str, **options: object) -> _Idea:
-    return _Idea(title, _CONVOLUTIONS, 0.1, _options(step, **options), True, True)
+    return _Idea(
+        title, _CONVOLUTIONS, 0.1, _options(step, **options), cpu_only=True, needs_convolutions=True
+    )
 
 
 _IDEAS = (
@@ -144,10 +146,10 @@ def changes(
         return idea.hope * (sum(shares) if times else 1)
 
     for idea in sorted(_IDEAS, key=promise, reverse=True):
-        barred = (
-            idea.cpu_only and recipe.target != "cpu",
-            idea.needs_convolutions and not convolutions,
-        )
-        changed = idea.apply(plan, recipe) if not any(barred) and promise(idea) > least else None
+        if idea.cpu_only and recipe.target != "cpu":
+            continue
+        if idea.needs_convolutions and not convolutions:
+            continue
+        changed = idea.apply(plan, recipe) if promise(idea) > least else None
         if changed and changed != recipe:
             yield Change(idea.title, changed)

@@ -15,10 +15,8 @@ class Gain:
     details: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        low, ratio, high = (
-            1 - x for x in (self.comparison.high, self.comparison.ratio, self.comparison.low)
-        )
-        return f"{ratio:.0%} less time ({low:.0%} to {high:.0%})"
+        ratio, low, high = self.comparison.ratio, self.comparison.low, self.comparison.high
+        return f"{1 - ratio:.0%} less time ({1 - high:.0%} to {1 - low:.0%})"
 
 
 @dataclass(frozen=True)

@@ -124,8 +124,10 @@ class _Search:
 
 
 def _leaves_convolutions(trace: Trace) -> bool:
-    """Whether any reaches IREE's optimizations."""
-    changed = (r for r in trace.results if r.state is State.CHANGED and r.step.startswith("input/"))
-    last = [result.after for result in changed][-1:] or [trace.results[0].after]
-    text = last[0].read_bytes() if last[0] and last[0].exists() else b"linalg.conv"
+    """Whether any reaches IREE's optimizations. If the cache has dropped the IR, one may."""
+    changed = [r for r in trace.results if r.state is State.CHANGED and r.step.startswith("input/")]
+    file = (changed[-1] if changed else trace.results[0]).after
+    if not (file and file.exists()):
+        return True
+    text = file.read_bytes()
     return b"linalg.conv" in text or b"linalg.depthwise_conv" in text

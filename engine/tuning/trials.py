@@ -29,6 +29,9 @@ _TURN_SECONDS = 0.06
 _DUEL_SECONDS = 6.0
 # A loser is plain sooner than a winner may be believed.
 _ROUNDS_TO_LOSE, _ROUNDS_TO_WIN = 4, 8
+# A duel ends early once the interval of its ratio lies below the first or above the second. The
+# first is clear of the noise, since looking after every round finds a chance win too often.
+_SURE_WIN, _SURE_LOSS = 0.97, 0.985
 # A candidate that takes this many times as long as the first, and then some, has timed out.
 _PATIENCE, _GRACE_SECONDS = 5, 20.0
 
@@ -148,7 +151,7 @@ class Trials:
 
     def _objection(self, outputs: list[Array]) -> str:
         named, expected = named_outputs(self._workload.entry, outputs), self._expected
-        found = differences(list(named), list(named.values()), expected.outputs, self._tolerance)
+        found = differences(named, expected.outputs, self._tolerance)
         fault = Fault.of_outputs(found)
         return f"does not match {expected.title}: {fault.message}" if fault else ""
 
@@ -177,6 +180,7 @@ class Trials:
     def _race(
         self, entrants: list[Entrant], seconds: float, fewest: int = 1, early: bool = False
     ) -> Measurement:
+        """At least `fewest` rounds. With `early`, only until it is plain who is faster."""
         measured = Measurement(entered_of(entrants))
         with closing(rounds(entrants, self._control, _TURN_SECONDS)) as each_round:
             for each in each_round:
@@ -206,6 +210,5 @@ def _is_decided(measured: Measurement) -> bool:
     comparison = measured.against(measured.series[1])
     if comparison is None:
         return False
-    # Clear of the edge, since looking after every round finds a chance win too often.
-    clear = comparison.high < 0.97 and measured.rounds >= _ROUNDS_TO_WIN
-    return clear or comparison.low > 0.985
+    won = comparison.high < _SURE_WIN and measured.rounds >= _ROUNDS_TO_WIN
+    return won or comparison.low > _SURE_LOSS

@@ -1,0 +1,95 @@
+"""Runs the IR after a step, to tell whether it still computes the right numbers."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from passbench.engine.blame.cutting import by_position
+from passbench.engine.blame.probing import Prober
+from passbench.engine.checks.comparing import differences
+from passbench.engine.checks.references import expected_of_onnx
+from passbench.engine.errors import InputError, ModelError
+from passbench.engine.jobs.control import Listener
+from passbench.engine.jobs.worker import call
+from passbench.engine.model.model import Source
+from passbench.engine.pipeline.targets import DEMOTE_F64, demotes_f64
+from passbench.engine.pipeline.tools import run_iree_tool
+from passbench.engine.runs.arrays import Array
+from passbench.engine.trace.execution import execute
+from passbench.engine.trace.results import StepResult, Trace
+
+# The device that the build has chosen, which the other way to finish must choose anew.
+_DEVICE = re.compile(
+    r"^ *util\.global private @__device_\d+ = .*\n"
+    r"|(?:, )?stream\.affinity\.default = #hal\.device\.affinity<@__device_\d+>(?:, (?=\w))?",
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class Judge:
+    """A verdict of None means that the IR could not be run."""
+
+    prober: Prober
+    trace: Trace
+    arrays: Sequence[Array]
+    expected: Sequence[Array]
+    folder: Path
+
+    def graph_is_right(self, result: StepResult) -> bool | None:
+        """An ONNX graph, in ONNX Runtime."""
+        names = (tensor.name for tensor in self.trace.model.entry().inputs)
+        try:
+            source = Source(str(self._saved(result)), "onnx-text", "", False)
+            given = dict(zip(names, self.arrays, strict=True))
+            outputs = expected_of_onnx(source, given, self.prober.control).outputs
+        except (InputError, ModelError):
+            return None
+        return self._match(outputs)
+
+    def loops_are_right(self, result: StepResult) -> bool | None:
+        """Linalg, as plain loops that IREE has no part in."""
+        arguments = (self._saved(result), self.prober.entry_of(self.trace).name, list(self.arrays))
+        control = self.prober.control.within(self.prober.limit)
+        try:
+            return self._match(
+                call("steps.plain_loops:run", *arguments, control=control, yields=True)
+            )
+        except ModelError:
+            return None
+
+    def is_right(self, result: StepResult, flags: tuple[str, ...]) -> bool | None:
+        """MLIR, which IREE finishes with these flags."""
+        module, control = self.folder / "module.vmfb", self.prober.control.within(self.prober.limit)
+        flags = (*flags, f"{DEMOTE_F64}={str(demotes_f64(self.trace.pipeline.flags)).lower()}")
+        try:
+            arguments = (self._saved(result), flags, module)
+            call("blame.judging:finish", *arguments, control=control, yields=True)
+        except ModelError:
+            return None
+        finished = replace(
+            self.trace, recipe=replace(self.trace.recipe, target="cpu"), module=module
+        )
+        fault = self.prober.of_module(finished, self.arrays, self.expected).fault
+        if fault and fault.kind != self.prober.fault.kind:
+            return None
+        return fault is None
+
+    def _match(self, outputs: Sequence[Array]) -> bool:
+        found = differences(by_position(outputs), self.expected, self.prober.check.tolerance)
+        return all(each.matches for each in found)
+
+    def _saved(self, result: StepResult) -> Path:
+        self.prober.count(f"Running the IR after {result.step}")
+        file, trace = self.folder / "state.mlir", self.trace
+        file.unlink(missing_ok=True)
+        execute(trace.model, trace.pipeline, self.prober.control.within(None), result.step, file)
+        return file
+
+
+def finish(emit: Listener, source: Path, flags: tuple[str, ...], module: Path) -> None:
+    """A worker's task. IREE's passes leave alone what is lowered already."""
+    source.write_text(_DEVICE.sub("", source.read_text("utf-8")), "utf-8")
+    if run_iree_tool("iree-compile", str(source), *flags, f"-o={module}").returncode:
+        raise ModelError("This IR cannot be finished.")
