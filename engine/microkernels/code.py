@@ -188,6 +188,11 @@ class Code:
         with self.nested(self._range(counter, start, stop, step)):
             yield counter
 
+    def block(self, number: Index, size: int, total: Index) -> Iterator[Value]:
+        """A loop over one of the `blocks` that cover `total`. The last may be short."""
+        first = number * size
+        return self.loop(first, least(first + size, total))
+
     def fold(
         self,
         stop: Index,

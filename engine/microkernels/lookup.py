@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from passbench.engine.microkernels.code import Buffer, Code, Index, blocks, least, product
+from passbench.engine.microkernels.code import Buffer, Code, Index, blocks, product
 from passbench.engine.microkernels.kernel import Grid, Kernel, Tiles, spelled
 from passbench.engine.microkernels.windows import channels_of
 
@@ -26,7 +26,7 @@ class Lookup(Kernel):
         self, code: Code, inputs: Sequence[Buffer], output: Buffer, at: Grid, tiles: Tiles
     ) -> None:
         (block,), (rows, width) = tiles["block"], self.operands[1]
-        for n in code.loop(at[0] * block, least(at[0] * block + block, product(self.result[:-1]))):
+        for n in code.block(at[0], block, product(self.result[:-1])):
             index = inputs[0].item(n).convert("arith.index_cast", "index")
             row = index.below(rows).select(index, index + rows)
             start = row.below(rows).select(row, rows - 1) * width

@@ -46,6 +46,7 @@ class Product(Kernel):
 
     @property
     def _pair(self) -> int:
+        """The products in one step of depth: 2 for bytes, and 1 for floats."""
         return int(self.attributes.get("pair", 1))
 
     @property
@@ -54,6 +55,7 @@ class Product(Kernel):
 
     @property
     def _groups(self) -> int:
+        """Separate products, one for each point of Winograd's tile. Any other layer has one."""
         return static(self.operands[1][0])
 
     @property
@@ -61,9 +63,9 @@ class Product(Kernel):
         return self.result[2] if self._groups > 1 else product(self.result[:-1])
 
     def title(self) -> str:
-        sizes = (*self.result, self._depth * self._pair)
         if window := self.attributes.get("window"):
             return f"conv_{spelled((*self.result, *window, self.operands[0][-1]))}"
+        sizes = (*self.result, self._depth * self._pair)
         return f"matmul_{spelled(sizes)}" + "_i8" * (self._pair > 1)
 
     def work(self) -> list[Index]:
@@ -97,7 +99,7 @@ class Product(Kernel):
         columns, lanes = self._columns, self.lanes
         tile = Buffer.on_stack(code, rows * columns, "i32" if self._pair > 1 else "f32")
         top, group_rows = at[0] * (rows * down), at[2] * count
-        for panel in code.loop(at[1] * across, least(at[1] * across + across, panels)):
+        for panel in code.block(at[1], across, panels):
             weights = (at[2] % self._groups * panels + panel) * self._depth
             left = least(panel * columns, features - columns)
             for first in code.loop(top, least(top + rows * down, count), rows):

@@ -76,7 +76,7 @@ class Depthwise(Kernel):
         (block,), (_, height, width, channels) = tiles["block"], self.result
         strides, pads, gaps = (self.attributes[key] for key in ("strides", "pads", "dilations"))
         offsets = [range(0, n * d, d) for n, d in zip(self.attributes["window"], gaps, strict=True)]
-        for y in code.loop(at[0] * block, least(at[0] * block + block, height)):
+        for y in code.block(at[0], block, height):
             for x in code.loop(0, width):
                 corner = (y * strides[0] - pads[0], x * strides[1] - pads[1])
                 start = ((at[1] * height + y) * width + x) * channels

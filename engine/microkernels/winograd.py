@@ -8,7 +8,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 
-from passbench.engine.microkernels.code import Buffer, Code, Index, Value, blocks, least, static
+from passbench.engine.microkernels.code import Buffer, Code, Index, Value, blocks, static
 from passbench.engine.microkernels.epilogue import finish
 from passbench.engine.microkernels.kernel import Grid, Kernel, Tiles, spelled
 from passbench.engine.microkernels.windows import channels_of, window_readers
@@ -73,7 +73,7 @@ class _Transform(Kernel):
         """Each tile's first row and column in the output, and where each of its points lies."""
         (block,), (_, points, count, channels) = tiles["block"], self._points
         across = self.attributes["across"]
-        for tile in code.loop(at[0] * block, least(at[0] * block + block, count)):
+        for tile in code.block(at[0], block, count):
             first = (at[1] * points * count + tile) * channels
             starts: list[Index] = [first + n * count * channels for n in range(static(points))]
             yield tile // across * self._side, tile % across * self._side, starts
@@ -114,9 +114,8 @@ class WinogradOutput(_Transform):
                 pixels = _transformed(_OF_OUTPUT[side], points)
                 places = itertools.product(range(side), repeat=2)
                 for (down, across), pixel in zip(places, pixels, strict=True):
-                    with code.nested(
-                        f"scf.if {(y + down).below(height) & (x + across).below(width)}"
-                    ):
+                    inside = (y + down).below(height) & (x + across).below(width)
+                    with code.nested(f"scf.if {inside}"):
                         to = ((at[1] * height + y + down) * width + x + across) * channels + channel
                         output.store(to, finish(self.epilogue, pixel, inputs, to, channel))
 
@@ -129,9 +128,12 @@ def _transformed(matrix: Matrix, tile: Sequence[Value]) -> list[Value]:
 
 
 def _weighted(factors: Sequence[float], values: Sequence[Value]) -> Value:
+    """The sum starts from a factor of 1, if there is one, which needs no product."""
     terms = sorted((t for t in zip(factors, values, strict=True) if t[0]), key=lambda t: t[0] != 1)
     total = terms[0][1] * terms[0][0]
     for factor, value in terms[1:]:
-        plain = {1: total.__add__, -1: total.__sub__}.get(int(factor))
-        total = plain(value) if plain else value.fma(factor, total)
+        if abs(factor) == 1:
+            total = total + value if factor > 0 else total - value
+        else:
+            total = value.fma(factor, total)
     return total

@@ -55,6 +55,24 @@ DECOMPOSE = rules_in(
     functions,
 )
 CANONICALIZE = rules_in(neutral, borrowed, scales, shuffles, sinking)
+# Behind a layer that computes with its channels last, these carry that layout on to the next.
+_KEEPING_LAYOUT = [convolutions.channels_last_mean, *rules_in(sinking), borrowed.transposes]
+# By the option that turns them on. Of two rules for one op, the first has the first try.
+_MICROKERNEL_RULES = {
+    "convolutions": (
+        images.winograd_kernels,
+        images.conv_kernel,
+        images.depthwise_kernel,
+        images.max_pool_kernel,
+    ),
+    "attention": (transformers.attention_kernel,),
+    "products": (
+        transformers.matmul_kernel,
+        transformers.gemm_kernel,
+        transformers.integer_matmul_kernel,
+        transformers.lookup_kernel,
+    ),
+}
 
 
 def decompose(graph: Graph) -> None:
@@ -82,12 +100,12 @@ def canonicalize(graph: Graph) -> None:
 
 
 def optimize_convolutions(graph: Graph, pointwise: int, im2col: int, simd_data_layout: int) -> None:
-    c = convolutions
     if simd_data_layout:
-        rules = [c.channels_last_conv, c.channels_last_pool, c.channels_last_mean]
+        rules = [convolutions.channels_last_conv, convolutions.channels_last_pool]
         # A pooling op joins in only once the transposes before it have sunk as far as that.
-        Sweep([*rules, *rules_in(sinking), borrowed.transposes]).run(graph)
-    Sweep([*[c.pointwise_to_matmul] * pointwise, *[c.im2col] * im2col]).run(graph)
+        Sweep([*rules, *_KEEPING_LAYOUT]).run(graph)
+    switches = {convolutions.pointwise_to_matmul: pointwise, convolutions.im2col: im2col}
+    Sweep([each for each, on in switches.items() if on]).run(graph)
 
 
 def propagate_constants(graph: Graph, max_growth: int) -> None:
@@ -103,16 +121,10 @@ def select_microkernels(graph: Graph, min_weights: int, **settings: int) -> None
         return
     graph.settings = settings
     infer_shapes(graph)
-    rules = [
-        *[images.winograd_kernels, images.conv_kernel] * settings["convolutions"],
-        *[images.depthwise_kernel, images.max_pool_kernel] * settings["convolutions"],
-        *[transformers.attention_kernel] * settings["attention"],
-        *[transformers.matmul_kernel, transformers.gemm_kernel] * settings["products"],
-        *[transformers.integer_matmul_kernel, transformers.lookup_kernel] * settings["products"],
-    ]
+    rules = [each for name, kind in _MICROKERNEL_RULES.items() if settings[name] for each in kind]
+    fusing = [fusion.fuse_epilogue] if settings["epilogues"] else []
     graph.model.opset_imports[MICROKERNELS] = 1
-    layout = [convolutions.channels_last_mean, *rules_in(sinking), borrowed.transposes]
-    for sweep in (Sweep([*rules, *layout]), Sweep([fusion.fuse_epilogue] * settings["epilogues"])):
+    for sweep in (Sweep([*rules, *_KEEPING_LAYOUT]), Sweep(fusing)):
         graph.varying = varying_sizes(graph.model.graph)
         sweep.run(graph)
     if not any(node.domain == MICROKERNELS for node in graph.model.graph):

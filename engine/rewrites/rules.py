@@ -25,7 +25,7 @@ class Rule:
 
     The function takes a builder, the node's operands, and its attributes as keywords. It raises
     Declined to leave the node alone. A node with an attribute that it does not name is left too,
-    as that attribute may change what the op means.
+    as that attribute may change what the op means. So a function names those that it can ignore.
     """
 
     name: str
@@ -97,6 +97,7 @@ class Sweep:
         for node in nodes:
             if node.graph is None:
                 continue
+            # Only a rewrite can have changed what is known of the operands.
             if graph.fired and graph.inference.infer(node):
                 graph.revision += 1
             for each in self._rules_for(kind_of(node), depth > 0):

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from passbench.engine.model.onnx_conventions import SOURCES
 
 Array = NDArray[Any]
-# A size is a number, the name of a dimension of the model's inputs, or unknown.
+# A size is a number, a name (an input's dimension, or one that inference gave), or unknown.
 Size = int | str | None
 
 RANDOM = frozenset(

@@ -1,1 +1,4 @@
-"""Reads models and runs single steps. Apart from `diagnostics`, only workers import these."""
+"""Reads models and runs single steps.
+
+Only workers import these, apart from `diagnostics` and `stand_ins`, which load no compiler.
+"""

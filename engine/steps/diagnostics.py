@@ -1,4 +1,4 @@
-"""What the compiler has to say about a step."""
+"""What a worker tells of a step: messages, findings and errors that any process can load."""
 
 from dataclasses import dataclass
 
@@ -41,7 +41,7 @@ class Rewrite:
 
 @dataclass(frozen=True)
 class SourceNode:
-    """The ONNX node that a line of the imported MLIR stands for.
+    """A node of the model, and the line of the imported MLIR that stands for it.
 
     `names` are those in the model's file: several where nodes were fused. `opset` is the file's.
     An op of an MLIR model has no line, domain or opset, and is known by its `location`.

@@ -48,7 +48,7 @@ def _anchors_of(name: str, host: Guest) -> tuple[str, ...]:
 
 
 def find_hosts(emit: Listener, steps: list[Step]) -> list[Step | None]:
-    """Each step as a guest can run it, or None."""
+    """A worker's task: each step as a guest can run it, or None."""
     compiler = Compiler()
     return [_hosted(step, guest_with(step.name, compiler)) for step in steps]
 
@@ -72,6 +72,6 @@ def _hosted(step: Step, host: Guest | None) -> Step | None:
 
 
 def expand_pipelines(emit: Listener, names: tuple[str, ...]) -> list[list[Step]]:
-    """The steps of pipelines that torch-mlir registers."""
+    """A worker's task: the steps of pipelines that torch-mlir registers."""
     host = guest(TORCH_MLIR, Compiler())
     return [parse_pipeline(str(host.pass_manager(f"builtin.module({name})"))) for name in names]

@@ -9,6 +9,7 @@ from passbench.engine.microkernels.executables import BODY, body_for
 from passbench.engine.model.onnx_conventions import MICROKERNEL_FACTS
 from passbench.engine.pipeline.steps import Step
 from passbench.engine.steps.compiler import Compiler
+from passbench.engine.steps.mlir_building import parsed_here, splice
 from passbench.engine.steps.mlir_program import all_ops, as_mlir, top_level_ops
 from passbench.engine.steps.program import Program
 
@@ -28,29 +29,13 @@ def write_bodies(module: Any) -> None:
                 _inline(declaration, next(op for op in ops if op.name == "func.call"))
 
 
-def parsed_here(text: str) -> Any:
-    """An op in which everything has the current location, and so leads back to a node."""
-    parsed, here = ir.Operation.parse(text).operation, ir.Location.current
-    for op in all_ops(parsed):
-        op.location = here
-        for block in (block for region in op.regions for block in region):
-            for argument in block.arguments:
-                argument.set_location(here)
-    return parsed
-
-
 def _is_body(op: Any) -> bool:
     return bool(op.attributes["sym_name"].value == BODY)
 
 
 def _inline(declaration: Any, call: Any) -> None:
     facts = json.loads(declaration.attributes[MICROKERNEL_FACTS].value)
-    function = parsed_here(body_for(facts))
-    block = function.regions[0].blocks[0]
-    for argument, operand in zip(block.arguments, call.operands, strict=True):
-        argument.replace_all_uses_with(operand)
-    for op in list(block)[:-1]:
-        op.move_before(call)
+    splice(parsed_here(body_for(facts)), call.operands, call)
     kept = json.dumps({key: facts[key] for key in ("tiles", "flop")})
     call.parent.attributes[MICROKERNEL_FACTS] = ir.StringAttr.get(kept)
     call.erase()

@@ -10,10 +10,10 @@ from passbench.engine.model.onnx_conventions import MICROKERNELS
 from passbench.engine.pipeline.kernel_edits import parse_tiles
 from passbench.engine.pipeline.steps import Step
 from passbench.engine.steps.compiler import Compiler
-from passbench.engine.steps.microkernel_bodies import parsed_here
+from passbench.engine.steps.mlir_building import made, parsed_here
 from passbench.engine.steps.mlir_program import all_ops, as_mlir
-from passbench.engine.steps.onnx_mending import as_builtin, builtin_type_of, made, replace_results
 from passbench.engine.steps.program import Program
+from passbench.engine.steps.torch_tensors import as_builtin, builtin_type_of, replace_results
 
 _NODE, _ATTRIBUTE = f"onnx.{MICROKERNELS}.", "torch.onnx."
 
@@ -28,9 +28,9 @@ def declare(step: Step, program: Program, compiler: Compiler) -> Program:
                 call = _call_of(op)
                 if call not in names:
                     names[call] = name = _free(call.name(), names.values())
-                    _add_executable(
-                        call.executable(name, dict(parse_tiles(chosen.pop(name, "")))), module
-                    )
+                    text = call.executable(name, dict(parse_tiles(chosen.pop(name, ""))))
+                    # The whole executable takes the location of the first node that calls it.
+                    module.regions[0].blocks[0].append(parsed_here(text))
                 replace_results(op, _dispatch(op, names[call]))
     for name in chosen:
         compiler.warn(
@@ -65,11 +65,6 @@ def _free(name: str, taken: Container[str]) -> str:
     while (free := name + f"_{number}" * (number > 1)) in taken:
         number += 1
     return free
-
-
-def _add_executable(text: str, module: Any) -> None:
-    """The whole executable takes the location of the first node that calls it."""
-    module.regions[0].blocks[0].append(parsed_here(text))
 
 
 def _dispatch(op: Any, name: str) -> Any:

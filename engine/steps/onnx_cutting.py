@@ -14,6 +14,7 @@ from passbench.engine.errors import ModelError
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.graph import Node, SourceGraph
 from passbench.engine.model.model import Source, describe_array
+from passbench.engine.steps.onnx_passes import pin_sizes
 from passbench.engine.steps.onnx_program import OnnxProgram, subgraphs, tensors_in
 from passbench.engine.steps.onnx_reader import read_onnx, shape_of
 from passbench.engine.steps.stand_ins import MOST_PLAIN_NUMBERS, random_like
@@ -25,10 +26,7 @@ class OnnxCutter:
     def __init__(self, emit: Listener, source: Source, entry: str, dims: Mapping[str, int]) -> None:
         self._program = read_onnx(source)
         model = self._program.model
-        for value in (*model.graph.input, *model.graph.output, *model.graph.value_info):
-            for size, name in zip(value.type.tensor_type.shape.dim, shape_of(value), strict=True):
-                if isinstance(name, str) and name in dims:
-                    size.dim_value = dims[name]
+        pin_sizes(model, dims)
         with suppress(onnx.shape_inference.InferenceError):
             model = onnx.shape_inference.infer_shapes(model, data_prop=True)
         self._graph = graph = model.graph
@@ -144,4 +142,5 @@ def _is_weight(tensor: onnx.TensorProto) -> bool:
 
 
 def as_text(emit: Listener, data: bytes) -> bytes:
+    """A worker's task: a binary model in ONNX's text syntax."""
     return onnx.printer.to_text(onnx.ModelProto.FromString(data)).encode()

@@ -1,15 +1,23 @@
 """Mends, in the imported MLIR, what IREE would get wrong and ONNX has no other way to say."""
 
-import re
 from typing import Any
 
 from iree.compiler import ir
 
+from passbench.engine.steps.mlir_building import made
 from passbench.engine.steps.mlir_program import all_ops
+from passbench.engine.steps.torch_tensors import (
+    TORCH_TENSOR,
+    as_builtin,
+    as_torch,
+    builtin_type,
+    builtin_type_of,
+    replace_results,
+)
 
-_TENSOR = re.compile(r"!torch\.vtensor<\[(.*)\],(\w+)>")
 # IREE has no Cast to these, but for the one to ui8, which stops at 127.
 _TARGETS = ("si16", "ui8", "ui16", "ui32", "ui64")
+# The predicate slt of arith.cmpi.
 _LESS = 2
 
 
@@ -23,19 +31,19 @@ def mend(module: Any) -> None:
 def _cast(op: Any) -> None:
     """The op leaves the Torch dialect for ops of Arith, on tensors without a sign."""
     name = op.attributes["name"].value
-    source, target = (_TENSOR.fullmatch(str(x.type)) for x in (op.operands[0], op.results[0]))
+    source, target = (TORCH_TENSOR.fullmatch(str(x.type)) for x in (op.operands[0], op.results[0]))
     if source and target and (name == "onnx.BitCast" or target[2] in _TARGETS):
         value = as_builtin(op.operands[0])
         for conversion, element in _conversions(source[2], target[2], name):
-            value = made(f"arith.{conversion}", _builtin(source[1], element), value)
+            value = made(f"arith.{conversion}", builtin_type(source[1], element), value)
         replace_results(op, value)
 
 
 def _constant(op: Any) -> None:
     """An empty constant would lose its sign, and then not verify."""
-    result = _TENSOR.fullmatch(str(op.results[0].type))
+    result = TORCH_TENSOR.fullmatch(str(op.results[0].type))
     if result and result[2] in _TARGETS and "0" in result[1].split(","):
-        replace_results(op, made("tensor.empty", _builtin(*result.groups())))
+        replace_results(op, made("tensor.empty", builtin_type(*result.groups())))
 
 
 def _loop(op: Any) -> None:
@@ -49,7 +57,9 @@ def _loop(op: Any) -> None:
     limit, condition, *states = op.operands
     count, flag, *carried = source.arguments
     typed = (*source.arguments, *end.operands, *op.results)
-    if len(op.results) != len(states) or not all(_TENSOR.fullmatch(str(x.type)) for x in typed):
+    if len(op.results) != len(states) or not all(
+        TORCH_TENSOR.fullmatch(str(x.type)) for x in typed
+    ):
         return
     i1, i64 = (ir.IntegerType.get_signless(width) for width in (1, 64))
 
@@ -82,7 +92,7 @@ def _loop(op: Any) -> None:
         scalars = ((count, trip), (flag, number(i1, 1)))
         wrapped = [made("tensor.from_elements", builtin_type_of(like), x) for like, x in scalars]
         for argument, value in zip(source.arguments, (*wrapped, *tensors), strict=True):
-            argument.replace_all_uses_with(_as_torch(value, argument))
+            argument.replace_all_uses_with(as_torch(value, argument))
         for each in inner:
             body.append(each)
         again = scalar(end.operands[0], i1, 1)
@@ -104,34 +114,3 @@ def _conversions(source: str, target: str, name: str) -> list[tuple[str, str]]:
     before, after = (int(element.lstrip("sui")) for element in (source, target))
     widening = "extsi" if source.startswith("si") else "extui"
     return [] if before == after else [(widening if before < after else "trunci", target)]
-
-
-def _builtin(sizes: str, element: str) -> Any:
-    shape = "".join(f"{size}x" for size in sizes.split(",") if size)
-    return ir.Type.parse(f"tensor<{shape}{element.lstrip('su')}>")
-
-
-def builtin_type_of(torch: Any) -> Any:
-    match = _TENSOR.fullmatch(str(torch.type))
-    assert match
-    return _builtin(*match.groups())
-
-
-def as_builtin(torch: Any, like: Any = None) -> Any:
-    value = made("torch_c.to_builtin_tensor", builtin_type_of(torch), torch)
-    return value if like is None else made("tensor.cast", builtin_type_of(like), value)
-
-
-def _as_torch(builtin: Any, like: Any) -> Any:
-    value = made("tensor.cast", builtin_type_of(like), builtin)
-    return made("torch_c.from_builtin_tensor", like.type, value)
-
-
-def made(name: str, type: Any, *operands: Any, **attributes: Any) -> Any:
-    return ir.Operation.create(name, [type], list(operands), attributes).result
-
-
-def replace_results(op: Any, *builtins: Any) -> None:
-    for result, builtin in zip(op.results, builtins, strict=True):
-        result.replace_all_uses_with(_as_torch(builtin, result))
-    op.erase()

@@ -1,6 +1,8 @@
 """The steps on an ONNX graph that need only the onnx package."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import onnx
@@ -9,7 +11,6 @@ from onnx.numpy_helper import from_array, to_array
 from passbench.engine.pipeline.options import OFF
 from passbench.engine.pipeline.pins import parse_numbers
 from passbench.engine.pipeline.steps import Step
-from passbench.engine.steps.compiler import Compiler
 from passbench.engine.steps.diagnostics import StepFailed
 from passbench.engine.steps.onnx_program import (
     as_onnx,
@@ -22,20 +23,26 @@ from passbench.engine.steps.onnx_program import (
 from passbench.engine.steps.onnx_reader import inputs_of, shape_of
 from passbench.engine.steps.program import Program
 
+if TYPE_CHECKING:
+    from passbench.engine.steps.compiler import Compiler
+
 _FLOAT, _DOUBLE = onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE
 
 
-def pin_dimensions(step: Step, program: Program, compiler: Compiler) -> Program:
-    program, sizes = as_onnx(program), dict(step.options)
-    for graph in graphs_in(program.model):
-        for value in (*graph.input, *graph.output, *graph.value_info):
-            for size, name in zip(value.type.tensor_type.shape.dim, shape_of(value), strict=True):
-                if isinstance(name, str) and name in sizes:
-                    size.dim_value = int(sizes[name])
+def pin_dimensions(step: Step, program: Program, compiler: "Compiler") -> Program:
+    program = as_onnx(program)
+    pin_sizes(program.model, {name: int(size) for name, size in step.options})
     return program
 
 
-def pin_values(step: Step, program: Program, compiler: Compiler) -> Program:
+def pin_sizes(model: onnx.ModelProto, sizes: Mapping[str, int]) -> None:
+    for value in _typed_values(model):
+        for size, name in zip(value.type.tensor_type.shape.dim, shape_of(value), strict=True):
+            if isinstance(name, str) and name in sizes:
+                size.dim_value = sizes[name]
+
+
+def pin_values(step: Step, program: Program, compiler: "Compiler") -> Program:
     """The inputs stay in the signature, so that the compiled model is called like its source."""
     program, values = as_onnx(program), dict(step.options)
     inputs = [tensor for tensor in inputs_of(program.model) if tensor.decides]
@@ -53,13 +60,12 @@ def pin_values(step: Step, program: Program, compiler: Compiler) -> Program:
     return program
 
 
-def demote_f64(step: Step, program: Program, compiler: Compiler) -> Program:
+def demote_f64(step: Step, program: Program, compiler: "Compiler") -> Program:
     """IREE's own demotion leaves f64 in a Torch function's signature, which then cannot run."""
     program = as_onnx(program)
-    for graph in graphs_in(program.model):
-        for value in (*graph.input, *graph.output, *graph.value_info):
-            if value.type.tensor_type.elem_type == _DOUBLE:
-                value.type.tensor_type.elem_type = _FLOAT
+    for value in _typed_values(program.model):
+        if value.type.tensor_type.elem_type == _DOUBLE:
+            value.type.tensor_type.elem_type = _FLOAT
     for attribute in type_attributes_in(program.model):
         attribute.i = _FLOAT if attribute.i == _DOUBLE else attribute.i
     for tensor in tensors_in(program.model):
@@ -74,8 +80,13 @@ def demote_f64(step: Step, program: Program, compiler: Compiler) -> Program:
     return program
 
 
-def infer_shapes(step: Step, program: Program, compiler: Compiler) -> Program:
+def infer_shapes(step: Step, program: Program, compiler: "Compiler") -> Program:
     program, data_prop = as_onnx(program), dict(step.options)["data-prop"] not in OFF
     return replace(
         program, model=onnx.shape_inference.infer_shapes(program.model, data_prop=data_prop)
     )
+
+
+def _typed_values(model: onnx.ModelProto) -> Iterator[onnx.ValueInfoProto]:
+    for graph in graphs_in(model):
+        yield from (*graph.input, *graph.output, *graph.value_info)

@@ -48,6 +48,7 @@ def read_source(source: Source, compiler: Compiler) -> Program:
 
 def run_step(step: Step, program: Program, compiler: Compiler) -> Program:
     """Raises StepFailed, after which `program` may be in any state."""
+    # A step that the user has added does not say who runs it.
     added = step.anchors is None
     if step.name in ONNX_PASSES:
         step = replace(step, runner="passbench")

@@ -1,13 +1,13 @@
 """Makes a compiled function refuse an argument other than the one that it was specialised on."""
 
-import json
 from typing import Any
 
 from iree.compiler import ir
 from numpy.typing import NDArray
 
 from passbench.engine.pipeline.pins import format_numbers
-from passbench.engine.steps.onnx_mending import builtin_type_of
+from passbench.engine.steps.mlir_building import splice
+from passbench.engine.steps.torch_tensors import builtin_type_of
 
 _INVALID_ARGUMENT = 3
 
@@ -42,7 +42,7 @@ def check_argument(argument: Any, name: str, pinned: NDArray[Any]) -> None:
             *check("", "arith.cmpi eq, %length, %count : index"),
         ]
     for index, number in enumerate(pinned.ravel().tolist()):
-        literal = f"{number:.17e}" if isinstance(number, float) else json.dumps(int(number))
+        literal = f"{number:.17e}" if isinstance(number, float) else int(number)
         lines += [
             f"%at{index} = arith.constant {index} : index",
             f"%is{index} = tensor.extract %given[{f'%at{index}' * tensor.rank}] : {tensor}",
@@ -51,7 +51,4 @@ def check_argument(argument: Any, name: str, pinned: NDArray[Any]) -> None:
         ]
     source = "\n".join([f"func.func @check(%argument: {torch_type}) {{", *lines, "return", "}"])
     parsed = ir.Operation.parse(source, context=argument.context)
-    block, first = parsed.regions[0].blocks[0], argument.owner.operations[0]
-    block.arguments[0].replace_all_uses_with(argument)
-    for op in list(block)[:-1]:
-        op.move_before(first)
+    splice(parsed, [argument], argument.owner.operations[0])

@@ -1,4 +1,4 @@
-"""Moves transposes and reshapes towards the outputs, where they meet and cancel. So do casts."""
+"""Moves transposes and reshapes towards the outputs, where they cancel. Merges casts too."""
 
 import numpy as np
 
@@ -16,6 +16,7 @@ BROADCASTING = (
     "Where Xor"
 ).split()
 _RESHAPES = ("Reshape", "Flatten", "Squeeze", "Unsqueeze")
+_CHANNELS_FIRST = [0, 3, 1, 2]
 
 
 @rule(*_UNARY, "Clip")
@@ -100,8 +101,9 @@ def _may_sink(x: Term) -> bool:
 
     Behind microkernels that is worth the bet, as in SiLU or a residual block.
     """
-    selecting = x.op.graph.settings and x.kind == "Transpose"
-    return x.used_once or bool(selecting and _order(x) == [0, 3, 1, 2])
+    selecting_microkernels = bool(x.op.graph.settings)
+    behind_one = selecting_microkernels and x.kind == "Transpose" and _order(x) == _CHANNELS_FIRST
+    return x.used_once or behind_one
 
 
 def _source(x: Term) -> Term:

@@ -9,7 +9,7 @@ from passbench.engine.rewrites.builder import Builder
 from passbench.engine.rewrites.rules import ANY, Results, rule
 from passbench.engine.rewrites.terms import Term, require
 
-# These have a body too, but IREE lowers them well as they are.
+# These have a body too, but IREE or another rule does better with the op as it is.
 _KEPT = frozenset(
     "Bernoulli CastLike Clip DepthToSpace Elu Gelu Gemm GreaterOrEqual HardSigmoid HardSwish "
     "LayerNormalization LeakyRelu LessOrEqual LogSoftmax Mish PRelu Range Relu Selu SequenceMap "

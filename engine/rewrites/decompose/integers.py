@@ -50,12 +50,13 @@ def integer_power(op: Builder, base: Term, exponent: Term) -> Results:
         require(exponent.dtype.kind == "u")
         return op.Pow(base, exponent.cast(base.dtype))
     require(not exponent.is_float)
-    bits = int(exponent.array.max(initial=1)).bit_length() if exponent.is_constant else 6
+    plain = exponent.is_constant and exponent.array.min() >= 0
+    largest = min(int(exponent.array.max(initial=1)), 63) if plain else 63
     left = op.Abs(exponent.cast(np.int64))
     # Only the powers of 1, 0 and -1 fit from 64 on, and for those the last bit decides.
     left = (left < 64).where(left, op.Mod(left, left.like(2)) + 62)
     result, square = base.like(1), base
-    for _ in range(min(bits, 6) if not exponent.is_constant or exponent.array.min() >= 0 else 6):
+    for _ in range(largest.bit_length()):
         result = op.Mod(left, left.like(2)).equals(1).where(result * square, result)
         square, left = square * square, left // 2
     return ((exponent.cast(np.int64) < 0) & (op.Abs(base) > 1)).where(0, result)
