@@ -141,7 +141,7 @@ class _Reducer(Prober):
         if cut.arrays is None:
             return replace(cut, expected=None)
         arrays = [
-            random_like(x, str(n)) if "float" in x.dtype.name or x.itemsize == 1 else x
+            random_like(x, str(n)) if "float" in x.dtype.name or x.itemsize <= 2 else x
             for n, x in enumerate(cut.arrays)
         ]
         if self.fault.kind != "mismatch":

@@ -136,9 +136,10 @@ def _operands(node: onnx.NodeProto) -> Iterator[str]:
 def _is_weight(tensor: onnx.TensorProto) -> bool:
     """Shapes, axes and single numbers say what the model does, and not what it has learned."""
     dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type)
-    if "float" not in dtype.name and dtype.itemsize > 1:
-        return math.prod(tensor.dims) > MOST_PLAIN_NUMBERS and dtype == np.int32
-    return math.prod(tensor.dims) > 1 and dtype.kind not in "bO"
+    if dtype.kind in "bO" or dtype == np.int64:
+        return False
+    wide_integer = dtype.kind in "iu" and dtype.itemsize > 1
+    return math.prod(tensor.dims) > (MOST_PLAIN_NUMBERS if wide_integer else 1)
 
 
 def as_text(emit: Listener, data: bytes) -> bytes:

@@ -3,8 +3,10 @@
 import json
 import math
 import os
+import random
 import subprocess
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +18,10 @@ from hypothesis import strategies as st
 from passbench.engine import Control, Edit, Recipe, build, check, open_model, plan
 from passbench.engine.blame.blaming import blame
 from passbench.engine.blame.bundle import save_bundle
+from passbench.engine.blame.cutting import Cutter
 from passbench.engine.blame.reducing import Reduction, reduce
-from passbench.engine.blame.searching import culprits
+from passbench.engine.blame.searching import culprits, shortest_tail, thinned
+from tests.models.graphs import Maker
 from tests.models.haystacks import buried
 from tests.reference import CNN, FILES, TWO_FUNCTIONS, program, tool
 
@@ -43,6 +47,28 @@ def test_the_smallest_guilty_set_takes_a_bisection_for_each(guilty):
     asked = []
     found = culprits(range(64), lambda kept: asked.append(kept) or guilty <= set(kept))
     assert found == sorted(guilty) and len(asked) <= len(guilty) * (math.log2(64) + 1)
+
+
+@settings(max_examples=100, derandomize=True, database=None)
+@given(st.sets(st.integers(0, 63), max_size=4))
+def test_a_reduction_keeps_the_last_item_and_those_that_the_fault_needs(others):
+    def shows(kept):
+        return others | {63} <= set(kept)
+
+    tail = shortest_tail(list(range(64)), shows)
+    assert tail[0] == min(others | {63}) and thinned(tail, shows) == sorted(others | {63})
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u2"])
+def test_quantized_weights_are_counted_or_replaced(dtype, tmp_path):
+    g = Maker(random.Random(0), 21)
+    weights = g.array(8, 8, dtype=dtype)
+    model, _ = g.model(g.Add(g.x(8, 8), g.DequantizeLinear(weights, 0.5)))
+    onnx.save(model, tmp_path / "m.onnx")
+    with closing(Cutter(open_model(tmp_path / "m.onnx"), "g", {}, tmp_path, Control())) as cutter:
+        own, other = (cutter.cut([0, 1], cutter.graph.outputs, random=on) for on in (False, True))
+    assert (own.weights, weights.tobytes() in own.path.read_bytes()) == (64, True)
+    assert (other.weights, weights.tobytes() in other.path.read_bytes()) == (0, False)
 
 
 def test_wrong_numbers_are_traced_to_their_node_and_shrunk(tmp_path):
