@@ -1,5 +1,6 @@
-"""Wall time and peak memory of a command with all its child processes."""
+"""Wall time, CPU time and peak memory of a command with all its child processes."""
 
+import os
 import subprocess
 import tempfile
 import time
@@ -12,6 +13,7 @@ import psutil
 @dataclass(frozen=True)
 class Measurement:
     seconds: float
+    cpu_seconds: float
     peak_bytes: int
     output: str
 
@@ -24,8 +26,13 @@ def tree_bytes(processes):
     return total
 
 
+def _cpu_seconds_of_children():
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def measure(command, env=None):
-    peak, started = 0, time.perf_counter()
+    peak, started, used = 0, time.perf_counter(), _cpu_seconds_of_children()
     with tempfile.TemporaryFile("w+") as output:
         root = psutil.Popen(list(map(str, command)), env=env, stdout=output)
         while root.poll() is None:
@@ -36,4 +43,4 @@ def measure(command, env=None):
         if root.returncode:
             raise subprocess.CalledProcessError(root.returncode, command)
         output.seek(0)
-        return Measurement(seconds, peak, output.read())
+        return Measurement(seconds, _cpu_seconds_of_children() - used, peak, output.read())

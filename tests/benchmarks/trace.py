@@ -29,7 +29,7 @@ def in_window(case, *options):
         measure([program("passbench"), "passes", sample, "--route", case.route], env)
         side = (sys.executable, "-m", "tests.benchmarks.window_side")
         run = measure([*side, case.model, case.route, *options], env)
-    return json.loads(run.output) | {"peak": run.peak_bytes}
+    return json.loads(run.output) | {"peak": run.peak_bytes, "cpu": run.cpu_seconds}
 
 
 def plain(mlir):
