@@ -1,5 +1,9 @@
 """The failures that Passbench explains to its user."""
 
+import errno
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
+
 
 class PassbenchError(Exception):
     """A failure whose message is fit to show as it is."""
@@ -11,6 +15,10 @@ class InputError(PassbenchError):
 
 class UntrustedError(InputError):
     """A file that could run code, and that the user has not said to trust."""
+
+
+class StorageError(InputError):
+    """A folder cannot be written: its disk is full, or it is read-only."""
 
 
 class ModelError(PassbenchError):
@@ -30,6 +38,17 @@ class Cancelled(PassbenchError):
 
 def unreadable(path: object, error: Exception) -> InputError:
     return InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.")
+
+
+def unwritable(path: object, error: OSError, remedy: str = "") -> StorageError:
+    return StorageError(f"Cannot write {path}: {error.strerror or error}. {remedy}".strip())
+
+
+def storage_fault(error: BaseException) -> StorageError | None:
+    """For an error that no code expected, if a full or read-only disk is its cause."""
+    if not (isinstance(error, OSError) and error.errno in _NO_ROOM):
+        return None
+    return unwritable(error.filename or "a temporary file", error)
 
 
 def first_line(error: BaseException) -> str:

@@ -5,26 +5,29 @@ import hashlib
 import io
 import os
 import shutil
-import uuid
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from passbench.engine.errors import InputError, unreadable
+from passbench.engine.errors import InputError, StorageError, unreadable, unwritable
+from passbench.engine.leftovers import owned_name, remove_leftovers
 from passbench.engine.limits import MODEL_BYTES, SETTINGS_BYTES, check_file_size
 
 _PIECE_BYTES = 1 << 20
+_NEARLY_FULL_BYTES = 16 << 20
 
 
 @contextmanager
-def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
+def replacing(path: Path) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `path` once the block has ended without an error.
 
-    `durable` also waits for the disk, so that a power cut cannot leave an empty file.
+    It waits for the disk, so that a power cut cannot leave an empty file.
     """
     target = Path(os.path.realpath(path))
-    partial = target.parent / f".{uuid.uuid4().hex}.partial"
+    partial = target.parent / owned_name(".partial")
+    remove_leftovers(target.parent)
     try:
         if target.exists() and not target.is_file():
             # A rename would put a plain file in the place of a device such as /dev/null.
@@ -33,14 +36,13 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
             return
         with partial.open("wb") as file:
             yield file
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
+            file.flush()
+            os.fsync(file.fileno())
         if target.exists():
             shutil.copymode(target, partial)
         partial.replace(target)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+        raise unwritable(path, error) from error
     finally:
         with suppress(OSError):
             partial.unlink()
@@ -55,7 +57,17 @@ def make_folder(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+        raise StorageError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+
+
+def blame_full_temporary_folder() -> None:
+    """Call it after a failure. IREE and its linker do not say so when they run out of room."""
+    folder = tempfile.gettempdir()
+    if shutil.disk_usage(folder).free < _NEARLY_FULL_BYTES:
+        raise StorageError(
+            f"Cannot write to the temporary folder {folder}: its disk is full. "
+            "TMPDIR can name another folder."
+        )
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,6 +1,7 @@
 """IR text that is cheap to open at any size: lines are decoded when they are asked for."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from passbench.engine.cache import is_whole
 from passbench.engine.errors import PassbenchError
 
 _SYMBOL = re.compile(
@@ -33,6 +35,13 @@ class Symbol:
     line: int
 
 
+def read_ir(path: Path) -> bytes:
+    with suppress(OSError):
+        if is_whole(path):
+            return path.read_bytes()
+    raise PassbenchError("This IR has left the cache, or was damaged. Compile again to see it.")
+
+
 class IrText:
     def __init__(self, data: bytes = b"") -> None:
         self._data = data if not data or data.endswith(b"\n") else data + b"\n"
@@ -42,10 +51,7 @@ class IrText:
 
     @staticmethod
     def read(path: Path) -> "IrText":
-        try:
-            return IrText(path.read_bytes())
-        except OSError as error:
-            raise PassbenchError("This IR has left the cache. Compile again to see it.") from error
+        return IrText(read_ir(path))
 
     def __len__(self) -> int:
         return len(self._starts) - 1

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from passbench.engine.errors import ModelError, PassbenchError
+from passbench.engine.errors import ModelError, PassbenchError, storage_fault
 from passbench.engine.jobs.worker import Returned
 
 _PR_SET_PDEATHSIG = 1
@@ -68,7 +68,7 @@ def main() -> None:
         except PassbenchError as error:
             emit(error)
         except Exception as error:
-            emit(ModelError(f"{type(error).__name__}: {error}"))
+            emit(storage_fault(error) or ModelError(f"{type(error).__name__}: {error}"))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from passbench.engine.errors import Cancelled, PassbenchError
+from passbench.engine.errors import Cancelled, PassbenchError, storage_fault
 from passbench.engine.jobs.control import Control
 
 T = TypeVar("T")
@@ -53,4 +53,5 @@ class Job(Generic[T]):
         except PassbenchError as error:
             self.error, self.state = error, JobState.FAILED
         except Exception as error:
-            self.error, self.state = PassbenchError(f"Internal error: {error!r}"), JobState.FAILED
+            self.error = storage_fault(error) or PassbenchError(f"Internal error: {error!r}")
+            self.state = JobState.FAILED

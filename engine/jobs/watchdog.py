@@ -1,9 +1,6 @@
 """Stops a worker from outside: native code cannot be asked to."""
 
-import os
-import signal
 import subprocess
-import sys
 import threading
 import time
 from contextlib import suppress
@@ -11,18 +8,10 @@ from contextlib import suppress
 import psutil
 
 from passbench.engine.jobs.control import Control
+from passbench.engine.jobs.processes import family_of, kill
 from passbench.engine.jobs.quiet import is_measuring
 
 _WATCH_SECONDS = 0.02
-
-
-def kill(process: subprocess.Popen[bytes]) -> None:
-    """With the programs that it has started."""
-    with suppress(OSError):
-        if sys.platform == "win32":
-            process.kill()
-        else:
-            os.killpg(process.pid, signal.SIGKILL)
 
 
 class Watchdog:
@@ -52,7 +41,7 @@ class Watchdog:
     def _stand_still(self, worker: psutil.Process) -> None:
         started = time.monotonic()
         worker.suspend()
-        family = [worker, *worker.children(recursive=True)]
+        family = family_of(worker)
         for each in family:
             with suppress(psutil.Error):
                 each.suspend()

@@ -2,9 +2,7 @@
 
 import os
 import pickle
-import signal
 import subprocess
-import sys
 import tempfile
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -12,9 +10,11 @@ from typing import IO, Any
 
 import psutil
 
-from passbench.engine.errors import ModelError, PassbenchError
+from passbench.engine.errors import ModelError, PassbenchError, StorageError, unwritable
+from passbench.engine.files import blame_full_temporary_folder
 from passbench.engine.jobs.control import Control, Listener
-from passbench.engine.jobs.watchdog import Watchdog, kill
+from passbench.engine.jobs.processes import cause_of, kill, start
+from passbench.engine.jobs.watchdog import Watchdog
 
 _LOG_BYTES = 16_000
 
@@ -60,14 +60,13 @@ class Worker:
 
     def __init__(self, yields: bool = False) -> None:
         self._yields = yields
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "passbench.engine.jobs.child"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-            start_new_session=True,
-        )
+        try:
+            # A worker that is killed cannot remove its temporary files, so they go in here.
+            self._scratch = tempfile.TemporaryDirectory(".passbench", ignore_cleanup_errors=True)
+            self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        except OSError as error:
+            raise unwritable("to the temporary folder", error) from error
+        self._process = start(self._log, self._scratch.name)
 
     def ask(
         self,
@@ -91,10 +90,12 @@ class Worker:
         if isinstance(answer, Returned):
             return answer.value
         control.raise_if_cancelled()
+        if not isinstance(answer, StorageError):
+            blame_full_temporary_folder()
         if answer:
             raise answer
         kill(self._process)
-        raise WorkerDied(watchdog.cause or _cause_of(self._process.wait()), _tail(self._log))
+        raise WorkerDied(watchdog.cause or cause_of(self._process.wait()), _tail(self._log))
 
     def set_frozen(self, frozen: bool) -> None:
         """A frozen process takes no CPU time, and answers nothing."""
@@ -107,6 +108,7 @@ class Worker:
         with suppress(OSError), self._log, self._process:
             pass
         self._process.wait()
+        self._scratch.cleanup()
 
     def _converse(self, request: object, listener: Listener) -> Returned | PassbenchError | None:
         assert self._process.stdin and self._process.stdout
@@ -121,15 +123,6 @@ class Worker:
             if isinstance(message, Returned | PassbenchError):
                 return message
             listener(message)
-
-
-def _cause_of(status: int) -> str:
-    if status >= 0:
-        return f"exited with status {status}"
-    name = signal.Signals(-status).name
-    if name == "SIGKILL":
-        return "was killed (SIGKILL), most likely because the system ran out of memory"
-    return f"crashed ({name})"
 
 
 def _tail(log: IO[bytes]) -> str:

@@ -1,7 +1,9 @@
 """Weights that stay out of the IR: the module names them, and an archive holds them."""
 
+import errno
+import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, BinaryIO
 
 from iree.compiler import ir
 
@@ -27,7 +29,7 @@ def load_of_parameter(name: str, shape: Any, element: Any, result: Any, module: 
     return ir.Operation.create("torch_c.from_builtin_tensor", [result], [load.result]).result
 
 
-def save_parameters(parameters: Mapping[str, Any], path: str) -> None:
+def save_parameters(parameters: Mapping[str, Any], file: BinaryIO) -> None:
     """Write arrays of bytes as an `.irpa`."""
     # Few builds need the runtime, which takes a while to load.
     from iree import runtime
@@ -35,4 +37,9 @@ def save_parameters(parameters: Mapping[str, Any], path: str) -> None:
     index = runtime.ParameterIndex()
     for name, data in parameters.items():
         index.add_buffer(name, data)
-    index.create_archive_file(path)
+    try:
+        index.create_archive_file(file.name)
+    except RuntimeError as error:
+        if "out of disk space" in str(error):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error
+        raise

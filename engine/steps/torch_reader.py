@@ -7,12 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from passbench.engine.cache import Cache
+from passbench.engine.cache import Cache, key_of
 from passbench.engine.extras import require
 from passbench.engine.jobs.control import Listener
 from passbench.engine.limits import GRAPH_BYTES, check_archive, check_nesting, check_size
 from passbench.engine.model.model import Contents, Source
-from passbench.engine.steps.diagnostics import StepFailed
 
 if TYPE_CHECKING:
     from passbench.engine.steps.compiler import Compiler
@@ -23,13 +22,28 @@ _JSON = re.compile(r"^[^/]*/models/|\.json$")
 
 def describe(emit: Listener, source: Source) -> Contents:
     _check_graphs(Path(source.path))
+    return _imported(source)[0]
+
+
+def read(source: Source, compiler: "Compiler") -> "Program":
+    from passbench.engine.steps.mlir_program import MlirProgram
+
+    file = Cache.default().file(key_of("imported", source.digest))
+    # Another instance may trim it at any moment.
+    with suppress(ValueError):
+        if file:
+            return MlirProgram(compiler.parse_file(file))
+    return MlirProgram(compiler.parse(_imported(source)[1], "-"))
+
+
+def _imported(source: Source) -> tuple[Contents, bytes]:
     require("torch", f"Reading {source.name}")
     from passbench.engine.steps.torch_import import import_program
 
     contents, bytecode = import_program(Path(source.path), source.trusted)
-    with Cache.default().writing(f"{source.digest}.mlirbc") as file:
-        file.write(bytecode)
-    return contents
+    cache = Cache.default()
+    cache.put_value(key_of("imported", source.digest), cache.put_bytes(".mlirbc", bytecode))
+    return contents, bytecode
 
 
 def _check_graphs(path: Path) -> None:
@@ -44,15 +58,3 @@ def _check_graphs(path: Path) -> None:
         for member in members:
             with archive.open(member) as file:
                 check_nesting(f"{member.filename} in {path.name}", file.read(member.file_size))
-
-
-def read(source: Source, compiler: "Compiler") -> "Program":
-    from passbench.engine.steps.mlir_program import MlirProgram
-
-    cache, name = Cache.default(), f"{source.digest}.mlirbc"
-    if imported := cache.find(name):
-        with suppress(StepFailed):
-            return MlirProgram(compiler.parse_file(imported))
-        compiler.take_diagnostics()
-    describe(lambda event: None, source)
-    return MlirProgram(compiler.parse_file(cache.folder / name))

@@ -8,9 +8,11 @@ from passbench.engine.jobs.control import Control, Note
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.planning import plan
 from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.pipeline.steps import Pipeline
 from passbench.engine.trace.execution import execute
 from passbench.engine.trace.remedies import remedy_for
 from passbench.engine.trace.results import Planned, Trace
+from passbench.engine.trimming import Hold
 
 
 def build(
@@ -50,15 +52,26 @@ def attempt(
     save_ir: Path | None = None,
 ) -> Trace:
     """One build of exactly this recipe."""
+    hold = Hold(Cache.default().folder)
+    try:
+        pipeline = _planned(model, recipe, control, until)
+        results = execute(model, pipeline, control, until, save_ir)
+    except BaseException:
+        hold.release()
+        raise
+    trace = Trace(model, recipe, pipeline, results, results[-1].module)
+    hold.narrow({file for result in results for file in result.files}, trace)
+    return trace
+
+
+def _planned(model: Model, recipe: Recipe, control: Control, until: str | None) -> Pipeline:
     edited = plan(model, recipe, control)
     if until:
         edited.pipeline.step(until)
     control.emit(Planned(edited))
     for note in (*edited.pipeline.notes, *(edit.orphan_note() for edit in edited.orphans)):
         control.emit(Note(note))
-    return Trace(
-        model, recipe, edited.pipeline, *execute(model, edited.pipeline, control, until, save_ir)
-    )
+    return edited.pipeline
 
 
 def _spared(trace: Trace, control: Control) -> bool:

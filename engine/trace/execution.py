@@ -1,9 +1,11 @@
 """Executes a pipeline: takes what the cache knows, and has a worker run the rest."""
 
+import functools
 from pathlib import Path
 
 from passbench.engine.cache import Cache
 from passbench.engine.errors import InputError
+from passbench.engine.files import blame_full_temporary_folder
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.model import Model
@@ -22,14 +24,12 @@ def execute(
     *,
     round: int = 1,
     locate: bool = False,
-) -> tuple[tuple[StepResult, ...], Path | None]:
-    """The result of each step up to any failure, and the compiled module if there is one."""
+) -> tuple[StepResult, ...]:
+    """The result of each step up to any failure."""
     cache = Cache.default()
     stages = stages_of(model, pipeline, until, round)
     complete = stages[-1].step is pipeline.phases[-1].steps[-1]
     known = _known_results(stages, cache)
-    if complete and len(known) == len(stages) and not cache.find(stages[-1].module):
-        known.pop()
     results = [result for stage_results in known for result in stage_results]
     for result in results:
         control.emit(result)
@@ -41,11 +41,14 @@ def execute(
             running = event
         elif isinstance(event, StepResult):
             results.append(event)
+            if event.state is State.FAILED:
+                blame_full_temporary_folder()
         control.emit(event)
 
-    finished = len(known) == len(stages) and save_ir is None and not locate
+    if len(known) == len(stages) and save_ir is None and not locate:
+        return tuple(results)
     start, checkpoint = _nearest_checkpoint(stages[: len(known)], cache)
-    while not finished:
+    while True:
         if checkpoint is None and model.changed_on_disk():
             raise InputError(f"{model.name} has changed since it was opened. Open it again.")
         assignment = Assignment(
@@ -62,23 +65,20 @@ def execute(
         )
         try:
             task = "trace.stepper:run_assignment"
-            finished = call(task, assignment, cache, control=control, listener=listen, yields=True)
+            if call(task, assignment, cache, control=control, listener=listen, yields=True):
+                break
         except WorkerDied as death:
             listen(_failure(running, death, results))
             break
-        if not finished and checkpoint:
-            checkpoint.unlink(missing_ok=True)
-            start, checkpoint = 0, None
-    compiled = complete and results[-1].state is not State.FAILED
-    return tuple(results), cache.folder / stages[-1].module if compiled else None
+        start, checkpoint = 0, None
+    return tuple(results)
 
 
 def _known_results(stages: list[Stage], cache: Cache) -> list[list[StepResult]]:
-    known = []
+    known, has = [], functools.cache(cache.has)
     for stage in stages:
         results: list[StepResult] | None = cache.value(stage.key)
-        files = [r.after for r in results or ()] + [r.weights for r in results or () if r.weights]
-        if not results or not all(file and cache.find(file.name) == file for file in files):
+        if not results or not all(has(file) for result in results for file in result.files):
             break
         known.append(results)
     return known
@@ -86,7 +86,7 @@ def _known_results(stages: list[Stage], cache: Cache) -> list[list[StepResult]]:
 
 def _nearest_checkpoint(stages: list[Stage], cache: Cache) -> tuple[int, Path | None]:
     for count in range(len(stages), 0, -1):
-        if checkpoint := cache.find(stages[count - 1].checkpoint):
+        if checkpoint := cache.file(stages[count - 1].checkpoint):
             return count, checkpoint
     return 0, None
 

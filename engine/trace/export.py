@@ -8,6 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from passbench.engine.files import make_folder, replacing, write_file
+from passbench.engine.ir.text import read_ir
 from passbench.engine.trace.results import State, Trace
 
 _STEP_FILE = re.compile(r"\d{4}-[\w.-]+\.(mlir|txt)")
@@ -43,7 +44,7 @@ def export_trace(trace: Trace, folder: str | os.PathLike[str]) -> None:
         if result.state is State.CHANGED and result.after and step.body is None:
             suffix = "mlir" if "builtin" in result.ops else "txt"
             name = f"{index:04}-{step.name}.{suffix}"
-            write_file(folder / name, result.after.read_bytes())
+            write_file(folder / name, read_ir(result.after))
             stale.discard(name)
         rows.append(
             {

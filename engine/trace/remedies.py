@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from passbench.engine.jobs.processes import KILLED
 from passbench.engine.model.onnx_conventions import MICROKERNEL_PREFIX
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.targets import LARGER_STACK, fast_flags_of
@@ -74,9 +75,11 @@ _REMEDIES: tuple[Callable[[Trace, StepResult], Remedy | None], ...] = (
 
 
 def remedy_for(trace: Trace) -> Remedy | None:
-    """The likeliest one that has not been tried."""
+    """The likeliest one that has not been tried. A kill from outside is no fault of the recipe."""
     failure = trace.failure
-    remedies = (find(trace, failure) for find in _REMEDIES if failure)
+    if failure is None or KILLED in failure.error:
+        return None
+    remedies = (find(trace, failure) for find in _REMEDIES)
     return next((each for each in remedies if each and each.recipe != trace.recipe), None)
 
 

@@ -4,6 +4,7 @@ import enum
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from passbench.engine.cache import is_whole
 from passbench.engine.errors import ModelError
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.edits import EditedPipeline
@@ -33,7 +34,8 @@ class StepResult:
     good IR. `ops` counts the ops after the step by dialect. A loop's own result follows its body's.
     A step that is `not_portable` failed only because another wheel had to run it. Reading MLIR
     gives `nodes`. So does the import of an ONNX model, with an archive of `weights` if they are
-    kept apart. The steps that outline, edit and configure the kernels give `kernels`.
+    kept apart. The steps that outline, edit and configure the kernels give `kernels`. The last step
+    gives the `module`.
     """
 
     step: str
@@ -51,6 +53,12 @@ class StepResult:
     nodes: tuple[SourceNode, ...] = field(default=(), repr=False)
     weights: Path | None = None
     kernels: tuple[KernelSource, ...] = field(default=(), repr=False)
+    module: Path | None = None
+
+    @property
+    def files(self) -> list[Path]:
+        """What it left in the cache."""
+        return [file for file in (self.after, self.weights, self.module) if file]
 
     @property
     def error(self) -> str:
@@ -77,6 +85,7 @@ class Trace:
     """A finished build. `recipe` is the one that was used in the end, after any retry.
 
     `module` is the `.vmfb` in the cache, or None if the build failed or was told to stop early.
+    While a trace exists, no instance trims its files.
     """
 
     model: Model
@@ -109,6 +118,8 @@ class Trace:
         self.raise_if_failed()
         if self.module is None:
             raise ModelError("The build stopped before the end, so there is no compiled module.")
-        if not all(file.exists() for file in (self.module, self.weights) if file):
-            raise ModelError("The compiled module has left the cache. Compile again.")
+        if not all(is_whole(file) for file in (self.module, self.weights) if file):
+            raise ModelError(
+                "The compiled module has left the cache, or was damaged. Compile again."
+            )
         return self.module

@@ -25,15 +25,8 @@ class Stage:
 
     @property
     def checkpoint(self) -> str:
-        return f"{self.key}.mlirbc"
-
-    @property
-    def module(self) -> str:
-        return f"{self.key}.vmfb"
-
-    @property
-    def weights(self) -> str:
-        return f"{self.key}.irpa"
+        """The key of the saved module."""
+        return f"{self.key}-checkpoint"
 
 
 @dataclass(frozen=True)

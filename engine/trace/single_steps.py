@@ -1,6 +1,7 @@
 """One step of a trace, outside Passbench: its full IR, and the stock command that runs it."""
 
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 from passbench.engine.errors import InputError
@@ -15,9 +16,10 @@ def save_ir_after(trace: Trace, result: StepResult, path: Path, control: Control
     """With its weights. A failed step's is the last good IR."""
     if result.state is State.FAILED:
         result = _before(trace, result)
-    execute(
+    again = execute(
         trace.model, trace.pipeline, control.quietly(), result.step, path, round=result.round or 1
     )
+    replace(trace, results=again).raise_if_failed("The IR was not saved: ")
 
 
 def save_step_command(trace: Trace, result: StepResult, path: Path, control: Control) -> str:

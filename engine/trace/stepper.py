@@ -3,13 +3,13 @@
 import os
 import sys
 import time
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
 from passbench.engine.cache import Cache
-from passbench.engine.errors import InputError, PassbenchError
+from passbench.engine.errors import InputError, PassbenchError, StorageError, storage_fault
 from passbench.engine.files import write_file
 from passbench.engine.jobs.control import Listener
 from passbench.engine.pipeline.steps import Step
@@ -34,7 +34,7 @@ _MOST_DIAGNOSTICS = 20
 
 
 def run_assignment(emit: Listener, assignment: Assignment, cache: Cache) -> bool:
-    """Returns False, having done nothing, if the checkpoint is damaged."""
+    """Returns False, having done nothing, if the checkpoint is gone or does not parse."""
     if sys.platform != "win32":
         # A compile takes every core, and the window should not have to queue for one.
         os.nice(5)
@@ -147,16 +147,16 @@ class _Stepper:
         started, self._compiler.findings = time.perf_counter(), Findings()
         try:
             self.program = program = self._advance(step, loop)
-            weights = self._save_weights(stage, program)
-            if self._assignment.serialize and stage is self._assignment.stages[-1]:
-                module = self._compiler.serialize(as_mlir(program).module)
-                with self._cache.writing(stage.module) as file:
-                    file.write(module)
+            weights, module = self._save_weights(program), self._save_module(stage, program)
+        except StorageError:
+            raise
         except (StepFailed, PassbenchError) as error:
             if isinstance(error, InputError) and self.program is None:
                 raise
             self._fail(step, number, str(error), isinstance(error, NotPortable))
         except Exception as error:
+            if fault := storage_fault(error):
+                raise fault from error
             self._fail(step, number, f"{type(error).__name__}: {error}")
         seconds = time.perf_counter() - started
         self._unsaved_seconds += seconds
@@ -166,19 +166,21 @@ class _Stepper:
             self._compiler.take_diagnostics()
             return
         result = StepResult(step.id, State.UNCHANGED, before, before, number, seconds, ops)
-        diagnostics = self._take_diagnostics()
-        result = replace(result, diagnostics=diagnostics, weights=weights, **vars(findings))
-        if self._changed(program):
-            now, after = program.op_counts(), self._cache.put_text(program.text())
+        result = replace(result, weights=weights, module=module, **vars(findings))
+        result = replace(result, diagnostics=self._take_diagnostics())
+        if after := self._text_if_changed(program):
+            now = program.op_counts()
             change = sum(now.values()) - sum(ops.values()) if before else 0
             result = replace(result, state=State.CHANGED, after=after, ops=now, op_change=change)
             self._keep_last_good()
         self._report(result)
 
-    def _changed(self, program: Program) -> bool:
+    def _text_if_changed(self, program: Program) -> Path | None:
         if self._last_good and self._last_good.complete and as_mlir(program).complete:
-            return not as_mlir(program).same_as(self._last_good)
-        return self._cache.put_text(program.text()) != self._previous.after
+            same = as_mlir(program).same_as(self._last_good)
+            return None if same else self._cache.put_text(program.text())
+        text = self._cache.put_text(program.text())
+        return None if text == self._previous.after else text
 
     def _advance(self, step: Step, loop: Loop | None) -> Program:
         if self.program is None:
@@ -195,14 +197,19 @@ class _Stepper:
         with loop.running(step, self.program) if loop else nullcontext(step) as configured:
             return run_step(configured, self.program, self._compiler)
 
-    def _save_weights(self, stage: Stage, program: Program) -> Path | None:
+    def _save_weights(self, program: Program) -> Path | None:
         if not (isinstance(program, MlirProgram) and program.parameters):
             return None
         parameters, program.parameters = program.parameters, {}
-        if not self._cache.find(stage.weights):
-            with self._cache.writing(stage.weights) as file:
-                save_parameters(parameters, file.name)
-        return self._cache.folder / stage.weights
+        if self._replaying:
+            return None
+        return self._cache.put_file(".irpa", lambda file: save_parameters(parameters, file))
+
+    def _save_module(self, stage: Stage, program: Program) -> Path | None:
+        last = self._assignment.serialize and stage is self._assignment.stages[-1]
+        if self._replaying or not last:
+            return None
+        return self._cache.put_bytes(".vmfb", self._compiler.serialize(as_mlir(program).module))
 
     def _fail(self, step: Step, round: int, message: str, not_portable: bool = False) -> NoReturn:
         if self._last_good and self._nodes.of_onnx:
@@ -241,6 +248,8 @@ class _Stepper:
         program = self.program
         if due and stage.resumable and isinstance(program, MlirProgram) and program.complete:
             started = time.perf_counter()
-            with self._cache.writing(stage.checkpoint) as file:
-                program.save(file)
+            # It only saves time, so a disk with no room for it does not end the build.
+            with suppress(StorageError):
+                file = self._cache.put_file(".mlirbc", program.save)
+                self._cache.put_value(stage.checkpoint, file)
             self._unsaved_seconds, self._save_seconds = 0.0, time.perf_counter() - started

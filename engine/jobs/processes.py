@@ -1,0 +1,72 @@
+"""Starts and kills a worker's process, and reads its exit status, on each operating system."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+import psutil
+
+# Something other than Passbench ended the worker, which says nothing about what it was doing.
+KILLED = "was killed"
+
+_ARGUMENTS = ("-P", "-m", "passbench.engine.jobs.child")
+_SIGNALS = {each.value: each.name for each in signal.Signals}
+_WINDOWS_FAULTS = {
+    0xC0000005: "access violation",
+    0xC000001D: "illegal instruction, as SIGILL",
+    0xC00000FD: "stack overflow",
+    0xC0000409: "abort",
+}
+_FIRST_WINDOWS_FAULT = 0x80000000
+
+
+def start(log: IO[bytes], scratch: str) -> subprocess.Popen[bytes]:
+    """The worker and its tools keep their temporary files in `scratch`."""
+    program, flags = Path(sys.executable), 0
+    environment = os.environ | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), scratch)
+    if sys.platform == "win32":
+        # A virtual environment's python.exe only starts the real one, which is the one to watch.
+        environment["__PYVENV_LAUNCHER__"] = sys.executable
+        # This gets a console with no window, which its tools share. pythonw.exe would get none,
+        # and each tool would open its own.
+        program, flags = Path(sys.base_prefix, "python.exe"), subprocess.CREATE_NO_WINDOW
+    return subprocess.Popen(
+        [program, *_ARGUMENTS],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=log,
+        env=environment,
+        start_new_session=True,
+        creationflags=flags,
+    )
+
+
+def kill(process: subprocess.Popen[bytes]) -> None:
+    """With the programs that it has started."""
+    with suppress(OSError, psutil.Error):
+        if sys.platform == "win32":
+            for member in family_of(psutil.Process(process.pid)):
+                with suppress(psutil.Error):
+                    member.kill()
+        else:
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+def family_of(process: psutil.Process) -> list[psutil.Process]:
+    return [process, *process.children(recursive=True)]
+
+
+def cause_of(status: int) -> str:
+    """What an exit status means, to follow the words "The worker"."""
+    if status >= _FIRST_WINDOWS_FAULT:
+        return f"crashed (0x{status:X}, {_WINDOWS_FAULTS.get(status, 'an exception')})"
+    if status >= 0:
+        return f"exited with status {status}"
+    name = _SIGNALS.get(-status, f"signal {-status}")
+    if name == "SIGKILL":
+        return f"{KILLED} (SIGKILL), most likely because the system ran out of memory"
+    return f"{KILLED if name in ('SIGTERM', 'SIGINT', 'SIGHUP') else 'crashed'} ({name})"
