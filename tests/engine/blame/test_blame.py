@@ -72,7 +72,7 @@ def test_quantized_weights_are_counted_or_replaced(dtype, tmp_path):
 
 
 def test_wrong_numbers_are_traced_to_their_node_and_shrunk(tmp_path):
-    model = buried("dynamic_instance_norm", tmp_path)
+    model = buried("dynamic_instance_norm", tmp_path, count=15)
     report = json.loads(tool("passbench", "check", model, "--stock", "--json", status=1).stdout)
     assert (report["matches"], report["blamed_node"]) == (False, "needle")
     assert report["outputs"][0]["nans"][0] and report["blamed_steps"]["last"].startswith("input/")

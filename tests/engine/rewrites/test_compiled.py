@@ -68,8 +68,7 @@ def test_unsigned_boolean_half_and_rank_0_values_keep_their_meaning(g, tmp_path)
     assert_runs_like_onnx_runtime(g, outputs, tmp_path)
 
 
-def test_ops_that_iree_miscounts_along_dynamic_axes(tmp_path):
-    g = Maker(random.Random(0), 21)
+def test_ops_that_iree_miscounts_along_dynamic_axes(g, tmp_path):
     g.pick = lambda *choices: choices[-1]
     x = g.x(2, 4, 5, 6, dynamic=[0, 2, 3])
     outputs = [

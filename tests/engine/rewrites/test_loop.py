@@ -6,13 +6,19 @@ import re
 import numpy as np
 import onnx
 import pytest
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from passbench.engine import Edit
 from passbench.engine.steps.onnx_program import as_onnx
 from tests.engine.rewrites.simplifying_graphs import normalized
-from tests.engine.rewrites.transforming import AS_PRODUCTS, CHANNELS_LAST, LOOP, Transform
+from tests.engine.rewrites.transforming import (
+    AS_PRODUCTS,
+    CHANNELS_LAST,
+    LOOP,
+    REPEATABLE,
+    Transform,
+)
 from tests.models.graphs import Maker
 
 
@@ -72,14 +78,7 @@ def network(g, x, depth, layers=LAYERS):
 @pytest.mark.parametrize(
     "edits", [(), (CHANNELS_LAST,), (AS_PRODUCTS,)], ids=["default", "channels-last", "products"]
 )
-@settings(
-    phases=[Phase.generate],
-    max_examples=20,
-    derandomize=True,
-    database=None,
-    deadline=None,
-    suppress_health_check=list(HealthCheck),
-)
+@settings(REPEATABLE, phases=[Phase.generate], max_examples=20)
 @given(st.integers(0, 1 << 32))
 def test_the_loop_keeps_the_outputs_and_a_second_run_changes_nothing(edits, seed):
     g = Maker(random.Random(seed), (13, 17, 21)[seed % 3])
@@ -105,7 +104,6 @@ def small_cnn(g):
 
 @pytest.fixture
 def g():
-
     return Maker(random.Random(0), 17)
 
 

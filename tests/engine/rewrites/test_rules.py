@@ -1,7 +1,7 @@
 """Each rewrite, on its own, keeps what ONNX Runtime computes."""
 
 import pytest
-from hypothesis import HealthCheck, assume, given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from passbench.engine.model.onnx_conventions import OLDEST_OPSET
@@ -9,7 +9,7 @@ from passbench.engine.rewrites import constants, convolutions, opsets, passes
 from passbench.engine.rewrites.rules import Sweep, rules_in
 from passbench.engine.steps.onnx_transform import RewrittenProgram
 from tests.engine.rewrites import contrib_graphs, simplifying_graphs, standard_graphs
-from tests.engine.rewrites.transforming import Transform
+from tests.engine.rewrites.transforming import REPEATABLE, Transform
 from tests.models.graphs import Maker
 
 RULES = [
@@ -22,13 +22,7 @@ GRAPHS = vars(standard_graphs) | vars(contrib_graphs) | vars(simplifying_graphs)
 
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
-@settings(
-    max_examples=8,
-    derandomize=True,
-    database=None,
-    deadline=None,
-    suppress_health_check=list(HealthCheck),
-)
+@settings(REPEATABLE, max_examples=8)
 @given(st.randoms())
 def test_a_rewrite_keeps_the_outputs(rule, random):
     maker = Maker(random)

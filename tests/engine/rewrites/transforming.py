@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from hypothesis import HealthCheck, settings
 
 from passbench.engine.model.model import Source
 from passbench.engine.pipeline.edits import EditedPipeline
@@ -21,6 +22,9 @@ from tests.models.graphs import outputs_of
 LOOP = "import/onnx-op-transform"
 CHANNELS_LAST = Edit(LOOP, options=(("simd-data-layout", "true"),))
 AS_PRODUCTS = Edit(f"{LOOP}/onnx-conv-opt", options=(("pointwise", "true"), ("im2col", "true")))
+REPEATABLE = settings(
+    derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
 
 
 class Transform:
