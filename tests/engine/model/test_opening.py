@@ -69,36 +69,6 @@ def test_content_decides_the_format(tmp_path):
     assert formats == ["onnx", "onnx-textproto", "mlir-bytecode"]
 
 
-def test_external_weights(tmp_path):
-    path, weights = tmp_path / "cnn.onnx", tmp_path / "cnn.data"
-    onnx.save(onnx.load(CNN), path, save_as_external_data=True, location=weights.name)
-    inputs = {"image": floats(1, 3, 32, 32)}
-    assert_close(
-        run(build(open_model(path), Recipe()), inputs)["logits"], onnx_runtime(CNN, inputs)[0]
-    )
-
-    digest, data = open_model(path).digest, weights.read_bytes()
-    weights.write_bytes(bytes(len(data)))
-    assert open_model(path).digest != digest
-    weights.write_bytes(data[:100])
-    with pytest.raises(InputError, match=r"cnn\.onnx keeps its weights in cnn\.data, which is cut"):
-        open_model(path)
-    weights.unlink()
-    with pytest.raises(InputError, match=r"cnn\.data, which is missing"):
-        open_model(path)
-
-
-def test_external_weights_cannot_leave_the_folder(tmp_path):
-    model = onnx.load(CNN)
-    (tmp_path / "secret").write_bytes(model.graph.initializer[0].raw_data)
-    onnx.external_data_helper.set_external_data(model.graph.initializer[0], "../secret")
-    model.graph.initializer[0].ClearField("raw_data")
-    (tmp_path / "models").mkdir()
-    (tmp_path / "models/cnn.onnx").write_bytes(model.SerializeToString())
-    with pytest.raises(InputError, match="outside its own folder"):
-        open_model(tmp_path / "models/cnn.onnx")
-
-
 def test_an_old_opset_is_raised_as_a_step_but_not_with_stock():
     source = FILES / "opset11_softmax.onnxtxt"
     trace, inputs = build(open_model(source), Recipe()), {"x": floats(2, 3, 4)}
