@@ -8,9 +8,10 @@ from passbench.engine.cache import Cache, key_of
 from passbench.engine.errors import InputError
 from passbench.engine.files import digest_of
 from passbench.engine.jobs.control import Control
+from passbench.engine.jobs.processes import KILLED
 from passbench.engine.jobs.worker import WorkerDied, call
-from passbench.engine.model.formats import detect
-from passbench.engine.model.model import Contents, Model, Source, stamp_of
+from passbench.engine.model.formats import FORMATS, detect
+from passbench.engine.model.model import Contents, Model, Source, Stamp, stamp_of
 
 
 def open_model(
@@ -20,29 +21,31 @@ def open_model(
 
     Without `trust`, a file that could run code raises UntrustedError.
     """
-    typed, file, control = os.fspath(path), Path(path), control or Control()
-    format, stamp = detect(file), stamp_of(typed)
+    typed, control = os.fspath(path), control or Control()
+    format, stamp = detect(Path(typed)), stamp_of(typed)
     digest = partial(digest_of, interrupt=control.raise_if_cancelled)
     source = Source(typed, format.name, key_of(digest(typed)), trust)
 
-    def describe() -> tuple[Contents, list[object]]:
-        try:
-            contents: Contents = call(f"steps.{format.reader}:describe", source, control=control)
-        except WorkerDied as death:
-            if control.expired:
-                raise
-            raise InputError(
-                f"{file.name} may be cut off or damaged: its reader {death.cause}."
-            ) from death
-        return contents, [stamp_of(companion) for companion in contents.companions]
+    contents = _contents_of(source, control)
+    companions = contents.companions
+    stamps = ((typed, stamp), *((companion, stamp_of(companion)) for companion in companions))
+    return Model(source, contents, key_of(source.digest, [*map(digest, companions)]), stamps)
 
-    key = key_of("contents", source, file.absolute())
-    contents, stamps = Cache.default().remembered(key, describe)
-    if stamps != [stamp_of(companion) for companion in contents.companions]:
-        contents, stamps = describe()
-    return Model(
-        source,
-        contents,
-        key_of(source.digest, [digest(companion) for companion in contents.companions]),
-        ((typed, stamp), *((companion, stamp_of(companion)) for companion in contents.companions)),
-    )
+
+def _contents_of(source: Source, control: Control) -> Contents:
+    """From the cache, unless a file of its weights has changed and must be checked again."""
+    cache, key = Cache.default(), key_of("contents", source, Path(source.path).absolute())
+    known: tuple[Contents, list[Stamp]] | None = cache.value(key)
+    if known and known[1] == [*map(stamp_of, known[0].companions)]:
+        return known[0]
+    try:
+        task = f"steps.{FORMATS[source.format].reader}:describe"
+        contents: Contents = call(task, source, control=control)
+    except WorkerDied as death:
+        if control.expired or death.cause.startswith(KILLED):
+            raise
+        raise InputError(
+            f"{source.name} may be cut off or damaged: its reader {death.cause}."
+        ) from death
+    cache.put_value(key, (contents, [*map(stamp_of, contents.companions)]))
+    return contents

@@ -7,8 +7,10 @@ import shutil
 from dataclasses import asdict
 from pathlib import Path
 
-from passbench.engine.files import make_folder, replacing, write_file
+from passbench.engine.errors import InputError
+from passbench.engine.files import make_folder, read_bytes, replacing, write_file
 from passbench.engine.ir.text import read_ir
+from passbench.engine.limits import GRAPH_BYTES
 from passbench.engine.trace.results import State, Trace
 
 _STEP_FILE = re.compile(r"\d{4}-[\w.-]+\.(mlir|txt)")
@@ -23,6 +25,8 @@ def export_module(trace: Trace, path: str | os.PathLike[str]) -> None:
     with trace.compiled_module().open("rb") as module, replacing(path) as file:
         shutil.copyfileobj(module, file)
         if trace.weights:
+            # A full disk must show before the weights are replaced, or the pair would not match.
+            file.flush()
             with trace.weights.open("rb") as weights, replacing(weights_beside(path)) as archive:
                 shutil.copyfileobj(weights, archive)
 
@@ -81,10 +85,10 @@ def export_trace(trace: Trace, folder: str | os.PathLike[str]) -> None:
 def _files_of_earlier_trace(folder: Path) -> set[str]:
     """Left in place, they would pass for part of the new trace."""
     try:
-        earlier = json.loads((folder / "trace.json").read_bytes())
+        earlier = json.loads(read_bytes(folder / "trace.json", GRAPH_BYTES))
         names = {
             step["file"] for step in earlier["steps"] if _STEP_FILE.fullmatch(step["file"] or "")
         }
         return names | ({"module.vmfb"} if earlier["module"] else set())
-    except (OSError, ValueError, KeyError, TypeError):
+    except (InputError, ValueError, RecursionError, KeyError, TypeError):
         return set()

@@ -16,13 +16,11 @@ _KERNELS_OUTLINED = "hal/executable-sources"
 
 def origins_after(trace: Trace, result: StepResult, control: Control) -> Origins:
     """For the text `result.after`."""
-    changed = (
-        r for r in trace.results[: trace.results.index(result) + 1] if r.state is State.CHANGED
-    )
-    last = [*changed][-1:]
-    if not last:
+    so_far = trace.results[: trace.results.index(result) + 1]
+    last = next((r for r in reversed(so_far) if r.state is State.CHANGED), None)
+    if last is None:
         return Origins({}, {})
-    step, round = last[0].step, last[0].round
+    step, round = last.step, last.round
 
     def replay() -> Origins:
         events: list[object] = []
