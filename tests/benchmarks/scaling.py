@@ -18,12 +18,14 @@ from tests.benchmarks.trace import in_window, plain
 from tests.models.real_onnx import bert
 from tests.reference import floats, tool
 
-WIDTH, NODES_IN_A_LAYER = 32, 5
+# Wide enough that both sizes get microkernels, and so take the same pipeline.
+WIDTH = 128
+NODES_IN_A_LAYER = 5
 FIGURES = ("time, s", "CPU time, s", "peak memory, MB")
 
 
 def stack(count, path):
-    """A residual network of `count` nodes. Its weights are small, and differ in every layer."""
+    """A residual network of `count` nodes. Its weights differ in every layer."""
     nodes, weights = [], [numpy_helper.from_array(np.ones(WIDTH, np.float32), "scale")]
     layers = count // NODES_IN_A_LAYER
     for n in range(layers):
@@ -67,7 +69,7 @@ def show(title, stock, ours):
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("command", choices=("nodes", "bert"))
-    parser.add_argument("--nodes", type=int, default=200)
+    parser.add_argument("--nodes", type=int, default=300)
     parser.add_argument("--rounds", type=int, default=1)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
