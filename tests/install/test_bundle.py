@@ -11,7 +11,7 @@ import pytest
 
 from passbench.engine.extras import REQUIREMENTS
 from tests.install.trial import ROOT, assert_main_job, output_of, window_of
-from tests.reference import FILES, MLP
+from tests.reference import CNN, FILES
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.geteuid() > 0, reason="It needs root")]
 
@@ -55,7 +55,7 @@ def test_the_bundle_needs_no_python(bare_system, bundle, screen):
     output_of(*passbench, "install-launcher")
     entry = Path("data/applications/passbench.desktop").read_text()
     assert f'Exec="{bundle}/bin/passbench" window %F' in entry
-    with window_of([*passbench, "window"], samples / MLP.name) as window:
+    with window_of([*passbench, "window"], samples / CNN.name) as window:
         assert window.is_running()
 
     model = shutil.copy(FILES / "cnn_f32.tflite", ".")

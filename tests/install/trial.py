@@ -26,7 +26,8 @@ def assert_main_job(passbench, samples):
     (expected,) = onnx_runtime(MLP, {"features": features})
     np.savez("inputs.npz", features=features)
     # A build that gets past a broken linker by other means says so.
-    assert "system's" not in output_of(*passbench, "compile", model, "-o", "mlp.vmfb")
+    notes = output_of(*passbench, "compile", model, "-o", "mlp.vmfb")
+    assert "system's" not in notes, notes
     assert_close(iree_run_module("mlp.vmfb", "mlp", [features], Path.cwd()), expected)
     output_of(*passbench, "run", model, "--inputs", "inputs.npz", "-o", "outputs.npz")
     with np.load("outputs.npz") as outputs:
@@ -38,7 +39,7 @@ def assert_main_job(passbench, samples):
 def window_of(passbench, model):
     """Yields the process once its window shows the model, and its workers have compiled it.
 
-    What it prints goes to window.log.
+    The model must not be in the cache yet. What the process prints goes to window.log.
     """
     cache = Path(os.environ["PASSBENCH_CACHE_DIR"])
     known = set(cache.rglob("*.vmfb"))
