@@ -21,9 +21,10 @@ from passbench.engine.checks.checking import Check
 from passbench.engine.jobs.control import Control, Note
 from passbench.engine.trace.results import Trace
 from passbench.ui.badge import CHECKING, DIFFERS, MATCHES, NOT_CHECKED
+from passbench.ui.file_dialogs import FileDialogs
 from passbench.ui.job_slot import JobSlot
 from passbench.ui.labels import counted
-from passbench.ui.main_window import MainWindow
+from passbench.ui.workbench import Workbench
 
 # Nobody has asked for the check after a build, so it must not hold the cores for good.
 _UNASKED_SECONDS = 120
@@ -35,15 +36,20 @@ class Checks(QObject):
     node_blamed = Signal(str)
 
     def __init__(
-        self, window: MainWindow, document: Document, builds: Builds, settings: Settings
+        self,
+        bench: Workbench,
+        document: Document,
+        builds: Builds,
+        dialogs: FileDialogs,
+        settings: Settings,
     ) -> None:
-        super().__init__(window)
+        super().__init__(bench)
         self.checking, self.searching, self.saving = JobSlot(self), JobSlot(self), JobSlot(self)
         self.check: Check | None = None
         self.blame: Blame | None = None
         self.reduction: Reduction | None = None
-        self._window, self._document, self._builds = window, document, builds
-        self._settings, self._panel = settings, window.check
+        self._bench, self._document, self._builds = bench, document, builds
+        self._settings, self._dialogs, self._panel = settings, dialogs, bench.check
         self._asked = False
         self._asked_with: tuple[float | None, float | None] = (None, None)
         self.checking.done.connect(self._on_checked)
@@ -55,15 +61,13 @@ class Checks(QObject):
         for job in (self.searching, self.saving):
             job.failed.connect(self._on_failed)
         self.saving.done.connect(self._end)
-        document.opened.connect(self._on_opened)
+        self.saving.cancelled.connect(lambda: self._end("Nothing was saved."))
         builds.started.connect(lambda: self._forget("Waiting for the build."))
         builds.finished.connect(self._on_built)
         self._panel.tolerance_changed.connect(self._on_tolerance)
         self._panel.along.node_clicked.connect(self.node_blamed)
-        window.run.setup.inputs_changed.connect(self._on_built)
-        commands = window.commands
-        commands.check_builds.setChecked(settings.check_builds)
-        commands.check_builds.toggled.connect(settings.set_check_builds)
+        bench.run.setup.inputs_changed.connect(self._on_built)
+        commands = bench.commands
         commands.check.triggered.connect(self._ask_check)
         commands.blame.triggered.connect(lambda: self._search("Blaming…", blame))
         commands.reduce.triggered.connect(
@@ -71,34 +75,25 @@ class Checks(QObject):
                 "Reducing…", partial(reduce, random=self._panel.random.isChecked())
             )
         )
-        window.badge.clicked.connect(lambda: window.bring_forward(self._panel))
-        for job in (self.checking, self.searching, self.saving):
-            commands.cancel.triggered.connect(job.cancel)
-            window.closing.connect(job.close)
+        bench.badge.clicked.connect(lambda: bench.bring_forward(self._panel))
+        commands.save_reduced.triggered.connect(lambda: self._ask_to_save(False))
+        commands.save_report.triggered.connect(lambda: self._ask_to_save(True))
+        bench.cancel.triggered.connect(self.checking.cancel)
+        bench.status.follow(self.searching, self.saving)
         self._forget("")
 
-    def save_model(self, path: Path) -> None:
-        def work(reduction: Reduction, control: Control) -> str:
-            save_reduction(reduction, path, control)
-            return f"Saved {path}"
+    def _ask_to_save(self, report: bool) -> None:
+        reduction, write = self.reduction, _write_report if report else _write_model
+        assert reduction
 
-        self._save(work)
+        def save(path: Path) -> None:
+            self.saving.start(partial(write, reduction, path), self._settings.timeout)
+            self._bench.status.show_busy("Saving…")
 
-    def save_report(self, path: Path) -> None:
-        def work(reduction: Reduction, control: Control) -> str:
-            shown = "show" if save_bundle(reduction, path, control) else "do not show"
-            return f"Saved {path}. IREE's own tools {shown} the fault. {reduction.privacy}"
-
-        self._save(work)
-
-    def _save(self, work: Callable[[Reduction, Control], str]) -> None:
-        if self.reduction:
-            self.saving.start(partial(work, self.reduction), self._settings.timeout)
-            self._window.status.show_busy("Saving…")
-
-    def _on_opened(self) -> None:
-        self.reduction = None
-        self._show_state()
+        if report:
+            self._dialogs.ask_to_save("Save the Bug Report", "zip", save, "-bug")
+        else:
+            self._dialogs.ask_to_save("Save the Model", reduction.suffix[1:], save, "-reduced")
 
     def _on_built(self) -> None:
         trace = self._builds.trace
@@ -113,11 +108,11 @@ class Checks(QObject):
             self._ask_check()
 
     def _ask_check(self) -> None:
-        self._window.bring_forward(self._panel)
+        self._bench.bring_forward(self._panel)
         self._builds.when_compiled(lambda trace: self._start(trace, self._settings.timeout, True))
 
     def _start(self, trace: Trace, timeout: float | None, asked: bool = False) -> None:
-        request = RunRequest.of(self._window.run.setup)
+        request = RunRequest.of(self._bench.run.setup)
         self._asked_with = rtol, atol = self._panel.tolerances()
 
         def work(control: Control) -> Check:
@@ -130,9 +125,9 @@ class Checks(QObject):
         self._forget(CHECKING)
         self.checking.start(work, timeout)
         self._asked = asked
-        self._window.badge.show_state(CHECKING, "")
+        self._bench.badge.show_state(CHECKING, "")
         if asked:
-            self._window.status.show_busy(CHECKING)
+            self._bench.status.show_busy(CHECKING)
 
     def _forget(self, message: str) -> None:
         busy = self.searching.busy
@@ -140,34 +135,34 @@ class Checks(QObject):
         self.searching.abandon()
         self.check = self.blame = None
         self._panel.show_check(None, message)
-        self._window.badge.show_state(NOT_CHECKED, message)
+        self._bench.badge.show_state(NOT_CHECKED, message)
         self._show_state()
-        if busy or self._window.status.label.text() == CHECKING:
-            self._window.status.show_idle("")
+        if busy or self._bench.status.label.text() == CHECKING:
+            self._bench.status.show_idle("")
 
     def _on_checked(self, check: Check) -> None:
         self.check = check
         compared = check.fault and not check.trace.failure
         state = MATCHES if check.matches else DIFFERS if compared else NOT_CHECKED
-        self._window.badge.show_state(state, str(check))
+        self._bench.badge.show_state(state, str(check))
         self._panel.show_check(check, str(check))
         self._show_state()
         if self._asked:
-            self._window.status.show_idle(str(check))
+            self._bench.status.show_idle(str(check))
 
     def _search(self, title: str, work: Callable[[Check, Control], Blame | Reduction]) -> None:
         assert self.check
         self.searching.start(partial(work, self.check), self._settings.timeout)
-        self._window.bring_forward(self._panel)
-        self._window.status.show_busy(title)
+        self._bench.bring_forward(self._panel)
+        self._bench.status.show_busy(title)
         self._show_state()
 
     def _on_events(self, events: list[object]) -> None:
         for event in events:
             if isinstance(event, Probing):
-                self._window.status.show_busy(f"Compile {event.number}: {event.title}…")
+                self._bench.status.show_busy(f"Compile {event.number}: {event.title}…")
             elif isinstance(event, Note):
-                self._window.problems.add_note(event.text)
+                self._bench.problems.add_note(event.text)
             elif isinstance(event, Blame | Reduction):
                 self._show_found(event)
 
@@ -192,32 +187,42 @@ class Checks(QObject):
         self._show_state()
 
     def _offers(self, found: Blame) -> list[tuple[str, Callable[[], None]]]:
-        window, document = self._window, self._document
+        bench, document = self._bench, self._document
         offers: list[tuple[str, Callable[[], None]]] = []
         if found.choices:
             mended = without(document.recipe, found.choices)
             offers.append(("Undo What Is to Blame", partial(document.change, "Remove", mended)))
         if found.node:
-            offers.append(("Show the Node", partial(window.bring_forward, window.model)))
+            offers.append(("Show the Node", partial(bench.bring_forward, bench.model)))
         for step in dict.fromkeys((found.steps.first, found.steps.last) if found.steps else ()):
             offers.append((f"Diff of {step.rpartition('/')[2]}", partial(self._open_diff, step)))
         return offers
 
     def _open_diff(self, step: str) -> None:
-        self._window.passes.select(step)
-        self._window.show_code(self._window.ir)
+        self._bench.passes.select(step)
+        self._bench.show_code(self._bench.ir)
 
     def _on_failed(self, message: str) -> None:
-        self._window.show_error(message)
+        self._bench.show_error(message)
         self._end("")
 
     def _end(self, status: str) -> None:
         self._show_state()
-        self._window.status.show_idle(status)
+        self._bench.status.show_idle(status)
 
     def _show_state(self) -> None:
-        commands = self._window.commands
+        commands = self._bench.commands
         for action in (commands.blame, commands.reduce):
             action.setEnabled(bool(self.check and self.check.fault and not self.searching.busy))
         for action in (commands.save_reduced, commands.save_report):
             action.setEnabled(self.reduction is not None)
+
+
+def _write_model(reduction: Reduction, path: Path, control: Control) -> str:
+    save_reduction(reduction, path, control)
+    return f"Saved {path}"
+
+
+def _write_report(reduction: Reduction, path: Path, control: Control) -> str:
+    shown = "show" if save_bundle(reduction, path, control) else "do not show"
+    return f"Saved {path}. IREE's own tools {shown} the fault. {reduction.privacy}"

@@ -11,12 +11,12 @@ from passbench import engine
 from passbench.app.command_line import (
     AsJson,
     ModelPath,
-    built_to_run,
     command,
     output_option,
     raise_if_failed,
     refuse_to_overwrite,
 )
+from passbench.app.module_commands import ready_to_run
 from passbench.app.options import Options, with_options
 from passbench.app.system_libraries import window_obstacle
 from passbench.app.terminal import reporting, say
@@ -32,14 +32,19 @@ from passbench.engine.trace.results import State
 
 @command
 def window(
-    model: Annotated[str | None, typer.Argument(metavar="[MODEL]", help="A file to open.")] = None,
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[FILE]...", help="Models, compiled modules, workspaces, pipelines or inputs."
+        ),
+    ] = None,
 ) -> None:
     """Open the window. This is the default command."""
     if obstacle := window_obstacle():
         raise engine.PassbenchError(f"The window cannot open. {obstacle}")
     from passbench.app.desktop import run_desktop
 
-    run_desktop(model)
+    run_desktop(files or ())
 
 
 @command
@@ -151,8 +156,8 @@ def run(
     options: Options,
     output: Annotated[Path | None, output_option("OUT.npz", "The file for the outputs.")] = None,
 ) -> None:
-    """Compile the model and call it once."""
-    built, device = built_to_run(model, options, output)
+    """Compile the model, or take a trusted .vmfb, and call it once."""
+    built, device = ready_to_run(model, options, output)
     with reporting("running", options.timeout) as control:
         outputs = engine.run(
             built,

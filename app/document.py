@@ -1,49 +1,47 @@
 """The open model and its recipe, with undo."""
 
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from passbench.app.settings import draft_path
 from passbench.engine import InputError, Recipe, load_recipe, save_recipe
+from passbench.engine.files import make_folder
 from passbench.engine.model.model import Model
 
 
 class Document(QObject):
-    """Every change goes to a draft on disk at once, so closing or a crash loses nothing."""
+    """Every change goes to a draft on disk at once, so closing or a crash loses nothing.
 
-    leaving = Signal()
-    opened = Signal()
+    It is `unsaved` while that fails.
+    """
+
     refreshed = Signal()
     changed = Signal()
     warned = Signal(str)
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject, model: Model) -> None:
         super().__init__(parent)
-        self.model: Model | None = None
-        self.recipe = Recipe()
-        self.pipeline_file: Path | None = None
+        self.model, self.recipe, self.unsaved = model, Recipe(), False
         self.history = QUndoStack(self)
+        self._draft = draft_path(model.path)
         self._fallbacks: dict[Recipe, Recipe] = {}
 
-    def open(self, model: Model) -> None:
-        """Switch to a model, with the recipe that it had when it was last open."""
-        self.leaving.emit()
-        self.model, self.recipe, self.pipeline_file = model, Recipe(), None
-        self._fallbacks.clear()
-        self.history.clear()
-        draft, problem = draft_path(model.path), ""
+    def restore_draft(self) -> None:
+        """Start with the recipe that the model had when it was last open."""
         try:
-            if draft.exists():
-                self.recipe = load_recipe(draft, trust=True)
-        except InputError as error:
-            draft.replace(draft.with_suffix(".unreadable"))
-            problem = f"The last edits of {model.name} are set aside in {draft.parent}. {error}"
-        self.opened.emit()
-        if problem:
-            self.warned.emit(problem)
+            if self._draft.exists():
+                self.recipe = load_recipe(self._draft, trust=True)
+        except (InputError, OSError) as error:
+            aside = self._draft.with_suffix(".unreadable")
+            with suppress(OSError):
+                self._draft.replace(aside)
+            self.warned.emit(
+                f"The last edits of {self.model.name} are set aside as {aside}. {error}"
+            )
+        self.changed.emit()
 
     def refresh(self, model: Model) -> None:
         """The same file as it is now. Its signature may differ."""
@@ -62,12 +60,12 @@ class Document(QObject):
         self.write_draft(recipe)
 
     def write_draft(self, recipe: Recipe) -> None:
-        assert self.model
-        draft = draft_path(self.model.path)
         try:
-            draft.parent.mkdir(parents=True, exist_ok=True)
-            save_recipe(recipe, draft)
-        except (InputError, OSError) as error:
+            make_folder(self._draft.parent)
+            save_recipe(recipe, self._draft)
+            self.unsaved = False
+        except InputError as error:
+            self.unsaved = True
             self.warned.emit(f"Save the pipeline to keep your edits. {error}")
 
     def note_fallback(self, working: Recipe) -> None:

@@ -12,7 +12,7 @@ from passbench.engine.steps.diagnostics import Origins
 from passbench.engine.trace.origins import nodes_of_kernels, origins_after
 from passbench.ui.job_slot import JobSlot
 from passbench.ui.labels import counted
-from passbench.ui.main_window import MainWindow
+from passbench.ui.workbench import Workbench
 
 _NAMES_SHOWN = 4
 
@@ -21,14 +21,12 @@ class NodeLinks(QObject):
     """Each table is worked out when it is first needed, as that takes a replay of the step."""
 
     def __init__(
-        self, window: MainWindow, document: Document, builds: Builds, kernels: KernelViews
+        self, bench: Workbench, document: Document, builds: Builds, kernels: KernelViews
     ) -> None:
-        super().__init__(window)
-        self.jobs = self._reading, self._locating, self._mapping = [
-            JobSlot(self, 30) for _ in range(3)
-        ]
-        self._window, self._document, self._builds = window, document, builds
-        self._kernel_views, self._panel = kernels, window.model
+        super().__init__(bench)
+        self._reading, self._locating, self._mapping = (JobSlot(self, 30) for _ in range(3))
+        self._bench, self._document, self._builds = bench, document, builds
+        self._kernel_views, self._panel = kernels, bench.model
         self._read: object = None
         self._origins: Origins | None = None
         self._clicked: int | None = None
@@ -38,30 +36,22 @@ class NodeLinks(QObject):
         self._reading.failed.connect(self._panel.status.setText)
         self._locating.done.connect(self._on_origins)
         self._mapping.done.connect(self._on_kernels)
-        for job in self.jobs:
-            window.closing.connect(job.close)
-        for job in self.jobs[1:]:
-            job.failed.connect(window.status.show_idle)
-        document.opened.connect(self._on_opened)
+        for job in (self._locating, self._mapping):
+            job.failed.connect(bench.status.show_idle)
         builds.started.connect(self._forget)
         builds.finished.connect(self._show_links)
         self._panel.shown.connect(self._show_links)
         self._panel.node_chosen.connect(self._show_links)
         self._panel.kernel_chosen.connect(self._open_kernel)
-        window.run.setup.entry.activated.connect(self._read_graph)
-        window.ir.shown.connect(self._on_other_ir)
-        window.ir.view.after.line_clicked.connect(self._on_line)
-        window.kernels.kernel_chosen.connect(self._on_kernel)
+        bench.run.setup.entry.activated.connect(self._read_graph)
+        bench.ir.shown.connect(self._on_other_ir)
+        bench.ir.view.after.line_clicked.connect(self._on_line)
+        bench.kernels.kernel_chosen.connect(self._on_kernel)
         kernels.profiled.connect(self._show_kernels)
 
     def select(self, name: str) -> None:
         self._panel.select([name])
         self._show_links()
-
-    def _on_opened(self) -> None:
-        self._panel.select([])
-        self._panel.search.clear()
-        self._read_graph()
 
     def _forget(self) -> None:
         self._locating.abandon()
@@ -70,8 +60,8 @@ class NodeLinks(QObject):
         self._panel.show_kernels([])
 
     def _read_graph(self) -> None:
-        model, entry = self._document.model, self._window.run.setup.entry.currentText()
-        if model and entry and self._panel.isVisible() and self._read != (model.digest, entry):
+        model, entry = self._document.model, self._bench.run.setup.entry.currentText()
+        if entry and self._panel.isVisible() and self._read != (model.digest, entry):
             self._read = model.digest, entry
             self._panel.status.setText("Reading…")
             self._reading.start(partial(source_graph, model, entry))
@@ -95,7 +85,7 @@ class NodeLinks(QObject):
         self._locate()
 
     def _locate(self) -> None:
-        trace, result = self._builds.trace, self._window.ir.shown_result
+        trace, result = self._builds.trace, self._bench.ir.shown_result
         if self._origins:
             self._on_origins(self._origins)
         elif trace and result and result in trace.results and not self._locating.busy:
@@ -108,12 +98,12 @@ class NodeLinks(QObject):
             self._map_kernels()
         names = set(self._panel.selected)
         lines = {line for line, found in origins.lines.items() if names.intersection(found)}
-        self._window.ir.view.after.mark_lines(lines, reveal=clicked is None)
+        self._bench.ir.view.after.mark_lines(lines, reveal=clicked is None)
         where = f"{counted(len(lines), 'line')} from {_listed(self._panel.selected)}"
-        self._window.ir.summary.setText(where if names else "No source node")
+        self._bench.ir.summary.setText(where if names else "No source node")
 
     def _on_kernel(self) -> None:
-        self._kernel_asked = self._window.kernels.chart.current
+        self._kernel_asked = self._bench.kernels.chart.current
         self._map_kernels()
 
     def _map_kernels(self) -> None:
@@ -128,20 +118,20 @@ class NodeLinks(QObject):
         if asked := self._kernel_asked:
             self._kernel_asked = ""
             self._panel.select(kernels.get(asked, ()))
-            self._window.kernels.show_sources(_listed(self._panel.selected))
+            self._bench.kernels.show_sources(_listed(self._panel.selected))
         self._show_kernels()
         if self._panel.isVisible():
             self._kernel_views.profile_if_due(self._panel)
 
     def _show_kernels(self) -> None:
-        names, times = set(self._panel.selected), self._window.kernels.times
+        names, times = set(self._panel.selected), self._bench.kernels.times
         seconds = {each.name: each.seconds for each in times}
         found = (each for each in (self._kernels or {}).items() if names.intersection(each[1]))
         self._panel.show_kernels([(name, seconds.get(name), len(nodes)) for name, nodes in found])
 
     def _open_kernel(self, name: str) -> None:
-        self._window.bring_forward(self._window.kernels)
-        self._window.kernels.chart.choose(name)
+        self._bench.bring_forward(self._bench.kernels)
+        self._bench.kernels.chart.choose(name)
 
 
 def _listed(names: tuple[str, ...]) -> str:

@@ -140,6 +140,14 @@ class Options:
             recipe = replace(recipe, edits=edits)
         return model, recipe
 
+    def for_module(self, module: Model, target: str) -> Recipe:
+        """What is left to choose for a compiled module: its target, and the inputs' sizes."""
+        running = ("dims", "trust", "device", "threads", "entry", "inputs", "timeout")
+        if replace(Options(), **{name: getattr(self, name) for name in running}) != self:
+            raise InputError(f"{module.name} is compiled already, so it takes no compiler options.")
+        dims = tuple(_pin(text, module) for text in self.dims or ())
+        return Recipe(target_for_device(self.device) if self.device else target, dims=dims)
+
 
 def _pin(text: str, model: Model) -> tuple[str, int]:
     name, _, size = text.rpartition("=")

@@ -23,6 +23,10 @@ class RunRequest:
         entry = setup.entry.currentText() or None
         return RunRequest(setup.chosen_device(), setup.input_files, entry, setup.threads.value())
 
+    @property
+    def uri(self) -> str | None:
+        return self.chosen.uri if self.chosen else None
+
     def device(self, target: str, control: Control) -> Device:
         """Raises ModelError, with the reason, if the target has none."""
         fits = self.chosen and self.chosen.target == target

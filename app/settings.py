@@ -5,7 +5,9 @@ import os
 from pathlib import Path
 
 import platformdirs
-from PySide6.QtCore import QByteArray, QSettings
+from PySide6.QtCore import QByteArray, QObject, QSettings, Signal
+
+from passbench.ui.theme import THEMES
 
 VERSION = 1
 _MOST_RECENT = 10
@@ -15,24 +17,33 @@ def state_folder() -> Path:
     return Path(os.environ.get("PASSBENCH_STATE_DIR") or platformdirs.user_state_dir("passbench"))
 
 
+def absolute(path: str | Path) -> Path:
+    """The name by which a file is known. Its own link stays, as in a Hugging Face cache."""
+    return Path(path).parent.resolve() / Path(path).name
+
+
 def draft_path(model: str) -> Path:
     """Where the latest recipe for this model is kept, whether or not the user has saved it."""
-    name = hashlib.sha256(os.fsencode(Path(model).absolute())).hexdigest()[:24]
+    name = hashlib.sha256(os.fsencode(absolute(model))).hexdigest()[:24]
     return state_folder() / "drafts" / f"{name}.toml"
 
 
-class Settings:
-    def __init__(self) -> None:
+class Settings(QObject):
+    recent_changed = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
         self._store = QSettings(str(state_folder() / "settings.ini"), QSettings.Format.IniFormat)
 
     @property
     def recent(self) -> list[str]:
-        paths = self._store.value("recent", [], list)
-        return [str(path) for path in paths] if isinstance(paths, list) else []
+        return [str(path) for path in self._list("recent")]
 
-    def add_recent(self, path: str) -> None:
-        paths = dict.fromkeys([str(Path(path).absolute()), *self.recent])
-        self._set("recent", list(paths)[:_MOST_RECENT])
+    def add_recent(self, path: Path) -> None:
+        # Another instance may have added some.
+        self._store.sync()
+        self._set("recent", list(dict.fromkeys([str(path), *self.recent]))[:_MOST_RECENT])
+        self.recent_changed.emit()
 
     @property
     def timeout(self) -> int | None:
@@ -52,15 +63,30 @@ class Settings:
 
     @property
     def layout(self) -> list[QByteArray]:
-        parts = self._store.value("layout", [], list)
-        return (
-            [part for part in parts if isinstance(part, QByteArray)]
-            if isinstance(parts, list)
-            else []
-        )
+        return [part for part in self._list("splitters") if isinstance(part, QByteArray)]
 
     def set_layout(self, state: list[QByteArray]) -> None:
-        self._set("layout", state)
+        self._set("splitters", state)
+
+    @property
+    def geometry(self) -> QByteArray:
+        state = self._store.value("geometry")
+        return state if isinstance(state, QByteArray) else QByteArray()
+
+    def set_geometry(self, state: QByteArray) -> None:
+        self._set("geometry", state)
+
+    @property
+    def theme(self) -> str:
+        name = str(self._store.value("theme"))
+        return name if name in THEMES else "system"
+
+    def set_theme(self, name: str) -> None:
+        self._set("theme", name)
+
+    def _list(self, key: str) -> list[object]:
+        items = self._store.value(key, [], list)
+        return items if isinstance(items, list) else []
 
     def _set(self, key: str, value: object) -> None:
         self._store.setValue("version", VERSION)

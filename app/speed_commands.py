@@ -11,7 +11,6 @@ from passbench import engine
 from passbench.app.command_line import (
     AsJson,
     ModelPath,
-    built_to_run,
     cancel_on_interrupt,
     command,
     opened_to_run,
@@ -19,6 +18,7 @@ from passbench.app.command_line import (
     raise_if_failed,
     rival_named,
 )
+from passbench.app.module_commands import ready_to_run
 from passbench.app.options import Options, with_options
 from passbench.app.terminal import reporting, say, show_table
 from passbench.engine.files import make_folder, write_file
@@ -30,6 +30,7 @@ from passbench.engine.measuring.figures import Measurement
 from passbench.engine.measuring.reports import COLUMNS, cells, rounded, save_calls, summary
 from passbench.engine.measuring.rivals import rival_contenders
 from passbench.engine.measuring.rounds import measure
+from passbench.engine.modules.module import is_module
 from passbench.engine.pipeline.kernel_edits import format_tiles
 from passbench.engine.pipeline.recipe import fingerprint
 from passbench.engine.pipeline.targets import TARGETS
@@ -75,10 +76,12 @@ def bench(
     """Measure the latency, in turns with what it is compared to, and the time of each kernel."""
     if not 0 < seconds < float("inf"):
         raise engine.InputError("--seconds must be positive.")
-    built, device = built_to_run(model, options, csv)
+    built, device = ready_to_run(model, options, csv)
     with reporting("measuring", options.timeout) as control:
         workload = Workload.of(built, options.arrays, control.emit, options.entry, options.threads)
         named = [name for name in against or () if name not in ("source", "nothing")]
+        if named and is_module(model):
+            raise engine.InputError("A compiled module has no model to build for --against.")
         rivals = [rival_named(name, built.recipe, device, options.trust, control) for name in named]
         title = survey_devices(control).find(device).title if device else "CPU"
         contenders = [

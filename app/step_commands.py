@@ -4,41 +4,45 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QGuiApplication
 
 from passbench.app.builds import Builds
-from passbench.app.file_commands import FileCommands
 from passbench.engine.jobs.control import Control
+from passbench.engine.pipeline.workspace import SavedTab
 from passbench.engine.trace.results import StepResult, Trace
 from passbench.engine.trace.searching import first_with
 from passbench.engine.trace.single_steps import save_ir_after, save_step_command
+from passbench.ui.file_dialogs import FileDialogs
 from passbench.ui.job_slot import JobSlot
-from passbench.ui.main_window import MainWindow
+from passbench.ui.workbench import Workbench
 
 
 class StepCommands(QObject):
-    def __init__(self, window: MainWindow, builds: Builds, files: FileCommands) -> None:
-        super().__init__(window)
+    open_requested = Signal(object)
+
+    def __init__(self, bench: Workbench, builds: Builds, dialogs: FileDialogs) -> None:
+        super().__init__(bench)
         self.job = JobSlot(self)
-        self._window, self._builds, self._files = window, builds, files
+        self._bench, self._builds, self._dialogs = bench, builds, dialogs
         self._then: Callable[..., None] = self._go_to
         self.job.done.connect(lambda value: self._then(value))
         self.job.failed.connect(self._on_failed)
-        commands = window.commands
+        commands = bench.commands
         commands.save_ir.triggered.connect(lambda: self._ask(save_ir_after, self._saved))
         commands.open_ir.triggered.connect(lambda: self._ask(save_ir_after, self._open))
         commands.copy_command.triggered.connect(
             lambda: self._ask(save_step_command, self._copy, "before-")
         )
         commands.find_step.triggered.connect(self._find_step)
-        for signal in (builds.started, builds.finished, window.ir.shown):
+        for signal in (builds.started, builds.finished, bench.ir.shown):
             signal.connect(self._show_state)
-        window.closing.connect(self.job.close)
+        self.job.cancelled.connect(lambda: bench.status.show_idle("Cancelled."))
+        bench.status.follow(self.job)
         self._show_state()
 
     def _show_state(self) -> None:
-        commands, trace, result = self._window.commands, self._builds.trace, self._window.ir.result
+        commands, trace, result = self._bench.commands, self._builds.trace, self._bench.ir.result
         for action in commands.taking_a_step:
             action.setEnabled(bool(trace and result and result in trace.results))
         commands.find_step.setEnabled(trace is not None)
@@ -49,45 +53,47 @@ class StepCommands(QObject):
         then: Callable[[Path, str], None],
         when: str = "after-",
     ) -> None:
-        trace, result = self._builds.trace, self._window.ir.result
+        trace, result = self._builds.trace, self._bench.ir.result
         assert trace and result
 
         def start(path: Path) -> None:
             self._then = partial(then, path)
             self.job.start(partial(save, trace, result, path))
-            self._window.status.show_busy("Saving the IR…")
+            self._bench.status.show_busy("Saving the IR…")
 
         suffix = "mlir" if "builtin" in result.ops else "onnxtxt"
-        self._files.ask_to_save("Save", suffix, start, f"-{when}{result.step.rpartition('/')[2]}")
+        self._dialogs.ask_to_save(
+            "Save the IR", suffix, start, f"-{when}{result.step.rpartition('/')[2]}"
+        )
 
     def _saved(self, path: Path, _: str) -> None:
-        self._window.status.show_idle(f"Saved {path}")
+        self._bench.status.show_idle(f"Saved {path}")
 
     def _open(self, path: Path, _: str) -> None:
-        self._files.open_files([str(path)])
+        self.open_requested.emit(SavedTab(str(path)))
 
     def _copy(self, path: Path, command: str) -> None:
         QGuiApplication.clipboard().setText(command)
-        self._window.status.show_idle(f"The command is on the clipboard, and its input is {path}")
+        self._bench.status.show_idle(f"The command is on the clipboard, and its input is {path}")
 
     def _find_step(self) -> None:
-        window, trace = self._window, self._builds.trace
-        if not (trace and (text := window.ir.search.text())):
-            window.ir.focus_search()
-            window.status.show_idle("Type the text to look for, and ask again.")
+        bench, trace = self._bench, self._builds.trace
+        if not (trace and (text := bench.ir.search.text())):
+            bench.ir.focus_search()
+            bench.status.show_idle("Type the text to look for, and ask again.")
             return
         self._then = self._go_to
         self.job.start(partial(first_with, trace, text))
 
     def _go_to(self, result: StepResult | None) -> None:
-        window = self._window
+        bench = self._bench
         if result:
-            window.passes.select(result.step)
-            window.ir.go_to_match(result.round)
-        window.status.show_idle(
+            bench.passes.select(result.step)
+            bench.ir.go_to_match(result.round)
+        bench.status.show_idle(
             f"{result.step} is the first to have it." if result else "No step has it."
         )
 
     def _on_failed(self, message: str) -> None:
-        self._window.banner.show_error(message)
-        self._window.status.show_idle("")
+        self._bench.banner.show_error(message)
+        self._bench.status.show_idle("")

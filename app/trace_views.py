@@ -3,32 +3,29 @@
 from PySide6.QtCore import QObject
 
 from passbench.app.builds import Builds
-from passbench.app.document import Document
 from passbench.engine.pipeline.steps import Pipeline
-from passbench.ui.main_window import MainWindow
+from passbench.ui.workbench import Workbench
 
 
 class TraceViews(QObject):
-    def __init__(self, window: MainWindow, document: Document, builds: Builds) -> None:
-        super().__init__(window)
-        self._window, self._builds = window, builds
-        document.opened.connect(self._show)
+    def __init__(self, bench: Workbench, builds: Builds) -> None:
+        super().__init__(bench)
+        self._bench, self._builds = bench, builds
         builds.finished.connect(self._show)
-        window.passes.current_changed.connect(lambda: window.chart.mark(window.passes.current))
-        window.chart.step_clicked.connect(self._select)
-        window.rewrites.step_chosen.connect(self._select)
+        bench.passes.current_changed.connect(lambda: bench.chart.mark(bench.passes.current))
+        bench.chart.step_clicked.connect(self._select)
+        bench.rewrites.step_chosen.connect(self._select)
 
     def _show(self) -> None:
-        window, trace = self._window, self._builds.trace
+        bench, trace = self._bench, self._builds.trace
         results = trace.results if trace else ()
-        window.chart.show_trace(trace.pipeline if trace else Pipeline((), ()), results)
+        bench.chart.show_trace(trace.pipeline if trace else Pipeline((), ()), results)
         lowerings = [row for result in results for row in result.lowerings]
-        window.lowerings.show_lowerings(lowerings)
-        tabs = window.result_tabs
-        tabs.setTabVisible(tabs.indexOf(window.lowerings), bool(lowerings))
-        window.rewrites.show_rewrites(results)
-        tabs.setTabVisible(tabs.indexOf(window.rewrites), any(r.rewrites for r in results))
+        bench.lowerings.show_lowerings(lowerings)
+        bench.offer_panel(bench.lowerings, bool(lowerings))
+        bench.rewrites.show_rewrites(results)
+        bench.offer_panel(bench.rewrites, any(r.rewrites for r in results))
 
     def _select(self, step: str, round: int) -> None:
-        self._window.passes.select(step)
-        self._window.ir.go_to_line(round, None)
+        self._bench.passes.select(step)
+        self._bench.ir.go_to_line(round, None)

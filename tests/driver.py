@@ -1,10 +1,12 @@
 """Drives the real window with the events that a user's mouse and keyboard make."""
 
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent
+from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent, QKeySequence
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QStyle, QStyleOptionViewItem
 
 from passbench.app.desktop import Desktop
+from passbench.ui.job_slot import JobSlot
 
 PATIENCE_MS = 150_000
 LEFT = Qt.MouseButton.LeftButton
@@ -25,39 +27,54 @@ class User:
         self.qtbot = qtbot
         self.desktop = Desktop()
         self.window = self.desktop.window
-        self.commands, self.passes = self.window.commands, self.window.passes
         # The tests that are about it turn it on again.
-        self.commands.check_builds.setChecked(False)
+        self.window.commands.check_builds.setChecked(False)
         qtbot.addWidget(self.window)
         with qtbot.waitExposed(self.window):
-            self.window.show()
+            self.desktop.start()
+
+    @property
+    def tab(self):
+        return self.desktop.tabs.current
+
+    @property
+    def bench(self):
+        return self.window.page
+
+    @property
+    def commands(self):
+        return self.bench.commands
+
+    @property
+    def passes(self):
+        return self.bench.passes
 
     @property
     def trace(self):
-        return self.desktop.builds.trace
+        return self.tab and self.tab.builds.trace
 
     @property
     def recipe(self):
-        return self.desktop.document.recipe
+        return self.tab.document.recipe
 
     @property
     def banner(self):
-        return self.window.banner.label.text() if self.window.banner.isVisible() else ""
+        return self.bench.banner.label.text() if self.bench.banner.isVisible() else ""
 
     def wait_for(self, condition):
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
 
     def wait(self):
         """Until nothing is at work."""
-        desktop = self.desktop
-        jobs = (desktop.files.opening, desktop.builds.job, desktop.runs.job)
-        jobs += (desktop.files.exporting, self.window.ir.loader, self.window.kernel_ir.loader)
-        jobs += (desktop.kernels.profiling, desktop.kernels.generating, desktop.tuner.job)
-        jobs += (desktop.checks.checking, desktop.checks.searching, desktop.checks.saving)
-        jobs += (desktop.folder_export.job, desktop.steps.job)
-        jobs += (*desktop.links.jobs, desktop.comparisons.job, self.window.sides_ir.loader)
         QApplication.processEvents()
-        self.wait_for(lambda: not any(job.busy for job in jobs))
+        self.wait_for(lambda: not any(job.busy for job in self.window.findChildren(JobSlot)))
+
+    def press(self, keys):
+        """A shortcut, such as "Ctrl+Down", to the widget that has the focus."""
+        self.window.activateWindow()
+        self.wait_for(QApplication.activeWindow)
+        QTest.keySequence(QApplication.focusWidget() or self.window, QKeySequence(keys))
+        QApplication.processEvents()
 
     def drop(self, *paths, on=None, wait=True):
         data = QMimeData()
@@ -75,7 +92,7 @@ class User:
 
     def click_step(self, id):
         self.qtbot.mouseClick(self.passes.tree.viewport(), LEFT, pos=self.row(id).center())
-        self.wait_for(lambda: not self.window.ir.loader.busy)
+        self.wait_for(lambda: not self.bench.ir.loader.busy)
 
     def click_checkbox(self, id):
         tree, option = self.passes.tree, QStyleOptionViewItem()
@@ -89,7 +106,7 @@ class User:
         self._drag_below(self.passes.model.mimeData([self.passes.model.index_of(id)]), below, drop)
 
     def drag_from_library(self, name, below):
-        library = self.window.library
+        library = self.bench.library
         library.search.setText(name)
         self.wait_for(library.list.model().rowCount)
         model = library.list.model()
@@ -103,11 +120,11 @@ class User:
         self.wait()
 
     def run(self, against_source=False):
-        self.window.run.setup.source.setChecked(against_source)
-        self.window.run.setup.seconds.setValue(1)
+        self.bench.run.setup.source.setChecked(against_source)
+        self.bench.run.setup.seconds.setValue(1)
         self.commands.run.trigger()
         self.wait()
-        return list(self.window.outputs.outputs.values())
+        return list(self.bench.outputs.outputs.values())
 
     def step_ids(self):
         return [step.id for step in self.passes.model.plan.pipeline.walk()]

@@ -1,32 +1,35 @@
-"""A message across the top of the window that interrupts nothing."""
+"""A message across the top of a page that interrupts nothing."""
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton
+from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QPushButton, QWidget
 
-from passbench.ui.labels import plain_label
-from passbench.ui.theme import theme_of, tinted
+from passbench.ui.construction import row
+from passbench.ui.labels import selectable_label
+from passbench.ui.menus import action
+from passbench.ui.theme import current_theme, tinted
 
 
-class Banner(QFrame):
+class Banner(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.setObjectName("banner")
-        self.hide()
-        self.label = plain_label(wrap=True)
-        self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.label, self.remedy, self._is_error = selectable_label(), QPushButton(), False
         self._remedy: Callable[[], None] = self.hide
-        self.remedy = QPushButton()
-        self.remedy.clicked.connect(self._apply_remedy)
+        self.accept = action(self, "&Accept the Message's Offer", "Ctrl+Shift+Return")
+        self.dismiss = action(self, "&Dismiss the Message", "Esc")
         dismiss = QPushButton("Dismiss")
-        dismiss.clicked.connect(self.hide)
-        layout = QHBoxLayout(self)
+        for button, command, slot in (
+            (self.remedy, self.accept, self._apply_remedy),
+            (dismiss, self.dismiss, self.hide),
+        ):
+            button.clicked.connect(slot)
+            button.setToolTip(command.shortcut().toString())
+            command.triggered.connect(slot)
+        self.setLayout(layout := row(self.label, self.remedy, dismiss))
         layout.setContentsMargins(12, 5, 6, 5)
-        layout.addWidget(self.label, 1)
-        layout.addWidget(self.remedy)
-        layout.addWidget(dismiss)
+        layout.setStretch(0, 1)
+        self.hide()
 
     def offer(self, message: str, name: str, remedy: Callable[[], None]) -> None:
         """Show an error with a button that gets past it."""
@@ -34,6 +37,7 @@ class Banner(QFrame):
         self._remedy = remedy
         self.remedy.setText(name)
         self.remedy.show()
+        self.accept.setEnabled(True)
 
     def show_error(self, message: str) -> None:
         self._show(message, error=True)
@@ -41,17 +45,25 @@ class Banner(QFrame):
     def show_notice(self, message: str) -> None:
         self._show(message, error=False)
 
+    def setVisible(self, visible: bool) -> None:
+        super().setVisible(visible)
+        self.accept.setEnabled(False)
+        self.dismiss.setEnabled(visible)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        colour = current_theme().error if self._is_error else current_theme().accent
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), tinted(colour, 36))
+            painter.fillRect(0, 0, 4, self.height(), colour)
+
     def _apply_remedy(self) -> None:
         self.hide()
         self._remedy()
 
     def _show(self, message: str, *, error: bool) -> None:
-        theme = theme_of(self.palette())
-        colour = theme.error if error else theme.accent
-        fill = tinted(colour, 36).name(QColor.NameFormat.HexArgb)
-        self.setStyleSheet(
-            f"#banner {{ background: {fill}; border-left: 4px solid {colour.name()} }}"
-        )
+        self._is_error = error
         self.label.setText(message)
         self.remedy.hide()
-        self.show()
+        self.setVisible(True)
+        self.update()
+        QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, message))

@@ -1,18 +1,17 @@
 """How each output differs from the reference, and what blame and reduction have found."""
 
-from PySide6.QtCore import QLocale, Qt, Signal
+from PySide6.QtCore import QLocale, Signal
 from PySide6.QtGui import QDoubleValidator
-from PySide6.QtWidgets import QCheckBox, QLabel, QLineEdit, QSplitter, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from passbench.engine.checks.checking import Check
 from passbench.engine.checks.comparing import Difference
 from passbench.ui.actions import Actions
-from passbench.ui.construction import button_for, column, having, row
+from passbench.ui.construction import above, beside, button_for, column, having, row
 from passbench.ui.error_plots import ErrorHistogram, ErrorsAlong
-from passbench.ui.labels import plain_label, tooltip
+from passbench.ui.labels import plain_label, selectable_label, tooltip
 from passbench.ui.offers import OfferBar
 from passbench.ui.tables import Table
-from passbench.ui.theme import theme_of
 
 
 class CheckPanel(QWidget):
@@ -21,7 +20,11 @@ class CheckPanel(QWidget):
     def __init__(self, commands: Actions) -> None:
         super().__init__()
         self._shown: list[Difference] = []
-        self.summary, self.findings, self.offers = _text(), _text(), OfferBar()
+        self.summary, self.findings, self.offers = (
+            selectable_label(),
+            selectable_label(),
+            OfferBar(),
+        )
         self.rtol, self.atol = (self._tolerance_field(name) for name in ("rtol", "atol"))
         self.random = having(
             QCheckBox("Random weights"), toolTip="Leave yours out of the reduced model"
@@ -34,21 +37,14 @@ class CheckPanel(QWidget):
             (4, "Ours / the reference's"),
         ):
             self.outputs.headerItem().setToolTip(section, text)
-        self.worst = Table("Worst elements", ("Worst elements", "Compiled", "Reference", "Error"))
+        self.worst = Table(
+            "Worst elements",
+            ("Worst elements", "Compiled", "Reference", "Error"),
+            hint="Every element is exact.",
+        )
         self.histogram, self.along = ErrorHistogram(), ErrorsAlong()
-        tables = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
-        plots = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
-        self.details = QSplitter(childrenCollapsible=False, handleWidth=6)
-        for splitter, parts in (
-            (tables, (self.outputs, self.worst)),
-            (plots, (self.histogram, self.along)),
-            (self.details, (tables, plots)),
-        ):
-            for part in parts:
-                splitter.addWidget(part)
-            splitter.setSizes([1 << 16, 1 << 16])
-        tables.setSizes([2 << 16, 3 << 16])
-        self.details.setSizes([4 << 16, 3 << 16])
+        tables = above((self.outputs, 2), (self.worst, 3))
+        self.details = beside((tables, 4), (above((self.histogram, 1), (self.along, 1)), 3))
         fields = (plain_label("rtol"), self.rtol, plain_label("atol"), self.atol)
         finding = (*map(button_for, (commands.blame, commands.reduce)), self.random)
         saving = map(button_for, (commands.save_reduced, commands.save_report))
@@ -91,7 +87,7 @@ class CheckPanel(QWidget):
             item = self.outputs.add_row(name, *errors, *counts, wrong)
             item.setToolTip(0, tooltip(name, each.type, each.problem))
             if not each.matches:
-                item.setForeground(0, theme_of(self.palette()).error)
+                self.outputs.set_tone(item, 0, "error")
         self.details.setVisible(bool(cases))
         self.outputs.choose_row(
             next((n for n, each in enumerate(self._shown) if not each.matches), 0)
@@ -127,9 +123,3 @@ class CheckPanel(QWidget):
         # An empty field is not acceptable to the validator, and so never finishes.
         field.textEdited.connect(lambda text: None if text else self.tolerance_changed.emit())
         return field
-
-
-def _text() -> QLabel:
-    label = plain_label(wrap=True)
-    label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-    return label

@@ -10,7 +10,7 @@ from passbench.engine.ir.text import Position
 from passbench.engine.ir.tokens import tokens
 from passbench.ui.code_rows import CodeRows
 from passbench.ui.labels import counted
-from passbench.ui.theme import theme_of, tinted
+from passbench.ui.theme import current_theme, tinted
 
 # Colours need the text from the start of the line, unless that is further back than this.
 _LOOK_BACK = 4000
@@ -53,7 +53,7 @@ class CodePainter:
         self, painter: QPainter, palette: QPalette, grid: Grid, first_column: int, marks: Marks
     ) -> None:
         self._painter, self._palette, self._grid, self._marks = painter, palette, grid, marks
-        self._theme = theme_of(palette)
+        self._theme = current_theme()
         self._width = painter.device().width()
         self._first = first_column
         self._last = first_column + int((self._width - grid.gutter) / grid.advance) + 1
@@ -64,8 +64,8 @@ class CodePainter:
         theme, painter = self._theme, self._painter
         band = QRectF(0, top, self._width, self._grid.height)
         if count := rows.folding.folded_count(row):
-            painter.fillRect(band, tinted(theme.accent, 22))
-            self._draw(self._grid.gutter, f"… {counted(count, 'unchanged line')}", theme.accent)
+            painter.fillRect(band, tinted(theme.muted, 26))
+            self._draw(self._grid.gutter, f"… {counted(count, 'unchanged line')}", theme.muted)
             return
         number = rows.line_at(row)
         if number == NO_LINE:
@@ -78,8 +78,8 @@ class CodePainter:
             for start, end in rows.changed_spans(row):
                 self._fill(start, end, tinted(colour, 80))
         if number in self._marks.lines:
-            painter.fillRect(band, tinted(theme.accent, 40))
-            painter.fillRect(QRectF(0, top, 4, self._grid.height), theme.accent)
+            painter.fillRect(band, tinted(theme.traced, 40))
+            painter.fillRect(QRectF(0, top, 4, self._grid.height), theme.traced)
         if number == self._marks.line:
             painter.fillRect(band, tinted(theme.match, 110))
         digits = round(self._grid.gutter / self._grid.advance) - 2

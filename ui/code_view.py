@@ -20,7 +20,7 @@ from passbench.engine.ir.comparison import Comparison
 from passbench.engine.ir.text import IrText, Position
 from passbench.ui.code_painter import CodePainter, Grid, Marks
 from passbench.ui.code_rows import CodeRows, Folding
-from passbench.ui.theme import code_font, theme_of
+from passbench.ui.theme import code_font, current_theme
 
 _WORD = re.compile(r"[%@#^!]?[\w$.]+")
 _MOST_REVEALED = 40
@@ -122,7 +122,7 @@ class CodeView(QAbstractScrollArea):
             painter.fillRect(area, self.palette().base())
             if not len(self.rows):
                 painter.setFont(QGuiApplication.font())
-                painter.setPen(theme_of(self.palette()).muted)
+                painter.setPen(current_theme().muted)
                 painter.drawText(area, Qt.AlignmentFlag.AlignCenter, self.message)
                 return
             painter.setFont(self.font())

@@ -1,11 +1,11 @@
 """Two pipelines side by side: their figures, and the places whose IR can be compared."""
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QSplitter, QWidget
+from PySide6.QtWidgets import QWidget
 
 from passbench.engine.checks.pipelines import IrPair, SideBySide
 from passbench.ui.actions import Actions
-from passbench.ui.construction import button_for, column, row
+from passbench.ui.construction import beside, button_for, column, row
 from passbench.ui.labels import plain_label
 from passbench.ui.tables import Table
 
@@ -22,14 +22,12 @@ class ComparePanel(QWidget):
         self.figures = Table("Figures", ("", "This pipeline", "The other"))
         self.figures.setSelectionMode(Table.SelectionMode.NoSelection)
         self.places = Table("Places to compare", ("IR after", "The two are"), range(0))
-        halves = QSplitter(childrenCollapsible=False, handleWidth=6)
-        halves.addWidget(self.figures)
-        halves.addWidget(self.places)
-        halves.setSizes([1 << 16, 1 << 16])
+        self._halves = beside((self.figures, 1), (self.places, 1))
         layout = column(self, 4, (6, 4, 6, 4))
         layout.addLayout(row(plain_label("Compare with"), *map(button_for, commands.sides), None))
         layout.addWidget(self.summary)
-        layout.addWidget(halves, 1)
+        layout.addWidget(self._halves, 1000)
+        layout.addStretch(1)
         self.places.currentItemChanged.connect(self.place_chosen)
         self.places.clicked.connect(self.place_chosen)
         self.show_sides(None, "")
@@ -44,6 +42,7 @@ class ComparePanel(QWidget):
         self.figures.clear()
         self.places.clear()
         self.shown = both
+        self._halves.setVisible(both is not None)
         self.summary.setText(str(both) if both else message or _INVITATION)
         self.figures.headerItem().setText(2, both.other if both else "The other")
         if both:

@@ -2,9 +2,9 @@
 
 from typing import TypeVar
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QHBoxLayout, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QSplitter, QToolButton, QVBoxLayout, QWidget
 
 T = TypeVar("T", bound=QObject)
 
@@ -46,3 +46,21 @@ def button_for(action: QAction, text: str = "") -> QToolButton:
         action.changed.connect(lambda: button.setText(text))
         button.setText(text)
     return button
+
+
+def beside(*parts: tuple[QWidget, int]) -> QSplitter:
+    """Widgets side by side, each with its share of the room."""
+    return _split(Qt.Orientation.Horizontal, parts)
+
+
+def above(*parts: tuple[QWidget, int]) -> QSplitter:
+    return _split(Qt.Orientation.Vertical, parts)
+
+
+def _split(orientation: Qt.Orientation, parts: tuple[tuple[QWidget, int], ...]) -> QSplitter:
+    splitter = QSplitter(orientation, childrenCollapsible=False, handleWidth=5)
+    for widget, _ in parts:
+        splitter.addWidget(widget)
+    # Sizes beyond any screen's are scaled down in proportion.
+    splitter.setSizes([share << 16 for _, share in parts])
+    return splitter

@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QWidget
 from passbench.engine.blame.nodes import NodeError
 from passbench.engine.checks.comparing import DECADES, Difference
 from passbench.ui.construction import column
-from passbench.ui.plots import themed_plot
-from passbench.ui.theme import SERIES, theme_of
+from passbench.ui.plots import GREY, Plot
+from passbench.ui.theme import SERIES
 
 # Errors over their tolerance are drawn between these powers of ten. NaN is at the top.
 _FLOOR, _CEILING = -5, 4
@@ -21,7 +21,7 @@ _FLOOR, _CEILING = -5, 4
 class ErrorHistogram(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.plot = themed_plot(self.palette(), "Error histogram", "Elements (%)", "Absolute error")
+        self.plot = Plot("Error histogram", "Elements (%)", "Absolute error")
         column(self, 0).addWidget(self.plot)
         # A bar stands between the errors that bound it.
         ticks = [(n + 1.5, f"1e{power}") for n, power in enumerate(DECADES) if power % 3 == 0]
@@ -40,7 +40,7 @@ class ErrorHistogram(QWidget):
             )
             self.plot.addItem(self.bars)
             if found.atol:
-                self.plot.addItem(_limit(self, np.log10(found.atol) - DECADES[0] + 1.5, 90, "atol"))
+                self.plot.addItem(_limit(np.log10(found.atol) - DECADES[0] + 1.5, 90, "atol"))
 
 
 class ErrorsAlong(QWidget):
@@ -48,7 +48,7 @@ class ErrorsAlong(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.plot = themed_plot(self.palette(), "Error along the model", "Error / limit", "Node")
+        self.plot = Plot("Error along the model", "Error / limit", "Node")
         column(self, 0).addWidget(self.plot)
         ticks = [(power, f"{10.0**power:g}") for power in range(_FLOOR + 1, _CEILING, 2)]
         self.plot.getAxis("left").setTicks([[*ticks, (_CEILING, "more")]])
@@ -59,7 +59,7 @@ class ErrorsAlong(QWidget):
         if not errors:
             return
         heights = np.log10(np.clip([each.excess for each in errors], 10.0**_FLOOR, 10.0**_CEILING))
-        wrong = theme_of(self.palette()).error
+        wrong = SERIES[5]
         self.points = pg.ScatterPlotItem(
             [each.position + 1 for each in errors],
             heights,
@@ -73,18 +73,13 @@ class ErrorsAlong(QWidget):
             lambda _, points, __: self.node_clicked.emit(points[0].data())
         )
         self.plot.addItem(self.points)
-        self.plot.addItem(_limit(self, 0, 0, "limit"))
+        self.plot.addItem(_limit(0, 0, "limit"))
         self.plot.setRange(
             xRange=(0, errors[-1].position + 2), yRange=(_FLOOR, _CEILING), padding=0.06
         )
 
 
-def _limit(owner: QWidget, at: float, angle: int, text: str) -> Any:
-    colour = theme_of(owner.palette()).muted
-    pen, options = (
-        pg.mkPen(colour, style=Qt.PenStyle.DashLine),
-        {"color": colour, "position": 0.7 if angle else 0.02},
-    )
-    return pg.InfiniteLine(
-        at, angle, pen, label=text, labelOpts=options | {"anchors": [(0, 1)] * 2}
-    )
+def _limit(at: float, angle: int, text: str) -> Any:
+    options = {"color": GREY, "position": 0.7 if angle else 0.02, "anchors": [(0, 1)] * 2}
+    pen = pg.mkPen(GREY, style=Qt.PenStyle.DashLine)
+    return pg.InfiniteLine(at, angle, pen, label=text, labelOpts=options)

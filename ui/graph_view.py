@@ -19,7 +19,7 @@ from PySide6.QtWidgets import QWidget
 
 from passbench.engine.model.graph import SourceGraph
 from passbench.ui.graph_layout import layout_of
-from passbench.ui.theme import theme_of, tinted
+from passbench.ui.theme import current_theme, tinted
 
 _CELL, _BOX = np.array([168.0, 58.0]), np.array([142.0, 38.0])
 Points = NDArray[Any]
@@ -80,7 +80,7 @@ class GraphView(QWidget):
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        palette, theme, shown = self.palette(), theme_of(self.palette()), self._in_view(np.zeros(2))
+        palette, theme, shown = self.palette(), current_theme(), self._in_view(np.zeros(2))
         low, high = self._bounds()
         crossing = np.flatnonzero((self._ends[:, 0] > low[0]) & (self._starts[:, 0] < high[0]))
         readable = self.scale >= _READABLE
@@ -135,7 +135,7 @@ class GraphView(QWidget):
             super().keyPressEvent(event)
 
     def _paint_node(self, painter: QPainter, index: int) -> None:
-        node, box, theme = self._nodes[index], self._boxes[index], theme_of(self.palette())
+        node, box, theme = self._nodes[index], self._boxes[index], current_theme()
         chosen = index in self.selected
         painter.setPen(QPen(theme.accent if chosen else theme.muted, 2.5 if chosen else 1))
         painter.setBrush(self.palette().window())

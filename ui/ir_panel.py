@@ -51,7 +51,7 @@ class IrPanel(QWidget):
         self.fold = having(QCheckBox("Fold"), checked=True, toolTip="Fold runs of unchanged lines")
         self.jump = _jump_box()
         self.search = QLineEdit(placeholderText="Find in IR", clearButtonEnabled=True)
-        self.search.setMaximumWidth(220)
+        having(self.search, maximumWidth=220, accessibleName="Find in IR")
         self.summary = ElidedLabel()
         self._arrows = [
             _arrow(Qt.ArrowType.UpArrow, "Previous change", lambda: self.view.go_to_change(-1)),
@@ -59,12 +59,6 @@ class IrPanel(QWidget):
         ]
         self._lay_out()
         self._connect()
-        self.clear()
-
-    def clear(self) -> None:
-        self._pinned = None
-        if self.mode.currentIndex() == AGAINST_PINNED:
-            self.mode.setCurrentIndex(AGAINST_PREVIOUS)
         self.show_step("", (), "Select a step to see its IR.")
 
     def show_step(self, name: str, results: Sequence[StepResult], message: str = "") -> None:

@@ -13,7 +13,7 @@ from passbench.engine.kernels.profiling import KernelTime
 from passbench.engine.measuring.reports import rounded
 from passbench.ui.labels import short_kernel_name, tooltip
 from passbench.ui.tables import Table
-from passbench.ui.theme import SERIES, theme_of
+from passbench.ui.theme import SERIES
 
 _DATA = Qt.ItemDataRole.UserRole
 _TITLES = ("Kernel", "Time in one call", "ms", "Share", "Count", "GFLOP/s")
@@ -35,7 +35,9 @@ class _Bars(QStyledItemDelegate):
 
 class KernelChart(Table):
     def __init__(self) -> None:
-        super().__init__("Kernels", _TITLES, range(_BAR + 1, len(_TITLES)))
+        super().__init__(
+            "Kernels", _TITLES, range(_BAR + 1, len(_TITLES)), "The kernels come with the build."
+        )
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setItemDelegateForColumn(_BAR, _Bars(self))
 
@@ -57,7 +59,7 @@ class KernelChart(Table):
             item.setToolTip(0, tooltip(name, "You have changed it." * (name in edited)))
             if name in edited:
                 item.setText(0, f"● {item.text(0)}")
-                item.setForeground(0, theme_of(self.palette()).accent)
+                self.set_tone(item, 0, "accent")
             if time := timed.get(name):
                 item.setData(_BAR, _DATA, time.share / (times[0].share or 1))
                 figures = (rounded(1000 * time.seconds), f"{time.share:.1%}", str(time.dispatches))

@@ -1,10 +1,10 @@
 """Dialogs that steer code generation."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QLineEdit, QPlainTextEdit, QPushButton, QWidget
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QPushButton, QWidget
 
 from passbench.engine.errors import InputError
 from passbench.engine.files import read_text
@@ -12,6 +12,7 @@ from passbench.engine.kernels.listing import Kernel
 from passbench.engine.pipeline.kernel_edits import kernel_edit, parse_tiles, with_kernel_edit
 from passbench.engine.pipeline.recipe import Recipe, fingerprint
 from passbench.ui.construction import having, row
+from passbench.ui.file_dialogs import FileDialogs
 from passbench.ui.labels import plain_label
 from passbench.ui.recipe_dialogs import RecipeDialog
 from passbench.ui.theme import code_font
@@ -33,6 +34,7 @@ class TilesDialog(RecipeDialog):
         for key, sizes in kernel.tiles:
             shown = dict(self._edit.tiles).get(key, sizes)
             self.sizes[key] = line = QLineEdit(", ".join(map(str, shown)))
+            line.setAccessibleName(key)
             line.setToolTip(_MEANINGS.get(key, "One size for each loop. 0 leaves it whole."))
             self._form.addRow(plain_label(key), line)
 
@@ -80,9 +82,9 @@ class ScriptsDialog(RecipeDialog):
             tuning_spec=spec if spec.strip() else "",
         )
 
-    def load(self, editor: QPlainTextEdit, path: str) -> None:
+    def load(self, editor: QPlainTextEdit, path: Path) -> None:
         try:
-            editor.setPlainText(read_text(Path(path)))
+            editor.setPlainText(read_text(path))
         except InputError as error:
             self.complain(error)
 
@@ -95,11 +97,7 @@ class ScriptsDialog(RecipeDialog):
         return editor
 
     def _ask_file(self, title: str, editor: QPlainTextEdit) -> None:
-        dialog = QFileDialog(self, title, "", "MLIR (*.mlir);;All files (*)")
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-        dialog.fileSelected.connect(lambda path: self.load(editor, path))
-        dialog.open()
+        FileDialogs(self).ask_file(title, "MLIR (*.mlir)", partial(self.load, editor))
 
 
 def _editor(name: str, text: str) -> QPlainTextEdit:

@@ -5,14 +5,16 @@ from pathlib import Path
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QSplitter, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QWidget
 
 from passbench.engine.kernels.profiling import KernelTime, save_profile
 from passbench.engine.kernels.stages import KernelStage
 from passbench.ui.actions import Actions
-from passbench.ui.construction import button_for, column, having, row
+from passbench.ui.construction import beside, button_for, column, row
 from passbench.ui.kernel_chart import KernelChart
 from passbench.ui.labels import ElidedLabel, tooltip
+from passbench.ui.tables import Table
+from passbench.ui.theme import scaled_font
 
 
 class KernelsPanel(QWidget):
@@ -26,12 +28,8 @@ class KernelsPanel(QWidget):
         self.stages: Sequence[KernelStage] = ()
         self.picture = self.chart = KernelChart()
         self.status, self.sources = ElidedLabel(), ElidedLabel()
-        self.stage_list = having(QTreeWidget(), accessibleName="Stages", rootIsDecorated=False)
-        self.stage_list.setHeaderLabel("Code generation")
-        halves = QSplitter(childrenCollapsible=False, handleWidth=6)
-        halves.addWidget(self.chart)
-        halves.addWidget(self.stage_list)
-        halves.setSizes([5 << 16, 2 << 16])
+        self.stage_list = Table("Stages", ("Code generation",), hint="Select a kernel.")
+        halves = beside((self.chart, 5), (self.stage_list, 2))
         actions = (commands.profile, *commands.editing_a_kernel, commands.scripts, commands.compare)
         layout = column(self, 4, (6, 4, 6, 4))
         layout.addLayout(row(self.status, None, *map(button_for, actions)))
@@ -47,25 +45,24 @@ class KernelsPanel(QWidget):
 
     @property
     def stage_index(self) -> int:
-        return self.stage_list.currentIndex().row()
+        return self.stage_list.current_row
 
     def save_data(self, path: Path) -> None:
         save_profile(self.times, path)
 
     def show_stages(self, stages: Sequence[KernelStage]) -> None:
         """A stage of the same name stays chosen, so that kernels compare at a glance."""
-        if item := self.stage_list.currentItem():
+        if self.stage_list.currentItem():
             self._wanted = self.stages[self.stage_index].title
         self.stage_list.blockSignals(True)
         self.stage_list.clear()
         self.stages = stages
         for stage in stages:
-            name = stage.title.removeprefix("iree-").removeprefix("codegen-")
-            self.stage_list.addTopLevelItem(item := QTreeWidgetItem([name]))
+            item = self.stage_list.add_row(
+                stage.title.removeprefix("iree-").removeprefix("codegen-")
+            )
             item.setToolTip(0, tooltip(stage.title))
-            font = item.font(0)
-            font.setBold(stage.title[0].isupper())
-            item.setFont(0, font)
+            item.setFont(0, scaled_font(1, bold=stage.title[0].isupper()))
         self.stage_list.blockSignals(False)
         self.choose_stage(next((n for n, s in enumerate(stages) if s.title == self._wanted), 0))
 
@@ -75,8 +72,7 @@ class KernelsPanel(QWidget):
         )
 
     def choose_stage(self, index: int) -> None:
-        if item := self.stage_list.topLevelItem(index):
-            self.stage_list.setCurrentItem(item)
+        self.stage_list.choose_row(index)
 
     def showEvent(self, event: QShowEvent) -> None:
         self.shown.emit()

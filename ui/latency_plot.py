@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from passbench.engine.measuring.samples import Floats
-from passbench.ui.plots import themed_plot
+from passbench.ui.plots import Plot
 from passbench.ui.shown_runs import ShownRun
 from passbench.ui.theme import tinted
 
@@ -28,8 +28,8 @@ class LatencyPlot(QWidget):
         self.curves: list[Any] = []
         self.histograms: list[Any] = []
         self._runs: Sequence[ShownRun] = ()
-        self.plot = themed_plot(self.palette(), "Latency over time", "Latency (ms)", "Time (s)")
-        self.histogram = themed_plot(self.palette(), "Histogram", "Calls (%)", "Latency (ms)")
+        self.plot = Plot("Latency over time", "Latency (ms)", "Time (s)")
+        self.histogram = Plot("Histogram", "Calls (%)", "Latency (ms)")
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 from passbench.engine.measuring.samples import GpuLoad
 from passbench.ui.construction import column
 from passbench.ui.labels import ElidedLabel, tooltip
-from passbench.ui.plots import themed_plot
+from passbench.ui.plots import Plot
 from passbench.ui.shown_runs import ShownRun
 
 _STYLES = (Qt.PenStyle.SolidLine, Qt.PenStyle.DashLine)
@@ -23,8 +23,8 @@ class LoadPlot(QWidget):
         super().__init__()
         self.curves: list[list[Any]] = []
         self._runs: Sequence[ShownRun] = ()
-        self.load = themed_plot(self.palette(), "Load", "Load (%)")
-        self.memory = themed_plot(self.palette(), "Memory", "Memory (MB)")
+        self.load = Plot("Load", "Load (%)")
+        self.memory = Plot("Memory", "Memory (MB)")
         self.load.setToolTip("100% is one CPU core, or the whole GPU")
         self.gpu = ElidedLabel()
         self.gpu.setAutoFillBackground(True)

@@ -5,14 +5,15 @@ from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QItemSelectionModel, Qt, Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QHeaderView, QLineEdit, QSplitter, QTreeView, QWidget
+from PySide6.QtWidgets import QHeaderView, QTreeView, QWidget
 
 from passbench.engine.measuring.reports import rounded
 from passbench.engine.model.graph import Node, SourceGraph
-from passbench.ui.construction import column, having, row
+from passbench.ui.construction import beside, column, having, row
 from passbench.ui.graph_view import GraphView
 from passbench.ui.labels import ElidedLabel, counted, short_kernel_name, tooltip
 from passbench.ui.pass_model import ROOT, Index, Role
+from passbench.ui.search_field import SearchField
 from passbench.ui.tables import Table
 
 _TITLES = ("Node", "Op", "Result")
@@ -26,9 +27,8 @@ class _Nodes(QAbstractTableModel):
         self.nodes: Sequence[Node] = ()
         self.rows: list[int] = []
 
-    def show(self, nodes: Sequence[Node], search: str) -> None:
+    def show(self, nodes: Sequence[Node], words: list[str]) -> None:
         self.beginResetModel()
-        words = search.casefold().split()
         texts = enumerate(f"{node.name} {node.op} {node.type}".casefold() for node in nodes)
         self.nodes, self.rows = nodes, [n for n, text in texts if all(w in text for w in words)]
         self.endResetModel()
@@ -59,10 +59,10 @@ class ModelPanel(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.selected: tuple[str, ...] = ()
-        self.search = QLineEdit(placeholderText="Search nodes", clearButtonEnabled=True)
         self.status, self.graph, self._nodes = ElidedLabel(), GraphView(), _Nodes(self)
         self.table = having(QTreeView(), accessibleName="Nodes", rootIsDecorated=False)
         having(self.table, uniformRowHeights=True, textElideMode=Qt.TextElideMode.ElideMiddle)
+        self.search = SearchField("Search nodes", self.table)
         self.table.setModel(self._nodes)
         header = self.table.header()
         header.setStretchLastSection(False)
@@ -79,10 +79,7 @@ class ModelPanel(QWidget):
         stack = column(right, 4)
         stack.addWidget(self.graph, 1)
         stack.addWidget(self.kernels)
-        halves = QSplitter(childrenCollapsible=False, handleWidth=6)
-        halves.addWidget(left)
-        halves.addWidget(right)
-        halves.setSizes([1 << 16, 1 << 16])
+        halves = beside((left, 1), (right, 1))
         column(self, 0, (6, 4, 6, 4)).addWidget(halves)
         self.search.textChanged.connect(self._filter)
         self.table.selectionModel().currentRowChanged.connect(self._on_row)
@@ -130,7 +127,7 @@ class ModelPanel(QWidget):
 
     def _filter(self) -> None:
         nodes = self._nodes
-        nodes.show(nodes.nodes, self.search.text())
+        nodes.show(nodes.nodes, self.search.words())
         some = f"{len(nodes.rows):,} of " * (len(nodes.rows) < len(nodes.nodes))
         self.status.setText(some + counted(len(nodes.nodes), "node"))
         self.select(self.selected)

@@ -15,8 +15,8 @@ from passbench.engine.pipeline.steps import Pipeline
 from passbench.engine.trace.results import State, StepResult
 from passbench.ui.construction import column
 from passbench.ui.labels import ElidedLabel, counted, duration
-from passbench.ui.plots import themed_plot
-from passbench.ui.theme import STACKED, theme_of
+from passbench.ui.plots import GREY, Plot
+from passbench.ui.theme import STACKED
 
 _OTHER = "other"
 # Modules and functions are a large share of a small model, and tell nothing.
@@ -39,8 +39,8 @@ class OpsChart(QWidget):
         self.legend.setContentsMargins(6, 0, 4, 0)
         self.final_phases = QCheckBox("HAL and VM")
         self.final_phases.setToolTip("These phases have far more ops than all the others")
-        self.ops = themed_plot(self.palette(), "Ops per pass", "Ops")
-        self.times = themed_plot(self.palette(), "Time per pass", "ms")
+        self.ops = Plot("Ops per pass", "Ops")
+        self.times = Plot("Time per pass", "ms")
         self.ops.hideAxis("bottom")
         self.times.setXLink(self.ops)
         self.times.getAxis("bottom").setStyle(tickLength=0)
@@ -50,7 +50,7 @@ class OpsChart(QWidget):
             plot.setMouseEnabled(y=False)
             plot.scene().sigMouseClicked.connect(lambda event, p=plot: self._on_click(p, event))
             plot.scene().sigMouseMoved.connect(lambda point, p=plot: self._on_hover(p, point))
-            self._markers.append(pg.InfiniteLine(pen=pg.mkPen(self.palette().text().color())))
+            self._markers.append(pg.InfiniteLine(pen=pg.mkPen(GREY, width=2)))
         self._lay_out()
         self.final_phases.toggled.connect(self._draw)
 
@@ -110,9 +110,8 @@ class OpsChart(QWidget):
                 self.stacks[dialect], floor = bars, floor + heights
                 keys.append(f'<span style="color:{colour}">■</span> {html.escape(dialect)}')
             times = [result.seconds * 1000 for result in self.shown]
-            muted = theme_of(self.palette()).muted
             self.times.addItem(
-                pg.BarGraphItem(x=x, height=times, width=0.8, brush=muted, pen=(0,) * 4)
+                pg.BarGraphItem(x=x, height=times, width=0.8, brush=GREY, pen=(0,) * 4)
             )
             self.ops.setRange(
                 xRange=(-0.5, len(x) - 0.5), yRange=(0, floor.max() * 1.05), padding=0
@@ -135,7 +134,7 @@ class OpsChart(QWidget):
         starts = [n for n, title in enumerate(titles) if n == 0 or title != titles[n - 1]]
         ticks = []
         for start, end in zip(starts, [*starts[1:], len(titles)], strict=False):
-            pen = pg.mkPen(theme_of(self.palette()).muted, style=Qt.PenStyle.DotLine)
+            pen = pg.mkPen(GREY, style=Qt.PenStyle.DotLine)
             for plot in (self.ops, self.times):
                 plot.addItem(pg.InfiniteLine(start - 0.5, pen=pen), ignoreBounds=True)
             # A narrow phase has no room for its title.

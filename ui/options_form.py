@@ -14,7 +14,8 @@ from PySide6.QtWidgets import (
 from passbench.engine.pipeline.catalog import OptionInfo, PassInfo
 from passbench.engine.pipeline.steps import Step
 from passbench.ui.construction import having
-from passbench.ui.labels import plain_label, tooltip
+from passbench.ui.labels import plain_label, selectable_label, tooltip
+from passbench.ui.theme import scaled_font
 
 _DEFAULT = "(default)"
 
@@ -26,6 +27,7 @@ class OptionsForm(QScrollArea):
         super().__init__(widgetResizable=True)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setAccessibleName("Options of the step")
         self.editors: dict[str, QWidget] = {}
         self._step: Step | None = None
         self._values: dict[str, str] = {}
@@ -37,6 +39,9 @@ class OptionsForm(QScrollArea):
             return
         self._fill(step, info)
 
+    def take_focus(self) -> None:
+        next(iter(self.editors.values()), self).setFocus()
+
     def _fill(self, step: Step | None, info: PassInfo | None) -> None:
         for editor in self.editors.values():
             editor.blockSignals(True)
@@ -47,9 +52,7 @@ class OptionsForm(QScrollArea):
         if step is None:
             form.addRow(plain_label("Select a step to see its options."))
         else:
-            title = plain_label(step.name, wrap=True)
-            title.setStyleSheet("font-weight: bold")
-            title.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+            title = having(selectable_label(), text=step.name, font=scaled_font(1, bold=True))
             form.addRow(title)
             options = info.options if info and not step.locked else ()
             absent = step.locked or ("" if options else "This pass has no options.")
@@ -82,6 +85,7 @@ class OptionsForm(QScrollArea):
             line.setCursorPosition(0)
             line.editingFinished.connect(lambda: self._set(name, line.text().strip()))
             form.addRow(name, line)
+        editor.setAccessibleName(name)
         editor.setToolTip(tooltip(option.description))
         self.editors[name] = editor
 

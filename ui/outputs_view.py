@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QAbstractTableModel, Qt
+from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QComboBox, QTableView, QWidget
 
 from passbench.engine.model.model import describe_array
@@ -12,6 +13,7 @@ from passbench.engine.runs.arrays import Array
 from passbench.ui.construction import column, having
 from passbench.ui.labels import ElidedLabel
 from passbench.ui.pass_model import ROOT, Index, Role
+from passbench.ui.tables import paint_hint
 
 # Qt's headers allocate for every section, however few are on screen.
 _MOST_SECTIONS = 100_000
@@ -51,23 +53,30 @@ class _Values(QAbstractTableModel):
         return ", ".join(str(n) for n in np.unravel_index(section, self._leading))
 
 
+class _Grid(QTableView):
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        paint_hint(self, "Run the model to see its outputs.")
+
+
 class OutputsView(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.outputs: dict[str, Array] = {}
-        self.names = having(QComboBox(), placeholderText="No outputs yet", accessibleName="Output")
+        self.names = having(QComboBox(), accessibleName="Output")
         self.names.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
         self.summary = ElidedLabel()
-        self.table = having(QTableView(), accessibleName="Output values")
+        self.table = having(_Grid(), accessibleName="Output values")
         self.table.horizontalHeader().setDefaultSectionSize(84)
         self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
-        layout = column(self, 3)
+        layout = column(self, 3, (6, 4, 6, 4))
         for widget in (self.names, self.summary, self.table):
             layout.addWidget(widget)
         self.names.currentIndexChanged.connect(self._show)
         self.show_outputs({})
+        self._show(-1)
 
     def show_outputs(self, outputs: dict[str, Array]) -> None:
         self.names.clear()
@@ -76,7 +85,8 @@ class OutputsView(QWidget):
             [f"{k}: {describe_array(v.dtype, v.shape)}" for k, v in outputs.items()]
         )
         self.names.setCurrentIndex(0 if outputs else -1)
-        self.names.setEnabled(bool(outputs))
+        for widget in (self.names, self.summary):
+            widget.setVisible(bool(outputs))
 
     def _show(self, index: int) -> None:
         array = list(self.outputs.values())[index] if index >= 0 else np.empty((0, 0))

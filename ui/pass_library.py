@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from PySide6.QtCore import QAbstractListModel, QMimeData, QModelIndex, QSize, Qt, Signal
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
-    QLineEdit,
     QListView,
     QStyle,
     QStyledItemDelegate,
@@ -20,7 +19,9 @@ from passbench.ui.construction import column, having
 from passbench.ui.dragging import start_drag
 from passbench.ui.labels import tooltip
 from passbench.ui.pass_model import PASS_MIME, ROOT, Index, Role
-from passbench.ui.theme import theme_of
+from passbench.ui.search_field import SearchField, best_matches
+from passbench.ui.tables import paint_hint
+from passbench.ui.theme import current_theme
 
 DESCRIPTION = Role.AccessibleDescriptionRole
 
@@ -42,13 +43,7 @@ class _Passes(QAbstractListModel):
         info = self._passes[index.row()]
         if role == Role.ToolTipRole:
             return tooltip(info.name, info.description)
-        return (
-            info.name
-            if role == Role.DisplayRole
-            else info.description
-            if role == DESCRIPTION
-            else None
-        )
+        return {Role.DisplayRole: info.name, DESCRIPTION: info.description}.get(Role(role))
 
     def flags(self, index: Index) -> Qt.ItemFlag:
         return super().flags(index) | Qt.ItemFlag.ItemIsDragEnabled
@@ -68,7 +63,7 @@ class _TwoLines(QStyledItemDelegate):
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         palette, metrics = option.palette, option.fontMetrics
-        colours = palette.text().color(), theme_of(palette).muted
+        colours = palette.text().color(), current_theme().muted
         if option.state & QStyle.StateFlag.State_Selected:
             painter.fillRect(option.rect, palette.highlight())
             colours = (palette.highlightedText().color(),) * 2
@@ -85,6 +80,10 @@ class _List(QListView):
     def startDrag(self, actions: Qt.DropAction) -> None:
         start_drag(self, Qt.DropAction.CopyAction)
 
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        paint_hint(self, "No pass has these words.")
+
 
 class PassLibrary(QWidget):
     insert_requested = Signal(str)
@@ -93,8 +92,8 @@ class PassLibrary(QWidget):
         super().__init__()
         self._catalog: Catalog = {}
         self._passes = _Passes()
-        self.search = QLineEdit(placeholderText="Search passes", clearButtonEnabled=True)
         self.list = having(_List(), uniformItemSizes=True, accessibleName="Pass library")
+        self.search = SearchField("Search passes", self.list)
         self.list.setModel(self._passes)
         self.list.setItemDelegate(_TwoLines(self))
         self.list.setDragDropMode(QAbstractItemView.DragDropMode.DragOnly)
@@ -102,7 +101,15 @@ class PassLibrary(QWidget):
         layout.addWidget(self.search)
         layout.addWidget(self.list)
         self.search.textChanged.connect(self._filter)
-        self.list.activated.connect(lambda index: self.insert_requested.emit(index.data()))
+        self.list.activated.connect(self._insert)
+        self.search.returnPressed.connect(self._insert)
+
+    def take_focus(self) -> None:
+        self.search.take_focus()
+
+    def _insert(self) -> None:
+        if name := self.list.currentIndex().data():
+            self.insert_requested.emit(name)
 
     def set_catalog(self, catalog: Catalog) -> None:
         self._catalog = catalog
@@ -110,12 +117,7 @@ class PassLibrary(QWidget):
         self._filter()
 
     def _filter(self) -> None:
-        words = self.search.text().lower().split()
-        found = [
-            info
-            for info in self._catalog.values()
-            if all(word in f"{info.name} {info.description}".lower() for word in words)
-        ]
-        # The very name first, then names with the words, then matches in the description.
-        found.sort(key=lambda p: ([p.name] != words, sum(word not in p.name for word in words)))
-        self._passes.set_passes(found)
+        words = self.search.words()
+        self._passes.set_passes(best_matches(self._catalog.values(), words))
+        if words:
+            self.list.setCurrentIndex(self._passes.index(0))

@@ -8,7 +8,6 @@ from PySide6.QtWidgets import (
     QCheckBox,
     QHBoxLayout,
     QHeaderView,
-    QLineEdit,
     QWidget,
 )
 
@@ -19,7 +18,8 @@ from passbench.ui.construction import column, having
 from passbench.ui.labels import plain_label
 from passbench.ui.pass_model import NAME, OPS, TIME, PassModel, Row
 from passbench.ui.pass_tree import PassTree
-from passbench.ui.theme import theme_of
+from passbench.ui.search_field import SearchField
+from passbench.ui.theme import current_theme
 
 
 class PassList(QWidget):
@@ -30,15 +30,15 @@ class PassList(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.model = PassModel()
-        self.current = ""
+        self.current = self._awaited = ""
         self._building = False
         self._hidden: set[str] = set()
         self._collapsed: set[str] = set()
-        self.search = QLineEdit(placeholderText="Search steps", clearButtonEnabled=True)
         self.show_unchanged = QCheckBox("Show unchanged")
         self.tree = tree = having(
             PassTree(self.model), uniformRowHeights=True, indentation=14, accessibleName="Steps"
         )
+        self.search = SearchField("Search steps", tree)
         tree.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         tree.setDragDropMode(QAbstractItemView.DragDropMode.DragDrop)
         tree.setDefaultDropAction(Qt.DropAction.MoveAction)
@@ -63,14 +63,11 @@ class PassList(QWidget):
         self.warning.hide()
         tree.warning_changed.connect(self._show_warning)
         self.search.textChanged.connect(self._filter)
+        self.search.returnPressed.connect(lambda: tree.setFocus())
         self.show_unchanged.toggled.connect(self._filter)
         tree.selectionModel().currentChanged.connect(self._on_current)
         tree.collapsed.connect(lambda index: self._collapsed.add(index.internalPointer().id))
         tree.expanded.connect(lambda index: self._collapsed.discard(index.internalPointer().id))
-
-    def clear(self) -> None:
-        self.current, self._collapsed = "", set()
-        self.set_plan(None)
 
     def set_plan(self, plan: EditedPipeline | None) -> None:
         scroll, collapsed = self.tree.verticalScrollBar().value(), set(self._collapsed)
@@ -87,6 +84,7 @@ class PassList(QWidget):
         self.tree.setAutoScroll(True)
         self.tree.doItemsLayout()
         self.tree.verticalScrollBar().setValue(scroll)
+        self.select(self._awaited)
 
     def begin_build(self) -> None:
         self._building = True
@@ -114,11 +112,20 @@ class PassList(QWidget):
 
     def select(self, id: str) -> None:
         if id in self.model.rows:
-            self.current = id
+            self.current, self._awaited = id, ""
             self._filter()
             self.tree.setCurrentIndex(self.model.index_of(id))
             self.tree.scrollTo(self.model.index_of(id))
             self.current_changed.emit()
+
+    @property
+    def wanted(self) -> str:
+        return self._awaited or self.current
+
+    def select_when_there(self, id: str) -> None:
+        """Before the pipeline is known, too."""
+        self._awaited = id
+        self.select(id)
 
     def walk(self, direction: int) -> None:
         """Select the next step on show, or with -1 the previous one."""
@@ -150,7 +157,7 @@ class PassList(QWidget):
         return other.children[-1].id if direction < 0 and other.children else start_of(other.id)
 
     def _show_warning(self, text: str) -> None:
-        colour, label = theme_of(self.palette()).warning.name(), self.warning
+        colour, label = current_theme().warning.name(), self.warning
         label.setStyleSheet(f"background: palette(base); border: 2px solid {colour}; padding: 4px")
         label.setText(f"⚠ {text}")
         label.setGeometry(0, 0, self.width(), label.heightForWidth(self.width()))
@@ -160,12 +167,12 @@ class PassList(QWidget):
     def _on_current(self, index: QModelIndex) -> None:
         row = self.model.row_at(index)
         if row and row.step and row.id != self.current:
-            self.current = row.id
+            self.current, self._awaited = row.id, ""
             self.current_changed.emit()
 
     def _filter(self) -> None:
         hidden: set[str] = set()
-        words, everything = self.search.text().lower().split(), self.show_unchanged.isChecked()
+        words, everything = self.search.words(), self.show_unchanged.isChecked()
         for row in reversed(self.model.rows.values()):
             if not self._wanted(row, words, everything) and all(
                 c.id in hidden for c in row.children

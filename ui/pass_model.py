@@ -23,7 +23,7 @@ from passbench.engine.pipeline.steps import Phase, Step, start_of
 from passbench.engine.trace.results import State, StepResult
 from passbench.resources import LOCK_ICON
 from passbench.ui.labels import duration, tooltip
-from passbench.ui.theme import theme_of
+from passbench.ui.theme import current_theme
 
 STEPS_MIME = "application/x-passbench-steps"
 PASS_MIME = "application/x-passbench-pass"
@@ -282,7 +282,7 @@ class PassModel(QAbstractItemModel):
         )
 
     def _colour(self, row: Row) -> QColor | None:
-        theme, states = theme_of(QGuiApplication.palette()), self.states(row.id)
+        theme, states = current_theme(), self.states(row.id)
         current = row.id not in self.stale
         if State.FAILED in states and current:
             return theme.error

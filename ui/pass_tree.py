@@ -1,11 +1,12 @@
 """The view of the pass list, which warns of a bad order while a pass is still being dragged."""
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QDragEnterEvent, QDragLeaveEvent, QDragMoveEvent, QDropEvent
+from PySide6.QtGui import QDragEnterEvent, QDragLeaveEvent, QDragMoveEvent, QDropEvent, QPaintEvent
 from PySide6.QtWidgets import QAbstractItemView, QTreeView
 
 from passbench.ui.dragging import start_drag
 from passbench.ui.pass_model import PassModel
+from passbench.ui.tables import paint_hint
 
 _Indicator = QAbstractItemView.DropIndicatorPosition
 
@@ -18,6 +19,10 @@ class PassTree(QTreeView):
         self.setModel(model)
         self._model = model
         self._place: str | None = None
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        paint_hint(self, "The steps come once the compiler has shown its pipeline.")
 
     def startDrag(self, actions: Qt.DropAction) -> None:
         start_drag(self, Qt.DropAction.MoveAction)

@@ -4,11 +4,9 @@ from dataclasses import dataclass
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import (
-    QHeaderView,
     QPlainTextEdit,
     QSplitter,
     QStyle,
-    QTreeWidget,
     QTreeWidgetItem,
     QWidget,
 )
@@ -18,6 +16,7 @@ from passbench.engine.steps.diagnostics import Diagnostic
 from passbench.ui.construction import column, having
 from passbench.ui.labels import tooltip
 from passbench.ui.offers import OfferBar
+from passbench.ui.tables import Table
 from passbench.ui.theme import code_font
 
 _ICONS = {
@@ -40,14 +39,10 @@ class ProblemsPanel(QSplitter):
     def __init__(self) -> None:
         super().__init__(Qt.Orientation.Horizontal)
         self.problems: list[Problem] = []
-        self.list = having(QTreeWidget(), rootIsDecorated=False, accessibleName="Problems")
-        self.list.setHeaderLabels(["Message", "Step", "Line"])
-        header = self.list.header()
-        header.setStretchLastSection(False)
-        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        header.resizeSection(1, 170)
-        header.resizeSection(2, 50)
-        self.detail = having(QPlainTextEdit(), readOnly=True, font=code_font())
+        self.list = Table("Problems", ("Message", "Step", "Line"), range(2, 3), "No problems.")
+        self.detail = having(
+            QPlainTextEdit(), readOnly=True, font=code_font(), accessibleName="Details"
+        )
         self.offers, left = OfferBar(), QWidget()
         self.offers.setContentsMargins(4, 0, 4, 4)
         layout = column(left, 4)
@@ -65,7 +60,7 @@ class ProblemsPanel(QSplitter):
         self.list.clear()
         self.problems = []
         self.offers.show_offers([])
-        self.detail.setPlaceholderText("No problems.")
+        self.detail.hide()
         self.count_changed.emit(0)
 
     def add_note(self, text: str) -> None:
@@ -79,13 +74,11 @@ class ProblemsPanel(QSplitter):
             diagnostic.message
         )
         step = problem.step.rpartition("/")[2]
-        item = QTreeWidgetItem([message, step, str(diagnostic.line or "")])
+        item = self.list.add_row(message, step, str(diagnostic.line or ""))
         icon = _ICONS.get(diagnostic.severity, QStyle.StandardPixmap.SP_MessageBoxInformation)
         item.setIcon(0, self.style().standardIcon(icon))
-        item.setToolTip(0, tooltip(message))
         item.setToolTip(1, tooltip(problem.step))
         self.problems.append(problem)
-        self.list.addTopLevelItem(item)
         current = self.list.currentItem()
         if not current or (diagnostic.severity == "error" != self._of(current).diagnostic.severity):
             self.list.setCurrentItem(item)
@@ -99,4 +92,5 @@ class ProblemsPanel(QSplitter):
 
     def _show_detail(self, item: QTreeWidgetItem | None) -> None:
         diagnostic = self._of(item).diagnostic if item else Diagnostic("", "")
+        self.detail.setVisible(item is not None)
         self.detail.setPlainText(diagnostic.detail or diagnostic.message)

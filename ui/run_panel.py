@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from passbench.engine.measuring.figures import Measurement
 from passbench.engine.measuring.reports import save_calls
-from passbench.ui.actions import Actions
+from passbench.ui.actions import RunActions
 from passbench.ui.construction import button_for, column, row
 from passbench.ui.figures_table import FiguresTable
 from passbench.ui.latency_plot import LatencyPlot
@@ -17,7 +17,7 @@ from passbench.ui.shown_runs import ShownRun, with_measurement
 
 
 class RunPanel(QWidget):
-    def __init__(self, commands: Actions) -> None:
+    def __init__(self, commands: RunActions) -> None:
         super().__init__()
         self.runs: list[ShownRun] = []
         self.setup, self.picture = RunSetup(), QWidget()

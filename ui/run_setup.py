@@ -5,20 +5,20 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction, QStandardItemModel
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMenu, QPushButton, QSpinBox, QWidget
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QSpinBox, QWidget
 
 from passbench.engine.model.model import Entry
 from passbench.engine.pipeline.targets import TARGETS
 from passbench.engine.runs.devices import MOST_THREADS, Device, Survey, default_threads
 from passbench.ui.construction import having
 from passbench.ui.labels import plain_label, tooltip, without_mnemonic
+from passbench.ui.menus import action, menu, switch
 
 _TOOLTIP = Qt.ItemDataRole.ToolTipRole
 
 
 class RunSetup(QWidget):
     device_chosen = Signal(object)
-    inputs_requested = Signal()
     inputs_changed = Signal()
 
     def __init__(self) -> None:
@@ -32,36 +32,33 @@ class RunSetup(QWidget):
         self.entry = having(QComboBox(), accessibleName="Entry function", toolTip="Function")
         self.entry.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.inputs = having(QPushButton(), accessibleName="Inputs")
-        menu = QMenu(self.inputs)
-        menu.addAction("Generated", lambda: self.set_input_files(()))
-        menu.addAction("From .npy or .npz Files…", self.inputs_requested.emit)
-        self.inputs.setMenu(menu)
+        self.generate, self.choose = action(self, "&Generated"), action(self, "From &Files…")
+        self.generate.triggered.connect(lambda: self.set_input_files(()))
+        self.inputs_menu = menu(self, "&Inputs", self.generate, self.choose)
+        self.inputs.setMenu(self.inputs_menu)
         self.threads = QSpinBox(minimum=1, maximum=MOST_THREADS, value=default_threads())
         self.threads.setAccessibleName("CPU threads")
         self.seconds = QSpinBox(maximum=86_400, value=10, suffix=" s")
         having(self.seconds, accessibleName="How long to measure", specialValueText="no end")
         self.compare = having(QPushButton(), toolTip="What takes turns with this build")
-        self.compare.setMenu(rivals := QMenu(self.compare))
+        self.rivals_menu = menu(self, "Take Turns &With")
+        self.compare.setMenu(self.rivals_menu)
         self.source, self.last, self.stock = (
             self._rival(text) for text in ("", "The Last Pipeline", "Stock IREE")
         )
         self.source.setChecked(True)
-        rivals.addSeparator()
+        self.rivals_menu.addSeparator()
         self.other_devices: dict[Device, QAction] = {}
         self._lay_out()
         self.device.activated.connect(lambda: self.device_chosen.emit(self.chosen_device()))
         self.entry.activated.connect(self.inputs_changed)
         self.device.currentIndexChanged.connect(self._offer_devices)
-        self.show_model((), "")
-
-    def show_model(self, entries: Sequence[Entry], framework: str) -> None:
-        """Start afresh for another model."""
-        self.entry.clear()
-        self.show_entries(entries)
-        self.source.setText(framework or "The Source Framework")
-        self.source.setEnabled(bool(framework))
-        self.last.setEnabled(False)
         self.set_input_files(())
+
+    def show_framework(self, title: str) -> None:
+        """The source's own, or nothing if it has none."""
+        self.source.setText(title or "The Source Framework")
+        self.source.setEnabled(bool(title))
 
     def show_entries(self, entries: Sequence[Entry]) -> None:
         chosen = self.entry.currentText() or "main"
@@ -109,16 +106,17 @@ class RunSetup(QWidget):
 
     def _offer_devices(self) -> None:
         self.device.setToolTip(self.device.currentData(_TOOLTIP) or "")
-        for device, action in self.other_devices.items():
-            action.setEnabled(device != self.chosen_device())
+        for device, entry in self.other_devices.items():
+            entry.setEnabled(device != self.chosen_device())
 
     def _rival(self, text: str) -> QAction:
-        action = having(self.compare.menu().addAction(without_mnemonic(text)), checkable=True)
-        action.changed.connect(self._count_rivals)
-        return action
+        rival = switch(self, without_mnemonic(text))
+        self.rivals_menu.addAction(rival)
+        rival.changed.connect(self._count_rivals)
+        return rival
 
     def _count_rivals(self) -> None:
-        count = sum(map(is_chosen, self.compare.menu().actions()))
+        count = sum(map(is_chosen, self.rivals_menu.actions()))
         self.compare.setText(f"Compare ({count})" if count else "Compare")
 
     def _lay_out(self) -> None:
@@ -132,5 +130,5 @@ class RunSetup(QWidget):
             bar.addWidget(box)
 
 
-def is_chosen(action: QAction) -> bool:
-    return action.isChecked() and action.isEnabled()
+def is_chosen(rival: QAction) -> bool:
+    return rival.isChecked() and rival.isEnabled()

@@ -31,11 +31,17 @@ class StatusBar(QStatusBar):
         self._show(text, busy=True)
 
     def follow(self, *jobs: JobSlot) -> None:
-        """The bar stays busy for as long as any of these is."""
-        self._jobs = jobs
+        """Cancel stops these, and the bar stays busy for as long as any of them is."""
+        self._jobs += jobs
+        for job in jobs:
+            self._cancel.triggered.connect(job.cancel)
 
     def show_idle(self, text: str) -> None:
         self._show(text, busy=any(job.busy for job in self._jobs))
+
+    def take_back(self, start: str) -> None:
+        """A job has ended with nothing to say. Its text goes, if it is still there."""
+        self.show_idle("" if self.label.text().startswith(start) else self.label.text())
 
     def _show(self, text: str, *, busy: bool) -> None:
         self.label.setText(text)

@@ -6,7 +6,6 @@ import pyqtgraph as pg
 from PySide6.QtWidgets import (
     QHeaderView,
     QSpinBox,
-    QSplitter,
     QTreeWidget,
     QTreeWidgetItem,
     QWidget,
@@ -15,10 +14,10 @@ from PySide6.QtWidgets import (
 from passbench.engine.files import write_csv
 from passbench.engine.tuning.progress import Tried, Tuning
 from passbench.ui.actions import Actions
-from passbench.ui.construction import button_for, column, having, row
+from passbench.ui.construction import beside, button_for, column, having, row
 from passbench.ui.labels import plain_label, tooltip
-from passbench.ui.plots import themed_plot
-from passbench.ui.theme import SERIES, theme_of
+from passbench.ui.plots import GREY, Plot
+from passbench.ui.theme import SERIES, current_theme, scaled_font
 
 _INVITATION = (
     "Tune tries flags, rewrites, layouts, passes and tile sizes, with the device, inputs and "
@@ -33,20 +32,15 @@ class TunePanel(QWidget):
         self.budget = QSpinBox(minimum=5, maximum=86_400, value=300, suffix=" s", singleStep=60)
         self.budget.setAccessibleName("Time budget")
         self.summary = plain_label(wrap=True)
-        palette = self.palette()
-        self.plot = themed_plot(palette, "Best latency so far", "Latency (ms)", "Search time (s)")
-        self.plot.addLegend(offset=(-8, -8), labelTextColor=palette.text().color())
+        self.plot = Plot("Best latency so far", "Latency (ms)", "Search time (s)")
+        self.plot.addLegend(offset=(-8, -8), labelTextColor=current_theme().text)
         self.best = self.plot.plot(pen=pg.mkPen(SERIES[0], width=2), name="Best so far")
         dots = {"symbol": "o", "symbolSize": 7, "symbolPen": None}
-        muted = theme_of(palette).muted
-        self.candidates = self.plot.plot(pen=None, symbolBrush=muted, name="Candidate", **dots)
+        self.candidates = self.plot.plot(pen=None, symbolBrush=GREY, name="Candidate", **dots)
         self.list = having(QTreeWidget(), accessibleName="Changes", indentation=12)
         self.list.setHeaderLabels(["Change", "Result"])
         self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        self.picture = QSplitter(childrenCollapsible=False, handleWidth=6)
-        self.picture.addWidget(self.plot)
-        self.picture.addWidget(self.list)
-        self.picture.setSizes([2 << 16, 3 << 16])
+        self.picture = beside((self.plot, 2), (self.list, 3))
         left = (
             plain_label("Budget"),
             self.budget,
@@ -59,7 +53,8 @@ class TunePanel(QWidget):
         layout = column(self, 4, (6, 4, 6, 4))
         layout.addLayout(row(*left, None, *right))
         layout.addWidget(self.summary)
-        layout.addWidget(self.picture, 1)
+        layout.addWidget(self.picture, 1000)
+        layout.addStretch(1)
         self.clear()
 
     @property
@@ -75,6 +70,7 @@ class TunePanel(QWidget):
 
     def clear(self) -> None:
         self.tried = []
+        self.picture.hide()
         self.summary.setText(_INVITATION)
         self.list.clear()
         self.kept, self.others = (_group(self.list, title) for title in ("Kept", "Not kept"))
@@ -84,6 +80,7 @@ class TunePanel(QWidget):
 
     def add(self, tried: Tried) -> None:
         self.tried.append(tried)
+        self.picture.show()
         if not tried.kept:
             _child(self.others, tried.title, tried.outcome)
         timed = [(each, 1000 * each.latency) for each in self.tried if each.latency]
@@ -107,9 +104,7 @@ class TunePanel(QWidget):
 
 def _group(tree: QTreeWidget, title: str) -> QTreeWidgetItem:
     item = QTreeWidgetItem(tree, [title])
-    font = item.font(0)
-    font.setBold(True)
-    item.setFont(0, font)
+    item.setFont(0, scaled_font(1, bold=True))
     item.setExpanded(True)
     item.setHidden(True)
     return item

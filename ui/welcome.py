@@ -1,75 +1,81 @@
-"""The page before a model is open."""
+"""The page while no tab is open."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction, QIcon
-from PySide6.QtWidgets import (
-    QGridLayout,
-    QLabel,
-    QListWidget,
-    QListWidgetItem,
-    QPushButton,
-    QWidget,
-)
+from PySide6.QtWidgets import QGridLayout, QLabel, QPushButton, QWidget
 
 from passbench.resources import ICON, SAMPLES
-from passbench.ui.construction import column
+from passbench.ui.actions import WindowActions
+from passbench.ui.construction import column, row
 from passbench.ui.labels import plain_label, tooltip
+from passbench.ui.page import Page
+from passbench.ui.tables import Table
+from passbench.ui.theme import scaled_font
 
 _PATH = Qt.ItemDataRole.UserRole
+_SHOWS = {
+    "attention.pt2": "PyTorch",
+    "cnn.onnx": "ONNX",
+    "hybrid.onnxtxt": "For the hybrid route",
+    "mlp.onnxtxt": "A dynamic batch",
+    "stablehlo_layer.mlir": "StableHLO",
+    "tosa_classifier.mlir": "TOSA",
+    "two_functions.mlir": "Linalg",
+}
 
 
-class Welcome(QWidget):
+class Welcome(Page):
     file_chosen = Signal(str)
 
-    def __init__(self, open_action: QAction) -> None:
+    def __init__(self, commands: WindowActions) -> None:
         super().__init__()
-        icon = QLabel()
+        body, icon, title = QWidget(), QLabel(), plain_label("Drop a model here")
         icon.setPixmap(QIcon(str(ICON)).pixmap(88))
-        title = plain_label("Drop a model here")
-        title.setStyleSheet("font-size: 20pt")
-        button = QPushButton("Open a Model…")
-        button.clicked.connect(open_action.trigger)
-        self.samples, self.recent = QListWidget(), QListWidget()
+        title.setFont(scaled_font(2))
+        self.samples = Table("Samples", ("Samples", ""), range(0))
+        self.recent = Table("Recent files", ("Recent", ""), range(0), "Nothing yet")
         lists = QWidget()
-        lists.setFixedSize(620, 220)
+        lists.setFixedSize(700, 14 * self.fontMetrics().height() + 20)
         grid = QGridLayout(lists)
-        for number, (name, files) in enumerate(
-            (("Samples", self.samples), ("Recent", self.recent))
-        ):
-            files.setAccessibleName(name)
-            files.setSpacing(2)
-            files.itemClicked.connect(self._choose)
-            files.itemActivated.connect(self._choose)
-            grid.addWidget(plain_label(name), 0, number)
-            grid.addWidget(files, 1, number)
-        layout = column(self, 12)
+        for number, files in enumerate((self.samples, self.recent)):
+            files.itemClicked.connect(lambda item: self.file_chosen.emit(item.data(0, _PATH)))
+            files.itemActivated.connect(lambda item: self.file_chosen.emit(item.data(0, _PATH)))
+            grid.addWidget(files, 0, number)
+        formats = plain_label("ONNX, PyTorch .pt2, TFLite, a JAX export, MLIR, or a compiled .vmfb")
+        self.reopen = _button("Reopen the Last Tabs", commands.reopen)
+        layout = column(body, 12)
         layout.addStretch(2)
-        for widget in (
-            icon,
-            title,
-            plain_label("ONNX, PyTorch .pt2, TFLite, a JAX export, or MLIR"),
-            button,
-            lists,
-        ):
+        for widget in (icon, title, formats):
             layout.addWidget(widget, 0, Qt.AlignmentFlag.AlignHCenter)
+        layout.addLayout(row(None, _button("Open…", commands.open), self.reopen, None))
+        layout.addWidget(lists, 0, Qt.AlignmentFlag.AlignHCenter)
         layout.addStretch(3)
-        _fill(self.samples, sorted(map(str, SAMPLES.iterdir())))
+        self._fill(body)
+        self.setFocusProxy(self.samples)
+        for path in sorted(SAMPLES.iterdir()):
+            _add(self.samples, path, _SHOWS.get(path.name, ""))
 
     def show_recent(self, paths: Sequence[str]) -> None:
-        _fill(self.recent, paths)
+        self.recent.clear()
+        for path in map(Path, paths):
+            folder = self.fontMetrics().elidedText(
+                path.parent.name, Qt.TextElideMode.ElideMiddle, 120
+            )
+            _add(self.recent, path, folder)
 
-    def _choose(self, item: QListWidgetItem) -> None:
-        self.file_chosen.emit(item.data(_PATH))
+
+def _button(text: str, action: QAction) -> QPushButton:
+    button = QPushButton(text)
+    button.clicked.connect(action.trigger)
+    action.enabledChanged.connect(button.setVisible)
+    return button
 
 
-def _fill(files: QListWidget, paths: Sequence[str]) -> None:
-    files.clear()
-    for path in paths:
-        item = QListWidgetItem(Path(path).name, files)
-        item.setData(_PATH, path)
-        item.setToolTip(tooltip(path))
-    if not paths:
-        QListWidgetItem("Nothing yet", files).setFlags(Qt.ItemFlag.NoItemFlags)
+def _add(files: Table, path: Path, remark: str) -> None:
+    item = files.add_row(path.name, remark)
+    item.setData(0, _PATH, str(path))
+    item.setToolTip(0, tooltip(str(path)))
+    files.set_tone(item, 1, "muted")

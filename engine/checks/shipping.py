@@ -1,4 +1,4 @@
-"""Exports a build as a folder that runs without Passbench, once it has been seen to load."""
+"""Exports a build once it has been seen to load: as a file, or as a folder with its scripts."""
 
 import json
 import shlex
@@ -16,6 +16,7 @@ from passbench.engine.checks.checking import cases_for, check
 from passbench.engine.errors import WrongMachine
 from passbench.engine.files import digest_of, make_folder, replacing
 from passbench.engine.jobs.control import Control
+from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.model import Entry
 from passbench.engine.pipeline.architectures import cpu_of
 from passbench.engine.pipeline.file import save_recipe
@@ -33,10 +34,25 @@ _MODULE = "model.vmfb"
 
 @dataclass(frozen=True)
 class Shipped:
-    """`verdict` is the check's."""
+    """`verdict` is the check's, if there was one."""
 
     verdict: str
     warnings: tuple[str, ...]
+
+
+def export_file(trace: Trace, path: Path, control: Control, device: str | None = None) -> Shipped:
+    """Raises ModelError, with nothing written, if the module does not load where it should."""
+    warnings = _cpu_warnings(trace, control)
+    for entry in trace.model.entries[:1]:
+        task = call_of(trace, replace(entry, inputs=()), (), device, None)
+        try:
+            call("runs.runtime:load", task, control=control, yields=True)
+        except (WrongMachine, WorkerDied) as error:
+            if isinstance(error, WorkerDied) and "SIGILL" not in error.cause:
+                raise
+            warnings.append(f"It was not loaded as a test. {error}")
+    export_module(trace, path)
+    return Shipped("", tuple(warnings))
 
 
 def export_folder(
@@ -55,11 +71,7 @@ def export_folder(
         checked.cases[0] if checked.cases else next(cases_for(trace, function, inputs))
     ).arrays
     cpu, features = cpu_of(trace.pipeline.flags, control.within(None))
-    warnings = [] if checked.matches else [str(checked)]
-    if cpu and trace.recipe.arch in ("", "host"):
-        warnings.append(
-            f"It runs only on a CPU like this one ({cpu}). For others, set an architecture."
-        )
+    warnings = [str(checked)] * (not checked.matches) + _cpu_warnings(trace, control)
     with tempfile.TemporaryDirectory() as name:
         staging = Path(name)
         export_module(trace, staging / _MODULE)
@@ -87,6 +99,12 @@ def export_folder(
     return Shipped(str(checked), tuple(dict.fromkeys(warnings)))
 
 
+def _cpu_warnings(trace: Trace, control: Control) -> list[str]:
+    cpu, _ = cpu_of(trace.pipeline.flags, control.within(None))
+    text = f"It runs only on a CPU like this one ({cpu}). For others, set an architecture."
+    return [text] if cpu and trace.recipe.arch in ("", "host") else []
+
+
 def _write_runners(task: Call, folder: Path) -> None:
     words = [f"--module={_MODULE}", f"--device={task.device}", f"--function={task.function}"]
     if task.weights:
@@ -102,13 +120,6 @@ def _write_runners(task: Call, folder: Path) -> None:
 
 
 def _manifest(trace: Trace, entry: Entry, task: Call, folder: Path) -> dict[str, Any]:
-    def signature(role: str) -> list[dict[str, Any]]:
-        tensors = getattr(entry, role)
-        return [
-            {"name": t.name, "dtype": t.dtype, "shape": t.shape, "scalar": t.scalar}
-            for t in tensors
-        ]
-
     return {
         "format": FORMAT,
         "version": VERSION,
@@ -117,10 +128,16 @@ def _manifest(trace: Trace, entry: Entry, task: Call, folder: Path) -> dict[str,
         "target": trace.recipe.target,
         "driver": task.device,
         "stack_bytes": task.stack,
-        "function": entry.name,
-        "inputs": signature("inputs"),
-        "outputs": signature("outputs"),
+        **entry_as_data(entry),
         "weights": weights_beside(Path(_MODULE)).name if task.weights else None,
         "pipeline": "pipeline.toml",
         "sha256": {file.name: digest_of(file) for file in sorted(folder.iterdir())},
     }
+
+
+def entry_as_data(entry: Entry) -> dict[str, Any]:
+    inputs, outputs = (
+        [{"name": t.name, "dtype": t.dtype, "shape": t.shape, "scalar": t.scalar} for t in tensors]
+        for tensors in (entry.inputs, entry.outputs)
+    )
+    return {"function": entry.name, "inputs": inputs, "outputs": outputs}

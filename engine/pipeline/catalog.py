@@ -1,4 +1,4 @@
-"""The passes that the installed compiler registers, with their descriptions and options."""
+"""The passes and flags that the installed compiler has, with their descriptions and options."""
 
 import re
 from dataclasses import dataclass, replace
@@ -30,6 +30,7 @@ Catalog = dict[str, PassInfo]
 
 _PASS = re.compile(r"  --(\S+?) *-   (.*)")
 _OPTION = re.compile(r"    --([\w.-]+?)(?:=<(.*?)>)? *-(?: (.*))?")
+_FLAG = re.compile(r"  --(iree-[\w.-]+)(?:\[?=<(.*?)>\]?)? +- (.*)")
 _CHOICE = re.compile(r" +=(\S+)")
 
 
@@ -56,3 +57,23 @@ def list_passes(emit: Listener) -> Catalog:
             last = replace(last, choices=(*last.choices, match[1]))
             passes[-1] = replace(passes[-1], options=(*others, last))
     return {info.name: info for info in passes}
+
+
+def flag_catalog(control: Control) -> list[OptionInfo]:
+    """IREE's own flags by name. LLVM's thousands are left out."""
+    flags: list[OptionInfo] = Cache.default().remembered(
+        key_of("flags"), lambda: call("pipeline.catalog:list_flags", control=control)
+    )
+    return flags
+
+
+def list_flags(emit: Listener) -> list[OptionInfo]:
+    flags = []
+    # An entry goes on over the lines that are indented further.
+    for entry in re.split(r"\n(?!   )", run_iree_tool("iree-compile", "--help-hidden").stdout):
+        first, *more = entry.split("\n")
+        if match := _FLAG.fullmatch(first):
+            choices = tuple(found[1] for found in map(_CHOICE.match, more) if found)
+            text = (match[3], *(line.strip() for line in more if not _CHOICE.match(line)))
+            flags.append(OptionInfo(match[1], match[2] or "bool", " ".join(text), choices))
+    return sorted(flags, key=lambda flag: flag.name)

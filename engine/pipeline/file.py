@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 import tomli_w
 
-from passbench.engine.errors import InputError, UntrustedError
+from passbench.engine.errors import InputError
 from passbench.engine.files import read_text, write_file
-from passbench.engine.pipeline.hazards import hazards_in
+from passbench.engine.pipeline.hazards import refuse_hazards
 from passbench.engine.pipeline.recipe import WEIGHTS, Edit, KernelEdit, Recipe
 from passbench.engine.pipeline.routes import ROUTES
 from passbench.engine.pipeline.targets import TARGETS
@@ -20,11 +20,21 @@ VERSION = 1
 
 T = TypeVar("T", Recipe, Edit, KernelEdit)
 
-_KINDS = {str: "text", bool: "true or false", list: "a list", dict: "a table"}
+_KINDS = {
+    str: "text",
+    int: "a whole number",
+    bool: "true or false",
+    list: "a list",
+    dict: "a table",
+}
 _TABLES = ("dims", "options", "tiles", "values")
 
 
 def save_recipe(recipe: Recipe, path: str | os.PathLike[str]) -> None:
+    write_file(Path(path), format_recipe(recipe).encode())
+
+
+def format_recipe(recipe: Recipe) -> str:
     document = {"format": FORMAT, "version": VERSION, "target": recipe.target}
     document |= _table_of(recipe, Recipe(edits=recipe.edits, kernels=recipe.kernels))
     text = tomli_w.dumps(document, multiline_strings=True)
@@ -33,7 +43,7 @@ def save_recipe(recipe: Recipe, path: str | os.PathLike[str]) -> None:
         text += _block("edits", _table_of(edit, Edit("")))
     for kernel in recipe.kernels:
         text += _block("kernels", _table_of(kernel, KernelEdit("")))
-    write_file(Path(path), text.encode())
+    return text
 
 
 def load_recipe(path: str | os.PathLike[str], *, trust: bool = False) -> Recipe:
@@ -41,14 +51,31 @@ def load_recipe(path: str | os.PathLike[str], *, trust: bool = False) -> Recipe:
 
     Without `trust`, one that could run a program or reach other files raises UntrustedError.
     """
-    path = Path(path)
-    try:
-        recipe = _recipe_from(tomllib.loads(read_text(path)))
-    except ValueError as error:
-        raise InputError(f"{path.name} is not a valid pipeline file: {error}.") from error
-    if not trust and (hazard := next(hazards_in(recipe), "")):
-        raise UntrustedError(f"{path.name} could run code or reach other files: it has {hazard}.")
+    recipe = parse_recipe(read_text(Path(path)), Path(path).name)
+    if not trust:
+        refuse_hazards(recipe, Path(path).name)
     return recipe
+
+
+def parse_recipe(text: str, name: str) -> Recipe:
+    """`name` says in an error where the text is from."""
+    try:
+        return _recipe_from(versioned_table(text, FORMAT, VERSION))
+    except ValueError as error:
+        raise InputError(f"{name} is not a valid pipeline file: {error}.") from error
+
+
+def versioned_table(text: str, format: str, version: int) -> dict[str, Any]:
+    """TOML, without the two keys that say what it is. Raises ValueError, with the cause."""
+    try:
+        table = tomllib.loads(text)
+    except RecursionError as error:
+        raise ValueError("it is nested too deeply") from error
+    if table.pop("format", None) != format:
+        raise ValueError(f'it lacks the line format = "{format}"')
+    if (found := table.pop("version", None)) != version:
+        raise ValueError(f"its version is {found!r}, and this Passbench reads version {version}")
+    return table
 
 
 def _block(array: str, table: dict[str, Any]) -> str:
@@ -67,11 +94,7 @@ def _table_of(value: T, default: T) -> dict[str, Any]:
 
 
 def _recipe_from(table: dict[str, Any]) -> Recipe:
-    if table.pop("format", None) != FORMAT:
-        raise ValueError(f'it lacks the line format = "{FORMAT}"')
-    if (version := table.pop("version", None)) != VERSION:
-        raise ValueError(f"its version is {version!r}, and this Passbench reads version {VERSION}")
-    _check(table, Recipe())
+    check_keys(table, Recipe())
     flags, dims = tuple(table.pop("flags", ())), tuple(table.pop("dims", {}).items())
     if not all(isinstance(flag, str) for flag in flags):
         raise ValueError("each flag must be text")
@@ -99,7 +122,7 @@ def _recipe_from(table: dict[str, Any]) -> Recipe:
 def _edit_from(table: object) -> Edit:
     if not isinstance(table, dict) or "step" not in table:
         raise ValueError("each edit must name a step")
-    _check(table, Edit(""))
+    check_keys(table, Edit(""))
     options = table.pop("options", {}).items()
     spelled = tuple((k, str(v).lower() if isinstance(v, bool) else str(v)) for k, v in options)
     return Edit(**table, options=spelled)
@@ -108,7 +131,7 @@ def _edit_from(table: object) -> Edit:
 def _kernel_from(table: object) -> KernelEdit:
     if not isinstance(table, dict) or "name" not in table:
         raise ValueError("each kernel must have a name")
-    _check(table, KernelEdit(""))
+    check_keys(table, KernelEdit(""))
     tiles = table.pop("tiles", {})
     for key, sizes in tiles.items():
         whole = isinstance(sizes, list) and all(type(n) is int and n >= 0 for n in sizes)
@@ -117,7 +140,8 @@ def _kernel_from(table: object) -> KernelEdit:
     return KernelEdit(**table, tiles=tuple((key, tuple(sizes)) for key, sizes in tiles.items()))
 
 
-def _check(table: dict[str, Any], default: Recipe | Edit | KernelEdit) -> None:
+def check_keys(table: dict[str, Any], default: Any) -> None:
+    """Raises ValueError unless each key is a field of the dataclass, with a value of its type."""
     for key, value in table.items():
         if key not in {field.name for field in fields(default)}:
             raise ValueError(f"the key '{key}' is unknown")
@@ -125,4 +149,4 @@ def _check(table: dict[str, Any], default: Recipe | Edit | KernelEdit) -> None:
         if kind is tuple:
             kind = dict if key in _TABLES else list
         if type(value) is not kind:
-            raise ValueError(f"'{key}' must be {_KINDS[kind]}")
+            raise ValueError(f"'{key}' must be {_KINDS.get(kind, 'left out')}")

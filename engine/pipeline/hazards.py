@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from passbench.engine.errors import UntrustedError
 from passbench.engine.pipeline.recipe import Recipe
 
 # Words in the names of flags, passes and their options.
@@ -15,6 +16,12 @@ _RISKY = re.compile(
 _KNOWN = ("--iree-", "--mlir-")
 # With this, a script can run any pass with any options.
 _RUNS_PASSES = "apply_registered_pass"
+
+
+def refuse_hazards(recipe: Recipe, name: str) -> None:
+    """`name` is that of the file that holds the recipe."""
+    if hazard := next(hazards_in(recipe), ""):
+        raise UntrustedError(f"{name} could run code or reach other files: it has {hazard}.")
 
 
 def hazards_in(recipe: Recipe) -> Iterator[str]:

@@ -51,11 +51,15 @@ class Phase:
 
 @dataclass(frozen=True)
 class Pipeline:
-    """The compiler's own steps for `flags`, with any edits applied."""
+    """The compiler's own steps for `flags`, with any edits applied.
+
+    `scope` is the name of the weights in a module that was compiled elsewhere.
+    """
 
     phases: tuple[Phase, ...]
     flags: tuple[str, ...]
     notes: tuple[str, ...] = ()
+    scope: str | None = None
 
     def walk(self) -> Iterator[Step]:
         """Every step in order, with a loop before its body."""

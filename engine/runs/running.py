@@ -10,7 +10,7 @@ from passbench.engine.errors import ModelError, WrongMachine
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.model import Entry
-from passbench.engine.pipeline.targets import LARGER_STACK, demotes_f64, stack_of
+from passbench.engine.pipeline.targets import LARGER_STACK, PARAMETER_SCOPE, demotes_f64, stack_of
 from passbench.engine.runs.arrays import Array
 from passbench.engine.runs.devices import device_uri
 from passbench.engine.runs.inputs import dtype_of
@@ -29,6 +29,7 @@ class Call:
     arguments: tuple[Array | int | float, ...]
     weights: Path | None = None
     stack: int | None = None
+    scope: str = PARAMETER_SCOPE
 
 
 def run(
@@ -80,7 +81,9 @@ def call_of(
     # The runtime's threads have the stack that the flags for speed allow a kernel, and no more.
     limit = stack_of(trace.pipeline.flags)
     stack = 2 * limit if limit > stack_of((LARGER_STACK,)) else None
-    return Call(trace.compiled_module(), uri, threads, entry.name, arguments, trace.weights, stack)
+    scope = PARAMETER_SCOPE if trace.pipeline.scope is None else trace.pipeline.scope
+    module = trace.compiled_module()
+    return Call(module, uri, threads, entry.name, arguments, trace.weights, stack, scope)
 
 
 def named_outputs(entry: Entry, arrays: list[Array]) -> dict[str, Array]:

@@ -8,7 +8,6 @@ from iree.runtime import dtypes, flags
 
 from passbench.engine.errors import ModelError, WrongMachine, first_line
 from passbench.engine.jobs.control import Listener
-from passbench.engine.pipeline.targets import PARAMETER_SCOPE
 from passbench.engine.runs.arrays import Array
 from passbench.engine.runs.running import Call
 
@@ -19,6 +18,11 @@ def run_call(emit: Listener, call: Call) -> list[Array]:
     model = CompiledModel(emit, call)
     model.invoke()
     return model.outputs()
+
+
+def load(emit: Listener, call: Call) -> None:
+    """Sets the module up on its device, and calls nothing."""
+    CompiledModel(emit, call)
 
 
 class CompiledModel:
@@ -65,7 +69,7 @@ class CompiledModel:
         if call.weights:
             index = runtime.ParameterIndex()
             index.load(str(call.weights), format="irpa")
-            provider = index.create_provider(scope=PARAMETER_SCOPE)
+            provider = index.create_provider(scope=call.scope)
             modules.append(runtime.create_io_parameters_module(instance, provider))
         self._context = runtime.VmContext(instance, [*modules, module])
         self._function = module.lookup_function(call.function)
@@ -83,6 +87,8 @@ def _failed(error: Exception) -> ModelError:
     if "HAL device" in cause or "ELF" in cause:
         other = "the module was compiled for another kind of CPU or GPU"
         return WrongMachine(f"The run failed: {other}. IREE says: {cause}")
+    if "signature mismatch" in cause or "version mismatch" in cause:
+        return WrongMachine(f"The module is from another release of IREE, which says: {cause}")
     return ModelError(f"The run failed: {cause}")
 
 

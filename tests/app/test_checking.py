@@ -1,4 +1,4 @@
-"""The badge, blame, the Model tab and the Compare tab, in the real window."""
+"""The badge, blame, the Model tab and the Compare tab, in the real bench."""
 
 import json
 import re
@@ -20,26 +20,26 @@ SKIPPED = "dispatch-creation/iree-dispatch-creation-collapse-dimensions"
 
 
 def test_the_badge_follows_each_build_and_blame_leads_to_a_bug_report(user, tmp_path):
-    window, commands, panel = user.window, user.commands, user.window.check
+    bench, commands, panel = user.bench, user.commands, user.bench.check
     commands.check_builds.setChecked(True)
     user.drop(FILES / "dynamic_instance_norm.onnxtxt")
-    assert window.badge.text() == MATCHES and panel.outputs.topLevelItemCount() == 2
+    assert bench.badge.text() == MATCHES and panel.outputs.topLevelItemCount() == 2
     panel.rtol.setText("0")
     user.qtbot.keyClicks(panel.atol, "0\r")
     user.wait()
-    assert window.badge.text() == DIFFERS and panel.worst.topLevelItemCount()
+    assert bench.badge.text() == DIFFERS and panel.worst.topLevelItemCount()
     for field in (panel.rtol, panel.atol):
         field.clear()
 
-    user.desktop.document.change("Flags", Recipe(stock=True))
-    assert window.badge.text() == NOT_CHECKED
+    user.tab.document.change("Flags", Recipe(stock=True))
+    assert bench.badge.text() == NOT_CHECKED
     user.wait()
-    assert window.badge.text() == DIFFERS
+    assert bench.badge.text() == DIFFERS
     commands.blame.trigger()
     user.wait()
     assert "'y' (InstanceNormalization)" in panel.findings.text() and panel.along.isVisible()
-    assert window.model.selected == ("y",)
-    assert user.passes.current == user.desktop.checks.blame.steps.first
+    assert bench.model.selected == ("y",)
+    assert user.passes.current == user.tab.checks.blame.steps.first
     commands.reduce.trigger()
     user.wait()
     assert "64 numbers of your weights" in panel.findings.text()
@@ -54,9 +54,9 @@ def test_the_badge_follows_each_build_and_blame_leads_to_a_bug_report(user, tmp_
     [(MLP, "softmax", "softmax"), (TWO_FUNCTIONS, "matmul", "linalg.matmul|reduction")],
 )
 def test_a_node_leads_to_its_lines_and_kernels_and_back(path, search, word, user):
-    window, panel, code = user.window, user.window.model, user.window.ir.view.after
+    bench, panel, code = user.bench, user.bench.model, user.bench.ir.view.after
     user.drop(path)
-    window.result_tabs.setCurrentWidget(panel)
+    bench.result_tabs.setCurrentWidget(panel)
     user.wait()
     panel.search.setText(search)
     panel.table.setCurrentIndex(panel.table.model().index(0, 0))
@@ -80,7 +80,7 @@ def test_a_node_leads_to_its_lines_and_kernels_and_back(path, search, word, user
     panel.kernels.choose_row(0)
     panel.kernels.itemActivated.emit(panel.kernels.currentItem(), 0)
     user.wait()
-    assert window.kernels.isVisible() and name in window.kernels.sources.text()
+    assert bench.kernels.isVisible() and name in bench.kernels.sources.text()
 
 
 def test_a_node_of_a_large_graph_can_be_reached_and_clicked(qtbot):
@@ -103,9 +103,9 @@ def test_a_node_of_a_large_graph_can_be_reached_and_clicked(qtbot):
 def test_a_failure_offers_its_remedy(user):
     user.drop(TWO_FUNCTIONS)
     edit = Edit("flow/iree-flow-outline-dispatch-regions", enabled=False)
-    user.desktop.document.change("Disable", Recipe(edits=(edit,)))
+    user.tab.document.change("Disable", Recipe(edits=(edit,)))
     user.wait()
-    problems = user.window.problems
+    problems = user.bench.problems
     assert " at line " in problems.list.currentItem().text(0) and problems.detail.toPlainText()
     problems.offers.buttons["Undo the Edit of iree-flow-outline-dispatch-regions"].click()
     user.wait()
@@ -119,9 +119,9 @@ def test_two_pipelines_side_by_side(user, tmp_path):
     )
     user.drop(CNN)
     user.choose_file(user.commands.side_file, other)
-    panel = user.window.sides
+    panel = user.bench.sides
     assert panel.shown.parting == SKIPPED and panel.shown.latency and all(panel.shown.kernels)
-    assert user.window.sides_ir.isVisible() and user.window.sides_ir.view.change_count()
+    assert user.bench.sides_ir.isVisible() and user.bench.sides_ir.view.change_count()
     report = json.loads(tool("passbench", "compare", CNN, "--against", other, "--json").stdout)
     assert (report["parting"], tuple(report["bytes"])) == (SKIPPED, panel.shown.bytes)
     assert report["phases"]["ABI"] and not report["phases"]["Dispatch creation"]

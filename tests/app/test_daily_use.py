@@ -1,4 +1,4 @@
-"""Steps outside the window, searches, the palette, reloading, and trust in pipeline files."""
+"""Steps outside the bench, searches, the palette, reloading, and trust in pipeline files."""
 
 import os
 import shlex
@@ -20,19 +20,19 @@ LINALG = "input/convert-torch-to-linalg"
 
 
 def test_a_step_is_found_copied_as_a_command_and_opened_as_a_model(user, tmp_path):
-    window, commands = user.window, user.commands
+    bench, commands = user.bench, user.commands
     user.drop(MLP)
     (expected,) = user.run()
-    window.ir.search.setText("flow.dispatch.region")
+    bench.ir.search.setText("flow.dispatch.region")
     commands.find_step.trigger()
     user.wait_for(lambda: user.passes.current == REGIONS)
     user.wait()
-    assert window.ir.view.after.selected_text() == "flow.dispatch.region"
+    assert bench.ir.view.after.selected_text() == "flow.dispatch.region"
 
     user.choose_file(commands.copy_command, tmp_path / "in put.mlir")
     assert "flow.dispatch.region" not in (tmp_path / "in put.mlir").read_text()
     printed = tool(*shlex.split(QGuiApplication.clipboard().text())).stdout
-    assert printed.count("flow.dispatch.region") == window.ir.view.comparison.after.count(
+    assert printed.count("flow.dispatch.region") == bench.ir.view.comparison.after.count(
         "flow.dispatch.region"
     )
 
@@ -54,7 +54,7 @@ def test_a_changed_file_is_built_again_with_the_edits_and_the_palette_undoes_one
     assert "rows" in user.commands.dimensions.iconText()
 
     user.commands.palette.trigger()
-    palette = user.window.findChild(CommandPalette)
+    palette = user.bench.findChild(CommandPalette)
     user.qtbot.keyClicks(palette.search, "edit undo")
     user.qtbot.keyClick(palette.search, Qt.Key.Key_Return)
     assert user.recipe == Recipe()
@@ -63,11 +63,11 @@ def test_a_changed_file_is_built_again_with_the_edits_and_the_palette_undoes_one
 def test_the_layout_is_remembered(qtbot):
     first = User(qtbot)
     first.window.resize(1300, 700)
-    first.window.splitters[0].setSizes([600, 700])
-    state = first.window.splitters[0].saveState()
+    first.bench.splitters[0].setSizes([600, 700])
+    state = first.bench.splitters[0].saveState()
     first.window.close()
     second = User(qtbot)
-    assert second.window.height() == 700 and second.window.splitters[0].saveState() == state
+    assert second.window.height() == 700 and second.bench.splitters[0].saveState() == state
     second.window.close()
 
 
@@ -116,6 +116,6 @@ def test_the_window_and_the_command_line_ask_for_that_trust(user, tmp_path):
     assert "--trust" in tool("passbench", "passes", MLP, "--pipeline", file, status=2).stderr
     user.drop(MLP, file)
     assert user.recipe == Recipe() and not (tmp_path / "out").exists()
-    user.window.banner.remedy.click()
+    user.bench.banner.remedy.click()
     user.wait()
     assert user.recipe == recipe and (tmp_path / "out").exists()

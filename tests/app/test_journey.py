@@ -26,9 +26,9 @@ TOKENS = {
     ids=["cnn", "resnet18", "minilm"],
 )
 def test_journey(name, inputs, user, request, tmp_path):
-    path, window = CNN if name == "cnn" else request.getfixturevalue(name), user.window
+    path, bench = CNN if name == "cnn" else request.getfixturevalue(name), user.bench
     user.drop(path)
-    assert window.windowTitle().startswith(user.trace.model.name)
+    assert user.window.windowTitle().startswith(user.trace.model.name)
     assert user.trace.recipe.fast_flags
 
     user.passes.show_unchanged.setChecked(True)
@@ -38,28 +38,28 @@ def test_journey(name, inputs, user, request, tmp_path):
     assert ids.index(FUSION) == ids.index(PADDING) + 1
 
     user.click_step(REGIONS)
-    comparison = window.ir.view.comparison
-    assert window.ir.view.before.isVisible() and comparison.diff.changed.any()
+    comparison = bench.ir.view.comparison
+    assert bench.ir.view.before.isVisible() and comparison.diff.changed.any()
     assert not comparison.before.count("flow.dispatch.region")
     assert comparison.after.count("flow.dispatch.region")
 
     np.savez(tmp_path / "inputs.npz", **inputs)
-    user.drop(tmp_path / "inputs.npz", on=window.run.latency.plot.viewport())
-    window.run.setup.seconds.setValue(600)
+    user.drop(tmp_path / "inputs.npz", on=bench.run.latency.plot.viewport())
+    bench.run.setup.seconds.setValue(600)
     user.commands.run.trigger()
-    plot = window.run.latency
+    plot = bench.run.latency
     user.wait_for(lambda: plot.curves and plot.curves[0].yData is not None)
     end = plot.curves[0].xData[-1]
     user.wait_for(lambda: plot.curves[0].xData[-1] > end)
-    assert [run.series.title for run in window.run.runs] == ["CPU, 1 change", "ONNX Runtime"]
-    user.commands.cancel.trigger()
+    assert [run.series.title for run in bench.run.runs] == ["CPU, 1 change", "ONNX Runtime"]
+    user.bench.cancel.trigger()
     user.wait()
     expected = onnx_runtime(path, inputs)[0]
-    assert_close(next(iter(window.outputs.outputs.values())), expected)
+    assert_close(next(iter(bench.outputs.outputs.values())), expected)
 
     user.commands.check.trigger()
     user.wait()
-    assert window.badge.text() == "✓ Matches"
+    assert bench.badge.text() == "✓ Matches"
 
     user.choose_file(user.commands.export, tmp_path / "exported.vmfb")
     function = user.trace.model.entry().name

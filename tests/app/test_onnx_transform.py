@@ -1,4 +1,4 @@
-"""The ONNX transform and pinned values, from the command line and in the window."""
+"""The ONNX transform and pinned values, from the command line and in the bench."""
 
 import json
 
@@ -85,14 +85,14 @@ def test_a_build_is_specialised_on_an_axis_and_refuses_another(summing, tmp_path
 
 def test_a_rewrite_leads_to_its_diff_and_its_pass_can_be_moved(user, qtbot):
     user.drop(GELU)
-    window, table = user.window, user.window.rewrites
-    window.result_tabs.setCurrentWidget(table)
+    bench, table = user.bench, user.bench.rewrites
+    bench.result_tabs.setCurrentWidget(table)
     item = table.topLevelItem(0)
     assert (item.text(0), item.child(0).text(0)) == ("contrib-gelu", "y")
     qtbot.mouseClick(table.viewport(), LEFT, pos=table.visualItemRect(item).center())
     user.wait()
     assert user.passes.current == f"{LOOP}/onnx-decompose"
-    assert window.ir.view.comparison.after.count("Erf")
+    assert bench.ir.view.comparison.after.count("Erf")
 
     user.drag_step(f"{LOOP}/onnx-decompose", below="import/read-model")
     user.wait()
@@ -107,7 +107,7 @@ def test_the_window_pins_a_value_from_the_inputs_or_from_its_dialog(user, summin
     assert user.recipe.values == (("axes", (1,)),)
 
     user.commands.dimensions.trigger()
-    dialog = user.window.findChild(DimensionsDialog)
+    dialog = user.bench.findChild(DimensionsDialog)
     dialog.values["axes"].setText("0, 1")
     dialog.accept()
     assert "int64[1], not [0,1]" in dialog.complaint.text()

@@ -1,4 +1,4 @@
-"""The routes, the order warnings and the chart, in the real window."""
+"""The routes, the order warnings and the chart, in the real bench."""
 
 import pytest
 from PySide6.QtCore import QPointF
@@ -13,18 +13,18 @@ REFINE, HYBRID = "stream/iree-stream-refine-usage", SAMPLES / "hybrid.onnxtxt"
 @pytest.mark.parametrize("sample", sorted(SAMPLES.iterdir()), ids=lambda path: path.name)
 def test_each_sample_compiles_on_drop_and_runs(sample, user):
     user.drop(sample)
-    assert not [p for p in user.window.problems.problems if p.diagnostic.severity != "note"]
+    assert not [p for p in user.bench.problems.problems if p.diagnostic.severity != "note"]
     assert len(user.run()) == len(user.trace.model.entries[0].outputs)
-    assert user.window.route.isVisible() == (sample.suffix != ".mlir")
+    assert user.bench.route.isVisible() == (sample.suffix != ".mlir")
 
 
 def test_choosing_a_route_shows_where_the_ops_went(user):
-    window, table = user.window, user.window.lowerings
+    bench, table = user.bench, user.bench.lowerings
     user.drop(HYBRID)
-    assert not window.result_tabs.isTabVisible(window.result_tabs.indexOf(table))
-    window.route.textActivated.emit("hybrid")
+    assert not bench.result_tabs.isTabVisible(bench.result_tabs.indexOf(table))
+    bench.route.textActivated.emit("hybrid")
     user.wait()
-    assert window.result_tabs.isTabVisible(window.result_tabs.indexOf(table))
+    assert bench.result_tabs.isTabVisible(bench.result_tabs.indexOf(table))
     items = (table.topLevelItem(n) for n in range(table.topLevelItemCount()))
     assert sorted((item.text(0), item.text(2)) for item in items) == [
         ("torch.aten.max_pool2d", "Linalg"),
@@ -32,7 +32,7 @@ def test_choosing_a_route_shows_where_the_ops_went(user):
         ("torch.aten.sinh", "Linalg"),
     ]
     user.passes.select("input/tosa-attach-target")
-    assert {"profiles", "extensions", "level"} <= window.options.editors.keys()
+    assert {"profiles", "extensions", "level"} <= bench.options.editors.keys()
 
 
 def test_a_bad_order_warns_during_the_drag_and_after_it_but_is_allowed(user):
@@ -46,7 +46,7 @@ def test_a_bad_order_warns_during_the_drag_and_after_it_but_is_allowed(user):
     assert not passes.warning.isVisible()
     assert user.trace.pipeline.phase_of(REFINE).id == "flow"
     assert passes.model.index_of(REFINE).data().startswith("⚠")
-    problem = user.window.problems.problems[0]
+    problem = user.bench.problems.problems[0]
     assert (problem.step, problem.diagnostic.severity) == (REFINE, "warning")
 
 
@@ -60,9 +60,9 @@ def test_the_command_line_warns_too_and_prints_the_table(tmp_path):
 
 
 def test_the_chart_stacks_the_real_counts_and_a_click_selects_the_step(user, qtbot):
-    window, chart = user.window, user.window.chart
+    bench, chart = user.bench, user.bench.chart
     user.drop(MLP)
-    window.result_tabs.setCurrentWidget(chart)
+    bench.result_tabs.setCurrentWidget(chart)
     qtbot.waitUntil(lambda: bool(chart.shown))
     assert {"torch", "linalg", "stream"} <= chart.stacks.keys()
     totals = [

@@ -47,7 +47,7 @@ def rows_of(path):
 
 def test_vulkan_plots_beside_the_cpu_and_the_source(user, tmp_path):
     user.drop(CNN)
-    panel, commands = user.window.run, user.commands
+    panel, commands = user.bench.run, user.commands
     user.wait_for(lambda: panel.setup.other_devices)
     next(a for d, a in panel.setup.other_devices.items() if d.target == "vulkan").setChecked(True)
     panel.setup.seconds.setValue(0)
@@ -63,7 +63,7 @@ def test_vulkan_plots_beside_the_cpu_and_the_source(user, tmp_path):
     # An edit's build waits for the measurement, and goes on in its pause.
     user.passes.show_unchanged.setChecked(True)
     user.click_checkbox("stream/cse")
-    user.wait_for(lambda: "The build waits" in user.window.status.label.text())
+    user.wait_for(lambda: "The build waits" in user.bench.status.label.text())
     commands.pause.trigger()
     user.wait_for(lambda: user.trace)
     rounds = panel.runs[0].measurement.rounds
@@ -80,26 +80,26 @@ def test_vulkan_plots_beside_the_cpu_and_the_source(user, tmp_path):
 
 def test_a_target_with_no_device_says_why_and_runs_nowhere_else(user):
     user.drop(MLP)
-    user.desktop.editing.set_target("metal")
+    user.tab.editing.set_target("metal")
     assert user.run() == []
     assert "metal is not available: IREE's runtime for linux has no Metal driver" in user.banner
-    assert user.window.run.setup.device.currentText() == "No Metal device"
+    assert user.bench.run.setup.device.currentText() == "No Metal device"
 
 
 def test_read_a_kernel_change_its_tiles_and_compare(user, slow_conv):
     user.drop(*slow_conv)
-    window, panel = user.window, user.window.kernels
-    window.result_tabs.setCurrentWidget(panel)
+    bench, panel = user.bench, user.bench.kernels
+    bench.result_tabs.setCurrentWidget(panel)
     user.wait()
     assert "conv" in panel.times[0].name and panel.times[0].gflops
     panel.chart.setCurrentItem(panel.chart.topLevelItem(0))
     user.wait()
     panel.choose_stage([stage.title for stage in panel.stages].index("Assembly"))
     user.wait()
-    assert window.kernel_ir.isVisible() and window.kernel_ir.view.comparison.after.count("ret")
+    assert bench.kernel_ir.isVisible() and bench.kernel_ir.view.comparison.after.count("ret")
 
     user.commands.tiles.trigger()
-    dialog = window.findChild(TilesDialog)
+    dialog = bench.findChild(TilesDialog)
     sizes = dialog.sizes["distribution"].text()
     dialog.sizes["distribution"].setText("many")
     dialog.accept()
@@ -108,16 +108,16 @@ def test_read_a_kernel_change_its_tiles_and_compare(user, slow_conv):
     dialog.accept()
     user.wait()
     assert user.recipe.kernels[0].name == panel.chart.current and user.trace.module
-    window.run.setup.seconds.setValue(1)
+    bench.run.setup.seconds.setValue(1)
     user.commands.compare.trigger()
     user.wait()
-    titles = [run.series.title for run in window.run.runs]
+    titles = [run.series.title for run in bench.run.runs]
     assert titles == ["CPU, 1 change", "Last pipeline", "ONNX Runtime"]
 
 
 def test_stopping_a_search_keeps_the_best_so_far_to_export(user, slow_conv, tmp_path):
     user.drop(*slow_conv)
-    panel, start = user.window.tune, user.recipe
+    panel, start = user.bench.tune, user.recipe
     user.commands.tune.trigger()
     user.wait_for(panel.kept.childCount)
     user.commands.stop_tuning.trigger()

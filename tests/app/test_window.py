@@ -16,7 +16,7 @@ CONST_EVAL = "global-optimization/iree-consteval-jit-globals"
 
 
 def test_edits_rerun_and_can_be_undone_saved_and_reset(user, tmp_path):
-    model, form = user.passes.model, user.window.options
+    model, form = user.passes.model, user.bench.options
     user.drop(MLP)
     original = user.trace.module
     user.click_checkbox(CLEANUP)
@@ -67,11 +67,9 @@ def test_unchanged_steps_are_hidden_and_arrow_keys_walk_the_others(user, qtbot):
     user.click_step(changed[3])
     qtbot.keyClick(user.passes.tree, Qt.Key.Key_Down)
     assert user.passes.current == changed[4]
-    qtbot.keyClick(user.window.ir.view.after, Qt.Key.Key_Right)
+    qtbot.keyClick(user.bench.ir.view.after, Qt.Key.Key_Right)
     user.wait()
-    assert user.window.ir.view.after_title.text().endswith(
-        user.trace.pipeline.step(changed[5]).name
-    )
+    assert user.bench.ir.view.after_title.text().endswith(user.trace.pipeline.step(changed[5]).name)
     assert user.passes.show_unchanged.text().split()[1].isdecimal()
 
 
@@ -86,19 +84,19 @@ def test_run_to_this_step_skips_the_rest_until_an_export_needs_it(user, tmp_path
 
 
 def test_bad_files_leave_the_model_and_the_edits(user, tmp_path):
-    window = user.window
+    bench = user.bench
     user.drop(MLP)
     user.click_checkbox(CLEANUP)
     user.wait()
     trace = user.trace
-    panels = (window.passes.tree.viewport(), window.ir.search, window.ir.view.after.viewport())
+    panels = (bench.passes.tree.viewport(), bench.ir.search, bench.ir.view.after.viewport())
     for name, panel in zip(("<b>empty.onnx", "empty.mlir", "empty.toml"), panels, strict=True):
         (tmp_path / name).touch()
         user.drop(tmp_path / name, on=panel)
         assert user.banner.startswith(name)
-    assert window.banner.label.textFormat() == Qt.TextFormat.PlainText
+    assert bench.banner.label.textFormat() == Qt.TextFormat.PlainText
     assert (user.trace, user.recipe) == (trace, trace.recipe)
-    assert window.windowTitle().startswith(MLP.name)
+    assert user.window.windowTitle().startswith(MLP.name)
 
 
 def test_edits_come_back_with_their_model_after_a_restart(user, qtbot, tmp_path):
@@ -117,7 +115,7 @@ def test_edits_come_back_with_their_model_after_a_restart(user, qtbot, tmp_path)
 
 
 def test_a_problem_leads_to_its_line_in_the_last_good_ir(user, qtbot, tmp_path):
-    window, problems = user.window, user.window.problems.list
+    bench, problems = user.bench, user.bench.problems.list
     text = (FILES / "contrib_gelu.onnxtxt").read_text().replace("com.microsoft", "acme")
     (tmp_path / "acme.onnxtxt").write_text(text)
     user.drop(tmp_path / "acme.onnxtxt")
@@ -125,25 +123,25 @@ def test_a_problem_leads_to_its_line_in_the_last_good_ir(user, qtbot, tmp_path):
     point = problems.visualItemRect(problems.topLevelItem(1)).center()
     qtbot.mouseClick(problems.viewport(), LEFT, pos=point)
     user.wait()
-    view = window.ir.view.after
+    view = bench.ir.view.after
     assert user.passes.current == "input/convert-torch-onnx-to-torch"
     assert "onnx.acme.Gelu" in view.rows.text.line(view.marks.line)
 
 
 def test_the_window_outlives_a_crash_and_a_hang(user):
     user.drop(FILES / "unique.onnxtxt", wait=False)
-    user.wait_for(lambda: user.desktop.document.model)
-    user.desktop.document.change("Flags", Recipe(stock=True))
+    user.wait_for(lambda: user.tab.document.model)
+    user.tab.document.change("Flags", Recipe(stock=True))
     user.wait()
-    assert "SIGSEGV" in user.window.problems.problems[-1].diagnostic.message
+    assert "SIGSEGV" in user.bench.problems.problems[-1].diagnostic.message
     user.click_step("import/import-onnx")
-    assert user.window.ir.view.comparison.after.count("onnx.Unique")
+    assert user.bench.ir.view.comparison.after.count("onnx.Unique")
 
     user.drop(FILES / "endless_pass.mlir", wait=False)
     user.wait_for(lambda: user.passes.model.running == CONST_EVAL)
-    user.commands.cancel.trigger()
+    user.bench.cancel.trigger()
     user.wait()
-    assert "Cancelled" in user.window.status.label.text()
+    assert "Cancelled" in user.bench.status.label.text()
     assert not workers()
     user.click_checkbox(CONST_EVAL)
     user.wait()
@@ -151,7 +149,7 @@ def test_the_window_outlives_a_crash_and_a_hang(user):
 
 
 def test_choose_the_entry_and_run_on_the_cpu_and_on_vulkan(user, tmp_path):
-    panel, x = user.window.run.setup, floats(4, 8)
+    panel, x = user.bench.run.setup, floats(4, 8)
     np.save(tmp_path / "x.npy", x)
     user.drop(TWO_FUNCTIONS)
     assert user.run()[0].shape == (128, 64)
@@ -161,9 +159,9 @@ def test_choose_the_entry_and_run_on_the_cpu_and_on_vulkan(user, tmp_path):
     panel.device.setCurrentIndex(index)
     panel.device.activated.emit(index)
     assert_close(user.run()[0], x * x + x)
-    assert (user.trace.recipe.target, user.window.target.currentText()) == ("vulkan", "Vulkan")
-    assert [run.name[:6] for run in user.window.run.runs] == ["2: Vul", "1: CPU"]
-    assert all(curve.yData.min() > 0 for curve in user.window.run.latency.curves)
+    assert (user.trace.recipe.target, user.bench.target.currentText()) == ("vulkan", "Vulkan")
+    assert [run.name[:6] for run in user.bench.run.runs] == ["2: Vul", "1: CPU"]
+    assert all(curve.yData.min() > 0 for curve in user.bench.run.latency.curves)
     user.choose_file(user.commands.save_outputs, tmp_path / "out.npz")
     with np.load(tmp_path / "out.npz") as saved:
         assert_close(saved["result0"], x * x + x)
@@ -174,13 +172,13 @@ def test_dimensions_and_flags(user, tmp_path):
     model.write_text(MLP.read_text().replace("batch", '"<i>n</i>"'))
     user.drop(model)
     user.commands.dimensions.trigger()
-    dialog = user.window.findChild(DimensionsDialog)
+    dialog = user.bench.findChild(DimensionsDialog)
     (label,) = (label for label in dialog.findChildren(QLabel) if label.text() == "<i>n</i>")
     assert label.textFormat() == Qt.TextFormat.PlainText
     dialog.sizes["<i>n</i>"].setValue(7)
     dialog.accept()
     user.commands.flags.trigger()
-    dialog = user.window.findChild(FlagsDialog)
+    dialog = user.bench.findChild(FlagsDialog)
     dialog.stock.setChecked(True)
     dialog.flags.setPlainText("O2")
     dialog.accept()

@@ -40,20 +40,26 @@ def wait_for(condition):
 def plotting(path, against_source):
     desktop = Desktop()
     desktop.window.show()
-    desktop.files.open_files([str(path)])
-    wait_for(lambda: desktop.builds.trace)
-    desktop.window.run.setup.seconds.setValue(0)
-    desktop.window.run.setup.source.setChecked(against_source)
-    desktop.window.commands.run.trigger()
-    wait_for(lambda: desktop.runs.measurement and desktop.runs.measurement.rounds)
+    desktop.opening.open_files([str(path)])
+    wait_for(lambda: desktop.tabs.current)
+    wait_for(lambda: desktop.tabs.current.builds.trace)
+    desktop.window.page.run.setup.seconds.setValue(0)
+    desktop.window.page.run.setup.source.setChecked(against_source)
+    desktop.window.page.commands.run.trigger()
+    wait_for(
+        lambda: (
+            desktop.tabs.current.measurements.latest
+            and desktop.tabs.current.measurements.latest.rounds
+        )
+    )
     return desktop
 
 
 def latency(folder):
     """Means on both sides, since that is what iree-benchmark-module gives."""
     desktop = plotting(resnet18(folder)[0], False)
-    trace, pause = desktop.builds.trace, desktop.window.commands.pause
-    series = desktop.runs.measurement.series[0]
+    trace, pause = desktop.tabs.current.builds.trace, desktop.window.page.commands.pause
+    series = desktop.tabs.current.measurements.latest.series[0]
     flags = benchmark_flags(Workload.of(trace, None, print).call(trace, None), folder)
     flags += ["--benchmark_format=json", "--benchmark_min_warmup_time=0.1"]
     ours, theirs = [], []
@@ -75,7 +81,7 @@ def latency(folder):
 def memory(folder, minutes="10", model="resnet18"):
     """The sample CNN, as `model`, makes a hundred times as many calls."""
     desktop, started = plotting(CNN if model == "cnn" else resnet18(folder)[0], True), time.time()
-    me, series = psutil.Process(), desktop.runs.measurement.series[0]
+    me, series = psutil.Process(), desktop.tabs.current.measurements.latest.series[0]
     for minute in range(1, int(minutes) + 1):
         wait(started + 60 * minute - time.time())
         window, workers = tree_bytes([me]) / 1e6, tree_bytes(me.children(recursive=True)) / 1e6

@@ -37,25 +37,25 @@ def timed(action, finished):
     return ticks[-1] - ticks[0], max(b - a for a, b in pairwise(ticks))
 
 
-def edit_latencies(desktop):
+def edit_latencies(tab):
     """From repeating a step to the copy's IR on screen. The copy is in no cache."""
-    window, seconds = desktop.window, []
+    bench, seconds = tab.bench, []
 
     def on_screen():
-        ready = window.passes.model.results.get(window.passes.current)
-        return ready and not window.ir.loader.busy and window.ir.view.comparison
+        ready = bench.passes.model.results.get(bench.passes.current)
+        return ready and not bench.ir.loader.busy and bench.ir.view.comparison
 
     for name in EDITED:
-        window.passes.select(f"dispatch-creation/iree-dispatch-creation-{name}")
-        seconds.append(timed(window.commands.repeat.trigger, on_screen)[0])
-        window.commands.undo.trigger()
-        timed(lambda: None, lambda: not desktop.builds.job.busy)
+        bench.passes.select(f"dispatch-creation/iree-dispatch-creation-{name}")
+        seconds.append(timed(bench.commands.repeat.trigger, on_screen)[0])
+        bench.commands.undo.trigger()
+        timed(lambda: None, lambda: not tab.builds.job.busy)
     return seconds
 
 
-def big_ir_stall(desktop, trace):
+def big_ir_stall(tab, trace):
     """Open the model's largest IR, repeated to 200,000 lines, alone and as a diff."""
-    panel = desktop.window.ir
+    panel = tab.bench.ir
     largest = max(trace.results[1:], key=lambda result: result.after.stat().st_size)
     with tempfile.TemporaryDirectory() as folder:
         before, after = Path(folder, "before"), Path(folder, "after")
@@ -80,15 +80,18 @@ def main(model, route, everything):
     draft_path(model).parent.mkdir(parents=True)
     save_recipe(Recipe(route=route), draft_path(model))
     # The user needs a moment to find the file, in which the window lists passes and devices.
-    timed(lambda: None, lambda: desktop.window.library.list.model().rowCount())
+    tabs = desktop.tabs
+    timed(lambda: None, lambda: tabs.installation.passes and tabs.installation.survey.devices)
     desktop.window.commands.check_builds.setChecked(False)
-    timed(lambda: None, desktop.window.run.setup.device.count)
-    seconds, stall = timed(lambda: desktop.files.open_files([model]), lambda: desktop.builds.trace)
-    trace = desktop.builds.trace
+    seconds, stall = timed(
+        lambda: desktop.opening.open_files([model]),
+        lambda: tabs.current and tabs.current.builds.trace,
+    )
+    tab, trace = tabs.current, tabs.current.builds.trace
     trace.raise_if_failed()
     figures = {"trace": seconds, "stall": stall, "idle": tree_bytes(psutil.Process().children())}
     if everything:
-        figures |= {"edits": edit_latencies(desktop), "big": big_ir_stall(desktop, trace)}
+        figures |= {"edits": edit_latencies(tab), "big": big_ir_stall(tab, trace)}
     print(json.dumps(figures))
     desktop.window.close()
     application.quit()

@@ -1,0 +1,86 @@
+"""Reads the FlatBuffer at the start of a `.vmfb`, whichever release of IREE wrote it.
+
+The runtime's bindings show little of it, and nothing of a module of another version.
+"""
+
+import struct
+from pathlib import Path
+
+# The numbers of the fields in IREE's schema.
+DEPENDENCIES, EXPORTS, SIGNATURES, CONSTANTS, BYTECODE_VERSION, BYTECODE = 5, 7, 8, 9, 13, 14
+NAME, MINIMUM_VERSION = 0, 1
+ORDINAL = 1
+CONVENTION, ATTRIBUTES = 0, 1
+EMBEDDED, EXTERNAL_OFFSET, EXTERNAL_LENGTH = 2, 3, 4
+
+_IDENTIFIER = b"IREE"
+# A ZIP header and its padding may come first.
+_HEAD_BYTES = 256
+
+
+class Table:
+    """A field that is left out reads as 0 or as empty. Damage raises struct.error."""
+
+    def __init__(self, data: bytearray, start: int) -> None:
+        self.data, self._start = data, start
+
+    def number(self, field: int) -> int:
+        return self._read("<I", place) if (place := self.place(field)) else 0
+
+    def bytes(self, field: int) -> bytes:
+        start, count = self._vector(field)
+        return bytes(self.data[start : start + count])
+
+    def text(self, field: int) -> str:
+        return self.bytes(field).decode(errors="replace")
+
+    def tables(self, field: int) -> "list[Table]":
+        start, count = self._vector(field)
+        places = range(start, start + 4 * count, 4)
+        return [Table(self.data, place + self._read("<I", place)) for place in places]
+
+    def place(self, field: int) -> int:
+        offsets = self._start - self._read("<i", self._start)
+        there = 4 + 2 * field < self._read("<H", offsets)
+        offset = self._read("<H", offsets + 4 + 2 * field) if there else 0
+        return offset and self._start + offset
+
+    def _vector(self, field: int) -> tuple[int, int]:
+        if not (place := self.place(field)):
+            return 0, 0
+        place += self._read("<I", place)
+        return place + 4, self._read("<I", place)
+
+    def _read(self, format: str, place: int) -> int:
+        return int(struct.unpack_from(format, self.data, place)[0])
+
+
+def start_in(path: Path) -> int | None:
+    """Where the FlatBuffer's length stands, or None if the file is no module."""
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    archived = head.startswith(b"PK\x03\x04") and head[30:39] == b"module.fb"
+    start = head.find(_IDENTIFIER, 39 * archived) - 8
+    return start if start == 0 or (archived and start > 0) else None
+
+
+def read_root(path: Path) -> Table:
+    start = start_in(path)
+    with path.open("rb") as file:
+        file.seek(start or 0)
+        length = file.read(4)
+        size = int.from_bytes(length, "little")
+        if start is None or start + size > path.stat().st_size:
+            raise struct.error
+        data = bytearray(length + file.read(size))
+    return Table(data, 4 + struct.unpack_from("<I", data, 4)[0])
+
+
+def without_weights(root: Table) -> bytes:
+    """A module with the same code. IREE's disassembler would print every weight as hexadecimal."""
+    data = bytearray(root.data)
+    for constant in root.tables(CONSTANTS):
+        for place in filter(None, map(constant.place, (EXTERNAL_OFFSET, EXTERNAL_LENGTH))):
+            data[place : place + 8] = bytes(8)
+    # What follows the FlatBuffer must start within the file, on a multiple of 64.
+    return bytes(data) + bytes(128)

@@ -1,0 +1,90 @@
+"""The workspace file: the open tabs as versioned TOML. docs/files.md describes it."""
+
+import os
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from passbench.engine.errors import InputError
+from passbench.engine.files import read_text, write_file
+from passbench.engine.pipeline.file import check_keys, format_recipe, parse_recipe, versioned_table
+from passbench.engine.pipeline.hazards import refuse_hazards
+from passbench.engine.pipeline.recipe import Recipe
+
+FORMAT, VERSION, SUFFIX = "passbench-workspace", 1, ".passbench"
+
+
+@dataclass(frozen=True)
+class SavedTab:
+    """`files` are its inputs and its weights. With no `recipe`, the model keeps its latest."""
+
+    model: str
+    files: tuple[str, ...] = ()
+    entry: str = ""
+    step: str = ""
+    panel: str = ""
+    recipe: Recipe | None = None
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """`current` is an index of `tabs`."""
+
+    tabs: tuple[SavedTab, ...] = ()
+    current: int = 0
+
+
+def save_workspace(workspace: Workspace, path: Path) -> None:
+    """Paths are relative to the file, so that it can move with its models."""
+    tabs = [_table_of(tab, path.parent.resolve()) for tab in workspace.tabs]
+    table = {"format": FORMAT, "version": VERSION, "current": workspace.current, "tabs": tabs}
+    try:
+        write_file(path, tomli_w.dumps(table, multiline_strings=True).encode())
+    except UnicodeEncodeError as error:
+        raise InputError(f"Cannot write {path}: a file's name in it is not UTF-8.") from error
+
+
+def load_workspace(path: Path, *, trust: bool = False) -> Workspace:
+    """Raises InputError and UntrustedError as `load_recipe` does."""
+    try:
+        table = versioned_table(read_text(path), FORMAT, VERSION)
+        check_keys(table, Workspace())
+        tabs = tuple(_tab_from(tab, path) for tab in table.get("tabs", ()))
+    except ValueError as error:
+        raise InputError(f"{path.name} is not a valid workspace: {error}.") from error
+    for tab in () if trust else tabs:
+        refuse_hazards(tab.recipe or Recipe(), path.name)
+    return Workspace(tabs, table.get("current", 0))
+
+
+def _table_of(tab: SavedTab, folder: Path) -> dict[str, Any]:
+    table = asdict(replace(tab, recipe=None)) | {
+        "model": _relative(tab.model, folder),
+        "files": [_relative(file, folder) for file in tab.files],
+        "pipeline": tab.recipe and format_recipe(tab.recipe),
+    }
+    return {key: value for key, value in table.items() if value}
+
+
+def _tab_from(table: object, path: Path) -> SavedTab:
+    if not isinstance(table, dict) or "model" not in table:
+        raise ValueError("each tab must name a model")
+    pipeline = table.pop("pipeline", "")
+    check_keys(table, SavedTab(""))
+    names = (table["model"], *table.get("files", ()))
+    if not all(isinstance(text, str) and "\0" not in text for text in (pipeline, *names)):
+        raise ValueError("a tab's pipeline and files must be text")
+    model, *files = (os.path.normpath(path.parent.resolve() / name) for name in names)
+    where = f"The pipeline of {Path(model).name} in {path.name}"
+    recipe = parse_recipe(pipeline, where) if pipeline else None
+    return replace(SavedTab(**table), model=model, files=tuple(files), recipe=recipe)
+
+
+def _relative(file: str, folder: Path) -> str:
+    # On Windows, no relative path leads to another drive.
+    with suppress(ValueError):
+        return Path(os.path.relpath(file, folder)).as_posix()
+    return file
