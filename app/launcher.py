@@ -5,7 +5,13 @@ import sys
 
 def main() -> None:
     # Importing a module of commands adds them to the program.
-    from passbench.app import check_commands, commands, setup_commands, speed_commands  # noqa: F401
+    from passbench.app import (  # noqa: F401
+        check_commands,
+        commands,
+        module_commands,
+        setup_commands,
+        speed_commands,
+    )
     from passbench.app.command_line import COMMANDS, application
     from passbench.engine.linker_path import quote_linker_path
 

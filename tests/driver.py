@@ -115,6 +115,7 @@ class User:
     def choose_file(self, action, path):
         action.trigger()
         dialog = next(each for each in self.window.findChildren(QFileDialog) if each.isVisible())
+        dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
         dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
         dialog.accept()
         self.wait()

@@ -16,7 +16,6 @@ from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.quiet import measuring
 from passbench.engine.jobs.worker import call
 from passbench.engine.kernels.listing import kernels_of
-from passbench.engine.pipeline.targets import PARAMETER_SCOPE
 from passbench.engine.pipeline.tools import run_tool, runtime_program
 from passbench.engine.runs.arrays import Array
 from passbench.engine.runs.running import Call
@@ -111,7 +110,7 @@ def benchmark_flags(task: Call, folder: Path) -> list[str]:
         f"--function={task.function}",
         *([f"--task_topology_group_count={task.threads}"] if task.threads else []),
         *([f"--task_worker_stack_size={task.stack}"] if task.stack else []),
-        *([f"--parameters={PARAMETER_SCOPE}={task.weights}"] if task.weights else []),
+        *([f"--parameters={task.scope}={task.weights}"] if task.weights else []),
         *(f"--input={_spelled(x, folder / f'{n}.bin')}" for n, x in enumerate(task.arguments)),
     ]
 

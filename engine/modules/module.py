@@ -6,6 +6,7 @@ from pathlib import Path
 from passbench.engine.errors import InputError, UntrustedError, WrongMachine
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
+from passbench.engine.limits import MODEL_BYTES, check_file_size
 from passbench.engine.model.model import Contents, Entry, Model, Source, stamp_of
 from passbench.engine.modules.archive import start_in
 from passbench.engine.pipeline.recipe import Recipe
@@ -117,6 +118,7 @@ def is_module(path: str) -> bool:
 def open_module(path: str, control: Control) -> Module:
     """Raises InputError, naming the file, if it is damaged. It runs none of its code."""
     file, stamp = Path(path), stamp_of(path)
+    check_file_size(file, MODEL_BYTES)
     try:
         inside: Inside = call("modules.reading:read", file, control=control)
     except WorkerDied as death:

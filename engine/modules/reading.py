@@ -48,7 +48,7 @@ def read(emit: Listener, path: Path) -> Inside:
 
 def _codes(root: Table) -> Iterator[Code]:
     for backend, format, details in _TARGET.findall(root.text(archive.BYTECODE)):
-        found = dict(re.findall(r'\b(\w+) = "?([^" ]*)', details))
+        found = dict(re.findall(r'\b(\w+) = "?([\w+,.-]*)', details))
         yield Code(
             backend,
             format,

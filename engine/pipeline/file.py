@@ -10,6 +10,7 @@ import tomli_w
 
 from passbench.engine.errors import InputError
 from passbench.engine.files import read_text, write_file
+from passbench.engine.limits import check_nesting
 from passbench.engine.pipeline.hazards import refuse_hazards
 from passbench.engine.pipeline.recipe import WEIGHTS, Edit, KernelEdit, Recipe
 from passbench.engine.pipeline.routes import ROUTES
@@ -60,17 +61,15 @@ def load_recipe(path: str | os.PathLike[str], *, trust: bool = False) -> Recipe:
 def parse_recipe(text: str, name: str) -> Recipe:
     """`name` says in an error where the text is from."""
     try:
-        return _recipe_from(versioned_table(text, FORMAT, VERSION))
+        return _recipe_from(versioned_table(text, name, FORMAT, VERSION))
     except ValueError as error:
         raise InputError(f"{name} is not a valid pipeline file: {error}.") from error
 
 
-def versioned_table(text: str, format: str, version: int) -> dict[str, Any]:
+def versioned_table(text: str, name: str, format: str, version: int) -> dict[str, Any]:
     """TOML, without the two keys that say what it is. Raises ValueError, with the cause."""
-    try:
-        table = tomllib.loads(text)
-    except RecursionError as error:
-        raise ValueError("it is nested too deeply") from error
+    check_nesting(name, text.encode())
+    table = tomllib.loads(text)
     if table.pop("format", None) != format:
         raise ValueError(f'it lacks the line format = "{format}"')
     if (found := table.pop("version", None)) != version:

@@ -50,7 +50,7 @@ def save_workspace(workspace: Workspace, path: Path) -> None:
 def load_workspace(path: Path, *, trust: bool = False) -> Workspace:
     """Raises InputError and UntrustedError as `load_recipe` does."""
     try:
-        table = versioned_table(read_text(path), FORMAT, VERSION)
+        table = versioned_table(read_text(path), path.name, FORMAT, VERSION)
         check_keys(table, Workspace())
         tabs = tuple(_tab_from(tab, path) for tab in table.get("tabs", ()))
     except ValueError as error:

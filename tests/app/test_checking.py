@@ -20,9 +20,9 @@ SKIPPED = "dispatch-creation/iree-dispatch-creation-collapse-dimensions"
 
 
 def test_the_badge_follows_each_build_and_blame_leads_to_a_bug_report(user, tmp_path):
-    bench, commands, panel = user.bench, user.commands, user.bench.check
-    commands.check_builds.setChecked(True)
+    user.window.commands.check_builds.setChecked(True)
     user.drop(FILES / "dynamic_instance_norm.onnxtxt")
+    bench, commands, panel = user.bench, user.commands, user.bench.check
     assert bench.badge.text() == MATCHES and panel.outputs.topLevelItemCount() == 2
     panel.rtol.setText("0")
     user.qtbot.keyClicks(panel.atol, "0\r")
@@ -54,8 +54,8 @@ def test_the_badge_follows_each_build_and_blame_leads_to_a_bug_report(user, tmp_
     [(MLP, "softmax", "softmax"), (TWO_FUNCTIONS, "matmul", "linalg.matmul|reduction")],
 )
 def test_a_node_leads_to_its_lines_and_kernels_and_back(path, search, word, user):
-    bench, panel, code = user.bench, user.bench.model, user.bench.ir.view.after
     user.drop(path)
+    bench, panel, code = user.bench, user.bench.model, user.bench.ir.view.after
     bench.result_tabs.setCurrentWidget(panel)
     user.wait()
     panel.search.setText(search)

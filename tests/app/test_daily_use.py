@@ -20,8 +20,8 @@ LINALG = "input/convert-torch-to-linalg"
 
 
 def test_a_step_is_found_copied_as_a_command_and_opened_as_a_model(user, tmp_path):
-    bench, commands = user.bench, user.commands
     user.drop(MLP)
+    bench, commands = user.bench, user.commands
     (expected,) = user.run()
     bench.ir.search.setText("flow.dispatch.region")
     commands.find_step.trigger()
@@ -53,8 +53,8 @@ def test_a_changed_file_is_built_again_with_the_edits_and_the_palette_undoes_one
     assert user.trace.recipe.edits and "has changed" in user.banner
     assert "rows" in user.commands.dimensions.iconText()
 
-    user.commands.palette.trigger()
-    palette = user.bench.findChild(CommandPalette)
+    user.window.commands.palette.trigger()
+    palette = user.window.findChild(CommandPalette)
     user.qtbot.keyClicks(palette.search, "edit undo")
     user.qtbot.keyClick(palette.search, Qt.Key.Key_Return)
     assert user.recipe == Recipe()
@@ -62,11 +62,13 @@ def test_a_changed_file_is_built_again_with_the_edits_and_the_palette_undoes_one
 
 def test_the_layout_is_remembered(qtbot):
     first = User(qtbot)
+    first.drop(MLP)
     first.window.resize(1300, 700)
     first.bench.splitters[0].setSizes([600, 700])
     state = first.bench.splitters[0].saveState()
     first.window.close()
     second = User(qtbot)
+    second.drop(MLP)
     assert second.window.height() == 700 and second.bench.splitters[0].saveState() == state
     second.window.close()
 

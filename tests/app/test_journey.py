@@ -26,8 +26,8 @@ TOKENS = {
     ids=["cnn", "resnet18", "minilm"],
 )
 def test_journey(name, inputs, user, request, tmp_path):
-    path, bench = CNN if name == "cnn" else request.getfixturevalue(name), user.bench
-    user.drop(path)
+    user.drop(path := CNN if name == "cnn" else request.getfixturevalue(name))
+    bench = user.bench
     assert user.window.windowTitle().startswith(user.trace.model.name)
     assert user.trace.recipe.fast_flags
 

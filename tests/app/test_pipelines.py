@@ -19,8 +19,8 @@ def test_each_sample_compiles_on_drop_and_runs(sample, user):
 
 
 def test_choosing_a_route_shows_where_the_ops_went(user):
-    bench, table = user.bench, user.bench.lowerings
     user.drop(HYBRID)
+    bench, table = user.bench, user.bench.lowerings
     assert not bench.result_tabs.isTabVisible(bench.result_tabs.indexOf(table))
     bench.route.textActivated.emit("hybrid")
     user.wait()
@@ -36,8 +36,8 @@ def test_choosing_a_route_shows_where_the_ops_went(user):
 
 
 def test_a_bad_order_warns_during_the_drag_and_after_it_but_is_allowed(user):
-    passes = user.passes
     user.drop(MLP)
+    passes = user.passes
     user.drag_step(REFINE, below="flow/iree-flow-outline-dispatch-regions", drop=False)
     assert passes.warning.isVisible()
     assert "not there until iree-stream-conversion" in passes.warning.text()
@@ -60,8 +60,8 @@ def test_the_command_line_warns_too_and_prints_the_table(tmp_path):
 
 
 def test_the_chart_stacks_the_real_counts_and_a_click_selects_the_step(user, qtbot):
-    bench, chart = user.bench, user.bench.chart
     user.drop(MLP)
+    bench, chart = user.bench, user.bench.chart
     bench.result_tabs.setCurrentWidget(chart)
     qtbot.waitUntil(lambda: bool(chart.shown))
     assert {"torch", "linalg", "stream"} <= chart.stacks.keys()

@@ -63,7 +63,9 @@ def test_vulkan_plots_beside_the_cpu_and_the_source(user, tmp_path):
     # An edit's build waits for the measurement, and goes on in its pause.
     user.passes.show_unchanged.setChecked(True)
     user.click_checkbox("stream/cse")
-    user.wait_for(lambda: "The build waits" in user.bench.status.label.text())
+    user.wait_for(
+        lambda: user.tab.builds.job.busy and "Builds wait" in user.bench.status.label.text()
+    )
     commands.pause.trigger()
     user.wait_for(lambda: user.trace)
     rounds = panel.runs[0].measurement.rounds

@@ -6,7 +6,8 @@ from PySide6.QtWidgets import QLabel
 
 from passbench.engine import Edit, Recipe, load_recipe
 from passbench.engine.trace.results import State
-from passbench.ui.recipe_dialogs import DimensionsDialog, FlagsDialog
+from passbench.ui.flags_dialog import FlagsDialog
+from passbench.ui.recipe_dialogs import DimensionsDialog
 from tests.driver import LEFT, User
 from tests.reference import FILES, MLP, TWO_FUNCTIONS, assert_close, floats, onnx_runtime, workers
 
@@ -16,8 +17,8 @@ CONST_EVAL = "global-optimization/iree-consteval-jit-globals"
 
 
 def test_edits_rerun_and_can_be_undone_saved_and_reset(user, tmp_path):
-    model, form = user.passes.model, user.bench.options
     user.drop(MLP)
+    model, form = user.passes.model, user.bench.options
     original = user.trace.module
     user.click_checkbox(CLEANUP)
     assert model.data(model.index_of(CLEANUP)).startswith("●")
@@ -84,8 +85,8 @@ def test_run_to_this_step_skips_the_rest_until_an_export_needs_it(user, tmp_path
 
 
 def test_bad_files_leave_the_model_and_the_edits(user, tmp_path):
-    bench = user.bench
     user.drop(MLP)
+    bench = user.bench
     user.click_checkbox(CLEANUP)
     user.wait()
     trace = user.trace
@@ -106,7 +107,9 @@ def test_edits_come_back_with_their_model_after_a_restart(user, qtbot, tmp_path)
     assert not workers()
     again = User(qtbot)
     recent = again.window.welcome.recent
-    qtbot.mouseClick(recent.viewport(), LEFT, pos=recent.visualItemRect(recent.item(0)).center())
+    qtbot.mouseClick(
+        recent.viewport(), LEFT, pos=recent.visualItemRect(recent.topLevelItem(0)).center()
+    )
     again.wait()
     assert again.trace.recipe.edits == (Edit(CLEANUP, enabled=False),)
     assert "1 edit" in again.banner
@@ -115,10 +118,10 @@ def test_edits_come_back_with_their_model_after_a_restart(user, qtbot, tmp_path)
 
 
 def test_a_problem_leads_to_its_line_in_the_last_good_ir(user, qtbot, tmp_path):
-    bench, problems = user.bench, user.bench.problems.list
     text = (FILES / "contrib_gelu.onnxtxt").read_text().replace("com.microsoft", "acme")
     (tmp_path / "acme.onnxtxt").write_text(text)
     user.drop(tmp_path / "acme.onnxtxt")
+    bench, problems = user.bench, user.bench.problems.list
     assert problems.isVisible() and "y: Unsupported: Gelu" in problems.topLevelItem(1).text(0)
     point = problems.visualItemRect(problems.topLevelItem(1)).center()
     qtbot.mouseClick(problems.viewport(), LEFT, pos=point)
@@ -130,7 +133,7 @@ def test_a_problem_leads_to_its_line_in_the_last_good_ir(user, qtbot, tmp_path):
 
 def test_the_window_outlives_a_crash_and_a_hang(user):
     user.drop(FILES / "unique.onnxtxt", wait=False)
-    user.wait_for(lambda: user.tab.document.model)
+    user.wait_for(lambda: user.tab)
     user.tab.document.change("Flags", Recipe(stock=True))
     user.wait()
     assert "SIGSEGV" in user.bench.problems.problems[-1].diagnostic.message
@@ -149,9 +152,9 @@ def test_the_window_outlives_a_crash_and_a_hang(user):
 
 
 def test_choose_the_entry_and_run_on_the_cpu_and_on_vulkan(user, tmp_path):
+    user.drop(TWO_FUNCTIONS)
     panel, x = user.bench.run.setup, floats(4, 8)
     np.save(tmp_path / "x.npy", x)
-    user.drop(TWO_FUNCTIONS)
     assert user.run()[0].shape == (128, 64)
     user.choose_file(panel.inputs.menu().actions()[1], tmp_path / "x.npy")
     panel.entry.setCurrentText("scale")
@@ -183,7 +186,12 @@ def test_dimensions_and_flags(user, tmp_path):
     dialog.flags.setPlainText("O2")
     dialog.accept()
     assert "not a compiler flag" in dialog.complaint.text()
-    dialog.flags.setPlainText("--iree-opt-level=O2")
+    dialog.flags.clear()
+    user.qtbot.keyClicks(dialog.search, "iree-opt-level\r")
+    assert "optimization level" in dialog.about.text().lower()
+    dialog.value.setCurrentText("O2")
+    dialog.set.click()
+    assert dialog.list.currentItem().text(1) == "O2"
     dialog.accept()
     (output,) = user.run()
     assert user.trace.recipe == Recipe(

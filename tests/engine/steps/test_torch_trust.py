@@ -101,9 +101,9 @@ def test_vetting(changes, hazard, tmp_path):
 def test_the_window_asks_for_trust(user, tmp_path):
     user.drop(altered(tmp_path / "m.pt2", pickled_inputs(tmp_path / "ran")))
     assert "can run code" in user.banner
-    assert user.tab.document.model is None
+    assert user.tab is None
     user.bench.banner.remedy.click()
-    user.wait_for(lambda: user.tab.document.model)
+    user.wait_for(lambda: user.tab)
     assert user.window.windowTitle().startswith("m.pt2")
 
 
