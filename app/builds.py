@@ -135,6 +135,8 @@ class Builds(QObject):
         took = duration(time.monotonic() - self._started)
         if trace.failure:
             bench.result_tabs.setCurrentWidget(bench.problems)
+            if bench.passes.current == trace.results[0].step:
+                bench.passes.select(trace.failure.step)
             self._end(f"{trace.pipeline.step(trace.failure.step).name} failed. See Problems.")
             self._offer_remedies(trace)
             if waiting:

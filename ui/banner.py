@@ -8,13 +8,14 @@ from PySide6.QtWidgets import QPushButton, QWidget
 from passbench.ui.construction import row
 from passbench.ui.labels import selectable_label
 from passbench.ui.menus import action
-from passbench.ui.theme import current_theme, tinted
+from passbench.ui.theme import Tone, current_theme, tinted
 
 
 class Banner(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.label, self.remedy, self._is_error = selectable_label(), QPushButton(), False
+        self.label, self.remedy = selectable_label(), QPushButton()
+        self._tone: Tone = "accent"
         self._remedy: Callable[[], None] = self.hide
         self.accept = action(self, "&Accept the Message's Offer", "Ctrl+Shift+Return")
         self.dismiss = action(self, "&Dismiss the Message", "Esc")
@@ -32,18 +33,18 @@ class Banner(QWidget):
         self.hide()
 
     def offer(self, message: str, name: str, remedy: Callable[[], None]) -> None:
-        """Show an error with a button that gets past it."""
-        self.show_error(message)
+        """Show an obstacle, with a button that gets past it."""
+        self._show(message, "warning")
         self._remedy = remedy
         self.remedy.setText(name)
         self.remedy.show()
         self.accept.setEnabled(True)
 
     def show_error(self, message: str) -> None:
-        self._show(message, error=True)
+        self._show(message, "error")
 
     def show_notice(self, message: str) -> None:
-        self._show(message, error=False)
+        self._show(message, "accent")
 
     def setVisible(self, visible: bool) -> None:
         super().setVisible(visible)
@@ -51,7 +52,7 @@ class Banner(QWidget):
         self.dismiss.setEnabled(visible)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        colour = current_theme().error if self._is_error else current_theme().accent
+        colour = getattr(current_theme(), self._tone)
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), tinted(colour, 36))
             painter.fillRect(0, 0, 4, self.height(), colour)
@@ -60,8 +61,8 @@ class Banner(QWidget):
         self.hide()
         self._remedy()
 
-    def _show(self, message: str, *, error: bool) -> None:
-        self._is_error = error
+    def _show(self, message: str, tone: Tone) -> None:
+        self._tone = tone
         self.label.setText(message)
         self.remedy.hide()
         self.setVisible(True)

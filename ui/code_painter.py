@@ -76,7 +76,7 @@ class CodePainter:
             colour, sign = (theme.removed, "−") if rows.old else (theme.added, "+")
             painter.fillRect(band, tinted(colour, 30))
             for start, end in rows.changed_spans(row):
-                self._fill(start, end, tinted(colour, 80))
+                self._fill(start, end, tinted(colour, 62))
         if number in self._marks.lines:
             painter.fillRect(band, tinted(theme.traced, 40))
             painter.fillRect(QRectF(0, top, 4, self._grid.height), theme.traced)

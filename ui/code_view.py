@@ -35,7 +35,6 @@ class CodeView(QAbstractScrollArea):
         super().__init__()
         self.setFont(code_font())
         self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.viewport().setCursor(Qt.CursorShape.IBeamCursor)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         for text, keys, slot in (
@@ -56,7 +55,11 @@ class CodeView(QAbstractScrollArea):
         self.show_rows(CodeRows(empty, Folding(empty, False)), 0)
 
     def show_rows(self, rows: CodeRows, columns: int) -> None:
-        self.rows, self._columns = rows, columns
+        self.rows, self._columns, policy = rows, columns, Qt.ScrollBarPolicy
+        # The two panes of a diff stay aligned only if both have the bar.
+        self.setHorizontalScrollBarPolicy(
+            policy.ScrollBarAlwaysOn if columns else policy.ScrollBarAlwaysOff
+        )
         self.marks = Marks(needle=self.marks.needle)
         self.grid = Grid.of(self.font(), len(rows.text))
         self.refresh()

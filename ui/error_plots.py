@@ -21,7 +21,7 @@ _FLOOR, _CEILING = -5, 4
 class ErrorHistogram(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.plot = Plot("Error histogram", "Elements (%)", "Absolute error")
+        self.plot = Plot("Error histogram", "Share (%)", "Absolute error")
         column(self, 0).addWidget(self.plot)
         # A bar stands between the errors that bound it.
         ticks = [(n + 1.5, f"1e{power}") for n, power in enumerate(DECADES) if power % 3 == 0]
@@ -50,7 +50,7 @@ class ErrorsAlong(QWidget):
         super().__init__()
         self.plot = Plot("Error along the model", "Error / limit", "Node")
         column(self, 0).addWidget(self.plot)
-        ticks = [(power, f"{10.0**power:g}") for power in range(_FLOOR + 1, _CEILING, 2)]
+        ticks = [(power, f"{10.0**power:g}") for power in (_FLOOR + 1, 0)]
         self.plot.getAxis("left").setTicks([[*ticks, (_CEILING, "more")]])
 
     def show_errors(self, errors: Sequence[NodeError], blamed: str | None) -> None:
@@ -73,6 +73,8 @@ class ErrorsAlong(QWidget):
             lambda _, points, __: self.node_clicked.emit(points[0].data())
         )
         self.plot.addItem(self.points)
+        every = max(1, round(errors[-1].position, 1 - len(str(errors[-1].position))) // 5)
+        self.plot.getAxis("bottom").setTickSpacing(every, every)
         self.plot.addItem(_limit(0, 0, "limit"))
         self.plot.setRange(
             xRange=(0, errors[-1].position + 2), yRange=(_FLOOR, _CEILING), padding=0.06

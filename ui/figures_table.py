@@ -35,10 +35,6 @@ class FiguresTable(Table):
         for run in runs:
             item = self.add_row(run.name)
             item.setData(0, Qt.ItemDataRole.DecorationRole, QColor(run.colour))
-        if not runs:
-            item = self.add_row("Press Start to measure this build.")
-            item.setFirstColumnSpanned(True)
-            item.setDisabled(True)
         rows = self.sizeHintForRow(0) * self.topLevelItemCount()
         self.setFixedHeight(self.header().sizeHint().height() + rows + 2 * self.frameWidth())
 

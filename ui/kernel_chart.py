@@ -5,14 +5,13 @@ from collections.abc import Container, Sequence
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import (
-    QStyledItemDelegate,
     QStyleOptionViewItem,
 )
 
 from passbench.engine.kernels.profiling import KernelTime
 from passbench.engine.measuring.reports import rounded
 from passbench.ui.labels import short_kernel_name, tooltip
-from passbench.ui.tables import Table
+from passbench.ui.tables import Cells, Table
 from passbench.ui.theme import SERIES
 
 _DATA = Qt.ItemDataRole.UserRole
@@ -20,7 +19,7 @@ _TITLES = ("Kernel", "Time in one call", "ms", "Share", "Count", "GFLOP/s")
 _BAR = 1
 
 
-class _Bars(QStyledItemDelegate):
+class _Bars(Cells):
     def paint(
         self,
         painter: QPainter,
@@ -65,6 +64,9 @@ class KernelChart(Table):
                 figures = (rounded(1000 * time.seconds), f"{time.share:.1%}", str(time.dispatches))
                 for section, text in enumerate((*figures, rounded(time.gflops)), 2):
                     item.setText(section, text)
+            elif times:
+                item.setText(_BAR, "not in a call")
+                self.set_tone(item, _BAR, "muted")
             if name == current:
                 self.setCurrentItem(item)
         self.blockSignals(False)

@@ -62,7 +62,7 @@ class LatencyPlot(QWidget):
         if wide != self.plot.getAxis("left").logMode:
             self.plot.setLogMode(y=wide)
             self.histogram.setLogMode(x=wide)
-        tallest = 0.0
+        tallest = top = 0.0
         for number, series in shown:
             times, latencies = _thinned(series.times), 1000 * _thinned(series.latencies)
             # A line would hide that there are only a few.
@@ -70,10 +70,11 @@ class LatencyPlot(QWidget):
             counts = np.histogram(1000 * series.latencies, edges)[0] * 100 / len(series.latencies)
             self.histograms[number].setData(np.repeat(edges, 2), np.pad(np.repeat(counts, 2), 1))
             tallest = max(tallest, counts.max())
+            top = max(top, 1.15 * np.percentile(latencies, 99))
         ends = np.array([(series.times[0], series.times[-1]) for _, series in shown])
         scaled = tuple(np.log10((low, high))) if wide else (low, high)
         across = (np.floor(ends.min()), np.ceil(ends.max()))
-        self.plot.setRange(xRange=across, yRange=scaled if wide else (0, high), padding=0.02)
+        self.plot.setRange(xRange=across, yRange=scaled if wide else (0, top), padding=0.02)
         self.histogram.setRange(xRange=scaled, yRange=(0, 1.05 * tallest), padding=0)
 
 

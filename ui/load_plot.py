@@ -24,7 +24,7 @@ class LoadPlot(QWidget):
         self.curves: list[list[Any]] = []
         self._runs: Sequence[ShownRun] = ()
         self.load = Plot("Load", "Load (%)")
-        self.memory = Plot("Memory", "Memory (MB)")
+        self.memory = Plot("Memory", "RAM (MB)")
         self.load.setToolTip("100% is one CPU core, or the whole GPU")
         self.gpu = ElidedLabel()
         self.gpu.setAutoFillBackground(True)

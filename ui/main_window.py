@@ -7,7 +7,16 @@ from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
-from PySide6.QtWidgets import QMainWindow, QMenu, QMessageBox, QStackedWidget, QTabWidget, QWidget
+from PySide6.QtWidgets import (
+    QMainWindow,
+    QMenu,
+    QMessageBox,
+    QStackedWidget,
+    QTabBar,
+    QTabWidget,
+    QToolButton,
+    QWidget,
+)
 
 from passbench.resources import ICON
 from passbench.ui.actions import WindowActions
@@ -38,7 +47,7 @@ class MainWindow(QMainWindow):
         self.commands = commands = WindowActions(self)
         self.welcome = Welcome(commands)
         self.tabs = having(QTabWidget(), accessibleName="Open models", documentMode=True)
-        having(self.tabs, tabsClosable=True, movable=True, tabBarAutoHide=True)
+        having(self.tabs, movable=True, tabBarAutoHide=True)
         self.tabs.setElideMode(Qt.TextElideMode.ElideMiddle)
         self._stack = QStackedWidget()
         self._stack.addWidget(self.welcome)
@@ -49,7 +58,6 @@ class MainWindow(QMainWindow):
         self._adopt(self.welcome)
         self.tabs.currentChanged.connect(self._show_current)
         self.tabs.tabBar().tabMoved.connect(self.pages_changed)
-        self.tabs.tabCloseRequested.connect(lambda n: self.close_requested.emit(self.pages[n]))
         for action, slot in (
             (commands.quit, self.close),
             (commands.close_tab, lambda: self.close_requested.emit(self.page)),
@@ -75,7 +83,11 @@ class MainWindow(QMainWindow):
     def add_page(self, page: Page, path: Path) -> None:
         self._paths[page] = path
         self._adopt(page)
-        self.tabs.addTab(page, "")
+        close = having(QToolButton(), text="×", autoRaise=True, accessibleName="Close the tab")
+        close.setFixedSize(18, 18)
+        close.clicked.connect(lambda: self.close_requested.emit(page))
+        index = self.tabs.addTab(page, "")
+        self.tabs.tabBar().setTabButton(index, QTabBar.ButtonPosition.RightSide, close)
         self.tabs.setCurrentWidget(page)
         self._show_current()
 

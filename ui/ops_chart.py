@@ -14,11 +14,13 @@ from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLabel, QWidget
 from passbench.engine.pipeline.steps import Pipeline
 from passbench.engine.trace.results import State, StepResult
 from passbench.ui.construction import column
-from passbench.ui.labels import ElidedLabel, counted, duration
+from passbench.ui.labels import ElidedLabel, counted, duration, hint_label
 from passbench.ui.plots import GREY, Plot
 from passbench.ui.theme import STACKED
 
 _OTHER = "other"
+# Pixels, for the axis and the legend.
+_BESIDE_THE_BARS = 220
 # Modules and functions are a large share of a small model, and tell nothing.
 _FRAME = ("builtin", "func")
 
@@ -73,12 +75,15 @@ class OpsChart(QWidget):
 
     def _lay_out(self) -> None:
         bar, body, plots = QHBoxLayout(), QHBoxLayout(), QWidget()
+        self._plots, self._hint = plots, hint_label("The chart comes once the build has ended.")
+        plots.hide()
         bar.addWidget(self.readout, 1)
         bar.addWidget(self.final_phases)
         stack = column(plots, 0)
         stack.addWidget(self.ops, 2)
         stack.addWidget(self.times, 1)
         body.addWidget(plots, 1)
+        body.addWidget(self._hint, 1)
         body.addWidget(self.legend, 0, Qt.AlignmentFlag.AlignTop)
         layout = column(self, 2, (6, 4, 6, 4))
         layout.addLayout(bar)
@@ -94,6 +99,8 @@ class OpsChart(QWidget):
             plot.clear()
             plot.addItem(marker, ignoreBounds=True)
             marker.setZValue(1)
+        self._plots.setVisible(bool(self.shown))
+        self._hint.setVisible(not self.shown)
         self._draw_bars()
         self._draw_phases([titles[result.step] for result in self.shown])
         self.mark(self._current)
@@ -138,7 +145,8 @@ class OpsChart(QWidget):
             for plot in (self.ops, self.times):
                 plot.addItem(pg.InfiniteLine(start - 0.5, pen=pen), ignoreBounds=True)
             # A narrow phase has no room for its title.
-            if (end - start) * self.times.width() > len(titles) * 7 * len(titles[start]):
+            room = (end - start) / len(titles) * (self.width() - _BESIDE_THE_BARS)
+            if room > self.fontMetrics().horizontalAdvance(titles[start]) + 8:
                 ticks.append(((start + end - 1) / 2, titles[start]))
         self.times.getAxis("bottom").setTicks([ticks])
 

@@ -26,7 +26,9 @@ class _Values(QAbstractTableModel):
         super().__init__(parent)
         shape = array.shape or (1,)
         # One long row reads better as a column.
-        self._leading, columns = (shape, 1) if array.size == shape[-1] else (shape[:-1], shape[-1])
+        self._leading, columns = (
+            (shape, 1) if array.size == shape[-1] > 0 else (shape[:-1], shape[-1])
+        )
         self._table = array.reshape(math.prod(self._leading), columns)
 
     def rowCount(self, parent: Index = ROOT) -> int:

@@ -18,6 +18,9 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         self.setAccessibleName(name)
         self.showGrid(y=True, alpha=0.15)
         self.hideButtons()
+        # Labels of the minor ticks would run into each other on a low plot.
+        self.getAxis("left").setTickDensity(0.6)
+        self.getAxis("left").setStyle(maxTextLevel=0)
         self.getPlotItem().layout.setContentsMargins(4, 8, 8, 2)
         self.restyle()
 

@@ -50,7 +50,7 @@ class ProblemsPanel(QSplitter):
         layout.addWidget(self.offers)
         self.addWidget(left)
         self.addWidget(self.detail)
-        self.setSizes([2 << 16, 1 << 16])
+        self.setSizes([4 << 16, 3 << 16])
         self.list.currentItemChanged.connect(self._show_detail)
         self.list.itemClicked.connect(self._choose)
         self.list.itemActivated.connect(self._choose)
@@ -93,4 +93,7 @@ class ProblemsPanel(QSplitter):
     def _show_detail(self, item: QTreeWidgetItem | None) -> None:
         diagnostic = self._of(item).diagnostic if item else Diagnostic("", "")
         self.detail.setVisible(item is not None)
-        self.detail.setPlainText(diagnostic.detail or diagnostic.message)
+        # A log keeps its lines, and a sentence is wrapped.
+        text, mode = diagnostic.detail or diagnostic.message, QPlainTextEdit.LineWrapMode
+        self.detail.setLineWrapMode(mode.NoWrap if text.count("\n") > 3 else mode.WidgetWidth)
+        self.detail.setPlainText(text)

@@ -10,6 +10,7 @@ from passbench.engine.measuring.reports import save_calls
 from passbench.ui.actions import RunActions
 from passbench.ui.construction import button_for, column, row
 from passbench.ui.figures_table import FiguresTable
+from passbench.ui.labels import hint_label
 from passbench.ui.latency_plot import LatencyPlot
 from passbench.ui.load_plot import LoadPlot
 from passbench.ui.run_setup import RunSetup
@@ -33,7 +34,10 @@ class RunPanel(QWidget):
         buttons = map(button_for, (commands.pause, commands.stop, commands.clear_runs))
         layout = column(self, 4, (6, 4, 6, 4))
         layout.addLayout(row(self.setup, None, start, *buttons))
+        self._hint = hint_label("Press Start to run it, and to plot its latency, load and memory.")
+        layout.addWidget(self._hint, 1)
         layout.addWidget(self.picture, 1)
+        self.clear()
 
     @property
     def has_data(self) -> bool:
@@ -57,5 +61,7 @@ class RunPanel(QWidget):
 
     def _set_runs(self, runs: list[ShownRun]) -> None:
         self.runs = runs
+        self._hint.setVisible(not runs)
+        self.picture.setVisible(bool(runs))
         for view in (self.latency, self.load, self.table):
             view.set_runs(runs)

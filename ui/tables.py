@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import (
     QAbstractItemView,
@@ -20,7 +20,12 @@ from passbench.ui.theme import Tone, current_theme
 _TONE = Qt.ItemDataRole.UserRole + 1
 
 
-class _Toned(QStyledItemDelegate):
+class Cells(QStyledItemDelegate):
+    def sizeHint(
+        self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> QSize:
+        return super().sizeHint(option, index) + QSize(8, 3)
+
     def initStyleOption(
         self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
     ) -> None:
@@ -42,7 +47,7 @@ class Table(QTreeWidget):
         having(self, accessibleName=name, rootIsDecorated=False, uniformRowHeights=True)
         self.hint = hint
         self._numbers = range(1, len(titles)) if numbers is None else numbers
-        self.setItemDelegate(_Toned(self))
+        self.setItemDelegate(Cells(self))
         self.setHeaderLabels(list(titles))
         header = self.header()
         header.setStretchLastSection(False)

@@ -6,7 +6,7 @@ from typing import Literal
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QGuiApplication, QPalette
 
 THEMES = {"system": "Follow the &System", "light": "&Light", "dark": "&Dark"}
-Tone = Literal["muted", "accent", "error"]
+Tone = Literal["muted", "accent", "warning", "error"]
 
 
 @dataclass(frozen=True)

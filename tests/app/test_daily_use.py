@@ -1,6 +1,7 @@
 """Steps outside the bench, searches, the palette, reloading, and trust in pipeline files."""
 
 import os
+import re
 import shlex
 import shutil
 
@@ -8,7 +9,16 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
 
-from passbench.engine import Edit, KernelEdit, Recipe, UntrustedError, load_recipe, save_recipe
+from passbench.engine import (
+    Control,
+    Edit,
+    KernelEdit,
+    Recipe,
+    UntrustedError,
+    load_recipe,
+    save_recipe,
+)
+from passbench.engine.pipeline.catalog import flag_catalog
 from passbench.engine.pipeline.hazards import hazards_in
 from passbench.engine.pipeline.targets import TARGETS
 from passbench.ui.command_palette import CommandPalette
@@ -104,6 +114,17 @@ def test_a_pipeline_file_that_reaches_outside_needs_trust(recipe, tmp_path):
     with pytest.raises(UntrustedError, match=r"p\.toml"):
         load_recipe(tmp_path / "p.toml")
     assert load_recipe(tmp_path / "p.toml", trust=True) == recipe
+
+
+def test_each_flag_that_takes_free_text_needs_trust_or_is_known_to_be_harmless():
+    """A release of IREE with a new one fails this, until someone has looked at it."""
+    harmless = (
+        "target|-device|-backends|ukernels|-scope|-(break|trace)-dispatch|vscale-range|resolver"
+        "|pass-pipeline"
+    )
+    for flag in (each for each in flag_catalog(Control()) if each.kind == "string"):
+        risky = any(hazards_in(Recipe(flags=(f"--{flag.name}=1",))))
+        assert risky or re.search(harmless, flag.name), flag
 
 
 def test_what_passbench_saves_on_its_own_needs_none():
