@@ -74,7 +74,8 @@ class Builds(QObject):
     def when_compiled(self, use: Callable[[Trace], None]) -> None:
         """Call `use` with the build of the current recipe, now or as soon as it is there."""
         trace = self.trace
-        if trace and trace.module and trace.module.exists() and not trace.model.changed_on_disk():
+        whole = trace and all(file.exists() for each in trace.results for file in each.files)
+        if trace and trace.module and whole and not trace.model.changed_on_disk():
             use(trace)
             return
         self._waiting = use

@@ -14,6 +14,7 @@ from passbench import engine
 from passbench.app.options import Options
 from passbench.app.terminal import reporting, say
 from passbench.engine.checks.advice import in_plain_words
+from passbench.engine.errors import storage_fault
 from passbench.engine.jobs.control import Control, Note
 from passbench.engine.measuring.rivals import Rival, device_rival, saved_rival, stock_rival
 from passbench.engine.model.model import Model
@@ -54,8 +55,9 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
             say(f"error: {error}{hint}")
             raise typer.Exit(2 if isinstance(error, engine.InputError) else 1) from error
         except Exception as error:
-            say(f"error: internal error: {error!r}")
-            raise typer.Exit(1) from error
+            full = storage_fault(error)
+            say(f"error: {full or f'internal error: {error!r}'}")
+            raise typer.Exit(2 if full else 1) from error
 
     COMMANDS.append(name := function.__name__.replace("_", "-"))
     return application.command(name)(guarded)

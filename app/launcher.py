@@ -13,9 +13,7 @@ def main() -> None:
         speed_commands,
     )
     from passbench.app.command_line import COMMANDS, application
-    from passbench.engine.linker_path import quote_linker_path
 
-    quote_linker_path()
     args = sys.argv[1:]
     if not args or args[0] not in (*COMMANDS, "--help", "-h", "--version"):
         args = ["window", *args]

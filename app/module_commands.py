@@ -11,7 +11,7 @@ from passbench import engine
 from passbench.app.command_line import AsJson, built_to_run, command, refuse_to_overwrite
 from passbench.app.options import Options
 from passbench.app.terminal import reporting
-from passbench.engine.checks.shipping import entry_as_data
+from passbench.engine.model.model import entry_as_data
 from passbench.engine.modules.module import is_module, open_module
 from passbench.engine.trace.results import Trace
 

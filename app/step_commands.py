@@ -9,6 +9,8 @@ from PySide6.QtGui import QGuiApplication
 
 from passbench.app.builds import Builds
 from passbench.engine.jobs.control import Control
+from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.pipeline.resuming import recipe_from
 from passbench.engine.pipeline.workspace import SavedTab
 from passbench.engine.trace.results import StepResult, Trace
 from passbench.engine.trace.searching import first_with
@@ -30,7 +32,9 @@ class StepCommands(QObject):
         self.job.failed.connect(self._on_failed)
         commands = bench.commands
         commands.save_ir.triggered.connect(lambda: self._ask(save_ir_after, self._saved))
-        commands.open_ir.triggered.connect(lambda: self._ask(save_ir_after, self._open))
+        commands.open_ir.triggered.connect(
+            lambda: self._ask(save_ir_after, partial(self._open, self._recipe_from_here()))
+        )
         commands.copy_command.triggered.connect(
             lambda: self._ask(save_step_command, self._copy, "before-")
         )
@@ -61,7 +65,9 @@ class StepCommands(QObject):
             self.job.start(partial(save, trace, result, path))
             self._bench.status.show_busy("Saving the IR…")
 
-        suffix = "mlir" if "builtin" in result.ops else "onnxtxt"
+        text = result.before if when == "before-" else result.after
+        saved = next((each for each in trace.results if each.after == text), result)
+        suffix = "mlir" if "builtin" in saved.ops else "onnxtxt"
         self._dialogs.ask_to_save(
             "Save the IR", suffix, start, f"-{when}{result.step.rpartition('/')[2]}"
         )
@@ -69,8 +75,14 @@ class StepCommands(QObject):
     def _saved(self, path: Path, _: str) -> None:
         self._bench.status.show_idle(f"Saved {path}")
 
-    def _open(self, path: Path, _: str) -> None:
-        self.open_requested.emit(SavedTab(str(path)))
+    def _recipe_from_here(self) -> Recipe:
+        trace, result = self._builds.trace, self._bench.ir.result
+        assert trace and result
+        return recipe_from(trace.pipeline, trace.recipe, result.step)
+
+    def _open(self, recipe: Recipe, path: Path, _: str) -> None:
+        self._saved(path, "")
+        self.open_requested.emit(SavedTab(str(path), recipe=recipe))
 
     def _copy(self, path: Path, command: str) -> None:
         QGuiApplication.clipboard().setText(command)

@@ -3,6 +3,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 packaging/setup.sh dev
+# Where Python may not write bytecode, each of the thousands of workers would compile its source.
+.venv/bin/python -m compileall -q app engine resources ui
 screen=(env -u DISPLAY)
 if command -v xvfb-run >/dev/null; then
   screen=(env -u WAYLAND_DISPLAY xvfb-run --auto-servernum --server-args='-screen 0 1440x900x24')

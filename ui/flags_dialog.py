@@ -53,8 +53,7 @@ class FlagsDialog(RecipeDialog):
             microkernels=self.microkernels.isChecked(),
             strict_symbolic_shapes=self.strict.isChecked(),
             arch=self.arch.text().strip(),
-            # As from a shell script, which is where such lists are pasted from.
-            flags=tuple(shlex.split(self.flags.toPlainText().replace("\\\n", " "))),
+            flags=_words(self.flags.toPlainText()),
         )
 
     def _add_settings(self, recipe: Recipe) -> None:
@@ -163,3 +162,10 @@ class FlagsDialog(RecipeDialog):
             return
         flags = (*kept, f"{name}={value}") if value else kept
         self.flags.setPlainText("\n".join(map(shlex.quote, flags)))
+
+
+def _words(text: str) -> tuple[str, ...]:
+    """As from a shell script, where such lists are pasted from. A path keeps its backslashes."""
+    lexer = shlex.shlex(text.replace("\\\n", " "), posix=True)
+    lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""
+    return tuple(lexer)

@@ -33,11 +33,6 @@ class Cut:
     weights: int
 
 
-def by_position(arrays: Sequence[Array]) -> dict[str, Array]:
-    """Under the names that stand for any model's inputs in their order."""
-    return {f"arr_{n}": array for n, array in enumerate(arrays)}
-
-
 def source_graph(model: Model, entry: str, control: Control) -> SourceGraph:
     def read() -> SourceGraph:
         with closing(Cutter(model, entry, {}, Path(), control)) as cutter:

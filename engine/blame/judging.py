@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from passbench.engine.blame.cutting import by_position
 from passbench.engine.blame.probing import Prober
 from passbench.engine.checks.comparing import differences
 from passbench.engine.checks.references import expected_of_onnx
@@ -13,9 +12,10 @@ from passbench.engine.errors import InputError, ModelError
 from passbench.engine.jobs.control import Listener
 from passbench.engine.jobs.worker import call
 from passbench.engine.model.model import Source
+from passbench.engine.model.saved_ir import SavedIr
 from passbench.engine.pipeline.targets import DEMOTE_F64, demotes_f64
 from passbench.engine.pipeline.tools import run_iree_tool
-from passbench.engine.runs.arrays import Array
+from passbench.engine.runs.arrays import Array, by_position
 from passbench.engine.trace.execution import execute
 from passbench.engine.trace.results import StepResult, Trace
 
@@ -84,7 +84,8 @@ class Judge:
         self.prober.count(f"Running the IR after {result.step}")
         file, trace = self.folder / "state.mlir", self.trace
         file.unlink(missing_ok=True)
-        execute(trace.model, trace.pipeline, self.prober.control.within(None), result.step, file)
+        control = self.prober.control.within(None)
+        execute(trace.model, trace.pipeline, control, result.step, SavedIr(file))
         return file
 
 

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from passbench.engine.blame.cutting import Cut, Cutter, by_position
+from passbench.engine.blame.cutting import Cut, Cutter
 from passbench.engine.checks.checking import Check, cases_for
 from passbench.engine.checks.comparing import Difference, differences
 from passbench.engine.checks.faults import RUN, Fault
@@ -17,7 +17,7 @@ from passbench.engine.model.opening import open_model
 from passbench.engine.pipeline.onnx_loop import SELECTION
 from passbench.engine.pipeline.planning import plan
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.runs.arrays import Array
+from passbench.engine.runs.arrays import Array, by_position
 from passbench.engine.runs.inputs import generate_inputs
 from passbench.engine.runs.running import run_arrays
 from passbench.engine.runs.specialising import specialised

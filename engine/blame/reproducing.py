@@ -16,6 +16,7 @@ from passbench.engine.checks.faults import RUN
 from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.opening import open_model
+from passbench.engine.model.saved_ir import SavedIr
 from passbench.engine.pipeline.tools import run_stock_tool
 from passbench.engine.runs.devices import device_uri
 from passbench.engine.runs.spelling import spelled_argument
@@ -68,7 +69,7 @@ def _compile_commands(trace: Trace, model: Path, control: Control) -> Iterator[l
 
     def saved(step: str) -> bool:
         (folder / _IR).unlink(missing_ok=True)
-        execute(trace.model, trace.pipeline, control.within(None), step, folder / _IR)
+        execute(trace.model, trace.pipeline, control.within(None), step, SavedIr(folder / _IR))
         return (folder / _IR).exists()
 
     if model.suffix == ".onnx":

@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
-from passbench.engine.blame.cutting import by_position
 from passbench.engine.blame.reducing import Reduction
 from passbench.engine.checks.faults import RUN
 from passbench.engine.files import write_file
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import call
 from passbench.engine.model.formats import FORMATS
-from passbench.engine.runs.arrays import save_arrays
+from passbench.engine.runs.arrays import by_position, save_arrays
 
 
 def save_reduction(reduction: Reduction, path: Path, control: Control) -> Path | None:

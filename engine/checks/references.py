@@ -40,6 +40,8 @@ class Expected:
 
 def expected_of(model: Model, entry: Entry, arrays: Sequence[Array], control: Control) -> Expected:
     """From the first reference that runs the model. Raises ModelError if none does."""
+    if model.contents.resumes_after:
+        raise ModelError("No reference runs IR from the middle of a pipeline.")
     digests = [(x.dtype.name, x.shape, hashlib.sha256(x.tobytes()).digest()) for x in arrays]
     return Cache.default().remembered(
         key_of("expected", model.digest, entry.name, digests),

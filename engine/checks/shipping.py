@@ -17,13 +17,12 @@ from passbench.engine.errors import WrongMachine
 from passbench.engine.files import digest_of, make_folder, replacing
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
-from passbench.engine.model.model import Entry
+from passbench.engine.model.model import Entry, entry_as_data
 from passbench.engine.pipeline.architectures import cpu_of
 from passbench.engine.pipeline.file import save_recipe
-from passbench.engine.pipeline.targets import PARAMETER_SCOPE
 from passbench.engine.runs.arrays import Array
 from passbench.engine.runs.running import Call, call_of, run_arrays
-from passbench.engine.runs.spelling import spelled_argument
+from passbench.engine.runs.spelling import call_flags, spelled_argument
 from passbench.engine.trace.export import export_module, weights_beside
 from passbench.engine.trace.results import Trace
 from passbench.resources import RUN_SCRIPT
@@ -106,11 +105,10 @@ def _cpu_warnings(trace: Trace, control: Control) -> list[str]:
 
 
 def _write_runners(task: Call, folder: Path) -> None:
-    words = [f"--module={_MODULE}", f"--device={task.device}", f"--function={task.function}"]
-    if task.weights:
-        words.append(f"--parameters={PARAMETER_SCOPE}={weights_beside(Path(_MODULE))}")
-    if task.stack:
-        words.append(f"--task_worker_stack_size={task.stack}")
+    module = Path(_MODULE)
+    words = call_flags(
+        replace(task, module=module, weights=task.weights and weights_beside(module))
+    )
     for number, argument in enumerate(task.arguments):
         np.save(folder / f"input{number}.npy", argument)
         words.append(f"--input={spelled_argument(argument, folder, f'input{number}')}")
@@ -133,11 +131,3 @@ def _manifest(trace: Trace, entry: Entry, task: Call, folder: Path) -> dict[str,
         "pipeline": "pipeline.toml",
         "sha256": {file.name: digest_of(file) for file in sorted(folder.iterdir())},
     }
-
-
-def entry_as_data(entry: Entry) -> dict[str, Any]:
-    inputs, outputs = (
-        [{"name": t.name, "dtype": t.dtype, "shape": t.shape, "scalar": t.scalar} for t in tensors]
-        for tensors in (entry.inputs, entry.outputs)
-    )
-    return {"function": entry.name, "inputs": inputs, "outputs": outputs}

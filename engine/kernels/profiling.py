@@ -17,9 +17,8 @@ from passbench.engine.jobs.quiet import measuring
 from passbench.engine.jobs.worker import call
 from passbench.engine.kernels.listing import kernels_of
 from passbench.engine.pipeline.tools import run_tool, runtime_program
-from passbench.engine.runs.arrays import Array
 from passbench.engine.runs.running import Call
-from passbench.engine.runs.spelling import spelled_array
+from passbench.engine.runs.spelling import benchmark_flags
 from passbench.engine.trace.results import Trace
 
 _PROFILE_SECONDS = 0.6
@@ -99,23 +98,3 @@ def record(emit: Listener, task: Call, calls: int, folder: Path) -> dict[str, tu
         for name, each in durations.items()
         if len(each) >= calls
     }
-
-
-def benchmark_flags(task: Call, folder: Path) -> list[str]:
-    """The same call for `iree-benchmark-module`, with its inputs written to `folder`."""
-    return [
-        f"--module={task.module}",
-        "--module_mode=mmap",
-        f"--device={task.device}",
-        f"--function={task.function}",
-        *([f"--task_topology_group_count={task.threads}"] if task.threads else []),
-        *([f"--task_worker_stack_size={task.stack}"] if task.stack else []),
-        *([f"--parameters={task.scope}={task.weights}"] if task.weights else []),
-        *(f"--input={_spelled(x, folder / f'{n}.bin')}" for n, x in enumerate(task.arguments)),
-    ]
-
-
-def _spelled(argument: Array | int | float, file: Path) -> str:
-    if isinstance(argument, np.ndarray):
-        return spelled_array(argument, file)
-    return str(int(argument) if isinstance(argument, bool) else argument)

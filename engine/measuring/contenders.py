@@ -9,7 +9,7 @@ from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.worker import Worker, WorkerDied
 from passbench.engine.measuring.samples import Turn, WarmUp
 from passbench.engine.model.model import Entry
-from passbench.engine.runs.arrays import Array
+from passbench.engine.runs.arrays import Array, by_position
 from passbench.engine.runs.devices import default_threads
 from passbench.engine.runs.running import Call, call_of
 from passbench.engine.runs.sources import SourceCall, framework_of
@@ -49,7 +49,7 @@ class Workload:
 
     def call(self, trace: Trace, device: str | None) -> Call:
         # The build may be pinned to other sizes than those of the first.
-        given = {f"arr_{n}": array for n, array in enumerate(self.arrays)}
+        given = by_position(self.arrays)
         arrays = arguments_for(trace.model, trace.recipe, self.entry, given, lambda event: None)
         return call_of(trace, self.entry, arrays, device, self.threads)
 

@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
 
 from passbench.engine.errors import InputError, ModelError
@@ -36,29 +36,37 @@ def measure(
                 if not contender.optional:
                     raise
                 control.emit(Note(f"The measurement goes on without {error}"))
-        control.emit(entered := entered_of(entrants))
-        result = Measurement(entered)
         length = max(_ROUND_SECONDS / len(entrants), _SHORTEST_TURN)
-        for each in stack.enter_context(closing(rounds(entrants, control, length, rest))):
+        fewest = _FEWEST_ROUNDS if len(entrants) > 1 else 1
+        return race(
+            entrants, lambda m: m.rounds >= fewest and m.seconds >= seconds, control, length, rest
+        )
+
+
+def race(
+    entrants: Sequence[Entrant],
+    is_over: Callable[[Measurement], bool],
+    control: Control,
+    length: float,
+    rest: float = 0.0,
+) -> Measurement:
+    """Rounds of turns of `length` seconds, until the measurement so far `is_over`."""
+    entered = Entered(tuple(e.title for e in entrants), tuple(e.warm_up for e in entrants))
+    control.emit(entered)
+    result = Measurement(entered)
+    with closing(_rounds(entrants, control, length, rest)) as rounds:
+        for each in rounds:
             control.emit(each)
             result.add(each)
-            enough = result.rounds >= _FEWEST_ROUNDS or len(entrants) == 1
-            if enough and result.seconds >= seconds:
+            if is_over(result):
                 break
     return result
 
 
-def entered_of(entrants: Sequence[Entrant]) -> Entered:
-    return Entered(tuple(e.title for e in entrants), tuple(e.warm_up for e in entrants))
-
-
-def rounds(
+def _rounds(
     entrants: Sequence[Entrant], control: Control, length: float, rest: float = 0.0
 ) -> Generator[Round, None, None]:
-    """Rounds of turns of `length` seconds, until it is closed.
-
-    The clock stands still in a pause, and compiles may then go on.
-    """
+    """The clock stands still in a pause, and compiles may then go on."""
     clock = 0.0
     with ExitStack() as quiet:
         quiet.enter_context(measuring(control))

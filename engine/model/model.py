@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from passbench.engine.errors import InputError
 
@@ -48,12 +49,21 @@ class Entry:
     outputs: tuple[Tensor, ...]
 
 
+def entry_as_data(entry: Entry) -> dict[str, Any]:
+    inputs, outputs = (
+        [{"name": t.name, "dtype": t.dtype, "shape": t.shape, "scalar": t.scalar} for t in tensors]
+        for tensors in (entry.inputs, entry.outputs)
+    )
+    return {"function": entry.name, "inputs": inputs, "outputs": outputs}
+
+
 @dataclass(frozen=True)
 class Contents:
     """What an importer finds in a file.
 
     `dialect` picks IREE's input pipeline. `companions` are other files that hold its weights.
     `rewrite` names what stock IREE cannot read in it, and after a comma what was done about that.
+    `resumes_after` is the id of the step whose saved IR this is.
     """
 
     entries: tuple[Entry, ...]
@@ -64,6 +74,7 @@ class Contents:
     notes: tuple[str, ...] = ()
     weight_bytes: int = 0
     computes_in_f64: bool = False
+    resumes_after: str = ""
 
 
 @dataclass(frozen=True)

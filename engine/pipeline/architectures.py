@@ -5,10 +5,13 @@ import tempfile
 from pathlib import Path
 
 from passbench.engine.cache import Cache, key_of
+from passbench.engine.errors import ModelError
 from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.worker import call
 from passbench.engine.pipeline.tools import run_iree_tool
 
+# SIGKILL and SIGTERM, which say nothing of the flags.
+_KILLED = (9, 15)
 _CPU = "--iree-llvmcpu-target-cpu"
 _TRIPLE = "--iree-llvmcpu-target-triple={}-unknown-linux-gnu"
 _RISCV = (_TRIPLE.format("riscv64"), "--iree-llvmcpu-target-abi=lp64d")
@@ -80,4 +83,7 @@ def describe(emit: Listener, flags: tuple[str, ...]) -> str:
         source = Path(folder, "empty.mlir")
         source.write_text("module {}")
         options = ("--compile-to=preprocessing", "--mlir-print-local-scope")
-        return run_iree_tool("iree-compile", str(source), *flags, *options).stdout
+        done = run_iree_tool("iree-compile", str(source), *flags, *options)
+    if -done.returncode in _KILLED:
+        raise ModelError("iree-compile was killed while it described the target.")
+    return done.stdout

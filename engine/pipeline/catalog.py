@@ -59,18 +59,18 @@ def list_passes(emit: Listener) -> Catalog:
     return {info.name: info for info in passes}
 
 
-def flag_catalog(control: Control) -> list[OptionInfo]:
+def flag_catalog(control: Control, tool: str = "iree-compile") -> list[OptionInfo]:
     """IREE's own flags by name. LLVM's thousands are left out."""
     flags: list[OptionInfo] = Cache.default().remembered(
-        key_of("flags"), lambda: call("pipeline.catalog:list_flags", control=control)
+        key_of("flags", tool), lambda: call("pipeline.catalog:list_flags", tool, control=control)
     )
     return flags
 
 
-def list_flags(emit: Listener) -> list[OptionInfo]:
+def list_flags(emit: Listener, tool: str) -> list[OptionInfo]:
     flags = []
     # An entry goes on over the lines that are indented further.
-    for entry in re.split(r"\n(?!   )", run_iree_tool("iree-compile", "--help-hidden").stdout):
+    for entry in re.split(r"\n(?!   )", run_iree_tool(tool, "--help-hidden").stdout):
         first, *more = entry.split("\n")
         if match := _FLAG.fullmatch(first):
             choices = tuple(found[1] for found in map(_CHOICE.match, more) if found)

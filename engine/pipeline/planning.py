@@ -22,6 +22,7 @@ from passbench.engine.pipeline.kernel_edits import script_flags, steering_steps
 from passbench.engine.pipeline.pins import pin_notes
 from passbench.engine.pipeline.probe import CONVERSION
 from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.pipeline.resuming import phases_after
 from passbench.engine.pipeline.routes import ROUTES, route_steps
 from passbench.engine.pipeline.steps import Phase, Pipeline, Step, with_ids
 from passbench.engine.pipeline.targets import DEMOTE_F64, flags_of, with_known_arch
@@ -81,6 +82,9 @@ def plan(model: Model, recipe: Recipe, control: Control | None = None) -> Edited
         *(_phase(id, steps) for id, steps in found.items()),
         *_final_phases(recipe, flags, lanes is not None),
     ]
+    if after := model.contents.resumes_after:
+        phases = phases_after(model, phases)
+        notes.append(f"{model.name} was saved after {after}, and goes on from there.")
     return EditedPipeline(Pipeline(tuple(phases), flags, tuple(notes)), recipe.edits)
 
 

@@ -75,3 +75,8 @@ def save_arrays(arrays: Mapping[str, Array], path: Path) -> None:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.save(member, array if array.dtype.isbuiltin != 2 else array.astype(np.float32))
+
+
+def by_position(arrays: Sequence[Array]) -> dict[str, Array]:
+    """Under the names that stand for any model's inputs in their order."""
+    return {f"arr_{n}": array for n, array in enumerate(arrays)}

@@ -1,4 +1,4 @@
-"""Arrays as IREE's command-line tools take them."""
+"""Arrays and calls as IREE's command-line tools take them."""
 
 import os
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from passbench.engine.runs.arrays import Array
+from passbench.engine.runs.running import Call
 
 _ELEMENTS = {"bool": "i1", "bfloat16": "bf16", "complex64": "cf32", "complex128": "cf64"}
 
@@ -26,3 +27,24 @@ def spelled_argument(argument: Array | int | float, folder: Path, stem: str) -> 
         return f"@{stem}.npy"
     # IREE's reader of .npy files knows few types, and gives integers a sign.
     return spelled_array(argument, folder / f"{stem}.bin").replace(f"{folder}{os.sep}", "")
+
+
+def call_flags(task: Call) -> list[str]:
+    """All but the inputs, for `iree-run-module` or `iree-benchmark-module`."""
+    return [
+        f"--module={task.module}",
+        f"--device={task.device}",
+        f"--function={task.function}",
+        *([f"--task_topology_group_count={task.threads}"] if task.threads else []),
+        *([f"--task_worker_stack_size={task.stack}"] if task.stack else []),
+        *([f"--parameters={task.scope}={task.weights}"] if task.weights else []),
+    ]
+
+
+def benchmark_flags(task: Call, folder: Path) -> list[str]:
+    """The whole call, with its inputs written to `folder`."""
+    inputs = (
+        spelled_array(x, folder / f"{n}.bin") if isinstance(x, np.ndarray) else x + 0
+        for n, x in enumerate(task.arguments)
+    )
+    return [*call_flags(task), "--module_mode=mmap", *(f"--input={each}" for each in inputs)]

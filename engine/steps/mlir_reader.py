@@ -14,6 +14,7 @@ from passbench.engine.jobs.control import Listener
 from passbench.engine.limits import MLIR_TEXT_BYTES, MODEL_BYTES, check_nesting
 from passbench.engine.model.formats import PORTABLE_ARTIFACT
 from passbench.engine.model.model import Contents, Source
+from passbench.engine.model.saved_ir import with_header
 from passbench.engine.steps.compiler import Compiler
 from passbench.engine.steps.diagnostics import Diagnostic, StepFailed
 from passbench.engine.steps.guests import JAXLIB, TORCH_MLIR, guest
@@ -22,12 +23,18 @@ from passbench.engine.steps.mlir_signature import entries_of
 
 
 def describe(emit: Listener, source: Source) -> Contents:
-    if source.format == "mlir":
-        check_nesting(source.name, read_bytes(Path(source.path), MLIR_TEXT_BYTES), b"//")
+    header = _vetted_first_line(source) if source.format == "mlir" else b""
     module, rewrite = _parse(source, Compiler())
     if not list(top_level_ops(module)):
         raise InputError(f"{source.name} holds no functions.")
-    return Contents(entries_of(module), input_dialect(module), rewrite=rewrite)
+    contents = Contents(entries_of(module), input_dialect(module), rewrite=rewrite)
+    return with_header(contents, header, source.name)
+
+
+def _vetted_first_line(source: Source) -> bytes:
+    text = read_bytes(Path(source.path), MLIR_TEXT_BYTES)
+    check_nesting(source.name, text, b"//")
+    return text[: text.find(b"\n")]
 
 
 def read(source: Source, compiler: Compiler) -> MlirProgram:

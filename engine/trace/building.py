@@ -8,6 +8,7 @@ from passbench.engine.jobs.control import Control, Note
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.planning import plan
 from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.pipeline.resuming import ir_to_save
 from passbench.engine.pipeline.steps import Pipeline
 from passbench.engine.trace.execution import execute
 from passbench.engine.trace.remedies import remedy_for
@@ -55,7 +56,8 @@ def attempt(
     hold = Hold(Cache.default().folder)
     try:
         pipeline = _planned(model, recipe, control, until)
-        results = execute(model, pipeline, control, until, save_ir)
+        saved = ir_to_save(Path(save_ir), model, pipeline, recipe, until) if save_ir else None
+        results = execute(model, pipeline, control, until, saved)
     except BaseException:
         hold.release()
         raise

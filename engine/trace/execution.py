@@ -9,6 +9,7 @@ from passbench.engine.files import blame_full_temporary_folder
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.model import Model
+from passbench.engine.model.saved_ir import SavedIr
 from passbench.engine.pipeline.steps import Pipeline
 from passbench.engine.steps.diagnostics import Diagnostic
 from passbench.engine.trace.results import State, StepResult, StepStarted
@@ -20,7 +21,7 @@ def execute(
     pipeline: Pipeline,
     control: Control,
     until: str | None = None,
-    save_ir: Path | None = None,
+    save_ir: SavedIr | None = None,
     *,
     round: int = 1,
     locate: bool = False,

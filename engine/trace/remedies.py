@@ -59,7 +59,8 @@ def _no_microkernels(trace: Trace, failure: StepResult) -> Remedy | None:
 
 def _no_fast_flags(trace: Trace, failure: StepResult) -> Remedy | None:
     too_early = trace.pipeline.phase_of(failure.step).id in _BEFORE_OPTIMIZATION
-    if too_early or not fast_flags_of(trace.recipe):
+    # Saved IR has been through the first steps with the flags.
+    if too_early or trace.model.contents.resumes_after or not fast_flags_of(trace.recipe):
         return None
     note = f"Retrying without the fast flags. With the flags for speed, {_cause(trace, failure)}"
     return Remedy(replace(trace.recipe, fast_flags=False), note, guess=True)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from passbench.engine.cache import Cache, key_of
 from passbench.engine.model.model import Model, stamp_of
+from passbench.engine.model.saved_ir import SavedIr
 from passbench.engine.pipeline.steps import Pipeline, Step
 from passbench.engine.steps.diagnostics import SourceNode
 from passbench.engine.trace.results import StepResult
@@ -45,7 +46,7 @@ class Assignment:
     replayed: int
     previous: StepResult | None
     serialize: bool
-    save_ir: Path | None
+    save_ir: SavedIr | None
     nodes: tuple[SourceNode, ...]
     locate: bool
 

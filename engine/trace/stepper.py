@@ -82,9 +82,11 @@ class _Stepper:
 
             self._emit(origins_of(self.program, self._nodes))
         if assignment.save_ir and self.program:
+            header = ""
             if isinstance(self.program, MlirProgram):
                 write_bodies(self.program.for_change())
-            write_file(assignment.save_ir, self.program.full_text().encode())
+                header = assignment.save_ir.header
+            write_file(assignment.save_ir.path, (header + self.program.full_text()).encode())
 
     def _run_stage(self, stage: Stage) -> None:
         self._results = []

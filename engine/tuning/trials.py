@@ -16,7 +16,7 @@ from passbench.engine.jobs.control import Control, Note
 from passbench.engine.kernels.profiling import KernelTime, profile
 from passbench.engine.measuring.contenders import Entrant, Workload
 from passbench.engine.measuring.figures import Comparison, Measurement
-from passbench.engine.measuring.rounds import entered_of, rounds
+from passbench.engine.measuring.rounds import race
 from passbench.engine.runs.arrays import Array
 from passbench.engine.runs.running import named_outputs
 from passbench.engine.runs.sources import framework_of
@@ -181,14 +181,12 @@ class Trials:
         self, entrants: list[Entrant], seconds: float, fewest: int = 1, early: bool = False
     ) -> Measurement:
         """At least `fewest` rounds. With `early`, only until it is plain who is faster."""
-        measured = Measurement(entered_of(entrants))
-        with closing(rounds(entrants, self._control, _TURN_SECONDS)) as each_round:
-            for each in each_round:
-                measured.add(each)
-                over = measured.seconds >= seconds or (early and _is_decided(measured))
-                if over and measured.rounds >= fewest:
-                    break
-        return measured
+
+        def is_over(measured: Measurement) -> bool:
+            over = measured.seconds >= seconds or (early and _is_decided(measured))
+            return over and measured.rounds >= fewest
+
+        return race(entrants, is_over, self._control.quietly(), _TURN_SECONDS)
 
     def _enter(self, trace: Trace, control: Control) -> Entrant:
         return Entrant(self._workload.compiled("the candidate", trace, self._device), control)

@@ -74,12 +74,13 @@ def test_the_layout_is_remembered(qtbot):
     first = User(qtbot)
     first.drop(MLP)
     first.window.resize(1300, 700)
+    first.wait()
     first.bench.splitters[0].setSizes([600, 700])
-    state = first.bench.splitters[0].saveState()
+    sizes = first.bench.splitters[0].sizes()
     first.window.close()
     second = User(qtbot)
     second.drop(MLP)
-    assert second.window.height() == 700 and second.bench.splitters[0].saveState() == state
+    assert second.window.height() == 700 and second.bench.splitters[0].sizes() == sizes
     second.window.close()
 
 

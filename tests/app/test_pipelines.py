@@ -22,7 +22,8 @@ def test_choosing_a_route_shows_where_the_ops_went(user):
     user.drop(HYBRID)
     bench, table = user.bench, user.bench.lowerings
     assert not bench.result_tabs.isTabVisible(bench.result_tabs.indexOf(table))
-    bench.route.textActivated.emit("hybrid")
+    bench.route.setCurrentText("hybrid")
+    bench.route.activated.emit(bench.route.currentIndex())
     user.wait()
     assert bench.result_tabs.isTabVisible(bench.result_tabs.indexOf(table))
     items = (table.topLevelItem(n) for n in range(table.topLevelItemCount()))

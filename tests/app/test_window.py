@@ -35,7 +35,7 @@ def test_edits_rerun_and_can_be_undone_saved_and_reset(user, tmp_path):
         Edit("added/canonicalize", "canonicalize", after="added/canonicalize.2", options=options),
     )
     assert model.states(CLEANUP) == {State.DISABLED}
-    assert user.trace.module not in (None, original)
+    assert user.trace.module and user.trace.recipe == user.recipe
 
     edited = user.recipe
     user.choose_file(user.commands.save_pipeline, tmp_path / "mine")

@@ -1,0 +1,46 @@
+"""The command of IREE's or torch-mlir's own tools that does what a step does."""
+
+import shlex
+
+from passbench.engine.errors import InputError
+from passbench.engine.jobs.control import Control
+from passbench.engine.pipeline.catalog import flag_catalog
+from passbench.engine.pipeline.options import format_pass
+from passbench.engine.pipeline.steps import Step
+from passbench.engine.trace.results import Trace
+
+
+def stock_command(trace: Trace, step: Step, source: str, control: Control) -> str:
+    """For a POSIX shell. A loop gets one round. Raises InputError for a step of Passbench's own."""
+    flags = trace.pipeline.flags
+    if step.name == "import-onnx":
+        return shlex.join(["iree-import-onnx", source])
+    if step.runner == "passbench":
+        raise InputError(f"{step.name} is Passbench's own step, and no stock tool has it.")
+    if step.runner == "iree-phase":
+        phases = (f"--compile-{key}={value}" for key, value in step.options)
+        return shlex.join(["iree-compile", source, *flags, *phases])
+    if step.runner != "iree" and not _in_torch_mlir_opt(trace, step):
+        command = shlex.join(["iree-compile", source, *flags, "--compile-to=input"])
+        return f"{command}  # No tool runs this pass alone, so this is the whole input phase."
+    steps = (step,) if step.body is None else (each for each in step.body if each.enabled)
+    pipeline = f"--pass-pipeline=builtin.module({','.join(map(_nested, steps))})"
+    if step.runner != "iree":
+        # The two spell TOSA differently, and agree on the generic form.
+        generic = shlex.join(["iree-opt", source, "--mlir-print-op-generic"])
+        return f"{generic} | {shlex.join(['torch-mlir-opt', pipeline])}"
+    # iree-opt refuses the flags that only shape the pipeline.
+    known = {f"--{flag.name}" for flag in flag_catalog(control, "iree-opt")}
+    kept = (flag for flag in flags if flag.partition("=")[0] in known)
+    return shlex.join(["iree-opt", source, *kept, pipeline])
+
+
+def _in_torch_mlir_opt(trace: Trace, step: Step) -> bool:
+    """Its bindings have some of StableHLO's passes, which the program lacks."""
+    hosted = step.runner in ("torch-mlir", "torch-to-tosa")
+    return hosted and not trace.model.contents.dialect.startswith("stablehlo")
+
+
+def _nested(step: Step) -> str:
+    one = format_pass(step.name, step.options)
+    return ",".join(f"{op}({one})" for op in step.anchors or ()) or one
