@@ -1,5 +1,6 @@
 """The examples in the docs work as they are written."""
 
+import os
 import re
 import shlex
 import subprocess
@@ -9,9 +10,11 @@ from pathlib import Path
 import pytest
 
 from passbench import engine
+from passbench.engine.pipeline.workspace import load_workspace
 from tests.reference import MLP, tool
 
 ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(page, language):
@@ -29,6 +32,31 @@ def test_readme_commands(line, checkout):
     words = shlex.split(line)
     done = tool(*words, cwd=checkout)
     assert (checkout / words[-1]).exists() if "-o" in words else done.stdout
+
+
+def test_walk_through(checkout):
+    script = "set -e\n" + "".join(blocks("docs/walk-through.md", "sh"))
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    done = subprocess.run(script, shell=True, cwd=checkout, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "form-dispatch-regions" in done.stdout and "matches" in done.stdout.lower()
+
+
+def test_workspace_file(checkout):
+    (checkout / "w.passbench").write_text(*blocks("docs/files.md", "toml"))
+    (tab,) = load_workspace(checkout / "w.passbench").tabs
+    assert engine.plan(engine.open_model(tab.model), tab.recipe).pipeline.step(tab.step)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], file
 
 
 def test_python_api(checkout):

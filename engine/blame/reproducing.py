@@ -24,7 +24,7 @@ from passbench.engine.steps.diagnostics import Diagnostic
 from passbench.engine.trace.building import attempt
 from passbench.engine.trace.execution import execute
 from passbench.engine.trace.results import State, Trace
-from passbench.engine.trace.single_steps import stock_command
+from passbench.engine.trace.stock_commands import iree_opt_words
 
 Command = list[str]
 
@@ -98,7 +98,7 @@ def _compile_commands(trace: Trace, model: Path, control: Control) -> Iterator[l
         failed = trace.failure and trace.failure.step == step.id
         plain = step.runner == "iree" and step.body is None
         if failed and plain and before.id in done and saved(before.id):
-            yield [stock_command(step, _IR, tuple(flags))]
+            yield [iree_opt_words(step, _IR, flags, control)]
 
 
 def _local(flag: str, folder: Path) -> str:

@@ -46,12 +46,21 @@ def with_header(contents: Contents, text: bytes, name: str) -> Contents:
     entries = (
         e for e in contents.entries if e.name.removesuffix("$async") not in known.keys() - {e.name}
     )
-    typed = (known.get(e.name, e) if _is_opaque(e) else e for e in entries)
+    typed = (_completed(e, known.get(e.name, e)) for e in entries)
     return replace(contents, entries=tuple(typed) or tuple(known.values()), resumes_after=after)
 
 
-def _is_opaque(entry: Entry) -> bool:
-    return any(tensor.shape is None for tensor in (*entry.inputs, *entry.outputs))
+def _completed(entry: Entry, saved: Entry) -> Entry:
+    tensors = (*entry.inputs, *entry.outputs)
+    if any(tensor.shape is None for tensor in tensors):
+        return saved
+    if (len(entry.inputs), len(entry.outputs)) != (len(saved.inputs), len(saved.outputs)):
+        return entry
+    inputs, outputs = (
+        tuple(replace(tensor, name=old.name) for tensor, old in zip(*pair, strict=True))
+        for pair in ((entry.inputs, saved.inputs), (entry.outputs, saved.outputs))
+    )
+    return replace(entry, inputs=inputs, outputs=outputs)
 
 
 def _entry(data: dict[str, Any]) -> Entry:

@@ -1,6 +1,7 @@
 """The command of IREE's or torch-mlir's own tools that does what a step does."""
 
 import shlex
+from collections.abc import Sequence
 
 from passbench.engine.errors import InputError
 from passbench.engine.jobs.control import Control
@@ -20,25 +21,27 @@ def stock_command(trace: Trace, step: Step, source: str, control: Control) -> st
     if step.runner == "iree-phase":
         phases = (f"--compile-{key}={value}" for key, value in step.options)
         return shlex.join(["iree-compile", source, *flags, *phases])
-    if step.runner != "iree" and not _in_torch_mlir_opt(trace, step):
-        command = shlex.join(["iree-compile", source, *flags, "--compile-to=input"])
-        return f"{command}  # No tool runs this pass alone, so this is the whole input phase."
-    steps = (step,) if step.body is None else (each for each in step.body if each.enabled)
-    pipeline = f"--pass-pipeline=builtin.module({','.join(map(_nested, steps))})"
-    if step.runner != "iree":
+    if step.runner == "iree":
+        return shlex.join(iree_opt_words(step, source, flags, control))
+    # torch-mlir's bindings have many of MLIR's and StableHLO's passes, which its program lacks.
+    if "torch" in step.name:
         # The two spell TOSA differently, and agree on the generic form.
         generic = shlex.join(["iree-opt", source, "--mlir-print-op-generic"])
-        return f"{generic} | {shlex.join(['torch-mlir-opt', pipeline])}"
-    # iree-opt refuses the flags that only shape the pipeline.
+        return f"{generic} | {shlex.join(['torch-mlir-opt', _pipeline_flag(step)])}"
+    command = shlex.join(["iree-compile", source, *flags, "--compile-to=input"])
+    return f"{command}  # No tool runs this pass alone, so this is the whole input phase."
+
+
+def iree_opt_words(step: Step, source: str, flags: Sequence[str], control: Control) -> list[str]:
+    """For a pass of IREE's. iree-opt refuses the flags that only shape the pipeline."""
     known = {f"--{flag.name}" for flag in flag_catalog(control, "iree-opt")}
     kept = (flag for flag in flags if flag.partition("=")[0] in known)
-    return shlex.join(["iree-opt", source, *kept, pipeline])
+    return ["iree-opt", source, *kept, _pipeline_flag(step)]
 
 
-def _in_torch_mlir_opt(trace: Trace, step: Step) -> bool:
-    """Its bindings have some of StableHLO's passes, which the program lacks."""
-    hosted = step.runner in ("torch-mlir", "torch-to-tosa")
-    return hosted and not trace.model.contents.dialect.startswith("stablehlo")
+def _pipeline_flag(step: Step) -> str:
+    steps = (step,) if step.body is None else (each for each in step.body if each.enabled)
+    return f"--pass-pipeline=builtin.module({','.join(map(_nested, steps))})"
 
 
 def _nested(step: Step) -> str:

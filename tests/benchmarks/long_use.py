@@ -20,7 +20,7 @@ from tests.benchmarks.window_side import timed
 from tests.reference import CNN
 
 # Small, so that the first edits fill it. The default would hold all 200 builds of this model.
-CACHE_MB = 24
+CACHE_MB = 10
 TABS = 30
 
 

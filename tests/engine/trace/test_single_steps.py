@@ -24,9 +24,10 @@ def result_of(trace, step):
     [
         ("mlp.onnxtxt", "import/import-onnx", "iree-import-onnx", "onnx.Softmax"),
         ("mlp.onnxtxt", "preprocessing/iree-hal-resolve-device-aliases", "iree-opt", "+avx"),
-        ("mlp.onnxtxt", LOOP, "iree-opt", "stream.cmd.execute"),
+        ("mlp.onnxtxt", LOOP, "iree-opt", "stream.tensor."),
         ("mlp.onnxtxt", "hal/executable-targets", "iree-compile", "llvm.func"),
-        ("tosa_classifier.mlir", "input/tosa-to-linalg-named", "torch-mlir-opt", "linalg."),
+        ("mlp.onnxtxt", "input/convert-torch-onnx-to-torch", "-opt", "torch.aten."),
+        ("tosa_classifier.mlir", "input/tosa-to-linalg-named", "iree-compile", "linalg."),
         ("stablehlo_layer.mlir", "input/convert-shape-to-std", "iree-compile", "linalg."),
     ],
 )
