@@ -5,8 +5,4 @@ cd "$(dirname "$0")/.."
 packaging/setup.sh dev
 # Where Python may not write bytecode, each of the thousands of workers would compile its source.
 .venv/bin/python -m compileall -q app engine resources ui
-screen=(env -u DISPLAY)
-if command -v xvfb-run >/dev/null; then
-  screen=(env -u WAYLAND_DISPLAY xvfb-run --auto-servernum --server-args='-screen 0 1440x900x24')
-fi
-exec "${screen[@]}" .venv/bin/pytest --numprocesses=2 --dist=worksteal "$@"
+exec .venv/bin/pytest --numprocesses=2 --dist=worksteal "$@"

@@ -2,8 +2,11 @@ import os
 
 import pytest
 
-if not os.environ.get("DISPLAY"):
-    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+@pytest.fixture(scope="session", autouse=True)
+def own_screen(xvfb):
+    """Each process has one, since a window on a shared screen would take another's keys."""
+    os.environ["QT_QPA_PLATFORM"] = "xcb" if xvfb else "offscreen"
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -65,18 +65,13 @@ def test_text_has_contrast_and_colours_differ_for_the_colour_blind(theme):
 
 
 def test_the_theme_follows_the_system_until_one_is_chosen(user, qtbot):
+    def is_dark(image):
+        row = (image.pixelColor(x, image.height() // 2) for x in range(image.width()))
+        return np.median([colour.lightness() for colour in row]) < 128
+
     def shades():
         panels = (user.bench.run.latency.plot, user.bench.ir.view.after, user.passes.tree)
-        return {
-            np.median(
-                [
-                    w.grab().toImage().pixelColor(x, w.height() // 2).lightness()
-                    for x in range(w.width())
-                ]
-            )
-            < 128
-            for w in panels
-        }
+        return {is_dark(panel.grab().toImage()) for panel in panels}
 
     user.drop(MLP)
     for scheme, dark in ((Qt.ColorScheme.Dark, True), (Qt.ColorScheme.Light, False)):

@@ -121,7 +121,7 @@ def test_each_flag_that_takes_free_text_needs_trust_or_is_known_to_be_harmless()
     """A release of IREE with a new one fails this, until someone has looked at it."""
     harmless = (
         "target|-device|-backends|ukernels|-scope|-(break|trace)-dispatch|vscale-range|resolver"
-        "|pass-pipeline"
+        "|pass-pipeline|input-type"
     )
     for flag in (each for each in flag_catalog(Control()) if each.kind == "string"):
         risky = any(hazards_in(Recipe(flags=(f"--{flag.name}=1",))))

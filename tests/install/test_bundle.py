@@ -44,7 +44,7 @@ def bundle(tmp_path):
     return moved
 
 
-def test_the_bundle_needs_no_python(bare_system, bundle, screen):
+def test_the_bundle_needs_no_python(bare_system, bundle):
     authority = os.environ["XAUTHORITY"]
     there = [*bare_system, "--ro-bind", authority, authority]
     passbench = [*there, bundle / "bin/passbench"]

@@ -54,7 +54,7 @@ def test_the_wheel_holds_the_source_and_nothing_else(wheel):
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == source
 
 
-def test_the_wheel_does_the_main_job_and_its_window_loads_no_compiler(wheel, screen):
+def test_the_wheel_does_the_main_job_and_its_window_loads_no_compiler(wheel):
     passbench, samples = install(wheel)
     assert_main_job(passbench, samples)
     listing_imports = ["env", "PYTHONPROFILEIMPORTTIME=1", *passbench]
@@ -68,7 +68,7 @@ def test_the_wheel_does_the_main_job_and_its_window_loads_no_compiler(wheel, scr
 
 
 @pytest.mark.slow
-def test_a_git_url_does_the_main_job(screen):
+def test_a_git_url_does_the_main_job():
     passbench, samples = install(f"git+{ROOT.as_uri()}")
     assert_main_job(passbench, samples)
     with window_of(passbench, samples / "cnn.onnx") as window:
