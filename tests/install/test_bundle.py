@@ -45,12 +45,10 @@ def bundle(tmp_path):
 
 
 def test_the_bundle_needs_no_python(bare_system, bundle):
-    authority = os.environ["XAUTHORITY"]
-    there = [*bare_system, "--ro-bind", authority, authority]
-    passbench = [*there, bundle / "bin/passbench"]
+    passbench = [*bare_system, bundle / "bin/passbench"]
     (samples,) = bundle.glob("python/**/passbench/resources/samples")
     assert_main_job(passbench, samples)
-    assert "3.14" in output_of(*there, bundle / "bin/iree-compile", "--version")
+    assert "3.14" in output_of(*bare_system, bundle / "bin/iree-compile", "--version")
 
     output_of(*passbench, "install-launcher")
     entry = Path("data/applications/passbench.desktop").read_text()
@@ -65,5 +63,5 @@ def test_the_bundle_needs_no_python(bare_system, bundle):
     for module in ("tosa_converter_for_tflite", "ai_edge_litert"):
         output_of(sys.executable, "-m", "pip", "download", "-d", "wheels", REQUIREMENTS[module])
         offline = ("env", "PIP_NO_INDEX=1", "PIP_FIND_LINKS=wheels")
-        output_of(*there, *offline, "sh", "-c", remedies[module])
+        output_of(*bare_system, *offline, "sh", "-c", remedies[module])
     assert "Matches LiteRT" in output_of(*passbench, "check", model)
