@@ -28,11 +28,13 @@ class Appearance(QObject):
 
     def _apply(self) -> None:
         follows = self._choice == "system" and self._system == Qt.ColorScheme.Dark
-        palette = (DARK if follows or self._choice == "dark" else LIGHT).palette()
-        if palette == QApplication.palette():
+        theme = DARK if follows or self._choice == "dark" else LIGHT
+        if (palette := theme.palette()) == QApplication.palette():
             return
         QApplication.setPalette(palette)
         QToolTip.setPalette(palette)
+        theme.outline_boxes(palette)
+        QApplication.setPalette(palette, "QCheckBox")
         for widget in QApplication.allWidgets():
             if restyle := getattr(widget, "restyle", None):
                 restyle()

@@ -2,11 +2,12 @@
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QDragEnterEvent, QDragLeaveEvent, QDragMoveEvent, QDropEvent, QPaintEvent
-from PySide6.QtWidgets import QAbstractItemView, QTreeView
+from PySide6.QtWidgets import QAbstractItemView, QStyleOptionViewItem, QTreeView
 
 from passbench.ui.dragging import start_drag
 from passbench.ui.pass_model import PassModel
 from passbench.ui.tables import paint_hint
+from passbench.ui.theme import current_theme
 
 _Indicator = QAbstractItemView.DropIndicatorPosition
 
@@ -23,6 +24,10 @@ class PassTree(QTreeView):
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
         paint_hint(self, "The steps come once the compiler has shown its pipeline.")
+
+    def initViewItemOption(self, option: QStyleOptionViewItem) -> None:
+        super().initViewItemOption(option)
+        current_theme().outline_boxes(option.palette)
 
     def startDrag(self, actions: Qt.DropAction) -> None:
         start_drag(self, Qt.DropAction.MoveAction)

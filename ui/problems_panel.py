@@ -14,11 +14,12 @@ from PySide6.QtWidgets import (
 from passbench.engine.checks.advice import in_plain_words
 from passbench.engine.steps.diagnostics import Diagnostic
 from passbench.ui.construction import column, having
-from passbench.ui.labels import tooltip
+from passbench.ui.labels import selectable_label, tooltip
 from passbench.ui.offers import OfferBar
 from passbench.ui.tables import Table
 from passbench.ui.theme import code_font
 
+_LONGEST = 300
 _ICONS = {
     "error": QStyle.StandardPixmap.SP_MessageBoxCritical,
     "warning": QStyle.StandardPixmap.SP_MessageBoxWarning,
@@ -43,10 +44,13 @@ class ProblemsPanel(QSplitter):
         self.detail = having(
             QPlainTextEdit(), readOnly=True, font=code_font(), accessibleName="Details"
         )
+        self.message = selectable_label()
+        self.message.setContentsMargins(4, 0, 4, 0)
         self.offers, left = OfferBar(), QWidget()
         self.offers.setContentsMargins(4, 0, 4, 4)
         layout = column(left, 4)
-        layout.addWidget(self.list)
+        layout.addWidget(self.list, 1)
+        layout.addWidget(self.message)
         layout.addWidget(self.offers)
         self.addWidget(left)
         self.addWidget(self.detail)
@@ -60,7 +64,7 @@ class ProblemsPanel(QSplitter):
         self.list.clear()
         self.problems = []
         self.offers.show_offers([])
-        self.detail.hide()
+        self._show_detail(None)
         self.count_changed.emit(0)
 
     def add_note(self, text: str) -> None:
@@ -93,6 +97,9 @@ class ProblemsPanel(QSplitter):
     def _show_detail(self, item: QTreeWidgetItem | None) -> None:
         diagnostic = self._of(item).diagnostic if item else Diagnostic("", "")
         self.detail.setVisible(item is not None)
+        # The list cuts a message short, and a log beside it may lack it.
+        self.message.setText(item.text(0)[:_LONGEST] if item else "")
+        self.message.setVisible(bool(diagnostic.detail))
         # A log keeps its lines, and a sentence is wrapped.
         text, mode = diagnostic.detail or diagnostic.message, QPlainTextEdit.LineWrapMode
         self.detail.setLineWrapMode(mode.NoWrap if text.count("\n") > 3 else mode.WidgetWidth)

@@ -43,6 +43,11 @@ class Theme:
             palette.setColor(QPalette.ColorGroup.Disabled, each, tinted(self.text, 105))
         return palette
 
+    def outline_boxes(self, palette: QPalette) -> None:
+        """Fusion draws a check box darker than the window, where a dark theme would hide it."""
+        if self is DARK:
+            palette.setColor(QPalette.ColorRole.Window, self.muted)
+
 
 def _theme(tokens: str, surfaces: str, others: str) -> Theme:
     kinds = ("comment", "string", "value", "symbol", "attribute", "type", "number", "op")
@@ -58,11 +63,12 @@ LIGHT = _theme(
 )
 DARK = _theme(
     "#939ca6 #8ddb8c #f0b072 #d2a8ff #f49ac8 #6cd3dc #6cd3dc #79b8ff",
-    "#2b2e34 #1c1e22 #3a3e46 #e4e7eb #2a66b0",
-    "#9aa4ae #58a6ff #ff7b72 #e3b341 #f0843d #3d97f5 #b98cf5 #8a6d00",
+    "#282b30 #1a1c20 #2a2d33 #e4e7eb #2a66b0",
+    "#a3adb7 #58a6ff #ff7b72 #e3b341 #f0843d #3d97f5 #b98cf5 #8a6d00",
 )
-# Okabe and Ito's colours, which readers with colour blindness can tell apart.
-SERIES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
+# Okabe and Ito's colours, which readers with colour blindness can tell apart. The blue is lighter,
+# to show on dark too.
+SERIES = ("#1a7fdc", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
 STACKED = (*SERIES, "#f0e442", "#6f4fa3", "#8c6d46", "#9aa4ae")
 
 

@@ -100,7 +100,7 @@ def export_folder(
 
 def _cpu_warnings(trace: Trace, control: Control) -> list[str]:
     cpu, _ = cpu_of(trace.pipeline.flags, control.within(None))
-    text = f"It runs only on a CPU like this one ({cpu}). For others, set an architecture."
+    text = f"The module runs only on a CPU like this one ({cpu}). For others, set an architecture."
     return [text] if cpu and trace.recipe.arch in ("", "host") else []
 
 
