@@ -32,7 +32,7 @@ def header_for(entries: tuple[Entry, ...], after: str) -> str:
 
 def with_header(contents: Contents, text: bytes, name: str) -> Contents:
     """What the file's header adds to its contents. Types that the IR still shows go first."""
-    if not (found := re.match(rb"(?:\xef\xbb\xbf)?" + _START.encode() + b"(.*)", text)):
+    if not (found := re.match(rb"(?:\xef\xbb\xbf)?" + _START.encode() + rb"([^\r\n]*)", text)):
         return contents
     try:
         data = json.loads(found[1])
