@@ -34,7 +34,8 @@ class Appearance(QObject):
         QApplication.setPalette(palette)
         QToolTip.setPalette(palette)
         theme.outline_boxes(palette)
-        QApplication.setPalette(palette, "QCheckBox")
+        # The stubs ask for bytes, which PySide refuses.
+        QApplication.setPalette(palette, "QCheckBox")  # type: ignore[arg-type]
         for widget in QApplication.allWidgets():
             if restyle := getattr(widget, "restyle", None):
                 restyle()
