@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from PySide6.QtCore import QModelIndex, QSize, Qt, Signal
+from PySide6.QtCore import QItemSelectionModel, QModelIndex, QSize, Qt, Signal
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QCheckBox,
@@ -80,7 +80,7 @@ class PassList(QWidget):
             self.current = ""
         self._filter()
         self.tree.setAutoScroll(False)
-        self.tree.setCurrentIndex(self.model.index_of(self.current))
+        self._select_current()
         self.tree.setAutoScroll(True)
         self.tree.doItemsLayout()
         self.tree.verticalScrollBar().setValue(scroll)
@@ -114,7 +114,7 @@ class PassList(QWidget):
         if id in self.model.rows:
             self.current, self._awaited = id, ""
             self._filter()
-            self.tree.setCurrentIndex(self.model.index_of(id))
+            self._select_current()
             self.tree.scrollTo(self.model.index_of(id))
             self.current_changed.emit()
 
@@ -155,6 +155,12 @@ class PassList(QWidget):
             return None
         other = phases[group.number + direction]
         return other.children[-1].id if direction < 0 and other.children else start_of(other.id)
+
+    def _select_current(self) -> None:
+        # The view's own method would take the Ctrl or Shift of a shortcut as that of a click.
+        flag = QItemSelectionModel.SelectionFlag
+        index = self.model.index_of(self.current)
+        self.tree.selectionModel().setCurrentIndex(index, flag.ClearAndSelect | flag.Rows)
 
     def _show_warning(self, text: str) -> None:
         colour, label = current_theme().warning.name(), self.warning

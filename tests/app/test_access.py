@@ -108,6 +108,15 @@ def test_every_action_has_an_entry_every_control_a_name_and_all_fits_a_laptop(us
     assert least.width() <= 1280 and least.height() <= 680
 
 
+def test_the_ctrl_of_a_shortcut_does_not_change_which_steps_are_selected(user):
+    user.drop(MLP)
+    user.passes.select(REGIONS)
+    for keys in ("Ctrl+Down", "Ctrl+Up", "Ctrl+D", "Ctrl+/"):
+        user.press(keys)
+        assert user.passes.selected_ids() == [user.passes.current]
+    assert user.passes.current != REGIONS and not user.passes.current_step().enabled
+
+
 def test_editing_the_pipeline_with_the_keyboard_alone(user):
     user.drop(MLP)
     user.press("Ctrl+L")
