@@ -21,7 +21,7 @@ TOKENS = {
     [
         ("cnn", {"image": floats(1, 3, 32, 32)}),
         ("resnet18", {"image": floats(1, 3, 224, 224)}),
-        ("minilm", TOKENS),
+        pytest.param("minilm", TOKENS, marks=pytest.mark.slow),
     ],
     ids=["cnn", "resnet18", "minilm"],
 )

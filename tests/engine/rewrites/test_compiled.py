@@ -172,6 +172,7 @@ def test_an_old_image_model_matches(tmp_path):
         assert_close(actual, expected)
 
 
+@pytest.mark.slow
 def test_the_quantized_minilm_matches(tmp_path):
     """One activation that rounds the other way changes all later ones, in ONNX Runtime too."""
     trace, errors = build(open_model(real_onnx.quantized_minilm(tmp_path)[0]), Recipe()), []

@@ -1,9 +1,13 @@
 from dataclasses import replace
 
+import pytest
+
 from passbench.engine import Control, Edit, Recipe, build, open_model
 from passbench.engine.jobs.control import Note
 from passbench.engine.trace.results import State, StepStarted
 from tests.reference import CPU, FAST, iree_compile
+
+pytestmark = pytest.mark.slow
 
 
 def test_resnet_is_stock_and_an_edit_resumes_to_the_bytes_of_a_cold_run(
