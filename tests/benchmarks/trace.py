@@ -49,6 +49,7 @@ def benchmark(case, rounds, everything):
     report("cold trace, from the drop", [b["trace"] / a.seconds for a, b in pairs])
     report("peak memory, window included", [b["peak"] / a.peak_bytes for a, b in pairs])
     report("memory of workers when idle", [run["idle"] / 1e6 for run in ours], " MB")
+    report("stall while the tab is made", [run["tab"] * 1000 for run in ours], " ms")
     report("longest stall during a trace", [run["stall"] * 1000 for run in ours], " ms")
     if everything:
         rest, base = in_window(case, "--everything"), median(run.seconds for run in stock)

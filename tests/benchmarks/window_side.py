@@ -83,13 +83,12 @@ def main(model, route, everything):
     tabs = desktop.tabs
     timed(lambda: None, lambda: tabs.installation.passes and tabs.installation.survey.devices)
     desktop.window.commands.check_builds.setChecked(False)
-    seconds, stall = timed(
-        lambda: desktop.opening.open_files([model]),
-        lambda: tabs.current and tabs.current.builds.trace,
-    )
+    opening, tab_stall = timed(lambda: desktop.opening.open_files([model]), lambda: tabs.current)
+    seconds, stall = timed(lambda: None, lambda: tabs.current.builds.trace)
     tab, trace = tabs.current, tabs.current.builds.trace
     trace.raise_if_failed()
-    figures = {"trace": seconds, "stall": stall, "idle": tree_bytes(psutil.Process().children())}
+    figures = {"trace": opening + seconds, "tab": tab_stall, "stall": stall}
+    figures["idle"] = tree_bytes(psutil.Process().children())
     if everything:
         figures |= {"edits": edit_latencies(tab), "big": big_ir_stall(tab, trace)}
     print(json.dumps(figures))
