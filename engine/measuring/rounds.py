@@ -64,7 +64,7 @@ def race(
 
 
 def _rounds(
-    entrants: Sequence[Entrant], control: Control, length: float, rest: float = 0.0
+    entrants: Sequence[Entrant], control: Control, length: float, rest: float
 ) -> Generator[Round, None, None]:
     """The clock stands still in a pause, and compiles may then go on."""
     clock = 0.0
