@@ -1,5 +1,6 @@
 """Independent answers to compare with: the stock IREE tools and ONNX Runtime."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -24,6 +25,11 @@ FAST = ("--iree-opt-level=O3", "--iree-opt-data-tiling", "--iree-global-opt-use-
 
 def program(name):
     return str(Path(sys.executable).parent / name)
+
+
+def with_programs_on_path():
+    """The environment for a script that calls this installation's programs by name."""
+    return os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
 
 
 def tool(name, *args, cwd=None, status=0):

@@ -1,6 +1,5 @@
 """The examples in the docs work as they are written."""
 
-import os
 import re
 import shlex
 import subprocess
@@ -11,7 +10,7 @@ import pytest
 
 from passbench import engine
 from passbench.engine.pipeline.workspace import load_workspace
-from tests.reference import MLP, tool
+from tests.reference import MLP, tool, with_programs_on_path
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -36,7 +35,7 @@ def test_readme_commands(line, checkout):
 
 def test_walk_through(checkout):
     script = "set -e\n" + "".join(blocks("docs/walk-through.md", "sh"))
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    env = with_programs_on_path()
     done = subprocess.run(script, shell=True, cwd=checkout, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "form-dispatch-regions" in done.stdout and "matches" in done.stdout.lower()

@@ -2,12 +2,10 @@
 
 import json
 import math
-import os
 import random
 import subprocess
 import zipfile
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -23,7 +21,7 @@ from passbench.engine.blame.reducing import Reduction, reduce
 from passbench.engine.blame.searching import culprits, shortest_tail, thinned
 from tests.models.graphs import Maker
 from tests.models.haystacks import buried
-from tests.reference import CNN, FILES, TWO_FUNCTIONS, program, tool
+from tests.reference import CNN, FILES, TWO_FUNCTIONS, tool, with_programs_on_path
 
 STOCK = Recipe(stock=True)
 DEMOTING = "--iree-global-opt-demote-contraction-inputs-operations=all"
@@ -35,7 +33,7 @@ def run_bundle(path, folder):
     with zipfile.ZipFile(path) as archive:
         archive.extractall(folder)
     assert "passbench" not in (folder / "reproduce.sh").read_text()
-    env = os.environ | {"PATH": f"{Path(program('iree-compile')).parent}:{os.environ['PATH']}"}
+    env = with_programs_on_path()
     return subprocess.run(
         ["sh", "reproduce.sh"], cwd=folder, env=env, capture_output=True, text=True
     )

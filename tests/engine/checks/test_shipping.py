@@ -1,14 +1,12 @@
 import hashlib
 import json
-import os
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-from tests.reference import CNN, MLP, assert_close, onnx_runtime, tool
+from tests.reference import CNN, MLP, assert_close, onnx_runtime, tool, with_programs_on_path
 
 
 @pytest.mark.parametrize("weights", ["embedded", "apart"])
@@ -24,7 +22,7 @@ def test_an_exported_folder_runs_without_passbench(weights, tmp_path):
     (expected,) = onnx_runtime(CNN, {"image": np.load(folder / "input0.npy")})
     assert_close(np.load(folder / "output0.npy"), expected)
 
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    env = with_programs_on_path()
     subprocess.run(["sh", folder / "run.sh", f"--output=@{tmp_path}/y.npy"], env=env, check=True)
     assert_close(np.load(tmp_path / "y.npy"), expected)
     printed = subprocess.run([sys.executable, folder / "run.py"], capture_output=True, text=True)

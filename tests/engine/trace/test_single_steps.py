@@ -1,16 +1,13 @@
 """A step outside Passbench: as a stock command, and as IR that compiles on from there."""
 
-import os
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 from passbench.engine import Control, Edit, InputError, Recipe, build, check, open_model, plan, run
 from passbench.engine.trace.single_steps import save_ir_after, save_step_command
 from passbench.resources import SAMPLES
-from tests.reference import MLP, assert_close, floats, onnx_runtime
+from tests.reference import MLP, assert_close, floats, onnx_runtime, with_programs_on_path
 
 LOOP = "stream/iree-util-fixed-point-iterator"
 
@@ -35,7 +32,7 @@ def test_a_copied_command_runs(sample, step, tool, made, tmp_path):
     trace = build(open_model(SAMPLES / sample), Recipe(), until=step)
     file = tmp_path / ("in put.onnxtxt" if "import" in step else "in put.mlir")
     command = save_step_command(trace, result_of(trace, step), file, Control())
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    env = with_programs_on_path()
     done = subprocess.run(command, shell=True, env=env, capture_output=True, text=True)
     assert tool in command and made in done.stdout, done.stderr
 
