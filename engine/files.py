@@ -4,6 +4,7 @@ import csv
 import hashlib
 import io
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,6 +18,9 @@ from passbench.engine.limits import MODEL_BYTES, SETTINGS_BYTES, check_file_size
 
 _PIECE_BYTES = 1 << 20
 _NEARLY_FULL_BYTES = 16 << 20
+# What a spreadsheet takes for the start of a formula. East Asian ones take the wide signs too.
+_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 
 
 @contextmanager
@@ -72,8 +76,14 @@ def blame_full_temporary_folder() -> None:
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     text = io.StringIO()
-    csv.writer(text).writerows((header, *rows))
+    csv.writer(text).writerows(map(_cell, row) for row in (header, *rows))
     write_file(path, text.getvalue().encode())
+
+
+def _cell(value: object) -> str:
+    """A name from a model must not run as a formula. An apostrophe before it keeps it text."""
+    text = "" if value is None else str(value)
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
