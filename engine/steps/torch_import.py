@@ -16,6 +16,7 @@ from torch_mlir.extras.fx_importer import FxImporter
 from passbench.engine.errors import ModelError, first_line
 from passbench.engine.model.model import Contents, Entry, Tensor
 from passbench.engine.steps.torch_loading import load_program
+from passbench.engine.steps.torch_training import training_note
 
 _NUMPY_FLOATS = (torch.float16, torch.float32, torch.float64)
 _SCALARS = {torch.SymInt: "int64", torch.SymFloat: "float64", torch.SymBool: "bool"}
@@ -24,6 +25,7 @@ _SCALARS = {torch.SymInt: "int64", torch.SymFloat: "float64", torch.SymBool: "bo
 def import_program(path: Path, trusted: bool) -> tuple[Contents, bytes]:
     """The signature and the bytecode. A buffer that is written to is an input and an output."""
     program = load_program(path, trusted)
+    notes = [note] if (note := training_note(program)) else []
     try:
         # This also turns each mutation into an output.
         program = program.run_decompositions(get_decomposition_table())
@@ -44,9 +46,9 @@ def import_program(path: Path, trusted: bool) -> tuple[Contents, bytes]:
         raise ModelError(f"torch-mlir cannot import {path.name}: {cause}") from error
     _locate(importer.module.operation)
     importer.module.operation.write_bytecode(bytecode := io.BytesIO())
-    state = ", ".join(tensor.name for tensor in inputs if tensor.initial is not None)
-    note = f"The model changes its buffers, so they are now inputs and outputs: {state}."
-    return Contents((entry,), "torch", notes=(note,) if state else ()), bytecode.getvalue()
+    if state := ", ".join(tensor.name for tensor in inputs if tensor.initial is not None):
+        notes.append(f"The model changes its buffers, so they are now inputs and outputs: {state}.")
+    return Contents((entry,), "torch", notes=tuple(notes)), bytecode.getvalue()
 
 
 def _locate(module: Any) -> None:

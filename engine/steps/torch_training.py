@@ -1,0 +1,34 @@
+"""Tells whether a PyTorch program was exported in training mode."""
+
+from typing import Any
+
+import torch
+
+
+def training_note(program: Any) -> str | None:
+    """Call it before decompositions, which turn these ops into others."""
+    for module in program.graph_module.modules():
+        for node in module.graph.nodes:
+            if isinstance(node.target, torch._ops.OpOverload) and (sign := _training_sign(node)):
+                return (
+                    f"The model was exported in training mode: {node.target.overloadpacket} has "
+                    f"{sign}. Call model.eval() before torch.export.export."
+                )
+    return None
+
+
+def _training_sign(node: Any) -> str | None:
+    """The argument that makes the op behave as it does only in training."""
+    names = (argument.name for argument in node.target._schema.arguments)
+    given = dict(zip(names, node.args, strict=False)) | node.kwargs
+    if given.get("dropout_p"):
+        return f"dropout_p={given['dropout_p']}"
+    mode = next(
+        (name for name in ("train", "training", "use_input_stats") if given.get(name)), None
+    )
+    if mode is None or given.get("p") == 0 or given.get("dropout") == 0:
+        return None
+    # A norm that keeps no running statistics uses those of its input in either mode.
+    if "norm" in node.target.name() and given.get("running_mean") is None:
+        return None
+    return f"{mode}=True"
