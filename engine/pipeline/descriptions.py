@@ -9,6 +9,8 @@ from passbench.engine.pipeline.steps import Step
 _OWN = {
     "read-model": "Read the model's file",
     "check-encodings": "Look for a kind of data tiling that IREE compiles wrongly",
+    "fit-constants": "Check that constants and weights survive the change of types",
+    "convert-signature": "Give the inputs and outputs their demoted or promoted types",
     "pin-dimensions": "Give dynamic dimensions a fixed size",
     "onnx-pin-dimensions": "Give symbolic dimensions a fixed size",
     "onnx-demote-f64": "Turn f64 into f32, in the inputs and outputs too",
