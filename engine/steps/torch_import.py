@@ -15,7 +15,7 @@ from torch_mlir.extras.fx_importer import FxImporter
 
 from passbench.engine.errors import ModelError, first_line
 from passbench.engine.model.model import Contents, Entry, Tensor
-from passbench.engine.steps.torch_loading import load_program
+from passbench.engine.steps.torch_loading import load_program, saved_name
 from passbench.engine.steps.torch_training import training_note
 
 _NUMPY_FLOATS = (torch.float16, torch.float32, torch.float64)
@@ -69,7 +69,11 @@ def _order_outputs(program: Any) -> list[tuple[str, Any]]:
     node = program.graph.output_node()
     pairs = list(zip(program.graph_signature.output_specs, node.args[0], strict=True))
     own = [v for spec, v in pairs if spec.kind is OutputKind.USER_OUTPUT and v is not None]
-    written = [(s.target, v) for s, v in pairs if s.kind is not OutputKind.USER_OUTPUT and s.target]
+    written = [
+        (saved_name(program, spec.target), value)
+        for spec, value in pairs
+        if spec.kind is not OutputKind.USER_OUTPUT and spec.target
+    ]
     named = [*((f"result{n}", value) for n, value in enumerate(own)), *written]
     node.args = (tuple(value for _, value in named),)
     return [(name, value.meta["val"] if hasattr(value, "meta") else value) for name, value in named]
@@ -88,8 +92,8 @@ def _freeze_weights(program: Any, names: dict[str, str]) -> tuple[Tensor, ...]:
             own.append((node, _tensor(node.name, value, names)))
         elif spec.target and spec.target in written:
             data = values[spec.target].detach().cpu().contiguous().flatten().view(torch.uint8)
-            tensor = replace(_tensor(spec.target, value, names), initial=data.numpy().tobytes())
-            state.append((node, tensor))
+            tensor = _tensor(saved_name(program, spec.target), value, names)
+            state.append((node, replace(tensor, initial=data.numpy().tobytes())))
         else:
             # An argument that is no tensor had its value fixed by the export.
             node.replace_all_uses_with(
