@@ -11,7 +11,7 @@ from passbench.engine.measuring.samples import Turn, WarmUp
 from passbench.engine.model.model import Entry
 from passbench.engine.runs.arrays import Array, by_position
 from passbench.engine.runs.devices import default_threads
-from passbench.engine.runs.running import Call, call_of
+from passbench.engine.runs.running import Call, call_of, refuse_if_unsound
 from passbench.engine.runs.sources import SourceCall, framework_of
 from passbench.engine.runs.specialising import arguments_for
 from passbench.engine.trace.results import Trace
@@ -48,6 +48,7 @@ class Workload:
         return Workload(function, tuple(arrays), threads or default_threads())
 
     def call(self, trace: Trace, device: str | None) -> Call:
+        refuse_if_unsound(trace, self.entry)
         # The build may be pinned to other sizes than those of the first.
         given = by_position(self.arrays)
         arrays = arguments_for(trace.model, trace.recipe, self.entry, given, lambda event: None)

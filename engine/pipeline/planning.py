@@ -11,6 +11,7 @@ from passbench.engine.jobs.worker import call
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.architectures import float_lanes
 from passbench.engine.pipeline.catalog import pass_catalog
+from passbench.engine.pipeline.conversions import signature_fault, with_conversion_steps
 from passbench.engine.pipeline.edits import EditedPipeline
 from passbench.engine.pipeline.importing import (
     can_use_microkernels,
@@ -25,7 +26,7 @@ from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.resuming import phases_after
 from passbench.engine.pipeline.routes import ROUTES, route_steps
 from passbench.engine.pipeline.steps import Phase, Pipeline, Step, with_ids
-from passbench.engine.pipeline.targets import DEMOTE_F64, flags_of, with_known_arch
+from passbench.engine.pipeline.targets import DEMOTE_F64, converted_types, flags_of, with_known_arch
 
 _TITLES = {"abi": "ABI", "hal": "HAL", "vm": "VM"}
 _INPUT_TITLES = {
@@ -58,7 +59,9 @@ def plan(model: Model, recipe: Recipe, control: Control | None = None) -> Edited
     needed = [_KEEP_F64] if model.has_f64 and not recipe.stock else []
     found = _discover(dialect, flags_of(recipe, *needed), control)
     flags = flags_of(recipe, *needed, *script_flags(recipe))
-    lanes = float_lanes(flags, control) if can_use_microkernels(model, recipe) else None
+    # The microkernels are written for f32.
+    generating = can_use_microkernels(model, recipe) and "float32" not in converted_types(flags)
+    lanes = float_lanes(flags, control) if generating else None
     conversion = found.pop(CONVERSION) + found.pop("input")
     names = {step.name for steps in found.values() for step in steps}
     if unknown := names - pass_catalog(control).keys():
@@ -80,12 +83,16 @@ def plan(model: Model, recipe: Recipe, control: Control | None = None) -> Edited
         *([_route_phase(recipe, route, control)] if route else []),
         _input_phase(recipe, conversion, _INPUT_TITLES.get(dialect, "Input"), control),
         *(_phase(id, steps) for id, steps in found.items()),
-        *_final_phases(recipe, flags, lanes is not None),
+        *_final_phases(recipe, flags, generating),
     ]
+    if not recipe.stock:
+        phases = [with_conversion_steps(phase, flags) for phase in phases]
     if after := model.contents.resumes_after:
         phases = phases_after(model, phases)
         notes.append(f"{model.name} was saved after {after}, and goes on from there.")
-    return EditedPipeline(Pipeline(tuple(phases), flags, tuple(notes)), recipe.edits)
+    pipeline = Pipeline(tuple(phases), flags)
+    notes += filter(None, (signature_fault(pipeline, entry) for entry in model.entries))
+    return EditedPipeline(replace(pipeline, notes=tuple(notes)), recipe.edits)
 
 
 def _discover(dialect: str, flags: tuple[str, ...], control: Control) -> dict[str, list[Step]]:

@@ -10,8 +10,10 @@ from passbench.engine.errors import ModelError, WrongMachine
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.model import Entry
-from passbench.engine.pipeline.targets import LARGER_STACK, PARAMETER_SCOPE, demotes_f64, stack_of
+from passbench.engine.pipeline.conversions import signature_fault
+from passbench.engine.pipeline.targets import LARGER_STACK, PARAMETER_SCOPE, stack_of
 from passbench.engine.runs.arrays import Array
+from passbench.engine.runs.converting import converted_arguments
 from passbench.engine.runs.devices import device_uri
 from passbench.engine.runs.inputs import dtype_of
 from passbench.engine.runs.specialising import arguments_for
@@ -45,8 +47,15 @@ def run(
     control = control or Control()
     trace.raise_if_failed()
     function = trace.model.entry(entry)
+    refuse_if_unsound(trace, function)
     arrays = arguments_for(trace.model, trace.recipe, function, inputs, control.emit)
     return run_arrays(trace, function, arrays, control, device, threads)
+
+
+def refuse_if_unsound(trace: Trace, entry: Entry) -> None:
+    """For a module that is known to give garbage. A check runs it anyway, to find the cause."""
+    if fault := signature_fault(trace.pipeline, entry):
+        raise ModelError(fault)
 
 
 def run_arrays(
@@ -71,8 +80,7 @@ def run_arrays(
 def call_of(
     trace: Trace, entry: Entry, arrays: Sequence[Array], device: str | None, threads: int | None
 ) -> Call:
-    if demotes_f64(trace.pipeline.flags):
-        arrays = [a.astype(np.float32) if a.dtype == np.float64 else a for a in arrays]
+    arrays = converted_arguments(trace.pipeline, entry, arrays)
     arguments = tuple(
         array.item() if tensor.scalar else array
         for tensor, array in zip(entry.inputs, arrays, strict=True)

@@ -11,6 +11,20 @@ import numpy as np
 from iree import runtime
 from iree.runtime import flags
 
+
+def load_as(file: str | Path, sample: Path) -> np.ndarray:
+    """A sample has the type that the module takes, which a flag may have demoted or promoted."""
+    array: np.ndarray = np.load(file)
+    converted = array.astype(np.load(sample, mmap_mode="r").dtype)
+    if converted.dtype.kind in "iub":
+        fits = np.array_equal(converted, array)
+    else:
+        fits = np.array_equal(np.isinf(converted), np.isinf(array))
+    if not fits:
+        sys.exit(f"{file} holds values that do not fit in {converted.dtype}.")
+    return converted
+
+
 folder = Path(__file__).parent
 manifest = json.loads((folder / "manifest.json").read_text("utf-8"))
 if manifest["stack_bytes"]:
@@ -27,7 +41,8 @@ config.default_vm_modules = ()
 function = runtime.load_vm_modules(*modules, config=config)[-1][manifest["function"]]
 
 samples = [folder / f"input{number}.npy" for number in range(len(manifest["inputs"]))]
-inputs = zip(manifest["inputs"], map(np.load, sys.argv[1:] or samples), strict=True)
+arrays = (load_as(*pair) for pair in zip(sys.argv[1:] or samples, samples, strict=True))
+inputs = zip(manifest["inputs"], arrays, strict=True)
 results = function(*(array.item() if declared["scalar"] else array for declared, array in inputs))
 for number, result in enumerate(results if isinstance(results, tuple) else [results]):
     array = np.asarray(result)
