@@ -25,6 +25,7 @@ from passbench.engine.pipeline.probe import CONVERSION
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.resuming import phases_after
 from passbench.engine.pipeline.routes import ROUTES, route_steps
+from passbench.engine.pipeline.size_steps import with_size_checks
 from passbench.engine.pipeline.steps import Phase, Pipeline, Step, with_ids
 from passbench.engine.pipeline.targets import DEMOTE_F64, converted_types, flags_of, with_known_arch
 
@@ -87,6 +88,7 @@ def plan(model: Model, recipe: Recipe, control: Control | None = None) -> Edited
     ]
     if not recipe.stock:
         phases = [with_conversion_steps(phase, flags) for phase in phases]
+    phases = with_size_checks(phases, model, recipe)
     if after := model.contents.resumes_after:
         phases = phases_after(model, phases)
         notes.append(f"{model.name} was saved after {after}, and goes on from there.")

@@ -75,7 +75,7 @@ class Guest:
         for op, twin in zip(all_ops(module), all_ops(copy), strict=True) if missing else ():
             for name in _WEIGHT_ATTRIBUTES:
                 # The printer has left a resource with no data in the place of each weight.
-                if name in op.attributes and _is_resource(twin.attributes[name]):
+                if name in op.attributes and is_resource(twin.attributes[name]):
                     weights = op.attributes[name]
                     if weights not in there:
                         there[weights] = parse(self._packed(weights)).attributes["a.weights"]
@@ -96,7 +96,7 @@ class Guest:
         return buffer.getvalue()
 
 
-def _is_resource(attribute: Any) -> bool:
+def is_resource(attribute: Any) -> bool:
     try:
         bindings_of(attribute).DenseResourceElementsAttr(attribute)
     except ValueError:

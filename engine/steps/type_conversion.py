@@ -9,6 +9,7 @@ from passbench.engine.pipeline.steps import Step
 from passbench.engine.pipeline.targets import CONVERSIONS
 from passbench.engine.steps.compiler import Compiler
 from passbench.engine.steps.diagnostics import StepFailed
+from passbench.engine.steps.guests import is_resource
 from passbench.engine.steps.mlir_program import all_ops, as_mlir
 from passbench.engine.steps.mlir_types import tensor_of
 from passbench.engine.steps.program import Program
@@ -27,7 +28,7 @@ def fit_constants(step: Step, program: Program, compiler: Compiler) -> Program:
         dtype = tensor_of("", str(value.type)).dtype
         if dtype not in touched:
             continue
-        if isinstance(value, ir.DenseResourceElementsAttr):
+        if is_resource(value):
             value = _out_of_resource(value, compiler)
         elif not isinstance(value, ir.DenseElementsAttr) and "parameter.named" in str(value):
             raise StepFailed(

@@ -112,9 +112,12 @@ def test_tflite_in_f16():
 
     model = open_model(FILES / "cnn_f32.tflite")
     image = floats(*(1 if isinstance(n, str) else n for n in model.entry().inputs[0].shape))
-    (output,) = run(build(model, Recipe(flags=(F16,))), {"arr_0": image}).values()
-    litert = Interpreter(model.path).get_signature_runner()
-    (expected,) = litert(**dict.fromkeys(litert.get_input_details(), image)).values()
+    output, *_ = run(build(model, Recipe(flags=(F16,))), {"arr_0": image}).values()
+    litert = Interpreter(model.path)
+    litert.allocate_tensors()
+    litert.set_tensor(litert.get_input_details()[0]["index"], image)
+    litert.invoke()
+    expected = litert.get_tensor(litert.get_output_details()[0]["index"])
     np.testing.assert_allclose(output, expected, atol=0.02)
 
 
