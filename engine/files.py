@@ -24,10 +24,11 @@ _NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path, first: Callable[[], None] = lambda: None) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `path` once the block has ended without an error.
 
-    It waits for the disk, so that a power cut cannot leave an empty file.
+    It waits for the disk, so that a power cut cannot leave an empty file. `first` is called when
+    nothing is left to do but the rename.
     """
     target = Path(os.path.realpath(path))
     partial = target.parent / owned_name(".partial")
@@ -37,6 +38,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             # A rename would put a plain file in the place of a device such as /dev/null.
             with target.open("wb") as file:
                 yield file
+            first()
             return
         with partial.open("wb") as file:
             yield file
@@ -44,6 +46,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         if target.exists():
             shutil.copymode(target, partial)
+        first()
         partial.replace(target)
     except OSError as error:
         raise unwritable(path, error) from error

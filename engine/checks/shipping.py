@@ -1,9 +1,9 @@
 """Exports a build once it has been seen to load: as a file, or as a folder with its scripts."""
 
 import json
+import re
 import shlex
 import shutil
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from importlib import metadata
@@ -13,13 +13,15 @@ from typing import Any
 import numpy as np
 
 from passbench.engine.checks.checking import cases_for, check
-from passbench.engine.errors import WrongMachine
-from passbench.engine.files import digest_of, make_folder, replacing
+from passbench.engine.errors import InputError, WrongMachine
+from passbench.engine.files import digest_of, read_text
+from passbench.engine.folders import replacing_files
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.model import Entry, entry_as_data
 from passbench.engine.pipeline.architectures import cpu_of
 from passbench.engine.pipeline.file import save_recipe
+from passbench.engine.pipeline.targets import target_of
 from passbench.engine.runs.arrays import Array
 from passbench.engine.runs.running import Call, call_of, run_arrays
 from passbench.engine.runs.spelling import call_flags, spelled_argument
@@ -28,7 +30,9 @@ from passbench.engine.trace.results import Trace
 from passbench.resources import RUN_SCRIPT
 
 FORMAT, VERSION = "passbench-export", 1
-_MODULE = "model.vmfb"
+_MODULE, _MANIFEST = "model.vmfb", "manifest.json"
+# The files that only some exports have.
+_OPTIONAL_FILE = re.compile(r"model\.irpa|(?:in|out)put\d+\.\w+")
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ def export_file(trace: Trace, path: Path, control: Control, device: str | None =
         except (WrongMachine, WorkerDied) as error:
             if isinstance(error, WorkerDied) and "SIGILL" not in error.cause:
                 raise
-            warnings.append(f"It was not loaded as a test. {error}")
+            warnings.append(f"{_for_another_machine(trace)}, so it was not loaded as a test.")
     export_module(trace, path)
     return Shipped("", tuple(warnings))
 
@@ -70,15 +74,18 @@ def export_folder(
         checked.cases[0] if checked.cases else next(cases_for(trace, function, inputs))
     ).arrays
     cpu, features = cpu_of(trace.pipeline.flags, control.within(None))
-    warnings = [str(checked)] * (not checked.matches) + _cpu_warnings(trace, control)
-    with tempfile.TemporaryDirectory() as name:
-        staging = Path(name)
+    warnings = [] if checked.matches else [str(checked)]
+    with replacing_files(folder, _files_of_earlier_export(folder), _MANIFEST) as staging:
         export_module(trace, staging / _MODULE)
         copy, outputs = replace(trace, module=staging / _MODULE), None
         try:
             outputs = run_arrays(copy, function, arrays, control.within(control.timeout), device)
-        except WrongMachine as error:
-            warnings.append(f"It was not loaded as a test, and has no sample outputs. {error}")
+        except WrongMachine:
+            # The check met the same obstacle, and need not say so too.
+            warnings = [
+                f"{_for_another_machine(trace)}, so it was not loaded as a test or checked, "
+                "and has no sample outputs."
+            ]
         for number, array in enumerate(outputs.values() if outputs else ()):
             np.save(staging / f"output{number}.npy", array)
         task = call_of(copy, function, arrays, None, None)
@@ -90,12 +97,25 @@ def export_folder(
             "check": {"matches": checked.matches, "summary": str(checked)},
             "loaded": outputs is not None,
         }
-        (staging / "manifest.json").write_text(json.dumps(manifest, indent=1), "utf-8")
-        make_folder(folder)
-        for file in sorted(staging.iterdir()):
-            with file.open("rb") as source, replacing(folder / file.name) as target:
-                shutil.copyfileobj(source, target)
-    return Shipped(str(checked), tuple(dict.fromkeys(warnings)))
+        (staging / _MANIFEST).write_text(json.dumps(manifest, indent=1), "utf-8")
+    return Shipped(str(checked), (*warnings, *_cpu_warnings(trace, control)))
+
+
+def _files_of_earlier_export(folder: Path) -> list[str]:
+    """Left in place, they would pass for part of the new export."""
+    try:
+        earlier = json.loads(read_text(folder / _MANIFEST))
+        names = earlier["sha256"] if earlier["format"] == FORMAT else ()
+        return [name for name in names if _OPTIONAL_FILE.fullmatch(name)]
+    except (InputError, ValueError, RecursionError, KeyError, TypeError):
+        return []
+
+
+def _for_another_machine(trace: Trace) -> str:
+    recipe = trace.recipe
+    title = "another CPU" if recipe.target == "cpu" else target_of(recipe).title
+    arch = f" ({recipe.arch})" if recipe.arch else ""
+    return f"The module is for {title}{arch} and does not run on this machine"
 
 
 def _cpu_warnings(trace: Trace, control: Control) -> list[str]:

@@ -8,11 +8,13 @@ from dataclasses import asdict
 from pathlib import Path
 
 from passbench.engine.errors import InputError
-from passbench.engine.files import make_folder, read_bytes, replacing, write_file
+from passbench.engine.files import read_bytes, replacing, write_file
+from passbench.engine.folders import replacing_files
 from passbench.engine.ir.text import read_ir
 from passbench.engine.limits import GRAPH_BYTES
 from passbench.engine.trace.results import State, Trace
 
+_INDEX, _MODULE, _WEIGHTS = "trace.json", "module.vmfb", "module.irpa"
 _STEP_FILE = re.compile(r"\d{4}-[\w.-]+\.(mlir|txt)")
 
 
@@ -22,13 +24,20 @@ def export_module(trace: Trace, path: str | os.PathLike[str]) -> None:
     Weights that are kept apart go beside it, with the extension `.irpa`.
     """
     path = Path(path)
-    with trace.compiled_module().open("rb") as module, replacing(path) as file:
-        shutil.copyfileobj(module, file)
+
+    def remove_old_module() -> None:
+        """Two files cannot be replaced in one step. It would run with the new weights, wrongly."""
+        if path.is_file():
+            path.resolve().unlink()
+
+    def write_weights() -> None:
         if trace.weights:
-            # A full disk must show before the weights are replaced, or the pair would not match.
-            file.flush()
-            with trace.weights.open("rb") as weights, replacing(weights_beside(path)) as archive:
-                shutil.copyfileobj(weights, archive)
+            archive = replacing(weights_beside(path), first=remove_old_module)
+            with trace.weights.open("rb") as weights, archive as file:
+                shutil.copyfileobj(weights, file)
+
+    with trace.compiled_module().open("rb") as module, replacing(path, first=write_weights) as file:
+        shutil.copyfileobj(module, file)
 
 
 def weights_beside(module: Path) -> Path:
@@ -38,8 +47,11 @@ def weights_beside(module: Path) -> Path:
 def export_trace(trace: Trace, folder: str | os.PathLike[str]) -> None:
     """Write each changed step's IR, `trace.json`, and `module.vmfb` if the build got that far."""
     folder = Path(folder)
-    make_folder(folder)
-    stale = _files_of_earlier_trace(folder)
+    with replacing_files(folder, _files_of_earlier_trace(folder), _INDEX) as draft:
+        _write_trace(trace, draft)
+
+
+def _write_trace(trace: Trace, folder: Path) -> None:
     steps = {step.id: step for step in trace.pipeline.walk()}
     phases = {step.id: phase.id for phase in trace.pipeline.phases for step in phase.walk()}
     rows = []
@@ -49,7 +61,6 @@ def export_trace(trace: Trace, folder: str | os.PathLike[str]) -> None:
             suffix = "mlir" if "builtin" in result.ops else "txt"
             name = f"{index:04}-{step.name}.{suffix}"
             write_file(folder / name, read_ir(result.after))
-            stale.discard(name)
         rows.append(
             {
                 "id": step.id,
@@ -67,28 +78,31 @@ def export_trace(trace: Trace, folder: str | os.PathLike[str]) -> None:
             }
         )
     if trace.module:
-        export_module(trace, folder / "module.vmfb")
-        stale.discard("module.vmfb")
+        export_module(trace, folder / _MODULE)
     index_file = {
         "format": "passbench-trace",
         "version": 1,
         "model": trace.model.path,
         "flags": trace.pipeline.flags,
-        "module": "module.vmfb" if trace.module else None,
+        "module": _MODULE if trace.module else None,
+        "weights": _WEIGHTS if trace.module and trace.weights else None,
         "steps": rows,
     }
-    write_file(folder / "trace.json", json.dumps(index_file, indent=1).encode())
-    for name in stale:
-        (folder / name).unlink(missing_ok=True)
+    write_file(folder / _INDEX, json.dumps(index_file, indent=1).encode())
 
 
 def _files_of_earlier_trace(folder: Path) -> set[str]:
     """Left in place, they would pass for part of the new trace."""
     try:
-        earlier = json.loads(read_bytes(folder / "trace.json", GRAPH_BYTES))
+        earlier = json.loads(read_bytes(folder / _INDEX, GRAPH_BYTES))
         names = {
             step["file"] for step in earlier["steps"] if _STEP_FILE.fullmatch(step["file"] or "")
         }
-        return names | ({"module.vmfb"} if earlier["module"] else set())
+        if earlier["module"]:
+            names.add(_MODULE)
+            # The first release did not say if it wrote weights.
+            if earlier.get("weights", _WEIGHTS):
+                names.add(_WEIGHTS)
+        return names
     except (InputError, ValueError, RecursionError, KeyError, TypeError):
         return set()
