@@ -11,9 +11,12 @@ from passbench.app.document import Document
 from passbench.app.settings import Settings
 from passbench.engine.checks.advice import offers_for
 from passbench.engine.jobs.control import Control, Note
+from passbench.engine.model.opening import has_changed
 from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.snapshots import Snapshot
 from passbench.engine.steps.diagnostics import Diagnostic
 from passbench.engine.trace.results import Planned, StepResult, StepStarted, Trace
+from passbench.engine.trace.schedule import inputs_of
 from passbench.ui.job_slot import JobSlot
 from passbench.ui.labels import duration, file_size
 from passbench.ui.problems_panel import Problem
@@ -26,7 +29,8 @@ _GIVEN_UP = {"fast_flags": "flags for speed", "microkernels": "microkernels"}
 class Builds(QObject):
     """`trace` is None unless it is the finished build of the document as it is now.
 
-    `previous` is the last other recipe that compiled for this model.
+    `previous` is the last other recipe that compiled for this model. `inputs` are the files that
+    the last build depends on, as it found them.
     """
 
     started = Signal()
@@ -36,6 +40,7 @@ class Builds(QObject):
         super().__init__(bench)
         self.trace: Trace | None = None
         self.previous: Recipe | None = None
+        self.inputs = Snapshot()
         self._latest: Recipe | None = None
         self.job = JobSlot(self)
         self._bench, self._document, self._settings = bench, document, settings
@@ -57,14 +62,16 @@ class Builds(QObject):
         model, recipe, bench = self._document.model, self._document.working_recipe, self._bench
 
         def work(control: Control) -> Trace:
+            # A file that a flag names can be so wrong that there is no pipeline to name it.
+            control.emit(inputs_of(model, recipe.flags, (), control))
             # Trust was given to the old content, so new content that needs it is refused.
-            fresh = engine.open_model(model.path, control) if model.changed_on_disk() else model
+            fresh = engine.open_model(model.path, control) if has_changed(model, control) else model
             return engine.build(fresh, recipe, control, until=until)
 
         self.started.emit()
-        self.trace, self._started = None, time.monotonic()
+        self.trace, self.inputs, self._started = None, Snapshot(), time.monotonic()
         self.job.start(work, self._settings.timeout)
-        bench.problems.clear()
+        bench.clear_errors()
         if note := _given_up(self._document.recipe, recipe):
             bench.problems.add_note(note)
         bench.passes.begin_build()
@@ -75,11 +82,11 @@ class Builds(QObject):
         """Call `use` with the build of the current recipe, now or as soon as it is there."""
         trace = self.trace
         whole = trace and all(file.exists() for each in trace.results for file in each.files)
-        if trace and trace.module and whole and not trace.model.changed_on_disk():
+        if trace and trace.module and whole and not self.inputs.touched():
             use(trace)
             return
         self._waiting = use
-        if not self.job.busy:
+        if not self.job.busy or self.inputs.touched():
             self.start()
 
     def _on_changed(self) -> None:
@@ -96,6 +103,8 @@ class Builds(QObject):
             if isinstance(event, Planned):
                 results, running = [], ""
                 self._on_planned(event)
+            elif isinstance(event, Snapshot):
+                self.inputs = event
             elif isinstance(event, StepStarted):
                 running = event.step
             elif isinstance(event, StepResult):
@@ -117,6 +126,7 @@ class Builds(QObject):
 
     def _on_planned(self, event: Planned) -> None:
         passes, problems = self._bench.passes, self._bench.problems
+        self.inputs = event.inputs
         self._positions = {step.id: n for n, step in enumerate(event.plan.pipeline.walk())}
         if event.plan != passes.model.plan:
             passes.set_plan(event.plan)
@@ -141,7 +151,7 @@ class Builds(QObject):
             self._end(f"{trace.pipeline.step(trace.failure.step).name} failed. See Problems.")
             self._offer_remedies(trace)
             if waiting:
-                bench.banner.show_error("The model does not compile. Problems says why.")
+                bench.show_obstacle("The model does not compile. Problems says why.")
             return
         if note := _given_up(self._document.working_recipe, trace.recipe):
             bench.banner.show_notice(note)
@@ -152,7 +162,9 @@ class Builds(QObject):
             self._end(f"Compiled in {took}: {file_size(trace.module.stat().st_size)}")
         else:
             self._end(f"Stopped after {trace.results[-1].step}. Compile runs the rest.")
-        if waiting:
+        if waiting and trace.module:
+            waiting(trace)
+        elif waiting:
             self.when_compiled(waiting)
 
     def _offer_remedies(self, trace: Trace) -> None:

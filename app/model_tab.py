@@ -52,7 +52,7 @@ class ModelTab(Tab):
         StepCommands(bench, builds, dialogs).open_requested.connect(self.open_requested)
         TraceViews(bench, builds)
         Exports(bench, builds, dialogs, settings)
-        Reloading(bench, lambda: document.model, self._reload)
+        Reloading(bench, lambda: document.model, self._reload, lambda: builds.inputs)
         document.restore_draft()
         if document.recipe != Recipe():
             count = len(document.recipe.edits)
@@ -84,8 +84,8 @@ class ModelTab(Tab):
         else:
             super()._use_other(path)
 
-    def _reload(self) -> None:
+    def _reload(self, path: str) -> None:
         self.bench.banner.show_notice(
-            f"{self.path.name} has changed. It is built again, with your edits."
+            f"{Path(path).name} has changed. The model is built again, with your edits."
         )
         self.builds.start()

@@ -35,7 +35,7 @@ class ModuleTab(Tab):
             lambda: self.dialogs.ask_file("Choose Weights", "Weights (*.irpa)", self._use_other)
         )
         read = partial(open_module, module.model.path)
-        Reloading(bench, lambda: self.module.model, lambda: self._reading.start(read))
+        Reloading(bench, lambda: self.module.model, lambda _: self._reading.start(read))
         self._on_read(module)
 
     @property

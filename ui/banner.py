@@ -46,6 +46,11 @@ class Banner(QWidget):
     def show_notice(self, message: str) -> None:
         self._show(message, "accent")
 
+    def withdraw(self, message: str) -> None:
+        """Hide a message that no longer holds, unless another has taken its place."""
+        if self.label.text() == message:
+            self.hide()
+
     def setVisible(self, visible: bool) -> None:
         super().setVisible(visible)
         self.accept.setEnabled(False)

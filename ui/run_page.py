@@ -34,6 +34,7 @@ class RunPage(Page):
 
     commands: RunActions
     splitters: tuple[QSplitter, ...]
+    _obstacle = ""
 
     def _add_results(self, before: dict[str, QWidget], after: dict[str, QWidget]) -> None:
         """The panels that stand before and after Outputs, by their titles."""
@@ -82,8 +83,18 @@ class RunPage(Page):
             splitter.restoreState(part)
 
     def show_error(self, message: str) -> None:
-        self.banner.show_error(message)
+        self.show_obstacle(message)
         self.problems.add(Problem(Diagnostic("error", message)))
+
+    def show_obstacle(self, message: str) -> None:
+        """In the banner alone, until `clear_errors`."""
+        self._obstacle = message
+        self.banner.show_error(message)
+
+    def clear_errors(self) -> None:
+        """They were about a build that is being replaced."""
+        self.banner.withdraw(self._obstacle)
+        self.problems.clear()
 
     def plot_panel(self) -> Plotting | None:
         """The current panel, if it has a plot and data to save."""

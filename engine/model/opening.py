@@ -6,12 +6,12 @@ from pathlib import Path
 
 from passbench.engine.cache import Cache, key_of
 from passbench.engine.errors import InputError
-from passbench.engine.files import digest_of
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.processes import KILLED
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.formats import FORMATS, detect
-from passbench.engine.model.model import Contents, Model, Source, Stamp, stamp_of
+from passbench.engine.model.model import Contents, Model, Source, stamp_of
+from passbench.engine.snapshots import Status, content_digest, status_of
 
 
 def open_model(
@@ -23,7 +23,7 @@ def open_model(
     """
     typed, control = os.fspath(path), control or Control()
     format, stamp = detect(Path(typed)), stamp_of(typed)
-    digest = partial(digest_of, interrupt=control.raise_if_cancelled)
+    digest = partial(content_digest, interrupt=control.raise_if_cancelled)
     source = Source(typed, format.name, key_of(digest(typed)), trust)
 
     contents = _contents_of(source, control)
@@ -32,11 +32,20 @@ def open_model(
     return Model(source, contents, key_of(source.digest, [*map(digest, companions)]), stamps)
 
 
+def has_changed(model: Model, control: Control) -> bool:
+    """Unlike `Model.changed_on_disk`, it sees an edit that keeps a file's size and time."""
+    if model.changed_on_disk():
+        return True
+    digest = partial(content_digest, interrupt=control.raise_if_cancelled)
+    weights = [*map(digest, model.contents.companions)]
+    return key_of(key_of(digest(model.path)), weights) != model.digest
+
+
 def _contents_of(source: Source, control: Control) -> Contents:
     """From the cache, unless a file of its weights has changed and must be checked again."""
     cache, key = Cache.default(), key_of("contents", source, Path(source.path).absolute())
-    known: tuple[Contents, list[Stamp]] | None = cache.value(key)
-    if known and known[1] == [*map(stamp_of, known[0].companions)]:
+    known: tuple[Contents, list[Status]] | None = cache.value(key)
+    if known and known[1] == [*map(status_of, known[0].companions)]:
         return known[0]
     try:
         task = f"steps.{FORMATS[source.format].reader}:describe"
@@ -47,5 +56,5 @@ def _contents_of(source: Source, control: Control) -> Contents:
         raise InputError(
             f"{source.name} may be cut off or damaged: its reader {death.cause}."
         ) from death
-    cache.put_value(key, (contents, [*map(stamp_of, contents.companions)]))
+    cache.put_value(key, (contents, [*map(status_of, contents.companions)]))
     return contents

@@ -13,6 +13,7 @@ from passbench.engine.pipeline.steps import Pipeline
 from passbench.engine.trace.execution import execute
 from passbench.engine.trace.remedies import remedy_for
 from passbench.engine.trace.results import Planned, Trace
+from passbench.engine.trace.schedule import inputs_of
 from passbench.engine.trimming import Hold
 
 
@@ -70,7 +71,8 @@ def _planned(model: Model, recipe: Recipe, control: Control, until: str | None) 
     edited = plan(model, recipe, control)
     if until:
         edited.pipeline.step(until)
-    control.emit(Planned(edited))
+    inputs = inputs_of(model, edited.pipeline.flags, edited.pipeline.walk(), control)
+    control.emit(Planned(edited, inputs))
     for note in (*edited.pipeline.notes, *(edit.orphan_note() for edit in edited.orphans)):
         control.emit(Note(note))
     return edited.pipeline

@@ -3,14 +3,16 @@
 import functools
 from pathlib import Path
 
-from passbench.engine.cache import Cache
+from passbench.engine.cache import Cache, key_of
 from passbench.engine.errors import InputError
 from passbench.engine.files import blame_full_temporary_folder
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.model import Model
+from passbench.engine.model.opening import has_changed
 from passbench.engine.model.saved_ir import SavedIr
 from passbench.engine.pipeline.steps import Pipeline
+from passbench.engine.snapshots import Snapshot, Status, status_of
 from passbench.engine.steps.diagnostics import Diagnostic
 from passbench.engine.trace.results import State, StepResult, StepStarted
 from passbench.engine.trace.schedule import Assignment, Stage, stages_of
@@ -28,9 +30,14 @@ def execute(
 ) -> tuple[StepResult, ...]:
     """The result of each step up to any failure."""
     cache = Cache.default()
-    stages = stages_of(model, pipeline, until, round)
+    stages = stages_of(model, pipeline, until, round, control)
     complete = stages[-1].step is pipeline.phases[-1].steps[-1]
     known = _known_results(stages, cache)
+    writing = [n for n, stage in enumerate(stages) if stage.outputs and complete and not locate]
+    outputs_key = key_of("outputs", stages[-1].key)
+    if writing and cache.value(outputs_key) != _outputs_status(stages):
+        # The cache has no dumps or exported weights, and those on disk are not this build's.
+        del known[writing[0] :]
     results = [result for stage_results in known for result in stage_results]
     for result in results:
         control.emit(result)
@@ -50,8 +57,7 @@ def execute(
         return tuple(results)
     start, checkpoint = _nearest_checkpoint(stages[: len(known)], cache)
     while True:
-        if checkpoint is None and model.changed_on_disk():
-            raise InputError(f"{model.name} has changed since it was opened. Open it again.")
+        source = Snapshot() if checkpoint else _source_of(model, control)
         assignment = Assignment(
             model,
             pipeline.flags,
@@ -63,6 +69,7 @@ def execute(
             save_ir,
             next((result.nodes for result in results if result.nodes), ()),
             locate,
+            source,
         )
         try:
             task = "trace.stepper:run_assignment"
@@ -72,7 +79,20 @@ def execute(
             listen(_failure(running, death, results))
             break
         start, checkpoint = 0, None
+    if writing:
+        cache.put_value(outputs_key, _outputs_status(stages))
     return tuple(results)
+
+
+def _source_of(model: Model, control: Control) -> Snapshot:
+    source = Snapshot.of((path for path, _ in model.stamps), control.raise_if_cancelled)
+    if has_changed(model, control):
+        raise InputError(f"{model.name} has changed since it was opened. Open it again.")
+    return source
+
+
+def _outputs_status(stages: list[Stage]) -> list[Status]:
+    return [*map(status_of, sorted({path for stage in stages for path in stage.outputs}))]
 
 
 def _known_results(stages: list[Stage], cache: Cache) -> list[list[StepResult]]:

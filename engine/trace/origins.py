@@ -31,7 +31,7 @@ def origins_after(trace: Trace, result: StepResult, control: Control) -> Origins
             return found
         raise ModelError(f"The step {step} could not be replayed to find its source nodes.")
 
-    key = stages_of(trace.model, trace.pipeline, step, round)[-1].key
+    key = stages_of(trace.model, trace.pipeline, step, round, control)[-1].key
     return Cache.default().remembered(key_of("origins", key), replay)
 
 

@@ -10,6 +10,7 @@ from passbench.engine.model.model import Model
 from passbench.engine.pipeline.edits import EditedPipeline
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import Pipeline
+from passbench.engine.snapshots import Snapshot
 from passbench.engine.steps.diagnostics import (
     Diagnostic,
     KernelSource,
@@ -67,9 +68,13 @@ class StepResult:
 
 @dataclass(frozen=True)
 class Planned:
-    """An event: the results that follow belong to this pipeline. A retry sends another."""
+    """An event: the results that follow belong to this pipeline. A retry sends another.
+
+    `inputs` are the files that the results depend on.
+    """
 
     plan: EditedPipeline
+    inputs: Snapshot
 
 
 @dataclass(frozen=True)

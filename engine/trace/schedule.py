@@ -1,12 +1,21 @@
 """The order of a build's steps, and the cache key of the state after each."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from passbench.engine.cache import Cache, key_of
-from passbench.engine.model.model import Model, stamp_of
+from passbench.engine.cache import key_of
+from passbench.engine.jobs.control import Control
+from passbench.engine.model.model import Model
 from passbench.engine.model.saved_ir import SavedIr
+from passbench.engine.pipeline.named_files import (
+    NamedFiles,
+    named_by_flags,
+    named_by_model,
+    named_by_steps,
+)
 from passbench.engine.pipeline.steps import Pipeline, Step
+from passbench.engine.snapshots import Snapshot
 from passbench.engine.steps.diagnostics import SourceNode
 from passbench.engine.trace.results import StepResult
 
@@ -15,7 +24,8 @@ from passbench.engine.trace.results import StepResult
 class Stage:
     """A step outside any loop, or a whole loop. `key` covers all that leads up to its result.
 
-    `until` cuts a loop short after that step's run in the round `round`.
+    `until` cuts a loop short after that step's run in the round `round`. `inputs` are the
+    files that it may read, as the key has them, and `outputs` the paths that it may write.
     """
 
     step: Step
@@ -23,6 +33,8 @@ class Stage:
     resumable: bool
     until: str | None = None
     round: int = 1
+    inputs: Snapshot = field(default_factory=Snapshot)
+    outputs: tuple[str, ...] = ()
 
     @property
     def checkpoint(self) -> str:
@@ -36,7 +48,7 @@ class Assignment:
 
     The results of the first `replayed` are known, and `previous` is the last of those known.
     `nodes` are the source nodes, if the step that gives them is among those. `locate` asks for the
-    Origins of the last IR.
+    Origins of the last IR. `source` has the model's files, if they are to be read.
     """
 
     model: Model
@@ -49,24 +61,39 @@ class Assignment:
     save_ir: SavedIr | None
     nodes: tuple[SourceNode, ...]
     locate: bool
+    source: Snapshot
 
 
-def stages_of(model: Model, pipeline: Pipeline, until: str | None, round: int = 1) -> list[Stage]:
+def stages_of(
+    model: Model, pipeline: Pipeline, until: str | None, round: int, control: Control
+) -> list[Stage]:
     # MLIR's locations, and so the .vmfb, hold the path as it was typed.
     key = key_of(model.digest, model.path if model.format == "mlir" else "")
-    # A flag can name a file, such as a tuning spec, that changes between builds.
-    # One in the cache is named after its content, and its time is that of its last use.
-    files = [(flag, flag.partition("=")[2]) for flag in pipeline.flags]
-    cache = Cache.default().folder
-    flags = [(flag, Path(file).parent != cache and stamp_of(file)) for flag, file in files]
+    flags, interrupt = pipeline.flags, control.raise_if_cancelled
+    shared = named_by_flags(flags) + named_by_model(model, flags)
+    shared_inputs = Snapshot.of(shared.read, interrupt)
     stages = []
     for phase in pipeline.phases:
         for step in phase.steps:
             cut = until if any(each.id == until for each in step.body or ()) else None
-            key = key_of(
-                key, step, cut and (cut, round), () if step.runner == "passbench" else flags
-            )
-            stages.append(Stage(step, key, not phase.read_only and not cut, cut, round))
+            named = named_by_steps(step.walk(), flags) if step.enabled else NamedFiles()
+            inputs, outputs = Snapshot.of(named.read, interrupt), named.written
+            sees_flags = step.runner != "passbench"
+            if sees_flags:
+                inputs = Snapshot(inputs.files + shared_inputs.files)
+                outputs += shared.written
+            key = key_of(key, step, cut and (cut, round), sees_flags and flags, inputs.digests)
+            resumable = not phase.read_only and not cut
+            stages.append(Stage(step, key, resumable, cut, round, inputs, outputs))
             if cut or step.id == until:
                 return stages
     return stages
+
+
+def inputs_of(
+    model: Model, flags: Sequence[str], steps: Iterable[Step], control: Control
+) -> Snapshot:
+    """The files whose change calls for a new build: the model's own, and those that are named."""
+    named = named_by_flags(flags) + named_by_model(model, flags) + named_by_steps(steps, flags)
+    own = (path for path, _ in model.stamps)
+    return Snapshot.of((*own, *named.only_read), control.raise_if_cancelled)

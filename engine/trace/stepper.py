@@ -61,6 +61,7 @@ class _Stepper:
         self._previous = assignment.previous or StepResult("", State.UNCHANGED, None, None)
         self._results: list[StepResult] = []
         self._replaying = True
+        self._keys_hold = True
         self._nodes = NodeTable(assignment.nodes)
         self._last_good: MlirProgram | None = None
         self._unsaved_seconds = 0.0
@@ -94,7 +95,11 @@ class _Stepper:
             self._run_step(stage, stage.step, None, 0)
         else:
             self._run_loop(stage)
-        if not self._replaying:
+        # A file that was saved meanwhile may have been read in another state than the key has.
+        reads_model = stage.step.runner == "passbench"
+        if stage.inputs.touched() or (reads_model and self._assignment.source.touched()):
+            self._keys_hold = False
+        if self._keys_hold and not self._replaying:
             self._cache.put_value(stage.key, self._results)
             self._checkpoint_if_due(stage)
 
