@@ -9,6 +9,7 @@ from passbench.engine.pipeline.steps import Step
 _OWN = {
     "read-model": "Read the model's file",
     "check-encodings": "Look for a kind of data tiling that IREE compiles wrongly",
+    "check-storage": "Look for tensors whose type the GPU's architecture cannot store",
     "fit-constants": "Check that constants and weights survive the change of types",
     "convert-signature": "Give the inputs and outputs their demoted or promoted types",
     "pin-dimensions": "Give dynamic dimensions a fixed size",

@@ -36,6 +36,7 @@ _RUNNERS = {
     "replace-kernels": "kernel_steering:replace_kernels",
     "set-tile-sizes": "kernel_steering:set_tile_sizes",
     "check-encodings": "own_mlir_passes:check_encodings",
+    "check-storage": "gpu_storage:check_storage",
     "fit-constants": "type_conversion:fit_constants",
     "convert-signature": "type_conversion:convert_signature",
     "pin-dimensions": "own_mlir_passes:pin_dimensions",
