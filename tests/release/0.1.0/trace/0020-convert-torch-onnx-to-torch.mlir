@@ -1,0 +1,17 @@
+module {
+  func.func @mlp(%arg0: !torch.vtensor<[?,4],f32>) -> !torch.vtensor<[?,3],f32> attributes {torch.onnx_meta.ir_version = 9 : si64, torch.onnx_meta.opset_version = 17 : si64, torch.onnx_meta.producer_name = "", torch.onnx_meta.producer_version = ""} {
+    %0 = torch.vtensor.literal(dense_resource<__elided__> : tensor<4x6xf32>) : !torch.vtensor<[4,6],f32>
+    %1 = torch.vtensor.literal(dense<[1.000000e-01, 0.000000e+00, -1.000000e-01, 2.000000e-01, 0.000000e+00, 5.000000e-02]> : tensor<6xf32>) : !torch.vtensor<[6],f32>
+    %2 = torch.vtensor.literal(dense_resource<__elided__> : tensor<6x3xf32>) : !torch.vtensor<[6,3],f32>
+    %none = torch.constant.none
+    %3 = torch.aten.matmul %arg0, %0 : !torch.vtensor<[?,4],f32>, !torch.vtensor<[4,6],f32> -> !torch.vtensor<[?,6],f32>
+    %int1 = torch.constant.int 1
+    %4 = torch.aten.add.Tensor %3, %1, %int1 : !torch.vtensor<[?,6],f32>, !torch.vtensor<[6],f32>, !torch.int -> !torch.vtensor<[?,6],f32>
+    %5 = torch.aten.relu %4 : !torch.vtensor<[?,6],f32> -> !torch.vtensor<[?,6],f32>
+    %6 = torch.aten.matmul %5, %2 : !torch.vtensor<[?,6],f32>, !torch.vtensor<[6,3],f32> -> !torch.vtensor<[?,3],f32>
+    %int1_0 = torch.constant.int 1
+    %none_1 = torch.constant.none
+    %7 = torch.aten.softmax.int %6, %int1_0, %none_1 : !torch.vtensor<[?,3],f32>, !torch.int, !torch.none -> !torch.vtensor<[?,3],f32>
+    return %7 : !torch.vtensor<[?,3],f32>
+  }
+}
