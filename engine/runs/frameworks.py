@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from passbench.engine.errors import ModelError
 from passbench.engine.jobs.child import task_named
 from passbench.engine.jobs.control import Listener
 from passbench.engine.runs.arrays import Array
@@ -69,7 +70,7 @@ class PyTorch(_OnHost):
 
     def __init__(self, emit: Listener, call: SourceCall) -> None:
         import torch
-        from torch.export.graph_signature import InputKind, OutputKind
+        from torch.export.graph_signature import InputKind
 
         from passbench.engine.steps.torch_loading import load_program
 
@@ -78,7 +79,8 @@ class PyTorch(_OnHost):
         program = load_program(Path(call.source.path), call.source.trusted)
         given, held = dict(call.arguments), {**program.state_dict, **program.constants}
         signature, nodes = program.graph_signature, program.graph.find_nodes(op="placeholder")
-        self._arguments = []
+        self._arguments, self._names = [], call.outputs
+        self._by_name: dict[str, Any] = {}
         for spec, node in zip(signature.input_specs, nodes, strict=True):
             own, declared = spec.kind is InputKind.USER_INPUT, node.meta.get("val")
             array = given.get(node.name if own else spec.target)
@@ -89,15 +91,39 @@ class PyTorch(_OnHost):
                 self._arguments.append(data.view(declared.dtype).reshape(array.shape))
             else:
                 self._arguments.append(array.item())
-        self._kept = [spec.kind is OutputKind.USER_OUTPUT for spec in signature.output_specs]
+            self._by_name[node.name if own else spec.target] = self._arguments[-1]
+        if call.exact:
+            _check_sizes(program, nodes, self._arguments)
+        self._specs = signature.output_specs
         self._module = program.graph_module
 
     def invoke(self) -> None:
         self._results = self._module(*self._arguments)
 
     def outputs(self) -> list[Array]:
-        pairs = zip(self._results, self._kept, strict=True)
-        return [_from_torch(value) for value, kept in pairs if kept and value is not None]
+        """A program writes a buffer in place, or returns its new value if it is functional."""
+        from torch.export.graph_signature import OutputKind
+
+        own, written = [], dict(self._by_name)
+        for spec, value in zip(self._specs, self._results, strict=True):
+            if spec.kind is not OutputKind.USER_OUTPUT:
+                written[spec.target] = value
+            elif value is not None:
+                own.append(value)
+        values = [*own, *(written[name] for name in self._names[len(own) :])]
+        return [_from_torch(value) for value in values]
+
+
+def _check_sizes(program: Any, nodes: list[Any], arguments: list[Any]) -> None:
+    """The graph runs at any size, but the compiler may count on the range that was exported."""
+    ranges = {str(symbol): bounds for symbol, bounds in program.range_constraints.items()}
+    for node, argument in zip(nodes, arguments, strict=True):
+        declared = getattr(node.meta.get("val"), "shape", ())
+        for symbol, size in zip(declared, getattr(argument, "shape", ()), strict=False):
+            bounds = ranges.get(str(symbol))
+            # PyTorch writes 2 for a dimension with no lower bound.
+            if bounds and (size > bounds.upper or (bounds.lower > 2 and size < bounds.lower)):
+                raise ModelError(f"{node.name} was not exported for a size of {size}.")
 
 
 def _from_torch(value: Any) -> Array:

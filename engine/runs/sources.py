@@ -18,12 +18,16 @@ class Framework:
 
 @dataclass(frozen=True)
 class SourceCall:
-    """`exact` gives up speed for the arithmetic that the format's specification asks for."""
+    """`exact` gives up speed for the arithmetic that the format's specification asks for.
+
+    `outputs` are the names of the compiled model's, which end with the buffers that it writes.
+    """
 
     source: Source
     arguments: tuple[tuple[str, Array], ...]
     threads: int
     exact: bool
+    outputs: tuple[str, ...] = ()
 
 
 _FRAMEWORKS = {
