@@ -1,21 +1,32 @@
-"""Finds what in a recipe could run a program, load a plugin, or read or write files."""
+"""Finds what in a recipe is not known to be harmless: it might run a program or reach a file."""
 
 import re
 from collections.abc import Iterator
 
 from passbench.engine.errors import UntrustedError
+from passbench.engine.pipeline import harmless
+from passbench.engine.pipeline.descriptions import OTHER_PASSES
+from passbench.engine.pipeline.onnx_loop import LOOP
+from passbench.engine.pipeline.options import parse_options
 from passbench.engine.pipeline.recipe import Recipe
 
-# Words in the names of flags, passes and their options.
-_RISKY = re.compile(
-    r"(?<![a-z])(?:artifacts|bitcode|command|dir|directory|dump|export|file|filename|import|library"
-    r"|listing|module-to-binary|paths?|plugin|ptxas|reproducer|snapshot|splat-parameters"
-    r"|parameter-splat|substitut\w+|toolkit|link-module)(?![a-z])|-(?:to|from|with)(?:=|$)"
+_PASSES = harmless.PASSES | OTHER_PASSES.keys()
+_OPTIONS = harmless.OPTIONS | {
+    option.name for info in (LOOP, *OTHER_PASSES.values()) for option in info.options
+}
+# The value of each of these is a pipeline of passes.
+_PIPELINE_FLAG = "--iree-preprocessing-pass-pipeline"
+_PIPELINE_OPTIONS = ("pipeline", "default-pipeline", "op-pipelines")
+
+# No path, no MLIR attribute, and nothing that a shell or MLIR's option parser would split.
+_WORD = r"[\w.,:+=@*\[\]-]*"
+_OPTION_VALUE = re.compile(rf"{_WORD}( {_WORD})*|\{{{_WORD}( {_WORD})*\}}")
+_PIPELINE_ITEM = re.compile(
+    r"[\w.]+\s*\(|[),\s]"
+    r"|(?P<name>[\w-]+)(?:\{(?P<options>(?:[\w .,:+=@*-]|\{[\w.,-]*\})*)\})?"
 )
-# LLVM has thousands of flags of its own, and no naming by which to tell the harmless ones.
-_KNOWN = ("--iree-", "--mlir-")
-# With this, a script can run any pass with any options.
-_RUNS_PASSES = "apply_registered_pass"
+# A script can run any pass through these, and an escape could spell them.
+_RUNS_PASSES = ("apply_registered_pass", "pass_pipeline", "\\")
 
 
 def refuse_hazards(recipe: Recipe, name: str) -> None:
@@ -26,14 +37,43 @@ def refuse_hazards(recipe: Recipe, name: str) -> None:
 
 def hazards_in(recipe: Recipe) -> Iterator[str]:
     """Each completes the sentence "It has ..."."""
-    for flag in recipe.flags:
-        if not flag.startswith(_KNOWN) or _RISKY.search(flag.lower()):
-            yield f"the flag {flag}"
+    yield from (f"the flag {flag}" for flag in recipe.flags if not _is_harmless_flag(flag))
+    if not re.fullmatch(_WORD, recipe.arch):
+        yield f"the architecture {recipe.arch}"
     for edit in recipe.edits:
-        # A value is searched too, as it may hold further options or passes.
-        for text in (edit.insert, *(f"{name}={value}" for name, value in edit.options)):
-            if _RISKY.search(text.lower()):
-                yield f"{text} in the step {edit.step}"
+        if edit.insert and edit.insert not in _PASSES:
+            yield f"{edit.insert} in the step {edit.step}"
+        for name, value in edit.options:
+            if not _is_harmless_option(name, value):
+                yield f"{name}={value} in the step {edit.step}"
     yield from (f"code for the kernel {kernel.name}" for kernel in recipe.kernels if kernel.source)
-    if _RUNS_PASSES in recipe.transform_script + recipe.tuning_spec:
-        yield "a script that runs passes"
+    scripts = recipe.transform_script + recipe.tuning_spec
+    if any(words in scripts for words in _RUNS_PASSES):
+        yield "a script that can run passes"
+
+
+def _is_harmless_flag(flag: str) -> bool:
+    name, _, value = flag.partition("=")
+    if name == _PIPELINE_FLAG:
+        return _is_harmless_pipeline(value)
+    return name in harmless.FLAGS and bool(re.fullmatch(_WORD, value))
+
+
+def _is_harmless_option(name: str, value: str) -> bool:
+    if name in _PIPELINE_OPTIONS:
+        braced = value.startswith("{") and value.endswith("}")
+        return _is_harmless_pipeline(value[1:-1] if braced else value)
+    return name in _OPTIONS and bool(_OPTION_VALUE.fullmatch(value))
+
+
+def _is_harmless_pipeline(text: str) -> bool:
+    """Every character must belong to an op's name, a harmless pass or its harmless options."""
+    position = 0
+    while position < len(text):
+        item = _PIPELINE_ITEM.match(text, position)
+        if not item or (item["name"] and item["name"] not in _PASSES):
+            return False
+        if not all(_is_harmless_option(*each) for each in parse_options(item["options"] or "")):
+            return False
+        position = item.end()
+    return True
