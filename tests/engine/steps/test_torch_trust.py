@@ -112,14 +112,15 @@ class Labelled(torch.nn.Module):
 
 
 def in_a_string_argument(path, marker):
-    label = f"' == ({touching(marker)}) or '1"
+    label = f"' or {touching(marker)} or '1"
     return small.save(Labelled(), (torch.zeros(3), label), path)
 
 
 def in_a_keyword(path, marker):
     def change(module):
         call = module["module_call_graph"][0]["signature"]
-        keyword = f"bias': {touching(marker)} or bias, 'bias"
+        # It ends the function that it is pasted into, and starts another.
+        keyword = f"bias':0}}), 0)\n{touching(marker)}\ndef rest():\n    f(([], {{'bias"
         spec = _pytree.tree_structure(((0,), {keyword: 0}))
         call["in_spec"] = _pytree.treespec_dumps(spec)
 
