@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 
 from passbench.engine.errors import ModelError, PassbenchError, storage_fault
 from passbench.engine.jobs.worker import Returned
-from passbench.engine.linker_path import quote_linker_path
+from passbench.engine.linker_path import quote_linker_path, respell_temporary_folder
 
 _PR_SET_PDEATHSIG = 1
 # A worker is short-lived, and by default spends much of its start in the garbage collector.
@@ -47,6 +47,7 @@ def _end_with_parent() -> None:
 def main() -> None:
     gc.set_threshold(GC_THRESHOLD)
     quote_linker_path()
+    respell_temporary_folder()
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
     stream = os.fdopen(os.dup(0), "rb")
     threading.Thread(target=_receive, args=(stream, requests), daemon=True).start()

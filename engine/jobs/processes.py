@@ -10,6 +10,8 @@ from typing import IO
 
 import psutil
 
+from passbench.engine.linker_path import TEMPORARY_FOLDER_VARIABLES
+
 # Something other than Passbench ended the worker, which says nothing about what it was doing.
 KILLED = "was killed"
 
@@ -27,7 +29,7 @@ _FIRST_WINDOWS_FAULT = 0x80000000
 def start(log: IO[bytes], scratch: str) -> subprocess.Popen[bytes]:
     """The worker and its tools keep their temporary files in `scratch`."""
     program, flags = Path(sys.executable), 0
-    environment = os.environ | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), scratch)
+    environment = os.environ | dict.fromkeys(TEMPORARY_FOLDER_VARIABLES, scratch)
     if sys.platform == "win32":
         # A virtual environment's python.exe only starts the real one, which is the one to watch.
         environment["__PYVENV_LAUNCHER__"] = sys.executable
