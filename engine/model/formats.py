@@ -14,6 +14,7 @@ from passbench.engine.limits import (
     check_archive,
     check_file_size,
 )
+from passbench.engine.model.model_folders import advice_for_folder
 
 _HEAD_BYTES = 1 << 16
 PORTABLE_ARTIFACT = rb"ML\xefR.StableHLO_v"
@@ -64,11 +65,21 @@ _SAVED_MODEL = (
     "is a TensorFlow SavedModel. Convert it to .tflite with "
     "tf.lite.TFLiteConverter.from_saved_model(folder).convert()."
 )
+_GGUF = (
+    "is a GGUF file for llama.cpp, which holds weights but no graph. "
+    "Export the model that it was made from to ONNX or .pt2."
+)
+_ORT = "is in ONNX Runtime's own format. Open the .onnx file that it was converted from."
+# With a byte order mark, or else with a zero beside each of its first letters.
+_UTF_16 = rb"\xff\xfe|\xfe\xff|\0?(?:[\s!-~]\0){8}"
 
 # Files that people mistake for a model, and what to tell them.
 _LOOKALIKES = (
     (rb"version https://git-lfs", "is a Git LFS pointer. Fetch the real file with 'git lfs pull'."),
     (rb"(?i)\s*<(!doctype html|html)", "is a web page. Download the raw model file."),
+    (_UTF_16, "is UTF-16 text, not UTF-8. Save it as UTF-8."),
+    (rb"GGUF", _GGUF),
+    (rb"....ORTM", _ORT),
     (rb"\x93NUMPY|ZIP\n[^\n]*\.npy\n", "holds NumPy arrays, not a model. Use it as inputs."),
     (rb"\x89PNG|\xff\xd8\xff", "is an image, not a model."),
     (rb"\x1f\x8b", "is a gzip archive. Unpack it first."),
@@ -85,11 +96,18 @@ _LOOKALIKES = (
 
 def detect(path: Path) -> Format:
     """Raises InputError for a file of no known format, or past its format's limit."""
-    if os.path.isfile(path / "saved_model.pb"):  # noqa: PTH113  Path.is_file can raise.
-        raise InputError(f"{path.name} {_SAVED_MODEL}")
+    if os.path.isdir(path):  # noqa: PTH112  Path.is_dir can raise.
+        raise InputError(f"{path.resolve().name or path} {_advice_for(path)}")
     format = _format_of(path)
     check_file_size(path, format.limit)
     return format
+
+
+def _advice_for(folder: Path) -> str:
+    if os.path.isfile(folder / "saved_model.pb"):  # noqa: PTH113
+        return _SAVED_MODEL
+    extensions = [extension for format in FORMATS.values() for extension in format.extensions]
+    return advice_for_folder(folder, (*extensions, ".vmfb"))
 
 
 def _format_of(path: Path) -> Format:

@@ -48,7 +48,7 @@ def test_bad_files_get_a_short_message_with_the_name_and_cause(name, content, ca
 def test_a_missing_file_and_a_folder(tmp_path):
     with pytest.raises(InputError, match=r"gone\.onnx: No such file"):
         open_model(tmp_path / "gone.onnx")
-    with pytest.raises(InputError, match="Is a directory"):
+    with pytest.raises(InputError, match="is a folder"):
         open_model(tmp_path)
 
 
