@@ -15,6 +15,7 @@ from passbench.engine.files import blame_full_temporary_folder
 from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.processes import cause_of, kill, start
 from passbench.engine.jobs.watchdog import Watchdog
+from passbench.engine.leftovers import scratch_folder
 
 _LOG_BYTES = 16_000
 
@@ -62,7 +63,7 @@ class Worker:
         self._yields = yields
         try:
             # A worker that is killed cannot remove its temporary files, so they go in here.
-            self._scratch = tempfile.TemporaryDirectory(".passbench", ignore_cleanup_errors=True)
+            self._scratch = scratch_folder()
             self._log = tempfile.TemporaryFile()  # noqa: SIM115
         except OSError as error:
             raise unwritable("to the temporary folder", error) from error
