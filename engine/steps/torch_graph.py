@@ -22,6 +22,7 @@ from passbench.engine.steps.torch_operators import only_computes
 from passbench.engine.steps.torch_shapes import NotArithmetic, parse_shape_expression
 
 _WEIGHT_NAMES = ("parameter_name", "buffer_name", "tensor_constant_name", "custom_obj_name")
+_PLAIN = re.compile(r"(?!__)[\w /:+-]+")
 _EMPTY_MODULE = torch.fx.GraphModule(torch.nn.Module(), torch.fx.Graph())
 
 
@@ -77,7 +78,7 @@ class GraphReader:
     def weight_name(self, name: str) -> str:
         """PyTorch spells it as a chain of attributes, which must lead to nothing but the weight."""
         parts = name.split(".")
-        if all(re.fullmatch(r"(?!__)\w+", p) and not hasattr(_EMPTY_MODULE, p) for p in parts):
+        if all(_PLAIN.fullmatch(part) and not hasattr(_EMPTY_MODULE, part) for part in parts):
             return name
         return self.renamed_weights.setdefault(name, f"renamed_weight_{len(self.renamed_weights)}")
 

@@ -6,7 +6,7 @@ import operator
 import pickle
 import re
 import zipfile
-from collections import defaultdict
+from collections import OrderedDict, defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -232,12 +232,12 @@ class Ordinary(torch.nn.Module):
     def __init__(self):
         super().__init__()
         self.layers = torch.nn.ModuleDict({'5" wide': torch.nn.Linear(4, 4)})
-        self.register_buffer("it's", torch.zeros(4))
+        self.register_buffer("run-count", torch.zeros(4))
         self.offset = torch.arange(4.0)
 
     def forward(self, pair, label, *, Scale):
         x = self.layers['5" wide'](pair["Left"]) + self.offset + torch.ones(4, device="cpu")
-        self.get_buffer("it's").add_(1)
+        self.get_buffer("run-count").add_(1)
         return {"dots": torch.vmap(torch.dot)(x, pair["right"]) * Scale + len(label)}
 
 
@@ -255,11 +255,20 @@ def test_an_ordinary_export_from_a_gpu_opens_runs_and_checks(tmp_path):
     path = altered(tmp_path / "gpu.pt2", dict.fromkeys((GRAPH, *configs), on_gpu), saved)
     trace = build(open_model(path), Recipe())
     names = [tensor.name for tensor in trace.model.contents.entries[0].inputs]
-    assert names == ["pair_left", "pair_right", "scale", "it's"]
+    assert names == ["pair_left", "pair_right", "scale", "run-count"]
     outputs = run(trace, {"pair_left": x, "pair_right": y, "scale": scale})
     assert_close(outputs["result0"], module(*example, **keywords)["dots"].detach().numpy())
-    assert_close(outputs["it's"], np.ones(4, np.float32))
+    assert_close(outputs["run-count"], np.ones(4, np.float32))
     assert str(check(trace)).startswith("Matches PyTorch")
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_a_buffer_that_is_renamed_for_pytorch_is_shown_by_its_own_name(tmp_path):
+    module = torch.nn.Sequential(OrderedDict({"it's": torch.nn.BatchNorm1d(2)}))
+    torch.export.save(torch.export.export(module, (torch.zeros(3, 2),)), tmp_path / "m.pt2")
+    (entry,) = import_program(tmp_path / "m.pt2", False)[0].entries
+    for tensors in (entry.inputs, entry.outputs):
+        assert {tensor.name for tensor in tensors[1:]} == dict(module.named_buffers()).keys()
 
 
 def test_the_window_asks_for_trust(user, tmp_path):
