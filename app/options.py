@@ -127,7 +127,7 @@ class Options:
             values=tuple((dict(recipe.values) | values).items()),
             weights=self.weights or recipe.weights,
         )
-        if self.device and target in ("cuda", "hip"):
+        if self.device and TARGETS[target].names_its_arch:
             # Code for a GPU can be compiled without it.
             with suppress(ModelError):
                 recipe = recipe_for(survey_devices(control).find(self.device), recipe)

@@ -10,9 +10,8 @@ from passbench.engine.kernels.listing import kernels_of
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.measuring.figures import Comparison
 from passbench.engine.measuring.reports import rounded
-from passbench.engine.measuring.rivals import Rival
+from passbench.engine.measuring.rivals import Rival, build_rival
 from passbench.engine.measuring.rounds import measure
-from passbench.engine.trace.building import build
 from passbench.engine.trace.results import State, StepResult, Trace
 
 _SECONDS = 4
@@ -65,7 +64,7 @@ def compare_pipelines(
     ours: Trace, device: str | None, rival: Rival, workload: Workload, control: Control
 ) -> SideBySide:
     """Builds the rival. If it does not compile or run, the rest is still compared."""
-    theirs = build(ours.model, rival.recipe, control.within(control.timeout))
+    theirs = build_rival(rival, ours.model, control.within(control.timeout))
     parting, first = _parting(ours, theirs)
     ends = [_phase_ends(trace) for trace in (ours, theirs)]
     phases = max((trace.pipeline.phases for trace in (ours, theirs)), key=len)

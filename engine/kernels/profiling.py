@@ -16,6 +16,8 @@ from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.quiet import measuring
 from passbench.engine.jobs.worker import call
 from passbench.engine.kernels.listing import kernels_of
+from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.pipeline.targets import target_of
 from passbench.engine.pipeline.tools import run_tool, runtime_program
 from passbench.engine.runs.running import Call
 from passbench.engine.runs.spelling import benchmark_flags
@@ -39,8 +41,18 @@ class KernelTime:
     gflops: float | None
 
 
+def why_no_profile(recipe: Recipe) -> str:
+    """Nothing, if the target's driver can time kernels."""
+    target = target_of(recipe)
+    if target.has_profiler:
+        return ""
+    return f"IREE's {target.title} driver has no profiler, so the kernels are not timed."
+
+
 def profile(trace: Trace, task: Call, latency: float | None, control: Control) -> list[KernelTime]:
     """The slowest first. `latency` is about what a call takes, and decides how many are made."""
+    if reason := why_no_profile(trace.recipe):
+        raise ModelError(reason)
 
     def recorded(latency: float) -> dict[str, tuple[int, float]]:
         calls = min(max(round(_PROFILE_SECONDS / latency), _FEWEST_CALLS), _MOST_CALLS)

@@ -1,11 +1,36 @@
 """A GPU's load and memory, where NVIDIA's management library knows the device."""
 
+import time
 import uuid
 from collections.abc import Callable
 
 import pynvml
 
 from passbench.engine.measuring.samples import GpuLoad
+
+# NVML averages the load over the last 1/6 s to 1 s, depending on the GPU.
+NVML_WINDOW_SECONDS = 1.0
+_SECONDS_BETWEEN_READINGS = 5.0
+
+
+class LoadMeter:
+    """A turn is shorter than NVML's window, which would mix in rests and other contenders.
+
+    So every few seconds a turn goes on, untimed, until it fills the window. The turns in between
+    repeat that reading.
+    """
+
+    def __init__(self, read: Callable[[], GpuLoad | str]) -> None:
+        self._read, self._latest, self._due = read, read(), 0.0
+
+    def reading(self, invoke: Callable[[], None], busy_since: float) -> GpuLoad | str:
+        """`invoke` calls the model. `busy_since` is the turn's start, by `time.perf_counter`."""
+        if isinstance(self._latest, GpuLoad) and time.perf_counter() >= self._due:
+            while time.perf_counter() - busy_since < NVML_WINDOW_SECONDS:
+                invoke()
+            self._latest = self._read()
+            self._due = time.perf_counter() + _SECONDS_BETWEEN_READINGS
+        return self._latest
 
 
 def gpu_reader(device: str) -> Callable[[], GpuLoad | str]:

@@ -1,12 +1,16 @@
 """Sets up a measurement: a build, and what it is compared with."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from passbench.engine.errors import WrongMachine
 from passbench.engine.jobs.control import Control, Note
 from passbench.engine.measuring.contenders import Contender, Workload
+from passbench.engine.model.model import Model
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.runs.devices import Device, recipe_for
+from passbench.engine.pipeline.targets import target_of
+from passbench.engine.runs.devices import Device, recipe_for, recipe_moved_to, survey_devices
 from passbench.engine.trace.building import build
 from passbench.engine.trace.results import Trace
 
@@ -36,7 +40,17 @@ def device_rival(recipe: Recipe, device: Device) -> Rival:
     """Flags, edits and scripts are made for one target, so another starts without them."""
     if device.target != recipe.target:
         recipe = replace(recipe.unedited(), flags=(), fast_flags=True)
-    return Rival(device.title, recipe_for(device, recipe), device.uri)
+    return Rival(device.title, recipe_moved_to(device, recipe), device.uri)
+
+
+def build_rival(rival: Rival, model: Model, control: Control) -> Trace:
+    """For its own device, unless it names an architecture."""
+    recipe = rival.recipe
+    if not recipe.arch and target_of(recipe).names_its_arch:
+        # The measurement says that the device is missing, and the IR can be compared without it.
+        with suppress(WrongMachine):
+            recipe = recipe_for(survey_devices(control).find(rival.device or recipe.target), recipe)
+    return build(model, recipe, control)
 
 
 def rival_contenders(
@@ -52,7 +66,7 @@ def rival_contenders(
 
         building = control.within(control.timeout)
         building.emit = relay
-        trace = build(subject.model, rival.recipe, building)
+        trace = build_rival(rival, subject.model, building)
         trace.raise_if_failed(f"{rival.title}: ")
         contenders.append(workload.compiled(rival.title, trace, rival.device))
     return contenders

@@ -8,7 +8,7 @@ import psutil
 
 from passbench.engine.jobs.child import task_named
 from passbench.engine.jobs.control import Listener
-from passbench.engine.measuring.gpu_load import gpu_reader
+from passbench.engine.measuring.gpu_load import LoadMeter, gpu_reader
 from passbench.engine.measuring.samples import Turn, WarmUp
 from passbench.engine.runs.arrays import Array
 
@@ -32,7 +32,7 @@ class Timer:
         started = time.perf_counter()
         self._model: Loaded = load(emit, call)
         self._load = time.perf_counter() - started
-        self._read_gpu = gpu_reader(self._model.device)
+        self._gpu_load = LoadMeter(gpu_reader(self._model.device))
         self._process = psutil.Process()
 
     def warm_up(self) -> WarmUp:
@@ -48,7 +48,7 @@ class Timer:
         while time.perf_counter() - started < seconds:
             latencies.append(self._timed_call())
         cpu = 100 * (time.process_time() - cpu_started) / (time.perf_counter() - started)
-        gpu, self._latest = self._read_gpu(), latencies[-1]
+        gpu, self._latest = self._gpu_load.reading(self._model.invoke, started), latencies[-1]
         started, moved = time.perf_counter(), self._model.transfer()
         transfer = time.perf_counter() - started if moved else None
         return Turn(np.array(latencies), transfer, cpu, self._process.memory_info().rss, gpu)

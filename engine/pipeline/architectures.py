@@ -8,6 +8,7 @@ from passbench.engine.cache import Cache, key_of
 from passbench.engine.errors import ModelError
 from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.worker import call
+from passbench.engine.pipeline.storage import missing_widths
 from passbench.engine.pipeline.tools import run_iree_tool
 
 # SIGKILL and SIGTERM, which say nothing of the flags.
@@ -26,11 +27,8 @@ _FAMILIES = {
     r"rv64gcv": (*_RISCV, f"{_CPU}=generic", f"{_RV64GC},+v,+zvl128b"),
     r"(sifive|spacemit)-.+": (*_RISCV, f"{_CPU}={{}}"),
 }
-# What to try in the place of a GPU, the newest first. The compiler says which of them it knows.
-_STAND_INS = {
-    "sm_": ("120", "89", "86", "80", "75", "70", "60"),
-    "gfx": ("1201", "1200", "1151", "1150", "1103", "1102", "1101", "1100", "950", "942", "90a"),
-}
+# What to try in the place of NVIDIA's GPUs, the newest first. The compiler says which it knows.
+_NVIDIA = (120, 89, 86, 80, 75, 70, 60)
 
 
 def cpu_flags(arch: str) -> tuple[str, ...]:
@@ -40,16 +38,22 @@ def cpu_flags(arch: str) -> tuple[str, ...]:
 
 
 def stand_ins(arch: str) -> list[str]:
-    """Older GPUs of the same maker, the closest first."""
-    match = re.fullmatch(r"(sm_)(\d+)[af]?|(gfx)(\d[\da-f]+)", arch)
-    if not match:
-        return []
-    prefix, number = filter(None, match.groups())
-    return [prefix + older for older in _STAND_INS[prefix] if int(older, 16) <= int(number, 16)]
+    """Older GPUs whose code runs on this one, the closest first."""
+    if match := re.fullmatch(r"sm_(\d+)[af]?", arch):
+        return [f"sm_{older}" for older in _NVIDIA if older <= int(match[1])]
+    # From gfx10 on, AMD's chips that differ only in the last digit share their instructions.
+    # Before, they need not: gfx90c is a Vega APU, and gfx90a is CDNA2.
+    if match := re.fullmatch(r"(gfx1\d\d)(\d)", arch):
+        return [f"{match[1]}{stepping}" for stepping in reversed(range(int(match[2])))]
+    return []
 
 
 def knows_gpu(flags: tuple[str, ...], control: Control) -> bool:
     return "#iree_gpu.target<" in _description(flags, control)
+
+
+def lacks_narrow_storage(flags: tuple[str, ...], control: Control) -> bool:
+    return bool(missing_widths(_description(flags, control)))
 
 
 def float_lanes(flags: tuple[str, ...], control: Control) -> int:

@@ -9,7 +9,7 @@ from passbench.engine.extras import install_command, installed
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import call
 from passbench.engine.model.model import Model
-from passbench.engine.pipeline.architectures import float_lanes
+from passbench.engine.pipeline.architectures import float_lanes, lacks_narrow_storage
 from passbench.engine.pipeline.catalog import pass_catalog
 from passbench.engine.pipeline.conversions import signature_fault, with_conversion_steps
 from passbench.engine.pipeline.edits import EditedPipeline
@@ -27,6 +27,7 @@ from passbench.engine.pipeline.resuming import phases_after
 from passbench.engine.pipeline.routes import ROUTES, route_steps
 from passbench.engine.pipeline.size_steps import with_size_checks
 from passbench.engine.pipeline.steps import Phase, Pipeline, Step, with_ids
+from passbench.engine.pipeline.storage import CHECK_STORAGE
 from passbench.engine.pipeline.targets import DEMOTE_F64, converted_types, flags_of, with_known_arch
 
 _TITLES = {"abi": "ABI", "hal": "HAL", "vm": "VM"}
@@ -84,7 +85,7 @@ def plan(model: Model, recipe: Recipe, control: Control | None = None) -> Edited
         *([_route_phase(recipe, route, control)] if route else []),
         _input_phase(recipe, conversion, _INPUT_TITLES.get(dialect, "Input"), control),
         *(_phase(id, steps) for id, steps in found.items()),
-        *_final_phases(recipe, flags, generating),
+        *_final_phases(recipe, flags, generating, control),
     ]
     if not recipe.stock:
         phases = [with_conversion_steps(phase, flags) for phase in phases]
@@ -151,7 +152,9 @@ def _hosted(steps: list[Step], control: Control) -> list[Step] | None:
     return None if None in hosted else [hosts.get(step) or step for step in steps]
 
 
-def _final_phases(recipe: Recipe, flags: tuple[str, ...], generating: bool) -> list[Phase]:
+def _final_phases(
+    recipe: Recipe, flags: tuple[str, ...], generating: bool, control: Control
+) -> list[Phase]:
     # The other execution models have a HAL pipeline that cannot stop part of the way.
     whole = any(f.startswith("--iree-execution-model=") and "async" not in f for f in flags)
     stages = ("stream", *(() if whole else _EXECUTABLE_STAGES), "hal", "vm")
@@ -165,4 +168,8 @@ def _final_phases(recipe: Recipe, flags: tuple[str, ...], generating: bool) -> l
     if generating:
         reason = "The microkernels that were chosen need their code."
         hal.insert(0, Step("", "write-microkernels", runner="passbench", locked=reason))
+    if recipe.target == "vulkan" and lacks_narrow_storage(flags, control):
+        reason = "This architecture gives wrong numbers for some tensors of 8 and 16 bits."
+        options = (("stock", str(recipe.stock).lower()),)
+        hal.insert(0, Step("", CHECK_STORAGE, options, runner="passbench", locked=reason))
     return [replace(phase, read_only=True) for phase in (_phase("hal", hal), _phase("vm", [vm]))]

@@ -3,15 +3,19 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from passbench.engine.errors import InputError
+from passbench.engine.errors import InputError, ModelError
 from passbench.engine.jobs.control import Control
+from passbench.engine.jobs.worker import call
 from passbench.engine.pipeline.architectures import cpu_flags, knows_gpu, stand_ins
 from passbench.engine.pipeline.recipe import Recipe
 
 
 @dataclass(frozen=True)
 class Target:
-    """`drivers` are the runtime drivers that can run its code, the preferred one first."""
+    """`drivers` are the runtime drivers that can run its code, the preferred one first.
+
+    If it `names_its_arch`, the driver's report on a device says what to compile for.
+    """
 
     title: str
     flags: tuple[str, ...]
@@ -19,6 +23,8 @@ class Target:
     default_arch: str
     drivers: tuple[str, ...]
     fast_flags: tuple[str, ...] = ()
+    names_its_arch: bool = False
+    has_profiler: bool = True
 
 
 STACK_LIMIT = "--iree-llvmcpu-stack-allocation-limit"
@@ -43,10 +49,21 @@ _CPU = Target(
 )
 
 
-def _gpu(title: str, device: str, arch_flag: str, default_arch: str) -> Target:
+def _gpu(title: str, device: str, arch_flag: str, default_arch: str, *flags: str) -> Target:
     return Target(
-        title, (f"--iree-hal-target-device={device}",), arch_flag, default_arch, (device,)
+        title,
+        (f"--iree-hal-target-device={device}", *flags),
+        arch_flag,
+        default_arch,
+        (device,),
+        names_its_arch=device != "metal",
+        # The other drivers' profiling_begin is not implemented.
+        has_profiler=device == "vulkan",
     )
+
+
+# Without this, a build on macOS needs Xcode's `xcrun metal`. The driver compiles source at load.
+_METAL_SOURCE = "--iree-metal-compile-to-metallib=false"
 
 
 TARGETS = {
@@ -54,7 +71,7 @@ TARGETS = {
     "vulkan": _gpu("Vulkan", "vulkan", "--iree-vulkan-target", ""),
     "cuda": _gpu("CUDA", "cuda", "--iree-cuda-target", "sm_80"),
     "hip": _gpu("HIP", "hip", "--iree-rocm-target", "gfx942"),
-    "metal": _gpu("Metal", "metal", "--iree-metal-target-platform", ""),
+    "metal": _gpu("Metal", "metal", "--iree-metal-target-platform", "", _METAL_SOURCE),
 }
 
 # Whether code for an older GPU runs on a newer one.
@@ -62,6 +79,9 @@ _FORWARD = {
     "cuda": "The driver translates it when it loads.",
     "hip": "It may load only with HSA_OVERRIDE_GFX_VERSION set to that chip.",
 }
+
+# A driver that takes longer than this to list its devices has hung.
+SURVEY_SECONDS = 30
 
 # The name under which a module looks for weights that are kept apart.
 PARAMETER_SCOPE = "model"
@@ -121,13 +141,34 @@ def _arch_flags(target: Target, arch: str) -> tuple[str, ...]:
 
 
 def with_known_arch(recipe: Recipe, control: Control) -> tuple[Recipe, list[str]]:
-    """The recipe, for the closest GPU that IREE knows if it lacks the chosen one, with a note."""
-    older = stand_ins(recipe.arch) if recipe.target in _FORWARD and not recipe.stock else []
+    """The recipe with the architecture to compile for, and notes on how that was chosen.
+
+    With none, it is that of this machine's GPU. One that IREE lacks gets the closest that it knows.
+    """
+    recipe, notes = _with_own_gpu(recipe, control)
+    older = stand_ins(recipe.arch) if recipe.target in _FORWARD else []
     for arch in (recipe.arch, *older) if older else ():
         if knows_gpu(flags_of(known := replace(recipe, arch=arch)), control):
-            note = f"IREE does not know {recipe.arch}, so the code is for {arch}."
-            return known, [f"{note} {_FORWARD[recipe.target]}"] * (arch != recipe.arch)
-    return recipe, []
+            if arch != recipe.arch:
+                note = f"IREE does not know {recipe.arch}, so the code is for {arch}."
+                notes.append(f"{note} {_FORWARD[recipe.target]}")
+            return known, notes
+    return recipe, notes
+
+
+def _with_own_gpu(recipe: Recipe, control: Control) -> tuple[Recipe, list[str]]:
+    target = target_of(recipe)
+    chosen = recipe.arch or any(flag.startswith(f"{target.arch_flag}=") for flag in recipe.flags)
+    if chosen or recipe.stock or not target.names_its_arch:
+        return recipe, []
+    try:
+        limited = control.within(SURVEY_SECONDS)
+        title, arch = call("runs.surveying:default_arch", recipe.target, control=limited)
+    except ModelError:
+        # Code for a GPU can be compiled without it.
+        return recipe, []
+    note = f"The architecture is {arch}, which suits {title}. For another GPU, set one."
+    return replace(recipe, arch=arch), [note] if arch else []
 
 
 def stack_of(flags: tuple[str, ...]) -> int:

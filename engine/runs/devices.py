@@ -1,14 +1,15 @@
 """The devices that can run a compiled module."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import psutil
 
 from passbench.engine.errors import InputError, WrongMachine
 from passbench.engine.jobs.control import Control
-from passbench.engine.jobs.worker import call
+from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.pipeline.targets import TARGETS
+from passbench.engine.pipeline.targets import SURVEY_SECONDS, TARGETS
 
 # IREE's thread pool has no more.
 MOST_THREADS = 64
@@ -30,10 +31,14 @@ class Device:
 
 @dataclass(frozen=True)
 class Survey:
-    """`missing` says, for each target that has no device here, why."""
+    """`missing` says, for each target that has no device here, why.
+
+    The driver of a `broken` target is installed, and crashed or hung.
+    """
 
     devices: tuple[Device, ...] = ()
     missing: tuple[tuple[str, str], ...] = ()
+    broken: tuple[str, ...] = ()
 
     def find(self, name: str) -> Device:
         """By URI, `driver://NUMBER`, driver or target. Real hardware goes before software."""
@@ -52,7 +57,27 @@ class Survey:
 
 
 def survey_devices(control: Control | None = None) -> Survey:
-    survey: Survey = call("runs.surveying:survey", control=control or Control())
+    """A driver that crashes or hangs costs only its own target."""
+    control = control or Control()
+    with suppress(WorkerDied):
+        return _survey(list(TARGETS), control)
+    devices: list[Device] = []
+    missing: list[tuple[str, str]] = []
+    broken = []
+    for target, info in TARGETS.items():
+        try:
+            found = _survey([target], control)
+        except WorkerDied as death:
+            missing.append((target, f"The {info.title} driver {death.cause}."))
+            broken.append(target)
+        else:
+            devices += found.devices
+            missing += found.missing
+    return Survey(tuple(devices), tuple(missing), tuple(broken))
+
+
+def _survey(targets: list[str], control: Control) -> Survey:
+    survey: Survey = call("runs.surveying:survey", targets, control=control.within(SURVEY_SECONDS))
     return survey
 
 
@@ -61,6 +86,11 @@ def recipe_for(device: Device, recipe: Recipe) -> Recipe:
     if device.target == recipe.target:
         return replace(recipe, arch=recipe.arch or device.arch)
     return replace(recipe, target=device.target, arch=device.arch)
+
+
+def recipe_moved_to(device: Device, recipe: Recipe) -> Recipe:
+    """As `recipe_for`, but a GPU gets its own architecture in the place of another's."""
+    return recipe_for(device, replace(recipe, arch="") if device.arch else recipe)
 
 
 def default_threads() -> int:

@@ -11,6 +11,7 @@ from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.model import Entry
 from passbench.engine.pipeline.conversions import signature_fault
+from passbench.engine.pipeline.storage import CHECK_STORAGE
 from passbench.engine.pipeline.targets import LARGER_STACK, PARAMETER_SCOPE, stack_of
 from passbench.engine.runs.arrays import Array
 from passbench.engine.runs.converting import converted_arguments
@@ -56,6 +57,9 @@ def refuse_if_unsound(trace: Trace, entry: Entry) -> None:
     """For a module that is known to give garbage. A check runs it anyway, to find the cause."""
     if fault := signature_fault(trace.pipeline, entry):
         raise ModelError(fault)
+    for result in trace.results:
+        if result.step == f"hal/{CHECK_STORAGE}" and result.diagnostics:
+            raise ModelError(result.diagnostics[0].message)
 
 
 def run_arrays(

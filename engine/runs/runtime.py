@@ -12,6 +12,12 @@ from passbench.engine.runs.arrays import Array
 from passbench.engine.runs.running import Call
 
 _FAILURES = (RuntimeError, ValueError, IndexError)
+# Without HOST_CACHED, CUDA, HIP and Metal make it write-combined, which the CPU reads very slowly.
+_STAGING_MEMORY = (
+    int(runtime.MemoryType.HOST_LOCAL)
+    | int(runtime.MemoryType.HOST_CACHED)
+    | int(runtime.MemoryType.DEVICE_VISIBLE)
+)
 
 
 def run_call(emit: Listener, call: Call) -> list[Array]:
@@ -120,7 +126,7 @@ def _to_host(value: Any, device: Any) -> Array:
         return np.empty(view.shape, dtype)
     # DeviceArray.to_host() fails on Mesa's Vulkan device, over the alignment of host pointers.
     staging = device.allocator.allocate_buffer(
-        memory_type=int(runtime.MemoryType.HOST_LOCAL | runtime.MemoryType.DEVICE_VISIBLE),
+        memory_type=_STAGING_MEMORY,
         allowed_usage=int(runtime.BufferUsage.TRANSFER_TARGET | runtime.BufferUsage.MAPPING_SCOPED),
         allocation_size=view.get_buffer().byte_length(),
     )

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Sequence
 
 from iree import runtime
 
@@ -16,9 +17,10 @@ _SOFTWARE = re.compile("llvmpipe|lavapipe|swiftshader", re.IGNORECASE)
 _CPU_TITLES = {"local-task": "CPU", "local-sync": "CPU, calling thread only"}
 
 
-def survey(emit: Listener) -> Survey:
+def survey(emit: Listener, targets: Sequence[str]) -> Survey:
     devices, missing = [], []
-    for target, info in TARGETS.items():
+    for target in targets:
+        info = TARGETS[target]
         try:
             found = [device for driver in info.drivers for device in _devices(driver, target)]
             reason = f"The {info.title} driver is installed, and finds no device."
@@ -31,9 +33,15 @@ def survey(emit: Listener) -> Survey:
     return Survey(tuple(devices), tuple(missing))
 
 
+def default_arch(emit: Listener, target: str) -> tuple[str, str]:
+    """The title and architecture of the device that a run picks. Raises WrongMachine if none is."""
+    device = survey(emit, [target]).find(target)
+    return device.title, device.arch
+
+
 def _devices(driver: str, target: str) -> list[Device]:
     found = runtime.get_driver(driver).query_available_devices()
-    architectures = _architectures(driver) if found and driver in ("cuda", "hip") else {}
+    architectures = _architectures(driver) if found and TARGETS[target].names_its_arch else {}
     devices = []
     for each in found:
         name, uri = each["name"].partition(" (")[0], f"{driver}://{each['path']}"

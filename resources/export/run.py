@@ -6,6 +6,7 @@ It needs only iree-base-runtime, in the version that manifest.json names.
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from iree import runtime
@@ -23,6 +24,23 @@ def load_as(file: str | Path, sample: Path) -> np.ndarray:
     if not fits:
         sys.exit(f"{file} holds values that do not fit in {converted.dtype}.")
     return converted
+
+
+def to_host(result: Any, device: Any) -> np.ndarray:
+    """IREE's own copy fails on Vulkan, over the alignment of host pointers."""
+    if not isinstance(result, runtime.DeviceArray) or result.is_host_accessible:
+        return np.asarray(result)
+    source, memory = result._buffer_view.get_buffer(), runtime.MemoryType
+    if not source.byte_length():
+        return np.empty(result.shape, result.dtype)
+    usage = int(runtime.BufferUsage.TRANSFER_TARGET) | int(runtime.BufferUsage.MAPPING_SCOPED)
+    kind = int(memory.HOST_LOCAL) | int(memory.HOST_CACHED) | int(memory.DEVICE_VISIBLE)
+    copy = device.allocator.allocate_buffer(kind, usage, source.byte_length())
+    semaphore = device.create_semaphore(0)
+    before, after = (runtime.HalFence.create_at(semaphore, value) for value in (0, 1))
+    device.queue_copy(source, copy, before, after)
+    after.wait()
+    return np.array(copy.map().asarray(result.shape, np.dtype(result.dtype)))
 
 
 folder = Path(__file__).parent
@@ -45,5 +63,5 @@ arrays = (load_as(*pair) for pair in zip(sys.argv[1:] or samples, samples, stric
 inputs = zip(manifest["inputs"], arrays, strict=True)
 results = function(*(array.item() if declared["scalar"] else array for declared, array in inputs))
 for number, result in enumerate(results if isinstance(results, tuple) else [results]):
-    array = np.asarray(result)
+    array = to_host(result, config.device)
     print(f"output {number}: {array.dtype}{list(array.shape)}, starting {array.ravel()[:4]}")

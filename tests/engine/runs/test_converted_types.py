@@ -101,9 +101,12 @@ def test_pytorch_weights_in_f16():
     import torch
 
     model = open_model(SAMPLES / "attention.pt2")
-    shape = [2 if isinstance(size, str) else size for size in model.entry().inputs[0].shape]
-    (output,) = run(build(model, Recipe(flags=(F16,))), {"arr_0": floats(*shape)}).values()
-    expected = torch.export.load(model.path).module()(torch.from_numpy(floats(*shape)))
+    inputs = {
+        tensor.name: floats(*(2 if isinstance(size, str) else size for size in tensor.shape))
+        for tensor in model.entry().inputs
+    }
+    (output,) = run(build(model, Recipe(flags=(F16,))), inputs).values()
+    expected = torch.export.load(model.path).module()(*map(torch.from_numpy, inputs.values()))
     np.testing.assert_allclose(output, expected.detach(), atol=0.02)
 
 
