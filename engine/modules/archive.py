@@ -7,11 +7,16 @@ import struct
 from pathlib import Path
 
 # The numbers of the fields in IREE's schema.
-DEPENDENCIES, EXPORTS, SIGNATURES, CONSTANTS, BYTECODE_VERSION, BYTECODE = 5, 7, 8, 9, 13, 14
+DEPENDENCIES, IMPORTS, EXPORTS, SIGNATURES, CONSTANTS = 5, 6, 7, 8, 9
+BYTECODE_VERSION, BYTECODE = 13, 14
+SIGNATURE, FLAGS = 1, 2
 NAME, MINIMUM_VERSION = 0, 1
 ORDINAL = 1
 CONVENTION, ATTRIBUTES = 0, 1
 EMBEDDED, EXTERNAL_OFFSET, EXTERNAL_LENGTH = 2, 3, 4
+
+# The flag of an import that a module can do without.
+OPTIONAL = 2
 
 _IDENTIFIER = b"IREE"
 # A ZIP header and its padding may come first.
@@ -33,6 +38,10 @@ class Table:
 
     def text(self, field: int) -> str:
         return self.bytes(field).decode(errors="replace")
+
+    def table(self, field: int) -> "Table | None":
+        place = self.place(field)
+        return Table(self.data, place + self._read("<I", place)) if place else None
 
     def tables(self, field: int) -> "list[Table]":
         start, count = self._vector(field)

@@ -40,7 +40,7 @@ class Code:
 class Inside:
     """`scope` names the weights that it needs from a file, and is None if it has them all.
 
-    `mismatch` says why this runtime or this CPU cannot run it.
+    `mismatch` says why this runtime or this CPU cannot run it, or why no device would be right.
     """
 
     entries: tuple[Entry, ...]

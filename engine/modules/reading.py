@@ -17,6 +17,7 @@ from passbench.engine.modules import archive
 from passbench.engine.modules.archive import Table
 from passbench.engine.modules.module import Code, Inside
 from passbench.engine.modules.signatures import calls_in, declared_entry, inferred_entry
+from passbench.engine.pipeline.storage import unstorable
 from passbench.engine.pipeline.tools import run_tool, runtime_program
 from passbench.engine.runs.runtime import cause_of
 
@@ -35,12 +36,16 @@ def read(emit: Listener, path: Path) -> Inside:
         codes = tuple(dict.fromkeys(_codes(root)))
         other_release = _version_mismatch(path, needs)
         functions = {} if other_release else _disassembled(root)
+        entries = tuple(_entries(root, functions))
         return Inside(
-            tuple(_entries(root, functions)),
+            entries,
             codes,
             "{}.{}".format(*divmod(root.number(archive.BYTECODE_VERSION), 1 << 16)),
             _scope(root, functions) if "io_parameters" in needs else None,
-            other_release or _cpu_mismatch(codes),
+            other_release
+            or _import_mismatch(root)
+            or _cpu_mismatch(codes)
+            or _type_mismatch(root, codes, entries),
         )
     except struct.error as error:
         raise InputError(f"{path.name} is cut off, damaged or not a module of IREE's.") from error
@@ -100,9 +105,46 @@ def _version_mismatch(path: Path, needs: dict[str, int]) -> str:
             raise InputError(f"{path.name} is cut off or damaged: {cause}") from error
     if not cause and needs.get("hal", 0) > hal:
         cause = f"it needs version {needs['hal']} of the HAL, and this runtime has {hal}"
+    return cause and _other_release(cause)
+
+
+def _import_mismatch(root: Table) -> str:
+    """IREE changes its functions without raising a version. Loading to see would run code."""
+    instance = runtime.VmInstance()
+    ours = {
+        "hal": runtime.create_hal_module(instance, runtime.get_device("local-sync")),
+        "io_parameters": runtime.create_io_parameters_module(instance),
+    }
+    for imported in root.tables(archive.IMPORTS):
+        name = imported.text(archive.NAME)
+        module, _, short_name = name.partition(".")
+        function = ours[module].lookup_function(short_name) if module in ours else None
+        if function is None:
+            if imported.number(archive.FLAGS) & archive.OPTIONAL:
+                continue
+            if module not in ours:
+                return f"It calls {name}, of a module that Passbench does not load."
+            return _other_release(f"it calls {name}, which this runtime lacks")
+        signature = imported.table(archive.SIGNATURE)
+        convention = signature.text(archive.CONVENTION) if signature else ""
+        # The bindings give a function's calling convention only in its repr.
+        if convention and f"({convention})" not in repr(function):
+            return _other_release(f"it calls {name} with other types than this runtime's")
+    return ""
+
+
+def _other_release(cause: str) -> str:
     ours = metadata.version("iree-base-runtime")
     remedy = "Compile its model again here, or run it with the release that compiled it."
-    return cause and f"It is from another release of IREE than {ours} ({cause}). {remedy}"
+    return f"It is from another release of IREE than {ours} ({cause}). {remedy}"
+
+
+def _type_mismatch(root: Table, codes: tuple[Code, ...], entries: tuple[Entry, ...]) -> str:
+    """Only the signature's types are known, and not those between the kernels."""
+    if [code.target for code in codes] != ["vulkan"]:
+        return ""
+    tensors = (tensor for entry in entries for tensor in (*entry.inputs, *entry.outputs))
+    return unstorable(root.text(archive.BYTECODE), tensors)
 
 
 def _cpu_mismatch(codes: tuple[Code, ...]) -> str:
