@@ -1,14 +1,17 @@
 """The commands about the installation: doctor, and the desktop's launcher."""
 
 import importlib
+import itertools
 import json
 import platform
 import shutil
 import sys
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from importlib import metadata
 from pathlib import Path
 from types import ModuleType
+from typing import Annotated
 
 import typer
 
@@ -16,8 +19,10 @@ from passbench import engine
 from passbench.app.command_line import AsJson, command
 from passbench.app.system_libraries import install_command, missing_libraries
 from passbench.engine import extras
+from passbench.engine.checks.self_test import Outcome, self_test
+from passbench.engine.measuring.reports import rounded
 from passbench.engine.pipeline.targets import TARGETS
-from passbench.engine.runs.devices import survey_devices
+from passbench.engine.runs.devices import Survey, survey_devices
 
 _PACKAGES = (
     "passbench iree-base-compiler iree-base-runtime torch-mlir onnx onnxruntime PySide6-Essentials"
@@ -43,16 +48,53 @@ class _Finding:
 
 
 @command
-def doctor(as_json: AsJson = False) -> None:
+def doctor(
+    as_json: AsJson = False,
+    testing: Annotated[
+        bool, typer.Option("--self-test", help="Also run, check and time models on every device.")
+    ] = False,
+) -> None:
     """Report versions, devices, extras and system libraries, with a remedy for what is missing."""
-    findings = [*_versions(), *_devices(), *_extras(), *_system()]
+    survey, devices = _devices()
+    findings = [*_versions(), *devices, *_extras(), *_system()]
+    if not as_json:
+        _print_findings(findings)
+    failed = any(each.needed and each.remedy for each in findings)
+    report: dict[str, object] = {"findings": [asdict(each) for each in findings]}
+    if testing:
+        outcomes = list(_outcomes(survey, shown=not as_json))
+        passed = bool(outcomes) and all(each.passed for each in outcomes)
+        report["self_test"] = {"passed": passed, "results": [asdict(each) for each in outcomes]}
+        failed = failed or not passed
+        if not as_json:
+            typer.echo(f"{sum(each.passed for each in outcomes)} of {len(outcomes)} tests passed.")
     if as_json:
-        typer.echo(json.dumps({"findings": [asdict(each) for each in findings]}, indent=1))
-    for number, each in enumerate(() if as_json else findings):
-        if not number or each.topic != findings[number - 1].topic:
-            typer.echo(each.topic)
-        typer.echo(f"  {each.name}: {each.detail}" + f"\n    {each.remedy}" * bool(each.remedy))
-    raise typer.Exit(any(each.needed and each.remedy for each in findings))
+        typer.echo(json.dumps(report, indent=1))
+    raise typer.Exit(failed)
+
+
+def _print_findings(findings: list[_Finding]) -> None:
+    for topic, group in itertools.groupby(findings, lambda each: each.topic):
+        typer.echo(topic)
+        for each in group:
+            typer.echo(f"  {each.name}: {each.detail}")
+            if each.remedy:
+                typer.echo(f"    {each.remedy}")
+
+
+def _outcomes(survey: Survey, *, shown: bool) -> Iterator[Outcome]:
+    """If they are `shown`, each is printed as soon as it is known."""
+    device = None
+    for outcome in self_test(survey, engine.Control()):
+        if shown:
+            if outcome.device != device:
+                device = outcome.device
+                typer.echo(
+                    f"Self-test of {device.title}" + (f", as {device.arch}" if device.arch else "")
+                )
+            state = f"passed, {rounded(outcome.p50_ms)} ms a call" if outcome.passed else "FAILED"
+            typer.echo(f"  {outcome.model}: {state}. {outcome.detail}")
+        yield outcome
 
 
 def _versions() -> list[_Finding]:
@@ -65,12 +107,18 @@ def _versions() -> list[_Finding]:
     return found
 
 
-def _devices() -> list[_Finding]:
+def _devices() -> tuple[Survey, list[_Finding]]:
     try:
         survey = survey_devices()
     except engine.ModelError as error:
-        return [_Finding("Devices", "IREE's runtime", str(error), "Install Passbench again.", True)]
-    return [
+        survey, cause = Survey(), str(error)
+    else:
+        cause = dict(survey.missing).get("cpu", "")
+    if cause:
+        return survey, [
+            _Finding("Devices", "IREE's runtime", cause, "Install Passbench again.", True)
+        ]
+    return survey, [
         *(_Finding("Devices", each.title, each.uri) for each in survey.devices),
         *(
             _Finding("Devices", TARGETS[target].title, reason, _DRIVERS.get(target, reason))
