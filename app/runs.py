@@ -73,7 +73,7 @@ class Runs(QObject):
             return [
                 workload.compiled(_titled(device.title, recipe), trace, device.uri),
                 *rival_contenders(rivals, trace, workload, control),
-                *([workload.source(trace, optional=True)] if source else []),
+                *([workload.source(trace, device.uri, control, optional=True)] if source else []),
             ]
 
         status = "Compiling what to compare with…" if rivals else "Warming up…"
@@ -82,8 +82,11 @@ class Runs(QObject):
     def _rivals(self, recipe: Recipe, device: str | None) -> list[Rival]:
         setup, last, rivals = self._setup, self._builds.previous, []
         if last and is_chosen(setup.last):
-            title = _titled("Last pipeline", last)
-            rivals.append(Rival(title, last, device if last.target == recipe.target else None))
+            place = device if last.target == recipe.target else None
+            if last.arch and last.arch != recipe.arch:
+                # The last pipeline may be this one, for another GPU.
+                place = next((d.uri for d in setup.survey.devices if d.arch == last.arch), place)
+            rivals.append(Rival(_titled("Last pipeline", last), last, place))
         if is_chosen(setup.stock):
             rivals.append(stock_rival(recipe, device))
         others = (each for each, action in setup.other_devices.items() if is_chosen(action))

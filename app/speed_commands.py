@@ -89,7 +89,7 @@ def bench(
             *rival_contenders(rivals, built, workload, control),
         ]
         if "source" in against if against else framework_of(built.model):
-            contenders.append(workload.source(built, optional=not against))
+            contenders.append(workload.source(built, device, control, optional=not against))
         measured, kernels = measure(contenders, seconds, control), []
         try:
             latency, limited = measured.series[0].percentiles[0], control.within(options.timeout)

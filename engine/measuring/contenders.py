@@ -1,30 +1,34 @@
 """The things that a measurement times, each in a worker of its own."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from passbench.engine.errors import InputError, ModelError
-from passbench.engine.jobs.control import Control, Listener
+from passbench.engine.jobs.control import Control, Listener, Note
 from passbench.engine.jobs.worker import Worker, WorkerDied
 from passbench.engine.measuring.samples import Turn, WarmUp
 from passbench.engine.model.model import Entry
 from passbench.engine.runs.arrays import Array, by_position
-from passbench.engine.runs.devices import default_threads
+from passbench.engine.runs.devices import default_threads, survey_devices
 from passbench.engine.runs.running import Call, call_of, refuse_if_unsound
-from passbench.engine.runs.sources import SourceCall, framework_of
+from passbench.engine.runs.sources import SourceCall, framework_of, gpu_for
 from passbench.engine.runs.specialising import arguments_for
 from passbench.engine.trace.results import Trace
 
 
 @dataclass(frozen=True)
 class Contender:
-    """If an `optional` one cannot start, the measurement says so and goes on without it."""
+    """If an `optional` one cannot start, the measurement says so and goes on without it.
+
+    The `fallback` takes the place of one that cannot start.
+    """
 
     title: str
     loader: str
     call: Call | SourceCall
     optional: bool = False
+    fallback: "Contender | None" = None
 
 
 @dataclass(frozen=True)
@@ -57,20 +61,46 @@ class Workload:
     def compiled(self, title: str, trace: Trace, device: str | None) -> Contender:
         return Contender(title, "runs.runtime:CompiledModel", self.call(trace, device))
 
-    def source(self, trace: Trace, *, optional: bool = False) -> Contender:
+    def source(
+        self,
+        trace: Trace,
+        device: str | None = None,
+        control: Control | None = None,
+        *,
+        optional: bool = False,
+    ) -> Contender:
+        """On the GPU that `device` names, if the framework can. Its title then says where it is."""
         if not (framework := framework_of(trace.model)):
             raise InputError(f"No installed framework runs {trace.model.name} as it is.")
         names = (tensor.name for tensor in self.entry.inputs)
         arguments = tuple(zip(names, self.arrays, strict=True))
         call = SourceCall(trace.model.source, arguments, self.threads, False)
-        return Contender(framework.title, framework.loader, call, optional)
+        if trace.recipe.target == "cpu":
+            return Contender(framework.title, framework.loader, call, optional)
+        on_cpu = Contender(f"{framework.title} (CPU)", framework.loader, call, optional)
+        survey = survey_devices(control)
+        gpu = gpu_for(survey.find(device or trace.recipe.target), survey)
+        if not (gpu and framework.gpu_loader):
+            return on_cpu
+        title = f"{framework.title} ({gpu.api.title})"
+        return Contender(title, framework.gpu_loader, replace(call, gpu=gpu), optional, on_cpu)
 
 
 class Entrant:
     """A contender that is loaded and warm. The control's time limit holds for each request."""
 
     def __init__(self, contender: Contender, control: Control) -> None:
-        self.title, self._control, self._worker = contender.title, control, Worker()
+        self._control = control
+        try:
+            self._enter(contender)
+        except ModelError as error:
+            if not contender.fallback:
+                raise
+            control.emit(Note(f"{contender.fallback.title} takes the place of {error}"))
+            self._enter(contender.fallback)
+
+    def _enter(self, contender: Contender) -> None:
+        self.title, self._worker = contender.title, Worker()
         try:
             self._ask("measuring.timing:Timer", contender.loader, contender.call, keep=True)
             self.warm_up: WarmUp = self._ask("warm_up")

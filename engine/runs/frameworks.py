@@ -25,22 +25,26 @@ class _OnHost:
         return False
 
 
+def onnx_session(call: SourceCall, providers: list[Any]) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = call.threads, 3
+    # Otherwise a product of uint8 and int8 saturates on CPUs that lack VNNI.
+    options.add_session_config_entry("session.x64quantprecision", str(int(call.exact)))
+    if call.exact:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    model: str | bytes = call.source.path
+    if call.source.format != "onnx":
+        from passbench.engine.steps.onnx_reader import read_onnx
+
+        model = read_onnx(call.source).with_weights().SerializeToString()
+    return onnxruntime.InferenceSession(model, options, providers)
+
+
 class OnnxRuntime(_OnHost):
     def __init__(self, emit: Listener, call: SourceCall) -> None:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = call.threads, 3
-        # Otherwise a product of uint8 and int8 saturates on CPUs that lack VNNI.
-        options.add_session_config_entry("session.x64quantprecision", str(int(call.exact)))
-        if call.exact:
-            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        model: str | bytes = call.source.path
-        if call.source.format != "onnx":
-            from passbench.engine.steps.onnx_reader import read_onnx
-
-            model = read_onnx(call.source).with_weights().SerializeToString()
-        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        self._session = onnx_session(call, ["CPUExecutionProvider"])
         self._inputs = dict(call.arguments)
 
     def invoke(self) -> None:
@@ -95,7 +99,7 @@ class PyTorch(_OnHost):
         if call.exact:
             _check_sizes(program, nodes, self._arguments)
         self._specs = signature.output_specs
-        self._module = program.graph_module
+        self._program, self._module = program, program.graph_module
 
     def invoke(self) -> None:
         self._results = self._module(*self._arguments)
@@ -128,6 +132,7 @@ def _check_sizes(program: Any, nodes: list[Any], arguments: list[Any]) -> None:
 
 def _from_torch(value: Any) -> Array:
     narrow = str(getattr(value, "dtype", "")).startswith(("torch.bfloat", "torch.float8"))
+    value = value.cpu() if hasattr(value, "cpu") else value
     return np.asarray(value.float() if narrow else value)
 
 

@@ -28,7 +28,7 @@ def load_as(file: str | Path, sample: Path) -> np.ndarray:
 
 def to_host(result: Any, device: Any) -> np.ndarray:
     """IREE's own copy fails on Vulkan, over the alignment of host pointers."""
-    if not isinstance(result, runtime.DeviceArray) or result.is_host_accessible:
+    if not isinstance(result, runtime.DeviceArray):
         return np.asarray(result)
     source, memory = result._buffer_view.get_buffer(), runtime.MemoryType
     if not source.byte_length():

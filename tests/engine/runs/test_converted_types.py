@@ -105,9 +105,9 @@ def test_pytorch_weights_in_f16():
         tensor.name: floats(*(2 if isinstance(size, str) else size for size in tensor.shape))
         for tensor in model.entry().inputs
     }
-    (output,) = run(build(model, Recipe(flags=(F16,))), inputs).values()
+    output, *_ = run(build(model, Recipe(flags=(F16,))), inputs).values()
     expected = torch.export.load(model.path).module()(*map(torch.from_numpy, inputs.values()))
-    np.testing.assert_allclose(output, expected.detach(), atol=0.02)
+    np.testing.assert_allclose(output, expected[0].detach(), atol=0.02)
 
 
 def test_tflite_in_f16():
