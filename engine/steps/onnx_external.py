@@ -11,7 +11,11 @@ from typing import Any
 import onnx
 
 from passbench.engine.errors import InputError
+from passbench.engine.files import read_bytes
 from passbench.engine.limits import MODEL_BYTES, check_file_size
+
+# How the file starts that Git LFS leaves in the place of a large one, and the limit of its size.
+_POINTER, _POINTER_BYTES = b"version https://git-lfs", 1024
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,13 @@ def extent_of(tensor: onnx.TensorProto, model: Path) -> Extent:
             f"{model.name} is damaged: '{tensor.name}' takes {needed} bytes, and is said to have "
             f"the offset {offset[:30]} and the length {length[:30]} in {location}."
         )
-    if int(offset) + needed > check_file_size(file, MODEL_BYTES):
+    file_size = check_file_size(file, MODEL_BYTES)
+    if file_size < _POINTER_BYTES and read_bytes(file, _POINTER_BYTES).startswith(_POINTER):
+        raise InputError(
+            f"{model.name} keeps its weights in {location}, which is a Git LFS pointer. "
+            "Fetch the real file with 'git lfs pull'."
+        )
+    if int(offset) + needed > file_size:
         raise InputError(f"{model.name} keeps its weights in {location}, which is cut off.")
     return Extent(file, int(offset), needed)
 
