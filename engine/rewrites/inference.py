@@ -15,11 +15,13 @@ from passbench.engine.rewrites.shapes import (
     merged_shape,
     shape_from_elements,
 )
-from passbench.engine.rewrites.values import Size, bodies_of, shape_of, tensor_of
+from passbench.engine.rewrites.values import Size, bodies_of, kind_of, shape_of, tensor_of
 
 # ONNX reads operands such as axes and scales, which are never larger than this.
 _OPERAND_ELEMENTS = 64
 _SEEN = "inferred from"
+# Before this opset, ONNX counts a last window that starts in the padding. No runtime computes it.
+_MENDED_IN = dict.fromkeys(("AveragePool", "LpPool", "MaxPool"), 22)
 
 
 class Inference:
@@ -83,7 +85,8 @@ class Inference:
             if (tensor := tensor_of(value)) is not None and tensor.size <= _OPERAND_ELEMENTS:
                 data[value.name or ""] = ir.serde.serialize_tensor(tensor)
         try:
-            schema = onnx.defs.get_schema(node.op_type, self._opsets[node.domain], node.domain)
+            version = max(self._opsets[node.domain], _MENDED_IN.get(kind_of(node), 0))
+            schema = onnx.defs.get_schema(node.op_type, version, node.domain)
             found = onnx.shape_inference.infer_node_outputs(
                 schema, ir.serde.serialize_node(node), types, data
             )

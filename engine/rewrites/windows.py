@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from passbench.engine.rewrites.terms import END, Extent, Operand, Term, require
+from passbench.engine.rewrites.values import Size
 
 # The largest kernel to take apart, since each of its elements becomes a node.
 MOST_TAPS = 128
@@ -50,11 +51,8 @@ class Window:
                 before[axis] = total // 2 if auto_pad == "SAME_UPPER" else total - total // 2
                 after[axis] = total - before[axis]
             elif ceil_mode and stride > 1:
-                start = x.length(2 + axis) + pads[axis]
-                room = start + pads[rank + axis] - span
-                last = math.ceil(room / stride) * stride
-                # A window that would start in the padding at the end is left out.
-                overhang[axis] = (last if last < start else last - stride) - room
+                padding = (pads[axis], pads[rank + axis])
+                overhang[axis] = _overhang(x.shape[2 + axis], span, stride, *padding)
         return Window(list(kernel_shape), list(strides), list(dilations), before, after, overhang)
 
     @staticmethod
@@ -95,6 +93,18 @@ class Window:
         at = np.lib.stride_tricks.sliding_window_view(pixels, self.spans)[steps]
         indices = padded.op.constant(at.reshape(*at.shape[: len(sizes)], -1), np.int32, "windows")
         return padded.op.Gather(padded.reshape([batch, -1, channels]), indices, axis=1)
+
+
+def _overhang(size: Size, span: int, stride: int, before: int, after: int) -> int:
+    """The padding to add so that rounding down gives as many windows as rounding up would.
+
+    A window that would start in the padding at the end is left out.
+    """
+    most = min(stride - 1, span - 1 - after)
+    if not isinstance(size, int):
+        return most
+    # IREE fails on an axis with one window and items that no window reaches.
+    return most - (before + size + after + most - span) % stride
 
 
 def _same_padding(x: Term, axis: int, span: int, stride: int) -> Extent:

@@ -18,7 +18,7 @@ def padded_average(
     op: Builder, x: Term, *, kernel_shape: list[int], count_include_pad: int = 0, **others: Any
 ) -> Results:
     """AveragePool that rounds its size up becomes explicit padding and a plain average."""
-    require(others.get("ceil_mode") and max(others.get("dilations", [1])) == 1)
+    require(others.get("ceil_mode"))
     window = Window.of(x, kernel_shape, **others)
     counted = x.like(1).expand([1, 1, *x.extents[2:]])
     if count_include_pad:
@@ -42,6 +42,28 @@ def explicit_padding(
         return _average(x, window) / _average(x.like(1).expand([1, 1, *x.extents[2:]]), window)
     padded = window.padded(x, _lowest(x) if op.node.op_type == "MaxPool" else 0)
     return op.same(padded, *others, auto_pad=None, ceil_mode=None)
+
+
+@rule("MaxPool")
+def padded_maximum(
+    op: Builder, x: Term, *, kernel_shape: list[int], storage_order: int = 0, **others: Any
+) -> Results:
+    """MaxPool that rounds its size up gets more padding, and rounds down.
+
+    Where the two sides differ, IREE itself pads only static images of floats correctly.
+    """
+    require(len(op.node.outputs) == 1)
+    window = Window.of(x, kernel_shape, **others)
+    after = [a + b for a, b in zip(window.after, window.overhang, strict=True)]
+    static = all(isinstance(size, int) for size in x.shape[2:])
+    iree_can_pad = window.before == after or (static and x.is_float)
+    require(others.get("ceil_mode") or not iree_can_pad)
+    plain = {"ceil_mode": None, "auto_pad": None, "pads": None}
+    # ONNX Runtime allows only padding that is shorter than the kernel.
+    allowed = all(a in range(size) for a, size in zip(after, kernel_shape, strict=True))
+    if iree_can_pad and allowed:
+        return op.same(x, **plain | {"pads": [*window.before, *after]})
+    return op.same(window.padded(x, _lowest(x)), **plain)
 
 
 def _lowest(x: Term) -> float:
