@@ -80,10 +80,13 @@ def old_resize(
         "mode": mode.replace("bilinear", "linear"),
         "coordinate_transformation_mode": "asymmetric",
     }
-    if mode == "nearest" and factors.is_constant and (factors.array < 1).any():
+    may_shrink = not factors.is_constant or (factors.array < 1).any()
+    if mode == "nearest" and op.node.op_type == "Resize" and may_shrink:
         # An axis that shrinks rounds up, and one that grows rounds down.
-        x = op.Resize(x, None, factors.like(factors.array.clip(max=1)), nearest_mode="ceil", **how)
-        factors = factors.like(factors.array.clip(min=1))
+        x = op.Resize(
+            x, None, op.Min(factors, factors.like(1)).folded(), nearest_mode="ceil", **how
+        )
+        factors = op.Max(factors, factors.like(1)).folded()
     return op.Resize(x, None, factors, nearest_mode="floor", **how)
 
 

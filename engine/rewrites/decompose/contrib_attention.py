@@ -9,7 +9,7 @@ from passbench.engine.model.onnx_conventions import MICROSOFT
 from passbench.engine.rewrites.builder import Builder
 from passbench.engine.rewrites.decompose.quantization import scaled_product
 from passbench.engine.rewrites.rules import Results, rule
-from passbench.engine.rewrites.terms import Term, require
+from passbench.engine.rewrites.terms import Extent, Term, require
 
 
 @rule(f"{MICROSOFT}.Attention")
@@ -72,9 +72,11 @@ def multi_head_attention(
             parts[index] = _heads(part + bias.slice(0, start, end) if bias else part, num_heads)
             start = end
     query, key, value = parts
+    earlier: Extent = 0
     if past_key and past_value:
+        earlier = past_key.extent(2)
         key, value = op.concat([past_key, key], 2), op.concat([past_value, value], 2)
-    return _attend(query, key, value, mask, scores_bias, **attributes), key, value
+    return _attend(query, key, value, mask, scores_bias, earlier, **attributes), key, value
 
 
 def _from_projection(
@@ -94,7 +96,8 @@ def _from_projection(
     if past:
         key, value = (op.concat([op.Gather(past, n), x], 2) for n, x in enumerate((key, value)))
     present = op.stack([key, value], 0) if len(op.node.outputs) > 1 else None
-    return _attend(query, key, value, mask, scores_bias, **attributes), present
+    earlier = past.extent(3) if past else 0
+    return _attend(query, key, value, mask, scores_bias, earlier, **attributes), present
 
 
 def _heads(x: Term, count: int) -> Term:
@@ -107,12 +110,14 @@ def _attend(
     value: Term,
     mask: Term | None,
     scores_bias: Term | None,
+    earlier: Extent,
     *,
     scale: float = 0.0,
     unidirectional: int = 0,
     mask_filter_value: float = -10000.0,
     **unsupported: Any,
 ) -> Term:
+    """`earlier` is the number of keys that come from the past."""
     require(not any(unsupported.values()))
     op = query.op
     scores = (query @ key.move_axis(-1, -2)) * (scale or 1 / math.sqrt(query.length(3)))
@@ -121,8 +126,10 @@ def _attend(
     if mask:
         scores = scores + _allowed(mask, at, query).where(0, scores.like(mask_filter_value))
     if unidirectional:
-        seen = op.count(query.extent(2)) + (op.term(key.extent(2)) - op.term(query.extent(2)))
-        scores = (at <= seen.unsqueeze(1)).where(scores, -math.inf)
+        row = op.count(query.extent(2)).unsqueeze(1)
+        # ONNX Runtime hides nothing from the last query, even if there are more keys than queries.
+        is_last = row.equals(op.term(query.extent(2)) - 1)
+        scores = ((at <= row + op.term(earlier)) | is_last).where(scores, -math.inf)
     heads = (op.Softmax(scores, axis=-1) @ value).transpose([0, 2, 1, 3])
     return op.Reshape(heads, [0, 0, value.length(1) * value.length(3)])
 
