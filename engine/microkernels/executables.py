@@ -56,6 +56,25 @@ class Call:
         last = [line.split()[0].lower() for line in kernel.epilogue]
         return "_".join((f"{MICROKERNEL_PREFIX}{kernel.title()}", *dict.fromkeys(last)))
 
+    def equal_axes(self) -> list[list[tuple[int, int]]]:
+        """Groups of axes that the kernel takes to be equally long, as (tensor, axis)."""
+        *operands, result = (tensor.shape for tensor in self.tensors)
+        if self.kind == "Attention":
+            # By the mask's axes: batch, head, query and key.
+            groups = [[(0, 0), (1, 0), (2, 0)], [(0, 2)], [(0, 1)], [(1, 1), (2, 1)]]
+            broadcast = list(range(3, len(operands)))
+        else:
+            # The result has its dynamic sizes from the first operand.
+            groups = [[(0 if size is None else -1, axis)] for axis, size in enumerate(result)]
+            words = {word for line in self.attributes.get("epilogue", ()) for word in line.split()}
+            broadcast = [number for number in range(len(operands)) if f"in{number}" in words]
+        for number in broadcast:
+            missing = len(result) - len(operands[number])
+            for axis, size in enumerate(operands[number]):
+                if size != 1:
+                    groups[missing + axis].append((number, axis))
+        return groups
+
     def executable(self, name: str, chosen: Tiles) -> str:
         """Raises InputError if `chosen` does not fit the kernel."""
         counting, entry = Code(2), Code(3)

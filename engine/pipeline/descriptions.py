@@ -12,6 +12,8 @@ _OWN = {
     "check-storage": "Look for tensors whose type the GPU's architecture cannot store",
     "fit-constants": "Check that constants and weights survive the change of types",
     "convert-signature": "Give the inputs and outputs their demoted or promoted types",
+    "assert-sizes": "Assert that the dynamic sizes of each op's operands agree",
+    "refuse-size-clashes": "Make the module check those sizes before it computes",
     "pin-dimensions": "Give dynamic dimensions a fixed size",
     "onnx-pin-dimensions": "Give symbolic dimensions a fixed size",
     "onnx-demote-f64": "Turn f64 into f32, in the inputs and outputs too",

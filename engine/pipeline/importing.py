@@ -4,7 +4,12 @@ from passbench.engine.errors import InputError
 from passbench.engine.model.model import Model
 from passbench.engine.model.onnx_conventions import OLDEST_OPSET
 from passbench.engine.pipeline.kernel_edits import tile_options
-from passbench.engine.pipeline.onnx_loop import SELECTION, onnx_loop, selection_step
+from passbench.engine.pipeline.onnx_loop import (
+    SELECTION,
+    broadcasting_step,
+    onnx_loop,
+    selection_step,
+)
 from passbench.engine.pipeline.pins import format_numbers, pinned_values
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import Options, Step
@@ -32,7 +37,7 @@ def import_steps(model: Model, recipe: Recipe, lanes: int | None) -> list[Step]:
             steps.append(_own("onnx-demote-f64", locked=f"It follows the flag {DEMOTE_F64}."))
         if model.contents.opset < OLDEST_OPSET:
             steps.append(_own("onnx-raise-opset", (("version", str(OLDEST_OPSET)),)))
-        steps.append(onnx_loop(recipe))
+        steps += [onnx_loop(recipe), broadcasting_step(recipe)]
     if lanes is not None:
         steps.append(selection_step(lanes))
     steps.append(_own("onnx-infer-shapes", (("data-prop", "true"),)))

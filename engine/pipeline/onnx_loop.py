@@ -61,7 +61,12 @@ SELECTION = PassInfo(
         _Option("winograd", "int", "Winograd's largest tile for 3x3 convolutions: 0, 2 or 4"),
     ),
 )
-ONNX_PASSES: Catalog = {info.name: info for info in (*_PASSES, SELECTION)}
+_BROADCASTING = PassInfo(
+    "onnx-broadcast-dynamic-axes",
+    "Repeat each dynamic axis that may be 1 where another operand's is longer",
+    (_switch("for-tosa", False, "Leave it to TOSA's elementwise ops, which broadcast any axis"),),
+)
+ONNX_PASSES: Catalog = {info.name: info for info in (*_PASSES, _BROADCASTING, SELECTION)}
 _CHOICES = {"lanes": (0, 4, 8, 16), "winograd": (0, 2, 4)}
 
 
@@ -72,6 +77,11 @@ def onnx_loop(recipe: Recipe) -> Step:
     options = dict(loop.options) | {"target-cpu": _spelled(recipe.target == "cpu")}
     body = (decompose, infer, canonicalize, infer, *on_cpu, const_prop)
     return replace(loop, options=tuple(options.items()), body=body)
+
+
+def broadcasting_step(recipe: Recipe) -> Step:
+    for_tosa = _spelled(recipe.route != "torch")
+    return replace(_step(_BROADCASTING), options=(("for-tosa", for_tosa),))
 
 
 def selection_step(lanes: int) -> Step:

@@ -14,4 +14,35 @@ _LOWERINGS = ("convert-torch-to-arith", "tosa-to-tensor", "iree-stablehlo-to-ire
 
 
 def with_size_checks(phases: list[Phase], model: Model, recipe: Recipe) -> list[Phase]:
-    return phases
+    """An ONNX model has them even if its inputs are static, since sizes may depend on data."""
+    free = set(model.dimensions) - dict(recipe.dims).keys()
+    if recipe.stock or not (free or model.contents.opset is not None):
+        return phases
+    by_id = {phase.id: phase for phase in phases}
+    conversion, abi = by_id["input"], by_id["abi"]
+    lowerings = [n for n, step in enumerate(conversion.steps) if step.name in _LOWERINGS]
+    if lowerings and not conversion.read_only:
+        by_id["input"] = _with_step(conversion, lowerings[-1] + 1, ASSERT_SIZES)
+    else:
+        abi = _with_step(abi, 0, ASSERT_SIZES)
+    by_id["abi"] = _with_step(abi, len(abi.steps), REFUSE_CLASHES, _shared_axes(model, free))
+    return list(by_id.values())
+
+
+def _with_step(phase: Phase, position: int, name: str, options: Options = ()) -> Phase:
+    step = Step(f"{phase.id}/{name}", name, options, runner="passbench")
+    return replace(phase, steps=(*phase.steps[:position], step, *phase.steps[position:]))
+
+
+def _shared_axes(model: Model, free: set[str]) -> Options:
+    """Only formats with a single function give several axes one name."""
+    axes = [
+        (f"{number}:{axis}", name)
+        for entry in model.entries
+        if len(model.entries) == 1
+        for number, tensor in enumerate(entry.inputs)
+        for axis, name in enumerate(tensor.shape or ())
+        if isinstance(name, str) and name in free
+    ]
+    uses = Counter(name for _, name in axes)
+    return tuple((place, name) for place, name in axes if uses[name] > 1)

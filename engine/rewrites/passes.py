@@ -3,7 +3,7 @@
 from onnx_ir.passes import common
 
 from passbench.engine.model.onnx_conventions import MICROKERNELS, OLDEST_OPSET, SMALL_BYTES
-from passbench.engine.rewrites import constants, convolutions, opsets
+from passbench.engine.rewrites import broadcasting, constants, convolutions, opsets
 from passbench.engine.rewrites.canonicalize import borrowed, neutral, scales, shuffles, sinking
 from passbench.engine.rewrites.decompose import (
     contrib,
@@ -14,6 +14,7 @@ from passbench.engine.rewrites.decompose import (
     functions,
     indexing,
     integers,
+    ngrams,
     normalizations,
     pooling,
     products,
@@ -42,6 +43,7 @@ DECOMPOSE = rules_in(
     elementwise,
     indexing,
     integers,
+    ngrams,
     normalizations,
     pooling,
     products,
@@ -110,6 +112,11 @@ def optimize_convolutions(graph: Graph, pointwise: int, im2col: int, simd_data_l
 
 def propagate_constants(graph: Graph, max_growth: int) -> None:
     Sweep([*rules_in(constants), constants.folding(max_growth)]).run(graph)
+
+
+def broadcast_dynamic_axes(graph: Graph, for_tosa: int) -> None:
+    infer_shapes(graph)
+    broadcasting.stretch_axes(graph, bool(for_tosa))
 
 
 def select_microkernels(graph: Graph, min_weights: int, **settings: int) -> None:

@@ -13,6 +13,7 @@ from passbench.engine.steps.compiler import Compiler
 from passbench.engine.steps.mlir_building import made, parsed_here
 from passbench.engine.steps.mlir_program import all_ops, as_mlir
 from passbench.engine.steps.program import Program
+from passbench.engine.steps.size_checks import assert_equal_axes
 from passbench.engine.steps.torch_tensors import as_builtin, builtin_type_of, replace_results
 
 _NODE, _ATTRIBUTE = f"onnx.{MICROKERNELS}.", "torch.onnx."
@@ -31,7 +32,10 @@ def declare(step: Step, program: Program, compiler: Compiler) -> Program:
                     text = call.executable(name, dict(parse_tiles(chosen.pop(name, ""))))
                     # The whole executable takes the location of the first node that calls it.
                     module.regions[0].blocks[0].append(parsed_here(text))
-                replace_results(op, _dispatch(op, names[call]))
+                tensors = [as_builtin(value) for value in op.operands]
+                result = _dispatch(tensors, builtin_type_of(op.results[0]), names[call])
+                _assert_sizes(call, tensors, result)
+                replace_results(op, result)
     for name in chosen:
         compiler.warn(
             f"The tile sizes of {name} are kept but not applied: no kernel has that name."
@@ -67,9 +71,15 @@ def _free(name: str, taken: Container[str]) -> str:
     return free
 
 
-def _dispatch(op: Any, name: str) -> Any:
-    tensors, result = [as_builtin(value) for value in op.operands], builtin_type_of(op.results[0])
+def _assert_sizes(call: Call, operands: list[Any], result: Any) -> None:
+    tensors = [*operands, result]
+    with ir.InsertionPoint(result.owner):
+        for group in call.equal_axes():
+            axes = [(tensors[number], axis) for number, axis in group]
+            assert_equal_axes(axes, "the operands of a layer differ in length along an axis")
 
+
+def _dispatch(tensors: list[Any], result: Any, name: str) -> Any:
     def sizes(tensor: Any, type: Any) -> list[Any]:
         index = ir.IndexType.get()
         axes = (ir.IntegerAttr.get(index, axis) for axis, size in enumerate(type.shape) if size < 0)

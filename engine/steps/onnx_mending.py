@@ -19,18 +19,19 @@ from passbench.engine.steps.torch_tensors import (
 _TARGETS = ("si16", "ui8", "ui16", "ui32", "ui64")
 # The predicate slt of arith.cmpi.
 _LESS = 2
+_ONE_INTEGER = "!torch.vtensor<[1],si64>"
 
 
 def mend(module: Any) -> None:
     for op in reversed(all_ops(module)):
-        if op.name == "torch.operator" and (fix := _FIXES.get(op.attributes["name"].value)):
+        if op.name == "torch.operator" and (fix := _FIXES.get(_name_of(op))):
             with op.context, op.location, ir.InsertionPoint(op):
                 fix(op)
 
 
 def _cast(op: Any) -> None:
     """The op leaves the Torch dialect for ops of Arith, on tensors without a sign."""
-    name = op.attributes["name"].value
+    name = _name_of(op)
     source, target = (TORCH_TENSOR.fullmatch(str(x.type)) for x in (op.operands[0], op.results[0]))
     if source and target and (name == "onnx.BitCast" or target[2] in _TARGETS):
         value = as_builtin(op.operands[0])
@@ -102,7 +103,40 @@ def _loop(op: Any) -> None:
     replace_results(op, *loop.results[2:])
 
 
-_FIXES = {"onnx.BitCast": _cast, "onnx.Cast": _cast, "onnx.Constant": _constant, "onnx.Loop": _loop}
+def _choice_of_size(op: Any) -> None:
+    """`Where(Equal(a, k), b, a)` on single integers is how an axis that stretches gets its size.
+
+    IREE would compute it on the device, and wait for the answer.
+    """
+    condition, b, a = op.operands
+    test = condition.owner
+    is_equal = getattr(test, "name", "") == "torch.operator" and _name_of(test) == "onnx.Equal"
+    if not (is_equal and test.operands[0] == a and str(op.results[0].type) == _ONE_INTEGER):
+        return
+    integer, truth = ir.Type.parse("!torch.int"), ir.Type.parse("!torch.bool")
+    a, k, b = (made("torch.aten.item", integer, x) for x in (a, test.operands[1], b))
+    chosen = made("torch.aten.Int.bool", integer, made("torch.aten.eq.int", truth, a, k))
+    change = made("torch.aten.mul.int", integer, chosen, made("torch.aten.sub.int", integer, b, a))
+    size = made("torch.aten.add.int", integer, a, change)
+    scalar = made("torch.prim.NumToTensor.Scalar", ir.Type.parse("!torch.vtensor<[],si64>"), size)
+    zero = ir.IntegerAttr.get(ir.IntegerType.get_signless(64), 0)
+    axis = made("torch.constant.int", integer, value=zero)
+    vector = made("torch.aten.unsqueeze", op.results[0].type, scalar, axis)
+    op.results[0].replace_all_uses_with(vector)
+    op.erase()
+
+
+def _name_of(op: Any) -> str:
+    return str(op.attributes["name"].value)
+
+
+_FIXES = {
+    "onnx.BitCast": _cast,
+    "onnx.Cast": _cast,
+    "onnx.Constant": _constant,
+    "onnx.Loop": _loop,
+    "onnx.Where": _choice_of_size,
+}
 
 
 def _conversions(source: str, target: str, name: str) -> list[tuple[str, str]]:

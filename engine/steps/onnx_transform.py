@@ -18,6 +18,7 @@ _PASSES: dict[str, Callable[..., None]] = {
     "onnx-canonicalize": passes.canonicalize,
     "onnx-conv-opt": passes.optimize_convolutions,
     "onnx-const-prop": passes.propagate_constants,
+    "onnx-broadcast-dynamic-axes": passes.broadcast_dynamic_axes,
     "onnx-select-microkernels": passes.select_microkernels,
 }
 

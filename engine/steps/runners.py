@@ -39,6 +39,8 @@ _RUNNERS = {
     "check-storage": "gpu_storage:check_storage",
     "fit-constants": "type_conversion:fit_constants",
     "convert-signature": "type_conversion:convert_signature",
+    "assert-sizes": "size_checks:assert_sizes",
+    "refuse-size-clashes": "size_refusals:refuse_clashes",
     "pin-dimensions": "own_mlir_passes:pin_dimensions",
     "torch-drop-symbolic-shapes": "own_mlir_passes:drop_symbolic_shapes",
 }

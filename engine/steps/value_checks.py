@@ -9,7 +9,7 @@ from passbench.engine.pipeline.pins import format_numbers
 from passbench.engine.steps.mlir_building import splice
 from passbench.engine.steps.torch_tensors import builtin_type_of
 
-_INVALID_ARGUMENT = 3
+INVALID_ARGUMENT = 3
 
 
 def check_argument(argument: Any, name: str, pinned: NDArray[Any]) -> None:
@@ -32,7 +32,7 @@ def check_argument(argument: Any, name: str, pinned: NDArray[Any]) -> None:
     lines = [
         f"%given = torch_c.to_builtin_tensor %argument : {torch_type} -> {tensor}",
         "%ok = arith.constant 0 : i32",
-        f"%invalid = arith.constant {_INVALID_ARGUMENT} : i32",
+        f"%invalid = arith.constant {INVALID_ARGUMENT} : i32",
     ]
     if not tensor.has_static_shape:
         lines += [

@@ -37,7 +37,7 @@ def kernel(
 
 
 def agree(a: Size, b: Size) -> bool:
-    """Whether two sizes that broadcast are equal. As in IREE, a varying one never stretches."""
+    """Whether two sizes that broadcast are equal. A dynamic one has been stretched already."""
     return a == b if isinstance(a, int) and isinstance(b, int) else 1 not in (a, b)
 
 

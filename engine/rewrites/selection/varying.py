@@ -6,6 +6,7 @@ A microkernel hides its shapes from that search, so it may have none of those.
 
 import onnx_ir as ir
 
+from passbench.engine.rewrites.broadcasting import STRETCHES
 from passbench.engine.rewrites.canonicalize.sinking import BROADCASTING
 from passbench.engine.rewrites.elements import elements_of
 from passbench.engine.rewrites.values import Size, shape_of
@@ -31,6 +32,8 @@ def varying_sizes(graph: ir.Graph) -> set[Size]:
 
 def _follows(node: ir.Node, varying: set[Size]) -> bool:
     """Whether the one unknown size of the result comes from a varying one."""
+    if STRETCHES in node.metadata_props:
+        return all(isinstance(size, int) or size in varying for size in _shape(node.inputs[0]))
     if node.op_type == "Slice":
         return any(end in varying for x in node.inputs[2:3] for end in elements_of(x) or ())
     if node.op_type not in ("Reshape", "Flatten"):

@@ -86,7 +86,8 @@ def quantized_attention(g):
 
 def multi_head_attention(g):
     operands = g.x(2, 4, 8), g.x(2, 3, 8), g.x(2, 3, 8), g.pick(None, g.array(24)), _mask(g)
-    return g.ms("MultiHeadAttention", *operands, g.pick(None, g.x(2, 2, 4, 3)), num_heads=2)
+    how = {"num_heads": 2, "unidirectional": g.pick(0, 1)}
+    return g.ms("MultiHeadAttention", *operands, g.pick(None, g.x(2, 2, 4, 3)), **how)
 
 
 def integer_matmul_to_float(g):

@@ -18,7 +18,7 @@ def window(g, rank=2, dilate=True):
 
 def pooled(g, kind, **attributes):
     how = {"kernel_shape": g.sizes(2, 2, 3), "strides": g.sizes(2, 1, 3), "pads": g.sizes(4, 0, 1)}
-    return g.op(kind, g.x(2, 2, *g.sizes(2, 4, 8), dynamic=[0]), **how, **attributes)
+    return g.op(kind, g.x(2, 2, *g.sizes(2, 4, 8), dynamic=[0, 2, 3]), **how, **attributes)
 
 
 def reduced(g, kind, x):
@@ -40,6 +40,7 @@ def old_resize(g):
     if g.opset == 7:
         return g.Upsample(image(g), scales=scales.tolist(), mode=mode)
     scales[2] = g.pick(scales[2], 0.5) if g.opset == 10 else scales[2]
+    scales = g.pick(scales, g.Concat(scales[:2], scales[2:], axis=0))
     return g.op("Upsample" if g.opset == 9 else "Resize", image(g), scales, mode=mode)
 
 
@@ -243,12 +244,34 @@ def padded_average(g):
     return pooled(g, "AveragePool", ceil_mode=1, count_include_pad=g.pick(0, 1))
 
 
+def padded_maximum(g):
+    return pooled(g, "MaxPool", ceil_mode=1)
+
+
 def lp_pool(g):
-    return pooled(g, "LpPool", p=g.pick(1, 2, 3))
+    g.opset = 18
+    return pooled(g, "LpPool", p=g.pick(1, 2, 3), ceil_mode=g.pick(0, 1))
 
 
 def max_pool_indices(g):
     return pooled(g, "MaxPool", outputs=2, storage_order=g.pick(0, 1), ceil_mode=g.pick(0, 1))
+
+
+def count_ngrams(g):
+    x = g.x(*g.pick((), (2,)), g.pick(1, 2, 9), dtype=g.pick("i4", "i8"), low=0, high=2)
+    g.name_axis(x, g.inputs[x].ndim - 1, "length")
+    shortest = g.pick(1, 2, 3)
+    return g.TfIdfVectorizer(
+        x,
+        mode=g.pick("TF", "IDF", "TFIDF"),
+        min_gram_length=shortest,
+        max_gram_length=g.pick(shortest, 3),
+        max_skip_count=g.pick(0, 2),
+        pool_int64s=[0, 2, 0, 1, 1, 1, 2, 0, 0, 1, 2, 1, 1, 0],
+        ngram_counts=[0, 2, 8],
+        ngram_indexes=g.random.sample(range(7), 7),
+        weights=g.pick(None, g.array(7, low=1, high=2).tolist()),
+    )
 
 
 def max_unpool(g):
