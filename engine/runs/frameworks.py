@@ -1,5 +1,6 @@
 """Runs a model's untouched file on the CPU, in its own framework. For workers."""
 
+import mmap
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,13 @@ import numpy as np
 from passbench.engine.errors import ModelError
 from passbench.engine.jobs.child import task_named
 from passbench.engine.jobs.control import Listener
+from passbench.engine.model.model import Source
 from passbench.engine.runs.arrays import Array
 from passbench.engine.runs.sources import SourceCall
+
+_BYTE_PRODUCTS = (
+    b"MatMulInteger QLinearMatMul QLinearConv QGemm QAttention DynamicQuantizeMatMul".split()
+)
 
 
 def outputs_of(emit: Listener, loader: str, call: SourceCall) -> list[Array]:
@@ -33,13 +39,25 @@ def onnx_session(call: SourceCall, providers: list[Any]) -> Any:
     # Otherwise a product of uint8 and int8 saturates on CPUs that lack VNNI.
     options.add_session_config_entry("session.x64quantprecision", str(int(call.exact)))
     if call.exact:
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        levels = onnxruntime.GraphOptimizationLevel
+        # That setting is a pass of the optimizer, at its second level.
+        options.graph_optimization_level = (
+            levels.ORT_ENABLE_EXTENDED if _multiplies_bytes(call.source) else levels.ORT_DISABLE_ALL
+        )
     model: str | bytes = call.source.path
     if call.source.format != "onnx":
         from passbench.engine.steps.onnx_reader import read_onnx
 
         model = read_onnx(call.source).with_weights().SerializeToString()
     return onnxruntime.InferenceSession(model, options, providers)
+
+
+def _multiplies_bytes(source: Source) -> bool:
+    with (
+        Path(source.path).open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
+    ):
+        return any(data.find(op) >= 0 for op in _BYTE_PRODUCTS)
 
 
 class OnnxRuntime(_OnHost):
@@ -76,7 +94,7 @@ class PyTorch(_OnHost):
         import torch
         from torch.export.graph_signature import InputKind
 
-        from passbench.engine.steps.torch_loading import load_program
+        from passbench.engine.steps.torch_loading import load_program, saved_name
 
         torch.set_num_threads(call.threads)
         torch.set_grad_enabled(False)
@@ -87,7 +105,8 @@ class PyTorch(_OnHost):
         self._by_name: dict[str, Any] = {}
         for spec, node in zip(signature.input_specs, nodes, strict=True):
             own, declared = spec.kind is InputKind.USER_INPUT, node.meta.get("val")
-            array = given.get(node.name if own else spec.target)
+            name = node.name if own else saved_name(program, spec.target)
+            array = given.get(name)
             if array is None:
                 self._arguments.append(declared if own else held[spec.target])
             elif isinstance(declared, torch.Tensor):
@@ -95,7 +114,7 @@ class PyTorch(_OnHost):
                 self._arguments.append(data.view(declared.dtype).reshape(array.shape))
             else:
                 self._arguments.append(array.item())
-            self._by_name[node.name if own else spec.target] = self._arguments[-1]
+            self._by_name[name] = self._arguments[-1]
         if call.exact:
             _check_sizes(program, nodes, self._arguments)
         self._specs = signature.output_specs
@@ -108,10 +127,12 @@ class PyTorch(_OnHost):
         """A program writes a buffer in place, or returns its new value if it is functional."""
         from torch.export.graph_signature import OutputKind
 
+        from passbench.engine.steps.torch_loading import saved_name
+
         own, written = [], dict(self._by_name)
         for spec, value in zip(self._specs, self._results, strict=True):
             if spec.kind is not OutputKind.USER_OUTPUT:
-                written[spec.target] = value
+                written[saved_name(self._program, spec.target)] = value
             elif value is not None:
                 own.append(value)
         values = [*own, *(written[name] for name in self._names[len(own) :])]
