@@ -1,4 +1,4 @@
-"""Pinned values: the numbers that a build assumes for inputs that decide a shape or an axis."""
+"""What a build assumes: sizes of dimensions, and inputs that decide a shape or an axis."""
 
 import math
 from contextlib import suppress
@@ -6,6 +6,8 @@ from contextlib import suppress
 from passbench.engine.errors import InputError
 from passbench.engine.model.model import Model, Tensor
 from passbench.engine.pipeline.recipe import Numbers, Recipe
+
+_MOST_ELEMENTS = 1 << 42
 
 
 def parse_numbers(text: str) -> Numbers:
@@ -30,6 +32,23 @@ def check_numbers(tensor: Tensor, numbers: Numbers) -> None:
     whole = "float" in tensor.dtype or all(isinstance(n, int) and abs(n) < 2**63 for n in numbers)
     if len(numbers) != count or not whole:
         raise InputError(f"The input {tensor.name} is {tensor}, not {format_numbers(numbers)}.")
+
+
+def check_dimensions(model: Model, recipe: Recipe) -> None:
+    """Raises InputError for pinned sizes that no input could have."""
+    dims = dict(recipe.dims)
+    for tensor in (tensor for entry in model.entries for tensor in entry.inputs):
+        pinned = {size: dims[size] for size in tensor.shape or () if size in dims}
+        sizes = [
+            dims.get(size, 1) if isinstance(size, str) else size for size in tensor.shape or ()
+        ]
+        listed = ", ".join(f"{name}={size}" for name, size in pinned.items())
+        if any(size < 1 for size in pinned.values()):
+            raise InputError(f"A pinned size must be at least 1, unlike {listed}.")
+        if pinned and math.prod(sizes) > _MOST_ELEMENTS:
+            raise InputError(
+                f"With {listed}, the input {tensor.name} would not fit any machine's memory."
+            )
 
 
 def pinned_values(model: Model, recipe: Recipe) -> dict[str, Numbers]:

@@ -20,7 +20,7 @@ from passbench.engine.pipeline.importing import (
     weights_are_apart,
 )
 from passbench.engine.pipeline.kernel_edits import script_flags, steering_steps
-from passbench.engine.pipeline.pins import pin_notes
+from passbench.engine.pipeline.pins import check_dimensions, pin_notes
 from passbench.engine.pipeline.probe import CONVERSION
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.resuming import phases_after
@@ -55,6 +55,7 @@ def plan(model: Model, recipe: Recipe, control: Control | None = None) -> Edited
     if recipe.stock and model.contents.rewrite:
         what = model.contents.rewrite.partition(",")[0]
         raise ModelError(f"Stock IREE cannot read {model.name}: it uses {what}.")
+    check_dimensions(model, recipe)
     route = route_steps(model, recipe, control)
     dialect = "tosa" if route else model.contents.dialect
     recipe, notes = with_known_arch(recipe, control)
