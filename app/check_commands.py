@@ -24,9 +24,9 @@ from passbench.app.terminal import reporting, say, show_table
 from passbench.engine.blame import blaming, reducing
 from passbench.engine.blame.bundle import save_bundle
 from passbench.engine.blame.saving import save_reduction
-from passbench.engine.checks.checking import Check
 from passbench.engine.checks.comparing import Difference
 from passbench.engine.checks.pipelines import compare_pipelines
+from passbench.engine.checks.verdict import Check
 from passbench.engine.measuring.contenders import Workload
 
 Rtol = Annotated[float | None, typer.Option(metavar="X", help="Default: by the output's type.")]
@@ -63,37 +63,55 @@ def check(
     rtol: Rtol = None,
     atol: Atol = None,
     blame: Annotated[bool, typer.Option(help="If it fails, find the edit, node and step.")] = True,
+    blame_budget: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="Default: the time of 20 builds, and at least 180."),
+    ] = None,
 ) -> None:
     """Compare the compiled model with its source, and say who is to blame if they differ."""
+    if blame_budget is not None and not blame_budget > 0:
+        raise engine.InputError("--blame-budget must be positive.")
     result, blamed = _checked(model, options, rtol, atol), blaming.Blame()
+    if not as_json:
+        _print_verdict(result)
     if result.fault and blame:
-        with reporting("blaming", options.timeout) as control:
-            blamed = blaming.blame(result, control)
+        if as_json:
+            say(str(result))
+        budget = blame_budget or blaming.default_budget(result)
+        say(f"Blaming, for up to {budget:g} s. Ctrl+C keeps what is found.")
+        with reporting("blaming", options.timeout) as control, cancel_on_interrupt(control):
+            blamed = blaming.blame(result, control, budget)
     if as_json:
         typer.echo(json.dumps(_as_data(result, blamed), indent=1))
     else:
-        for case in result.cases:
-            for each in case.differences:
-                typer.echo(f"{f'{case.title}: ' * bool(case.title)}{each}")
-        typer.echo("\n".join((str(result), *blamed.findings())))
+        for line in blamed.findings():
+            typer.echo(line)
     raise typer.Exit(0 if result.matches else 1)
 
 
+def _print_verdict(result: Check) -> None:
+    for case in result.cases:
+        for each in case.differences:
+            typer.echo(f"{case.title}: {each}" if case.title else str(each))
+    typer.echo(str(result))
+
+
 def _as_data(result: Check, blamed: blaming.Blame) -> dict[str, Any]:
-    reference, fault, steps = result.reference, result.fault, blamed.steps
-    cases = ((dict(case.sizes), case.differences) for case in result.cases)
+    fault, steps = result.fault, blamed.steps
+    outputs = [
+        {"sizes": dict(case.sizes), "variant": case.variant, **_output(each)}
+        for case in result.cases
+        for each in case.differences
+    ]
     return {
-        "matches": result.matches,
-        "checked": not result.obstacle,
-        "summary": str(result),
-        "reference": reference and reference.title,
-        "independent": reference and reference.independent,
+        **result.as_data(),
         "fault": fault and {"kind": fault.kind, "stage": fault.stage, "message": fault.message},
-        "outputs": [{"sizes": sizes, **_output(each)} for sizes, found in cases for each in found],
+        "outputs": outputs,
         "blamed_node": blamed.node or (fault and fault.node) or None,
         "blamed_edits": [str(choice) for choice in blamed.choices],
         "blamed_steps": steps and {"first": steps.first, "last": steps.last},
         "compiles": blamed.compiles,
+        "blame_stopped": blamed.stopped or None,
     }
 
 
@@ -104,7 +122,7 @@ def _output(found: Difference) -> dict[str, Any]:
         {key: value if key == "index" else _number(value) for key, value in element.items()}
         for element in data["worst"]
     ]
-    return data | {key: _number(data[key]) for key in ("excess", "absolute", "relative")}
+    return data | {key: _number(data[key]) for key in ("excess", "absolute", "relative", "slack")}
 
 
 def _number(value: float | complex) -> float | str:

@@ -17,10 +17,10 @@ from passbench.engine.blame.choices import without
 from passbench.engine.blame.probing import Probing
 from passbench.engine.blame.reducing import Reduction, reduce
 from passbench.engine.blame.saving import save_reduction
-from passbench.engine.checks.checking import Check
+from passbench.engine.checks.verdict import Check
 from passbench.engine.jobs.control import Control, Note
 from passbench.engine.trace.results import Trace
-from passbench.ui.badge import CHECKING, DIFFERS, MATCHES, NOT_CHECKED
+from passbench.ui.badge import CHECKING, NOT_CHECKED
 from passbench.ui.file_dialogs import FileDialogs
 from passbench.ui.job_slot import JobSlot
 from passbench.ui.labels import counted
@@ -142,9 +142,7 @@ class Checks(QObject):
 
     def _on_checked(self, check: Check) -> None:
         self.check = check
-        compared = check.fault and not check.trace.failure
-        state = MATCHES if check.matches else DIFFERS if compared else NOT_CHECKED
-        self._bench.badge.show_state(state, str(check))
+        self._bench.badge.show_check(check)
         self._panel.show_check(check, str(check))
         self._show_state()
         if self._asked:
@@ -168,7 +166,8 @@ class Checks(QObject):
 
     def _on_found(self, found: Blame | Reduction) -> None:
         self._show_found(found)
-        self._end(f"Found in {counted(found.compiles, 'compile')}.")
+        outcome = "Stopped after" if isinstance(found, Blame) and found.stopped else "Found in"
+        self._end(f"{outcome} {counted(found.compiles, 'compile')}.")
         if isinstance(found, Blame):
             if found.node:
                 self.node_blamed.emit(found.node)

@@ -56,7 +56,9 @@ def reporting(
     def listen(event: object) -> None:
         if also:
             also(event)
-        if isinstance(event, Trying | Probing):
+        if isinstance(event, Probing) and progress.disable:
+            say(f"Compile {event.number}: {event.title}")
+        elif isinstance(event, Trying | Probing):
             progress.update(task, total=None, description=event.title)
         elif isinstance(event, Tried):
             latency = f"{rounded(1000 * event.latency)} ms, " if event.latency else ""

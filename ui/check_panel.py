@@ -4,8 +4,8 @@ from PySide6.QtCore import QLocale, Signal
 from PySide6.QtGui import QDoubleValidator
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
-from passbench.engine.checks.checking import Check
 from passbench.engine.checks.comparing import Difference
+from passbench.engine.checks.verdict import Check
 from passbench.ui.actions import Actions
 from passbench.ui.construction import above, beside, button_for, column, having, row
 from passbench.ui.error_plots import ErrorHistogram, ErrorsAlong
@@ -69,26 +69,11 @@ class CheckPanel(QWidget):
         self.offers.show_offers([])
         self.along.show_errors((), None)
         self.outputs.clear()
-        cases = [
-            (case.title, each)
-            for case in (check.cases if check else ())
-            for each in case.differences
-        ]
-        self._shown = [each for _, each in cases]
-        for title, each in cases:
-            name = f"{'✓' if each.matches else '✗'} {each.name}{f' at {title}' * bool(title)}"
-            counts = (f"{a:,} / {b:,}" for a, b in (each.nans, each.infinities))
-            wrong = "shape" if each.problem else f"{each.mismatches:,} of {each.elements:,}"
-            comparable = not each.problem and each.histogram[-1] < each.elements
-            errors = (
-                f"{n:.2g}" if comparable or each.absolute else "–"
-                for n in (each.absolute, each.relative)
-            )
-            item = self.outputs.add_row(name, *errors, *counts, wrong)
-            item.setToolTip(0, tooltip(name, each.type, each.problem))
-            if not each.matches:
-                self.outputs.set_tone(item, 0, "error")
-        self.details.setVisible(bool(cases))
+        self._shown = []
+        for case in check.cases if check else ():
+            for index, each in enumerate(case.differences):
+                self._add_output(each, case.title, check.gaps.get(index, "") if check else "")
+        self.details.setVisible(bool(self._shown))
         self.outputs.choose_row(
             next((n for n, each in enumerate(self._shown) if not each.matches), 0)
         )
@@ -97,6 +82,20 @@ class CheckPanel(QWidget):
     def show_findings(self, lines: list[str]) -> None:
         self.findings.setText("\n".join(lines))
         self.findings.setVisible(bool(lines))
+
+    def _add_output(self, found: Difference, case: str, gap: str) -> None:
+        """`gap` says why its comparison shows nothing, if that is so."""
+        mark = "✗" if not found.matches else "?" if gap else "✓"
+        name = f"{mark} {found.name} at {case}" if case else f"{mark} {found.name}"
+        counts = (f"{a:,} / {b:,}" for a, b in (found.nans, found.infinities))
+        wrong = "shape" if found.problem else f"{found.mismatches:,} of {found.elements:,}"
+        finite = found.elements - max(found.nans) - max(found.infinities)
+        errors = (f"{n:.2g}" if finite > 0 else "–" for n in (found.absolute, found.relative))
+        item = self.outputs.add_row(name, *errors, *counts, wrong)
+        item.setToolTip(0, tooltip(name, found.type, found.problem or gap))
+        if mark != "✓":
+            self.outputs.set_tone(item, 0, "warning" if found.matches else "error")
+        self._shown.append(found)
 
     def _show_output(self) -> None:
         index = self.outputs.current_row

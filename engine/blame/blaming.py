@@ -7,18 +7,23 @@ from passbench.engine.blame.cutting import Cutter
 from passbench.engine.blame.nodes import Culprit, NodeError, errors_along, first_faulty
 from passbench.engine.blame.probing import Prober
 from passbench.engine.blame.steps import StepRange, blamed_steps
-from passbench.engine.checks.checking import Check
 from passbench.engine.checks.faults import RUN
-from passbench.engine.errors import InputError, ModelError
-from passbench.engine.jobs.control import Control, Note
+from passbench.engine.checks.verdict import Check
+from passbench.engine.errors import Cancelled, InputError, ModelError
+from passbench.engine.jobs.control import Control, Listener, Note
 
 # The step is looked for on this many nodes before the blamed one, if they have the fault.
 _NEARBY = 4
+# The default budget is the time of this many builds of the model, and at least these seconds.
+_BUILDS, _LEAST_SECONDS = 20, 180
 
 
 @dataclass(frozen=True)
 class Blame:
-    """Also an event, each time that more is known. `node` is None if none could be named."""
+    """Also an event, each time that more is known. `node` is None if none could be named.
+
+    `stopped` says why the search ended before it had all its answers.
+    """
 
     node: str | None = None
     op: str = ""
@@ -27,6 +32,7 @@ class Blame:
     steps: StepRange | None = None
     compiles: int = 0
     node_compiles: int = 0
+    stopped: str = ""
 
     def findings(self) -> list[str]:
         lines = []
@@ -42,15 +48,51 @@ class Blame:
         elif self.steps:
             steps = self.steps
             lines.append(f"The step to blame is from {steps.first} to {steps.last}. {steps.reason}")
-        return lines
+        return [*lines, self.stopped] if self.stopped else lines
 
 
-def blame(check: Check, control: Control | None = None) -> Blame:
-    """The listener gets Probing, Blame and Note events."""
+def default_budget(check: Check) -> float:
+    return max(round(_BUILDS * check.trace.seconds), _LEAST_SECONDS)
+
+
+def blame(check: Check, control: Control | None = None, budget: float | None = None) -> Blame:
+    """After `budget` seconds, or a cancel, it returns what it has found so far.
+
+    The listener gets Probing, Blame and Note events.
+    """
     if not check.fault:
         raise InputError("The check has found no fault, so there is nothing to blame.")
-    control, fault = control or Control(), check.fault
-    prober = Prober(check, control)
+    control, latest = control or Control(), Blame(check.fault.node or None)
+    budget = default_budget(check) if budget is None else budget
+
+    def listen(event: object) -> None:
+        nonlocal latest
+        latest = event if isinstance(event, Blame) else latest
+        control.emit(event)
+
+    prober = Prober(check, _Budgeted(control, budget, listen))
+    try:
+        return _searched(prober)
+    except Cancelled:
+        why = "was stopped" if control.cancelled else f"used up its budget of {budget:g} s"
+        stopped = f"Blame {why}. Its compiles are cached, so the next one gets further."
+        return replace(latest, compiles=prober.compiles, stopped=stopped)
+
+
+class _Budgeted(Control):
+    """The end of the budget cancels. As a time-out, it would pass for a hang of the model."""
+
+    def __init__(self, parent: Control, seconds: float, listener: Listener) -> None:
+        super().__init__(listener, timeout=parent.timeout, memory_limit=parent.memory_limit)
+        self._parent, self._budget = parent, parent.within(seconds)
+
+    @property
+    def cancelled(self) -> bool:
+        return self._parent.cancelled or self._budget.expired
+
+
+def _searched(prober: Prober) -> Blame:
+    check, control, fault = prober.check, prober.control, prober.fault
     result = Blame(fault.node or None, choices=tuple(blamed_choices(prober)))
     if fault.stage != RUN and not result.choices:
         result = replace(result, steps=StepRange(fault.stage, fault.stage))

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from passbench.engine.blame.probing import Prober
-from passbench.engine.checks.comparing import differences
 from passbench.engine.checks.references import expected_of_onnx
 from passbench.engine.errors import InputError, ModelError
 from passbench.engine.jobs.control import Listener
@@ -77,7 +76,7 @@ class Judge:
         return fault is None
 
     def _match(self, outputs: Sequence[Array]) -> bool:
-        found = differences(by_position(outputs), self.expected, self.prober.check.tolerance)
+        found = self.prober.compared(self.trace, by_position(outputs), self.expected)
         return all(each.matches for each in found)
 
     def _saved(self, result: StepResult) -> Path:

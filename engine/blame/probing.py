@@ -1,15 +1,16 @@
 """Asks one question over and over: does this model, built this way, still have the fault?"""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from passbench.engine.blame.cutting import Cut, Cutter
-from passbench.engine.checks.checking import Check, cases_for
+from passbench.engine.checks.cases import first_case
 from passbench.engine.checks.comparing import Difference, differences
 from passbench.engine.checks.faults import RUN, Fault
+from passbench.engine.checks.verdict import Check
 from passbench.engine.errors import InputError, ModelError
 from passbench.engine.jobs.control import Control
 from passbench.engine.model.model import Entry, Model
@@ -18,7 +19,7 @@ from passbench.engine.pipeline.onnx_loop import SELECTION
 from passbench.engine.pipeline.planning import plan
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.runs.arrays import Array, by_position
-from passbench.engine.runs.inputs import generate_inputs
+from passbench.engine.runs.generated_inputs import generate_inputs
 from passbench.engine.runs.running import run_arrays
 from passbench.engine.runs.specialising import specialised
 from passbench.engine.trace.building import attempt
@@ -52,6 +53,7 @@ class Sighting:
     cut: Cut
     fault: Fault
     trace: Trace
+    differences: Sequence[Difference]
 
 
 class Prober:
@@ -76,8 +78,8 @@ class Prober:
             with closing(Cutter(*arguments, self.control.within(self.limit))) as cutter:
                 # A build that fails needs no inputs, but they show the types at a cut.
                 with suppress(InputError):
-                    generated = cases_for(trace, check.entry, None)
-                    cutter.learn((check.cases[-1] if check.cases else next(generated)).arrays)
+                    case = check.cases[-1] if check.cases else first_case(trace, check.entry, None)
+                    cutter.learn(case.arrays)
                 yield cutter
 
     def of_recipe(self, recipe: Recipe, title: str) -> Observation:
@@ -100,7 +102,7 @@ class Prober:
     def sighting(self, cut: Cut, title: str) -> Sighting | None:
         seen = self.of_cut(cut, title)
         if seen.fault and seen.trace and self.fault.is_like(seen.fault):
-            return Sighting(cut, seen.fault, seen.trace)
+            return Sighting(cut, seen.fault, seen.trace, seen.differences)
         return None
 
     def shows(
@@ -131,8 +133,16 @@ class Prober:
             return Observation(Fault("error", "", str(error)), trace)
         except ModelError as error:
             return Observation(Fault.of_run(error), trace)
-        found = differences(outputs, expected or (), self.check.tolerance)
+        found = self.compared(trace, outputs, expected) if expected else []
         return Observation(Fault.of_outputs(found), trace, found)
+
+    def compared(
+        self, trace: Trace, outputs: Mapping[str, Array], expected: Sequence[Array]
+    ) -> list[Difference]:
+        """The check has measured the noise of the whole model's outputs, and of no part's."""
+        is_whole = trace.model == self.check.trace.model
+        noise = self.check.cases[-1].noise if is_whole else None
+        return differences(outputs, expected, self.check.tolerance, self.entry_of(trace), noise)
 
     def _cut(self, cutter: Cutter, kept: Sequence[int], outputs: Sequence[str]) -> Cut:
         return cutter.cut(kept, outputs)

@@ -8,10 +8,9 @@ from passbench.engine.blame.cutting import Cut, Cutter
 from passbench.engine.blame.nodes import first_faulty
 from passbench.engine.blame.probing import Prober, Sighting
 from passbench.engine.blame.searching import shortest_tail, thinned
-from passbench.engine.checks.checking import Check
 from passbench.engine.checks.faults import RUN, Fault
 from passbench.engine.checks.references import expected_of
-from passbench.engine.checks.tolerances import Tolerance
+from passbench.engine.checks.verdict import Check
 from passbench.engine.errors import Cancelled, InputError, ModelError
 from passbench.engine.jobs.control import Control
 from passbench.engine.model.graph import SourceGraph
@@ -26,7 +25,7 @@ class Reduction:
     """A model that has the fault. Also an event, for each one that is smaller than the last.
 
     `data` is its file, which needs `suffix`. `weights` counts the numbers of the user's weights in
-    it, and `random` says that they and the inputs were replaced.
+    it, and `random` says that they and the inputs were replaced. A mismatch exceeds `atol`.
     """
 
     data: bytes
@@ -38,7 +37,7 @@ class Reduction:
     weights: int
     fault: Fault
     recipe: Recipe
-    tolerance: Tolerance
+    atol: float
     compiles: int
     random: bool = False
     cancelled: bool = False
@@ -127,7 +126,7 @@ class _Reducer(Prober):
             weights=cut.weights,
             fault=seen.fault,
             recipe=seen.trace.recipe,
-            tolerance=self.check.tolerance,
+            atol=max((each.atol for each in seen.differences if not each.matches), default=0.0),
             compiles=self.compiles,
             random=self._random,
         )

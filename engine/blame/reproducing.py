@@ -117,12 +117,9 @@ def _run_command(reduction: Reduction, trace: Trace, folder: Path) -> Command:
         for number, array in enumerate(arrays or ()):
             np.save(folder / f"{flag}{number}.npy", array)
             words.append(f"--{flag}={spelled_argument(array, folder, f'{flag}{number}')}")
-    for kind in ("f16", "f32", "f64"):
-        arrays = [x for x in reduction.expected or () if x.dtype.name == f"float{kind[1:]}"]
-        if bounds := [
-            reduction.tolerance.bounds(x.dtype, np.abs(np.nan_to_num(x))) for x in arrays
-        ]:
-            words.append(f"--expected_{kind}_threshold={max(atol for _, atol in bounds):.3g}")
+    for bits in (16, 32, 64):
+        if reduction.atol and any(x.dtype.name == f"float{bits}" for x in reduction.expected or ()):
+            words.append(f"--expected_f{bits}_threshold={reduction.atol:.3g}")
     return ["iree-run-module", *words]
 
 

@@ -1,76 +1,25 @@
 """Runs a build and its reference on the same inputs, and compares them."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import cache, partial
 
-from passbench.engine.checks.comparing import Difference, differences
+import numpy as np
+
+from passbench.engine.checks.cases import Case, CaseChooser, empty_outputs, first_case
+from passbench.engine.checks.comparing import differences, lineage_at
 from passbench.engine.checks.faults import Fault
-from passbench.engine.checks.references import Expected, expected_of
-from passbench.engine.checks.tolerances import Tolerance, is_random
+from passbench.engine.checks.noise import noise_of
+from passbench.engine.checks.references import Reference, no_reference, references_for
+from passbench.engine.checks.tolerances import Tolerance
+from passbench.engine.checks.verdict import Check
 from passbench.engine.errors import ModelError, WrongMachine
 from passbench.engine.jobs.control import Control
 from passbench.engine.model.model import Entry
 from passbench.engine.runs.arrays import Array
-from passbench.engine.runs.inputs import free_sizes
 from passbench.engine.runs.running import run_arrays
-from passbench.engine.runs.specialising import arguments_for
 from passbench.engine.trace.results import Trace
-
-# For a batch and for other axes. The odd ones leave partial tiles; the rest are for models that
-# take only multiples or large images, and are tried until two have run.
-_SIZES = ((1, 32), (3, 21), (2, 64), (2, 224))
-_CASES = 2
-
-
-@dataclass(frozen=True)
-class Case:
-    """One set of inputs. `sizes` are those chosen for the dynamic dimensions."""
-
-    sizes: tuple[tuple[str, int], ...]
-    arrays: tuple[Array, ...]
-    expected: Expected | None = None
-    differences: tuple[Difference, ...] = ()
-
-    @property
-    def title(self) -> str:
-        return ", ".join(f"{name}={size}" for name, size in self.sizes)
-
-
-@dataclass(frozen=True)
-class Check:
-    """With a `fault`, the last case shows it. With an `obstacle`, nothing could be compared."""
-
-    trace: Trace
-    entry: Entry
-    device: str | None
-    tolerance: Tolerance
-    cases: tuple[Case, ...] = ()
-    fault: Fault | None = None
-    obstacle: str = ""
-
-    @property
-    def matches(self) -> bool:
-        return not self.fault and not self.obstacle
-
-    @property
-    def reference(self) -> Expected | None:
-        return next((case.expected for case in reversed(self.cases) if case.expected), None)
-
-    def __str__(self) -> str:
-        if self.obstacle:
-            return f"Not checked. {self.obstacle}"
-        if self.fault and self.fault.kind != "mismatch":
-            return self.fault.message
-        assert self.reference
-        title, where = self.reference.title, self.cases[-1].title
-        sizes = f" at {len(self.cases)} sizes" * (len(self.cases) > 1)
-        text = (
-            f"Differs from {title}{f' at {where}' * bool(where)}."
-            if self.fault
-            else f"Matches {title}{sizes}."
-        )
-        caveat = " That is not independent: it shows only faults of code generation."
-        return text + caveat * (not self.reference.independent)
 
 
 def check(
@@ -84,46 +33,98 @@ def check(
     rtol: float | None = None,
     atol: float | None = None,
 ) -> Check:
-    """With no inputs, generate them, at two sizes if a dimension is dynamic.
+    """With no inputs, generate as many sets of them as it takes to reach the model's code.
 
     A build or a run that fails is a fault of the result, and no exception. The control's time
     limit holds for each run.
     """
-    control = control or Control()
     function = trace.model.entry(entry)
-    result = Check(trace, function, device, Tolerance.of(trace, rtol, atol))
-    if fault := Fault.of_build(trace):
-        return replace(result, fault=fault)
-    if is_random(trace):
-        return replace(result, obstacle="The model draws random numbers.")
-    refusal = ""
-    for case in cases_for(trace, function, inputs):
-        try:
-            expected = expected_of(trace.model, function, case.arrays, control)
-        except ModelError as error:
-            # The size may be one that the model does not take.
-            refusal = refusal or str(error)
-            continue
-        case, limited = replace(case, expected=expected), control.within(control.timeout)
-        try:
-            outputs = run_arrays(trace, function, case.arrays, limited, device, threads)
-        except WrongMachine as error:
-            return replace(result, obstacle=str(error))
-        except ModelError as error:
-            return replace(result, cases=(*result.cases, case), fault=Fault.of_run(error))
-        found = differences(outputs, expected.outputs, result.tolerance)
-        cases = (*result.cases, replace(case, differences=tuple(found)))
-        result = replace(result, cases=cases, fault=Fault.of_outputs(found))
-        if result.fault or len(cases) == _CASES:
-            break
-    return result if result.cases else _without_reference(result, inputs, control, refusal)
+    blank = Check(trace, function, device, Tolerance.of(trace, rtol, atol))
+    references = references_for(trace.model, function)
+    return check_against(references, blank, inputs, control or Control(), threads)
+
+
+def check_against(
+    references: Sequence[Reference],
+    blank: Check,
+    inputs: Mapping[str, Array] | None,
+    control: Control,
+    threads: int | None,
+) -> Check:
+    """Fills in `blank`, from the first of the references that runs the model."""
+    if fault := Fault.of_build(blank.trace):
+        return replace(blank, fault=fault)
+    outputs = range(len(blank.entry.outputs))
+    if outputs and all(lineage_at(blank.entry, index).random for index in outputs):
+        return replace(blank, obstacle="The model draws random numbers.")
+    refusals = []
+    for reference in references:
+        result, chooser = blank, CaseChooser(blank.trace, blank.entry, reference, control)
+        with closing(reference):
+            for case in chooser.cases(inputs):
+                result = _with_case(result, case, reference, control, threads)
+                if result.fault or result.obstacle:
+                    return result
+        if result.cases:
+            return replace(result, gaps=_gaps(result, generated=inputs is None))
+        refusals.append(chooser.refusal)
+    return _without_reference(blank, inputs, control, str(no_reference(refusals)))
+
+
+def _with_case(
+    result: Check, case: Case, reference: Reference, control: Control, threads: int | None
+) -> Check:
+    limited = control.within(control.timeout)
+    try:
+        outputs = run_arrays(
+            result.trace, result.entry, case.arrays, limited, result.device, threads
+        )
+    except WrongMachine as error:
+        cause = str(error).removeprefix("The run failed: ")
+        return replace(result, obstacle=f"{cause[0].upper()}{cause[1:]}")
+    except ModelError as error:
+        return replace(result, cases=(*result.cases, case), fault=Fault.of_run(error))
+    case = _compared(result, case, outputs, reference, control)
+    return replace(result, cases=(*result.cases, case), fault=Fault.of_outputs(case.differences))
+
+
+def _compared(
+    check: Check, case: Case, outputs: Mapping[str, Array], reference: Reference, control: Control
+) -> Case:
+    """The noise takes more runs of the reference, so only an output that needs it gets it."""
+    assert case.expected
+    expected, entry = case.expected.outputs, check.entry
+    compare = partial(differences, outputs, expected, check.tolerance, entry)
+    run = partial(reference.outputs, control=control)
+    noise_under = cache(partial(noise_of, run, entry, case.arrays, expected))
+    noise: list[Array | None] = [None] * len(expected)
+    found = compare(noise)
+    for index, (strict, actual) in enumerate(zip(found, outputs.values(), strict=False)):
+        if not strict.matches and not strict.problem:
+            nudge = check.tolerance.nudge(actual.dtype.name, lineage_at(entry, index))
+            noise[index] = noise_under(nudge)[index] if nudge else np.zeros(actual.shape)
+    if any(each is not None for each in noise):
+        found = compare(noise)
+    return replace(case, differences=tuple(found), noise=tuple(noise))
+
+
+def _gaps(check: Check, generated: bool) -> dict[int, str]:
+    empty = empty_outputs(check.entry, check.cases, generated)
+    where = "on the generated inputs" if generated else "on these inputs"
+    gaps = {}
+    for index, each in enumerate(check.cases[0].differences):
+        if each.skipped:
+            gaps[index] = f"{each.name} {each.skipped}."
+        elif index in empty:
+            gaps[index] = f"{each.name} {empty[index]} {where}."
+    return gaps
 
 
 def _without_reference(
     result: Check, inputs: Mapping[str, Array] | None, control: Control, refusal: str
 ) -> Check:
     """A crash or a hang needs no reference. An error may only be about generated inputs."""
-    case = next(cases_for(result.trace, result.entry, inputs))
+    case = first_case(result.trace, result.entry, inputs)
     limited = control.within(control.timeout)
     try:
         run_arrays(result.trace, result.entry, case.arrays, limited, result.device)
@@ -134,8 +135,4 @@ def _without_reference(
 
 
 def cases_for(trace: Trace, entry: Entry, inputs: Mapping[str, Array] | None) -> Iterator[Case]:
-    pinned = dict(trace.recipe.dims)
-    choices = [{}] if inputs is not None else [free_sizes(entry, pinned, *each) for each in _SIZES]
-    for sizes in dict.fromkeys(tuple(each.items()) for each in choices):
-        recipe = replace(trace.recipe, dims=(*pinned.items(), *sizes))
-        yield Case(sizes, tuple(arguments_for(trace.model, recipe, entry, inputs, lambda _: None)))
+    yield first_case(trace, entry, inputs)

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from passbench.engine.checks.tolerances import Tolerance
-from passbench.engine.model.model import describe_array
-from passbench.engine.runs.arrays import Array
+from passbench.engine.model.model import Entry, describe_array
+from passbench.engine.model.values import Lineage
+from passbench.engine.runs.arrays import Array, widened
 
 _WORST = 20
 # The histogram has a bin for no error, one for each of these decades, and one for the rest.
@@ -29,6 +30,8 @@ class Difference:
 
     `absolute` and `relative` are the largest errors among finite elements, the latter over the
     element's size, or `atol` if that is more. `nans` and `infinities` count ours, then theirs.
+    `atol` is that of the worst element. `slack` is what a typical element is allowed, as a share of
+    the values near it. An output that was not compared says why in `skipped`.
     """
 
     name: str
@@ -45,6 +48,8 @@ class Difference:
     infinities: tuple[int, int] = (0, 0)
     histogram: tuple[int, ...] = ()
     worst: tuple[Element, ...] = ()
+    slack: float = 0.0
+    skipped: str = ""
 
     @property
     def matches(self) -> bool:
@@ -53,6 +58,8 @@ class Difference:
     def __str__(self) -> str:
         if self.nans[0] == self.elements > self.nans[1]:
             return f"{self.name} is all NaN"
+        if self.skipped:
+            return f"{self.name} {self.skipped}, so it was not compared"
         if self.problem:
             return f"{self.name} {self.problem}"
         counts = (("NaN", self.nans), ("infinite", self.infinities))
@@ -63,25 +70,52 @@ class Difference:
 
 
 def differences(
-    outputs: Mapping[str, Array], expected: Sequence[Array], tolerance: Tolerance
+    outputs: Mapping[str, Array],
+    expected: Sequence[Array],
+    tolerance: Tolerance,
+    entry: Entry,
+    noise: Sequence[Array | None] | None = None,
 ) -> list[Difference]:
-    """A compiled model may return its state too, behind the source's own outputs."""
-    pairs = zip(outputs.items(), expected, strict=False)
-    found = [difference(name, actual, wanted, tolerance) for (name, actual), wanted in pairs]
-    missing = range(len(found), len(expected))
+    """`noise` has each output's, as in Tolerance.allowance. Without it, none is known."""
+    found = []
+    for index, ((name, actual), wanted) in enumerate(zip(outputs.items(), expected, strict=False)):
+        lineage = lineage_at(entry, index)
+        if lineage.random:
+            found.append(_skipped(name, actual, "is random"))
+        elif wanted.dtype.hasobject:
+            found.append(_skipped(name, actual, "is no tensor in the reference"))
+        else:
+            own = np.zeros(wanted.shape) if noise is None else noise[index]
+            found.append(difference(name, actual, wanted, tolerance, lineage, own))
+    for name, actual in list(outputs.items())[len(expected) :]:
+        found.append(_skipped(name, actual, "is not among the reference's outputs"))
+    missing = range(len(outputs), len(expected))
     return found + [Difference(f"result{n}", "", math.inf, "is missing") for n in missing]
 
 
-def difference(name: str, actual: Array, expected: Array, tolerance: Tolerance) -> Difference:
+def lineage_at(entry: Entry, index: int) -> Lineage:
+    """That of an output. Where the graph could not be followed, it may depend on any input."""
+    known = entry.outputs[index].lineage if index < len(entry.outputs) else None
+    return known or Lineage(varies=bool(entry.inputs), approximated=True)
+
+
+def difference(
+    name: str,
+    actual: Array,
+    expected: Array,
+    tolerance: Tolerance,
+    lineage: Lineage,
+    noise: Array | None = None,
+) -> Difference:
     type = describe_array(actual.dtype, actual.shape)
     if actual.shape != expected.shape:
         wanted = describe_array(expected.dtype, expected.shape)
         return Difference(name, type, math.inf, f"is {type}, and should be {wanted}")
-    wide = np.complex128 if "c" in (actual.dtype.kind, expected.dtype.kind) else np.float64
-    ours, theirs = actual.astype(wide).ravel(), expected.astype(wide).ravel()
+    allowance = tolerance.allowance(actual.dtype.name, lineage, widened(expected), noise)
+    ours, theirs, atol = widened(actual).ravel(), widened(expected).ravel(), allowance.atol.ravel()
     finite = np.isfinite(ours) & np.isfinite(theirs)
     sizes = np.where(np.isfinite(theirs), np.abs(theirs), 0)
-    rtol, atol = tolerance.bounds(actual.dtype, sizes)
+    allowed = atol + allowance.rtol * sizes
     with np.errstate(all="ignore"):
         same = (actual == expected).ravel() | (np.isnan(ours) & np.isnan(theirs))
         # A float cannot tell large integers apart.
@@ -89,8 +123,12 @@ def difference(name: str, actual: Array, expected: Array, tolerance: Tolerance) 
         errors = np.where(
             same, 0, np.where(finite, np.maximum(np.abs(ours - theirs), least), np.inf)
         )
-        excess = np.where(errors == 0, 0, errors / (atol + rtol * sizes))
-        relative = np.where(errors == 0, 0, errors / np.maximum(sizes, atol or 1))
+        excess = np.where(errors == 0, 0, errors / allowed)
+        floor = np.where(atol > 0, atol, 1)
+        relative = np.where(errors == 0, 0, errors / np.maximum(sizes, floor))
+    outliers = errors[excess > 1]
+    if outliers.size <= allowance.rare and outliers.max(initial=0) <= allowance.jump:
+        excess = np.minimum(excess, 1)
     worst = np.argpartition(-excess, max(min(_WORST, excess.size) - 1, 0))[:_WORST]
     order = sorted((n for n in worst if errors[n]), key=lambda n: (-excess[n], -errors[n], n))
     bins = np.searchsorted([0, *(10.0**power for power in DECADES)], errors)
@@ -100,8 +138,8 @@ def difference(name: str, actual: Array, expected: Array, tolerance: Tolerance) 
         excess=float(excess.max(initial=0)),
         absolute=float(errors[finite].max(initial=0)),
         relative=float(relative[finite].max(initial=0)),
-        rtol=rtol,
-        atol=atol,
+        rtol=allowance.rtol,
+        atol=float(atol[order[0]] if order else atol.max(initial=0)),
         elements=ours.size,
         mismatches=int((excess > 1).sum()),
         nans=(int(np.isnan(ours).sum()), int(np.isnan(theirs).sum())),
@@ -116,4 +154,14 @@ def difference(name: str, actual: Array, expected: Array, tolerance: Tolerance) 
             )
             for n in order
         ),
+        slack=_slack(allowed, allowance.scale.ravel()),
     )
+
+
+def _slack(allowed: Array, scale: Array) -> float:
+    sized = scale > 0
+    return float(np.median(allowed[sized] / scale[sized])) if sized.any() else 0.0
+
+
+def _skipped(name: str, actual: Array, reason: str) -> Difference:
+    return Difference(name, describe_array(actual.dtype, actual.shape), 0.0, skipped=reason)

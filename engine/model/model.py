@@ -6,6 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from passbench.engine.errors import InputError
+from passbench.engine.model.values import Domain, Lineage
+
+# How a note on a model starts that a check repeats with its verdict.
+TRAINING_MODE = "The model was exported in training mode"
 
 
 @dataclass(frozen=True)
@@ -15,8 +19,8 @@ class Tensor:
     `dtype` is NumPy's name, or the source's own for a type that is no array.
     A `scalar` is passed by value and not in a buffer. An input with `initial` bytes is state: the
     output of the same name is its value for the next call. `decides` names the shape or axis that
-    an input sets, where IREE needs that as a constant. `valid` has the values that an index or a
-    divisor may take.
+    an input sets, where IREE needs that as a constant. An index or a divisor has a `domain`, and an
+    output has a `lineage` if its graph could be followed.
     """
 
     name: str
@@ -25,7 +29,8 @@ class Tensor:
     scalar: bool = False
     initial: bytes | None = field(default=None, repr=False)
     decides: str = ""
-    valid: range | None = None
+    domain: Domain | None = field(default=None, compare=False)
+    lineage: Lineage | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         return describe_array(self.dtype, self.shape)

@@ -1,5 +1,6 @@
 """Reads and writes NumPy's files."""
 
+import io
 import math
 import tokenize
 import zipfile
@@ -8,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
+import ml_dtypes
 import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
@@ -22,6 +24,9 @@ Array = NDArray[Any]
 _DAMAGE = (ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, tokenize.TokenError)
 # zipfile unpacks the other methods in one piece, whatever size a member declares.
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+# How the header of an `.npy` starts for float8_e5m2 and for raw bytes, and where that part ends.
+_E5M2, _RAW_BYTE = b"{'descr': '<f1'", b"{'descr': '|V1'"
+_HEADER_START = 25
 
 
 def load_arrays(paths: Sequence[Path]) -> dict[str, Array]:
@@ -57,6 +62,12 @@ def _arrays_in(path: Path) -> dict[str, Array]:
 def _read_array(file: IO[bytes], size: int, name: str) -> Array:
     """NumPy sets aside all that a header promises before it reads any of it."""
     file.seek(0)
+    if (start := file.read(_HEADER_START)).endswith(_E5M2):
+        # NumPy cannot read back the name that it gives this type.
+        renamed = start.removesuffix(_E5M2) + _RAW_BYTE + file.read()
+        raw: Array = _read_array(io.BytesIO(renamed), size, name).view(ml_dtypes.float8_e5m2)
+        return raw
+    file.seek(0)
     oldest = npy.read_magic(file) == (1, 0)
     shape, _, dtype = (npy.read_array_header_1_0 if oldest else npy.read_array_header_2_0)(file)
     promised, held = math.prod(shape) * max(dtype.itemsize, 1), size - file.tell()
@@ -80,3 +91,8 @@ def save_arrays(arrays: Mapping[str, Array], path: Path) -> None:
 def by_position(arrays: Sequence[Array]) -> dict[str, Array]:
     """Under the names that stand for any model's inputs in their order."""
     return {f"arr_{n}": array for n, array in enumerate(arrays)}
+
+
+def widened(array: Array) -> Array:
+    """In the widest float type of its kind, in which differences neither wrap nor overflow."""
+    return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64)

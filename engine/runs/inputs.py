@@ -1,4 +1,4 @@
-"""The arguments of a run: generated, or the user's arrays checked against the signature."""
+"""The user's arrays, checked against a function's signature."""
 
 from collections.abc import Mapping
 
@@ -10,9 +10,6 @@ from passbench.engine.jobs.control import Listener, Note
 from passbench.engine.model.model import Entry, Tensor, describe_array
 from passbench.engine.runs.arrays import Array
 
-# Sizes for dimensions that are not pinned.
-_FIRST_AXIS, _OTHER_AXIS = 1, 32
-
 
 def dtype_of(tensor: Tensor) -> np.dtype[np.generic] | None:
     try:
@@ -22,44 +19,6 @@ def dtype_of(tensor: Tensor) -> np.dtype[np.generic] | None:
     return None if dtype is None or dtype.hasobject else dtype
 
 
-def free_sizes(entry: Entry, dims: Mapping[str, int], batch: int, other: int) -> dict[str, int]:
-    """A size for each dimension that is not pinned. The first axis is nearly always the batch."""
-    sizes: dict[str, int] = {}
-    for tensor in entry.inputs:
-        for axis, size in enumerate(tensor.shape or ()):
-            if isinstance(size, str) and size not in dims:
-                sizes.setdefault(size, other if axis else batch)
-    return sizes
-
-
-def generate_inputs(entry: Entry, dims: Mapping[str, int], emit: Listener) -> list[Array]:
-    """Seeded values. Masks are ones, and wide integers of no known range are 0 or 1."""
-    random, arrays = np.random.default_rng(0), []
-    sizes = {**dims, **free_sizes(entry, dims, _FIRST_AXIS, _OTHER_AXIS)}
-    for tensor in entry.inputs:
-        dtype = dtype_of(tensor)
-        if dtype is None:
-            raise InputError(f"Cannot generate the input {tensor.name} of type {tensor}. Give it.")
-        shape = [sizes[size] if isinstance(size, str) else size for size in tensor.shape or ()]
-        values: Array
-        if tensor.initial is not None:
-            values = _initial(tensor)
-        elif "mask" in tensor.name.lower() or (tensor.scalar and dtype.kind in "iu"):
-            values = np.ones(shape)
-        elif valid := tensor.valid:
-            values = random.integers(valid.start, min(valid.stop, np.iinfo(dtype.name).max), shape)
-        elif dtype.kind in "iu" and dtype.itemsize == 1:
-            values = random.integers(0, 256, shape)
-        elif dtype.kind in "iub":
-            values = random.integers(0, 2, shape)
-        else:
-            values = random.standard_normal(shape)
-        arrays.append(np.asarray(values).astype(dtype))
-    if chosen := [f"{name}={size}" for name, size in sizes.items() if name not in dims]:
-        emit(Note(f"The generated inputs use {', '.join(chosen)}. Pin a dimension to choose."))
-    return arrays
-
-
 def match_inputs(
     entry: Entry, arrays: Mapping[str, Array], dims: Mapping[str, int], emit: Listener
 ) -> list[Array]:
@@ -67,7 +26,7 @@ def match_inputs(
 
     State that is not given starts from the model's own value.
     """
-    state = {t.name: _initial(t) for t in entry.inputs if t.initial is not None}
+    state = {t.name: initial_value(t) for t in entry.inputs if t.initial is not None}
     names = [tensor.name for tensor in entry.inputs if tensor.name not in state]
     state |= {name: arrays[name] for name in state if name in arrays}
     arrays = {name: array for name, array in arrays.items() if name not in state}
@@ -95,7 +54,7 @@ def match_inputs(
     return [_converted(t, array, emit) for t, array in zip(entry.inputs, matched, strict=True)]
 
 
-def _initial(tensor: Tensor) -> Array:
+def initial_value(tensor: Tensor) -> Array:
     shape = [size if isinstance(size, int) else -1 for size in tensor.shape or ()]
     return np.frombuffer(tensor.initial or b"", dtype_of(tensor)).reshape(shape)
 
@@ -118,7 +77,16 @@ def _converted(tensor: Tensor, array: Array, emit: Listener) -> Array:
     dtype = dtype_of(tensor) or array.dtype
     if dtype.name == array.dtype.name:
         return array.astype(dtype, copy=False)
-    if array.dtype.kind in "biuf":
+    if _holds_bits_of(array, dtype):
+        if array.dtype.kind != "V":
+            emit(Note(f"The {array.dtype} input {tensor.name} was read as the bits of {dtype}."))
+        return array.astype(array.dtype.newbyteorder("="), copy=False).view(dtype)
+    if array.dtype.kind == "V" and not _is_from_ml_dtypes(array.dtype):
+        raise InputError(
+            f"The input {tensor.name} must be {dtype}, and this array holds raw values of "
+            f"{8 * array.itemsize} bits. Convert it before you save it."
+        )
+    if array.dtype.kind in "biuf" or _is_from_ml_dtypes(array.dtype):
         with np.errstate(all="ignore"):
             converted = array.astype(dtype)
         if dtype.kind not in "biu" or np.array_equal(converted, array):
@@ -127,3 +95,15 @@ def _converted(tensor: Tensor, array: Array, emit: Listener) -> Array:
     raise InputError(
         f"The input {tensor.name} must be {dtype}; these {array.dtype} values are not."
     )
+
+
+def _holds_bits_of(array: Array, dtype: np.dtype[np.generic]) -> bool:
+    """`np.save` writes bfloat16 and the like as raw bytes, and people save them as integers."""
+    if not _is_from_ml_dtypes(dtype) or _is_from_ml_dtypes(array.dtype):
+        return False
+    kinds = "Viu" if "float" in dtype.name else "V"
+    return array.dtype.kind in kinds and array.itemsize == dtype.itemsize
+
+
+def _is_from_ml_dtypes(dtype: np.dtype[np.generic]) -> bool:
+    return dtype.type.__module__.startswith("ml_dtypes")

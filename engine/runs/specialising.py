@@ -11,7 +11,8 @@ from passbench.engine.model.model import Entry, Model
 from passbench.engine.pipeline.pins import format_numbers, pinned_values
 from passbench.engine.pipeline.recipe import Numbers, Recipe
 from passbench.engine.runs.arrays import Array
-from passbench.engine.runs.inputs import generate_inputs, match_inputs
+from passbench.engine.runs.generated_inputs import generate_inputs
+from passbench.engine.runs.inputs import match_inputs
 
 
 def specialised(model: Model, recipe: Recipe, inputs: Mapping[str, Array]) -> Recipe:
@@ -28,18 +29,12 @@ def arguments_for(
     model: Model, recipe: Recipe, entry: Entry, inputs: Mapping[str, Array] | None, emit: Listener
 ) -> list[Array]:
     """An array for each input of `entry`. A pinned one may be left out, but may not differ."""
-    pins = pinned_values(model, recipe)
-    tensors = list(entry.inputs)
-    for index, tensor in enumerate(tensors):
-        if tensor.name in pins:
-            tensors[index] = replace(
-                tensor, initial=np.array(pins[tensor.name], tensor.dtype).tobytes()
-            )
-    entry, dims = replace(entry, inputs=tuple(tensors)), dict(recipe.dims)
+    pins, dims = pinned_values(model, recipe), dict(recipe.dims)
+    entry = with_pinned_values(model, recipe, entry)
     if inputs is None:
         return generate_inputs(entry, dims, emit)
     arrays = match_inputs(entry, inputs, dims, emit)
-    for tensor, array in zip(tensors, arrays, strict=True):
+    for tensor, array in zip(entry.inputs, arrays, strict=True):
         if tensor.name in pins and array.tobytes() != tensor.initial:
             pinned, given = map(format_numbers, (pins[tensor.name], _numbers(array)))
             raise InputError(
@@ -47,6 +42,16 @@ def arguments_for(
                 f"{given}. Pin that value and compile again."
             )
     return arrays
+
+
+def with_pinned_values(model: Model, recipe: Recipe, entry: Entry) -> Entry:
+    """Each pinned input has its value as its initial one."""
+    pins = pinned_values(model, recipe)
+    inputs = (
+        replace(t, initial=np.array(pins[t.name], t.dtype).tobytes()) if t.name in pins else t
+        for t in entry.inputs
+    )
+    return replace(entry, inputs=tuple(inputs))
 
 
 def _numbers(array: Array) -> Numbers:

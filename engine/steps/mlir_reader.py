@@ -18,6 +18,7 @@ from passbench.engine.model.saved_ir import with_header
 from passbench.engine.steps.compiler import Compiler
 from passbench.engine.steps.diagnostics import Diagnostic, StepFailed
 from passbench.engine.steps.guests import JAXLIB, TORCH_MLIR, guest
+from passbench.engine.steps.mlir_dataflow import with_dataflow
 from passbench.engine.steps.mlir_program import MlirProgram, all_ops, top_level_ops
 from passbench.engine.steps.mlir_signature import entries_of
 
@@ -27,7 +28,8 @@ def describe(emit: Listener, source: Source) -> Contents:
     module, rewrite = _parse(source, Compiler())
     if not list(top_level_ops(module)):
         raise InputError(f"{source.name} holds no functions.")
-    contents = Contents(entries_of(module), input_dialect(module), rewrite=rewrite)
+    entries = with_dataflow(entries_of(module), module)
+    contents = Contents(entries, input_dialect(module), rewrite=rewrite)
     return with_header(contents, header, source.name)
 
 

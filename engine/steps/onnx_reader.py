@@ -11,6 +11,7 @@ import onnx
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.model import Contents, Entry, Source, Tensor, unnamed_dimension
 from passbench.engine.model.onnx_conventions import SMALL_BYTES
+from passbench.engine.steps.onnx_dataflow import training_notes, with_dataflow
 from passbench.engine.steps.onnx_deciders import deciders_of
 from passbench.engine.steps.onnx_external import extent_of, external_tensors, size_of
 from passbench.engine.steps.onnx_parsing import parse_model
@@ -21,7 +22,6 @@ from passbench.engine.steps.onnx_program import (
     tensors_in,
     type_attributes_in,
 )
-from passbench.engine.steps.onnx_ranges import ranges_of
 
 if TYPE_CHECKING:
     from passbench.engine.steps.compiler import Compiler
@@ -31,11 +31,13 @@ def describe(emit: Listener, source: Source) -> Contents:
     model = parse_model(Path(source.path), source.format)
     graph = model.graph
     files = {str(extent_of(tensor, Path(source.path)).file) for tensor in external_tensors(model)}
+    entry = Entry(graph.name, inputs_of(model), tuple(_tensor_of(value) for value in graph.output))
     return Contents(
-        (Entry(graph.name, inputs_of(model), tuple(_tensor_of(value) for value in graph.output)),),
+        (with_dataflow(entry, model),),
         "onnx",
         _opsets(model).get("", 0),
         tuple(sorted(files)),
+        notes=training_notes(model),
         weight_bytes=sum(size_of(tensor) for tensor in tensors_in(model)),
         computes_in_f64=_computes_in_f64(model),
     )
@@ -72,11 +74,7 @@ def inputs_of(model: onnx.ModelProto) -> tuple[Tensor, ...]:
     weights = {tensor.name for tensor in model.graph.initializer}
     inputs = [_tensor_of(value) for value in model.graph.input if value.name not in weights]
     deciders = deciders_of(model, inputs)
-    ranges = ranges_of(model, [tensor.name for tensor in inputs if "int" in tensor.dtype])
-    return tuple(
-        replace(tensor, decides=deciders.get(tensor.name, ""), valid=ranges.get(tensor.name))
-        for tensor in inputs
-    )
+    return tuple(replace(tensor, decides=deciders.get(tensor.name, "")) for tensor in inputs)
 
 
 def _opsets(model: onnx.ModelProto) -> dict[str, int]:

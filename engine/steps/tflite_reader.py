@@ -10,6 +10,7 @@ from passbench.engine.model.model import Contents, Source
 from passbench.engine.steps.compiler import Compiler
 from passbench.engine.steps.diagnostics import StepFailed
 from passbench.engine.steps.guests import TORCH_MLIR, guest
+from passbench.engine.steps.mlir_dataflow import with_dataflow
 from passbench.engine.steps.mlir_program import MlirProgram, all_ops
 from passbench.engine.steps.mlir_signature import entries_of
 
@@ -20,7 +21,8 @@ def describe(emit: Listener, source: Source) -> Contents:
         op.attributes["operator_name"].value for op in all_ops(module) if op.name == "tosa.custom"
     }
     note = f"{source.name} has custom ops, which IREE cannot compile: {', '.join(sorted(custom))}."
-    return Contents(entries_of(module), "tosa", notes=(note,) if custom else ())
+    entries = with_dataflow(entries_of(module), module)
+    return Contents(entries, "tosa", notes=(note,) if custom else ())
 
 
 def read(source: Source, compiler: Compiler) -> MlirProgram:

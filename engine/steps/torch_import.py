@@ -15,6 +15,7 @@ from torch_mlir.extras.fx_importer import FxImporter
 
 from passbench.engine.errors import ModelError, first_line
 from passbench.engine.model.model import Contents, Entry, Tensor
+from passbench.engine.steps.mlir_dataflow import with_dataflow
 from passbench.engine.steps.torch_loading import load_program, saved_name
 from passbench.engine.steps.torch_training import training_note
 
@@ -44,11 +45,12 @@ def import_program(path: Path, trusted: bool) -> tuple[Contents, bytes]:
     except Exception as error:
         cause = first_line(error)[:300]
         raise ModelError(f"torch-mlir cannot import {path.name}: {cause}") from error
+    entries = with_dataflow([entry], importer.module.operation)
     _locate(importer.module.operation)
     importer.module.operation.write_bytecode(bytecode := io.BytesIO())
     if state := ", ".join(tensor.name for tensor in inputs if tensor.initial is not None):
         notes.append(f"The model changes its buffers, so they are now inputs and outputs: {state}.")
-    return Contents((entry,), "torch", notes=tuple(notes)), bytecode.getvalue()
+    return Contents(entries, "torch", notes=tuple(notes)), bytecode.getvalue()
 
 
 def _locate(module: Any) -> None:

@@ -4,6 +4,8 @@ from typing import Any
 
 import torch
 
+from passbench.engine.model.model import TRAINING_MODE
+
 
 def training_note(program: Any) -> str | None:
     """Call it before decompositions, which turn these ops into others."""
@@ -11,7 +13,7 @@ def training_note(program: Any) -> str | None:
         for node in module.graph.nodes:
             if isinstance(node.target, torch._ops.OpOverload) and (sign := _training_sign(node)):
                 return (
-                    f"The model was exported in training mode: {node.target.overloadpacket} has "
+                    f"{TRAINING_MODE}: {node.target.overloadpacket} has "
                     f"{sign}. Call model.eval() before torch.export.export."
                 )
     return None

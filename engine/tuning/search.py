@@ -56,7 +56,7 @@ def tune(
     trace.raise_if_failed()
     workload = Workload.of(trace, inputs, control.emit, entry, threads)
     with tempfile.TemporaryDirectory() as folder:
-        trials = Trials(trace, workload, device, control, Path(folder), began)
+        trials = Trials(trace, workload, device, control, Path(folder), began, inputs)
         confirming = min(_TO_CONFIRM * budget, _MOST_SECONDS_TO_CONFIRM)
         trials.deadline = budget - confirming - _SLACK_SECONDS
         search = _Search(trials, control)

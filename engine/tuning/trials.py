@@ -2,14 +2,11 @@
 
 import shutil
 import time
+from collections.abc import Mapping
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from passbench.engine.checks.comparing import differences
-from passbench.engine.checks.faults import Fault
-from passbench.engine.checks.references import Expected, expected_of
-from passbench.engine.checks.tolerances import Tolerance
 from passbench.engine.errors import Cancelled, ModelError, PassbenchError
 from passbench.engine.files import digest_of
 from passbench.engine.jobs.control import Control, Note
@@ -18,10 +15,10 @@ from passbench.engine.measuring.contenders import Entrant, Workload
 from passbench.engine.measuring.figures import Comparison, Measurement
 from passbench.engine.measuring.rounds import race
 from passbench.engine.runs.arrays import Array
-from passbench.engine.runs.running import named_outputs
 from passbench.engine.runs.sources import framework_of
 from passbench.engine.trace.building import attempt
 from passbench.engine.trace.results import Trace
+from passbench.engine.tuning.candidate_check import CandidateCheck
 from passbench.engine.tuning.changes import Change
 from passbench.engine.tuning.progress import Gain, Tried, Trying, Tuning
 
@@ -56,6 +53,7 @@ class Trials:
         control: Control,
         folder: Path,
         began: float,
+        inputs: Mapping[str, Array] | None = None,
     ) -> None:
         self.result, self.deadline = Tuning(trace.recipe), float("inf")
         self._workload, self._device, self._control = workload, device, control
@@ -67,10 +65,9 @@ class Trials:
             warm_up = entrant.warm_up
             self.start.latency = self._race([entrant], 0.5).series[0].percentiles[0]
         self._run_limit = _PATIENCE * (warm_up.load + warm_up.first_call) + _GRACE_SECONDS
-        self._tolerance = Tolerance.of(trace)
-        self._expected = self._reference_for(warm_up.outputs)
-        if objection := self._objection(warm_up.outputs):
-            raise ModelError(f"Nothing was tuned, as the build to start from {objection}.")
+        self._check = CandidateCheck(self.start.trace, workload, inputs, device)
+        for note in self._check.begin(control.within(_PATIENCE * self._run_limit)):
+            control.emit(Note(note))
         control.emit(Tried("The start", self.clock, "to beat", self.start.latency, kept=True))
         control.emit(self.result)
 
@@ -92,6 +89,7 @@ class Trials:
         self._drop_losers()
         try:
             trace = self._built(change)
+            self._check.require_match(trace, self._within(_PATIENCE * self._run_limit))
             comparison = self._duel(trace)
         except Cancelled:
             raise
@@ -137,24 +135,6 @@ class Trials:
             source=entrants[-1].title if source else "",
         )
 
-    def _reference_for(self, start: list[Array]) -> Expected:
-        workload, control = self._workload, self._control.within(_PATIENCE * self._run_limit)
-        model = self.start.trace.model
-        # The references for MLIR are far too slow for a model that is worth tuning.
-        with suppress(ModelError):
-            if framework_of(model):
-                return expected_of(model, workload.entry, workload.arrays, control)
-        self._control.emit(
-            Note("No framework runs the model, so candidates must match the first build.")
-        )
-        return Expected("the first build", list(named_outputs(workload.entry, start).values()))
-
-    def _objection(self, outputs: list[Array]) -> str:
-        named, expected = named_outputs(self._workload.entry, outputs), self._expected
-        found = differences(named, expected.outputs, self._tolerance)
-        fault = Fault.of_outputs(found)
-        return f"does not match {expected.title}: {fault.message}" if fault else ""
-
     def _built(self, change: Change) -> Trace:
         control = self._within(_PATIENCE * self.build_seconds + _GRACE_SECONDS)
         trace = attempt(self.start.trace.model, change.recipe, control)
@@ -166,13 +146,13 @@ class Trials:
         return self._copied(trace)
 
     def _duel(self, trace: Trace) -> Comparison:
-        with closing(self._enter(trace, self._within(self._run_limit))) as candidate:
-            if objection := self._objection(candidate.warm_up.outputs):
-                raise ModelError(objection)
+        with (
+            closing(self._enter(trace, self._within(self._run_limit))) as candidate,
             # A new process each time, so that no lucky layout of memory favours the best for good.
-            with closing(self._enter(self.best.trace, self._within(self._run_limit))) as best:
-                seconds = min(_DUEL_SECONDS, self.deadline - self.clock)
-                measured = self._race([candidate, best], seconds, _ROUNDS_TO_LOSE, early=True)
+            closing(self._enter(self.best.trace, self._within(self._run_limit))) as best,
+        ):
+            seconds = min(_DUEL_SECONDS, self.deadline - self.clock)
+            measured = self._race([candidate, best], seconds, _ROUNDS_TO_LOSE, early=True)
         comparison = measured.against(measured.series[1])
         assert comparison
         return comparison

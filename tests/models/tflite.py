@@ -4,10 +4,11 @@ import subprocess
 import sys
 import zipfile
 
-import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+from tests.models.tflite_writer import make, write_model
 
 
 def mediapipe_models(folder):
@@ -46,34 +47,27 @@ class LiteRT:
         return [interpreter.get_tensor(each["index"]) for each in interpreter.get_output_details()]
 
 
-def _make(kind, **fields):
-    value = getattr(schema, f"{kind}T")()
-    vars(value).update(fields)
-    return value
-
-
 def write_running_sum(path):
     """A model with a variable that starts at 1, 2, 3, and to which each call adds its input."""
     names = ("CALL_ONCE", "VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE", "ADD")
-    codes = [getattr(schema.BuiltinOperator, name) for name in names]
 
     def op(name, inputs, outputs, options=None, **fields):
-        operator = _make("Operator", opcodeIndex=names.index(name), inputs=inputs, outputs=outputs)
+        operator = make("Operator", opcodeIndex=names.index(name), inputs=inputs, outputs=outputs)
         if options:
             operator.builtinOptionsType = getattr(schema.BuiltinOptions, options)
-            operator.builtinOptions = _make(options, **fields)
+            operator.builtinOptions = make(options, **fields)
         return operator
 
     def vector(name, buffer=0):
-        return _make("Tensor", name=name, shape=[3], buffer=buffer, hasRank=True)
+        return make("Tensor", name=name, shape=[3], buffer=buffer, hasRank=True)
 
     def handle():
-        return _make(
+        return make(
             "Tensor", name="handle", shape=[], type=schema.TensorType.RESOURCE, hasRank=True
         )
 
     variable = op("VAR_HANDLE", [], [0], "VarHandleOptions", container="", sharedName="total")
-    main = _make(
+    main = make(
         "SubGraph",
         name="main",
         tensors=[handle(), vector("x"), vector("old"), vector("new")],
@@ -87,7 +81,7 @@ def write_running_sum(path):
             op("ASSIGN_VARIABLE", [0, 3], []),
         ],
     )
-    start = _make(
+    start = make(
         "SubGraph",
         name="NoOp",
         tensors=[handle(), vector("start", 1)],
@@ -95,17 +89,24 @@ def write_running_sum(path):
         outputs=[],
         operators=[variable, op("ASSIGN_VARIABLE", [0, 1], [])],
     )
-    model = _make(
-        "Model",
-        version=3,
-        operatorCodes=[
-            _make("OperatorCode", builtinCode=code, deprecatedBuiltinCode=min(code, 127))
-            for code in codes
-        ],
-        subgraphs=[main, start],
-        buffers=[_make("Buffer"), _make("Buffer", data=np.float32([1, 2, 3]).view(np.uint8))],
+    return write_model(path, names, [main, start], [np.float32([1, 2, 3])])
+
+
+def write_lookup(path, rows, count):
+    """A model that gathers `count` rows from a table."""
+    gather = make(
+        "Operator",
+        inputs=[0, 1],
+        outputs=[2],
+        builtinOptionsType=schema.BuiltinOptions.GatherOptions,
+        builtinOptions=make("GatherOptions"),
     )
-    builder = flatbuffers.Builder()
-    builder.Finish(model.Pack(builder), b"TFL3")
-    path.write_bytes(builder.Output())
-    return path
+    tensors = [
+        make("Tensor", name="table", shape=[rows, 2], buffer=1),
+        make("Tensor", name="ids", shape=[count], type=schema.TensorType.INT32),
+        make("Tensor", name="found", shape=[count, 2]),
+    ]
+    main = make(
+        "SubGraph", name="main", tensors=tensors, inputs=[1], outputs=[2], operators=[gather]
+    )
+    return write_model(path, ["GATHER"], [main], [np.arange(2 * rows, dtype=np.float32)])

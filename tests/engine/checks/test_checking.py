@@ -1,64 +1,20 @@
 from dataclasses import replace
 
-import ml_dtypes
 import numpy as np
 import onnx
 import pytest
 
-from passbench.engine import Edit, Recipe, build, check, open_model, plan, run
+from passbench.engine import Control, Edit, Recipe, build, check, open_model, plan, run
+from passbench.engine.cache import Cache
 from passbench.engine.checks.advice import in_plain_words, offers_for
-from passbench.engine.checks.comparing import difference
-from passbench.engine.checks.tolerances import Tolerance
-from passbench.engine.runs.inputs import generate_inputs
+from passbench.engine.checks.references import expected_of
 from passbench.resources import SAMPLES
+from tests.models.onnx_text import model_of
 from tests.reference import FILES, MLP, TWO_FUNCTIONS, floats
 
 
 def checked(path, recipe=None, **options):
     return check(build(open_model(path), recipe or Recipe()), **options)
-
-
-def model_of(folder, signature, body, opset=17):
-    text = f'<ir_version: 10, opset_import: ["": {opset}]> g {signature} {{ {body} }}'
-    (folder / "m.onnxtxt").write_text(text)
-    return folder / "m.onnxtxt"
-
-
-def test_a_difference_counts_and_ranks_what_is_wrong():
-    expected = np.float32([[1, 2, np.nan], [np.inf, 0, 100]])
-    actual = np.float32([[1, 2.5, np.nan], [np.inf, np.nan, 100.005]])
-    found = difference("y", actual, expected, Tolerance())
-    assert (found.mismatches, found.nans, found.infinities) == (2, (2, 1), (1, 1))
-    assert (found.absolute, found.relative) == (0.5, 0.25)
-    assert [each.index for each in found.worst] == [(1, 1), (0, 1), (1, 2)]
-    assert (found.histogram[0], found.histogram[-1], sum(found.histogram)) == (3, 1, 6)
-    assert "should be float32[2, 3]" in str(difference("y", actual[0], expected, Tolerance()))
-    assert difference("y", actual[:0], expected[:0], Tolerance()).matches
-
-
-@pytest.mark.parametrize(
-    ("dtype", "tolerance", "fine", "wrong"),
-    [
-        (np.float64, Tolerance(), 1e-10, 1e-6),
-        (np.float32, Tolerance(), 1e-5, 1e-3),
-        (np.float32, Tolerance(bits=10), 1e-2, 0.2),
-        (np.float32, Tolerance(quantized=True), 0.2, 1),
-        (np.float32, Tolerance(rtol=0, atol=0.5), 0.4, 0.6),
-        (ml_dtypes.bfloat16, Tolerance(), 0.05, 1),
-        (np.int8, Tolerance(quantized=True), 2, 9),
-        (np.int32, Tolerance(), 0, 1),
-    ],
-)
-def test_tolerances_follow_the_type_and_the_model(dtype, tolerance, fine, wrong):
-    x = floats(200).astype(dtype)
-    results = [
-        difference("y", (x + by).astype(dtype), x, tolerance).matches for by in (fine, wrong)
-    ]
-    assert results == [True, False]
-
-
-def test_large_integers_are_compared_exactly():
-    assert not difference("y", np.int64([2**60 + 1]), np.int64([2**60]), Tolerance()).matches
 
 
 @pytest.mark.parametrize(
@@ -76,26 +32,37 @@ def test_each_format_has_its_reference(path, title):
     assert result.matches and result.reference.title == title, str(result)
     assert ("not independent" in str(result)) == ("vmvx" in title)
     assert len(result.cases) == 1 + bool(result.trace.model.dimensions)
-    assert result.tolerance.quantized == ("int8" in path.name)
+    assert result.entry.outputs[0].lineage.quantized == ("int8" in path.name)
 
 
-def test_xla_stands_in_for_a_slow_interpreter(monkeypatch):
-    monkeypatch.setattr("passbench.engine.checks.references._INTERPRETER_SECONDS", 0.01)
-    result = checked(FILES / "jax_cnn.mlir")
+def test_xla_stands_in_for_a_slow_interpreter_only_while_that_is_slow(monkeypatch):
+    trace = build(open_model(SAMPLES / "stablehlo_layer.mlir"), Recipe())
+    inputs = {t.name: floats(*t.shape, seed=7) for t in trace.model.entry().inputs}
+    with monkeypatch.context() as patch:
+        patch.setattr("passbench.engine.checks.references._INTERPRETER_SECONDS", 0.01)
+        result = check(trace, inputs)
     assert result.matches and result.reference.title == "XLA", str(result)
+    assert check(trace, inputs).reference.title == "the StableHLO interpreter"
+
+
+def test_a_reference_is_computed_again_by_another_version(tmp_path, monkeypatch):
+    model, inputs = open_model(MLP), [floats(2, 4, seed=11)]
+
+    def new_entries():
+        before = set(Cache.default().folder.glob("*.value"))
+        expected_of(model, model.entry(), inputs, Control())
+        return len(set(Cache.default().folder.glob("*.value")) - before)
+
+    assert (new_entries(), new_entries()) == (1, 0)
+    (tmp_path / "onnxruntime_gpu-99.0.dist-info").mkdir()
+    monkeypatch.syspath_prepend(tmp_path)
+    assert (new_entries(), new_entries()) == (1, 0)
 
 
 def test_the_reference_implementation_stands_in_for_a_new_opset(tmp_path):
     newest = onnx.defs.onnx_opset_version()
     path = model_of(tmp_path, "(int16[3] x) => (int16[3] y)", "y = Max(x, x)", newest)
     assert checked(path).reference.title == "onnx.reference"
-
-
-def test_generated_indices_and_divisors_are_valid(tmp_path):
-    signature = "(int64[99] i, int32[99] d, float[7,2] x) => (float[99,2] y, int32[99] q)"
-    path = model_of(tmp_path, signature, "j = Identity(i) y = Gather(x, j) q = Div(d, d)")
-    indices, divisors, _ = generate_inputs(open_model(path).entry(), {}, print)
-    assert set(indices) == set(range(7)) and divisors.min() > 0
 
 
 def test_what_cannot_be_compared_is_not_checked(tmp_path):

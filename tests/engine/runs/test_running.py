@@ -5,7 +5,8 @@ from passbench.engine import InputError, ModelError, Recipe, build, open_model, 
 from passbench.engine.model.model import Entry, Tensor
 from passbench.engine.runs.arrays import load_arrays, save_arrays
 from passbench.engine.runs.devices import survey_devices
-from passbench.engine.runs.inputs import generate_inputs, match_inputs
+from passbench.engine.runs.generated_inputs import generate_inputs
+from passbench.engine.runs.inputs import match_inputs
 from tests.reference import CNN, FILES, assert_close, floats, onnx_runtime
 
 TYPES = """

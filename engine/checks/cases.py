@@ -1,0 +1,193 @@
+"""Chooses the inputs of a check, so that they reach as much of the model as they can."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from passbench.engine.checks.comparing import Difference, lineage_at
+from passbench.engine.checks.references import Expected, Reference, ReferenceDied
+from passbench.engine.errors import ModelError
+from passbench.engine.jobs.control import Control
+from passbench.engine.model.model import Entry
+from passbench.engine.model.values import precision_of
+from passbench.engine.runs.arrays import Array, widened
+from passbench.engine.runs.generated_inputs import Distribution, free_sizes, generate_inputs
+from passbench.engine.runs.specialising import arguments_for, with_pinned_values
+from passbench.engine.trace.results import Trace
+
+Sizes = tuple[tuple[str, int], ...]
+
+# For a batch and for other axes. The odd ones leave partial tiles; the rest are for models that
+# take only multiples or large images, and are tried until two have run.
+_SIZES = ((1, 32), (3, 21), (2, 64), (2, 224))
+_ENOUGH_SIZES = 2
+# This many dimensions get a case in which they alone are 1.
+_MOST_SINGLED_OUT = 8
+# For outputs that come out constant or NaN: as for a logarithm, pixels, or a threshold far out.
+_OTHER_BOUNDS = ((0.05, 0.95), (1, 255), (-1000, 1000), (-0.01, 0.01))
+_TOO_MANY_NANS = 0.1
+_USUAL = Distribution(padding=True)
+
+
+@dataclass(frozen=True)
+class Case:
+    """One set of inputs. `sizes` are those chosen for the dynamic dimensions.
+
+    `variant` says what else is special about them. `noise` has the reference's for each output, as
+    in Tolerance.allowance.
+    """
+
+    sizes: Sizes
+    arrays: tuple[Array, ...]
+    variant: str = ""
+    expected: Expected | None = None
+    differences: tuple[Difference, ...] = ()
+    noise: tuple[Array | None, ...] | None = None
+
+    @property
+    def title(self) -> str:
+        parts = [f"{name}={size}" for name, size in self.sizes]
+        return ", ".join([*parts, self.variant] if self.variant else parts)
+
+
+def first_case(trace: Trace, entry: Entry, inputs: Mapping[str, Array] | None) -> Case:
+    """The user's inputs, or generated ones that no reference has seen."""
+    if inputs is not None:
+        arrays = arguments_for(trace.model, trace.recipe, entry, inputs, lambda _: None)
+        return Case((), tuple(arrays))
+    return _generated(trace, entry, _base_sizes(trace, entry)[0], _USUAL)
+
+
+class CaseChooser:
+    """Asks one reference, and leaves out the inputs that it refuses."""
+
+    def __init__(self, trace: Trace, entry: Entry, reference: Reference, control: Control) -> None:
+        self.refusal = ""
+        self._trace, self._entry, self._reference, self._control = trace, entry, reference, control
+        self._seen: list[Case] = []
+        self._died = False
+
+    def cases(self, inputs: Mapping[str, Array] | None) -> Iterator[Case]:
+        """Each has its expected outputs. If there are none, `refusal` says why."""
+        if inputs is not None:
+            given = self._answered(first_case(self._trace, self._entry, inputs))
+            candidates = iter([given])
+        else:
+            candidates = self._candidates()
+        for case in filter(None, candidates):
+            self._seen.append(case)
+            yield case
+
+    def _candidates(self) -> Iterator[Case | None]:
+        for sizes in _base_sizes(self._trace, self._entry):
+            if len(self._seen) < _ENOUGH_SIZES:
+                yield self._drawn(sizes, _USUAL)
+        if not self._seen:
+            return
+        sizes, best = self._seen[-1].sizes, _USUAL
+        for bounds in _OTHER_BOUNDS:
+            if not (doubts := self._doubts(self._seen)):
+                break
+            case = self._drawn(sizes, other := replace(_USUAL, bounds=bounds))
+            if case and self._doubts([*self._seen, case]) < doubts:
+                best = other
+                yield case
+        for single in self._singled_out(sizes):
+            if all(single != case.sizes for case in self._seen):
+                yield self._drawn(single, best)
+        if any(t.domain and (t.domain.wraps or t.domain.clamps) for t in self._entry.inputs):
+            yield self._drawn(sizes, replace(best, far_indices=True))
+        yield self._second_call(self._seen[0])
+
+    def _singled_out(self, sizes: Sizes) -> Iterator[Sizes]:
+        """A size of 1 broadcasts, and takes other paths through the code."""
+        batches = free_sizes(self._entry, dict(self._trace.recipe.dims), 1, 0)
+        others = [name for name, _ in sizes if not batches[name]]
+        # Only a framework knows which dimensions must be equal. IREE would read out of bounds.
+        alone = [[name] for name, _ in sizes] if self._reference.independent else []
+        for names in (*alone[:_MOST_SINGLED_OUT], others):
+            yield tuple((name, 1 if name in names else size) for name, size in sizes)
+
+    def _second_call(self, first: Case) -> Case | None:
+        """State often starts as zeros, which hide what is done with it."""
+        assert first.expected
+        names = (tensor.name for tensor in self._entry.outputs)
+        written = dict(zip(names, first.expected.outputs, strict=False))
+        state = {t.name for t in self._entry.inputs if t.initial is not None} & written.keys()
+        arrays = tuple(
+            written[tensor.name].astype(array.dtype) if tensor.name in state else array
+            for tensor, array in zip(self._entry.inputs, first.arrays, strict=True)
+        )
+        return self._answered(Case(first.sizes, arrays, "the second call")) if state else None
+
+    def _doubts(self, cases: Sequence[Case]) -> int:
+        """How many outputs tell nothing, plus how many are NaN in too many places."""
+        count = 0
+        for index, values in enumerate(_by_output(cases)):
+            if not lineage_at(self._entry, index).random:
+                count += bool(emptiness(self._entry, index, values, generated=True))
+                count += all(_nan_share(each) > _TOO_MANY_NANS for each in values)
+        return count
+
+    def _drawn(self, sizes: Sizes, distribution: Distribution) -> Case | None:
+        return self._answered(_generated(self._trace, self._entry, sizes, distribution))
+
+    def _answered(self, case: Case) -> Case | None:
+        reference = self._reference
+        if self._died:
+            return None
+        try:
+            outputs = reference.outputs(case.arrays, self._control)
+        except ModelError as error:
+            self.refusal, self._died = self.refusal or str(error), isinstance(error, ReferenceDied)
+            return None
+        return replace(case, expected=Expected(reference.title, outputs, reference.independent))
+
+
+def empty_outputs(entry: Entry, cases: Sequence[Case], generated: bool) -> dict[int, str]:
+    """By an output's position, why its comparison in these cases shows nothing."""
+    reasons = (emptiness(entry, n, values, generated) for n, values in enumerate(_by_output(cases)))
+    return {index: reason for index, reason in enumerate(reasons) if reason}
+
+
+def emptiness(entry: Entry, index: int, values: Sequence[Array], generated: bool) -> str:
+    """Why these values of an output show nothing of its code, to follow its name. Else empty."""
+    if not lineage_at(entry, index).varies or any(each.dtype.hasobject for each in values):
+        return ""
+    numbers = np.concatenate([widened(each).ravel() for each in values])
+    finite = numbers[np.isfinite(numbers)]
+    if not numbers.size:
+        return "has no elements"
+    if not finite.size:
+        return "is all NaN" if np.isnan(numbers).all() else "has no finite element"
+    # One number that a sum or a mean gives is no constant, though it is seen only once.
+    is_scalar = numbers.size == 1 and precision_of(values[0].dtype.name) and finite[0] != 0
+    if generated and not is_scalar and (numbers == finite[0]).all():
+        return f"is always {finite[0]:g}"
+    return ""
+
+
+def _by_output(cases: Sequence[Case]) -> Iterator[tuple[Array, ...]]:
+    return zip(*(case.expected.outputs for case in cases if case.expected), strict=False)
+
+
+def _nan_share(values: Array) -> float:
+    if values.dtype.hasobject:
+        return 0.0
+    return float(np.isnan(widened(values)).sum()) / max(values.size, 1)
+
+
+def _base_sizes(trace: Trace, entry: Entry) -> list[Sizes]:
+    choices = (free_sizes(entry, dict(trace.recipe.dims), *each) for each in _SIZES)
+    return list(dict.fromkeys(tuple(each.items()) for each in choices))
+
+
+def _generated(trace: Trace, entry: Entry, sizes: Sizes, distribution: Distribution) -> Case:
+    pinned = with_pinned_values(trace.model, trace.recipe, entry)
+    dims = dict((*trace.recipe.dims, *sizes))
+    arrays = generate_inputs(pinned, dims, lambda _: None, distribution)
+    variants = ["indices outside the table"] if distribution.far_indices else []
+    if distribution.bounds:
+        variants.append("values from {:g} to {:g}".format(*distribution.bounds))
+    return Case(sizes, tuple(arrays), ", ".join(variants))

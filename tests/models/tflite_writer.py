@@ -1,0 +1,30 @@
+"""Writes TFLite models of a few ops, without TensorFlow."""
+
+import flatbuffers
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+
+def make(kind, **fields):
+    value = getattr(schema, f"{kind}T")()
+    vars(value).update(fields)
+    return value
+
+
+def write_model(path, op_names, subgraphs, buffers):
+    """An operator's `opcodeIndex` is into `op_names`. Buffer 0 is empty, and the arrays follow."""
+    codes = [getattr(schema.BuiltinOperator, name) for name in op_names]
+    model = make(
+        "Model",
+        version=3,
+        operatorCodes=[
+            make("OperatorCode", builtinCode=code, deprecatedBuiltinCode=min(code, 127))
+            for code in codes
+        ],
+        subgraphs=subgraphs,
+        buffers=[make("Buffer"), *(make("Buffer", data=x.ravel().view(np.uint8)) for x in buffers)],
+    )
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), b"TFL3")
+    path.write_bytes(builder.Output())
+    return path
