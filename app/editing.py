@@ -39,6 +39,7 @@ class Editing(QObject):
             lambda name: self._insert(name, bench.passes.current)
         )
         bench.passes.current_changed.connect(self._show_state)
+        bench.code_changed.connect(self._show_state)
         bench.target.activated.connect(lambda: self.set_target(bench.target.currentData()))
         bench.route.activated.connect(
             lambda: document.change(
@@ -82,7 +83,7 @@ class Editing(QObject):
             try:
                 edits = gesture(plan)
             except InputError as error:
-                self._bench.banner.show_error(str(error))
+                self._bench.show_obstacle(str(error))
                 return
             self._document.change(description, replace(self._document.recipe, edits=edits))
 
@@ -153,10 +154,13 @@ class Editing(QObject):
         bench.options.show_step(
             step, describe_step(step, self._installation.passes) if step else None
         )
+        # With a kernel's pass on screen, "this step" would not be the one that the user sees.
+        shown = step if bench.shows_step else None
         for action in commands.editing_a_step:
-            action.setEnabled(bool(step and not step.locked))
-        commands.run_to_step.setEnabled(step is not None)
-        commands.reset.setEnabled(bool(step and plan and plan.edit_of(step.id)))
+            action.setEnabled(bool(shown and not shown.locked))
+        commands.run_to_step.setEnabled(shown is not None)
+        commands.options.setEnabled(bench.shows_step)
+        commands.reset.setEnabled(bool(shown and plan and plan.edit_of(shown.id)))
         commands.reset_all.setEnabled(bool(recipe.edits))
         commands.undo.setEnabled(history.canUndo())
         commands.undo.setText(f"&Undo {history.undoText()}")

@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject
 from passbench.app.builds import Builds
 from passbench.app.run_requests import RunRequest
 from passbench.app.settings import Settings
-from passbench.engine.checks.shipping import Shipped, export_file, export_folder
+from passbench.engine.checks.shipping import Shipped, export_file, export_folder, files_in_the_way
 from passbench.engine.jobs.control import Control
 from passbench.engine.trace.results import Trace
 from passbench.ui.file_dialogs import FileDialogs
@@ -35,10 +35,16 @@ class Exports(QObject):
             lambda: dialogs.ask_to_save("Export the Module", "vmfb", partial(self._export, _file))
         )
         bench.commands.export_folder.triggered.connect(
-            lambda: dialogs.ask_to_save(
-                "Export a Folder", "", partial(self._export, _folder), "-export"
-            )
+            lambda: dialogs.ask_folder("Export a Folder", self._export_folder, "-export")
         )
+
+    def _export_folder(self, folder: Path) -> None:
+        export = partial(self._export, _folder, folder)
+        if names := files_in_the_way(folder):
+            message = f"The export would replace your {', '.join(names)} in {folder}."
+            self._bench.banner.offer(message, "Replace", export)
+        else:
+            export()
 
     def _export(self, export: _Export, path: Path) -> None:
         def start(trace: Trace) -> None:

@@ -8,7 +8,10 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QGuiApplication
 
 from passbench.app.builds import Builds
+from passbench.engine.files import write_file
+from passbench.engine.ir.text import read_ir
 from passbench.engine.jobs.control import Control
+from passbench.engine.kernels.stages import KernelStage
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.resuming import recipe_from
 from passbench.engine.pipeline.workspace import SavedTab
@@ -31,7 +34,7 @@ class StepCommands(QObject):
         self.job.done.connect(lambda value: self._then(value))
         self.job.failed.connect(self._on_failed)
         commands = bench.commands
-        commands.save_ir.triggered.connect(lambda: self._ask(save_ir_after, self._saved))
+        commands.save_ir.triggered.connect(self._save)
         commands.open_ir.triggered.connect(
             lambda: self._ask(save_ir_after, partial(self._open, self._recipe_from_here()))
         )
@@ -39,17 +42,44 @@ class StepCommands(QObject):
             lambda: self._ask(save_step_command, self._copy, "before-")
         )
         commands.find_step.triggered.connect(self._find_step)
-        for signal in (builds.started, builds.finished, bench.ir.shown):
+        changes = (builds.started, builds.finished, bench.code_changed)
+        for signal in (
+            *changes,
+            bench.ir.shown,
+            bench.kernel_ir.shown,
+            bench.kernels.kernel_chosen,
+        ):
             signal.connect(self._show_state)
         self.job.cancelled.connect(lambda: bench.status.show_idle("Cancelled."))
         bench.status.follow(self.job)
         self._show_state()
 
     def _show_state(self) -> None:
-        commands, trace, result = self._bench.commands, self._builds.trace, self._bench.ir.result
+        bench = self._bench
+        commands, result = bench.commands, bench.ir.result
+        trace = self._builds.trace if bench.shows_step else None
         for action in commands.taking_a_step:
             action.setEnabled(bool(trace and result and result in trace.results))
         commands.find_step.setEnabled(trace is not None)
+        if self._shown_stage():
+            commands.save_ir.setEnabled(True)
+
+    def _shown_stage(self) -> KernelStage | None:
+        bench, index = self._bench, self._bench.kernels.stage_index
+        shown = bench.shown_ir is bench.kernel_ir and index >= 0
+        return bench.kernels.stages[index] if shown else None
+
+    def _save(self) -> None:
+        if not (stage := self._shown_stage()):
+            self._ask(save_ir_after, self._saved)
+            return
+
+        def start(path: Path) -> None:
+            self._then = partial(self._saved, path)
+            self.job.start(lambda _: write_file(path, read_ir(stage.text)))
+
+        ending = f"-{self._bench.kernels.chart.current}"
+        self._dialogs.ask_to_save("Save the Kernel", stage.suffix.lstrip("."), start, ending)
 
     def _ask(
         self,

@@ -1,10 +1,13 @@
 """Paints rows of IR on a grid of characters."""
 
+import re
+import unicodedata
 from dataclasses import dataclass
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QFont, QFontMetricsF, QPainter, QPalette
 
+from passbench.engine.ir.columns import Columns
 from passbench.engine.ir.diff import NO_LINE
 from passbench.engine.ir.text import Position
 from passbench.engine.ir.tokens import tokens
@@ -57,7 +60,7 @@ class CodePainter:
         self._width = painter.device().width()
         self._first = first_column
         self._last = first_column + int((self._width - grid.gutter) / grid.advance) + 1
-        self._top = 0.0
+        self._top, self._columns = 0.0, Columns("")
 
     def paint(self, rows: CodeRows, row: int, top: float) -> None:
         self._top = top
@@ -71,7 +74,7 @@ class CodePainter:
         if number == NO_LINE:
             painter.fillRect(band, QBrush(tinted(theme.muted, 45), Qt.BrushStyle.BDiagPattern))
             return
-        sign = " "
+        sign, self._columns = " ", rows.columns(number)
         if rows.is_changed(row):
             colour, sign = (theme.removed, "−") if rows.old else (theme.added, "+")
             painter.fillRect(band, tinted(colour, 30))
@@ -87,10 +90,12 @@ class CodePainter:
         self._paint_line(number, rows.text.line(number))
 
     def _paint_line(self, number: int, line: str) -> None:
-        if needle := self._marks.needle.lower():
-            folded, found = line[: self._last + len(needle)].lower(), self._first - len(needle)
-            while (found := folded.find(needle, max(0, found + 1))) >= 0:
-                self._fill(found, found + len(needle), self._theme.match)
+        first, last = self._columns.index_at(self._first), self._columns.index_at(self._last)
+        if needle := self._marks.needle:
+            # As in the search, only ASCII letters match in either case.
+            pattern = re.compile(re.escape(needle), re.IGNORECASE | re.ASCII)
+            for match in pattern.finditer(line, max(0, first - len(needle)), last + len(needle)):
+                self._fill(*match.span(), self._theme.match)
         start, end = self._marks.selection
         if start != end and start.line <= number <= end.line:
             self._fill(
@@ -98,17 +103,39 @@ class CodePainter:
                 end.column if number == end.line else len(line) + 1,
                 tinted(self._palette.highlight().color(), 100),
             )
-        offset, plain = max(0, self._first - _LOOK_BACK), self._palette.text().color()
-        for begin, stop, kind in tokens(line[offset : self._last + 40]):
-            begin, stop = max(begin + offset, self._first), min(stop + offset, self._last)
-            if begin < stop and not line[begin:stop].isspace():
-                self._draw(self._x(begin), line[begin:stop], self._theme.tokens.get(kind, plain))
+        offset, plain = max(0, first - _LOOK_BACK), self._palette.text().color()
+        for begin, stop, kind in tokens(line[offset : last + 40]):
+            begin, stop = max(begin + offset, first), min(stop + offset, last)
+            for span in self._columns.pieces(begin, stop) if begin < stop else ():
+                self._draw_piece(line, *span, self._theme.tokens.get(kind, plain))
 
-    def _x(self, column: int) -> float:
-        return self._grid.gutter + (column - self._first) * self._grid.advance
+    def _draw_piece(self, line: str, start: int, end: int, colour: QColor) -> None:
+        text = line[start:end]
+        left, right = self._columns.cell_of(start), self._columns.cell_of(end)
+        # Half of a wide character would reach into the line numbers.
+        if text.isspace() or left < self._first:
+            return
+        if text.isascii() and text.isprintable():
+            self._draw(self._x(left), text, colour)
+            return
+        if unicodedata.category(text[0]) == "Cc":
+            text = "\N{REPLACEMENT CHARACTER}"
+        # The glyph may come from another font, and must not reach into the next cell.
+        room = (right - left) * self._grid.advance
+        width = QFontMetricsF(self._painter.font()).horizontalAdvance(text)
+        self._painter.save()
+        self._painter.translate(self._x(left) + max(0, room - width) / 2, 0)
+        self._painter.scale(room / width if width > room > 0 else 1, 1)
+        self._draw(0, text, colour)
+        self._painter.restore()
+
+    def _x(self, cell: int) -> float:
+        return self._grid.gutter + (cell - self._first) * self._grid.advance
 
     def _fill(self, start: int, end: int, colour: QColor) -> None:
-        left, right = self._x(max(start, self._first)), self._x(min(end, self._last))
+        """Behind these characters of the line."""
+        left = self._x(max(self._columns.cell_of(start), self._first))
+        right = self._x(min(self._columns.cell_of(end), self._last))
         if left < right:
             self._painter.fillRect(QRectF(left, self._top, right - left, self._grid.height), colour)
 

@@ -1,11 +1,17 @@
 """What one pane of IR shows in each of its rows."""
 
+import functools
+
 import numpy as np
 from numpy.typing import NDArray
 
+from passbench.engine.ir.columns import Columns
 from passbench.engine.ir.comparison import Comparison, foldable_rows
 from passbench.engine.ir.diff import NO_LINE, Span, changed_words
 from passbench.engine.ir.text import IrText
+
+# More than a screen holds, so that a repaint measures no line again.
+_LINES_KEPT = 256
 
 
 class Folding:
@@ -55,6 +61,8 @@ class CodeRows:
         if diff:
             self._lines = diff.left if old else diff.right
         self._diff_rows = np.flatnonzero(self._lines != NO_LINE)
+        text = self.text
+        self.columns = functools.lru_cache(_LINES_KEPT)(lambda line: Columns(text.line(line)))
 
     def __len__(self) -> int:
         return len(self.folding) if len(self.text) else 0

@@ -112,9 +112,11 @@ class CodeView(QAbstractScrollArea):
         if self.rows.folding.folded_count(row):
             self._unfold(row)
             row = self.rows.row_of_line(position.line)
+        cell_of = self.rows.columns(position.line).cell_of
+        left, right = cell_of(position.column), cell_of(position.column + length)
         for bar, start, end in (
             (self.verticalScrollBar(), row, row + 1),
-            (self.horizontalScrollBar(), position.column, position.column + length),
+            (self.horizontalScrollBar(), left, right),
         ):
             if start < bar.value() or end > bar.value() + bar.pageStep():
                 bar.setValue(start - bar.pageStep() // 3)
@@ -187,6 +189,6 @@ class CodeView(QAbstractScrollArea):
 
     def _position_at(self, point: QPointF) -> Position:
         line = self.rows.nearest_line(self._row_at(point))
-        column = self.horizontalScrollBar().value()
-        column += round((point.x() - self.grid.gutter) / self.grid.advance)
-        return Position(line, max(0, min(column, len(self.rows.text.line(line)))))
+        cell = self.horizontalScrollBar().value()
+        cells_in = (point.x() - self.grid.gutter) / self.grid.advance
+        return Position(line, self.rows.columns(line).nearest_gap(cell + cells_in))

@@ -162,10 +162,11 @@ class PassList(QWidget):
         index = self.model.index_of(self.current)
         self.tree.selectionModel().setCurrentIndex(index, flag.ClearAndSelect | flag.Rows)
 
-    def _show_warning(self, text: str) -> None:
-        colour, label = current_theme().warning.name(), self.warning
+    def _show_warning(self, text: str, refused: bool) -> None:
+        theme, label = current_theme(), self.warning
+        colour = (theme.error if refused else theme.warning).name()
         label.setStyleSheet(f"background: palette(base); border: 2px solid {colour}; padding: 4px")
-        label.setText(f"⚠ {text}")
+        label.setText(f"It cannot go here. {text}" if refused else f"⚠ {text}")
         label.setGeometry(0, 0, self.width(), label.heightForWidth(self.width()))
         label.setVisible(bool(text))
         label.raise_()

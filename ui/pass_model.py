@@ -134,14 +134,32 @@ class PassModel(QAbstractItemModel):
     def row_at(self, index: Index) -> Row | None:
         return index.internalPointer() if index.isValid() else None
 
-    def place_at(self, row: int, parent: Index) -> str | None:
-        """Where a drop lands. A drop onto a step goes behind it, and onto a group to its start."""
-        container = self.row_at(parent)
-        if container is None:
-            return None
-        if not container.holds_steps:
-            return container.id
-        return container.children[row - 1].id if row > 0 else start_of(container.id)
+    @property
+    def last_place(self) -> str:
+        return _end_of(self._phases[-1])
+
+    def place_before(self, row: Row) -> str:
+        """Before a phase's header is the end of the phase before it."""
+        if row.parent is None:
+            return _end_of(self._phases[row.number - 1]) if row.number else start_of(row.id)
+        return row.parent.children[row.number - 1].id if row.number else start_of(row.parent.id)
+
+    def can_take(self, data: QMimeData) -> bool:
+        """Whether it is a pass, or steps of this pipeline."""
+        ids = _dragged_ids(data)
+        known = all(id in self.rows for id in ids) if ids else data.hasFormat(PASS_MIME)
+        return known and self.plan is not None
+
+    def objection(self, data: QMimeData, place: str) -> str:
+        """Why this drop would be refused, if it would."""
+        assert self.plan
+        return self.plan.objection(_dragged_ids(data), place)
+
+    def drop(self, data: QMimeData, place: str) -> None:
+        if ids := _dragged_ids(data):
+            self.move_requested.emit(ids, place)
+        else:
+            self.insert_requested.emit(_payload(data, PASS_MIME), place)
 
     def warning_for(self, data: QMimeData, place: str) -> str:
         """What would be wrong with the order after this drop, if anything."""
@@ -203,25 +221,6 @@ class PassModel(QAbstractItemModel):
         data = QMimeData()
         data.setData(STEPS_MIME, json.dumps([row.id for row in rows if row.id in chosen]).encode())
         return data
-
-    def canDropMimeData(
-        self, data: QMimeData, action: Qt.DropAction, row: int, column: int, parent: Index
-    ) -> bool:
-        place, ids = self.place_at(row, parent), _dragged_ids(data)
-        if not self.plan or place is None or not (ids or data.hasFormat(PASS_MIME)):
-            return False
-        return all(id in self.rows for id in ids) and not self.plan.objection(ids, place)
-
-    def dropMimeData(
-        self, data: QMimeData, action: Qt.DropAction, row: int, column: int, parent: Index
-    ) -> bool:
-        if not self.canDropMimeData(data, action, row, column, parent):
-            return False
-        if ids := _dragged_ids(data):
-            self.move_requested.emit(ids, self.place_at(row, parent))
-        else:
-            self.insert_requested.emit(_payload(data, PASS_MIME), self.place_at(row, parent))
-        return True
 
     def _add(self, phase: Phase, step: Step | None, parent: Row | None, number: int) -> Row:
         row = Row(phase, step, parent, number)
@@ -289,6 +288,10 @@ class PassModel(QAbstractItemModel):
         if self._edited(row):
             return theme.warning if self._warnings_of(row) else theme.accent
         return None if row.step is None or (current and State.CHANGED in states) else theme.muted
+
+
+def _end_of(group: Row) -> str:
+    return group.children[-1].id if group.children else start_of(group.id)
 
 
 def _check_state(step: Step | None) -> Qt.CheckState | None:

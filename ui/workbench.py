@@ -1,6 +1,6 @@
 """A model's tab: lays out its panels, and connects those that need no engine."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QStackedWidget, QTabWidget, QToolBar, QWidget
 
@@ -27,6 +27,7 @@ from passbench.ui.tune_panel import TunePanel
 
 
 class Workbench(RunPage):
+    code_changed = Signal()
     commands: Actions
 
     def __init__(self, open_action: QAction) -> None:
@@ -56,6 +57,11 @@ class Workbench(RunPage):
         assert isinstance(panel, IrPanel)
         return panel
 
+    @property
+    def shows_step(self) -> bool:
+        """Whether the pane has the list's step, and not a kernel or another pipeline."""
+        return self.shown_ir is self.ir
+
     def show_code(self, panel: IrPanel) -> None:
         self._code.setCurrentWidget(panel)
 
@@ -78,6 +84,9 @@ class Workbench(RunPage):
         self._code = QStackedWidget()
         for code in (self.ir, self.kernel_ir, self.sides_ir):
             self._code.addWidget(code)
+            # The View menu has one switch for all three.
+            code.fold.toggled.connect(self._set_folding)
+        self._code.currentChanged.connect(self.code_changed)
         left = above((self.passes, 2), (self.step_tabs, 1))
         right = above((self._code, 3), (self.result_tabs, 2))
         both = beside((left, 2), (right, 5))
@@ -111,7 +120,7 @@ class Workbench(RunPage):
         # The pane of IR follows what was chosen last: a step, or a kernel.
         for signal in (kernels.kernel_chosen, kernels.chart.clicked, kernels.stage_list.clicked):
             signal.connect(lambda: self.show_code(self.kernel_ir))
-        for signal in (tree.clicked, self.result_tabs.currentChanged):
+        for signal in (tree.pressed, self.result_tabs.currentChanged):
             signal.connect(lambda: self.show_code(self.ir))
         self.passes.current_changed.connect(self._follow_step)
         self.library.insert_requested.connect(lambda: tree.setFocus())
@@ -134,6 +143,10 @@ class Workbench(RunPage):
     def _enter_step_tab(self, panel: PassLibrary | OptionsForm) -> None:
         self.step_tabs.setCurrentWidget(panel)
         panel.take_focus()
+
+    def _set_folding(self, fold: bool) -> None:
+        for code in (self.ir, self.kernel_ir, self.sides_ir):
+            code.fold.setChecked(fold)
 
     def _follow_step(self) -> None:
         if self.passes.tree.hasFocus():

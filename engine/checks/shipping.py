@@ -31,8 +31,9 @@ from passbench.resources import RUN_SCRIPT
 
 FORMAT, VERSION = "passbench-export", 1
 _MODULE, _MANIFEST = "model.vmfb", "manifest.json"
-# The files that only some exports have.
-_OPTIONAL_FILE = re.compile(r"model\.irpa|(?:in|out)put\d+\.\w+")
+_EXPORTED_FILE = re.compile(
+    r"model\.(?:vmfb|irpa)|(?:in|out)put\d+\.(?:npy|bin)|run\.(?:sh|py)|pipeline\.toml|manifest\.json"
+)
 
 
 @dataclass(frozen=True)
@@ -101,12 +102,19 @@ def export_folder(
     return Shipped(str(checked), (*warnings, *_cpu_warnings(trace, control)))
 
 
+def files_in_the_way(folder: Path) -> list[str]:
+    """The user's own files that have the names of an export's."""
+    earlier = _files_of_earlier_export(folder)
+    names = (file.name for file in folder.glob("*") if _EXPORTED_FILE.fullmatch(file.name))
+    return sorted(name for name in names if name not in earlier)
+
+
 def _files_of_earlier_export(folder: Path) -> list[str]:
     """Left in place, they would pass for part of the new export."""
     try:
         earlier = json.loads(read_text(folder / _MANIFEST))
-        names = earlier["sha256"] if earlier["format"] == FORMAT else ()
-        return [name for name in names if _OPTIONAL_FILE.fullmatch(name)]
+        names = (*earlier["sha256"], _MANIFEST) if earlier["format"] == FORMAT else ()
+        return [name for name in names if _EXPORTED_FILE.fullmatch(name)]
     except (InputError, ValueError, RecursionError, KeyError, TypeError):
         return []
 

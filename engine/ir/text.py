@@ -11,6 +11,7 @@ import numpy as np
 
 from passbench.engine.cache import is_whole
 from passbench.engine.errors import PassbenchError
+from passbench.engine.ir.columns import TAB_CELLS
 
 _SYMBOL = re.compile(
     rb'\.(func|executable|initializer)(?: (?:[\w_]+ )*@("[^"\n]*"|[\w$.-]+)| (?:attributes )?\{)'
@@ -47,7 +48,12 @@ class IrText:
         self._data = data if not data or data.endswith(b"\n") else data + b"\n"
         ends = np.flatnonzero(np.frombuffer(self._data, np.uint8) == ord("\n"))
         self._starts = np.concatenate(([0], ends + 1))
-        self.width = int(np.diff(self._starts).max(initial=0))
+        cells = np.diff(self._starts)
+        if b"\t" in self._data:
+            tabs = np.flatnonzero(np.frombuffer(self._data, np.uint8) == ord("\t"))
+            cells += (TAB_CELLS - 1) * np.diff(np.searchsorted(tabs, self._starts))
+        # No line takes more cells than this, as a wide character has more bytes than cells.
+        self.width = int(cells.max(initial=0))
 
     @staticmethod
     def read(path: Path) -> "IrText":

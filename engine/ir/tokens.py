@@ -1,10 +1,10 @@
-"""Splits a line of MLIR or ONNX text into the parts that get a colour."""
+"""Splits a line of MLIR, ONNX text, LLVM IR or assembly into the parts that get a colour."""
 
 import re
 from collections.abc import Iterator
 
 _TOKEN = re.compile(
-    r"""(?P<comment>//.*)
+    r"""(?P<comment>//.*|(?:^|(?<=\s\s))[;\#]\ .*)
     |(?P<string>"(?:[^"\\]|\\.)*"?)
     |(?P<value>[%^][\w$.-]+(?:\#\d+)?)
     |(?P<symbol>@[\w$.-]+)
@@ -12,7 +12,7 @@ _TOKEN = re.compile(
     |(?P<type>![\w$.]+|(?:tensor|memref|vector|tuple|complex)(?=<)
         |(?:[su]?i\d+|b?f\d+\w*|index|float\d*|double|u?int\d+|bool)\b(?!\.))
     |(?P<number>-?\d[\d.]*(?:[eE][-+]?\d+|x[\w?]*)?|\?x[\w?]*)
-    |(?P<op>[a-z_]\w*(?:\.\w+)+|(?:module|return)\b|(?<==\ )[A-Z]\w*(?=\ [(<]))
+    |(?P<op>(?<=^\t)[a-z][\w.]*|[a-z_]\w*(?:\.\w+)+|(?:module|return)\b|(?<==\ )[A-Z]\w*(?=\ [(<]))
     |[A-Za-z_]\w*""",
     re.VERBOSE,
 )
