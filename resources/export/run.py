@@ -13,7 +13,7 @@ from iree import runtime
 from iree.runtime import flags
 
 
-def load_as(file: str | Path, sample: Path) -> np.ndarray:
+def load_as(file: Path, sample: Path) -> np.ndarray:
     """A sample has the type that the module takes, which a flag may have demoted or promoted."""
     array: np.ndarray = np.load(file)
     converted = array.astype(np.load(sample, mmap_mode="r").dtype)
@@ -59,7 +59,8 @@ config.default_vm_modules = ()
 function = runtime.load_vm_modules(*modules, config=config)[-1][manifest["function"]]
 
 samples = [folder / f"input{number}.npy" for number in range(len(manifest["inputs"]))]
-arrays = (load_as(*pair) for pair in zip(sys.argv[1:] or samples, samples, strict=True))
+files = [Path(name) for name in sys.argv[1:]] or samples
+arrays = (load_as(file, sample) for file, sample in zip(files, samples, strict=True))
 inputs = zip(manifest["inputs"], arrays, strict=True)
 results = function(*(array.item() if declared["scalar"] else array for declared, array in inputs))
 for number, result in enumerate(results if isinstance(results, tuple) else [results]):
