@@ -14,7 +14,7 @@ from passbench.engine.pipeline.edits import EditedPipeline, Edits
 from passbench.engine.pipeline.pins import format_numbers
 from passbench.engine.pipeline.routes import has_routes
 from passbench.engine.pipeline.steps import Options
-from passbench.engine.runs.devices import recipe_for
+from passbench.engine.runs.devices import recipe_moved_to
 from passbench.ui.flags_dialog import FlagsDialog
 from passbench.ui.labels import without_mnemonic
 from passbench.ui.recipe_dialogs import DimensionsDialog
@@ -47,7 +47,7 @@ class Editing(QObject):
             )
         )
         bench.run.setup.device_chosen.connect(
-            lambda device: document.change("Device", recipe_for(device, document.recipe))
+            lambda device: document.change("Device", recipe_moved_to(device, document.recipe))
         )
         history.indexChanged.connect(self._show_state)
         # The stack also signals while it is destroyed, when the menus have gone already.
@@ -71,8 +71,8 @@ class Editing(QObject):
 
     def set_target(self, target: str) -> None:
         if target != self._document.recipe.target:
-            # A GPU that is there says what to compile for.
-            devices = self._installation.survey.devices
+            # A GPU that is there says what to compile for, before one that software imitates.
+            devices = sorted(self._installation.survey.devices, key=lambda device: device.software)
             arch = next((device.arch for device in devices if device.target == target), "")
             self._document.change(
                 "Target", replace(self._document.recipe, target=target, arch=arch)

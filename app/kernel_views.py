@@ -13,7 +13,7 @@ from passbench.app.run_requests import RunRequest
 from passbench.app.settings import Settings
 from passbench.engine.jobs.control import Control
 from passbench.engine.kernels.listing import Kernel, kernels_of
-from passbench.engine.kernels.profiling import KernelTime, profile
+from passbench.engine.kernels.profiling import KernelTime, profile, why_no_profile
 from passbench.engine.kernels.stages import stages_of
 from passbench.engine.measuring.reports import rounded
 from passbench.engine.pipeline.kernel_edits import with_kernel_edit
@@ -100,6 +100,9 @@ class KernelViews(QObject):
 
     def _profile(self, trace: Trace) -> None:
         request, self._profiled = RunRequest.of(self._bench.run.setup), trace
+        if reason := why_no_profile(trace.recipe):
+            self._panel.status.setText(reason)
+            return
 
         def work(control: Control) -> list[KernelTime]:
             device = request.device(trace.recipe.target, control)

@@ -104,7 +104,8 @@ def read_text(path: Path, limit: int = SETTINGS_BYTES) -> str:
     except OSError as error:
         raise unreadable(path, error) from error
     except UnicodeDecodeError as error:
-        raise InputError(f"{path.name} is not UTF-8 text (byte {error.start}).") from error
+        message = f"{path.name} is not UTF-8 text (byte {error.start}). Save it as UTF-8."
+        raise InputError(message) from error
 
 
 def digest_of(path: str | Path, interrupt: Callable[[], None] = lambda: None) -> str:

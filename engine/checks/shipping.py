@@ -20,6 +20,7 @@ from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.model import Entry, entry_as_data
 from passbench.engine.pipeline.architectures import cpu_of
+from passbench.engine.pipeline.conversions import argument_types
 from passbench.engine.pipeline.file import save_recipe
 from passbench.engine.pipeline.targets import target_of
 from passbench.engine.runs.arrays import Array
@@ -155,6 +156,7 @@ def _manifest(trace: Trace, entry: Entry, task: Call, folder: Path) -> dict[str,
         "driver": task.device,
         "stack_bytes": task.stack,
         **entry_as_data(entry),
+        "converted_types": argument_types(trace.pipeline),
         "weights": weights_beside(Path(_MODULE)).name if task.weights else None,
         "pipeline": "pipeline.toml",
         "sha256": {file.name: digest_of(file) for file in sorted(folder.iterdir())},

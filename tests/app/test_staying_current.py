@@ -139,6 +139,14 @@ def test_step_commands_leave_the_list_alone_while_a_kernel_is_shown(user, model,
     assert all(action.isEnabled() for action in of_the_list)
 
 
+def test_a_driver_without_a_profiler_is_named_in_the_kernels_tab(user, model):
+    user.drop(model)
+    change(user, target="metal")
+    user.bench.bring_forward(user.bench.kernels)
+    assert "Metal driver has no profiler" in user.bench.kernels.status.text()
+    assert not user.tab.kernels.profiling.busy and not user.banner
+
+
 def test_export_folder_takes_an_empty_folder_and_spares_the_users_files(user, model, tmp_path):
     user.drop(model)
     (empty := tmp_path / "empty").mkdir()
