@@ -1,8 +1,11 @@
 """Where the steps go that make a module refuse sizes that clash."""
 
+from collections import Counter
+from dataclasses import replace
+
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.pipeline.steps import Phase
+from passbench.engine.pipeline.steps import Options, Phase, Step
 
 ASSERT_SIZES, REFUSE_CLASHES = "assert-sizes", "refuse-size-clashes"
 
