@@ -12,6 +12,7 @@ _OWN = {
     "check-storage": "Look for tensors whose type the GPU's architecture cannot store",
     "fit-constants": "Check that constants and weights survive the change of types",
     "convert-signature": "Give the inputs and outputs their demoted or promoted types",
+    "assert-stablehlo-sizes": "Keep the assertions of JAX on shapes, and check concatenations",
     "assert-sizes": "Assert that the dynamic sizes of each op's operands agree",
     "refuse-size-clashes": "Make the module check those sizes before it computes",
     "pin-dimensions": "Give dynamic dimensions a fixed size",

@@ -7,10 +7,9 @@ from passbench.engine.model.model import Model
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import Options, Phase, Step
 
-ASSERT_SIZES, REFUSE_CLASHES = "assert-sizes", "refuse-size-clashes"
-
 # For each kind of input, the pass after which all of it is in Linalg.
 _LOWERINGS = ("convert-torch-to-arith", "tosa-to-tensor", "iree-stablehlo-to-iree-input")
+_DROPS_ASSERTIONS = "iree-stablehlo-legalize-custom-calls"
 
 
 def with_size_checks(phases: list[Phase], model: Model, recipe: Recipe) -> list[Phase]:
@@ -20,13 +19,16 @@ def with_size_checks(phases: list[Phase], model: Model, recipe: Recipe) -> list[
         return phases
     by_id = {phase.id: phase for phase in phases}
     conversion, abi = by_id["input"], by_id["abi"]
-    lowerings = [n for n, step in enumerate(conversion.steps) if step.name in _LOWERINGS]
-    if lowerings and not conversion.read_only:
-        by_id["input"] = _with_step(conversion, lowerings[-1] + 1, ASSERT_SIZES)
+    editable = [] if conversion.read_only else [step.name for step in conversion.steps]
+    if lowerings := [number for number, name in enumerate(editable) if name in _LOWERINGS]:
+        conversion = _with_step(conversion, lowerings[-1] + 1, "assert-sizes")
     else:
-        abi = _with_step(abi, 0, ASSERT_SIZES)
-    by_id["abi"] = _with_step(abi, len(abi.steps), REFUSE_CLASHES, _shared_axes(model, free))
-    return list(by_id.values())
+        abi = _with_step(abi, 0, "assert-sizes")
+    if _DROPS_ASSERTIONS in editable:
+        position = editable.index(_DROPS_ASSERTIONS)
+        conversion = _with_step(conversion, position, "assert-stablehlo-sizes")
+    abi = _with_step(abi, len(abi.steps), "refuse-size-clashes", _shared_axes(model, free))
+    return list((by_id | {"input": conversion, "abi": abi}).values())
 
 
 def _with_step(phase: Phase, position: int, name: str, options: Options = ()) -> Phase:

@@ -96,16 +96,28 @@ def _other_extents(op: Builder, operands: Sequence[Term], number: int, axis: int
         return [op.Gather(operands[1], [operands[1].length(0) + axis]).folded()]
     if kind == "Gemm":
         transposed = op.node.attributes.get_int("transA" if axis == -2 else "transB", 0)
-        return [operands[2 + axis].extent(-3 - axis if transposed else axis)]
+        return [_extent(operands[2 + axis], -3 - axis if transposed else axis)]
     if kind in _ONE_WAY:
-        return [first.extent(axis)]
+        return [_extent(first, axis)]
     rivals = operands[:2] if kind in MATMULS else operands
-    return [x.extent(axis) for at, x in enumerate(rivals) if at != number and x.rank >= -axis]
+    return [_extent(x, axis) for at, x in enumerate(rivals) if at != number and x.rank >= -axis]
+
+
+def _extent(x: Term, axis: int) -> Extent:
+    """Read where the size first appears, since a second user would keep `x` from being fused."""
+    size, value = x.shape[axis], x.value
+    while isinstance(size, str) and (node := value.producer()):
+        earlier = [each for each in node.inputs if each and size in (shape_of(each) or ())]
+        if not earlier:
+            break
+        value = earlier[0]
+        axis = (shape_of(value) or ()).index(size)
+    return Term(x.op, value).extent(axis)
 
 
 def _stretched(x: Term, axis: int, others: Sequence[Extent]) -> Term:
     op = x.op
-    own = op.term(x.extent(axis))
+    own = op.term(_extent(x, axis))
     rivals = [op.term(other) for other in others]
     at = op.count(_first_longer([own, *rivals]))
     if op.node.op_type == "Expand":

@@ -39,6 +39,7 @@ _RUNNERS = {
     "check-storage": "gpu_storage:check_storage",
     "fit-constants": "type_conversion:fit_constants",
     "convert-signature": "type_conversion:convert_signature",
+    "assert-stablehlo-sizes": "stablehlo_sizes:assert_stablehlo_sizes",
     "assert-sizes": "size_checks:assert_sizes",
     "refuse-size-clashes": "size_refusals:refuse_clashes",
     "pin-dimensions": "own_mlir_passes:pin_dimensions",

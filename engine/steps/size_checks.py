@@ -42,6 +42,14 @@ def assert_equal_axes(axes: Sequence[Axis], what: str) -> None:
         _assert_equal(size_of(*first), size_of(*other), what)
 
 
+def assert_parts_fit(parts: Sequence[Any], joined: int) -> None:
+    """Those of a concatenation along the axis `joined`."""
+    for axis in range(parts[0].type.rank if all(map(_is_tensor, parts)) else 0):
+        if axis != joined:
+            axes = [(part, axis) for part in parts]
+            assert_equal_axes(axes, "the parts of a concatenation differ along another axis")
+
+
 def size_of(tensor: Any, axis: int) -> Any:
     if _is_dynamic((tensor, axis)):
         return made("tensor.dim", ir.IndexType.get(), tensor, index(axis))
@@ -102,14 +110,10 @@ def _check_cast(op: Any) -> None:
 
 
 def _check_concat(op: Any) -> None:
-    for axis in range(op.results[0].type.rank):
-        if axis != op.attributes["dim"].value:
-            axes = [(operand, axis) for operand in op.operands]
-            assert_equal_axes(axes, "the parts of a concatenation differ along another axis")
+    assert_parts_fit(op.operands, op.attributes["dim"].value)
 
 
 def _check_insertion(op: Any) -> None:
-    """TOSA and StableHLO concatenate by inserting each part into the whole."""
     part = op.operands[0]
     sizes = list(_mixed(op.attributes["static_sizes"], op.opview.sizes))
     if len(sizes) == part.type.rank:

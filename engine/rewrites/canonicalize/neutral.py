@@ -3,6 +3,7 @@
 import numpy as np
 
 from passbench.engine.rewrites.builder import Builder
+from passbench.engine.rewrites.elements import elements_of
 from passbench.engine.rewrites.rules import Results, rule
 from passbench.engine.rewrites.terms import Declined, Term, require
 from passbench.engine.rewrites.values import is_used
@@ -52,6 +53,10 @@ def drop_same_shape(op: Builder, x: Term, *others: Term, **attributes: object) -
     """An op that only arranges elements goes if its result has the shape of its operand."""
     require(not others or op.node.op_type not in ("Sum", "Max", "Min"))
     require(len(op.node.outputs) == 1 and None not in x.shape and x.shape == op.result().shape)
+    if op.node.op_type == "Expand":
+        # A dynamic size that is asked of a static axis may clash with it, and must be checked.
+        pairs = zip(x.shape[::-1], (elements_of(others[0].value) or ())[::-1], strict=False)
+        require(not any(isinstance(own, int) and isinstance(asked, str) for own, asked in pairs))
     return x
 
 
