@@ -44,6 +44,6 @@ def _state_of(check: Check) -> str:
         return DIFFERS if check.fault and not check.trace.failure else NOT_CHECKED
     if not check.independent:
         return NOT_INDEPENDENT
-    if check.gaps:
+    if check.gaps or check.cut_short:
         return PARTLY
     return LOOSE if check.loose else MATCHES

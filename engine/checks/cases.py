@@ -60,13 +60,15 @@ def first_case(trace: Trace, entry: Entry, inputs: Mapping[str, Array] | None) -
 
 
 class CaseChooser:
-    """Asks one reference, and leaves out the inputs that it refuses."""
+    """Asks one reference, and leaves out the inputs that it refuses.
+
+    If that crashes or runs out of time, `death` says so, and no more cases follow.
+    """
 
     def __init__(self, trace: Trace, entry: Entry, reference: Reference, control: Control) -> None:
-        self.refusal = ""
+        self.refusal = self.death = ""
         self._trace, self._entry, self._reference, self._control = trace, entry, reference, control
         self._seen: list[Case] = []
-        self._died = False
 
     def cases(self, inputs: Mapping[str, Array] | None) -> Iterator[Case]:
         """Each has its expected outputs. If there are none, `refusal` says why."""
@@ -135,12 +137,13 @@ class CaseChooser:
 
     def _answered(self, case: Case) -> Case | None:
         reference = self._reference
-        if self._died:
+        if self.death:
             return None
         try:
             outputs = reference.outputs(case.arrays, self._control)
         except ModelError as error:
-            self.refusal, self._died = self.refusal or str(error), isinstance(error, ReferenceDied)
+            self.refusal = self.refusal or str(error)
+            self.death = str(error) if isinstance(error, ReferenceDied) else ""
             return None
         return replace(case, expected=Expected(reference.title, outputs, reference.independent))
 

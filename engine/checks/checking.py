@@ -66,7 +66,8 @@ def check_against(
                 if result.fault or result.obstacle:
                     return result
         if result.cases:
-            return replace(result, gaps=_gaps(result, generated=inputs is None))
+            gaps = _gaps(result, generated=inputs is None)
+            return replace(result, gaps=gaps, cut_short=chooser.death)
         refusals.append(chooser.refusal)
     return _without_reference(blank, inputs, control, str(no_reference(refusals)))
 

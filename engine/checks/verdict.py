@@ -29,6 +29,7 @@ class Check:
     """With a `fault`, the last case shows it. With an `obstacle`, nothing could be run.
 
     `gaps` has a sentence for each output whose comparison shows nothing, by its position.
+    `cut_short` says why the reference gave out before the last case, if it did.
     """
 
     trace: Trace
@@ -39,6 +40,7 @@ class Check:
     fault: Fault | None = None
     obstacle: str = ""
     gaps: dict[int, str] = field(default_factory=dict)
+    cut_short: str = ""
 
     @property
     def verdict(self) -> Verdict:
@@ -78,6 +80,8 @@ class Check:
                 amount = f"{slack:.0%} of its size" if slack < 1 else "more than its size"
                 found.append(f"The comparison is loose: {name} may be off by {amount}.")
             found += [f"Not compared: {gap}" for gap in self.gaps.values()]
+        if self.cut_short:
+            found.append(f"Further inputs were not tried. {self.cut_short}")
         if self.independent is False:
             found.append("That is not independent: it shows only faults of code generation.")
         notes = self.trace.model.contents.notes

@@ -1,5 +1,6 @@
 """StableHLO in jaxlib's build of MLIR, which has its interpreter. For workers."""
 
+import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -54,10 +55,16 @@ def run_on_xla(emit: Listener, source: Source, entry: str, arrays: list[Array]) 
     return [np.asarray(x) for x in compiled.execute([jax.device_put(x, cpu) for x in arrays])]
 
 
+@functools.cache
+def _compiler() -> Compiler:
+    """A worker answers for several sets of inputs, and a process can set up IREE only once."""
+    return Compiler()
+
+
 @contextmanager
 def _as_main(source: Source, entry: str) -> Iterator[tuple[Any, Any, Any]]:
     """jaxlib's bindings, the model there with `entry` as its main, and the arguments' types."""
-    compiler = Compiler()
+    compiler = _compiler()
     host = guest(JAXLIB, compiler)
     try:
         read = without_versions(as_mlir(read_source(source, compiler)).module, compiler)
