@@ -1,10 +1,11 @@
-"""A model with one addition, and a PDL file that turns it into another op."""
+"""Models with one addition, and ways to change the files that their builds read."""
 
 import os
 
 import numpy as np
+import onnx
 
-from tests.reference import FILES
+from tests.reference import FILES, floats
 
 PDL_PASS = "iree-preprocessing-apply-pdl-patterns"
 A, B = np.float32([1, 2, 3, 4]), np.float32([5, 7, 9, 11])
@@ -20,7 +21,18 @@ def write_sum(folder):
     return folder / "sum.mlir"
 
 
+def write_with_external_weights(folder, size):
+    """As m.onnx and w.bin. Tests share a cache, so each takes a size of its own."""
+    proto = onnx.parser.parse_model(
+        '<ir_version: 8, opset_import: ["" : 17]> '
+        f"main (float[{size}] x) => (float[{size}] y) {{ y = Add(x, w) }}"
+    )
+    proto.graph.initializer.append(onnx.numpy_helper.from_array(floats(size), "w"))
+    onnx.save(proto, folder / "m.onnx", save_as_external_data=True, location="w.bin")
+
+
 def pattern(op):
+    """PDL that turns the addition into this op of arith."""
     return (FILES / "add_to_multiply.pdl.mlir").read_text().replace("mulf", op).encode()
 
 

@@ -3,14 +3,19 @@
 from dataclasses import replace
 
 import numpy as np
-import onnx
 import pytest
 from PySide6.QtWidgets import QApplication
 
 from passbench.engine import Edit, Recipe
 from passbench.engine.pipeline.steps import FIXED_POINT, start_of
 from tests.reference import floats
-from tests.rewriting import PDL_PASS, overwrite_unseen, pattern, write_sum
+from tests.rewriting import (
+    PDL_PASS,
+    overwrite_unseen,
+    pattern,
+    write_sum,
+    write_with_external_weights,
+)
 
 STEP, CSE = f"added/{PDL_PASS}", "abi/cse"
 
@@ -65,12 +70,7 @@ def test_a_flag_whose_file_is_missing_is_watched_too(user, model, tmp_path):
 
 
 def test_external_weights_are_watched(user, tmp_path):
-    proto = onnx.parser.parse_model(
-        '<ir_version: 8, opset_import: ["" : 17]> '
-        "main (float[512] x) => (float[512] y) { y = Add(x, w) }"
-    )
-    proto.graph.initializer.append(onnx.numpy_helper.from_array(floats(512), "w"))
-    onnx.save(proto, tmp_path / "m.onnx", save_as_external_data=True, location="w.bin")
+    write_with_external_weights(tmp_path, 512)
     np.save(tmp_path / "x.npy", np.zeros(512, np.float32))
     user.drop(tmp_path / "m.onnx", tmp_path / "x.npy")
     overwrite_unseen(tmp_path / "w.bin", floats(512, seed=2).tobytes())

@@ -1,7 +1,6 @@
 """A build follows the content of every file that it reads."""
 
 import numpy as np
-import onnx
 import pytest
 
 from passbench.engine import Edit, InputError, Recipe, build, open_model, run
@@ -11,7 +10,15 @@ from passbench.engine.pipeline.steps import Phase, Pipeline, Step
 from passbench.engine.trace.results import StepStarted
 from passbench.engine.trace.schedule import inputs_of, stages_of
 from tests.reference import floats, tool
-from tests.rewriting import PDL_PASS, A, B, overwrite_unseen, pattern, write_sum
+from tests.rewriting import (
+    PDL_PASS,
+    A,
+    B,
+    overwrite_unseen,
+    pattern,
+    write_sum,
+    write_with_external_weights,
+)
 
 STEP = f"added/{PDL_PASS}"
 OBJECT = '#hal.executable.object<{path = "d/caf\\C3\\A9 k.bin"}>'
@@ -153,14 +160,9 @@ def test_a_dump_that_has_gone_is_written_again(model, tmp_path):
 
 
 def test_external_weights_that_keep_their_size_and_time(tmp_path):
-    proto = onnx.parser.parse_model(
-        '<ir_version: 8, opset_import: ["" : 17]> '
-        "main (float[512] x) => (float[512] y) { y = Add(x, w) }"
-    )
-    proto.graph.initializer.append(onnx.numpy_helper.from_array(floats(512), "w"))
-    onnx.save(proto, tmp_path / "m.onnx", save_as_external_data=True, location="w.bin")
+    write_with_external_weights(tmp_path, 600)
     model = open_model(tmp_path / "m.onnx")
-    overwrite_unseen(tmp_path / "w.bin", floats(512, seed=2).tobytes())
+    overwrite_unseen(tmp_path / "w.bin", floats(600, seed=2).tobytes())
     with pytest.raises(InputError, match="has changed since it was opened"):
         build(model, Recipe())
     assert open_model(model.path).digest != model.digest
