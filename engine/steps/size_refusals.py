@@ -62,7 +62,8 @@ def _assertions(module: Any) -> list[Any]:
 
 
 def _assert_named_sizes(function: Any, names: dict[str, str]) -> None:
-    block, first = function.regions[0].blocks[0], {}
+    block = function.regions[0].blocks[0]
+    first: dict[str, Any] = {}
     with function.context, function.location, ir.InsertionPoint.at_block_begin(block):
         for place, name in names.items():
             number, axis = map(int, place.split(":"))
@@ -76,7 +77,8 @@ def _assert_named_sizes(function: Any, names: dict[str, str]) -> None:
 
 def _computation_of(assertion: Any) -> list[Any]:
     """The ops in its block that its condition comes from, up to any that is not on sizes."""
-    found, pending = {}, [assertion]
+    found: dict[Any, None] = {}
+    pending = [assertion]
     while pending:
         for operand in pending.pop().operands:
             if isinstance(operand, ir.OpResult):

@@ -45,7 +45,8 @@ def count_ngrams(
 def _occurrences(tokens: Term, grams: Array, gap: int) -> Term:
     """How often each n-gram occurs in each row, with its items `gap` apart."""
     op, length = tokens.op, tokens.op.term(tokens.extent(-1))
-    starts, reach = op.count(length), (grams.shape[1] - 1) * gap
+    starts = op.count(length)
+    reach: int = (grams.shape[1] - 1) * gap
     found = (starts + reach < length).unsqueeze(1)
     for item, wanted in enumerate(grams.T):
         at = op.Min(starts + item * gap, length - 1)

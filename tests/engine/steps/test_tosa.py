@@ -27,7 +27,8 @@ def assert_matches_litert(trace, source):
 
 
 def test_all_25_steps_are_editable_with_those_that_iree_lacks():
-    steps = plan(open_model(CLASSIFIER), Recipe()).pipeline.phases[1].steps
+    phase = plan(open_model(CLASSIFIER), Recipe()).pipeline.phases[1]
+    steps = [step for step in phase.steps if step.runner != "passbench"]
     end = [step.name for step in steps].index("iree-tosa-verify-compiler-input-legality") + 1
     assert end == 25
     assert sum(step.runner == "torch-mlir" for step in steps) == 11
