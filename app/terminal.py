@@ -12,7 +12,7 @@ from passbench.engine.jobs.control import Control, Listener, Note
 from passbench.engine.measuring.reports import rounded
 from passbench.engine.pipeline.ordering import order_warnings
 from passbench.engine.steps.diagnostics import Lowering
-from passbench.engine.trace.results import Planned, StepResult, StepStarted
+from passbench.engine.trace.results import Planned, State, StepResult, StepStarted
 from passbench.engine.tuning.progress import Tried, Trying
 
 _console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -80,7 +80,9 @@ def reporting(
             if event.lowerings:
                 _print_lowerings(event.lowerings)
             for diagnostic in event.diagnostics:
-                if diagnostic.severity == "warning":
+                # A pass can report an error and go on, as with a file of patterns that is broken.
+                passed_over = diagnostic.severity == "error" and event.state is not State.FAILED
+                if diagnostic.severity == "warning" or passed_over:
                     say(f"warning: {event.step}: {diagnostic.message}")
                 elif diagnostic.severity == "note":
                     say(f"note: {event.step}: {diagnostic.message}")

@@ -2,7 +2,6 @@
 
 import platform
 import shlex
-import tempfile
 import zipfile
 from importlib import metadata
 from pathlib import Path
@@ -11,6 +10,7 @@ from passbench.engine.blame.reducing import Reduction
 from passbench.engine.blame.reproducing import Reproduction, reproduce
 from passbench.engine.files import replacing
 from passbench.engine.jobs.control import Control
+from passbench.engine.leftovers import scratch_folder
 from passbench.engine.pipeline.file import save_recipe
 
 _PACKAGES = (
@@ -25,7 +25,7 @@ _PACKAGES = (
 
 def save_bundle(reduction: Reduction, path: Path, control: Control) -> bool:
     """Write a ZIP archive. Returns whether its commands were seen to show the fault."""
-    with tempfile.TemporaryDirectory() as name:
+    with scratch_folder() as name:
         folder = Path(name)
         model = folder / f"model{reduction.suffix}"
         model.write_bytes(reduction.data)

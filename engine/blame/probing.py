@@ -1,6 +1,5 @@
 """Asks one question over and over: does this model, built this way, still have the fault?"""
 
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -13,6 +12,7 @@ from passbench.engine.checks.faults import RUN, Fault
 from passbench.engine.checks.verdict import Check
 from passbench.engine.errors import InputError, ModelError
 from passbench.engine.jobs.control import Control
+from passbench.engine.leftovers import scratch_folder
 from passbench.engine.model.model import Entry, Model
 from passbench.engine.model.opening import open_model
 from passbench.engine.pipeline.onnx_loop import SELECTION
@@ -73,7 +73,7 @@ class Prober:
     def cutter(self) -> Iterator[Cutter]:
         """One that knows the values in the failing case."""
         check, trace = self.check, self.check.trace
-        with tempfile.TemporaryDirectory() as folder:
+        with scratch_folder() as folder:
             arguments = (trace.model, check.entry.name, dict(trace.recipe.dims), Path(folder))
             with closing(Cutter(*arguments, self.control.within(self.limit))) as cutter:
                 # A build that fails needs no inputs, but they show the types at a cut.

@@ -4,13 +4,13 @@ MLIR cannot be run as it is. So the IR after a step is finished in another way t
 build's, one that gives the right numbers from the start, and that is run.
 """
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from passbench.engine.blame.judging import Judge
 from passbench.engine.blame.probing import Prober
+from passbench.engine.leftovers import scratch_folder
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.targets import VMVX_FLAGS, flags_of
 from passbench.engine.runs.arrays import Array
@@ -39,7 +39,7 @@ def blamed_steps(
     outer = {step.id for phase in trace.pipeline.phases for step in phase.steps}
     changed = [r for r in trace.results if r.state is State.CHANGED and r.step in outer]
     start = next(n for n, result in enumerate(changed) if "builtin" in result.ops)
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch_folder() as folder:
         judge = Judge(prober, trace, arrays, expected, Path(folder))
         right = 0
         # The graph can be run as it is, up to where microkernels come in.

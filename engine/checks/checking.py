@@ -1,6 +1,6 @@
 """Runs a build and its reference on the same inputs, and compares them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cache, partial
@@ -16,7 +16,6 @@ from passbench.engine.checks.tolerances import Tolerance
 from passbench.engine.checks.verdict import Check
 from passbench.engine.errors import ModelError, WrongMachine
 from passbench.engine.jobs.control import Control
-from passbench.engine.model.model import Entry
 from passbench.engine.runs.arrays import Array
 from passbench.engine.runs.running import run_arrays
 from passbench.engine.trace.results import Trace
@@ -133,7 +132,3 @@ def _without_reference(
         if (fault := Fault.of_run(error)).kind != "error":
             return replace(result, cases=(case,), fault=fault)
     return replace(result, obstacle=refusal)
-
-
-def cases_for(trace: Trace, entry: Entry, inputs: Mapping[str, Array] | None) -> Iterator[Case]:
-    yield first_case(trace, entry, inputs)

@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from passbench.engine.checks.checking import cases_for, check
+from passbench.engine.checks.cases import first_case
+from passbench.engine.checks.checking import check
 from passbench.engine.errors import InputError, WrongMachine
 from passbench.engine.files import digest_of, read_text
 from passbench.engine.folders import replacing_files
@@ -72,11 +73,9 @@ def export_folder(
     trace.raise_if_failed()
     function = trace.model.entry(entry)
     checked = check(trace, inputs, control, entry=function.name, device=device)
-    arrays = (
-        checked.cases[0] if checked.cases else next(cases_for(trace, function, inputs))
-    ).arrays
+    arrays = (checked.cases[0] if checked.cases else first_case(trace, function, inputs)).arrays
     cpu, features = cpu_of(trace.pipeline.flags, control.within(None))
-    warnings = [] if checked.matches else [str(checked)]
+    warnings = [] if checked.matches and not checked.caveats else [str(checked)]
     with replacing_files(folder, _files_of_earlier_export(folder), _MANIFEST) as staging:
         export_module(trace, staging / _MODULE)
         copy, outputs = replace(trace, module=staging / _MODULE), None
@@ -96,7 +95,7 @@ def export_folder(
         manifest = _manifest(trace, function, task, staging) | {
             "cpu": cpu or None,
             "cpu_features": features,
-            "check": {"matches": checked.matches, "summary": str(checked)},
+            "check": checked.as_data(),
             "loaded": outputs is not None,
         }
         (staging / _MANIFEST).write_text(json.dumps(manifest, indent=1), "utf-8")

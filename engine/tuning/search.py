@@ -1,6 +1,5 @@
 """The search: first changes to the whole pipeline, then the slowest kernels' tile sizes."""
 
-import tempfile
 import time
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,6 +9,7 @@ from passbench.engine.cache import Cache
 from passbench.engine.errors import Cancelled, InputError
 from passbench.engine.jobs.control import Control
 from passbench.engine.kernels.listing import kernels_of
+from passbench.engine.leftovers import scratch_folder
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.planning import plan
@@ -55,7 +55,7 @@ def tune(
     trace = build(model, recipe, control)
     trace.raise_if_failed()
     workload = Workload.of(trace, inputs, control.emit, entry, threads)
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch_folder() as folder:
         trials = Trials(trace, workload, device, control, Path(folder), began, inputs)
         confirming = min(_TO_CONFIRM * budget, _MOST_SECONDS_TO_CONFIRM)
         trials.deadline = budget - confirming - _SLACK_SECONDS

@@ -10,9 +10,19 @@ from PySide6.QtCore import QPoint
 
 from passbench.engine import Edit, Recipe, save_recipe
 from passbench.engine.model.graph import Node, SourceGraph
-from passbench.ui.badge import DIFFERS, MATCHES, NOT_CHECKED
+from passbench.resources import SAMPLES
+from passbench.ui.badge import (
+    DIFFERS,
+    INCONCLUSIVE,
+    LOOSE,
+    MATCHES,
+    NOT_CHECKED,
+    NOT_INDEPENDENT,
+    PARTLY,
+)
 from passbench.ui.graph_view import GraphView
 from tests.driver import LEFT
+from tests.models.onnx_text import model_of
 from tests.reference import CNN, FILES, MLP, TWO_FUNCTIONS, tool
 
 REGIONS = "dispatch-creation/iree-dispatch-creation-form-dispatch-regions"
@@ -47,6 +57,27 @@ def test_the_badge_follows_each_build_and_blame_leads_to_a_bug_report(user, tmp_
     with zipfile.ZipFile(tmp_path / "bug.zip") as archive:
         assert {"model.onnx", "input0.npy", "reproduce.sh"} <= set(archive.namelist())
         assert "numbers of your weights" in archive.read("README.md").decode()
+
+
+def test_the_badge_says_what_a_verdict_is_worth(user, tmp_path):
+    user.window.commands.check_builds.setChecked(True)
+    never = "a = Abs(x) n = Neg(a) y = Log(n)"
+    user.drop(model_of(tmp_path, "(float[8] x) => (float[8] y)", never))
+    assert user.bench.badge.text() == INCONCLUSIVE
+    assert "y is all NaN" in user.bench.check.summary.text()
+
+    (folder := tmp_path / "two").mkdir()
+    user.drop(model_of(folder, "(float[8] x) => (float[8] y, float[8] n)", never))
+    marks = [user.bench.check.outputs.topLevelItem(row).text(0) for row in range(2)]
+    assert (user.bench.badge.text(), marks) == (PARTLY, ["? y", "✓ n"])
+
+    user.drop(MLP)
+    user.qtbot.keyClicks(user.bench.check.rtol, "0.3\r")
+    user.wait()
+    assert user.bench.badge.text() == LOOSE and "loose" in user.bench.badge.toolTip()
+
+    user.drop(SAMPLES / "tosa_classifier.mlir")
+    assert user.bench.badge.text() == NOT_INDEPENDENT
 
 
 @pytest.mark.parametrize(

@@ -52,5 +52,5 @@ def test_the_window_gives_it(user, wrong_files):
 @pytest.mark.parametrize("load", [load_recipe, load_workspace])
 def test_a_pipeline_file_or_workspace_in_utf_16(load, tmp_path):
     (path := tmp_path / "saved").write_text(format_recipe(Recipe()), encoding="utf-16")
-    with pytest.raises(InputError, match="not UTF-8"):
+    with pytest.raises(InputError, match="Save it as UTF-8"):
         load(path)

@@ -21,7 +21,7 @@ from passbench.engine.blame.reducing import Reduction, reduce
 from passbench.engine.blame.searching import culprits, shortest_tail, thinned
 from tests.models.graphs import Maker
 from tests.models.haystacks import buried
-from tests.reference import CNN, FILES, TWO_FUNCTIONS, tool, with_programs_on_path
+from tests.reference import CNN, FILES, TWO_FUNCTIONS, program, tool, with_programs_on_path
 
 STOCK = Recipe(stock=True)
 DEMOTING = "--iree-global-opt-demote-contraction-inputs-operations=all"
@@ -71,7 +71,9 @@ def test_quantized_weights_are_counted_or_replaced(dtype, tmp_path):
 
 def test_wrong_numbers_are_traced_to_their_node_and_shrunk(tmp_path):
     model = buried("dynamic_instance_norm", tmp_path, count=15)
-    report = json.loads(tool("passbench", "check", model, "--stock", "--json", status=1).stdout)
+    checked = tool("passbench", "check", model, "--stock", "--json", status=1)
+    report = json.loads(checked.stdout)
+    assert checked.stderr.index("Differs from") < checked.stderr.index("Compile 1: ")
     assert (report["matches"], report["blamed_node"]) == (False, "needle")
     assert report["outputs"][0]["nans"][0] and report["blamed_steps"]["last"].startswith("input/")
     files = ("-o", tmp_path / "small.onnxtxt", "--bundle", tmp_path / "bug.zip")
@@ -146,3 +148,12 @@ def test_a_model_with_no_fault_is_left_alone(tmp_path):
     assert (report["matches"], report["blamed_node"]) == (True, None)
     done = tool("passbench", "reduce", CNN, "-o", tmp_path / "small.onnx", status=1)
     assert "no fault" in done.stderr and not (tmp_path / "small.onnx").exists()
+
+
+def test_the_verdict_comes_before_blame_which_keeps_to_its_budget():
+    sample = FILES / "dynamic_instance_norm.onnxtxt"
+    command = [program("passbench"), "check", sample, "--stock", "--blame-budget", "0.2"]
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    marks = ("Differs from ONNX Runtime", "Blaming, for up to 0.2 s", "used up its budget")
+    places = [done.stdout.index(mark) for mark in marks]
+    assert places == sorted(places) and done.returncode == 1

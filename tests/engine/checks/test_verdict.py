@@ -10,6 +10,7 @@ import torch
 from passbench.engine import KernelEdit, ModelError, Recipe, build, check, open_model, tune
 from passbench.engine.checks.verdict import Verdict
 from passbench.engine.kernels.listing import kernels_of
+from passbench.resources import SAMPLES
 from tests.models import small
 from tests.models.onnx_text import model_of
 from tests.reference import FILES, floats, tool
@@ -107,6 +108,13 @@ def test_training_mode_is_named(tmp_path):
     model = open_model(model_of(tmp_path, signature, "y = Dropout(x, ratio, training)"))
     result = check(build(model, Recipe()))
     assert not result.matches and "exported in training mode: Dropout 'y'" in str(result)
+
+
+def test_an_export_says_that_its_check_was_not_independent(tmp_path):
+    done = tool("passbench", "export", SAMPLES / "tosa_classifier.mlir", "-o", tmp_path)
+    verdict = json.loads((tmp_path / "manifest.json").read_text())["check"]
+    assert verdict["matches"] and verdict["independent"] is False
+    assert "not independent" in done.stderr and "not independent" in verdict["caveats"][0]
 
 
 def test_a_wide_tolerance_of_the_user_is_called_loose():
