@@ -12,7 +12,7 @@ from passbench.engine.jobs.control import Listener
 from passbench.engine.jobs.worker import call
 from passbench.engine.model.model import Source
 from passbench.engine.model.saved_ir import SavedIr
-from passbench.engine.pipeline.targets import DEMOTE_F64, demotes_f64
+from passbench.engine.pipeline.targets import CONVERSIONS, conversions_in
 from passbench.engine.pipeline.tools import run_iree_tool
 from passbench.engine.runs.arrays import Array, by_position
 from passbench.engine.trace.execution import execute
@@ -61,7 +61,8 @@ class Judge:
     def is_right(self, result: StepResult, flags: tuple[str, ...]) -> bool | None:
         """MLIR, which IREE finishes with these flags."""
         module, control = self.folder / "module.vmfb", self.prober.control.within(self.prober.limit)
-        flags = (*flags, f"{DEMOTE_F64}={str(demotes_f64(self.trace.pipeline.flags)).lower()}")
+        asked = conversions_in(self.trace.pipeline.flags)
+        flags += tuple(f"--iree-input-{name}={str(name in asked).lower()}" for name in CONVERSIONS)
         try:
             arguments = (self._saved(result), flags, module)
             call("blame.judging:finish", *arguments, control=control, yields=True)

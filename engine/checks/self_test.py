@@ -1,6 +1,5 @@
 """Compiles, checks and times small models on each device, to show whether the devices work."""
 
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from passbench.engine.checks.checking import check
 from passbench.engine.errors import InputError, ModelError
 from passbench.engine.jobs.control import Control
+from passbench.engine.leftovers import scratch_folder
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.measuring.rounds import measure
 from passbench.engine.model.model import Model
@@ -46,7 +46,7 @@ def self_test(survey: Survey, control: Control) -> Iterator[Outcome]:
     for target in survey.broken:
         driver = Device(f"{TARGETS[target].drivers[0]}://", TARGETS[target].title, target)
         yield Outcome(driver, "the list of devices", False, dict(survey.missing)[target])
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch_folder() as folder:
         (types := Path(folder, "types.onnxtxt")).write_text(_NARROW_TYPES, "utf-8")
         # Convolutions; then a dynamic batch and a softmax, which uses subgroups.
         files = (SAMPLES / "cnn.onnx", SAMPLES / "mlp.onnxtxt", types)

@@ -1,7 +1,6 @@
 """The time that each kernel takes, from IREE's own profiler."""
 
 import json
-import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -16,6 +15,7 @@ from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.quiet import measuring
 from passbench.engine.jobs.worker import call
 from passbench.engine.kernels.listing import kernels_of
+from passbench.engine.leftovers import scratch_folder
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.targets import target_of
 from passbench.engine.pipeline.tools import run_tool, runtime_program
@@ -56,7 +56,7 @@ def profile(trace: Trace, task: Call, latency: float | None, control: Control) -
 
     def recorded(latency: float) -> dict[str, tuple[int, float]]:
         calls = min(max(round(_PROFILE_SECONDS / latency), _FEWEST_CALLS), _MOST_CALLS)
-        with measuring(control), tempfile.TemporaryDirectory() as folder:
+        with measuring(control), scratch_folder() as folder:
             arguments = ("kernels.profiling:record", task, calls, Path(folder))
             return dict(call(*arguments, control=control))
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from passbench.engine.cache import Cache
 from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.worker import call
 from passbench.engine.kernels.listing import Kernel
+from passbench.engine.leftovers import scratch_folder
 from passbench.engine.pipeline.tools import run_iree_tool
 
 _HEADER = re.compile(r"^// -----// IR Dump After .*?( Failed)?: ([\w-]+).* //----- //\n", re.M)
@@ -45,7 +45,7 @@ def stages_of(kernel: Kernel, flags: tuple[str, ...], control: Control) -> list[
     cache = Cache.default()
     texts = {"Source": kernel.original, "Edited": kernel.source, "Configured": kernel.configured}
     stages = [KernelStage(title, cache.put_text(text)) for title, text in texts.items()]
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch_folder() as folder:
         task, arguments = "kernels.stages:generate", (kernel.configured, flags, Path(folder), cache)
         stages += call(task, *arguments, control=control, yields=True)
     return [s for n, s in enumerate(stages) if not n or s.text != stages[n - 1].text]

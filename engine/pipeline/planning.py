@@ -20,6 +20,7 @@ from passbench.engine.pipeline.importing import (
     weights_are_apart,
 )
 from passbench.engine.pipeline.kernel_edits import script_flags, steering_steps
+from passbench.engine.pipeline.named_files import named_by_flags
 from passbench.engine.pipeline.pins import check_dimensions, pin_notes
 from passbench.engine.pipeline.probe import CONVERSION
 from passbench.engine.pipeline.recipe import Recipe
@@ -29,6 +30,7 @@ from passbench.engine.pipeline.size_steps import with_size_checks
 from passbench.engine.pipeline.steps import Phase, Pipeline, Step, with_ids
 from passbench.engine.pipeline.storage import CHECK_STORAGE
 from passbench.engine.pipeline.targets import DEMOTE_F64, converted_types, flags_of, with_known_arch
+from passbench.engine.snapshots import Snapshot
 
 _TITLES = {"abi": "ABI", "hal": "HAL", "vm": "VM"}
 _INPUT_TITLES = {
@@ -102,7 +104,7 @@ def plan(model: Model, recipe: Recipe, control: Control | None = None) -> Edited
 def _discover(dialect: str, flags: tuple[str, ...], control: Control) -> dict[str, list[Step]]:
     """The compiler's steps by phase. They depend on no model, and are found once."""
     found: dict[str, list[Step]] = Cache.default().remembered(
-        key_of("probe", dialect, flags),
+        key_of("probe", dialect, flags, Snapshot.of(named_by_flags(flags).read).digests),
         lambda: call("pipeline.probe:probe", dialect, flags, control=control, yields=True),
     )
     return found

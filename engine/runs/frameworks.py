@@ -1,6 +1,7 @@
 """Runs a model's untouched file on the CPU, in its own framework. For workers."""
 
 import mmap
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,7 @@ from passbench.engine.model.model import Source
 from passbench.engine.runs.arrays import Array
 from passbench.engine.runs.sources import SourceCall
 
-_BYTE_PRODUCTS = (
-    b"MatMulInteger QLinearMatMul QLinearConv QGemm QAttention DynamicQuantizeMatMul".split()
-)
+_BYTE_PRODUCTS = "MatMulInteger QLinearMatMul QLinearConv QGemm QAttention DynamicQuantizeMatMul"
 
 
 def outputs_of(emit: Listener, loader: str, call: SourceCall) -> list[Array]:
@@ -41,8 +40,9 @@ def onnx_session(call: SourceCall, providers: list[Any]) -> Any:
     if call.exact:
         levels = onnxruntime.GraphOptimizationLevel
         # That setting is a pass of the optimizer, at its second level.
+        needed = _may_have(call.source, _BYTE_PRODUCTS.split())
         options.graph_optimization_level = (
-            levels.ORT_ENABLE_EXTENDED if _multiplies_bytes(call.source) else levels.ORT_DISABLE_ALL
+            levels.ORT_ENABLE_EXTENDED if needed else levels.ORT_DISABLE_ALL
         )
     model: str | bytes = call.source.path
     if call.source.format != "onnx":
@@ -52,16 +52,28 @@ def onnx_session(call: SourceCall, providers: list[Any]) -> Any:
     return onnxruntime.InferenceSession(model, options, providers)
 
 
-def _multiplies_bytes(source: Source) -> bool:
+def _may_have(source: Source, ops: Sequence[str]) -> bool:
+    """Whether an ONNX file names one of these ops. It is far quicker than parsing."""
     with (
         Path(source.path).open("rb") as file,
         mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
     ):
-        return any(data.find(op) >= 0 for op in _BYTE_PRODUCTS)
+        return any(data.find(op.encode()) >= 0 for op in ops)
+
+
+def _check_windows(call: SourceCall) -> None:
+    from passbench.engine.steps.onnx_pooling import oversized_pool
+    from passbench.engine.steps.onnx_reader import read_onnx
+
+    shapes = {name: array.shape for name, array in call.arguments}
+    if node := oversized_pool(read_onnx(call.source).model, shapes):
+        raise ModelError(f"The inputs are too small for the window of '{node}'.")
 
 
 class OnnxRuntime(_OnHost):
     def __init__(self, emit: Listener, call: SourceCall) -> None:
+        if call.exact and _may_have(call.source, ("MaxPool", "AveragePool", "LpPool")):
+            _check_windows(call)
         self._session = onnx_session(call, ["CPUExecutionProvider"])
         self._inputs = dict(call.arguments)
 

@@ -14,6 +14,7 @@ from passbench.engine.jobs.control import Listener
 from passbench.engine.model.graph import Node, SourceGraph
 from passbench.engine.model.model import Source
 from passbench.engine.steps.compiler import Compiler
+from passbench.engine.steps.guests import is_resource
 from passbench.engine.steps.mlir_nodes import named_ops
 from passbench.engine.steps.mlir_program import all_ops, as_mlir
 from passbench.engine.steps.mlir_signature import exported_functions
@@ -137,7 +138,7 @@ def _weights_left(op: Any, random: bool) -> int:
     count = 0
     for name in list(op.attributes):
         data = op.attributes[name]
-        in_resource = isinstance(data, ir.DenseResourceElementsAttr)
+        in_resource = is_resource(data)
         if not in_resource and not (isinstance(data, ir.DenseElementsAttr) and not data.is_splat):
             continue
         size, dtype = math.prod(data.type.shape), _FLOATS.get(str(data.type.element_type))

@@ -116,7 +116,8 @@ class Trials:
             ]
             if framework_of(self.start.trace.model):
                 with suppress(ModelError):
-                    entrant = Entrant(self._workload.source(self.start.trace), self._control)
+                    source = self._workload.source(self.start.trace, self._device, self._control)
+                    entrant = Entrant(source, self._control)
                     entrants.append(stack.enter_context(closing(entrant)))
             measured = self._race(entrants, seconds, _ROUNDS_TO_LOSE)
         confirmed = measured.against(measured.series[1]) if self.result.gains else None
@@ -127,12 +128,12 @@ class Trials:
             self._control.emit(Note(note))
             self.result = replace(self.result, recipe=self.start.trace.recipe, gains=())
             return
-        source = measured.against(measured.series[-1]) if len(entrants) > len(builds) else None
+        ratio = measured.against(measured.series[-1]) if len(entrants) > len(builds) else None
         self.result = replace(
             self.result,
             confirmed=confirmed,
-            against_source=source,
-            source=entrants[-1].title if source else "",
+            against_source=ratio,
+            source=entrants[-1].title if ratio else "",
         )
 
     def _built(self, change: Change) -> Trace:

@@ -19,6 +19,7 @@ from passbench.engine.blame.bundle import save_bundle
 from passbench.engine.blame.cutting import Cutter
 from passbench.engine.blame.reducing import Reduction, reduce
 from passbench.engine.blame.searching import culprits, shortest_tail, thinned
+from passbench.resources import SAMPLES
 from tests.models.graphs import Maker
 from tests.models.haystacks import buried
 from tests.reference import CNN, FILES, TWO_FUNCTIONS, program, tool, with_programs_on_path
@@ -157,3 +158,11 @@ def test_the_verdict_comes_before_blame_which_keeps_to_its_budget():
     marks = ("Differs from ONNX Runtime", "Blaming, for up to 0.2 s", "used up its budget")
     places = [done.stdout.index(mark) for mark in marks]
     assert places == sorted(places) and done.returncode == 1
+
+
+def test_the_weights_of_a_pt2_are_counted(tmp_path):
+    model = open_model(SAMPLES / "attention.pt2")
+    with closing(Cutter(model, "main", {}, tmp_path, Control())) as cutter:
+        every, outputs = range(len(cutter.graph.nodes)), cutter.graph.outputs
+        own, other = (cutter.cut(every, outputs, random=on) for on in (False, True))
+    assert own.weights > 2000 and not other.weights

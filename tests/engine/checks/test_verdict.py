@@ -83,6 +83,11 @@ def test_each_dimension_is_1_while_the_others_are_not(tmp_path):
     assert result.matches and {(1, 32, 32), (3, 1, 21), (3, 21, 1), (3, 21, 21)} <= shapes
 
 
+def test_a_size_below_a_pooling_window_is_left_out():
+    result = checked(FILES / "dynamic_instance_norm.onnxtxt")
+    assert result.matches and all(min(case.arrays[0].shape[2:]) > 1 for case in result.cases)
+
+
 class Decaying(torch.nn.Module):
     def __init__(self):
         super().__init__()
