@@ -8,6 +8,7 @@ from passbench.engine.pipeline.steps import Step
 
 _OWN = {
     "read-model": "Read the model's file",
+    "clamp-indices": "Keep a gather's indices inside its table, as StableHLO specifies",
     "check-encodings": "Look for a kind of data tiling that IREE compiles wrongly",
     "check-storage": "Look for tensors whose type the GPU's architecture cannot store",
     "fit-constants": "Check that constants and weights survive the change of types",

@@ -48,6 +48,7 @@ _EARLY_FREES = "iree-stream-automatic-reference-counting"
 _KEEP_F64 = f"{DEMOTE_F64}=false"
 _DATA_TILING = "--iree-opt-data-tiling"
 _FUSE_ENCODINGS = "iree-dispatch-creation-fuse-encoding-ops-into-dispatch-regions-pass"
+_DROPS_CLAMPING = "iree-stablehlo-to-stablehlo-preprocessing"
 _EXECUTABLE_STAGES = ("executable-sources", "executable-configurations", "executable-targets")
 
 
@@ -91,7 +92,7 @@ def plan(model: Model, recipe: Recipe, control: Control | None = None) -> Edited
         *_final_phases(recipe, flags, generating, control),
     ]
     if not recipe.stock:
-        phases = [with_conversion_steps(phase, flags) for phase in phases]
+        phases = [with_conversion_steps(_with_indices_clamped(phase), flags) for phase in phases]
     phases = with_size_checks(phases, model, recipe)
     if after := model.contents.resumes_after:
         phases = phases_after(model, phases)
@@ -113,6 +114,13 @@ def _discover(dialect: str, flags: tuple[str, ...], control: Control) -> dict[st
 def _with_encodings_checked(steps: list[Step]) -> list[Step]:
     check = Step("", "check-encodings", runner="passbench")
     return [each for step in steps for each in (step, check)[: 1 + (step.name == _FUSE_ENCODINGS)]]
+
+
+def _with_indices_clamped(phase: Phase) -> Phase:
+    names = [step.name for step in phase.steps]
+    if phase.read_only or _DROPS_CLAMPING not in names:
+        return phase
+    return phase.with_own_step(names.index(_DROPS_CLAMPING) + 1, "clamp-indices")
 
 
 def _phase(id: str, steps: list[Step], title: str = "") -> Phase:

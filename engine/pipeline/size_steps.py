@@ -1,11 +1,10 @@
 """Where the steps go that make a module refuse sizes that clash."""
 
 from collections import Counter
-from dataclasses import replace
 
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.pipeline.steps import Options, Phase, Step
+from passbench.engine.pipeline.steps import Options, Phase
 
 # For each kind of input, the pass after which all of it is in Linalg.
 _LOWERINGS = ("convert-torch-to-arith", "tosa-to-tensor", "iree-stablehlo-to-iree-input")
@@ -21,19 +20,14 @@ def with_size_checks(phases: list[Phase], model: Model, recipe: Recipe) -> list[
     conversion, abi = by_id["input"], by_id["abi"]
     editable = [] if conversion.read_only else [step.name for step in conversion.steps]
     if lowerings := [number for number, name in enumerate(editable) if name in _LOWERINGS]:
-        conversion = _with_step(conversion, lowerings[-1] + 1, "assert-sizes")
+        conversion = conversion.with_own_step(lowerings[-1] + 1, "assert-sizes")
     else:
-        abi = _with_step(abi, 0, "assert-sizes")
+        abi = abi.with_own_step(0, "assert-sizes")
     if _DROPS_ASSERTIONS in editable:
         position = editable.index(_DROPS_ASSERTIONS)
-        conversion = _with_step(conversion, position, "assert-stablehlo-sizes")
-    abi = _with_step(abi, len(abi.steps), "refuse-size-clashes", _shared_axes(model, free))
+        conversion = conversion.with_own_step(position, "assert-stablehlo-sizes")
+    abi = abi.with_own_step(len(abi.steps), "refuse-size-clashes", _shared_axes(model, free))
     return list((by_id | {"input": conversion, "abi": abi}).values())
-
-
-def _with_step(phase: Phase, position: int, name: str, options: Options = ()) -> Phase:
-    step = Step(f"{phase.id}/{name}", name, options, runner="passbench")
-    return replace(phase, steps=(*phase.steps[:position], step, *phase.steps[position:]))
 
 
 def _shared_axes(model: Model, free: set[str]) -> Options:

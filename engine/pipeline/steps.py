@@ -45,6 +45,11 @@ class Phase:
     steps: tuple[Step, ...]
     read_only: bool = False
 
+    def with_own_step(self, position: int, name: str, options: Options = ()) -> "Phase":
+        """With one more step at this position, which Passbench runs itself."""
+        step = Step(f"{self.id}/{name}", name, options, runner="passbench")
+        return replace(self, steps=(*self.steps[:position], step, *self.steps[position:]))
+
     def walk(self) -> Iterator[Step]:
         return (step for outer in self.steps for step in outer.walk())
 

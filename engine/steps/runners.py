@@ -35,6 +35,7 @@ _RUNNERS = {
     "write-microkernels": "microkernel_bodies:write",
     "replace-kernels": "kernel_steering:replace_kernels",
     "set-tile-sizes": "kernel_steering:set_tile_sizes",
+    "clamp-indices": "stablehlo_indices:clamp_indices",
     "check-encodings": "own_mlir_passes:check_encodings",
     "check-storage": "gpu_storage:check_storage",
     "fit-constants": "type_conversion:fit_constants",

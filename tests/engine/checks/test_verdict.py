@@ -3,11 +3,12 @@
 import json
 from dataclasses import replace
 
+import jax
 import numpy as np
 import pytest
 import torch
 
-from passbench.engine import KernelEdit, ModelError, Recipe, build, check, open_model, tune
+from passbench.engine import KernelEdit, ModelError, Recipe, build, check, open_model, run, tune
 from passbench.engine.checks.verdict import Verdict
 from passbench.engine.kernels.listing import kernels_of
 from passbench.resources import SAMPLES
@@ -86,6 +87,20 @@ def test_each_dimension_is_1_while_the_others_are_not(tmp_path):
 def test_a_size_below_a_pooling_window_is_left_out():
     result = checked(FILES / "dynamic_instance_norm.onnxtxt")
     assert result.matches and all(min(case.arrays[0].shape[2:]) > 1 for case in result.cases)
+
+
+@pytest.mark.parametrize("rows", ["6", "n"])
+def test_an_index_past_the_end_is_clamped_and_stock_iree_is_caught(rows, tmp_path):
+    table = jax.ShapeDtypeStruct(jax.export.symbolic_shape(rows), np.float32)
+    indices, path = np.int32([1, 5, 6, 9]), tmp_path / "m.mlir"
+    path.write_text(jax.export.export(jax.jit(lambda x, i: x[i]))(table, indices).mlir_module())
+    trace = build(open_model(path), Recipe())
+    (found,) = run(trace, {"arg0": floats(6), "arg1": indices}).values()
+    np.testing.assert_array_equal(found, floats(6)[[1, 5, 5, 5]])
+    if rows == "6":
+        assert check(trace).matches
+        stock = check(build(trace.model, Recipe(stock=True)))
+        assert stock.fault and stock.cases[-1].variant == "indices outside the table"
 
 
 class Decaying(torch.nn.Module):
