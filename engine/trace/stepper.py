@@ -1,6 +1,7 @@
 """The worker of a build: runs steps one at a time, and stores what each of them did."""
 
 import os
+import re
 import sys
 import time
 from contextlib import nullcontext, suppress
@@ -31,6 +32,8 @@ from passbench.engine.trace.schedule import Assignment, Stage
 # three times as long as that one took to write. This bounds both an edit's wait and the overhead.
 _CHECKPOINT_SECONDS = 0.35
 _MOST_DIAGNOSTICS = 20
+# The printer writes `__elided__` in the place of any other large constant.
+_NAMED_RESOURCE = re.compile(rb"dense_resource<(?!__elided__)")
 
 
 def run_assignment(emit: Listener, assignment: Assignment, cache: Cache) -> bool:
@@ -47,6 +50,15 @@ def run_assignment(emit: Listener, assignment: Assignment, cache: Cache) -> bool
             return False
     stepper.run()
     return True
+
+
+def _survives_bytecode(ir_text: Path | None) -> bool:
+    """Stream packs weights into composites, which bytecode holds as text.
+
+    A resource that is named in such text comes back as a new one, with no data.
+    """
+    text = ir_text.read_bytes() if ir_text else b""
+    return not (b"#util.composite" in text and _NAMED_RESOURCE.search(text))
 
 
 class _Stepper:
@@ -254,6 +266,8 @@ class _Stepper:
         due = self._unsaved_seconds > max(_CHECKPOINT_SECONDS, 3 * self._save_seconds)
         program = self.program
         if due and stage.resumable and isinstance(program, MlirProgram) and program.complete:
+            if not _survives_bytecode(self._previous.after):
+                return
             started = time.perf_counter()
             # It only saves time, so a disk with no room for it does not end the build.
             with suppress(StorageError):
