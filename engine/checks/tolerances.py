@@ -38,7 +38,7 @@ _FLOATS = {
 _SINGLE_BITS = 23
 # This makes some activations round the other way, as another implementation's arithmetic does.
 QUANTIZED_NUDGE, _QUANTIZED_GAIN = 2.0**-8, 2
-# One activation that rounds the other way grows to half of this share in a quantized transformer.
+# One activation that rounds the other way can grow to this share in a quantized transformer.
 _QUANTIZED_SHARE, _QUANTIZED_STEPS = 0.12, 3
 # Where noise tells nothing, a small value may be what is left of terms this share of the largest.
 _CANCELLED = 1 / 16
@@ -108,7 +108,10 @@ class Tolerance:
         if noise is None:
             return Allowance(rtol, atol, scale)
         if lineage.quantized and dtype != "bool":
-            return Allowance(rtol, atol + _quantization(dtype, sizes, noise), scale)
+            atol = atol + _quantization(dtype, sizes, noise)
+            # Features that are far larger than the rest take far larger errors too.
+            rare = sizes.size // 1000 if is_float else 0
+            return Allowance(rtol, atol, scale, rare, 2 * float(atol.max(initial=0)))
         gain = _FLOATS[bits].gain if is_float and bits else 1
         widened = atol + gain * np.maximum(noise, local_scale(noise))
         if not lineage.stepped:

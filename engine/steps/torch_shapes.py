@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-import sympy  # type: ignore[import-untyped]
+import sympy
 from torch.utils._sympy import functions
 from torch.utils._sympy.numbers import int_oo
 
