@@ -35,7 +35,7 @@ def refuse_clashes(step: Step, program: Program, compiler: Compiler) -> Program:
         return program
     as_mlir(program).for_change()
     if any(_needs_a_tensor(each) for each in _assertions(module)):
-        passmanager.PassManager.parse(_SIMPLIFY, module.context).run(module)
+        _resolve_sizes(module)
     for function in exported_functions(module):
         _assert_named_sizes(function, dict(step.options))
     seen = set()
@@ -59,6 +59,24 @@ def _assertions(module: Any) -> list[Any]:
         and op.attributes["msg"].value.startswith((CLASH, *_OF_TORCH_MLIR))
         and op.parent.name.startswith(("util.", "func.", "scf."))
     ]
+
+
+def _resolve_sizes(module: Any) -> None:
+    """Have sizes computed from the inputs' sizes, instead of read from the tensors in between."""
+    simplify = passmanager.PassManager.parse(_SIMPLIFY, module.context)
+    simplify.run(module)
+    # MLIR's own pass stops at an op of Arith on tensors, such as a mended Cast.
+    while stuck := [op for op in all_ops(module) if _is_size_of_arith(op)]:
+        for op in stuck:
+            op.operands[0] = op.operands[0].owner.operands[-1]
+        simplify.run(module)
+
+
+def _is_size_of_arith(op: Any) -> bool:
+    if op.name != "tensor.dim" or not isinstance(op.operands[0], ir.OpResult):
+        return False
+    source = op.operands[0].owner.operation
+    return bool(source.name.startswith("arith.") and len(source.operands))
 
 
 def _assert_named_sizes(function: Any, names: dict[str, str]) -> None:

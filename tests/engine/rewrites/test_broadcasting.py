@@ -165,6 +165,15 @@ def test_sizes_that_go_together_are_not_stretched(g):
     assert stretched(model)[1] == []
 
 
+def test_a_check_behind_a_cast_moves_in_front_of_all_kernels(g, tmp_path):
+    x = g.Cast(g.Cast(g.Abs(named(g, "n", 3)), to=5), to=1)
+    model, _ = g.model(g.Concat(x, named(g, "m", 3), axis=1))
+    onnx.save(model, tmp_path / "model.onnx")
+    trace = build(open_model(tmp_path / "model.onnx"), Recipe(), until="abi/refuse-size-clashes")
+    text = trace.results[-1].after.read_text()
+    assert text.rindex(CLASH) < text.index("linalg.")
+
+
 def test_minilm_keeps_its_kernels_in_one_command_buffer(minilm):
     """The counts are those of the last release, which neither stretched nor checked."""
     model, recipe = open_model(minilm), Recipe(arch="x86-64-v3")
