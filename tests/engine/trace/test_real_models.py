@@ -1,15 +1,16 @@
+import re
 from dataclasses import replace
 
 import pytest
 
-from passbench.engine import Control, Edit, Recipe, build, open_model
+from passbench.engine import Control, Edit, Recipe, build, check, open_model
 from passbench.engine.jobs.control import Note
+from passbench.engine.kernels.listing import kernels_of
 from passbench.engine.trace.results import State, StepStarted
 from tests.reference import CPU, FAST, iree_compile
 
-pytestmark = pytest.mark.slow
 
-
+@pytest.mark.claims
 def test_resnet_is_stock_and_an_edit_resumes_to_the_bytes_of_a_cold_run(
     resnet18, empty_cache, tmp_path
 ):
@@ -30,6 +31,22 @@ def test_resnet_is_stock_and_an_edit_resumes_to_the_bytes_of_a_cold_run(
     assert resumed == build(model, edited).compiled_module().read_bytes() != unedited
 
 
+@pytest.mark.claims
+@pytest.mark.parametrize(
+    ("name", "kinds"), [("resnet18", {"conv", "matmul"}), ("minilm", {"matmul", "attention"})]
+)
+def test_a_real_model_keeps_its_microkernels_and_raises_no_false_alarm(name, kinds, request):
+    recipe = Recipe(arch="x86-64-v3")
+    trace = build(open_model(request.getfixturevalue(name)), recipe)
+    assert trace.recipe == recipe, "the build fell back"
+    names = [kernel.name for kernel in kernels_of(trace)]
+    assert kinds <= {each.split("_")[1] for each in names if each.startswith("micro_")}
+    assert not [each for each in names if re.search(r"dispatch_\d+_\w*(conv|matmul)", each)]
+    result = check(trace)
+    assert result.matches and not result.caveats, str(result)
+
+
+@pytest.mark.slow
 def test_a_build_that_the_fast_flags_break_is_retried_without_them(minilm):
     events = []
     recipe = Recipe(flags=("--iree-llvmcpu-stack-allocation-limit=32768",), microkernels=False)
