@@ -16,6 +16,8 @@ from passbench.engine.errors import InputError, StorageError, unreadable, unwrit
 from passbench.engine.leftovers import owned_name, remove_leftovers
 from passbench.engine.limits import MODEL_BYTES, SETTINGS_BYTES, check_file_size
 
+_LFS_POINTER_BYTES = 1024
+
 _PIECE_BYTES = 1 << 20
 _NEARLY_FULL_BYTES = 16 << 20
 # What a spreadsheet takes for the start of a formula. East Asian ones take the wide signs too.
@@ -120,3 +122,12 @@ def digest_of(path: str | Path, interrupt: Callable[[], None] = lambda: None) ->
     except OSError as error:
         raise unreadable(path, error) from error
     return digest.hexdigest()
+
+
+def refuse_lfs_pointer(path: Path, subject: str) -> None:
+    """A clone without Git LFS has a short text in a file's place. `subject` goes before "is"."""
+    is_short = check_file_size(path, MODEL_BYTES) < _LFS_POINTER_BYTES
+    if is_short and read_bytes(path, _LFS_POINTER_BYTES).startswith(b"version https://git-lfs"):
+        raise InputError(
+            f"{subject} is a Git LFS pointer. Fetch the real file with 'git lfs pull'."
+        )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from passbench.engine.errors import InputError, UntrustedError, WrongMachine
+from passbench.engine.files import refuse_lfs_pointer
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.limits import MODEL_BYTES, check_file_size
@@ -103,6 +104,8 @@ class Module:
         stack = max((code.stack for code in self.inside.codes), default=0)
         pipeline = Pipeline((), (f"{STACK_LIMIT}={stack}",), scope=scope)
         weights = None if scope is None else self.weights
+        if weights:
+            refuse_lfs_pointer(weights, weights.name)
         result = StepResult("", State.UNCHANGED, None, None, weights=weights)
         return Trace(self.model, recipe, pipeline, (result,), Path(self.model.path))
 

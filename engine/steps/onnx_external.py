@@ -11,11 +11,10 @@ from typing import Any
 import onnx
 
 from passbench.engine.errors import InputError
-from passbench.engine.files import read_bytes
+from passbench.engine.files import refuse_lfs_pointer
 from passbench.engine.limits import MODEL_BYTES, check_file_size
 
 # How the file starts that Git LFS leaves in the place of a large one, and the limit of its size.
-_POINTER, _POINTER_BYTES = b"version https://git-lfs", 1024
 
 
 @dataclass(frozen=True)
@@ -58,11 +57,7 @@ def extent_of(tensor: onnx.TensorProto, model: Path) -> Extent:
             f"the offset {offset[:30]} and the length {length[:30]} in {location}."
         )
     file_size = check_file_size(file, MODEL_BYTES)
-    if file_size < _POINTER_BYTES and read_bytes(file, _POINTER_BYTES).startswith(_POINTER):
-        raise InputError(
-            f"{model.name} keeps its weights in {location}, which is a Git LFS pointer. "
-            "Fetch the real file with 'git lfs pull'."
-        )
+    refuse_lfs_pointer(file, f"{model.name} keeps its weights in {location}, which")
     if int(offset) + needed > file_size:
         raise InputError(f"{model.name} keeps its weights in {location}, which is cut off.")
     return Extent(file, int(offset), needed)

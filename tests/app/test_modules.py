@@ -60,6 +60,8 @@ def test_the_command_line_runs_a_module_with_its_weights_apart(tmp_path):
     tool(*run, "--trust")
     with np.load(tmp_path / "y.npz") as saved:
         assert_close(saved["output0"], onnx_runtime(CNN, {"image": x})[0])
+    (tmp_path / "m.irpa").write_text("version https://git-lfs.github.com/spec/v1\nsize 9\n")
+    assert "git lfs pull" in tool(*run, "--trust", status=2).stderr
     (tmp_path / "m.irpa").unlink()
     assert "m.irpa is missing" in tool(*run, "--trust", status=2).stderr
 

@@ -83,7 +83,7 @@ def test_any_gestures_give_what_plain_lists_give_and_survive_the_file(tmp_path_f
         assert not edited.orphans
     path = tmp_path_factory.getbasetemp() / "gestures.toml"
     save_recipe(Recipe(edits=edited.edits), path)
-    assert load_recipe(path).edits == edited.edits
+    assert load_recipe(path, trust=True).edits == edited.edits
 
 
 def test_undoing_a_change_by_hand_leaves_no_edit():
