@@ -6,15 +6,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 import typer
 
 from passbench import engine
+from passbench.app.error_log import log_file
 from passbench.app.options import Options
 from passbench.app.terminal import reporting, say
 from passbench.engine.checks.advice import in_plain_words
 from passbench.engine.errors import storage_fault
+from passbench.engine.internal_errors import internal_error, log_if_internal
 from passbench.engine.jobs.control import Control, Note
 from passbench.engine.measuring.rivals import Rival, device_rival, saved_rival, stock_rival
 from passbench.engine.model.model import Model
@@ -51,16 +53,23 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
         except (BrokenPipeError, typer.Exit):
             raise
         except engine.PassbenchError as error:
-            hint = " If you trust it, add --trust." * isinstance(error, engine.UntrustedError)
-            say(f"error: {error}{hint}")
-            raise typer.Exit(2 if isinstance(error, engine.InputError) else 1) from error
+            _exit_with(error)
         except Exception as error:
-            full = storage_fault(error)
-            say(f"error: {full or f'internal error: {error!r}'}")
-            raise typer.Exit(2 if full else 1) from error
+            log_if_internal(cause := storage_fault(error) or internal_error(error))
+            _exit_with(cause)
 
     COMMANDS.append(name := function.__name__.replace("_", "-"))
     return application.command(name)(guarded)
+
+
+def _exit_with(error: engine.PassbenchError) -> NoReturn:
+    if isinstance(error, engine.UntrustedError):
+        say(f"error: {error} If you trust it, add --trust.")
+    else:
+        say(f"error: {error}")
+    if isinstance(error, engine.InternalError):
+        say(f"note: The traceback and the versions are in {log_file()}.")
+    raise typer.Exit(2 if isinstance(error, engine.InputError) else 1)
 
 
 def _show_version(asked: bool) -> None:

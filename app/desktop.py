@@ -7,12 +7,14 @@ from types import TracebackType
 
 from PySide6.QtWidgets import QApplication
 
+from passbench.app.error_reports import ErrorReports
 from passbench.app.opening import Opening
 from passbench.app.preferences import Preferences
 from passbench.app.recovery import Recovery
 from passbench.app.settings import Settings
 from passbench.app.tabs import Tabs
 from passbench.app.workspaces import Workspaces
+from passbench.engine.internal_errors import internal_error, log_if_internal
 from passbench.ui.main_window import MainWindow
 
 
@@ -21,6 +23,7 @@ class Desktop:
         self.window = window = MainWindow()
         self.settings = settings = Settings(window)
         Preferences(window, settings)
+        ErrorReports(window)
         self.tabs = tabs = Tabs(window, settings)
         self.opening = opening = Opening(window, tabs, settings)
         self.recovery = Recovery(window, opening, Workspaces(window, tabs, opening, settings))
@@ -47,7 +50,7 @@ def run_desktop(files: Sequence[str]) -> None:
     application, desktop = make_application(), Desktop()
 
     def report(kind: type[BaseException], error: BaseException, _: TracebackType | None) -> None:
-        desktop.window.page.banner.show_error(f"Internal error: {error!r}")
+        log_if_internal(internal_error(error))
 
     sys.excepthook = report
     desktop.start(files)

@@ -13,7 +13,9 @@ def main() -> None:
         speed_commands,
     )
     from passbench.app.command_line import COMMANDS, application
+    from passbench.app.error_log import keep_error_log
 
+    keep_error_log()
     args = sys.argv[1:]
     if not args or args[0] not in (*COMMANDS, "--help", "-h", "--version"):
         args = ["window", *args]

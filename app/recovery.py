@@ -11,7 +11,7 @@ from pathlib import Path
 from PySide6.QtCore import QLockFile, QObject
 
 from passbench.app.opening import Opening
-from passbench.app.settings import state_folder
+from passbench.app.state import state_folder
 from passbench.app.workspaces import Workspaces
 from passbench.engine.errors import InputError
 from passbench.engine.files import make_folder

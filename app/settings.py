@@ -4,17 +4,13 @@ import hashlib
 import os
 from pathlib import Path
 
-import platformdirs
 from PySide6.QtCore import QByteArray, QObject, QSettings, Signal
 
+from passbench.app.state import state_folder
 from passbench.ui.theme import THEMES
 
 VERSION = 1
 _MOST_RECENT = 10
-
-
-def state_folder() -> Path:
-    return Path(os.environ.get("PASSBENCH_STATE_DIR") or platformdirs.user_state_dir("passbench"))
 
 
 def absolute(path: str | Path) -> Path:

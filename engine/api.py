@@ -4,6 +4,7 @@ from passbench.engine.checks.checking import check
 from passbench.engine.errors import (
     Cancelled,
     InputError,
+    InternalError,
     ModelError,
     PassbenchError,
     UntrustedError,
@@ -23,6 +24,7 @@ __all__ = [
     "Control",
     "Edit",
     "InputError",
+    "InternalError",
     "KernelEdit",
     "ModelError",
     "PassbenchError",

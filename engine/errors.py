@@ -29,6 +29,14 @@ class WrongMachine(ModelError):
     """The module is fine, but this machine lacks the device or the CPU that it is for."""
 
 
+class InternalError(PassbenchError):
+    """A bug of Passbench's own. It says nothing about the model or the compiler."""
+
+    def __init__(self, message: str, traceback: str = "") -> None:
+        super().__init__(message)
+        self.traceback = traceback
+
+
 class Cancelled(PassbenchError):
     """The job was cancelled."""
 

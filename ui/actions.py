@@ -22,6 +22,7 @@ class WindowActions:
         self.palette = action(owner, "C&ommand Palette…", "Ctrl+Shift+P")
         self.timeout = action(owner, "&Time-out…")
         self.check_builds = switch(owner, "Check After &Each Build")
+        self.copy_error = action(owner, "&Copy the Last Internal Error")
         self.about = action(owner, "&About Passbench")
         self.themes = {name: switch(owner, title) for name, title in THEMES.items()}
         group = QActionGroup(owner)

@@ -22,7 +22,7 @@ def menus_of(page: Page, shared: WindowActions) -> list[QMenu]:
         ]
     else:
         own = [_file(page, shared, page.cancel), _view(page, shared)]
-    return [*own, menu(page, "&Help", shared.about)]
+    return [*own, menu(page, "&Help", shared.copy_error, shared.about)]
 
 
 def _of_workbench(bench: Workbench, shared: WindowActions) -> list[QMenu]:

@@ -50,7 +50,7 @@ def in_plain_words(message: str) -> str:
 def offers_for(trace: Trace, recipe: Recipe, plan: EditedPipeline | None) -> Iterator[Offer]:
     """For a build of `recipe` that has failed, the likeliest first."""
     failure = trace.failure
-    if not failure:
+    if not failure or failure.bug:
         return
     said = " ".join(each.message for each in failure.diagnostics)
     if needed := max(map(int, re.findall(_STACK, said)), default=0):

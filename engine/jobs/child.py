@@ -13,7 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from passbench.engine.errors import ModelError, PassbenchError, storage_fault
+from passbench.engine.errors import PassbenchError
+from passbench.engine.internal_errors import explained
 from passbench.engine.jobs.worker import Returned
 from passbench.engine.linker_path import quote_linker_path, respell_temporary_folder
 
@@ -71,7 +72,7 @@ def main() -> None:
         except PassbenchError as error:
             emit(error)
         except Exception as error:
-            emit(storage_fault(error) or ModelError(f"{type(error).__name__}: {error}"))
+            emit(explained(error))
 
 
 if __name__ == "__main__":

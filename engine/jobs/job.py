@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from passbench.engine.errors import Cancelled, PassbenchError, storage_fault
+from passbench.engine.internal_errors import internal_error, log_if_internal
 from passbench.engine.jobs.control import Control
 
 T = TypeVar("T")
@@ -53,5 +54,6 @@ class Job(Generic[T]):
         except PassbenchError as error:
             self.error, self.state = error, JobState.FAILED
         except Exception as error:
-            self.error = storage_fault(error) or PassbenchError(f"Internal error: {error!r}")
+            self.error = storage_fault(error) or internal_error(error)
+            log_if_internal(self.error)
             self.state = JobState.FAILED

@@ -12,6 +12,7 @@ import psutil
 
 from passbench.engine.errors import ModelError, PassbenchError, StorageError, unwritable
 from passbench.engine.files import blame_full_temporary_folder
+from passbench.engine.internal_errors import log_if_internal
 from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.processes import cause_of, kill, start
 from passbench.engine.jobs.watchdog import Watchdog
@@ -94,6 +95,7 @@ class Worker:
         if not isinstance(answer, StorageError):
             blame_full_temporary_folder()
         if answer:
+            log_if_internal(answer)
             raise answer
         kill(self._process)
         raise WorkerDied(watchdog.cause or cause_of(self._process.wait()), _tail(self._log))

@@ -6,6 +6,7 @@ from pathlib import Path
 from passbench.engine.cache import Cache, key_of
 from passbench.engine.errors import InputError
 from passbench.engine.files import blame_full_temporary_folder
+from passbench.engine.internal_errors import log_if_internal
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.model import Model
@@ -49,7 +50,9 @@ def execute(
             running = event
         elif isinstance(event, StepResult):
             results.append(event)
-            if event.state is State.FAILED:
+            if event.bug:
+                log_if_internal(event.bug)
+            elif event.state is State.FAILED:
                 blame_full_temporary_folder()
         control.emit(event)
 

@@ -76,9 +76,12 @@ _REMEDIES: tuple[Callable[[Trace, StepResult], Remedy | None], ...] = (
 
 
 def remedy_for(trace: Trace) -> Remedy | None:
-    """The likeliest one that has not been tried. A kill from outside is no fault of the recipe."""
+    """The likeliest one that has not been tried.
+
+    A kill from outside is no fault of the recipe, and a retry would hide a bug of our own.
+    """
     failure = trace.failure
-    if failure is None or KILLED in failure.error:
+    if failure is None or failure.bug or KILLED in failure.error:
         return None
     remedies = (find(trace, failure) for find in _REMEDIES)
     return next((each for each in remedies if each and each.recipe != trace.recipe), None)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from passbench.engine.cache import is_whole
-from passbench.engine.errors import ModelError
+from passbench.engine.errors import InternalError, ModelError
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.edits import EditedPipeline
 from passbench.engine.pipeline.recipe import Recipe
@@ -36,7 +36,7 @@ class StepResult:
     A step that is `not_portable` failed only because another wheel had to run it. Reading MLIR
     gives `nodes`. So does the import of an ONNX model, with an archive of `weights` if they are
     kept apart. The steps that outline, edit and configure the kernels give `kernels`. The last step
-    gives the `module`.
+    gives the `module`. A step that failed in Passbench's own code has that `bug`.
     """
 
     step: str
@@ -55,6 +55,7 @@ class StepResult:
     weights: Path | None = None
     kernels: tuple[KernelSource, ...] = field(default=(), repr=False)
     module: Path | None = None
+    bug: InternalError | None = None
 
     @property
     def files(self) -> list[Path]:
@@ -114,6 +115,8 @@ class Trace:
 
     def raise_if_failed(self, prefix: str = "") -> None:
         if failure := self.failure:
+            if failure.bug:
+                raise failure.bug
             name = self.pipeline.step(failure.step).name
             first = next(d for d in failure.diagnostics if d.severity == "error")
             where = f"{name} ({failure.step})" + f" at node '{first.node}'" * bool(first.node)

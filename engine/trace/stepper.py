@@ -4,14 +4,22 @@ import os
 import re
 import sys
 import time
+import traceback
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
 from passbench.engine.cache import Cache
-from passbench.engine.errors import InputError, PassbenchError, StorageError, storage_fault
+from passbench.engine.errors import (
+    InputError,
+    InternalError,
+    PassbenchError,
+    StorageError,
+    first_line,
+)
 from passbench.engine.files import write_file
+from passbench.engine.internal_errors import explained
 from passbench.engine.jobs.control import Listener
 from passbench.engine.pipeline.steps import Step
 from passbench.engine.steps.compiler import Compiler
@@ -174,9 +182,7 @@ class _Stepper:
                 raise
             self._fail(step, number, str(error), isinstance(error, NotPortable))
         except Exception as error:
-            if fault := storage_fault(error):
-                raise fault from error
-            self._fail(step, number, f"{type(error).__name__}: {error}")
+            self._fail_unexpectedly(step, number, error)
         seconds = time.perf_counter() - started
         self._unsaved_seconds += seconds
         findings = self._compiler.findings
@@ -229,6 +235,17 @@ class _Stepper:
         if self._replaying or not last:
             return None
         return self._cache.put_bytes(".vmfb", self._compiler.serialize(as_mlir(program).module))
+
+    def _fail_unexpectedly(self, step: Step, round: int, error: Exception) -> NoReturn:
+        cause = explained(error)
+        if isinstance(cause, StorageError):
+            raise cause from error
+        if not isinstance(cause, InternalError):
+            self._fail(step, round, f"{cause}\n\n{''.join(traceback.format_exception(error))}")
+        ir, ops = self._previous.after, self._previous.ops
+        said = (Diagnostic("error", first_line(cause), cause.traceback),)
+        self._emit(StepResult(step.id, State.FAILED, ir, ir, round, 0, ops, 0, said, bug=cause))
+        raise StepFailed
 
     def _fail(self, step: Step, round: int, message: str, not_portable: bool = False) -> NoReturn:
         if self._last_good and self._nodes.of_onnx:

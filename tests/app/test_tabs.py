@@ -12,7 +12,8 @@ import pytest
 from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtWidgets import QApplication, QMessageBox
 
-from passbench.app.settings import draft_path, state_folder
+from passbench.app.settings import draft_path
+from passbench.app.state import state_folder
 from passbench.engine import Edit, InputError, Recipe, save_recipe
 from passbench.engine.pipeline.workspace import SavedTab, Workspace, load_workspace, save_workspace
 from passbench.ui.workbench import Workbench

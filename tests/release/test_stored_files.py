@@ -15,7 +15,8 @@ import pytest
 from PySide6.QtCore import QObject
 
 from passbench import engine
-from passbench.app.settings import Settings, state_folder
+from passbench.app.settings import Settings
+from passbench.app.state import state_folder
 from passbench.engine.kernels.listing import kernel_named
 from passbench.engine.pipeline.workspace import load_workspace
 from tests.reference import assert_close, floats, onnx_runtime, tool

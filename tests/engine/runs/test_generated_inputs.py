@@ -89,4 +89,4 @@ def test_inputs_too_large_to_hold_are_refused():
 @pytest.mark.parametrize("size", [10**13, 2**63, 10**30])
 def test_impossible_dimensions_get_a_clear_refusal(size):
     said = tool("passbench", "run", MLP, "--dim", f"batch={size}", status=2).stderr
-    assert "batch" in said and "internal error" not in said
+    assert "batch" in said and "Internal error" not in said
