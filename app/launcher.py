@@ -5,14 +5,14 @@ import sys
 
 def main() -> None:
     # Importing a module of commands adds them to the program.
-    from passbench.app import (  # noqa: F401
+    from passbench.app.cli import (  # noqa: F401
+        build_commands,
         check_commands,
-        commands,
         module_commands,
         setup_commands,
         speed_commands,
     )
-    from passbench.app.command_line import COMMANDS, application
+    from passbench.app.cli.program import COMMANDS, application
     from passbench.app.error_log import keep_error_log
 
     keep_error_log()

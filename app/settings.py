@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QByteArray, QObject, QSettings, Signal
 
 from passbench.app.state import state_folder
-from passbench.ui.theme import THEMES
+from passbench.ui.widgets.theme import THEMES
 
 VERSION = 1
 _MOST_RECENT = 10

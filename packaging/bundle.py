@@ -40,7 +40,7 @@ exec "$(dirname "$(dirname "$(readlink -f "$0")")")/python/bin/python3" -P "$0" 
 '''
 import sys
 
-from passbench.engine.linker_path import quote_linker_path
+from passbench.engine.jobs.linker_path import quote_linker_path
 from {module} import {function}
 
 quote_linker_path()

@@ -5,8 +5,8 @@ from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent, QKeySeque
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QStyle, QStyleOptionViewItem
 
-from passbench.app.desktop import Desktop
-from passbench.ui.job_slot import JobSlot
+from passbench.app.window.desktop import Desktop
+from passbench.ui.widgets.job_slot import JobSlot
 
 PATIENCE_MS = 150_000
 LEFT = Qt.MouseButton.LeftButton

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from passbench.engine.blame.reducing import Reduction
 from passbench.engine.blame.reproducing import Reproduction, reproduce
-from passbench.engine.files import replacing
 from passbench.engine.jobs.control import Control
-from passbench.engine.leftovers import scratch_folder
 from passbench.engine.pipeline.file import save_recipe
+from passbench.engine.storage.files import replacing
+from passbench.engine.storage.leftovers import scratch_folder
 
 _PACKAGES = (
     "iree-base-compiler",

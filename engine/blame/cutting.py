@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from passbench.engine.cache import Cache, key_of
 from passbench.engine.checks.references import expected_of, expected_of_onnx
 from passbench.engine.errors import ModelError
 from passbench.engine.jobs.control import Control
@@ -16,6 +15,7 @@ from passbench.engine.model.graph import SourceGraph
 from passbench.engine.model.model import Model, Source
 from passbench.engine.model.opening import open_model
 from passbench.engine.runs.arrays import Array
+from passbench.engine.storage.cache import Cache, key_of
 
 
 @dataclass(frozen=True)

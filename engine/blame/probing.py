@@ -12,7 +12,6 @@ from passbench.engine.checks.faults import RUN, Fault
 from passbench.engine.checks.verdict import Check
 from passbench.engine.errors import InputError, ModelError
 from passbench.engine.jobs.control import Control
-from passbench.engine.leftovers import scratch_folder
 from passbench.engine.model.model import Entry, Model
 from passbench.engine.model.opening import open_model
 from passbench.engine.pipeline.onnx_loop import SELECTION
@@ -22,6 +21,7 @@ from passbench.engine.runs.arrays import Array, by_position
 from passbench.engine.runs.generated_inputs import generate_inputs
 from passbench.engine.runs.running import run_arrays
 from passbench.engine.runs.specialising import specialised
+from passbench.engine.storage.leftovers import scratch_folder
 from passbench.engine.trace.building import attempt
 from passbench.engine.trace.results import Trace
 

@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 
 from passbench.engine.blame.reducing import Reduction
-from passbench.engine.cache import Cache
 from passbench.engine.checks.faults import RUN
 from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.worker import WorkerDied, call
@@ -21,6 +20,7 @@ from passbench.engine.pipeline.tools import run_stock_tool
 from passbench.engine.runs.devices import device_uri
 from passbench.engine.runs.spelling import spelled_argument
 from passbench.engine.steps.diagnostics import Diagnostic
+from passbench.engine.storage.cache import Cache
 from passbench.engine.trace.building import attempt
 from passbench.engine.trace.execution import execute
 from passbench.engine.trace.results import State, Trace

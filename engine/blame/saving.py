@@ -4,11 +4,11 @@ from pathlib import Path
 
 from passbench.engine.blame.reducing import Reduction
 from passbench.engine.checks.faults import RUN
-from passbench.engine.files import write_file
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import call
 from passbench.engine.model.formats import FORMATS
 from passbench.engine.runs.arrays import by_position, save_arrays
+from passbench.engine.storage.files import write_file
 
 
 def save_reduction(reduction: Reduction, path: Path, control: Control) -> Path | None:

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from passbench.engine.blame.judging import Judge
 from passbench.engine.blame.probing import Prober
-from passbench.engine.leftovers import scratch_folder
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.targets import VMVX_FLAGS, flags_of
 from passbench.engine.runs.arrays import Array
+from passbench.engine.storage.leftovers import scratch_folder
 from passbench.engine.trace.results import State, StepResult, Trace
 
 _FINISHERS = tuple(flags_of(Recipe(stock=True, flags=flags)) for flags in ((), VMVX_FLAGS))

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from passbench.engine.cache import Cache, key_of
 from passbench.engine.errors import ModelError, first_line
 from passbench.engine.extras import installed
 from passbench.engine.jobs.control import Control
@@ -20,6 +19,7 @@ from passbench.engine.runs.arrays import Array
 from passbench.engine.runs.devices import default_threads
 from passbench.engine.runs.running import run_arrays
 from passbench.engine.runs.sources import SourceCall, framework_of
+from passbench.engine.storage.cache import Cache, key_of
 from passbench.engine.trace.building import attempt
 from passbench.engine.trace.results import Trace
 

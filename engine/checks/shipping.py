@@ -15,8 +15,6 @@ import numpy as np
 from passbench.engine.checks.cases import first_case
 from passbench.engine.checks.checking import check
 from passbench.engine.errors import InputError, WrongMachine
-from passbench.engine.files import digest_of, read_text
-from passbench.engine.folders import replacing_files
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.model import Entry, entry_as_data
@@ -27,6 +25,8 @@ from passbench.engine.pipeline.targets import target_of
 from passbench.engine.runs.arrays import Array
 from passbench.engine.runs.running import Call, call_of, run_arrays
 from passbench.engine.runs.spelling import call_flags, spelled_argument
+from passbench.engine.storage.files import digest_of, read_text
+from passbench.engine.storage.folders import replacing_files
 from passbench.engine.trace.export import export_module, weights_beside
 from passbench.engine.trace.results import Trace
 from passbench.resources import RUN_SCRIPT

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from passbench.engine.cache import is_whole
 from passbench.engine.errors import PassbenchError
 from passbench.engine.ir.columns import TAB_CELLS
+from passbench.engine.storage.cache import is_whole
 
 _SYMBOL = re.compile(
     rb'\.(func|executable|initializer)(?: (?:[\w_]+ )*@("[^"\n]*"|[\w$.-]+)| (?:attributes )?\{)'

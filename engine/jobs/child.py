@@ -15,8 +15,8 @@ from typing import Any, BinaryIO
 
 from passbench.engine.errors import PassbenchError
 from passbench.engine.internal_errors import explained
+from passbench.engine.jobs.linker_path import quote_linker_path, respell_temporary_folder
 from passbench.engine.jobs.worker import Returned
-from passbench.engine.linker_path import quote_linker_path, respell_temporary_folder
 
 _PR_SET_PDEATHSIG = 1
 # A worker is short-lived, and by default spends much of its start in the garbage collector.

@@ -10,7 +10,7 @@ from typing import IO
 
 import psutil
 
-from passbench.engine.linker_path import TEMPORARY_FOLDER_VARIABLES
+from passbench.engine.jobs.linker_path import TEMPORARY_FOLDER_VARIABLES
 
 # Something other than Passbench ended the worker, which says nothing about what it was doing.
 KILLED = "was killed"

@@ -11,12 +11,12 @@ from typing import IO, Any
 import psutil
 
 from passbench.engine.errors import ModelError, PassbenchError, StorageError, unwritable
-from passbench.engine.files import blame_full_temporary_folder
 from passbench.engine.internal_errors import log_if_internal
 from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.processes import cause_of, kill, start
 from passbench.engine.jobs.watchdog import Watchdog
-from passbench.engine.leftovers import scratch_folder
+from passbench.engine.storage.files import blame_full_temporary_folder
+from passbench.engine.storage.leftovers import scratch_folder
 
 _LOG_BYTES = 16_000
 

@@ -10,17 +10,17 @@ from statistics import median
 import numpy as np
 
 from passbench.engine.errors import ModelError
-from passbench.engine.files import write_csv
 from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.quiet import measuring
 from passbench.engine.jobs.worker import call
 from passbench.engine.kernels.listing import kernels_of
-from passbench.engine.leftovers import scratch_folder
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.targets import target_of
 from passbench.engine.pipeline.tools import run_tool, runtime_program
 from passbench.engine.runs.running import Call
 from passbench.engine.runs.spelling import benchmark_flags
+from passbench.engine.storage.files import write_csv
+from passbench.engine.storage.leftovers import scratch_folder
 from passbench.engine.trace.results import Trace
 
 _PROFILE_SECONDS = 0.6

@@ -5,12 +5,12 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from passbench.engine.cache import Cache
 from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.worker import call
 from passbench.engine.kernels.listing import Kernel
-from passbench.engine.leftovers import scratch_folder
 from passbench.engine.pipeline.tools import run_iree_tool
+from passbench.engine.storage.cache import Cache
+from passbench.engine.storage.leftovers import scratch_folder
 
 _HEADER = re.compile(r"^// -----// IR Dump After .*?( Failed)?: ([\w-]+).* //----- //\n", re.M)
 # These passes leave nothing but bytes.

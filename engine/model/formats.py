@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from passbench.engine.errors import InputError, unreadable
-from passbench.engine.limits import (
+from passbench.engine.model.model_folders import advice_for_folder
+from passbench.engine.storage.limits import (
     GRAPH_BYTES,
     MLIR_TEXT_BYTES,
     MODEL_BYTES,
     check_archive,
     check_file_size,
 )
-from passbench.engine.model.model_folders import advice_for_folder
 
 _HEAD_BYTES = 1 << 16
 PORTABLE_ARTIFACT = rb"ML\xefR.StableHLO_v"

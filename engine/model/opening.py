@@ -4,14 +4,14 @@ import os
 from functools import partial
 from pathlib import Path
 
-from passbench.engine.cache import Cache, key_of
 from passbench.engine.errors import InputError
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.processes import KILLED
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.formats import FORMATS, detect
 from passbench.engine.model.model import Contents, Model, Source, stamp_of
-from passbench.engine.snapshots import Status, content_digest, status_of
+from passbench.engine.storage.cache import Cache, key_of
+from passbench.engine.storage.snapshots import Status, content_digest, status_of
 
 
 def open_model(

@@ -4,16 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from passbench.engine.errors import InputError, UntrustedError, WrongMachine
-from passbench.engine.files import refuse_lfs_pointer
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
-from passbench.engine.limits import MODEL_BYTES, check_file_size
 from passbench.engine.model.model import Contents, Entry, Model, Source, stamp_of
 from passbench.engine.modules.archive import start_in
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import Pipeline
 from passbench.engine.pipeline.targets import STACK_LIMIT, TARGETS
 from passbench.engine.runs.devices import survey_devices
+from passbench.engine.storage.files import refuse_lfs_pointer
+from passbench.engine.storage.limits import MODEL_BYTES, check_file_size
 from passbench.engine.trace.export import weights_beside
 from passbench.engine.trace.results import State, StepResult, Trace
 

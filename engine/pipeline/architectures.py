@@ -4,12 +4,12 @@ import re
 import tempfile
 from pathlib import Path
 
-from passbench.engine.cache import Cache, key_of
 from passbench.engine.errors import ModelError
 from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.worker import call
 from passbench.engine.pipeline.storage import missing_widths
 from passbench.engine.pipeline.tools import run_iree_tool
+from passbench.engine.storage.cache import Cache, key_of
 
 # SIGKILL and SIGTERM, which say nothing of the flags.
 _KILLED = (9, 15)

@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass, replace
 
-from passbench.engine.cache import Cache, key_of
 from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.worker import call
 from passbench.engine.pipeline.tools import run_iree_tool
+from passbench.engine.storage.cache import Cache, key_of
 
 
 @dataclass(frozen=True)

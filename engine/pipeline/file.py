@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 import tomli_w
 
 from passbench.engine.errors import InputError
-from passbench.engine.files import read_text, write_file
-from passbench.engine.limits import check_nesting
 from passbench.engine.pipeline.hazards import refuse_hazards
 from passbench.engine.pipeline.recipe import WEIGHTS, Edit, KernelEdit, Recipe
 from passbench.engine.pipeline.routes import ROUTES
 from passbench.engine.pipeline.targets import TARGETS
+from passbench.engine.storage.files import read_text, write_file
+from passbench.engine.storage.limits import check_nesting
 
 FORMAT = "passbench-pipeline"
 VERSION = 1

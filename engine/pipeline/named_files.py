@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from passbench.engine.cache import Cache, key_of
-from passbench.engine.limits import SETTINGS_BYTES
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.options import parse_pipeline
 from passbench.engine.pipeline.steps import Step
+from passbench.engine.storage.cache import Cache, key_of
+from passbench.engine.storage.limits import SETTINGS_BYTES
 
 # IREE's help gives a path the type of any string, so these go by the words in an option's name.
 _PATH_OPTION = re.compile(

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from itertools import pairwise
 
-from passbench.engine.cache import Cache, key_of
 from passbench.engine.errors import InputError, ModelError
 from passbench.engine.extras import install_command, installed
 from passbench.engine.jobs.control import Control
@@ -30,7 +29,8 @@ from passbench.engine.pipeline.size_steps import with_size_checks
 from passbench.engine.pipeline.steps import Phase, Pipeline, Step, with_ids
 from passbench.engine.pipeline.storage import CHECK_STORAGE
 from passbench.engine.pipeline.targets import DEMOTE_F64, converted_types, flags_of, with_known_arch
-from passbench.engine.snapshots import Snapshot
+from passbench.engine.storage.cache import Cache, key_of
+from passbench.engine.storage.snapshots import Snapshot
 
 _TITLES = {"abi": "ABI", "hal": "HAL", "vm": "VM"}
 _INPUT_TITLES = {

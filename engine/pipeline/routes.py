@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from passbench.engine.cache import Cache, key_of
 from passbench.engine.errors import InputError
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import call
@@ -10,6 +9,7 @@ from passbench.engine.model.model import Model
 from passbench.engine.pipeline.options import parse_pipeline
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import Step
+from passbench.engine.storage.cache import Cache, key_of
 
 ROUTES = {"torch": "Torch to IREE", "tosa": "Torch to TOSA", "hybrid": "Torch to TOSA and Linalg"}
 TO_TOSA = "convert-torch-to-tosa"

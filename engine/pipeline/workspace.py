@@ -9,10 +9,10 @@ from typing import Any
 import tomli_w
 
 from passbench.engine.errors import InputError
-from passbench.engine.files import read_text, write_file
 from passbench.engine.pipeline.file import check_keys, format_recipe, parse_recipe, versioned_table
 from passbench.engine.pipeline.hazards import refuse_hazards
 from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.storage.files import read_text, write_file
 
 FORMAT, VERSION, SUFFIX = "passbench-workspace", 1, ".passbench"
 

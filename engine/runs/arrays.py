@@ -15,8 +15,8 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from passbench.engine.errors import InputError, unreadable
-from passbench.engine.files import replacing
-from passbench.engine.limits import ARRAY_BYTES, check_archive, check_file_size
+from passbench.engine.storage.files import replacing
+from passbench.engine.storage.limits import ARRAY_BYTES, check_archive, check_file_size
 
 Array = NDArray[Any]
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from passbench.engine.errors import InputError
 from passbench.engine.jobs.control import Listener, Note
-from passbench.engine.limits import ARRAY_BYTES, check_size
 from passbench.engine.model.model import Entry, Tensor, describe_array
 from passbench.engine.model.values import Domain
 from passbench.engine.runs.arrays import Array
 from passbench.engine.runs.inputs import dtype_of, initial_value
+from passbench.engine.storage.limits import ARRAY_BYTES, check_size
 
 # Sizes for dimensions that are not pinned.
 _FIRST_AXIS, _OTHER_AXIS = 1, 32

@@ -9,9 +9,7 @@ from iree.compiler import ir
 
 from passbench.engine.errors import InputError
 from passbench.engine.extras import require
-from passbench.engine.files import read_bytes, read_text
 from passbench.engine.jobs.control import Listener
-from passbench.engine.limits import MLIR_TEXT_BYTES, MODEL_BYTES, check_nesting
 from passbench.engine.model.formats import PORTABLE_ARTIFACT
 from passbench.engine.model.model import Contents, Source
 from passbench.engine.model.saved_ir import with_header
@@ -21,6 +19,8 @@ from passbench.engine.steps.guests import JAXLIB, TORCH_MLIR, guest
 from passbench.engine.steps.mlir_dataflow import with_dataflow
 from passbench.engine.steps.mlir_program import MlirProgram, all_ops, top_level_ops
 from passbench.engine.steps.mlir_signature import entries_of
+from passbench.engine.storage.files import read_bytes, read_text
+from passbench.engine.storage.limits import MLIR_TEXT_BYTES, MODEL_BYTES, check_nesting
 
 
 def describe(emit: Listener, source: Source) -> Contents:

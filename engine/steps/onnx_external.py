@@ -11,8 +11,8 @@ from typing import Any
 import onnx
 
 from passbench.engine.errors import InputError
-from passbench.engine.files import refuse_lfs_pointer
-from passbench.engine.limits import MODEL_BYTES, check_file_size
+from passbench.engine.storage.files import refuse_lfs_pointer
+from passbench.engine.storage.limits import MODEL_BYTES, check_file_size
 
 # How the file starts that Git LFS leaves in the place of a large one, and the limit of its size.
 

@@ -9,8 +9,8 @@ from google.protobuf import message, text_format
 from onnx.onnx_cpp2py_export import parser
 
 from passbench.engine.errors import InputError
-from passbench.engine.files import read_bytes, read_text
-from passbench.engine.limits import GRAPH_BYTES, SUBGRAPH_DEPTH, check_depth, check_nesting
+from passbench.engine.storage.files import read_bytes, read_text
+from passbench.engine.storage.limits import GRAPH_BYTES, SUBGRAPH_DEPTH, check_depth, check_nesting
 
 # The messages that can lead to a subgraph: by kind and field number, the kind of that field.
 _INSIDE = {

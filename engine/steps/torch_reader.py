@@ -7,11 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from passbench.engine.cache import Cache, key_of
 from passbench.engine.extras import require
 from passbench.engine.jobs.control import Listener
-from passbench.engine.limits import GRAPH_BYTES, check_archive, check_nesting, check_size
 from passbench.engine.model.model import Contents, Source
+from passbench.engine.storage.cache import Cache, key_of
+from passbench.engine.storage.limits import GRAPH_BYTES, check_archive, check_nesting, check_size
 
 if TYPE_CHECKING:
     from passbench.engine.steps.compiler import Compiler

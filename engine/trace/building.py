@@ -3,18 +3,18 @@
 import time
 from pathlib import Path
 
-from passbench.engine.cache import Cache
 from passbench.engine.jobs.control import Control, Note
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.planning import plan
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.resuming import ir_to_save
 from passbench.engine.pipeline.steps import Pipeline
+from passbench.engine.storage.cache import Cache
+from passbench.engine.storage.trimming import Hold
 from passbench.engine.trace.execution import execute
 from passbench.engine.trace.remedies import remedy_for
 from passbench.engine.trace.results import Planned, Trace
 from passbench.engine.trace.schedule import inputs_of
-from passbench.engine.trimming import Hold
 
 
 def build(

@@ -3,9 +3,7 @@
 import functools
 from pathlib import Path
 
-from passbench.engine.cache import Cache, key_of
 from passbench.engine.errors import InputError
-from passbench.engine.files import blame_full_temporary_folder
 from passbench.engine.internal_errors import log_if_internal
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
@@ -13,8 +11,10 @@ from passbench.engine.model.model import Model
 from passbench.engine.model.opening import has_changed
 from passbench.engine.model.saved_ir import SavedIr
 from passbench.engine.pipeline.steps import Pipeline
-from passbench.engine.snapshots import Snapshot, Status, status_of
 from passbench.engine.steps.diagnostics import Diagnostic
+from passbench.engine.storage.cache import Cache, key_of
+from passbench.engine.storage.files import blame_full_temporary_folder
+from passbench.engine.storage.snapshots import Snapshot, Status, status_of
 from passbench.engine.trace.results import State, StepResult, StepStarted
 from passbench.engine.trace.schedule import Assignment, Stage, stages_of
 

@@ -8,10 +8,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 from passbench.engine.errors import InputError
-from passbench.engine.files import read_bytes, replacing, write_file
-from passbench.engine.folders import replacing_files
 from passbench.engine.ir.text import read_ir
-from passbench.engine.limits import GRAPH_BYTES
+from passbench.engine.storage.files import read_bytes, replacing, write_file
+from passbench.engine.storage.folders import replacing_files
+from passbench.engine.storage.limits import GRAPH_BYTES
 from passbench.engine.trace.results import State, Trace
 
 _INDEX, _MODULE, _WEIGHTS = "trace.json", "module.vmfb", "module.irpa"

@@ -4,13 +4,11 @@ import enum
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from passbench.engine.cache import is_whole
 from passbench.engine.errors import InternalError, ModelError
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.edits import EditedPipeline
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import Pipeline
-from passbench.engine.snapshots import Snapshot
 from passbench.engine.steps.diagnostics import (
     Diagnostic,
     KernelSource,
@@ -18,6 +16,8 @@ from passbench.engine.steps.diagnostics import (
     Rewrite,
     SourceNode,
 )
+from passbench.engine.storage.cache import is_whole
+from passbench.engine.storage.snapshots import Snapshot
 
 
 class State(enum.StrEnum):

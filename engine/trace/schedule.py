@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from passbench.engine.cache import key_of
 from passbench.engine.jobs.control import Control
 from passbench.engine.model.model import Model
 from passbench.engine.model.saved_ir import SavedIr
@@ -15,8 +14,9 @@ from passbench.engine.pipeline.named_files import (
     named_by_steps,
 )
 from passbench.engine.pipeline.steps import Pipeline, Step
-from passbench.engine.snapshots import Snapshot
 from passbench.engine.steps.diagnostics import SourceNode
+from passbench.engine.storage.cache import key_of
+from passbench.engine.storage.snapshots import Snapshot
 from passbench.engine.trace.results import StepResult
 
 

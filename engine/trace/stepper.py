@@ -10,7 +10,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
-from passbench.engine.cache import Cache
 from passbench.engine.errors import (
     InputError,
     InternalError,
@@ -18,7 +17,6 @@ from passbench.engine.errors import (
     StorageError,
     first_line,
 )
-from passbench.engine.files import write_file
 from passbench.engine.internal_errors import explained
 from passbench.engine.jobs.control import Listener
 from passbench.engine.pipeline.steps import Step
@@ -33,6 +31,8 @@ from passbench.engine.steps.parameters import save_parameters
 from passbench.engine.steps.program import Program
 from passbench.engine.steps.runners import read_source, run_step
 from passbench.engine.steps.unsupported import ONNX_TO_TORCH, has_foreign_ops, report_unsupported
+from passbench.engine.storage.cache import Cache
+from passbench.engine.storage.files import write_file
 from passbench.engine.trace.results import State, StepResult, StepStarted
 from passbench.engine.trace.schedule import Assignment, Stage
 

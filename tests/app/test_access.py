@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from passbench.ui.theme import DARK, LIGHT, SERIES
+from passbench.ui.widgets.theme import DARK, LIGHT, SERIES
 from tests.driver import User
 from tests.reference import MLP
 

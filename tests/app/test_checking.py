@@ -11,7 +11,7 @@ from PySide6.QtCore import QPoint
 from passbench.engine import Edit, Recipe, save_recipe
 from passbench.engine.model.graph import Node, SourceGraph
 from passbench.resources import SAMPLES
-from passbench.ui.badge import (
+from passbench.ui.panels.check.badge import (
     DIFFERS,
     INCONCLUSIVE,
     LOOSE,
@@ -20,7 +20,7 @@ from passbench.ui.badge import (
     NOT_INDEPENDENT,
     PARTLY,
 )
-from passbench.ui.graph_view import GraphView
+from passbench.ui.panels.model.graph_view import GraphView
 from tests.driver import LEFT
 from tests.models.onnx_text import model_of
 from tests.reference import CNN, FILES, MLP, TWO_FUNCTIONS, tool

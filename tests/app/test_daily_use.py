@@ -21,7 +21,7 @@ from passbench.engine import (
 from passbench.engine.pipeline.catalog import flag_catalog
 from passbench.engine.pipeline.hazards import hazards_in
 from passbench.engine.pipeline.targets import TARGETS
-from passbench.ui.command_palette import CommandPalette
+from passbench.ui.shell.command_palette import CommandPalette
 from tests.driver import User
 from tests.reference import MLP, assert_close, tool
 

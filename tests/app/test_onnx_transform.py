@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from passbench.engine import InputError, Recipe, build, load_recipe, open_model, run, save_recipe
-from passbench.ui.recipe_dialogs import DimensionsDialog
+from passbench.ui.shell.recipe_dialogs import DimensionsDialog
 from tests.driver import LEFT
 from tests.reference import CNN, FILES, assert_close, floats, tool
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from PySide6.QtGui import QImage
 
-from passbench.app import desktop_entry, macos_application, start_menu, system_libraries
+from passbench.app.install import desktop_entry, macos_application, start_menu, system_libraries
 from passbench.engine.model.formats import FORMATS
 from tests.reference import program, tool
 

@@ -11,7 +11,7 @@ import pytest
 from PySide6.QtGui import QImage
 
 from passbench.engine import load_recipe
-from passbench.ui.kernel_dialogs import TilesDialog
+from passbench.ui.panels.kernels.kernel_dialogs import TilesDialog
 from tests.reference import (
     CNN,
     MLP,

@@ -16,7 +16,7 @@ from passbench.app.settings import draft_path
 from passbench.app.state import state_folder
 from passbench.engine import Edit, InputError, Recipe, save_recipe
 from passbench.engine.pipeline.workspace import SavedTab, Workspace, load_workspace, save_workspace
-from passbench.ui.workbench import Workbench
+from passbench.ui.shell.workbench import Workbench
 from tests.driver import User
 from tests.reference import FILES, MLP, TWO_FUNCTIONS, floats, program, workers
 

@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QLabel
 
 from passbench.engine import Edit, Recipe, load_recipe
 from passbench.engine.trace.results import State
-from passbench.ui.flags_dialog import FlagsDialog
-from passbench.ui.recipe_dialogs import DimensionsDialog
+from passbench.ui.shell.flags_dialog import FlagsDialog
+from passbench.ui.shell.recipe_dialogs import DimensionsDialog
 from tests.driver import LEFT, User
 from tests.reference import FILES, MLP, TWO_FUNCTIONS, assert_close, floats, onnx_runtime, workers
 

@@ -48,8 +48,8 @@ def alarms(folder, *names):
 
 def graph(folder):
     """The time of a frame at 5,000 nodes over that at 50, close up and with all in view."""
-    from passbench.app.desktop import make_application
-    from passbench.ui.graph_view import GraphView
+    from passbench.app.window.desktop import make_application
+    from passbench.ui.panels.model.graph_view import GraphView
 
     application, views = make_application(), []
     for count in (50, 5000):

@@ -15,7 +15,7 @@ import numpy as np
 import psutil
 from PySide6.QtCore import QEventLoop, QTimer
 
-from passbench.app.desktop import Desktop, make_application
+from passbench.app.window.desktop import Desktop, make_application
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.measuring.figures import Comparison
 from passbench.engine.runs.spelling import benchmark_flags

@@ -13,9 +13,9 @@ from pathlib import Path
 import psutil
 from PySide6.QtCore import QEvent
 
-from passbench.app.desktop import Desktop, make_application
+from passbench.app.window.desktop import Desktop, make_application
 from passbench.engine import Edit
-from passbench.ui.job_slot import JobSlot
+from passbench.ui.widgets.job_slot import JobSlot
 from tests.benchmarks.window_side import timed
 from tests.reference import CNN
 

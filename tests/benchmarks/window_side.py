@@ -10,8 +10,8 @@ from pathlib import Path
 import psutil
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 
-from passbench.app.desktop import Desktop, make_application
 from passbench.app.settings import draft_path
+from passbench.app.window.desktop import Desktop, make_application
 from passbench.engine import Recipe, save_recipe
 from passbench.engine.trace.results import State, StepResult
 from tests.benchmarks.measuring import tree_bytes

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 import pytest
 
 from passbench.engine import Recipe, build, open_model, plan
-from passbench.engine.cache import Cache
+from passbench.engine.storage.cache import Cache
 from tests.reference import TWO_FUNCTIONS
 
 

@@ -19,14 +19,14 @@ from passbench.engine import (
     export_trace,
     open_model,
 )
-from passbench.engine.cache import Cache
+from passbench.engine.storage.cache import Cache
 from passbench.engine.trace.results import StepStarted
 from tests.reference import CNN, TWO_FUNCTIONS, program
 
 BLOCK = 4096
 TRIM_EVERYTHING = """
 import time
-from passbench.engine.cache import Cache
+from passbench.engine.storage.cache import Cache
 Cache(Cache.default().folder, 0).trim(time.time() + 1)
 """
 

@@ -2,7 +2,7 @@ import csv
 
 import numpy as np
 
-from passbench.engine.files import write_csv
+from passbench.engine.storage.files import write_csv
 
 
 def read_back(cells, folder):

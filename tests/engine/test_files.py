@@ -4,7 +4,7 @@ import signal
 import pytest
 
 from passbench.engine import InputError
-from passbench.engine.files import write_file
+from passbench.engine.storage.files import write_file
 
 
 def test_a_write_that_runs_out_of_room_leaves_the_old_file_whole(tmp_path):

@@ -11,12 +11,12 @@ from dataclasses import replace
 import pytest
 
 from passbench.engine import Recipe, build, export_trace
-from passbench.engine.cache import Cache
 from passbench.engine.checks.shipping import export_file, export_folder
 from passbench.engine.errors import StorageError
-from passbench.engine.folders import replacing_files
 from passbench.engine.jobs.control import Control
 from passbench.engine.model.opening import open_model
+from passbench.engine.storage.cache import Cache
+from passbench.engine.storage.folders import replacing_files
 from tests.rewriting import write_sum
 
 # For each number in turn, a fork exports to its own folder and dies at the change of that number.
@@ -43,7 +43,7 @@ for number in itertools.count():
 """
 KILLED_WITH_A_SCRATCH_FOLDER = """
 import os, pathlib, signal
-from passbench.engine.leftovers import scratch_folder
+from passbench.engine.storage.leftovers import scratch_folder
 with scratch_folder() as name:
     pathlib.Path(name, "a.o").touch()
     os.kill(os.getpid(), signal.SIGKILL)

@@ -11,8 +11,8 @@ import pytest
 from numpy.lib import format as npy
 
 from passbench.engine import Cancelled, Control, InputError, Recipe, build, open_model
-from passbench.engine.limits import BRACKET_DEPTH, SUBGRAPH_DEPTH, check_nesting
 from passbench.engine.runs.arrays import load_arrays
+from passbench.engine.storage.limits import BRACKET_DEPTH, SUBGRAPH_DEPTH, check_nesting
 from passbench.resources import SAMPLES
 from tests.confined import refusals
 from tests.reference import CNN, MLP, TWO_FUNCTIONS

@@ -10,14 +10,14 @@ import pytest
 import typer
 
 from passbench import engine
-from passbench.app import (  # noqa: F401 (each adds its commands)
+from passbench.app.cli import (  # noqa: F401 (each adds its commands)
+    build_commands,
     check_commands,
-    commands,
     module_commands,
     setup_commands,
     speed_commands,
 )
-from passbench.app.command_line import application
+from passbench.app.cli.program import application
 from passbench.resources import SAMPLES
 from tests.reference import tool
 

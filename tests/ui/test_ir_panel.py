@@ -3,7 +3,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QGuiApplication
 
 from passbench.engine.trace.results import State, StepResult
-from passbench.ui.ir_panel import ONE_STEP, IrPanel
+from passbench.ui.panels.ir.ir_panel import ONE_STEP, IrPanel
 from tests.driver import LEFT
 
 

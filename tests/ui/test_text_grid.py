@@ -7,7 +7,7 @@ from passbench.engine.ir.comparison import Comparison
 from passbench.engine.ir.diff import diff_texts
 from passbench.engine.ir.text import IrText, Position
 from passbench.engine.ir.tokens import tokens
-from passbench.ui.diff_view import DiffView
+from passbench.ui.panels.ir.diff_view import DiffView
 from tests.driver import LEFT
 
 ASSEMBLY = "\t.p2align\t4\n1:\tvfmadd231ps\t(%rax), %zmm1, %zmm2\t// zmm2\t= mem\n2:\tldr\tq0, [x1]"

@@ -5,9 +5,9 @@ import onnx
 import pytest
 
 from passbench.engine import Control, Edit, Recipe, build, check, open_model, plan, run
-from passbench.engine.cache import Cache
 from passbench.engine.checks.advice import in_plain_words, offers_for
 from passbench.engine.checks.references import expected_of
+from passbench.engine.storage.cache import Cache
 from passbench.resources import SAMPLES
 from tests.models.onnx_text import model_of
 from tests.reference import FILES, MLP, TWO_FUNCTIONS, floats

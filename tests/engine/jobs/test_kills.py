@@ -8,17 +8,17 @@ import tempfile
 import pytest
 
 from passbench.engine import Control, ModelError, Recipe, build, export_module
-from passbench.engine.cache import Cache
-from passbench.engine.files import write_file
 from passbench.engine.jobs.processes import cause_of
+from passbench.engine.storage.cache import Cache
+from passbench.engine.storage.files import write_file
 from passbench.engine.trace.results import StepStarted
 from tests.reference import workers
 
 KILLED_WHILE_WRITING = """
 import os, sys
 from pathlib import Path
-from passbench.engine.cache import Cache
-from passbench.engine.files import replacing
+from passbench.engine.storage.cache import Cache
+from passbench.engine.storage.files import replacing
 with replacing(Path(sys.argv[1])) as output:
     output.write(b"half")
     Cache.default().put_file(".vmfb", lambda file: os.kill(os.getpid(), 9))

@@ -1,0 +1,173 @@
+"""The commands that compile and run a model."""
+
+import itertools
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from passbench import engine
+from passbench.app.cli.module_commands import ready_to_run
+from passbench.app.cli.options import Options, with_options
+from passbench.app.cli.program import (
+    AsJson,
+    ModelPath,
+    command,
+    output_option,
+    raise_if_failed,
+    refuse_to_overwrite,
+)
+from passbench.app.cli.terminal import reporting, say
+from passbench.app.install.system_libraries import window_obstacle
+from passbench.engine.checks.shipping import export_folder
+from passbench.engine.model.model import describe_array
+from passbench.engine.pipeline.options import format_pass
+from passbench.engine.pipeline.ordering import order_warnings
+from passbench.engine.pipeline.targets import PARAMETER_SCOPE
+from passbench.engine.runs.arrays import save_arrays
+from passbench.engine.trace.export import weights_beside
+from passbench.engine.trace.results import State
+
+
+@command
+def window(
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[FILE]...", help="Models, compiled modules, workspaces, pipelines or inputs."
+        ),
+    ] = None,
+) -> None:
+    """Open the window. This is the default command."""
+    if obstacle := window_obstacle():
+        raise engine.PassbenchError(f"The window cannot open. {obstacle}")
+    from passbench.app.window.desktop import run_desktop
+
+    run_desktop(files or ())
+
+
+@command
+@with_options
+def passes(
+    model: ModelPath,
+    options: Options,
+    as_json: AsJson = False,
+) -> None:
+    """List the steps of the model's pipeline."""
+    with reporting("finding the pipeline", options.timeout) as control:
+        edited = engine.plan(*options.open(model, control), control)
+    for orphan in edited.orphans:
+        say(f"note: {orphan.orphan_note()}")
+    for warning in order_warnings(edited):
+        say(f"warning: {warning.text}")
+    pipeline = edited.pipeline
+    steps = [(phase, step) for phase in pipeline.phases for step in phase.walk()]
+    if options.until:
+        last = pipeline.step(options.until)
+        steps = steps[: [step for _, step in steps].index(last) + len(list(last.walk()))]
+    if as_json:
+        rows = [
+            {
+                "id": step.id,
+                "name": step.name,
+                "phase": phase.id,
+                "enabled": step.enabled,
+                "options": dict(step.options),
+                "locked": step.locked or None,
+            }
+            for phase, step in steps
+        ]
+        typer.echo(json.dumps({"flags": pipeline.flags, "steps": rows}, indent=1))
+        return
+    for phase, group in itertools.groupby(steps, lambda pair: pair[0]):
+        typer.echo(phase.title)
+        for _, step in group:
+            mark = "-" if step.locked else "x" if step.enabled else " "
+            edit = edited.edit_of(step.id)
+            added = f"  {format_pass(step.name, step.options)}" if edit and edit.added else ""
+            typer.echo(f"  [{mark}] {step.id}{added}")
+
+
+@command
+@with_options
+def compile(
+    model: ModelPath,
+    options: Options,
+    output: Annotated[
+        Path, output_option("FILE", "The .vmfb; with --until, the IR after that step.")
+    ],
+) -> None:
+    """Compile the model to a self-contained .vmfb."""
+    with reporting("compiling", options.timeout) as control:
+        opened, recipe = options.open(model, control)
+        refuse_to_overwrite(opened, output)
+        save_ir = output if options.until else None
+        built = engine.build(opened, recipe, control, until=options.until, save_ir=save_ir)
+    raise_if_failed(built)
+    if not options.until:
+        engine.export_module(built, output)
+        if built.weights:
+            say(f"note: Run it with --parameters={PARAMETER_SCOPE}={weights_beside(output)}")
+
+
+@command
+@with_options
+def export(
+    model: ModelPath,
+    options: Options,
+    output: Annotated[Path, output_option("DIR", "The folder to write to.")],
+) -> None:
+    """Write the .vmfb with samples, a manifest and scripts that need no Passbench."""
+    if options.until:
+        raise engine.InputError("An export needs the whole pipeline, so it takes no --until.")
+    with reporting("compiling", options.timeout) as control:
+        built = engine.build(*options.open(model, control), control)
+    raise_if_failed(built)
+    with reporting("checking", options.timeout) as control:
+        shipped = export_folder(
+            built, output, options.arrays, control, options.entry, options.device
+        )
+    for warning in shipped.warnings:
+        say(f"warning: {warning}")
+    typer.echo(f"{shipped.verdict} The export is in {output}")
+
+
+@command
+@with_options
+def trace(
+    model: ModelPath,
+    options: Options,
+    output: Annotated[Path, output_option("DIR", "The folder to write to.")],
+) -> None:
+    """Write the IR after each step that changes it, trace.json and module.vmfb."""
+    with reporting("compiling", options.timeout) as control:
+        built = engine.build(*options.open(model, control), control, until=options.until)
+    engine.export_trace(built, output)
+    raise_if_failed(built)
+    changed = sum(result.state is State.CHANGED for result in built.results)
+    typer.echo(f"{changed} of {len(built.results)} steps changed the IR. The trace is in {output}")
+
+
+@command
+@with_options
+def run(
+    model: ModelPath,
+    options: Options,
+    output: Annotated[Path | None, output_option("OUT.npz", "The file for the outputs.")] = None,
+) -> None:
+    """Compile the model, or take a trusted .vmfb, and call it once."""
+    built, device = ready_to_run(model, options, output)
+    with reporting("running", options.timeout) as control:
+        outputs = engine.run(
+            built,
+            options.arrays,
+            control,
+            entry=options.entry,
+            device=device,
+            threads=options.threads,
+        )
+    if output:
+        save_arrays(outputs, output)
+    for name, array in outputs.items():
+        typer.echo(f"{name}: {describe_array(array.dtype, array.shape)}")

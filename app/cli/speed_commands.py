@@ -1,0 +1,209 @@
+"""The commands about speed: devices, bench, kernels and tune."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from passbench import engine
+from passbench.app.cli.module_commands import ready_to_run
+from passbench.app.cli.options import Options, with_options
+from passbench.app.cli.program import (
+    AsJson,
+    ModelPath,
+    cancel_on_interrupt,
+    command,
+    opened_to_run,
+    output_option,
+    raise_if_failed,
+    rival_named,
+)
+from passbench.app.cli.terminal import reporting, say, show_table
+from passbench.engine.kernels.listing import kernel_named, kernels_of
+from passbench.engine.kernels.profiling import KernelTime, as_data, profile
+from passbench.engine.kernels.stages import stages_of
+from passbench.engine.measuring.contenders import Workload
+from passbench.engine.measuring.figures import Measurement
+from passbench.engine.measuring.reports import COLUMNS, cells, rounded, save_calls, summary
+from passbench.engine.measuring.rivals import rival_contenders
+from passbench.engine.measuring.rounds import measure
+from passbench.engine.modules.module import is_module
+from passbench.engine.pipeline.kernel_edits import format_tiles
+from passbench.engine.pipeline.recipe import fingerprint
+from passbench.engine.pipeline.targets import TARGETS
+from passbench.engine.runs.devices import survey_devices
+from passbench.engine.runs.sources import framework_of
+from passbench.engine.storage.files import make_folder, write_file
+from passbench.engine.tuning.progress import Tuning
+
+_KERNELS_SHOWN = 10
+
+
+@command
+def devices(as_json: AsJson = False) -> None:
+    """List the devices of this machine, and say why others are missing."""
+    survey = survey_devices()
+    if as_json:
+        found = [asdict(device) for device in survey.devices]
+        typer.echo(json.dumps({"devices": found, "missing": dict(survey.missing)}, indent=1))
+        return
+    for device in survey.devices:
+        typer.echo(
+            f"{device.title}: --device={device.uri}{f' ({device.arch})' * bool(device.arch)}"
+        )
+    for target, reason in survey.missing:
+        typer.echo(f"{TARGETS[target].title}: not available. {reason}")
+
+
+@command
+@with_options
+def bench(
+    model: ModelPath,
+    options: Options,
+    as_json: AsJson = False,
+    seconds: Annotated[float, typer.Option(metavar="N", help="How long to measure.")] = 5.0,
+    against: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="WHAT",
+            help="source (the default), stock, a device, a .toml, or nothing. Repeatable.",
+        ),
+    ] = None,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Save every call.")] = None,
+) -> None:
+    """Measure the latency, in turns with what it is compared to, and the time of each kernel."""
+    if not 0 < seconds < float("inf"):
+        raise engine.InputError("--seconds must be positive.")
+    built, device = ready_to_run(model, options, csv)
+    with reporting("measuring", options.timeout) as control:
+        workload = Workload.of(built, options.arrays, control.emit, options.entry, options.threads)
+        named = [name for name in against or () if name not in ("source", "nothing")]
+        if named and is_module(model):
+            raise engine.InputError("A compiled module has no model to build for --against.")
+        rivals = [rival_named(name, built.recipe, device, options.trust, control) for name in named]
+        title = survey_devices(control).find(device).title if device else "CPU"
+        contenders = [
+            workload.compiled(title, built, device),
+            *rival_contenders(rivals, built, workload, control),
+        ]
+        if "source" in against if against else framework_of(built.model):
+            contenders.append(workload.source(built, device, control, optional=not against))
+        measured, kernels = measure(contenders, seconds, control), []
+        try:
+            latency, limited = measured.series[0].percentiles[0], control.within(options.timeout)
+            kernels = profile(built, workload.call(built, device), latency, limited)
+        except engine.ModelError as error:
+            say(f"note: {error}")
+    if csv:
+        save_calls(((series.title, series) for series in measured.series), csv)
+    if as_json:
+        runs = [summary(measured, series) for series in measured.series]
+        figures = {"threads": workload.threads, "rounds": measured.rounds, **runs[0]}
+        figures |= {"against": runs[1:], "kernels": [as_data(each) for each in kernels]}
+        typer.echo(json.dumps(figures, indent=1))
+    else:
+        _show_measurement(measured, workload.threads, kernels)
+
+
+def _show_measurement(measured: Measurement, threads: int, kernels: list[KernelTime]) -> None:
+    runs = [summary(measured, series) for series in measured.series]
+    show_table(COLUMNS, [cells(run) for run in runs])
+    typer.echo(f"\nThreads: {threads}. Rounds: {measured.rounds}. Intervals are for 95%.")
+    for run, series in zip(runs, measured.series, strict=True):
+        gpu = f"not available ({series.samples[-1].gpu})"
+        if run["gpu_percent"] is not None:
+            gpu = f"{run['gpu_percent']:.0f}% and {run['gpu_memory_mb']:,.0f} MB"
+        cpu = f"{run['cpu_percent']:.0f}% and {run['memory_mb']:,.0f} MB"
+        typer.echo(f"{series.title}: CPU {cpu}; GPU {gpu}")
+    for series in measured.series[1:]:
+        typer.echo(f"Latency over that of {series.title}: {measured.against(series)}")
+    if kernels:
+        typer.echo()
+        rows = [
+            (
+                k.name,
+                rounded(1000 * k.seconds),
+                f"{k.share:.0%}",
+                str(k.dispatches),
+                rounded(k.gflops),
+            )
+            for k in kernels[:_KERNELS_SHOWN]
+        ]
+        show_table(("Kernel", "ms", "Share", "Dispatches", "GFLOP/s"), rows)
+
+
+@command
+@with_options
+def kernels(
+    model: ModelPath,
+    options: Options,
+    as_json: AsJson = False,
+    kernel: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A kernel, by any part of its name.")
+    ] = None,
+    output: Annotated[Path | None, output_option("DIR", "The folder for its stages.")] = None,
+) -> None:
+    """List the kernels and their tile sizes, or write one's IR after each pass, and its code."""
+    if bool(kernel) != bool(output):
+        raise engine.InputError("--kernel and -o go together.")
+    with reporting("compiling", options.timeout) as control:
+        built = engine.build(*options.open(model, control), control, until=options.until)
+        if not kernels_of(built):
+            raise_if_failed(built)
+        if kernel and output:
+            stages = stages_of(kernel_named(built, kernel), built.pipeline.flags, control)
+            make_folder(output)
+            for number, stage in enumerate(stages):
+                name = "-".join(stage.title.lower().replace(",", "").split())
+                write_file(output / f"{number:03}-{name}{stage.suffix}", stage.text.read_bytes())
+            typer.echo(f"{len(stages)} stages are in {output}")
+        elif as_json:
+            rows = [
+                {"name": k.name, "tiles": dict(k.tiles), "fingerprint": fingerprint(k.original)}
+                for k in kernels_of(built)
+            ]
+            typer.echo(json.dumps({"kernels": rows}, indent=1))
+        else:
+            for each in kernels_of(built):
+                typer.echo(f"{each.name}  {format_tiles(each.tiles)}".strip())
+    raise_if_failed(built)
+
+
+@command
+@with_options
+def tune(
+    model: ModelPath,
+    options: Options,
+    output: Annotated[Path, output_option("PIPELINE.toml", "The file for the fastest pipeline.")],
+    budget: Annotated[float, typer.Option(metavar="SECONDS", help="How long to search.")] = 300.0,
+    as_json: AsJson = False,
+) -> None:
+    """Find the fastest pipeline that gives the right numbers. Ctrl+C keeps the best so far."""
+
+    def save(event: object) -> None:
+        if isinstance(event, Tuning):
+            engine.save_recipe(event.recipe, output)
+
+    with reporting("compiling", options.timeout, save) as control:
+        opened, recipe, device = opened_to_run(model, options, control, output)
+        with cancel_on_interrupt(control):
+            found = engine.tune(
+                opened,
+                recipe,
+                budget,
+                options.arrays,
+                control,
+                entry=options.entry,
+                device=device,
+                threads=options.threads,
+            )
+    save(found)
+    if as_json:
+        result = {key: value for key, value in asdict(found).items() if key != "recipe"}
+        typer.echo(json.dumps(result, indent=1))
+        return
+    for gain in found.gains:
+        typer.echo("\n  ".join((f"{gain.title}: {gain}", *gain.details)))
+    typer.echo(f"{found} The pipeline is in {output}")

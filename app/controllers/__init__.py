@@ -1,0 +1,1 @@
+"""Each connects some of a tab's widgets to the engine."""

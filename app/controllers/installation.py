@@ -1,0 +1,37 @@
+"""What the installed compiler and this machine have. All tabs share it."""
+
+from PySide6.QtCore import QObject, Signal
+
+from passbench.engine.pipeline.catalog import Catalog, OptionInfo, flag_catalog, pass_catalog
+from passbench.engine.pipeline.descriptions import OTHER_PASSES
+from passbench.engine.runs.devices import Survey, survey_devices
+from passbench.ui.widgets.job_slot import JobSlot
+
+
+class Installation(QObject):
+    """Each is empty until its job has found it."""
+
+    passes_found = Signal()
+    devices_found = Signal()
+    failed = Signal(str)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.passes: Catalog = {}
+        self.flags: list[OptionInfo] = []
+        self.survey = Survey()
+        listing, surveying = JobSlot(self), JobSlot(self)
+        listing.done.connect(self._on_catalogs)
+        surveying.done.connect(self._on_survey)
+        listing.failed.connect(self.failed)
+        surveying.failed.connect(self.failed)
+        listing.start(lambda control: (pass_catalog(control), flag_catalog(control)))
+        surveying.start(survey_devices)
+
+    def _on_catalogs(self, found: tuple[Catalog, list[OptionInfo]]) -> None:
+        self.passes, self.flags = found[0] | OTHER_PASSES, found[1]
+        self.passes_found.emit()
+
+    def _on_survey(self, survey: Survey) -> None:
+        self.survey = survey
+        self.devices_found.emit()

@@ -1,0 +1,41 @@
+"""Reads and writes small files for the window, and says on the page how that went."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from passbench.engine.errors import InputError, UntrustedError
+from passbench.ui.shell.page import Page
+
+T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
+
+
+class Loader(Protocol[T_co]):
+    def __call__(self, path: Path, /, *, trust: bool) -> T_co: ...
+
+
+def save(page: Page, write: Callable[[Path], None], path: Path) -> bool:
+    try:
+        write(path)
+    except InputError as error:
+        page.banner.show_error(str(error))
+        return False
+    page.status.show_idle(f"Saved {path}")
+    return True
+
+
+def load(
+    page: Page, read: Loader[T], use: Callable[[Path, T], None], path: Path, trust: bool = False
+) -> None:
+    """A file that needs trust is used once the user has given it."""
+    try:
+        content = read(path, trust=trust)
+    except UntrustedError as error:
+        page.banner.offer(str(error), "Trust and Open", partial(load, page, read, use, path, True))
+    except InputError as error:
+        page.banner.show_error(str(error))
+    else:
+        page.banner.hide()
+        use(path, content)

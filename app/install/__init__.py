@@ -1,0 +1,1 @@
+"""Menu entries for each system, and the libraries that the window needs."""

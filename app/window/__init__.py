@@ -1,0 +1,1 @@
+"""Puts the window and its tabs together."""

@@ -1,0 +1,44 @@
+"""Shows each internal error in the window, and copies its report."""
+
+import logging
+from collections.abc import Callable
+
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtGui import QGuiApplication
+
+from passbench.engine.errors import InternalError
+from passbench.engine.internal_errors import LOGGER, report_of
+from passbench.ui.shell.main_window import MainWindow
+
+
+class ErrorReports(QObject):
+    _logged = Signal(object)
+
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self._window = window
+        self._latest: InternalError | None = None
+        # Errors are logged on the threads of jobs.
+        self._logged.connect(self._show, Qt.ConnectionType.QueuedConnection)
+        LOGGER.addHandler(handler := _Relay(self._logged.emit))
+        window.closing.connect(lambda: LOGGER.removeHandler(handler))
+        window.commands.copy_error.setEnabled(False)
+        window.commands.copy_error.triggered.connect(self._copy)
+
+    def _show(self, error: InternalError) -> None:
+        self._latest = error
+        self._window.commands.copy_error.setEnabled(True)
+        self._window.page.banner.offer(str(error), "Copy the Report", self._copy)
+
+    def _copy(self) -> None:
+        assert self._latest
+        QGuiApplication.clipboard().setText(report_of(self._latest))
+
+
+class _Relay(logging.Handler):
+    def __init__(self, send: Callable[[object], None]) -> None:
+        super().__init__()
+        self._send = send
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._send(record.msg)

@@ -1,0 +1,154 @@
+"""Opens what the user drops, names or chooses. A model gets a tab only once it has been read."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+
+from passbench.app.settings import Settings
+from passbench.app.window.tab import ARRAYS, Tab
+from passbench.app.window.tabs import Tabs
+from passbench.engine import Control, UntrustedError, open_model
+from passbench.engine.model.formats import FORMATS
+from passbench.engine.model.model import Model
+from passbench.engine.modules import module
+from passbench.engine.pipeline import workspace
+from passbench.ui.shell.main_window import MainWindow
+from passbench.ui.widgets.file_dialogs import FileDialogs
+from passbench.ui.widgets.job_slot import JobSlot
+from passbench.ui.widgets.labels import without_mnemonic
+
+_MODELS = (*(e for each in FORMATS.values() for e in each.extensions), module.SUFFIX)
+_COMPANIONS = (*ARRAYS, ".toml", ".irpa")
+_KINDS = f"Models and workspaces ({' '.join(f'*{e}' for e in (*_MODELS, workspace.SUFFIX))})"
+
+
+@dataclass(frozen=True)
+class Request:
+    """`then` gets the model's tab."""
+
+    path: str
+    then: Callable[[Tab], None]
+    trust: bool = False
+
+
+class Opening(QObject):
+    """`finished` comes when no request is left, and before any error is shown."""
+
+    workspace_chosen = Signal(object)
+    finished = Signal()
+
+    def __init__(self, window: MainWindow, tabs: Tabs, settings: Settings) -> None:
+        super().__init__(window.welcome)
+        self.job = JobSlot(self, interval_ms=20)
+        self._window, self._tabs, self._settings = window, tabs, settings
+        self._requests: deque[Request] = deque()
+        self._errors: list[str] = []
+        self._untrusted: list[tuple[Request, str]] = []
+        self._page = window.page
+        self.job.done.connect(lambda opened: self._arrive(tabs.add(opened)))
+        self.job.failed.connect(self._on_failed)
+        self.job.cancelled.connect(self._on_cancelled)
+        window.welcome.status.follow(self.job)
+        tabs.added.connect(lambda tab: tab.page.status.follow(self.job))
+        window.files_dropped.connect(self.open_files)
+        window.welcome.file_chosen.connect(self._open_file)
+        window.commands.open.triggered.connect(self._ask)
+        settings.recent_changed.connect(self._show_recent)
+        self._show_recent()
+
+    def open_files(self, paths: Sequence[str]) -> None:
+        """Pipeline files, inputs and weights go to the models among them, or else to the tab."""
+        kinds = {path: Path(path).suffix.lower() for path in paths}
+        companions = [Path(path) for path, kind in kinds.items() if kind in _COMPANIONS]
+        workspaces = [Path(path) for path, kind in kinds.items() if kind == workspace.SUFFIX]
+        others = [path for path in kinds if Path(path) not in (*companions, *workspaces)]
+        # Weights that are dropped with their model have none of the models' extensions.
+        models = [path for path in others if kinds[path] in _MODELS] or others
+        for path in workspaces:
+            self.workspace_chosen.emit(path)
+        if models:
+            self.open([Request(path, lambda tab: tab.use(companions)) for path in models])
+        elif companions and self._tabs.current:
+            self._tabs.current.use(companions)
+        elif companions:
+            message = f"{companions[0].name} is not a model. Open a model first."
+            self._window.page.banner.show_error(message)
+
+    def open(self, requests: Sequence[Request]) -> None:
+        self._requests += requests
+        if not self.job.busy:
+            self._next()
+
+    def _open_file(self, path: str) -> None:
+        self.open_files([path])
+
+    def _ask(self) -> None:
+        tab = self._tabs.current
+        FileDialogs(self._window, tab.path if tab else None).ask_files(
+            "Open", _KINDS, self.open_files
+        )
+
+    def _next(self) -> None:
+        if not self._requests:
+            self._finish()
+        elif tab := self._tabs.find(self._requests[0].path):
+            self._tabs.show(tab)
+            self._arrive(tab)
+        else:
+            self.job.start(partial(_read, self._requests[0]), self._settings.timeout)
+            self._page = self._window.page
+            self._page.status.show_busy(f"Opening {Path(self._requests[0].path).name}…")
+
+    def _arrive(self, tab: Tab) -> None:
+        self._settings.add_recent(tab.path)
+        self._window.welcome.banner.hide()
+        self._leave_page()
+        self._requests.popleft().then(tab)
+        self._next()
+
+    def _on_failed(self, message: str) -> None:
+        request = self._requests.popleft()
+        if isinstance(self.job.error, UntrustedError):
+            self._untrusted.append((request, message))
+        else:
+            self._errors.append(message)
+        self._leave_page()
+        self._next()
+
+    def _on_cancelled(self) -> None:
+        self._requests.clear()
+        self._leave_page()
+        self._finish()
+
+    def _leave_page(self) -> None:
+        if self._page in (self._window.welcome, *self._window.pages):
+            self._page.status.take_back("Opening ")
+
+    def _finish(self) -> None:
+        self.finished.emit()
+        errors, untrusted, banner = self._errors, self._untrusted, self._window.page.banner
+        self._errors, self._untrusted = [], []
+        if untrusted:
+            trusted = [replace(request, trust=True) for request, _ in untrusted]
+            text = "\n".join((*errors, *(message for _, message in untrusted)))
+            banner.offer(text, "Trust and Open", partial(self.open, trusted))
+        elif errors:
+            banner.show_error("\n".join(errors))
+
+    def _show_recent(self) -> None:
+        paths, menu = self._settings.recent, self._window.commands.recent
+        self._window.welcome.show_recent(paths)
+        menu.clear()
+        menu.setEnabled(bool(paths))
+        for path in paths:
+            menu.addAction(without_mnemonic(path), partial(self._open_file, path))
+
+
+def _read(request: Request, control: Control) -> Model | module.Module:
+    if module.is_module(request.path):
+        return module.open_module(request.path, control)
+    return open_model(request.path, control, trust=request.trust)

@@ -1,0 +1,84 @@
+"""The open tabs: adds, finds and closes them."""
+
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtWidgets import QMessageBox
+
+from passbench.app.controllers.installation import Installation
+from passbench.app.settings import Settings, absolute
+from passbench.app.window.model_tab import ModelTab
+from passbench.app.window.module_tab import ModuleTab
+from passbench.app.window.tab import Tab
+from passbench.engine.model.model import Model
+from passbench.engine.modules.module import Module
+from passbench.ui.shell.main_window import MainWindow
+from passbench.ui.shell.module_bench import ModuleBench
+from passbench.ui.shell.page import Page
+from passbench.ui.shell.workbench import Workbench
+
+
+class Tabs(QObject):
+    added = Signal(object)
+    open_requested = Signal(object)
+
+    def __init__(self, window: MainWindow, settings: Settings) -> None:
+        super().__init__(window)
+        self._window, self._settings = window, settings
+        self._tabs: dict[Page, Tab] = {}
+        self.installation = Installation(window.welcome)
+        self.installation.failed.connect(lambda text: window.page.banner.show_error(text))
+        window.close_requested.connect(self._close)
+        window.closing.connect(self._remember_layout)
+        window.may_close = lambda: self._may_close(self.all)
+
+    @property
+    def all(self) -> list[Tab]:
+        return [self._tabs[page] for page in self._window.pages]
+
+    @property
+    def current(self) -> Tab | None:
+        return self._tabs.get(self._window.page)
+
+    def find(self, path: str) -> Tab | None:
+        return next((tab for tab in self.all if tab.path == absolute(path)), None)
+
+    def show(self, tab: Tab) -> None:
+        self._window.tabs.setCurrentWidget(tab.page)
+
+    def add(self, opened: Model | Module) -> Tab:
+        """It gets the layout of the current tab."""
+        self._remember_layout()
+        open_action, shared = self._window.commands.open, (self._settings, self.installation)
+        tab: Tab
+        if isinstance(opened, Module):
+            tab = ModuleTab(ModuleBench(open_action), opened, *shared)
+        else:
+            tab = ModelTab(Workbench(open_action), opened, *shared)
+            tab.page.restore_layout(self._settings.layout)
+            tab.open_requested.connect(self.open_requested)
+        self._tabs[tab.page] = tab
+        self._window.add_page(tab.page, tab.path)
+        self.added.emit(tab)
+        return tab
+
+    def _close(self, page: Page) -> None:
+        if self._may_close([self._tabs[page]]):
+            self._remember_layout()
+            self._window.remove_page(page)
+            del self._tabs[page]
+
+    def _may_close(self, tabs: list[Tab]) -> bool:
+        """Edits go to disk as they are made, so this asks only where that has failed."""
+        if not (unsaved := [tab for tab in tabs if tab.unsaved]):
+            return True
+        self.show(unsaved[0])
+        names, button = ", ".join(tab.path.name for tab in unsaved), QMessageBox.StandardButton
+        text = f"Your edits of {names} could not be kept. Save the pipeline first, or lose them."
+        box = QMessageBox(QMessageBox.Icon.Warning, "Unsaved Edits", text, parent=self._window)
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        box.setStandardButtons(button.Discard | button.Cancel)
+        box.setDefaultButton(button.Cancel)
+        return box.exec() == button.Discard
+
+    def _remember_layout(self) -> None:
+        if isinstance(self.current, ModelTab):
+            self._settings.set_layout(self.current.page.layout_state())

@@ -1,0 +1,80 @@
+"""Saves the open tabs as a workspace, and opens one."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject
+
+from passbench.app.controllers.small_files import load, save
+from passbench.app.settings import Settings, absolute
+from passbench.app.window.opening import Opening, Request
+from passbench.app.window.tab import Tab
+from passbench.app.window.tabs import Tabs
+from passbench.engine.pipeline.workspace import (
+    SUFFIX,
+    SavedTab,
+    Workspace,
+    load_workspace,
+    save_workspace,
+)
+from passbench.ui.shell.main_window import MainWindow
+from passbench.ui.widgets.file_dialogs import FileDialogs
+
+
+class Workspaces(QObject):
+    """A workspace's tab that does not open, as on a drive that is away, is saved with it again."""
+
+    def __init__(
+        self, window: MainWindow, tabs: Tabs, opening: Opening, settings: Settings
+    ) -> None:
+        super().__init__(window)
+        self._window, self._tabs, self._opening, self._settings = window, tabs, opening, settings
+        self._file: Path | None = None
+        self._unopened: list[SavedTab] = []
+        self._front = ""
+        opening.workspace_chosen.connect(self._read)
+        opening.finished.connect(self._show_front)
+        tabs.open_requested.connect(lambda saved: self.restore(Workspace((saved,))))
+        window.commands.save_workspace.triggered.connect(self._ask)
+
+    def current(self) -> Workspace:
+        tabs, front = self._tabs.all, self._tabs.current
+        return Workspace(tuple(tab.saved() for tab in tabs), tabs.index(front) if front else 0)
+
+    def restore(self, workspace: Workspace) -> None:
+        """Its tabs join those that are open."""
+        fronts = workspace.tabs[workspace.current :]
+        self._front = fronts[0].model if fronts else ""
+        self._opening.open([Request(tab.model, partial(self._fill, tab)) for tab in workspace.tabs])
+
+    def _read(self, path: Path) -> None:
+        load(self._window.page, load_workspace, self._open, path)
+
+    def _open(self, path: Path, workspace: Workspace) -> None:
+        self._file, self._unopened = absolute(path), list(workspace.tabs)
+        self._settings.add_recent(self._file)
+        self.restore(workspace)
+
+    def _fill(self, saved: SavedTab, tab: Tab) -> None:
+        self._unopened = [each for each in self._unopened if each.model != saved.model]
+        tab.restore(saved)
+
+    def _show_front(self) -> None:
+        if self._front and (tab := self._tabs.find(self._front)):
+            self._tabs.show(tab)
+        self._front = ""
+
+    def _ask(self) -> None:
+        dialogs = FileDialogs(self._window, self._file or self._tabs.all[0].path)
+        dialogs.ask_to_save("Save the Workspace", SUFFIX[1:], self._save)
+
+    def _save(self, path: Path) -> None:
+        workspace = self.current()
+        kept = [tab for tab in self._unopened if not self._tabs.find(tab.model)]
+        if absolute(path) != self._file:
+            self._unopened = kept = []
+        workspace = replace(workspace, tabs=(*workspace.tabs, *kept))
+        if save(self._window.page, partial(save_workspace, workspace), path):
+            self._file = absolute(path)
+            self._settings.add_recent(self._file)

@@ -1,0 +1,1 @@
+"""The panels of a tab, grouped by what the user sees."""

@@ -1,0 +1,1 @@
+"""The verdict, blame, and two pipelines side by side."""

@@ -1,0 +1,78 @@
+"""The kernels, ranked by their time."""
+
+from collections.abc import Container, Sequence
+
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtWidgets import (
+    QStyleOptionViewItem,
+)
+
+from passbench.engine.kernels.profiling import KernelTime
+from passbench.engine.measuring.reports import rounded
+from passbench.ui.widgets.labels import short_kernel_name, tooltip
+from passbench.ui.widgets.tables import Cells, Table
+from passbench.ui.widgets.theme import SERIES
+
+_DATA = Qt.ItemDataRole.UserRole
+_TITLES = ("Kernel", "Time in one call", "ms", "Share", "Count", "GFLOP/s")
+_BAR = 1
+
+
+class _Bars(Cells):
+    def paint(
+        self,
+        painter: QPainter,
+        option: QStyleOptionViewItem,
+        index: QModelIndex | QPersistentModelIndex,
+    ) -> None:
+        super().paint(painter, option, index)
+        bar = option.rect.adjusted(2, 3, -2, -3)
+        bar.setWidth(round(bar.width() * (index.data(_DATA) or 0)))
+        painter.fillRect(bar, QColor(SERIES[4]))
+
+
+class KernelChart(Table):
+    def __init__(self) -> None:
+        super().__init__(
+            "Kernels", _TITLES, range(_BAR + 1, len(_TITLES)), "The kernels come with the build."
+        )
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setItemDelegateForColumn(_BAR, _Bars(self))
+
+    @property
+    def current(self) -> str:
+        item = self.currentItem()
+        return item.data(0, _DATA) if item else ""
+
+    def show_kernels(
+        self, names: Sequence[str], times: Sequence[KernelTime], edited: Container[str]
+    ) -> None:
+        """Kernels with no time follow the others. The current one stays current."""
+        current, timed = self.current, {each.name: each for each in times}
+        self.blockSignals(True)
+        self.clear()
+        for name in dict.fromkeys((*timed, *names)):
+            item = self.add_row(short_kernel_name(name))
+            item.setData(0, _DATA, name)
+            item.setToolTip(0, tooltip(name, "You have changed it." * (name in edited)))
+            if name in edited:
+                item.setText(0, f"● {item.text(0)}")
+                self.set_tone(item, 0, "accent")
+            if time := timed.get(name):
+                item.setData(_BAR, _DATA, time.share / (times[0].share or 1))
+                figures = (rounded(1000 * time.seconds), f"{time.share:.1%}", str(time.dispatches))
+                for section, text in enumerate((*figures, rounded(time.gflops)), 2):
+                    item.setText(section, text)
+            elif times:
+                item.setText(_BAR, "not in a call")
+                self.set_tone(item, _BAR, "muted")
+            if name == current:
+                self.setCurrentItem(item)
+        self.blockSignals(False)
+
+    def choose(self, name: str) -> None:
+        items = (self.topLevelItem(row) for row in range(self.topLevelItemCount()))
+        self.choose_row(
+            next((n for n, i in enumerate(items) if i and i.data(0, _DATA) == name), -1)
+        )

@@ -1,0 +1,133 @@
+"""The model's source nodes, as a table and as a graph, with the chosen one's kernels."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QItemSelectionModel, Qt, Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QHeaderView, QTreeView, QWidget
+
+from passbench.engine.measuring.reports import rounded
+from passbench.engine.model.graph import Node, SourceGraph
+from passbench.ui.panels.model.graph_view import GraphView
+from passbench.ui.panels.passes.pass_model import ROOT, Index, Role
+from passbench.ui.widgets.construction import beside, column, having, row
+from passbench.ui.widgets.labels import ElidedLabel, counted, short_kernel_name, tooltip
+from passbench.ui.widgets.search_field import SearchField
+from passbench.ui.widgets.tables import Table
+
+_TITLES = ("Node", "Op", "Result")
+
+
+class _Nodes(QAbstractTableModel):
+    """`rows` are the positions of the nodes that the search leaves."""
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.nodes: Sequence[Node] = ()
+        self.rows: list[int] = []
+
+    def show(self, nodes: Sequence[Node], words: list[str]) -> None:
+        self.beginResetModel()
+        texts = enumerate(f"{node.name} {node.op} {node.type}".casefold() for node in nodes)
+        self.nodes, self.rows = nodes, [n for n, text in texts if all(w in text for w in words)]
+        self.endResetModel()
+
+    def rowCount(self, parent: Index = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.rows)
+
+    def columnCount(self, parent: Index = ROOT) -> int:
+        return len(_TITLES)
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        node = self.nodes[self.rows[index.row()]]
+        if role == Role.DisplayRole:
+            return (node.name, node.op, node.type)[index.column()]
+        return tooltip(node.name, node.op, node.type) if role == Role.ToolTipRole else None
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
+        return _TITLES[section] if role == Role.DisplayRole else None
+
+
+class ModelPanel(QWidget):
+    """`selected` are the names of the nodes that the user chose, or that a line or kernel has."""
+
+    shown = Signal()
+    node_chosen = Signal()
+    kernel_chosen = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.selected: tuple[str, ...] = ()
+        self.status, self.graph, self._nodes = ElidedLabel(), GraphView(), _Nodes(self)
+        self.table = having(QTreeView(), accessibleName="Nodes", rootIsDecorated=False)
+        having(self.table, uniformRowHeights=True, textElideMode=Qt.TextElideMode.ElideMiddle)
+        self.search = SearchField("Search nodes", self.table)
+        self.table.setModel(self._nodes)
+        header = self.table.header()
+        header.setStretchLastSection(False)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        header.resizeSection(1, 130)
+        header.resizeSection(2, 150)
+        self.kernels = Table("The node's kernels", ("Its kernels", "ms", "Shared by"))
+        self.kernels.setMaximumHeight(92)
+        self._kernel_names: list[str] = []
+        left, right = QWidget(), QWidget()
+        stack = column(left, 4)
+        stack.addLayout(row(self.search, self.status))
+        stack.addWidget(self.table)
+        stack = column(right, 4)
+        stack.addWidget(self.graph, 1)
+        stack.addWidget(self.kernels)
+        halves = beside((left, 1), (right, 1))
+        column(self, 0, (6, 4, 6, 4)).addWidget(halves)
+        self.search.textChanged.connect(self._filter)
+        self.table.selectionModel().currentRowChanged.connect(self._on_row)
+        self.graph.node_clicked.connect(self._choose)
+        self.kernels.itemActivated.connect(
+            lambda: self.kernel_chosen.emit(self._kernel_names[self.kernels.current_row])
+        )
+        self.show_kernels([])
+
+    def show_graph(self, graph: SourceGraph) -> None:
+        self.graph.show_graph(graph)
+        self._nodes.nodes = graph.nodes
+        self._filter()
+
+    def select(self, names: Sequence[str]) -> None:
+        self.selected, wanted = tuple(names), set(names)
+        positions = [n for n, node in enumerate(self._nodes.nodes) if node.name in wanted]
+        self.graph.select(set(positions))
+        selection, rows = self.table.selectionModel(), self._nodes.rows
+        flags = QItemSelectionModel.SelectionFlag.Select | QItemSelectionModel.SelectionFlag.Rows
+        selection.clearSelection()
+        for position in reversed([n for n in positions if n in rows]):
+            selection.select(index := self._nodes.index(rows.index(position), 0), flags)
+            self.table.scrollTo(index)
+
+    def show_kernels(self, kernels: Sequence[tuple[str, float | None, int]]) -> None:
+        """Each has its name, its seconds in a call, and the number of nodes that it computes."""
+        self.kernels.clear()
+        self._kernel_names = [name for name, _, _ in kernels]
+        for name, seconds, nodes in kernels:
+            time = rounded(seconds and 1000 * seconds)
+            self.kernels.add_row(short_kernel_name(name), time, counted(nodes, "node"))
+        self.kernels.setVisible(bool(kernels))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.shown.emit()
+
+    def _on_row(self, index: Index) -> None:
+        if index.isValid():
+            self._choose(self._nodes.rows[index.row()])
+
+    def _choose(self, position: int) -> None:
+        self.select([self._nodes.nodes[position].name])
+        self.node_chosen.emit()
+
+    def _filter(self) -> None:
+        nodes = self._nodes
+        nodes.show(nodes.nodes, self.search.words())
+        some = f"{len(nodes.rows):,} of " * (len(nodes.rows) < len(nodes.nodes))
+        self.status.setText(some + counted(len(nodes.nodes), "node"))
+        self.select(self.selected)

@@ -1,0 +1,1 @@
+"""Runs, their plots, and Tune."""

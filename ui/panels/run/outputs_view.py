@@ -1,0 +1,108 @@
+"""The outputs of a run: one at a time, with its values."""
+
+import math
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QAbstractTableModel, Qt
+from PySide6.QtGui import QPaintEvent
+from PySide6.QtWidgets import QComboBox, QTableView, QWidget
+
+from passbench.engine.model.model import describe_array
+from passbench.engine.runs.arrays import Array
+from passbench.ui.panels.passes.pass_model import ROOT, Index, Role
+from passbench.ui.widgets.construction import column, having
+from passbench.ui.widgets.labels import ElidedLabel
+from passbench.ui.widgets.tables import paint_hint
+
+# Qt's headers allocate for every section, however few are on screen.
+_MOST_SECTIONS = 100_000
+
+
+class _Values(QAbstractTableModel):
+    """The last axis runs along the columns, and the others down the rows."""
+
+    def __init__(self, array: Array, parent: QWidget) -> None:
+        super().__init__(parent)
+        shape = array.shape or (1,)
+        # One long row reads better as a column.
+        self._leading, columns = (
+            (shape, 1) if array.size == shape[-1] > 0 else (shape[:-1], shape[-1])
+        )
+        self._table = array.reshape(math.prod(self._leading), columns)
+
+    def rowCount(self, parent: Index = ROOT) -> int:
+        return min(len(self._table), _MOST_SECTIONS)
+
+    def columnCount(self, parent: Index = ROOT) -> int:
+        return min(int(self._table.shape[1]), _MOST_SECTIONS)
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        if role == Role.TextAlignmentRole:
+            return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        if role not in (Role.DisplayRole, Role.ToolTipRole):
+            return None
+        value = self._table[index.row(), index.column()]
+        return (
+            f"{value:.5g}" if role == Role.DisplayRole and value.dtype.kind == "f" else str(value)
+        )
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
+        if role != Role.DisplayRole:
+            return None
+        if orientation == Qt.Orientation.Horizontal:
+            return str(section) if self.columnCount() > 1 else "Value"
+        return ", ".join(str(n) for n in np.unravel_index(section, self._leading))
+
+
+class _Grid(QTableView):
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        paint_hint(self, "Run the model to see its outputs.")
+
+
+class OutputsView(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.outputs: dict[str, Array] = {}
+        self.names = having(QComboBox(), accessibleName="Output")
+        self.names.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.summary = ElidedLabel()
+        self.table = having(_Grid(), accessibleName="Output values")
+        self.table.horizontalHeader().setDefaultSectionSize(84)
+        self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
+        layout = column(self, 3, (6, 4, 6, 4))
+        for widget in (self.names, self.summary, self.table):
+            layout.addWidget(widget)
+        self.names.currentIndexChanged.connect(self._show)
+        self.show_outputs({})
+        self._show(-1)
+
+    def show_outputs(self, outputs: dict[str, Array]) -> None:
+        self.names.clear()
+        self.outputs = outputs
+        self.names.addItems(
+            [f"{k}: {describe_array(v.dtype, v.shape)}" for k, v in outputs.items()]
+        )
+        self.names.setCurrentIndex(0 if outputs else -1)
+        for widget in (self.names, self.summary):
+            widget.setVisible(bool(outputs))
+
+    def _show(self, index: int) -> None:
+        array = list(self.outputs.values())[index] if index >= 0 else np.empty((0, 0))
+        old = self.table.model()
+        self.table.setModel(_Values(array, self))
+        if old:
+            old.deleteLater()
+        self.summary.setText(_statistics(array))
+
+
+def _statistics(array: Array) -> str:
+    values = (abs(array) if array.dtype.kind == "c" else array).astype(np.float64, copy=False)
+    finite = values[np.isfinite(values)]
+    parts = [f"{values.size - finite.size:,} NaN or infinite"] if finite.size < values.size else []
+    if finite.size:
+        parts.append(f"min {finite.min():.5g}, max {finite.max():.5g}, mean {finite.mean():.5g}")
+    return "; ".join(parts)

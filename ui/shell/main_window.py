@@ -1,0 +1,165 @@
+"""Holds the tabs, shows the current one's menus, and takes files that are dropped anywhere."""
+
+from collections import Counter
+from collections.abc import Callable
+from importlib import metadata
+from pathlib import Path
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
+from PySide6.QtWidgets import (
+    QMainWindow,
+    QMenu,
+    QMessageBox,
+    QStackedWidget,
+    QTabBar,
+    QTabWidget,
+    QToolButton,
+    QWidget,
+)
+
+from passbench.resources import ICON
+from passbench.ui.panels.passes.pass_tree import PassTree
+from passbench.ui.shell.command_palette import CommandPalette
+from passbench.ui.shell.menu_bars import menus_of
+from passbench.ui.shell.page import Page
+from passbench.ui.shell.welcome import Welcome
+from passbench.ui.widgets.actions import WindowActions
+from passbench.ui.widgets.construction import having
+from passbench.ui.widgets.labels import tooltip, without_mnemonic
+
+_SIZE = QSize(1360, 860)
+
+
+class MainWindow(QMainWindow):
+    """`may_close` is asked before the window closes."""
+
+    files_dropped = Signal(list)
+    close_requested = Signal(object)
+    pages_changed = Signal()
+    closing = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setWindowIcon(QIcon(str(ICON)))
+        self.setAcceptDrops(True)
+        self.may_close: Callable[[], bool] = lambda: True
+        self.commands = commands = WindowActions(self)
+        self.welcome = Welcome(commands)
+        self.tabs = having(QTabWidget(), accessibleName="Open models", documentMode=True)
+        having(self.tabs, movable=True, tabBarAutoHide=True)
+        self.tabs.setElideMode(Qt.TextElideMode.ElideMiddle)
+        self._stack = QStackedWidget()
+        self._stack.addWidget(self.welcome)
+        self._stack.addWidget(self.tabs)
+        self.setCentralWidget(self._stack)
+        self._paths: dict[Page, Path] = {}
+        self._menus: dict[Page, list[QMenu]] = {}
+        self._adopt(self.welcome)
+        self.tabs.currentChanged.connect(self._show_current)
+        self.tabs.tabBar().tabMoved.connect(self.pages_changed)
+        for action, slot in (
+            (commands.quit, self.close),
+            (commands.close_tab, lambda: self.close_requested.emit(self.page)),
+            (commands.next_tab, lambda: self._turn(1)),
+            (commands.previous_tab, lambda: self._turn(-1)),
+            (commands.about, self._show_about),
+            (commands.palette, lambda: CommandPalette(self).open()),
+        ):
+            action.triggered.connect(slot)
+        self._show_current()
+        self.resize(self.screen().availableSize().boundedTo(_SIZE))
+
+    @property
+    def pages(self) -> list[Page]:
+        """Those of the tabs, in their order."""
+        return sorted(self._paths, key=self.tabs.indexOf)
+
+    @property
+    def page(self) -> Page:
+        current = self.tabs.currentWidget()
+        return current if isinstance(current, Page) else self.welcome
+
+    def add_page(self, page: Page, path: Path) -> None:
+        self._paths[page] = path
+        self._adopt(page)
+        close = having(QToolButton(), text="×", autoRaise=True, accessibleName="Close the tab")
+        close.setFixedSize(18, 18)
+        close.clicked.connect(lambda: self.close_requested.emit(page))
+        index = self.tabs.addTab(page, "")
+        self.tabs.tabBar().setTabButton(index, QTabBar.ButtonPosition.RightSide, close)
+        self.tabs.setCurrentWidget(page)
+        self._show_current()
+
+    def remove_page(self, page: Page) -> None:
+        page.end_jobs()
+        del self._paths[page]
+        for menu in self._menus.pop(page):
+            menu.menuAction().setVisible(False)
+        self.tabs.removeTab(self.tabs.indexOf(page))
+        page.deleteLater()
+        self._show_current()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if _files_in(event):
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        if files := _files_in(event):
+            # After a move, a file manager would delete the model.
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+            self.files_dropped.emit(files)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not self.may_close():
+            event.ignore()
+            return
+        self.closing.emit()
+        for page in (self.welcome, *self.pages):
+            page.end_jobs()
+
+    def _adopt(self, page: Page) -> None:
+        self._menus[page] = menus_of(page, self.commands)
+        for menu in self._menus[page]:
+            self.menuBar().addMenu(menu)
+        # Text fields and plots would otherwise take a dropped file for themselves.
+        for widget in page.findChildren(QWidget):
+            if not isinstance(widget, PassTree) and not isinstance(widget.parent(), PassTree):
+                widget.setAcceptDrops(False)
+
+    def _show_about(self) -> None:
+        names = ("passbench", "iree-base-compiler", "torch-mlir", "PySide6-Essentials")
+        versions = "\n".join(f"{name} {metadata.version(name)}" for name in names)
+        QMessageBox.about(self, "About Passbench", f"{versions}\n\n'passbench doctor' tells more.")
+
+    def _turn(self, direction: int) -> None:
+        self.tabs.setCurrentIndex((self.tabs.currentIndex() + direction) % self.tabs.count())
+
+    def _show_current(self) -> None:
+        current, count = self.page, len(self._paths)
+        self._stack.setCurrentWidget(self.tabs if count else self.welcome)
+        # The keys of a hidden menu do nothing, so each tab can have the same ones.
+        for page, menus in self._menus.items():
+            for menu in menus:
+                menu.menuAction().setVisible(page is current)
+        for action in (self.commands.next_tab, self.commands.previous_tab):
+            action.setEnabled(count > 1)
+        for action in (self.commands.close_tab, self.commands.save_workspace):
+            action.setEnabled(count > 0)
+        # Half the world's models are called model.onnx.
+        names = Counter(path.name for path in self._paths.values())
+        for page, path in self._paths.items():
+            name = f"{path.name} in {path.parent.name}" if names[path.name] > 1 else path.name
+            self.tabs.setTabText(self.tabs.indexOf(page), without_mnemonic(name))
+            self.tabs.setTabToolTip(self.tabs.indexOf(page), tooltip(str(path)))
+        name = f"{self._paths[current].name} – " if current in self._paths else ""
+        # Qt replaces a lone [*] in a title, and shows a doubled one as it is.
+        self.setWindowTitle(f"{name.replace('[*]', '[*][*]')}Passbench")
+        current.setFocus()
+        self.pages_changed.emit()
+
+
+def _files_in(event: QDropEvent) -> list[str]:
+    return [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]

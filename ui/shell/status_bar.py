@@ -1,0 +1,50 @@
+"""What the workbench is doing, with a way to stop it."""
+
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QProgressBar, QStatusBar, QToolButton
+
+from passbench.ui.widgets.job_slot import JobSlot
+from passbench.ui.widgets.labels import ElidedLabel
+
+
+class StatusBar(QStatusBar):
+    def __init__(self, cancel: QAction) -> None:
+        super().__init__(sizeGripEnabled=False)
+        self._cancel = cancel
+        self._jobs: tuple[JobSlot, ...] = ()
+        self.label = ElidedLabel()
+        self.label.setContentsMargins(6, 0, 0, 0)
+        self.progress = QProgressBar(textVisible=False)
+        self.progress.setFixedSize(180, 12)
+        self._button = QToolButton()
+        self._button.setDefaultAction(cancel)
+        self.addWidget(self.label, 1)
+        self.addPermanentWidget(self.progress)
+        self.addPermanentWidget(self._button)
+        # The same height with and without the button, so that the panels do not jump.
+        self.setFixedHeight(self.sizeHint().height())
+        self.show_idle("")
+
+    def show_busy(self, text: str, done: int = 0, total: int = 0) -> None:
+        self.progress.setRange(0, total)
+        self.progress.setValue(done)
+        self._show(text, busy=True)
+
+    def follow(self, *jobs: JobSlot) -> None:
+        """Cancel stops these, and the bar stays busy for as long as any of them is."""
+        self._jobs += jobs
+        for job in jobs:
+            self._cancel.triggered.connect(job.cancel)
+
+    def show_idle(self, text: str) -> None:
+        self._show(text, busy=any(job.busy for job in self._jobs))
+
+    def take_back(self, start: str) -> None:
+        """A job has ended with nothing to say. Its text goes, if it is still there."""
+        self.show_idle("" if self.label.text().startswith(start) else self.label.text())
+
+    def _show(self, text: str, *, busy: bool) -> None:
+        self.label.setText(text)
+        self.progress.setVisible(busy)
+        self._button.setVisible(busy)
+        self._cancel.setEnabled(busy)
