@@ -9,11 +9,11 @@ from passbench.engine.errors import (
     PassbenchError,
     UntrustedError,
 )
+from passbench.engine.frontends.opening import open_model
 from passbench.engine.jobs.control import Control
-from passbench.engine.model.opening import open_model
 from passbench.engine.pipeline.file import load_recipe, save_recipe
-from passbench.engine.pipeline.planning import plan
 from passbench.engine.pipeline.recipe import Edit, KernelEdit, Recipe
+from passbench.engine.planner.planning import plan
 from passbench.engine.runs.running import run
 from passbench.engine.trace.building import build
 from passbench.engine.trace.export import export_module, export_trace

@@ -12,7 +12,7 @@ import json, resource, sys
 from pathlib import Path
 resource.setrlimit(resource.RLIMIT_DATA, ({MEMORY_BYTES}, {MEMORY_BYTES}))
 from passbench.engine import InputError, load_recipe, open_model
-from passbench.engine.runs.arrays import load_arrays
+from passbench.engine.model.arrays import load_arrays
 readers = dict(model=open_model, pipeline=load_recipe, arrays=lambda path: load_arrays([path]))
 messages = []
 for path in sys.argv[2:]:

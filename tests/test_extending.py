@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 
+from tests.reference import MLP, program
 from tests.test_docs import ROOT, blocks
 
 PAGE = "docs/extending.md"
@@ -27,6 +28,10 @@ trace = build(open_model("barrier.mlir.xz"), Recipe())
 assert "barrier" in step.before.read_text() and "barrier" not in step.after.read_text()
 assert run(trace, {"arg0": np.float32([1, 2, 3])})["result0"].tolist() == [2, 4, 6]
 
+trace = build(trace.model, Recipe(target="vmvx"))
+assert b"vmvx-bytecode" in trace.compiled_module().read_bytes()
+assert run(trace, {"arg0": np.float32([1, 2, 3])})["result0"].tolist() == [2, 4, 6]
+
 trace = build(open_model("negations.onnxtxt"), Recipe(), until="import/onnx-infer-shapes")
 assert "cancel-negations" in [each.name for result in trace.results for each in result.rewrites]
 assert "Neg" not in trace.results[-1].after.read_text()
@@ -34,23 +39,26 @@ assert "Neg" not in trace.results[-1].after.read_text()
 
 
 def apply_examples(tree):
-    """A Python block goes to the end of its file, and the line of a diff behind its context."""
+    """A Python block goes to the end of its file, and the lines of a diff behind its context."""
     for block in blocks(PAGE, "python"):
         name, _, code = block.removeprefix("# ").partition("\n")
-        file = tree / name
+        (file := tree / name).parent.mkdir(exist_ok=True)
         file.write_text(f"{file.read_text()}\n\n{code}" if file.exists() else code)
     for hunk in "".join(blocks(PAGE, "diff")).split("--- ")[1:]:
-        name, context, added = hunk.splitlines()
+        name, context, *lines = hunk.splitlines()
+        added = "".join(f"{line[1:]}\n" for line in lines)
         text, context = (tree / name).read_text(), f"\n{context[1:]}\n"
         assert text.count(context) == 1, f"{name} no longer has the line {context}"
-        (tree / name).write_text(text.replace(context, f"{context}{added[1:]}\n"))
+        (tree / name).write_text(text.replace(context, context + added))
 
 
-def test_the_format_the_pass_and_the_rewrite_build(tmp_path):
-    for folder in ("engine", "tests/engine/rewrites"):
+def test_the_examples_work(tmp_path):
+    for folder in ("app", "engine", "tests/engine/frontends/onnx/rewrites"):
         shutil.copytree(ROOT / folder, tmp_path / "passbench" / folder)
     apply_examples(tmp_path / "passbench")
     (tmp_path / "barrier.mlir.xz").write_bytes(lzma.compress(BARRIER))
     (tmp_path / "negations.onnxtxt").write_text(NEGATIONS)
     env = os.environ | {"PYTHONPATH": str(tmp_path)}
     subprocess.run([sys.executable, "-c", USE], cwd=tmp_path, env=env, check=True)
+    command = [program("passbench"), "dimensions", MLP]
+    assert subprocess.run(command, env=env, capture_output=True, text=True).stdout == "batch\n"

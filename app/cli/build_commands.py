@@ -20,12 +20,12 @@ from passbench.app.cli.program import (
 )
 from passbench.app.cli.terminal import reporting, say
 from passbench.app.install.system_libraries import window_obstacle
-from passbench.engine.checks.shipping import export_folder
+from passbench.engine.checks.export_folder import export_folder
+from passbench.engine.model.arrays import save_arrays
 from passbench.engine.model.model import describe_array
+from passbench.engine.pipeline.flags import PARAMETER_SCOPE
 from passbench.engine.pipeline.options import format_pass
 from passbench.engine.pipeline.ordering import order_warnings
-from passbench.engine.pipeline.targets import PARAMETER_SCOPE
-from passbench.engine.runs.arrays import save_arrays
 from passbench.engine.trace.export import weights_beside
 from passbench.engine.trace.results import State
 

@@ -11,15 +11,15 @@ from typing import Annotated, Any
 import typer
 
 from passbench.engine import Control, InputError, ModelError, Recipe, load_recipe, open_model, plan
+from passbench.engine.model.arrays import Array, load_arrays
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.edits import EditedPipeline, Edits
+from passbench.engine.pipeline.flags import recipe_for
 from passbench.engine.pipeline.pins import parse_numbers
-from passbench.engine.pipeline.recipe import WEIGHTS, Numbers
-from passbench.engine.pipeline.routes import ROUTES
-from passbench.engine.pipeline.targets import TARGETS
-from passbench.engine.runs.arrays import Array, load_arrays
-from passbench.engine.runs.devices import device_uri, recipe_for, survey_devices, target_for_device
+from passbench.engine.pipeline.recipe import ROUTES, WEIGHTS, Numbers
 from passbench.engine.runs.specialising import specialised
+from passbench.engine.targets.devices import device_uri, survey_devices, target_for_device
+from passbench.engine.targets.registry import TARGETS
 
 
 def _option(flag: str, metavar: str | None, help: str) -> Any:
@@ -127,7 +127,7 @@ class Options:
             values=tuple((dict(recipe.values) | values).items()),
             weights=self.weights or recipe.weights,
         )
-        if self.device and TARGETS[target].names_its_arch:
+        if self.device and TARGETS[target].arch_in_report:
             # Code for a GPU can be compiled without it.
             with suppress(ModelError):
                 recipe = recipe_for(survey_devices(control).find(self.device), recipe)

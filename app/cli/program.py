@@ -20,10 +20,11 @@ from passbench.engine.internal_errors import internal_error, log_if_internal
 from passbench.engine.jobs.control import Control, Note
 from passbench.engine.measuring.rivals import Rival, device_rival, saved_rival, stock_rival
 from passbench.engine.model.model import Model
+from passbench.engine.pipeline.flags import recipe_for, target_of
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.pipeline.targets import TARGETS
-from passbench.engine.runs.devices import recipe_for, survey_devices
 from passbench.engine.runs.specialising import arguments_for
+from passbench.engine.targets.devices import survey_devices
+from passbench.engine.targets.registry import TARGETS
 from passbench.engine.trace.results import Trace
 
 application = typer.Typer(
@@ -100,7 +101,7 @@ def opened_to_run(
     entry = model.entry(options.entry)
     if inputs is not None:
         arguments_for(model, recipe, entry, inputs, Control().emit)
-    if recipe.target == "cpu":
+    if target_of(recipe).is_cpu:
         return model, recipe, options.device
     device = survey_devices(control).find(options.device or recipe.target)
     if device.software:

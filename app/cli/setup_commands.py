@@ -21,18 +21,12 @@ from passbench.app.install.system_libraries import install_command, missing_libr
 from passbench.engine import extras
 from passbench.engine.checks.self_test import Outcome, self_test
 from passbench.engine.measuring.reports import rounded
-from passbench.engine.pipeline.targets import TARGETS
-from passbench.engine.runs.devices import Survey, survey_devices
+from passbench.engine.targets.devices import Survey, survey_devices
+from passbench.engine.targets.registry import TARGETS
 
 _PACKAGES = (
     "passbench iree-base-compiler iree-base-runtime torch-mlir onnx onnxruntime PySide6-Essentials"
 ).split()
-_DRIVERS = {
-    "vulkan": "Install your GPU's Vulkan driver, or mesa-vulkan-drivers for a software device.",
-    "cuda": "It needs an NVIDIA GPU and NVIDIA's driver.",
-    "hip": "It needs an AMD GPU and ROCm.",
-    "metal": "It needs macOS.",
-}
 _LAUNCHERS = {"darwin": "macos_application", "win32": "start_menu"}
 
 
@@ -121,7 +115,9 @@ def _devices() -> tuple[Survey, list[_Finding]]:
     return survey, [
         *(_Finding("Devices", each.title, each.uri) for each in survey.devices),
         *(
-            _Finding("Devices", TARGETS[target].title, reason, _DRIVERS.get(target, reason))
+            _Finding(
+                "Devices", TARGETS[target].title, reason, TARGETS[target].install_hint or reason
+            )
             for target, reason in survey.missing
         ),
     ]

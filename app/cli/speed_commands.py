@@ -21,6 +21,7 @@ from passbench.app.cli.program import (
     rival_named,
 )
 from passbench.app.cli.terminal import reporting, say, show_table
+from passbench.engine.frontends.registry import framework_of
 from passbench.engine.kernels.listing import kernel_named, kernels_of
 from passbench.engine.kernels.profiling import KernelTime, as_data, profile
 from passbench.engine.kernels.stages import stages_of
@@ -32,10 +33,9 @@ from passbench.engine.measuring.rounds import measure
 from passbench.engine.modules.module import is_module
 from passbench.engine.pipeline.kernel_edits import format_tiles
 from passbench.engine.pipeline.recipe import fingerprint
-from passbench.engine.pipeline.targets import TARGETS
-from passbench.engine.runs.devices import survey_devices
-from passbench.engine.runs.sources import framework_of
 from passbench.engine.storage.files import make_folder, write_file
+from passbench.engine.targets.devices import survey_devices
+from passbench.engine.targets.registry import TARGETS
 from passbench.engine.tuning.progress import Tuning
 
 _KERNELS_SHOWN = 10

@@ -8,10 +8,10 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from passbench.engine.blame.probing import Probing
 from passbench.engine.blame.reducing import Reduction
+from passbench.engine.compiler.diagnostics import Lowering
 from passbench.engine.jobs.control import Control, Listener, Note
 from passbench.engine.measuring.reports import rounded
 from passbench.engine.pipeline.ordering import order_warnings
-from passbench.engine.steps.diagnostics import Lowering
 from passbench.engine.trace.results import Planned, State, StepResult, StepStarted
 from passbench.engine.tuning.progress import Tried, Trying
 

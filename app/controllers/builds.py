@@ -10,10 +10,10 @@ from passbench import engine
 from passbench.app.controllers.document import Document
 from passbench.app.settings import Settings
 from passbench.engine.checks.advice import offers_for
+from passbench.engine.compiler.diagnostics import Diagnostic
+from passbench.engine.frontends.opening import has_changed
 from passbench.engine.jobs.control import Control, Note
-from passbench.engine.model.opening import has_changed
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.steps.diagnostics import Diagnostic
 from passbench.engine.storage.snapshots import Snapshot
 from passbench.engine.trace.results import Planned, StepResult, StepStarted, Trace
 from passbench.engine.trace.schedule import inputs_of

@@ -9,12 +9,12 @@ from PySide6.QtCore import QObject, Qt
 from passbench.app.controllers.document import Document
 from passbench.app.controllers.installation import Installation
 from passbench.engine import InputError, Recipe
-from passbench.engine.pipeline.descriptions import describe_step
 from passbench.engine.pipeline.edits import EditedPipeline, Edits
+from passbench.engine.pipeline.flags import recipe_moved_to
 from passbench.engine.pipeline.pins import format_numbers
-from passbench.engine.pipeline.routes import has_routes
 from passbench.engine.pipeline.steps import Options
-from passbench.engine.runs.devices import recipe_moved_to
+from passbench.engine.planner.pass_info import describe_step
+from passbench.engine.planner.routes import has_routes
 from passbench.ui.shell.flags_dialog import FlagsDialog
 from passbench.ui.shell.recipe_dialogs import DimensionsDialog
 from passbench.ui.shell.workbench import Workbench
@@ -140,7 +140,7 @@ class Editing(QObject):
         """Show the edit at once, on the pipeline that is there. The build brings any new one."""
         passes = self._bench.passes
         if plan := passes.model.plan:
-            passes.set_plan(EditedPipeline(plan.base, self._document.recipe.edits))
+            passes.set_plan(replace(plan, edits=self._document.recipe.edits))
         self._show_state()
 
     def _show_state(self) -> None:

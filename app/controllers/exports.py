@@ -9,7 +9,12 @@ from PySide6.QtCore import QObject
 from passbench.app.controllers.builds import Builds
 from passbench.app.controllers.run_requests import RunRequest
 from passbench.app.settings import Settings
-from passbench.engine.checks.shipping import Shipped, export_file, export_folder, files_in_the_way
+from passbench.engine.checks.export_folder import (
+    Shipped,
+    export_file,
+    export_folder,
+    files_in_the_way,
+)
 from passbench.engine.jobs.control import Control
 from passbench.engine.trace.results import Trace
 from passbench.ui.shell.workbench import Workbench

@@ -2,9 +2,10 @@
 
 from PySide6.QtCore import QObject, Signal
 
-from passbench.engine.pipeline.catalog import Catalog, OptionInfo, flag_catalog, pass_catalog
-from passbench.engine.pipeline.descriptions import OTHER_PASSES
-from passbench.engine.runs.devices import Survey, survey_devices
+from passbench.engine.passes.info import Catalog, OptionInfo
+from passbench.engine.planner.catalog import flag_catalog, pass_catalog
+from passbench.engine.planner.pass_info import OTHER_PASSES
+from passbench.engine.targets.devices import Survey, survey_devices
 from passbench.ui.widgets.job_slot import JobSlot
 
 

@@ -8,7 +8,7 @@ from passbench.app.controllers.builds import Builds
 from passbench.app.controllers.document import Document
 from passbench.app.controllers.kernel_views import KernelViews
 from passbench.engine.blame.cutting import source_graph
-from passbench.engine.steps.diagnostics import Origins
+from passbench.engine.compiler.diagnostics import Origins
 from passbench.engine.trace.origins import nodes_of_kernels, origins_after
 from passbench.ui.shell.workbench import Workbench
 from passbench.ui.widgets.job_slot import JobSlot

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from passbench.engine.jobs.control import Control
 from passbench.engine.measuring.contenders import Workload
-from passbench.engine.runs.arrays import Array, load_arrays
-from passbench.engine.runs.devices import Device, survey_devices
+from passbench.engine.model.arrays import Array, load_arrays
+from passbench.engine.targets.devices import Device, survey_devices
 from passbench.engine.trace.results import Trace
 from passbench.ui.panels.run.run_setup import RunSetup
 

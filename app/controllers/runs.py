@@ -9,12 +9,12 @@ from passbench.app.controllers.builds import Builds
 from passbench.app.controllers.document import Document
 from passbench.app.controllers.measurements import Measurements
 from passbench.app.controllers.run_requests import RunRequest
+from passbench.engine.frontends.registry import framework_of
 from passbench.engine.jobs.control import Control
 from passbench.engine.measuring.contenders import Contender
 from passbench.engine.measuring.rivals import Rival, device_rival, rival_contenders, stock_rival
+from passbench.engine.model.arrays import load_arrays
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.runs.arrays import load_arrays
-from passbench.engine.runs.sources import framework_of
 from passbench.engine.runs.specialising import specialised
 from passbench.engine.trace.results import Trace
 from passbench.ui.panels.run.run_setup import is_chosen

@@ -97,7 +97,7 @@ class StepCommands(QObject):
 
         text = result.before if when == "before-" else result.after
         saved = next((each for each in trace.results if each.after == text), result)
-        suffix = "mlir" if "builtin" in saved.ops else "onnxtxt"
+        suffix = "mlir" if saved.is_mlir else "onnxtxt"
         self._dialogs.ask_to_save(
             "Save the IR", suffix, start, f"-{when}{result.step.rpartition('/')[2]}"
         )

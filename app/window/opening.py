@@ -12,7 +12,7 @@ from passbench.app.settings import Settings
 from passbench.app.window.tab import ARRAYS, Tab
 from passbench.app.window.tabs import Tabs
 from passbench.engine import Control, UntrustedError, open_model
-from passbench.engine.model.formats import FORMATS
+from passbench.engine.frontends.registry import FORMATS
 from passbench.engine.model.model import Model
 from passbench.engine.modules import module
 from passbench.engine.pipeline import workspace

@@ -10,8 +10,8 @@ from passbench.app.controllers.installation import Installation
 from passbench.app.controllers.measurements import Measurements
 from passbench.app.controllers.small_files import save
 from passbench.app.settings import Settings, absolute
+from passbench.engine.model.arrays import save_arrays
 from passbench.engine.pipeline.workspace import SavedTab
-from passbench.engine.runs.arrays import save_arrays
 from passbench.engine.storage.files import write_file
 from passbench.ui.shell.run_page import RunPage
 from passbench.ui.widgets.file_dialogs import FileDialogs

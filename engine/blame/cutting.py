@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from passbench.engine.checks.references import expected_of, expected_of_onnx
+from passbench.engine.checks.references import expected_of, expected_of_graph
 from passbench.engine.errors import ModelError
+from passbench.engine.frontends.frontend import ModelCutter
+from passbench.engine.frontends.opening import open_model
+from passbench.engine.frontends.registry import FORMATS, frontend_of
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import Worker
+from passbench.engine.model.arrays import Array
 from passbench.engine.model.graph import SourceGraph
 from passbench.engine.model.model import Model, Source
-from passbench.engine.model.opening import open_model
-from passbench.engine.runs.arrays import Array
 from passbench.engine.storage.cache import Cache, key_of
 
 
@@ -47,14 +48,14 @@ class Cutter:
     def __init__(
         self, model: Model, entry: str, dims: dict[str, int], folder: Path, control: Control
     ) -> None:
-        self._is_onnx = model.contents.opset is not None
+        self._frontend = frontend = frontend_of(model)
         self._folder, self._control, self._numbers = folder, control, itertools.count()
         self._values: dict[str, Array] = {}
         self._worker = Worker(yields=True)
-        kind = "onnx_cutting:OnnxCutter" if self._is_onnx else "mlir_cutting:MlirCutter"
+        arguments = (model.source, FORMATS[model.format].read, entry, dims)
         try:
-            self._ask(f"steps.{kind}", model.source, entry, dims, keep=True)
-            self.graph: SourceGraph = self._ask("graph")
+            self._worker.keep(frontend.cutter, *arguments, control=control.within(None))
+            self.graph = self._worker.ask_kept(ModelCutter.graph, control=control.within(None))
         except BaseException:
             self.close()
             raise
@@ -70,11 +71,11 @@ class Cutter:
         names = [name for node in graph.nodes for name in node.outputs]
         with suppress(ModelError):
             whole = self.cut(range(len(graph.nodes)), names)
-            if self._is_onnx:
-                source = Source(str(whole.path), "onnx", "", False)
+            if own := self._frontend.graph:
+                source = Source(str(whole.path), own.format.name, "", False)
                 needed = {name for node in graph.nodes for name in node.inputs}
                 used = {name: array for name, array in given.items() if name in needed}
-                expected = expected_of_onnx(source, used, self._control)
+                expected = expected_of_graph(self._frontend, source, used, self._control)
             else:
                 model = open_model(whole.path, self._control)
                 expected = expected_of(model, model.entry(), whole.arrays or (), self._control)
@@ -89,19 +90,28 @@ class Cutter:
         """Raises ModelError if these nodes make no model."""
         if not outputs:
             raise ModelError("These nodes give no tensor.")
-        path = self._folder / f"cut{next(self._numbers)}.{'onnx' if self._is_onnx else 'mlir'}"
+        own = self._frontend.graph
+        path = (
+            self._folder / f"cut{next(self._numbers)}{own.format.extensions[0] if own else '.mlir'}"
+        )
         nodes = [self.graph.nodes[index] for index in kept]
         made = {name for node in nodes for name in node.outputs}
         read = {name for node in nodes for name in node.inputs} - made
         values = {name: self._values[name] for name in (*read, *outputs) if name in self._values}
         seen = {name: (array.dtype, array.shape) for name, array in values.items()}
         fixed = {name: values[name] for name in (read & values.keys()) - self._varying}
-        inputs, weights = self._ask("write", list(kept), outputs, seen, fixed, path, random)
+        inputs, weights = self._worker.ask_kept(
+            ModelCutter.write,
+            kept,
+            outputs,
+            seen,
+            fixed,
+            path,
+            random,
+            control=self._control.within(None),
+        )
         arrays, expected = (
             [self._values[name] for name in names] if self._values.keys() >= set(names) else None
             for names in (inputs, outputs)
         )
         return Cut(path, tuple(kept), tuple(outputs), arrays, expected, weights)
-
-    def _ask(self, task: str, *args: object, keep: bool = False) -> Any:
-        return self._worker.ask(task, *args, control=self._control.within(None), keep=keep)

@@ -6,15 +6,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from passbench.engine.blame.probing import Prober
-from passbench.engine.checks.references import expected_of_onnx
+from passbench.engine.checks.references import expected_of_graph
+from passbench.engine.compiler.in_worker import plain_loops
 from passbench.engine.errors import InputError, ModelError
+from passbench.engine.frontends.registry import frontend_of
 from passbench.engine.jobs.control import Listener
+from passbench.engine.jobs.iree_tools import run_iree_tool
 from passbench.engine.jobs.worker import call
+from passbench.engine.model.arrays import Array, by_position
 from passbench.engine.model.model import Source
 from passbench.engine.model.saved_ir import SavedIr
-from passbench.engine.pipeline.targets import CONVERSIONS, conversions_in
-from passbench.engine.pipeline.tools import run_iree_tool
-from passbench.engine.runs.arrays import Array, by_position
+from passbench.engine.pipeline.type_flags import CONVERSIONS, conversions_in
 from passbench.engine.trace.execution import execute
 from passbench.engine.trace.results import StepResult, Trace
 
@@ -37,12 +39,14 @@ class Judge:
     folder: Path
 
     def graph_is_right(self, result: StepResult) -> bool | None:
-        """An ONNX graph, in ONNX Runtime."""
+        """A front end's own graph, in its framework."""
+        frontend = frontend_of(self.trace.model)
+        assert frontend.graph
         names = (tensor.name for tensor in self.trace.model.entry().inputs)
         try:
-            source = Source(str(self._saved(result)), "onnx-text", "", False)
+            source = Source(str(self._saved(result)), frontend.graph.text_format.name, "", False)
             given = dict(zip(names, self.arrays, strict=True))
-            outputs = expected_of_onnx(source, given, self.prober.control).outputs
+            outputs = expected_of_graph(frontend, source, given, self.prober.control).outputs
         except (InputError, ModelError):
             return None
         return self._match(outputs)
@@ -52,9 +56,7 @@ class Judge:
         arguments = (self._saved(result), self.prober.entry_of(self.trace).name, list(self.arrays))
         control = self.prober.control.within(self.prober.limit)
         try:
-            return self._match(
-                call("steps.plain_loops:run", *arguments, control=control, yields=True)
-            )
+            return self._match(call(plain_loops.run, *arguments, control=control, yields=True))
         except ModelError:
             return None
 
@@ -65,7 +67,7 @@ class Judge:
         flags += tuple(f"--iree-input-{name}={str(name in asked).lower()}" for name in CONVERSIONS)
         try:
             arguments = (self._saved(result), flags, module)
-            call("blame.judging:finish", *arguments, control=control, yields=True)
+            call(finish, *arguments, control=control, yields=True)
         except ModelError:
             return None
         finished = replace(

@@ -11,13 +11,13 @@ from passbench.engine.checks.comparing import Difference, differences
 from passbench.engine.checks.faults import RUN, Fault
 from passbench.engine.checks.verdict import Check
 from passbench.engine.errors import InputError, ModelError
+from passbench.engine.frontends.opening import open_model
 from passbench.engine.jobs.control import Control
+from passbench.engine.model.arrays import Array, by_position
 from passbench.engine.model.model import Entry, Model
-from passbench.engine.model.opening import open_model
-from passbench.engine.pipeline.onnx_loop import SELECTION
-from passbench.engine.pipeline.planning import plan
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.runs.arrays import Array, by_position
+from passbench.engine.pipeline.steps import MICROKERNEL_SELECTION
+from passbench.engine.planner.planning import plan
 from passbench.engine.runs.generated_inputs import generate_inputs
 from passbench.engine.runs.running import run_arrays
 from passbench.engine.runs.specialising import specialised
@@ -169,7 +169,7 @@ class Prober:
         if model.deciders and arrays is not None:
             recipe = specialised(model, replace(recipe, values=()), by_position(arrays))
         for result in trace.results:
-            if result.step.endswith(SELECTION.name) and result.rewrites:
+            if result.step.endswith(MICROKERNEL_SELECTION) and result.rewrites:
                 # The part may be too small to get the microkernels that the whole has.
                 edited = plan(model, recipe, self.control.within(None))
                 options = dict(edited.pipeline.step(result.step).options) | {"min-weights": "0"}

@@ -11,25 +11,29 @@ from passbench.engine.blame.searching import shortest_tail, thinned
 from passbench.engine.checks.faults import RUN, Fault
 from passbench.engine.checks.references import expected_of
 from passbench.engine.checks.verdict import Check
+from passbench.engine.compiler.random_arrays import random_like
 from passbench.engine.errors import Cancelled, InputError, ModelError
+from passbench.engine.frontends.frontend import OwnGraph
+from passbench.engine.frontends.opening import open_model
+from passbench.engine.frontends.registry import frontend_of
 from passbench.engine.jobs.control import Control
+from passbench.engine.model.arrays import Array
 from passbench.engine.model.graph import SourceGraph
-from passbench.engine.model.opening import open_model
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.runs.arrays import Array
-from passbench.engine.steps.stand_ins import random_like
 
 
 @dataclass(frozen=True)
 class Reduction:
     """A model that has the fault. Also an event, for each one that is smaller than the last.
 
-    `data` is its file, which needs `suffix`. `weights` counts the numbers of the user's weights in
+    `data` is its file, which needs `suffix`, and holds MLIR unless it is a front end's own `graph`.
+    `weights` counts the numbers of the user's weights in
     it, and `random` says that they and the inputs were replaced. A mismatch exceeds `atol`.
     """
 
     data: bytes
     suffix: str
+    graph: OwnGraph | None
     nodes: tuple[str, ...]
     of: int
     arrays: list[Array] | None
@@ -119,6 +123,7 @@ class _Reducer(Prober):
         return Reduction(
             data=cut.path.read_bytes(),
             suffix=cut.path.suffix,
+            graph=frontend_of(seen.trace.model).graph,
             nodes=tuple(graph.nodes[index].name for index in cut.kept),
             of=len(graph.nodes),
             arrays=cut.arrays,

@@ -12,15 +12,16 @@ import numpy as np
 
 from passbench.engine.blame.reducing import Reduction
 from passbench.engine.checks.faults import RUN
+from passbench.engine.compiler.diagnostics import Diagnostic
+from passbench.engine.frontends.opening import open_model
+from passbench.engine.frontends.registry import frontend_of
 from passbench.engine.jobs.control import Control, Listener
+from passbench.engine.jobs.iree_tools import run_stock_tool
 from passbench.engine.jobs.worker import WorkerDied, call
-from passbench.engine.model.opening import open_model
 from passbench.engine.model.saved_ir import SavedIr
-from passbench.engine.pipeline.tools import run_stock_tool
-from passbench.engine.runs.devices import device_uri
 from passbench.engine.runs.spelling import spelled_argument
-from passbench.engine.steps.diagnostics import Diagnostic
 from passbench.engine.storage.cache import Cache
+from passbench.engine.targets.devices import device_uri
 from passbench.engine.trace.building import attempt
 from passbench.engine.trace.execution import execute
 from passbench.engine.trace.results import State, Trace
@@ -72,11 +73,11 @@ def _compile_commands(trace: Trace, model: Path, control: Control) -> Iterator[l
         execute(trace.model, trace.pipeline, control.within(None), step, SavedIr(folder / _IR))
         return (folder / _IR).exists()
 
-    if model.suffix == ".onnx":
-        yield [["iree-import-onnx", model.name, "-o", _IR], compiling(_IR)]
+    if graph := frontend_of(trace.model).graph:
+        yield [[graph.import_tool, model.name, "-o", _IR], compiling(_IR)]
     else:
         yield [compiling(model.name)]
-    done = {r.step for r in trace.results if r.state is not State.FAILED and "builtin" in r.ops}
+    done = {r.step for r in trace.results if r.state is not State.FAILED and r.is_mlir}
     phases = [
         phase for phase in trace.pipeline.phases if phase.steps and phase.steps[-1].id in done
     ]
@@ -130,9 +131,7 @@ def _goes_wrong(
     fault = reduction.fault
     for command in commands:
         try:
-            status, said = call(
-                "blame.reproducing:run_in", command, folder, control=control, yields=True
-            )
+            status, said = call(run_in, command, folder, control=control, yields=True)
         except WorkerDied:
             return fault.kind == "hang" and command is commands[-1]
         if status and command is not commands[-1]:

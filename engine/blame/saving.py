@@ -6,16 +6,15 @@ from passbench.engine.blame.reducing import Reduction
 from passbench.engine.checks.faults import RUN
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import call
-from passbench.engine.model.formats import FORMATS
-from passbench.engine.runs.arrays import by_position, save_arrays
+from passbench.engine.model.arrays import by_position, save_arrays
 from passbench.engine.storage.files import write_file
 
 
 def save_reduction(reduction: Reduction, path: Path, control: Control) -> Path | None:
     """Returns the file beside it that has its inputs, if the fault needs a run."""
     data = reduction.data
-    if reduction.suffix == ".onnx" and path.suffix.lower() in FORMATS["onnx-text"].extensions:
-        data = call("steps.onnx_cutting:as_text", data, control=control)
+    if reduction.graph and path.suffix.lower() in reduction.graph.text_format.extensions:
+        data = call(reduction.graph.as_text, data, control=control)
     write_file(path, data)
     if reduction.fault.stage != RUN or not reduction.arrays:
         return None

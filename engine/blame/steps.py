@@ -10,10 +10,11 @@ from pathlib import Path
 
 from passbench.engine.blame.judging import Judge
 from passbench.engine.blame.probing import Prober
+from passbench.engine.model.arrays import Array
+from passbench.engine.pipeline.flags import flags_of
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.pipeline.targets import VMVX_FLAGS, flags_of
-from passbench.engine.runs.arrays import Array
 from passbench.engine.storage.leftovers import scratch_folder
+from passbench.engine.targets.cpu import VMVX_FLAGS
 from passbench.engine.trace.results import State, StepResult, Trace
 
 _FINISHERS = tuple(flags_of(Recipe(stock=True, flags=flags)) for flags in ((), VMVX_FLAGS))
@@ -38,7 +39,7 @@ def blamed_steps(
     """`trace` is a build that compiles, and goes wrong on `arrays`."""
     outer = {step.id for phase in trace.pipeline.phases for step in phase.steps}
     changed = [r for r in trace.results if r.state is State.CHANGED and r.step in outer]
-    start = next(n for n, result in enumerate(changed) if "builtin" in result.ops)
+    start = next(n for n, result in enumerate(changed) if result.is_mlir)
     with scratch_folder() as folder:
         judge = Judge(prober, trace, arrays, expected, Path(folder))
         right = 0

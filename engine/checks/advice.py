@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from passbench.engine.pipeline.edits import EditedPipeline
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.pipeline.routes import has_routes
-from passbench.engine.pipeline.targets import STACK_LIMIT, stack_of
+from passbench.engine.planner.routes import has_routes
+from passbench.engine.targets.cpu import STACK_LIMIT, stack_of
 from passbench.engine.trace.results import Trace
 
 _STACK = r"exceeded stack allocation limit of \d+ bytes for function\. Got (\d+) bytes"

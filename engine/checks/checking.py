@@ -16,7 +16,7 @@ from passbench.engine.checks.tolerances import Tolerance
 from passbench.engine.checks.verdict import Check
 from passbench.engine.errors import ModelError, WrongMachine
 from passbench.engine.jobs.control import Control
-from passbench.engine.runs.arrays import Array
+from passbench.engine.model.arrays import Array
 from passbench.engine.runs.running import run_arrays
 from passbench.engine.trace.results import Trace
 

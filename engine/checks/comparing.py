@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from passbench.engine.checks.tolerances import Tolerance
+from passbench.engine.model.arrays import Array, widened
 from passbench.engine.model.model import Entry, describe_array
 from passbench.engine.model.values import Lineage
-from passbench.engine.runs.arrays import Array, widened
 
 _WORST = 20
 # The histogram has a bin for no error, one for each of these decades, and one for the rest.

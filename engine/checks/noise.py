@@ -6,9 +6,9 @@ import numpy as np
 
 from passbench.engine.checks.tolerances import QUANTIZED_NUDGE
 from passbench.engine.errors import ModelError
+from passbench.engine.model.arrays import Array, widened
 from passbench.engine.model.model import Entry, Tensor
 from passbench.engine.model.values import precision_of
-from passbench.engine.runs.arrays import Array, widened
 
 # Each change is tried in both directions, so that a value near a threshold crosses it in one.
 _TRIALS = ((1, 1), (1, -1), (2, 1), (2, -1))

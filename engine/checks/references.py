@@ -2,31 +2,29 @@
 
 import hashlib
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from passbench.engine.errors import ModelError, first_line
 from passbench.engine.extras import installed
+from passbench.engine.frontends.framework import Framework, SourceCall, outputs_of
+from passbench.engine.frontends.frontend import Frontend
+from passbench.engine.frontends.registry import FORMATS, frontend_of
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import Worker, WorkerDied
+from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import Entry, Model, Source, Tensor
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.pipeline.targets import VMVX_FLAGS
-from passbench.engine.runs.arrays import Array
-from passbench.engine.runs.devices import default_threads
 from passbench.engine.runs.running import run_arrays
-from passbench.engine.runs.sources import SourceCall, framework_of
 from passbench.engine.storage.cache import Cache, key_of
+from passbench.engine.targets.cpu import VMVX_FLAGS
+from passbench.engine.targets.devices import default_threads
 from passbench.engine.trace.building import attempt
 from passbench.engine.trace.results import Trace
 
-# The interpreter takes an element at a time. Past this, the next reference gets its turn.
-_INTERPRETER_SECONDS = 20
-# For a file of this size or more, XLA has the first turn.
-_INTERPRETER_BYTES = 1 << 20
 VMVX = "IREE's vmvx backend"
 
 
@@ -64,19 +62,16 @@ class Reference:
         raise NotImplementedError
 
 
-class _InWorker(Reference):
+class _FrameworkReference(Reference):
     """It keeps its worker from call to call, since a framework takes seconds to import."""
 
     def __init__(
-        self,
-        title: str,
-        identity: tuple[object, ...] | None,
-        task: str,
-        arguments: Callable[[Sequence[Array]], tuple[object, ...]],
-        seconds: float | None = None,
+        self, framework: Framework, source: Source, entry: Entry, digest: str | None
     ) -> None:
-        super().__init__(title, identity)
-        self._task, self._arguments, self._seconds = task, arguments, seconds
+        """Without the model's `digest`, no outputs are cached."""
+        identity = (digest, entry.name, _version_of(framework.library)) if digest else None
+        super().__init__(framework.title, identity)
+        self._framework, self._source, self._entry = framework, source, entry
         self._worker: Worker | None = None
 
     def close(self) -> None:
@@ -85,10 +80,20 @@ class _InWorker(Reference):
         self._worker = None
 
     def _compute(self, arrays: Sequence[Array], control: Control) -> list[Array]:
-        control = control.within(min(filter(None, (control.timeout, self._seconds)), default=None))
+        entry, limits = self._entry, (control.timeout, self._framework.seconds)
+        call = SourceCall(
+            self._source,
+            tuple((tensor.name, x) for tensor, x in zip(entry.inputs, arrays, strict=True)),
+            default_threads(),
+            exact=True,
+            outputs=tuple(tensor.name for tensor in entry.outputs),
+            entry=entry.name,
+            read=FORMATS[self._source.format].read,
+        )
+        control = control.within(min(filter(None, limits), default=None))
         self._worker = self._worker or Worker(yields=True)
         try:
-            return list(self._worker.ask(self._task, *self._arguments(arrays), control=control))
+            return self._worker.ask(outputs_of, self._framework.loader, call, control=control)
         except WorkerDied:
             self.close()
             raise
@@ -125,20 +130,15 @@ class Expected:
 
 
 def references_for(model: Model, entry: Entry) -> list[Reference]:
-    """The best first. The last is never independent, except for an ONNX model."""
+    """The best first."""
     if model.contents.resumes_after:
         return []
-    identity = (model.digest, entry.name)
-    if model.contents.opset is not None:
-        return list(_of_onnx(model.source, entry, identity))
-    found: list[Reference] = []
-    if framework := framework_of(model):
-        versioned = (*identity, _version_of(framework.library))
-        found = [_in_framework(framework.title, framework.loader, model.source, entry, versioned)]
-    elif model.contents.dialect.startswith("stablehlo") and installed("jaxlib"):
-        found = _of_stablehlo(model, entry, (*identity, _version_of("jaxlib")))
-    on_vmvx = partial(attempt, model, Recipe(fast_flags=False, flags=VMVX_FLAGS))
-    return [*found, BuildReference(VMVX, identity, on_vmvx, entry, "local-sync")]
+    frontend = frontend_of(model)
+    found = _of_frameworks(frontend, model.source, entry, model.digest)
+    if frontend.falls_back_on_vmvx:
+        build = partial(attempt, model, Recipe(fast_flags=False, flags=VMVX_FLAGS))
+        found.append(BuildReference(VMVX, (model.digest, entry.name), build, entry, "local-sync"))
+    return found
 
 
 def expected_of(model: Model, entry: Entry, arrays: Sequence[Array], control: Control) -> Expected:
@@ -146,10 +146,19 @@ def expected_of(model: Model, entry: Entry, arrays: Sequence[Array], control: Co
     return _first(references_for(model, entry), arrays, control)
 
 
-def expected_of_onnx(source: Source, given: dict[str, Array], control: Control) -> Expected:
-    """For a file that need not declare its outputs' types."""
+def expected_of_graph(
+    frontend: Frontend, source: Source, given: dict[str, Array], control: Control
+) -> Expected:
+    """For a file of a front end's own graph, which need not declare its outputs' types."""
     entry = Entry("", tuple(Tensor(name, "", None) for name in given), ())
-    return _first(list(_of_onnx(source, entry, None)), list(given.values()), control)
+    return _first(_of_frameworks(frontend, source, entry, None), list(given.values()), control)
+
+
+def _of_frameworks(
+    frontend: Frontend, source: Source, entry: Entry, digest: str | None
+) -> list[Reference]:
+    frameworks = (each for each in frontend.references(source) if installed(each.library))
+    return [_FrameworkReference(each, source, entry, digest) for each in frameworks]
 
 
 def no_reference(refusals: Sequence[str]) -> ModelError:
@@ -168,42 +177,6 @@ def _first(references: list[Reference], arrays: Sequence[Array], control: Contro
         except ModelError as error:
             refusals.append(str(error))
     raise no_reference(refusals)
-
-
-def _of_onnx(
-    source: Source, entry: Entry, identity: tuple[object, ...] | None
-) -> Iterator[Reference]:
-    for title, loader, library in (
-        ("ONNX Runtime", "runs.frameworks:OnnxRuntime", "onnxruntime"),
-        ("onnx.reference", "runs.frameworks:OnnxReference", "onnx"),
-    ):
-        versioned = identity and (*identity, _version_of(library))
-        yield _in_framework(title, loader, source, entry, versioned)
-
-
-def _in_framework(
-    title: str, loader: str, source: Source, entry: Entry, identity: tuple[object, ...] | None
-) -> Reference:
-    def arguments(arrays: Sequence[Array]) -> tuple[object, ...]:
-        named = tuple((tensor.name, x) for tensor, x in zip(entry.inputs, arrays, strict=True))
-        outputs = tuple(tensor.name for tensor in entry.outputs)
-        return loader, SourceCall(source, named, default_threads(), True, outputs)
-
-    return _InWorker(title, identity, "runs.frameworks:outputs_of", arguments)
-
-
-def _of_stablehlo(model: Model, entry: Entry, identity: tuple[object, ...]) -> list[Reference]:
-    def arguments(arrays: Sequence[Array]) -> tuple[object, ...]:
-        return model.source, entry.name, list(arrays)
-
-    title, task = "the StableHLO interpreter", "steps.stablehlo:interpret"
-    found: list[Reference] = [_InWorker(title, identity, task, arguments, _INTERPRETER_SECONDS)]
-    if installed("jax"):
-        found.append(_InWorker("XLA", identity, "steps.stablehlo:run_on_xla", arguments))
-    with suppress(OSError):
-        if Path(model.path).stat().st_size >= _INTERPRETER_BYTES:
-            found.reverse()
-    return found
 
 
 def _version_of(library: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from passbench.engine.runs.arrays import Array
+from passbench.engine.model.arrays import Array
 
 _LONGEST_RUN, _SMALLEST_SLICE = 32, 8
 

@@ -6,15 +6,16 @@ from pathlib import Path
 
 from passbench.engine.checks.checking import check
 from passbench.engine.errors import InputError, ModelError
+from passbench.engine.frontends.opening import open_model
 from passbench.engine.jobs.control import Control
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.measuring.rounds import measure
 from passbench.engine.model.model import Model
-from passbench.engine.model.opening import open_model
+from passbench.engine.pipeline.flags import recipe_for
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.pipeline.targets import TARGETS
-from passbench.engine.runs.devices import Device, Survey, recipe_for
 from passbench.engine.storage.leftovers import scratch_folder
+from passbench.engine.targets.devices import Device, Survey
+from passbench.engine.targets.registry import TARGETS
 from passbench.engine.trace.building import build
 from passbench.resources import SAMPLES
 

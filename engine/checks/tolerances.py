@@ -6,9 +6,9 @@ import numpy as np
 
 from passbench.engine.checks.scales import local_scale
 from passbench.engine.errors import InputError
+from passbench.engine.model.arrays import Array
 from passbench.engine.model.values import Lineage, precision_of
-from passbench.engine.pipeline.targets import converted_types
-from passbench.engine.runs.arrays import Array
+from passbench.engine.pipeline.type_flags import converted_types
 from passbench.engine.trace.results import Trace
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from passbench.engine.ir.diff import Diff, diff_texts
+from passbench.engine.ir.diff import Diff, diff_files, diff_texts
 from passbench.engine.ir.text import IrText, Symbol
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import call
@@ -33,7 +33,7 @@ def load_comparison(before: Path | None, after: Path, control: Control) -> Compa
         rows = np.arange(len(text), dtype=np.int32)
         diff = Diff(rows, rows, np.zeros(len(text), np.bool_), {})
     elif len(old) + len(text) > _LINES_FOR_A_WORKER:
-        diff = call("ir.diff:diff_files", before, after, control=control)
+        diff = call(diff_files, before, after, control=control)
     else:
         diff = diff_texts(old, text)
     return Comparison(text, text.symbols(), old, diff)

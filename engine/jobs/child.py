@@ -2,7 +2,6 @@
 
 import ctypes
 import gc
-import importlib
 import os
 import pickle
 import queue
@@ -21,11 +20,6 @@ from passbench.engine.jobs.worker import Returned
 _PR_SET_PDEATHSIG = 1
 # A worker is short-lived, and by default spends much of its start in the garbage collector.
 GC_THRESHOLD = 200_000
-
-
-def task_named(task: str) -> Any:
-    module, name = task.split(":")
-    return getattr(importlib.import_module(f"passbench.engine.{module}"), name)
 
 
 def _receive(stream: BinaryIO, requests: "queue.SimpleQueue[Any]") -> None:
@@ -66,7 +60,7 @@ def main() -> None:
     while True:
         task, args, keep = requests.get()
         try:
-            result = task_named(task)(emit, *args) if ":" in task else getattr(kept, task)(*args)
+            result = getattr(kept, task)(*args) if isinstance(task, str) else task(emit, *args)
             kept = result if keep else kept
             emit(Returned(None if keep else result))
         except PassbenchError as error:

@@ -4,9 +4,10 @@ import os
 import pickle
 import subprocess
 import tempfile
+from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO, Any, TypeVar, TypeVarTuple, cast
 
 import psutil
 
@@ -19,6 +20,9 @@ from passbench.engine.storage.files import blame_full_temporary_folder
 from passbench.engine.storage.leftovers import scratch_folder
 
 _LOG_BYTES = 16_000
+
+Args = TypeVarTuple("Args")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -38,16 +42,16 @@ class WorkerDied(ModelError):
 
 
 def call(
-    task: str,
-    *args: object,
+    task: Callable[[Listener, *Args], Result],
+    *args: *Args,
     control: Control,
     listener: Listener | None = None,
     yields: bool = False,
-) -> Any:
-    """Run `task`, given as "module:function" under `passbench.engine`, as `function(emit, *args)`.
+) -> Result:
+    """Run `task(emit, *args)` in a new process, which ends with the call.
 
-    A task is named, not imported, so that its libraries stay out of this process. What it emits
-    goes to `listener`, or else to the control's. The process ends with the call.
+    What it emits goes to `listener`, or else to the control's. `jobs/tasks.py` says how to name a
+    task whose libraries must stay out of this process.
     """
     control.raise_if_cancelled()
     with closing(Worker(yields)) as worker:
@@ -72,17 +76,31 @@ class Worker:
 
     def ask(
         self,
-        task: str,
-        *args: object,
+        task: Callable[[Listener, *Args], Result],
+        *args: *Args,
         control: Control,
         listener: Listener | None = None,
-        keep: bool = False,
-    ) -> Any:
-        """As `call`. With `keep`, the result stays there, and a later task can name its method."""
+    ) -> Result:
+        """As `call`."""
+        return cast(Result, self._request((task, args, False), control, listener))
+
+    def keep(
+        self, task: Callable[[Listener, *Args], object], *args: *Args, control: Control
+    ) -> None:
+        """The result stays in the worker, for `ask_kept`."""
+        self._request((task, args, True), control)
+
+    def ask_kept(
+        self, method: Callable[[Any, *Args], Result], *args: *Args, control: Control
+    ) -> Result:
+        """Call the kept object's method of that name."""
+        return cast(Result, self._request((method.__name__, args, False), control))
+
+    def _request(self, request: object, control: Control, listener: Listener | None = None) -> Any:
         control.raise_if_cancelled()
         watchdog = Watchdog(self._process, control, self._yields)
         try:
-            answer = self._converse((task, args, keep), listener or control.emit)
+            answer = self._converse(request, listener or control.emit)
             if answer is None:
                 # The pipe closes a moment before the exit status is set.
                 with suppress(subprocess.TimeoutExpired):

@@ -11,12 +11,12 @@ import numpy as np
 
 from passbench.engine.errors import ModelError
 from passbench.engine.jobs.control import Control, Listener
+from passbench.engine.jobs.iree_tools import run_tool, runtime_program
 from passbench.engine.jobs.quiet import measuring
 from passbench.engine.jobs.worker import call
 from passbench.engine.kernels.listing import kernels_of
+from passbench.engine.pipeline.flags import target_of
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.pipeline.targets import target_of
-from passbench.engine.pipeline.tools import run_tool, runtime_program
 from passbench.engine.runs.running import Call
 from passbench.engine.runs.spelling import benchmark_flags
 from passbench.engine.storage.files import write_csv
@@ -57,8 +57,7 @@ def profile(trace: Trace, task: Call, latency: float | None, control: Control) -
     def recorded(latency: float) -> dict[str, tuple[int, float]]:
         calls = min(max(round(_PROFILE_SECONDS / latency), _FEWEST_CALLS), _MOST_CALLS)
         with measuring(control), scratch_folder() as folder:
-            arguments = ("kernels.profiling:record", task, calls, Path(folder))
-            return dict(call(*arguments, control=control))
+            return call(record, task, calls, Path(folder), control=control)
 
     found = recorded(latency or _PROFILE_SECONDS)
     estimate = sum(seconds for _, seconds in found.values())

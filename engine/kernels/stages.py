@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from passbench.engine.jobs.control import Control, Listener
+from passbench.engine.jobs.iree_tools import run_iree_tool
 from passbench.engine.jobs.worker import call
 from passbench.engine.kernels.listing import Kernel
-from passbench.engine.pipeline.tools import run_iree_tool
 from passbench.engine.storage.cache import Cache
 from passbench.engine.storage.leftovers import scratch_folder
 
@@ -46,8 +46,8 @@ def stages_of(kernel: Kernel, flags: tuple[str, ...], control: Control) -> list[
     texts = {"Source": kernel.original, "Edited": kernel.source, "Configured": kernel.configured}
     stages = [KernelStage(title, cache.put_text(text)) for title, text in texts.items()]
     with scratch_folder() as folder:
-        task, arguments = "kernels.stages:generate", (kernel.configured, flags, Path(folder), cache)
-        stages += call(task, *arguments, control=control, yields=True)
+        arguments = (kernel.configured, flags, Path(folder), cache)
+        stages += call(generate, *arguments, control=control, yields=True)
     return [s for n, s in enumerate(stages) if not n or s.text != stages[n - 1].text]
 
 

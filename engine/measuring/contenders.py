@@ -1,19 +1,25 @@
 """The things that a measurement times, each in a worker of its own."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
 from passbench.engine.errors import InputError, ModelError
+from passbench.engine.frontends.framework import Loaded, SourceCall
+from passbench.engine.frontends.registry import framework_of
 from passbench.engine.jobs.control import Control, Listener, Note
 from passbench.engine.jobs.worker import Worker, WorkerDied
-from passbench.engine.measuring.samples import Turn, WarmUp
+from passbench.engine.measuring.samples import Turn
+from passbench.engine.measuring.timing import Timer
+from passbench.engine.model.arrays import Array, by_position
 from passbench.engine.model.model import Entry
-from passbench.engine.runs.arrays import Array, by_position
-from passbench.engine.runs.devices import default_threads, survey_devices
+from passbench.engine.pipeline.flags import target_of
+from passbench.engine.runs.in_worker import runtime
 from passbench.engine.runs.running import Call, call_of, refuse_if_unsound
-from passbench.engine.runs.sources import SourceCall, framework_of, gpu_for
 from passbench.engine.runs.specialising import arguments_for
+from passbench.engine.targets.devices import default_threads, survey_devices
+from passbench.engine.targets.framework_gpus import gpu_for
 from passbench.engine.trace.results import Trace
 
 
@@ -25,7 +31,7 @@ class Contender:
     """
 
     title: str
-    loader: str
+    loader: Callable[[Listener, Any], Loaded]
     call: Call | SourceCall
     optional: bool = False
     fallback: "Contender | None" = None
@@ -59,7 +65,7 @@ class Workload:
         return call_of(trace, self.entry, arrays, device, self.threads)
 
     def compiled(self, title: str, trace: Trace, device: str | None) -> Contender:
-        return Contender(title, "runs.runtime:CompiledModel", self.call(trace, device))
+        return Contender(title, runtime.CompiledModel, self.call(trace, device))
 
     def source(
         self,
@@ -75,7 +81,7 @@ class Workload:
         names = (tensor.name for tensor in self.entry.inputs)
         arguments = tuple(zip(names, self.arrays, strict=True))
         call = SourceCall(trace.model.source, arguments, self.threads, False)
-        if trace.recipe.target == "cpu":
+        if target_of(trace.recipe).is_cpu:
             return Contender(framework.title, framework.loader, call, optional)
         on_cpu = Contender(f"{framework.title} (CPU)", framework.loader, call, optional)
         survey = survey_devices(control)
@@ -102,24 +108,27 @@ class Entrant:
     def _enter(self, contender: Contender) -> None:
         self.title, self._worker = contender.title, Worker()
         try:
-            self._ask("measuring.timing:Timer", contender.loader, contender.call, keep=True)
-            self.warm_up: WarmUp = self._ask("warm_up")
+            with self._awake() as control:
+                self._worker.keep(Timer, contender.loader, contender.call, control=control)
+            with self._awake() as control:
+                self.warm_up = self._worker.ask_kept(Timer.warm_up, control=control)
         except BaseException:
             self.close()
             raise
 
     def take_turn(self, seconds: float) -> Turn:
-        turn: Turn = self._ask("take_turn", seconds)
-        return turn
+        with self._awake() as control:
+            return self._worker.ask_kept(Timer.take_turn, seconds, control=control)
 
     def close(self) -> None:
         self._worker.close()
 
-    def _ask(self, task: str, *args: object, keep: bool = False) -> Any:
-        control = self._control.within(self._control.timeout)
+    @contextmanager
+    def _awake(self) -> Iterator[Control]:
+        """Make one request in this block, under the control that it gives."""
         self._worker.set_frozen(False)
         try:
-            return self._worker.ask(task, *args, control=control, keep=keep)
+            yield self._control.within(self._control.timeout)
         except WorkerDied as death:
             hint = " It may be compiled for a newer CPU than this one." * ("SIGILL" in death.cause)
             raise ModelError(f"{self.title}: The run {death.cause}.{hint}") from death

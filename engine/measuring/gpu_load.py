@@ -7,6 +7,7 @@ from collections.abc import Callable
 import pynvml
 
 from passbench.engine.measuring.samples import GpuLoad
+from passbench.engine.targets.registry import target_of_uri
 
 # NVML averages the load over the last 1/6 s to 1 s, depending on the GPU.
 NVML_WINDOW_SECONDS = 1.0
@@ -35,10 +36,11 @@ class LoadMeter:
 
 def gpu_reader(device: str) -> Callable[[], GpuLoad | str]:
     """What reads the load of the device with this URI, or else says why there is none."""
-    driver, _, path = device.partition("://")
-    if driver not in ("cuda", "vulkan"):
-        other = driver in ("hip", "metal")
-        return lambda: "only NVIDIA's GPUs report it" if other else "the run is on the CPU"
+    target, path = target_of_uri(device), device.partition("://")[2]
+    if target is None or target.is_cpu:
+        return lambda: "the run is on the CPU"
+    if not target.has_nvml:
+        return lambda: "only NVIDIA's GPUs report it"
     try:
         pynvml.nvmlInit()
         # Vulkan spells the same identifier without its hyphens.

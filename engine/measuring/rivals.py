@@ -8,9 +8,9 @@ from passbench.engine.errors import WrongMachine
 from passbench.engine.jobs.control import Control, Note
 from passbench.engine.measuring.contenders import Contender, Workload
 from passbench.engine.model.model import Model
+from passbench.engine.pipeline.flags import recipe_for, recipe_moved_to, target_of
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.pipeline.targets import target_of
-from passbench.engine.runs.devices import Device, recipe_for, recipe_moved_to, survey_devices
+from passbench.engine.targets.devices import Device, survey_devices
 from passbench.engine.trace.building import build
 from passbench.engine.trace.results import Trace
 
@@ -46,7 +46,7 @@ def device_rival(recipe: Recipe, device: Device) -> Rival:
 def build_rival(rival: Rival, model: Model, control: Control) -> Trace:
     """For its own device, unless it names an architecture."""
     recipe = rival.recipe
-    if not recipe.arch and target_of(recipe).names_its_arch:
+    if not recipe.arch and target_of(recipe).arch_in_report:
         # The measurement says that the device is missing, and the IR can be compared without it.
         with suppress(WrongMachine):
             recipe = recipe_for(survey_devices(control).find(rival.device or recipe.target), recipe)

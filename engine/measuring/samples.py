@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from passbench.engine.runs.arrays import Array
+from passbench.engine.model.arrays import Array
 
 Floats = NDArray[np.float64]
 

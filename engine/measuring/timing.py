@@ -1,36 +1,24 @@
 """The worker of one contender: it holds the loaded model, and calls it when it is asked to."""
 
 import time
-from typing import Protocol
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import psutil
 
-from passbench.engine.jobs.child import task_named
+from passbench.engine.frontends.framework import Loaded
 from passbench.engine.jobs.control import Listener
 from passbench.engine.measuring.gpu_load import LoadMeter, gpu_reader
 from passbench.engine.measuring.samples import Turn, WarmUp
-from passbench.engine.runs.arrays import Array
-
-
-class Loaded(Protocol):
-    device: str
-
-    def invoke(self) -> None:
-        """Returns once the device has finished."""
-
-    def outputs(self) -> list[Array]:
-        """Those of the last call, on the host."""
-
-    def transfer(self) -> bool:
-        """Send the inputs and fetch the outputs again. False if they never leave the host."""
 
 
 class Timer:
-    def __init__(self, emit: Listener, loader: str, call: object) -> None:
-        load = task_named(loader)
+    def __init__(
+        self, emit: Listener, load: Callable[[Listener, Any], Loaded], call: object
+    ) -> None:
         started = time.perf_counter()
-        self._model: Loaded = load(emit, call)
+        self._model = load(emit, call)
         self._load = time.perf_counter() - started
         self._gpu_load = LoadMeter(gpu_reader(self._model.device))
         self._process = psutil.Process()

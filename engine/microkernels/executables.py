@@ -14,10 +14,10 @@ from passbench.engine.microkernels.attention import Attention
 from passbench.engine.microkernels.code import Buffer, Code, Index, Value, product
 from passbench.engine.microkernels.kernel import Kernel, Tiles
 from passbench.engine.microkernels.lookup import Lookup
+from passbench.engine.microkernels.naming import MICROKERNEL_FACTS, MICROKERNEL_PREFIX
 from passbench.engine.microkernels.product import Product
 from passbench.engine.microkernels.windows import Depthwise, MaxPool
 from passbench.engine.microkernels.winograd import WinogradInput, WinogradOutput
-from passbench.engine.model.onnx_conventions import MICROKERNEL_FACTS, MICROKERNEL_PREFIX
 
 KERNELS: dict[str, type[Kernel]] = {
     kind.__name__: kind

@@ -1,1 +1,1 @@
-"""From a file to a Model."""
+"""Values only: what is known of a model, and the arrays that it takes."""

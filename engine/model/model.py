@@ -68,7 +68,8 @@ class Contents:
 
     `dialect` picks IREE's input pipeline. `companions` are other files that hold its weights.
     `rewrite` names what stock IREE cannot read in it, and after a comma what was done about that.
-    `resumes_after` is the id of the step whose saved IR this is.
+    `resumes_after` is the id of the step whose saved IR this is. A file that `can_name_files` may
+    refer to others that a build reads. If it `embeds_its_path`, that ends up in the `.vmfb`.
     """
 
     entries: tuple[Entry, ...]
@@ -80,6 +81,8 @@ class Contents:
     weight_bytes: int = 0
     computes_in_f64: bool = False
     resumes_after: str = ""
+    can_name_files: bool = False
+    embeds_its_path: bool = False
 
 
 @dataclass(frozen=True)

@@ -8,17 +8,18 @@ from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.model import Contents, Entry, Model, Source, stamp_of
 from passbench.engine.modules.archive import start_in
+from passbench.engine.modules.in_worker import reading
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import Pipeline
-from passbench.engine.pipeline.targets import STACK_LIMIT, TARGETS
-from passbench.engine.runs.devices import survey_devices
 from passbench.engine.storage.files import refuse_lfs_pointer
 from passbench.engine.storage.limits import MODEL_BYTES, check_file_size
+from passbench.engine.targets.cpu import CPU, STACK_LIMIT
+from passbench.engine.targets.devices import survey_devices
+from passbench.engine.targets.registry import TARGETS
 from passbench.engine.trace.export import weights_beside
 from passbench.engine.trace.results import State, StepResult, Trace
 
 SUFFIX = ".vmfb"
-_TARGETS = {"vulkan-spirv": "vulkan", "cuda": "cuda", "rocm": "hip", "metal-spirv": "metal"}
 Facts = list[tuple[str, str]]
 
 
@@ -34,7 +35,8 @@ class Code:
 
     @property
     def target(self) -> str:
-        return _TARGETS.get(self.backend, "cpu")
+        # Any other backend, such as vmvx, runs on the CPU.
+        return next((t.name for t in TARGETS.values() if t.backend == self.backend), CPU.name)
 
 
 @dataclass(frozen=True)
@@ -123,12 +125,12 @@ def open_module(path: str, control: Control) -> Module:
     file, stamp = Path(path), stamp_of(path)
     check_file_size(file, MODEL_BYTES)
     try:
-        inside: Inside = call("modules.reading:read", file, control=control)
+        inside = call(reading.read, file, control=control)
     except WorkerDied as death:
         raise InputError(f"{file.name} may be damaged: its reader {death.cause}.") from death
     missing = dict(survey_devices(control).missing)
     found = dict.fromkeys(code.target for code in inside.codes)
-    targets = tuple(sorted(found, key=missing.__contains__)) or ("cpu",)
+    targets = tuple(sorted(found, key=missing.__contains__)) or (CPU.name,)
     obstacle = inside.mismatch
     if not obstacle and (reason := missing.get(targets[0])):
         obstacle = (

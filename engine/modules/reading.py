@@ -12,14 +12,14 @@ from iree import runtime
 
 from passbench.engine.errors import InputError
 from passbench.engine.jobs.control import Listener
+from passbench.engine.jobs.iree_tools import cause_of, run_tool, runtime_program
 from passbench.engine.model.model import Entry
 from passbench.engine.modules import archive
 from passbench.engine.modules.archive import Table
 from passbench.engine.modules.module import Code, Inside
 from passbench.engine.modules.signatures import calls_in, declared_entry, inferred_entry
-from passbench.engine.pipeline.storage import unstorable
-from passbench.engine.pipeline.tools import run_tool, runtime_program
-from passbench.engine.runs.runtime import cause_of
+from passbench.engine.targets.narrow_storage import unstorable
+from passbench.engine.targets.registry import TARGETS
 
 # The message with which a module refuses a device is the only record of its targets.
 _TARGET = re.compile(r'#hal\.executable\.target<"([^"]+)", "([^"]+)"((?:(?!#hal\.exec)[ -~])*)')
@@ -141,7 +141,7 @@ def _other_release(cause: str) -> str:
 
 def _type_mismatch(root: Table, codes: tuple[Code, ...], entries: tuple[Entry, ...]) -> str:
     """Only the signature's types are known, and not those between the kernels."""
-    if [code.target for code in codes] != ["vulkan"]:
+    if [TARGETS[code.target].may_lack_narrow_storage for code in codes] != [True]:
         return ""
     tensors = (tensor for entry in entries for tensor in (*entry.inputs, *entry.outputs))
     return unstorable(root.text(archive.BYTECODE), tensors)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from passbench.engine.compiler.mlir.types import tensor_of
 from passbench.engine.model.model import Entry, Tensor, unnamed_dimension
-from passbench.engine.steps.mlir_types import tensor_of
 
 _DECLARED = re.compile(
     r'%(\w+): (tensor<[^%{]*>|[!\w.]+)(?: \{[^%]*?(?:name|identifier) = "(.*?)")?'

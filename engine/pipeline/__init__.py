@@ -1,1 +1,1 @@
-"""From a Model and a Recipe to a Pipeline."""
+"""Values only: recipes, steps, edits, flags, and their files."""

@@ -1,15 +1,13 @@
 """Applies edits to the compiler's pipeline, and turns the user's gestures into edits."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from passbench.engine.errors import InputError
-from passbench.engine.pipeline.onnx_loop import ONNX_PASSES, settings_of
 from passbench.engine.pipeline.options import OFF, format_pass
 from passbench.engine.pipeline.recipe import Edit
 from passbench.engine.pipeline.steps import (
-    ONNX_LOOP,
     Options,
     Pipeline,
     Step,
@@ -136,6 +134,8 @@ class EditedPipeline:
 
     base: Pipeline
     edits: Edits = ()
+    # Raises InputError for a step whose options are known to be wrong.
+    check_options: Callable[[Step], object] = lambda _: None
 
     @cached_property
     def _layout(self) -> _Layout:
@@ -169,8 +169,7 @@ class EditedPipeline:
     def set_options(self, id: str, options: Options) -> Edits:
         edit = self._edit_for(id)
         format_pass(id, options)
-        if (step := self.pipeline.step(id)).name in (ONNX_LOOP, *ONNX_PASSES):
-            settings_of(replace(step, options=options))
+        self.check_options(replace(self.pipeline.step(id), options=options))
         original = self.original_options(id)
         return self._changed(
             [replace(edit, options=tuple(o for o in options if o not in original))]

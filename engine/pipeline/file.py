@@ -10,11 +10,10 @@ import tomli_w
 
 from passbench.engine.errors import InputError
 from passbench.engine.pipeline.hazards import refuse_hazards
-from passbench.engine.pipeline.recipe import WEIGHTS, Edit, KernelEdit, Recipe
-from passbench.engine.pipeline.routes import ROUTES
-from passbench.engine.pipeline.targets import TARGETS
+from passbench.engine.pipeline.recipe import ROUTES, WEIGHTS, Edit, KernelEdit, Recipe
 from passbench.engine.storage.files import read_text, write_file
 from passbench.engine.storage.limits import check_nesting
+from passbench.engine.targets.registry import TARGETS
 
 FORMAT = "passbench-pipeline"
 VERSION = 1

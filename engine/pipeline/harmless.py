@@ -500,6 +500,22 @@ _OPTIONS = """
     widest-int-supported za-mode zero-fill
 """
 
+# Passbench's own, and those that only another wheel has.
+_OTHER_PASSES = """
+    convert-shape-to-std onnx-broadcast-dynamic-axes onnx-canonicalize onnx-const-prop onnx-conv-opt
+    onnx-decompose onnx-select-microkernels onnx-shape-inference stablehlo-canonicalize-dynamism
+    stablehlo-legalize-composite-to-call stablehlo-legalize-quant-to-math tosa-attach-target
+    tosa-infer-shapes tosa-layerwise-constant-fold tosa-make-broadcastable
+    tosa-optional-decompositions tosa-reduce-transposes tosa-to-linalg-named tosa-to-mlprogram
+    tosa-to-scf tosa-validate vhlo-legalize-to-stablehlo vhlo-to-version
+"""
+
+_OTHER_OPTIONS = """
+    attention convolutions enable-conv-opt-pass epilogues extensions for-tosa im2col lanes level
+    max-growth min-weights pointwise products profiles report simd-data-layout target-cpu threshold
+    winograd
+"""
+
 FLAGS = frozenset(f"--{name}" for name in _FLAGS.split())
-PASSES = frozenset(_PASSES.split())
-OPTIONS = frozenset(_OPTIONS.split())
+PASSES = frozenset((_PASSES + _OTHER_PASSES).split())
+OPTIONS = frozenset((_OPTIONS + _OTHER_OPTIONS).split())

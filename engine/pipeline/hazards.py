@@ -5,15 +5,9 @@ from collections.abc import Iterator
 
 from passbench.engine.errors import UntrustedError
 from passbench.engine.pipeline import harmless
-from passbench.engine.pipeline.descriptions import OTHER_PASSES
-from passbench.engine.pipeline.onnx_loop import LOOP
 from passbench.engine.pipeline.options import parse_options
 from passbench.engine.pipeline.recipe import Recipe
 
-_PASSES = harmless.PASSES | OTHER_PASSES.keys()
-_OPTIONS = harmless.OPTIONS | {
-    option.name for info in (LOOP, *OTHER_PASSES.values()) for option in info.options
-}
 # The value of each of these is a pipeline of passes.
 _PIPELINE_FLAG = "--iree-preprocessing-pass-pipeline"
 _PIPELINE_OPTIONS = ("pipeline", "default-pipeline", "op-pipelines")
@@ -41,7 +35,7 @@ def hazards_in(recipe: Recipe) -> Iterator[str]:
     if not re.fullmatch(_WORD, recipe.arch):
         yield f"the architecture {recipe.arch}"
     for edit in recipe.edits:
-        if edit.insert and edit.insert not in _PASSES:
+        if edit.insert and edit.insert not in harmless.PASSES:
             yield f"{edit.insert} in the step {edit.step}"
         for name, value in edit.options:
             if not _is_harmless_option(name, value):
@@ -63,7 +57,7 @@ def _is_harmless_option(name: str, value: str) -> bool:
     if name in _PIPELINE_OPTIONS:
         braced = value.startswith("{") and value.endswith("}")
         return _is_harmless_pipeline(value[1:-1] if braced else value)
-    return name in _OPTIONS and bool(_OPTION_VALUE.fullmatch(value))
+    return name in harmless.OPTIONS and bool(_OPTION_VALUE.fullmatch(value))
 
 
 def _is_harmless_pipeline(text: str) -> bool:
@@ -71,7 +65,7 @@ def _is_harmless_pipeline(text: str) -> bool:
     position = 0
     while position < len(text):
         item = _PIPELINE_ITEM.match(text, position)
-        if not item or (item["name"] and item["name"] not in _PASSES):
+        if not item or (item["name"] and item["name"] not in harmless.PASSES):
             return False
         if not all(_is_harmless_option(*each) for each in parse_options(item["options"] or "")):
             return False

@@ -63,7 +63,7 @@ def named_by_steps(steps: Iterable[Step], flags: Sequence[str]) -> NamedFiles:
 
 def named_by_model(model: Model, flags: Sequence[str]) -> NamedFiles:
     """Such as the object file of a hand-written kernel. Weights are in the model's digest."""
-    if model.format not in ("mlir", "mlir-bytecode"):
+    if not model.contents.can_name_files:
         return NamedFiles()
     cache, key = Cache.default(), key_of("named files", model.digest)
     if (names := cache.value(key)) is None:

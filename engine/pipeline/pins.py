@@ -7,6 +7,7 @@ from passbench.engine.errors import InputError
 from passbench.engine.model.model import Model, Tensor
 from passbench.engine.pipeline.recipe import Numbers, Recipe
 
+FOLLOWS_PINS = "It follows the pinned dimensions."
 _MOST_ELEMENTS = 1 << 42
 
 

@@ -8,6 +8,8 @@ from passbench.engine.pipeline.steps import Options
 Numbers = tuple[int | float, ...]
 Tiles = tuple[tuple[str, tuple[int, ...]], ...]
 
+# From PyTorch or ONNX to IREE, with the title of each one's phase.
+ROUTES = {"torch": "Torch to IREE", "tosa": "Torch to TOSA", "hybrid": "Torch to TOSA and Linalg"}
 # Where the weights go: into the .vmfb, into a file beside it, or there only if they are huge.
 WEIGHTS = ("auto", "embedded", "apart")
 

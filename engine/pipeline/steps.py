@@ -10,7 +10,7 @@ from passbench.engine.errors import InputError
 Options = tuple[tuple[str, str], ...]
 
 FIXED_POINT = "iree-util-fixed-point-iterator"
-ONNX_LOOP = "onnx-op-transform"
+ONNX_LOOP, MICROKERNEL_SELECTION = "onnx-op-transform", "onnx-select-microkernels"
 FUNCTION_LIKE = ("func.func", "util.initializer", "util.func")
 
 
@@ -45,10 +45,14 @@ class Phase:
     steps: tuple[Step, ...]
     read_only: bool = False
 
-    def with_own_step(self, position: int, name: str, options: Options = ()) -> "Phase":
-        """With one more step at this position, which Passbench runs itself."""
-        step = Step(f"{self.id}/{name}", name, options, runner="passbench")
+    def with_step(self, position: int, step: Step) -> "Phase":
+        step = replace(step, id=free_id(self.id, step.name, {each.id for each in self.steps}))
         return replace(self, steps=(*self.steps[:position], step, *self.steps[position:]))
+
+    def positions_of(self, *names: str) -> list[int]:
+        """Of the steps with these names. A phase that IREE runs as a whole has no gaps to fill."""
+        steps = () if self.read_only else self.steps
+        return [position for position, step in enumerate(steps) if step.name in names]
 
     def walk(self) -> Iterator[Step]:
         return (step for outer in self.steps for step in outer.walk())

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from passbench.engine.errors import InputError
+from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import Entry
 from passbench.engine.pipeline.conversions import argument_types
 from passbench.engine.pipeline.steps import Pipeline
-from passbench.engine.runs.arrays import Array
 
 
 def converted_arguments(pipeline: Pipeline, entry: Entry, arrays: Sequence[Array]) -> list[Array]:

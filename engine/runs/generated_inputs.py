@@ -8,9 +8,9 @@ import numpy as np
 
 from passbench.engine.errors import InputError
 from passbench.engine.jobs.control import Listener, Note
+from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import Entry, Tensor, describe_array
 from passbench.engine.model.values import Domain
-from passbench.engine.runs.arrays import Array
 from passbench.engine.runs.inputs import dtype_of, initial_value
 from passbench.engine.storage.limits import ARRAY_BYTES, check_size
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from passbench.engine.errors import InputError
 from passbench.engine.jobs.control import Listener, Note
+from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import Entry, Tensor, describe_array
-from passbench.engine.runs.arrays import Array
 
 
 def dtype_of(tensor: Tensor) -> np.dtype[np.generic] | None:

@@ -9,15 +9,17 @@ import numpy as np
 from passbench.engine.errors import ModelError, WrongMachine
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
+from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import Entry
+from passbench.engine.passes.registry import CHECK_STORAGE
 from passbench.engine.pipeline.conversions import signature_fault
-from passbench.engine.pipeline.storage import CHECK_STORAGE
-from passbench.engine.pipeline.targets import LARGER_STACK, PARAMETER_SCOPE, stack_of
-from passbench.engine.runs.arrays import Array
+from passbench.engine.pipeline.flags import PARAMETER_SCOPE
 from passbench.engine.runs.converting import converted_arguments
-from passbench.engine.runs.devices import device_uri
+from passbench.engine.runs.in_worker import runtime
 from passbench.engine.runs.inputs import dtype_of
 from passbench.engine.runs.specialising import arguments_for
+from passbench.engine.targets.cpu import LARGER_STACK, stack_of
+from passbench.engine.targets.devices import device_uri
 from passbench.engine.trace.results import Trace
 
 
@@ -58,7 +60,7 @@ def refuse_if_unsound(trace: Trace, entry: Entry) -> None:
     if fault := signature_fault(trace.pipeline, entry):
         raise ModelError(fault)
     for result in trace.results:
-        if result.step == f"hal/{CHECK_STORAGE}" and result.diagnostics:
+        if result.step == f"hal/{CHECK_STORAGE.name}" and result.diagnostics:
             raise ModelError(result.diagnostics[0].message)
 
 
@@ -73,7 +75,7 @@ def run_arrays(
     """As `run`, with an array for each input that is known to fit."""
     task = call_of(trace, entry, arrays, device, threads)
     try:
-        outputs = call("runs.runtime:run_call", task, control=control, yields=True)
+        outputs = call(runtime.run_call, task, control=control, yields=True)
     except WorkerDied as death:
         if "SIGILL" in death.cause and trace.recipe.arch not in ("", "host"):
             raise WrongMachine(f"This CPU lacks instructions of {trace.recipe.arch}.") from death

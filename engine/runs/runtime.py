@@ -6,9 +6,10 @@ import numpy as np
 from iree import runtime
 from iree.runtime import dtypes, flags
 
-from passbench.engine.errors import ModelError, WrongMachine, first_line
+from passbench.engine.errors import ModelError, WrongMachine
 from passbench.engine.jobs.control import Listener
-from passbench.engine.runs.arrays import Array
+from passbench.engine.jobs.iree_tools import cause_of
+from passbench.engine.model.arrays import Array
 from passbench.engine.runs.running import Call
 
 _FAILURES = (RuntimeError, ValueError, IndexError)
@@ -136,9 +137,3 @@ def _to_host(value: Any, device: Any) -> Array:
     copied.wait()
     data: Array = staging.map().asarray([view.byte_length], np.dtype(np.uint8))
     return np.array(data.view(dtype).reshape(view.shape))
-
-
-def cause_of(error: Exception) -> str:
-    """The runtime's message, without the source position before it or the stack after it."""
-    first = first_line(error)
-    return (first.partition("; ")[2] or first).removesuffix("; ")

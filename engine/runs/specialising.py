@@ -7,10 +7,10 @@ import numpy as np
 
 from passbench.engine.errors import InputError
 from passbench.engine.jobs.control import Control, Listener
+from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import Entry, Model
 from passbench.engine.pipeline.pins import format_numbers, pinned_values
 from passbench.engine.pipeline.recipe import Numbers, Recipe
-from passbench.engine.runs.arrays import Array
 from passbench.engine.runs.generated_inputs import generate_inputs
 from passbench.engine.runs.inputs import match_inputs
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from passbench.engine.runs.arrays import Array
+from passbench.engine.model.arrays import Array
 from passbench.engine.runs.running import Call
 
 _ELEMENTS = {"bool": "i1", "bfloat16": "bf16", "complex64": "cf32", "complex128": "cf64"}

@@ -3,18 +3,19 @@
 import functools
 from pathlib import Path
 
+from passbench.engine.compiler.diagnostics import Diagnostic
 from passbench.engine.errors import InputError
+from passbench.engine.frontends.opening import has_changed
 from passbench.engine.internal_errors import log_if_internal
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.model import Model
-from passbench.engine.model.opening import has_changed
 from passbench.engine.model.saved_ir import SavedIr
 from passbench.engine.pipeline.steps import Pipeline
-from passbench.engine.steps.diagnostics import Diagnostic
 from passbench.engine.storage.cache import Cache, key_of
 from passbench.engine.storage.files import blame_full_temporary_folder
 from passbench.engine.storage.snapshots import Snapshot, Status, status_of
+from passbench.engine.trace.in_worker import stepper
 from passbench.engine.trace.results import State, StepResult, StepStarted
 from passbench.engine.trace.schedule import Assignment, Stage, stages_of
 
@@ -75,7 +76,7 @@ def execute(
             source,
         )
         try:
-            task = "trace.stepper:run_assignment"
+            task = stepper.run_assignment
             if call(task, assignment, cache, control=control, listener=listen, yields=True):
                 break
         except WorkerDied as death:

@@ -58,7 +58,7 @@ def _write_trace(trace: Trace, folder: Path) -> None:
     for index, result in enumerate(trace.results):
         step, name = steps[result.step], None
         if result.state is State.CHANGED and result.after and step.body is None:
-            suffix = "mlir" if "builtin" in result.ops else "txt"
+            suffix = "mlir" if result.is_mlir else "txt"
             name = f"{index:04}-{step.name}.{suffix}"
             write_file(folder / name, read_ir(result.after))
         rows.append(

@@ -3,9 +3,9 @@
 Nothing of this is stored during a build. A step is replayed when it is asked about.
 """
 
+from passbench.engine.compiler.diagnostics import Origins
 from passbench.engine.errors import ModelError
 from passbench.engine.jobs.control import Control
-from passbench.engine.steps.diagnostics import Origins
 from passbench.engine.storage.cache import Cache, key_of
 from passbench.engine.trace.execution import execute
 from passbench.engine.trace.results import State, StepResult, Trace

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from passbench.engine.jobs.processes import KILLED
-from passbench.engine.model.onnx_conventions import MICROKERNEL_PREFIX
+from passbench.engine.microkernels.naming import MICROKERNEL_PREFIX
+from passbench.engine.pipeline.flags import fast_flags_of
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.pipeline.targets import LARGER_STACK, fast_flags_of
+from passbench.engine.targets.cpu import LARGER_STACK
 from passbench.engine.trace.results import StepResult, Trace
 
 # The flags for speed change nothing in these phases.

@@ -4,18 +4,18 @@ import enum
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from passbench.engine.errors import InternalError, ModelError
-from passbench.engine.model.model import Model
-from passbench.engine.pipeline.edits import EditedPipeline
-from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.pipeline.steps import Pipeline
-from passbench.engine.steps.diagnostics import (
+from passbench.engine.compiler.diagnostics import (
     Diagnostic,
     KernelSource,
     Lowering,
     Rewrite,
     SourceNode,
 )
+from passbench.engine.errors import InternalError, ModelError
+from passbench.engine.model.model import Model
+from passbench.engine.pipeline.edits import EditedPipeline
+from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.pipeline.steps import Pipeline
 from passbench.engine.storage.cache import is_whole
 from passbench.engine.storage.snapshots import Snapshot
 
@@ -61,6 +61,11 @@ class StepResult:
     def files(self) -> list[Path]:
         """What it left in the cache."""
         return [file for file in (self.after, self.weights, self.module) if file]
+
+    @property
+    def is_mlir(self) -> bool:
+        """Whether the IR after it is, and not a front end's own graph."""
+        return "builtin" in self.ops
 
     @property
     def error(self) -> str:

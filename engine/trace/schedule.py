@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from passbench.engine.compiler.diagnostics import SourceNode
 from passbench.engine.jobs.control import Control
 from passbench.engine.model.model import Model
 from passbench.engine.model.saved_ir import SavedIr
@@ -14,7 +15,6 @@ from passbench.engine.pipeline.named_files import (
     named_by_steps,
 )
 from passbench.engine.pipeline.steps import Pipeline, Step
-from passbench.engine.steps.diagnostics import SourceNode
 from passbench.engine.storage.cache import key_of
 from passbench.engine.storage.snapshots import Snapshot
 from passbench.engine.trace.results import StepResult
@@ -68,7 +68,7 @@ def stages_of(
     model: Model, pipeline: Pipeline, until: str | None, round: int, control: Control
 ) -> list[Stage]:
     # MLIR's locations, and so the .vmfb, hold the path as it was typed.
-    key = key_of(model.digest, model.path if model.format == "mlir" else "")
+    key = key_of(model.digest, model.path if model.contents.embeds_its_path else "")
     flags, interrupt = pipeline.flags, control.raise_if_cancelled
     shared = named_by_flags(flags) + named_by_model(model, flags)
     shared_inputs = Snapshot.of(shared.read, interrupt)

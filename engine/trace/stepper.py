@@ -10,6 +10,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
+from passbench.engine.compiler.diagnostics import (
+    Diagnostic,
+    Findings,
+    NotPortable,
+    Origins,
+    StepFailed,
+)
+from passbench.engine.compiler.mlir.locations import NodeTable, with_lines
+from passbench.engine.compiler.mlir.nodes import source_nodes
+from passbench.engine.compiler.mlir.origins import origins_of
+from passbench.engine.compiler.mlir.program import MlirProgram, as_mlir
+from passbench.engine.compiler.parameters import save_parameters
+from passbench.engine.compiler.program import Program
+from passbench.engine.compiler.session import Compiler
 from passbench.engine.errors import (
     InputError,
     InternalError,
@@ -17,23 +31,16 @@ from passbench.engine.errors import (
     StorageError,
     first_line,
 )
+from passbench.engine.frontends.registry import FORMATS, frontend_of
 from passbench.engine.internal_errors import explained
 from passbench.engine.jobs.control import Listener
+from passbench.engine.passes.microkernel_bodies import write_bodies
+from passbench.engine.passes.spec import Loop
 from passbench.engine.pipeline.steps import Step
-from passbench.engine.steps.compiler import Compiler
-from passbench.engine.steps.diagnostics import Diagnostic, Findings, NotPortable, StepFailed
-from passbench.engine.steps.fixed_point import Loop, loop_of
-from passbench.engine.steps.locating import NodeTable, with_lines
-from passbench.engine.steps.microkernel_bodies import write_bodies
-from passbench.engine.steps.mlir_nodes import source_nodes
-from passbench.engine.steps.mlir_program import MlirProgram, as_mlir
-from passbench.engine.steps.parameters import save_parameters
-from passbench.engine.steps.program import Program
-from passbench.engine.steps.runners import read_source, run_step
-from passbench.engine.steps.unsupported import ONNX_TO_TORCH, has_foreign_ops, report_unsupported
 from passbench.engine.storage.cache import Cache
 from passbench.engine.storage.files import write_file
 from passbench.engine.trace.results import State, StepResult, StepStarted
+from passbench.engine.trace.runners import loop_of, run_step
 from passbench.engine.trace.schedule import Assignment, Stage
 
 # A checkpoint is written once the passes since the last one have taken this long, and
@@ -76,6 +83,7 @@ class _Stepper:
         self.program: Program | None = None
         self._emit = emit
         self._assignment = assignment
+        self._graph = frontend_of(assignment.model).graph
         self._cache = cache
         self._compiler = compiler
         self._previous = assignment.previous or StepResult("", State.UNCHANGED, None, None)
@@ -98,16 +106,19 @@ class _Stepper:
         except StepFailed:
             return
         if assignment.locate and self.program:
-            # It reads ONNX too, which most builds have no need to load.
-            from passbench.engine.steps.origins import origins_of
-
-            self._emit(origins_of(self.program, self._nodes))
+            self._emit(self._origins(self.program))
         if assignment.save_ir and self.program:
             header = ""
             if isinstance(self.program, MlirProgram):
                 write_bodies(self.program.for_change())
                 header = assignment.save_ir.header
             write_file(assignment.save_ir.path, (header + self.program.full_text()).encode())
+
+    def _origins(self, program: Program) -> Origins:
+        if isinstance(program, MlirProgram):
+            return origins_of(program, self._nodes)
+        assert self._graph
+        return self._graph.origins(program)
 
     def _run_stage(self, stage: Stage) -> None:
         self._results = []
@@ -209,15 +220,12 @@ class _Stepper:
 
     def _advance(self, step: Step, loop: Loop | None) -> Program:
         if self.program is None:
-            program = read_source(self._assignment.model.source, self._compiler)
+            source = self._assignment.model.source
+            program = FORMATS[source.format].read(source, self._compiler)
             if isinstance(program, MlirProgram):
                 self._compiler.findings = Findings(nodes=source_nodes(program.module))
             return program
-        if (
-            step.name == ONNX_TO_TORCH
-            and self._nodes.of_onnx
-            and has_foreign_ops(as_mlir(self.program))
-        ):
+        if self._graph and self._nodes.is_by_line and self._graph.would_crash(step, self.program):
             raise StepFailed
         with loop.running(step, self.program) if loop else nullcontext(step) as configured:
             return run_step(configured, self.program, self._compiler)
@@ -248,8 +256,9 @@ class _Stepper:
         raise StepFailed
 
     def _fail(self, step: Step, round: int, message: str, not_portable: bool = False) -> NoReturn:
-        if self._last_good and self._nodes.of_onnx:
-            message = report_unsupported(self._last_good, self._nodes, self._compiler) or message
+        if self._graph and self._last_good and self._nodes.is_by_line:
+            cause = self._graph.explain_failure(self._last_good, self._nodes, self._compiler)
+            message = cause or message
         diagnostics = self._take_diagnostics()
         if message or not any(diagnostic.severity == "error" for diagnostic in diagnostics):
             text = message or "The pass failed and gave no reason."

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from passbench.engine.errors import InputError
 from passbench.engine.jobs.control import Control
-from passbench.engine.pipeline.catalog import flag_catalog
 from passbench.engine.pipeline.options import format_pass
 from passbench.engine.pipeline.steps import Step
+from passbench.engine.planner.catalog import flag_catalog
 from passbench.engine.trace.results import Trace
 
 

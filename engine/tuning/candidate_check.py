@@ -9,7 +9,7 @@ from passbench.engine.checks.verdict import Check, Verdict
 from passbench.engine.errors import ModelError
 from passbench.engine.jobs.control import Control
 from passbench.engine.measuring.contenders import Workload
-from passbench.engine.runs.arrays import Array
+from passbench.engine.model.arrays import Array
 from passbench.engine.storage.files import digest_of
 from passbench.engine.trace.results import Trace
 

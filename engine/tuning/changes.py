@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from passbench.engine.kernels.profiling import KernelTime
-from passbench.engine.model.onnx_conventions import MICROKERNEL_PREFIX as _MICRO
+from passbench.engine.microkernels.naming import MICROKERNEL_PREFIX as _MICRO
 from passbench.engine.pipeline.edits import EditedPipeline
-from passbench.engine.pipeline.onnx_loop import SELECTION
+from passbench.engine.pipeline.flags import target_of
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.pipeline.steps import ONNX_LOOP
+from passbench.engine.pipeline.steps import MICROKERNEL_SELECTION, ONNX_LOOP
 
 # Patterns for the names of the kernels that a change can speed up.
 _IREES = f"^(?!{_MICRO})"
@@ -85,7 +85,7 @@ def _preprocessing(name: str, hope: float) -> _Idea:
 
 
 def _microkernels(title: str, concerns: str, hope: float, **options: object) -> _Idea:
-    return _Idea(title, concerns, hope, _options(SELECTION.name, **options))
+    return _Idea(title, concerns, hope, _options(MICROKERNEL_SELECTION, **options))
 
 
 def _rewrite(title: str, step: str, **options: object) -> _Idea:
@@ -146,7 +146,7 @@ def changes(
         return idea.hope * (sum(shares) if times else 1)
 
     for idea in sorted(_IDEAS, key=promise, reverse=True):
-        if idea.cpu_only and recipe.target != "cpu":
+        if idea.cpu_only and not target_of(recipe).is_cpu:
             continue
         if idea.needs_convolutions and not convolutions:
             continue

@@ -9,10 +9,10 @@ from passbench.engine.errors import Cancelled, InputError
 from passbench.engine.jobs.control import Control
 from passbench.engine.kernels.listing import kernels_of
 from passbench.engine.measuring.contenders import Workload
+from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import Model
-from passbench.engine.pipeline.planning import plan
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.runs.arrays import Array
+from passbench.engine.planner.planning import plan
 from passbench.engine.storage.cache import Cache
 from passbench.engine.storage.leftovers import scratch_folder
 from passbench.engine.trace.building import build

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from passbench.engine.errors import Cancelled, ModelError, PassbenchError
+from passbench.engine.frontends.registry import framework_of
 from passbench.engine.jobs.control import Control, Note
 from passbench.engine.kernels.profiling import KernelTime, profile
 from passbench.engine.measuring.contenders import Entrant, Workload
 from passbench.engine.measuring.figures import Comparison, Measurement
 from passbench.engine.measuring.rounds import race
-from passbench.engine.runs.arrays import Array
-from passbench.engine.runs.sources import framework_of
+from passbench.engine.model.arrays import Array
 from passbench.engine.storage.files import digest_of
 from passbench.engine.trace.building import attempt
 from passbench.engine.trace.results import Trace

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from passbench.engine import Edit, Recipe, build, open_model
 from tests.benchmarks.latency import compare
-from tests.engine.rewrites.transforming import LOOP
+from tests.engine.frontends.onnx.rewrites.transforming import LOOP
 from tests.models import real_onnx, resnet
 from tests.reference import floats
 

@@ -12,7 +12,7 @@ import onnx_ir
 import onnxscript.optimizer
 
 from passbench.engine.jobs.child import GC_THRESHOLD
-from tests.engine.rewrites.transforming import Transform
+from tests.engine.frontends.onnx.rewrites.transforming import Transform
 from tests.models.real_onnx import minilm
 
 ROUNDS = 3

@@ -14,7 +14,7 @@ from statistics import median
 from iree.compiler.tools.binaries import find_tool
 
 from passbench.engine import Recipe
-from passbench.engine.pipeline.targets import flags_of
+from passbench.engine.pipeline.flags import flags_of
 from passbench.resources import SAMPLES
 from tests.benchmarks.cases import CASES
 from tests.benchmarks.measuring import measure

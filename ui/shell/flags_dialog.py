@@ -17,9 +17,9 @@ from PySide6.QtWidgets import (
 )
 
 from passbench.engine.errors import InputError
-from passbench.engine.pipeline.catalog import OptionInfo
+from passbench.engine.passes.info import OptionInfo
+from passbench.engine.pipeline.flags import flags_of, target_of
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.pipeline.targets import flags_of, target_of
 from passbench.ui.shell.recipe_dialogs import RecipeDialog
 from passbench.ui.widgets.construction import having, row
 from passbench.ui.widgets.labels import selectable_label, tooltip

@@ -17,9 +17,9 @@ from PySide6.QtWidgets import (
 
 from passbench.engine.errors import InputError
 from passbench.engine.model.model import Model
+from passbench.engine.pipeline.flags import flags_of
 from passbench.engine.pipeline.pins import check_numbers, format_numbers, parse_numbers
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.pipeline.targets import flags_of
 from passbench.ui.widgets.construction import having
 from passbench.ui.widgets.labels import plain_label
 from passbench.ui.widgets.theme import current_theme

@@ -7,7 +7,7 @@ from PySide6.QtCore import QByteArray, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QSplitter, QTabWidget, QToolBar, QWidget
 
-from passbench.engine.steps.diagnostics import Diagnostic
+from passbench.engine.compiler.diagnostics import Diagnostic
 from passbench.ui.panels.passes.problems_panel import Problem, ProblemsPanel
 from passbench.ui.panels.run.outputs_view import OutputsView
 from passbench.ui.panels.run.run_panel import RunPanel

@@ -4,8 +4,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QStackedWidget, QTabWidget, QToolBar, QWidget
 
-from passbench.engine.pipeline.routes import ROUTES
-from passbench.engine.pipeline.targets import TARGETS
+from passbench.engine.pipeline.recipe import ROUTES
+from passbench.engine.targets.registry import TARGETS
 from passbench.ui.panels.check.badge import Badge
 from passbench.ui.panels.check.check_panel import CheckPanel
 from passbench.ui.panels.check.compare_panel import ComparePanel

@@ -7,7 +7,7 @@ from PySide6.QtCore import QCoreApplication, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QAbstractItemView, QLineEdit
 
-from passbench.engine.pipeline.catalog import OptionInfo, PassInfo
+from passbench.engine.passes.info import OptionInfo, PassInfo
 
 T = TypeVar("T", PassInfo, OptionInfo)
 _WALKING = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)

@@ -10,8 +10,7 @@ from contextlib import closing
 import numpy as np
 import onnx
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from passbench.engine import Control, Edit, Recipe, build, check, open_model, plan
 from passbench.engine.blame.blaming import blame

@@ -39,7 +39,7 @@ def test_xla_stands_in_for_a_slow_interpreter_only_while_that_is_slow(monkeypatc
     trace = build(open_model(SAMPLES / "stablehlo_layer.mlir"), Recipe())
     inputs = {t.name: floats(*t.shape, seed=7) for t in trace.model.entry().inputs}
     with monkeypatch.context() as patch:
-        patch.setattr("passbench.engine.checks.references._INTERPRETER_SECONDS", 0.01)
+        patch.setattr("passbench.engine.frontends.stablehlo.frontend._INTERPRETER_SECONDS", 0.01)
         result = check(trace, inputs)
     assert result.matches and result.reference.title == "XLA", str(result)
     assert check(trace, inputs).reference.title == "the StableHLO interpreter"

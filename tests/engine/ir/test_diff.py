@@ -1,5 +1,4 @@
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from passbench.engine.ir.diff import NO_LINE, changed_words, diff_texts
 from passbench.engine.ir.text import IrText, Position

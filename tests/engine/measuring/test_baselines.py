@@ -6,9 +6,12 @@ from contextlib import closing
 import pytest
 
 from passbench.engine import Control, open_model
+from passbench.engine.frontends.framework import SourceCall
+from passbench.engine.frontends.registry import framework_of
 from passbench.engine.measuring.contenders import Contender, Entrant
-from passbench.engine.runs.devices import Device, Survey
-from passbench.engine.runs.sources import Gpu, GpuApi, SourceCall, framework_of, gpu_for
+from passbench.engine.targets.devices import Device, Survey
+from passbench.engine.targets.framework_gpus import Gpu, gpu_for
+from passbench.engine.targets.target import GpuApi
 from passbench.resources import SAMPLES
 from tests.reference import MLP, assert_close, floats, onnx_runtime, tool
 

@@ -8,10 +8,10 @@ import onnx
 import pytest
 
 from passbench.engine import Control, Edit, KernelEdit, Recipe, build, open_model, plan, run
+from passbench.engine.frontends.onnx.rewrites.rules import rules_in
+from passbench.engine.frontends.onnx.rewrites.selection import fusion, images, transformers
 from passbench.engine.jobs.control import Note
 from passbench.engine.kernels.listing import kernels_of
-from passbench.engine.rewrites.rules import rules_in
-from passbench.engine.rewrites.selection import fusion, images, transformers
 from tests.engine.microkernels import layers
 from tests.models.graphs import Maker
 from tests.reference import CNN, assert_close

@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from passbench.engine import Edit, InputError, Recipe, load_recipe, save_recipe
 from passbench.engine.pipeline.edits import EditedPipeline

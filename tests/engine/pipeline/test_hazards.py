@@ -2,11 +2,13 @@ import pytest
 
 from passbench.engine import Control, Recipe, open_model, plan
 from passbench.engine.pipeline import harmless
-from passbench.engine.pipeline.catalog import flag_catalog, pass_catalog
-from passbench.engine.pipeline.descriptions import OTHER_PASSES
+from passbench.engine.pipeline.flags import flags_of
 from passbench.engine.pipeline.hazards import hazards_in
 from passbench.engine.pipeline.recipe import Edit
-from passbench.engine.pipeline.targets import LARGER_STACK, TARGETS, flags_of
+from passbench.engine.planner.catalog import flag_catalog, pass_catalog
+from passbench.engine.planner.pass_info import OTHER_PASSES
+from passbench.engine.targets.cpu import LARGER_STACK
+from passbench.engine.targets.registry import TARGETS
 from passbench.engine.tuning.changes import changes
 from passbench.resources import SAMPLES
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from passbench.engine import Control, Edit, InputError, ModelError, Recipe, build, open_model, run
-from passbench.engine.checks.shipping import export_folder
+from passbench.engine.checks.export_folder import export_folder
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.measuring.rounds import measure
-from passbench.engine.pipeline.targets import converted_types
+from passbench.engine.pipeline.type_flags import converted_types
 from passbench.resources import SAMPLES
 from tests.reference import CNN, FILES, floats, onnx_runtime, with_programs_on_path
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from passbench.engine import InputError
+from passbench.engine.model.arrays import load_arrays
 from passbench.engine.model.model import Entry, Tensor
-from passbench.engine.runs.arrays import load_arrays
 from passbench.engine.runs.inputs import match_inputs
 
 NUMBERS = [1.5, -2, 0.25, 96]

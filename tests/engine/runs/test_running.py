@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from passbench.engine import InputError, ModelError, Recipe, build, open_model, run
+from passbench.engine.model.arrays import load_arrays, save_arrays
 from passbench.engine.model.model import Entry, Tensor
-from passbench.engine.runs.arrays import load_arrays, save_arrays
-from passbench.engine.runs.devices import survey_devices
 from passbench.engine.runs.generated_inputs import generate_inputs
 from passbench.engine.runs.inputs import match_inputs
+from passbench.engine.targets.devices import survey_devices
 from tests.reference import CNN, FILES, assert_close, floats, onnx_runtime
 
 TYPES = """

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
-from passbench.engine.steps.diagnostics import Lowering
+from passbench.engine.compiler.diagnostics import Lowering
 from passbench.ui.widgets.labels import tooltip
 
 

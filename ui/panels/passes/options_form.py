@@ -11,7 +11,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from passbench.engine.pipeline.catalog import OptionInfo, PassInfo
+from passbench.engine.passes.info import OptionInfo, PassInfo
 from passbench.engine.pipeline.steps import Step
 from passbench.ui.widgets.construction import having
 from passbench.ui.widgets.labels import plain_label, selectable_label, tooltip

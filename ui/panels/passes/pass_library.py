@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from passbench.engine.pipeline.catalog import Catalog, PassInfo
+from passbench.engine.passes.info import Catalog, PassInfo
 from passbench.ui.panels.passes.dragging import start_drag
 from passbench.ui.panels.passes.pass_model import PASS_MIME, ROOT, Index, Role
 from passbench.ui.widgets.construction import column, having

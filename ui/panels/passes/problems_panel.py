@@ -12,7 +12,7 @@ from PySide6.QtWidgets import (
 )
 
 from passbench.engine.checks.advice import in_plain_words
-from passbench.engine.steps.diagnostics import Diagnostic
+from passbench.engine.compiler.diagnostics import Diagnostic
 from passbench.ui.widgets.construction import column, having
 from passbench.ui.widgets.labels import selectable_label, tooltip
 from passbench.ui.widgets.offers import OfferBar

@@ -8,8 +8,8 @@ from PySide6.QtCore import QAbstractTableModel, Qt
 from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QComboBox, QTableView, QWidget
 
+from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import describe_array
-from passbench.engine.runs.arrays import Array
 from passbench.ui.panels.passes.pass_model import ROOT, Index, Role
 from passbench.ui.widgets.construction import column, having
 from passbench.ui.widgets.labels import ElidedLabel

@@ -8,8 +8,8 @@ from PySide6.QtGui import QAction, QStandardItemModel
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QSpinBox, QWidget
 
 from passbench.engine.model.model import Entry
-from passbench.engine.pipeline.targets import TARGETS
-from passbench.engine.runs.devices import MOST_THREADS, Device, Survey, default_threads
+from passbench.engine.targets.devices import MOST_THREADS, Device, Survey, default_threads
+from passbench.engine.targets.registry import TARGETS
 from passbench.ui.widgets.construction import having
 from passbench.ui.widgets.labels import plain_label, tooltip, without_mnemonic
 from passbench.ui.widgets.menus import action, menu, switch

@@ -1,0 +1,163 @@
+"""Exports a build once it has been seen to load: as a file, or as a folder with its scripts."""
+
+import json
+import re
+import shlex
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from passbench.engine.checks.cases import first_case
+from passbench.engine.checks.checking import check
+from passbench.engine.errors import InputError, WrongMachine
+from passbench.engine.jobs.control import Control
+from passbench.engine.jobs.worker import WorkerDied, call
+from passbench.engine.model.arrays import Array
+from passbench.engine.model.model import Entry, entry_as_data
+from passbench.engine.pipeline.conversions import argument_types
+from passbench.engine.pipeline.file import save_recipe
+from passbench.engine.pipeline.flags import target_of
+from passbench.engine.runs.in_worker import runtime
+from passbench.engine.runs.running import Call, call_of, run_arrays
+from passbench.engine.runs.spelling import call_flags, spelled_argument
+from passbench.engine.storage.files import digest_of, read_text
+from passbench.engine.storage.folders import replacing_files
+from passbench.engine.targets.descriptions import cpu_of
+from passbench.engine.trace.export import export_module, weights_beside
+from passbench.engine.trace.results import Trace
+from passbench.resources import RUN_SCRIPT
+
+FORMAT, VERSION = "passbench-export", 1
+_MODULE, _MANIFEST = "model.vmfb", "manifest.json"
+_EXPORTED_FILE = re.compile(
+    r"model\.(?:vmfb|irpa)|(?:in|out)put\d+\.(?:npy|bin)|run\.(?:sh|py)|pipeline\.toml|manifest\.json"
+)
+
+
+@dataclass(frozen=True)
+class Shipped:
+    """`verdict` is the check's, if there was one."""
+
+    verdict: str
+    warnings: tuple[str, ...]
+
+
+def export_file(trace: Trace, path: Path, control: Control, device: str | None = None) -> Shipped:
+    """Raises ModelError, with nothing written, if the module does not load where it should."""
+    warnings = _cpu_warnings(trace, control)
+    for entry in trace.model.entries[:1]:
+        task = call_of(trace, replace(entry, inputs=()), (), device, None)
+        try:
+            call(runtime.load, task, control=control, yields=True)
+        except (WrongMachine, WorkerDied) as error:
+            if isinstance(error, WorkerDied) and "SIGILL" not in error.cause:
+                raise
+            warnings.append(f"{_for_another_machine(trace)}, so it was not loaded as a test.")
+    export_module(trace, path)
+    return Shipped("", tuple(warnings))
+
+
+def export_folder(
+    trace: Trace,
+    folder: Path,
+    inputs: Mapping[str, Array] | None,
+    control: Control,
+    entry: str | None = None,
+    device: str | None = None,
+) -> Shipped:
+    """Raises ModelError, with nothing written, if the file does not run where it should."""
+    trace.raise_if_failed()
+    function = trace.model.entry(entry)
+    checked = check(trace, inputs, control, entry=function.name, device=device)
+    arrays = (checked.cases[0] if checked.cases else first_case(trace, function, inputs)).arrays
+    cpu, features = cpu_of(trace.pipeline.flags, control.within(None))
+    warnings = [] if checked.matches and not checked.caveats else [str(checked)]
+    with replacing_files(folder, _files_of_earlier_export(folder), _MANIFEST) as staging:
+        export_module(trace, staging / _MODULE)
+        copy, outputs = replace(trace, module=staging / _MODULE), None
+        try:
+            outputs = run_arrays(copy, function, arrays, control.within(control.timeout), device)
+        except WrongMachine:
+            # The check met the same obstacle, and need not say so too.
+            warnings = [
+                f"{_for_another_machine(trace)}, so it was not loaded as a test or checked, "
+                "and has no sample outputs."
+            ]
+        for number, array in enumerate(outputs.values() if outputs else ()):
+            np.save(staging / f"output{number}.npy", array)
+        task = call_of(copy, function, arrays, None, None)
+        _write_runners(task, staging)
+        save_recipe(trace.recipe, staging / "pipeline.toml")
+        manifest = _manifest(trace, function, task, staging) | {
+            "cpu": cpu or None,
+            "cpu_features": features,
+            "check": checked.as_data(),
+            "loaded": outputs is not None,
+        }
+        (staging / _MANIFEST).write_text(json.dumps(manifest, indent=1), "utf-8")
+    return Shipped(str(checked), (*warnings, *_cpu_warnings(trace, control)))
+
+
+def files_in_the_way(folder: Path) -> list[str]:
+    """The user's own files that have the names of an export's."""
+    earlier = _files_of_earlier_export(folder)
+    names = (file.name for file in folder.glob("*") if _EXPORTED_FILE.fullmatch(file.name))
+    return sorted(name for name in names if name not in earlier)
+
+
+def _files_of_earlier_export(folder: Path) -> list[str]:
+    """Left in place, they would pass for part of the new export."""
+    try:
+        earlier = json.loads(read_text(folder / _MANIFEST))
+        names = (*earlier["sha256"], _MANIFEST) if earlier["format"] == FORMAT else ()
+        return [name for name in names if _EXPORTED_FILE.fullmatch(name)]
+    except (InputError, ValueError, RecursionError, KeyError, TypeError):
+        return []
+
+
+def _for_another_machine(trace: Trace) -> str:
+    recipe = trace.recipe
+    title = "another CPU" if target_of(recipe).is_cpu else target_of(recipe).title
+    arch = f" ({recipe.arch})" if recipe.arch else ""
+    return f"The module is for {title}{arch} and does not run on this machine"
+
+
+def _cpu_warnings(trace: Trace, control: Control) -> list[str]:
+    cpu, _ = cpu_of(trace.pipeline.flags, control.within(None))
+    text = f"The module runs only on a CPU like this one ({cpu}). For others, set an architecture."
+    return [text] if cpu and trace.recipe.arch in ("", "host") else []
+
+
+def _write_runners(task: Call, folder: Path) -> None:
+    module = Path(_MODULE)
+    words = call_flags(
+        replace(task, module=module, weights=task.weights and weights_beside(module))
+    )
+    for number, argument in enumerate(task.arguments):
+        np.save(folder / f"input{number}.npy", argument)
+        words.append(f"--input={spelled_argument(argument, folder, f'input{number}')}")
+    command = shlex.join(["iree-run-module", *words])
+    (folder / "run.sh").write_text(f'#!/bin/sh\ncd "$(dirname "$0")" &&\n{command} "$@"\n', "utf-8")
+    shutil.copy(RUN_SCRIPT, folder / "run.py")
+
+
+def _manifest(trace: Trace, entry: Entry, task: Call, folder: Path) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "iree_version": metadata.version("iree-base-compiler"),
+        "model": {"name": trace.model.name, "sha256": digest_of(trace.model.path)},
+        "target": trace.recipe.target,
+        "driver": task.device,
+        "stack_bytes": task.stack,
+        **entry_as_data(entry),
+        "converted_types": argument_types(trace.pipeline),
+        "weights": weights_beside(Path(_MODULE)).name if task.weights else None,
+        "pipeline": "pipeline.toml",
+        "sha256": {file.name: digest_of(file) for file in sorted(folder.iterdir())},
+    }

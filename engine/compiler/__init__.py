@@ -1,0 +1,1 @@
+"""The worker's side of a build: IREE's session, other wheels' MLIR, and what steps share."""

@@ -1,0 +1,1 @@
+"""Reads and changes MLIR modules, whatever format they came from."""

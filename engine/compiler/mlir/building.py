@@ -1,0 +1,33 @@
+"""Makes ops in IREE's MLIR, one at a time or from text."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from iree.compiler import ir
+
+from passbench.engine.compiler.mlir.program import all_ops
+
+
+def made(name: str, type: Any, *operands: Any, **attributes: Any) -> Any:
+    """The result of a new op at the current insertion point."""
+    return ir.Operation.create(name, [type], list(operands), attributes).result
+
+
+def parsed_here(text: str) -> Any:
+    """An op in which everything has the current location, and so leads back to a node."""
+    parsed, here = ir.Operation.parse(text).operation, ir.Location.current
+    for op in all_ops(parsed):
+        op.location = here
+        for block in (block for region in op.regions for block in region):
+            for argument in block.arguments:
+                argument.set_location(here)
+    return parsed
+
+
+def splice(function: Any, operands: Iterable[Any], before: Any) -> None:
+    """Move the body of a function that returns nothing in front of an op, as if it were called."""
+    block = function.regions[0].blocks[0]
+    for argument, operand in zip(block.arguments, operands, strict=True):
+        argument.replace_all_uses_with(operand)
+    for op in list(block)[:-1]:
+        op.move_before(before)

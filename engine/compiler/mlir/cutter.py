@@ -1,0 +1,155 @@
+"""Makes smaller MLIR modules out of some of a function's ops. For workers."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from iree.compiler import ir
+from iree.compiler.passmanager import PassManager
+
+from passbench.engine.compiler.guest_passes import without_versions
+from passbench.engine.compiler.guests import is_resource
+from passbench.engine.compiler.mlir.nodes import named_ops
+from passbench.engine.compiler.mlir.program import all_ops, as_mlir
+from passbench.engine.compiler.mlir.signature import exported_functions
+from passbench.engine.compiler.mlir.types import tensor_of
+from passbench.engine.compiler.program import Reader
+from passbench.engine.compiler.random_arrays import MOST_PLAIN_NUMBERS, random_like
+from passbench.engine.compiler.session import Compiler
+from passbench.engine.errors import ModelError
+from passbench.engine.jobs.control import Listener
+from passbench.engine.model.graph import Node, SourceGraph
+from passbench.engine.model.model import Source
+
+_FLOATS = {"f16": np.float16, "f32": np.float32, "f64": np.float64}
+
+
+class MlirCutter:
+    """A ModelCutter. Only tensors cross a cut: other values are computed."""
+
+    def __init__(
+        self, emit: Listener, source: Source, read: Reader, entry: str, dims: Mapping[str, int]
+    ) -> None:
+        compiler = Compiler()
+        self._module = without_versions(as_mlir(read(source, compiler)).module, compiler)
+        self._entry, self._function = entry, _function_of(self._module, entry)
+        if len(self._function.regions[0].blocks) > 1:
+            raise ModelError(f"The function {entry} has branches, so its ops are in no one order.")
+        self._block = self._function.regions[0].blocks[0]
+        self._nodes = [each for each in named_ops(self._module) if each[0].parent == self._function]
+        self._names = {value: f"arg{n}" for n, value in enumerate(self._block.arguments)}
+        for number, (op, _, _) in enumerate(self._nodes):
+            tensors = ((n, value) for n, value in enumerate(op.results) if _is_tensor(value))
+            self._names |= {value: f"{number}#{n}" for n, value in tensors}
+
+    def graph(self) -> SourceGraph:
+        nodes = (
+            Node(
+                name,
+                kind,
+                tuple(dict.fromkeys(self._names[x] for x in self._needs(op)[1])),
+                tuple(self._names[x] for x in op.results if x in self._names),
+                str(op.results[0].type) if len(op.results) else "",
+            )
+            for op, kind, name in self._nodes
+        )
+        inputs = tuple(self._names[value] for value in self._block.arguments)
+        returned = list(self._block)[-1].operands
+        outputs = tuple(self._names[x] for x in returned if x in self._names)
+        return SourceGraph(tuple(nodes), inputs, outputs)
+
+    def write(
+        self,
+        kept: Sequence[int],
+        outputs: Sequence[str],
+        seen: object,
+        constants: object,
+        path: Path,
+        random: bool,
+    ) -> tuple[list[str], int]:
+        ops, used = set(), dict[Any, None]()
+        for op, _, _ in (self._nodes[index] for index in kept):
+            helpers, tensors = self._needs(op)
+            ops |= {op, *helpers}
+            used |= dict.fromkeys(tensors)
+        inputs = [x for x in used if isinstance(x.owner, ir.Block) or x.owner.operation not in ops]
+        values = {name: value for value, name in self._names.items()}
+        module = self._module.clone(ip=False).operation
+        with module.context, ir.Location.unknown():
+            self._rebuild(module, ops, inputs, [values[name] for name in outputs])
+            PassManager.parse("builtin.module(symbol-dce)").run(module)
+            held = sum(_weights_left(op, random) for op in all_ops(module))
+        path.write_text(module.get_asm(), "utf-8")
+        return [self._names[value] for value in inputs], held
+
+    def _needs(self, op: Any) -> tuple[set[Any], list[Any]]:
+        """The ops that compute its other operands, and the tensors that all of those read."""
+        helpers, tensors, pending = set(), [], [op]
+        while pending:
+            for value in (x for inner in all_ops(pending.pop()) for x in inner.operands):
+                if value in self._names:
+                    tensors.append(value)
+                elif not isinstance(value.owner, ir.Block):
+                    owner = value.owner.operation
+                    if owner.parent == self._function and owner not in helpers:
+                        helpers.add(owner)
+                        pending.append(owner)
+        return helpers, tensors
+
+    def _rebuild(self, module: Any, ops: set[Any], inputs: list[Any], outputs: list[Any]) -> None:
+        """Make the copy's function compute `outputs` from `inputs`. Both are of the original."""
+        function = _function_of(module, self._entry)
+        block = function.regions[0].blocks[0]
+        pairs = [(a.operation, b.operation) for a, b in zip(self._block, block, strict=True)]
+        twins = dict(zip(self._block.arguments, block.arguments, strict=True))
+        twins |= {x: y for a, b in pairs for x, y in zip(a.results, b.results, strict=True)}
+        *body, (_, end) = pairs
+        ir.Operation.create(
+            end.name, operands=[twins[x] for x in outputs], ip=ir.InsertionPoint(end)
+        )
+        end.erase()
+        count = len(block.arguments)
+        for value in inputs:
+            twins[value].replace_all_uses_with(block.add_argument(value.type, ir.Location.current))
+        for original, twin in reversed(body):
+            if original not in ops:
+                twin.erase()
+        for _ in range(count):
+            block.erase_argument(0)
+        type = ir.FunctionType.get([x.type for x in inputs], [x.type for x in outputs])
+        function.attributes["function_type"] = ir.TypeAttr.get(type)
+        for name in {"arg_attrs", "res_attrs", "tf.entry_function"} & set(function.attributes):
+            del function.attributes[name]
+        for other in [each for each in exported_functions(module) if each != function]:
+            other.attributes["sym_visibility"] = ir.StringAttr.get("private")
+
+
+def _function_of(module: Any, name: str) -> Any:
+    return next(f for f in exported_functions(module) if f.attributes["sym_name"].value == name)
+
+
+def _is_tensor(value: Any) -> bool:
+    tensor = tensor_of("", str(value.type))
+    return tensor.shape is not None and not tensor.scalar
+
+
+def _weights_left(op: Any, random: bool) -> int:
+    """How many learned numbers the op holds, after making those random that can be."""
+    count = 0
+    for name in list(op.attributes):
+        data = op.attributes[name]
+        in_resource = is_resource(data)
+        if not in_resource and not (isinstance(data, ir.DenseElementsAttr) and not data.is_splat):
+            continue
+        size, dtype = math.prod(data.type.shape), _FLOATS.get(str(data.type.element_type))
+        if random and dtype:
+            # The bindings cannot read a resource, so its stand-in is sized as layers are set up.
+            spread = math.sqrt(max(data.type.shape, default=1) / size) * 0.2
+            like = np.resize([0, spread], data.type.shape) if in_resource else np.array(data)
+            array = random_like(like.astype(dtype), f"{size}")
+            op.attributes[name] = ir.DenseElementsAttr.get(array, type=data.type)
+        elif size > (1 if dtype else MOST_PLAIN_NUMBERS):
+            count += size
+    return count

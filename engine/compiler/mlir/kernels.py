@@ -1,0 +1,70 @@
+"""Finds the kernels in a module that has reached the HAL phase."""
+
+import json
+import math
+import re
+from typing import Any
+
+from passbench.engine.compiler.diagnostics import KernelSource
+from passbench.engine.compiler.mlir.program import all_ops, top_level_ops
+from passbench.engine.microkernels.naming import MICROKERNEL_FACTS
+from passbench.engine.pipeline.recipe import Tiles
+
+CONFIGURATION = "lowering_config"
+_LIST = r"\[(\d+(?:, \d+)*)\]"
+_NAMED_LIST = re.compile(rf"(\w+) = {_LIST}")
+# IREE names a kernel after its main op and that op's loops.
+_PRODUCT = re.compile(r"_(?:\w*mat(?:mul|vec)|\w*mmt4d|vecmat|\w*conv)\w*?_(\d+(?:x\d+)+)_[a-z]")
+
+
+def executables_in(module: Any) -> dict[str, Any]:
+    """By the name of the kernel in each, which is what a profile calls it."""
+    found = {}
+    for op in top_level_ops(module):
+        exports = (each for each in all_ops(op) if each.name == "hal.executable.export")
+        if op.name == "hal.executable" and (export := next(exports, None)):
+            found[export.attributes["sym_name"].value] = op
+    return found
+
+
+def text_of(executable: Any) -> str:
+    """Complete in itself, so that it can be edited and read back."""
+    return f"{executable.get_asm(use_local_scope=True, assume_verified=True).strip()}\n"
+
+
+def kernels_in(module: Any) -> tuple[KernelSource, ...]:
+    return tuple(_kernel(name, op) for name, op in executables_in(module).items())
+
+
+def main_op(executable: Any) -> Any:
+    """The op whose tile sizes the others follow: it has the most of them."""
+    configured = (op for op in all_ops(executable) if CONFIGURATION in op.attributes)
+    return max(configured, key=lambda op: len(tile_spans(op)), default=None)
+
+
+def tile_spans(op: Any) -> dict[str, tuple[int, int]]:
+    """Where each list of tile sizes stands in the text of the op's configuration."""
+    text = str(op.attributes[CONFIGURATION])
+    if "tile_sizes = [[" in text:
+        return {f"level{n}": found.span(1) for n, found in enumerate(re.finditer(_LIST, text))}
+    lists = (found for found in _NAMED_LIST.finditer(text) if "promote" not in found[1])
+    return {found[1]: found.span(2) for found in lists}
+
+
+def _kernel(name: str, executable: Any) -> KernelSource:
+    ops = all_ops(executable)
+    if generated := next((op for op in ops if MICROKERNEL_FACTS in op.attributes), None):
+        facts = json.loads(generated.attributes[MICROKERNEL_FACTS].value)
+        tiles = tuple((key, tuple(sizes)) for key, sizes in facts["tiles"].items())
+        return KernelSource(name, text_of(executable), tiles, facts["flop"])
+    loops = _PRODUCT.search(name)
+    flop = 2 * math.prod(map(int, loops[1].split("x"))) if loops else None
+    return KernelSource(name, text_of(executable), _tiles(main_op(executable)), flop)
+
+
+def _tiles(op: Any) -> Tiles:
+    if op is None:
+        return ()
+    text = str(op.attributes[CONFIGURATION])
+    spans = tile_spans(op).items()
+    return tuple((key, tuple(map(int, text[slice(*span)].split(",")))) for key, span in spans)

@@ -1,0 +1,1 @@
+"""One folder for each kind of model. The rest of the engine sees only a `Frontend`."""

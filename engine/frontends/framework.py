@@ -1,0 +1,74 @@
+"""The framework that a model comes from, as something to run beside its compiled form."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from passbench.engine.compiler.program import Reader
+from passbench.engine.jobs.control import Listener
+from passbench.engine.model.arrays import Array
+from passbench.engine.model.model import Source
+from passbench.engine.targets.framework_gpus import Gpu
+
+
+@dataclass(frozen=True)
+class SourceCall:
+    """`exact` gives up speed for the arithmetic that the format's specification asks for.
+
+    `outputs` are the names of the compiled model's, which end with the buffers that it writes.
+    `entry` and `read` are for a framework that takes MLIR.
+    """
+
+    source: Source
+    arguments: tuple[tuple[str, Array], ...]
+    threads: int
+    exact: bool
+    outputs: tuple[str, ...] = ()
+    gpu: Gpu | None = None
+    entry: str = ""
+    read: Reader | None = None
+
+
+class Loaded(Protocol):
+    """A model in a worker, with its inputs."""
+
+    device: str
+
+    def invoke(self) -> None:
+        """Returns once the device has finished."""
+
+    def outputs(self) -> list[Array]:
+        """Those of the last call, on the host."""
+
+    def transfer(self) -> bool:
+        """Send the inputs and fetch the outputs again. False if they never leave the host."""
+
+
+class OnHost:
+    """The base of a Loaded that runs on the CPU."""
+
+    device = ""
+
+    def transfer(self) -> bool:
+        return False
+
+
+Loader = Callable[[Listener, SourceCall], Loaded]
+
+
+@dataclass(frozen=True)
+class Framework:
+    """`library` is the package that it needs. As a reference, it gets at most `seconds`."""
+
+    title: str
+    library: str
+    loader: Loader
+    gpu_loader: Loader | None = None
+    seconds: float | None = None
+
+
+def outputs_of(emit: Listener, loader: Loader, call: SourceCall) -> list[Array]:
+    """A worker's task."""
+    model = loader(emit, call)
+    model.invoke()
+    return model.outputs()

@@ -1,0 +1,114 @@
+"""What a kind of model gives the rest of the engine. Nothing here loads its libraries."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from passbench.engine.compiler.diagnostics import Origins
+from passbench.engine.compiler.mlir.in_worker import cutter as mlir_cutter
+from passbench.engine.compiler.program import Program, Reader
+from passbench.engine.frontends.framework import Framework
+from passbench.engine.jobs.control import Listener
+from passbench.engine.model.arrays import Array
+from passbench.engine.model.graph import SourceGraph
+from passbench.engine.model.model import Contents, Model, Source
+from passbench.engine.passes.spec import PassSpec
+from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.pipeline.steps import Step
+from passbench.engine.storage.limits import MODEL_BYTES
+
+# A ZIP archive's signature is matched against this, and then its members' names, each on a line.
+ZIP = rb"ZIP\n"
+
+
+@dataclass(frozen=True)
+class Format:
+    """A kind of file. `signature` matches its start, and `limit` is the size of the largest.
+
+    In a worker, `describe` gives its signature and input dialect when it is opened, and `read`
+    gives the program at the start of each build.
+    """
+
+    name: str
+    signature: bytes
+    extensions: tuple[str, ...]
+    describe: Callable[[Listener, Source], Contents]
+    read: Reader
+    limit: int = MODEL_BYTES
+
+
+@dataclass(frozen=True)
+class Importing:
+    """`lanes` is for the microkernels, and None where they are not used."""
+
+    model: Model
+    recipe: Recipe
+    lanes: int | None
+    weights_apart: bool
+
+
+class ModelCutter(Protocol):
+    """Holds a model in a worker, and makes smaller ones out of some of its nodes."""
+
+    def graph(self) -> SourceGraph: ...
+
+    def write(
+        self,
+        kept: Sequence[int],
+        outputs: Sequence[str],
+        seen: Mapping[str, tuple[Any, tuple[int, ...]]],
+        constants: Mapping[str, Array],
+        path: Path,
+        random: bool,
+    ) -> tuple[list[str], int]: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class OwnGraph:
+    """For a model that is a graph of its own kind until a step imports it into MLIR."""
+
+    # Its cuts are files of this format, and its steps' IR is text of that one.
+    format: Format
+    text_format: Format
+    as_text: Callable[[Listener, bytes], bytes]
+    # The stock program that imports it.
+    import_tool: str
+    origins: Callable[[Program], Origins]
+    # Whether a step on the imported MLIR must not even start, and why one has failed, if the graph
+    # is to blame. The latter takes the last good program, its NodeTable and the Compiler.
+    would_crash: Callable[[Step, Program], bool]
+    explain_failure: Callable[[Any, Any, Any], str]
+
+
+def _none(_: object) -> list[Any]:
+    return []
+
+
+@dataclass(frozen=True, kw_only=True)
+class Frontend:
+    """The defaults suit a format whose reader gives MLIR."""
+
+    formats: tuple[Format, ...]
+    # MLIR in one of these input dialects is this front end's, whichever format it came in.
+    dialects: tuple[str, ...] = ()
+
+    # Its own passes, and the steps that follow the reading of the file.
+    passes: tuple[PassSpec, ...] = ()
+    import_steps: Callable[[Importing], list[Step]] = _none
+    # The phase that starts by pinning dimensions, or None if its own steps do that.
+    pins_in: str | None = "import"
+    has_microkernels: bool = False
+    can_keep_weights_apart: bool = False
+    # Sizes may clash even where all of its inputs are static.
+    has_sizes_from_data: bool = False
+    graph: OwnGraph | None = None
+
+    # What a check compares with, the best first, and what a measurement races.
+    references: Callable[[Source], list[Framework]] = _none
+    falls_back_on_vmvx: bool = True
+    baseline: Framework | None = None
+
+    cutter: Callable[[Listener, Source, Reader, str, Mapping[str, int]], ModelCutter] = (
+        mlir_cutter.MlirCutter
+    )

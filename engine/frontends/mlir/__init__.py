@@ -1,0 +1,1 @@
+"""MLIR text and bytecode."""

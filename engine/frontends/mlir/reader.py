@@ -1,0 +1,89 @@
+"""Reads MLIR: text, bytecode, and StableHLO's portable artifacts."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from passbench.engine.compiler.diagnostics import Diagnostic, StepFailed
+from passbench.engine.compiler.guests import JAXLIB, TORCH_MLIR, guest
+from passbench.engine.compiler.mlir.contents import contents_of, parse_error
+from passbench.engine.compiler.mlir.program import MlirProgram, all_ops
+from passbench.engine.compiler.session import Compiler
+from passbench.engine.errors import InputError
+from passbench.engine.extras import require
+from passbench.engine.jobs.control import Listener
+from passbench.engine.model.model import Contents, Source
+from passbench.engine.model.saved_ir import with_header
+from passbench.engine.storage.files import read_bytes, read_text
+from passbench.engine.storage.limits import MLIR_TEXT_BYTES, check_nesting
+
+
+def describe(emit: Listener, source: Source) -> Contents:
+    header = _vetted_first_line(source) if source.format == "mlir" else b""
+    module, rewrite = _parse(source, Compiler())
+    contents = replace(
+        contents_of(module, source.name),
+        rewrite=rewrite,
+        can_name_files=True,
+        embeds_its_path=source.format == "mlir",
+    )
+    return with_header(contents, header, source.name)
+
+
+def _vetted_first_line(source: Source) -> bytes:
+    text = read_bytes(Path(source.path), MLIR_TEXT_BYTES)
+    check_nesting(source.name, text, b"//")
+    return text[: text.find(b"\n")]
+
+
+def read(source: Source, compiler: Compiler) -> MlirProgram:
+    return MlirProgram(_parse(source, compiler)[0])
+
+
+def _parse(source: Source, compiler: Compiler) -> tuple[Any, str]:
+    """The module, and what had to be rewritten for IREE to read it."""
+    try:
+        if source.format == "mlir":
+            return _parse_text(source, compiler)
+        return compiler.parse_file(source.path), ""
+    except StepFailed as failure:
+        error = parse_error(compiler)
+        if source.format != "mlir":
+            raise InputError(f"{source.name} is cut off or damaged: {error.message}") from failure
+        position = re.search(r'":(\d+):(\d+)', error.location)
+        where = f", line {position[1]}, column {position[2]}" if position else ""
+        raise InputError(f"{source.name}{where}: {error.message}") from failure
+
+
+def _parse_text(source: Source, compiler: Compiler) -> tuple[Any, str]:
+    text = read_text(Path(source.path), MLIR_TEXT_BYTES)
+    try:
+        module = compiler.parse(text.encode(), source.path)
+    except StepFailed:
+        errors = compiler.take_diagnostics()
+        if "mhlo" in errors[0].message:
+            return _from_mhlo(text, source, compiler)
+        if "tosa." in text:
+            with suppress(StepFailed):
+                host = guest(TORCH_MLIR, compiler)
+                return host.give_back(host.parse(text)), "an older syntax of TOSA, now updated"
+        # The syntax that reads further is likelier to be the one that the file is written in.
+        compiler.report(max(errors, compiler.take_diagnostics(), key=_position_of)[0])
+        raise
+    # IREE takes mhlo in generic form as unknown ops, and crashes on them later.
+    if any(op.name.startswith("mhlo.") for op in all_ops(module)):
+        return _from_mhlo(text, source, compiler)
+    return module, ""
+
+
+def _from_mhlo(text: str, source: Source, compiler: Compiler) -> tuple[Any, str]:
+    require(JAXLIB, f"Reading the mhlo ops of {source.name}")
+    host = guest(JAXLIB, compiler)
+    host.run("builtin.module(hlo-legalize-to-stablehlo)", module := host.parse(text))
+    return host.give_back(module), "the mhlo dialect, which became StableHLO"
+
+
+def _position_of(errors: list[Diagnostic]) -> list[int]:
+    return [int(n) for error in errors[:1] for n in re.findall(r":(\d+)", error.location)]

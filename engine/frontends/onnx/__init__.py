@@ -1,0 +1,1 @@
+"""ONNX: its reader, its transform and its import."""

@@ -1,0 +1,150 @@
+"""Mends, in the imported MLIR, what IREE would get wrong and ONNX has no other way to say."""
+
+from typing import Any
+
+from iree.compiler import ir
+
+from passbench.engine.compiler.mlir.building import made
+from passbench.engine.compiler.mlir.program import all_ops
+from passbench.engine.compiler.mlir.torch_tensors import (
+    TORCH_TENSOR,
+    as_builtin,
+    as_torch,
+    builtin_type,
+    builtin_type_of,
+    replace_results,
+)
+
+# IREE has no Cast to these, but for the one to ui8, which stops at 127.
+_TARGETS = ("si16", "ui8", "ui16", "ui32", "ui64")
+# The predicate slt of arith.cmpi.
+_LESS = 2
+_ONE_INTEGER = "!torch.vtensor<[1],si64>"
+
+
+def mend(module: Any) -> None:
+    for op in reversed(all_ops(module)):
+        if op.name == "torch.operator" and (fix := _FIXES.get(_name_of(op))):
+            with op.context, op.location, ir.InsertionPoint(op):
+                fix(op)
+
+
+def _cast(op: Any) -> None:
+    """The op leaves the Torch dialect for ops of Arith, on tensors without a sign."""
+    name = _name_of(op)
+    source, target = (TORCH_TENSOR.fullmatch(str(x.type)) for x in (op.operands[0], op.results[0]))
+    if source and target and (name == "onnx.BitCast" or target[2] in _TARGETS):
+        value = as_builtin(op.operands[0])
+        for conversion, element in _conversions(source[2], target[2], name):
+            value = made(f"arith.{conversion}", builtin_type(source[1], element), value)
+        replace_results(op, value)
+
+
+def _constant(op: Any) -> None:
+    """An empty constant would lose its sign, and then not verify."""
+    result = TORCH_TENSOR.fullmatch(str(op.results[0].type))
+    if result and result[2] in _TARGETS and "0" in result[1].split(","):
+        replace_results(op, made("tensor.empty", builtin_type(*result.groups())))
+
+
+def _loop(op: Any) -> None:
+    """Build the loop as `scf.while`.
+
+    IREE's own lowering heeds either the trip count or the condition, and needs both operands and
+    shapes that never change.
+    """
+    source = op.regions[0].blocks[0]
+    *inner, end = source
+    limit, condition, *states = op.operands
+    count, flag, *carried = source.arguments
+    typed = (*source.arguments, *end.operands, *op.results)
+    if len(op.results) != len(states) or not all(
+        TORCH_TENSOR.fullmatch(str(x.type)) for x in typed
+    ):
+        return
+    i1, i64 = (ir.IntegerType.get_signless(width) for width in (1, 64))
+
+    def number(type: Any, value: int) -> Any:
+        return made("arith.constant", type, value=ir.IntegerAttr.get(type, value))
+
+    def scalar(value: Any, type: Any, absent: int) -> Any:
+        if str(value.type) == "!torch.none":
+            return number(type, absent)
+        tensor = as_builtin(value)
+        return made(
+            "tensor.extract", type, tensor, *[number(ir.IndexType.get(), 0)] * tensor.type.rank
+        )
+
+    most = scalar(limit, i64, 2**63 - 1)
+    initial = [number(i64, 0), scalar(condition, i1, 1)]
+    initial += [as_builtin(x, like) for x, like in zip(states, carried, strict=True)]
+    types = [x.type for x in initial]
+    loop = ir.Operation.create("scf.while", types, initial, regions=2)
+    test, body = (region.blocks.append(*types) for region in loop.regions)
+    with ir.InsertionPoint(test):
+        below = made(
+            "arith.cmpi", i1, test.arguments[0], most, predicate=ir.IntegerAttr.get(i64, _LESS)
+        )
+        going = made("arith.andi", i1, below, test.arguments[1])
+        ir.Operation.create("scf.condition", operands=[going, *test.arguments])
+    with ir.InsertionPoint(body):
+        trip, _, *tensors = body.arguments
+        # The body runs only while the condition holds, and so no tensor has to carry that.
+        scalars = ((count, trip), (flag, number(i1, 1)))
+        wrapped = [made("tensor.from_elements", builtin_type_of(like), x) for like, x in scalars]
+        for argument, value in zip(source.arguments, (*wrapped, *tensors), strict=True):
+            argument.replace_all_uses_with(as_torch(value, argument))
+        for each in inner:
+            body.append(each)
+        again = scalar(end.operands[0], i1, 1)
+        results = [as_builtin(x, like) for x, like in zip(end.operands[1:], carried, strict=True)]
+        following = made("arith.addi", i64, trip, number(i64, 1))
+        ir.Operation.create("scf.yield", operands=[following, again, *results])
+    replace_results(op, *loop.results[2:])
+
+
+def _choice_of_size(op: Any) -> None:
+    """`Where(Equal(a, k), b, a)` on single integers is how an axis that stretches gets its size.
+
+    IREE would compute it on the device, and wait for the answer.
+    """
+    condition, b, a = op.operands
+    test = condition.owner
+    is_equal = getattr(test, "name", "") == "torch.operator" and _name_of(test) == "onnx.Equal"
+    if not (is_equal and test.operands[0] == a and str(op.results[0].type) == _ONE_INTEGER):
+        return
+    integer, truth = ir.Type.parse("!torch.int"), ir.Type.parse("!torch.bool")
+    a, k, b = (made("torch.aten.item", integer, x) for x in (a, test.operands[1], b))
+    chosen = made("torch.aten.Int.bool", integer, made("torch.aten.eq.int", truth, a, k))
+    change = made("torch.aten.mul.int", integer, chosen, made("torch.aten.sub.int", integer, b, a))
+    size = made("torch.aten.add.int", integer, a, change)
+    scalar = made("torch.prim.NumToTensor.Scalar", ir.Type.parse("!torch.vtensor<[],si64>"), size)
+    zero = ir.IntegerAttr.get(ir.IntegerType.get_signless(64), 0)
+    axis = made("torch.constant.int", integer, value=zero)
+    vector = made("torch.aten.unsqueeze", op.results[0].type, scalar, axis)
+    op.results[0].replace_all_uses_with(vector)
+    op.erase()
+
+
+def _name_of(op: Any) -> str:
+    return str(op.attributes["name"].value)
+
+
+_FIXES = {
+    "onnx.BitCast": _cast,
+    "onnx.Cast": _cast,
+    "onnx.Constant": _constant,
+    "onnx.Loop": _loop,
+    "onnx.Where": _choice_of_size,
+}
+
+
+def _conversions(source: str, target: str, name: str) -> list[tuple[str, str]]:
+    if "f" in source + target:
+        if name == "onnx.BitCast" or target == "ui64":
+            return [("bitcast" if name == "onnx.BitCast" else "fptoui", target)]
+        # By way of a wider integer, a number that does not fit wraps as in ONNX Runtime.
+        return [("fptosi", "i64" if target == "ui32" else "i32"), ("trunci", target)]
+    before, after = (int(element.lstrip("sui")) for element in (source, target))
+    widening = "extsi" if source.startswith("si") else "extui"
+    return [] if before == after else [(widening if before < after else "trunci", target)]

@@ -1,0 +1,21 @@
+"""This package's modules that only a worker may load. See `jobs/tasks.py`."""
+
+from typing import TYPE_CHECKING
+
+from passbench.engine.jobs.tasks import unloaded_modules
+
+if TYPE_CHECKING:
+    from passbench.engine.frontends.onnx import (
+        cutter as cutter,
+        graph_passes as graph_passes,
+        importer as importer,
+        loop as loop,
+        origins as origins,
+        pooling as pooling,
+        reader as reader,
+        references as references,
+        transform as transform,
+        unsupported as unsupported,
+    )
+else:
+    __getattr__ = unloaded_modules(__package__)

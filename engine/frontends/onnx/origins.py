@@ -1,0 +1,23 @@
+"""Which source nodes the lines of an ONNX graph's text come from. For workers."""
+
+import json
+import re
+
+from passbench.engine.compiler.diagnostics import Origins
+from passbench.engine.compiler.program import Program
+from passbench.engine.frontends.onnx.conventions import SOURCES
+from passbench.engine.frontends.onnx.program import as_onnx, nodes_in
+
+# A node in ONNX's text: its name, if any, and its first output.
+_ONNX_NODE = re.compile(r'\s*(?:\[(?:"[^"]*"|[^\]]*)\] )?(?:"([^"]*)"|([^\s,"]+))(?:,[^=]*)? = ')
+
+
+def origins_of(program: Program) -> Origins:
+    names = {}
+    for node in nodes_in(as_onnx(program).model):
+        recorded = next((entry.value for entry in node.metadata_props if entry.key == SOURCES), "")
+        first = next(filter(None, node.output), "")
+        names[first] = tuple(json.loads(recorded)) if recorded else (node.name or first,)
+    found = enumerate(map(_ONNX_NODE.match, program.text().split("\n")))
+    outputs = ((number, match[1] or match[2]) for number, match in found if match)
+    return Origins({number: names[name] for number, name in outputs if name in names}, {})

@@ -1,0 +1,121 @@
+"""Runs an untouched ONNX file in ONNX Runtime, or in ONNX's own evaluator. For workers.
+
+On a GPU, as for a compiled model, a call starts with the inputs on the device and ends when that
+has finished.
+"""
+
+import mmap
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+from passbench.engine.errors import ModelError, WrongMachine
+from passbench.engine.frontends.framework import OnHost, SourceCall
+
+# These load ONNX's own library, which most runs can do without.
+from passbench.engine.frontends.onnx.in_worker import pooling, reader
+from passbench.engine.jobs.control import Listener
+from passbench.engine.model.arrays import Array
+from passbench.engine.model.model import Source
+
+_BYTE_PRODUCTS = "MatMulInteger QLinearMatMul QLinearConv QGemm QAttention DynamicQuantizeMatMul"
+
+
+def _session(call: SourceCall, providers: list[Any]) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = call.threads, 3
+    # Otherwise a product of uint8 and int8 saturates on CPUs that lack VNNI.
+    options.add_session_config_entry("session.x64quantprecision", str(int(call.exact)))
+    if call.exact:
+        levels = onnxruntime.GraphOptimizationLevel
+        # That setting is a pass of the optimizer, at its second level.
+        needed = _may_have(call.source, _BYTE_PRODUCTS.split())
+        options.graph_optimization_level = (
+            levels.ORT_ENABLE_EXTENDED if needed else levels.ORT_DISABLE_ALL
+        )
+    model: str | bytes = call.source.path
+    if call.source.format != "onnx":
+        model = reader.read_onnx(call.source).with_weights().SerializeToString()
+    return onnxruntime.InferenceSession(model, options, providers)
+
+
+def _may_have(source: Source, ops: Sequence[str]) -> bool:
+    """Whether an ONNX file names one of these ops. It is far quicker than parsing."""
+    with (
+        Path(source.path).open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
+    ):
+        return any(data.find(op.encode()) >= 0 for op in ops)
+
+
+def _check_windows(call: SourceCall) -> None:
+    shapes = {name: array.shape for name, array in call.arguments}
+    if node := pooling.oversized_pool(reader.read_onnx(call.source).model, shapes):
+        raise ModelError(f"The inputs are too small for the window of '{node}'.")
+
+
+class OnnxRuntime(OnHost):
+    def __init__(self, emit: Listener, call: SourceCall) -> None:
+        if call.exact and _may_have(call.source, ("MaxPool", "AveragePool", "LpPool")):
+            _check_windows(call)
+        self._session = _session(call, ["CPUExecutionProvider"])
+        self._inputs = dict(call.arguments)
+
+    def invoke(self) -> None:
+        self._results = self._session.run(None, self._inputs)
+
+    def outputs(self) -> list[Array]:
+        # A sequence or a map is no array, and becomes one of a single object.
+        return [
+            np.asarray(x if isinstance(x, np.ndarray | np.generic) else None) for x in self._results
+        ]
+
+
+class OnnxReference(OnnxRuntime):
+    """Slow, but it has every op of the newest opset."""
+
+    def __init__(self, emit: Listener, call: SourceCall) -> None:
+        from onnx.reference import ReferenceEvaluator
+
+        self._session = ReferenceEvaluator(reader.read_onnx(call.source).with_weights())
+        self._inputs = dict(call.arguments)
+
+
+class OnnxRuntimeOnGpu:
+    def __init__(self, emit: Listener, call: SourceCall) -> None:
+        assert call.gpu
+        gpu, self.device, self._inputs = call.gpu, call.gpu.uri, call.arguments
+        provider = gpu.api.onnx_provider
+        if provider not in onnxruntime.get_available_providers():
+            raise WrongMachine(f"The installed onnxruntime is not built for {gpu.api.title}.")
+        # It finds CUDA's libraries in NVIDIA's wheels only if it is told to.
+        onnxruntime.preload_dlls()
+        self._session = _session(call, [(provider, {"device_id": gpu.number})])
+        # Without its libraries a provider is dropped, with no more than a warning.
+        if provider not in self._session.get_providers():
+            raise WrongMachine(f"{provider} did not load. It may lack a library.")
+        self._binding = self._session.io_binding()
+        self._send_inputs()
+        for output in self._session.get_outputs():
+            self._binding.bind_output(output.name, gpu.api.device_type, gpu.number)
+
+    def invoke(self) -> None:
+        self._session.run_with_iobinding(self._binding)
+        self._binding.synchronize_outputs()
+
+    def outputs(self) -> list[Array]:
+        return list(self._binding.copy_outputs_to_cpu())
+
+    def transfer(self) -> bool:
+        self._send_inputs()
+        self.outputs()
+        return True
+
+    def _send_inputs(self) -> None:
+        """Binding an array copies it to the device that reads it."""
+        for name, array in self._inputs:
+            self._binding.bind_cpu_input(name, array)
+        self._binding.synchronize_inputs()

@@ -1,0 +1,154 @@
+"""The floating-point ops that ONNX Runtime's optimizers put into a model."""
+
+from typing import Any
+
+import numpy as np
+
+from passbench.engine.frontends.onnx.conventions import MICROSOFT
+from passbench.engine.frontends.onnx.rewrites.builder import Builder
+from passbench.engine.frontends.onnx.rewrites.decompose.elementwise import gelu_by_erf, gelu_by_tanh
+from passbench.engine.frontends.onnx.rewrites.rules import Results, rule
+from passbench.engine.frontends.onnx.rewrites.terms import Term, require
+from passbench.engine.frontends.onnx.rewrites.values import is_used
+
+# By activation, the attributes that its parameters stand for.
+_ACTIVATIONS = {
+    "LeakyRelu": ("alpha",),
+    "HardSigmoid": ("alpha", "beta"),
+    "Selu": ("alpha", "gamma"),
+}
+_ACTIVATIONS |= dict.fromkeys(("Elu", "ThresholdedRelu"), ("alpha",))
+_ACTIVATIONS |= dict.fromkeys(("Relu", "Sigmoid", "Tanh", "Softplus", "Softsign", "HardSwish"), ())
+
+
+@rule(f"{MICROSOFT}.Gelu", f"{MICROSOFT}.BiasGelu")
+def contrib_gelu(op: Builder, x: Term, bias: Term | None = None) -> Results:
+    """Gelu becomes its formula."""
+    return gelu_by_erf(x + bias if bias else x)
+
+
+@rule(f"{MICROSOFT}.FastGelu")
+def fast_gelu(op: Builder, x: Term, bias: Term | None = None) -> Results:
+    """FastGelu becomes its formula."""
+    return gelu_by_tanh(x + bias if bias else x)
+
+
+@rule(f"{MICROSOFT}.QuickGelu")
+def quick_gelu(op: Builder, x: Term, *, alpha: float = 1.702) -> Results:
+    """QuickGelu becomes its formula, with Sigmoid."""
+    return x * op.Sigmoid(x * alpha)
+
+
+@rule(f"{MICROSOFT}.FusedConv")
+def fused_conv(
+    op: Builder,
+    x: Term,
+    weights: Term,
+    bias: Term | None = None,
+    addend: Term | None = None,
+    *,
+    activation: str = "",
+    activation_params: list[float] | None = None,
+    **attributes: Any,
+) -> Results:
+    """FusedConv becomes Conv and its activation."""
+    y = op.Conv(x, weights, bias, **attributes)
+    return _activated(y + addend if addend else y, activation, activation_params or [])
+
+
+@rule(f"{MICROSOFT}.FusedGemm")
+def fused_gemm(op: Builder, *operands: Term, activation: str = "", **attributes: Any) -> Results:
+    """FusedGemm becomes Gemm and its activation."""
+    plain = {k: v for k, v in attributes.items() if not k.startswith("activation_")}
+    parameters = [attributes.get(f"activation_{name}") for name in _ACTIVATIONS.get(activation, ())]
+    return _activated(op.Gemm(*operands, **plain), activation, parameters)
+
+
+@rule(f"{MICROSOFT}.FusedMatMul", f"{MICROSOFT}.TransposeMatMul")
+def fused_matmul(op: Builder, a: Term, b: Term, *, alpha: float = 1.0, **flips: int) -> Results:
+    """FusedMatMul becomes transposes, MatMul and a factor."""
+
+    def arranged(x: Term, side: str) -> Term:
+        x = x.move_axis(0, -2) if flips.get(f"transBatch{side}") else x
+        return x.move_axis(-1, -2) if flips.get(f"trans{side}") and x.rank > 1 else x
+
+    return (arranged(a, "A") @ arranged(b, "B")) * alpha
+
+
+@rule("SimplifiedLayerNormalization")
+def simplified_layer_norm(
+    op: Builder, x: Term, scale: Term, *, axis: int = -1, epsilon: float = 1e-5, stash_type: int = 1
+) -> Results:
+    """SimplifiedLayerNormalization becomes a division by the root mean square."""
+    inverse = _inverse_rms(x, axis, epsilon)
+    return (x.cast(inverse.dtype) * inverse).cast(scale.dtype) * scale, inverse
+
+
+@rule(f"{MICROSOFT}.SkipLayerNormalization")
+def skip_layer_norm(
+    op: Builder,
+    x: Term,
+    skip: Term,
+    scale: Term,
+    shift: Term | None = None,
+    bias: Term | None = None,
+    *,
+    epsilon: float = 1e-12,
+) -> Results:
+    """SkipLayerNormalization becomes Add and LayerNormalization."""
+    total = x + skip + bias if bias else x + skip
+    return *op.several(3, "LayerNormalization", total, scale, shift, epsilon=epsilon), total
+
+
+@rule(f"{MICROSOFT}.SkipSimplifiedLayerNormalization")
+def skip_simplified_layer_norm(
+    op: Builder,
+    x: Term,
+    skip: Term,
+    scale: Term,
+    bias: Term | None = None,
+    *,
+    epsilon: float = 1e-12,
+) -> Results:
+    """SkipSimplifiedLayerNormalization becomes Add and a division by the root mean square."""
+    require(not any(map(is_used, op.node.outputs[1:2])))
+    total = x + skip + bias if bias else x + skip
+    inverse = _inverse_rms(total, -1, epsilon)
+    return (total.cast(inverse.dtype) * inverse).cast(x.dtype) * scale, None, inverse, total
+
+
+@rule(f"{MICROSOFT}.EmbedLayerNormalization")
+def embed_layer_norm(
+    op: Builder,
+    ids: Term,
+    segment_ids: Term | None,
+    words: Term,
+    positions: Term,
+    segments: Term | None,
+    scale: Term,
+    shift: Term,
+    mask: Term | None = None,
+    position_ids: Term | None = None,
+    *,
+    epsilon: float = 1e-12,
+    mask_index_type: int = 1,
+) -> Results:
+    """EmbedLayerNormalization becomes Gathers, Adds and LayerNormalization."""
+    total = op.Gather(words, ids) + op.Gather(positions, position_ids or op.count(ids.extent(1)))
+    total = total + op.Gather(segments, segment_ids) if segments and segment_ids else total
+    lengths = (mask.equals(1).cast(np.int32) if mask else ids * 0).reduce("Sum", [1])
+    return op.LayerNormalization(total, scale, shift, epsilon=epsilon), lengths, total
+
+
+def _inverse_rms(x: Term, axis: int, epsilon: float) -> Term:
+    wide = x.widened()
+    mean = (wide * wide).reduce("Mean", range(axis % x.rank, x.rank), keep=True)
+    return 1 / x.op.Sqrt(mean + epsilon)
+
+
+def _activated(x: Term, activation: str, parameters: list[Any]) -> Term:
+    if activation == "Clip":
+        return x.clip(*parameters)
+    require(not activation or activation in _ACTIVATIONS)
+    named = dict(zip(_ACTIVATIONS.get(activation, ()), parameters, strict=False))
+    return x.op.make(activation, x, **named) if activation else x

@@ -1,0 +1,162 @@
+"""The passes of the transform. Each leaves what it did in the graph's `fired`."""
+
+from onnx_ir.passes import common
+
+from passbench.engine.frontends.onnx.conventions import OLDEST_OPSET, SMALL_BYTES
+from passbench.engine.frontends.onnx.rewrites import broadcasting, constants, convolutions, opsets
+from passbench.engine.frontends.onnx.rewrites.canonicalize import (
+    borrowed,
+    neutral,
+    scales,
+    shuffles,
+    sinking,
+)
+from passbench.engine.frontends.onnx.rewrites.decompose import (
+    contrib,
+    contrib_attention,
+    contrib_quantization,
+    control,
+    elementwise,
+    functions,
+    indexing,
+    integers,
+    ngrams,
+    normalizations,
+    pooling,
+    products,
+    quantization,
+    recurrent,
+    reductions,
+    resizing,
+    sampling,
+    signals,
+    transposed,
+    types,
+)
+from passbench.engine.frontends.onnx.rewrites.graph import Graph
+from passbench.engine.frontends.onnx.rewrites.rules import Sweep, rules_in
+from passbench.engine.frontends.onnx.rewrites.selection import fusion, images, transformers
+from passbench.engine.frontends.onnx.rewrites.selection.varying import varying_sizes
+from passbench.engine.frontends.onnx.rewrites.values import (
+    graphs_in,
+    is_used,
+    label_of,
+    nodes_in,
+    tensor_of,
+)
+from passbench.engine.microkernels.naming import MICROKERNELS
+
+DECOMPOSE = rules_in(
+    opsets,
+    types,
+    contrib,
+    contrib_attention,
+    contrib_quantization,
+    control,
+    elementwise,
+    indexing,
+    integers,
+    ngrams,
+    normalizations,
+    pooling,
+    products,
+    quantization,
+    recurrent,
+    reductions,
+    resizing,
+    sampling,
+    signals,
+    transposed,
+    functions,
+)
+CANONICALIZE = rules_in(neutral, borrowed, scales, shuffles, sinking)
+# Behind a layer that computes with its channels last, these carry that layout on to the next.
+_KEEPING_LAYOUT = [convolutions.channels_last_mean, *rules_in(sinking), borrowed.transposes]
+# By the option that turns them on. Of two rules for one op, the first has the first try.
+_MICROKERNEL_RULES = {
+    "convolutions": (
+        images.winograd_kernels,
+        images.conv_kernel,
+        images.depthwise_kernel,
+        images.max_pool_kernel,
+    ),
+    "attention": (transformers.attention_kernel,),
+    "products": (
+        transformers.matmul_kernel,
+        transformers.gemm_kernel,
+        transformers.integer_matmul_kernel,
+        transformers.lookup_kernel,
+    ),
+}
+
+
+def decompose(graph: Graph) -> None:
+    opsets.raise_opset(graph, OLDEST_OPSET)
+    infer_shapes(graph)
+    # A function's body is full of shape arithmetic, which would hide the shapes from later rules.
+    Sweep(DECOMPOSE, [*rules_in(constants), constants.folding(SMALL_BYTES)]).run(graph)
+    graph.drop_unused_opsets()
+
+
+def infer_shapes(graph: Graph) -> None:
+    if graph.inferred_at != graph.revision:
+        graph.revision += bool(graph.inference.infer_graph(graph.model.graph))
+        graph.inferred_at = graph.revision
+
+
+def canonicalize(graph: Graph) -> None:
+    _drop_dead(graph)
+    Sweep(CANONICALIZE).run(graph)
+    before = list(graph.model.graph)
+    # A larger limit would have it hash the weights in Constant nodes.
+    if common.CommonSubexpressionEliminationPass(size_limit=10)(graph.model).modified:
+        merged = [label_of(node) for node in before if node.graph is None]
+        graph.record("merge-equal-nodes", "A node that repeats another goes.", merged)
+
+
+def optimize_convolutions(graph: Graph, pointwise: int, im2col: int, simd_data_layout: int) -> None:
+    if simd_data_layout:
+        rules = [convolutions.channels_last_conv, convolutions.channels_last_pool]
+        # A pooling op joins in only once the transposes before it have sunk as far as that.
+        Sweep([*rules, *_KEEPING_LAYOUT]).run(graph)
+    switches = {convolutions.pointwise_to_matmul: pointwise, convolutions.im2col: im2col}
+    Sweep([each for each, on in switches.items() if on]).run(graph)
+
+
+def propagate_constants(graph: Graph, max_growth: int) -> None:
+    Sweep([*rules_in(constants), constants.folding(max_growth)]).run(graph)
+
+
+def broadcast_dynamic_axes(graph: Graph, for_tosa: int) -> None:
+    infer_shapes(graph)
+    broadcasting.stretch_axes(graph, bool(for_tosa))
+
+
+def select_microkernels(graph: Graph, min_weights: int, **settings: int) -> None:
+    layers = (
+        n for n in graph.model.graph if n.op_type in ("Conv", "Gemm", "MatMul", "MatMulInteger")
+    )
+    weights = (tensor_of(value) for node in layers for value in node.inputs if value)
+    if not settings["lanes"] or sum(w.nbytes for w in weights if w is not None) < min_weights:
+        return
+    graph.settings = settings
+    infer_shapes(graph)
+    rules = [each for name, kind in _MICROKERNEL_RULES.items() if settings[name] for each in kind]
+    fusing = [fusion.fuse_epilogue] if settings["epilogues"] else []
+    graph.model.opset_imports[MICROKERNELS] = 1
+    for sweep in (Sweep([*rules, *_KEEPING_LAYOUT]), Sweep(fusing)):
+        graph.varying = varying_sizes(graph.model.graph)
+        sweep.run(graph)
+    if not any(node.domain == MICROKERNELS for node in graph.model.graph):
+        del graph.model.opset_imports[MICROKERNELS]
+    graph.settings = {}
+
+
+def _drop_dead(graph: Graph) -> None:
+    summary = "What no output depends on goes."
+    graph.record("drop-dead", summary, map(label_of, graph.erase(nodes_in(graph.model.graph))))
+    for each in graphs_in(graph.model.graph):
+        unused = [name for name, value in each.initializers.items() if not is_used(value)]
+        graph.record("drop-dead", summary, unused)
+        for name in unused:
+            del each.initializers[name]

@@ -1,0 +1,60 @@
+"""Opens a model file."""
+
+import os
+from functools import partial
+from pathlib import Path
+
+from passbench.engine.errors import InputError
+from passbench.engine.frontends.detection import detect
+from passbench.engine.frontends.registry import FORMATS
+from passbench.engine.jobs.control import Control
+from passbench.engine.jobs.processes import KILLED
+from passbench.engine.jobs.worker import WorkerDied, call
+from passbench.engine.model.model import Contents, Model, Source, stamp_of
+from passbench.engine.storage.cache import Cache, key_of
+from passbench.engine.storage.snapshots import Status, content_digest, status_of
+
+
+def open_model(
+    path: str | os.PathLike[str], control: Control | None = None, *, trust: bool = False
+) -> Model:
+    """Read a model's signature. Raises InputError, naming the file, if it cannot be used.
+
+    Without `trust`, a file that could run code raises UntrustedError.
+    """
+    typed, control = os.fspath(path), control or Control()
+    format, stamp = detect(Path(typed)), stamp_of(typed)
+    digest = partial(content_digest, interrupt=control.raise_if_cancelled)
+    source = Source(typed, format.name, key_of(digest(typed)), trust)
+
+    contents = _contents_of(source, control)
+    companions = contents.companions
+    stamps = ((typed, stamp), *((companion, stamp_of(companion)) for companion in companions))
+    return Model(source, contents, key_of(source.digest, [*map(digest, companions)]), stamps)
+
+
+def has_changed(model: Model, control: Control) -> bool:
+    """Unlike `Model.changed_on_disk`, it sees an edit that keeps a file's size and time."""
+    if model.changed_on_disk():
+        return True
+    digest = partial(content_digest, interrupt=control.raise_if_cancelled)
+    weights = [*map(digest, model.contents.companions)]
+    return key_of(key_of(digest(model.path)), weights) != model.digest
+
+
+def _contents_of(source: Source, control: Control) -> Contents:
+    """From the cache, unless a file of its weights has changed and must be checked again."""
+    cache, key = Cache.default(), key_of("contents", source, Path(source.path).absolute())
+    known: tuple[Contents, list[Status]] | None = cache.value(key)
+    if known and known[1] == [*map(status_of, known[0].companions)]:
+        return known[0]
+    try:
+        contents = call(FORMATS[source.format].describe, source, control=control)
+    except WorkerDied as death:
+        if control.expired or death.cause.startswith(KILLED):
+            raise
+        raise InputError(
+            f"{source.name} may be cut off or damaged: its reader {death.cause}."
+        ) from death
+    cache.put_value(key, (contents, [*map(status_of, contents.companions)]))
+    return contents

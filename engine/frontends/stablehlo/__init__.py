@@ -1,0 +1,1 @@
+"""JAX's exports, and StableHLO in any MLIR file."""

@@ -1,0 +1,90 @@
+"""Runs StableHLO in jaxlib: in its interpreter, or on XLA. For workers."""
+
+import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from passbench.engine.compiler.diagnostics import StepFailed
+from passbench.engine.compiler.guest_passes import without_versions
+from passbench.engine.compiler.guests import JAXLIB, guest
+from passbench.engine.compiler.mlir.program import as_mlir
+from passbench.engine.compiler.mlir.types import tensor_of, with_shape
+from passbench.engine.compiler.session import Compiler
+from passbench.engine.errors import ModelError
+from passbench.engine.frontends.framework import OnHost, SourceCall
+from passbench.engine.jobs.control import Listener
+from passbench.engine.model.arrays import Array
+
+
+class Interpreter(OnHost):
+    def __init__(self, emit: Listener, call: SourceCall) -> None:
+        self._call, self._arrays = call, [array for _, array in call.arguments]
+        self._results: list[Array] = []
+
+    def invoke(self) -> None:
+        from jaxlib.mlir.dialects import stablehlo
+
+        with _as_main(self._call) as (ir, module, types):
+            arguments = [_attribute(ir, *each) for each in zip(self._arrays, types, strict=True)]
+            self._results = [_array(each) for each in stablehlo.eval_module(module, arguments)]
+
+    def outputs(self) -> list[Array]:
+        return self._results
+
+
+class Xla(Interpreter):
+    def invoke(self) -> None:
+        import jax
+        from jaxlib import xla_client
+
+        jax.config.update("jax_enable_x64", True)
+        with _as_main(self._call) as (_, module, _):
+            text = module.operation.get_asm()
+        cpu = jax.devices("cpu")[0]
+        devices, options = xla_client.DeviceList((cpu,)), xla_client.CompileOptions()
+        compiled = cpu.client.compile_and_load(text, devices, options)
+        results = compiled.execute([jax.device_put(array, cpu) for array in self._arrays])
+        self._results = [np.asarray(each) for each in results]
+
+
+@functools.cache
+def _compiler() -> Compiler:
+    """A worker answers for several sets of inputs, and a process can set up IREE only once."""
+    return Compiler()
+
+
+@contextmanager
+def _as_main(call: SourceCall) -> Iterator[tuple[Any, Any, Any]]:
+    """jaxlib's bindings, the model there with its entry as main, and the arguments' types."""
+    assert call.read
+    compiler, entry = _compiler(), call.entry
+    host = guest(JAXLIB, compiler)
+    try:
+        read = without_versions(as_mlir(call.read(call.source, compiler)).module, compiler)
+        module = host.ir.Module.parse(host.receive(read).get_asm(), host.context)
+        host.run("builtin.module(func.func(chlo-legalize-to-stablehlo))", module.operation)
+        functions = {op.attributes["sym_name"].value: op for op in module.body if len(op.regions)}
+        with host.context, host.ir.Location.unknown():
+            if entry != "main" and "main" in functions:
+                raise ModelError("It runs only the function main.")
+            functions[entry].attributes["sym_name"] = host.ir.StringAttr.get("main")
+            yield host.ir, module, functions[entry].regions[0].blocks[0].arguments.types
+    except (StepFailed, ValueError, TypeError) as error:
+        said = [each.message for each in compiler.take_diagnostics()]
+        raise ModelError(said[0] if said else str(error)) from error
+
+
+def _attribute(ir: Any, array: Array, declared: Any) -> Any:
+    type = ir.Type.parse(with_shape(str(declared), list(array.shape)))
+    if array.dtype == bool:
+        return ir.Attribute.parse(f"dense<{str(array.tolist()).lower()}> : {type}")
+    return ir.Attribute.parse(f'dense<"0x{array.tobytes().hex()}"> : {type}')
+
+
+def _array(attribute: Any) -> Array:
+    tensor = tensor_of("", str(attribute.type))
+    array: Array = np.broadcast_to(np.array(attribute), attribute.type.shape)
+    return array.astype(tensor.dtype)

@@ -1,0 +1,127 @@
+"""Translates an exported PyTorch program to the Torch dialect."""
+
+import io
+import itertools
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.export.graph_signature import InputKind, OutputKind
+from torch_mlir import ir
+from torch_mlir.dialects import torch as torch_dialect
+from torch_mlir.extras.fx_decomp_util import get_decomposition_table
+from torch_mlir.extras.fx_importer import FxImporter
+
+from passbench.engine.compiler.mlir.dataflow import with_dataflow
+from passbench.engine.errors import ModelError, first_line
+from passbench.engine.frontends.torch.loader import load_program, saved_name
+from passbench.engine.frontends.torch.training import training_note
+from passbench.engine.model.model import Contents, Entry, Tensor
+
+_NUMPY_FLOATS = (torch.float16, torch.float32, torch.float64)
+_SCALARS = {torch.SymInt: "int64", torch.SymFloat: "float64", torch.SymBool: "bool"}
+
+
+def import_program(path: Path, trusted: bool) -> tuple[Contents, bytes]:
+    """The signature and the bytecode. A buffer that is written to is an input and an output."""
+    program = load_program(path, trusted)
+    notes = [note] if (note := training_note(program)) else []
+    try:
+        # This also turns each mutation into an output.
+        program = program.run_decompositions(get_decomposition_table())
+        context = ir.Context()
+        torch_dialect.register_dialect(context)
+        importer = FxImporter(context=context)
+        importer._cc.set_symbolic_guards(program)
+        names: dict[str, str] = {}
+        outputs = _order_outputs(program)
+        inputs = _freeze_weights(program, names)
+        entry = Entry("main", inputs, tuple(_tensor(n, value, names) for n, value in outputs))
+        importer._import_all_child_modules(program.graph_module, "main", True)
+        importer.import_stateless_graph(
+            program.graph, func_name="main", import_symbolic_shape_expressions=True
+        )
+    except Exception as error:
+        cause = first_line(error)[:300]
+        raise ModelError(f"torch-mlir cannot import {path.name}: {cause}") from error
+    entries = with_dataflow([entry], importer.module.operation)
+    _locate(importer.module.operation)
+    importer.module.operation.write_bytecode(bytecode := io.BytesIO())
+    if state := ", ".join(tensor.name for tensor in inputs if tensor.initial is not None):
+        notes.append(f"The model changes its buffers, so they are now inputs and outputs: {state}.")
+    return Contents(entries, "torch", notes=tuple(notes)), bytecode.getvalue()
+
+
+def _locate(module: Any) -> None:
+    """Give a place to each op that has no stack trace, so that diagnostics can find it."""
+    unknown, numbers = ir.Location.unknown(module.context), itertools.count(1)
+
+    def visit(op: Any) -> Any:
+        number = next(numbers)
+        if op.location == unknown:
+            op.location = ir.Location.file("model.mlir", number, 0, context=module.context)
+        return ir.WalkResult.ADVANCE
+
+    module.walk(visit, ir.WalkOrder.PRE_ORDER)
+
+
+def _order_outputs(program: Any) -> list[tuple[str, Any]]:
+    """Put the model's own results first, and the values that it has written to after them."""
+    node = program.graph.output_node()
+    pairs = list(zip(program.graph_signature.output_specs, node.args[0], strict=True))
+    own = [v for spec, v in pairs if spec.kind is OutputKind.USER_OUTPUT and v is not None]
+    written = [
+        (saved_name(program, spec.target), value)
+        for spec, value in pairs
+        if spec.kind is not OutputKind.USER_OUTPUT and spec.target
+    ]
+    named = [*((f"result{n}", value) for n, value in enumerate(own)), *written]
+    node.args = (tuple(value for _, value in named),)
+    return [(name, value.meta["val"] if hasattr(value, "meta") else value) for name, value in named]
+
+
+def _freeze_weights(program: Any, names: dict[str, str]) -> tuple[Tensor, ...]:
+    """Make constants of the weights, and move the state behind the model's own inputs."""
+    graph, signature = program.graph, program.graph_signature
+    written = {spec.target for spec in signature.output_specs}
+    values = {**program.state_dict, **program.constants}
+    nodes = list(graph.find_nodes(op="placeholder"))
+    own, state = [], []
+    for spec, node in zip(signature.input_specs, nodes, strict=True):
+        value = node.meta.get("val")
+        if spec.kind is InputKind.USER_INPUT and isinstance(value, (torch.Tensor, *_SCALARS)):
+            own.append((node, _tensor(node.name, value, names)))
+        elif spec.target and spec.target in written:
+            data = values[spec.target].detach().cpu().contiguous().flatten().view(torch.uint8)
+            tensor = _tensor(saved_name(program, spec.target), value, names)
+            state.append((node, replace(tensor, initial=data.numpy().tobytes())))
+        else:
+            # An argument that is no tensor had its value fixed by the export.
+            node.replace_all_uses_with(
+                _quick_to_read(values[spec.target]) if spec.target else value
+            )
+            graph.erase_node(node)
+    for node, _ in reversed(own):
+        if (first := next(iter(graph.nodes))) is not node:
+            first.prepend(node)
+    return tuple(tensor for _, tensor in (*own, *state))
+
+
+def _quick_to_read(weights: Any) -> Any:
+    """The importer reads a tensor by `np.array(tensor.tolist())`: a second for a million values."""
+    weights = weights.detach().cpu().contiguous()
+    in_numpy = not weights.is_floating_point() or weights.dtype in _NUMPY_FLOATS
+    weights.tolist = (weights if in_numpy else weights.float()).numpy
+    return weights
+
+
+def _tensor(name: str, value: Any, names: dict[str, str]) -> Tensor:
+    """`names` gives each of PyTorch's symbols the name of the first axis that has it."""
+    if not isinstance(value, torch.Tensor):
+        return Tensor(name, _SCALARS.get(type(value), type(value).__name__), (), scalar=True)
+    shape = tuple(
+        names.setdefault(str(size), f"{name}.{axis}") if not str(size).isdecimal() else int(size)
+        for axis, size in enumerate(value.shape)
+    )
+    return Tensor(name, str(value.dtype).removeprefix("torch."), shape)

@@ -1,0 +1,111 @@
+"""Loads a `.pt2` archive as an exported program, on the CPU.
+
+Only the graph and the weights are read. Example inputs and compiled code stay in the archive.
+"""
+
+import io
+import json
+import pickle
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch._export.serde import schema, serialize
+from torch.export.pt2_archive import PT2ArchiveReader
+from torch.export.pt2_archive._package import _build_file_map
+
+from passbench.engine.errors import InputError, UntrustedError, first_line
+from passbench.engine.frontends.torch.graph import GraphReader
+
+_SAVED_NAMES = "passbench_saved_names"
+
+
+def load_program(path: Path, trusted: bool) -> Any:
+    """Its arguments and results are flat, and a weight with an odd name has a plain one."""
+
+    def needs_trust(hazard: str) -> None:
+        if not trusted:
+            raise UntrustedError(f"{path.name} can run code when it is loaded: it holds {hazard}.")
+
+    try:
+        with path.open("rb") as file, PT2ArchiveReader(file) as archive:
+            graphs = [name for name in archive.get_file_names() if name.startswith("models/")]
+            if not graphs:
+                raise InputError(
+                    f"{path.name} holds no exported program. Save one with torch.export.save."
+                )
+            graph = "models/model.json" if "models/model.json" in graphs else graphs[0]
+            return _Loader(archive, needs_trust).program(graph)
+    except InputError:
+        raise
+    except Exception as error:
+        cause = first_line(error.__cause__ or error)[:200]
+        raise InputError(f"PyTorch cannot load {path.name}: {cause}") from error
+
+
+def saved_name(program: Any, target: str) -> str:
+    """The name that the file has for the weight or buffer that the program calls `target`."""
+    return str(program.graph_module.meta[_SAVED_NAMES].get(target, target))
+
+
+class _Loader:
+    def __init__(self, archive: Any, needs_trust: Callable[[str], None]) -> None:
+        self._archive, self._needs_trust = archive, needs_trust
+        self._reader = GraphReader(needs_trust)
+
+    def program(self, member: str) -> Any:
+        graph = self._reader.program(json.loads(self._archive.read_bytes(member)))
+        model = member.removeprefix("models/").removesuffix(".json")
+        weights, constants = self._values(model, "weights"), self._values(model, "constants")
+        program = serialize.ExportedProgramDeserializer().deserialize(graph, weights, constants)
+        renamed = self._reader.renamed_weights
+        program.graph_module.meta[_SAVED_NAMES] = {new: old for old, new in renamed.items()}
+        return program
+
+    def _values(self, model: str, kind: str) -> dict[str, Any]:
+        folder = f"data/{kind}/"
+        if f"{folder}{model}.pt" in self._archive.get_file_names():
+            # PyTorch 2.8 pickles them all together.
+            values = self._unpickled(f"{folder}{model}.pt")
+        else:
+            values = self._payloads(folder, f"{folder}{model}_{kind}_config.json")
+        for name, value in values.items():
+            if not isinstance(value, torch.Tensor):
+                self._needs_trust(f"a weight that is no tensor ({name[:80]})")
+        return {self._reader.weight_name(name): value for name, value in values.items()}
+
+    def _payloads(self, folder: str, config: str) -> dict[str, Any]:
+        table = json.loads(self._archive.read_bytes(config))["config"]
+        payloads = {name: self._reader.read(schema.PayloadMeta, table[name]) for name in table}
+        storages = _build_file_map(self._archive, schema.PayloadConfig(payloads), folder)
+        return {
+            name: self._unpickled(folder + payload.path_name)
+            if payload.use_pickle
+            else _view(storages[payload.path_name], payload)
+            for name, payload in payloads.items()
+        }
+
+    def _unpickled(self, member: str) -> Any:
+        data = self._archive.read_bytes(member)
+        if member.startswith(("data/constants/custom_obj_", "data/constants/opaque_obj_")):
+            self._needs_trust(f"a pickled object ({member})")
+            return torch._C._pickle_load_obj(data) if "/custom_" in member else pickle.loads(data)
+        if not data:
+            return {}
+        try:
+            return torch.load(io.BytesIO(data), weights_only=True, map_location="cpu")
+        except Exception:  # A weights-only load rejects with many kinds of error.
+            self._needs_trust(f"a pickle that is more than tensors ({member})")
+            return torch.load(io.BytesIO(data), weights_only=False, map_location="cpu")
+
+
+def _view(storage: Any, payload: Any) -> Any:
+    """Tied weights share one storage."""
+    meta = payload.tensor_meta
+    tensor = storage.as_strided(
+        serialize.deserialize_size(meta.sizes),
+        serialize.deserialize_stride(meta.strides),
+        serialize.deserialize_storage_offset(meta.storage_offset),
+    )
+    return torch.nn.Parameter(tensor, meta.requires_grad) if payload.is_param else tensor

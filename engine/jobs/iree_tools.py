@@ -1,0 +1,50 @@
+"""Runs the programs in IREE's wheels. For workers only: nothing here can be cancelled."""
+
+import importlib.util
+import subprocess
+import sys
+from pathlib import Path
+
+from passbench.engine.errors import first_line
+
+
+def run_iree_tool(name: str, *args: str) -> subprocess.CompletedProcess[str]:
+    """One of the compiler's programs."""
+    return run_tool(_folder_of("iree.compiler") / "_mlir_libs" / name, *args)
+
+
+def run_stock_tool(name: str, *args: str) -> subprocess.CompletedProcess[str]:
+    """Any of IREE's programs, by the name that a user would type."""
+    if name == "iree-import-onnx":
+        return run_tool(Path(sys.executable), "-m", "iree.compiler.tools.import_onnx", *args)
+    if name == "iree-run-module":
+        return run_tool(runtime_program(name), *args)
+    return run_iree_tool(name, *args)
+
+
+def runtime_program(name: str) -> Path:
+    return _folder_of("iree._runtime_libs") / name
+
+
+def _folder_of(package: str) -> Path:
+    # Importing the package to ask for the path would load its whole library.
+    spec = importlib.util.find_spec(package)
+    assert spec and spec.origin
+    return Path(spec.origin).parent
+
+
+def run_tool(program: Path, *args: str) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        [program, *args],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        check=False,
+    )
+
+
+def cause_of(error: Exception) -> str:
+    """The runtime's message, without the source position before it or the stack after it."""
+    first = first_line(error)
+    return (first.partition("; ")[2] or first).removesuffix("; ")

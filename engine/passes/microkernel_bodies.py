@@ -1,0 +1,42 @@
+"""Writes the code of the microkernels that a module has declared."""
+
+import json
+from typing import Any
+
+from iree.compiler import ir
+
+from passbench.engine.compiler.mlir.building import parsed_here, splice
+from passbench.engine.compiler.mlir.program import all_ops, as_mlir, top_level_ops
+from passbench.engine.compiler.program import Program
+from passbench.engine.compiler.session import Compiler
+from passbench.engine.microkernels.executables import BODY, body_for
+from passbench.engine.microkernels.naming import MICROKERNEL_FACTS
+from passbench.engine.pipeline.steps import Step
+
+
+def write(step: Step, program: Program, compiler: Compiler) -> Program:
+    write_bodies(as_mlir(program).for_change())
+    return program
+
+
+def write_bodies(module: Any) -> None:
+    """After this, stock IREE can compile the module."""
+    for executable in (op for op in top_level_ops(module) if op.name == "stream.executable"):
+        ops = all_ops(executable)
+        declared = (op for op in ops if MICROKERNEL_FACTS in op.attributes and _is_body(op))
+        if declaration := next(declared, None):
+            with declaration.context, declaration.location:
+                _inline(declaration, next(op for op in ops if op.name == "func.call"))
+
+
+def _is_body(op: Any) -> bool:
+    return bool(op.attributes["sym_name"].value == BODY)
+
+
+def _inline(declaration: Any, call: Any) -> None:
+    facts = json.loads(declaration.attributes[MICROKERNEL_FACTS].value)
+    splice(parsed_here(body_for(facts)), call.operands, call)
+    kept = json.dumps({key: facts[key] for key in ("tiles", "flop")})
+    call.parent.attributes[MICROKERNEL_FACTS] = ir.StringAttr.get(kept)
+    call.erase()
+    declaration.erase()

@@ -1,0 +1,139 @@
+"""Turns the assertions on sizes into checks that stay in the module, ahead of its kernels.
+
+IREE strips assertions when it optimizes. It also ends a command buffer at each check, so those
+that need only the inputs' sizes move to the start of the function.
+"""
+
+from typing import Any
+
+from iree.compiler import ir, passmanager
+from iree.compiler.dialects import arith
+
+from passbench.engine.compiler.mlir.building import made
+from passbench.engine.compiler.mlir.program import all_ops, as_mlir
+from passbench.engine.compiler.mlir.signature import exported_functions
+from passbench.engine.compiler.program import Program
+from passbench.engine.compiler.session import Compiler
+from passbench.engine.passes.size_checks import CLASH, assert_that
+from passbench.engine.passes.value_checks import INVALID_ARGUMENT
+from passbench.engine.pipeline.steps import Step
+
+# How the assertions on sizes begin that torch-mlir makes by itself.
+_OF_TORCH_MLIR = (
+    "mismatched size for broadcast",
+    "mismatching contracting dimension",
+    "Expected dynamic squeeze dim",
+)
+_SIMPLIFY = "builtin.module(util.func(resolve-shaped-type-result-dims,cse,canonicalize,cse))"
+_ON_SIZES = ("arith.", "affine.", "util.assume.int", "hal.buffer_view.dim")
+
+
+def refuse_clashes(step: Step, program: Program, compiler: Compiler) -> Program:
+    """The options are `ARGUMENT:AXIS=NAME`, for the axes that share their name with another."""
+    module = as_mlir(program).module
+    if not step.options and not _assertions(module):
+        return program
+    as_mlir(program).for_change()
+    if any(_needs_a_tensor(each) for each in _assertions(module)):
+        _resolve_sizes(module)
+    for function in exported_functions(module):
+        _assert_named_sizes(function, dict(step.options))
+    seen = set()
+    # Each goes in front of those that have moved, so the last goes first.
+    for assertion in reversed(_assertions(module)):
+        _hoist(assertion)
+    for assertion in _assertions(module):
+        if (key := (assertion.operands[0], assertion.block)) not in seen:
+            seen.add(key)
+            _check_in_place_of(assertion)
+        assertion.erase()
+    return program
+
+
+def _assertions(module: Any) -> list[Any]:
+    """Those on sizes, outside the kernels."""
+    return [
+        op
+        for op in all_ops(module)
+        if op.name == "cf.assert"
+        and op.attributes["msg"].value.startswith((CLASH, *_OF_TORCH_MLIR))
+        and op.parent.name.startswith(("util.", "func.", "scf."))
+    ]
+
+
+def _resolve_sizes(module: Any) -> None:
+    """Have sizes computed from the inputs' sizes, instead of read from the tensors in between."""
+    simplify = passmanager.PassManager.parse(_SIMPLIFY, module.context)
+    simplify.run(module)
+    # MLIR's own pass stops at an op of Arith on tensors, such as a mended Cast.
+    while stuck := [op for op in all_ops(module) if _is_size_of_arith(op)]:
+        for op in stuck:
+            op.operands[0] = op.operands[0].owner.operands[-1]
+        simplify.run(module)
+
+
+def _is_size_of_arith(op: Any) -> bool:
+    if op.name != "tensor.dim" or not isinstance(op.operands[0], ir.OpResult):
+        return False
+    source = op.operands[0].owner.operation
+    return bool(source.name.startswith("arith.") and len(source.operands))
+
+
+def _assert_named_sizes(function: Any, names: dict[str, str]) -> None:
+    block = function.regions[0].blocks[0]
+    first: dict[str, Any] = {}
+    with function.context, function.location, ir.InsertionPoint.at_block_begin(block):
+        for place, name in names.items():
+            number, axis = map(int, place.split(":"))
+            at = ir.IntegerAttr.get(ir.IndexType.get(), axis)
+            size = made("hal.buffer_view.dim", at.type, block.arguments[number], index=at)
+            if name in first:
+                same = arith.cmpi(arith.CmpIPredicate.eq, first[name], size)
+                assert_that(same, f"axis {axis} of input {number} has another size for '{name}'")
+            first.setdefault(name, size)
+
+
+def _computation_of(assertion: Any) -> list[Any]:
+    """The ops in its block that its condition comes from, up to any that is not on sizes."""
+    found: dict[Any, None] = {}
+    pending = [assertion]
+    while pending:
+        for operand in pending.pop().operands:
+            if isinstance(operand, ir.OpResult):
+                op = operand.owner.operation
+                if op not in found and op.block == assertion.block:
+                    found[op] = None
+                    pending += [op] if _is_on_sizes(op) else []
+    return list(found)
+
+
+def _is_on_sizes(op: Any) -> bool:
+    on_tensors = any(isinstance(type, ir.ShapedType) for type in op.results.types)
+    return op.name.startswith(_ON_SIZES) and not on_tensors
+
+
+def _needs_a_tensor(assertion: Any) -> bool:
+    return not all(map(_is_on_sizes, _computation_of(assertion)))
+
+
+def _hoist(assertion: Any) -> None:
+    if not _needs_a_tensor(assertion):
+        needed, block = {assertion, *_computation_of(assertion)}, assertion.block
+        for op in reversed([each.operation for each in block if each.operation in needed]):
+            if op != block.operations[0].operation:
+                op.move_before(block.operations[0])
+
+
+def _check_in_place_of(assertion: Any) -> None:
+    """It is a branch, since the VM rejects a check whose status a pass has folded to "OK"."""
+    text = assertion.attributes["msg"].value
+    with assertion.context, assertion.location, ir.InsertionPoint(assertion):
+        message = ir.StringAttr.get(text if text.startswith(CLASH) else f"{CLASH}: {text}")
+        true = arith.constant(ir.IntegerType.get_signless(1), 1)
+        branch = ir.Operation.create(
+            "scf.if", [], [arith.xori(assertion.operands[0], true)], regions=2
+        )
+        with ir.InsertionPoint(branch.regions[0].blocks.append()):
+            status = arith.constant(ir.IntegerType.get_signless(32), INVALID_ARGUMENT)
+            ir.Operation.create("util.status.check_ok", [], [status], {"message": message})
+            ir.Operation.create("scf.yield")

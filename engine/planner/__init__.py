@@ -1,0 +1,1 @@
+"""Discovers the compiler's steps, and puts together the pipeline for a model."""

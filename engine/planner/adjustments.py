@@ -1,0 +1,163 @@
+"""Where Passbench changes IREE's own pipeline, each time to get round a fault of IREE's."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from passbench.engine.frontends.registry import frontend_of
+from passbench.engine.jobs.control import Control
+from passbench.engine.model.model import Model
+from passbench.engine.passes import registry as own
+from passbench.engine.passes.spec import PassSpec
+from passbench.engine.pipeline.conversions import CONVERSION_PASSES
+from passbench.engine.pipeline.flags import target_of
+from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.pipeline.steps import Phase
+from passbench.engine.pipeline.type_flags import DEMOTE_F64, conversions_in
+from passbench.engine.targets.descriptions import lacks_narrow_storage
+
+# By their ids, in order.
+Phases = dict[str, Phase]
+
+_EARLY_FREES = "iree-stream-automatic-reference-counting"
+_FUSE_ENCODINGS = "iree-dispatch-creation-fuse-encoding-ops-into-dispatch-regions-pass"
+_DROPS_CLAMPING = "iree-stablehlo-to-stablehlo-preprocessing"
+_DROPS_ASSERTIONS = "iree-stablehlo-legalize-custom-calls"
+# For each kind of input, the pass after which all of it is in Linalg.
+_LOWERINGS = ("convert-torch-to-arith", "tosa-to-tensor", "iree-stablehlo-to-iree-input")
+
+
+@dataclass(frozen=True)
+class Situation:
+    """`dialect` is what IREE's input phase is given."""
+
+    model: Model
+    recipe: Recipe
+    dialect: str
+    flags: tuple[str, ...]
+    control: Control
+
+    @property
+    def free_dimensions(self) -> set[str]:
+        return set(self.model.dimensions) - dict(self.recipe.dims).keys()
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    """`why` is the fault. `change` gives the phases that it alters, and `note` tells the user.
+
+    It is left out of a stock build, unless it `only_looks` and changes no IR.
+    """
+
+    why: str
+    applies: Callable[[Situation], object]
+    change: Callable[[Phases, Situation], list[Phase]]
+    note: str = ""
+    only_looks: bool = False
+
+
+def adjusted(phases: list[Phase], situation: Situation) -> tuple[list[Phase], list[str]]:
+    """The phases with every adjustment that applies, and the notes on those."""
+    by_id, notes = {phase.id: phase for phase in phases}, []
+    for each in ADJUSTMENTS:
+        if (each.only_looks or not situation.recipe.stock) and each.applies(situation):
+            by_id |= {phase.id: phase for phase in each.change(by_id, situation)}
+            notes.append(each.note)
+    return list(by_id.values()), [note for note in notes if note]
+
+
+def needed_flags(model: Model, recipe: Recipe) -> list[str]:
+    """IREE turns f64 into f32, and the function then refuses the arguments of its own signature."""
+    return [f"{DEMOTE_F64}=false"] if model.has_f64 and not recipe.stock else []
+
+
+def _after_each(phase: Phase, name: str, spec: PassSpec) -> Phase:
+    for inserted, position in enumerate(phase.positions_of(name)):
+        phase = phase.with_step(position + inserted + 1, spec.step())
+    return phase
+
+
+def _without(phase: Phase, name: str) -> Phase:
+    return replace(phase, steps=tuple(step for step in phase.steps if step.name != name))
+
+
+def _convert_types(phases: Phases, situation: Situation) -> list[Phase]:
+    reason = "It follows the flags that demote or promote types."
+    fit = own.FIT_CONSTANTS.step(dict.fromkeys(conversions_in(situation.flags), True), reason)
+    conversion, abi = phases["input"], phases["abi"]
+    return [
+        conversion.with_step(min(conversion.positions_of(*CONVERSION_PASSES), default=0), fit),
+        abi.with_step(len(abi.steps), own.CONVERT_SIGNATURE.step(locked=reason)),
+    ]
+
+
+def _check_sizes(phases: Phases, situation: Situation) -> list[Phase]:
+    conversion, abi = phases["input"], phases["abi"]
+    if lowerings := conversion.positions_of(*_LOWERINGS):
+        conversion = conversion.with_step(lowerings[-1] + 1, own.ASSERT_SIZES.step())
+    else:
+        abi = abi.with_step(0, own.ASSERT_SIZES.step())
+    for position in conversion.positions_of(_DROPS_ASSERTIONS)[:1]:
+        conversion = conversion.with_step(position, own.ASSERT_STABLEHLO_SIZES.step())
+    shared = _shared_axes(situation.model, situation.free_dimensions)
+    return [conversion, abi.with_step(len(abi.steps), own.REFUSE_SIZE_CLASHES.step(shared))]
+
+
+def _shared_axes(model: Model, free: set[str]) -> dict[str, str]:
+    """Only formats with a single function give several axes one name."""
+    axes = [
+        (f"{number}:{axis}", name)
+        for entry in model.entries
+        if len(model.entries) == 1
+        for number, tensor in enumerate(entry.inputs)
+        for axis, name in enumerate(tensor.shape or ())
+        if isinstance(name, str) and name in free
+    ]
+    uses = Counter(name for _, name in axes)
+    return {place: name for place, name in axes if uses[name] > 1}
+
+
+def _check_storage(phases: Phases, situation: Situation) -> list[Phase]:
+    reason = "This architecture gives wrong numbers for some tensors of 8 and 16 bits."
+    step = own.CHECK_STORAGE.step({"stock": situation.recipe.stock}, reason)
+    return [phases["hal"].with_step(0, step)]
+
+
+ADJUSTMENTS = (
+    Adjustment(
+        "Data tiling mispacks some reshaped tensors of dynamic size.",
+        lambda s: s.free_dimensions and "--iree-opt-data-tiling" in s.flags,
+        lambda p, _: [_after_each(p["dispatch-creation"], _FUSE_ENCODINGS, own.CHECK_ENCODINGS)],
+    ),
+    Adjustment(
+        "TOSA broadcasts a dynamic dimension in a branch, whose result may be its operand. That is "
+        "freed while the operand is still needed: 'transient buffer has not been committed'.",
+        lambda s: s.free_dimensions and s.dialect == "tosa",
+        lambda p, _: [_without(p["stream"], _EARLY_FREES)],
+        f"{_EARLY_FREES} is left out: with TOSA's dynamic shapes, it frees buffers in use.",
+    ),
+    Adjustment(
+        "A plain gather of StableHLO's is lowered without the clamping of its indices.",
+        lambda s: s.dialect.startswith("stablehlo"),
+        lambda p, _: [_after_each(p["input"], _DROPS_CLAMPING, own.CLAMP_INDICES)],
+    ),
+    Adjustment(
+        "The passes that demote or promote types miss the signature of a function that came "
+        "through Torch, fail on weights in resources, and cut integer constants short.",
+        lambda s: conversions_in(s.flags),
+        _convert_types,
+    ),
+    Adjustment(
+        "Dynamic sizes are taken on trust to agree.",
+        lambda s: s.free_dimensions or frontend_of(s.model).has_sizes_from_data,
+        _check_sizes,
+    ),
+    Adjustment(
+        "8-bit and 16-bit storage is emulated wrongly on a GPU that lacks it.",
+        lambda s: (
+            target_of(s.recipe).may_lack_narrow_storage and lacks_narrow_storage(s.flags, s.control)
+        ),
+        _check_storage,
+        only_looks=True,
+    ),
+)

@@ -1,0 +1,52 @@
+"""The steps that take a model's file to MLIR. Passbench runs these itself."""
+
+from passbench.engine.errors import InputError
+from passbench.engine.frontends.frontend import Importing
+from passbench.engine.frontends.registry import frontend_of
+from passbench.engine.model.model import Model
+from passbench.engine.passes.registry import PIN_DIMENSIONS, READ_MODEL
+from passbench.engine.pipeline.flags import target_of
+from passbench.engine.pipeline.pins import FOLLOWS_PINS
+from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.pipeline.steps import Step
+
+# A protocol buffer holds no more than this, and IREE would keep several copies in memory.
+_HUGE_BYTES = 2**31
+
+
+def import_steps(model: Model, recipe: Recipe, lanes: int | None) -> list[Step]:
+    """`lanes` is for the microkernels, and None where they cannot be used."""
+    importing = Importing(model, recipe, lanes, weights_are_apart(model, recipe))
+    return [
+        READ_MODEL.step(locked="Every pipeline starts by reading the model."),
+        *pin_steps(model, recipe, "import"),
+        *frontend_of(model).import_steps(importing),
+    ]
+
+
+def can_use_microkernels(model: Model, recipe: Recipe) -> bool:
+    """Packing copies the weights, which a huge model has no room for."""
+    fits = frontend_of(model).has_microkernels and model.contents.weight_bytes < _HUGE_BYTES
+    wanted = recipe.microkernels and not recipe.stock
+    return wanted and fits and recipe.route == "torch" and target_of(recipe).is_cpu
+
+
+def weights_are_apart(model: Model, recipe: Recipe) -> bool:
+    possible = frontend_of(model).can_keep_weights_apart and recipe.route == "torch"
+    if recipe.weights == "apart" and not possible:
+        raise InputError("Only an ONNX model on the torch route can have its weights apart.")
+    huge = possible and not recipe.stock and model.contents.weight_bytes >= _HUGE_BYTES
+    return recipe.weights == "apart" or (recipe.weights == "auto" and huge)
+
+
+def pin_steps(model: Model, recipe: Recipe, phase: str) -> list[Step]:
+    """The step that pins dimensions in MLIR, where they have no names, if this phase has one."""
+    sizes = dict(recipe.dims) if frontend_of(model).pins_in == phase else {}
+    pins = {
+        f"{entry.name}:{number}:{axis}": sizes[name]
+        for entry in model.entries
+        for number, tensor in enumerate(entry.inputs)
+        for axis, name in enumerate(tensor.shape or ())
+        if isinstance(name, str) and name in sizes
+    }
+    return [PIN_DIMENSIONS.step(pins, FOLLOWS_PINS)] if pins else []

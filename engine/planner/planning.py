@@ -1,0 +1,155 @@
+"""Puts together the pipeline for a model: import, the compiler's own phases, and the finish."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+from passbench.engine.compiler.in_worker import guest_passes
+from passbench.engine.errors import InputError, ModelError
+from passbench.engine.extras import install_command, installed
+from passbench.engine.jobs.control import Control
+from passbench.engine.jobs.worker import call
+from passbench.engine.model.model import Model
+from passbench.engine.passes.registry import WRITE_MICROKERNELS
+from passbench.engine.pipeline.conversions import signature_fault
+from passbench.engine.pipeline.edits import EditedPipeline
+from passbench.engine.pipeline.flags import flags_of
+from passbench.engine.pipeline.kernel_edits import script_flags, steering_steps
+from passbench.engine.pipeline.named_files import named_by_flags
+from passbench.engine.pipeline.pins import check_dimensions, pin_notes
+from passbench.engine.pipeline.recipe import ROUTES, Recipe
+from passbench.engine.pipeline.resuming import phases_after
+from passbench.engine.pipeline.steps import Phase, Pipeline, Step, with_ids
+from passbench.engine.pipeline.type_flags import converted_types
+from passbench.engine.planner.adjustments import Situation, adjusted, needed_flags
+from passbench.engine.planner.architecture import with_known_arch
+from passbench.engine.planner.catalog import pass_catalog
+from passbench.engine.planner.importing import (
+    can_use_microkernels,
+    import_steps,
+    pin_steps,
+    weights_are_apart,
+)
+from passbench.engine.planner.pass_info import check_options
+from passbench.engine.planner.probe import CONVERSION, probe
+from passbench.engine.planner.routes import route_steps
+from passbench.engine.storage.cache import Cache, key_of
+from passbench.engine.storage.snapshots import Snapshot
+from passbench.engine.targets.descriptions import float_lanes
+
+_TITLES = {"abi": "ABI", "hal": "HAL", "vm": "VM"}
+_INPUT_TITLES = {
+    "onnx": "ONNX to IREE",
+    "torch": "Torch to IREE",
+    "tosa": "TOSA input",
+    "stablehlo": "StableHLO input",
+    "stablehlo_xla": "StableHLO input",
+}
+_READ_ONLY = "IREE runs the HAL and VM phases as a whole, so they are read-only."
+_EXECUTABLE_STAGES = ("executable-sources", "executable-configurations", "executable-targets")
+
+
+def plan(model: Model, recipe: Recipe, control: Control | None = None) -> EditedPipeline:
+    """The installed compiler's pipeline for this model and recipe, with the recipe's edits."""
+    control = control or Control()
+    if recipe.stock and model.contents.rewrite:
+        what = model.contents.rewrite.partition(",")[0]
+        raise ModelError(f"Stock IREE cannot read {model.name}: it uses {what}.")
+    check_dimensions(model, recipe)
+    route = route_steps(model, recipe, control)
+    dialect = "tosa" if route else model.contents.dialect
+    recipe, notes = with_known_arch(recipe, control)
+    needed = needed_flags(model, recipe)
+    found = _discover(dialect, flags_of(recipe, *needed), control)
+    flags = flags_of(recipe, *needed, *script_flags(recipe))
+    # The microkernels are written for f32.
+    generating = can_use_microkernels(model, recipe) and "float32" not in converted_types(flags)
+    lanes = float_lanes(flags, control) if generating else None
+    conversion = found.pop(CONVERSION) + found.pop("input")
+    names = {step.name for steps in found.values() for step in steps}
+    if unknown := names - pass_catalog(control).keys():
+        raise InputError(f"These flags add passes that cannot run alone: {', '.join(unknown)}.")
+    notes += pin_notes(model, recipe)
+    if weights_are_apart(model, recipe):
+        notes.append("The weights stay out of the IR, in an .irpa file that goes with the .vmfb.")
+    found["abi"] = pin_steps(model, recipe, "abi") + found["abi"]
+    phases = [
+        _phase("import", import_steps(model, recipe, lanes)),
+        *([_route_phase(recipe, route, control)] if route else []),
+        _input_phase(recipe, conversion, _INPUT_TITLES.get(dialect, "Input"), control),
+        *(_phase(id, steps) for id, steps in found.items()),
+        *_final_phases(recipe, flags, generating),
+    ]
+    phases, adjustments = adjusted(phases, Situation(model, recipe, dialect, flags, control))
+    notes += adjustments
+    if after := model.contents.resumes_after:
+        phases = phases_after(model, phases)
+        notes.append(f"{model.name} was saved after {after}, and goes on from there.")
+    pipeline = Pipeline(tuple(phases), flags)
+    notes += filter(None, (signature_fault(pipeline, entry) for entry in model.entries))
+    return EditedPipeline(replace(pipeline, notes=tuple(notes)), recipe.edits, check_options)
+
+
+def _discover(dialect: str, flags: tuple[str, ...], control: Control) -> dict[str, list[Step]]:
+    """The compiler's steps by phase. They depend on no model, and are found once."""
+    found: dict[str, list[Step]] = Cache.default().remembered(
+        key_of("probe", dialect, flags, Snapshot.of(named_by_flags(flags).read).digests),
+        lambda: call(probe, dialect, flags, control=control, yields=True),
+    )
+    return found
+
+
+def _phase(id: str, steps: list[Step], title: str = "") -> Phase:
+    return Phase(
+        id, title or _TITLES.get(id, id.replace("-", " ").capitalize()), with_ids(id, steps)
+    )
+
+
+def _route_phase(recipe: Recipe, steps: list[Step], control: Control) -> Phase:
+    hosted = _hosted(steps, control)
+    if hosted is None:
+        raise InputError(f"The installed wheels lack a pass that the {recipe.route} route needs.")
+    return _phase("route", hosted, ROUTES[recipe.route])
+
+
+def _input_phase(recipe: Recipe, steps: list[Step], title: str, control: Control) -> Phase:
+    if recipe.whole_conversion:
+        reason = "The wheels that could run this phase's passes alone cannot read this model."
+    elif hosted := _hosted(steps, control):
+        return _phase("input", hosted, title)
+    else:
+        reason = "No installed wheel can run some passes of this phase alone."
+        if not installed("jaxlib"):
+            reason += f" jaxlib can: {install_command('jaxlib')}"
+    locked = [replace(step, runner="iree-replay", locked=reason) for step in steps]
+    return replace(_phase("input", locked, title), read_only=True)
+
+
+def _hosted(steps: list[Step], control: Control) -> list[Step] | None:
+    """The steps, with a wheel to run each one that IREE lacks, if all have one."""
+    catalog = pass_catalog(control)
+    strangers = [step for step in steps if step.runner == "iree" and step.name not in catalog]
+    if not strangers:
+        return steps
+    hosted: list[Step | None] = Cache.default().remembered(
+        key_of("hosts", strangers),
+        lambda: call(guest_passes.find_hosts, strangers, control=control),
+    )
+    hosts = dict(zip(strangers, hosted, strict=True))
+    return None if None in hosted else [hosts.get(step) or step for step in steps]
+
+
+def _final_phases(recipe: Recipe, flags: tuple[str, ...], generating: bool) -> list[Phase]:
+    # The other execution models have a HAL pipeline that cannot stop part of the way.
+    whole = any(f.startswith("--iree-execution-model=") and "async" not in f for f in flags)
+    stages = ("stream", *(() if whole else _EXECUTABLE_STAGES), "hal", "vm")
+    *hal, vm = (
+        Step("", end, (("from", start), ("to", end)), runner="iree-phase", locked=_READ_ONLY)
+        for start, end in pairwise(stages)
+    )
+    if whole and recipe.kernels:
+        raise InputError("Kernels can be edited only with an asynchronous execution model.")
+    hal = [each for step in hal for each in (step, *steering_steps(recipe, step.name, generating))]
+    if generating:
+        reason = "The microkernels that were chosen need their code."
+        hal.insert(0, WRITE_MICROKERNELS.step(locked=reason))
+    return [replace(phase, read_only=True) for phase in (_phase("hal", hal), _phase("vm", [vm]))]

@@ -1,0 +1,64 @@
+"""The ways from Torch or ONNX to IREE that lead through TOSA."""
+
+from dataclasses import replace
+
+from passbench.engine.compiler.in_worker import guest_passes
+from passbench.engine.errors import InputError
+from passbench.engine.jobs.control import Control
+from passbench.engine.jobs.worker import call
+from passbench.engine.model.model import Model
+from passbench.engine.passes.registry import DROP_SYMBOLIC_SHAPES
+from passbench.engine.pipeline.options import parse_pipeline
+from passbench.engine.pipeline.recipe import ROUTES, Recipe
+from passbench.engine.pipeline.steps import Step
+from passbench.engine.storage.cache import Cache, key_of
+
+TO_TOSA = "convert-torch-to-tosa"
+
+_UPSTREAM = (
+    "torch-onnx-to-torch-backend-pipeline",
+    "func.func(torch-match-quantized-custom-ops),torchdynamo-export-to-torch-backend-pipeline",
+    "torch-shape-refinement-pipeline,torch-refine-public-return",
+    "torch-backend-to-tosa-backend-pipeline",
+)
+# No wheel has upstream's single pass for this, so TOSA goes first and Linalg takes what is left.
+_HYBRID = (
+    "func.func(torch-fuse-quantized-ops,convert-torch-to-tosa{require-full-tosa-conversion=false},"
+    "tosa-layerwise-constant-fold,tosa-reduce-transposes,canonicalize,"
+    "torch-restructure-non-constant-axes,convert-torch-to-tmtensor,"
+    "torch-iree-tm-tensor-to-linalg-ext,canonicalize,convert-torch-to-linalg,canonicalize,"
+    "convert-torch-to-scf,convert-torch-to-arith,convert-torch-to-tensor),"
+    "convert-torch-conversion-to-mlprogram,"
+    "func.func(canonicalize,resolve-shaped-type-result-dims,cse),"
+    "torch-func-backend-type-conversion,"
+    "func.func(canonicalize,torch-finalizing-backend-type-conversion)"
+)
+
+
+def has_routes(model: Model) -> bool:
+    return model.contents.dialect in ("torch", "onnx")
+
+
+def route_steps(model: Model, recipe: Recipe, control: Control) -> list[Step]:
+    """The steps from the imported model to TOSA. IREE's own route needs none."""
+    if recipe.route not in ROUTES:
+        raise InputError(f"The route '{recipe.route}' is not one of {', '.join(ROUTES)}.")
+    if recipe.route == "torch":
+        return []
+    if not has_routes(model):
+        raise InputError(f"The {recipe.route} route is for PyTorch and ONNX, not for {model.name}.")
+    from_onnx, from_torch, refinement, to_tosa = Cache.default().remembered(
+        key_of("routes"),
+        lambda: call(guest_passes.expand_pipelines, _UPSTREAM, control=control),
+    )
+    steps = [DROP_SYMBOLIC_SHAPES.step()]
+    steps = from_onnx if model.contents.dialect == "onnx" else steps + from_torch
+    if recipe.dims and model.contents.dialect == "torch":
+        steps = steps + refinement
+    steps = steps + (to_tosa if recipe.route == "tosa" else parse_pipeline(_HYBRID))
+    if not model.has_f64:
+        # Normalizations leave f64 constants behind, which TOSA's validation refuses.
+        steps.append(Step("", "iree-input-conversion-demote-f64-to-f32"))
+    return [
+        replace(step, runner="torch-to-tosa") if step.name == TO_TOSA else step for step in steps
+    ]

@@ -1,4 +1,0 @@
-"""Reads models and runs single steps.
-
-Only workers import these, apart from `diagnostics` and `stand_ins`, which load no compiler.
-"""

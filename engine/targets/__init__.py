@@ -1,0 +1,1 @@
+"""One file for each target, and the devices and architectures that they have."""

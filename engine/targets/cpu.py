@@ -1,0 +1,59 @@
+"""The CPU, through LLVM."""
+
+import re
+
+from passbench.engine.targets.target import Target
+
+STACK_LIMIT = "--iree-llvmcpu-stack-allocation-limit"
+# As much as a thread of IREE's runtime has. With data tiling, transformers need more than 32 kB.
+LARGER_STACK = f"{STACK_LIMIT}=131072"
+_DEFAULT_STACK = 32768
+# IREE's portable interpreter in the place of LLVM.
+VMVX_FLAGS = ("--iree-hal-local-target-device-backends=vmvx",)
+
+_CPU = "--iree-llvmcpu-target-cpu"
+_TRIPLE = "--iree-llvmcpu-target-triple={}-unknown-linux-gnu"
+_RISCV = (_TRIPLE.format("riscv64"), "--iree-llvmcpu-target-abi=lp64d")
+_RV64GC = f"{_CPU}-features=+m,+a,+f,+d,+c"
+# By a pattern of the name in lower case. Any other name is a CPU of the host's own family.
+_FAMILIES = {
+    r"x86[-_]64|amd64": (_TRIPLE.format("x86_64"), f"{_CPU}=x86-64"),
+    r"x86-64-v\d": (_TRIPLE.format("x86_64"), f"{_CPU}={{}}"),
+    r"aarch64|arm64": (_TRIPLE.format("aarch64"), f"{_CPU}=generic"),
+    r"(cortex|neoverse|apple)-.+": (_TRIPLE.format("aarch64"), f"{_CPU}={{}}"),
+    r"risc-?v(64)?|rv64gc": (*_RISCV, f"{_CPU}=generic", _RV64GC),
+    r"rv64gcv": (*_RISCV, f"{_CPU}=generic", f"{_RV64GC},+v,+zvl128b"),
+    r"(sifive|spacemit)-.+": (*_RISCV, f"{_CPU}={{}}"),
+}
+
+
+def cpu_flags(arch: str) -> tuple[str, ...]:
+    name = arch.lower()
+    found = (flags for pattern, flags in _FAMILIES.items() if re.fullmatch(pattern, name))
+    return tuple(flag.format(name) for flag in next(found, (f"{_CPU}={{}}",)))
+
+
+def stack_of(flags: tuple[str, ...]) -> int:
+    """The bytes of stack that a kernel may use."""
+    limits = [flag.partition("=")[2] for flag in flags if flag.startswith(STACK_LIMIT)]
+    return int(limits[-1]) if limits and limits[-1].isdecimal() else _DEFAULT_STACK
+
+
+CPU = Target(
+    name="cpu",
+    title="CPU",
+    flags=("--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=llvm-cpu"),
+    fast_flags=(
+        "--iree-opt-level=O3",
+        "--iree-opt-data-tiling",
+        "--iree-global-opt-use-im2col-for-convs",
+        LARGER_STACK,
+    ),
+    backend="llvm-cpu",
+    drivers=("local-task", "local-sync"),
+    is_cpu=True,
+    arch_flag=_CPU,
+    default_arch="host",
+    arch_flags=cpu_flags,
+    has_profiler=True,
+)

@@ -1,0 +1,60 @@
+"""Asks the compiler what a set of target flags means to it."""
+
+import re
+import tempfile
+from pathlib import Path
+
+from passbench.engine.errors import ModelError
+from passbench.engine.jobs.control import Control, Listener
+from passbench.engine.jobs.iree_tools import run_iree_tool
+from passbench.engine.jobs.worker import call
+from passbench.engine.storage.cache import Cache, key_of
+from passbench.engine.targets.narrow_storage import missing_widths
+
+# SIGKILL and SIGTERM, which say nothing of the flags.
+_KILLED = (9, 15)
+
+
+def knows_gpu(flags: tuple[str, ...], control: Control) -> bool:
+    return "#iree_gpu.target<" in _description(flags, control)
+
+
+def lacks_narrow_storage(flags: tuple[str, ...], control: Control) -> bool:
+    return bool(missing_widths(_description(flags, control)))
+
+
+def float_lanes(flags: tuple[str, ...], control: Control) -> int:
+    """The floats in a vector register, on the CPUs that the microkernels are made for; else 0."""
+    text = _description(flags, control)
+    targets = re.findall(r'#hal\.executable\.target<"([^"]+)", "[^"]*?(x86_64)?"', text)
+    if targets != [("llvm-cpu", "x86_64")] or not all(f in text for f in ("+avx2", "+fma")):
+        return 0
+    return 16 if "native_vector_size = 64" in text else 8
+
+
+def cpu_of(flags: tuple[str, ...], control: Control) -> tuple[str, list[str]]:
+    """The CPU that these flags compile for, and its features. Both are empty for a GPU."""
+    text = _description(flags, control)
+    name, features = (re.search(rf'\b{key} = "([^"]*)"', text) for key in ("cpu", "cpu_features"))
+    return name[1] if name else "", re.findall(r"\+([^,]+)", features[1]) if features else []
+
+
+def _description(flags: tuple[str, ...], control: Control) -> str:
+    chosen = tuple(flag for flag in flags if "-target" in flag.partition("=")[0])
+    text: str = Cache.default().remembered(
+        key_of("target", chosen),
+        lambda: call(describe, chosen, control=control),
+    )
+    return text
+
+
+def describe(emit: Listener, flags: tuple[str, ...]) -> str:
+    """An empty module with its device resolved, or nothing if the compiler refuses the flags."""
+    with tempfile.TemporaryDirectory() as folder:
+        source = Path(folder, "empty.mlir")
+        source.write_text("module {}")
+        options = ("--compile-to=preprocessing", "--mlir-print-local-scope")
+        done = run_iree_tool("iree-compile", str(source), *flags, *options)
+    if -done.returncode in _KILLED:
+        raise ModelError("iree-compile was killed while it described the target.")
+    return done.stdout

@@ -1,0 +1,31 @@
+"""The targets."""
+
+from passbench.engine.targets import cpu, cuda, hip, metal, vulkan
+from passbench.engine.targets.target import Target
+
+TARGETS = {
+    target.name: target
+    for target in (
+        cpu.CPU,
+        vulkan.VULKAN,
+        cuda.CUDA,
+        hip.HIP,
+        metal.METAL,
+    )
+}
+
+
+def target_of_uri(uri: str) -> Target | None:
+    """The first whose driver the device has."""
+    driver = uri.partition("://")[0]
+    return next((target for target in TARGETS.values() if driver in target.drivers), None)
+
+
+def architectures_in(report: str) -> dict[str, str]:
+    """The compiler's name for each GPU by its URI, from `iree-run-module --dump_devices`."""
+    found = {}
+    for section in report.split("# --device=")[1:]:
+        target = target_of_uri(uri := section.split()[0])
+        if target and target.arch_in_report and (arch := target.arch_in_report(section)):
+            found[uri] = arch
+    return found

@@ -1,0 +1,57 @@
+"""The worker that asks IREE's runtime for its devices."""
+
+import re
+import sys
+from collections.abc import Sequence
+
+from iree import runtime
+
+from passbench.engine.jobs.control import Listener
+from passbench.engine.jobs.iree_tools import cause_of, run_tool, runtime_program
+from passbench.engine.targets.devices import Device, Survey
+from passbench.engine.targets.registry import TARGETS, architectures_in
+
+_SOFTWARE = re.compile("llvmpipe|lavapipe|swiftshader", re.IGNORECASE)
+_CPU_TITLES = {"local-task": "CPU", "local-sync": "CPU, calling thread only"}
+
+
+def list_devices(emit: Listener, targets: Sequence[str]) -> Survey:
+    devices, missing = [], []
+    for target in targets:
+        info = TARGETS[target]
+        try:
+            found = [device for driver in info.drivers for device in _devices(driver, target)]
+            reason = f"The {info.title} driver is installed, and finds no device."
+        except (RuntimeError, ValueError) as error:
+            found, reason = [], f"{cause_of(error).rstrip(': ')}."
+            if info.drivers[0] not in runtime.query_available_drivers():
+                reason = f"IREE's runtime for {sys.platform} has no {info.title} driver."
+        devices += found
+        missing += [] if found else [(target, reason)]
+    return Survey(tuple(devices), tuple(missing))
+
+
+def default_arch(emit: Listener, target: str) -> tuple[str, str]:
+    """The title and architecture of the device that a run picks. Raises WrongMachine if none is."""
+    device = list_devices(emit, [target]).find(target)
+    return device.title, device.arch
+
+
+def _devices(driver: str, target: str) -> list[Device]:
+    found = runtime.get_driver(driver).query_available_devices()
+    architectures = _architectures(driver) if found and TARGETS[target].arch_in_report else {}
+    devices = []
+    for each in found:
+        name, uri = each["name"].partition(" (")[0], f"{driver}://{each['path']}"
+        software = bool(_SOFTWARE.search(name))
+        title = _CPU_TITLES.get(
+            driver, f"{TARGETS[target].title} ({name}{', software' * software})"
+        )
+        devices.append(Device(uri, title, target, architectures.get(uri, ""), software))
+    return devices
+
+
+def _architectures(driver: str) -> dict[str, str]:
+    """The bindings do not give a GPU's architecture."""
+    done = run_tool(runtime_program("iree-run-module"), f"--dump_devices={driver}")
+    return architectures_in(done.stdout)

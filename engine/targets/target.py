@@ -1,0 +1,54 @@
+"""All that differs by target."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class GpuApi:
+    """How the frameworks reach a kind of GPU. `device_type` is their name for its devices."""
+
+    title: str
+    device_type: str
+    onnx_provider: str
+
+
+def _no_stand_ins(arch: str) -> list[str]:
+    return []
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    name: str
+    title: str
+    flags: tuple[str, ...]
+    fast_flags: tuple[str, ...] = ()
+    # What a compiled module calls its code.
+    backend: str
+    # The runtime's drivers that can run that code, the preferred one first.
+    drivers: tuple[str, ...]
+    # What `doctor` advises where there is no device.
+    install_hint: str = ""
+    is_cpu: bool = False
+
+    arch_flag: str
+    default_arch: str = ""
+    # The flags for an architecture, where `arch_flag` alone is not enough.
+    arch_flags: Callable[[str], tuple[str, ...]] | None = None
+    # The architecture in the driver's report on one device, if that has it.
+    arch_in_report: Callable[[str], str] | None = None
+    # Older architectures whose code runs on this one, the closest first, and what that takes.
+    stand_ins: Callable[[str], list[str]] = _no_stand_ins
+    stand_in_note: str = ""
+    # Some of its architectures cannot store 8-bit or 16-bit values.
+    may_lack_narrow_storage: bool = False
+
+    has_profiler: bool = False
+    # NVIDIA's management library may know its devices.
+    has_nvml: bool = False
+    gpu_api: GpuApi | None = None
+
+    def flags_for(self, arch: str) -> tuple[str, ...]:
+        if self.arch_flags:
+            return self.arch_flags(arch)
+        return (f"{self.arch_flag}={arch}",) if arch else ()

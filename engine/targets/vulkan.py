@@ -1,0 +1,78 @@
+"""Any GPU, through Vulkan."""
+
+import re
+from dataclasses import dataclass
+
+from passbench.engine.targets.target import Target
+
+# IREE's default. It has 32-bit types only, and runs on any device.
+PORTABLE_VULKAN = "vp_android_baseline_2022"
+
+_AMD, _NVIDIA, _ARM, _QUALCOMM = 0x1002, 0x10DE, 0x13B5, 0x5143
+# Vulkan's bits for arithmetic and shuffles in a subgroup, and for the compute stage.
+_SUBGROUP_OPS, _COMPUTE_STAGE = 0x04 | 0x10, 0x20
+_16_BITS = ("shaderFloat16", "storageBuffer16BitAccess")
+_8_BITS = ("shaderInt8", "storageBuffer8BitAccess")
+_DOT, _MATRIX = "shaderIntegerDotProduct", "cooperativeMatrix"
+
+
+@dataclass(frozen=True)
+class _VulkanArch:
+    """One of IREE's, with what its kernels ask of a device. With no `vendor`, it is for any."""
+
+    name: str
+    vendor: int | None
+    subgroup: int
+    features: tuple[str, ...]
+
+
+# IREE takes a GPU's name and no list of features, so a device gets the first that it can run.
+# NVIDIA's newer names differ by more shared memory than Vulkan grants, and by types that it lacks.
+_VULKAN_ARCHS = (
+    _VulkanArch("turing", _NVIDIA, 32, (*_16_BITS, *_8_BITS, _DOT, _MATRIX)),
+    _VulkanArch("pascal", _NVIDIA, 32, _8_BITS),
+    _VulkanArch("rdna3", _AMD, 32, (*_16_BITS, *_8_BITS, _DOT, _MATRIX)),
+    _VulkanArch("rdna2", _AMD, 32, (*_16_BITS, *_8_BITS, _DOT)),
+    _VulkanArch("valhall4", _ARM, 16, (*_16_BITS, *_8_BITS, _DOT)),
+    _VulkanArch("adreno", _QUALCOMM, 64, (*_16_BITS, _DOT)),
+    _VulkanArch("llvmpipe", None, 8, (*_16_BITS, *_8_BITS, _DOT)),
+    _VulkanArch("valhall4", None, 16, (*_16_BITS, *_8_BITS, _DOT)),
+    _VulkanArch("pascal", None, 32, (*_16_BITS, *_8_BITS)),
+    _VulkanArch("adreno", None, 64, (*_16_BITS, _DOT)),
+)
+
+
+def _vulkan_arch(section: str) -> str:
+    """The report lacks 64-bit types. A module that uses them asks the device when it loads."""
+    facts = dict(re.findall(r"(\w+)(?:=|: )(\w+)(?![\w=])", section))
+
+    def number(name: str) -> int:
+        return int(facts.get(name, "0"), 0)
+
+    # Every other architecture has reductions that demand their size of subgroup.
+    sizes_are_chosen = number("requiredSubgroupSizeStages") & _COMPUTE_STAGE
+    if not sizes_are_chosen or number("operations") & _SUBGROUP_OPS != _SUBGROUP_OPS:
+        return PORTABLE_VULKAN
+    for arch in _VULKAN_ARCHS:
+        if (
+            arch.vendor in (None, number("vendor_id"))
+            and number("minSubgroupSize") <= arch.subgroup <= number("maxSubgroupSize")
+            and all(facts.get(feature) == "yes" for feature in arch.features)
+        ):
+            return arch.name
+    return PORTABLE_VULKAN
+
+
+VULKAN = Target(
+    name="vulkan",
+    title="Vulkan",
+    flags=("--iree-hal-target-device=vulkan",),
+    backend="vulkan-spirv",
+    drivers=("vulkan",),
+    install_hint="Install your GPU's Vulkan driver, or mesa-vulkan-drivers for a software device.",
+    arch_flag="--iree-vulkan-target",
+    arch_in_report=_vulkan_arch,
+    may_lack_narrow_storage=True,
+    has_profiler=True,
+    has_nvml=True,
+)
