@@ -156,7 +156,8 @@ def reduce(
         if bundle and not save_bundle(smallest, bundle, control):
             say("note: IREE's own tools do not show this fault, and the bug report says so.")
     say(f"note: Compiles needed: {smallest.compiles}")
-    typer.echo(f"{smallest} The model is in {output}{f', its inputs in {inputs}' * bool(inputs)}")
+    beside = f", its inputs in {inputs}" if inputs else ""
+    typer.echo(f"{smallest} The model is in {output}{beside}")
     if smallest.weights:
         say("note: --random-weights leaves them out.")
 

@@ -51,7 +51,7 @@ def devices(as_json: AsJson = False) -> None:
         return
     for device in survey.devices:
         typer.echo(
-            f"{device.title}: --device={device.uri}{f' ({device.arch})' * bool(device.arch)}"
+            f"{device.title}: --device={device.uri}" + (f" ({device.arch})" if device.arch else "")
         )
     for target, reason in survey.missing:
         typer.echo(f"{TARGETS[target].title}: not available. {reason}")

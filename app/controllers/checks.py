@@ -182,7 +182,7 @@ class Checks(QObject):
         else:
             self.reduction = found
         lines = self.blame.findings() if self.blame else []
-        self._panel.show_findings(lines + [str(self.reduction)] * bool(self.reduction))
+        self._panel.show_findings([*lines, str(self.reduction)] if self.reduction else lines)
         self._show_state()
 
     def _offers(self, found: Blame) -> list[tuple[str, Callable[[], None]]]:

@@ -188,6 +188,6 @@ def _flags_text(recipe: Recipe) -> str:
     parts = [
         "stock" if recipe.stock else "",
         recipe.arch,
-        f"+{len(recipe.flags)}" * bool(recipe.flags),
+        f"+{len(recipe.flags)}" if recipe.flags else "",
     ]
     return without_mnemonic(f"Flags: {', '.join(filter(None, parts))}".removesuffix(": "))

@@ -141,7 +141,7 @@ class KernelViews(QObject):
         self.generating.abandon()
         self._panel.show_stages(())
         self._panel.show_sources("")
-        waits = " That waits for the measurement." * self._measurements.job.busy
+        waits = " That waits for the measurement." if self._measurements.job.busy else ""
         message = f"Generating this kernel's code…{waits}" if kernel else "Select a kernel."
         bench.kernel_ir.show_step(name, (), message)
         if kernel:

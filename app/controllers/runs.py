@@ -95,5 +95,5 @@ class Runs(QObject):
 
 def _titled(name: str, recipe: Recipe) -> str:
     count = len(recipe.edits) + len(recipe.kernels) + len(recipe.flags)
-    details = (name, "stock" * recipe.stock, counted(count, "change") * bool(count))
+    details = (name, "stock" if recipe.stock else "", counted(count, "change") if count else "")
     return ", ".join(filter(None, details))

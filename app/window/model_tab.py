@@ -56,7 +56,7 @@ class ModelTab(Tab):
         document.restore_draft()
         if document.recipe != Recipe():
             count = len(document.recipe.edits)
-            edits = f", with {counted(count, 'edit')}" * bool(count)
+            edits = f", with {counted(count, 'edit')}" if count else ""
             bench.banner.show_notice(f"The pipeline of {model.name} is as you left it{edits}.")
 
     @property

@@ -48,8 +48,9 @@ class Reduction:
 
     def __str__(self) -> str:
         size = f"The {self.fault.kind} needs {len(self.nodes)} of {self.of} nodes"
-        names = f": {', '.join(self.nodes)}" * (len(self.nodes) <= 5)
-        return f"{'Stopped early. ' * self.cancelled}{size}{names}. {self.privacy}"
+        names = f": {', '.join(self.nodes)}" if len(self.nodes) <= 5 else ""
+        stopped = "Stopped early. " if self.cancelled else ""
+        return f"{stopped}{size}{names}. {self.privacy}"
 
     @property
     def privacy(self) -> str:
@@ -79,7 +80,7 @@ def reduce(check: Check, control: Control | None = None, *, random: bool = False
             raise
         return replace(prober.best, cancelled=True)
     if not prober.best:
-        how = " with random weights" * random
+        how = " with random weights" if random else ""
         raise ModelError(f"No part of {check.trace.model.name} has the same fault{how}.")
     return replace(prober.best, compiles=prober.compiles)
 

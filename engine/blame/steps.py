@@ -85,5 +85,5 @@ def _bisected(
         middle = untried.pop(len(untried) // 2)
         if (verdict := judge.is_right(changed[middle], flags)) is not None:
             right, wrong = (middle, wrong) if verdict else (right, middle)
-    reason = "The IR in between cannot be finished in another way." * (wrong - right > 1)
+    reason = "The IR in between cannot be finished in another way." if wrong - right > 1 else ""
     return StepRange(changed[right + 1].step, changed[wrong].step, reason)

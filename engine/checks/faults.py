@@ -45,7 +45,7 @@ class Fault:
         if not (wrong := next((each for each in found if not each.matches), None)):
             return None
         nans = any(each.nans[0] > each.nans[1] for each in found)
-        return Fault("mismatch", RUN, str(wrong), signature="NaN" * nans)
+        return Fault("mismatch", RUN, str(wrong), signature="NaN" if nans else "")
 
     def is_like(self, other: "Fault | None") -> bool:
         """A hang is caught wherever its time runs out, which may be a step sooner or later."""

@@ -56,7 +56,7 @@ class SideBySide:
 
     def __str__(self) -> str:
         where = f"They part at {self.parting}." if self.parting else "Their IR never differs."
-        speed = f"This pipeline's latency is {self.latency}." * bool(self.latency)
+        speed = f"This pipeline's latency is {self.latency}." if self.latency else ""
         return " ".join(filter(None, (where, speed, self.problem)))
 
 

@@ -130,8 +130,10 @@ class Entrant:
         try:
             yield self._control.within(self._control.timeout)
         except WorkerDied as death:
-            hint = " It may be compiled for a newer CPU than this one." * ("SIGILL" in death.cause)
-            raise ModelError(f"{self.title}: The run {death.cause}.{hint}") from death
+            message = f"{self.title}: The run {death.cause}."
+            if "SIGILL" in death.cause:
+                message += " It may be compiled for a newer CPU than this one."
+            raise ModelError(message) from death
         except (InputError, ModelError) as error:
             raise type(error)(f"{self.title}: {error}") from error
         finally:

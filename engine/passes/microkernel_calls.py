@@ -70,7 +70,7 @@ def _plain(attribute: Any) -> Any:
 
 def _free(name: str, taken: Container[str]) -> str:
     number = 1
-    while (free := name + f"_{number}" * (number > 1)) in taken:
+    while (free := f"{name}_{number}" if number > 1 else name) in taken:
         number += 1
     return free
 

@@ -44,9 +44,8 @@ def _devices(driver: str, target: str) -> list[Device]:
     for each in found:
         name, uri = each["name"].partition(" (")[0], f"{driver}://{each['path']}"
         software = bool(_SOFTWARE.search(name))
-        title = _CPU_TITLES.get(
-            driver, f"{TARGETS[target].title} ({name}{', software' * software})"
-        )
+        details = f"{name}, software" if software else name
+        title = _CPU_TITLES.get(driver, f"{TARGETS[target].title} ({details})")
         devices.append(Device(uri, title, target, architectures.get(uri, ""), software))
     return devices
 

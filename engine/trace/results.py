@@ -124,7 +124,9 @@ class Trace:
                 raise failure.bug
             name = self.pipeline.step(failure.step).name
             first = next(d for d in failure.diagnostics if d.severity == "error")
-            where = f"{name} ({failure.step})" + f" at node '{first.node}'" * bool(first.node)
+            where = f"{name} ({failure.step})"
+            if first.node:
+                where += f" at node '{first.node}'"
             raise ModelError(f"{prefix}{self.model.name} failed in {where}: {failure.error}")
 
     def compiled_module(self) -> Path:

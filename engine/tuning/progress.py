@@ -36,7 +36,7 @@ class Tuning:
     source: str = ""
 
     def __str__(self) -> str:
-        tried = f"{self.tried} candidate{'s' * (self.tried != 1)}"
+        tried = "1 candidate" if self.tried == 1 else f"{self.tried} candidates"
         if self.confirmed:
             text = f"After {tried}, the latency is {self.confirmed.interval} of what it was"
             text += ", which is within noise." if self.confirmed.is_noise else "."
@@ -44,7 +44,9 @@ class Tuning:
             text = f"Stopped after {tried}. The best so far was not measured again."
         else:
             text = f"Nothing was faster than the start, among {tried}."
-        return text + f" Against {self.source}: {self.against_source}." * bool(self.against_source)
+        if self.against_source:
+            text += f" Against {self.source}: {self.against_source}."
+        return text
 
 
 @dataclass(frozen=True)

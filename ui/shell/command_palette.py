@@ -36,7 +36,7 @@ class CommandPalette(QDialog):
         self.list.clear()
         for name, action in found:
             keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
-            item = self.list.add_row(f"{name}{' ✓' * action.isChecked()}", keys)
+            item = self.list.add_row(f"{name} ✓" if action.isChecked() else name, keys)
             self.list.set_tone(item, 1, "muted")
         self.list.choose_row(0)
 

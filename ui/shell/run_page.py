@@ -47,7 +47,8 @@ class RunPage(Page):
         self._panel_actions: dict[QWidget, QAction] = {}
         for number, (title, panel) in enumerate(self.panels.items(), 1):
             self.result_tabs.addTab(panel, title)
-            keys = "Ctrl+0" if panel is self.problems else f"Ctrl+{number}" * (number < 10)
+            digit = 0 if panel is self.problems else number
+            keys = f"Ctrl+{digit}" if digit < 10 else ""
             self._panel_actions[panel] = entry = action(self, title, keys)
             entry.triggered.connect(lambda _=False, panel=panel: self._enter(panel))
             self.panel_menu.addAction(entry)

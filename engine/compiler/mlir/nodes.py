@@ -19,7 +19,7 @@ def named_ops(module: Any) -> list[tuple[Any, str, str]]:
             if len(op.operands) or len(op.regions) or op.name.endswith("call"):
                 kind = re.sub(r"^vhlo\.(.*)_v\d+$", r"stablehlo.\1", op.name)
                 uses[name := _name_of(kind, str(op.location))] += 1
-                found.append((op, kind, name + f" #{uses[name]}" * (uses[name] > 1)))
+                found.append((op, kind, f"{name} #{uses[name]}" if uses[name] > 1 else name))
     return found
 
 

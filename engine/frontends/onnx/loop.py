@@ -29,7 +29,7 @@ class TransformLoop:
         if not converged and self.round < self._settings["threshold"]:
             self.round += 1
             return True
-        rounds = f"{self.round} round{'s' * (self.round != 1)}"
+        rounds = "1 round" if self.round == 1 else f"{self.round} rounds"
         if not converged:
             self._compiler.warn(f"The graph did not converge in {rounds}. Raise the threshold.")
         if self._settings["report"]:

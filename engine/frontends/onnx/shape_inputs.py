@@ -41,7 +41,8 @@ def deciders_of(model: onnx.ModelProto, inputs: Sequence[Tensor]) -> dict[str, s
     seen = set()
     for node in nodes_in(model):
         smooths = any(each.name == "antialias" and each.i for each in node.attribute)
-        for index, role in _OPERANDS.get(node.op_type + " with antialiasing" * smooths, {}).items():
+        kind = f"{node.op_type} with antialiasing" if smooths else node.op_type
+        for index, role in _OPERANDS.get(kind, {}).items():
             pending = list(node.input[index : index + 1])
             while pending:
                 if (name := pending.pop()) in seen:

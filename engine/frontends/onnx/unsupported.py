@@ -67,7 +67,8 @@ def _is_foreign(op: Any) -> bool:
 def _some(names: list[str]) -> str:
     names = list(dict.fromkeys(names))
     more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    return f"node{'s' * (len(names) > 1)} {', '.join(names[:_NAMES_SHOWN])}{more}"
+    noun = "nodes" if len(names) > 1 else "node"
+    return f"{noun} {', '.join(names[:_NAMES_SHOWN])}{more}"
 
 
 def _is_constant(value: Any) -> bool:

@@ -55,7 +55,7 @@ class KernelChart(Table):
         for name in dict.fromkeys((*timed, *names)):
             item = self.add_row(short_kernel_name(name))
             item.setData(0, _DATA, name)
-            item.setToolTip(0, tooltip(name, "You have changed it." * (name in edited)))
+            item.setToolTip(0, tooltip(name, "You have changed it." if name in edited else ""))
             if name in edited:
                 item.setText(0, f"● {item.text(0)}")
                 self.set_tone(item, 0, "accent")

@@ -128,6 +128,6 @@ class ModelPanel(QWidget):
     def _filter(self) -> None:
         nodes = self._nodes
         nodes.show(nodes.nodes, self.search.words())
-        some = f"{len(nodes.rows):,} of " * (len(nodes.rows) < len(nodes.nodes))
+        some = f"{len(nodes.rows):,} of " if len(nodes.rows) < len(nodes.nodes) else ""
         self.status.setText(some + counted(len(nodes.nodes), "node"))
         self.select(self.selected)

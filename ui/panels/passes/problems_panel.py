@@ -74,9 +74,8 @@ class ProblemsPanel(QSplitter):
         if problem in self.problems:
             return
         diagnostic = problem.diagnostic
-        message = f"{diagnostic.node}: " * bool(diagnostic.node) + in_plain_words(
-            diagnostic.message
-        )
+        node = f"{diagnostic.node}: " if diagnostic.node else ""
+        message = node + in_plain_words(diagnostic.message)
         step = problem.step.rpartition("/")[2]
         item = self.list.add_row(message, step, str(diagnostic.line or ""))
         icon = _ICONS.get(diagnostic.severity, QStyle.StandardPixmap.SP_MessageBoxInformation)
