@@ -18,7 +18,10 @@ class _Reference:
     name: str
 
     def __call__(self, *args: object, **keywords: object) -> Any:
-        return getattr(importlib.import_module(self.module), self.name)(*args, **keywords)
+        return self.load()(*args, **keywords)
+
+    def load(self) -> Any:
+        return getattr(importlib.import_module(self.module), self.name)
 
 
 class _UnloadedModule:
@@ -29,6 +32,12 @@ class _UnloadedModule:
         if name.startswith("_"):
             raise AttributeError(name)
         return _Reference(self._name, name)
+
+
+def import_now(task: object) -> None:
+    """Import a task's module ahead of its call, where that call is timed."""
+    if isinstance(task, _Reference):
+        task.load()
 
 
 def unloaded_modules(package: str) -> Callable[[str], object]:

@@ -9,6 +9,7 @@ import psutil
 
 from passbench.engine.frontends.framework import Loaded
 from passbench.engine.jobs.control import Listener
+from passbench.engine.jobs.tasks import import_now
 from passbench.engine.measuring.gpu_load import LoadMeter, gpu_reader
 from passbench.engine.measuring.samples import Turn, WarmUp
 
@@ -17,6 +18,7 @@ class Timer:
     def __init__(
         self, emit: Listener, load: Callable[[Listener, Any], Loaded], call: object
     ) -> None:
+        import_now(load)
         started = time.perf_counter()
         self._model = load(emit, call)
         self._load = time.perf_counter() - started
