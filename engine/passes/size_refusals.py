@@ -4,6 +4,7 @@ IREE strips assertions when it optimizes. It also ends a command buffer at each 
 that need only the inputs' sizes move to the start of the function.
 """
 
+from itertools import takewhile
 from typing import Any
 
 from iree.compiler import ir, passmanager
@@ -36,6 +37,7 @@ def refuse_clashes(step: Step, program: Program, compiler: Compiler) -> Program:
     as_mlir(program).for_change()
     if any(_needs_a_tensor(each) for each in _assertions(module)):
         _resolve_sizes(module)
+    constants = [_leading_constants(function) for function in exported_functions(module)]
     for function in exported_functions(module):
         _assert_named_sizes(function, dict(step.options))
     seen = set()
@@ -47,7 +49,22 @@ def refuse_clashes(step: Step, program: Program, compiler: Compiler) -> Program:
             seen.add(key)
             _check_in_place_of(assertion)
         assertion.erase()
+    # Behind the checks, a later pass would reverse them, and with them each weight's offset.
+    for ops in constants:
+        _move_to_start(ops)
     return program
+
+
+def _leading_constants(function: Any) -> list[Any]:
+    ops = (view.operation for view in function.regions[0].blocks[0])
+    return list(takewhile(lambda op: op.name == "arith.constant", ops))
+
+
+def _move_to_start(ops: list[Any]) -> None:
+    """Of their block, in this order."""
+    for op in reversed(ops):
+        if op != (first := op.block.operations[0].operation):
+            op.move_before(first)
 
 
 def _assertions(module: Any) -> list[Any]:
@@ -119,21 +136,17 @@ def _needs_a_tensor(assertion: Any) -> bool:
 def _hoist(assertion: Any) -> None:
     if not _needs_a_tensor(assertion):
         needed, block = {assertion, *_computation_of(assertion)}, assertion.block
-        for op in reversed([each.operation for each in block if each.operation in needed]):
-            if op != block.operations[0].operation:
-                op.move_before(block.operations[0])
+        _move_to_start([each.operation for each in block if each.operation in needed])
 
 
 def _check_in_place_of(assertion: Any) -> None:
-    """It is a branch, since the VM rejects a check whose status a pass has folded to "OK"."""
+    """It is no branch: behind one, IREE tells no kernel the range and the divisors of its sizes."""
     text = assertion.attributes["msg"].value
     with assertion.context, assertion.location, ir.InsertionPoint(assertion):
         message = ir.StringAttr.get(text if text.startswith(CLASH) else f"{CLASH}: {text}")
-        true = arith.constant(ir.IntegerType.get_signless(1), 1)
-        branch = ir.Operation.create(
-            "scf.if", [], [arith.xori(assertion.operands[0], true)], regions=2
-        )
-        with ir.InsertionPoint(branch.regions[0].blocks.append()):
-            status = arith.constant(ir.IntegerType.get_signless(32), INVALID_ARGUMENT)
-            ir.Operation.create("util.status.check_ok", [], [status], {"message": message})
-            ir.Operation.create("scf.yield")
+        i32 = ir.IntegerType.get_signless(32)
+        ok, refusal = (arith.constant(i32, code) for code in (0, INVALID_ARGUMENT))
+        status = arith.select(assertion.operands[0], ok, refusal)
+        # The VM rejects a check whose status a pass has folded to "OK".
+        opaque = made("util.optimization_barrier", i32, status)
+        ir.Operation.create("util.status.check_ok", [], [opaque], {"message": message})

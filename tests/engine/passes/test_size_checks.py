@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
-from passbench.engine import Recipe, build, open_model, plan
+from passbench.engine import Edit, Recipe, build, open_model, plan
+from passbench.engine.kernels.listing import kernels_of
+from passbench.resources import SAMPLES
 from tests.reference import assert_close, floats, iree_run_module, tool
 
 CLASH = "The sizes of the inputs do not fit together"
@@ -89,3 +91,19 @@ def test_stock_iree_gets_no_checks(tmp_path):
         for stock in (False, True)
     )
     assert {"assert-sizes", "refuse-size-clashes", "onnx-broadcast-dynamic-axes"} <= ours - stock
+
+
+def test_the_checks_leave_the_kernels_as_they_are():
+    """A stored edit of a kernel's IR applies only to the same text, ranges of sizes included."""
+    model = open_model(SAMPLES / "attention.pt2")
+    names = ("assert-sizes", "refuse-size-clashes")
+    checks = [step.id for step in plan(model, Recipe()).pipeline.walk() if step.name in names]
+    unchecked = Recipe(edits=tuple(Edit(id, enabled=False) for id in checks))
+    ours, plain = (
+        [
+            kernel.original
+            for kernel in kernels_of(build(model, recipe, until="hal/executable-configurations"))
+        ]
+        for recipe in (Recipe(), unchecked)
+    )
+    assert len(checks) == 2 and ours == plain and any("umin = 1" in text for text in ours)
