@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
@@ -151,7 +152,7 @@ class Options:
 
 def _pin(text: str, model: Model) -> tuple[str, int]:
     name, _, size = text.rpartition("=")
-    if not name or not size.isdecimal() or int(size) < 1:
+    if not name or not re.fullmatch("0*[1-9][0-9]{0,40}", size):
         raise InputError(f"--dim takes NAME=SIZE with a positive whole number, not '{text}'.")
     if name not in model.dimensions:
         has = ", ".join(model.dimensions) or "none"

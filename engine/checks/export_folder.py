@@ -76,7 +76,7 @@ def export_folder(
     checked = check(trace, inputs, control, entry=function.name, device=device)
     arrays = (checked.cases[0] if checked.cases else first_case(trace, function, inputs)).arrays
     cpu, features = cpu_of(trace.pipeline.flags, control.within(None))
-    warnings = [] if checked.matches and not checked.caveats else [str(checked)]
+    warnings = checked.caveats if checked.matches else [str(checked)]
     with replacing_files(folder, _files_of_earlier_export(folder), _MANIFEST) as staging:
         export_module(trace, staging / _MODULE)
         copy, outputs = replace(trace, module=staging / _MODULE), None

@@ -4,6 +4,7 @@ It needs only iree-base-runtime, in the version that manifest.json names.
 """
 
 import json
+import math
 import sys
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,15 @@ from typing import Any
 import numpy as np
 from iree import runtime
 from iree.runtime import flags
+from iree.runtime.dtypes import map_dtype_to_hal_element_type
 
 
-def load_as(file: Path, sample: Path) -> np.ndarray:
-    """A sample has the type that the module takes, which a flag may have demoted or promoted."""
+def load_as(file: Path, dtype: np.dtype) -> np.ndarray:
     array: np.ndarray = np.load(file)
-    converted = array.astype(np.load(sample, mmap_mode="r").dtype)
+    if array.dtype.kind == "V":
+        # NumPy saves bfloat16 and 8-bit floats as raw bytes.
+        return array.view(dtype)
+    converted = array.astype(dtype)
     if converted.dtype.kind in "iub":
         fits = np.array_equal(converted, array)
     else:
@@ -24,6 +28,15 @@ def load_as(file: Path, sample: Path) -> np.ndarray:
     if not fits:
         sys.exit(f"{file} holds values that do not fit in {converted.dtype}.")
     return converted
+
+
+def to_device(array: np.ndarray, device: Any) -> Any:
+    """As plain bytes, since Python's buffer protocol has no word for types such as bfloat16."""
+    place, usage = runtime.MemoryType.DEVICE_LOCAL, runtime.BufferUsage.DEFAULT
+    data = array.ravel().view(np.uint8)
+    buffer = device.allocator.allocate_buffer_copy(place, usage, device, data)
+    view = runtime.HalBufferView(buffer, array.shape, map_dtype_to_hal_element_type(array.dtype))
+    return runtime.DeviceArray(device, view)
 
 
 def to_host(result: Any, device: Any) -> np.ndarray:
@@ -40,7 +53,8 @@ def to_host(result: Any, device: Any) -> np.ndarray:
     before, after = (runtime.HalFence.create_at(semaphore, value) for value in (0, 1))
     device.queue_copy(source, copy, before, after)
     after.wait()
-    return np.array(copy.map().asarray(result.shape, np.dtype(result.dtype)))
+    data: np.ndarray = copy.map().asarray([source.byte_length()], np.dtype(np.uint8))
+    return np.array(data.view(result.dtype)[: math.prod(result.shape)].reshape(result.shape))
 
 
 folder = Path(__file__).parent
@@ -60,9 +74,14 @@ function = runtime.load_vm_modules(*modules, config=config)[-1][manifest["functi
 
 samples = [folder / f"input{number}.npy" for number in range(len(manifest["inputs"]))]
 files = [Path(name) for name in sys.argv[1:]] or samples
-arrays = (load_as(file, sample) for file, sample in zip(files, samples, strict=True))
+# A flag may have demoted or promoted the types that the module takes.
+names = (declared["dtype"] for declared in manifest["inputs"])
+dtypes = (np.dtype(manifest["converted_types"].get(name, name)) for name in names)
+arrays = (load_as(file, dtype) for file, dtype in zip(files, dtypes, strict=True))
 inputs = zip(manifest["inputs"], arrays, strict=True)
-results = function(*(array.item() if declared["scalar"] else array for declared, array in inputs))
+results = function(
+    *(x.item() if declared["scalar"] else to_device(x, config.device) for declared, x in inputs)
+)
 for number, result in enumerate(results if isinstance(results, tuple) else [results]):
     array = to_host(result, config.device)
     print(f"output {number}: {array.dtype}{list(array.shape)}, starting {array.ravel()[:4]}")

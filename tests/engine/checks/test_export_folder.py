@@ -3,9 +3,11 @@ import json
 import subprocess
 import sys
 
+import ml_dtypes
 import numpy as np
 import pytest
 
+from tests.models.onnx_text import model_of
 from tests.reference import CNN, MLP, assert_close, onnx_runtime, tool, with_programs_on_path
 
 
@@ -34,3 +36,12 @@ def test_a_folder_for_another_machine_says_that_it_was_not_loaded(tmp_path):
     done = tool("passbench", "export", MLP, "--target", "metal", "-o", tmp_path)
     assert "not loaded as a test" in done.stderr and "only on a CPU" not in done.stderr
     assert not json.loads((tmp_path / "manifest.json").read_text())["loaded"]
+
+
+def test_the_script_of_a_bfloat16_model_reads_its_samples(tmp_path):
+    path = model_of(tmp_path, "(bfloat16[3] x) => (bfloat16[3] y)", "y = Mul(x, x)")
+    np.save(tmp_path / "x.npy", np.array([1, 2, 3], ml_dtypes.bfloat16))
+    tool("passbench", "export", path, "--inputs", tmp_path / "x.npy", "-o", tmp_path / "out")
+    script = [sys.executable, tmp_path / "out/run.py"]
+    printed = subprocess.run(script, capture_output=True, text=True)
+    assert "bfloat16[3], starting [1 4 9]" in printed.stdout, printed.stderr

@@ -86,7 +86,7 @@ def test_inputs_too_large_to_hold_are_refused():
         generate_inputs(open_model(MLP).entry(), {"batch": 10**12}, print)
 
 
-@pytest.mark.parametrize("size", [10**13, 2**63, 10**30])
+@pytest.mark.parametrize("size", [10**13, 2**63, "9" * 5000], ids=["large", "past int64", "absurd"])
 def test_impossible_dimensions_get_a_clear_refusal(size):
     said = tool("passbench", "run", MLP, "--dim", f"batch={size}", status=2).stderr
     assert "batch" in said and "Internal error" not in said
