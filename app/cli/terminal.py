@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Column, Table
 
 from passbench.engine.blame.probing import Probing
 from passbench.engine.blame.reducing import Reduction
@@ -15,6 +16,8 @@ from passbench.engine.pipeline.ordering import order_warnings
 from passbench.engine.trace.results import Planned, State, StepResult, StepStarted
 from passbench.engine.tuning.progress import Tried, Trying
 
+# A kernel's name is never cut to fit the terminal.
+_UNLIMITED_WIDTH = 10_000
 _console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
@@ -24,10 +27,12 @@ def say(text: str) -> None:
 
 def show_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """On standard output, with the first column to the left and the others to the right."""
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    for first, *others in (header, *rows):
-        cells = (cell.rjust(width) for cell, width in zip(others, widths[1:], strict=True))
-        print(first.ljust(widths[0]), *cells, sep="  ")
+    first, *others = header
+    columns = (Column(first), *(Column(title, justify="right") for title in others))
+    table = Table(*columns, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*row)
+    Console(width=_UNLIMITED_WIDTH, markup=False, highlight=False, emoji=False).print(table)
 
 
 def _print_lowerings(lowerings: tuple[Lowering, ...]) -> None:

@@ -6,6 +6,8 @@ The runtime's bindings show little of it, and nothing of a module of another ver
 import struct
 from pathlib import Path
 
+import flatbuffers
+
 # The numbers of the fields in IREE's schema.
 DEPENDENCIES, IMPORTS, EXPORTS, SIGNATURES, CONSTANTS = 5, 6, 7, 8, 9
 BYTECODE_VERSION, BYTECODE = 13, 14
@@ -24,44 +26,40 @@ _HEAD_BYTES = 256
 
 
 class Table:
-    """A field that is left out reads as 0 or as empty. Damage raises struct.error."""
+    """By the numbers of its fields. One that is left out reads as 0 or as empty.
+
+    Damage raises struct.error, or TypeError for an offset that is out of range.
+    """
 
     def __init__(self, data: bytearray, start: int) -> None:
-        self.data, self._start = data, start
+        self.data, self._table = data, flatbuffers.Table(data, start)
 
     def number(self, field: int) -> int:
-        return self._read("<I", place) if (place := self.place(field)) else 0
-
-    def bytes(self, field: int) -> bytes:
-        start, count = self._vector(field)
-        return bytes(self.data[start : start + count])
+        return int(self._table.GetSlot(_slot(field), 0, flatbuffers.number_types.Uint32Flags))
 
     def text(self, field: int) -> str:
-        return self.bytes(field).decode(errors="replace")
+        place = self.place(field)
+        return str(self._table.String(place).decode(errors="replace")) if place else ""
 
     def table(self, field: int) -> "Table | None":
         place = self.place(field)
-        return Table(self.data, place + self._read("<I", place)) if place else None
+        return Table(self.data, self._table.Indirect(place)) if place else None
 
     def tables(self, field: int) -> "list[Table]":
-        start, count = self._vector(field)
-        places = range(start, start + 4 * count, 4)
-        return [Table(self.data, place + self._read("<I", place)) for place in places]
+        table = self._table
+        if not (offset := table.Offset(_slot(field))):
+            return []
+        places = (table.Vector(offset) + 4 * n for n in range(table.VectorLen(offset)))
+        return [Table(self.data, table.Indirect(place)) for place in places]
 
     def place(self, field: int) -> int:
-        offsets = self._start - self._read("<i", self._start)
-        there = 4 + 2 * field < self._read("<H", offsets)
-        offset = self._read("<H", offsets + 4 + 2 * field) if there else 0
-        return offset and self._start + offset
+        offset = self._table.Offset(_slot(field))
+        return int(self._table.Pos + offset) if offset else 0
 
-    def _vector(self, field: int) -> tuple[int, int]:
-        if not (place := self.place(field)):
-            return 0, 0
-        place += self._read("<I", place)
-        return place + 4, self._read("<I", place)
 
-    def _read(self, format: str, place: int) -> int:
-        return int(struct.unpack_from(format, self.data, place)[0])
+def _slot(field: int) -> int:
+    """Where a field's offset stands in a vtable."""
+    return 4 + 2 * field
 
 
 def start_in(path: Path) -> int | None:

@@ -47,7 +47,7 @@ def read(emit: Listener, path: Path) -> Inside:
             or _cpu_mismatch(codes)
             or _type_mismatch(root, codes, entries),
         )
-    except struct.error as error:
+    except (struct.error, TypeError) as error:
         raise InputError(f"{path.name} is cut off, damaged or not a module of IREE's.") from error
 
 
