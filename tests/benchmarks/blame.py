@@ -33,9 +33,10 @@ def compiles(folder):
 
 
 def alarms(folder, *names):
+    speed_models = {f"speed-{name}": make for name, make in latency.MODELS.items()}
     models = {
         name: lambda f, make=make: make(f)[0]
-        for name, make in (real_models.MODELS | latency.MODELS).items()
+        for name, make in (real_models.MODELS | speed_models).items()
     }
     models |= {
         name: lambda f, n=name: cases.CASES[n](f).model for name in ("pt2", "tflite", "stablehlo")

@@ -39,7 +39,7 @@ def without(tmp_path, monkeypatch, empty_cache):
 def test_every_step_is_editable():
     model = open_model(LAYER)
     steps = plan(model, Recipe()).pipeline.phases[1].steps
-    assert {step.runner for step in steps} == {"iree", "jaxlib", "torch-mlir"}
+    assert {step.runner for step in steps} == {"iree", "jaxlib", "torch-mlir", "passbench"}
     assert not any(step.locked for step in steps)
     edits = tuple(Edit(step.id, enabled=False) for step in steps if step.runner != "iree")
     x, w = floats(64, 128), floats(128, 32) / 9
