@@ -1,0 +1,1 @@
+"""The state of a tab, without Qt."""
