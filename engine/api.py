@@ -1,6 +1,6 @@
 """The public API, which `passbench.engine` offers under its own name."""
 
-from passbench.engine.checks.checking import check
+from passbench.engine.checks.check import check
 from passbench.engine.errors import (
     Cancelled,
     InputError,
@@ -14,7 +14,7 @@ from passbench.engine.jobs.control import Control
 from passbench.engine.pipeline.file import load_recipe, save_recipe
 from passbench.engine.pipeline.recipe import Edit, KernelEdit, Recipe
 from passbench.engine.planner.planning import plan
-from passbench.engine.runs.running import run
+from passbench.engine.runs.calls import run
 from passbench.engine.trace.building import build
 from passbench.engine.trace.export import export_module, export_trace
 from passbench.engine.tuning.search import tune

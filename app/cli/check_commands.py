@@ -13,18 +13,19 @@ from passbench.app.cli.options import Options, with_options
 from passbench.app.cli.program import (
     AsJson,
     ModelPath,
+    baseline_named,
     built_to_run,
     cancel_on_interrupt,
     command,
     opened_to_run,
     output_option,
-    rival_named,
 )
 from passbench.app.cli.terminal import reporting, say, show_table
-from passbench.engine.blame import blaming, reducing
+from passbench.engine.blame.blame import Blame, blame as find_blame, default_budget
 from passbench.engine.blame.bundle import save_bundle
-from passbench.engine.blame.saving import save_reduction
-from passbench.engine.checks.comparing import Difference
+from passbench.engine.blame.reduction import reduce as reduce_model
+from passbench.engine.blame.reduction_file import save_reduction
+from passbench.engine.checks.difference import Difference
 from passbench.engine.checks.pipelines import compare_pipelines
 from passbench.engine.checks.verdict import Check
 from passbench.engine.measuring.contenders import Workload
@@ -71,16 +72,16 @@ def check(
     """Compare the compiled model with its source, and say who is to blame if they differ."""
     if blame_budget is not None and not blame_budget > 0:
         raise engine.InputError("--blame-budget must be positive.")
-    result, blamed = _checked(model, options, rtol, atol), blaming.Blame()
+    result, blamed = _checked(model, options, rtol, atol), Blame()
     if not as_json:
         _print_verdict(result)
     if result.fault and blame:
         if as_json:
             say(str(result))
-        budget = blame_budget or blaming.default_budget(result)
+        budget = blame_budget or default_budget(result)
         say(f"Blaming, for up to {budget:g} s. Ctrl+C keeps what is found.")
         with reporting("blaming", options.timeout) as control, cancel_on_interrupt(control):
-            blamed = blaming.blame(result, control, budget)
+            blamed = find_blame(result, control, budget)
     if as_json:
         typer.echo(json.dumps(_as_data(result, blamed), indent=1))
     else:
@@ -96,7 +97,7 @@ def _print_verdict(result: Check) -> None:
     typer.echo(str(result))
 
 
-def _as_data(result: Check, blamed: blaming.Blame) -> dict[str, Any]:
+def _as_data(result: Check, blamed: Blame) -> dict[str, Any]:
     fault, steps = result.fault, blamed.steps
     outputs = [
         {"sizes": dict(case.sizes), "variant": case.variant, **_output(each)}
@@ -150,7 +151,7 @@ def reduce(
         raise engine.ModelError(f"There is no fault to keep, so nothing was written. {result}")
     say(f"note: {result.fault.message}")
     with reporting("reducing", options.timeout) as control, cancel_on_interrupt(control):
-        smallest = reducing.reduce(result, control, random=random_weights)
+        smallest = reduce_model(result, control, random=random_weights)
     with reporting("saving", options.timeout) as control:
         inputs = save_reduction(smallest, output, control)
         if bundle and not save_bundle(smallest, bundle, control):
@@ -173,13 +174,13 @@ def compare(
     """Compare two pipelines: where they part, their kernels, file sizes and latency."""
     built, device = built_to_run(model, options)
     with reporting("comparing", options.timeout) as control:
-        rival = rival_named(against, built.recipe, device, options.trust, control)
+        baseline = baseline_named(against, built.recipe, device, options.trust, control)
         workload = Workload.of(built, options.arrays, control.emit, options.entry, options.threads)
-        both = compare_pipelines(built, device, rival, workload, control)
+        both = compare_pipelines(built, device, baseline, workload, control)
     if as_json:
         data = {key: value for key, value in asdict(both).items() if key != "places"}
         data["phases"] = {place.title: place.ours == place.theirs for place in both.phases}
         typer.echo(json.dumps(data, indent=1))
         return
-    show_table(("", "This pipeline", rival.title), both.rows())
+    show_table(("", "This pipeline", baseline.title), both.rows())
     typer.echo(f"\n{both}")

@@ -18,7 +18,7 @@ from passbench.engine.pipeline.edits import EditedPipeline, Edits
 from passbench.engine.pipeline.flags import recipe_for
 from passbench.engine.pipeline.pins import parse_numbers
 from passbench.engine.pipeline.recipe import ROUTES, WEIGHTS, Numbers
-from passbench.engine.runs.specialising import specialised
+from passbench.engine.runs.pinned_values import with_values_from
 from passbench.engine.targets.devices import device_uri, survey_devices, target_for_device
 from passbench.engine.targets.registry import TARGETS
 
@@ -132,8 +132,8 @@ class Options:
             # Code for a GPU can be compiled without it.
             with suppress(ModelError):
                 recipe = recipe_for(survey_devices(control).find(self.device), recipe)
-        if model.deciders and self.arrays is not None:
-            recipe = specialised(model, recipe, self.arrays)
+        if model.shape_inputs and self.arrays is not None:
+            recipe = with_values_from(model, recipe, self.arrays)
         for text in self.settings or ():
             recipe = replace(recipe, edits=_with_option(text, plan(model, recipe, control)))
         if self.skip:
@@ -162,7 +162,7 @@ def _pin(text: str, model: Model) -> tuple[str, int]:
 
 def _value(text: str, model: Model) -> tuple[str, Numbers]:
     name, _, numbers = text.rpartition("=")
-    if name not in (names := [tensor.name for tensor in model.deciders]):
+    if name not in (names := [tensor.name for tensor in model.shape_inputs]):
         raise InputError(
             f"--value takes NAME=NUMBERS for an input that decides a shape or an axis, not "
             f"'{text}'. {model.name} has: {', '.join(names) or 'none'}."

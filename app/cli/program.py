@@ -18,11 +18,16 @@ from passbench.engine.checks.advice import in_plain_words
 from passbench.engine.errors import storage_fault
 from passbench.engine.internal_errors import internal_error, log_if_internal
 from passbench.engine.jobs.control import Control, Note
-from passbench.engine.measuring.rivals import Rival, device_rival, saved_rival, stock_rival
+from passbench.engine.measuring.baselines import (
+    Baseline,
+    device_baseline,
+    saved_baseline,
+    stock_baseline,
+)
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.flags import recipe_for, target_of
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.runs.specialising import arguments_for
+from passbench.engine.runs.pinned_values import arguments_for
 from passbench.engine.targets.devices import survey_devices
 from passbench.engine.targets.registry import TARGETS
 from passbench.engine.trace.results import Trace
@@ -117,17 +122,19 @@ def built_to_run(path: str, options: Options, *outputs: Path | None) -> tuple[Tr
     return built, device
 
 
-def rival_named(
+def baseline_named(
     name: str, recipe: Recipe, device: str | None, trust: bool, control: Control
-) -> Rival:
+) -> Baseline:
     """By a pipeline file, the word stock, or a device."""
     if name.lower().endswith(".toml"):
-        return saved_rival(Path(name).name, engine.load_recipe(name, trust=trust), recipe, device)
+        return saved_baseline(
+            Path(name).name, engine.load_recipe(name, trust=trust), recipe, device
+        )
     if name == "stock":
-        return stock_rival(recipe, device)
+        return stock_baseline(recipe, device)
     if not any(name.partition("://")[0] in (key, *t.drivers) for key, t in TARGETS.items()):
         raise engine.InputError(f"--against takes stock, a device or a .toml file, not '{name}'.")
-    return device_rival(recipe, survey_devices(control).find(name))
+    return device_baseline(recipe, survey_devices(control).find(name))
 
 
 @contextmanager

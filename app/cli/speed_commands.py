@@ -13,22 +13,22 @@ from passbench.app.cli.options import Options, with_options
 from passbench.app.cli.program import (
     AsJson,
     ModelPath,
+    baseline_named,
     cancel_on_interrupt,
     command,
     opened_to_run,
     output_option,
     raise_if_failed,
-    rival_named,
 )
 from passbench.app.cli.terminal import reporting, say, show_table
 from passbench.engine.frontends.registry import framework_of
+from passbench.engine.kernels.kernel_times import KernelTime, as_data, profile
 from passbench.engine.kernels.listing import kernel_named, kernels_of
-from passbench.engine.kernels.profiling import KernelTime, as_data, profile
 from passbench.engine.kernels.stages import stages_of
+from passbench.engine.measuring.baselines import baseline_contenders
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.measuring.figures import Measurement
 from passbench.engine.measuring.reports import COLUMNS, cells, rounded, save_calls, summary
-from passbench.engine.measuring.rivals import rival_contenders
 from passbench.engine.measuring.rounds import measure
 from passbench.engine.modules.module import is_module
 from passbench.engine.pipeline.kernel_edits import format_tiles
@@ -82,11 +82,13 @@ def bench(
         named = [name for name in against or () if name not in ("source", "nothing")]
         if named and is_module(model):
             raise engine.InputError("A compiled module has no model to build for --against.")
-        rivals = [rival_named(name, built.recipe, device, options.trust, control) for name in named]
+        baselines = [
+            baseline_named(name, built.recipe, device, options.trust, control) for name in named
+        ]
         title = survey_devices(control).find(device).title if device else "CPU"
         contenders = [
             workload.compiled(title, built, device),
-            *rival_contenders(rivals, built, workload, control),
+            *baseline_contenders(baselines, built, workload, control),
         ]
         if "source" in against if against else framework_of(built.model):
             contenders.append(workload.source(built, device, control, optional=not against))

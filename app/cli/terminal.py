@@ -7,8 +7,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 
-from passbench.engine.blame.probing import Probing
-from passbench.engine.blame.reducing import Reduction
+from passbench.engine.blame.prober import ProbeStarted
+from passbench.engine.blame.reduction import Reduction
 from passbench.engine.compiler.diagnostics import Lowering
 from passbench.engine.jobs.control import Control, Listener, Note
 from passbench.engine.measuring.reports import rounded
@@ -61,9 +61,9 @@ def reporting(
     def listen(event: object) -> None:
         if also:
             also(event)
-        if isinstance(event, Probing) and progress.disable:
+        if isinstance(event, ProbeStarted) and progress.disable:
             say(f"Compile {event.number}: {event.title}")
-        elif isinstance(event, Trying | Probing):
+        elif isinstance(event, Trying | ProbeStarted):
             progress.update(task, total=None, description=event.title)
         elif isinstance(event, Tried):
             latency = f"{rounded(1000 * event.latency)} ms, " if event.latency else ""

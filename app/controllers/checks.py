@@ -11,12 +11,12 @@ from passbench.app.controllers.builds import Builds
 from passbench.app.controllers.document import Document
 from passbench.app.controllers.run_requests import RunRequest
 from passbench.app.settings import Settings
-from passbench.engine.blame.blaming import Blame, blame
+from passbench.engine.blame.blame import Blame, blame
 from passbench.engine.blame.bundle import save_bundle
 from passbench.engine.blame.choices import without
-from passbench.engine.blame.probing import Probing
-from passbench.engine.blame.reducing import Reduction, reduce
-from passbench.engine.blame.saving import save_reduction
+from passbench.engine.blame.prober import ProbeStarted
+from passbench.engine.blame.reduction import Reduction, reduce
+from passbench.engine.blame.reduction_file import save_reduction
 from passbench.engine.checks.verdict import Check
 from passbench.engine.jobs.control import Control, Note
 from passbench.engine.trace.results import Trace
@@ -157,7 +157,7 @@ class Checks(QObject):
 
     def _on_events(self, events: list[object]) -> None:
         for event in events:
-            if isinstance(event, Probing):
+            if isinstance(event, ProbeStarted):
                 self._bench.status.show_busy(f"Compile {event.number}: {event.title}…")
             elif isinstance(event, Note):
                 self._bench.problems.add_note(event.text)

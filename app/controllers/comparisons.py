@@ -12,13 +12,13 @@ from passbench.app.controllers.run_requests import RunRequest
 from passbench.app.settings import Settings
 from passbench.engine.checks.pipelines import SideBySide, compare_pipelines
 from passbench.engine.jobs.control import Control
-from passbench.engine.measuring.rivals import Rival, saved_rival, stock_rival
+from passbench.engine.measuring.baselines import Baseline, saved_baseline, stock_baseline
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.trace.results import Trace
 from passbench.ui.shell.workbench import Workbench
 from passbench.ui.widgets.job_slot import JobSlot
 
-_RivalOf = Callable[[Recipe, str | None], Rival]
+_RivalOf = Callable[[Recipe, str | None], Baseline]
 
 
 class Comparisons(QObject):
@@ -47,16 +47,16 @@ class Comparisons(QObject):
         self._panel.place_chosen.connect(self._show_place)
         commands.side_last.setEnabled(False)
         commands.side_last.triggered.connect(lambda: self._compare(self._last_pipeline))
-        commands.side_stock.triggered.connect(lambda: self._compare(stock_rival))
+        commands.side_stock.triggered.connect(lambda: self._compare(stock_baseline))
         commands.side_file.triggered.connect(
             lambda: files.ask(
-                lambda path, recipe: self._compare(partial(saved_rival, path.name, recipe))
+                lambda path, recipe: self._compare(partial(saved_baseline, path.name, recipe))
             )
         )
         bench.status.follow(self.job)
 
-    def _last_pipeline(self, recipe: Recipe, device: str | None) -> Rival:
-        return saved_rival("Last pipeline", self._builds.previous or recipe, recipe, device)
+    def _last_pipeline(self, recipe: Recipe, device: str | None) -> Baseline:
+        return saved_baseline("Last pipeline", self._builds.previous or recipe, recipe, device)
 
     def _compare(self, rival_of: _RivalOf) -> None:
         def start(trace: Trace) -> None:

@@ -166,7 +166,7 @@ class Editing(QObject):
         commands.undo.setText(f"&Undo {history.undoText()}")
         commands.redo.setEnabled(history.canRedo())
         commands.redo.setText(f"&Redo {history.redoText()}")
-        names = (*model.dimensions, *(t.name for t in model.deciders))
+        names = (*model.dimensions, *(t.name for t in model.shape_inputs))
         commands.dimensions.setEnabled(bool(names))
         commands.dimensions.setIconText(_dimensions_text(names, recipe))
         commands.flags.setIconText(_flags_text(recipe))

@@ -10,7 +10,7 @@ from passbench.app.controllers.builds import Builds
 from passbench.app.controllers.run_requests import RunRequest
 from passbench.app.settings import Settings
 from passbench.engine.checks.export_folder import (
-    Shipped,
+    ExportResult,
     export_file,
     export_folder,
     files_in_the_way,
@@ -21,7 +21,7 @@ from passbench.ui.shell.workbench import Workbench
 from passbench.ui.widgets.file_dialogs import FileDialogs
 from passbench.ui.widgets.job_slot import JobSlot
 
-_Export = Callable[[Trace, Path, RunRequest, Control], Shipped]
+_Export = Callable[[Trace, Path, RunRequest, Control], ExportResult]
 
 
 class Exports(QObject):
@@ -59,7 +59,7 @@ class Exports(QObject):
 
         self._builds.when_compiled(start)
 
-    def _on_done(self, shipped: Shipped) -> None:
+    def _on_done(self, shipped: ExportResult) -> None:
         self._bench.status.show_idle(f"Exported {self._path}")
         if shipped.warnings:
             self._bench.banner.show_notice(" ".join(shipped.warnings))
@@ -69,9 +69,9 @@ class Exports(QObject):
         self._bench.status.show_idle("Nothing was exported.")
 
 
-def _file(trace: Trace, path: Path, request: RunRequest, control: Control) -> Shipped:
+def _file(trace: Trace, path: Path, request: RunRequest, control: Control) -> ExportResult:
     return export_file(trace, path, control, request.uri)
 
 
-def _folder(trace: Trace, path: Path, request: RunRequest, control: Control) -> Shipped:
+def _folder(trace: Trace, path: Path, request: RunRequest, control: Control) -> ExportResult:
     return export_folder(trace, path, request.inputs(), control, request.entry, request.uri)

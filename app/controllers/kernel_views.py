@@ -12,8 +12,8 @@ from passbench.app.controllers.measurements import Measurements
 from passbench.app.controllers.run_requests import RunRequest
 from passbench.app.settings import Settings
 from passbench.engine.jobs.control import Control
+from passbench.engine.kernels.kernel_times import KernelTime, profile, why_no_profile
 from passbench.engine.kernels.listing import Kernel, kernels_of
-from passbench.engine.kernels.profiling import KernelTime, profile, why_no_profile
 from passbench.engine.kernels.stages import stages_of
 from passbench.engine.measuring.reports import rounded
 from passbench.engine.pipeline.kernel_edits import with_kernel_edit

@@ -11,7 +11,7 @@ from passbench.engine.measuring.figures import Measurement
 from passbench.engine.measuring.rounds import measure
 from passbench.engine.measuring.samples import Entered, Round
 from passbench.engine.model.model import Entry
-from passbench.engine.runs.running import named_outputs
+from passbench.engine.runs.calls import named_outputs
 from passbench.ui.shell.run_page import RunPage
 from passbench.ui.widgets.job_slot import JobSlot
 

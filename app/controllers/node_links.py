@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject
 from passbench.app.controllers.builds import Builds
 from passbench.app.controllers.document import Document
 from passbench.app.controllers.kernel_views import KernelViews
-from passbench.engine.blame.cutting import source_graph
+from passbench.engine.blame.cutter import source_graph
 from passbench.engine.compiler.diagnostics import Origins
 from passbench.engine.trace.origins import nodes_of_kernels, origins_after
 from passbench.ui.shell.workbench import Workbench

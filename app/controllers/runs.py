@@ -11,11 +11,16 @@ from passbench.app.controllers.measurements import Measurements
 from passbench.app.controllers.run_requests import RunRequest
 from passbench.engine.frontends.registry import framework_of
 from passbench.engine.jobs.control import Control
+from passbench.engine.measuring.baselines import (
+    Baseline,
+    baseline_contenders,
+    device_baseline,
+    stock_baseline,
+)
 from passbench.engine.measuring.contenders import Contender
-from passbench.engine.measuring.rivals import Rival, device_rival, rival_contenders, stock_rival
 from passbench.engine.model.arrays import load_arrays
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.runs.specialising import specialised
+from passbench.engine.runs.pinned_values import with_values_from
 from passbench.engine.trace.results import Trace
 from passbench.ui.panels.run.run_setup import is_chosen
 from passbench.ui.shell.workbench import Workbench
@@ -41,9 +46,9 @@ class Runs(QObject):
         # A build that waits for this measurement would otherwise hold up the next.
         self._measurements.stop()
         document, files = self._document, self._setup.input_files
-        if document.model.deciders and files:
+        if document.model.shape_inputs and files:
             try:
-                recipe = specialised(document.model, document.recipe, load_arrays(files))
+                recipe = with_values_from(document.model, document.recipe, load_arrays(files))
             except engine.InputError as error:
                 self._measurements.fail(str(error))
                 return
@@ -72,25 +77,25 @@ class Runs(QObject):
             workload = request.workload(trace, control)
             return [
                 workload.compiled(_titled(device.title, recipe), trace, device.uri),
-                *rival_contenders(rivals, trace, workload, control),
+                *baseline_contenders(rivals, trace, workload, control),
                 *([workload.source(trace, device.uri, control, optional=True)] if source else []),
             ]
 
         status = "Compiling what to compare with…" if rivals else "Warming up…"
         self._measurements.start(trace.model.entry(request.entry), contenders, status)
 
-    def _rivals(self, recipe: Recipe, device: str | None) -> list[Rival]:
+    def _rivals(self, recipe: Recipe, device: str | None) -> list[Baseline]:
         setup, last, rivals = self._setup, self._builds.previous, []
         if last and is_chosen(setup.last):
             place = device if last.target == recipe.target else None
             if last.arch and last.arch != recipe.arch:
                 # The last pipeline may be this one, for another GPU.
                 place = next((d.uri for d in setup.survey.devices if d.arch == last.arch), place)
-            rivals.append(Rival(_titled("Last pipeline", last), last, place))
+            rivals.append(Baseline(_titled("Last pipeline", last), last, place))
         if is_chosen(setup.stock):
-            rivals.append(stock_rival(recipe, device))
+            rivals.append(stock_baseline(recipe, device))
         others = (each for each, action in setup.other_devices.items() if is_chosen(action))
-        return [*rivals, *(device_rival(recipe, each) for each in others)]
+        return [*rivals, *(device_baseline(recipe, each) for each in others)]
 
 
 def _titled(name: str, recipe: Recipe) -> str:

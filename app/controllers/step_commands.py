@@ -12,7 +12,7 @@ from passbench.engine.ir.text import read_ir
 from passbench.engine.jobs.control import Control
 from passbench.engine.kernels.stages import KernelStage
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.pipeline.resuming import recipe_from
+from passbench.engine.pipeline.resume_points import recipe_from
 from passbench.engine.pipeline.workspace import SavedTab
 from passbench.engine.storage.files import write_file
 from passbench.engine.trace.results import StepResult, Trace

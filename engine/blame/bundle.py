@@ -6,8 +6,8 @@ import zipfile
 from importlib import metadata
 from pathlib import Path
 
-from passbench.engine.blame.reducing import Reduction
-from passbench.engine.blame.reproducing import Reproduction, reproduce
+from passbench.engine.blame.reduction import Reduction
+from passbench.engine.blame.reproduction import Reproduction, reproduce
 from passbench.engine.jobs.control import Control
 from passbench.engine.pipeline.file import save_recipe
 from passbench.engine.storage.files import replacing

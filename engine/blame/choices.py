@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 
-from passbench.engine.blame.probing import Prober
-from passbench.engine.blame.searching import culprits
+from passbench.engine.blame.bisection import culprits
+from passbench.engine.blame.prober import Prober
 from passbench.engine.pipeline.recipe import Edit, KernelEdit, Recipe
 
 

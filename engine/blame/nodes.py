@@ -3,9 +3,9 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from passbench.engine.blame.cutting import Cut, Cutter
-from passbench.engine.blame.probing import Prober
-from passbench.engine.blame.searching import shortest
+from passbench.engine.blame.bisection import shortest
+from passbench.engine.blame.cutter import Cut, Cutter
+from passbench.engine.blame.prober import Prober
 from passbench.engine.errors import ModelError
 
 _FAR_OFF = 100

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from passbench.engine.blame.judging import Judge
-from passbench.engine.blame.probing import Prober
+from passbench.engine.blame.judge import Judge
+from passbench.engine.blame.prober import Prober
 from passbench.engine.model.arrays import Array
 from passbench.engine.pipeline.flags import flags_of
 from passbench.engine.pipeline.recipe import Recipe

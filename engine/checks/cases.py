@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from passbench.engine.checks.comparing import Difference, lineage_at
+from passbench.engine.checks.difference import Difference, lineage_at
 from passbench.engine.checks.references import Expected, Reference, ReferenceDied
 from passbench.engine.errors import ModelError
 from passbench.engine.jobs.control import Control
@@ -13,7 +13,7 @@ from passbench.engine.model.arrays import Array, widened
 from passbench.engine.model.model import Entry
 from passbench.engine.model.values import precision_of
 from passbench.engine.runs.generated_inputs import Distribution, free_sizes, generate_inputs
-from passbench.engine.runs.specialising import arguments_for, with_pinned_values
+from passbench.engine.runs.pinned_values import arguments_for, with_pinned_values
 from passbench.engine.trace.results import Trace
 
 Sizes = tuple[tuple[str, int], ...]

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from passbench.engine.checks.cases import first_case
-from passbench.engine.checks.checking import check
+from passbench.engine.checks.check import check
 from passbench.engine.errors import InputError, WrongMachine
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
@@ -22,9 +22,9 @@ from passbench.engine.model.model import Entry, entry_as_data
 from passbench.engine.pipeline.conversions import argument_types
 from passbench.engine.pipeline.file import save_recipe
 from passbench.engine.pipeline.flags import target_of
+from passbench.engine.runs.calls import Call, call_of, run_arrays
 from passbench.engine.runs.in_worker import runtime
-from passbench.engine.runs.running import Call, call_of, run_arrays
-from passbench.engine.runs.spelling import call_flags, spelled_argument
+from passbench.engine.runs.tool_arguments import call_flags, tool_argument
 from passbench.engine.storage.files import digest_of, read_text
 from passbench.engine.storage.folders import replacing_files
 from passbench.engine.targets.descriptions import cpu_of
@@ -40,14 +40,16 @@ _EXPORTED_FILE = re.compile(
 
 
 @dataclass(frozen=True)
-class Shipped:
+class ExportResult:
     """`verdict` is the check's, if there was one."""
 
     verdict: str
     warnings: tuple[str, ...]
 
 
-def export_file(trace: Trace, path: Path, control: Control, device: str | None = None) -> Shipped:
+def export_file(
+    trace: Trace, path: Path, control: Control, device: str | None = None
+) -> ExportResult:
     """Raises ModelError, with nothing written, if the module does not load where it should."""
     warnings = _cpu_warnings(trace, control)
     for entry in trace.model.entries[:1]:
@@ -59,7 +61,7 @@ def export_file(trace: Trace, path: Path, control: Control, device: str | None =
                 raise
             warnings.append(f"{_for_another_machine(trace)}, so it was not loaded as a test.")
     export_module(trace, path)
-    return Shipped("", tuple(warnings))
+    return ExportResult("", tuple(warnings))
 
 
 def export_folder(
@@ -69,7 +71,7 @@ def export_folder(
     control: Control,
     entry: str | None = None,
     device: str | None = None,
-) -> Shipped:
+) -> ExportResult:
     """Raises ModelError, with nothing written, if the file does not run where it should."""
     trace.raise_if_failed()
     function = trace.model.entry(entry)
@@ -100,7 +102,7 @@ def export_folder(
             "loaded": outputs is not None,
         }
         (staging / _MANIFEST).write_text(json.dumps(manifest, indent=1), "utf-8")
-    return Shipped(str(checked), (*warnings, *_cpu_warnings(trace, control)))
+    return ExportResult(str(checked), (*warnings, *_cpu_warnings(trace, control)))
 
 
 def files_in_the_way(folder: Path) -> list[str]:
@@ -140,7 +142,7 @@ def _write_runners(task: Call, folder: Path) -> None:
     )
     for number, argument in enumerate(task.arguments):
         np.save(folder / f"input{number}.npy", argument)
-        words.append(f"--input={spelled_argument(argument, folder, f'input{number}')}")
+        words.append(f"--input={tool_argument(argument, folder, f'input{number}')}")
     command = shlex.join(["iree-run-module", *words])
     (folder / "run.sh").write_text(f'#!/bin/sh\ncd "$(dirname "$0")" &&\n{command} "$@"\n', "utf-8")
     shutil.copy(RUN_SCRIPT, folder / "run.py")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from passbench.engine.checks.comparing import Difference
+from passbench.engine.checks.difference import Difference
 from passbench.engine.errors import ModelError
 from passbench.engine.trace.results import Trace
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from passbench.engine.errors import InputError, ModelError
 from passbench.engine.jobs.control import Control
 from passbench.engine.kernels.listing import kernels_of
+from passbench.engine.measuring.baselines import Baseline, build_baseline
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.measuring.figures import Comparison
 from passbench.engine.measuring.reports import rounded
-from passbench.engine.measuring.rivals import Rival, build_rival
 from passbench.engine.measuring.rounds import measure
 from passbench.engine.trace.results import State, StepResult, Trace
 
@@ -61,25 +61,25 @@ class SideBySide:
 
 
 def compare_pipelines(
-    ours: Trace, device: str | None, rival: Rival, workload: Workload, control: Control
+    ours: Trace, device: str | None, baseline: Baseline, workload: Workload, control: Control
 ) -> SideBySide:
-    """Builds the rival. If it does not compile or run, the rest is still compared."""
-    theirs = build_rival(rival, ours.model, control.within(control.timeout))
+    """Builds the baseline. If it does not compile or run, the rest is still compared."""
+    theirs = build_baseline(baseline, ours.model, control.within(control.timeout))
     parting, first = _parting(ours, theirs)
     ends = [_phase_ends(trace) for trace in (ours, theirs)]
     phases = max((trace.pipeline.phases for trace in (ours, theirs)), key=len)
     both = SideBySide(
-        rival.title,
+        baseline.title,
         parting,
         (*first, *(IrPair(p.title, ends[0].get(p.id), ends[1].get(p.id)) for p in phases)),
         tuple(len(kernels_of(trace)) if trace.module else None for trace in (ours, theirs)),
         tuple(trace.module.stat().st_size if trace.module else None for trace in (ours, theirs)),
     )
     try:
-        theirs.raise_if_failed(f"{rival.title}: ")
+        theirs.raise_if_failed(f"{baseline.title}: ")
         contenders = [
             workload.compiled("This pipeline", ours, device),
-            workload.compiled(rival.title, theirs, rival.device),
+            workload.compiled(baseline.title, theirs, baseline.device),
         ]
         measured = measure(contenders, _SECONDS, control)
     except (InputError, ModelError) as error:

@@ -18,7 +18,7 @@ from passbench.engine.jobs.worker import Worker, WorkerDied
 from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import Entry, Model, Source, Tensor
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.runs.running import run_arrays
+from passbench.engine.runs.calls import run_arrays
 from passbench.engine.storage.cache import Cache, key_of
 from passbench.engine.targets.cpu import VMVX_FLAGS
 from passbench.engine.targets.devices import default_threads

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from passbench.engine.checks.checking import check
+from passbench.engine.checks.check import check
 from passbench.engine.errors import InputError, ModelError
 from passbench.engine.frontends.opening import open_model
 from passbench.engine.jobs.control import Control

@@ -11,13 +11,13 @@ from passbench.engine.frontends.registry import framework_of
 from passbench.engine.jobs.control import Control, Listener, Note
 from passbench.engine.jobs.worker import Worker, WorkerDied
 from passbench.engine.measuring.samples import Turn
-from passbench.engine.measuring.timing import Timer
+from passbench.engine.measuring.timer import Timer
 from passbench.engine.model.arrays import Array, by_position
 from passbench.engine.model.model import Entry
 from passbench.engine.pipeline.flags import target_of
+from passbench.engine.runs.calls import Call, call_of, refuse_if_unsound
 from passbench.engine.runs.in_worker import runtime
-from passbench.engine.runs.running import Call, call_of, refuse_if_unsound
-from passbench.engine.runs.specialising import arguments_for
+from passbench.engine.runs.pinned_values import arguments_for
 from passbench.engine.targets.devices import default_threads, survey_devices
 from passbench.engine.targets.framework_gpus import gpu_for
 from passbench.engine.trace.results import Trace
@@ -92,7 +92,7 @@ class Workload:
         return Contender(title, framework.gpu_loader, replace(call, gpu=gpu), optional, on_cpu)
 
 
-class Entrant:
+class LoadedContender:
     """A contender that is loaded and warm. The control's time limit holds for each request."""
 
     def __init__(self, contender: Contender, control: Control) -> None:

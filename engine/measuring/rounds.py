@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from passbench.engine.errors import InputError, ModelError
 from passbench.engine.jobs.control import Control, Note
 from passbench.engine.jobs.quiet import measuring
-from passbench.engine.measuring.contenders import Contender, Entrant
+from passbench.engine.measuring.contenders import Contender, LoadedContender
 from passbench.engine.measuring.figures import Measurement
 from passbench.engine.measuring.samples import Entered, Round
 
@@ -31,7 +31,9 @@ def measure(
         for contender in contenders:
             try:
                 with measuring(control):
-                    entrants.append(stack.enter_context(closing(Entrant(contender, control))))
+                    entrants.append(
+                        stack.enter_context(closing(LoadedContender(contender, control)))
+                    )
             except (InputError, ModelError) as error:
                 if not contender.optional:
                     raise
@@ -44,7 +46,7 @@ def measure(
 
 
 def race(
-    entrants: Sequence[Entrant],
+    entrants: Sequence[LoadedContender],
     is_over: Callable[[Measurement], bool],
     control: Control,
     length: float,
@@ -64,7 +66,7 @@ def race(
 
 
 def _rounds(
-    entrants: Sequence[Entrant], control: Control, length: float, rest: float
+    entrants: Sequence[LoadedContender], control: Control, length: float, rest: float
 ) -> Generator[Round, None, None]:
     """The clock stands still in a pause, and compiles may then go on."""
     clock = 0.0

@@ -20,7 +20,7 @@ from passbench.engine.microkernels.code import (
     static,
     vector_of,
 )
-from passbench.engine.microkernels.kernel import Grid, Kernel, Tiles, accumulate, spelled
+from passbench.engine.microkernels.kernel import Grid, Kernel, Tiles, accumulate, shape_name
 
 # Part of the arithmetic, and so no tile size.
 _KEY_BLOCK = 128
@@ -30,7 +30,7 @@ class Attention(Kernel):
     """A fourth operand, [batch, head, query, key] or broadcast to that, is added to the scores."""
 
     def title(self) -> str:
-        return f"attention_{spelled((*self.result, self.operands[1][1]))}"
+        return f"attention_{shape_name((*self.result, self.operands[1][1]))}"
 
     def work(self) -> list[Index]:
         features = static(self.operands[0][3]) + static(self.result[3])

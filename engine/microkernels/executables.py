@@ -14,14 +14,14 @@ from passbench.engine.microkernels.attention import Attention
 from passbench.engine.microkernels.code import Buffer, Code, Index, Value, product
 from passbench.engine.microkernels.kernel import Kernel, Tiles
 from passbench.engine.microkernels.lookup import Lookup
-from passbench.engine.microkernels.naming import MICROKERNEL_FACTS, MICROKERNEL_PREFIX
-from passbench.engine.microkernels.product import Product
+from passbench.engine.microkernels.matmul import Matmul
+from passbench.engine.microkernels.names import MICROKERNEL_FACTS, MICROKERNEL_PREFIX
 from passbench.engine.microkernels.windows import Depthwise, MaxPool
 from passbench.engine.microkernels.winograd import WinogradInput, WinogradOutput
 
 KERNELS: dict[str, type[Kernel]] = {
     kind.__name__: kind
-    for kind in (Product, Depthwise, MaxPool, WinogradInput, WinogradOutput, Attention, Lookup)
+    for kind in (Matmul, Depthwise, MaxPool, WinogradInput, WinogradOutput, Attention, Lookup)
 }
 
 BODY = "microkernel"

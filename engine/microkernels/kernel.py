@@ -53,7 +53,7 @@ class Kernel(ABC):
         """Write what the workgroup `at` does."""
 
 
-def spelled(sizes: Sequence[Index]) -> str:
+def shape_name(sizes: Sequence[Index]) -> str:
     """As IREE names its own kernels, with D for a dynamic size."""
     return "x".join(str(size) if isinstance(size, int) else "D" for size in sizes)
 

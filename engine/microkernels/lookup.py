@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from passbench.engine.microkernels.code import Buffer, Code, Index, blocks, product
-from passbench.engine.microkernels.kernel import Grid, Kernel, Tiles, spelled
+from passbench.engine.microkernels.kernel import Grid, Kernel, Tiles, shape_name
 from passbench.engine.microkernels.windows import channels_of
 
 
@@ -11,7 +11,7 @@ class Lookup(Kernel):
     """The operands are the indices and the table. An index out of range reads the last row."""
 
     def title(self) -> str:
-        return f"lookup_{spelled((*self.result, self.operands[1][0]))}"
+        return f"lookup_{shape_name((*self.result, self.operands[1][0]))}"
 
     def work(self) -> list[Index]:
         return []

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from passbench.engine.microkernels.code import Buffer, Code, Index, Value, blocks, least, static
 from passbench.engine.microkernels.epilogue import finish
-from passbench.engine.microkernels.kernel import Grid, Kernel, Tiles, spelled
+from passbench.engine.microkernels.kernel import Grid, Kernel, Tiles, shape_name
 
 _WORKGROUP_ELEMENTS = 1 << 14
 
@@ -57,7 +57,7 @@ class Depthwise(Kernel):
     _NAME, _FILL = "depthwise", 0.0
 
     def title(self) -> str:
-        return f"{self._NAME}_{spelled((*self.result, *self.attributes['window']))}"
+        return f"{self._NAME}_{shape_name((*self.result, *self.attributes['window']))}"
 
     def work(self) -> list[Index]:
         return [2, *self.result, *self.attributes["window"]]

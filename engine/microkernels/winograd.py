@@ -1,6 +1,6 @@
 """The transforms of Winograd's convolution, which trades products for sums in a 3x3 window.
 
-Between the two kernels here lies a Product for each point of the transformed tile. Its operands are
+Between the two kernels here lies a Matmul for each point of the transformed tile. Its operands are
 [batch, points, tiles, channels]. The matrices are those of Lavin and Gray (2016).
 """
 
@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from passbench.engine.microkernels.code import Buffer, Code, Index, Value, blocks, static
 from passbench.engine.microkernels.epilogue import finish
-from passbench.engine.microkernels.kernel import Grid, Kernel, Tiles, spelled
+from passbench.engine.microkernels.kernel import Grid, Kernel, Tiles, shape_name
 from passbench.engine.microkernels.windows import channels_of, window_readers
 
 Matrix = Sequence[Sequence[float]]
@@ -81,7 +81,7 @@ class _Transform(Kernel):
 
 class WinogradInput(_Transform):
     def title(self) -> str:
-        return f"winograd{self._side}_input_{spelled(self.operands[0])}"
+        return f"winograd{self._side}_input_{shape_name(self.operands[0])}"
 
     def write(
         self, code: Code, inputs: Sequence[Buffer], output: Buffer, at: Grid, tiles: Tiles
@@ -102,7 +102,7 @@ class WinogradOutput(_Transform):
         return self.operands[0]
 
     def title(self) -> str:
-        return f"winograd{self._side}_output_{spelled(self.result)}"
+        return f"winograd{self._side}_output_{shape_name(self.result)}"
 
     def write(
         self, code: Code, inputs: Sequence[Buffer], output: Buffer, at: Grid, tiles: Tiles

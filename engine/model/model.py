@@ -138,7 +138,7 @@ class Model:
         return in_signature or self.contents.computes_in_f64
 
     @property
-    def deciders(self) -> tuple[Tensor, ...]:
+    def shape_inputs(self) -> tuple[Tensor, ...]:
         """The inputs whose values a build has to know."""
         return tuple(tensor for entry in self.entries for tensor in entry.inputs if tensor.decides)
 

@@ -5,6 +5,6 @@ from typing import TYPE_CHECKING
 from passbench.engine.jobs.tasks import unloaded_modules
 
 if TYPE_CHECKING:
-    from passbench.engine.modules import reading as reading
+    from passbench.engine.modules import reader as reader
 else:
     __getattr__ = unloaded_modules(__package__)

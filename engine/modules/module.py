@@ -8,7 +8,7 @@ from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.model import Contents, Entry, Model, Source, stamp_of
 from passbench.engine.modules.archive import start_in
-from passbench.engine.modules.in_worker import reading
+from passbench.engine.modules.in_worker import reader
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import Pipeline
 from passbench.engine.storage.files import refuse_lfs_pointer
@@ -125,7 +125,7 @@ def open_module(path: str, control: Control) -> Module:
     file, stamp = Path(path), stamp_of(path)
     check_file_size(file, MODEL_BYTES)
     try:
-        inside = call(reading.read, file, control=control)
+        inside = call(reader.read, file, control=control)
     except WorkerDied as death:
         raise InputError(f"{file.name} may be damaged: its reader {death.cause}.") from death
     missing = dict(survey_devices(control).missing)

@@ -10,7 +10,7 @@ from passbench.engine.compiler.mlir.program import all_ops, as_mlir, top_level_o
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
 from passbench.engine.microkernels.executables import BODY, body_for
-from passbench.engine.microkernels.naming import MICROKERNEL_FACTS
+from passbench.engine.microkernels.names import MICROKERNEL_FACTS
 from passbench.engine.pipeline.steps import Step
 
 

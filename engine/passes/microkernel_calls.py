@@ -15,7 +15,7 @@ from passbench.engine.compiler.mlir.torch_tensors import (
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
 from passbench.engine.microkernels.executables import Call, TensorType
-from passbench.engine.microkernels.naming import MICROKERNELS
+from passbench.engine.microkernels.names import MICROKERNELS
 from passbench.engine.passes.size_checks import assert_equal_axes
 from passbench.engine.pipeline.kernel_edits import parse_tiles
 from passbench.engine.pipeline.steps import Step

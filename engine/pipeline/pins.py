@@ -55,14 +55,14 @@ def check_dimensions(model: Model, recipe: Recipe) -> None:
 def pinned_values(model: Model, recipe: Recipe) -> dict[str, Numbers]:
     """Those of the recipe's values that the build uses."""
     given = {} if recipe.stock else dict(recipe.values)
-    pinned = [tensor for tensor in model.deciders if tensor.name in given]
+    pinned = [tensor for tensor in model.shape_inputs if tensor.name in given]
     for tensor in pinned:
         check_numbers(tensor, given[tensor.name])
     return {tensor.name: given[tensor.name] for tensor in pinned}
 
 
 def pin_notes(model: Model, recipe: Recipe) -> list[str]:
-    pins, decides = pinned_values(model, recipe), {t.name: t.decides for t in model.deciders}
+    pins, decides = pinned_values(model, recipe), {t.name: t.decides for t in model.shape_inputs}
     notes = [
         f"Specialised on {name} = {format_numbers(numbers)}, which decides {decides[name]}. "
         "A run with another value is refused."

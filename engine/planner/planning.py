@@ -17,7 +17,7 @@ from passbench.engine.pipeline.kernel_edits import script_flags, steering_steps
 from passbench.engine.pipeline.named_files import named_by_flags
 from passbench.engine.pipeline.pins import check_dimensions, pin_notes
 from passbench.engine.pipeline.recipe import ROUTES, Recipe
-from passbench.engine.pipeline.resuming import phases_after
+from passbench.engine.pipeline.resume_points import phases_after
 from passbench.engine.pipeline.steps import Phase, Pipeline, Step, with_ids
 from passbench.engine.pipeline.type_flags import converted_types
 from passbench.engine.planner.adjustments import Situation, adjusted, needed_flags

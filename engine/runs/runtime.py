@@ -10,7 +10,7 @@ from passbench.engine.errors import ModelError, WrongMachine
 from passbench.engine.jobs.control import Listener
 from passbench.engine.jobs.iree_tools import cause_of
 from passbench.engine.model.arrays import Array
-from passbench.engine.runs.running import Call
+from passbench.engine.runs.calls import Call
 
 _FAILURES = (RuntimeError, ValueError, IndexError)
 # Without HOST_CACHED, CUDA, HIP and Metal make it write-combined, which the CPU reads very slowly.

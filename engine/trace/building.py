@@ -6,7 +6,7 @@ from pathlib import Path
 from passbench.engine.jobs.control import Control, Note
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.pipeline.resuming import ir_to_save
+from passbench.engine.pipeline.resume_points import ir_to_save
 from passbench.engine.pipeline.steps import Pipeline
 from passbench.engine.planner.planning import plan
 from passbench.engine.storage.cache import Cache

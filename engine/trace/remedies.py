@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from passbench.engine.jobs.processes import KILLED
-from passbench.engine.microkernels.naming import MICROKERNEL_PREFIX
+from passbench.engine.microkernels.names import MICROKERNEL_PREFIX
 from passbench.engine.pipeline.flags import fast_flags_of
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.targets.cpu import LARGER_STACK

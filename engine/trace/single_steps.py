@@ -5,7 +5,7 @@ from pathlib import Path
 
 from passbench.engine.errors import InputError
 from passbench.engine.jobs.control import Control
-from passbench.engine.pipeline.resuming import ir_to_save
+from passbench.engine.pipeline.resume_points import ir_to_save
 from passbench.engine.trace.execution import execute
 from passbench.engine.trace.results import State, StepResult, Trace
 from passbench.engine.trace.stock_commands import stock_command

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from passbench.engine.checks.checking import check_against
+from passbench.engine.checks.check import check_against
 from passbench.engine.checks.references import BuildReference, references_for
 from passbench.engine.checks.tolerances import Tolerance
 from passbench.engine.checks.verdict import Check, Verdict

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from passbench.engine.kernels.profiling import KernelTime
-from passbench.engine.microkernels.naming import MICROKERNEL_PREFIX as _MICRO
+from passbench.engine.kernels.kernel_times import KernelTime
+from passbench.engine.microkernels.names import MICROKERNEL_PREFIX as _MICRO
 from passbench.engine.pipeline.edits import EditedPipeline
 from passbench.engine.pipeline.flags import target_of
 from passbench.engine.pipeline.recipe import Recipe
@@ -30,17 +30,17 @@ class Change:
 
 @dataclass(frozen=True)
 class _Idea:
-    """`hope` is a rough share of the time of the kernels that it `concerns` that it may save."""
+    """`expected_gain` is roughly the share of time that it may save in the kernels it concerns."""
 
     title: str
     concerns: str
-    hope: float
+    expected_gain: float
     apply: _Apply
     cpu_only: bool = False
     needs_convolutions: bool = False
 
 
-def _flag(flag: str, concerns: str, hope: float, **conditions: bool) -> _Idea:
+def _flag(flag: str, concerns: str, expected_gain: float, **conditions: bool) -> _Idea:
     """`flag=false` applies where the plain flag is set, and `flag` where it is not."""
     name = flag.partition("=")[0]
 
@@ -51,7 +51,7 @@ def _flag(flag: str, concerns: str, hope: float, **conditions: bool) -> _Idea:
             return None
         return replace(recipe, flags=(*recipe.flags, flag))
 
-    return _Idea(flag, concerns, hope, apply, **conditions)
+    return _Idea(flag, concerns, expected_gain, apply, **conditions)
 
 
 def _options(name: str, **options: object) -> _Apply:
@@ -66,26 +66,26 @@ def _options(name: str, **options: object) -> _Apply:
     return apply
 
 
-def _without(name: str, hope: float) -> _Idea:
+def _without(name: str, expected_gain: float) -> _Idea:
     def apply(plan: EditedPipeline, recipe: Recipe) -> Recipe | None:
         steps = (s for s in plan.pipeline.walk() if s.name == name and not s.locked)
         return replace(recipe, edits=plan.set_enabled([step.id for step in steps], False))
 
-    return _Idea(f"Without {name}", _IREES, hope, apply)
+    return _Idea(f"Without {name}", _IREES, expected_gain, apply)
 
 
-def _preprocessing(name: str, hope: float) -> _Idea:
+def _preprocessing(name: str, expected_gain: float) -> _Idea:
     def apply(plan: EditedPipeline, recipe: Recipe) -> Recipe | None:
         if any(step.name == name for step in plan.pipeline.walk()):
             return None
         phase = next(each for each in plan.pipeline.phases if each.id == "preprocessing")
         return replace(recipe, edits=plan.insert(name, phase.steps[-1].id))
 
-    return _Idea(f"With {name}", _CONVOLUTIONS, hope, apply, needs_convolutions=True)
+    return _Idea(f"With {name}", _CONVOLUTIONS, expected_gain, apply, needs_convolutions=True)
 
 
-def _microkernels(title: str, concerns: str, hope: float, **options: object) -> _Idea:
-    return _Idea(title, concerns, hope, _options(MICROKERNEL_SELECTION, **options))
+def _microkernels(title: str, concerns: str, expected_gain: float, **options: object) -> _Idea:
+    return _Idea(title, concerns, expected_gain, _options(MICROKERNEL_SELECTION, **options))
 
 
 def _rewrite(title: str, step: str, **options: object) -> _Idea:
@@ -143,7 +143,7 @@ def changes(
 
     def promise(idea: _Idea) -> float:
         shares = (each.share for each in times if re.search(idea.concerns, each.name))
-        return idea.hope * (sum(shares) if times else 1)
+        return idea.expected_gain * (sum(shares) if times else 1)
 
     for idea in sorted(_IDEAS, key=promise, reverse=True):
         if idea.cpu_only and not target_of(recipe).is_cpu:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from passbench.engine.kernels.kernel_times import KernelTime
 from passbench.engine.kernels.listing import Kernel
-from passbench.engine.kernels.profiling import KernelTime
 from passbench.engine.pipeline.kernel_edits import format_tiles, kernel_edit, with_kernel_edit
 from passbench.engine.pipeline.recipe import Recipe, Tiles
 from passbench.engine.tuning.changes import Change

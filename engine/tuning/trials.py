@@ -10,8 +10,8 @@ from pathlib import Path
 from passbench.engine.errors import Cancelled, ModelError, PassbenchError
 from passbench.engine.frontends.registry import framework_of
 from passbench.engine.jobs.control import Control, Note
-from passbench.engine.kernels.profiling import KernelTime, profile
-from passbench.engine.measuring.contenders import Entrant, Workload
+from passbench.engine.kernels.kernel_times import KernelTime, profile
+from passbench.engine.measuring.contenders import LoadedContender, Workload
 from passbench.engine.measuring.figures import Comparison, Measurement
 from passbench.engine.measuring.rounds import race
 from passbench.engine.model.arrays import Array
@@ -117,7 +117,7 @@ class Trials:
             if framework_of(self.start.trace.model):
                 with suppress(ModelError):
                     source = self._workload.source(self.start.trace, self._device, self._control)
-                    entrant = Entrant(source, self._control)
+                    entrant = LoadedContender(source, self._control)
                     entrants.append(stack.enter_context(closing(entrant)))
             measured = self._race(entrants, seconds, _ROUNDS_TO_LOSE)
         confirmed = measured.against(measured.series[1]) if self.result.gains else None
@@ -159,7 +159,7 @@ class Trials:
         return comparison
 
     def _race(
-        self, entrants: list[Entrant], seconds: float, fewest: int = 1, early: bool = False
+        self, entrants: list[LoadedContender], seconds: float, fewest: int = 1, early: bool = False
     ) -> Measurement:
         """At least `fewest` rounds. With `early`, only until it is plain who is faster."""
 
@@ -169,8 +169,10 @@ class Trials:
 
         return race(entrants, is_over, self._control.quietly(), _TURN_SECONDS)
 
-    def _enter(self, trace: Trace, control: Control) -> Entrant:
-        return Entrant(self._workload.compiled("the candidate", trace, self._device), control)
+    def _enter(self, trace: Trace, control: Control) -> LoadedContender:
+        return LoadedContender(
+            self._workload.compiled("the candidate", trace, self._device), control
+        )
 
     def _within(self, seconds: float) -> Control:
         limits = (seconds, self._control.timeout or seconds, max(self.deadline - self.clock, 0))

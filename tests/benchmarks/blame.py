@@ -12,8 +12,8 @@ from pathlib import Path
 from statistics import median
 
 from passbench.engine import Recipe, build, check, open_model
-from passbench.engine.blame.blaming import blame
-from passbench.engine.blame.reducing import reduce
+from passbench.engine.blame.blame import blame
+from passbench.engine.blame.reduction import reduce
 from passbench.engine.model.graph import Node, SourceGraph
 from tests.benchmarks import cases, latency, real_models
 from tests.models.haystacks import buried

@@ -18,7 +18,7 @@ from PySide6.QtCore import QEventLoop, QTimer
 from passbench.app.window.desktop import Desktop, make_application
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.measuring.figures import Comparison
-from passbench.engine.runs.spelling import benchmark_flags
+from passbench.engine.runs.tool_arguments import benchmark_flags
 from tests.benchmarks.latency import resnet18
 from tests.benchmarks.measuring import tree_bytes
 from tests.reference import CNN, tool

@@ -82,7 +82,7 @@ class DimensionsDialog(RecipeDialog):
             having(box, specialValueText="dynamic", accessibleName=name)
             box.setValue(dict(recipe.dims).get(name, 0))
             self._form.addRow(plain_label(name), box)
-        self._deciders, pinned = model.deciders, dict(recipe.values)
+        self._deciders, pinned = model.shape_inputs, dict(recipe.values)
         self.values: dict[str, QLineEdit] = {}
         for tensor in self._deciders:
             text = format_numbers(pinned[tensor.name]) if tensor.name in pinned else ""

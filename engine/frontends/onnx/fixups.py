@@ -22,7 +22,7 @@ _LESS = 2
 _ONE_INTEGER = "!torch.vtensor<[1],si64>"
 
 
-def mend(module: Any) -> None:
+def apply_fixups(module: Any) -> None:
     for op in reversed(all_ops(module)):
         if op.name == "torch.operator" and (fix := _FIXES.get(_name_of(op))):
             with op.context, op.location, ir.InsertionPoint(op):

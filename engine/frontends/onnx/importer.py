@@ -17,7 +17,7 @@ from passbench.engine.compiler.parameters import load_of_parameter
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
 from passbench.engine.frontends.onnx.conventions import MICROSOFT, SOURCES
-from passbench.engine.frontends.onnx.fixups import mend
+from passbench.engine.frontends.onnx.fixups import apply_fixups
 from passbench.engine.frontends.onnx.program import OnnxProgram, as_onnx, graphs_in, nodes_in
 from passbench.engine.passes.value_checks import check_argument
 from passbench.engine.pipeline.steps import Step
@@ -53,7 +53,7 @@ def import_onnx(step: Step, program: Program, compiler: Compiler) -> Program:
         parameters = _import_apart(importer, source) if "weights-apart" in options else {}
         importer.import_all()
         if "mend" in options:
-            mend(module)
+            apply_fixups(module)
         for name, array in source.pinned.items() if "check-values" in options else ():
             check_argument(importer._nv_map[name], name, array)
         module.verify()

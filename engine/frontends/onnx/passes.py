@@ -131,7 +131,7 @@ def import_steps(importing: Importing) -> list[Step]:
     if sizes := {name: size for name, size in recipe.dims if name in model.dimensions}:
         steps.append(PIN_DIMENSIONS.step(sizes, FOLLOWS_PINS))
     if not recipe.stock:
-        if model.deciders:
+        if model.shape_inputs:
             values = {name: format_numbers(numbers) for name, numbers in pinned.items()}
             steps.append(PIN_VALUES.step(values, "It follows the pinned values."))
         if model.has_f64 and demotes_f64(recipe.flags):

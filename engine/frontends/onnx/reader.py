@@ -19,7 +19,7 @@ from passbench.engine.frontends.onnx.program import (
     tensors_in,
     type_attributes_in,
 )
-from passbench.engine.frontends.onnx.shape_inputs import deciders_of
+from passbench.engine.frontends.onnx.shape_inputs import shape_inputs_of
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.model import Contents, Entry, Source, Tensor, unnamed_dimension
 
@@ -73,8 +73,8 @@ def read_onnx(source: Source) -> OnnxProgram:
 def inputs_of(model: onnx.ModelProto) -> tuple[Tensor, ...]:
     weights = {tensor.name for tensor in model.graph.initializer}
     inputs = [_tensor_of(value) for value in model.graph.input if value.name not in weights]
-    deciders = deciders_of(model, inputs)
-    return tuple(replace(tensor, decides=deciders.get(tensor.name, "")) for tensor in inputs)
+    shape_inputs = shape_inputs_of(model, inputs)
+    return tuple(replace(tensor, decides=shape_inputs.get(tensor.name, "")) for tensor in inputs)
 
 
 def _opsets(model: onnx.ModelProto) -> dict[str, int]:

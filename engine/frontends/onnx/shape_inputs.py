@@ -31,7 +31,7 @@ _ARITHMETIC = frozenset(
 _MOST_ELEMENTS = 16
 
 
-def deciders_of(model: onnx.ModelProto, inputs: Sequence[Tensor]) -> dict[str, str]:
+def shape_inputs_of(model: onnx.ModelProto, inputs: Sequence[Tensor]) -> dict[str, str]:
     """By input, what it decides, as in "the axes of ReduceSum 'total'"."""
     short = {tensor.name for tensor in inputs if _is_short(tensor)}
     if not short:

@@ -13,11 +13,11 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from passbench.engine import Control, Edit, Recipe, build, check, open_model, plan
-from passbench.engine.blame.blaming import blame
+from passbench.engine.blame.bisection import culprits, shortest_tail, thinned
+from passbench.engine.blame.blame import blame
 from passbench.engine.blame.bundle import save_bundle
-from passbench.engine.blame.cutting import Cutter
-from passbench.engine.blame.reducing import Reduction, reduce
-from passbench.engine.blame.searching import culprits, shortest_tail, thinned
+from passbench.engine.blame.cutter import Cutter
+from passbench.engine.blame.reduction import Reduction, reduce
 from passbench.resources import SAMPLES
 from tests.models.graphs import Maker
 from tests.models.haystacks import buried
@@ -108,7 +108,7 @@ def test_a_wrong_flag_is_found_among_ten_harmless_edits():
 
 def test_the_step_that_changes_the_numbers_is_found(monkeypatch):
     # With the flag as part of the pipeline, there is no choice of the user's to blame.
-    monkeypatch.setattr("passbench.engine.blame.blaming.blamed_choices", lambda prober: [])
+    monkeypatch.setattr("passbench.engine.blame.blame.blamed_choices", lambda prober: [])
     trace = build(open_model(TWO_FUNCTIONS), Recipe(stock=True, flags=(DEMOTING,)))
     blamed = blame(check(trace, entry="matmul"))
     assert (blamed.steps.first, blamed.steps.last) == (DEMOTION, DEMOTION)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from passbench.engine.checks.comparing import difference
+from passbench.engine.checks.difference import difference
 from passbench.engine.checks.scales import local_scale
 from passbench.engine.checks.tolerances import Tolerance
 from passbench.engine.model.values import Lineage

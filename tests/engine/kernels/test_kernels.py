@@ -14,8 +14,8 @@ from passbench.engine import (
     run,
     save_recipe,
 )
+from passbench.engine.kernels.kernel_times import profile
 from passbench.engine.kernels.listing import kernel_named
-from passbench.engine.kernels.profiling import profile
 from passbench.engine.kernels.stages import stages_of
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.pipeline.recipe import fingerprint

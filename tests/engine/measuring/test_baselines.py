@@ -8,7 +8,7 @@ import pytest
 from passbench.engine import Control, open_model
 from passbench.engine.frontends.framework import SourceCall
 from passbench.engine.frontends.registry import framework_of
-from passbench.engine.measuring.contenders import Contender, Entrant
+from passbench.engine.measuring.contenders import Contender, LoadedContender
 from passbench.engine.targets.devices import Device, Survey
 from passbench.engine.targets.framework_gpus import Gpu, gpu_for
 from passbench.engine.targets.target import GpuApi
@@ -40,7 +40,7 @@ def test_the_framework_gets_the_same_gpu():
 
 def test_onnx_runtime_with_its_inputs_on_a_device():
     inputs = {"features": floats(3, 4)}
-    with closing(Entrant(on_gpu(open_model(MLP), inputs, HOST), Control())) as entrant:
+    with closing(LoadedContender(on_gpu(open_model(MLP), inputs, HOST), Control())) as entrant:
         assert entrant.title == "on the GPU" and entrant.take_turn(0.001).transfer is not None
         assert_close(entrant.warm_up.outputs[0], onnx_runtime(MLP, inputs)[0])
 
@@ -54,7 +54,7 @@ def test_pytorch_with_its_inputs_on_a_device():
         for tensor in model.entry().inputs
     }
     expected = torch.export.load(model.path).module()(*map(torch.from_numpy, inputs.values()))
-    with closing(Entrant(on_gpu(model, inputs, HOST), Control())) as entrant:
+    with closing(LoadedContender(on_gpu(model, inputs, HOST), Control())) as entrant:
         assert entrant.title == "on the GPU" and entrant.take_turn(0.001).transfer is not None
         assert_close(entrant.warm_up.outputs[0], expected[0].detach().numpy())
 
@@ -68,7 +68,7 @@ def test_a_framework_without_the_gpu_runs_on_the_cpu_and_says_so():
         [],
         on_gpu(open_model(MLP), {"features": floats(3, 4)}, gpu_for(FIRST, SURVEY)),
     )
-    with closing(Entrant(contender, Control(notes.append))) as entrant:
+    with closing(LoadedContender(contender, Control(notes.append))) as entrant:
         assert entrant.title == "on the CPU" and "not built for CUDA" in notes[0].text
 
 

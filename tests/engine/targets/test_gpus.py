@@ -19,15 +19,15 @@ from passbench.engine import (
     run,
 )
 from passbench.engine.checks.export_folder import export_folder
-from passbench.engine.kernels.profiling import profile
+from passbench.engine.kernels.kernel_times import profile
+from passbench.engine.measuring.baselines import (
+    baseline_contenders,
+    build_baseline,
+    device_baseline,
+    stock_baseline,
+)
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.measuring.gpu_load import LoadMeter
-from passbench.engine.measuring.rivals import (
-    build_rival,
-    device_rival,
-    rival_contenders,
-    stock_rival,
-)
 from passbench.engine.measuring.rounds import measure
 from passbench.engine.measuring.samples import GpuLoad
 from passbench.engine.targets.devices import Device
@@ -68,9 +68,14 @@ def test_f16_is_right_on_vulkan_on_the_command_line(tmp_path):
         np.testing.assert_array_equal(saved["y"], SUM)
 
 
-def test_f16_is_right_on_vulkan_in_a_stock_rival(on_vulkan):
-    workload, rival = Workload.of(on_vulkan, INPUTS, [].append), stock_rival(on_vulkan.recipe, None)
-    measured = measure(rival_contenders([rival], on_vulkan, workload, Control()), 0.01, Control())
+def test_f16_is_right_on_vulkan_in_a_stock_baseline(on_vulkan):
+    workload, baseline = (
+        Workload.of(on_vulkan, INPUTS, [].append),
+        stock_baseline(on_vulkan.recipe, None),
+    )
+    measured = measure(
+        baseline_contenders([baseline], on_vulkan, workload, Control()), 0.01, Control()
+    )
     np.testing.assert_array_equal(measured.series[0].warm_up.outputs[0], SUM)
 
 
@@ -124,9 +129,9 @@ def test_a_vulkan_device_gets_an_architecture_that_it_can_run(vendor, least, mos
     assert plan(open_model(TWO_FUNCTIONS), Recipe("vulkan", arch)).pipeline.phases
 
 
-def test_a_stock_rival_gets_the_stand_in_and_has_no_profile():
+def test_a_stock_baseline_gets_the_stand_in_and_has_no_profile():
     model = open_model(TWO_FUNCTIONS)
-    trace = build_rival(stock_rival(Recipe("cuda", "sm_90"), None), model, Control())
+    trace = build_baseline(stock_baseline(Recipe("cuda", "sm_90"), None), model, Control())
     assert b".target sm_89" in trace.compiled_module().read_bytes()
     task = Workload.of(trace, None, [].append, "scale").call(trace, None)
     with pytest.raises(ModelError, match="CUDA driver has no profiler"):
@@ -135,9 +140,9 @@ def test_a_stock_rival_gets_the_stand_in_and_has_no_profile():
 
 def test_a_second_gpu_gets_its_own_architecture():
     second = Device("cuda://GPU-2", "", "cuda", "sm_75")
-    assert device_rival(Recipe("cuda", "sm_90"), second).recipe.arch == "sm_75"
+    assert device_baseline(Recipe("cuda", "sm_90"), second).recipe.arch == "sm_75"
     cpu = Device("local-sync://", "", "cpu")
-    assert device_rival(Recipe(arch="x86-64-v3"), cpu).recipe.arch == "x86-64-v3"
+    assert device_baseline(Recipe(arch="x86-64-v3"), cpu).recipe.arch == "x86-64-v3"
 
 
 def test_no_other_family_stands_in_for_an_amd_chip():

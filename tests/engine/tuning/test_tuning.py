@@ -14,8 +14,8 @@ from passbench.engine import (
     plan,
     tune,
 )
+from passbench.engine.kernels.kernel_times import KernelTime
 from passbench.engine.kernels.listing import kernel_named, kernels_of
-from passbench.engine.kernels.profiling import KernelTime
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.tuning.changes import Change, changes
 from passbench.engine.tuning.progress import Tried

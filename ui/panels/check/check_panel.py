@@ -4,7 +4,7 @@ from PySide6.QtCore import QLocale, Signal
 from PySide6.QtGui import QDoubleValidator
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
-from passbench.engine.checks.comparing import Difference
+from passbench.engine.checks.difference import Difference
 from passbench.engine.checks.verdict import Check
 from passbench.ui.panels.check.error_plots import ErrorHistogram, ErrorsAlong
 from passbench.ui.widgets.actions import Actions

@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from passbench.engine.blame.nodes import NodeError
-from passbench.engine.checks.comparing import DECADES, Difference
+from passbench.engine.checks.difference import DECADES, Difference
 from passbench.ui.widgets.construction import column
 from passbench.ui.widgets.plots import GREY, Plot
 from passbench.ui.widgets.theme import SERIES

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import (
     QStyleOptionViewItem,
 )
 
-from passbench.engine.kernels.profiling import KernelTime
+from passbench.engine.kernels.kernel_times import KernelTime
 from passbench.engine.measuring.reports import rounded
 from passbench.ui.widgets.labels import short_kernel_name, tooltip
 from passbench.ui.widgets.tables import Cells, Table

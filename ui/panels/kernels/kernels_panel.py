@@ -7,7 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from passbench.engine.kernels.profiling import KernelTime, save_profile
+from passbench.engine.kernels.kernel_times import KernelTime, save_profile
 from passbench.engine.kernels.stages import KernelStage
 from passbench.ui.panels.kernels.kernel_chart import KernelChart
 from passbench.ui.widgets.actions import Actions

@@ -9,7 +9,7 @@ import onnx
 import onnx_ir as ir
 
 from passbench.engine.frontends.onnx.conventions import SMALL_BYTES, SOURCES
-from passbench.engine.frontends.onnx.rewrites.held import HeldTensor, Store
+from passbench.engine.frontends.onnx.rewrites.held_tensor import HeldTensor, Store
 from passbench.engine.frontends.onnx.rewrites.inference import Inference
 from passbench.engine.frontends.onnx.rewrites.shapes import merge_into
 from passbench.engine.frontends.onnx.rewrites.values import (

@@ -5,11 +5,11 @@ from onnx_ir.passes import common
 from passbench.engine.frontends.onnx.conventions import OLDEST_OPSET, SMALL_BYTES
 from passbench.engine.frontends.onnx.rewrites import broadcasting, constants, convolutions, opsets
 from passbench.engine.frontends.onnx.rewrites.canonicalize import (
-    borrowed,
+    layout,
     neutral,
+    onnxscript_rules,
     scales,
     shuffles,
-    sinking,
 )
 from passbench.engine.frontends.onnx.rewrites.decompose import (
     contrib,
@@ -20,14 +20,14 @@ from passbench.engine.frontends.onnx.rewrites.decompose import (
     functions,
     indexing,
     integers,
+    linear_algebra,
     ngrams,
     normalizations,
     pooling,
-    products,
     quantization,
     recurrent,
     reductions,
-    resizing,
+    resize,
     sampling,
     signals,
     transposed,
@@ -36,7 +36,7 @@ from passbench.engine.frontends.onnx.rewrites.decompose import (
 from passbench.engine.frontends.onnx.rewrites.graph import Graph
 from passbench.engine.frontends.onnx.rewrites.rules import Sweep, rules_in
 from passbench.engine.frontends.onnx.rewrites.selection import fusion, images, transformers
-from passbench.engine.frontends.onnx.rewrites.selection.varying import varying_sizes
+from passbench.engine.frontends.onnx.rewrites.selection.varying_sizes import varying_sizes
 from passbench.engine.frontends.onnx.rewrites.values import (
     graphs_in,
     is_used,
@@ -44,7 +44,7 @@ from passbench.engine.frontends.onnx.rewrites.values import (
     nodes_in,
     tensor_of,
 )
-from passbench.engine.microkernels.naming import MICROKERNELS
+from passbench.engine.microkernels.names import MICROKERNELS
 
 DECOMPOSE = rules_in(
     opsets,
@@ -59,19 +59,19 @@ DECOMPOSE = rules_in(
     ngrams,
     normalizations,
     pooling,
-    products,
+    linear_algebra,
     quantization,
     recurrent,
     reductions,
-    resizing,
+    resize,
     sampling,
     signals,
     transposed,
     functions,
 )
-CANONICALIZE = rules_in(neutral, borrowed, scales, shuffles, sinking)
+CANONICALIZE = rules_in(neutral, onnxscript_rules, scales, shuffles, layout)
 # Behind a layer that computes with its channels last, these carry that layout on to the next.
-_KEEPING_LAYOUT = [convolutions.channels_last_mean, *rules_in(sinking), borrowed.transposes]
+_KEEPING_LAYOUT = [convolutions.channels_last_mean, *rules_in(layout), onnxscript_rules.transposes]
 # By the option that turns them on. Of two rules for one op, the first has the first try.
 _MICROKERNEL_RULES = {
     "convolutions": (

@@ -8,7 +8,7 @@ import numpy as np
 
 from passbench.engine.frontends.onnx.conventions import MICROSOFT
 from passbench.engine.frontends.onnx.rewrites.builder import Builder
-from passbench.engine.frontends.onnx.rewrites.decompose.resizing import cubic_weight
+from passbench.engine.frontends.onnx.rewrites.decompose.resize import cubic_weight
 from passbench.engine.frontends.onnx.rewrites.rules import Results, rule
 from passbench.engine.frontends.onnx.rewrites.terms import Term
 from passbench.engine.frontends.onnx.rewrites.windows import Window

@@ -47,7 +47,7 @@ def winograd_kernels(
     tiling: dict[str, Any] = {"tile": side, "across": across}
     image, panels = x.move_axis(1, -1), packed(weights, ("winograd", side), transformed)
     y = kernel(op, "WinogradInput", [image], (*points, x.length(1)), pads=window.before, **tiling)
-    y = kernel(op, "Product", [y, panels], (*points, features))
+    y = kernel(op, "Matmul", [y, panels], (*points, features))
     y = kernel(op, "WinogradOutput", [y], (batch, height, width, features), **tiling)
     return _channels_first(y, bias)
 
@@ -64,7 +64,7 @@ def conv_kernel(
     )
     image = window.padded(x.move_axis(1, -1), channels_last=True)
     sliding = {} if window.kernel == window.strides == [1, 1] else _sliding(window)
-    return _channels_first(kernel(op, "Product", [image, panels], shape, **sliding), bias)
+    return _channels_first(kernel(op, "Matmul", [image, panels], shape, **sliding), bias)
 
 
 @rule("Conv")

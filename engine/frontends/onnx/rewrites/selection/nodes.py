@@ -10,7 +10,7 @@ from passbench.engine.frontends.onnx.rewrites.builder import Builder
 from passbench.engine.frontends.onnx.rewrites.shapes import merge_into
 from passbench.engine.frontends.onnx.rewrites.terms import Term, require
 from passbench.engine.frontends.onnx.rewrites.values import Array, Size
-from passbench.engine.microkernels.naming import MICROKERNELS
+from passbench.engine.microkernels.names import MICROKERNELS
 
 
 def lanes_of(op: Builder) -> int:
@@ -42,7 +42,7 @@ def agree(a: Size, b: Size) -> bool:
 
 
 def packed(weights: Term, form: object, matrices: Callable[[], Array]) -> Term:
-    """Matrices [groups, depth, features] as a Product reads them.
+    """Matrices [groups, depth, features] as a Matmul reads them.
 
     Layers that share `weights` in the same `form` share the result.
     """

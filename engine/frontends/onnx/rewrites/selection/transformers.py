@@ -45,7 +45,7 @@ def integer_matmul_kernel(op: Builder, x: Term, weights: Term) -> Results:
     require(lanes_of(op) == 8 and x.length(-1) == weights.length(0) and x.length(-1) % 2 == 0)
     operands = [x.cast(np.int16), packed(weights, False, lambda: weights.array[None])]
     shape = (*x.shape[:-1], weights.length(1))
-    return kernel(op, "Product", operands, shape, ir.DataType.INT32, pair=2)
+    return kernel(op, "Matmul", operands, shape, ir.DataType.INT32, pair=2)
 
 
 @rule("Gather")
@@ -91,7 +91,7 @@ def _product(op: Builder, x: Term, weights: Term, transposed: bool) -> Term:
     panels = packed(
         weights, transposed, lambda: (weights.array.T if transposed else weights.array)[None]
     )
-    return kernel(op, "Product", [x, panels], (*x.shape[:-1], features))
+    return kernel(op, "Matmul", [x, panels], (*x.shape[:-1], features))
 
 
 def _unscaled(x: Term) -> tuple[Term, float]:

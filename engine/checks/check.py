@@ -8,7 +8,7 @@ from functools import cache, partial
 import numpy as np
 
 from passbench.engine.checks.cases import Case, CaseChooser, empty_outputs, first_case
-from passbench.engine.checks.comparing import differences, lineage_at
+from passbench.engine.checks.difference import differences, lineage_at
 from passbench.engine.checks.faults import Fault
 from passbench.engine.checks.noise import noise_of
 from passbench.engine.checks.references import Reference, no_reference, references_for
@@ -17,7 +17,7 @@ from passbench.engine.checks.verdict import Check
 from passbench.engine.errors import ModelError, WrongMachine
 from passbench.engine.jobs.control import Control
 from passbench.engine.model.arrays import Array
-from passbench.engine.runs.running import run_arrays
+from passbench.engine.runs.calls import run_arrays
 from passbench.engine.trace.results import Trace
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from passbench.engine.blame.probing import Prober
+from passbench.engine.blame.prober import Prober
 from passbench.engine.checks.references import expected_of_graph
 from passbench.engine.compiler.in_worker import plain_loops
 from passbench.engine.errors import InputError, ModelError

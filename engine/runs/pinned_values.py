@@ -15,9 +15,9 @@ from passbench.engine.runs.generated_inputs import generate_inputs
 from passbench.engine.runs.inputs import match_inputs
 
 
-def specialised(model: Model, recipe: Recipe, inputs: Mapping[str, Array]) -> Recipe:
+def with_values_from(model: Model, recipe: Recipe, inputs: Mapping[str, Array]) -> Recipe:
     """The recipe, with each deciding input that it does not pin yet pinned to its given value."""
-    if recipe.stock or not model.deciders:
+    if recipe.stock or not model.shape_inputs:
         return recipe
     entry = model.entry()
     arrays = arguments_for(model, recipe, entry, inputs, Control().emit)

@@ -17,8 +17,8 @@ from passbench.engine.jobs.worker import call
 from passbench.engine.kernels.listing import kernels_of
 from passbench.engine.pipeline.flags import target_of
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.runs.running import Call
-from passbench.engine.runs.spelling import benchmark_flags
+from passbench.engine.runs.calls import Call
+from passbench.engine.runs.tool_arguments import benchmark_flags
 from passbench.engine.storage.files import write_csv
 from passbench.engine.storage.leftovers import scratch_folder
 from passbench.engine.trace.results import Trace

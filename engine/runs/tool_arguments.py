@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from passbench.engine.model.arrays import Array
-from passbench.engine.runs.running import Call
+from passbench.engine.runs.calls import Call
 
 _ELEMENTS = {"bool": "i1", "bfloat16": "bf16", "complex64": "cf32", "complex128": "cf64"}
 
 
-def spelled_array(array: Array, file: Path) -> str:
+def array_argument(array: Array, file: Path) -> str:
     """Its type, and the name of `file`, to which its bytes are written."""
     file.write_bytes(array.tobytes())
     dtype = array.dtype
@@ -19,14 +19,14 @@ def spelled_array(array: Array, file: Path) -> str:
     return f"{''.join(f'{size}x' for size in array.shape)}{element}=@{file}"
 
 
-def spelled_argument(argument: Array | int | float, folder: Path, stem: str) -> str:
+def tool_argument(argument: Array | int | float, folder: Path, stem: str) -> str:
     """For a command that runs in `folder`, where the caller saves the array as `stem`.npy."""
     if not isinstance(argument, np.ndarray):
         return str(argument + 0)
     if argument.dtype.kind == "f":
         return f"@{stem}.npy"
     # IREE's reader of .npy files knows few types, and gives integers a sign.
-    return spelled_array(argument, folder / f"{stem}.bin").replace(f"{folder}{os.sep}", "")
+    return array_argument(argument, folder / f"{stem}.bin").replace(f"{folder}{os.sep}", "")
 
 
 def call_flags(task: Call) -> list[str]:
@@ -44,7 +44,7 @@ def call_flags(task: Call) -> list[str]:
 def benchmark_flags(task: Call, folder: Path) -> list[str]:
     """The whole call, with its inputs written to `folder`."""
     inputs = (
-        spelled_array(x, folder / f"{n}.bin") if isinstance(x, np.ndarray) else x + 0
+        array_argument(x, folder / f"{n}.bin") if isinstance(x, np.ndarray) else x + 0
         for n, x in enumerate(task.arguments)
     )
     return [*call_flags(task), "--module_mode=mmap", *(f"--input={each}" for each in inputs)]

@@ -16,7 +16,7 @@ from passbench.engine.trace.results import Trace
 
 
 @dataclass(frozen=True)
-class Rival:
+class Baseline:
     """Another build of the same model, which is made when it is needed."""
 
     title: str
@@ -24,49 +24,51 @@ class Rival:
     device: str | None
 
 
-def stock_rival(recipe: Recipe, device: str | None) -> Rival:
+def stock_baseline(recipe: Recipe, device: str | None) -> Baseline:
     """IREE as it comes, for the same machine and sizes."""
     stock = Recipe(recipe.target, recipe.arch, stock=True, dims=recipe.dims)
-    return Rival("Stock IREE", stock, device)
+    return Baseline("Stock IREE", stock, device)
 
 
-def saved_rival(title: str, saved: Recipe, recipe: Recipe, device: str | None) -> Rival:
+def saved_baseline(title: str, saved: Recipe, recipe: Recipe, device: str | None) -> Baseline:
     """It takes over the pins of `recipe` if it has none, since both get the same inputs."""
     pinned = replace(saved, dims=saved.dims or recipe.dims, values=saved.values or recipe.values)
-    return Rival(title, pinned, device if saved.target == recipe.target else None)
+    return Baseline(title, pinned, device if saved.target == recipe.target else None)
 
 
-def device_rival(recipe: Recipe, device: Device) -> Rival:
+def device_baseline(recipe: Recipe, device: Device) -> Baseline:
     """Flags, edits and scripts are made for one target, so another starts without them."""
     if device.target != recipe.target:
         recipe = replace(recipe.unedited(), flags=(), fast_flags=True)
-    return Rival(device.title, recipe_moved_to(device, recipe), device.uri)
+    return Baseline(device.title, recipe_moved_to(device, recipe), device.uri)
 
 
-def build_rival(rival: Rival, model: Model, control: Control) -> Trace:
+def build_baseline(baseline: Baseline, model: Model, control: Control) -> Trace:
     """For its own device, unless it names an architecture."""
-    recipe = rival.recipe
+    recipe = baseline.recipe
     if not recipe.arch and target_of(recipe).arch_in_report:
         # The measurement says that the device is missing, and the IR can be compared without it.
         with suppress(WrongMachine):
-            recipe = recipe_for(survey_devices(control).find(rival.device or recipe.target), recipe)
+            recipe = recipe_for(
+                survey_devices(control).find(baseline.device or recipe.target), recipe
+            )
     return build(model, recipe, control)
 
 
-def rival_contenders(
-    rivals: Sequence[Rival], subject: Trace, workload: Workload, control: Control
+def baseline_contenders(
+    baselines: Sequence[Baseline], subject: Trace, workload: Workload, control: Control
 ) -> list[Contender]:
-    """Builds each. Raises ModelError, naming the rival, if one does not compile."""
+    """Builds each. Raises ModelError, naming the baseline, if one does not compile."""
     contenders = []
-    for rival in rivals:
+    for baseline in baselines:
 
-        def relay(event: object, title: str = rival.title) -> None:
+        def relay(event: object, title: str = baseline.title) -> None:
             if isinstance(event, Note):
                 control.emit(Note(f"{title}: {event.text}"))
 
         building = control.within(control.timeout)
         building.emit = relay
-        trace = build_rival(rival, subject.model, building)
-        trace.raise_if_failed(f"{rival.title}: ")
-        contenders.append(workload.compiled(rival.title, trace, rival.device))
+        trace = build_baseline(baseline, subject.model, building)
+        trace.raise_if_failed(f"{baseline.title}: ")
+        contenders.append(workload.compiled(baseline.title, trace, baseline.device))
     return contenders

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from passbench.engine.blame.reducing import Reduction
+from passbench.engine.blame.reduction import Reduction
 from passbench.engine.checks.faults import RUN
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import call

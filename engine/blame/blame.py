@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 from passbench.engine.blame.choices import Choice, blamed_choices
-from passbench.engine.blame.cutting import Cutter
+from passbench.engine.blame.cutter import Cutter
 from passbench.engine.blame.nodes import Culprit, NodeError, errors_along, first_faulty
-from passbench.engine.blame.probing import Prober
+from passbench.engine.blame.prober import Prober
 from passbench.engine.blame.steps import StepRange, blamed_steps
 from passbench.engine.checks.faults import RUN
 from passbench.engine.checks.verdict import Check
@@ -58,7 +58,7 @@ def default_budget(check: Check) -> float:
 def blame(check: Check, control: Control | None = None, budget: float | None = None) -> Blame:
     """After `budget` seconds, or a cancel, it returns what it has found so far.
 
-    The listener gets Probing, Blame and Note events.
+    The listener gets ProbeStarted, Blame and Note events.
     """
     if not check.fault:
         raise InputError("The check has found no fault, so there is nothing to blame.")

@@ -14,10 +14,10 @@ from passbench.engine.model.model import Entry
 from passbench.engine.passes.registry import CHECK_STORAGE
 from passbench.engine.pipeline.conversions import signature_fault
 from passbench.engine.pipeline.flags import PARAMETER_SCOPE
-from passbench.engine.runs.converting import converted_arguments
+from passbench.engine.runs.converted_arguments import converted_arguments
 from passbench.engine.runs.in_worker import runtime
 from passbench.engine.runs.inputs import dtype_of
-from passbench.engine.runs.specialising import arguments_for
+from passbench.engine.runs.pinned_values import arguments_for
 from passbench.engine.targets.cpu import LARGER_STACK, stack_of
 from passbench.engine.targets.devices import device_uri
 from passbench.engine.trace.results import Trace

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from passbench.engine.blame.cutting import Cut, Cutter
+from passbench.engine.blame.bisection import shortest_tail, thinned
+from passbench.engine.blame.cutter import Cut, Cutter
 from passbench.engine.blame.nodes import first_faulty
-from passbench.engine.blame.probing import Prober, Sighting
-from passbench.engine.blame.searching import shortest_tail, thinned
+from passbench.engine.blame.prober import FaultyCut, Prober
 from passbench.engine.checks.faults import RUN, Fault
 from passbench.engine.checks.references import expected_of
 from passbench.engine.checks.verdict import Check
@@ -67,7 +67,7 @@ def reduce(check: Check, control: Control | None = None, *, random: bool = False
     """The smallest model found. Once there is one, cancelling returns it.
 
     With `random`, only models that keep the fault with random weights and inputs count. The
-    listener gets Probing and Reduction events.
+    listener gets ProbeStarted and Reduction events.
     """
     if not check.fault:
         raise InputError(f"There is no fault to keep. {check}")
@@ -106,7 +106,7 @@ class _Reducer(Prober):
 
     def shows(
         self, cutter: Cutter, kept: Sequence[int], title: str, shared: bool = False
-    ) -> Sighting | None:
+    ) -> FaultyCut | None:
         seen = super().shows(cutter, kept, title, shared)
         self._answers[_question(cutter, kept, shared)] = seen is not None
         if seen and (not self.best or len(kept) <= len(self.best.nodes)):
@@ -119,7 +119,7 @@ class _Reducer(Prober):
             self.shows(cutter, kept, f"With {len(kept)} nodes", shared)
         return self._answers[question]
 
-    def _reduction(self, seen: Sighting, graph: SourceGraph) -> Reduction:
+    def _reduction(self, seen: FaultyCut, graph: SourceGraph) -> Reduction:
         cut = seen.cut
         return Reduction(
             data=cut.path.read_bytes(),

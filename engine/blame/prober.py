@@ -5,9 +5,9 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from passbench.engine.blame.cutting import Cut, Cutter
+from passbench.engine.blame.cutter import Cut, Cutter
 from passbench.engine.checks.cases import first_case
-from passbench.engine.checks.comparing import Difference, differences
+from passbench.engine.checks.difference import Difference, differences
 from passbench.engine.checks.faults import RUN, Fault
 from passbench.engine.checks.verdict import Check
 from passbench.engine.errors import InputError, ModelError
@@ -18,9 +18,9 @@ from passbench.engine.model.model import Entry, Model
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import MICROKERNEL_SELECTION
 from passbench.engine.planner.planning import plan
+from passbench.engine.runs.calls import run_arrays
 from passbench.engine.runs.generated_inputs import generate_inputs
-from passbench.engine.runs.running import run_arrays
-from passbench.engine.runs.specialising import specialised
+from passbench.engine.runs.pinned_values import with_values_from
 from passbench.engine.storage.leftovers import scratch_folder
 from passbench.engine.trace.building import attempt
 from passbench.engine.trace.results import Trace
@@ -30,7 +30,7 @@ _PATIENCE, _GRACE_SECONDS = 5, 60.0
 
 
 @dataclass(frozen=True)
-class Probing:
+class ProbeStarted:
     """An event: what the compile with this number, counted from 1, is about."""
 
     title: str
@@ -47,7 +47,7 @@ class Observation:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class FaultyCut:
     """A cut that has been seen to have the fault, in the build `trace`."""
 
     cut: Cut
@@ -67,7 +67,7 @@ class Prober:
     def count(self, title: str) -> None:
         self.control.raise_if_cancelled()
         self.compiles += 1
-        self.control.emit(Probing(title, self.compiles))
+        self.control.emit(ProbeStarted(title, self.compiles))
 
     @contextmanager
     def cutter(self) -> Iterator[Cutter]:
@@ -99,15 +99,15 @@ class Prober:
             return Observation(Fault("error", "", str(error)))
         return self._observe(model, recipe, cut.arrays, cut.expected)
 
-    def sighting(self, cut: Cut, title: str) -> Sighting | None:
+    def sighting(self, cut: Cut, title: str) -> FaultyCut | None:
         seen = self.of_cut(cut, title)
         if seen.fault and seen.trace and self.fault.is_like(seen.fault):
-            return Sighting(cut, seen.fault, seen.trace, seen.differences)
+            return FaultyCut(cut, seen.fault, seen.trace, seen.differences)
         return None
 
     def shows(
         self, cutter: Cutter, kept: Sequence[int], title: str, shared: bool = False
-    ) -> Sighting | None:
+    ) -> FaultyCut | None:
         """Whether these nodes alone have the fault. `shared` is as in SourceGraph.results."""
         try:
             cut = self._cut(cutter, kept, cutter.graph.results(list(kept), shared))
@@ -166,8 +166,8 @@ class Prober:
         """The failing recipe, as it acts on a part of the model."""
         trace = self.check.trace
         recipe = replace(trace.recipe, weights="auto")
-        if model.deciders and arrays is not None:
-            recipe = specialised(model, replace(recipe, values=()), by_position(arrays))
+        if model.shape_inputs and arrays is not None:
+            recipe = with_values_from(model, replace(recipe, values=()), by_position(arrays))
         for result in trace.results:
             if result.step.endswith(MICROKERNEL_SELECTION) and result.rewrites:
                 # The part may be too small to get the microkernels that the whole has.

@@ -21,7 +21,7 @@ from passbench.engine.microkernels.code import (
     vector_of,
 )
 from passbench.engine.microkernels.epilogue import finish
-from passbench.engine.microkernels.kernel import Grid, Kernel, Tiles, accumulate, spelled
+from passbench.engine.microkernels.kernel import Grid, Kernel, Tiles, accumulate, shape_name
 
 # A block's rows should stay in the second-level cache while its panels pass by.
 _BLOCK_BYTES = 192 << 10
@@ -36,7 +36,7 @@ def most_rows(vectors: int, lanes: int, spare: int = 0) -> int:
     return min((registers - 1 - spare - vectors) // vectors, 6)
 
 
-class Product(Kernel):
+class Matmul(Kernel):
     """With `window`, the input is padded channels-last, and each row is read where it lies."""
 
     @property
@@ -64,9 +64,9 @@ class Product(Kernel):
 
     def title(self) -> str:
         if window := self.attributes.get("window"):
-            return f"conv_{spelled((*self.result, *window, self.operands[0][-1]))}"
+            return f"conv_{shape_name((*self.result, *window, self.operands[0][-1]))}"
         sizes = (*self.result, self._depth * self._pair)
-        return f"matmul_{spelled(sizes)}" + "_i8" * (self._pair > 1)
+        return f"matmul_{shape_name(sizes)}" + "_i8" * (self._pair > 1)
 
     def work(self) -> list[Index]:
         return [2, *self.result, self._depth * self._pair]

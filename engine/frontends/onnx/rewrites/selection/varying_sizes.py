@@ -7,7 +7,7 @@ A microkernel hides its shapes from that search, so it may have none of those.
 import onnx_ir as ir
 
 from passbench.engine.frontends.onnx.rewrites.broadcasting import STRETCHES
-from passbench.engine.frontends.onnx.rewrites.canonicalize.sinking import BROADCASTING
+from passbench.engine.frontends.onnx.rewrites.canonicalize.layout import BROADCASTING
 from passbench.engine.frontends.onnx.rewrites.elements import elements_of
 from passbench.engine.frontends.onnx.rewrites.values import Size, shape_of
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from passbench.engine.blame.reducing import Reduction
+from passbench.engine.blame.reduction import Reduction
 from passbench.engine.checks.faults import RUN
 from passbench.engine.compiler.diagnostics import Diagnostic
 from passbench.engine.frontends.opening import open_model
@@ -19,7 +19,7 @@ from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.iree_tools import run_stock_tool
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.saved_ir import SavedIr
-from passbench.engine.runs.spelling import spelled_argument
+from passbench.engine.runs.tool_arguments import tool_argument
 from passbench.engine.storage.cache import Cache
 from passbench.engine.targets.devices import device_uri
 from passbench.engine.trace.building import attempt
@@ -117,7 +117,7 @@ def _run_command(reduction: Reduction, trace: Trace, folder: Path) -> Command:
     for flag, arrays in (("input", reduction.arrays), ("expected_output", reduction.expected)):
         for number, array in enumerate(arrays or ()):
             np.save(folder / f"{flag}{number}.npy", array)
-            words.append(f"--{flag}={spelled_argument(array, folder, f'{flag}{number}')}")
+            words.append(f"--{flag}={tool_argument(array, folder, f'{flag}{number}')}")
     for bits in (16, 32, 64):
         if reduction.atol and any(x.dtype.name == f"float{bits}" for x in reduction.expected or ()):
             words.append(f"--expected_f{bits}_threshold={reduction.atol:.3g}")
