@@ -21,17 +21,29 @@ class JobState(enum.Enum):
 
 
 class Job(Generic[T]):
-    """Starts `work` at once. Its events wait in a queue until the owner takes them."""
+    """Starts `work` at once. Its events wait in a queue until the owner takes them.
+
+    `wake` is called on the job's thread after each event, and once more when the job has ended.
+    """
 
     result: T
     error: PassbenchError
 
-    def __init__(self, work: Callable[[Control], T], timeout: float | None = None) -> None:
-        self.state = JobState.RUNNING
+    def __init__(
+        self,
+        work: Callable[[Control], T],
+        timeout: float | None = None,
+        wake: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.state, self._wake = JobState.RUNNING, wake
         self._events: queue.SimpleQueue[object] = queue.SimpleQueue()
-        self._control = Control(self._events.put, timeout=timeout)
+        self._control = Control(self._put, timeout=timeout)
         self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
         self._thread.start()
+
+    @property
+    def alive(self) -> bool:
+        return self._thread.is_alive()
 
     def take_events(self) -> list[object]:
         return [self._events.get() for _ in range(self._events.qsize())]
@@ -45,6 +57,10 @@ class Job(Generic[T]):
     def wait(self) -> None:
         self._thread.join()
 
+    def _put(self, event: object) -> None:
+        self._events.put(event)
+        self._wake()
+
     def _run(self, work: Callable[[Control], T]) -> None:
         try:
             self.result = work(self._control)
@@ -57,3 +73,4 @@ class Job(Generic[T]):
             self.error = storage_fault(error) or internal_error(error)
             log_if_internal(self.error)
             self.state = JobState.FAILED
+        self._wake()
