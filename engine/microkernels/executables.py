@@ -15,13 +15,19 @@ from passbench.engine.microkernels.code import Buffer, Code, Index, Value, produ
 from passbench.engine.microkernels.kernel import Kernel, Tiles
 from passbench.engine.microkernels.lookup import Lookup
 from passbench.engine.microkernels.matmul import Matmul
-from passbench.engine.microkernels.names import MICROKERNEL_FACTS, MICROKERNEL_PREFIX
+from passbench.engine.microkernels.names import MATMUL_NODE, MICROKERNEL_FACTS, MICROKERNEL_PREFIX
 from passbench.engine.microkernels.windows import Depthwise, MaxPool
 from passbench.engine.microkernels.winograd import WinogradInput, WinogradOutput
 
+# By the op type of the node that stands for each.
 KERNELS: dict[str, type[Kernel]] = {
-    kind.__name__: kind
-    for kind in (Matmul, Depthwise, MaxPool, WinogradInput, WinogradOutput, Attention, Lookup)
+    MATMUL_NODE: Matmul,
+    "Depthwise": Depthwise,
+    "MaxPool": MaxPool,
+    "WinogradInput": WinogradInput,
+    "WinogradOutput": WinogradOutput,
+    "Attention": Attention,
+    "Lookup": Lookup,
 }
 
 BODY = "microkernel"

@@ -5,3 +5,5 @@
 MICROKERNELS = "passbench"
 MICROKERNEL_PREFIX = "micro_"
 MICROKERNEL_FACTS = "passbench.facts"
+# Saved IR holds this name, and so does the IR that an edited kernel's fingerprint is made from.
+MATMUL_NODE = "Product"

@@ -9,9 +9,9 @@ from passbench.engine.frontends.onnx.rewrites.selection.nodes import agree, kern
 from passbench.engine.frontends.onnx.rewrites.terms import Declined, Term, require
 from passbench.engine.frontends.onnx.rewrites.values import kind_of
 from passbench.engine.microkernels.epilogue import OPS
-from passbench.engine.microkernels.names import MICROKERNELS
+from passbench.engine.microkernels.names import MATMUL_NODE, MICROKERNELS
 
-_WITH_EPILOGUE = [f"{MICROKERNELS}.{kind}" for kind in ("Matmul", "Depthwise", "WinogradOutput")]
+_WITH_EPILOGUE = [f"{MICROKERNELS}.{kind}" for kind in (MATMUL_NODE, "Depthwise", "WinogradOutput")]
 # As far back as the longest spelling of an activation reaches.
 _DEPTH = 8
 _MOST_OPERANDS = 12

@@ -11,6 +11,7 @@ from passbench.engine.frontends.onnx.rewrites.selection.nodes import kernel, lan
 from passbench.engine.frontends.onnx.rewrites.terms import Term, require
 from passbench.engine.frontends.onnx.rewrites.values import Array, Size
 from passbench.engine.frontends.onnx.rewrites.windows import Window
+from passbench.engine.microkernels.names import MATMUL_NODE
 from passbench.engine.microkernels.winograd import OF_WEIGHTS
 
 # Each tap of a depthwise window is written out.
@@ -47,7 +48,7 @@ def winograd_kernels(
     tiling: dict[str, Any] = {"tile": side, "across": across}
     image, panels = x.move_axis(1, -1), packed(weights, ("winograd", side), transformed)
     y = kernel(op, "WinogradInput", [image], (*points, x.length(1)), pads=window.before, **tiling)
-    y = kernel(op, "Matmul", [y, panels], (*points, features))
+    y = kernel(op, MATMUL_NODE, [y, panels], (*points, features))
     y = kernel(op, "WinogradOutput", [y], (batch, height, width, features), **tiling)
     return _channels_first(y, bias)
 
@@ -64,7 +65,7 @@ def conv_kernel(
     )
     image = window.padded(x.move_axis(1, -1), channels_last=True)
     sliding = {} if window.kernel == window.strides == [1, 1] else _sliding(window)
-    return _channels_first(kernel(op, "Matmul", [image, panels], shape, **sliding), bias)
+    return _channels_first(kernel(op, MATMUL_NODE, [image, panels], shape, **sliding), bias)
 
 
 @rule("Conv")

@@ -7,6 +7,7 @@ from passbench.engine.frontends.onnx.rewrites.builder import Builder
 from passbench.engine.frontends.onnx.rewrites.rules import Results, rule
 from passbench.engine.frontends.onnx.rewrites.selection.nodes import agree, kernel, lanes_of, packed
 from passbench.engine.frontends.onnx.rewrites.terms import Term, require
+from passbench.engine.microkernels.names import MATMUL_NODE
 
 # The kernel keeps a head's queries and results on the stack.
 _MOST_FEATURES = 128
@@ -45,7 +46,7 @@ def integer_matmul_kernel(op: Builder, x: Term, weights: Term) -> Results:
     require(lanes_of(op) == 8 and x.length(-1) == weights.length(0) and x.length(-1) % 2 == 0)
     operands = [x.cast(np.int16), packed(weights, False, lambda: weights.array[None])]
     shape = (*x.shape[:-1], weights.length(1))
-    return kernel(op, "Matmul", operands, shape, ir.DataType.INT32, pair=2)
+    return kernel(op, MATMUL_NODE, operands, shape, ir.DataType.INT32, pair=2)
 
 
 @rule("Gather")
@@ -91,7 +92,7 @@ def _product(op: Builder, x: Term, weights: Term, transposed: bool) -> Term:
     panels = packed(
         weights, transposed, lambda: (weights.array.T if transposed else weights.array)[None]
     )
-    return kernel(op, "Matmul", [x, panels], (*x.shape[:-1], features))
+    return kernel(op, MATMUL_NODE, [x, panels], (*x.shape[:-1], features))
 
 
 def _unscaled(x: Term) -> tuple[Term, float]:
