@@ -20,7 +20,7 @@ from passbench.app.cli.program import (
 )
 from passbench.app.cli.terminal import reporting, say
 from passbench.app.install.system_libraries import window_obstacle
-from passbench.engine.checks.export_folder import export_folder
+from passbench.engine.checks.export_folder import export_folder, refuse_to_replace_own_files
 from passbench.engine.model.arrays import save_arrays
 from passbench.engine.model.model import describe_array
 from passbench.engine.pipeline.flags import PARAMETER_SCOPE
@@ -121,16 +121,17 @@ def export(
     """Write the .vmfb with samples, a manifest and scripts that need no Passbench."""
     if options.until:
         raise engine.InputError("An export needs the whole pipeline, so it takes no --until.")
+    refuse_to_replace_own_files(output)
     with reporting("compiling", options.timeout) as control:
         built = engine.build(*options.open(model, control), control)
     raise_if_failed(built)
     with reporting("checking", options.timeout) as control:
-        shipped = export_folder(
+        exported = export_folder(
             built, output, options.arrays, control, options.entry, options.device
         )
-    for warning in shipped.warnings:
+    for warning in exported.warnings:
         say(f"warning: {warning}")
-    typer.echo(f"{shipped.verdict} The export is in {output}")
+    typer.echo(f"{exported.verdict} The export is in {output}")
 
 
 @command

@@ -25,6 +25,7 @@ from passbench.engine.pipeline.flags import target_of
 from passbench.engine.runs.calls import Call, call_of, run_arrays
 from passbench.engine.runs.in_worker import runtime
 from passbench.engine.runs.tool_arguments import call_flags, tool_argument
+from passbench.engine.schemas import checked
 from passbench.engine.storage.files import digest_of, read_text
 from passbench.engine.storage.folders import replacing_files
 from passbench.engine.targets.descriptions import cpu_of
@@ -45,6 +46,14 @@ class ExportResult:
 
     verdict: str
     warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _EarlierManifest:
+    """The part of a manifest that says which files an export wrote."""
+
+    format: str
+    sha256: dict[str, str]
 
 
 def export_file(
@@ -75,10 +84,10 @@ def export_folder(
     """Raises ModelError, with nothing written, if the file does not run where it should."""
     trace.raise_if_failed()
     function = trace.model.entry(entry)
-    checked = check(trace, inputs, control, entry=function.name, device=device)
-    arrays = (checked.cases[0] if checked.cases else first_case(trace, function, inputs)).arrays
+    verdict = check(trace, inputs, control, entry=function.name, device=device)
+    arrays = (verdict.cases[0] if verdict.cases else first_case(trace, function, inputs)).arrays
     cpu, features = cpu_of(trace.pipeline.flags, control.within(None))
-    warnings = checked.caveats if checked.matches else [str(checked)]
+    warnings = verdict.caveats if verdict.matches else [str(verdict)]
     with replacing_files(folder, _files_of_earlier_export(folder), _MANIFEST) as staging:
         export_module(trace, staging / _MODULE)
         copy, outputs = replace(trace, module=staging / _MODULE), None
@@ -98,11 +107,20 @@ def export_folder(
         manifest = _manifest(trace, function, task, staging) | {
             "cpu": cpu or None,
             "cpu_features": features,
-            "check": checked.as_data(),
+            "check": verdict.as_data(),
             "loaded": outputs is not None,
         }
         (staging / _MANIFEST).write_text(json.dumps(manifest, indent=1), "utf-8")
-    return ExportResult(str(checked), (*warnings, *_cpu_warnings(trace, control)))
+    return ExportResult(str(verdict), (*warnings, *_cpu_warnings(trace, control)))
+
+
+def refuse_to_replace_own_files(folder: Path) -> None:
+    """Raises InputError if an export to `folder` could overwrite a file of the user's."""
+    if names := files_in_the_way(folder):
+        raise InputError(
+            f"{folder} already holds {', '.join(names)}, which no earlier export wrote. An export "
+            "uses such names for its own files. Choose another folder, or move yours out of it."
+        )
 
 
 def files_in_the_way(folder: Path) -> list[str]:
@@ -115,11 +133,12 @@ def files_in_the_way(folder: Path) -> list[str]:
 def _files_of_earlier_export(folder: Path) -> list[str]:
     """Left in place, they would pass for part of the new export."""
     try:
-        earlier = json.loads(read_text(folder / _MANIFEST))
-        names = (*earlier["sha256"], _MANIFEST) if earlier["format"] == FORMAT else ()
-        return [name for name in names if _EXPORTED_FILE.fullmatch(name)]
-    except (InputError, ValueError, RecursionError, KeyError, TypeError):
+        earlier = checked(json.loads(read_text(folder / _MANIFEST)), _EarlierManifest)
+    except (InputError, ValueError, RecursionError):
         return []
+    if earlier.format != FORMAT:
+        return []
+    return [name for name in (*earlier.sha256, _MANIFEST) if _EXPORTED_FILE.fullmatch(name)]
 
 
 def _for_another_machine(trace: Trace) -> str:

@@ -5,12 +5,12 @@ From the input phase on, a function takes plain buffers, so the comment has the 
 
 import json
 import re
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from passbench.engine.errors import InputError
 from passbench.engine.model.model import Contents, Entry, Tensor, entry_as_data
+from passbench.engine.schemas import checked
 
 VERSION = 1
 _START = "// passbench-ir "
@@ -22,6 +22,32 @@ class SavedIr:
 
     path: Path
     header: str = ""
+
+
+@dataclass(frozen=True)
+class _Version:
+    version: int
+
+
+@dataclass(frozen=True)
+class _SavedTensor:
+    name: str
+    dtype: str
+    shape: tuple[int | str, ...] | None
+    scalar: bool = False
+
+
+@dataclass(frozen=True)
+class _SavedFunction:
+    function: str
+    inputs: tuple[_SavedTensor, ...]
+    outputs: tuple[_SavedTensor, ...]
+
+
+@dataclass(frozen=True)
+class _Header:
+    after: str
+    functions: tuple[_SavedFunction, ...]
 
 
 def header_for(entries: tuple[Entry, ...], after: str) -> str:
@@ -36,39 +62,37 @@ def with_header(contents: Contents, text: bytes, name: str) -> Contents:
         return contents
     try:
         data = json.loads(found[1])
-        if data["version"] != VERSION:
+        if checked(data, _Version).version != VERSION:
             raise ValueError(f"this Passbench reads version {VERSION}")
-        known = {each["function"]: _entry(each) for each in data["functions"]}
-        after = str(data["after"])
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise InputError(f"{name}, line 1: mend or delete this comment ({error}).") from error
-    # The asynchronous form of a function is not the user's.
-    entries = (
-        e for e in contents.entries if e.name.removesuffix("$async") not in known.keys() - {e.name}
+        header = checked(data, _Header)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name}, line 1: correct or delete this comment ({error}).") from error
+    saved = {each.function: _entry(each) for each in header.functions}
+    # IREE adds an asynchronous form of each function, which is not the user's.
+    asynchronous = {f"{function}$async" for function in saved}
+    entries = tuple(
+        _completed(entry, saved.get(entry.name, entry))
+        for entry in contents.entries
+        if entry.name not in asynchronous
     )
-    typed = (_completed(e, known.get(e.name, e)) for e in entries)
-    return replace(contents, entries=tuple(typed) or tuple(known.values()), resumes_after=after)
+    return replace(contents, entries=entries or tuple(saved.values()), resumes_after=header.after)
 
 
 def _completed(entry: Entry, saved: Entry) -> Entry:
-    tensors = (*entry.inputs, *entry.outputs)
-    if any(tensor.shape is None for tensor in tensors):
+    """The types that the IR shows, under the saved names. If it shows none, the saved types."""
+    if any(tensor.shape is None for tensor in (*entry.inputs, *entry.outputs)):
         return saved
     if (len(entry.inputs), len(entry.outputs)) != (len(saved.inputs), len(saved.outputs)):
         return entry
-    inputs, outputs = (
-        tuple(replace(tensor, name=old.name) for tensor, old in zip(*pair, strict=True))
-        for pair in ((entry.inputs, saved.inputs), (entry.outputs, saved.outputs))
-    )
+    inputs, outputs = _renamed(entry.inputs, saved.inputs), _renamed(entry.outputs, saved.outputs)
     return replace(entry, inputs=inputs, outputs=outputs)
 
 
-def _entry(data: dict[str, Any]) -> Entry:
-    inputs, outputs = (
-        tuple(
-            Tensor(**t | {"shape": None if t["shape"] is None else tuple(t["shape"])})
-            for t in data[role]
-        )
-        for role in ("inputs", "outputs")
-    )
-    return Entry(data["function"], inputs, outputs)
+def _renamed(tensors: tuple[Tensor, ...], saved: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    return tuple(replace(new, name=old.name) for new, old in zip(tensors, saved, strict=True))
+
+
+def _entry(saved: _SavedFunction) -> Entry:
+    inputs = tuple(Tensor(**asdict(tensor)) for tensor in saved.inputs)
+    outputs = tuple(Tensor(**asdict(tensor)) for tensor in saved.outputs)
+    return Entry(saved.function, inputs, outputs)

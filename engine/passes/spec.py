@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from passbench.engine.compiler.program import Program
 from passbench.engine.errors import InputError
 from passbench.engine.passes.info import OptionInfo, PassInfo
-from passbench.engine.pipeline.options import OFF, ON
+from passbench.engine.pipeline.options import OFF, ON, option_text
 from passbench.engine.pipeline.steps import Step
 
 # The last argument is the worker's Compiler. It raises StepFailed to fail.
@@ -81,7 +81,7 @@ class PassSpec:
     def step(self, options: Mapping[str, object] | None = None, locked: str = "") -> Step:
         """With the default of each option that is not given."""
         values = {each.name: each.default for each in self.options or ()} | dict(options or {})
-        spelled = tuple((name, _spelled(value)) for name, value in values.items())
+        spelled = tuple((name, option_text(value)) for name, value in values.items())
         return Step("", self.name, spelled, runner="passbench", locked=locked)
 
     def settings(self, step: Step) -> dict[str, int]:
@@ -94,10 +94,6 @@ class PassSpec:
                 raise InputError(f"{step.name} has no option '{name}'. {has}")
             settings[name] = declared[name].parse(text)
         return settings
-
-
-def _spelled(value: object) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def specs_among(names: Mapping[str, object]) -> tuple[PassSpec, ...]:

@@ -4,13 +4,17 @@ import os
 import tomllib
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, TypeVar
+from types import GenericAlias
+from typing import Annotated, Any, TypeVar
 
 import tomli_w
+from msgspec import Meta
 
 from passbench.engine.errors import InputError
 from passbench.engine.pipeline.hazards import refuse_hazards
-from passbench.engine.pipeline.recipe import ROUTES, WEIGHTS, Edit, KernelEdit, Recipe
+from passbench.engine.pipeline.options import option_text
+from passbench.engine.pipeline.recipe import ROUTES, WEIGHTS, Edit, KernelEdit, Numbers, Recipe
+from passbench.engine.schemas import checked, table_schema
 from passbench.engine.storage.files import read_text, write_file
 from passbench.engine.storage.limits import check_nesting
 from passbench.engine.targets.registry import TARGETS
@@ -20,14 +24,18 @@ VERSION = 1
 
 T = TypeVar("T", Recipe, Edit, KernelEdit)
 
-_KINDS = {
-    str: "text",
-    int: "a whole number",
-    bool: "true or false",
-    list: "a list",
-    dict: "a table",
-}
+# These fields are pairs in a Recipe, and tables in the file.
 _TABLES = ("dims", "options", "tiles", "values")
+_Table = dict[str, Any]
+_SCHEMA = table_schema(
+    Recipe,
+    dims=_Table,
+    values=_Table,
+    edits=GenericAlias(list, table_schema(Edit, options=_Table)),
+    kernels=GenericAlias(list, table_schema(KernelEdit, tiles=_Table)),
+)
+_DIMENSION = Annotated[int, Meta(ge=1)]
+_TILE_SIZES = Annotated[tuple[Annotated[int, Meta(ge=0)], ...], Meta(min_length=1)]
 
 
 def save_recipe(recipe: Recipe, path: str | os.PathLike[str]) -> None:
@@ -87,64 +95,46 @@ def _block(array: str, table: dict[str, Any]) -> str:
 
 
 def _table_of(value: T, default: T) -> dict[str, Any]:
-    items = ((field.name, getattr(value, field.name)) for field in fields(value))
-    return {k: dict(v) if k in _TABLES else v for k, v in items if v != getattr(default, k)}
+    """The fields that differ from those of `default`."""
+    table = {}
+    for field in fields(value):
+        if (setting := getattr(value, field.name)) != getattr(default, field.name):
+            table[field.name] = dict(setting) if field.name in _TABLES else setting
+    return table
 
 
-def _recipe_from(table: dict[str, Any]) -> Recipe:
-    check_keys(table, Recipe())
-    flags, dims = tuple(table.pop("flags", ())), tuple(table.pop("dims", {}).items())
-    if not all(isinstance(flag, str) for flag in flags):
-        raise ValueError("each flag must be text")
-    for name, size in dims:
-        if type(size) is not int or size < 1:
-            raise ValueError(f"the dimension {name} must be a positive whole number")
-    values = table.pop("values", {})
-    for name, numbers in values.items():
-        if not isinstance(numbers, list) or any(type(n) not in (int, float) for n in numbers):
-            raise ValueError(f"the value of {name} must be a list of numbers")
-    table["values"] = tuple((name, tuple(numbers)) for name, numbers in values.items())
+def _recipe_from(table: _Table) -> Recipe:
+    checked(table, _SCHEMA)
+    flags = tuple(table.pop("flags", ()))
+    dims = _checked_pairs(table.pop("dims", {}), _DIMENSION, "dims")
+    values = _checked_pairs(table.pop("values", {}), Numbers, "values")
     edits = tuple(_edit_from(edit) for edit in table.pop("edits", ()))
     if len({edit.step for edit in edits}) < len(edits):
         raise ValueError("two edits name the same step")
-    table["kernels"] = tuple(_kernel_from(kernel) for kernel in table.pop("kernels", ()))
-    if len({kernel.name for kernel in table["kernels"]}) < len(table["kernels"]):
+    kernels = tuple(_kernel_from(*each) for each in enumerate(table.pop("kernels", ())))
+    if len({kernel.name for kernel in kernels}) < len(kernels):
         raise ValueError("two entries name the same kernel")
-    recipe = Recipe(**table, flags=flags, dims=dims, edits=edits)
+    recipe = Recipe(**table, flags=flags, dims=dims, values=values, edits=edits, kernels=kernels)
     for key, choices in (("target", TARGETS), ("route", ROUTES), ("weights", WEIGHTS)):
         if (chosen := getattr(recipe, key)) not in choices:
             raise ValueError(f"the {key} '{chosen}' is not one of {', '.join(choices)}")
     return recipe
 
 
-def _edit_from(table: object) -> Edit:
-    if not isinstance(table, dict) or "step" not in table:
-        raise ValueError("each edit must name a step")
-    check_keys(table, Edit(""))
-    options = table.pop("options", {}).items()
-    spelled = tuple((k, str(v).lower() if isinstance(v, bool) else str(v)) for k, v in options)
-    return Edit(**table, options=spelled)
+def _edit_from(table: _Table) -> Edit:
+    options = table.pop("options", {})
+    return Edit(**table, options=tuple((k, option_text(value)) for k, value in options.items()))
 
 
-def _kernel_from(table: object) -> KernelEdit:
-    if not isinstance(table, dict) or "name" not in table:
-        raise ValueError("each kernel must have a name")
-    check_keys(table, KernelEdit(""))
-    tiles = table.pop("tiles", {})
-    for key, sizes in tiles.items():
-        whole = isinstance(sizes, list) and all(type(n) is int and n >= 0 for n in sizes)
-        if not (whole and sizes and key.isidentifier()):
-            raise ValueError(f"the tile sizes '{key}' must be a list of whole numbers")
-    return KernelEdit(**table, tiles=tuple((key, tuple(sizes)) for key, sizes in tiles.items()))
+def _kernel_from(number: int, table: _Table) -> KernelEdit:
+    place = f"kernels[{number}].tiles"
+    tiles = _checked_pairs(table.pop("tiles", {}), _TILE_SIZES, place)
+    for key, _ in tiles:
+        if not key.isidentifier():
+            raise ValueError(f"'{key}' at `{place}` is no name of a list of tile sizes")
+    return KernelEdit(**table, tiles=tiles)
 
 
-def check_keys(table: dict[str, Any], default: Any) -> None:
-    """Raises ValueError unless each key is a field of the dataclass, with a value of its type."""
-    for key, value in table.items():
-        if key not in {field.name for field in fields(default)}:
-            raise ValueError(f"the key '{key}' is unknown")
-        kind = type(getattr(default, key))
-        if kind is tuple:
-            kind = dict if key in _TABLES else list
-        if type(value) is not kind:
-            raise ValueError(f"'{key}' must be {_KINDS.get(kind, 'left out')}")
+def _checked_pairs(table: _Table, schema: Any, place: str) -> tuple[tuple[str, Any], ...]:
+    """Each value is checked by itself, since msgspec's errors do not name a dictionary's key."""
+    return tuple((key, checked(value, schema, f"{place}.{key}")) for key, value in table.items())

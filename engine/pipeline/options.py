@@ -50,3 +50,8 @@ def _as_one_word(key: str, value: str) -> str:
     if depth or not re.fullmatch(r"[\w.-]+", key):
         raise InputError(f"The option {key}={value} has a bad name or unbalanced braces.")
     return f"{{{value}}}" if " " in value and not value.startswith("{") else value
+
+
+def option_text(value: object) -> str:
+    """A value as MLIR's pass options spell it."""
+    return str(value).lower() if isinstance(value, bool) else str(value)

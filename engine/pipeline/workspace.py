@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import tomli_w
+from msgspec import Struct
 
 from passbench.engine.errors import InputError
-from passbench.engine.pipeline.file import check_keys, format_recipe, parse_recipe, versioned_table
+from passbench.engine.pipeline.file import format_recipe, parse_recipe, versioned_table
 from passbench.engine.pipeline.hazards import refuse_hazards
 from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.schemas import checked
 from passbench.engine.storage.files import read_text, write_file
 
 FORMAT, VERSION, SUFFIX = "passbench-workspace", 1, ".passbench"
@@ -37,6 +39,22 @@ class Workspace:
     current: int = 0
 
 
+class _TabTable(Struct, forbid_unknown_fields=True):
+    """A tab in the file. `pipeline` is the text of a pipeline file."""
+
+    model: str
+    files: tuple[str, ...] = ()
+    entry: str = ""
+    step: str = ""
+    panel: str = ""
+    pipeline: str = ""
+
+
+class _WorkspaceTable(Struct, forbid_unknown_fields=True):
+    tabs: tuple[_TabTable, ...] = ()
+    current: int = 0
+
+
 def save_workspace(workspace: Workspace, path: Path) -> None:
     """Paths are relative to the file, so that it can move with its models."""
     tabs = [_table_of(tab, path.parent.resolve()) for tab in workspace.tabs]
@@ -51,13 +69,14 @@ def load_workspace(path: Path, *, trust: bool = False) -> Workspace:
     """Raises InputError and UntrustedError as `load_recipe` does."""
     try:
         table = versioned_table(read_text(path), path.name, FORMAT, VERSION)
-        check_keys(table, Workspace())
-        tabs = tuple(_tab_from(tab, path) for tab in table.get("tabs", ()))
+        stored = checked(table, _WorkspaceTable)
+        tabs = tuple(_tab_from(tab, path) for tab in stored.tabs)
     except ValueError as error:
         raise InputError(f"{path.name} is not a valid workspace: {error}.") from error
-    for tab in () if trust else tabs:
-        refuse_hazards(tab.recipe or Recipe(), path.name)
-    return Workspace(tabs, table.get("current", 0))
+    if not trust:
+        for tab in tabs:
+            refuse_hazards(tab.recipe or Recipe(), path.name)
+    return Workspace(tabs, stored.current)
 
 
 def _table_of(tab: SavedTab, folder: Path) -> dict[str, Any]:
@@ -69,18 +88,14 @@ def _table_of(tab: SavedTab, folder: Path) -> dict[str, Any]:
     return {key: value for key, value in table.items() if value}
 
 
-def _tab_from(table: object, path: Path) -> SavedTab:
-    if not isinstance(table, dict) or "model" not in table:
-        raise ValueError("each tab must name a model")
-    pipeline = table.pop("pipeline", "")
-    check_keys(table, SavedTab(""))
-    names = (table["model"], *table.get("files", ()))
-    if not all(isinstance(text, str) and "\0" not in text for text in (pipeline, *names)):
-        raise ValueError("a tab's pipeline and files must be text")
+def _tab_from(tab: _TabTable, path: Path) -> SavedTab:
+    names = (tab.model, *tab.files)
+    if any("\0" in text for text in (tab.pipeline, *names)):
+        raise ValueError("a tab's pipeline or one of its file names holds a null character")
     model, *files = (os.path.normpath(path.parent.resolve() / name) for name in names)
     where = f"The pipeline of {Path(model).name} in {path.name}"
-    recipe = parse_recipe(pipeline, where) if pipeline else None
-    return replace(SavedTab(**table), model=model, files=tuple(files), recipe=recipe)
+    recipe = parse_recipe(tab.pipeline, where) if tab.pipeline else None
+    return SavedTab(model, tuple(files), tab.entry, tab.step, tab.panel, recipe)
 
 
 def _relative(file: str, folder: Path) -> str:

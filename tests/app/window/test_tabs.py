@@ -102,9 +102,9 @@ def test_a_workspace_that_reaches_outside_needs_trust_and_undo_brings_the_draft_
     [
         ("", "lacks the line format"),
         (HEAD.replace("1", "2"), "its version is 2"),
-        (HEAD + "tabs = [1]", "each tab must name a model"),
-        (HEAD + 'current = "a"', "'current' must be a whole number"),
-        (HEAD + '[[tabs]]\nmodel = "m"\nfiles = [1]', "must be text"),
+        (HEAD + "tabs = [1]", r"got `int` at `tabs\[0\]`"),
+        (HEAD + 'current = "a"', "expected `int`, got `str` at `current`"),
+        (HEAD + '[[tabs]]\nmodel = "m"\nfiles = [1]', r"got `int` at `tabs\[0\].files\[0\]`"),
         (HEAD + '[[tabs]]\nmodel = "m"\npipeline = "x"', "The pipeline of m in w.passbench"),
         (HEAD + "tabs = " + "[" * 5000, "nests brackets 5,000 deep"),
     ],

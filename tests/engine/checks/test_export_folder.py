@@ -8,7 +8,15 @@ import numpy as np
 import pytest
 
 from tests.models.onnx_text import model_of
-from tests.reference import CNN, MLP, assert_close, onnx_runtime, tool, with_programs_on_path
+from tests.reference import (
+    CNN,
+    MLP,
+    assert_close,
+    onnx_runtime,
+    program,
+    tool,
+    with_programs_on_path,
+)
 
 
 @pytest.mark.parametrize("weights", ["embedded", "apart"])
@@ -45,3 +53,24 @@ def test_the_script_of_a_bfloat16_model_reads_its_samples(tmp_path):
     script = [sys.executable, tmp_path / "out/run.py"]
     printed = subprocess.run(script, capture_output=True, text=True)
     assert "bfloat16[3], starting [1 4 9]" in printed.stdout, printed.stderr
+
+
+@pytest.mark.parametrize(
+    ("manifest", "named"),
+    [
+        (None, "pipeline.toml, run.py"),
+        ({"format": "passbench-export", "sha256": {"pipeline.toml": ""}}, "run.py"),
+        ({"format": "other", "sha256": {"run.py": ""}}, "manifest.json, pipeline.toml, run.py"),
+        ([1], "manifest.json, pipeline.toml, run.py"),
+    ],
+)
+def test_the_command_refuses_to_overwrite_files_that_no_export_wrote(manifest, named, tmp_path):
+    files = {"run.py": "print('mine')", "pipeline.toml": "# mine", "notes.txt": "mine"}
+    if manifest:
+        files["manifest.json"] = json.dumps(manifest)
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    command = [program("passbench"), "export", MLP, "-o", tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 2 and f"already holds {named}, which" in " ".join(done.stderr.split())
+    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == files
