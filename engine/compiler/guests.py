@@ -118,11 +118,12 @@ def guest(name: str, host: Compiler) -> Guest:
 
 def _jaxlib(host: Compiler) -> Guest:
     from jaxlib.mlir import ir, passmanager
-    from jaxlib.mlir._mlir_libs import _jax_mlir_ext
     from jaxlib.mlir.dialects import chlo, mhlo, stablehlo
 
+    from passbench.engine.compiler.jaxlib_private import register_core_dialects
+
     context, registry = ir.Context(), ir.DialectRegistry()
-    _jax_mlir_ext.register_dialects(registry)
+    register_core_dialects(registry)
     context.append_dialect_registry(registry)
     stablehlo.register_dialect(context)
     chlo.register_dialect(context)

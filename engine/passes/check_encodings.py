@@ -7,7 +7,7 @@ from passbench.engine.compiler.session import Compiler
 from passbench.engine.pipeline.steps import Step
 
 
-def check_encodings(step: Step, program: Program, compiler: Compiler) -> Program:
+def run(step: Step, program: Program, compiler: Compiler) -> Program:
     """Fail on what IREE would compile into wrong numbers, so that the build retries without it."""
     for op in all_ops(as_mlir(program).module):
         if op.name == "iree_encoding.set_encoding":

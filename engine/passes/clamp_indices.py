@@ -13,7 +13,7 @@ from passbench.engine.compiler.session import Compiler
 from passbench.engine.pipeline.steps import Step
 
 
-def clamp_indices(step: Step, program: Program, compiler: Compiler) -> Program:
+def run(step: Step, program: Program, compiler: Compiler) -> Program:
     """IREE turns a plain gather into `torch_index_select`, which reads past its table."""
     for op in all_ops(as_mlir(program).for_change()):
         if op.name == "stablehlo.torch_index_select":

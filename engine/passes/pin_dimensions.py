@@ -15,7 +15,7 @@ from passbench.engine.pipeline.steps import Step
 _ENCODING = "iree.abi.encoding"
 
 
-def pin_dimensions(step: Step, program: Program, compiler: Compiler) -> Program:
+def run(step: Step, program: Program, compiler: Compiler) -> Program:
     """Make arguments static, and cast them back for the body. Canonicalization does the rest.
 
     The options are `FUNCTION:ARGUMENT:AXIS=SIZE`.

@@ -1,89 +1,60 @@
 """Passbench's own passes on MLIR. A front end lists those on its own kind of graph."""
 
+from typing import Any
+
 from passbench.engine.compiler.in_worker import torch_to_tosa
-from passbench.engine.passes.in_worker import (
-    check_encodings,
-    clamp_indices,
-    drop_symbolic_shapes,
-    gpu_storage,
-    kernel_edits,
-    microkernel_bodies,
-    microkernel_calls,
-    pin_dimensions,
-    size_checks,
-    size_refusals,
-    stablehlo_sizes,
-    type_conversion,
-)
+from passbench.engine.jobs.tasks import unloaded_modules
 from passbench.engine.passes.spec import PassSpec, specs_among
 
+
+def mlir_pass(name: str, summary: str, **fields: Any) -> PassSpec:
+    """The pass whose code is `run` in this folder's file of the same name, with _ for -.
+
+    Only the worker that runs the pass imports that file. `fields` are PassSpec's other fields.
+    """
+    module: Any = unloaded_modules(__package__)(name.replace("-", "_"))
+    return PassSpec(name, summary, module.run, **fields)
+
+
 READ_MODEL = PassSpec("read-model", "Read the model's file")
-PIN_DIMENSIONS = PassSpec(
-    "pin-dimensions", "Give dynamic dimensions a fixed size", pin_dimensions.pin_dimensions
-)
-DROP_SYMBOLIC_SHAPES = PassSpec(
-    "torch-drop-symbolic-shapes",
-    "Drop the shape expressions that only IREE's own route reads",
-    drop_symbolic_shapes.drop_symbolic_shapes,
-)
 TO_TOSA = PassSpec(
     "convert-torch-to-tosa", "Lower each Torch op that TOSA can express", torch_to_tosa.convert
 )
-CLAMP_INDICES = PassSpec(
-    "clamp-indices",
-    "Keep a gather's indices inside its table, as StableHLO specifies",
-    clamp_indices.clamp_indices,
+PIN_DIMENSIONS = mlir_pass("pin-dimensions", "Give dynamic dimensions a fixed size")
+DROP_SYMBOLIC_SHAPES = mlir_pass(
+    "torch-drop-symbolic-shapes", "Drop the shape expressions that only IREE's own route reads"
 )
-FIT_CONSTANTS = PassSpec(
-    "fit-constants",
-    "Check that constants and weights survive the change of types",
-    type_conversion.fit_constants,
+CLAMP_INDICES = mlir_pass(
+    "clamp-indices", "Keep a gather's indices inside its table, as StableHLO specifies"
 )
-CONVERT_SIGNATURE = PassSpec(
-    "convert-signature",
-    "Give the inputs and outputs their demoted or promoted types",
-    type_conversion.convert_signature,
+FIT_CONSTANTS = mlir_pass(
+    "fit-constants", "Check that constants and weights survive the change of types"
 )
-ASSERT_STABLEHLO_SIZES = PassSpec(
-    "assert-stablehlo-sizes",
-    "Keep the assertions of JAX on shapes, and check concatenations",
-    stablehlo_sizes.assert_stablehlo_sizes,
+CONVERT_SIGNATURE = mlir_pass(
+    "convert-signature", "Give the inputs and outputs their demoted or promoted types"
 )
-ASSERT_SIZES = PassSpec(
-    "assert-sizes",
-    "Assert that the dynamic sizes of each op's operands agree",
-    size_checks.assert_sizes,
+ASSERT_STABLEHLO_SIZES = mlir_pass(
+    "assert-stablehlo-sizes", "Keep the assertions of JAX on shapes, and check concatenations"
 )
-REFUSE_SIZE_CLASHES = PassSpec(
-    "refuse-size-clashes",
-    "Make the module check those sizes before it computes",
-    size_refusals.refuse_clashes,
+ASSERT_SIZES = mlir_pass(
+    "assert-sizes", "Assert that the dynamic sizes of each op's operands agree"
 )
-CHECK_ENCODINGS = PassSpec(
-    "check-encodings",
-    "Look for a kind of data tiling that IREE compiles wrongly",
-    check_encodings.check_encodings,
+REFUSE_SIZE_CLASHES = mlir_pass(
+    "refuse-size-clashes", "Make the module check those sizes before it computes"
 )
-CHECK_STORAGE = PassSpec(
-    "check-storage",
-    "Look for tensors whose type the GPU's architecture cannot store",
-    gpu_storage.check_storage,
+CHECK_ENCODINGS = mlir_pass(
+    "check-encodings", "Look for a kind of data tiling that IREE compiles wrongly"
 )
-CALL_MICROKERNELS = PassSpec(
-    "call-microkernels",
-    "Declare an executable for each chosen microkernel, and call it",
-    microkernel_calls.declare,
+CHECK_STORAGE = mlir_pass(
+    "check-storage", "Look for tensors whose type the GPU's architecture cannot store"
 )
-WRITE_MICROKERNELS = PassSpec(
-    "write-microkernels",
-    "Write the vector code of the declared microkernels",
-    microkernel_bodies.write,
+CALL_MICROKERNELS = mlir_pass(
+    "call-microkernels", "Declare an executable for each chosen microkernel, and call it"
 )
-REPLACE_KERNELS = PassSpec(
-    "replace-kernels", "Put edited IR in the place of a kernel's own", kernel_edits.replace_kernels
+WRITE_MICROKERNELS = mlir_pass(
+    "write-microkernels", "Write the vector code of the declared microkernels"
 )
-SET_TILE_SIZES = PassSpec(
-    "set-tile-sizes", "Overrule the tile sizes that IREE chose", kernel_edits.set_tile_sizes
-)
+REPLACE_KERNELS = mlir_pass("replace-kernels", "Put edited IR in the place of a kernel's own")
+SET_TILE_SIZES = mlir_pass("set-tile-sizes", "Overrule the tile sizes that IREE chose")
 
 MLIR_PASSES = specs_among(globals())

@@ -18,6 +18,12 @@ from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
 from passbench.engine.frontends.onnx.conventions import MICROSOFT, SOURCES
 from passbench.engine.frontends.onnx.fixups import apply_fixups
+from passbench.engine.frontends.onnx.importer_private import (
+    initializers_to_import,
+    inserting_into_function,
+    resource_name,
+    values_by_name,
+)
 from passbench.engine.frontends.onnx.program import OnnxProgram, as_onnx, graphs_in, nodes_in
 from passbench.engine.passes.value_checks import check_argument
 from passbench.engine.pipeline.steps import Step
@@ -50,12 +56,15 @@ def import_onnx(step: Step, program: Program, compiler: Compiler) -> Program:
     tensors = _Tensors(compiler.context, source, "mend" in options)
     try:
         importer = onnx_importer.NodeImporter.define_function(info.main_graph, module, tensors)
-        parameters = _import_apart(importer, source) if "weights-apart" in options else {}
+        parameters = {}
+        if "weights-apart" in options:
+            parameters = _import_apart(importer, module, tensors, source)
         importer.import_all()
         if "mend" in options:
             apply_fixups(module)
-        for name, array in source.pinned.items() if "check-values" in options else ():
-            check_argument(importer._nv_map[name], name, array)
+        if "check-values" in options:
+            for name, array in source.pinned.items():
+                check_argument(values_by_name(importer)[name], name, array)
         module.verify()
     except ir.MLIRError as error:
         raise StepFailed from error
@@ -103,20 +112,20 @@ def _refuse_other_types(model: onnx.ModelProto, nodes: list[_Description]) -> No
 class _Tensors(onnx_importer.ContextCache):  # type: ignore[misc]
     """Reads held weights where they lie, so that no message has to hold them all."""
 
-    def __init__(self, context: Any, source: OnnxProgram, mending: bool) -> None:
+    def __init__(self, context: Any, source: OnnxProgram, with_fixups: bool) -> None:
         super().__init__(context)
-        self._source, self._mend = source, mending
+        self._source, self._with_fixups = source, with_fixups
 
     def tensor_proto_to_attr(self, tensor: onnx.TensorProto) -> Any:
         held = self._source.held(tensor)
-        if not self._mend and not isinstance(held, np.ndarray):
+        if not self._with_fixups and not isinstance(held, np.ndarray):
             return super().tensor_proto_to_attr(held or tensor)
         type, data = self.tensor_proto_to_builtin_type(tensor), _bytes_of(tensor, held)
         narrow = tensor.data_type in (onnx.TensorProto.INT4, onnx.TensorProto.UINT4)
         if held is None and not narrow:
             # Lowerings match only inline constants. The importer has those for few types.
-            return ir.Attribute.parse(_literal(data, tensor, type), self._c)
-        name = self._sanitize_name(tensor.name)
+            return ir.Attribute.parse(_literal(data, tensor, type), type.context)
+        name = resource_name(self, tensor.name)
         return ir.DenseResourceElementsAttr.get_from_buffer(data, name, type, alignment=8)
 
 
@@ -137,21 +146,20 @@ def _bytes_of(tensor: onnx.TensorProto, held: NDArray[Any] | onnx.TensorProto | 
     return data.copy() if data.ctypes.data % 8 else data
 
 
-def _import_apart(importer: Any, source: OnnxProgram) -> dict[str, Any]:
+def _import_apart(importer: Any, module: Any, cache: Any, source: OnnxProgram) -> dict[str, Any]:
     """Take the main graph's large initializers from the importer, and make them parameters."""
     parameters: dict[str, Any] = {}
-    initializers, types = importer._gi.initializer_map, importer._cc
+    initializers = initializers_to_import(importer)
     for name, tensor in list(initializers.items()):
         if (held := source.held(tensor)) is not None:
-            key = (
-                f"{types._sanitize_name(name).encode('ascii', 'ignore').decode()}.{len(parameters)}"
-            )
+            ascii_name = resource_name(cache, name).encode("ascii", "ignore").decode()
+            key = f"{ascii_name}.{len(parameters)}"
             parameters[key] = _bytes_of(tensor, held)
-            element = types.tensor_element_type(tensor.data_type)
-            result = types.tensor_proto_to_type(tensor)
-            with importer._c, ir.InsertionPoint(importer._b), ir.Location.unknown():
-                value = load_of_parameter(key, tuple(tensor.dims), element, result, importer._m)
-            importer._nv_map[name] = value
+            element = cache.tensor_element_type(tensor.data_type)
+            result = cache.tensor_proto_to_type(tensor)
+            with inserting_into_function(importer):
+                value = load_of_parameter(key, tuple(tensor.dims), element, result, module)
+            values_by_name(importer)[name] = value
             del initializers[name]
     return parameters
 

@@ -14,12 +14,10 @@ from functools import cache
 from typing import Any
 
 import torch
-from torch._export.serde import schema
-from torch._export.serde.union import _Union
-from torch.utils import _pytree
 
 from passbench.engine.frontends.torch.operators import only_computes
 from passbench.engine.frontends.torch.shapes import NotArithmetic, parse_shape_expression
+from passbench.engine.frontends.torch.torch_private import SchemaUnion, schema, tree_spec
 
 _WEIGHT_NAMES = ("parameter_name", "buffer_name", "tensor_constant_name", "custom_obj_name")
 _PLAIN = re.compile(r"(?!__)[\w /:+-]+")
@@ -90,7 +88,7 @@ class GraphReader:
         }
         if kind is schema.Node and fields["target"].endswith(".wrap_with_autocast"):
             fields["inputs"][0].arg = schema.Argument.create(as_string="cpu")
-        return kind.create(**fields) if issubclass(kind, _Union) else kind(**fields)
+        return kind.create(**fields) if issubclass(kind, SchemaUnion) else kind(**fields)
 
     def _identifier(self, name: str) -> str:
         if not name or name.isidentifier():
@@ -138,8 +136,8 @@ def _flat_call(signature: Any) -> Any:
     return schema.ModuleCallSignature(
         inputs=[],
         outputs=[],
-        in_spec=_tree_spec(((0,) * len(names), {})),
-        out_spec=_tree_spec((0,) * len(results)),
+        in_spec=tree_spec(((0,) * len(names), {})),
+        out_spec=tree_spec((0,) * len(results)),
         forward_arg_names=names,
     )
 
@@ -148,7 +146,3 @@ def _name_of(argument: Any) -> str | None:
     if argument.type in ("as_tensor", "as_custom_obj"):
         return str(argument.value.name)
     return str(argument.value.as_name) if argument.type.startswith("as_sym_") else None
-
-
-def _tree_spec(tree: object) -> str:
-    return str(_pytree.treespec_dumps(_pytree.tree_structure(tree)))

@@ -11,12 +11,16 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch._export.serde import schema, serialize
 from torch.export.pt2_archive import PT2ArchiveReader
-from torch.export.pt2_archive._package import _build_file_map
 
 from passbench.engine.errors import InputError, UntrustedError, first_line
 from passbench.engine.frontends.torch.graph import GraphReader
+from passbench.engine.frontends.torch.torch_private import (
+    read_storages,
+    schema,
+    serialize,
+    unpickle_custom_object,
+)
 
 _SAVED_NAMES = "passbench_saved_names"
 
@@ -78,7 +82,7 @@ class _Loader:
     def _payloads(self, folder: str, config: str) -> dict[str, Any]:
         table = json.loads(self._archive.read_bytes(config))["config"]
         payloads = {name: self._reader.read(schema.PayloadMeta, table[name]) for name in table}
-        storages = _build_file_map(self._archive, schema.PayloadConfig(payloads), folder)
+        storages = read_storages(self._archive, schema.PayloadConfig(payloads), folder)
         return {
             name: self._unpickled(folder + payload.path_name)
             if payload.use_pickle
@@ -90,7 +94,7 @@ class _Loader:
         data = self._archive.read_bytes(member)
         if member.startswith(("data/constants/custom_obj_", "data/constants/opaque_obj_")):
             self._needs_trust(f"a pickled object ({member})")
-            return torch._C._pickle_load_obj(data) if "/custom_" in member else pickle.loads(data)
+            return unpickle_custom_object(data) if "/custom_" in member else pickle.loads(data)
         if not data:
             return {}
         try:

@@ -4,17 +4,13 @@ import re
 
 import torch
 
+from passbench.engine.frontends.torch.torch_private import COMPUTING_FUNCTIONS, schemas_of_operator
+
 _ON_NUMBERS = """
     getitem add sub mul floordiv truediv mod pow neg pos abs eq ne lt le gt ge and_ or_ not_
     lshift rshift
 """
 _ON_SYMBOLS = "int float ite max min not sqrt sum"
-# What `torch.vmap` and `torch.func.jvp` leave in a graph.
-_TRANSFORMS = """
-    _add_batch_dim _remove_batch_dim _vmap_increment_nesting _vmap_decrement_nesting
-    lazy_load_decompositions _make_dual _unpack_dual _jvp_increment_nesting _jvp_decrement_nesting
-    _unwrap_for_grad _enter_dual_level _exit_dual_level
-"""
 # Each calls only the graphs and operators that it is given.
 _HIGHER_ORDER = """
     cond while_loop map_impl scan associative_scan flex_attention invoke_subgraph out_dtype wrap
@@ -24,9 +20,9 @@ _HIGHER_ORDER = """
 _FUNCTIONS = {
     *(f"_operator.{name}" for name in _ON_NUMBERS.split()),
     *(f"torch.sym_{name}" for name in _ON_SYMBOLS.split()),
-    *(f"torch._functorch.predispatch.{name}" for name in _TRANSFORMS.split()),
+    *COMPUTING_FUNCTIONS,
     *(f"torch.ops.higher_order.{name}" for name in _HIGHER_ORDER.split()),
-    *("torch._sym_sqrt", "math.ceil", "math.floor", "math.trunc"),
+    *("math.ceil", "math.floor", "math.trunc"),
 }
 _LIBRARIES = ("aten", "prims", "quantized", "quantized_decomposed", "profiler")
 _OVERLOAD = re.compile(r"torch\.ops\.([a-z_]\w*)\.(\w+)\.(\w+)", re.ASCII)
@@ -39,7 +35,7 @@ def only_computes(target: str) -> bool:
     if not (match := _OVERLOAD.fullmatch(target)):
         return False
     library, name, overload = match.groups()
-    schemas = torch._C._jit_get_schemas_for_operator(f"{library}::{name}")
+    schemas = schemas_of_operator(f"{library}::{name}")
     schema = next((each for each in schemas if (each.overload_name or "default") == overload), None)
     if schema is None:
         raise ValueError(f"it calls {target}, which is no operator of PyTorch {torch.__version__}")

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 import sympy
-from torch.utils._sympy import functions
-from torch.utils._sympy.numbers import int_oo
+
+from passbench.engine.frontends.torch.torch_private import int_oo, shape_functions
 
 _FROM_SYMPY = """
     Integer Rational Add Mul Pow Max Min Abs floor ceiling And Or Not Piecewise Eq Ne Lt Le Gt Ge
@@ -22,7 +22,7 @@ _FROM_TORCH = """
 """
 _FUNCTIONS = {
     **{name: getattr(sympy, name) for name in _FROM_SYMPY.split()},
-    **{name: getattr(functions, name) for name in _FROM_TORCH.split()},
+    **{name: getattr(shape_functions, name) for name in _FROM_TORCH.split()},
     "ExprCondPair": sympy.Tuple,
 }
 _CONSTANTS = {"true": sympy.true, "false": sympy.false, "oo": sympy.oo, "int_oo": int_oo}

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-import torch
-
+from passbench.engine.frontends.torch.torch_private import OpOverload, argument_names
 from passbench.engine.model.model import TRAINING_MODE
 
 
@@ -11,7 +10,7 @@ def training_note(program: Any) -> str | None:
     """Call it before decompositions, which turn these ops into others."""
     for module in program.graph_module.modules():
         for node in module.graph.nodes:
-            if isinstance(node.target, torch._ops.OpOverload) and (sign := _training_sign(node)):
+            if isinstance(node.target, OpOverload) and (sign := _training_sign(node)):
                 return (
                     f"{TRAINING_MODE}: {node.target.overloadpacket} has "
                     f"{sign}. Call model.eval() before torch.export.export."
@@ -21,8 +20,7 @@ def training_note(program: Any) -> str | None:
 
 def _training_sign(node: Any) -> str | None:
     """The argument that makes the op behave as it does only in training."""
-    names = (argument.name for argument in node.target._schema.arguments)
-    given = dict(zip(names, node.args, strict=False)) | node.kwargs
+    given = dict(zip(argument_names(node.target), node.args, strict=False)) | node.kwargs
     if given.get("dropout_p"):
         return f"dropout_p={given['dropout_p']}"
     mode = next(

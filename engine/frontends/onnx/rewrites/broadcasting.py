@@ -1,7 +1,7 @@
 """Stretches each dynamic axis that may be 1 where another operand's is longer.
 
 IREE broadcasts only an axis that is 1 in the operand's type. Sizes that clash still clash after
-this pass, and `passes/size_checks.py` has the module refuse them.
+this pass, and `passes/assert_sizes.py` has the module refuse them.
 """
 
 from collections.abc import Sequence

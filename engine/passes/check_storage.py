@@ -12,7 +12,7 @@ from passbench.engine.targets.narrow_storage import unstorable
 _BINDING = re.compile(r"dispatch\.tensor<\w+:(tensor<[^<>]*>)")
 
 
-def check_storage(step: Step, program: Program, compiler: Compiler) -> Program:
+def run(step: Step, program: Program, compiler: Compiler) -> Program:
     """A stock build only warns, since it has to give what iree-compile gives."""
     text = program.text()
     if fault := unstorable(text, (tensor_of("", type) for type in _BINDING.findall(text))):

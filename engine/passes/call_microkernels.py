@@ -16,14 +16,14 @@ from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
 from passbench.engine.microkernels.executables import Call, TensorType
 from passbench.engine.microkernels.names import MICROKERNELS
-from passbench.engine.passes.size_checks import assert_equal_axes
+from passbench.engine.passes.assert_sizes import assert_equal_axes
 from passbench.engine.pipeline.kernel_edits import parse_tiles
 from passbench.engine.pipeline.steps import Step
 
 _NODE, _ATTRIBUTE = f"onnx.{MICROKERNELS}.", "torch.onnx."
 
 
-def declare(step: Step, program: Program, compiler: Compiler) -> Program:
+def run(step: Step, program: Program, compiler: Compiler) -> Program:
     """The options are tile sizes, by the kernel's name."""
     module, chosen = as_mlir(program).for_change(), dict(step.options)
     names: dict[Call, str] = {}
@@ -32,7 +32,7 @@ def declare(step: Step, program: Program, compiler: Compiler) -> Program:
             with op.context, op.location, ir.InsertionPoint(op):
                 call = _call_of(op)
                 if call not in names:
-                    names[call] = name = _free(call.name(), names.values())
+                    names[call] = name = _unused_name(call.name(), names.values())
                     text = call.executable(name, dict(parse_tiles(chosen.pop(name, ""))))
                     # The whole executable takes the location of the first node that calls it.
                     module.regions[0].blocks[0].append(parsed_here(text))
@@ -68,7 +68,7 @@ def _plain(attribute: Any) -> Any:
     return [each.value for each in attribute] if is_list else attribute.value
 
 
-def _free(name: str, taken: Container[str]) -> str:
+def _unused_name(name: str, taken: Container[str]) -> str:
     number = 1
     while (free := f"{name}_{number}" if number > 1 else name) in taken:
         number += 1

@@ -1,4 +1,4 @@
-"""The steps before and after IREE's passes that demote or promote types."""
+"""Prepares the constants for IREE's passes that demote or promote types."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ from passbench.engine.pipeline.type_flags import CONVERSIONS
 _WIDE, _NARROW = np.iinfo(np.int64), np.iinfo(np.int32)
 
 
-def fit_constants(step: Step, program: Program, compiler: Compiler) -> Program:
+def run(step: Step, program: Program, compiler: Compiler) -> Program:
     """Make the constants fit for the conversions in the options, or fail on one that is not."""
     touched = {dtype for name, _ in step.options for dtype in CONVERSIONS[name]}
     for op in all_ops(as_mlir(program).for_change()):
@@ -58,35 +58,12 @@ def _fitted(constant: Any) -> Any:
     outside = values[(values < _NARROW.min) | (values > _NARROW.max)]
     if not outside.size:
         return constant
-    if (spoiled := outside[(outside > -_WIDE.max) & (outside < _WIDE.max)]).size:
+    if (too_large := outside[(outside > -_WIDE.max) & (outside < _WIDE.max)]).size:
         raise StepFailed(
-            f"The model has the constant {spoiled[0]}, which does not fit in 32 bits. "
+            f"The model has the constant {too_large[0]}, which does not fit in 32 bits. "
             "Leave out the flag that demotes i64 to i32."
         )
     values = values.clip(_NARROW.min, _NARROW.max)
     if is_scalar:
         return ir.IntegerAttr.get(constant.type, int(values))
     return ir.DenseElementsAttr.get(np.array(values), type=constant.type, context=constant.context)
-
-
-def convert_signature(step: Step, program: Program, compiler: Compiler) -> Program:
-    """Give each argument and result the element type that the function now computes it in."""
-    for op in all_ops(as_mlir(program).for_change()):
-        if op.name == "hal.tensor.import":
-            _follow(op, "target_encoding", op.results[0].type)
-        elif op.name == "hal.tensor.export":
-            _follow(op, "source_encoding", op.operands[0].type)
-    return program
-
-
-def _follow(op: Any, key: str, computed: Any) -> None:
-    declared = op.attributes[key].value
-    old, new = declared.element_type, computed.element_type
-    if isinstance(old, ir.IntegerType) and isinstance(new, ir.IntegerType):
-        if (old.width, new.width) != (64, 32):
-            return
-        new = ir.Type.parse(str(old).replace("64", "32"), op.context)
-    elif not any(isinstance(old, k) and isinstance(new, k) for k in (ir.FloatType, ir.ComplexType)):
-        return
-    converted = ir.RankedTensorType.get(declared.shape, new, loc=op.location)
-    op.attributes[key] = ir.TypeAttr.get(converted, op.context)

@@ -15,7 +15,7 @@ from passbench.engine.compiler.mlir.program import all_ops, as_mlir
 from passbench.engine.compiler.mlir.signature import exported_functions
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
-from passbench.engine.passes.size_checks import CLASH, assert_that
+from passbench.engine.passes.assert_sizes import CLASH, assert_that
 from passbench.engine.passes.value_checks import INVALID_ARGUMENT
 from passbench.engine.pipeline.steps import Step
 
@@ -29,7 +29,7 @@ _SIMPLIFY = "builtin.module(util.func(resolve-shaped-type-result-dims,cse,canoni
 _ON_SIZES = ("arith.", "affine.", "util.assume.int", "hal.buffer_view.dim")
 
 
-def refuse_clashes(step: Step, program: Program, compiler: Compiler) -> Program:
+def run(step: Step, program: Program, compiler: Compiler) -> Program:
     """The options are `ARGUMENT:AXIS=NAME`, for the axes that share their name with another."""
     module = as_mlir(program).module
     if not step.options and not _assertions(module):

@@ -1,4 +1,4 @@
-"""The steps that change single kernels: their source, and their tile sizes."""
+"""Puts the user's edited IR in the place of a kernel's own."""
 
 from pathlib import Path
 from typing import Any
@@ -7,22 +7,18 @@ from iree.compiler import ir
 
 from passbench.engine.compiler.diagnostics import Findings, StepFailed
 from passbench.engine.compiler.mlir.kernels import (
-    CONFIGURATION,
     executables_in,
     kernels_in,
-    main_op,
     text_of,
-    tile_spans,
 )
 from passbench.engine.compiler.mlir.program import all_ops, as_mlir
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
-from passbench.engine.pipeline.kernel_edits import parse_tiles
 from passbench.engine.pipeline.recipe import fingerprint
 from passbench.engine.pipeline.steps import Step
 
 
-def replace_kernels(step: Step, program: Program, compiler: Compiler) -> Program:
+def run(step: Step, program: Program, compiler: Compiler) -> Program:
     """An option is `FINGERPRINT:FILE`, by the kernel's name."""
     module = as_mlir(program).for_change()
     executables = executables_in(module)
@@ -45,28 +41,16 @@ def replace_kernels(step: Step, program: Program, compiler: Compiler) -> Program
     return program
 
 
-def set_tile_sizes(step: Step, program: Program, compiler: Compiler) -> Program:
-    module = as_mlir(program).for_change()
-    executables = executables_in(module)
-    for name, text in step.options:
-        if op := name in executables and main_op(executables[name]):
-            _retile(op, name, text)
-        else:
-            why = "it has none" if name in executables else "no kernel has that name"
-            compiler.warn(f"The tile sizes of {name} are kept but not applied: {why}.")
-    compiler.findings = Findings(kernels=kernels_in(module))
-    return program
-
-
 def _parsed(file: Path, name: str, compiler: Compiler) -> Any:
     try:
         module = compiler.parse(file.read_bytes(), name)
     except StepFailed as failure:
         first = compiler.take_diagnostics()[0]
-        where = first.location.removesuffix(")").split(":")[-2:-1]
+        # A location with a line ends in :LINE:COLUMN.
+        parts = first.location.split(":")
+        where = f" at line {parts[-2]}" if len(parts) > 1 else ""
         raise StepFailed(
-            f"The edited IR of {name} is not valid{''.join(f' at line {n}' for n in where)}: "
-            f"{first.message}"
+            f"The edited IR of {name} is not valid{where}: {first.message}"
         ) from failure
     if name not in (executables := executables_in(module)):
         raise StepFailed(f"The edited IR of {name} must be a hal.executable that exports it.")
@@ -78,15 +62,3 @@ def _interface(executable: Any) -> list[str]:
     parts = (op for op in all_ops(executable) if op.name.startswith("hal.executable"))
     keys = ("sym_name", "layout")
     return [str(op.attributes[key]) for op in parts for key in keys if key in op.attributes]
-
-
-def _retile(op: Any, name: str, chosen: str) -> None:
-    for key, sizes in parse_tiles(chosen):
-        text, spans = str(op.attributes[CONFIGURATION]), tile_spans(op)
-        if key not in spans:
-            raise StepFailed(f"{name} has no tile sizes '{key}'. It has: {', '.join(spans)}.")
-        start, end = spans[key]
-        if (count := text[start:end].count(",") + 1) != len(sizes):
-            raise StepFailed(f"The tile sizes '{key}' of {name} must be {count} numbers.")
-        text = text[:start] + ", ".join(map(str, sizes)) + text[end:]
-        op.attributes[CONFIGURATION] = ir.Attribute.parse(text, op.context)

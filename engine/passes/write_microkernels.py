@@ -14,7 +14,7 @@ from passbench.engine.microkernels.names import MICROKERNEL_FACTS
 from passbench.engine.pipeline.steps import Step
 
 
-def write(step: Step, program: Program, compiler: Compiler) -> Program:
+def run(step: Step, program: Program, compiler: Compiler) -> Program:
     write_bodies(as_mlir(program).for_change())
     return program
 

@@ -9,7 +9,7 @@ from iree.compiler.dialects import arith
 from passbench.engine.compiler.mlir.program import all_ops, as_mlir
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
-from passbench.engine.passes.size_checks import assert_parts_fit, assert_that, index, size_of
+from passbench.engine.passes.assert_sizes import assert_parts_fit, assert_that, index, size_of
 from passbench.engine.pipeline.steps import Step
 
 _ARITHMETIC = {
@@ -28,7 +28,7 @@ class _NotOnSizes(Exception):
     pass
 
 
-def assert_stablehlo_sizes(step: Step, program: Program, compiler: Compiler) -> Program:
+def run(step: Step, program: Program, compiler: Compiler) -> Program:
     for op in all_ops(as_mlir(program).for_change()):
         if op.name in ("stablehlo.concatenate", "stablehlo.custom_call"):
             with op.context, op.location, ir.InsertionPoint(op):

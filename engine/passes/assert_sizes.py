@@ -24,7 +24,7 @@ CLASH = "The sizes of the inputs do not fit together"
 Axis = tuple[Any, int]
 
 
-def assert_sizes(step: Step, program: Program, compiler: Compiler) -> Program:
+def run(step: Step, program: Program, compiler: Compiler) -> Program:
     ops = all_ops(as_mlir(program).module)
     if _has_dynamic_inputs(as_mlir(program).module) or any(map(_reads_a_number, ops)):
         as_mlir(program).for_change()

@@ -6,7 +6,7 @@ from passbench.engine.compiler.session import Compiler
 from passbench.engine.pipeline.steps import Step
 
 
-def drop_symbolic_shapes(step: Step, program: Program, compiler: Compiler) -> Program:
+def run(step: Step, program: Program, compiler: Compiler) -> Program:
     ops = all_ops(as_mlir(program).for_change())
     kinds = ("torch.bind_symbolic_shape", "torch.symbolic_int")
     for op in [op for kind in kinds for op in ops if op.name == kind]:

@@ -1,0 +1,38 @@
+"""Every private name of PyTorch's that Passbench uses. They are why its version is pinned."""
+
+from typing import Any
+
+import torch
+from torch._export.serde import schema, serialize
+from torch._export.serde.union import _Union as SchemaUnion
+from torch.export.pt2_archive._package import _build_file_map as read_storages
+from torch.utils import _pytree
+from torch.utils._sympy import functions as shape_functions
+from torch.utils._sympy.numbers import int_oo
+
+__all__ = ["SchemaUnion", "int_oo", "read_storages", "schema", "serialize", "shape_functions"]
+
+OpOverload = torch._ops.OpOverload
+schemas_of_operator = torch._C._jit_get_schemas_for_operator
+unpickle_custom_object = torch._C._pickle_load_obj
+
+# What `torch.vmap` and `torch.func.jvp` leave in a graph.
+_TRANSFORMS = """
+    _add_batch_dim _remove_batch_dim _vmap_increment_nesting _vmap_decrement_nesting
+    lazy_load_decompositions _make_dual _unpack_dual _jvp_increment_nesting _jvp_decrement_nesting
+    _unwrap_for_grad _enter_dual_level _exit_dual_level
+"""
+# Functions that only compute, by the names that a saved graph has for them.
+COMPUTING_FUNCTIONS = (
+    "torch._sym_sqrt",
+    *(f"torch._functorch.predispatch.{name}" for name in _TRANSFORMS.split()),
+)
+
+
+def argument_names(operator: Any) -> list[str]:
+    return [argument.name for argument in operator._schema.arguments]
+
+
+def tree_spec(tree: object) -> str:
+    """The nesting of a tree's containers, as an archive stores it."""
+    return str(_pytree.treespec_dumps(_pytree.tree_structure(tree)))
