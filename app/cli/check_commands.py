@@ -14,10 +14,10 @@ from passbench.app.cli.program import (
     AsJson,
     ModelPath,
     baseline_named,
+    build_for_device,
     built_to_run,
     cancel_on_interrupt,
     command,
-    opened_to_run,
     output_option,
 )
 from passbench.app.cli.terminal import reporting, say, show_table
@@ -39,9 +39,7 @@ def _checked(
 ) -> Check:
     if not all(each is None or 0 <= each < math.inf for each in (rtol, atol)):
         raise engine.InputError("--rtol and --atol must be numbers that are not negative.")
-    with reporting("compiling", options.timeout) as control:
-        model, recipe, device = opened_to_run(path, options, control, *outputs)
-        built = engine.build(model, recipe, control)
+    built, device = build_for_device(path, options, *outputs)
     with reporting("checking", options.timeout) as control:
         return engine.check(
             built,

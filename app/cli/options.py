@@ -114,14 +114,13 @@ class Options:
             model.entry(self.entry)
         pins = dict(_pin(text, model) for text in self.dims or ())
         values = dict(_value(text, model) for text in self.values or ())
+        strict = recipe.strict_symbolic_shapes if self.strict is None else self.strict
         recipe = replace(
             recipe,
             target=target,
             arch=self.arch or (recipe.arch if target == recipe.target else ""),
             route=self.route or recipe.route,
-            strict_symbolic_shapes=recipe.strict_symbolic_shapes
-            if self.strict is None
-            else self.strict,
+            strict_symbolic_shapes=strict,
             stock=self.stock or recipe.stock,
             flags=(*recipe.flags, *(self.flags or ())),
             dims=tuple((dict(recipe.dims) | pins).items()),

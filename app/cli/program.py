@@ -96,7 +96,7 @@ def _root(
 def opened_to_run(
     path: str, options: Options, control: Control, *outputs: Path | None
 ) -> tuple[Model, Recipe, str | None]:
-    """The model, its recipe and the device. What is wrong shows now, and not after a compile."""
+    """The model, its recipe and the device. Bad input is refused now, before the compile."""
     if options.until:
         raise engine.InputError("A run needs the whole pipeline, so it takes no --until.")
     inputs = options.arrays
@@ -114,10 +114,17 @@ def opened_to_run(
     return model, recipe_for(device, recipe), device.uri
 
 
-def built_to_run(path: str, options: Options, *outputs: Path | None) -> tuple[Trace, str | None]:
+def build_for_device(
+    path: str, options: Options, *outputs: Path | None
+) -> tuple[Trace, str | None]:
+    """The build, which may have failed, and the device to run it on."""
     with reporting("compiling", options.timeout) as control:
         model, recipe, device = opened_to_run(path, options, control, *outputs)
-        built = engine.build(model, recipe, control)
+        return engine.build(model, recipe, control), device
+
+
+def built_to_run(path: str, options: Options, *outputs: Path | None) -> tuple[Trace, str | None]:
+    built, device = build_for_device(path, options, *outputs)
     raise_if_failed(built)
     return built, device
 

@@ -90,7 +90,8 @@ def bench(
             workload.compiled(title, built, device),
             *baseline_contenders(baselines, built, workload, control),
         ]
-        if "source" in against if against else framework_of(built.model):
+        by_default = not against and framework_of(built.model)
+        if by_default or "source" in (against or ()):
             contenders.append(workload.source(built, device, control, optional=not against))
         measured, kernels = measure(contenders, seconds, control), []
         try:

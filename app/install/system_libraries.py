@@ -49,8 +49,11 @@ def window_obstacle() -> str:
 
 
 def _missing(libraries: dict[str, str]) -> dict[str, str]:
+    is_linux = sys.platform == "linux"
+    if not is_linux:
+        return {}
     missing: dict[str, str] = {}
-    for soname, package in libraries.items() if sys.platform == "linux" else ():
+    for soname, package in libraries.items():
         try:
             ctypes.CDLL(soname)
         except OSError as error:

@@ -6,30 +6,33 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def shortest(count: int, shows: Callable[[int], bool]) -> int:
-    """The least length from 1 that `shows` the fault, which the length `count` is known to."""
+def shortest_prefix(count: int, has_fault: Callable[[int], bool]) -> int:
+    """The least length from 1 that has the fault. The length `count` is known to have it."""
     low, high = 0, count
     while high - low > 1:
         middle = (low + high) // 2
-        low, high = (low, middle) if shows(middle) else (middle, high)
+        if has_fault(middle):
+            high = middle
+        else:
+            low = middle
     return high
 
 
-def shortest_tail(items: list[T], shows: Callable[[list[T]], bool]) -> list[T]:
-    """The fewest last items that show the fault, which all of them together are known to."""
+def shortest_suffix(items: list[T], has_fault: Callable[[list[T]], bool]) -> list[T]:
+    """The fewest last items that have the fault. All items together are known to have it."""
     # Most faults need only the last few, so those are tried before a bisection.
-    enough = next((n for n in (1, 2, 4) if n < len(items) and shows(items[-n:])), len(items))
-    return items[-shortest(enough, lambda n: shows(items[-n:])) :]
+    enough = next((n for n in (1, 2, 4) if n < len(items) and has_fault(items[-n:])), len(items))
+    return items[-shortest_prefix(enough, lambda n: has_fault(items[-n:])) :]
 
 
-def thinned(items: list[T], shows: Callable[[list[T]], bool]) -> list[T]:
-    """Without the runs of items, ever shorter, that the fault does not need. The last one stays."""
+def minimized(items: list[T], has_fault: Callable[[list[T]], bool]) -> list[T]:
+    """Delta debugging: drop ever shorter runs of items while the fault stays. The last is kept."""
     size = len(items) // 2
     while size:
         start = 0
         while start < len(items) - 1:
             fewer = items[:start] + items[min(start + size, len(items) - 1) :]
-            if shows(fewer):
+            if has_fault(fewer):
                 items = fewer
             else:
                 start += size
@@ -37,8 +40,8 @@ def thinned(items: list[T], shows: Callable[[list[T]], bool]) -> list[T]:
     return items
 
 
-def culprits(items: Sequence[T], shows: Callable[[list[T]], bool]) -> list[T]:
-    """A smallest set of items that shows the fault. All of them do, and none does not.
+def minimal_subset(items: Sequence[T], has_fault: Callable[[list[T]], bool]) -> list[T]:
+    """A smallest set of items that shows the fault. All items do, and the empty set does not.
 
     Each one takes a bisection: it is the last of the shortest prefix that shows the fault together
     with those found so far.
@@ -48,10 +51,10 @@ def culprits(items: Sequence[T], shows: Callable[[list[T]], bool]) -> list[T]:
     while rest:
 
         def with_prefix(length: int, rest: list[T] = rest, found: list[T] = found) -> bool:
-            return shows([*rest[:length], *found])
+            return has_fault([*rest[:length], *found])
 
-        length = shortest(len(rest), with_prefix)
+        length = shortest_prefix(len(rest), with_prefix)
         found, rest = [rest[length - 1], *found], rest[: length - 1]
-        if not rest or shows(found):
+        if not rest or has_fault(found):
             break
     return found

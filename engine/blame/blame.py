@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from passbench.engine.blame.choices import Choice, blamed_choices
 from passbench.engine.blame.cutter import Cutter
-from passbench.engine.blame.nodes import Culprit, NodeError, errors_along, first_faulty
+from passbench.engine.blame.nodes import Culprit, NodeError, errors_by_node, first_faulty
 from passbench.engine.blame.prober import Prober
 from passbench.engine.blame.steps import StepRange, blamed_steps
 from passbench.engine.checks.faults import RUN
@@ -13,7 +13,7 @@ from passbench.engine.errors import Cancelled, InputError, ModelError
 from passbench.engine.jobs.control import Control, Listener, Note
 
 # The step is looked for on this many nodes before the blamed one, if they have the fault.
-_NEARBY = 4
+_NEARBY_NODES = 4
 # The default budget is the time of this many builds of the model, and at least these seconds.
 _BUILDS, _LEAST_SECONDS = 20, 180
 
@@ -67,12 +67,13 @@ def blame(check: Check, control: Control | None = None, budget: float | None = N
 
     def listen(event: object) -> None:
         nonlocal latest
-        latest = event if isinstance(event, Blame) else latest
+        if isinstance(event, Blame):
+            latest = event
         control.emit(event)
 
     prober = Prober(check, _Budgeted(control, budget, listen))
     try:
-        return _searched(prober)
+        return _search(prober)
     except Cancelled:
         why = "was stopped" if control.cancelled else f"used up its budget of {budget:g} s"
         stopped = f"Blame {why}. Its compiles are cached, so the next one gets further."
@@ -91,7 +92,7 @@ class _Budgeted(Control):
         return self._parent.cancelled or self._budget.expired
 
 
-def _searched(prober: Prober) -> Blame:
+def _search(prober: Prober) -> Blame:
     check, control, fault = prober.check, prober.control, prober.fault
     result = Blame(fault.node or None, choices=tuple(blamed_choices(prober)))
     if fault.stage != RUN and not result.choices:
@@ -112,7 +113,7 @@ def _searched(prober: Prober) -> Blame:
 
 def _with_node(result: Blame, prober: Prober, cutter: Cutter) -> Blame:
     before = prober.compiles
-    errors = errors_along(prober, cutter) if prober.fault.kind == "mismatch" else []
+    errors = errors_by_node(prober, cutter) if prober.fault.kind == "mismatch" else []
     prober.control.emit(result := replace(result, errors=tuple(errors)))
     if not (culprit := first_faulty(prober, cutter, errors)):
         prober.control.emit(Note("No node is named: no part of the model shows the fault alone."))
@@ -127,9 +128,9 @@ def _with_node(result: Blame, prober: Prober, cutter: Cutter) -> Blame:
 
 def _steps_near(culprit: Culprit, prober: Prober, cutter: Cutter) -> StepRange | None:
     """A few nodes are quicker to finish and run than the model, and far likelier to."""
-    nearby = cutter.graph.ancestors(culprit.index)[-_NEARBY:]
+    nearby = cutter.graph.ancestors(culprit.index)[-_NEARBY_NODES:]
     for cut in (cutter.cut(nearby, cutter.graph.results(nearby, False)), culprit.cut):
-        seen = prober.sighting(cut, "With the nodes near it")
+        seen = prober.reproduced_in(cut, "With the nodes near it")
         if seen and cut.arrays is not None and cut.expected:
             steps = blamed_steps(prober, seen.trace, cut.arrays, cut.expected)
             known = {step.id for step in prober.check.trace.pipeline.walk()}

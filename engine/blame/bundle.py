@@ -48,8 +48,8 @@ def _report(reduction: Reduction, found: Reproduction, script: str) -> str:
         else "These commands were run, and do not show it. It takes Passbench and pipeline.toml."
     )
     versions = "".join(f"- {name} {metadata.version(name)}\n" for name in _PACKAGES)
-    said = "\n".join(each.detail or each.message for each in found.diagnostics[:3])
-    compiler = f"\n## What the compiler says\n\n```\n{said}\n```\n" if said else ""
+    messages = "\n".join(each.detail or each.message for each in found.diagnostics[:3])
+    compiler = f"\n## What the compiler says\n\n```\n{messages}\n```\n" if messages else ""
     return (
         f"# {reduction.fault.kind.capitalize()} at {reduction.nodes[-1]}\n\n"
         f"```\n{reduction.fault.message}\n```\n\n{reduction.privacy}\n\n"

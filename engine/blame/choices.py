@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 
-from passbench.engine.blame.bisection import culprits
+from passbench.engine.blame.bisection import minimal_subset
 from passbench.engine.blame.prober import Prober
 from passbench.engine.pipeline.recipe import Edit, KernelEdit, Recipe
 
@@ -44,9 +44,9 @@ def blamed_choices(prober: Prober) -> list[Choice]:
     recipe = prober.check.trace.recipe
     every = choices_in(recipe)
 
-    def shows(kept: list[Choice]) -> bool:
+    def has_fault(kept: list[Choice]) -> bool:
         chosen = without(recipe, [choice for choice in every if choice not in kept])
         title = f"With {len(kept)} of your {len(every)} edits and flags"
         return prober.fault.is_like(prober.of_recipe(chosen, title).fault)
 
-    return culprits(every, shows) if every and not shows([]) else []
+    return minimal_subset(every, has_fault) if every and not has_fault([]) else []

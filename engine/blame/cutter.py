@@ -64,7 +64,7 @@ class Cutter:
     def close(self) -> None:
         self._worker.close()
 
-    def learn(self, arrays: Sequence[Array]) -> None:
+    def record_values(self, arrays: Sequence[Array]) -> None:
         """Have the reference compute every value from these inputs, if it can."""
         graph = self.graph
         self._values = given = dict(zip(graph.inputs, arrays, strict=False))
@@ -91,9 +91,8 @@ class Cutter:
         if not outputs:
             raise ModelError("These nodes give no tensor.")
         own = self._frontend.graph
-        path = (
-            self._folder / f"cut{next(self._numbers)}{own.format.extensions[0] if own else '.mlir'}"
-        )
+        suffix = own.format.extensions[0] if own else ".mlir"
+        path = self._folder / f"cut{next(self._numbers)}{suffix}"
         nodes = [self.graph.nodes[index] for index in kept]
         made = {name for node in nodes for name in node.outputs}
         read = {name for node in nodes for name in node.inputs} - made
@@ -110,8 +109,11 @@ class Cutter:
             random,
             control=self._control.within(None),
         )
-        arrays, expected = (
-            [self._values[name] for name in names] if self._values.keys() >= set(names) else None
-            for names in (inputs, outputs)
-        )
+        arrays, expected = self._recorded(inputs), self._recorded(outputs)
         return Cut(path, tuple(kept), tuple(outputs), arrays, expected, weights)
+
+    def _recorded(self, names: Sequence[str]) -> list[Array] | None:
+        """None unless the reference has given them all."""
+        if not all(name in self._values for name in names):
+            return None
+        return [self._values[name] for name in names]

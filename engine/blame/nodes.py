@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from passbench.engine.blame.bisection import shortest
+from passbench.engine.blame.bisection import shortest_prefix
 from passbench.engine.blame.cutter import Cut, Cutter
 from passbench.engine.blame.prober import Prober
 from passbench.engine.errors import ModelError
@@ -28,7 +28,7 @@ class Culprit:
     cut: Cut
 
 
-def errors_along(prober: Prober, cutter: Cutter) -> list[NodeError]:
+def errors_by_node(prober: Prober, cutter: Cutter) -> list[NodeError]:
     """From one build that returns every value. That changes fusion, and so may hide the fault."""
     nodes, producers = cutter.graph.nodes, cutter.graph.producers()
     names = cutter.known(list(producers))
@@ -48,15 +48,15 @@ def first_faulty(prober: Prober, cutter: Cutter, errors: list[NodeError]) -> Cul
     notable = max(1, min(worst / _FAR_OFF, _FAR_OFF))
     if suspect := next((each for each in errors if each.excess > notable), None):
         title = f"Confirming {suspect.name}"
-        if seen := prober.shows(cutter, graph.ancestors(suspect.position), title):
+        if seen := prober.has_fault(cutter, graph.ancestors(suspect.position), title):
             return Culprit(suspect.position, seen.cut)
     cuts: dict[int, Cut] = {}
 
-    def shows(length: int) -> bool:
+    def has_fault(length: int) -> bool:
         title = f"With the first {length} of {len(graph.nodes)} nodes"
-        if seen := prober.shows(cutter, range(length), title, shared=True):
+        if seen := prober.has_fault(cutter, range(length), title, shared=True):
             cuts[length] = seen.cut
         return seen is not None
 
-    length = shortest(len(graph.nodes), shows)
-    return Culprit(length - 1, cuts[length]) if length in cuts or shows(length) else None
+    length = shortest_prefix(len(graph.nodes), has_fault)
+    return Culprit(length - 1, cuts[length]) if length in cuts or has_fault(length) else None

@@ -1,4 +1,4 @@
-"""Asks one question over and over: does this model, built this way, still have the fault?"""
+"""Builds and runs variants of a failing build, to see which of them still have its fault."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -26,7 +26,7 @@ from passbench.engine.trace.building import attempt
 from passbench.engine.trace.results import Trace
 
 # Where the user has set no limit, a probe that takes this many times as long as the build hangs.
-_PATIENCE, _GRACE_SECONDS = 5, 60.0
+_TIMEOUT_FACTOR, _GRACE_SECONDS = 5, 60.0
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Prober:
     def __init__(self, check: Check, control: Control) -> None:
         assert check.fault
         self.check, self.fault, self.control, self.compiles = check, check.fault, control, 0
-        self.limit = control.timeout or _PATIENCE * check.trace.seconds + _GRACE_SECONDS
+        self.limit = control.timeout or _TIMEOUT_FACTOR * check.trace.seconds + _GRACE_SECONDS
 
     def count(self, title: str) -> None:
         self.control.raise_if_cancelled()
@@ -71,7 +71,7 @@ class Prober:
 
     @contextmanager
     def cutter(self) -> Iterator[Cutter]:
-        """One that knows the values in the failing case."""
+        """A cutter that has the values inside the model for the failing inputs."""
         check, trace = self.check, self.check.trace
         with scratch_folder() as folder:
             arguments = (trace.model, check.entry.name, dict(trace.recipe.dims), Path(folder))
@@ -79,7 +79,7 @@ class Prober:
                 # A build that fails needs no inputs, but they show the types at a cut.
                 with suppress(InputError):
                     case = check.cases[-1] if check.cases else first_case(trace, check.entry, None)
-                    cutter.learn(case.arrays)
+                    cutter.record_values(case.arrays)
                 yield cutter
 
     def of_recipe(self, recipe: Recipe, title: str) -> Observation:
@@ -99,13 +99,13 @@ class Prober:
             return Observation(Fault("error", "", str(error)))
         return self._observe(model, recipe, cut.arrays, cut.expected)
 
-    def sighting(self, cut: Cut, title: str) -> FaultyCut | None:
+    def reproduced_in(self, cut: Cut, title: str) -> FaultyCut | None:
         seen = self.of_cut(cut, title)
         if seen.fault and seen.trace and self.fault.is_like(seen.fault):
             return FaultyCut(cut, seen.fault, seen.trace, seen.differences)
         return None
 
-    def shows(
+    def has_fault(
         self, cutter: Cutter, kept: Sequence[int], title: str, shared: bool = False
     ) -> FaultyCut | None:
         """Whether these nodes alone have the fault. `shared` is as in SourceGraph.results."""
@@ -113,7 +113,7 @@ class Prober:
             cut = self._cut(cutter, kept, cutter.graph.results(list(kept), shared))
         except (InputError, ModelError):
             return None
-        return self.sighting(cut, title)
+        return self.reproduced_in(cut, title)
 
     def entry_of(self, trace: Trace) -> Entry:
         """A cut has only one, whatever it is called."""

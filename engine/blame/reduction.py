@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from passbench.engine.blame.bisection import shortest_tail, thinned
+from passbench.engine.blame.bisection import minimized, shortest_suffix
 from passbench.engine.blame.cutter import Cut, Cutter
 from passbench.engine.blame.nodes import first_faulty
 from passbench.engine.blame.prober import FaultyCut, Prober
@@ -27,8 +27,8 @@ class Reduction:
     """A model that has the fault. Also an event, for each one that is smaller than the last.
 
     `data` is its file, which needs `suffix`, and holds MLIR unless it is a front end's own `graph`.
-    `weights` counts the numbers of the user's weights in
-    it, and `random` says that they and the inputs were replaced. A mismatch exceeds `atol`.
+    `weights` counts the numbers of the user's weights in it, and `random` says that they and the
+    inputs were replaced. `of` counts the nodes of the whole model. A mismatch exceeds `atol`.
     """
 
     data: bytes
@@ -92,7 +92,7 @@ class _Reducer(Prober):
         super().__init__(check, control)
         self.best: Reduction | None = None
         self._random = random
-        self._answers: dict[object, bool] = {}
+        self._has_fault: dict[object, bool] = {}
 
     def shrink(self, cutter: Cutter) -> None:
         if not (culprit := first_faulty(self, cutter, [])):
@@ -102,22 +102,22 @@ class _Reducer(Prober):
             # The fault needs a neighbour that the node does not depend on, or a value to be kept.
             kept, shared = list(culprit.cut.kept), True
         keeps = partial(self._keeps, cutter, shared=shared)
-        thinned(shortest_tail(kept, keeps), keeps)
+        minimized(shortest_suffix(kept, keeps), keeps)
 
-    def shows(
+    def has_fault(
         self, cutter: Cutter, kept: Sequence[int], title: str, shared: bool = False
     ) -> FaultyCut | None:
-        seen = super().shows(cutter, kept, title, shared)
-        self._answers[_question(cutter, kept, shared)] = seen is not None
+        seen = super().has_fault(cutter, kept, title, shared)
+        self._has_fault[_cut_key(cutter, kept, shared)] = seen is not None
         if seen and (not self.best or len(kept) <= len(self.best.nodes)):
             self.best = self._reduction(seen, cutter.graph)
             self.control.emit(self.best)
         return seen
 
     def _keeps(self, cutter: Cutter, kept: list[int], shared: bool) -> bool:
-        if (question := _question(cutter, kept, shared)) not in self._answers:
-            self.shows(cutter, kept, f"With {len(kept)} nodes", shared)
-        return self._answers[question]
+        if (question := _cut_key(cutter, kept, shared)) not in self._has_fault:
+            self.has_fault(cutter, kept, f"With {len(kept)} nodes", shared)
+        return self._has_fault[question]
 
     def _reduction(self, seen: FaultyCut, graph: SourceGraph) -> Reduction:
         cut = seen.cut
@@ -156,6 +156,6 @@ class _Reducer(Prober):
         return replace(cut, arrays=arrays, expected=expected.outputs)
 
 
-def _question(cutter: Cutter, kept: Sequence[int], shared: bool) -> object:
+def _cut_key(cutter: Cutter, kept: Sequence[int], shared: bool) -> object:
     """Equal for cuts that are the same model."""
     return tuple(kept), tuple(cutter.graph.results(list(kept), shared))

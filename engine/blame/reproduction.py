@@ -53,7 +53,7 @@ def reproduce(reduction: Reduction, model: Path, control: Control) -> Reproducti
     commands, confirmed = list[Command](), False
     for compiling in _compile_commands(trace, model, control):
         commands = [*compiling, *running]
-        if confirmed := _goes_wrong(commands, reduction, model.parent, control.within(limit)):
+        if confirmed := _reproduces(commands, reduction, model.parent, control.within(limit)):
             break
     # What the commands make themselves is no part of the report.
     (model.parent / _MODULE).unlink(missing_ok=True)
@@ -124,27 +124,27 @@ def _run_command(reduction: Reduction, trace: Trace, folder: Path) -> Command:
     return ["iree-run-module", *words]
 
 
-def _goes_wrong(
+def _reproduces(
     commands: list[Command], reduction: Reduction, folder: Path, control: Control
 ) -> bool:
     """In the last command, and in the same way."""
     fault = reduction.fault
     for command in commands:
         try:
-            status, said = call(run_in, command, folder, control=control, yields=True)
+            status, output = call(run_in, command, folder, control=control, yields=True)
         except WorkerDied:
             return fault.kind == "hang" and command is commands[-1]
         if status and command is not commands[-1]:
             return False
     if fault.kind == "mismatch":
-        return "[FAILED]" in said
+        return "[FAILED]" in output
     if fault.kind == "crash":
         return bool(status < 0 or status > 128)
     words = re.findall(r"[A-Za-z]{4,}", fault.signature)
     return (
         bool(status)
         and fault.kind == "error"
-        and ("cannot lower" in fault.message or all(w in said for w in words[-3:]))
+        and ("cannot lower" in fault.message or all(w in output for w in words[-3:]))
     )
 
 

@@ -17,9 +17,10 @@ from passbench.engine.storage.leftovers import scratch_folder
 from passbench.engine.targets.cpu import VMVX_FLAGS
 from passbench.engine.trace.results import State, StepResult, Trace
 
-_FINISHERS = tuple(flags_of(Recipe(stock=True, flags=flags)) for flags in ((), VMVX_FLAGS))
+_OTHER_BACKENDS = tuple(flags_of(Recipe(stock=True, flags=flags)) for flags in ((), VMVX_FLAGS))
 # From here on, the IR is tied to its device and its layouts.
-_TIED = ("stream", "hal", "vm")
+_DEVICE_PHASES = ("stream", "hal", "vm")
+_BACKEND_PHASES = ("hal", "vm")
 _FRONT_END = ("import", "route", "input")
 _MOST_PROBES = 12
 
@@ -48,9 +49,10 @@ def blamed_steps(
             verdict = judge.graph_is_right(changed[index])
             if verdict is False:
                 return StepRange(changed[right + 1].step, changed[index].step)
-            right = index if verdict else right
+            if verdict:
+                right = index
         verdicts = []
-        for flags in _FINISHERS:
+        for flags in _OTHER_BACKENDS:
             verdicts.append(judge.is_right(changed[start], flags))
             if verdicts[-1]:
                 return _bisected(judge, changed, start, flags)
@@ -59,15 +61,17 @@ def blamed_steps(
 
 def _shared_steps(judge: Judge, suspects: list[StepResult], both_wrong: bool) -> StepRange:
     """IREE goes wrong however it finishes, so only a run without IREE can say more."""
-    plain = [r for r in suspects if r.step.startswith(_FRONT_END) and "util" not in r.ops][-1:]
-    verdict = judge.loops_are_right(plain[0]) if plain else None
-    if verdict is False:
-        reason = "The IR is wrong by then, and none before it can be run without these steps."
-        return StepRange(suspects[0].step, plain[0].step, reason)
-    if verdict:
-        suspects = suspects[suspects.index(plain[0]) + 1 :]
+    without_iree = [r for r in suspects if r.step.startswith(_FRONT_END) and "util" not in r.ops]
+    if without_iree:
+        latest = without_iree[-1]
+        verdict = judge.loops_are_right(latest)
+        if verdict is False:
+            reason = "The IR is wrong by then, and none before it can be run without these steps."
+            return StepRange(suspects[0].step, latest.step, reason)
+        if verdict:
+            suspects = suspects[suspects.index(latest) + 1 :]
     if both_wrong:
-        last = [result for result in suspects if not result.step.startswith(_TIED[1:])][-1]
+        last = [result for result in suspects if not result.step.startswith(_BACKEND_PHASES)][-1]
         reason = "Two code generators go wrong, and both need these steps."
         return StepRange(suspects[0].step, last.step, reason)
     reason = "No other way to finish the IR gives the right numbers."
@@ -78,12 +82,15 @@ def _bisected(
     judge: Judge, changed: list[StepResult], right: int, flags: tuple[str, ...]
 ) -> StepRange:
     wrong = len(changed) - 1
-    untried = [n for n in range(right + 1, wrong) if not changed[n].step.startswith(_TIED)]
+    untried = [n for n in range(right + 1, wrong) if not changed[n].step.startswith(_DEVICE_PHASES)]
     for _ in range(_MOST_PROBES):
         if not (untried := [n for n in untried if right < n < wrong]):
             break
         middle = untried.pop(len(untried) // 2)
-        if (verdict := judge.is_right(changed[middle], flags)) is not None:
-            right, wrong = (middle, wrong) if verdict else (right, middle)
+        verdict = judge.is_right(changed[middle], flags)
+        if verdict:
+            right = middle
+        elif verdict is False:
+            wrong = middle
     reason = "The IR in between cannot be finished in another way." if wrong - right > 1 else ""
     return StepRange(changed[right + 1].step, changed[wrong].step, reason)

@@ -52,8 +52,8 @@ def offers_for(trace: Trace, recipe: Recipe, plan: EditedPipeline | None) -> Ite
     failure = trace.failure
     if not failure or failure.bug:
         return
-    said = " ".join(each.message for each in failure.diagnostics)
-    if needed := max(map(int, re.findall(_STACK, said)), default=0):
+    messages = " ".join(each.message for each in failure.diagnostics)
+    if needed := max(map(int, re.findall(_STACK, messages)), default=0):
         limit = max(1 << (needed - 1).bit_length(), 2 * stack_of(trace.pipeline.flags))
         flags = (
             *(f for f in recipe.flags if not f.startswith(STACK_LIMIT)),

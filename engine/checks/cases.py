@@ -23,11 +23,11 @@ Sizes = tuple[tuple[str, int], ...]
 _SIZES = ((1, 32), (3, 21), (2, 64), (2, 224))
 _ENOUGH_SIZES = 2
 # This many dimensions get a case in which they alone are 1.
-_MOST_SINGLED_OUT = 8
+_MOST_CASES_WITH_ONE = 8
 # For outputs that come out constant or NaN: as for a logarithm, pixels, or a threshold far out.
 _OTHER_BOUNDS = ((0.05, 0.95), (1, 255), (-1000, 1000), (-0.01, 0.01))
 _TOO_MANY_NANS = 0.1
-_USUAL = Distribution(padding=True)
+_DEFAULT_DISTRIBUTION = Distribution(padding=True)
 
 
 @dataclass(frozen=True)
@@ -56,24 +56,24 @@ def first_case(trace: Trace, entry: Entry, inputs: Mapping[str, Array] | None) -
     if inputs is not None:
         arrays = arguments_for(trace.model, trace.recipe, entry, inputs, lambda _: None)
         return Case((), tuple(arrays))
-    return _generated(trace, entry, _base_sizes(trace, entry)[0], _USUAL)
+    return _generated(trace, entry, _base_sizes(trace, entry)[0], _DEFAULT_DISTRIBUTION)
 
 
 class CaseChooser:
     """Asks one reference, and leaves out the inputs that it refuses.
 
-    If that crashes or runs out of time, `death` says so, and no more cases follow.
+    If that crashes or runs out of time, `reference_failure` says so, and no more cases follow.
     """
 
     def __init__(self, trace: Trace, entry: Entry, reference: Reference, control: Control) -> None:
-        self.refusal = self.death = ""
+        self.refusal = self.reference_failure = ""
         self._trace, self._entry, self._reference, self._control = trace, entry, reference, control
         self._seen: list[Case] = []
 
     def cases(self, inputs: Mapping[str, Array] | None) -> Iterator[Case]:
         """Each has its expected outputs. If there are none, `refusal` says why."""
         if inputs is not None:
-            given = self._answered(first_case(self._trace, self._entry, inputs))
+            given = self._with_expected(first_case(self._trace, self._entry, inputs))
             candidates = iter([given])
         else:
             candidates = self._candidates()
@@ -84,31 +84,31 @@ class CaseChooser:
     def _candidates(self) -> Iterator[Case | None]:
         for sizes in _base_sizes(self._trace, self._entry):
             if len(self._seen) < _ENOUGH_SIZES:
-                yield self._drawn(sizes, _USUAL)
+                yield self._random_case(sizes, _DEFAULT_DISTRIBUTION)
         if not self._seen:
             return
-        sizes, best = self._seen[-1].sizes, _USUAL
+        sizes, best = self._seen[-1].sizes, _DEFAULT_DISTRIBUTION
         for bounds in _OTHER_BOUNDS:
-            if not (doubts := self._doubts(self._seen)):
+            if not (weak := self._count_weak_outputs(self._seen)):
                 break
-            case = self._drawn(sizes, other := replace(_USUAL, bounds=bounds))
-            if case and self._doubts([*self._seen, case]) < doubts:
+            case = self._random_case(sizes, other := replace(_DEFAULT_DISTRIBUTION, bounds=bounds))
+            if case and self._count_weak_outputs([*self._seen, case]) < weak:
                 best = other
                 yield case
-        for single in self._singled_out(sizes):
+        for single in self._sizes_with_ones(sizes):
             if all(single != case.sizes for case in self._seen):
-                yield self._drawn(single, best)
+                yield self._random_case(single, best)
         if any(t.domain and (t.domain.wraps or t.domain.clamps) for t in self._entry.inputs):
-            yield self._drawn(sizes, replace(best, far_indices=True))
+            yield self._random_case(sizes, replace(best, far_indices=True))
         yield self._second_call(self._seen[0])
 
-    def _singled_out(self, sizes: Sizes) -> Iterator[Sizes]:
+    def _sizes_with_ones(self, sizes: Sizes) -> Iterator[Sizes]:
         """A size of 1 broadcasts, and takes other paths through the code."""
         batches = free_sizes(self._entry, dict(self._trace.recipe.dims), 1, 0)
         others = [name for name, _ in sizes if not batches[name]]
         # Only a framework knows which dimensions must be equal. IREE would read out of bounds.
         alone = [[name] for name, _ in sizes] if self._reference.independent else []
-        for names in (*alone[:_MOST_SINGLED_OUT], others):
+        for names in (*alone[:_MOST_CASES_WITH_ONE], others):
             yield tuple((name, 1 if name in names else size) for name, size in sizes)
 
     def _second_call(self, first: Case) -> Case | None:
@@ -121,40 +121,42 @@ class CaseChooser:
             written[tensor.name].astype(array.dtype) if tensor.name in state else array
             for tensor, array in zip(self._entry.inputs, first.arrays, strict=True)
         )
-        return self._answered(Case(first.sizes, arrays, "the second call")) if state else None
+        return self._with_expected(Case(first.sizes, arrays, "the second call")) if state else None
 
-    def _doubts(self, cases: Sequence[Case]) -> int:
+    def _count_weak_outputs(self, cases: Sequence[Case]) -> int:
         """How many outputs tell nothing, plus how many are NaN in too many places."""
         count = 0
         for index, values in enumerate(_by_output(cases)):
             if not lineage_at(self._entry, index).random:
-                count += bool(emptiness(self._entry, index, values, generated=True))
+                count += bool(why_uninformative(self._entry, index, values, generated=True))
                 count += all(_nan_share(each) > _TOO_MANY_NANS for each in values)
         return count
 
-    def _drawn(self, sizes: Sizes, distribution: Distribution) -> Case | None:
-        return self._answered(_generated(self._trace, self._entry, sizes, distribution))
+    def _random_case(self, sizes: Sizes, distribution: Distribution) -> Case | None:
+        return self._with_expected(_generated(self._trace, self._entry, sizes, distribution))
 
-    def _answered(self, case: Case) -> Case | None:
+    def _with_expected(self, case: Case) -> Case | None:
         reference = self._reference
-        if self.death:
+        if self.reference_failure:
             return None
         try:
             outputs = reference.outputs(case.arrays, self._control)
         except ModelError as error:
             self.refusal = self.refusal or str(error)
-            self.death = str(error) if isinstance(error, ReferenceDied) else ""
+            self.reference_failure = str(error) if isinstance(error, ReferenceDied) else ""
             return None
         return replace(case, expected=Expected(reference.title, outputs, reference.independent))
 
 
-def empty_outputs(entry: Entry, cases: Sequence[Case], generated: bool) -> dict[int, str]:
+def uninformative_outputs(entry: Entry, cases: Sequence[Case], generated: bool) -> dict[int, str]:
     """By an output's position, why its comparison in these cases shows nothing."""
-    reasons = (emptiness(entry, n, values, generated) for n, values in enumerate(_by_output(cases)))
+    reasons = (
+        why_uninformative(entry, n, values, generated) for n, values in enumerate(_by_output(cases))
+    )
     return {index: reason for index, reason in enumerate(reasons) if reason}
 
 
-def emptiness(entry: Entry, index: int, values: Sequence[Array], generated: bool) -> str:
+def why_uninformative(entry: Entry, index: int, values: Sequence[Array], generated: bool) -> str:
     """Why these values of an output show nothing of its code, to follow its name. Else empty."""
     if not lineage_at(entry, index).varies or any(each.dtype.hasobject for each in values):
         return ""

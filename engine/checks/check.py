@@ -7,7 +7,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from passbench.engine.checks.cases import Case, CaseChooser, empty_outputs, first_case
+from passbench.engine.checks.cases import Case, CaseChooser, first_case, uninformative_outputs
 from passbench.engine.checks.difference import differences, lineage_at
 from passbench.engine.checks.faults import Fault
 from passbench.engine.checks.noise import noise_of
@@ -38,27 +38,30 @@ def check(
     limit holds for each run.
     """
     function = trace.model.entry(entry)
-    blank = Check(trace, function, device, Tolerance.of(trace, rtol, atol))
+    unchecked = Check(trace, function, device, Tolerance.of(trace, rtol, atol))
     references = references_for(trace.model, function)
-    return check_against(references, blank, inputs, control or Control(), threads)
+    return check_against(references, unchecked, inputs, control or Control(), threads)
 
 
 def check_against(
     references: Sequence[Reference],
-    blank: Check,
+    unchecked: Check,
     inputs: Mapping[str, Array] | None,
     control: Control,
     threads: int | None,
 ) -> Check:
-    """Fills in `blank`, from the first of the references that runs the model."""
-    if fault := Fault.of_build(blank.trace):
-        return replace(blank, fault=fault)
-    outputs = range(len(blank.entry.outputs))
-    if outputs and all(lineage_at(blank.entry, index).random for index in outputs):
-        return replace(blank, obstacle="The model draws random numbers.")
+    """Fills in `unchecked`, from the first of the references that runs the model."""
+    if fault := Fault.of_build(unchecked.trace):
+        return replace(unchecked, fault=fault)
+    outputs = range(len(unchecked.entry.outputs))
+    if outputs and all(lineage_at(unchecked.entry, index).random for index in outputs):
+        return replace(unchecked, obstacle="The model draws random numbers.")
     refusals = []
     for reference in references:
-        result, chooser = blank, CaseChooser(blank.trace, blank.entry, reference, control)
+        result, chooser = (
+            unchecked,
+            CaseChooser(unchecked.trace, unchecked.entry, reference, control),
+        )
         with closing(reference):
             for case in chooser.cases(inputs):
                 result = _with_case(result, case, reference, control, threads)
@@ -66,9 +69,9 @@ def check_against(
                     return result
         if result.cases:
             gaps = _gaps(result, generated=inputs is None)
-            return replace(result, gaps=gaps, cut_short=chooser.death)
+            return replace(result, gaps=gaps, cut_short=chooser.reference_failure)
         refusals.append(chooser.refusal)
-    return _without_reference(blank, inputs, control, str(no_reference(refusals)))
+    return _without_reference(unchecked, inputs, control, str(no_reference(refusals)))
 
 
 def _with_case(
@@ -109,7 +112,7 @@ def _compared(
 
 
 def _gaps(check: Check, generated: bool) -> dict[int, str]:
-    empty = empty_outputs(check.entry, check.cases, generated)
+    empty = uninformative_outputs(check.entry, check.cases, generated)
     where = "on the generated inputs" if generated else "on these inputs"
     gaps = {}
     for index, each in enumerate(check.cases[0].differences):

@@ -61,7 +61,8 @@ def export_file(
 ) -> ExportResult:
     """Raises ModelError, with nothing written, if the module does not load where it should."""
     warnings = _cpu_warnings(trace, control)
-    for entry in trace.model.entries[:1]:
+    if trace.model.entries:
+        entry = trace.model.entries[0]
         task = call_of(trace, replace(entry, inputs=()), (), device, None)
         try:
             call(runtime.load, task, control=control, yields=True)
@@ -99,7 +100,7 @@ def export_folder(
                 f"{_for_another_machine(trace)}, so it was not loaded as a test or checked, "
                 "and has no sample outputs."
             ]
-        for number, array in enumerate(outputs.values() if outputs else ()):
+        for number, array in enumerate((outputs or {}).values()):
             np.save(staging / f"output{number}.npy", array)
         task = call_of(copy, function, arrays, None, None)
         _write_runners(task, staging)

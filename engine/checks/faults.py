@@ -1,4 +1,4 @@
-"""The ways in which a build goes wrong, told apart well enough to see one again."""
+"""The ways in which a build goes wrong, and whether two builds have the same fault."""
 
 import re
 from collections.abc import Sequence
@@ -57,6 +57,10 @@ class Fault:
 
 
 def _failure(stage: str, message: str, cause: str, node: str = "") -> Fault:
-    crashed = re.search(r"crashed \(|was killed|out of memory|exited with", cause)
-    kind = "hang" if "timed out after" in cause else "crash" if crashed else "error"
+    if "timed out after" in cause:
+        kind = "hang"
+    elif re.search(r"crashed \(|was killed|out of memory|exited with", cause):
+        kind = "crash"
+    else:
+        kind = "error"
     return Fault(kind, stage, message, node, _PARTICULARS.sub("", cause))

@@ -45,7 +45,7 @@ class SideBySide:
 
     @property
     def phases(self) -> tuple[IrPair, ...]:
-        return self.places[bool(self.parting) :]
+        return self.places[1:] if self.parting else self.places
 
     def rows(self) -> list[tuple[str, ...]]:
         return [
@@ -65,7 +65,7 @@ def compare_pipelines(
 ) -> SideBySide:
     """Builds the baseline. If it does not compile or run, the rest is still compared."""
     theirs = build_baseline(baseline, ours.model, control.within(control.timeout))
-    parting, first = _parting(ours, theirs)
+    parting, first = _first_difference(ours, theirs)
     ends = [_phase_ends(trace) for trace in (ours, theirs)]
     phases = max((trace.pipeline.phases for trace in (ours, theirs)), key=len)
     both = SideBySide(
@@ -88,7 +88,7 @@ def compare_pipelines(
     return replace(both, p50_ms=times, latency=measured.against(measured.series[1]))
 
 
-def _parting(ours: Trace, theirs: Trace) -> tuple[str, list[IrPair]]:
+def _first_difference(ours: Trace, theirs: Trace) -> tuple[str, list[IrPair]]:
     """Steps that change nothing do not part two pipelines, wherever they stand."""
     before = None
     for a, b in zip_longest(_changes(ours), _changes(theirs)):

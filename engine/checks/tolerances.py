@@ -118,7 +118,9 @@ class Tolerance:
             return Allowance(rtol, widened, scale)
         # The build's errors cross other thresholds than the nudges do, but about as many at most.
         jumps = int((noise > atol + rtol * sizes).sum()) if noise.any() else sizes.size // 2000
-        rare = min(2 * jumps, sizes.size // 100) + (sizes.size >= _ENOUGH_FOR_ONE)
+        rare = min(2 * jumps, sizes.size // 100)
+        if sizes.size >= _ENOUGH_FOR_ONE:
+            rare += 1
         jump = 2 * noise.max(initial=0) if is_float else max(noise.max(initial=0), 1)
         return Allowance(rtol, widened, scale, rare, float(jump))
 
@@ -134,8 +136,10 @@ def _rounding(
 ) -> Array:
     largest = float(sizes.max(initial=0))
     # A zero, as behind a ReLU, shows neither the size of its terms nor their noise.
-    blind = True if noise is not None and not noise.any() else sizes == 0
-    atol: Array = _FLOATS[bits].share * np.maximum(scale, np.where(blind, _CANCELLED * largest, 0))
+    uninformative = True if noise is not None and not noise.any() else sizes == 0
+    atol: Array = _FLOATS[bits].share * np.maximum(
+        scale, np.where(uninformative, _CANCELLED * largest, 0)
+    )
     if lineage.approximated:
         atol = atol + 2.0 ** (1 - bits) * min(largest, _APPROXIMATED_SCALE)
     if lineage.saturated:

@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from passbench.engine.jobs.control import Control, Listener
@@ -48,7 +49,8 @@ def stages_of(kernel: Kernel, flags: tuple[str, ...], control: Control) -> list[
     with scratch_folder() as folder:
         arguments = (kernel.configured, flags, Path(folder), cache)
         stages += call(generate, *arguments, control=control, yields=True)
-    return [s for n, s in enumerate(stages) if not n or s.text != stages[n - 1].text]
+    changed = [stage for before, stage in pairwise(stages) if stage.text != before.text]
+    return [stages[0], *changed]
 
 
 def generate(

@@ -98,14 +98,14 @@ class LoadedContender:
     def __init__(self, contender: Contender, control: Control) -> None:
         self._control = control
         try:
-            self._enter(contender)
+            self._load(contender)
         except ModelError as error:
             if not contender.fallback:
                 raise
             control.emit(Note(f"{contender.fallback.title} takes the place of {error}"))
-            self._enter(contender.fallback)
+            self._load(contender.fallback)
 
-    def _enter(self, contender: Contender) -> None:
+    def _load(self, contender: Contender) -> None:
         self.title, self._worker = contender.title, Worker()
         try:
             with self._awake() as control:

@@ -31,7 +31,7 @@ class Comparison:
         logs, freedom = np.log(ours / theirs), len(ours) - 1
         t = _T[freedom - 1] if freedom <= len(_T) else 1.96 + 2.7 / freedom
         mean, margin = logs.mean(), t * logs.std(ddof=1) / math.sqrt(len(logs))
-        return Comparison(*(math.exp(mean + side * margin) for side in (0, -1, 1)))
+        return Comparison(math.exp(mean), math.exp(mean - margin), math.exp(mean + margin))
 
     @property
     def is_noise(self) -> bool:
@@ -39,7 +39,9 @@ class Comparison:
 
     @property
     def verdict(self) -> str:
-        return "noise" if self.is_noise else "faster" if self.ratio < 1 else "slower"
+        if self.is_noise:
+            return "noise"
+        return "faster" if self.ratio < 1 else "slower"
 
     @property
     def interval(self) -> str:
@@ -114,5 +116,6 @@ class Measurement:
         """The subject's latency over that of `other`."""
         if self.rounds < 2 or other is self.series[0]:
             return None
-        ours, theirs = (np.array([s.median for s in x.samples]) for x in (self.series[0], other))
+        ours = np.array([sample.median for sample in self.series[0].samples])
+        theirs = np.array([sample.median for sample in other.samples])
         return Comparison.of(ours, theirs)

@@ -15,7 +15,7 @@ from passbench.engine.measuring.samples import Entered, Round
 # Turns are short where they are compared, as the machine then changes less between them.
 _ROUND_SECONDS = 0.4
 _SHORTEST_TURN = 0.1
-# With fewer, no interval says anything.
+# With fewer rounds, the confidence interval is too wide to be of use.
 _FEWEST_ROUNDS = 3
 
 
@@ -27,36 +27,39 @@ def measure(
     Nothing is timed for `rest` seconds after a round, which leaves the machine to a plot.
     """
     with ExitStack() as stack:
-        entrants = []
+        loaded = []
         for contender in contenders:
             try:
                 with measuring(control):
-                    entrants.append(
-                        stack.enter_context(closing(LoadedContender(contender, control)))
-                    )
+                    ready = LoadedContender(contender, control)
+                    loaded.append(stack.enter_context(closing(ready)))
             except (InputError, ModelError) as error:
                 if not contender.optional:
                     raise
                 control.emit(Note(f"The measurement goes on without {error}"))
-        length = max(_ROUND_SECONDS / len(entrants), _SHORTEST_TURN)
-        fewest = _FEWEST_ROUNDS if len(entrants) > 1 else 1
-        return race(
-            entrants, lambda m: m.rounds >= fewest and m.seconds >= seconds, control, length, rest
+        turn_seconds = max(_ROUND_SECONDS / len(loaded), _SHORTEST_TURN)
+        fewest = _FEWEST_ROUNDS if len(loaded) > 1 else 1
+        return measure_until(
+            loaded,
+            lambda m: m.rounds >= fewest and m.seconds >= seconds,
+            control,
+            turn_seconds,
+            rest,
         )
 
 
-def race(
-    entrants: Sequence[LoadedContender],
+def measure_until(
+    loaded: Sequence[LoadedContender],
     is_over: Callable[[Measurement], bool],
     control: Control,
-    length: float,
+    turn_seconds: float,
     rest: float = 0.0,
 ) -> Measurement:
-    """Rounds of turns of `length` seconds, until the measurement so far `is_over`."""
-    entered = Entered(tuple(e.title for e in entrants), tuple(e.warm_up for e in entrants))
+    """Give each contender a turn, round after round, until the measurement so far `is_over`."""
+    entered = Entered(tuple(e.title for e in loaded), tuple(e.warm_up for e in loaded))
     control.emit(entered)
     result = Measurement(entered)
-    with closing(_rounds(entrants, control, length, rest)) as rounds:
+    with closing(_rounds(loaded, control, turn_seconds, rest)) as rounds:
         for each in rounds:
             control.emit(each)
             result.add(each)
@@ -66,7 +69,7 @@ def race(
 
 
 def _rounds(
-    entrants: Sequence[LoadedContender], control: Control, length: float, rest: float
+    loaded: Sequence[LoadedContender], control: Control, turn_seconds: float, rest: float
 ) -> Generator[Round, None, None]:
     """The clock stands still in a pause, and compiles may then go on."""
     clock = 0.0
@@ -78,10 +81,10 @@ def _rounds(
                 control.wait_while_paused()
                 quiet.enter_context(measuring(control))
             began, taken = time.monotonic(), {}
-            for place in range(len(entrants)):
-                index = (place + number) % len(entrants)
+            for place in range(len(loaded)):
+                index = (place + number) % len(loaded)
                 start = clock + time.monotonic() - began
-                taken[index] = start, entrants[index].take_turn(length)
+                taken[index] = start, loaded[index].take_turn(turn_seconds)
             starts, turns = zip(*(taken[index] for index in sorted(taken)), strict=True)
             yield Round(starts, turns)
             time.sleep(rest)

@@ -15,8 +15,8 @@ from passbench.engine.microkernels.code import (
     Code,
     Index,
     Value,
-    blocks,
-    least,
+    ceil_div,
+    minimum_of,
     static,
     vector_of,
 )
@@ -41,7 +41,7 @@ class Attention(Kernel):
 
     def grid(self, tiles: Tiles) -> Grid:
         batch, queries, heads, _ = self.result
-        return blocks(queries, 2 * self.lanes), heads, batch
+        return ceil_div(queries, 2 * self.lanes), heads, batch
 
     def write(
         self, code: Code, inputs: Sequence[Buffer], output: Buffer, at: Grid, tiles: Tiles
@@ -62,18 +62,18 @@ class Attention(Kernel):
             totals.store(n * width, work.filled(0))
 
         def add_block(first: Value, carried: list[Value]) -> list[Value]:
-            count = least(self.operands[1][1] - first, _KEY_BLOCK)
+            count = minimum_of(self.operands[1][1] - first, _KEY_BLOCK)
             work.score(queries, scores, first, count)
-            peak, weight, shrink = work.exponentiate(scores, first, count, *carried)
-            work.add_values(scores, totals, first, count, shrink)
-            return [peak, weight]
+            maximum, weight, rescale = work.exponentiate(scores, first, count, *carried)
+            work.add_values(scores, totals, first, count, rescale)
+            return [maximum, weight]
 
         # A finite start, so that a block whose keys are all masked with -inf adds nothing.
         initial = [work.filled(float(np.finfo(np.float32).min)), work.filled(0)]
         _, weight = code.fold(self.operands[1][1], initial, add_block, _KEY_BLOCK)
         for n in code.loop(0, features):
             totals.store(n * width, totals.load(n * width, width) / weight)
-        for lane in code.loop(0, least(self.result[1] - at[0] * width, width)):
+        for lane in code.loop(0, minimum_of(self.result[1] - at[0] * width, width)):
             start = work.start_of(output, at[0] * width + lane)
             for n in code.loop(0, features):
                 output.store(start + n, totals.item(n * width + lane))
@@ -91,7 +91,7 @@ class _Workgroup:
         return self.code.constant(number, vector_of("f32", self.width))
 
     def query(self, lane: Index) -> Index:
-        return least(self.at[0] * self.width + lane, self.inputs[0].shape[1] - 1)
+        return minimum_of(self.at[0] * self.width + lane, self.inputs[0].shape[1] - 1)
 
     def start_of(self, buffer: Buffer, position: Index) -> Index:
         _, length, heads, features = buffer.shape
@@ -104,7 +104,9 @@ class _Workgroup:
             return keys.item(start + step).broadcast(width)
 
         for top in self.code.loop(0, count, rows):
-            starts = (self.start_of(keys, first + least(top + n, count - 1)) for n in range(rows))
+            starts = (
+                self.start_of(keys, first + minimum_of(top + n, count - 1)) for n in range(rows)
+            )
             sums = accumulate(
                 self.code,
                 [self.filled(0)] * rows,
@@ -117,27 +119,27 @@ class _Workgroup:
                 scores.store((top + n) * width, each)
 
     def exponentiate(
-        self, scores: Buffer, first: Value, count: Index, old_peak: Value, old_weight: Value
+        self, scores: Buffer, first: Value, count: Index, old_maximum: Value, old_weight: Value
     ) -> tuple[Value, Value, Value]:
-        """The greatest score so far, the sum of the weights, and what earlier ones shrink by."""
+        """The greatest score so far, the sum of the weights, and the factor for earlier sums."""
         width = self.width
 
-        def masked(key: Value, peak: list[Value]) -> list[Value]:
+        def masked(key: Value, maximum: list[Value]) -> list[Value]:
             score = scores.load(key * width, width)
-            if self.inputs[3:]:
+            if len(self.inputs) > 3:
                 score += self._mask(first + key)
                 scores.store(key * width, score)
-            return [peak[0].at_least(score)]
+            return [maximum[0].at_least(score)]
 
-        (peak,) = self.code.fold(count, [old_peak], masked)
+        (maximum,) = self.code.fold(count, [old_maximum], masked)
 
-        def weighed(key: Value, total: list[Value]) -> list[Value]:
-            weight = (scores.load(key * width, width) - peak).apply("math.exp")
+        def exponentiated(key: Value, total: list[Value]) -> list[Value]:
+            weight = (scores.load(key * width, width) - maximum).apply("math.exp")
             scores.store(key * width, weight)
             return [total[0] + weight]
 
-        shrink = (old_peak - peak).apply("math.exp")
-        return peak, self.code.fold(count, [old_weight * shrink], weighed)[0], shrink
+        rescale = (old_maximum - maximum).apply("math.exp")
+        return maximum, self.code.fold(count, [old_weight * rescale], exponentiated)[0], rescale
 
     def _mask(self, key: Index) -> Value:
         mask = self.inputs[3]
@@ -145,7 +147,8 @@ class _Workgroup:
         def item(query: Index) -> Value:
             start: Index = 0
             for size, index in zip(mask.shape, (self.at[2], self.at[1], query, key), strict=True):
-                start = start if size == 1 else start * size + index
+                if size != 1:
+                    start = start * size + index
             return mask.item(start)
 
         if mask.shape[2] == 1:
@@ -155,7 +158,7 @@ class _Workgroup:
         return self.code.op(f"vector.from_elements {items} : {type}", type)
 
     def add_values(
-        self, weights: Buffer, totals: Buffer, first: Value, count: Index, shrink: Value
+        self, weights: Buffer, totals: Buffer, first: Value, count: Index, rescale: Value
     ) -> None:
         values, rows, width = self.inputs[2], self.tiles["rows"][1], self.width
 
@@ -163,10 +166,10 @@ class _Workgroup:
             return values.item(self.start_of(values, first + key) + feature).broadcast(width)
 
         for top in self.code.loop(0, values.shape[3], rows):
-            features = [least(top + n, values.shape[3] - 1) for n in range(rows)]
+            features = [minimum_of(top + n, values.shape[3] - 1) for n in range(rows)]
             sums = accumulate(
                 self.code,
-                [totals.load(feature * width, width) * shrink for feature in features],
+                [totals.load(feature * width, width) * rescale for feature in features],
                 count,
                 lambda key: [weights.load(key * width, width)],
                 [functools.partial(row_at, feature) for feature in features],

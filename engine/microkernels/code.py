@@ -123,7 +123,7 @@ class Value:
     __floordiv__ = __truediv__
 
 
-def blocks(size: Index, block: int) -> Index:
+def ceil_div(size: Index, block: int) -> Index:
     """How many blocks cover `size`."""
     return (size + (block - 1)) // block
 
@@ -137,7 +137,7 @@ def static(size: Index) -> int:
     return size
 
 
-def least(a: Index, b: Index) -> Index:
+def minimum_of(a: Index, b: Index) -> Index:
     if isinstance(a, Value):
         return a.minimum(b)
     return b.minimum(a) if isinstance(b, Value) else min(a, b)
@@ -163,7 +163,8 @@ class Code:
     def constant(self, number: float, type: str) -> Value:
         # In hexadecimal, which also spells infinities.
         text = f"0x{np.float32(number).view(np.uint32):08X}" if "f32" in type else int(number)
-        return self.op(f"arith.constant {f'dense<{text}>' if '<' in type else text} : {type}", type)
+        literal = f"dense<{text}>" if "<" in type else text
+        return self.op(f"arith.constant {literal} : {type}", type)
 
     def index(self, index: Index) -> Value:
         return index if isinstance(index, Value) else self.constant(index, "index")
@@ -189,9 +190,9 @@ class Code:
             yield counter
 
     def block(self, number: Index, size: int, total: Index) -> Iterator[Value]:
-        """A loop over one of the `blocks` that cover `total`. The last may be short."""
+        """A loop over one of the blocks that cover `total`. The last may be short."""
         first = number * size
-        return self.loop(first, least(first + size, total))
+        return self.loop(first, minimum_of(first + size, total))
 
     def fold(
         self,

@@ -4,7 +4,6 @@ An epilogue is a list of lines such as `Add y in2`. An operand is a number, the 
 one of the kernel's inputs `inN`, or the result `tN` of an earlier line.
 """
 
-import functools
 import operator
 from collections.abc import Callable, Sequence
 
@@ -12,8 +11,15 @@ from passbench.engine.microkernels.code import Buffer, Index, Value
 
 # A minimax fit of erf(x) / x as a ratio of polynomials in x squared. In f32 it is off by 4e-7.
 _ERF_LIMIT = 3.92
-_ERF_ABOVE = (2.05008463e-6, 2.84883705e-4, 3.76564965e-3, 0.0527488235, 0.190407196, 1.12837915)
-_ERF_BELOW = (3.80917394e-5, 1.16254392e-3, 0.0149692814, 0.114109417, 0.502076724, 1.0)
+_ERF_NUMERATOR = (
+    2.05008463e-6,
+    2.84883705e-4,
+    3.76564965e-3,
+    0.0527488235,
+    0.190407196,
+    1.12837915,
+)
+_ERF_DENOMINATOR = (3.80917394e-5, 1.16254392e-3, 0.0149692814, 0.114109417, 0.502076724, 1.0)
 
 
 def _clip(x: Value, low: Value | float, high: Value | float) -> Value:
@@ -23,11 +29,17 @@ def _clip(x: Value, low: Value | float, high: Value | float) -> Value:
 def _erf(x: Value) -> Value:
     x = _clip(x, -_ERF_LIMIT, _ERF_LIMIT)
     square = x * x
-    above, below = (
-        functools.reduce(lambda total, next: total.fma(square, next), rest, x.like(first))
-        for first, *rest in (_ERF_ABOVE, _ERF_BELOW)
-    )
-    return _clip(x * above / below, -1, 1)
+    numerator = _polynomial(_ERF_NUMERATOR, square)
+    denominator = _polynomial(_ERF_DENOMINATOR, square)
+    return _clip(x * numerator / denominator, -1, 1)
+
+
+def _polynomial(coefficients: Sequence[float], x: Value) -> Value:
+    """By Horner's rule. The coefficient of the highest power comes first."""
+    total = x.like(coefficients[0])
+    for coefficient in coefficients[1:]:
+        total = total.fma(x, coefficient)
+    return total
 
 
 OPS: dict[str, Callable[..., Value]] = {
@@ -50,7 +62,7 @@ OPS: dict[str, Callable[..., Value]] = {
 }
 
 
-def finish(
+def apply_epilogue(
     lines: Sequence[str], y: Value, inputs: Sequence[Buffer], at: Index, channel: Index
 ) -> Value:
     """Apply the lines to the vector that goes to the position `at` of the result.

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from passbench.engine.microkernels.code import Buffer, Code, Index, blocks, product
+from passbench.engine.microkernels.code import Buffer, Code, Index, ceil_div, product
 from passbench.engine.microkernels.kernel import Grid, Kernel, Tiles, shape_name
-from passbench.engine.microkernels.windows import channels_of
+from passbench.engine.microkernels.windows import channel_vectors
 
 
 class Lookup(Kernel):
@@ -20,7 +20,7 @@ class Lookup(Kernel):
         return {"block": (64,)}
 
     def grid(self, tiles: Tiles) -> Grid:
-        return blocks(product(self.result[:-1]), *tiles["block"]), 1, 1
+        return ceil_div(product(self.result[:-1]), *tiles["block"]), 1, 1
 
     def write(
         self, code: Code, inputs: Sequence[Buffer], output: Buffer, at: Grid, tiles: Tiles
@@ -30,5 +30,5 @@ class Lookup(Kernel):
             index = inputs[0].item(n).convert("arith.index_cast", "index")
             row = index.below(rows).select(index, index + rows)
             start = row.below(rows).select(row, rows - 1) * width
-            for column in channels_of(code, width, self.lanes):
+            for column in channel_vectors(code, width, self.lanes):
                 output.store(n * width + column, inputs[1].load(start + column, self.lanes))

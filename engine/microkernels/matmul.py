@@ -14,18 +14,19 @@ from passbench.engine.microkernels.code import (
     Code,
     Index,
     Value,
-    blocks,
-    least,
+    ceil_div,
+    minimum_of,
     product,
     static,
     vector_of,
 )
-from passbench.engine.microkernels.epilogue import finish
+from passbench.engine.microkernels.epilogue import apply_epilogue
 from passbench.engine.microkernels.kernel import Grid, Kernel, Tiles, accumulate, shape_name
 
 # A block's rows should stay in the second-level cache while its panels pass by.
 _BLOCK_BYTES = 192 << 10
-# Enough work to be worth a thread's while, and little enough for many threads to share a layer.
+# Multiply-adds in a workgroup: enough to outweigh its scheduling, and few enough that many threads
+# can share a layer.
 _WORKGROUP_PRODUCTS = 1 << 21
 _FEWEST_WORKGROUPS = 8
 
@@ -66,7 +67,8 @@ class Matmul(Kernel):
         if window := self.attributes.get("window"):
             return f"conv_{shape_name((*self.result, *window, self.operands[0][-1]))}"
         sizes = (*self.result, self._depth * self._pair)
-        return f"matmul_{shape_name(sizes)}" + "_i8" * (self._pair > 1)
+        suffix = "_i8" if self._pair > 1 else ""
+        return f"matmul_{shape_name(sizes)}{suffix}"
 
     def work(self) -> list[Index]:
         return [2, *self.result, self._depth * self._pair]
@@ -74,7 +76,7 @@ class Matmul(Kernel):
     def default_tiles(self) -> Tiles:
         most = most_rows(self._columns // self.lanes, self.lanes, self._pair - 1)
         count = self._rows if isinstance(self._rows, int) else 128
-        # A row less may fill the last tile better, and a tile costs about a row on top.
+        # Choose the row count that wastes least: a tile costs its rows, plus about one in overhead.
         rows = min(range(most, 0, -1), key=lambda rows: math.ceil(count / rows) * (rows + 1))
         tiles, panels = math.ceil(count / rows), static(self.operands[1][1])
         row_bytes = 4 * self._depth // math.prod(self.attributes.get("window", [1])[-1:])
@@ -89,7 +91,7 @@ class Matmul(Kernel):
     def grid(self, tiles: Tiles) -> Grid:
         (rows,), (down, across) = tiles["rows"], tiles["block"]
         groups = self.result[0] * self._groups if self._groups > 1 else 1
-        return blocks(self._rows, rows * down), blocks(self.operands[1][1], across), groups
+        return ceil_div(self._rows, rows * down), ceil_div(self.operands[1][1], across), groups
 
     def write(
         self, code: Code, inputs: Sequence[Buffer], output: Buffer, at: Grid, tiles: Tiles
@@ -101,21 +103,21 @@ class Matmul(Kernel):
         top, group_rows = at[0] * (rows * down), at[2] * count
         for panel in code.block(at[1], across, panels):
             weights = (at[2] % self._groups * panels + panel) * self._depth
-            left = least(panel * columns, features - columns)
-            for first in code.loop(top, least(top + rows * down, count), rows):
+            left = minimum_of(panel * columns, features - columns)
+            for first in code.loop(top, minimum_of(top + rows * down, count), rows):
                 # Rows past the end repeat the last one, and are not stored.
                 starts = [
-                    self._start_of(group_rows + least(first + row, count - 1))
+                    self._start_of(group_rows + minimum_of(first + row, count - 1))
                     for row in range(rows)
                 ]
                 sums = self._sums(code, inputs, starts, weights, *tiles["unroll"])
                 for number, each in enumerate(sums):
                     tile.store(number * lanes, each)
-                for row in code.loop(0, least(count - first, rows)):
+                for row in code.loop(0, minimum_of(count - first, rows)):
                     start = (group_rows + first + row) * features + left
                     for lane in range(0, columns, lanes):
                         y = tile.load(row * columns + lane, lanes)
-                        y = finish(self.epilogue, y, inputs, start + lane, left + lane)
+                        y = apply_epilogue(self.epilogue, y, inputs, start + lane, left + lane)
                         output.store(start + lane, y)
 
     def _start_of(self, row: Index) -> Index:
@@ -134,9 +136,9 @@ class Matmul(Kernel):
         if "window" not in self.attributes:
             return [0]
         width, channels = map(static, self.operands[0][2:])
-        (height, across), gaps = self.attributes["window"], self.attributes["dilations"]
-        taps = itertools.product(range(height), range(across if gaps[1] > 1 else 1))
-        return [(y * gaps[0] * width + x * gaps[1]) * channels for y, x in taps]
+        (height, across), dilations = self.attributes["window"], self.attributes["dilations"]
+        taps = itertools.product(range(height), range(across if dilations[1] > 1 else 1))
+        return [(y * dilations[0] * width + x * dilations[1]) * channels for y, x in taps]
 
     def _sums(
         self, code: Code, inputs: Sequence[Buffer], starts: list[Index], weights: Index, unroll: int

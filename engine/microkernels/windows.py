@@ -5,17 +5,25 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 
-from passbench.engine.microkernels.code import Buffer, Code, Index, Value, blocks, least, static
-from passbench.engine.microkernels.epilogue import finish
+from passbench.engine.microkernels.code import (
+    Buffer,
+    Code,
+    Index,
+    Value,
+    ceil_div,
+    minimum_of,
+    static,
+)
+from passbench.engine.microkernels.epilogue import apply_epilogue
 from passbench.engine.microkernels.kernel import Grid, Kernel, Tiles, shape_name
 
 _WORKGROUP_ELEMENTS = 1 << 14
 
 
-def channels_of(code: Code, count: Index, lanes: int) -> Iterator[Index]:
+def channel_vectors(code: Code, count: Index, lanes: int) -> Iterator[Index]:
     """The start of each vector of channels. The last overlaps where they do not come out even."""
     for channel in code.loop(0, count, lanes):
-        yield least(channel, count - lanes) if static(count) % lanes else channel
+        yield minimum_of(channel, count - lanes) if static(count) % lanes else channel
 
 
 def window_readers(
@@ -68,14 +76,18 @@ class Depthwise(Kernel):
         }
 
     def grid(self, tiles: Tiles) -> Grid:
-        return blocks(self.result[1], *tiles["block"]), self.result[0], 1
+        return ceil_div(self.result[1], *tiles["block"]), self.result[0], 1
 
     def write(
         self, code: Code, inputs: Sequence[Buffer], output: Buffer, at: Grid, tiles: Tiles
     ) -> None:
         (block,), (_, height, width, channels) = tiles["block"], self.result
-        strides, pads, gaps = (self.attributes[key] for key in ("strides", "pads", "dilations"))
-        offsets = [range(0, n * d, d) for n, d in zip(self.attributes["window"], gaps, strict=True)]
+        strides, pads, dilations = (
+            self.attributes[key] for key in ("strides", "pads", "dilations")
+        )
+        offsets = [
+            range(0, n * d, d) for n, d in zip(self.attributes["window"], dilations, strict=True)
+        ]
         for y in code.block(at[0], block, height):
             for x in code.loop(0, width):
                 corner = (y * strides[0] - pads[0], x * strides[1] - pads[1])
@@ -83,9 +95,11 @@ class Depthwise(Kernel):
                 for read in window_readers(
                     inputs[0], at[1], corner, offsets, self._FILL, self.lanes
                 ):
-                    for channel in channels_of(code, channels, self.lanes):
+                    for channel in channel_vectors(code, channels, self.lanes):
                         value = self._combine(read(channel), inputs, channel)
-                        value = finish(self.epilogue, value, inputs, start + channel, channel)
+                        value = apply_epilogue(
+                            self.epilogue, value, inputs, start + channel, channel
+                        )
                         output.store(start + channel, value)
 
     def _combine(self, pixels: list[Value], inputs: Sequence[Buffer], channel: Index) -> Value:

@@ -8,15 +8,15 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 
-from passbench.engine.microkernels.code import Buffer, Code, Index, Value, blocks, static
-from passbench.engine.microkernels.epilogue import finish
+from passbench.engine.microkernels.code import Buffer, Code, Index, Value, ceil_div, static
+from passbench.engine.microkernels.epilogue import apply_epilogue
 from passbench.engine.microkernels.kernel import Grid, Kernel, Tiles, shape_name
-from passbench.engine.microkernels.windows import channels_of, window_readers
+from passbench.engine.microkernels.windows import channel_vectors, window_readers
 
 Matrix = Sequence[Sequence[float]]
 
 # By the side of an output tile.
-OF_WEIGHTS: dict[int, Matrix] = {
+WEIGHT_TRANSFORMS: dict[int, Matrix] = {
     2: [[1, 0, 0], [1 / 2, 1 / 2, 1 / 2], [1 / 2, -1 / 2, 1 / 2], [0, 0, 1]],
     4: [
         [1 / 4, 0, 0],
@@ -27,7 +27,7 @@ OF_WEIGHTS: dict[int, Matrix] = {
         [0, 0, 1],
     ],
 }
-_OF_INPUT: dict[int, Matrix] = {
+_INPUT_TRANSFORMS: dict[int, Matrix] = {
     2: [[1, 0, -1, 0], [0, 1, 1, 0], [0, -1, 1, 0], [0, 1, 0, -1]],
     4: [
         [4, 0, -5, 0, 1, 0],
@@ -38,7 +38,7 @@ _OF_INPUT: dict[int, Matrix] = {
         [0, 4, 0, -5, 0, 1],
     ],
 }
-_OF_OUTPUT: dict[int, Matrix] = {
+_OUTPUT_TRANSFORMS: dict[int, Matrix] = {
     2: [[1, 1, 1, 0], [0, 1, -1, -1]],
     4: [[1, 1, 1, 1, 1, 0], [0, 1, -1, 2, -2, 0], [0, 1, 1, 4, 4, 0], [0, 1, -1, 8, -8, 1]],
 }
@@ -65,7 +65,7 @@ class _Transform(Kernel):
         }
 
     def grid(self, tiles: Tiles) -> Grid:
-        return blocks(self._points[2], *tiles["block"]), self.result[0], 1
+        return ceil_div(self._points[2], *tiles["block"]), self.result[0], 1
 
     def _tiles(
         self, code: Code, at: Grid, tiles: Tiles
@@ -90,8 +90,8 @@ class WinogradInput(_Transform):
         for y, x, starts in self._tiles(code, at, tiles):
             corner = (y - pads[0], x - pads[1])
             for read in window_readers(inputs[0], at[1], corner, offsets, 0, self.lanes):
-                for channel in channels_of(code, self.result[3], self.lanes):
-                    points = _transformed(_OF_INPUT[self._side], read(channel))
+                for channel in channel_vectors(code, self.result[3], self.lanes):
+                    points = _transformed(_INPUT_TRANSFORMS[self._side], read(channel))
                     for start, point in zip(starts, points, strict=True):
                         output.store(start + channel, point)
 
@@ -109,15 +109,15 @@ class WinogradOutput(_Transform):
     ) -> None:
         (_, height, width, channels), side, lanes = self.result, self._side, self.lanes
         for y, x, starts in self._tiles(code, at, tiles):
-            for channel in channels_of(code, channels, lanes):
+            for channel in channel_vectors(code, channels, lanes):
                 points = [inputs[0].load(start + channel, lanes) for start in starts]
-                pixels = _transformed(_OF_OUTPUT[side], points)
+                pixels = _transformed(_OUTPUT_TRANSFORMS[side], points)
                 places = itertools.product(range(side), repeat=2)
                 for (down, across), pixel in zip(places, pixels, strict=True):
                     inside = (y + down).below(height) & (x + across).below(width)
                     with code.nested(f"scf.if {inside}"):
                         to = ((at[1] * height + y + down) * width + x + across) * channels + channel
-                        output.store(to, finish(self.epilogue, pixel, inputs, to, channel))
+                        output.store(to, apply_epilogue(self.epilogue, pixel, inputs, to, channel))
 
 
 def _transformed(matrix: Matrix, tile: Sequence[Value]) -> list[Value]:

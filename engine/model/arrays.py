@@ -85,12 +85,17 @@ def save_arrays(arrays: Mapping[str, Array], path: Path) -> None:
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.save(member, array if array.dtype.isbuiltin != 2 else array.astype(np.float32))
+                is_user_defined = array.dtype.isbuiltin == 2
+                np.save(member, array.astype(np.float32) if is_user_defined else array)
+
+
+def position_names(count: int) -> list[str]:
+    """The names that stand for any model's inputs in their order, as `np.savez` gives them."""
+    return [f"arr_{n}" for n in range(count)]
 
 
 def by_position(arrays: Sequence[Array]) -> dict[str, Array]:
-    """Under the names that stand for any model's inputs in their order."""
-    return {f"arr_{n}": array for n, array in enumerate(arrays)}
+    return dict(zip(position_names(len(arrays)), arrays, strict=True))
 
 
 def widened(array: Array) -> Array:

@@ -52,6 +52,9 @@ class SourceGraph:
         needed = set(self.outputs) | (outside if shared else outside - inside)
         results: list[str] = []
         for outputs in (self.nodes[n].outputs for n in kept):
-            used = inside.intersection(outputs)
-            results += [x for x in outputs if x in needed] or ([] if used else outputs[:1])
+            if wanted := [x for x in outputs if x in needed]:
+                results += wanted
+            elif inside.isdisjoint(outputs):
+                # Nothing uses this node, so it would be removed unless it gave a result.
+                results += outputs[:1]
         return results

@@ -67,7 +67,9 @@ def _entries(root: Table, functions: dict[str, str]) -> Iterator[Entry]:
     signatures, exports = root.tables(archive.SIGNATURES), root.tables(archive.EXPORTS)
     names = [each.text(archive.NAME) for each in exports]
     for name, export in zip(names, exports, strict=True):
-        if name.startswith("__") or (name.endswith("$async") and name[:-6] in names):
+        if name.startswith("__") or (
+            name.endswith("$async") and name.removesuffix("$async") in names
+        ):
             continue
         signature = signatures[export.number(archive.ORDINAL)]
         attributes = {each.text(0): each.text(1) for each in signature.tables(archive.ATTRIBUTES)}

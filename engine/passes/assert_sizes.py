@@ -29,7 +29,8 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
     if _has_dynamic_inputs(as_mlir(program).module) or any(map(_reads_a_number, ops)):
         as_mlir(program).for_change()
         for op in ops:
-            if check := _check_linalg if op.name.startswith("linalg.") else _CHECKS.get(op.name):
+            check = _check_linalg if op.name.startswith("linalg.") else _CHECKS.get(op.name)
+            if check:
                 with op.context, op.location, ir.InsertionPoint(op):
                     check(op)
     return program
@@ -44,7 +45,9 @@ def assert_equal_axes(axes: Sequence[Axis], what: str) -> None:
 
 def assert_parts_fit(parts: Sequence[Any], joined: int) -> None:
     """Those of a concatenation along the axis `joined`."""
-    for axis in range(parts[0].type.rank if all(map(_is_tensor, parts)) else 0):
+    if not all(map(_is_tensor, parts)):
+        return
+    for axis in range(parts[0].type.rank):
         if axis != joined:
             axes = [(part, axis) for part in parts]
             assert_equal_axes(axes, "the parts of a concatenation differ along another axis")

@@ -82,7 +82,7 @@ def _resolve_sizes(module: Any) -> None:
     """Have sizes computed from the inputs' sizes, instead of read from the tensors in between."""
     simplify = passmanager.PassManager.parse(_SIMPLIFY, module.context)
     simplify.run(module)
-    # MLIR's own pass stops at an op of Arith on tensors, such as a mended Cast.
+    # MLIR's own pass stops at an op of Arith on tensors, such as the fixup of a Cast.
     while stuck := [op for op in all_ops(module) if _is_size_of_arith(op)]:
         for op in stuck:
             op.operands[0] = op.operands[0].owner.operands[-1]
@@ -120,7 +120,8 @@ def _computation_of(assertion: Any) -> list[Any]:
                 op = operand.owner.operation
                 if op not in found and op.block == assertion.block:
                     found[op] = None
-                    pending += [op] if _is_on_sizes(op) else []
+                    if _is_on_sizes(op):
+                        pending.append(op)
     return list(found)
 
 

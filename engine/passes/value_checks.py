@@ -42,10 +42,11 @@ def check_argument(argument: Any, name: str, pinned: NDArray[Any]) -> None:
             *check("", "arith.cmpi eq, %length, %count : index"),
         ]
     for index, number in enumerate(pinned.ravel().tolist()):
+        position = f"%at{index}" if tensor.rank else ""
         literal = f"{number:.17e}" if isinstance(number, float) else int(number)
         lines += [
             f"%at{index} = arith.constant {index} : index",
-            f"%is{index} = tensor.extract %given[{f'%at{index}' * tensor.rank}] : {tensor}",
+            f"%is{index} = tensor.extract %given[{position}] : {tensor}",
             f"%pin{index} = arith.constant {literal} : {element}",
             *check(index, f"{compare}, %is{index}, %pin{index} : {element}"),
         ]

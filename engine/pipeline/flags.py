@@ -36,15 +36,15 @@ def flags_of(recipe: Recipe, *needed: str) -> tuple[str, ...]:
         if flag.startswith(_DRIVER_FLAGS):
             raise InputError(f"{flag} steers iree-compile itself, and has no use in a pipeline.")
     target = target_of(recipe)
-    ours = (
+    defaults = (
         *target.flags,
         *target.flags_for(recipe.arch or target.default_arch),
         *fast_flags_of(recipe),
         *needed,
         *([] if recipe.strict_symbolic_shapes else [_LOOSE_SHAPES]),
     )
-    theirs = {flag.partition("=")[0] for flag in recipe.flags}
-    return (*(flag for flag in ours if flag.partition("=")[0] not in theirs), *recipe.flags)
+    user_flags = {flag.partition("=")[0] for flag in recipe.flags}
+    return (*(flag for flag in defaults if flag.partition("=")[0] not in user_flags), *recipe.flags)
 
 
 def recipe_for(device: Device, recipe: Recipe) -> Recipe:

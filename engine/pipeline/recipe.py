@@ -34,12 +34,15 @@ class Edit:
         return bool(self.insert or self.repeat)
 
     def describe(self) -> str:
-        changes = [
-            "added" if self.added else "moved" if self.after else "",
-            "" if self.enabled else "disabled",
-            *(f"{key}={value}" for key, value in self.options),
-        ]
-        return ", ".join(filter(None, changes))
+        changes = []
+        if self.added:
+            changes.append("added")
+        elif self.after:
+            changes.append("moved")
+        if not self.enabled:
+            changes.append("disabled")
+        changes += [f"{key}={value}" for key, value in self.options]
+        return ", ".join(changes)
 
     def orphan_note(self) -> str:
         problem = "it refers to a step that this pipeline lacks or does not let change"

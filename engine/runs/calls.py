@@ -107,9 +107,8 @@ def named_outputs(entry: Entry, arrays: list[Array]) -> dict[str, Array]:
         dtype = dtype_of(declared) if declared else None
         if dtype and dtype.kind in "iub" and array.dtype.kind in "iu":
             # IREE's integers have no sign, so the one that a result comes with means nothing.
-            array = array.view(f"{dtype.kind.replace('b', 'u')}{array.dtype.itemsize}").astype(
-                dtype
-            )
+            kind = "i" if dtype.kind == "i" else "u"
+            array = array.view(f"{kind}{array.dtype.itemsize}").astype(dtype)
         name = declared.name if declared else f"result{index}"
         outputs[f"{name}_{index}" if name in outputs else name] = np.asarray(array)
     return outputs

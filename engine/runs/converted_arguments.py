@@ -26,12 +26,12 @@ def _converted(name: str, array: Array, dtype: str) -> Array:
     with np.errstate(over="ignore"):
         converted = array.astype(dtype)
     if array.dtype.kind in "iu":
-        spoiled = converted != array
+        out_of_range = converted != array
     else:
-        spoiled = np.isinf(converted) & np.isfinite(array)
-    if spoiled.any():
+        out_of_range = np.isinf(converted) & np.isfinite(array)
+    if out_of_range.any():
         raise InputError(
-            f"The input {name} holds {array[spoiled][0]}, which does not fit in {dtype}. "
+            f"The input {name} holds {array[out_of_range][0]}, which does not fit in {dtype}. "
             f"This build's flags demote {array.dtype} to that."
         )
     return converted

@@ -7,7 +7,7 @@ import numpy as np
 
 from passbench.engine.errors import InputError
 from passbench.engine.jobs.control import Listener, Note
-from passbench.engine.model.arrays import Array
+from passbench.engine.model.arrays import Array, position_names
 from passbench.engine.model.model import Entry, Tensor, describe_array
 
 
@@ -30,7 +30,7 @@ def match_inputs(
     names = [tensor.name for tensor in entry.inputs if tensor.name not in state]
     state |= {name: arrays[name] for name in state if name in arrays}
     arrays = {name: array for name, array in arrays.items() if name not in state}
-    positions = [f"arr_{n}" for n in range(min(max(len(names), len(arrays)), len(entry.inputs)))]
+    positions = position_names(min(max(len(names), len(arrays)), len(entry.inputs)))
     if all(name in arrays for name in names):
         keys = names
     elif arrays.keys() == set(positions):

@@ -16,7 +16,7 @@ from passbench.engine.runs.inputs import match_inputs
 
 
 def with_values_from(model: Model, recipe: Recipe, inputs: Mapping[str, Array]) -> Recipe:
-    """The recipe, with each deciding input that it does not pin yet pinned to its given value."""
+    """The recipe, with each shape input that it does not pin yet pinned to its given value."""
     if recipe.stock or not model.shape_inputs:
         return recipe
     entry = model.entry()

@@ -27,7 +27,8 @@ def list_devices(emit: Listener, targets: Sequence[str]) -> Survey:
             if info.drivers[0] not in runtime.query_available_drivers():
                 reason = f"IREE's runtime for {sys.platform} has no {info.title} driver."
         devices += found
-        missing += [] if found else [(target, reason)]
+        if not found:
+            missing.append((target, reason))
     return Survey(tuple(devices), tuple(missing))
 
 

@@ -37,8 +37,8 @@ class CandidateCheck:
     def begin(self, control: Control) -> list[str]:
         """What the user should know of the comparison. Raises ModelError if it cannot be made."""
         first = self._checked(self._start, control)
-        if objection := _objection(first):
-            raise ModelError(f"Nothing was tuned, as the build to start from {objection}")
+        if reason := _reason_to_reject(first):
+            raise ModelError(f"Nothing was tuned, as the build to start from {reason}")
         assert first.reference
         self._references = [r for r in self._references if r.title == first.reference.title]
         if first.independent:
@@ -46,15 +46,15 @@ class CandidateCheck:
         return ["No framework runs the model, so candidates must match the first build."]
 
     def require_match(self, candidate: Trace, control: Control) -> None:
-        if objection := _objection(self._checked(candidate, control)):
-            raise ModelError(objection)
+        if reason := _reason_to_reject(self._checked(candidate, control)):
+            raise ModelError(reason)
 
     def _checked(self, trace: Trace, control: Control) -> Check:
         blank = Check(trace, self._workload.entry, self._device, Tolerance.of(trace))
         return check_against(self._references, blank, self._inputs, control, self._workload.threads)
 
 
-def _objection(check: Check) -> str:
+def _reason_to_reject(check: Check) -> str:
     """It follows the name of the build. Empty if that matches."""
     if check.matches:
         return ""

@@ -12,11 +12,11 @@ from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import MICROKERNEL_SELECTION, ONNX_LOOP
 
 # Patterns for the names of the kernels that a change can speed up.
-_IREES = f"^(?!{_MICRO})"
-_PRODUCTS = f"{_IREES}.*(matmul|mmt4d|matvec|vecmat|conv|attention)"
+_IREE_KERNELS = f"^(?!{_MICRO})"
+_MATMULS = f"{_IREE_KERNELS}.*(matmul|mmt4d|matvec|vecmat|conv|attention)"
 # Behind im2col, a convolution goes by the name of a product. Its copy is "generic".
-_CONVOLUTIONS = f"{_IREES}.*(conv|generic|matmul)"
-_WINDOWS_OF_3 = rf"^{_MICRO}conv_(\w+x){{4}}3x3x"
+_CONVOLUTIONS = f"{_IREE_KERNELS}.*(conv|generic|matmul)"
+_CONVOLUTIONS_3X3 = rf"^{_MICRO}conv_(\w+x){{4}}3x3x"
 
 _Apply = Callable[[EditedPipeline, Recipe], Recipe | None]
 
@@ -29,18 +29,18 @@ class Change:
 
 
 @dataclass(frozen=True)
-class _Idea:
-    """`expected_gain` is roughly the share of time that it may save in the kernels it concerns."""
+class _Candidate:
+    """`expected_gain` is roughly the share of time that it may save in the kernels that match."""
 
     title: str
-    concerns: str
+    kernel_pattern: str
     expected_gain: float
     apply: _Apply
     cpu_only: bool = False
     needs_convolutions: bool = False
 
 
-def _flag(flag: str, concerns: str, expected_gain: float, **conditions: bool) -> _Idea:
+def _flag(flag: str, kernel_pattern: str, expected_gain: float, **conditions: bool) -> _Candidate:
     """`flag=false` applies where the plain flag is set, and `flag` where it is not."""
     name = flag.partition("=")[0]
 
@@ -51,7 +51,7 @@ def _flag(flag: str, concerns: str, expected_gain: float, **conditions: bool) ->
             return None
         return replace(recipe, flags=(*recipe.flags, flag))
 
-    return _Idea(flag, concerns, expected_gain, apply, **conditions)
+    return _Candidate(flag, kernel_pattern, expected_gain, apply, **conditions)
 
 
 def _options(name: str, **options: object) -> _Apply:
@@ -66,39 +66,43 @@ def _options(name: str, **options: object) -> _Apply:
     return apply
 
 
-def _without(name: str, expected_gain: float) -> _Idea:
+def _without(name: str, expected_gain: float) -> _Candidate:
     def apply(plan: EditedPipeline, recipe: Recipe) -> Recipe | None:
         steps = (s for s in plan.pipeline.walk() if s.name == name and not s.locked)
         return replace(recipe, edits=plan.set_enabled([step.id for step in steps], False))
 
-    return _Idea(f"Without {name}", _IREES, expected_gain, apply)
+    return _Candidate(f"Without {name}", _IREE_KERNELS, expected_gain, apply)
 
 
-def _preprocessing(name: str, expected_gain: float) -> _Idea:
+def _preprocessing(name: str, expected_gain: float) -> _Candidate:
     def apply(plan: EditedPipeline, recipe: Recipe) -> Recipe | None:
         if any(step.name == name for step in plan.pipeline.walk()):
             return None
         phase = next(each for each in plan.pipeline.phases if each.id == "preprocessing")
         return replace(recipe, edits=plan.insert(name, phase.steps[-1].id))
 
-    return _Idea(f"With {name}", _CONVOLUTIONS, expected_gain, apply, needs_convolutions=True)
+    return _Candidate(f"With {name}", _CONVOLUTIONS, expected_gain, apply, needs_convolutions=True)
 
 
-def _microkernels(title: str, concerns: str, expected_gain: float, **options: object) -> _Idea:
-    return _Idea(title, concerns, expected_gain, _options(MICROKERNEL_SELECTION, **options))
+def _microkernels(
+    title: str, kernel_pattern: str, expected_gain: float, **options: object
+) -> _Candidate:
+    return _Candidate(
+        title, kernel_pattern, expected_gain, _options(MICROKERNEL_SELECTION, **options)
+    )
 
 
-def _rewrite(title: str, step: str, **options: object) -> _Idea:
-    return _Idea(
+def _rewrite(title: str, step: str, **options: object) -> _Candidate:
+    return _Candidate(
         title, _CONVOLUTIONS, 0.1, _options(step, **options), cpu_only=True, needs_convolutions=True
     )
 
 
-_IDEAS = (
-    _microkernels("Microkernels, although the model is small", _PRODUCTS, 0.5, min_weights=0),
-    _microkernels("Winograd's convolution, tiles up to 4x4", _WINDOWS_OF_3, 0.5, winograd=4),
+_CANDIDATES = (
+    _microkernels("Microkernels, although the model is small", _MATMULS, 0.5, min_weights=0),
+    _microkernels("Winograd's convolution, tiles up to 4x4", _CONVOLUTIONS_3X3, 0.5, winograd=4),
     _microkernels(
-        "Winograd's convolution, tiles of 2x2", f"{_WINDOWS_OF_3}|winograd", 0.1, winograd=2
+        "Winograd's convolution, tiles of 2x2", f"{_CONVOLUTIONS_3X3}|winograd", 0.1, winograd=2
     ),
     _microkernels("IREE's own matrix products", f"^{_MICRO}matmul_[^_]*_", 0.02, products=False),
     _microkernels("IREE's own attention", f"^{_MICRO}attention", 0.02, attention=False),
@@ -106,21 +110,21 @@ _IDEAS = (
     _rewrite("Channels last, in ONNX", ONNX_LOOP, simd_data_layout=True),
     _rewrite("Pointwise convolutions as products, in ONNX", "onnx-conv-opt", pointwise=True),
     _rewrite("im2col, in ONNX", "onnx-conv-opt", pointwise=True, im2col=True),
-    _flag("--iree-opt-level=O3", _IREES, 0.2),
-    _flag("--iree-opt-level=O2", _IREES, 0.03),
-    _flag("--iree-opt-data-tiling", _PRODUCTS, 0.4, cpu_only=True),
-    _flag("--iree-opt-data-tiling=false", _PRODUCTS, 0.1, cpu_only=True),
+    _flag("--iree-opt-level=O3", _IREE_KERNELS, 0.2),
+    _flag("--iree-opt-level=O2", _IREE_KERNELS, 0.03),
+    _flag("--iree-opt-data-tiling", _MATMULS, 0.4, cpu_only=True),
+    _flag("--iree-opt-data-tiling=false", _MATMULS, 0.1, cpu_only=True),
     _flag("--iree-global-opt-use-im2col-for-convs", _CONVOLUTIONS, 0.5, needs_convolutions=True),
     _flag(
         "--iree-global-opt-use-im2col-for-convs=false", _CONVOLUTIONS, 0.04, needs_convolutions=True
     ),
-    _flag("--iree-llvmcpu-enable-ukernels=all", _PRODUCTS, 0.1, cpu_only=True),
-    _flag("--iree-llvmcpu-loop-vectorization", _IREES, 0.08, cpu_only=True),
-    _flag("--iree-llvmcpu-loop-unrolling", _IREES, 0.04, cpu_only=True),
-    _flag("--iree-llvmcpu-vector-pproc-strategy=mask", _IREES, 0.04, cpu_only=True),
-    _flag("--iree-dispatch-creation-enable-aggressive-fusion", _IREES, 0.06),
-    _flag("--iree-dispatch-creation-enable-fuse-horizontal-contractions", _PRODUCTS, 0.04),
-    _flag("--iree-dispatch-creation-enable-split-reduction", f"{_IREES}.*reduction", 0.1),
+    _flag("--iree-llvmcpu-enable-ukernels=all", _MATMULS, 0.1, cpu_only=True),
+    _flag("--iree-llvmcpu-loop-vectorization", _IREE_KERNELS, 0.08, cpu_only=True),
+    _flag("--iree-llvmcpu-loop-unrolling", _IREE_KERNELS, 0.04, cpu_only=True),
+    _flag("--iree-llvmcpu-vector-pproc-strategy=mask", _IREE_KERNELS, 0.04, cpu_only=True),
+    _flag("--iree-dispatch-creation-enable-aggressive-fusion", _IREE_KERNELS, 0.06),
+    _flag("--iree-dispatch-creation-enable-fuse-horizontal-contractions", _MATMULS, 0.04),
+    _flag("--iree-dispatch-creation-enable-split-reduction", f"{_IREE_KERNELS}.*reduction", 0.1),
     _preprocessing("iree-preprocessing-convert-conv-to-channels-last", 0.1),
     _preprocessing("iree-preprocessing-convert-1x1-filter-conv2d-to-matmul", 0.03),
     _without("iree-global-opt-propagate-linalg-transpose", 0.03),
@@ -134,22 +138,22 @@ def changes(
     recipe: Recipe,
     times: Sequence[KernelTime],
     convolutions: bool,
-    least: float = 0.0,
+    min_gain: float = 0.0,
 ) -> Iterator[Change]:
-    """Those that stand to gain more than the share `least` of the time.
+    """Those that stand to gain more than the share `min_gain` of the time.
 
     `convolutions` is whether IREE has any to compile. With no profile, every change may help.
     """
 
-    def promise(idea: _Idea) -> float:
-        shares = (each.share for each in times if re.search(idea.concerns, each.name))
-        return idea.expected_gain * (sum(shares) if times else 1)
+    def gain_of(candidate: _Candidate) -> float:
+        shares = (each.share for each in times if re.search(candidate.kernel_pattern, each.name))
+        return candidate.expected_gain * (sum(shares) if times else 1)
 
-    for idea in sorted(_IDEAS, key=promise, reverse=True):
-        if idea.cpu_only and not target_of(recipe).is_cpu:
+    for candidate in sorted(_CANDIDATES, key=gain_of, reverse=True):
+        if candidate.cpu_only and not target_of(recipe).is_cpu:
             continue
-        if idea.needs_convolutions and not convolutions:
+        if candidate.needs_convolutions and not convolutions:
             continue
-        changed = idea.apply(plan, recipe) if promise(idea) > least else None
+        changed = candidate.apply(plan, recipe) if gain_of(candidate) > min_gain else None
         if changed and changed != recipe:
-            yield Change(idea.title, changed)
+            yield Change(candidate.title, changed)

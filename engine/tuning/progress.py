@@ -1,4 +1,4 @@
-"""What a search tells on its way, and what it ends with."""
+"""The events of a search, and its result."""
 
 from dataclasses import dataclass
 

@@ -26,7 +26,7 @@ from passbench.engine.tuning.trials import Build, Trials
 _FOR_THE_PIPELINE, _TO_CONFIRM = 0.55, 0.08
 _MOST_SECONDS_TO_CONFIRM = 12.0
 # A change that stands to gain less of the time than this waits until the tile sizes are done.
-_LEAST_PROMISE = 0.004
+_MIN_EXPECTED_GAIN = 0.004
 # Starting the processes of the last measurement.
 _SLACK_SECONDS = 3.0
 # A kernel's profile is noisy, so it has to be this much faster in both of two.
@@ -61,7 +61,7 @@ def tune(
         trials.deadline = budget - confirming - _SLACK_SECONDS
         search = _Search(trials, control)
         try:
-            search.change_pipeline(_FOR_THE_PIPELINE * budget, _LEAST_PROMISE)
+            search.change_pipeline(_FOR_THE_PIPELINE * budget, _MIN_EXPECTED_GAIN)
             search.change_tiles()
             search.change_pipeline(trials.deadline, 0)
             trials.confirm(confirming)
@@ -76,12 +76,12 @@ class _Search:
         self._tried: set[str] = set()
         self._tiles = TileSearch()
 
-    def change_pipeline(self, until: float, least: float) -> None:
+    def change_pipeline(self, until: float, min_gain: float) -> None:
         while self._trials.clock < until and self._has_time():
             best = self._profiled_best()
             trace, control = best.trace, self._control.within(None)
             edited = plan(trace.model, trace.recipe, control)
-            found = changes(edited, trace.recipe, best.times, _leaves_convolutions(trace), least)
+            found = changes(edited, trace.recipe, best.times, _leaves_convolutions(trace), min_gain)
             if not (change := next((c for c in found if c.title not in self._tried), None)):
                 return
             self._tried.add(change.title)

@@ -13,7 +13,7 @@ _MOST_KERNELS = 12
 _LEAST_SHARE = 0.015
 # Those of microkernels, of IREE on CPUs, and of IREE on GPUs, each the most promising first.
 _KEYS = "block unroll rows distribution vector_common_parallel vector_reduction workgroup reduction"
-_TUNED = (*_KEYS.split(), "level2", "level0")
+_TUNED_KEYS = (*_KEYS.split(), "level2", "level0")
 
 
 class TileSearch:
@@ -50,7 +50,7 @@ def with_steps(recipe: Recipe, steps: Mapping[str, Tiles]) -> Change:
 
 
 def _neighbours(tiles: dict[str, tuple[int, ...]]) -> Iterator[Tiles]:
-    for key in (key for key in _TUNED if key in tiles):
+    for key in (key for key in _TUNED_KEYS if key in tiles):
         sizes = tiles[key]
         for axis, size in enumerate(sizes):
             # More rows than the default would not fit the registers.

@@ -13,7 +13,7 @@ from passbench.engine.jobs.control import Control, Note
 from passbench.engine.kernels.kernel_times import KernelTime, profile
 from passbench.engine.measuring.contenders import LoadedContender, Workload
 from passbench.engine.measuring.figures import Comparison, Measurement
-from passbench.engine.measuring.rounds import race
+from passbench.engine.measuring.rounds import measure_until
 from passbench.engine.model.arrays import Array
 from passbench.engine.storage.files import digest_of
 from passbench.engine.trace.building import attempt
@@ -23,14 +23,14 @@ from passbench.engine.tuning.changes import Change
 from passbench.engine.tuning.progress import Gain, Tried, Trying, Tuning
 
 _TURN_SECONDS = 0.06
-_DUEL_SECONDS = 6.0
-# A loser is plain sooner than a winner may be believed.
+_COMPARISON_SECONDS = 6.0
+# A slower candidate may be rejected after fewer rounds than it takes to accept a faster one.
 _ROUNDS_TO_LOSE, _ROUNDS_TO_WIN = 4, 8
-# A duel ends early once the interval of its ratio lies below the first or above the second. The
-# first is clear of the noise, since looking after every round finds a chance win too often.
+# A comparison ends early once the ratio's confidence interval lies below the first or above the
+# second. The first leaves a margin, since testing after every round finds chance wins too often.
 _SURE_WIN, _SURE_LOSS = 0.97, 0.985
 # A candidate that takes this many times as long as the first, and then some, has timed out.
-_PATIENCE, _GRACE_SECONDS = 5, 20.0
+_TIMEOUT_FACTOR, _GRACE_SECONDS = 5, 20.0
 
 
 @dataclass
@@ -61,12 +61,12 @@ class Trials:
         self._seen = {digest_of(trace.compiled_module())}
         self.build_seconds = trace.seconds
         self.start = self.best = Build(self._copied(trace), 0.0)
-        with closing(self._enter(self.start.trace, control)) as entrant:
-            warm_up = entrant.warm_up
-            self.start.latency = self._race([entrant], 0.5).series[0].percentiles[0]
-        self._run_limit = _PATIENCE * (warm_up.load + warm_up.first_call) + _GRACE_SECONDS
+        with closing(self._load(self.start.trace, control)) as contender:
+            warm_up = contender.warm_up
+            self.start.latency = self._measure([contender], 0.5).series[0].percentiles[0]
+        self._run_limit = _TIMEOUT_FACTOR * (warm_up.load + warm_up.first_call) + _GRACE_SECONDS
         self._check = CandidateCheck(self.start.trace, workload, inputs, device)
-        for note in self._check.begin(control.within(_PATIENCE * self._run_limit)):
+        for note in self._check.begin(control.within(_TIMEOUT_FACTOR * self._run_limit)):
             control.emit(Note(note))
         control.emit(Tried("The start", self.clock, "to beat", self.start.latency, kept=True))
         control.emit(self.result)
@@ -86,11 +86,11 @@ class Trials:
         """The candidate's build, if it is right. It becomes the best if it is clearly faster."""
         self._control.emit(Trying(change.title, self.clock))
         self.result = replace(self.result, tried=self.result.tried + 1)
-        self._drop_losers()
+        self._delete_rejected_modules()
         try:
             trace = self._built(change)
-            self._check.require_match(trace, self._within(_PATIENCE * self._run_limit))
-            comparison = self._duel(trace)
+            self._check.require_match(trace, self._within(_TIMEOUT_FACTOR * self._run_limit))
+            comparison = self._compare_with_best(trace)
         except Cancelled:
             raise
         except PassbenchError as error:
@@ -111,15 +111,15 @@ class Trials:
         self._control.emit(Trying("Measuring the winner again", self.clock))
         builds = [self.best, *([self.start] if self.result.gains else [])]
         with ExitStack() as stack:
-            entrants = [
-                stack.enter_context(closing(self._enter(b.trace, self._control))) for b in builds
+            contenders = [
+                stack.enter_context(closing(self._load(b.trace, self._control))) for b in builds
             ]
             if framework_of(self.start.trace.model):
                 with suppress(ModelError):
                     source = self._workload.source(self.start.trace, self._device, self._control)
-                    entrant = LoadedContender(source, self._control)
-                    entrants.append(stack.enter_context(closing(entrant)))
-            measured = self._race(entrants, seconds, _ROUNDS_TO_LOSE)
+                    contender = LoadedContender(source, self._control)
+                    contenders.append(stack.enter_context(closing(contender)))
+            measured = self._measure(contenders, seconds, _ROUNDS_TO_LOSE)
         confirmed = measured.against(measured.series[1]) if self.result.gains else None
         if confirmed and confirmed.ratio >= 1:
             note = (
@@ -128,16 +128,16 @@ class Trials:
             self._control.emit(Note(note))
             self.result = replace(self.result, recipe=self.start.trace.recipe, gains=())
             return
-        ratio = measured.against(measured.series[-1]) if len(entrants) > len(builds) else None
+        ratio = measured.against(measured.series[-1]) if len(contenders) > len(builds) else None
         self.result = replace(
             self.result,
             confirmed=confirmed,
             against_source=ratio,
-            source=entrants[-1].title if ratio else "",
+            source=contenders[-1].title if ratio else "",
         )
 
     def _built(self, change: Change) -> Trace:
-        control = self._within(_PATIENCE * self.build_seconds + _GRACE_SECONDS)
+        control = self._within(_TIMEOUT_FACTOR * self.build_seconds + _GRACE_SECONDS)
         trace = attempt(self.start.trace.model, change.recipe, control)
         if trace.failure:
             raise ModelError(f"does not compile: {trace.failure.error}")
@@ -146,20 +146,24 @@ class Trials:
         self._seen.add(digest)
         return self._copied(trace)
 
-    def _duel(self, trace: Trace) -> Comparison:
+    def _compare_with_best(self, trace: Trace) -> Comparison:
         with (
-            closing(self._enter(trace, self._within(self._run_limit))) as candidate,
+            closing(self._load(trace, self._within(self._run_limit))) as candidate,
             # A new process each time, so that no lucky layout of memory favours the best for good.
-            closing(self._enter(self.best.trace, self._within(self._run_limit))) as best,
+            closing(self._load(self.best.trace, self._within(self._run_limit))) as best,
         ):
-            seconds = min(_DUEL_SECONDS, self.deadline - self.clock)
-            measured = self._race([candidate, best], seconds, _ROUNDS_TO_LOSE, early=True)
+            seconds = min(_COMPARISON_SECONDS, self.deadline - self.clock)
+            measured = self._measure([candidate, best], seconds, _ROUNDS_TO_LOSE, early=True)
         comparison = measured.against(measured.series[1])
         assert comparison
         return comparison
 
-    def _race(
-        self, entrants: list[LoadedContender], seconds: float, fewest: int = 1, early: bool = False
+    def _measure(
+        self,
+        contenders: list[LoadedContender],
+        seconds: float,
+        fewest: int = 1,
+        early: bool = False,
     ) -> Measurement:
         """At least `fewest` rounds. With `early`, only until it is plain who is faster."""
 
@@ -167,9 +171,9 @@ class Trials:
             over = measured.seconds >= seconds or (early and _is_decided(measured))
             return over and measured.rounds >= fewest
 
-        return race(entrants, is_over, self._control.quietly(), _TURN_SECONDS)
+        return measure_until(contenders, is_over, self._control.quietly(), _TURN_SECONDS)
 
-    def _enter(self, trace: Trace, control: Control) -> LoadedContender:
+    def _load(self, trace: Trace, control: Control) -> LoadedContender:
         return LoadedContender(
             self._workload.compiled("the candidate", trace, self._device), control
         )
@@ -182,7 +186,7 @@ class Trials:
         copy = shutil.copy(trace.compiled_module(), self._folder / f"{len(self._seen)}.vmfb")
         return replace(trace, module=Path(copy))
 
-    def _drop_losers(self) -> None:
+    def _delete_rejected_modules(self) -> None:
         for file in set(self._folder.iterdir()) - {self.start.trace.module, self.best.trace.module}:
             file.unlink()
 

@@ -41,7 +41,8 @@ class OnnxCutter:
         nodes = []
         for node in self._graph.node:
             outputs = tuple(filter(None, node.output))
-            name, first = node.name or next(iter(outputs), node.op_type), (*outputs, "")[0]
+            first = outputs[0] if outputs else ""
+            name = node.name or first or node.op_type
             op = f"{node.domain}.{node.op_type}".removeprefix("ai.onnx.").lstrip(".")
             nodes.append(Node(name, op, tuple(_operands(node)), outputs, self._described(first)))
         outputs = tuple(value.name for value in self._graph.output)
@@ -79,9 +80,10 @@ class OnnxCutter:
         model.graph.CopyFrom(onnx.helper.make_graph(nodes, "main", declared, results, weights))
         model = OnnxProgram(model, self._program.weights, {}).with_weights()
         private = [each for each in tensors_in(model) if _is_weight(each)]
-        for tensor in private if random else ():
-            array = random_like(onnx.numpy_helper.to_array(tensor), tensor.name)
-            tensor.CopyFrom(onnx.numpy_helper.from_array(array, tensor.name))
+        if random:
+            for tensor in private:
+                array = random_like(onnx.numpy_helper.to_array(tensor), tensor.name)
+                tensor.CopyFrom(onnx.numpy_helper.from_array(array, tensor.name))
         path.write_bytes(model.SerializeToString())
         return inputs, 0 if random else sum(math.prod(each.dims) for each in private)
 

@@ -82,8 +82,8 @@ class _Flattener:
         drops = node.op_type == "Dropout" and _trains(node, self._constants)
         role = Role.RANDOM if drops else role_of(node.op_type)
         dtype = self._dtype_after(node, role, operands)
-        for result in results if node.op_type != "Constant" else ():
-            self._dtypes[result] = dtype
+        if node.op_type != "Constant":
+            self._dtypes |= dict.fromkeys(results, dtype)
         if node.op_type in ("DequantizeLinear", "Identity", "Cast") and operands and results:
             self._shapes.setdefault(results[0], self._shapes.get(operands[0], ()))
         return FlowOp(role, operands, results, (dtype,), self._domains(node, operands))

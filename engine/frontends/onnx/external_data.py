@@ -14,8 +14,6 @@ from passbench.engine.errors import InputError
 from passbench.engine.storage.files import refuse_lfs_pointer
 from passbench.engine.storage.limits import MODEL_BYTES, check_file_size
 
-# How the file starts that Git LFS leaves in the place of a large one, and the limit of its size.
-
 
 @dataclass(frozen=True)
 class Extent:
@@ -42,7 +40,8 @@ def size_of(tensor: onnx.TensorProto) -> int:
         return 0
     dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type)
     narrow = re.match(r"(?:u?int|float)([246])(?!\d)", dtype.name)
-    return -(-math.prod(tensor.dims) * (int(narrow[1]) if narrow else 8 * dtype.itemsize) // 8)
+    element_bits = int(narrow[1]) if narrow else 8 * dtype.itemsize
+    return (math.prod(tensor.dims) * element_bits + 7) // 8
 
 
 def extent_of(tensor: onnx.TensorProto, model: Path) -> Extent:

@@ -1,4 +1,4 @@
-"""Mends, in the imported MLIR, what IREE would get wrong and ONNX has no other way to say."""
+"""Rewrites the imported MLIR where IREE would get an op wrong and no ONNX rewrite can help."""
 
 from typing import Any
 

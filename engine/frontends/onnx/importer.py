@@ -16,7 +16,7 @@ from passbench.engine.compiler.mlir.program import MlirProgram, all_ops
 from passbench.engine.compiler.parameters import load_of_parameter
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
-from passbench.engine.frontends.onnx.conventions import MICROSOFT, SOURCES
+from passbench.engine.frontends.onnx.conventions import MICROSOFT
 from passbench.engine.frontends.onnx.fixups import apply_fixups
 from passbench.engine.frontends.onnx.importer_private import (
     initializers_to_import,
@@ -24,6 +24,7 @@ from passbench.engine.frontends.onnx.importer_private import (
     resource_name,
     values_by_name,
 )
+from passbench.engine.frontends.onnx.origins import source_names
 from passbench.engine.frontends.onnx.program import OnnxProgram, as_onnx, graphs_in, nodes_in
 from passbench.engine.passes.value_checks import check_argument
 from passbench.engine.pipeline.steps import Step
@@ -84,10 +85,8 @@ _Description = tuple[tuple[str, ...], str, str, int]
 
 
 def _described(node: onnx.NodeProto, opsets: Mapping[str, int]) -> _Description:
-    recorded = next((entry.value for entry in node.metadata_props if entry.key == SOURCES), "")
-    names = json.loads(recorded) if recorded else [node.name or next(filter(None, node.output), "")]
     domain = "" if node.domain in _DEFAULT_DOMAIN else node.domain
-    return tuple(names), node.op_type, domain or "ai.onnx", opsets.get(domain, 0)
+    return source_names(node), node.op_type, domain or "ai.onnx", opsets.get(domain, 0)
 
 
 def _refuse_other_types(model: onnx.ModelProto, nodes: list[_Description]) -> None:

@@ -70,7 +70,8 @@ def _subgraph_depth(data: bytes) -> int:
         deepest = max(deepest, depth)
         for number, content in _sized_fields(encoded):
             if inner := _INSIDE.get((kind, number)):
-                pending.append((inner, depth + (kind == "attribute"), content))
+                is_subgraph = kind == "attribute"
+                pending.append((inner, depth + 1 if is_subgraph else depth, content))
     return deepest
 
 

@@ -35,20 +35,24 @@ def report_unsupported(before: MlirProgram, nodes: NodeTable, compiler: Compiler
             lowers = not _is_foreign(op)
         else:
             key = _signature(op)
-            lowers = verdicts[key] = verdicts[key] if key in verdicts else _lowers(op)
+            if key not in verdicts:
+                verdicts[key] = _lowers(op)
+            lowers = verdicts[key]
         if not lowers:
             failing.append((op, node))
     compiler.take_diagnostics()
+    if not failing:
+        for diagnostic in original:
+            compiler.report(diagnostic)
+        return ""
     by_op = defaultdict(list)
     for op, node in failing:
         kind = f"{node.op} (domain {node.domain}, opset {node.opset})"
         by_op[kind].append(f"'{node.names[0]}'")
         detail = op.get_asm(large_elements_limit=16, large_resource_limit=0, use_local_scope=True)
         compiler.report(Diagnostic("error", f"Unsupported: {kind}", detail, str(op.location)))
-    for diagnostic in () if failing else original:
-        compiler.report(diagnostic)
     listed = "; ".join(f"{kind} at {_some(names)}" for kind, names in by_op.items())
-    return f"IREE cannot lower {listed}." if failing else ""
+    return f"IREE cannot lower {listed}."
 
 
 def would_crash(step: Step, program: Program) -> bool:

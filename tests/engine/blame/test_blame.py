@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from passbench.engine import Control, Edit, Recipe, build, check, open_model, plan
-from passbench.engine.blame.bisection import culprits, shortest_tail, thinned
+from passbench.engine.blame.bisection import minimal_subset, minimized, shortest_suffix
 from passbench.engine.blame.blame import blame
 from passbench.engine.blame.bundle import save_bundle
 from passbench.engine.blame.cutter import Cutter
@@ -43,18 +43,18 @@ def run_bundle(path, folder):
 @given(st.sets(st.integers(0, 63), min_size=1, max_size=4))
 def test_the_smallest_guilty_set_takes_a_bisection_for_each(guilty):
     asked = []
-    found = culprits(range(64), lambda kept: asked.append(kept) or guilty <= set(kept))
+    found = minimal_subset(range(64), lambda kept: asked.append(kept) or guilty <= set(kept))
     assert found == sorted(guilty) and len(asked) <= len(guilty) * (math.log2(64) + 1)
 
 
 @settings(max_examples=100, derandomize=True, database=None)
 @given(st.sets(st.integers(0, 63), max_size=4))
 def test_a_reduction_keeps_the_last_item_and_those_that_the_fault_needs(others):
-    def shows(kept):
+    def has_fault(kept):
         return others | {63} <= set(kept)
 
-    tail = shortest_tail(list(range(64)), shows)
-    assert tail[0] == min(others | {63}) and thinned(tail, shows) == sorted(others | {63})
+    tail = shortest_suffix(list(range(64)), has_fault)
+    assert tail[0] == min(others | {63}) and minimized(tail, has_fault) == sorted(others | {63})
 
 
 @pytest.mark.parametrize("dtype", ["i1", "u2"])

@@ -43,10 +43,8 @@ class Builder:
         self, count: int, kind: str, /, *operands: Operand, **attributes: Any
     ) -> list[Term]:
         """Plain operands become int64. Attributes that are None are left out."""
-        inputs = [
-            None if x is None else x.value if isinstance(x, Term) else self.constant(x).value
-            for x in operands
-        ]
+        terms = [x if x is None or isinstance(x, Term) else self.constant(x) for x in operands]
+        inputs = [None if term is None else term.value for term in terms]
         while inputs and inputs[-1] is None:
             inputs.pop()
         if kind in REDUCTIONS and kind != "ReduceSum" and self.graph.opset < 18 and inputs[1:]:

@@ -51,10 +51,14 @@ def fold_size(op: Builder, x: Term) -> Results:
 def fold_reshape_operand(op: Builder, x: Term, shape: Term, *, allowzero: int = 0) -> Results:
     """A computed shape becomes a constant, with 0 for a size that stays and -1 for one other."""
     require(not shape.is_constant and 0 not in op.result().shape)
-    sizes = [
-        size if isinstance(size, int) else 0 if size and x.shape[axis : axis + 1] == (size,) else -1
-        for axis, size in enumerate(op.result().shape)
-    ]
+    sizes = []
+    for axis, size in enumerate(op.result().shape):
+        if isinstance(size, int):
+            sizes.append(size)
+        elif size and x.shape[axis : axis + 1] == (size,):
+            sizes.append(0)
+        else:
+            sizes.append(-1)
     require(sizes.count(-1) <= 1)
     return op.Reshape(x, sizes)
 

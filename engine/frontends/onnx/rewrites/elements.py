@@ -48,10 +48,11 @@ def _operand(value: ir.Value | None) -> Array | None:
     if value is None:
         return None
     shape = shape_of(value)
-    count = 1 if shape == () else shape[0] if shape and len(shape) == 1 else None
     known = elements_of(value)
-    if known is None and isinstance(count, int) and count <= _MOST:
-        known = (None,) * count
+    if known is None and shape is not None and len(shape) <= 1:
+        count = shape[0] if shape else 1
+        if isinstance(count, int) and count <= _MOST:
+            known = (None,) * count
     return None if known is None else np.array(known, object)
 
 
@@ -78,14 +79,18 @@ def _arithmetic(compute: Callable[[int, int], int], neutral: int) -> Callable[..
 def _equal(a: Size, b: Size) -> bool | None:
     if a is None or b is None:
         return None
-    if type(a) is type(b):
-        return True if a == b else False if isinstance(a, int) else None
+    if a == b:
+        return True
+    if isinstance(a, int) and isinstance(b, int):
+        return False
     # A named dimension is never negative, which is how PyTorch spells expand(-1).
     return False if any(isinstance(each, int) and each < 0 for each in (a, b)) else None
 
 
 def _where(condition: Size, a: Size, b: Size) -> Size:
-    return None if condition is None else a if condition else b
+    if condition is None:
+        return None
+    return a if condition else b
 
 
 def _cast(node: ir.Node, x: Any) -> Any:

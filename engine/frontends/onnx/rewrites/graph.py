@@ -9,7 +9,8 @@ import onnx
 import onnx_ir as ir
 
 from passbench.engine.frontends.onnx.conventions import SMALL_BYTES, SOURCES
-from passbench.engine.frontends.onnx.rewrites.held_tensor import HeldTensor, Store
+from passbench.engine.frontends.onnx.program import Weights
+from passbench.engine.frontends.onnx.rewrites.held_tensor import HeldTensor
 from passbench.engine.frontends.onnx.rewrites.inference import Inference
 from passbench.engine.frontends.onnx.rewrites.shapes import merge_into
 from passbench.engine.frontends.onnx.rewrites.values import (
@@ -32,7 +33,7 @@ class Graph:
     microkernels read their pass's `settings`, and the sizes that are `varying` at run time.
     """
 
-    def __init__(self, proto: onnx.ModelProto, store: Store) -> None:
+    def __init__(self, proto: onnx.ModelProto, store: Weights) -> None:
         self.fired: dict[tuple[str, str], list[str]] = defaultdict(list)
         self.revision = 0
         self.settings: dict[str, int] = {}

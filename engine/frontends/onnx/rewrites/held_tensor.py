@@ -1,16 +1,13 @@
 """Large tensors, which stay outside the graph so that no pass copies, hashes or prints them."""
 
-from collections.abc import MutableMapping
 from typing import Any
 
 import numpy as np
 import onnx
 import onnx_ir as ir
 
+from passbench.engine.frontends.onnx.program import Weights
 from passbench.engine.frontends.onnx.rewrites.values import Array
-
-# By location: an array, or a tensor whose numbers the file did not hold as plain bytes.
-Store = MutableMapping[str, Array | onnx.TensorProto]
 
 
 class HeldTensor(ir.ExternalTensor):
@@ -18,13 +15,13 @@ class HeldTensor(ir.ExternalTensor):
 
     __slots__ = ("_store",)
 
-    def __init__(self, store: Store, location: str, like: ir.TensorProtocol) -> None:
+    def __init__(self, store: Weights, location: str, like: ir.TensorProtocol) -> None:
         shape = ir.Shape(like.shape.numpy())
         super().__init__(location, None, None, like.dtype, shape=shape, name=like.name or "")
         self._store = store
 
     @staticmethod
-    def holding(store: Store, tensor: ir.TensorProtocol) -> "HeldTensor":
+    def holding(store: Weights, tensor: ir.TensorProtocol) -> "HeldTensor":
         location = f"#{len(store)}"
         packed = tensor.dtype.bitwidth < 8
         store[location] = np.frombuffer(tensor.tobytes(), np.uint8) if packed else tensor.numpy()

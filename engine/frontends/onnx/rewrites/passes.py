@@ -100,7 +100,8 @@ def decompose(graph: Graph) -> None:
 
 def infer_shapes(graph: Graph) -> None:
     if graph.inferred_at != graph.revision:
-        graph.revision += bool(graph.inference.infer_graph(graph.model.graph))
+        if graph.inference.infer_graph(graph.model.graph):
+            graph.revision += 1
         graph.inferred_at = graph.revision
 
 

@@ -77,18 +77,19 @@ def rules_in(*modules: ModuleType) -> list[Rule]:
 class Sweep:
     """One walk through a graph and its bodies. Nodes that a rule makes are visited in turn.
 
-    The rules in `tidying` apply to those nodes only, and first.
+    The rules in `cleanup` apply to those nodes only, and first.
     """
 
     # A rule may make nodes for another. Two that undo each other must not hang the pass.
     _DEPTH = 24
 
-    def __init__(self, rules: Sequence[Rule], tidying: Sequence[Rule] = ()) -> None:
-        self._rules_for = functools.cache(
-            lambda kind, made: [
-                r for r in (*(tidying if made else ()), *rules) if {kind, ANY} & {*r.kinds}
-            ]
-        )
+    def __init__(self, rules: Sequence[Rule], cleanup: Sequence[Rule] = ()) -> None:
+        @functools.cache
+        def rules_for(kind: str, is_new: bool) -> list[Rule]:
+            candidates = [*cleanup, *rules] if is_new else rules
+            return [each for each in candidates if kind in each.kinds or ANY in each.kinds]
+
+        self._rules_for = rules_for
 
     def run(self, graph: Graph) -> None:
         self._visit(graph, list(graph.model.graph), 0)

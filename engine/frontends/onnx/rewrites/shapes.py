@@ -72,10 +72,16 @@ def _sliced(node: ir.Node) -> Shape:
 def _broadcast(a: Sequence[Size], b: Sequence[Size]) -> Shape:
     rank = max(len(a), len(b))
     pairs = zip([1] * (rank - len(a)) + list(a), [1] * (rank - len(b)) + list(b), strict=True)
-    return tuple(
-        y if x in (1, y) else x if y == 1 or isinstance(x, int) else y if type(y) is int else None
-        for x, y in pairs
-    )
+    return tuple(_broadcast_size(x, y) for x, y in pairs)
+
+
+def _broadcast_size(x: Size, y: Size) -> Size:
+    if x in (1, y):
+        return y
+    if y == 1 or isinstance(x, int):
+        return x
+    # Of two different dynamic sizes, either may be the 1.
+    return y if isinstance(y, int) else None
 
 
 def _reshaped(source: Shape, sizes: Sequence[Size], allow_zero: int) -> Shape:

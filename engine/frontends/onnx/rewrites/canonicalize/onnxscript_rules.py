@@ -20,7 +20,7 @@ def _pattern(name: str, shared: bool) -> Any:
     return pattern
 
 
-def _borrowed(
+def _onnxscript_rule(
     name: str,
     summary: str,
     kind: str,
@@ -51,7 +51,7 @@ def _infers_in_one_type(op: Builder) -> bool:
     return not op.node.attributes.get_int("training_mode") and len(types) == 1
 
 
-batch_norm = _borrowed(
+batch_norm = _onnxscript_rule(
     "fold_batch_norm",
     "BatchNormalization goes into the weights of the Conv or Gemm before it.",
     "BatchNormalization",
@@ -62,23 +62,23 @@ batch_norm = _borrowed(
     },
     _infers_in_one_type,
 )
-padding = _borrowed(
+padding = _onnxscript_rule(
     "fold_pad",
     "Padding with zeros goes into the Conv after it.",
     "Conv",
     {"Pad": "fuse_pad_into_conv"},
 )
-transposes = _borrowed(
+transposes = _onnxscript_rule(
     "cancel_transposes",
     "Two transposes become one, or none.",
     "Transpose",
     {"Transpose": "transpose_transpose"},
     shared=True,
 )
-unsqueezes = _borrowed(
+unsqueezes = _onnxscript_rule(
     "merge_unsqueezes",
     "Two Unsqueezes become one.",
     "Unsqueeze",
     {"Unsqueeze": "unsqueeze_unsqueeze"},
 )
-relus = _borrowed("drop_relu", "A Relu of a Relu goes.", "Relu", {"Relu": "successive_relu"})
+relus = _onnxscript_rule("drop_relu", "A Relu of a Relu goes.", "Relu", {"Relu": "successive_relu"})

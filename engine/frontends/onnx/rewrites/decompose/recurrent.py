@@ -38,6 +38,7 @@ def recurrent_layer(
     x = x.move_axis(0, 1) if layout else x
     time, batch = x.extents[:2]
     activations = _activations(op, attributes, recurrent.length(0))
+    initial_states = [hidden, cell] if kind == "LSTM" else [hidden]
     runs = []
     for side, backward in enumerate({"forward": [0], "reverse": [1]}.get(direction, [0, 1])):
         r = op.Gather(recurrent, side).transpose([1, 0])
@@ -45,7 +46,7 @@ def recurrent_layer(
         own = op.Gather(bias, side).reshape([2, -1]) if bias else x.like(np.zeros((2, r.length(1))))
         states = [
             op.Gather(given, side, axis=layout) if given else x.like(0).expand([batch, size])
-            for given in (hidden, cell)[: 1 + (kind == "LSTM")]
+            for given in initial_states
         ]
         live = op.count(time).unsqueeze(1, 2) < (
             lengths.cast("i8").unsqueeze(1) if lengths else END

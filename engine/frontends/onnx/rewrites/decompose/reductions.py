@@ -25,8 +25,13 @@ def log_sum_exp(op: Builder, x: Term, given: Term | None = None, **attributes: A
 def reduce_by_sum(op: Builder, x: Term, given: Term | None = None, **attributes: Any) -> Results:
     """A reduction that is built on a sum becomes ReduceSum."""
     kind, wide = op.node.op_type.removeprefix("Reduce"), x.widened()
-    each = op.Abs(wide) if kind == "L1" else wide if kind == "LogSum" else wide * wide
-    total = each.reduce("Sum", axes_of(x, given, attributes), attributes.get("keepdims", 1))
+    if kind == "L1":
+        terms = op.Abs(wide)
+    elif kind == "LogSum":
+        terms = wide
+    else:
+        terms = wide * wide
+    total = terms.reduce("Sum", axes_of(x, given, attributes), attributes.get("keepdims", 1))
     if kind in ("L2", "LogSum"):
         total = op.make(
             "Sqrt" if kind == "L2" else "Log", total if x.is_float else total.cast("f4")

@@ -40,7 +40,9 @@ def resize(
     if scales is None:
         raise Declined
     counts = sizes or op.Floor(scales * lengths).cast(np.int64)
-    y = x if how.mode == "nearest" else x.widened() if x.is_float else x.cast(np.float32)
+    y = x
+    if how.mode != "nearest":
+        y = x.widened() if x.is_float else x.cast(np.float32)
     outside = []
     for index, axis in enumerate(axes):
         scale, length, count = (
@@ -81,8 +83,10 @@ class _Sampling:
         return self.coordinate_transformation_mode == "tf_crop_and_resize"
 
     def suits_iree(self, x: Term, y: Term, scales: Term | None) -> bool:
-        """It does images, in the common modes, where a scale is the ratio of the two sizes."""
-        modes = ["half_pixel", "asymmetric", *["align_corners"] * (self.mode == "linear")]
+        """IREE resizes images, in the common modes, where a scale is the ratio of the two sizes."""
+        modes = ["half_pixel", "asymmetric"]
+        if self.mode == "linear":
+            modes.append("align_corners")
         plain = self.mode != "cubic" and not self.antialias and not self.exclude_outside
         whole = (
             scales is None

@@ -23,9 +23,11 @@ def dft(
 ) -> Results:
     """DFT becomes a matrix product."""
     if axis is None:
-        axis = chosen.ints[0] if chosen else -2 if op.graph.opset >= 20 else 1
+        default_axis = -2 if op.graph.opset >= 20 else 1
+        axis = chosen.ints[0] if chosen else default_axis
     given = x.length(axis)
-    size = length.ints[0] if length else 2 * (given - 1) if inverse and onesided else given
+    default_size = 2 * (given - 1) if inverse and onesided else given
+    size = length.ints[0] if length else default_size
     y = _transform(x.move_axis(axis, -2), size, bool(inverse), bool(onesided))
     return y.move_axis(-2, axis)
 
@@ -41,7 +43,12 @@ def stft(
     onesided: int = 1,
 ) -> Results:
     """STFT becomes a Gather of its frames and a matrix product."""
-    size = length.ints[0] if length else window.length(0) if window else x.length(1)
+    if length:
+        size = length.ints[0]
+    elif window:
+        size = window.length(0)
+    else:
+        size = x.length(1)
     step = step.cast(np.int64).reshape([1])
     frames = (op.term(x.extent(1)) - size) // step + 1
     at = (op.count(frames) * step).unsqueeze(1) + np.arange(size)

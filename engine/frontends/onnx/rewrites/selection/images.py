@@ -12,7 +12,7 @@ from passbench.engine.frontends.onnx.rewrites.terms import Term, require
 from passbench.engine.frontends.onnx.rewrites.values import Array, Size
 from passbench.engine.frontends.onnx.rewrites.windows import Window
 from passbench.engine.microkernels.names import MATMUL_NODE
-from passbench.engine.microkernels.winograd import OF_WEIGHTS
+from passbench.engine.microkernels.winograd import WEIGHT_TRANSFORMS
 
 # Each tap of a depthwise window is written out.
 _MOST_TAPS = 49
@@ -32,7 +32,7 @@ def winograd_kernels(
     require(min(x.length(1), features) >= _FEWEST_CHANNELS)
     counts = {
         side: (math.ceil(height / side), math.ceil(width / side))
-        for side in OF_WEIGHTS
+        for side in WEIGHT_TRANSFORMS
         if side <= op.graph.settings["winograd"]
     }
     sides = [side for side, count in counts.items() if math.prod(count) >= _FEWEST_TILES]
@@ -40,7 +40,7 @@ def winograd_kernels(
     side, (down, across) = max(sides), counts[max(sides)]
 
     def transformed() -> Array:
-        matrix = np.array(OF_WEIGHTS[side], np.float32)
+        matrix = np.array(WEIGHT_TRANSFORMS[side], np.float32)
         both = np.kron(matrix, matrix) @ weights.array.transpose(2, 3, 1, 0).reshape(9, -1)
         return np.asarray(both).reshape(-1, x.length(1), features)
 

@@ -1,5 +1,6 @@
 """The nodes that stand for microkernels, and their packed weights."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -58,9 +59,20 @@ def _panels(matrices: Array, lanes: int) -> Array:
     require(features >= lanes and depth > 0)
     pair = 2 if matrices.dtype == np.int8 else 1
     # Vectors side by side, the best first. A product of pairs needs a register more.
-    counts = (4, 3, 2, 1) if lanes > 8 else (2, 3, 1) if pair == 1 else (2, 1)
+    if lanes > 8:
+        counts = [4, 3, 2, 1]
+    elif pair == 1:
+        counts = [2, 3, 1]
+    else:
+        counts = [2, 1]
     widths = [count * lanes for count in counts if count * lanes <= features]
-    width = min(widths, key=lambda n: -(features // -n) * n * (1.5 if n == lanes else 1))
+
+    def cost(width: int) -> float:
+        """The columns that are computed. Panels of a single vector count as slower."""
+        columns = math.ceil(features / width) * width
+        return 1.5 * columns if width == lanes else columns
+
+    width = min(widths, key=cost)
     starts = [min(start, features - width) for start in range(0, features, width)]
     panels = np.stack([matrices[..., start : start + width] for start in starts], 1)
     pairs = panels.reshape(groups, len(starts), depth // pair, pair, width).swapaxes(-1, -2)
