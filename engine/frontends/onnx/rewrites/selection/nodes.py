@@ -69,7 +69,7 @@ def _panels(matrices: Array, lanes: int) -> Array:
 
     def cost(width: int) -> float:
         """The columns that are computed. Panels of a single vector count as slower."""
-        columns = math.ceil(features / width) * width
+        columns: int = math.ceil(features / width) * width
         return 1.5 * columns if width == lanes else columns
 
     width = min(widths, key=cost)
