@@ -141,13 +141,14 @@ def _hoist(assertion: Any) -> None:
 
 
 def _check_in_place_of(assertion: Any) -> None:
-    """It is no branch: behind one, IREE tells no kernel the range and the divisors of its sizes."""
+    """The check is not a branch, after which IREE's kernels lose the ranges of their sizes."""
     text = assertion.attributes["msg"].value
     with assertion.context, assertion.location, ir.InsertionPoint(assertion):
         message = ir.StringAttr.get(text if text.startswith(CLASH) else f"{CLASH}: {text}")
         i32 = ir.IntegerType.get_signless(32)
         ok, refusal = (arith.constant(i32, code) for code in (0, INVALID_ARGUMENT))
-        status = arith.select(assertion.operands[0], ok, refusal)
-        # The VM rejects a check whose status a pass has folded to "OK".
-        opaque = made("util.optimization_barrier", i32, status)
-        ir.Operation.create("util.status.check_ok", [], [opaque], {"message": message})
+        # The VM rejects a check whose status is the constant "OK", and a later pass may prove the
+        # condition. A barrier on the status would not do, since IREE drops it before it verifies.
+        holds = assertion.operands[0]
+        status = arith.select(made("util.optimization_barrier", holds.type, holds), ok, refusal)
+        ir.Operation.create("util.status.check_ok", [], [status], {"message": message})
