@@ -1,7 +1,5 @@
 """What the application remembers between starts."""
 
-import hashlib
-import os
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QObject, QSettings, Signal
@@ -11,17 +9,6 @@ from passbench.ui.widgets.theme import THEMES
 
 VERSION = 1
 _MOST_RECENT = 10
-
-
-def absolute(path: str | Path) -> Path:
-    """The name by which a file is known. Its own link stays, as in a Hugging Face cache."""
-    return Path(path).parent.resolve() / Path(path).name
-
-
-def draft_path(model: str) -> Path:
-    """Where the latest recipe for this model is kept, whether or not the user has saved it."""
-    name = hashlib.sha256(os.fsencode(absolute(model))).hexdigest()[:24]
-    return state_folder() / "drafts" / f"{name}.toml"
 
 
 class Settings(QObject):
@@ -62,7 +49,8 @@ class Settings(QObject):
         return [part for part in self._list("splitters") if isinstance(part, QByteArray)]
 
     def set_layout(self, state: list[QByteArray]) -> None:
-        self._set("splitters", state)
+        if state != self.layout:
+            self._set("splitters", state)
 
     @property
     def geometry(self) -> QByteArray:

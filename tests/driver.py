@@ -1,11 +1,18 @@
 """Drives the real window with the events that a user's mouse and keyboard make."""
 
+from types import SimpleNamespace
+
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QStyle, QStyleOptionViewItem
 
+from passbench.app.controllers.ir_panes import IrPanes
+from passbench.app.controllers.recipe_settings import RecipeSettings
+from passbench.app.session.run_choices import SOURCE
+from passbench.app.session.selection import Pane
 from passbench.app.window.desktop import Desktop
+from passbench.ui.panels.check.badge import Badge
 from passbench.ui.widgets.job_slot import JobSlot
 
 PATIENCE_MS = 150_000
@@ -21,6 +28,51 @@ def drag_to(widget, data, point=None, drop=True):
     QApplication.processEvents()
 
 
+RESULTS = {
+    "run": "Performance",
+    "kernels": "Kernels",
+    "tune": "Tune",
+    "check": "Check",
+    "model": "Model",
+    "sides": "Compare",
+    "outputs": "Outputs",
+    "chart": "Ops per Pass",
+    "rewrites": "Rewrites",
+    "lowerings": "Lowering",
+    "problems": "Problems",
+}
+PARTS = {
+    "passes": lambda page: page.steps.currentWidget(),
+    "library": lambda page: page.step_tools.widget(0),
+    "options": lambda page: page.step_tools.widget(1).view,
+    "ir": lambda page: page.findChild(IrPanes).panes[Pane.STEP].view,
+    "kernel_ir": lambda page: page.findChild(IrPanes).panes[Pane.KERNEL].view,
+    "sides_ir": lambda page: page.findChild(IrPanes).panes[Pane.COMPARISON].view,
+    "shown_ir": lambda page: page.code.currentWidget().view,
+    "route": lambda page: page.findChild(RecipeSettings).route,
+    "target": lambda page: page.findChild(RecipeSettings).target,
+    "badge": lambda page: page.findChild(Badge),
+}
+
+
+class Views:
+    """A page, with a short name for each of its views. Naming a view makes it."""
+
+    def __init__(self, page):
+        self.page = page
+
+    def __getattr__(self, name):
+        if name in RESULTS:
+            return self.page.results.panels[RESULTS[name]].view
+        return PARTS[name](self.page) if name in PARTS else getattr(self.page, name)
+
+
+def choose(box, text):
+    """The entry of a combo box that starts with this text."""
+    box.setCurrentIndex(index := box.findText(text, Qt.MatchFlag.MatchStartsWith))
+    box.activated.emit(index)
+
+
 class User:
     def __init__(self, qtbot):
         QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
@@ -28,7 +80,7 @@ class User:
         self.desktop = Desktop()
         self.window = self.desktop.window
         # The tests that are about it turn it on again.
-        self.window.commands.check_builds.setChecked(False)
+        self.commands.check_builds.setChecked(False)
         qtbot.addWidget(self.window)
         with qtbot.waitExposed(self.window):
             self.desktop.start()
@@ -39,11 +91,19 @@ class User:
 
     @property
     def bench(self):
-        return self.window.page
+        return Views(self.window.page)
+
+    @property
+    def session(self):
+        return self.tab.session
+
+    @property
+    def step(self):
+        return self.session.selection.current
 
     @property
     def commands(self):
-        return self.bench.commands
+        return SimpleNamespace(**self.window.commands.named, **self.window.page.commands.named)
 
     @property
     def passes(self):
@@ -51,11 +111,11 @@ class User:
 
     @property
     def trace(self):
-        return self.tab and self.tab.builds.trace
+        return self.tab and self.session.build.trace
 
     @property
     def recipe(self):
-        return self.tab.document.recipe
+        return self.session.document.recipe
 
     @property
     def banner(self):
@@ -90,6 +150,14 @@ class User:
         tree.scrollTo(index, tree.ScrollHint.PositionAtCenter)
         return tree.visualRect(index)
 
+    def select(self, id):
+        self.session.selection.select(id)
+
+    def open_panel(self, title):
+        tabs = self.bench.results
+        tabs.setCurrentWidget(tabs.panels[title])
+        return tabs.panels[title].view
+
     def click_step(self, id):
         self.qtbot.mouseClick(self.passes.tree.viewport(), LEFT, pos=self.row(id).center())
         self.wait_for(lambda: not self.bench.ir.loader.busy)
@@ -121,14 +189,14 @@ class User:
         self.wait()
 
     def run(self, against_source=False):
-        self.bench.run.setup.source.setChecked(against_source)
+        self.bench.run.setup.baselines[SOURCE].setChecked(against_source)
         self.bench.run.setup.seconds.setValue(1)
         self.commands.run.trigger()
         self.wait()
-        return list(self.bench.outputs.outputs.values())
+        return list(self.session.runs.outputs.values())
 
     def step_ids(self):
-        return [step.id for step in self.passes.model.plan.pipeline.walk()]
+        return list(self.session.build.steps)
 
     def _drag_below(self, data, below, drop):
         row = self.row(below)

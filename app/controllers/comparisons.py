@@ -2,118 +2,109 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import QObject
 
-from passbench.app.controllers.builds import Builds
-from passbench.app.controllers.measurements import Measurements
-from passbench.app.controllers.pipeline_files import PipelineFiles
-from passbench.app.controllers.run_requests import RunRequest
-from passbench.app.settings import Settings
+from passbench.app.controllers.context import Context
+from passbench.app.controllers.pipeline_files import ask_for_pipeline
+from passbench.app.session.selection import Pane
 from passbench.engine.checks.pipelines import SideBySide, compare_pipelines
 from passbench.engine.jobs.control import Control
 from passbench.engine.measuring.baselines import Baseline, saved_baseline, stock_baseline
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.trace.results import Trace
-from passbench.ui.shell.workbench import Workbench
+from passbench.ui.panels.check.compare_panel import ComparePanel
 from passbench.ui.widgets.job_slot import JobSlot
+from passbench.ui.widgets.menus import menu
 
-_RivalOf = Callable[[Recipe, str | None], Baseline]
+_BaselineOf = Callable[[Recipe, str | None], Baseline]
 
 
 class Comparisons(QObject):
     """While its tab is in front, a comparison is made again after each build."""
 
-    def __init__(
-        self,
-        bench: Workbench,
-        builds: Builds,
-        measurements: Measurements,
-        files: PipelineFiles,
-        settings: Settings,
-    ) -> None:
-        super().__init__(bench)
+    def __init__(self, tab: Context) -> None:
+        super().__init__(tab.page)
         self.job = JobSlot(self)
-        self._bench, self._builds, self._settings = bench, builds, settings
-        self._measurements = measurements
-        self._panel, commands = bench.sides, bench.commands
-        self._rival_of: _RivalOf | None = None
+        self._tab, self._build, page = tab, tab.session.build, tab.page
+        self._comparison, self._pane = tab.session.comparison, tab.session.selection.pane
+        self._baseline_of: _BaselineOf | None = None
         self._unasked = False
+        self._panel = page.results.add(
+            "Compare", partial(ComparePanel, self._comparison, page.commands)
+        )
         self.job.done.connect(lambda both: self._end(both, ""))
         self.job.failed.connect(lambda message: self._end(None, message))
         self.job.cancelled.connect(self._on_cancelled)
-        builds.started.connect(self._forget)
-        builds.finished.connect(self._on_built)
-        self._panel.place_chosen.connect(self._show_place)
-        commands.side_last.setEnabled(False)
-        commands.side_last.triggered.connect(lambda: self._compare(self._last_pipeline))
-        commands.side_stock.triggered.connect(lambda: self._compare(stock_baseline))
-        commands.side_file.triggered.connect(
-            lambda: files.ask(
-                lambda path, recipe: self._compare(partial(saved_baseline, path.name, recipe))
-            )
-        )
-        bench.status.follow(self.job)
+        self._build.started.connect(self._forget)
+        self._build.finished.connect(self._on_built)
+        self._comparison.place_chosen.connect(lambda: self._pane.set(Pane.COMPARISON))
+        page.status.follow(self.job)
 
-    def _last_pipeline(self, recipe: Recipe, device: str | None) -> Baseline:
-        return saved_baseline("Last pipeline", self._builds.previous or recipe, recipe, device)
+        add, ask = page.commands.add, partial(ask_for_pipeline, tab, self._compare_with_file)
+        last = add("side_last", None, "The &Last Pipeline", partial(self._compare, self._last))
+        stock = add("side_stock", None, "&Stock IREE", partial(self._compare, stock_baseline))
+        file = add("side_file", None, "A Pipeline &File…", ask, button="A Pipeline File…")
+        page.commands.place("compare", menu(page, "Compare &Pipeline With", last, stock, file))
+        tab.session.choices.has_last.watch(last.setEnabled)
 
-    def _compare(self, rival_of: _RivalOf) -> None:
+    def _last(self, recipe: Recipe, device: str | None) -> Baseline:
+        return saved_baseline("Last pipeline", self._build.previous or recipe, recipe, device)
+
+    def _compare_with_file(self, path: Path, recipe: Recipe) -> None:
+        self._compare(partial(saved_baseline, path.name, recipe))
+
+    def _compare(self, baseline_of: _BaselineOf) -> None:
+        tab = self._tab
+
         def start(trace: Trace) -> None:
-            request = RunRequest.of(self._bench.run.setup)
+            request = tab.session.choices.request()
 
             def work(control: Control) -> SideBySide:
-                device = request.uri
-                rival, workload = rival_of(trace.recipe, device), request.workload(trace, control)
-                return compare_pipelines(trace, device, rival, workload, control)
+                baseline = baseline_of(trace.recipe, request.uri)
+                workload = request.workload(trace, control)
+                return compare_pipelines(trace, request.uri, baseline, workload, control)
 
-            self.job.start(work, self._settings.timeout)
-            self._panel.show_sides(None, "Building the other pipeline, and measuring both…")
-            self._bench.status.show_busy("Comparing…", 0, 1)
+            self.job.start(work, tab.settings.timeout)
+            self._comparison.set_sides(None, "Building the other pipeline, and measuring both…")
+            tab.page.status.show_busy("Comparing…", 0, 1)
 
-        self._rival_of, self._unasked = rival_of, False
-        self._measurements.stop()
-        self._bench.bring_forward(self._panel)
-        self._builds.when_compiled(start)
+        self._baseline_of, self._unasked = baseline_of, False
+        tab.measurements.stop()
+        tab.page.bring_forward("Compare")
+        tab.builds.when_compiled(start)
 
     def _forget(self) -> None:
         self.job.abandon()
-        message = "Waiting for the build…" if self._rival_of and self._panel.isVisible() else ""
-        self._panel.show_sides(None, message)
-        self._bench.sides_ir.show_step("", (), "The pipeline has changed. Comparing again…")
-        if not message:
-            self._leave_diff()
+        if self._baseline_of and self._panel.isVisible():
+            self._comparison.set_sides(None, "Waiting for the build…")
+        else:
+            self._drop("")
 
     def _on_built(self) -> None:
-        trace = self._builds.trace
-        self._bench.commands.side_last.setEnabled(self._builds.previous is not None)
-        if self._rival_of and self._panel.isVisible() and trace and trace.module:
-            self._compare(self._rival_of)
+        trace = self._build.trace
+        if self._baseline_of and self._panel.isVisible() and trace and trace.module:
+            self._compare(self._baseline_of)
             self._unasked = True
         else:
-            self._panel.show_sides(None, "")
-            self._leave_diff()
+            self._drop("")
 
     def _on_cancelled(self) -> None:
-        self._rival_of = None
+        self._baseline_of = None
         self._end(None, "")
 
     def _end(self, both: SideBySide | None, message: str) -> None:
-        self._panel.show_sides(both, message)
-        self._unasked = False
-        self._bench.status.show_idle("")
+        self._tab.page.status.show_idle("")
         if not both:
-            self._leave_diff()
+            self._drop(message)
+            return
+        self._comparison.set_sides(both)
+        # A comparison that was only made again leaves the pane to the step being edited.
+        if self._comparison.place and not self._unasked:
+            self._pane.set(Pane.COMPARISON)
 
-    def _leave_diff(self) -> None:
-        if self._bench.shown_ir is self._bench.sides_ir:
-            self._bench.show_code(self._bench.ir)
-
-    def _show_place(self) -> None:
-        bench, place, both = self._bench, self._panel.place, self._panel.shown
-        if place and both:
-            titles = (both.other, "This pipeline")
-            bench.sides_ir.show_pair(place.theirs, place.ours, titles)
-            # A comparison that was only made again leaves the pane to the step being edited.
-            if not self._unasked:
-                bench.show_code(bench.sides_ir)
+    def _drop(self, message: str) -> None:
+        self._comparison.set_sides(None, message)
+        if self._pane.value is Pane.COMPARISON:
+            self._pane.set(Pane.STEP)

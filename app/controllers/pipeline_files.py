@@ -6,39 +6,36 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject
 
-from passbench.app.controllers.document import Document
+from passbench.app.controllers.context import Context
 from passbench.app.controllers.small_files import load, save
 from passbench.engine import Recipe, load_recipe, save_recipe
-from passbench.ui.shell.workbench import Workbench
-from passbench.ui.widgets.file_dialogs import FileDialogs
 
 
 class PipelineFiles(QObject):
-    def __init__(self, bench: Workbench, document: Document, dialogs: FileDialogs) -> None:
-        super().__init__(bench)
-        self._bench, self._document, self._dialogs = bench, document, dialogs
-        self._file: Path | None = None
-        commands = bench.commands
-        commands.open_pipeline.triggered.connect(lambda: self.ask(self._use))
-        commands.save_pipeline_as.triggered.connect(self._save_as)
-        commands.save_pipeline.triggered.connect(
-            lambda: self._save(self._file) if self._file else self._save_as()
-        )
+    def __init__(self, tab: Context) -> None:
+        super().__init__(tab.page)
+        self._tab, self._document = tab, tab.session.document
+        add, group = tab.page.commands.add, "pipeline file"
+        ask = partial(ask_for_pipeline, tab, self._document.use_file)
+        add("open_pipeline", group, "Open &Pipeline…", ask, "Ctrl+Shift+O")
+        add("save_pipeline", group, "&Save Pipeline", self._save, "Ctrl+S")
+        add("save_pipeline_as", group, "Save Pipeline &As…", self._save_as, "Ctrl+Shift+S")
 
-    def open(self, path: Path) -> None:
-        load(self._bench, load_recipe, self._use, path)
-
-    def ask(self, use: Callable[[Path, Recipe], None]) -> None:
-        read = partial(load, self._bench, load_recipe, use)
-        self._dialogs.ask_file("Open a Pipeline", "Pipelines (*.toml)", read)
-
-    def _use(self, path: Path, recipe: Recipe) -> None:
-        self._file = path
-        self._document.change("Open Pipeline", recipe)
+    def _save(self) -> None:
+        if self._document.file:
+            self._write(self._document.file)
+        else:
+            self._save_as()
 
     def _save_as(self) -> None:
-        self._dialogs.ask_to_save("Save the Pipeline", "toml", self._save)
+        self._tab.dialogs.ask_to_save("Save the Pipeline", "toml", self._write)
 
-    def _save(self, path: Path) -> None:
-        if save(self._bench, partial(save_recipe, self._document.working_recipe), path):
-            self._file, self._document.unsaved = path, False
+    def _write(self, path: Path) -> None:
+        document = self._document
+        if save(self._tab.page, partial(save_recipe, document.working_recipe), path):
+            document.file, document.saved = path, document.recipe
+
+
+def ask_for_pipeline(tab: Context, use: Callable[[Path, Recipe], None]) -> None:
+    read = partial(load, tab.page, load_recipe, use)
+    tab.dialogs.ask_file("Open a Pipeline", "Pipelines (*.toml)", read)

@@ -1,4 +1,4 @@
-"""Reads and writes small files for the window, and says on the page how that went."""
+"""Reads and writes files for the window, and says on the page how that went."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,6 +7,7 @@ from typing import Protocol, TypeVar
 
 from passbench.engine.errors import InputError, UntrustedError
 from passbench.ui.shell.page import Page
+from passbench.ui.widgets.job_slot import JobSlot
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
@@ -14,6 +15,14 @@ T_co = TypeVar("T_co", covariant=True)
 
 class Loader(Protocol[T_co]):
     def __call__(self, path: Path, /, *, trust: bool) -> T_co: ...
+
+
+def save_in_background(page: Page, write: Callable[[Path], None], path: Path) -> None:
+    """For a file that may be large. Closing the page waits for it."""
+    job = JobSlot(page)
+    job.done.connect(lambda: page.status.show_idle(f"Saved {path}"))
+    job.failed.connect(page.banner.show_error)
+    job.start(lambda _: write(path))
 
 
 def save(page: Page, write: Callable[[Path], None], path: Path) -> bool:

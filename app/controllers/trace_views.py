@@ -1,31 +1,60 @@
-"""Shows a finished trace in the chart and in the tables of lowerings and rewrites."""
+"""Shows a finished trace in the chart and in the tables of rewrites and lowerings."""
 
-from PySide6.QtCore import QObject
+from collections.abc import Sequence
+from functools import partial
 
-from passbench.app.controllers.builds import Builds
+from passbench.app.controllers.context import Context
+from passbench.app.session.observers import follow
+from passbench.app.session.session import Session
 from passbench.engine.pipeline.steps import Pipeline
-from passbench.ui.shell.workbench import Workbench
+from passbench.engine.trace.results import StepResult
+from passbench.ui.panels.passes.lowering_table import LoweringTable
+from passbench.ui.panels.passes.ops_chart import OpsChart
+from passbench.ui.panels.passes.rewrite_table import RewriteTable
 
 
-class TraceViews(QObject):
-    def __init__(self, bench: Workbench, builds: Builds) -> None:
-        super().__init__(bench)
-        self._bench, self._builds = bench, builds
-        builds.finished.connect(self._show)
-        bench.passes.current_changed.connect(lambda: bench.chart.mark(bench.passes.current))
-        bench.chart.step_clicked.connect(self._select)
-        bench.rewrites.step_chosen.connect(self._select)
+def install(tab: Context) -> None:
+    session, panels = tab.session, tab.page.results
+    panels.add("Ops per Pass", partial(_chart, session))
+    panels.add("Rewrites", partial(_rewrites, session))
+    panels.add("Lowering", partial(_lowerings, session))
 
-    def _show(self) -> None:
-        bench, trace = self._bench, self._builds.trace
-        results = trace.results if trace else ()
-        bench.chart.show_trace(trace.pipeline if trace else Pipeline((), ()), results)
-        lowerings = [row for result in results for row in result.lowerings]
-        bench.lowerings.show_lowerings(lowerings)
-        bench.offer_panel(bench.lowerings, bool(lowerings))
-        bench.rewrites.show_rewrites(results)
-        bench.offer_panel(bench.rewrites, any(r.rewrites for r in results))
+    def offer_tables() -> None:
+        panels.offer("Rewrites", any(result.rewrites for result in _results(session)))
+        panels.offer("Lowering", any(result.lowerings for result in _results(session)))
 
-    def _select(self, step: str, round: int) -> None:
-        self._bench.passes.select(step)
-        self._bench.ir.go_to_line(round, None)
+    follow(offer_tables, session.build.finished)
+
+
+def _results(session: Session) -> Sequence[StepResult]:
+    return session.build.trace.results if session.build.trace else ()
+
+
+def _chart(session: Session) -> OpsChart:
+    chart, build, selection = OpsChart(), session.build, session.selection
+
+    def show() -> None:
+        pipeline = build.trace.pipeline if build.trace else Pipeline((), ())
+        chart.show_trace(pipeline, _results(session))
+
+    follow(show, build.finished)
+    follow(lambda: chart.mark(selection.current), selection.changed)
+    chart.step_clicked.connect(lambda step, round: session.go_to(step, round))
+    return chart
+
+
+def _rewrites(session: Session) -> RewriteTable:
+    table = RewriteTable()
+    follow(lambda: table.show_rewrites(_results(session)), session.build.finished)
+    table.step_chosen.connect(lambda step, round: session.go_to(step, round))
+    return table
+
+
+def _lowerings(session: Session) -> LoweringTable:
+    table = LoweringTable()
+
+    def show() -> None:
+        table.show_lowerings([row for result in _results(session) for row in result.lowerings])
+
+    follow(show, session.build.finished)
+    return table

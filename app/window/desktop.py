@@ -1,5 +1,6 @@
 """Puts the desktop application together."""
 
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -27,6 +28,7 @@ class Desktop:
         self.tabs = tabs = Tabs(window, settings)
         self.opening = opening = Opening(window, tabs, settings)
         self.recovery = Recovery(window, opening, Workspaces(window, tabs, opening, settings))
+        window.assemble()
 
     def start(self, files: Sequence[str] = ()) -> None:
         self.window.show()
@@ -43,6 +45,8 @@ def make_application() -> QApplication:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     # A job's thread holds the interpreter lock this long each time that the window wants it back.
     sys.setswitchinterval(0.0005)
+    # A full collection stalls the window, and most of what it would visit was made by imports.
+    gc.freeze()
     return application
 
 

@@ -22,12 +22,13 @@ class ErrorReports(QObject):
         self._logged.connect(self._show, Qt.ConnectionType.QueuedConnection)
         LOGGER.addHandler(handler := _Relay(self._logged.emit))
         window.closing.connect(lambda: LOGGER.removeHandler(handler))
-        window.commands.copy_error.setEnabled(False)
-        window.commands.copy_error.triggered.connect(self._copy)
+        text = "&Copy the Last Internal Error"
+        self._action = window.commands.add("copy_error", "errors", text, self._copy)
+        self._action.setEnabled(False)
 
     def _show(self, error: InternalError) -> None:
         self._latest = error
-        self._window.commands.copy_error.setEnabled(True)
+        self._action.setEnabled(True)
         self._window.page.banner.offer(str(error), "Copy the Report", self._copy)
 
     def _copy(self) -> None:

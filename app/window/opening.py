@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QMenu
 
 from passbench.app.settings import Settings
 from passbench.app.window.tab import ARRAYS, Tab
@@ -43,7 +44,7 @@ class Opening(QObject):
 
     def __init__(self, window: MainWindow, tabs: Tabs, settings: Settings) -> None:
         super().__init__(window.welcome)
-        self.job = JobSlot(self, interval_ms=20)
+        self.job = JobSlot(self)
         self._window, self._tabs, self._settings = window, tabs, settings
         self._requests: deque[Request] = deque()
         self._errors: list[str] = []
@@ -56,7 +57,10 @@ class Opening(QObject):
         tabs.added.connect(lambda tab: tab.page.status.follow(self.job))
         window.files_dropped.connect(self.open_files)
         window.welcome.file_chosen.connect(self._open_file)
-        window.commands.open.triggered.connect(self._ask)
+        action = window.commands.add("open", "open", "&Open…", self._ask, "Ctrl+O", "Open")
+        window.welcome.add_button("Open…", action)
+        self._recent = QMenu("Open &Recent", window)
+        window.commands.place("open", self._recent)
         settings.recent_changed.connect(self._show_recent)
         self._show_recent()
 
@@ -140,7 +144,7 @@ class Opening(QObject):
             banner.show_error("\n".join(errors))
 
     def _show_recent(self) -> None:
-        paths, menu = self._settings.recent, self._window.commands.recent
+        paths, menu = self._settings.recent, self._recent
         self._window.welcome.show_recent(paths)
         menu.clear()
         menu.setEnabled(bool(paths))

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QLockFile, QObject
 
+from passbench.app.session.pending_write import PendingWrite
 from passbench.app.state import state_folder
 from passbench.app.window.opening import Opening
 from passbench.app.window.workspaces import Workspaces
@@ -17,6 +18,7 @@ from passbench.engine.errors import InputError
 from passbench.engine.pipeline.workspace import SUFFIX, Workspace, load_workspace, save_workspace
 from passbench.engine.storage.files import make_folder
 from passbench.ui.shell.main_window import MainWindow
+from passbench.ui.widgets.job_slot import JobSlot
 
 
 class Recovery(QObject):
@@ -28,11 +30,14 @@ class Recovery(QObject):
         self._last = state_folder() / f"last{SUFFIX}"
         self._own = state_folder() / "open" / f"{uuid.uuid4().hex}{SUFFIX}"
         self._lock = _lock_of(self._own)
+        self._tabs, self._writing = PendingWrite(self._write), JobSlot(window.welcome)
         window.pages_changed.connect(self._note_tabs)
         window.closing.connect(self._on_closing)
         opening.finished.connect(self._on_opened)
-        window.commands.reopen.triggered.connect(lambda: workspaces.restore(_read(self._last)))
-        window.commands.reopen.setEnabled(bool(_read(self._last).tabs))
+        text, keys = "Reopen the &Last Tabs", "Ctrl+Shift+T"
+        self._action = window.commands.add("reopen", "reopen", text, self._reopen, keys)
+        self._action.setEnabled(bool(_read(self._last).tabs))
+        window.welcome.add_button("Reopen the Last Tabs", self._action)
 
     def recover(self) -> None:
         for file in sorted(self._own.parent.glob(f"*{SUFFIX}")):
@@ -44,6 +49,9 @@ class Recovery(QObject):
                 self._retire(file)
                 lock.unlock()
 
+    def _reopen(self) -> None:
+        self._workspaces.restore(_read(self._last))
+
     def _on_opened(self) -> None:
         if self._recovering and self._window.pages:
             notice = "Passbench did not quit as it should. Your tabs and your edits are back."
@@ -54,14 +62,18 @@ class Recovery(QObject):
     def _note_tabs(self) -> None:
         workspace = self._workspaces.current()
         tabs = tuple(replace(tab, recipe=None) for tab in workspace.tabs)
+        self._tabs.keep(replace(workspace, tabs=tabs))
         # With no room for this, the draft cannot be written either, and that is reported.
-        with suppress(InputError):
-            make_folder(self._own.parent)
-            if self._lock.isLocked() or self._lock.tryLock(0):
-                save_workspace(replace(workspace, tabs=tabs), self._own)
+        self._writing.start(lambda _: self._tabs.flush())
+
+    def _write(self, workspace: Workspace) -> None:
+        make_folder(self._own.parent)
+        if self._lock.isLocked() or self._lock.tryLock(0):
+            save_workspace(workspace, self._own)
 
     def _on_closing(self) -> None:
         self._note_tabs()
+        self._writing.close()
         self._retire(self._own)
         self._lock.unlock()
 
@@ -69,7 +81,7 @@ class Recovery(QObject):
         with suppress(InputError, OSError):
             if (workspace := _read(file)).tabs:
                 save_workspace(workspace, self._last)
-                self._window.commands.reopen.setEnabled(True)
+                self._action.setEnabled(True)
             file.unlink()
 
 

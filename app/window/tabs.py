@@ -4,16 +4,15 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QMessageBox
 
 from passbench.app.controllers.installation import Installation
-from passbench.app.settings import Settings, absolute
+from passbench.app.session.paths import absolute
+from passbench.app.settings import Settings
 from passbench.app.window.model_tab import ModelTab
 from passbench.app.window.module_tab import ModuleTab
 from passbench.app.window.tab import Tab
 from passbench.engine.model.model import Model
 from passbench.engine.modules.module import Module
 from passbench.ui.shell.main_window import MainWindow
-from passbench.ui.shell.module_bench import ModuleBench
 from passbench.ui.shell.page import Page
-from passbench.ui.shell.workbench import Workbench
 
 
 class Tabs(QObject):
@@ -47,14 +46,13 @@ class Tabs(QObject):
     def add(self, opened: Model | Module) -> Tab:
         """It gets the layout of the current tab."""
         self._remember_layout()
-        open_action, shared = self._window.commands.open, (self._settings, self.installation)
         tab: Tab
         if isinstance(opened, Module):
-            tab = ModuleTab(ModuleBench(open_action), opened, *shared)
+            tab = ModuleTab(opened, self._settings, self.installation)
         else:
-            tab = ModelTab(Workbench(open_action), opened, *shared)
+            tab = ModelTab(opened, self._settings, self.installation)
             tab.page.restore_layout(self._settings.layout)
-            tab.open_requested.connect(self.open_requested)
+            tab.open_requested.connect(self.open_requested.emit)
         self._tabs[tab.page] = tab
         self._window.add_page(tab.page, tab.path)
         self.added.emit(tab)
@@ -68,7 +66,7 @@ class Tabs(QObject):
 
     def _may_close(self, tabs: list[Tab]) -> bool:
         """Edits go to disk as they are made, so this asks only where that has failed."""
-        if not (unsaved := [tab for tab in tabs if tab.unsaved]):
+        if not (unsaved := [tab for tab in tabs if not tab.secure()]):
             return True
         self.show(unsaved[0])
         names, button = ", ".join(tab.path.name for tab in unsaved), QMessageBox.StandardButton

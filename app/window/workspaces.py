@@ -7,7 +7,8 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 
 from passbench.app.controllers.small_files import load, save
-from passbench.app.settings import Settings, absolute
+from passbench.app.session.paths import absolute
+from passbench.app.settings import Settings
 from passbench.app.window.opening import Opening, Request
 from passbench.app.window.tab import Tab
 from passbench.app.window.tabs import Tabs
@@ -36,7 +37,9 @@ class Workspaces(QObject):
         opening.workspace_chosen.connect(self._read)
         opening.finished.connect(self._show_front)
         tabs.open_requested.connect(lambda saved: self.restore(Workspace((saved,))))
-        window.commands.save_workspace.triggered.connect(self._ask)
+        text = "Save &Workspace…"
+        action = window.commands.add("save_workspace", "workspace", text, self._ask, "Ctrl+Alt+S")
+        window.pages_changed.connect(lambda: action.setEnabled(bool(window.pages)))
 
     def current(self) -> Workspace:
         tabs, front = self._tabs.all, self._tabs.current

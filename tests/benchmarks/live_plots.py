@@ -15,6 +15,7 @@ import numpy as np
 import psutil
 from PySide6.QtCore import QEventLoop, QTimer
 
+from passbench.app.session.run_choices import SOURCE
 from passbench.app.window.desktop import Desktop, make_application
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.measuring.figures import Comparison
@@ -42,14 +43,14 @@ def plotting(path, against_source):
     desktop.window.show()
     desktop.opening.open_files([str(path)])
     wait_for(lambda: desktop.tabs.current)
-    wait_for(lambda: desktop.tabs.current.builds.trace)
-    desktop.window.page.run.setup.seconds.setValue(0)
-    desktop.window.page.run.setup.source.setChecked(against_source)
-    desktop.window.page.commands.run.trigger()
+    wait_for(lambda: desktop.tabs.current.session.build.trace)
+    desktop.tabs.current.session.choices.seconds.set(0)
+    desktop.tabs.current.session.choices.tick(SOURCE, against_source)
+    desktop.window.page.commands["run"].trigger()
     wait_for(
         lambda: (
-            desktop.tabs.current.measurements.latest
-            and desktop.tabs.current.measurements.latest.rounds
+            desktop.tabs.current.session.runs.latest
+            and desktop.tabs.current.session.runs.latest.rounds
         )
     )
     return desktop
@@ -58,8 +59,8 @@ def plotting(path, against_source):
 def latency(folder):
     """Means on both sides, since that is what iree-benchmark-module gives."""
     desktop = plotting(resnet18(folder)[0], False)
-    trace, pause = desktop.tabs.current.builds.trace, desktop.window.page.commands.pause
-    series = desktop.tabs.current.measurements.latest.series[0]
+    trace, pause = desktop.tabs.current.session.build.trace, desktop.window.page.commands["pause"]
+    series = desktop.tabs.current.session.runs.latest.series[0]
     flags = benchmark_flags(Workload.of(trace, None, print).call(trace, None), folder)
     flags += ["--benchmark_format=json", "--benchmark_min_warmup_time=0.1"]
     ours, theirs = [], []
@@ -81,7 +82,7 @@ def latency(folder):
 def memory(folder, minutes="10", model="resnet18"):
     """The sample CNN, as `model`, makes a hundred times as many calls."""
     desktop, started = plotting(CNN if model == "cnn" else resnet18(folder)[0], True), time.time()
-    me, series = psutil.Process(), desktop.tabs.current.measurements.latest.series[0]
+    me, series = psutil.Process(), desktop.tabs.current.session.runs.latest.series[0]
     for minute in range(1, int(minutes) + 1):
         wait(started + 60 * minute - time.time())
         window, workers = tree_bytes([me]) / 1e6, tree_bytes(me.children(recursive=True)) / 1e6

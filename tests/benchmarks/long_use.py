@@ -36,12 +36,12 @@ def megabytes(folder):
 
 def edit(tab, number, chance):
     """Each gives a pipeline that no cache has, and its diff goes on screen."""
-    phases = (p for p in tab.builds.trace.pipeline.phases if p.id in ("flow", "stream"))
+    phases = (p for p in tab.session.build.trace.pipeline.phases if p.id in ("flow", "stream"))
     after = chance.choice([s.id for p in phases for s in p.steps if not s.id.startswith("added")])
     added = Edit(f"added/canonicalize.{number}", insert="canonicalize", after=after)
-    tab.document.change("Insert", replace(tab.document.recipe, edits=(added,)))
-    changed = list(tab.bench.passes.model.results)
-    tab.bench.passes.select(chance.choice(changed))
+    tab.session.document.change("Insert", replace(tab.session.document.recipe, edits=(added,)))
+    changed = list(tab.session.build.results)
+    tab.session.selection.select(chance.choice(changed))
 
 
 def report(title, rows):
@@ -56,20 +56,20 @@ def main(edits, folder):
     os.environ.update(PASSBENCH_CACHE_DIR=folder, PASSBENCH_STATE_DIR=f"{folder}/state")
     os.environ["PASSBENCH_CACHE_MB"] = str(CACHE_MB)
     application, desktop, chance = make_application(), Desktop(), random.Random(0)
-    desktop.window.commands.check_builds.setChecked(False)
+    desktop.window.commands["check_builds"].setChecked(False)
     desktop.start([str(CNN)])
     settle(desktop)
     rows = {}
     for number in range(1, edits + 1):
         edit(desktop.tabs.current, number, chance)
         settle(desktop)
-        desktop.tabs.current.builds.trace.raise_if_failed()
+        desktop.tabs.current.session.build.trace.raise_if_failed()
         if number % (edits // 5) == 0:
             rows[number] = megabytes(folder)
     report("Edits", rows)
     rows = {}
     for number in range(1, TABS + 1):
-        desktop.window.commands.close_tab.trigger()
+        desktop.window.commands["close_tab"].trigger()
         application.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         desktop.opening.open_files([str(CNN)])
         settle(desktop)

@@ -53,7 +53,10 @@ def benchmark(case, rounds, everything):
     report("longest stall during a trace", [run["stall"] * 1000 for run in ours], " ms")
     if everything:
         rest, base = in_window(case, "--everything"), median(run.seconds for run in stock)
-        report("edit in dispatch creation to its IR", [each / base for each in rest["edits"]])
+        for step, seconds in rest["edits"].items():
+            print(f"  edit at {step}: {seconds / base:.3f}x, {1000 * seconds:.0f} ms")
+        ratios = [seconds / base for seconds in rest["edits"].values()]
+        print(f"  edit to its IR, median of {len(ratios)} places: {median(ratios):.3f}x")
         for name, (seconds, stall) in zip(("alone", "as a diff"), rest["big"], strict=True):
             report(f"200,000 lines {name}: time to open", [seconds], " s")
             report(f"200,000 lines {name}: longest stall", [stall * 1000], " ms")

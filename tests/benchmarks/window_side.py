@@ -8,21 +8,25 @@ from itertools import pairwise
 from pathlib import Path
 
 import psutil
-from PySide6.QtCore import QEventLoop, Qt, QTimer
+from PySide6.QtCore import QEvent, QEventLoop, Qt, QTimer
+from PySide6.QtWidgets import QApplication
 
-from passbench.app.settings import draft_path
+from passbench.app.session.paths import draft_path
 from passbench.app.window.desktop import Desktop, make_application
 from passbench.engine import Recipe, save_recipe
+from passbench.engine.pipeline.steps import ONNX_LOOP
 from passbench.engine.trace.results import State, StepResult
+from passbench.ui.widgets.job_slot import JobSlot
 from tests.benchmarks.measuring import tree_bytes
+from tests.driver import Views
 
-EDITED = ("elementwise-op-fusion", "sink-reshapes", "collapse-dimensions", "hoist-encoding-ops")
 BIG_IR_LINES = 200_000
+IDLE_SECONDS = 0.5
 
 
 def timed(action, finished):
-    """Seconds from `action` until `finished()`, and the event loop's longest stall meanwhile."""
-    loop, timer, ticks = QEventLoop(), QTimer(interval=5), [time.perf_counter()]
+    """Seconds from `action` until `finished()`, and the longest stall, with `action` as one."""
+    loop, timer, ticks = QEventLoop(), QTimer(interval=2), [time.perf_counter()]
     timer.setTimerType(Qt.TimerType.PreciseTimer)
 
     def tick():
@@ -37,25 +41,55 @@ def timed(action, finished):
     return ticks[-1] - ticks[0], max(b - a for a, b in pairwise(ticks))
 
 
+def settle(window):
+    """Until no job is at work, and a moment more, as a user would wait."""
+    timed(lambda: None, lambda: not any(job.busy for job in window.findChildren(JobSlot)))
+    until = time.perf_counter() + IDLE_SECONDS
+    timed(lambda: None, lambda: time.perf_counter() > until)
+
+
+def places_to_edit(pipeline):
+    """A third and two thirds of the way through each editable phase, and through the ONNX loop."""
+    groups = [phase.steps for phase in pipeline.phases if not phase.read_only]
+    groups += [step.body for step in pipeline.walk() if step.name == ONNX_LOOP]
+    chosen = set()
+    for steps in groups:
+        ids = [s.id for s in steps if s.body is None and s.enabled and not s.locked]
+        chosen.update(ids[len(ids) * third // 3] for third in (1, 2) if ids)
+    return [step.id for step in pipeline.walk() if step.id in chosen]
+
+
 def edit_latencies(tab):
-    """From repeating a step to the copy's IR on screen. The copy is in no cache."""
-    bench, seconds = tab.bench, []
+    """By step id, the seconds from repeating it to the copy's IR, painted. It is in no cache."""
+    session, commands, seconds = tab.session, tab.page.commands, {}
+    pane, build, selection = Views(tab.page).ir, session.build, session.selection
 
     def on_screen():
-        ready = bench.passes.model.results.get(bench.passes.current)
-        return ready and not bench.ir.loader.busy and bench.ir.view.comparison
+        result = session.ir.on_screen
+        if not result or result.step != selection.current or selection.current in build.stale:
+            return False
+        # A paint that is still due is part of the wait.
+        QApplication.sendPostedEvents(None, QEvent.Type.UpdateRequest)
+        return not pane.loader.busy
 
-    for name in EDITED:
-        bench.passes.select(f"dispatch-creation/iree-dispatch-creation-{name}")
-        seconds.append(timed(bench.commands.repeat.trigger, on_screen)[0])
-        bench.commands.undo.trigger()
-        timed(lambda: None, lambda: not tab.builds.job.busy)
+    for place in places_to_edit(build.trace.pipeline):
+        selection.select(place)
+        settle(tab.page)
+        started = time.perf_counter()
+        timed(
+            commands["repeat"].trigger,
+            lambda: on_screen() or (not build.busy and not pane.loader.busy),
+        )
+        seconds[place] = time.perf_counter() - started
+        assert selection.current != place and on_screen(), place
+        commands["undo"].trigger()
+        settle(tab.page)
     return seconds
 
 
 def big_ir_stall(tab, trace):
     """Open the model's largest IR, repeated to 200,000 lines, alone and as a diff."""
-    panel = tab.bench.ir
+    panel = Views(tab.page).ir
     largest = max(trace.results[1:], key=lambda result: result.after.stat().st_size)
     with tempfile.TemporaryDirectory() as folder:
         before, after = Path(folder, "before"), Path(folder, "after")
@@ -82,10 +116,14 @@ def main(model, route, everything):
     # The user needs a moment to find the file, in which the window lists passes and devices.
     tabs = desktop.tabs
     timed(lambda: None, lambda: tabs.installation.passes and tabs.installation.survey.devices)
-    desktop.window.commands.check_builds.setChecked(False)
-    opening, tab_stall = timed(lambda: desktop.opening.open_files([model]), lambda: tabs.current)
-    seconds, stall = timed(lambda: None, lambda: tabs.current.builds.trace)
-    tab, trace = tabs.current, tabs.current.builds.trace
+    desktop.window.commands["check_builds"].setChecked(False)
+    # Making the tab lasts until it has been painted, and its list has the steps.
+    opening, tab_stall = timed(
+        lambda: desktop.opening.open_files([model]),
+        lambda: tabs.current and tabs.current.session.build.plan,
+    )
+    seconds, stall = timed(lambda: None, lambda: tabs.current.session.build.trace)
+    tab, trace = tabs.current, tabs.current.session.build.trace
     trace.raise_if_failed()
     figures = {"trace": opening + seconds, "tab": tab_stall, "stall": stall}
     figures["idle"] = tree_bytes(psutil.Process().children())

@@ -15,16 +15,13 @@ from PySide6.QtWidgets import (
     QTabBar,
     QTabWidget,
     QToolButton,
-    QWidget,
 )
 
 from passbench.resources import ICON
-from passbench.ui.panels.passes.pass_tree import PassTree
 from passbench.ui.shell.command_palette import CommandPalette
-from passbench.ui.shell.menu_bars import menus_of
 from passbench.ui.shell.page import Page
 from passbench.ui.shell.welcome import Welcome
-from passbench.ui.widgets.actions import WindowActions
+from passbench.ui.widgets.commands import Commands
 from passbench.ui.widgets.construction import having
 from passbench.ui.widgets.labels import tooltip, without_mnemonic
 
@@ -44,8 +41,7 @@ class MainWindow(QMainWindow):
         self.setWindowIcon(QIcon(str(ICON)))
         self.setAcceptDrops(True)
         self.may_close: Callable[[], bool] = lambda: True
-        self.commands = commands = WindowActions(self)
-        self.welcome = Welcome(commands)
+        self.commands, self.welcome = Commands(self), Welcome()
         self.tabs = having(QTabWidget(), accessibleName="Open models", documentMode=True)
         having(self.tabs, movable=True, tabBarAutoHide=True)
         self.tabs.setElideMode(Qt.TextElideMode.ElideMiddle)
@@ -55,19 +51,9 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(self._stack)
         self._paths: dict[Page, Path] = {}
         self._menus: dict[Page, list[QMenu]] = {}
-        self._adopt(self.welcome)
         self.tabs.currentChanged.connect(self._show_current)
         self.tabs.tabBar().tabMoved.connect(self.pages_changed)
-        for action, slot in (
-            (commands.quit, self.close),
-            (commands.close_tab, lambda: self.close_requested.emit(self.page)),
-            (commands.next_tab, lambda: self._turn(1)),
-            (commands.previous_tab, lambda: self._turn(-1)),
-            (commands.about, self._show_about),
-            (commands.palette, lambda: CommandPalette(self).open()),
-        ):
-            action.triggered.connect(slot)
-        self._show_current()
+        self._add_commands()
         self.resize(self.screen().availableSize().boundedTo(_SIZE))
 
     @property
@@ -79,6 +65,11 @@ class MainWindow(QMainWindow):
     def page(self) -> Page:
         current = self.tabs.currentWidget()
         return current if isinstance(current, Page) else self.welcome
+
+    def assemble(self) -> None:
+        """Call it once the window's commands are all there."""
+        self._adopt(self.welcome)
+        self._show_current()
 
     def add_page(self, page: Page, path: Path) -> None:
         self._paths[page] = path
@@ -120,14 +111,26 @@ class MainWindow(QMainWindow):
         for page in (self.welcome, *self.pages):
             page.end_jobs()
 
+    def _add_commands(self) -> None:
+        add = self.commands.add
+        add("close_tab", "close", "Close &Tab", self._close_tab, "Ctrl+W")
+        add("quit", "close", "&Quit", self.close, "Ctrl+Q")
+        add("next_tab", "tabs", "Ne&xt Tab", lambda: self._turn(1), "Ctrl+Tab; Ctrl+PgDown")
+        back = "Ctrl+Shift+Tab; Ctrl+PgUp"
+        add("previous_tab", "tabs", "Previous Ta&b", lambda: self._turn(-1), back)
+        add("palette", "palette", "C&ommand Palette…", self._open_palette, "Ctrl+Shift+P")
+        add("about", "about", "&About Passbench", self._show_about)
+
     def _adopt(self, page: Page) -> None:
-        self._menus[page] = menus_of(page, self.commands)
+        self._menus[page] = page.assemble(self.commands)
         for menu in self._menus[page]:
             self.menuBar().addMenu(menu)
-        # Text fields and plots would otherwise take a dropped file for themselves.
-        for widget in page.findChildren(QWidget):
-            if not isinstance(widget, PassTree) and not isinstance(widget.parent(), PassTree):
-                widget.setAcceptDrops(False)
+
+    def _close_tab(self) -> None:
+        self.close_requested.emit(self.page)
+
+    def _open_palette(self) -> None:
+        CommandPalette(self).open()
 
     def _show_about(self) -> None:
         names = ("passbench", "iree-base-compiler", "torch-mlir", "PySide6-Essentials")
@@ -144,10 +147,8 @@ class MainWindow(QMainWindow):
         for page, menus in self._menus.items():
             for menu in menus:
                 menu.menuAction().setVisible(page is current)
-        for action in (self.commands.next_tab, self.commands.previous_tab):
-            action.setEnabled(count > 1)
-        for action in (self.commands.close_tab, self.commands.save_workspace):
-            action.setEnabled(count > 0)
+        self.commands.enable(("next_tab", "previous_tab"), count > 1)
+        self.commands["close_tab"].setEnabled(count > 0)
         # Half the world's models are called model.onnx.
         names = Counter(path.name for path in self._paths.values())
         for page, path in self._paths.items():

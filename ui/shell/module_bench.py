@@ -1,42 +1,31 @@
 """The tab of a module that is compiled already: what is in it, above its runs."""
 
-from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QHeaderView, QToolBar, QTreeWidgetItem
+from PySide6.QtWidgets import QHeaderView, QTreeWidgetItem
 
+from passbench.app.session.observers import Value
 from passbench.engine.modules.module import Module
+from passbench.ui.shell.layouts import MODULE
 from passbench.ui.shell.run_page import RunPage
-from passbench.ui.widgets.actions import RunActions
 from passbench.ui.widgets.construction import above
 from passbench.ui.widgets.labels import tooltip
-from passbench.ui.widgets.menus import action, switch
 from passbench.ui.widgets.tables import Table
 from passbench.ui.widgets.theme import scaled_font
 
 
 class ModuleBench(RunPage):
-    def __init__(self, open_action: QAction) -> None:
-        super().__init__()
-        self.commands = RunActions(self)
-        self.trust = switch(self, "&Trust This Module")
-        self.choose_weights = action(self, "Choose Wei&ghts…", "", "Weights…")
+    def __init__(self, front: Value[str]) -> None:
+        super().__init__(MODULE, front)
         self.facts = Table("What the module holds", ("", ""), range(0))
         self.facts.setHeaderHidden(True)
         header = self.facts.header()
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
         header.setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
-        self._add_results({}, {})
-        self.run.setup.compare.hide()
-        self.splitters = (above((self.facts, 2), (self.result_tabs, 3)),)
-        bar = QToolBar()
-        bar.addAction(open_action)
-        bar.addSeparator()
-        bar.addActions([self.choose_weights, self.commands.run])
-        self._fill(self.splitters[0], bar)
+        self.splitters = (above((self.facts, 2), (self.results, 3)),)
+        self._fill(self.splitters[0])
         self.setFocusProxy(self.facts)
 
     def show_module(self, module: Module) -> None:
         self.facts.clear()
-        self.choose_weights.setVisible(module.inside.scope is not None)
         for title, facts in module.facts():
             group = self.facts.add_row(title)
             group.setFont(0, scaled_font(1, bold=True))

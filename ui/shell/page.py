@@ -1,22 +1,34 @@
 """What fills the window: the welcome, or one tab."""
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QToolBar, QWidget
+from PySide6.QtWidgets import QMenu, QToolBar, QWidget
 
+from passbench.ui.shell.layouts import Layout
 from passbench.ui.shell.status_bar import StatusBar
 from passbench.ui.widgets.banner import Banner
-from passbench.ui.widgets.construction import column
+from passbench.ui.widgets.commands import Commands
+from passbench.ui.widgets.construction import column, leave_drops_to_the_window
 from passbench.ui.widgets.job_slot import JobSlot
-from passbench.ui.widgets.menus import action
 
 
 class Page(QWidget):
+    """`assembled` comes when all its commands are there, before it is first shown."""
+
+    assembled = Signal()
     closing = Signal()
 
-    def __init__(self) -> None:
+    def __init__(self, layout: Layout) -> None:
         super().__init__()
-        self.cancel = action(self, "C&ancel", "Ctrl+.")
-        self.banner, self.status = Banner(), StatusBar(self.cancel)
+        self.commands, self._layout, self._toolbar = Commands(self), layout, QToolBar()
+        self.banner, self.status = Banner(), StatusBar(self.commands)
+        self.commands.place("banner", self.banner.accept, self.banner.dismiss)
+
+    def assemble(self, shared: Commands) -> list[QMenu]:
+        """Fills the toolbar, and returns the menus. `shared` has the window's commands."""
+        self._layout.fill_toolbar(self._toolbar, self.commands, shared)
+        self.assembled.emit()
+        leave_drops_to_the_window(self)
+        return self._layout.make_menus(self, self.commands, shared)
 
     def end_jobs(self) -> None:
         """Returns once no worker of this page is left."""
@@ -28,7 +40,9 @@ class Page(QWidget):
         for slot in slots:
             slot.close()
 
-    def _fill(self, body: QWidget, toolbar: QToolBar | None = None) -> None:
+    def _fill(self, body: QWidget) -> None:
         layout = column(self, 0)
-        for part in filter(None, (toolbar, self.banner, body, self.status)):
+        if self._layout.toolbar:
+            layout.addWidget(self._toolbar)
+        for part in (self.banner, body, self.status):
             layout.addWidget(part, part is body)

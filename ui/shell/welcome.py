@@ -8,8 +8,8 @@ from PySide6.QtGui import QAction, QIcon
 from PySide6.QtWidgets import QGridLayout, QLabel, QPushButton, QWidget
 
 from passbench.resources import ICON, SAMPLES
+from passbench.ui.shell.layouts import WELCOME
 from passbench.ui.shell.page import Page
-from passbench.ui.widgets.actions import WindowActions
 from passbench.ui.widgets.construction import column, row
 from passbench.ui.widgets.labels import plain_label, tooltip
 from passbench.ui.widgets.tables import Table
@@ -30,8 +30,8 @@ _SHOWS = {
 class Welcome(Page):
     file_chosen = Signal(str)
 
-    def __init__(self, commands: WindowActions) -> None:
-        super().__init__()
+    def __init__(self) -> None:
+        super().__init__(WELCOME)
         body, icon, title = QWidget(), QLabel(), plain_label("Drop a model here")
         icon.setPixmap(QIcon(str(ICON)).pixmap(88))
         title.setFont(scaled_font(2))
@@ -45,18 +45,27 @@ class Welcome(Page):
             files.itemActivated.connect(lambda item: self.file_chosen.emit(item.data(0, _PATH)))
             grid.addWidget(files, 0, number)
         formats = plain_label("ONNX, PyTorch .pt2, TFLite, a JAX export, MLIR, or a compiled .vmfb")
-        self.reopen = _button("Reopen the Last Tabs", commands.reopen)
+        self.buttons: dict[str, QPushButton] = {}
+        self._button_row = row(None, None)
         layout = column(body, 12)
         layout.addStretch(2)
         for widget in (icon, title, formats):
             layout.addWidget(widget, 0, Qt.AlignmentFlag.AlignHCenter)
-        layout.addLayout(row(None, _button("Open…", commands.open), self.reopen, None))
+        layout.addLayout(self._button_row)
         layout.addWidget(lists, 0, Qt.AlignmentFlag.AlignHCenter)
         layout.addStretch(3)
         self._fill(body)
         self.setFocusProxy(self.samples)
         for path in sorted(SAMPLES.iterdir()):
             _add(self.samples, path, _SHOWS.get(path.name, ""))
+
+    def add_button(self, text: str, action: QAction) -> None:
+        """It shows while the action is enabled."""
+        self.buttons[text] = button = QPushButton(text)
+        self._button_row.insertWidget(len(self.buttons), button)
+        button.clicked.connect(action.trigger)
+        button.setVisible(action.isEnabled())
+        action.enabledChanged.connect(button.setVisible)
 
     def show_recent(self, paths: Sequence[str]) -> None:
         self.recent.clear()
@@ -65,13 +74,6 @@ class Welcome(Page):
                 path.parent.name, Qt.TextElideMode.ElideMiddle, 120
             )
             _add(self.recent, path, folder)
-
-
-def _button(text: str, action: QAction) -> QPushButton:
-    button = QPushButton(text)
-    button.clicked.connect(action.trigger)
-    action.enabledChanged.connect(button.setVisible)
-    return button
 
 
 def _add(files: Table, path: Path, remark: str) -> None:

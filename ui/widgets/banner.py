@@ -16,6 +16,7 @@ class Banner(QWidget):
         super().__init__()
         self.label, self.remedy = selectable_label(), QPushButton()
         self._tone: Tone = "accent"
+        self._message = ""
         self._remedy: Callable[[], None] = self.hide
         self.accept = action(self, "&Accept the Message's Offer", "Ctrl+Shift+Return")
         self.dismiss = action(self, "&Dismiss the Message", "Esc")
@@ -48,7 +49,7 @@ class Banner(QWidget):
 
     def withdraw(self, message: str) -> None:
         """Hide a message that no longer holds, unless another has taken its place."""
-        if self.label.text() == message:
+        if self._message == message:
             self.hide()
 
     def setVisible(self, visible: bool) -> None:
@@ -67,7 +68,7 @@ class Banner(QWidget):
         self._remedy()
 
     def _show(self, message: str, tone: Tone) -> None:
-        self._tone = tone
+        self._tone, self._message = tone, message
         self.label.setText(message)
         self.remedy.hide()
         self.setVisible(True)

@@ -64,3 +64,12 @@ def _split(orientation: Qt.Orientation, parts: tuple[tuple[QWidget, int], ...]) 
     # Sizes beyond any screen's are scaled down in proportion.
     splitter.setSizes([share << 16 for _, share in parts])
     return splitter
+
+
+def leave_drops_to_the_window(root: QWidget) -> None:
+    """Text fields would take a dropped file for themselves. A view with `takes_drops` keeps its."""
+    for widget in (root, *root.findChildren(QWidget)):
+        if widget.acceptDrops() and not any(
+            hasattr(each, "takes_drops") for each in (widget, widget.parent())
+        ):
+            widget.setAcceptDrops(False)

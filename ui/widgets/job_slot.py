@@ -3,27 +3,31 @@
 from collections.abc import Callable
 from typing import Any
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Qt, Signal
 
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.job import Job, JobState
 
 
 class JobSlot(QObject):
-    """Holds one job at a time. A new one cancels the last, of which nothing more is heard."""
+    """Holds one job at a time. A new one cancels the last, of which nothing more is heard.
 
-    events = Signal(list)
+    The job wakes the GUI thread, which takes all the events that have come by then as one list.
+    """
+
+    events = Signal(object)
     done = Signal(object)
     failed = Signal(str)
     cancelled = Signal()
+    _woken = Signal()
 
-    def __init__(self, parent: QObject, interval_ms: int = 100) -> None:
+    def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.error: Exception | None = None
         self._job: Job[Any] | None = None
         self._replaced: list[Job[Any]] = []
-        self._timer = QTimer(self, interval=interval_ms)
-        self._timer.timeout.connect(self._poll)
+        self._waking = False
+        self._woken.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     @property
     def busy(self) -> bool:
@@ -31,8 +35,7 @@ class JobSlot(QObject):
 
     def start(self, work: Callable[[Control], object], timeout: float | None = None) -> None:
         self.abandon()
-        self._job = Job(work, timeout)
-        self._timer.start()
+        self._job = Job(work, timeout, self._wake)
 
     def cancel(self) -> None:
         if self._job:
@@ -44,10 +47,8 @@ class JobSlot(QObject):
 
     def abandon(self) -> None:
         self.cancel()
-        jobs = (*self._replaced, self._job)
-        self._replaced = [job for job in jobs if job and job.state is JobState.RUNNING]
+        self._replaced = [job for job in (*self._replaced, self._job) if job and job.alive]
         self._job = None
-        self._timer.stop()
 
     def close(self) -> None:
         """End every job and wait for it, so that no worker is left."""
@@ -55,9 +56,16 @@ class JobSlot(QObject):
         for job in self._replaced:
             job.wait()
 
-    def _poll(self) -> None:
-        job = self._job
-        assert job
+    def _wake(self) -> None:
+        """Runs on a job's thread."""
+        if not self._waking:
+            self._waking = True
+            self._woken.emit()
+
+    def _deliver(self) -> None:
+        self._waking = False
+        if not (job := self._job):
+            return
         # The state is read first: a job that ends after that still has its events to hand over.
         state = job.state
         if events := job.take_events():

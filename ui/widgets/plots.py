@@ -2,9 +2,9 @@
 
 import pyqtgraph as pg
 from PySide6.QtCore import QBuffer
-from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QWidget
+from PySide6.QtGui import QColor, QImage
 
+from passbench.ui.widgets.construction import leave_drops_to_the_window
 from passbench.ui.widgets.theme import current_theme
 
 # For guides and lesser points. It shows on both themes.
@@ -18,6 +18,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         self.setAccessibleName(name)
         self.showGrid(y=True, alpha=0.15)
         self.hideButtons()
+        leave_drops_to_the_window(self)
         # Labels of the minor ticks would run into each other on a low plot.
         self.getAxis("left").setTickDensity(0.6)
         self.getAxis("left").setStyle(maxTextLevel=0)
@@ -38,7 +39,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
                 name.setText(name.text, color=text)
 
 
-def png_of(widget: QWidget) -> bytes:
+def png_of(image: QImage) -> bytes:
     buffer = QBuffer()
-    widget.grab().save(buffer, "PNG")
+    image.save(buffer, "PNG")  # type: ignore[call-overload]
     return bytes(buffer.data().data())

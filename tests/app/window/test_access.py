@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QColor, QGuiApplication
+from PySide6.QtGui import QColor, QGuiApplication
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QAbstractSpinBox,
@@ -16,10 +16,11 @@ from PySide6.QtWidgets import (
     QLineEdit,
     QMenu,
     QWidget,
+    QWidgetAction,
 )
 
 from passbench.ui.widgets.theme import DARK, LIGHT, SERIES
-from tests.driver import User
+from tests.driver import PARTS, RESULTS, User
 from tests.reference import MLP
 
 REGIONS = "dispatch-creation/iree-dispatch-creation-form-dispatch-regions"
@@ -38,6 +39,12 @@ def in_menus(actions):
     for action in actions:
         menu = QMenu.menuInAction(action)
         yield from in_menus(menu.actions()) if menu else [action]
+
+
+def dark_theme(user):
+    return next(
+        each for each in in_menus(user.window.menuBar().actions()) if each.text() == "&Dark"
+    )
 
 
 def type_in(user, text):
@@ -78,13 +85,13 @@ def test_the_theme_follows_the_system_until_one_is_chosen(user, qtbot):
         QGuiApplication.styleHints().colorSchemeChanged.emit(scheme)
         QApplication.processEvents()
         assert shades() == {dark}
-    user.window.commands.themes["dark"].trigger()
+    dark_theme(user).trigger()
     QGuiApplication.styleHints().colorSchemeChanged.emit(Qt.ColorScheme.Light)
     QApplication.processEvents()
     assert shades() == {True}
     user.window.close()
     again = User(qtbot)
-    assert again.window.commands.themes["dark"].isChecked()
+    assert dark_theme(again).isChecked()
     again.window.close()
 
 
@@ -93,11 +100,13 @@ def test_every_action_has_an_entry_every_control_a_name_and_all_fits_a_laptop(us
     listed = list(
         dict.fromkeys(in_menus(a for a in user.window.menuBar().actions() if a.isVisible()))
     )
-    declared = (*vars(user.commands).values(), *vars(user.window.commands).values())
-    assert {each for each in declared if isinstance(each, QAction)} <= set(listed)
+    declared = vars(user.commands).values()
+    assert {each for each in declared if not isinstance(each, QWidgetAction)} <= set(listed)
     keys = Counter(key.toString() for action in listed for key in action.shortcuts())
     assert max(keys.values()) == 1, keys.most_common(1)
 
+    for name in (*RESULTS, *PARTS):
+        assert getattr(user.bench, name)
     controls = (QLineEdit, QComboBox, QAbstractSpinBox, QAbstractItemView)
     for widget in user.window.findChildren(QWidget):
         part = isinstance(widget, QHeaderView) or isinstance(widget.parent(), controls)
@@ -110,11 +119,11 @@ def test_every_action_has_an_entry_every_control_a_name_and_all_fits_a_laptop(us
 
 def test_the_ctrl_of_a_shortcut_does_not_change_which_steps_are_selected(user):
     user.drop(MLP)
-    user.passes.select(REGIONS)
+    user.select(REGIONS)
     for keys in ("Ctrl+Down", "Ctrl+Up", "Ctrl+D", "Ctrl+/"):
         user.press(keys)
-        assert user.passes.selected_ids() == [user.passes.current]
-    assert user.passes.current != REGIONS and not user.passes.current_step().enabled
+        assert user.session.selection.ids == [user.step]
+    assert user.step != REGIONS and not user.session.selection.step.enabled
 
 
 def test_editing_the_pipeline_with_the_keyboard_alone(user):
@@ -124,7 +133,7 @@ def test_editing_the_pipeline_with_the_keyboard_alone(user):
     user.press("Down")
     for _ in range(3):
         user.press("Down")
-    assert user.passes.current == REGIONS
+    assert user.step == REGIONS
     user.press("Ctrl+I")
     type_in(user, "canonicalize\r")
     assert user.passes.tree.hasFocus()

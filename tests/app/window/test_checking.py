@@ -30,7 +30,7 @@ SKIPPED = "dispatch-creation/iree-dispatch-creation-collapse-dimensions"
 
 
 def test_the_badge_follows_each_build_and_blame_leads_to_a_bug_report(user, tmp_path):
-    user.window.commands.check_builds.setChecked(True)
+    user.commands.check_builds.setChecked(True)
     user.drop(FILES / "dynamic_instance_norm.onnxtxt")
     bench, commands, panel = user.bench, user.commands, user.bench.check
     assert bench.badge.text() == MATCHES and panel.outputs.topLevelItemCount() == 3
@@ -41,15 +41,15 @@ def test_the_badge_follows_each_build_and_blame_leads_to_a_bug_report(user, tmp_
     for field in (panel.rtol, panel.atol):
         field.clear()
 
-    user.tab.document.change("Flags", Recipe(stock=True))
+    user.session.document.change("Flags", Recipe(stock=True))
     assert bench.badge.text() == NOT_CHECKED
     user.wait()
     assert bench.badge.text() == DIFFERS
     commands.blame.trigger()
     user.wait()
     assert "'y' (InstanceNormalization)" in panel.findings.text() and panel.along.isVisible()
-    assert bench.model.selected == ("y",)
-    assert user.passes.current == user.tab.checks.blame.steps.first
+    assert user.session.nodes.selected.value == ("y",)
+    assert user.step == user.session.verdict.blame.steps.first
     commands.reduce.trigger()
     user.wait()
     assert "64 numbers of your weights" in panel.findings.text()
@@ -60,7 +60,7 @@ def test_the_badge_follows_each_build_and_blame_leads_to_a_bug_report(user, tmp_
 
 
 def test_the_badge_says_what_a_verdict_is_worth(user, tmp_path):
-    user.window.commands.check_builds.setChecked(True)
+    user.commands.check_builds.setChecked(True)
     never = "a = Abs(x) n = Neg(a) y = Log(n)"
     user.drop(model_of(tmp_path, "(float[8] x) => (float[8] y)", never))
     assert user.bench.badge.text() == INCONCLUSIVE
@@ -87,13 +87,13 @@ def test_the_badge_says_what_a_verdict_is_worth(user, tmp_path):
 def test_a_node_leads_to_its_lines_and_kernels_and_back(path, search, word, user):
     user.drop(path)
     bench, panel, code = user.bench, user.bench.model, user.bench.ir.view.after
-    bench.result_tabs.setCurrentWidget(panel)
+    user.open_panel("Model")
     user.wait()
     panel.search.setText(search)
     panel.table.setCurrentIndex(panel.table.model().index(0, 0))
-    (name,) = panel.selected
+    (name,) = user.session.nodes.selected.value
     for step in ("import/read-model", REGIONS):
-        user.passes.select(step)
+        user.select(step)
         user.wait()
         marked = sorted(code.marks.lines)
         assert any(re.search(word, code.rows.text.line(n), re.I) for n in marked)
@@ -101,13 +101,13 @@ def test_a_node_leads_to_its_lines_and_kernels_and_back(path, search, word, user
     user.wait()
     assert float(panel.kernels.topLevelItem(0).text(1)) > 0
 
-    panel.select([])
+    user.session.nodes.selected.set(())
     row = code.rows.row_of_line(marked[0]) - code.verticalScrollBar().value()
     user.qtbot.mouseClick(
         code.viewport(), LEFT, pos=QPoint(200, int((row + 0.5) * code.grid.height))
     )
     user.wait()
-    assert name in panel.selected
+    assert name in user.session.nodes.selected.value
     panel.kernels.choose_row(0)
     panel.kernels.itemActivated.emit(panel.kernels.currentItem(), 0)
     user.wait()
@@ -134,7 +134,7 @@ def test_a_node_of_a_large_graph_can_be_reached_and_clicked(qtbot):
 def test_a_failure_offers_its_remedy(user):
     user.drop(TWO_FUNCTIONS)
     edit = Edit("flow/iree-flow-outline-dispatch-regions", enabled=False)
-    user.tab.document.change("Disable", Recipe(edits=(edit,)))
+    user.session.document.change("Disable", Recipe(edits=(edit,)))
     user.wait()
     problems = user.bench.problems
     assert " at line " in problems.list.currentItem().text(0) and problems.detail.toPlainText()
@@ -151,10 +151,17 @@ def test_two_pipelines_side_by_side(user, tmp_path):
     user.drop(CNN)
     user.choose_file(user.commands.side_file, other)
     panel = user.bench.sides
-    assert panel.shown.parting == SKIPPED and panel.shown.latency and all(panel.shown.kernels)
+    assert (
+        user.session.comparison.sides.parting == SKIPPED
+        and user.session.comparison.sides.latency
+        and all(user.session.comparison.sides.kernels)
+    )
     assert user.bench.sides_ir.isVisible() and user.bench.sides_ir.view.change_count()
     report = json.loads(tool("passbench", "compare", CNN, "--against", other, "--json").stdout)
-    assert (report["parting"], tuple(report["bytes"])) == (SKIPPED, panel.shown.bytes)
+    assert (report["parting"], tuple(report["bytes"])) == (
+        SKIPPED,
+        user.session.comparison.sides.bytes,
+    )
     assert report["phases"]["ABI"] and not report["phases"]["Dispatch creation"]
 
 

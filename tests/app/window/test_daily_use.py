@@ -35,7 +35,7 @@ def test_a_step_is_found_copied_as_a_command_and_opened_as_a_model(user, tmp_pat
     (expected,) = user.run()
     bench.ir.search.setText("flow.dispatch.region")
     commands.find_step.trigger()
-    user.wait_for(lambda: user.passes.current == REGIONS)
+    user.wait_for(lambda: user.step == REGIONS)
     user.wait()
     assert bench.ir.view.after.selected_text() == "flow.dispatch.region"
 
@@ -63,7 +63,7 @@ def test_a_changed_file_is_built_again_with_the_edits_and_the_palette_undoes_one
     assert user.trace.recipe.edits and "has changed" in user.banner
     assert "rows" in user.commands.dimensions.iconText()
 
-    user.window.commands.palette.trigger()
+    user.commands.palette.trigger()
     palette = user.window.findChild(CommandPalette)
     user.qtbot.keyClicks(palette.search, "edit undo")
     user.qtbot.keyClick(palette.search, Qt.Key.Key_Return)

@@ -46,13 +46,13 @@ def test_it_is_logged_and_never_retried(planted_bug, tmp_path):
 
 
 def test_the_window_copies_it_with_the_versions(planted_bug, user):
-    assert not user.window.commands.copy_error.isEnabled()
+    assert not user.commands.copy_error.isEnabled()
     user.drop(MLP)
     assert user.banner.startswith("Internal error in Passbench")
     user.bench.banner.remedy.click()
     report = QGuiApplication.clipboard().text()
     assert "in check_encodings" in report and "iree-base-compiler 3." in report
-    assert user.window.commands.copy_error.isEnabled()
+    assert user.commands.copy_error.isEnabled()
 
 
 def test_an_exception_from_inside_a_library_is_no_internal_error():

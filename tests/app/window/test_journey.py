@@ -51,11 +51,14 @@ def test_journey(name, inputs, user, request, tmp_path):
     user.wait_for(lambda: plot.curves and plot.curves[0].yData is not None)
     end = plot.curves[0].xData[-1]
     user.wait_for(lambda: plot.curves[0].xData[-1] > end)
-    assert [run.series.title for run in bench.run.runs] == ["CPU, 1 change", "ONNX Runtime"]
-    user.bench.cancel.trigger()
+    assert [run.series.title for run in user.session.runs.shown] == [
+        "CPU, 1 change",
+        "ONNX Runtime",
+    ]
+    user.commands.cancel.trigger()
     user.wait()
     expected = onnx_runtime(path, inputs)[0]
-    assert_close(next(iter(bench.outputs.outputs.values())), expected)
+    assert_close(next(iter(user.session.runs.outputs.values())), expected)
 
     user.commands.check.trigger()
     user.wait()

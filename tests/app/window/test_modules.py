@@ -40,12 +40,12 @@ def test_a_dropped_module_shows_what_it_holds_and_runs_once_it_is_trusted(user, 
     assert user.run() == [] and "native code" in user.banner
     user.bench.banner.remedy.click()
     user.wait()
-    assert_close(user.bench.outputs.outputs["output0"], onnx_runtime(MLP, {"features": x})[0])
-    assert user.bench.run.has_data
+    assert_close(user.session.runs.outputs["output0"], onnx_runtime(MLP, {"features": x})[0])
+    assert user.session.runs.has_data
 
     compiled(TWO_FUNCTIONS, module)
     user.wait_for(lambda: len(user.tab.module.model.entries) == 2)
-    assert not user.bench.trust.isChecked() and "native code" in user.banner
+    assert not user.commands.trust.isChecked() and "native code" in user.banner
 
 
 def test_the_command_line_runs_a_module_with_its_weights_apart(tmp_path):

@@ -86,12 +86,12 @@ def test_a_build_is_specialised_on_an_axis_and_refuses_another(summing, tmp_path
 def test_a_rewrite_leads_to_its_diff_and_its_pass_can_be_moved(user, qtbot):
     user.drop(GELU)
     bench, table = user.bench, user.bench.rewrites
-    bench.result_tabs.setCurrentWidget(table)
+    user.open_panel("Rewrites")
     item = table.topLevelItem(0)
     assert (item.text(0), item.child(0).text(0)) == ("contrib-gelu", "y")
     qtbot.mouseClick(table.viewport(), LEFT, pos=table.visualItemRect(item).center())
     user.wait()
-    assert user.passes.current == f"{LOOP}/onnx-decompose"
+    assert user.step == f"{LOOP}/onnx-decompose"
     assert bench.ir.view.comparison.after.count("Erf")
 
     user.drag_step(f"{LOOP}/onnx-decompose", below="import/read-model")

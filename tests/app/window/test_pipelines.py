@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import QPointF
 
 from passbench.resources import SAMPLES
-from tests.driver import LEFT
+from tests.driver import LEFT, choose
 from tests.reference import MLP, tool
 
 REFINE, HYBRID = "stream/iree-stream-refine-usage", SAMPLES / "hybrid.onnxtxt"
@@ -13,7 +13,7 @@ REFINE, HYBRID = "stream/iree-stream-refine-usage", SAMPLES / "hybrid.onnxtxt"
 @pytest.mark.parametrize("sample", sorted(SAMPLES.iterdir()), ids=lambda path: path.name)
 def test_each_sample_compiles_on_drop_and_runs(sample, user):
     user.drop(sample)
-    assert not [p for p in user.bench.problems.problems if p.diagnostic.severity != "note"]
+    assert not [p for p in user.session.problems.listed if p.diagnostic.severity != "note"]
     assert len(user.run()) == len(user.trace.model.entries[0].outputs)
     assert user.bench.route.isVisible() == (sample.suffix != ".mlir")
 
@@ -21,18 +21,17 @@ def test_each_sample_compiles_on_drop_and_runs(sample, user):
 def test_choosing_a_route_shows_where_the_ops_went(user):
     user.drop(HYBRID)
     bench, table = user.bench, user.bench.lowerings
-    assert not bench.result_tabs.isTabVisible(bench.result_tabs.indexOf(table))
-    bench.route.setCurrentText("hybrid")
-    bench.route.activated.emit(bench.route.currentIndex())
+    assert not bench.results.isTabVisible(bench.results.indexOf(table.parent()))
+    choose(bench.route, "hybrid")
     user.wait()
-    assert bench.result_tabs.isTabVisible(bench.result_tabs.indexOf(table))
+    assert bench.results.isTabVisible(bench.results.indexOf(table.parent()))
     items = (table.topLevelItem(n) for n in range(table.topLevelItemCount()))
     assert sorted((item.text(0), item.text(2)) for item in items) == [
         ("torch.aten.max_pool2d", "Linalg"),
         ("torch.aten.max_pool2d", "TOSA"),
         ("torch.aten.sinh", "Linalg"),
     ]
-    user.passes.select("input/tosa-attach-target")
+    user.select("input/tosa-attach-target")
     assert {"profiles", "extensions", "level"} <= bench.options.editors.keys()
 
 
@@ -47,7 +46,7 @@ def test_a_bad_order_warns_during_the_drag_and_after_it_but_is_allowed(user):
     assert not passes.warning.isVisible()
     assert user.trace.pipeline.phase_of(REFINE).id == "flow"
     assert passes.model.index_of(REFINE).data().startswith("⚠")
-    problem = user.bench.problems.problems[0]
+    problem = user.session.problems.listed[0]
     assert (problem.step, problem.diagnostic.severity) == (REFINE, "warning")
 
 
@@ -62,8 +61,8 @@ def test_the_command_line_warns_too_and_prints_the_table(tmp_path):
 
 def test_the_chart_stacks_the_real_counts_and_a_click_selects_the_step(user, qtbot):
     user.drop(MLP)
-    bench, chart = user.bench, user.bench.chart
-    bench.result_tabs.setCurrentWidget(chart)
+    chart = user.bench.chart
+    user.open_panel("Ops per Pass")
     qtbot.waitUntil(lambda: bool(chart.shown))
     assert {"torch", "linalg", "stream"} <= chart.stacks.keys()
     totals = [
@@ -74,4 +73,4 @@ def test_the_chart_stacks_the_real_counts_and_a_click_selects_the_step(user, qtb
     chart.grab()
     point = chart.ops.mapFromScene(chart.ops.getViewBox().mapViewToScene(QPointF(40, 5)))
     qtbot.mouseClick(chart.ops.viewport(), LEFT, pos=point)
-    assert user.passes.current == chart.shown[40].step
+    assert user.step == chart.shown[40].step

@@ -12,6 +12,7 @@ from PySide6.QtGui import QImage
 
 from passbench.engine import load_recipe
 from passbench.ui.panels.kernels.kernel_dialogs import TilesDialog
+from tests.driver import choose
 from tests.reference import (
     CNN,
     MLP,
@@ -48,13 +49,14 @@ def rows_of(path):
 def test_vulkan_plots_beside_the_cpu_and_the_source(user, tmp_path):
     user.drop(CNN)
     panel, commands = user.bench.run, user.commands
-    user.wait_for(lambda: panel.setup.other_devices)
-    next(a for d, a in panel.setup.other_devices.items() if d.target == "vulkan").setChecked(True)
+    panel.setup.baselines[user.session.choices.survey.find("vulkan")].setChecked(True)
     panel.setup.seconds.setValue(0)
     commands.run.trigger()
-    user.wait_for(lambda: panel.runs and panel.runs[0].measurement.rounds > 2)
-    assert [run.name[:9] for run in panel.runs] == ["1: CPU", "2: Vulkan", "3: ONNX R"]
-    assert_close(*(run.series.warm_up.outputs[0] for run in panel.runs[1:]))
+    user.wait_for(
+        lambda: user.session.runs.shown and user.session.runs.shown[0].measurement.rounds > 2
+    )
+    assert [run.name[:9] for run in user.session.runs.shown] == ["1: CPU", "2: Vulkan", "3: ONNX R"]
+    assert_close(*(run.series.warm_up.outputs[0] for run in user.session.runs.shown[1:]))
     assert all(len(curve.yData) for curve in (*panel.latency.curves, *panel.latency.histograms))
     assert "1 over 2: " in panel.table.topLevelItem(1).text(8)
     assert panel.load.gpu.text() == "GPU load: not available"
@@ -68,21 +70,23 @@ def test_vulkan_plots_beside_the_cpu_and_the_source(user, tmp_path):
     )
     commands.pause.trigger()
     user.wait_for(lambda: user.trace)
-    rounds = panel.runs[0].measurement.rounds
+    rounds = user.session.runs.shown[0].measurement.rounds
     commands.pause.trigger()
-    user.wait_for(lambda: panel.runs[0].measurement.rounds > rounds)
+    user.wait_for(lambda: user.session.runs.shown[0].measurement.rounds > rounds)
     commands.stop.trigger()
     user.wait()
 
     user.choose_file(commands.save_plot, tmp_path / "plot.png")
     assert QImage(tmp_path / "plot.png").size() == panel.picture.size()
     user.choose_file(commands.save_data, tmp_path / "calls.csv")
-    assert len(rows_of(tmp_path / "calls.csv")) == sum(run.series.calls for run in panel.runs)
+    assert len(rows_of(tmp_path / "calls.csv")) == sum(
+        run.series.calls for run in user.session.runs.shown
+    )
 
 
 def test_a_target_with_no_device_says_why_and_runs_nowhere_else(user):
     user.drop(MLP)
-    user.tab.editing.set_target("metal")
+    choose(user.bench.target, "Metal")
     assert user.run() == []
     assert "metal is not available: IREE's runtime for linux has no Metal driver" in user.banner
     assert user.bench.run.setup.device.currentText() == "No Metal device"
@@ -91,12 +95,14 @@ def test_a_target_with_no_device_says_why_and_runs_nowhere_else(user):
 def test_read_a_kernel_change_its_tiles_and_compare(user, slow_conv):
     user.drop(*slow_conv)
     bench, panel = user.bench, user.bench.kernels
-    bench.result_tabs.setCurrentWidget(panel)
+    user.open_panel("Kernels")
     user.wait()
-    assert "conv" in panel.times[0].name and panel.times[0].gflops
+    assert "conv" in user.session.kernels.times[0].name and user.session.kernels.times[0].gflops
     panel.chart.setCurrentItem(panel.chart.topLevelItem(0))
     user.wait()
-    panel.choose_stage([stage.title for stage in panel.stages].index("Assembly"))
+    panel.stage_list.choose_row(
+        [stage.title for stage in user.session.kernels.stages].index("Assembly")
+    )
     user.wait()
     assert bench.kernel_ir.isVisible() and bench.kernel_ir.view.comparison.after.count("ret")
 
@@ -109,11 +115,11 @@ def test_read_a_kernel_change_its_tiles_and_compare(user, slow_conv):
     dialog.sizes["distribution"].setText(f"1,{sizes.partition(',')[2]}")
     dialog.accept()
     user.wait()
-    assert user.recipe.kernels[0].name == panel.chart.current and user.trace.module
+    assert user.recipe.kernels[0].name == user.session.kernels.chosen.value and user.trace.module
     bench.run.setup.seconds.setValue(1)
     user.commands.compare.trigger()
     user.wait()
-    titles = [run.series.title for run in bench.run.runs]
+    titles = [run.series.title for run in user.session.runs.shown]
     assert titles == ["CPU, 1 change", "Last pipeline", "ONNX Runtime"]
 
 

@@ -6,12 +6,16 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from passbench.app.settings import draft_path
+from passbench.app.session.paths import draft_path
 from passbench.engine import Recipe, build, load_recipe, open_model
 from tests.driver import User
 from tests.reference import MLP, workers
 
 PHASES = ("dispatch-creation", "flow", "stream")
+
+
+def drafted():
+    return load_recipe(draft_path(MLP)) if draft_path(MLP).exists() else Recipe()
 
 
 class Machine:
@@ -68,26 +72,26 @@ class Machine:
 
     def check(self):
         user, recipe = self.user, self.history[self.done - 1]
-        assert user.recipe == recipe and user.passes.model.plan.edits == recipe.edits
-        assert not draft_path(MLP).exists() or load_recipe(draft_path(MLP)) == recipe
+        assert user.recipe == recipe and user.session.build.plan.edits == recipe.edits
+        user.wait_for(lambda: drafted() == recipe)
         assert user.commands.undo.isEnabled() == (self.done > 1)
         assert not user.trace or user.trace.recipe.edits == recipe.edits
         assert "Internal error" not in user.banner
 
     def _open(self):
         self.user.drop(MLP, wait=False)
-        self.user.wait_for(lambda: self.user.tab and self.user.passes.model.plan)
+        self.user.wait_for(lambda: self.user.tab and self.user.session.build.plan)
         self.user.passes.show_unchanged.setChecked(True)
         self.history, self.done = [self.history[self.done - 1]], 1
 
     def _any_step(self):
-        phases = (p for p in self.user.passes.model.plan.pipeline.phases if p.id in PHASES)
+        phases = (p for p in self.user.session.build.plan.pipeline.phases if p.id in PHASES)
         return self.random.choice([step.id for phase in phases for step in phase.walk()])
 
     def _edit(self, gesture):
         edited = [edit.step for edit in self.user.recipe.edits]
         step = self.random.choice([self._any_step(), self._any_step(), *edited[-1:]])
-        self.user.passes.select(step)
+        self.user.select(step)
         gesture(step)
         if self.user.recipe != self.history[self.done - 1]:
             self.history[self.done :] = [self.user.recipe]

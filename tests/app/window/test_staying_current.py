@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QApplication
 
+from passbench.app.controllers.kernels import KernelViews
 from passbench.engine import Edit, Recipe
 from passbench.engine.pipeline.steps import FIXED_POINT, start_of
 from tests.reference import floats
@@ -26,7 +27,7 @@ def model(tmp_path_factory):
 
 
 def change(user, **fields):
-    user.tab.document.change("Test", replace(user.recipe, **fields))
+    user.session.document.change("Test", replace(user.recipe, **fields))
     user.wait()
 
 
@@ -55,8 +56,9 @@ def test_the_diff_follows_a_patterns_file(user, model, tmp_path, qtbot):
     overwrite_unseen(patterns, pattern("subf"))
     user.wait_for(lambda: "arith.subf" in shown_text(user.bench.ir) and user.trace)
     assert list(dumps.glob("*.s"))
-    with qtbot.assertNotEmitted(user.tab.builds.started, wait=2500):
-        pass
+    trace = user.trace
+    qtbot.wait(2500)
+    assert user.trace is trace
 
 
 def test_a_flag_whose_file_is_missing_is_watched_too(user, model, tmp_path):
@@ -121,14 +123,16 @@ def test_a_refused_drop_says_why(user, model):
 
 def test_step_commands_leave_the_list_alone_while_a_kernel_is_shown(user, model, tmp_path):
     user.drop(model)
-    user.passes.select(CSE)
+    user.select(CSE)
     commands, kernels = user.commands, user.bench.kernels
-    user.bench.bring_forward(kernels)
+    user.open_panel("Kernels")
     kernels.chart.choose_row(0)
     user.wait()
-    kernels.choose_stage([stage.title for stage in kernels.stages].index("Assembly"))
+    kernels.stage_list.choose_row(
+        [stage.title for stage in user.session.kernels.stages].index("Assembly")
+    )
     user.wait()
-    of_the_list = (*commands.editing_a_step, commands.run_to_step, commands.copy_command)
+    of_the_list = (commands.toggle, commands.move_up, commands.run_to_step, commands.copy_command)
     assert not any(action.isEnabled() for action in (*of_the_list, commands.open_ir))
     user.press("Ctrl+/")
     assert user.recipe == Recipe()
@@ -142,9 +146,9 @@ def test_step_commands_leave_the_list_alone_while_a_kernel_is_shown(user, model,
 def test_a_driver_without_a_profiler_is_named_in_the_kernels_tab(user, model):
     user.drop(model)
     change(user, target="metal")
-    user.bench.bring_forward(user.bench.kernels)
+    user.open_panel("Kernels")
     assert "Metal driver has no profiler" in user.bench.kernels.status.text()
-    assert not user.tab.kernels.profiling.busy and not user.banner
+    assert not user.bench.findChild(KernelViews).profiling.busy and not user.banner
 
 
 def test_export_folder_takes_an_empty_folder_and_spares_the_users_files(user, model, tmp_path):

@@ -12,7 +12,7 @@ import pytest
 from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtWidgets import QApplication, QMessageBox
 
-from passbench.app.settings import draft_path
+from passbench.app.session.paths import draft_path
 from passbench.app.state import state_folder
 from passbench.engine import Edit, InputError, Recipe, save_recipe
 from passbench.engine.pipeline.workspace import SavedTab, Workspace, load_workspace, save_workspace
@@ -35,19 +35,19 @@ def test_each_tab_has_its_own_edits_and_the_keys_go_to_the_current_one(user, tmp
     assert titles(user) == ["mlp.onnxtxt in samples", "mlp.onnxtxt in R&&D"]
     assert "gone.onnx: No such file" in user.banner
     first, second = user.desktop.tabs.all
-    user.passes.select(CSE)
+    user.select(CSE)
     user.press("Ctrl+/")
-    assert (first.document.recipe, second.document.recipe) == (Recipe(), SKIPPED)
+    assert (first.session.document.recipe, second.session.document.recipe) == (Recipe(), SKIPPED)
     user.press("Ctrl+Tab")
     user.press("Ctrl+Z")
-    assert (user.tab, second.document.recipe) == (first, SKIPPED)
+    assert (user.tab, second.session.document.recipe) == (first, SKIPPED)
 
     user.drop(tmp_path / "R&D" / ".." / "R&D" / MLP.name)
     assert user.tab is second and len(titles(user)) == 2
     for _ in range(2):
         user.press("Ctrl+W")
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-    assert user.bench is user.window.welcome and not user.window.findChildren(Workbench)
+    assert user.window.page is user.window.welcome and not user.window.findChildren(Workbench)
 
 
 def test_a_workspace_moves_with_its_models_and_keeps_one_that_is_away(user, qtbot, tmp_path):
@@ -56,10 +56,10 @@ def test_a_workspace_moves_with_its_models_and_keeps_one_that_is_away(user, qtbo
     user.drop(shutil.copy(MLP, old), shutil.copy(TWO_FUNCTIONS, old))
     user.drop(old / "x.npy")
     user.bench.run.setup.entry.setCurrentText("scale")
-    user.tab.document.change("Skip", SKIPPED)
-    user.passes.select(CSE)
-    user.bench.result_tabs.setCurrentWidget(user.bench.outputs)
-    user.choose_file(user.window.commands.save_workspace, old / "mine")
+    user.session.document.change("Skip", SKIPPED)
+    user.select(CSE)
+    user.open_panel("Outputs")
+    user.choose_file(user.commands.save_workspace, old / "mine")
     user.window.close()
 
     new = old.rename(tmp_path / "new")
@@ -72,8 +72,8 @@ def test_a_workspace_moves_with_its_models_and_keeps_one_that_is_away(user, qtbo
     saved = SavedTab(
         str(new / TWO_FUNCTIONS.name), (str(new / "x.npy"),), "scale", CSE, "Outputs", SKIPPED
     )
-    assert again.tab.saved() == saved and again.passes.current == CSE
-    again.choose_file(again.window.commands.save_workspace, file)
+    assert again.tab.saved() == saved and again.step == CSE
+    again.choose_file(again.commands.save_workspace, file)
     assert load_workspace(file).tabs == (
         saved,
         SavedTab(str(new / MLP.name), (), "", "import/read-model", "Performance", Recipe()),
@@ -120,8 +120,8 @@ def test_quitting_during_jobs_leaves_no_worker_and_the_tabs_can_be_reopened(user
     user.drop(MLP)
     user.bench.run.setup.seconds.setValue(0)
     user.commands.run.trigger()
-    user.wait_for(lambda: user.bench.run.has_data)
-    user.tab.document.change("Skip", SKIPPED)
+    user.wait_for(lambda: user.session.runs.has_data)
+    user.session.document.change("Skip", SKIPPED)
     user.drop(FILES / "endless_pass.mlir", wait=False)
     user.wait_for(lambda: len(workers()) > 1 and user.tab.builds.job.busy)
     user.window.close()
@@ -129,9 +129,9 @@ def test_quitting_during_jobs_leaves_no_worker_and_the_tabs_can_be_reopened(user
 
     again = User(qtbot)
     assert again.tab is None
-    again.window.welcome.reopen.click()
+    again.window.welcome.buttons["Reopen the Last Tabs"].click()
     again.wait_for(lambda: again.tab)
-    assert again.desktop.tabs.all[0].document.recipe == SKIPPED
+    assert again.desktop.tabs.all[0].session.document.recipe == SKIPPED
     again.window.close()
 
 
@@ -165,8 +165,8 @@ def test_a_killed_application_comes_back_but_a_live_one_keeps_its_tabs(qtbot):
 def test_edits_that_cannot_be_kept_hold_the_window_open_until_they_are_saved(user, tmp_path):
     (state_folder() / "drafts").touch()
     user.drop(MLP)
-    user.tab.document.change("Skip", SKIPPED)
-    assert "Save the pipeline to keep your edits" in user.banner
+    user.session.document.change("Skip", SKIPPED)
+    user.wait_for(lambda: "Save the pipeline to keep your edits" in user.banner)
     QTimer.singleShot(0, lambda: user.window.findChild(QMessageBox).reject())
     assert not user.window.close()
     user.choose_file(user.commands.save_pipeline, tmp_path / "kept.toml")

@@ -8,7 +8,7 @@ from passbench.engine import Edit, Recipe, load_recipe
 from passbench.engine.trace.results import State
 from passbench.ui.shell.flags_dialog import FlagsDialog
 from passbench.ui.shell.recipe_dialogs import DimensionsDialog
-from tests.driver import LEFT, User
+from tests.driver import LEFT, User, choose
 from tests.reference import FILES, MLP, TWO_FUNCTIONS, assert_close, floats, onnx_runtime, workers
 
 REGIONS = "dispatch-creation/iree-dispatch-creation-form-dispatch-regions"
@@ -23,7 +23,7 @@ def test_edits_rerun_and_can_be_undone_saved_and_reset(user, tmp_path):
     user.click_checkbox(CLEANUP)
     assert model.data(model.index_of(CLEANUP)).startswith("●")
     user.drag_from_library("canonicalize", below=REGIONS)
-    assert user.passes.current == "added/canonicalize"
+    assert user.step == "added/canonicalize"
     form.editors["top-down"].setCurrentText("false")
     user.commands.repeat.trigger()
     user.commands.move_up.trigger()
@@ -34,7 +34,7 @@ def test_edits_rerun_and_can_be_undone_saved_and_reset(user, tmp_path):
         Edit("added/canonicalize.2", "canonicalize", after=REGIONS, options=options),
         Edit("added/canonicalize", "canonicalize", after="added/canonicalize.2", options=options),
     )
-    assert model.states(CLEANUP) == {State.DISABLED}
+    assert user.session.build.states(CLEANUP) == {State.DISABLED}
     assert user.trace.module and user.trace.recipe == user.recipe
 
     edited = user.recipe
@@ -67,7 +67,7 @@ def test_unchanged_steps_are_hidden_and_arrow_keys_walk_the_others(user, qtbot):
     changed = [step for step in changed if step.startswith("input/")]
     user.click_step(changed[3])
     qtbot.keyClick(user.passes.tree, Qt.Key.Key_Down)
-    assert user.passes.current == changed[4]
+    assert user.step == changed[4]
     qtbot.keyClick(user.bench.ir.view.after, Qt.Key.Key_Right)
     user.wait()
     assert user.bench.ir.view.after_title.text().endswith(user.trace.pipeline.step(changed[5]).name)
@@ -79,7 +79,7 @@ def test_run_to_this_step_skips_the_rest_until_an_export_needs_it(user, tmp_path
     user.click_step(REGIONS)
     user.commands.run_to_step.trigger()
     user.wait()
-    assert (user.trace.results[-1].step, user.passes.model.states("vm/vm")) == (REGIONS, set())
+    assert (user.trace.results[-1].step, user.session.build.states("vm/vm")) == (REGIONS, set())
     user.choose_file(user.commands.export, tmp_path / "a.vmfb")
     assert (tmp_path / "a.vmfb").read_bytes() == user.trace.module.read_bytes()
 
@@ -90,7 +90,7 @@ def test_bad_files_leave_the_model_and_the_edits(user, tmp_path):
     user.click_checkbox(CLEANUP)
     user.wait()
     trace = user.trace
-    panels = (bench.passes.tree.viewport(), bench.ir.search, bench.ir.view.after.viewport())
+    panels = (user.passes.tree.viewport(), bench.ir.search, bench.ir.view.after.viewport())
     for name, panel in zip(("<b>empty.onnx", "empty.mlir", "empty.toml"), panels, strict=True):
         (tmp_path / name).touch()
         user.drop(tmp_path / name, on=panel)
@@ -127,22 +127,22 @@ def test_a_problem_leads_to_its_line_in_the_last_good_ir(user, qtbot, tmp_path):
     qtbot.mouseClick(problems.viewport(), LEFT, pos=point)
     user.wait()
     view = bench.ir.view.after
-    assert user.passes.current == "input/convert-torch-onnx-to-torch"
+    assert user.step == "input/convert-torch-onnx-to-torch"
     assert "onnx.acme.Gelu" in view.rows.text.line(view.marks.line)
 
 
 def test_the_window_outlives_a_crash_and_a_hang(user):
     user.drop(FILES / "unique.onnxtxt", wait=False)
     user.wait_for(lambda: user.tab)
-    user.tab.document.change("Flags", Recipe(stock=True))
+    user.session.document.change("Flags", Recipe(stock=True))
     user.wait()
-    assert "SIGSEGV" in user.bench.problems.problems[-1].diagnostic.message
+    assert "SIGSEGV" in user.session.problems.listed[-1].diagnostic.message
     user.click_step("import/import-onnx")
     assert user.bench.ir.view.comparison.after.count("onnx.Unique")
 
     user.drop(FILES / "endless_pass.mlir", wait=False)
-    user.wait_for(lambda: user.passes.model.running == CONST_EVAL)
-    user.bench.cancel.trigger()
+    user.wait_for(lambda: user.session.build.running == CONST_EVAL)
+    user.commands.cancel.trigger()
     user.wait()
     assert "Cancelled" in user.bench.status.label.text()
     assert not workers()
@@ -158,12 +158,10 @@ def test_choose_the_entry_and_run_on_the_cpu_and_on_vulkan(user, tmp_path):
     assert user.run()[0].shape == (128, 64)
     user.choose_file(panel.inputs.menu().actions()[1], tmp_path / "x.npy")
     panel.entry.setCurrentText("scale")
-    index = panel.device.findText("Vulkan", Qt.MatchFlag.MatchStartsWith)
-    panel.device.setCurrentIndex(index)
-    panel.device.activated.emit(index)
+    choose(panel.device, "Vulkan")
     assert_close(user.run()[0], x * x + x)
     assert (user.trace.recipe.target, user.bench.target.currentText()) == ("vulkan", "Vulkan")
-    assert [run.name[:6] for run in user.bench.run.runs] == ["2: Vul", "1: CPU"]
+    assert [run.name[:6] for run in user.session.runs.shown] == ["2: Vul", "1: CPU"]
     assert all(curve.yData.min() > 0 for curve in user.bench.run.latency.curves)
     user.choose_file(user.commands.save_outputs, tmp_path / "out.npz")
     with np.load(tmp_path / "out.npz") as saved:

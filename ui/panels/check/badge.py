@@ -3,6 +3,8 @@
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QToolButton
 
+from passbench.app.session.observers import follow
+from passbench.app.session.verdict import CheckState
 from passbench.engine.checks.verdict import Check, Verdict
 from passbench.ui.widgets.labels import tooltip
 from passbench.ui.widgets.theme import current_theme, tinted
@@ -14,23 +16,30 @@ _QUALIFIED = (INCONCLUSIVE, LOOSE, PARTLY, NOT_INDEPENDENT)
 
 
 class Badge(QToolButton):
-    def __init__(self) -> None:
+    def __init__(self, verdict: CheckState) -> None:
         super().__init__()
         self.setAccessibleDescription("Whether the compiled model matches its source")
-        self.show_state(NOT_CHECKED, "")
+        self._verdict, self._state = verdict, ""
+        follow(self._show, verdict.changed)
 
-    def show_check(self, check: Check) -> None:
-        self.show_state(_state_of(check), str(check))
-
-    def show_state(self, state: str, detail: str) -> None:
-        self.setText(state)
-        self.setToolTip(tooltip(detail) if detail else "")
-        self.restyle()
+    def _show(self) -> None:
+        verdict = self._verdict
+        if verdict.check:
+            state = _state_of(verdict.check)
+        else:
+            state = CHECKING if verdict.checking else NOT_CHECKED
+        self.setToolTip(
+            tooltip(verdict.message) if verdict.message and not verdict.checking else ""
+        )
+        if state != self._state:
+            self._state = state
+            self.setText(state)
+            self.restyle()
 
     def restyle(self) -> None:
         theme = current_theme()
         colours = {MATCHES: theme.added, DIFFERS: theme.error}
-        colour = (colours | dict.fromkeys(_QUALIFIED, theme.warning)).get(self.text(), theme.muted)
+        colour = (colours | dict.fromkeys(_QUALIFIED, theme.warning)).get(self._state, theme.muted)
         fill = tinted(colour, 44).name(QColor.NameFormat.HexArgb)
         shape = "border-radius: 9px; padding: 1px 6px; margin: 3px 4px"
         ink = f"color: {theme.text.name()}; border: 1px solid {colour.name()}"

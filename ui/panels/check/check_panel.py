@@ -4,21 +4,23 @@ from PySide6.QtCore import QLocale, Signal
 from PySide6.QtGui import QDoubleValidator
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
+from passbench.app.session.observers import follow
+from passbench.app.session.verdict import CheckState
 from passbench.engine.checks.difference import Difference
-from passbench.engine.checks.verdict import Check
 from passbench.ui.panels.check.error_plots import ErrorHistogram, ErrorsAlong
-from passbench.ui.widgets.actions import Actions
-from passbench.ui.widgets.construction import above, beside, button_for, column, having, row
+from passbench.ui.widgets.commands import Commands
+from passbench.ui.widgets.construction import above, beside, column, having, row
 from passbench.ui.widgets.labels import plain_label, selectable_label, tooltip
 from passbench.ui.widgets.offers import OfferBar
 from passbench.ui.widgets.tables import Table
 
 
 class CheckPanel(QWidget):
-    tolerance_changed = Signal()
+    tolerances_entered = Signal(object)
 
-    def __init__(self, commands: Actions) -> None:
+    def __init__(self, verdict: CheckState, commands: Commands) -> None:
         super().__init__()
+        self._verdict = verdict
         self._shown: list[Difference] = []
         self.summary, self.findings, self.offers = (
             selectable_label(),
@@ -46,28 +48,28 @@ class CheckPanel(QWidget):
         tables = above((self.outputs, 2), (self.worst, 3))
         self.details = beside((tables, 4), (above((self.histogram, 1), (self.along, 1)), 3))
         fields = (plain_label("rtol"), self.rtol, plain_label("atol"), self.atol)
-        finding = (*map(button_for, (commands.blame, commands.reduce)), self.random)
-        saving = map(button_for, (commands.save_reduced, commands.save_report))
+        finding = (*commands.buttons("blame", "reduce"), self.random)
+        saving = commands.buttons("save_reduced", "save_report")
         layout = column(self, 4, (6, 4, 6, 4))
-        layout.addLayout(row(button_for(commands.check), *fields, None, *finding, *saving))
+        layout.addLayout(row(*commands.buttons("check"), *fields, None, *finding, *saving))
         for widget in (self.summary, self.findings, self.offers):
             layout.addWidget(widget)
         layout.addWidget(self.details, 1000)
         layout.addStretch(1)
         self.outputs.currentItemChanged.connect(self._show_output)
-        self.show_check(None, "")
+        verdict.random_weights.watch(self.random.setChecked)
+        self.random.toggled.connect(lambda on: verdict.random_weights.set(on))
+        follow(self._show_check, verdict.changed)
+        follow(self._show_findings, verdict.changed, verdict.found)
 
-    def tolerances(self) -> tuple[float | None, float | None]:
-        rtol, atol = (
-            float(f.text()) if f.hasAcceptableInput() else None for f in (self.rtol, self.atol)
-        )
-        return rtol, atol
+    def _enter_tolerances(self) -> None:
+        fields = (self.rtol, self.atol)
+        numbers = (float(f.text()) if f.hasAcceptableInput() else None for f in fields)
+        self.tolerances_entered.emit(tuple(numbers))
 
-    def show_check(self, check: Check | None, summary: str) -> None:
-        self.summary.setText(summary)
-        self.show_findings([])
-        self.offers.show_offers([])
-        self.along.show_errors((), None)
+    def _show_check(self) -> None:
+        check = self._verdict.check
+        self.summary.setText(self._verdict.message)
         self.outputs.clear()
         self._shown = []
         for case in check.cases if check else ():
@@ -79,7 +81,9 @@ class CheckPanel(QWidget):
         )
         self._show_output()
 
-    def show_findings(self, lines: list[str]) -> None:
+    def _show_findings(self) -> None:
+        lines, blame = self._verdict.findings, self._verdict.blame
+        self.along.show_errors(blame.errors if blame else (), blame.node if blame else None)
         self.findings.setText("\n".join(lines))
         self.findings.setVisible(bool(lines))
 
@@ -118,7 +122,7 @@ class CheckPanel(QWidget):
         locale.setNumberOptions(QLocale.NumberOption.RejectGroupSeparator)
         validator.setLocale(locale)
         field.setValidator(validator)
-        field.editingFinished.connect(self.tolerance_changed)
+        field.editingFinished.connect(self._enter_tolerances)
         # An empty field is not acceptable to the validator, and so never finishes.
-        field.textEdited.connect(lambda text: None if text else self.tolerance_changed.emit())
+        field.textChanged.connect(lambda text: None if text else self._enter_tolerances())
         return field

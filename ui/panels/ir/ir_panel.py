@@ -29,6 +29,7 @@ _JUMP_PROMPT = "Go to function or kernel"
 
 class IrPanel(QWidget):
     step_requested = Signal(int)
+    result_chosen = Signal(object)
     shown = Signal()
 
     def __init__(self) -> None:
@@ -41,7 +42,7 @@ class IrPanel(QWidget):
         self._to_match = False
         self._pair: tuple[str, str] | None = None
         self._symbols: list[Symbol] = []
-        self.loader = JobSlot(self, interval_ms=10)
+        self.loader = JobSlot(self)
         self.view = DiffView()
         self.mode = having(QComboBox(), accessibleName="What to show")
         self.mode.addItems(["This step only", "Diff with previous", "Diff with pinned"])
@@ -148,6 +149,7 @@ class IrPanel(QWidget):
 
     def _refresh(self) -> None:
         result = self.result
+        self.result_chosen.emit(result)
         self.pin.setEnabled(bool(result and result.after))
         if not result or not result.after:
             self._show_message(self._name, result.error if result else self._message)

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Sequence
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Qt, Signal
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import (
     QStyleOptionViewItem,
@@ -33,23 +33,21 @@ class _Bars(Cells):
 
 
 class KernelChart(Table):
+    kernel_chosen = Signal(str)
+
     def __init__(self) -> None:
         super().__init__(
             "Kernels", _TITLES, range(_BAR + 1, len(_TITLES)), "The kernels come with the build."
         )
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setItemDelegateForColumn(_BAR, _Bars(self))
-
-    @property
-    def current(self) -> str:
-        item = self.currentItem()
-        return item.data(0, _DATA) if item else ""
+        self.currentItemChanged.connect(lambda item: self.kernel_chosen.emit(item.data(0, _DATA)))
 
     def show_kernels(
         self, names: Sequence[str], times: Sequence[KernelTime], edited: Container[str]
     ) -> None:
-        """Kernels with no time follow the others. The current one stays current."""
-        current, timed = self.current, {each.name: each for each in times}
+        """Kernels with no time follow the others."""
+        timed = {each.name: each for each in times}
         self.blockSignals(True)
         self.clear()
         for name in dict.fromkeys((*timed, *names)):
@@ -67,8 +65,6 @@ class KernelChart(Table):
             elif times:
                 item.setText(_BAR, "not in a call")
                 self.set_tone(item, _BAR, "muted")
-            if name == current:
-                self.setCurrentItem(item)
         self.blockSignals(False)
 
     def choose(self, name: str) -> None:

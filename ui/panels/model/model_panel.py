@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QItemSelectionModel, Qt, Signal
-from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHeaderView, QTreeView, QWidget
 
+from passbench.app.session.nodes import Nodes
 from passbench.engine.measuring.reports import rounded
 from passbench.engine.model.graph import Node, SourceGraph
 from passbench.ui.panels.model.graph_view import GraphView
-from passbench.ui.panels.passes.pass_model import ROOT, Index, Role
 from passbench.ui.widgets.construction import beside, column, having, row
+from passbench.ui.widgets.item_models import ROOT, Index, Role
 from passbench.ui.widgets.labels import ElidedLabel, counted, short_kernel_name, tooltip
 from passbench.ui.widgets.search_field import SearchField
 from passbench.ui.widgets.tables import Table
@@ -19,7 +19,7 @@ from passbench.ui.widgets.tables import Table
 _TITLES = ("Node", "Op", "Result")
 
 
-class _Nodes(QAbstractTableModel):
+class _NodeTable(QAbstractTableModel):
     """`rows` are the positions of the nodes that the search leaves."""
 
     def __init__(self, parent: QWidget) -> None:
@@ -50,16 +50,12 @@ class _Nodes(QAbstractTableModel):
 
 
 class ModelPanel(QWidget):
-    """`selected` are the names of the nodes that the user chose, or that a line or kernel has."""
-
-    shown = Signal()
-    node_chosen = Signal()
     kernel_chosen = Signal(str)
 
-    def __init__(self) -> None:
+    def __init__(self, nodes: Nodes) -> None:
         super().__init__()
-        self.selected: tuple[str, ...] = ()
-        self.status, self.graph, self._nodes = ElidedLabel(), GraphView(), _Nodes(self)
+        self._source = nodes
+        self.status, self.graph, self._nodes = ElidedLabel(), GraphView(), _NodeTable(self)
         self.table = having(QTreeView(), accessibleName="Nodes", rootIsDecorated=False)
         having(self.table, uniformRowHeights=True, textElideMode=Qt.TextElideMode.ElideMiddle)
         self.search = SearchField("Search nodes", self.table)
@@ -87,15 +83,20 @@ class ModelPanel(QWidget):
         self.kernels.itemActivated.connect(
             lambda: self.kernel_chosen.emit(self._kernel_names[self.kernels.current_row])
         )
-        self.show_kernels([])
+        nodes.graph.watch(self._show_graph)
+        nodes.selected.watch(self._select)
+        nodes.kernels.watch(self._show_kernels)
 
-    def show_graph(self, graph: SourceGraph) -> None:
+    def _show_graph(self, graph: SourceGraph | None) -> None:
+        if graph is None:
+            self.status.setText("Reading…")
+            return
         self.graph.show_graph(graph)
         self._nodes.nodes = graph.nodes
         self._filter()
 
-    def select(self, names: Sequence[str]) -> None:
-        self.selected, wanted = tuple(names), set(names)
+    def _select(self, names: Sequence[str]) -> None:
+        wanted = set(names)
         positions = [n for n, node in enumerate(self._nodes.nodes) if node.name in wanted]
         self.graph.select(set(positions))
         selection, rows = self.table.selectionModel(), self._nodes.rows
@@ -105,8 +106,7 @@ class ModelPanel(QWidget):
             selection.select(index := self._nodes.index(rows.index(position), 0), flags)
             self.table.scrollTo(index)
 
-    def show_kernels(self, kernels: Sequence[tuple[str, float | None, int]]) -> None:
-        """Each has its name, its seconds in a call, and the number of nodes that it computes."""
+    def _show_kernels(self, kernels: Sequence[tuple[str, float | None, int]]) -> None:
         self.kernels.clear()
         self._kernel_names = [name for name, _, _ in kernels]
         for name, seconds, nodes in kernels:
@@ -114,20 +114,16 @@ class ModelPanel(QWidget):
             self.kernels.add_row(short_kernel_name(name), time, counted(nodes, "node"))
         self.kernels.setVisible(bool(kernels))
 
-    def showEvent(self, event: QShowEvent) -> None:
-        self.shown.emit()
-
     def _on_row(self, index: Index) -> None:
         if index.isValid():
             self._choose(self._nodes.rows[index.row()])
 
     def _choose(self, position: int) -> None:
-        self.select([self._nodes.nodes[position].name])
-        self.node_chosen.emit()
+        self._source.choose(self._nodes.nodes[position].name)
 
     def _filter(self) -> None:
         nodes = self._nodes
         nodes.show(nodes.nodes, self.search.words())
         some = f"{len(nodes.rows):,} of " if len(nodes.rows) < len(nodes.nodes) else ""
         self.status.setText(some + counted(len(nodes.nodes), "node"))
-        self.select(self.selected)
+        self._select(self._source.selected.value)

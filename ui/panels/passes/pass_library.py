@@ -16,8 +16,9 @@ from PySide6.QtWidgets import (
 
 from passbench.engine.passes.info import Catalog, PassInfo
 from passbench.ui.panels.passes.dragging import start_drag
-from passbench.ui.panels.passes.pass_model import PASS_MIME, ROOT, Index, Role
+from passbench.ui.panels.passes.pass_model import PASS_MIME
 from passbench.ui.widgets.construction import column, having
+from passbench.ui.widgets.item_models import ROOT, Index, Role
 from passbench.ui.widgets.labels import tooltip
 from passbench.ui.widgets.search_field import SearchField, best_matches
 from passbench.ui.widgets.tables import paint_hint

@@ -1,8 +1,6 @@
 """The list of the pipeline's steps."""
 
-from collections.abc import Iterable
-
-from PySide6.QtCore import QItemSelectionModel, QModelIndex, QSize, Qt, Signal
+from PySide6.QtCore import QItemSelectionModel, QModelIndex, QSize, Qt, QTimer
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QCheckBox,
@@ -11,28 +9,31 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from passbench.engine.pipeline.edits import EditedPipeline
-from passbench.engine.pipeline.steps import Step, start_of
-from passbench.engine.trace.results import State, StepResult
-from passbench.ui.panels.passes.pass_model import NAME, OPS, TIME, PassModel, Row
+from passbench.app.session.build import Build
+from passbench.app.session.selection import Selection
+from passbench.engine.pipeline.steps import start_of
+from passbench.engine.trace.results import State
+from passbench.ui.panels.passes.pass_model import NAME, OPS, TIME, PassModel
+from passbench.ui.panels.passes.pass_rows import Row
 from passbench.ui.panels.passes.pass_tree import PassTree
 from passbench.ui.widgets.construction import column, having
 from passbench.ui.widgets.labels import plain_label
 from passbench.ui.widgets.search_field import SearchField
 from passbench.ui.widgets.theme import current_theme
 
+# A build's progress is drawn this often, so that the list takes little of the time that it needs.
+_PROGRESS_MS = 200
+
 
 class PassList(QWidget):
     """Steps that changed nothing are hidden unless they are edited, selected or searched for."""
 
-    current_changed = Signal()
-
-    def __init__(self) -> None:
+    def __init__(self, build: Build, selection: Selection) -> None:
         super().__init__()
-        self.model = PassModel()
-        self.current = self._awaited = ""
-        self._building = False
-        self._hidden: set[str] = set()
+        self.model = PassModel(build)
+        self._build, self._selection = build, selection
+        self._replanning = self._awaited_row = False
+        self._progress = QTimer(self, singleShot=True, interval=_PROGRESS_MS)
         self._collapsed: set[str] = set()
         self.show_unchanged = QCheckBox("Show unchanged")
         self.tree = tree = having(
@@ -66,82 +67,32 @@ class PassList(QWidget):
         self.search.returnPressed.connect(lambda: tree.setFocus())
         self.show_unchanged.toggled.connect(self._filter)
         tree.selectionModel().currentChanged.connect(self._on_current)
-        tree.collapsed.connect(lambda index: self._collapsed.add(index.internalPointer().id))
-        tree.expanded.connect(lambda index: self._collapsed.discard(index.internalPointer().id))
-
-    def set_plan(self, plan: EditedPipeline | None) -> None:
-        scroll, collapsed = self.tree.verticalScrollBar().value(), set(self._collapsed)
-        self.model.set_plan(plan)
-        self._hidden = set()
-        for id, row in self.model.rows.items():
-            if row.holds_steps:
-                self.tree.setExpanded(self.model.index_of(id), id not in collapsed)
-        if self.current not in self.model.rows:
-            self.current = ""
-        self._filter()
-        self.tree.setAutoScroll(False)
-        self._select_current()
-        self.tree.setAutoScroll(True)
-        self.tree.doItemsLayout()
-        self.tree.verticalScrollBar().setValue(scroll)
-        self.select(self._awaited)
-
-    def begin_build(self) -> None:
-        self._building = True
-        self.model.stale = set(self.model.results)
-        self.tree.viewport().update()
-
-    def show_progress(self, results: Iterable[StepResult], running: str) -> None:
-        for result in results:
-            self.model.add_result(result)
-        self.model.running = running
-        self._filter()
-
-    def end_build(self) -> None:
-        self._building, self.model.running = False, ""
-        self.model.drop_stale_results()
-        self._filter()
-
-    def current_step(self) -> Step | None:
-        return row.step if (row := self.model.rows.get(self.current)) else None
-
-    def selected_ids(self) -> list[str]:
-        """In pipeline order."""
-        chosen = {index.internalPointer().id for index in self.tree.selectedIndexes()}
-        return [id for id in self.model.rows if id in chosen]
-
-    def select(self, id: str) -> None:
-        if id in self.model.rows:
-            self.current, self._awaited = id, ""
-            self._filter()
-            self._select_current()
-            self.tree.scrollTo(self.model.index_of(id))
-            self.current_changed.emit()
-
-    @property
-    def wanted(self) -> str:
-        return self._awaited or self.current
-
-    def select_when_there(self, id: str) -> None:
-        """Before the pipeline is known, too."""
-        self._awaited = id
-        self.select(id)
+        tree.selectionModel().selectionChanged.connect(self._on_selection)
+        tree.collapsed.connect(lambda index: self._collapsed.add(self._id_at(index)))
+        tree.expanded.connect(lambda index: self._collapsed.discard(self._id_at(index)))
+        self._progress.timeout.connect(self._refresh)
+        build.replanned.connect(self._show_plan)
+        build.started.connect(self._refresh_soon)
+        build.progressed.connect(lambda _: self._refresh_soon())
+        build.finished.connect(self._refresh)
+        selection.jumped.connect(self._reveal)
 
     def walk(self, direction: int) -> None:
         """Select the next step on show, or with -1 the previous one."""
-        shown = [id for id, row in self.model.rows.items() if row.step and id not in self._hidden]
-        index = shown.index(self.current) + direction if self.current in shown else 0
+        shown = [id for id, row in self.model.rows.items() if row.step and not row.hidden]
+        current = self._selection.current
+        index = shown.index(current) + direction if current in shown else 0
         if 0 <= index < len(shown):
-            self.select(shown[index])
+            self._selection.select(shown[index])
 
     def place_beside(self, direction: int) -> str | None:
         """The place that takes the current step past its neighbour on show."""
-        row = self.model.rows.get(self.current)
+        row = self.model.rows.get(self._selection.current)
         if not row or not row.parent:
             return None
         ids = [start_of(row.parent.id), *(sibling.id for sibling in row.parent.children)]
         here = row.number + 1
-        shown = [n for n, id in enumerate(ids) if n and id not in self._hidden]
+        shown = [n for n, sibling in enumerate(row.parent.children, 1) if not sibling.hidden]
         beyond = [n for n in shown if (n - here) * direction > 0]
         if beyond:
             return ids[beyond[0]] if direction > 0 else ids[beyond[-1] - 1]
@@ -156,10 +107,45 @@ class PassList(QWidget):
         other = phases[group.number + direction]
         return other.children[-1].id if direction < 0 and other.children else start_of(other.id)
 
+    def _show_plan(self) -> None:
+        # Qt moves the cursor off a row that is taken out.
+        self._replanning = True
+        scroll = self.tree.verticalScrollBar().value()
+        self.tree.setAutoScroll(False)
+        for row in self.model.show_plan():
+            if row.holds_steps:
+                self.tree.setExpanded(self.model.index_of(row.id), row.id not in self._collapsed)
+        self._filter()
+        self._select_current()
+        self.tree.setAutoScroll(True)
+        self.tree.doItemsLayout()
+        self.tree.verticalScrollBar().setValue(scroll)
+        self._replanning = False
+        if self._awaited_row:
+            self._reveal()
+
+    def _refresh_soon(self) -> None:
+        if not self._progress.isActive():
+            self._progress.start()
+
+    def _refresh(self) -> None:
+        self._progress.stop()
+        self.model.refresh(self.model.rows.values())
+        self._filter()
+
+    def _reveal(self) -> None:
+        row = self.model.rows.get(self._selection.current)
+        # A step can be selected as its plan arrives, before its row is made.
+        self._awaited_row = row is None
+        if row:
+            self._filter()
+            self._select_current()
+            self.tree.scrollTo(self.model.index_of(row.id))
+
     def _select_current(self) -> None:
         # The view's own method would take the Ctrl or Shift of a shortcut as that of a click.
         flag = QItemSelectionModel.SelectionFlag
-        index = self.model.index_of(self.current)
+        index = self.model.index_of(self._selection.current)
         self.tree.selectionModel().setCurrentIndex(index, flag.ClearAndSelect | flag.Rows)
 
     def _show_warning(self, text: str, refused: bool) -> None:
@@ -171,36 +157,38 @@ class PassList(QWidget):
         label.setVisible(bool(text))
         label.raise_()
 
+    def _id_at(self, index: QModelIndex) -> str:
+        return row.id if (row := self.model.row_at(index)) else ""
+
     def _on_current(self, index: QModelIndex) -> None:
         row = self.model.row_at(index)
-        if row and row.step and row.id != self.current:
-            self.current, self._awaited = row.id, ""
-            self.current_changed.emit()
+        if row and row.step and not self._replanning:
+            self._selection.move_to(row.id)
+
+    def _on_selection(self) -> None:
+        if not self._replanning:
+            self._selection.set_ids({self._id_at(index) for index in self.tree.selectedIndexes()})
 
     def _filter(self) -> None:
-        hidden: set[str] = set()
         words, everything = self.search.words(), self.show_unchanged.isChecked()
+        results = self._build.results.items()
+        idle = {id for id, rounds in results if all(r.state is State.UNCHANGED for r in rounds)}
         for row in reversed(self.model.rows.values()):
-            if not self._wanted(row, words, everything) and all(
-                c.id in hidden for c in row.children
-            ):
-                hidden.add(row.id)
-        for id in hidden ^ self._hidden:
-            index = self.model.index_of(id)
-            self.tree.setRowHidden(index.row(), index.parent(), id in hidden)
-        self._hidden = hidden
-        idle = sum(self.model.states(id) == {State.UNCHANGED} for id in self.model.rows)
-        self.show_unchanged.setText(f"Show {idle} unchanged" if idle else "Show unchanged")
-        self.tree.viewport().update()
+            hidden = not self._wanted(row, words, everything, idle)
+            if hidden and row.children:
+                hidden = all(child.hidden for child in row.children)
+            if hidden != row.hidden:
+                row.hidden = hidden
+                self.tree.setRowHidden(row.number, self.model.index_of(row.id).parent(), hidden)
+        self.show_unchanged.setText(f"Show {len(idle)} unchanged" if idle else "Show unchanged")
 
-    def _wanted(self, row: Row, words: list[str], everything: bool) -> bool:
+    def _wanted(self, row: Row, words: list[str], everything: bool, idle: set[str]) -> bool:
         if row.step is None:
             return not words
-        if row.id == self.current:
+        if row.id == self._selection.current:
             return True
         if words:
             return all(word in row.id.lower() for word in words)
-        if everything or (self.model.plan and self.model.plan.edit_of(row.id)):
+        if everything or row.id in self.model.edited:
             return True
-        states = self.model.states(row.id)
-        return states != {State.UNCHANGED} if states else not self._building
+        return row.id not in idle if row.id in self._build.results else not self._build.busy

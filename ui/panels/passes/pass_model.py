@@ -1,138 +1,94 @@
-"""The pipeline as a tree for Qt: phases, steps, and the bodies of loops."""
+"""The pipeline as a tree for Qt: phases, and steps that may hold steps to any depth."""
 
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
-from PySide6.QtCore import (
-    QAbstractItemModel,
-    QMimeData,
-    QModelIndex,
-    QPersistentModelIndex,
-    QSize,
-    Qt,
-    Signal,
+from PySide6.QtCore import QMimeData, QModelIndex, QSize, Qt, Signal
+from PySide6.QtGui import (
+    QFont,
+    QFontMetrics,
+    QGuiApplication,
+    QIcon,
+    QStandardItem,
+    QStandardItemModel,
 )
-from PySide6.QtGui import QColor, QFont, QFontMetrics, QGuiApplication, QIcon
 
-from passbench.engine.pipeline.edits import EditedPipeline
-from passbench.engine.pipeline.ordering import OrderWarning, order_warnings
+from passbench.app.session.build import Build
+from passbench.engine.pipeline.ordering import order_warnings
 from passbench.engine.pipeline.steps import Phase, Step, start_of
-from passbench.engine.trace.results import State, StepResult
 from passbench.resources import LOCK_ICON
-from passbench.ui.widgets.labels import duration, tooltip
+from passbench.ui.panels.passes.pass_rows import Look, Row, look_of, tooltip_of
+from passbench.ui.widgets.item_models import Index, Role
 from passbench.ui.widgets.theme import current_theme
 
 STEPS_MIME = "application/x-passbench-steps"
 PASS_MIME = "application/x-passbench-pass"
 NAME, TIME, OPS = range(3)
 
-Index = QModelIndex | QPersistentModelIndex
-Role = Qt.ItemDataRole
 Flag = Qt.ItemFlag
-ROOT = QModelIndex()
-
+_ID = Role.UserRole
+_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-_ALIGNMENTS = (Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter, _RIGHT, _RIGHT)
-
-_RUNNERS = {"torch-mlir": "torch-mlir", "torch-to-tosa": "torch-mlir", "jaxlib": "jaxlib"}
-# What a pass's name repeats of the phase that it is in.
-_PREFIXES = {"global-optimization": "iree-global-opt-", "input": "iree-input-conversion-"}
+_OF_A_PHASE = Flag.ItemIsEnabled
+_OF_A_STEP = Flag.ItemIsEnabled | Flag.ItemIsSelectable
+_EDITABLE = _OF_A_STEP | Flag.ItemIsDragEnabled | Flag.ItemIsUserCheckable
 
 
-@dataclass
-class Row:
-    """A phase's own row has no step."""
+class PassModel(QStandardItemModel):
+    """Edits leave as signals, and come back as a new plan.
 
-    phase: Phase
-    step: Step | None
-    parent: "Row | None"
-    number: int
-    children: "list[Row]" = field(default_factory=list)
-
-    @property
-    def id(self) -> str:
-        return self.step.id if self.step else self.phase.id
-
-    @property
-    def holds_steps(self) -> bool:
-        return self.step is None or self.step.body is not None
-
-    @cached_property
-    def flags(self) -> Qt.ItemFlag:
-        flags = Flag.ItemIsEnabled
-        flags |= Flag.ItemIsDropEnabled if self.holds_steps else Flag.ItemNeverHasChildren
-        if self.step:
-            flags |= Flag.ItemIsSelectable
-            if not self.step.locked:
-                flags |= Flag.ItemIsDragEnabled | Flag.ItemIsUserCheckable
-        return flags
-
-
-class PassModel(QAbstractItemModel):
-    """Edits leave as signals, and come back as a new plan."""
+    Qt holds the cells, since a repaint that asked Python for each role of each cell would be slow.
+    """
 
     move_requested = Signal(list, str)
     insert_requested = Signal(str, str)
     enable_requested = Signal(list, bool)
 
-    def __init__(self) -> None:
+    def __init__(self, build: Build) -> None:
         super().__init__()
-        self.plan: EditedPipeline | None = None
         self.rows: dict[str, Row] = {}
-        self.results: dict[str, list[StepResult]] = {}
-        # The results of these steps are from before the last edit, and show until new ones come.
-        self.stale: set[str] = set()
-        self.running = ""
-        self.warnings: list[OrderWarning] = []
+        self.edited: set[str] = set()
+        self._build = build
         self._phases: list[Row] = []
-        lock = QIcon(str(LOCK_ICON))
-        size = QSize(0, QFontMetrics(QGuiApplication.font()).height() + 5)
-        self._name_roles: dict[int, Callable[[Row, int], object]] = {
-            Role.DisplayRole: lambda row, _: self._name(row),
-            Role.CheckStateRole: lambda row, _: _check_state(row.step),
-            Role.DecorationRole: lambda row, _: lock if row.step and row.step.locked else None,
-            Role.FontRole: lambda row, _: self._font(row),
-            Role.ForegroundRole: lambda row, _: self._colour(row),
-            Role.SizeHintRole: lambda row, _: size,
-            Role.ToolTipRole: lambda row, _: self._tooltip(row),
-        }
-        self._figure_roles: dict[int, Callable[[Row, int], object]] = {
-            Role.DisplayRole: self._figure,
-            Role.ForegroundRole: lambda row, _: self._colour(row),
-            Role.TextAlignmentRole: lambda _, column: _ALIGNMENTS[column],
-        }
+        self._lock = QIcon(str(LOCK_ICON))
+        for column, title in enumerate(("Pass", "Time", "Ops")):
+            self.setHorizontalHeaderItem(column, item := QStandardItem(title))
+            item.setTextAlignment(_RIGHT if column else _LEFT)
 
-    def set_plan(self, plan: EditedPipeline | None) -> None:
-        self.beginResetModel()
-        self.plan, self.rows = plan, {}
-        self.warnings = order_warnings(plan) if plan else []
-        phases = plan.pipeline.phases if plan else ()
-        self._phases = [self._add(phase, None, None, n) for n, phase in enumerate(phases)]
-        self.results = {id: results for id, results in self.results.items() if id in self.rows}
-        self.endResetModel()
+    def show_plan(self) -> list[Row]:
+        """Replaces only the rows that have moved, come or gone. Returns the new ones."""
+        plan = self._build.plan
+        assert plan
+        old, self.rows = self.rows, {}
+        phases = [(phase.id, phase, None) for phase in plan.pipeline.phases]
+        self._phases = self._merge(None, self._phases, phases)
+        new = [row for id, row in self.rows.items() if old.get(id) is not row]
+        were_edited, self.edited = self.edited, {e.step for e in plan.edits if plan.edit_of(e.step)}
+        self.refresh(
+            [*new, *(self.rows[id] for id in were_edited | self.edited if id in self.rows)]
+        )
+        return new
 
-    def add_result(self, result: StepResult) -> None:
-        if result.step in self.stale:
-            self.stale.remove(result.step)
-            self.results.pop(result.step, None)
-        self.results.setdefault(result.step, []).append(result)
+    def refresh(self, rows: Iterable[Row]) -> None:
+        for row in rows:
+            if (look := look_of(row, self._build, row.id in self.edited)) != row.look:
+                self._show_look(row, look)
 
-    def drop_stale_results(self) -> None:
-        self.results = {id: rs for id, rs in self.results.items() if id not in self.stale}
-        self.stale = set()
+    def restyle(self) -> None:
+        for row in self.rows.values():
+            self._colour(row)
 
-    def states(self, id: str) -> set[State]:
-        return {result.state for result in self.results.get(id, ())}
+    def tooltip_at(self, index: Index) -> str:
+        row = self.row_at(index)
+        return tooltip_of(row, self._build) if row else ""
 
     def index_of(self, id: str) -> QModelIndex:
-        row = self.rows.get(id)
-        return self.createIndex(row.number, NAME, row) if row else QModelIndex()
+        return row.items[NAME].index() if (row := self.rows.get(id)) else QModelIndex()
 
     def row_at(self, index: Index) -> Row | None:
-        return index.internalPointer() if index.isValid() else None
+        return self.rows.get(index.sibling(index.row(), NAME).data(_ID))
 
     @property
     def last_place(self) -> str:
@@ -148,12 +104,12 @@ class PassModel(QAbstractItemModel):
         """Whether it is a pass, or steps of this pipeline."""
         ids = _dragged_ids(data)
         known = all(id in self.rows for id in ids) if ids else data.hasFormat(PASS_MIME)
-        return known and self.plan is not None
+        return known and self._build.plan is not None
 
     def objection(self, data: QMimeData, place: str) -> str:
         """Why this drop would be refused, if it would."""
-        assert self.plan
-        return self.plan.objection(_dragged_ids(data), place)
+        assert self._build.plan
+        return self._build.plan.objection(_dragged_ids(data), place)
 
     def drop(self, data: QMimeData, place: str) -> None:
         if ids := _dragged_ids(data):
@@ -163,43 +119,17 @@ class PassModel(QAbstractItemModel):
 
     def warning_for(self, data: QMimeData, place: str) -> str:
         """What would be wrong with the order after this drop, if anything."""
-        assert self.plan
+        assert self._build.plan
         ids = _dragged_ids(data)
         edits = (
-            self.plan.move(ids, place)
+            self._build.plan.move(ids, place)
             if ids
-            else self.plan.insert(_payload(data, PASS_MIME), place)
+            else self._build.plan.insert(_payload(data, PASS_MIME), place)
         )
-        warnings = order_warnings(replace(self.plan, edits=edits))
-        return next((w.text for w in warnings if w.step in ids or w not in self.warnings), "")
-
-    def index(self, row: int, column: int, parent: Index = ROOT) -> QModelIndex:
-        rows = self._children(parent)
-        return self.createIndex(row, column, rows[row]) if 0 <= row < len(rows) else QModelIndex()
-
-    def parent(self, index: Index = ROOT) -> QModelIndex:  # type: ignore[override]
-        row = self.row_at(index)
-        return self.index_of(row.parent.id) if row and row.parent else QModelIndex()
-
-    def rowCount(self, parent: Index = ROOT) -> int:
-        return 0 if parent.column() > 0 else len(self._children(parent))
-
-    def columnCount(self, parent: Index = ROOT) -> int:
-        return 3
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
-        if role == Role.TextAlignmentRole:
-            return _ALIGNMENTS[section]
-        return ("Pass", "Time", "Ops")[section] if role == Role.DisplayRole else None
-
-    def flags(self, index: Index) -> Qt.ItemFlag:
-        return row.flags if (row := self.row_at(index)) else Flag.NoItemFlags
-
-    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
-        # A repaint asks for every role of every cell, so this must be quick to say "nothing".
-        column = index.column()
-        provide = (self._figure_roles if column else self._name_roles).get(role)
-        return provide(index.internalPointer(), column) if provide and column >= 0 else None
+        warnings = order_warnings(replace(self._build.plan, edits=edits))
+        return next(
+            (w.text for w in warnings if w.step in ids or w not in self._build.warnings), ""
+        )
 
     def setData(self, index: Index, value: Any, role: int = Role.EditRole) -> bool:
         row = self.row_at(index)
@@ -217,87 +147,88 @@ class PassModel(QAbstractItemModel):
     def mimeData(self, indexes: Sequence[QModelIndex]) -> QMimeData:
         chosen = {row.id for index in indexes if (row := self.row_at(index))}
         # A loop takes its body along.
-        rows = (row for row in self.rows.values() if row.parent and row.parent.id not in chosen)
+        rows = (row for row in self.rows.values() if row.step and not row.is_inside(chosen))
         data = QMimeData()
         data.setData(STEPS_MIME, json.dumps([row.id for row in rows if row.id in chosen]).encode())
         return data
 
-    def _add(self, phase: Phase, step: Step | None, parent: Row | None, number: int) -> Row:
-        row = Row(phase, step, parent, number)
-        self.rows[row.id] = row
-        steps = step.body or () if step else phase.steps
-        row.children = [self._add(phase, each, row, n) for n, each in enumerate(steps)]
+    def _merge(
+        self, parent: Row | None, old: list[Row], wanted: Sequence[tuple[str, Phase, Step | None]]
+    ) -> list[Row]:
+        """Make `parent`'s rows those that are wanted. The ones that match at both ends stay."""
+        holder = parent.items[NAME] if parent else self.invisibleRootItem()
+        old_ids, ids = [row.id for row in old], [id for id, _, _ in wanted]
+        head = _common_length(old_ids, ids)
+        tail = _common_length(old_ids[head:][::-1], ids[head:][::-1])
+        if gone := len(old) - head - tail:
+            holder.removeRows(head, gone)
+        made = [self._make_row(*each, parent) for each in wanted[head : len(wanted) - tail]]
+        for number, row in enumerate(made, head):
+            holder.insertRow(number, row.items)
+        rows = [*old[:head], *made, *old[len(old) - tail :]]
+        for number, (row, (id, phase, step)) in enumerate(zip(rows, wanted, strict=True)):
+            differs = row.step is not step and row.step != step
+            row.number, row.phase, row.step, self.rows[id] = number, phase, step, row
+            if differs:
+                self._show_step(row)
+            inner = (step.body or ()) if step else phase.steps
+            if inner or row.children:
+                row.children = self._merge(row, row.children, [(s.id, phase, s) for s in inner])
+        return rows
+
+    def _make_row(self, id: str, phase: Phase, step: Step | None, parent: Row | None) -> Row:
+        row = Row(id, phase, step, parent, [QStandardItem() for _ in (NAME, TIME, OPS)])
+        row.items[NAME].setData(id, _ID)
+        for item in row.items[TIME:]:
+            item.setTextAlignment(_RIGHT)
+        if step is None:
+            # All rows get the height of the first.
+            height = QFontMetrics(QGuiApplication.font()).height() + 5
+            row.items[NAME].setSizeHint(QSize(0, height))
+        self._show_step(row)
         return row
 
-    def _children(self, parent: Index) -> list[Row]:
-        return row.children if (row := self.row_at(parent)) else self._phases
+    def _show_step(self, row: Row) -> None:
+        step, name = row.step, row.items[NAME]
+        for item in row.items:
+            item.setFlags(_OF_A_PHASE if step is None else _OF_A_STEP if step.locked else _EDITABLE)
+        if step and step.locked:
+            name.setData(None, Role.CheckStateRole)
+            name.setIcon(self._lock)
+        elif step:
+            name.setCheckState(Qt.CheckState.Checked if step.enabled else Qt.CheckState.Unchecked)
+            name.setData(None, Role.DecorationRole)
+        self._set_font(row)
 
-    def _edited(self, row: Row) -> bool:
-        return bool(self.plan and self.plan.edit_of(row.id))
+    def _show_look(self, row: Row, look: Look) -> None:
+        old, row.look = row.look, look
+        for item, text, before in zip(row.items, look, old, strict=False):
+            if text != before:
+                item.setData(text, Role.DisplayRole)
+        if look.tone != old.tone:
+            self._colour(row)
+        if look.bold != old.bold:
+            self._set_font(row)
 
-    def _name(self, row: Row) -> str:
-        if row.step is None:
-            return row.phase.title
-        prefix = _PREFIXES.get(row.phase.id, f"iree-{row.phase.id}-")
-        name = row.step.name.removeprefix(prefix).removeprefix("iree-")
-        if rounds := max((len(self.results.get(c.id, ())) for c in row.children), default=0):
-            name += f" ×{rounds}"
-        mark = "⚠" if self._warnings_of(row) else "●"
-        return f"{mark} {name}" if self._edited(row) else name
+    def _colour(self, row: Row) -> None:
+        colour = getattr(current_theme(), row.look.tone) if row.look.tone else None
+        for item in row.items:
+            item.setData(colour, Role.ForegroundRole)
 
-    def _warnings_of(self, row: Row) -> list[str]:
-        return [warning.text for warning in self.warnings if warning.step == row.id]
-
-    def _figure(self, row: Row, column: int) -> str:
-        ids = [row.id] if row.step else [child.id for child in row.children]
-        results = [r for id in ids for r in self.results.get(id, ()) if r.state != State.DISABLED]
-        if row.id == self.running:
-            return "running" if column == TIME else ""
-        if any(result.state is State.FAILED for result in results):
-            return "failed" if column == TIME else ""
-        if not results:
-            return ""
-        if column == TIME:
-            return duration(sum(result.seconds for result in results))
-        change = sum(result.op_change for result in results)
-        changed = any(result.state is State.CHANGED for result in results)
-        return f"{change:+}".replace("-", "−") if change else "0" if changed else ""
-
-    def _font(self, row: Row) -> QFont:
+    def _set_font(self, row: Row) -> None:
         font = QFont()
-        font.setBold(row.step is None or self._edited(row))
+        font.setBold(row.look.bold)
         font.setStrikeOut(bool(row.step and not row.step.enabled))
-        return font
+        row.items[NAME].setFont(font)
 
-    def _tooltip(self, row: Row) -> str | None:
-        if not row.step or not self.plan:
-            return None
-        edit = self.plan.edit_of(row.id)
-        error = next((r.error for r in self.results.get(row.id, ()) if r.error), "")
-        runner = _RUNNERS.get(row.step.runner, "")
-        state = f"Edited: {edit.describe()}" if edit else row.step.locked
-        return tooltip(
-            row.id, runner and f"Runs in {runner}.", state, *self._warnings_of(row), error
-        )
 
-    def _colour(self, row: Row) -> QColor | None:
-        theme, states = current_theme(), self.states(row.id)
-        current = row.id not in self.stale
-        if State.FAILED in states and current:
-            return theme.error
-        if self._edited(row):
-            return theme.warning if self._warnings_of(row) else theme.accent
-        return None if row.step is None or (current and State.CHANGED in states) else theme.muted
+def _common_length(first: Sequence[str], second: Sequence[str]) -> int:
+    differing = (n for n, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differing, min(len(first), len(second)))
 
 
 def _end_of(group: Row) -> str:
     return group.children[-1].id if group.children else start_of(group.id)
-
-
-def _check_state(step: Step | None) -> Qt.CheckState | None:
-    if step is None or step.locked:
-        return None
-    return Qt.CheckState.Checked if step.enabled else Qt.CheckState.Unchecked
 
 
 def _payload(data: QMimeData, format: str) -> str:

@@ -1,16 +1,17 @@
 """The view of the pass list, which says what is wrong with a drop while the pass is dragged."""
 
-from PySide6.QtCore import QLine, QPoint, Qt, Signal
+from PySide6.QtCore import QEvent, QLine, QPoint, Qt, Signal
 from PySide6.QtGui import (
     QDragEnterEvent,
     QDragLeaveEvent,
     QDragMoveEvent,
     QDropEvent,
+    QHelpEvent,
     QPainter,
     QPaintEvent,
     QPen,
 )
-from PySide6.QtWidgets import QAbstractItemView, QStyleOptionViewItem, QTreeView
+from PySide6.QtWidgets import QAbstractItemView, QStyleOptionViewItem, QToolTip, QTreeView
 
 from passbench.engine.pipeline.steps import start_of
 from passbench.ui.panels.passes.dragging import start_drag
@@ -22,6 +23,7 @@ from passbench.ui.widgets.theme import current_theme
 class PassTree(QTreeView):
     """It places drops itself. Qt takes the gap under a header for the one after the whole group."""
 
+    takes_drops = True
     warning_changed = Signal(str, bool)
 
     def __init__(self, model: PassModel) -> None:
@@ -41,6 +43,17 @@ class PassTree(QTreeView):
             with QPainter(self.viewport()) as painter:
                 painter.setPen(QPen(theme.error if self._refused else theme.accent, 2))
                 painter.drawLine(self._gap_at(self._pointer)[1])
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if not isinstance(event, QHelpEvent):
+            return super().viewportEvent(event)
+        index = self.indexAt(event.pos())
+        text = self._model.tooltip_at(index)
+        QToolTip.showText(event.globalPos(), text, self.viewport(), self.visualRect(index))
+        return True
+
+    def restyle(self) -> None:
+        self._model.restyle()
 
     def initViewItemOption(self, option: QStyleOptionViewItem) -> None:
         super().initViewItemOption(option)

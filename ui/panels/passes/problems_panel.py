@@ -1,8 +1,6 @@
 """Errors, warnings, and notes on what Passbench did on its own."""
 
-from dataclasses import dataclass
-
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QPlainTextEdit,
     QSplitter,
@@ -11,6 +9,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from passbench.app.session.observers import follow
+from passbench.app.session.problems import Problem, Problems
 from passbench.engine.checks.advice import in_plain_words
 from passbench.engine.compiler.diagnostics import Diagnostic
 from passbench.ui.widgets.construction import column, having
@@ -26,20 +26,11 @@ _ICONS = {
 }
 
 
-@dataclass(frozen=True)
-class Problem:
-    diagnostic: Diagnostic
-    step: str = ""
-    round: int = 0
-
-
 class ProblemsPanel(QSplitter):
-    chosen = Signal(object)
-    count_changed = Signal(int)
-
-    def __init__(self) -> None:
+    def __init__(self, problems: Problems) -> None:
         super().__init__(Qt.Orientation.Horizontal)
-        self.problems: list[Problem] = []
+        self._problems = problems
+        self._shown: list[Problem] = []
         self.list = Table("Problems", ("Message", "Step", "Line"), range(2, 3), "No problems.")
         self.detail = having(
             QPlainTextEdit(), readOnly=True, font=code_font(), accessibleName="Details"
@@ -58,21 +49,20 @@ class ProblemsPanel(QSplitter):
         self.list.currentItemChanged.connect(self._show_detail)
         self.list.itemClicked.connect(self._choose)
         self.list.itemActivated.connect(self._choose)
-        self.clear()
-
-    def clear(self) -> None:
-        self.list.clear()
-        self.problems = []
-        self.offers.show_offers([])
         self._show_detail(None)
-        self.count_changed.emit(0)
+        problems.offers.watch(self.offers.show_offers)
+        follow(self._show, problems.changed)
 
-    def add_note(self, text: str) -> None:
-        self.add(Problem(Diagnostic("note", text)))
+    def _show(self) -> None:
+        listed = self._problems.listed
+        if listed[: len(self._shown)] != self._shown:
+            self.list.clear()
+            self._shown = []
+            self._show_detail(None)
+        for problem in listed[len(self._shown) :]:
+            self._add(problem)
 
-    def add(self, problem: Problem) -> None:
-        if problem in self.problems:
-            return
+    def _add(self, problem: Problem) -> None:
         diagnostic = problem.diagnostic
         node = f"{diagnostic.node}: " if diagnostic.node else ""
         message = node + in_plain_words(diagnostic.message)
@@ -81,17 +71,16 @@ class ProblemsPanel(QSplitter):
         icon = _ICONS.get(diagnostic.severity, QStyle.StandardPixmap.SP_MessageBoxInformation)
         item.setIcon(0, self.style().standardIcon(icon))
         item.setToolTip(1, tooltip(problem.step))
-        self.problems.append(problem)
+        self._shown.append(problem)
         current = self.list.currentItem()
         if not current or (diagnostic.severity == "error" != self._of(current).diagnostic.severity):
             self.list.setCurrentItem(item)
-        self.count_changed.emit(len(self.problems))
 
     def _of(self, item: QTreeWidgetItem) -> Problem:
-        return self.problems[self.list.indexOfTopLevelItem(item)]
+        return self._shown[self.list.indexOfTopLevelItem(item)]
 
     def _choose(self, item: QTreeWidgetItem) -> None:
-        self.chosen.emit(self._of(item))
+        self._problems.chosen.emit(self._of(item))
 
     def _show_detail(self, item: QTreeWidgetItem | None) -> None:
         diagnostic = self._of(item).diagnostic if item else Diagnostic("", "")

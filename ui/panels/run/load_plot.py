@@ -7,11 +7,12 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
+from passbench.app.session.runs import ShownRun
 from passbench.engine.measuring.samples import GpuLoad
-from passbench.ui.panels.run.shown_runs import ShownRun
 from passbench.ui.widgets.construction import column
 from passbench.ui.widgets.labels import ElidedLabel, tooltip
 from passbench.ui.widgets.plots import Plot
+from passbench.ui.widgets.theme import SERIES
 
 _STYLES = (Qt.PenStyle.SolidLine, Qt.PenStyle.DashLine)
 
@@ -44,7 +45,11 @@ class LoadPlot(QWidget):
             plot.clear()
             plot.setRange(xRange=(0, 10), yRange=(0, 100), padding=0)
         self.curves = [
-            [plot.plot(pen=pg.mkPen(run.colour, style=s)) for plot in plots for s in _STYLES]
+            [
+                plot.plot(pen=pg.mkPen(SERIES[run.colour], style=s))
+                for plot in plots
+                for s in _STYLES
+            ]
             for run in runs
         ]
         self.gpu.clear()

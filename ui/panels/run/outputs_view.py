@@ -10,8 +10,9 @@ from PySide6.QtWidgets import QComboBox, QTableView, QWidget
 
 from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import describe_array
-from passbench.ui.panels.passes.pass_model import ROOT, Index, Role
 from passbench.ui.widgets.construction import column, having
+from passbench.ui.widgets.item_models import ROOT, Index, Role
+from passbench.ui.widgets.job_slot import JobSlot
 from passbench.ui.widgets.labels import ElidedLabel
 from passbench.ui.widgets.tables import paint_hint
 
@@ -64,12 +65,14 @@ class _Grid(QTableView):
 class OutputsView(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.outputs: dict[str, Array] = {}
+        self._outputs: dict[str, Array] = {}
+        self._summarizing = JobSlot(self)
         self.names = having(QComboBox(), accessibleName="Output")
         self.names.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
         self.summary = ElidedLabel()
+        self._summarizing.done.connect(self.summary.setText)
         self.table = having(_Grid(), accessibleName="Output values")
         self.table.horizontalHeader().setDefaultSectionSize(84)
         self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
@@ -82,7 +85,7 @@ class OutputsView(QWidget):
 
     def show_outputs(self, outputs: dict[str, Array]) -> None:
         self.names.clear()
-        self.outputs = outputs
+        self._outputs = outputs
         self.names.addItems(
             [f"{k}: {describe_array(v.dtype, v.shape)}" for k, v in outputs.items()]
         )
@@ -91,12 +94,13 @@ class OutputsView(QWidget):
             widget.setVisible(bool(outputs))
 
     def _show(self, index: int) -> None:
-        array = list(self.outputs.values())[index] if index >= 0 else np.empty((0, 0))
+        array = list(self._outputs.values())[index] if index >= 0 else np.empty((0, 0))
         old = self.table.model()
         self.table.setModel(_Values(array, self))
         if old:
             old.deleteLater()
-        self.summary.setText(_statistics(array))
+        self.summary.clear()
+        self._summarizing.start(lambda _: _statistics(array))
 
 
 def _statistics(array: Array) -> str:

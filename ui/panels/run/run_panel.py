@@ -1,67 +1,85 @@
 """The live plots of a measurement, with what sets it up, starts and stops it."""
 
-from pathlib import Path
+from functools import cached_property
 
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
-from passbench.engine.measuring.figures import Measurement
-from passbench.engine.measuring.reports import save_calls
+from passbench.app.session.runs import Runs
 from passbench.ui.panels.run.figures_table import FiguresTable
 from passbench.ui.panels.run.latency_plot import LatencyPlot
 from passbench.ui.panels.run.load_plot import LoadPlot
+from passbench.ui.panels.run.run_figures import RunFigures, figures_of
 from passbench.ui.panels.run.run_setup import RunSetup
-from passbench.ui.panels.run.shown_runs import ShownRun, with_measurement
-from passbench.ui.widgets.actions import RunActions
+from passbench.ui.widgets.commands import Commands
 from passbench.ui.widgets.construction import button_for, column, row
+from passbench.ui.widgets.job_slot import JobSlot
 from passbench.ui.widgets.labels import hint_label
+
+# Each plot takes a while to make, so they are made apart, while the first run warms up.
+_SLICE_MS = 30
 
 
 class RunPanel(QWidget):
-    def __init__(self, commands: RunActions) -> None:
+    def __init__(self, runs: Runs, setup: RunSetup, commands: Commands) -> None:
         super().__init__()
-        self.runs: list[ShownRun] = []
-        self.setup, self.picture = RunSetup(), QWidget()
-        self.latency, self.load, self.table = LatencyPlot(), LoadPlot(), FiguresTable()
-        plots = QHBoxLayout()
-        plots.setSpacing(0)
-        plots.addWidget(self.latency, 3)
-        plots.addWidget(self.load, 1)
+        self._runs, self._outdated = runs, False
+        self._computing = JobSlot(self)
+        self.setup, self.picture, self.table = setup, QWidget(), FiguresTable()
+        self._plots = QHBoxLayout()
+        self._plots.setSpacing(0)
         stack = column(self.picture, 4)
-        stack.addLayout(plots, 1)
+        stack.addLayout(self._plots, 1)
         stack.addWidget(self.table)
-        start = button_for(commands.run, "Start")
-        buttons = map(button_for, (commands.pause, commands.stop, commands.clear_runs))
+        start = button_for(commands["run"], "Start")
         layout = column(self, 4, (6, 4, 6, 4))
-        layout.addLayout(row(self.setup, None, start, *buttons))
+        layout.addLayout(row(setup, None, start, *commands.buttons("pause", "stop", "clear_runs")))
         self._hint = hint_label("Press Start to run it, and to plot its latency, load and memory.")
         layout.addWidget(self._hint, 1)
         layout.addWidget(self.picture, 1)
-        self.clear()
+        self.picture.hide()
+        self._computing.done.connect(self._draw)
+        runs.awaited.connect(self._make_plots)
+        runs.replaced.connect(self._show_runs)
+        runs.changed.connect(self._refresh)
+        if runs.shown:
+            self._show_runs()
 
-    @property
-    def has_data(self) -> bool:
-        return any(run.series.calls for run in self.runs)
+    @cached_property
+    def latency(self) -> LatencyPlot:
+        self._plots.insertWidget(0, plot := LatencyPlot(), 3)
+        return plot
 
-    def save_data(self, path: Path) -> None:
-        save_calls(((run.name, run.series) for run in self.runs), path)
-
-    def clear(self) -> None:
-        self._set_runs([])
-
-    def begin(self, measurement: Measurement) -> None:
-        self._set_runs(with_measurement([r for r in self.runs if r.series.calls], measurement))
-
-    def refresh(self) -> None:
-        for view in (self.latency, self.load, self.table) if self.isVisible() else ():
-            view.refresh()
+    @cached_property
+    def load(self) -> LoadPlot:
+        self._plots.addWidget(plot := LoadPlot(), 1)
+        return plot
 
     def showEvent(self, event: QShowEvent) -> None:
-        self.refresh()
+        self._refresh()
 
-    def _set_runs(self, runs: list[ShownRun]) -> None:
-        self.runs = runs
-        self._hint.setVisible(not runs)
-        self.picture.setVisible(bool(runs))
+    def _make_plots(self) -> None:
+        QTimer.singleShot(_SLICE_MS, self, lambda: self.latency)
+        QTimer.singleShot(4 * _SLICE_MS, self, lambda: self.load)
+
+    def _show_runs(self) -> None:
+        runs = self._runs.shown
+        self._computing.abandon()
         for view in (self.latency, self.load, self.table):
             view.set_runs(runs)
+        self._hint.setVisible(not runs)
+        self.picture.setVisible(bool(runs))
+
+    def _refresh(self) -> None:
+        self._outdated = self._computing.busy
+        if self.isVisible() and self._runs.has_data and not self._computing.busy:
+            runs = [run.snapshot() for run in self._runs.shown]
+            self._computing.start(lambda _: figures_of(runs))
+
+    def _draw(self, figures: RunFigures) -> None:
+        self.latency.show_figures(figures)
+        self.table.show_figures(figures)
+        self.load.refresh()
+        if self._outdated:
+            self._refresh()

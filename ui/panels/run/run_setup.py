@@ -1,14 +1,15 @@
 """What to run, where, and against what."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QStandardItemModel
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QSpinBox, QWidget
 
+from passbench.app.session.observers import follow
+from passbench.app.session.run_choices import LAST, SOURCE, STOCK, RunChoices
 from passbench.engine.model.model import Entry
-from passbench.engine.targets.devices import MOST_THREADS, Device, Survey, default_threads
+from passbench.engine.targets.devices import MOST_THREADS, Device, Survey
 from passbench.engine.targets.registry import TARGETS
 from passbench.ui.widgets.construction import having
 from passbench.ui.widgets.labels import plain_label, tooltip, without_mnemonic
@@ -18,13 +19,9 @@ _TOOLTIP = Qt.ItemDataRole.ToolTipRole
 
 
 class RunSetup(QWidget):
-    device_chosen = Signal(object)
-    inputs_changed = Signal()
-
-    def __init__(self) -> None:
+    def __init__(self, choices: RunChoices) -> None:
         super().__init__()
-        self.input_files: tuple[Path, ...] = ()
-        self.survey = Survey()
+        self._choices, self._listed = choices, Survey()
         self.device = having(QComboBox(), accessibleName="Device", minimumContentsLength=14)
         self.device.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
@@ -33,49 +30,53 @@ class RunSetup(QWidget):
         self.entry.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.inputs = having(QPushButton(), accessibleName="Inputs")
         self.generate, self.choose = action(self, "&Generated"), action(self, "From &Files…")
-        self.generate.triggered.connect(lambda: self.set_input_files(()))
+        self.generate.triggered.connect(lambda: choices.choose_files(()))
         self.inputs_menu = menu(self, "&Inputs", self.generate, self.choose)
         self.inputs.setMenu(self.inputs_menu)
-        self.threads = QSpinBox(minimum=1, maximum=MOST_THREADS, value=default_threads())
+        self.threads = QSpinBox(minimum=1, maximum=MOST_THREADS)
         self.threads.setAccessibleName("CPU threads")
-        self.seconds = QSpinBox(maximum=86_400, value=10, suffix=" s")
+        self.seconds = QSpinBox(maximum=86_400, suffix=" s")
         having(self.seconds, accessibleName="How long to measure", specialValueText="no end")
         self.compare = having(QPushButton(), toolTip="What takes turns with this build")
-        self.rivals_menu = menu(self, "Take Turns &With")
-        self.compare.setMenu(self.rivals_menu)
-        self.source, self.last, self.stock = (
-            self._rival(text) for text in ("", "The Last Pipeline", "Stock IREE")
-        )
-        self.source.setChecked(True)
-        self.rivals_menu.addSeparator()
-        self.other_devices: dict[Device, QAction] = {}
+        self.baselines_menu = menu(self, "Take Turns &With")
+        self.compare.setMenu(self.baselines_menu)
+        self.baselines: dict[str | Device, QAction] = {}
+        for baseline, title in ((SOURCE, ""), (LAST, "The Last Pipeline"), (STOCK, "Stock IREE")):
+            self._add_baseline(baseline, title)
+        self.baselines_menu.addSeparator()
         self._lay_out()
-        self.device.activated.connect(lambda: self.device_chosen.emit(self.chosen_device()))
-        self.entry.activated.connect(self.inputs_changed)
-        self.device.currentIndexChanged.connect(self._offer_devices)
-        self.set_input_files(())
+        self._connect(choices)
 
-    def show_framework(self, title: str) -> None:
-        """The source's own, or nothing if it has none."""
-        self.source.setText(title or "The Source Framework")
-        self.source.setEnabled(bool(title))
+    def _connect(self, choices: RunChoices) -> None:
+        choices.entries.watch(self._show_entries)
+        choices.entry.watch(self.entry.setCurrentText)
+        self.entry.currentTextChanged.connect(lambda name: choices.choose_entry(name))
+        self.device.activated.connect(lambda n: choices.choose_device(choices.survey.devices[n]))
+        for value, box in ((choices.threads, self.threads), (choices.seconds, self.seconds)):
+            value.watch(box.setValue)
+            box.valueChanged.connect(lambda number, value=value: value.set(number))
+        follow(self._show_devices, choices.devices_changed)
+        follow(self._show_files, choices.inputs_changed)
+        values = (choices.ticked, choices.framework, choices.has_last)
+        follow(self._show_baselines, choices.devices_changed, *(each.changed for each in values))
 
-    def show_entries(self, entries: Sequence[Entry]) -> None:
-        chosen = self.entry.currentText() or "main"
+    def _show_entries(self, entries: Sequence[Entry]) -> None:
+        self.entry.blockSignals(True)
         self.entry.clear()
         for index, entry in enumerate(entries):
             self.entry.addItem(entry.name)
             signature = tooltip(*(f"{tensor.name}: {tensor}" for tensor in entry.inputs))
             self.entry.setItemData(index, signature, _TOOLTIP)
-        self.entry.setCurrentText(chosen)
+        self.entry.setCurrentText(self._choices.entry.value)
+        self.entry.blockSignals(False)
         self.entry.setVisible(len(entries) > 1)
 
-    def set_survey(self, survey: Survey) -> None:
-        self.survey, model = survey, self.device.model()
+    def _list_devices(self, survey: Survey) -> None:
+        self._listed, model = survey, self.device.model()
         assert isinstance(model, QStandardItemModel)
         self.device.clear()
         for device in survey.devices:
-            self.other_devices[device] = self._rival(device.title)
+            self._add_baseline(device, device.title)
             self.device.addItem(device.title)
             self.device.setItemData(self.device.count() - 1, tooltip(device.uri), _TOOLTIP)
         for target, reason in survey.missing:
@@ -85,38 +86,32 @@ class RunSetup(QWidget):
             item.setToolTip(tooltip(reason))
         self.device.view().setMinimumWidth(self.device.view().sizeHintForColumn(0) + 16)
 
-    def show_target(self, target: str) -> None:
-        """Select a device that runs this target's code, or show that there is none."""
-        chosen, survey = self.chosen_device(), self.survey
-        if target in (missing := [each for each, _ in survey.missing]):
-            self.device.setCurrentIndex(len(survey.devices) + missing.index(target))
-        elif survey.devices and (not chosen or chosen.target != target):
-            self.device.setCurrentIndex(survey.devices.index(survey.find(target)))
+    def _show_devices(self) -> None:
+        choices, survey = self._choices, self._choices.survey
+        if survey != self._listed:
+            self._list_devices(survey)
+        rows: list[Device | str] = [*survey.devices, *(target for target, _ in survey.missing)]
+        current = choices.device or choices.target
+        self.device.setCurrentIndex(rows.index(current) if current in rows else -1)
+        self.device.setToolTip(self.device.currentData(_TOOLTIP) or "")
 
-    def chosen_device(self) -> Device | None:
-        devices, index = self.survey.devices, self.device.currentIndex()
-        return devices[index] if 0 <= index < len(devices) else None
-
-    def set_input_files(self, paths: Sequence[Path]) -> None:
-        self.input_files = tuple(paths)
-        names = ", ".join(path.name for path in paths) or "Generated inputs"
+    def _show_files(self) -> None:
+        names = ", ".join(path.name for path in self._choices.files) or "Generated inputs"
         names = self.fontMetrics().elidedText(names, Qt.TextElideMode.ElideMiddle, 140)
         self.inputs.setText(without_mnemonic(names))
-        self.inputs_changed.emit()
 
-    def _offer_devices(self) -> None:
-        self.device.setToolTip(self.device.currentData(_TOOLTIP) or "")
-        for device, entry in self.other_devices.items():
-            entry.setEnabled(device != self.chosen_device())
+    def _add_baseline(self, baseline: str | Device, title: str) -> None:
+        self.baselines[baseline] = entry = switch(self, without_mnemonic(title))
+        self.baselines_menu.addAction(entry)
+        entry.toggled.connect(lambda ticked: self._choices.tick(baseline, ticked))
 
-    def _rival(self, text: str) -> QAction:
-        rival = switch(self, without_mnemonic(text))
-        self.rivals_menu.addAction(rival)
-        rival.changed.connect(self._count_rivals)
-        return rival
-
-    def _count_rivals(self) -> None:
-        count = sum(map(is_chosen, self.rivals_menu.actions()))
+    def _show_baselines(self) -> None:
+        choices = self._choices
+        self.baselines[SOURCE].setText(choices.framework.value or "The Source Framework")
+        for baseline, entry in self.baselines.items():
+            entry.setChecked(baseline in choices.ticked.value)
+            entry.setEnabled(choices.can_compare_with(baseline))
+        count = len(choices.baselines)
         self.compare.setText(f"Compare ({count})" if count else "Compare")
 
     def _lay_out(self) -> None:
@@ -128,7 +123,3 @@ class RunSetup(QWidget):
             bar.addSpacing(4)
             bar.addWidget(plain_label(label))
             bar.addWidget(box)
-
-
-def is_chosen(rival: QAction) -> bool:
-    return rival.isChecked() and rival.isEnabled()

@@ -1,7 +1,5 @@
 """A search as it goes: the best latency so far, the changes that were kept, and the rest."""
 
-from pathlib import Path
-
 import pyqtgraph as pg
 from PySide6.QtWidgets import (
     QHeaderView,
@@ -11,9 +9,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from passbench.engine.storage.files import write_csv
+from passbench.app.session.observers import follow
+from passbench.app.session.search import Search
 from passbench.engine.tuning.progress import Tried, Tuning
-from passbench.ui.widgets.actions import Actions
+from passbench.ui.widgets.commands import Commands
 from passbench.ui.widgets.construction import beside, button_for, column, having, row
 from passbench.ui.widgets.labels import plain_label, tooltip
 from passbench.ui.widgets.plots import GREY, Plot
@@ -26,10 +25,10 @@ _INVITATION = (
 
 
 class TunePanel(QWidget):
-    def __init__(self, commands: Actions) -> None:
+    def __init__(self, search: Search, commands: Commands) -> None:
         super().__init__()
-        self.tried: list[Tried] = []
-        self.budget = QSpinBox(minimum=5, maximum=86_400, value=300, suffix=" s", singleStep=60)
+        self._search, self._listed = search, 0
+        self.budget = QSpinBox(minimum=5, maximum=86_400, suffix=" s", singleStep=60)
         self.budget.setAccessibleName("Time budget")
         self.summary = plain_label(wrap=True)
         self.plot = Plot("Best latency so far", "Latency (ms)", "Search time (s)")
@@ -44,49 +43,51 @@ class TunePanel(QWidget):
         left = (
             plain_label("Budget"),
             self.budget,
-            *map(button_for, (commands.tune, commands.stop_tuning)),
+            *commands.buttons("tune", "stop_tuning"),
         )
         right = (
-            button_for(commands.save_pipeline_as, "Save Pipeline…"),
-            button_for(commands.export, "Export…"),
+            button_for(commands["save_pipeline_as"], "Save Pipeline…"),
+            button_for(commands["export"], "Export…"),
         )
         layout = column(self, 4, (6, 4, 6, 4))
         layout.addLayout(row(*left, None, *right))
         layout.addWidget(self.summary)
         layout.addWidget(self.picture, 1000)
         layout.addStretch(1)
-        self.clear()
+        search.budget.watch(self.budget.setValue)
+        self.budget.valueChanged.connect(lambda seconds: search.budget.set(seconds))
+        search.summary.watch(lambda text: self.summary.setText(text or _INVITATION))
+        self._clear()
+        follow(self._show, search.changed)
 
-    @property
-    def has_data(self) -> bool:
-        return bool(self.tried)
+    def _show(self) -> None:
+        tried = self._search.tried
+        if not tried:
+            self._clear()
+            return
+        for each in tried[self._listed :]:
+            if not each.kept:
+                _child(self.others, each.title, each.outcome)
+        self._listed = len(tried)
+        self.picture.show()
+        self._draw(tried)
+        if self._search.best:
+            self._show_gains(self._search.best)
 
-    def save_data(self, path: Path) -> None:
-        rows = (
-            (t.title, f"{t.seconds:.1f}", t.latency and 1000 * t.latency, t.kept, t.outcome)
-            for t in self.tried
-        )
-        write_csv(path, ("candidate", "time_s", "latency_ms", "kept", "outcome"), rows)
-
-    def clear(self) -> None:
-        self.tried = []
+    def _clear(self) -> None:
+        self._listed = 0
         self.picture.hide()
-        self.summary.setText(_INVITATION)
         self.list.clear()
         self.kept, self.others = (_group(self.list, title) for title in ("Kept", "Not kept"))
         for curve in (self.best, self.candidates):
             curve.setData([], [])
-        self.plot.setRange(xRange=(0, self.budget.value()), yRange=(0, 10), padding=0)
+        self.plot.setRange(xRange=(0, self._search.budget.value), yRange=(0, 10), padding=0)
 
-    def add(self, tried: Tried) -> None:
-        self.tried.append(tried)
-        self.picture.show()
-        if not tried.kept:
-            _child(self.others, tried.title, tried.outcome)
-        timed = [(each, 1000 * each.latency) for each in self.tried if each.latency]
+    def _draw(self, tried: list[Tried]) -> None:
+        timed = [(each, 1000 * each.latency) for each in tried if each.latency]
         self.candidates.setData([each.seconds for each, _ in timed], [ms for _, ms in timed])
         steps = [(each.seconds, ms) for each, ms in timed if each.kept]
-        ends = [seconds for seconds, _ in steps[1:]] + [tried.seconds]
+        ends = [seconds for seconds, _ in steps[1:]] + [tried[-1].seconds]
         points = [
             (x, ms) for (start, ms), end in zip(steps, ends, strict=True) for x in (start, end)
         ]
@@ -94,7 +95,7 @@ class TunePanel(QWidget):
         top = min(max(ms for _, ms in timed), 2 * steps[0][1])
         self.plot.setYRange(0, 1.1 * top, padding=0)
 
-    def show_gains(self, tuning: Tuning) -> None:
+    def _show_gains(self, tuning: Tuning) -> None:
         self.kept.takeChildren()
         for gain in tuning.gains:
             item = _child(self.kept, gain.title, str(gain))

@@ -1,0 +1,36 @@
+"""What a tab gives each of its controllers. They know each other only through the session."""
+
+from dataclasses import dataclass
+
+from passbench.app.controllers.builds import Builds
+from passbench.app.controllers.installation import Installation
+from passbench.app.controllers.measurements import Measurements
+from passbench.app.session.observers import Event
+from passbench.app.session.session import RunSession, Session
+from passbench.app.settings import Settings
+from passbench.engine.pipeline.workspace import SavedTab
+from passbench.ui.shell.run_page import RunPage
+from passbench.ui.shell.workbench import Workbench
+from passbench.ui.widgets.file_dialogs import FileDialogs
+
+
+@dataclass(frozen=True)
+class RunContext:
+    """Any tab's."""
+
+    session: RunSession
+    page: RunPage
+    settings: Settings
+    installation: Installation
+    dialogs: FileDialogs
+    measurements: Measurements
+
+
+@dataclass(frozen=True)
+class Context(RunContext):
+    """A model's tab's. `open_requested` asks the window for another tab."""
+
+    session: Session
+    page: Workbench
+    builds: Builds
+    open_requested: Event[SavedTab]

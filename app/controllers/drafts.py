@@ -1,0 +1,31 @@
+"""Writes each change of the recipe to the model's draft, and undoes changes."""
+
+from PySide6.QtCore import QObject
+
+from passbench.app.controllers.context import Context
+from passbench.app.session.observers import follow
+from passbench.ui.widgets.job_slot import JobSlot
+
+
+class Drafts(QObject):
+    """The write waits for the disk, so it runs beside the build. Closing waits for it."""
+
+    def __init__(self, tab: Context) -> None:
+        super().__init__(tab.page)
+        self._document = document = tab.session.document
+        writing, add = JobSlot(self), tab.page.commands.add
+        writing.failed.connect(
+            lambda why: tab.page.banner.show_error(f"Save the pipeline to keep your edits. {why}")
+        )
+        document.changed.connect(lambda: writing.start(lambda _: document.draft.flush()))
+        self._undo = add("undo", "undo", "&Undo", document.undo, "Ctrl+Z")
+        self._redo = add("redo", "undo", "&Redo", document.redo, "Ctrl+Shift+Z; Ctrl+Y")
+        follow(self._show_history, document.changed)
+
+    def _show_history(self) -> None:
+        for action, word, changes in (
+            (self._undo, "&Undo", self._document.done),
+            (self._redo, "&Redo", self._document.undone),
+        ):
+            action.setEnabled(bool(changes))
+            action.setText(f"{word} {changes[-1].description}" if changes else word)

@@ -1,0 +1,27 @@
+"""The Outputs tab, and the command that saves them."""
+
+from functools import partial
+from pathlib import Path
+
+from passbench.app.controllers.context import RunContext
+from passbench.app.controllers.small_files import save_in_background
+from passbench.app.session.observers import follow
+from passbench.engine.model.arrays import save_arrays
+from passbench.ui.panels.run.outputs_view import OutputsView
+
+
+def install(tab: RunContext) -> None:
+    runs = tab.session.runs
+
+    def make_view() -> OutputsView:
+        view = OutputsView()
+        follow(lambda: view.show_outputs(runs.outputs), runs.outputs_changed)
+        return view
+
+    def save(path: Path) -> None:
+        save_in_background(tab.page, partial(save_arrays, runs.outputs), path)
+
+    tab.page.results.add("Outputs", make_view)
+    ask = partial(tab.dialogs.ask_to_save, "Save the Outputs", "npz", save)
+    action = tab.page.commands.add("save_outputs", "save results", "Save O&utputs…", ask)
+    follow(lambda: action.setEnabled(bool(runs.outputs)), runs.outputs_changed)

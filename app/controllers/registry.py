@@ -1,0 +1,55 @@
+"""The controllers of each kind of tab. Panels and commands stand in the order of these lists."""
+
+from collections.abc import Callable
+
+from passbench.app.controllers import (
+    checks,
+    comparisons,
+    drafts,
+    exports,
+    ir_panes,
+    kernels,
+    node_links,
+    outputs,
+    performance,
+    pipeline_files,
+    problems,
+    recipe_settings,
+    runs,
+    saved_plots,
+    step_commands,
+    step_list,
+    step_tools,
+    trace_views,
+    tuning,
+)
+from passbench.app.controllers.context import Context, RunContext
+
+OF_A_MODEL: tuple[Callable[[Context], object], ...] = (
+    drafts.Drafts,
+    recipe_settings.RecipeSettings,
+    step_list.StepList,
+    step_tools.StepTools,
+    ir_panes.IrPanes,
+    pipeline_files.PipelineFiles,
+    exports.Exports,
+    step_commands.StepCommands,
+    runs.Runs,
+    performance.install,
+    kernels.KernelViews,
+    tuning.Tuner,
+    checks.Checks,
+    node_links.NodeLinks,
+    comparisons.Comparisons,
+    outputs.install,
+    trace_views.install,
+    problems.install,
+    saved_plots.install,
+)
+
+OF_A_MODULE: tuple[Callable[[RunContext], object], ...] = (
+    performance.install,
+    outputs.install,
+    problems.install,
+    saved_plots.install,
+)

@@ -1,0 +1,68 @@
+"""A build's kernels, their times, and the stages of the chosen one's code generation."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from passbench.app.session.observers import Event, Value
+from passbench.engine.kernels.kernel_times import KernelTime, save_profile
+from passbench.engine.kernels.listing import Kernel
+from passbench.engine.kernels.stages import KernelStage
+
+
+class Kernels:
+    """Those of the last build that had any stay in `built`, so that a bad edit can be mended.
+
+    `edited` may name a kernel that has gone. It is listed too, so that it can be reset. `message`
+    says why there are no `stages`. `sources` names the nodes that the chosen kernel computes.
+    """
+
+    def __init__(self) -> None:
+        self.built: dict[str, Kernel] = {}
+        self.flags: tuple[str, ...] = ()
+        self.edited: Sequence[str] = ()
+        self.times: Sequence[KernelTime] = ()
+        self.status, self.sources = Value(""), Value("")
+        self.chosen = Value("")
+        self.stages: Sequence[KernelStage] = ()
+        self.stage_index, self.message = -1, "Select a kernel."
+        self._wanted_stage = "Source"
+        self.changed: Event[()] = Event()
+        self.times_wanted: Event[()] = Event()
+        self.stages_changed: Event[()] = Event()
+        self.stage_chosen: Event[()] = Event()
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.built, *self.edited]
+
+    @property
+    def stage(self) -> KernelStage | None:
+        return self.stages[self.stage_index] if self.stage_index >= 0 else None
+
+    @property
+    def has_data(self) -> bool:
+        return bool(self.times)
+
+    def data_writer(self) -> Callable[[Path], None]:
+        return partial(save_profile, self.times)
+
+    def set_times(self, times: Sequence[KernelTime], edited: Sequence[str], status: str) -> None:
+        self.times, self.edited = times, edited
+        if self.chosen.value not in (*self.names, *(each.name for each in times)):
+            self.chosen.set("")
+        self.status.set(status)
+        self.changed.emit()
+
+    def set_stages(self, stages: Sequence[KernelStage], message: str = "") -> None:
+        """A stage of the same name stays chosen, so that kernels compare at a glance."""
+        same = (n for n, stage in enumerate(stages) if stage.title == self._wanted_stage)
+        self.stages, self.message = stages, message
+        self.stage_index = next(same, 0) if stages else -1
+        self.stages_changed.emit()
+        self.stage_chosen.emit()
+
+    def choose_stage(self, index: int) -> None:
+        if 0 <= index < len(self.stages) and index != self.stage_index:
+            self.stage_index, self._wanted_stage = index, self.stages[index].title
+            self.stage_chosen.emit()

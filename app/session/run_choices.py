@@ -1,0 +1,112 @@
+"""What to run, where, and against what."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from passbench.app.session.observers import Event, Value
+from passbench.engine.jobs.control import Control
+from passbench.engine.measuring.contenders import Workload
+from passbench.engine.model.arrays import Array, load_arrays
+from passbench.engine.model.model import Entry
+from passbench.engine.targets.devices import Device, Survey, default_threads, survey_devices
+from passbench.engine.trace.results import Trace
+
+SOURCE, LAST, STOCK = "source", "last", "stock"
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    """The choices at one moment, for a job to take along."""
+
+    chosen: Device | None
+    files: tuple[Path, ...]
+    entry: str | None
+    threads: int
+
+    @property
+    def uri(self) -> str | None:
+        return self.chosen.uri if self.chosen else None
+
+    def device(self, target: str, control: Control) -> Device:
+        """Raises ModelError, with the reason, if the target has none."""
+        fits = self.chosen and self.chosen.target == target
+        return self.chosen if self.chosen and fits else survey_devices(control).find(target)
+
+    def inputs(self) -> dict[str, Array] | None:
+        return load_arrays(self.files) if self.files else None
+
+    def workload(self, trace: Trace, control: Control) -> Workload:
+        return Workload.of(trace, self.inputs(), control.emit, self.entry, self.threads)
+
+
+class RunChoices:
+    """`device` is None if `target` has none here.
+
+    A baseline is SOURCE, LAST, STOCK or another device. `framework` is the title of the source's
+    own, if it has one, and `has_last` says whether another pipeline has compiled before.
+    """
+
+    def __init__(self) -> None:
+        self.survey, self.target = Survey(), ""
+        self.device: Device | None = None
+        self.entries: Value[Sequence[Entry]] = Value(())
+        self.entry = Value("")
+        self.files: tuple[Path, ...] = ()
+        self.threads, self.seconds = Value(default_threads()), Value(10)
+        self.framework, self.has_last = Value(""), Value(False)
+        self.ticked: Value[frozenset[str | Device]] = Value(frozenset({SOURCE}))
+        self.devices_changed: Event[()] = Event()
+        self.device_chosen: Event[Device] = Event()
+        self.inputs_changed: Event[()] = Event()
+
+    def request(self) -> RunRequest:
+        return RunRequest(self.device, self.files, self.entry.value or None, self.threads.value)
+
+    def set_target(self, target: str, survey: Survey) -> None:
+        """Keep the device if it runs this target's code, or else take one that does."""
+        device = self.device
+        if target in dict(survey.missing):
+            device = None
+        elif survey.devices and (not device or device.target != target):
+            device = survey.find(target)
+        if (target, survey, device) != (self.target, self.survey, self.device):
+            self.target, self.survey, self.device = target, survey, device
+            self.devices_changed.emit()
+
+    def choose_device(self, device: Device) -> None:
+        self.device = device
+        self.devices_changed.emit()
+        self.device_chosen.emit(device)
+
+    def set_entries(self, entries: Sequence[Entry]) -> None:
+        names, wanted = [entry.name for entry in entries], self.entry.value or "main"
+        self.entries.set(entries)
+        self.entry.set(wanted if wanted in names else next(iter(names), ""))
+
+    def choose_entry(self, name: str) -> None:
+        if name != self.entry.value and any(each.name == name for each in self.entries.value):
+            self.entry.set(name)
+            self.inputs_changed.emit()
+
+    def choose_files(self, paths: Sequence[str | Path]) -> None:
+        """With none, the inputs are generated."""
+        self.files = tuple(map(Path, paths))
+        self.inputs_changed.emit()
+
+    def tick(self, baseline: str | Device, ticked: bool) -> None:
+        others = self.ticked.value - {baseline}
+        self.ticked.set(others | {baseline} if ticked else others)
+
+    def can_compare_with(self, baseline: str | Device) -> bool:
+        if baseline == SOURCE:
+            return bool(self.framework.value)
+        if baseline == LAST:
+            return self.has_last.value
+        return baseline != self.device
+
+    @property
+    def baselines(self) -> list[str | Device]:
+        """Those that will take turns with the build."""
+        every: list[str | Device] = [SOURCE, LAST, STOCK, *self.survey.devices]
+        return [each for each in every if each in self.ticked.value and self.can_compare_with(each)]

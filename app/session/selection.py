@@ -1,0 +1,71 @@
+"""Which steps the user has chosen, and what the pane of IR shows."""
+
+import enum
+
+from passbench.app.session.build import Build
+from passbench.app.session.observers import Event, Value
+from passbench.engine.pipeline.steps import Step
+
+
+class Pane(enum.Enum):
+    STEP = enum.auto()
+    KERNEL = enum.auto()
+    COMPARISON = enum.auto()
+
+
+class Selection:
+    """`current` is the id of the step whose IR shows. `ids` has all that an edit applies to.
+
+    `jumped` comes before `changed` when the step was chosen elsewhere than in the list.
+    `walk_wanted` asks the list for the next step on show, or with -1 the previous one.
+    """
+
+    def __init__(self, build: Build) -> None:
+        self.current = self._awaited = ""
+        self.ids: list[str] = []
+        self.pane = Value(Pane.STEP)
+        self.jumped: Event[()] = Event()
+        self.changed: Event[()] = Event()
+        self.walk_wanted: Event[int] = Event()
+        self._build = build
+        build.replanned.connect(self._on_plan)
+
+    @property
+    def step(self) -> Step | None:
+        return self._build.steps.get(self.current)
+
+    @property
+    def shows_step(self) -> bool:
+        """Whether the pane has the list's step, and not a kernel or another pipeline."""
+        return self.pane.value is Pane.STEP
+
+    @property
+    def wanted(self) -> str:
+        return self._awaited or self.current
+
+    def select(self, id: str) -> None:
+        if id in self._build.steps:
+            self.current, self.ids, self._awaited = id, [id], ""
+            self.jumped.emit()
+            self.changed.emit()
+
+    def select_when_there(self, id: str) -> None:
+        """Before the pipeline is known, too."""
+        self._awaited = id
+        self.select(id)
+
+    def move_to(self, id: str) -> None:
+        """The list's cursor is on this step now."""
+        if id != self.current:
+            self.current, self._awaited = id, ""
+            self.changed.emit()
+
+    def set_ids(self, ids: set[str]) -> None:
+        self.ids = [id for id in self._build.steps if id in ids]
+
+    def _on_plan(self) -> None:
+        if self.current and self.current not in self._build.steps:
+            self.current, self.ids = "", []
+            self.changed.emit()
+        self.ids = [self.current] if self.current else []
+        self.select(self._awaited)

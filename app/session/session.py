@@ -1,0 +1,122 @@
+"""All that a tab knows. Panels show it, and jobs fill it."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from passbench.app.session.build import Build
+from passbench.app.session.comparison import Comparison
+from passbench.app.session.document import Document
+from passbench.app.session.kernels import Kernels
+from passbench.app.session.nodes import Nodes
+from passbench.app.session.observers import Event, Value
+from passbench.app.session.problems import Problem, Problems
+from passbench.app.session.run_choices import RunChoices
+from passbench.app.session.runs import Runs
+from passbench.app.session.search import Search
+from passbench.app.session.selection import Pane, Selection
+from passbench.app.session.step_edits import StepEdits
+from passbench.app.session.step_ir import StepIr
+from passbench.app.session.verdict import CheckState
+from passbench.engine.compiler.diagnostics import Diagnostic
+from passbench.engine.frontends.registry import framework_of
+from passbench.engine.jobs.control import Note
+from passbench.engine.model.model import Model
+from passbench.engine.storage.snapshots import Snapshot
+from passbench.engine.trace.results import Planned, StepResult, StepStarted, Trace
+
+
+class RunSession:
+    """The part that a compiled module's tab has too. `panel` is the title of the one in front."""
+
+    def __init__(self) -> None:
+        self.problems, self.choices, self.runs = Problems(), RunChoices(), Runs()
+        self.panel = Value("Performance")
+
+
+class Session(RunSession):
+    """A model's. `outdated` asks for a build, before anything else hears of a new recipe."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self.document, self.build = Document(model), Build()
+        self.selection, self.ir = Selection(self.build), StepIr()
+        self.edits = StepEdits(self.document, self.build, self.selection, self.problems)
+        self.verdict, self.comparison, self.search = CheckState(), Comparison(), Search()
+        self.kernels, self.nodes = Kernels(), Nodes()
+        self.outdated: Event[()] = Event()
+        self.document.changed.connect(self._on_recipe)
+        self.document.refreshed.connect(self._on_model)
+        self.problems.chosen.connect(self._on_problem)
+        self.panel.changed.connect(lambda: self.selection.pane.set(Pane.STEP))
+        self._on_model()
+
+    def go_to(self, step: str, round: int, line: int | None = None) -> None:
+        """`line` counts from 1, in the IR that went into the step."""
+        self.selection.select(step)
+        self.ir.line_wanted.emit(round, line)
+
+    def begin_build(self) -> None:
+        self.problems.clear()
+        self.build.begin()
+
+    def take_events(self, events: Iterable[object]) -> None:
+        """Those of a build. Observers hear of them once, however many there are."""
+        results: list[StepResult] = []
+        running = self.build.running
+        for event in events:
+            if isinstance(event, StepResult):
+                results.append(event)
+                running = ""
+                if event.diagnostics:
+                    found = (Problem(each, event.step, event.round) for each in event.diagnostics)
+                    self.problems.add(*found)
+            elif isinstance(event, StepStarted):
+                running = event.step
+            elif isinstance(event, Planned):
+                results, running = [], ""
+                self._on_planned(event)
+            elif isinstance(event, Snapshot):
+                self.build.inputs = event
+            elif isinstance(event, Note):
+                self.problems.add_note(event.text)
+        self.build.advance(results, running)
+        if results and not self.selection.current:
+            self.selection.select(results[0].step)
+
+    def end_build(self, trace: Trace | None) -> None:
+        if trace:
+            self.document.refresh(trace.model)
+        if trace and trace.failure:
+            self.panel.set("Problems")
+            if self.selection.current == trace.results[0].step:
+                self.selection.select(trace.failure.step)
+        elif trace:
+            self.document.note_fallback(trace.recipe)
+        self.build.end(trace)
+        self.choices.has_last.set(self.build.previous is not None)
+
+    def _on_planned(self, event: Planned) -> None:
+        self.build.inputs = event.inputs
+        self.build.begin_attempt()
+        self.build.set_plan(event.plan)
+        # After a retry, the first attempt's diagnostics are about steps that have gone.
+        self.problems.drop_those_of_steps()
+        for warning in self.build.warnings:
+            self.problems.add(Problem(Diagnostic("warning", warning.text), warning.step))
+
+    def _on_recipe(self) -> None:
+        """An edit shows at once, on the pipeline that is there. The build brings any new one."""
+        self.outdated.emit()
+        if plan := self.build.plan:
+            self.build.set_plan(replace(plan, edits=self.document.recipe.edits))
+
+    def _on_model(self) -> None:
+        framework = framework_of(self.document.model)
+        self.choices.framework.set(framework.title if framework else "")
+        self.choices.set_entries(self.document.model.entries)
+
+    def _on_problem(self, problem: Problem) -> None:
+        if problem.diagnostic.node:
+            self.nodes.selected.set((problem.diagnostic.node,))
+        if problem.step:
+            self.go_to(problem.step, problem.round, problem.diagnostic.line)

@@ -1,0 +1,65 @@
+"""Turns the user's gestures on steps into changes of the recipe."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from passbench.app.session.build import Build
+from passbench.app.session.document import Document
+from passbench.app.session.problems import Problems
+from passbench.app.session.selection import Selection
+from passbench.engine import InputError
+from passbench.engine.pipeline.edits import EditedPipeline, Edits
+from passbench.engine.pipeline.steps import Options
+
+_Gesture = Callable[[EditedPipeline], Edits]
+
+
+class StepEdits:
+    """A gesture that the pipeline refuses changes nothing, and becomes an obstacle."""
+
+    def __init__(
+        self, document: Document, build: Build, selection: Selection, problems: Problems
+    ) -> None:
+        self._document, self._build = document, build
+        self._selection, self._problems = selection, problems
+
+    def move(self, ids: list[str], after: str) -> None:
+        self._edit("Move", lambda plan: plan.move(ids, after))
+        self._selection.select(ids[0])
+
+    def insert(self, name: str, after: str) -> None:
+        self._add("Insert", name, lambda plan: plan.insert(name, after))
+
+    def repeat(self) -> None:
+        if step := self._selection.step:
+            self._add("Repeat", step.name, lambda plan: plan.repeat(step.id))
+
+    def enable(self, ids: list[str], enabled: bool) -> None:
+        self._edit("Enable" if enabled else "Disable", lambda plan: plan.set_enabled(ids, enabled))
+
+    def toggle(self) -> None:
+        if step := self._selection.step:
+            self.enable(self._selection.ids, not step.enabled)
+
+    def set_options(self, id: str, options: Options) -> None:
+        self._edit("Options", lambda plan: plan.set_options(id, options))
+
+    def reset(self) -> None:
+        self._edit("Reset", lambda plan: plan.reset(self._selection.ids))
+
+    def reset_all(self) -> None:
+        self._document.change("Reset", replace(self._document.recipe, edits=()))
+
+    def _add(self, description: str, name: str, gesture: _Gesture) -> None:
+        if plan := self._build.plan:
+            self._edit(description, gesture)
+            self._selection.select(plan.next_id(name))
+
+    def _edit(self, description: str, gesture: _Gesture) -> None:
+        if plan := self._build.plan:
+            try:
+                edits = gesture(plan)
+            except InputError as error:
+                self._problems.obstruct(str(error))
+                return
+            self._document.change(description, replace(self._document.recipe, edits=edits))

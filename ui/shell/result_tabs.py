@@ -1,0 +1,77 @@
+"""The panels of results, one of which is in front."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Protocol
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QMenu, QTabWidget
+
+from passbench.app.session.observers import Event, Value
+from passbench.ui.widgets.menus import action
+from passbench.ui.widgets.panel import Panel, View
+
+
+class Plotted(Protocol):
+    """A part of the session that can be saved as CSV. The writer may run on another thread."""
+
+    changed: Event[()]
+
+    @property
+    def has_data(self) -> bool: ...
+
+    def data_writer(self) -> Callable[[Path], None]: ...
+
+
+class ResultTabs(QTabWidget):
+    """A panel is known by its title, which workspaces store. `front` has the current one's."""
+
+    data_changed = Signal()
+
+    def __init__(self, front: Value[str]) -> None:
+        super().__init__()
+        self.setAccessibleName("Results")
+        self.panels: dict[str, Panel[Any]] = {}
+        self.menu = QMenu("Pane&l", self)
+        self._front = front
+        self._entries: dict[str, QAction] = {}
+        self._data: dict[str, Plotted] = {}
+        front.changed.connect(self._show_front)
+        self.currentChanged.connect(lambda index: front.set(list(self.panels)[index]))
+
+    def add(
+        self, title: str, make: Callable[[], View], *, data: Plotted | None = None, keys: str = ""
+    ) -> Panel[View]:
+        """`make` is called when the panel is first shown. With `data`, its view has a `picture`."""
+        self.panels[title] = panel = Panel(make)
+        self.addTab(panel, title)
+        if not keys and self.count() < 10:
+            keys = f"Ctrl+{self.count()}"
+        self._entries[title] = entry = action(self, title, keys)
+        entry.triggered.connect(lambda: self._enter(title))
+        self.menu.addAction(entry)
+        if data:
+            self._data[title] = data
+            data.changed.connect(self.data_changed.emit)
+        return panel
+
+    def offer(self, title: str, offered: bool) -> None:
+        self.setTabVisible(self.indexOf(self.panels[title]), offered)
+        self._entries[title].setVisible(offered)
+
+    def show_count(self, title: str, count: int) -> None:
+        self.setTabText(self.indexOf(self.panels[title]), f"{title} ({count})" if count else title)
+
+    @property
+    def data_in_front(self) -> Plotted | None:
+        data = self._data.get(self._front.value)
+        return data if data and data.has_data else None
+
+    def _show_front(self) -> None:
+        self.setCurrentWidget(self.panels[self._front.value])
+        self.data_changed.emit()
+
+    def _enter(self, title: str) -> None:
+        self._front.set(title)
+        self.tabBar().setFocus()
