@@ -150,7 +150,6 @@ def test_two_pipelines_side_by_side(user, tmp_path):
     )
     user.drop(CNN)
     user.choose_file(user.commands.side_file, other)
-    panel = user.bench.sides
     assert (
         user.session.comparison.sides.parting == SKIPPED
         and user.session.comparison.sides.latency
