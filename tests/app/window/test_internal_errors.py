@@ -15,7 +15,7 @@ from tests.test_docs import ROOT
 
 BUG = """
 
-def check_encodings(step, program, compiler):
+def run(step, program, compiler):
     return {}["planted"]
 """
 
@@ -24,7 +24,7 @@ def check_encodings(step, program, compiler):
 def planted_bug(tmp_path, monkeypatch, empty_cache):
     """Workers load a copy of the engine in which a step, late among the fast flags', has a bug."""
     copy = shutil.copytree(ROOT / "engine", tmp_path / "passbench/engine")
-    (file,) = (f for f in copy.rglob("*.py") if "def check_encodings(" in f.read_text())
+    file = copy / "passes/check_encodings.py"
     file.write_text(file.read_text() + BUG)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     empty_cache()
@@ -34,7 +34,7 @@ def test_it_is_logged_and_never_retried(planted_bug, tmp_path):
     said = tool("passbench", "compile", MLP, "-o", tmp_path / "m.vmfb", status=1).stderr
     assert "Internal error in Passbench: KeyError: 'planted'" in said and "Retrying" not in said
     log = (state_folder() / "internal-errors.log").read_text()
-    assert "in check_encodings" in log and "iree-base-compiler 3." in log
+    assert "check_encodings.py" in log and "iree-base-compiler 3." in log
 
     events = []
     trace = engine.build(engine.open_model(MLP), engine.Recipe(), engine.Control(events.append))
@@ -42,7 +42,7 @@ def test_it_is_logged_and_never_retried(planted_bug, tmp_path):
     assert trace.failure.step.endswith("check-encodings") and len(trace.results) > 50
     with pytest.raises(engine.InternalError) as raised:
         trace.compiled_module()
-    assert "in check_encodings" in raised.value.traceback
+    assert "check_encodings.py" in raised.value.traceback
 
 
 def test_the_window_copies_it_with_the_versions(planted_bug, user):
@@ -51,7 +51,7 @@ def test_the_window_copies_it_with_the_versions(planted_bug, user):
     assert user.banner.startswith("Internal error in Passbench")
     user.bench.banner.remedy.click()
     report = QGuiApplication.clipboard().text()
-    assert "in check_encodings" in report and "iree-base-compiler 3." in report
+    assert "check_encodings.py" in report and "iree-base-compiler 3." in report
     assert user.commands.copy_error.isEnabled()
 
 
