@@ -6,6 +6,8 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from tests.reference import MLP, program
 from tests.test_docs import ROOT, blocks
 
@@ -37,6 +39,23 @@ assert "cancel-negations" in [each.name for result in trace.results for each in 
 assert "Neg" not in trace.results[-1].after.read_text()
 """
 
+USE_IN_THE_WINDOW = """
+from PySide6.QtWidgets import QApplication
+from tests.driver import LEFT
+from tests.reference import MLP
+
+
+def test_the_panel_and_the_menu_entry(user):
+    user.drop(MLP)
+    table = user.open_panel("Slowest")
+    assert table.topLevelItemCount() == 10
+    first = table.visualItemRect(table.topLevelItem(0))
+    user.qtbot.mouseClick(table.viewport(), LEFT, pos=first.center())
+    user.press("Ctrl+Alt+C")
+    slowest = max(user.trace.results, key=lambda result: result.seconds)
+    assert QApplication.clipboard().text() == slowest.step
+"""
+
 
 def apply_examples(tree):
     """A Python block goes to the end of its file, and the lines of a diff behind its context."""
@@ -52,13 +71,24 @@ def apply_examples(tree):
         (tree / name).write_text(text.replace(context, context + added))
 
 
-def test_the_examples_work(tmp_path):
+@pytest.fixture
+def env(tmp_path):
+    """For a process that runs the extended copy."""
     for folder in ("app", "engine", "tests/engine/frontends/onnx/rewrites"):
         shutil.copytree(ROOT / folder, tmp_path / "passbench" / folder)
     apply_examples(tmp_path / "passbench")
+    return os.environ | {"PYTHONPATH": str(tmp_path)}
+
+
+def test_the_examples_of_the_engine_and_the_command_line_work(tmp_path, env):
     (tmp_path / "barrier.mlir.xz").write_bytes(lzma.compress(BARRIER))
     (tmp_path / "negations.onnxtxt").write_text(NEGATIONS)
-    env = os.environ | {"PYTHONPATH": str(tmp_path)}
     subprocess.run([sys.executable, "-c", USE], cwd=tmp_path, env=env, check=True)
     command = [program("passbench"), "dimensions", MLP]
     assert subprocess.run(command, env=env, capture_output=True, text=True).stdout == "batch\n"
+
+
+def test_the_examples_of_the_window_work(tmp_path, env):
+    (test := tmp_path / "test_window.py").write_text(USE_IN_THE_WINDOW)
+    options = ("-c", ROOT / "pyproject.toml", "-p", "tests.conftest", "-p", "no:cacheprovider")
+    subprocess.run([sys.executable, "-m", "pytest", *options, test], cwd=ROOT, env=env, check=True)
