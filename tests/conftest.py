@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from passbench.engine.jobs.pool import POOL
+
 
 @pytest.fixture(scope="session", autouse=True)
 def own_screen(xvfb):
@@ -19,6 +21,12 @@ def shared_cache(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def own_state(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("PASSBENCH_STATE_DIR", str(tmp_path_factory.mktemp("state")))
+
+
+@pytest.fixture(autouse=True)
+def own_workers():
+    yield
+    POOL.close_idle()
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ import onnx
 import onnxruntime
 import psutil
 
+from passbench.engine.jobs.pool import POOL
 from passbench.resources import SAMPLES
 
 FILES = Path(__file__).parent / "samples"
@@ -86,7 +87,7 @@ def assert_close(actual, expected, tolerance=1e-4):
 
 
 def workers(parent=None):
-    """The live worker processes of a process, by default this one."""
+    """The live worker processes of a process. By default, those of this one that are at work."""
     found = []
     for child in psutil.Process(parent).children():
         try:
@@ -94,4 +95,4 @@ def workers(parent=None):
                 found.append(child)
         except psutil.NoSuchProcess:
             continue
-    return found
+    return found if parent else [each for each in found if each.pid not in POOL.idle_pids]

@@ -18,6 +18,9 @@ class Program(Protocol):
     def op_counts(self) -> dict[str, int]:
         """The number of ops in each dialect."""
 
+    def resumable_copy(self) -> "Program | None":
+        """A copy that shares the weights, or None if no build could resume from one."""
+
 
 # The second argument is the worker's Compiler.
 Reader = Callable[[Source, Any], Program]

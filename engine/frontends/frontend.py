@@ -72,7 +72,8 @@ class OwnGraph:
     format: Format
     text_format: Format
     as_text: Callable[[Listener, bytes], bytes]
-    # The stock program that imports it.
+    # The pass that imports it, and the stock program that does.
+    import_pass: str
     import_tool: str
     origins: Callable[[Program], Origins]
     # Whether a step on the imported MLIR must not even start, and why one has failed, if the graph

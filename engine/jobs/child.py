@@ -10,23 +10,30 @@ import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-from passbench.engine.errors import PassbenchError
+from passbench.engine.errors import Cancelled, PassbenchError
 from passbench.engine.internal_errors import explained
 from passbench.engine.jobs.linker_path import quote_linker_path, respell_temporary_folder
-from passbench.engine.jobs.worker import Returned
+from passbench.engine.jobs.worker import Request, Returned, Stop
 
 _PR_SET_PDEATHSIG = 1
-# A worker is short-lived, and by default spends much of its start in the garbage collector.
+# By default, a worker spends much of its start in the garbage collector.
 GC_THRESHOLD = 200_000
 
 
-def _receive(stream: BinaryIO, requests: "queue.SimpleQueue[Any]") -> None:
+def _receive(
+    stream: BinaryIO, requests: "queue.SimpleQueue[Request]", stopping: threading.Event
+) -> None:
     """The stream ends when the parent does."""
     with suppress(Exception):
         while True:
-            requests.put(pickle.load(stream))
+            message = pickle.load(stream)
+            if isinstance(message, Stop):
+                stopping.set()
+            else:
+                stopping.clear()
+                requests.put(message)
     os._exit(1)
 
 
@@ -43,30 +50,37 @@ def main() -> None:
     gc.set_threshold(GC_THRESHOLD)
     quote_linker_path()
     respell_temporary_folder()
-    requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    stream = os.fdopen(os.dup(0), "rb")
-    threading.Thread(target=_receive, args=(stream, requests), daemon=True).start()
+    requests: queue.SimpleQueue[Request] = queue.SimpleQueue()
+    stream, stopping = os.fdopen(os.dup(0), "rb"), threading.Event()
+    threading.Thread(target=_receive, args=(stream, requests, stopping), daemon=True).start()
     _end_with_parent()
     # Whatever native code prints goes to the log, and not between our messages.
     messages = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
 
-    def emit(message: object) -> None:
+    def send(message: object) -> None:
         pickle.dump(message, messages)
         messages.flush()
+
+    def emit(event: object) -> None:
+        if stopping.is_set():
+            raise Cancelled
+        send(event)
 
     # The parent kills this process when it is done, as tearing the compiler down can crash.
     kept = None
     while True:
-        task, args, keep = requests.get()
+        request = requests.get()
+        task, args = request.task, request.args
+        answer = send if request.is_answered else lambda message: None
         try:
             result = getattr(kept, task)(*args) if isinstance(task, str) else task(emit, *args)
-            kept = result if keep else kept
-            emit(Returned(None if keep else result))
+            kept = result if request.keeps_result else kept
+            answer(Returned(None if request.keeps_result else result))
         except PassbenchError as error:
-            emit(error)
+            answer(error)
         except Exception as error:
-            emit(explained(error))
+            answer(explained(error))
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import subprocess
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 import psutil
@@ -12,12 +13,24 @@ from passbench.engine.jobs.processes import family_of, kill
 from passbench.engine.jobs.quiet import is_measuring
 
 _WATCH_SECONDS = 0.02
+# Most passes end within this time. One that does not is not worth waiting for.
+_GRACE_SECONDS = 0.15
 
 
 class Watchdog:
-    """Kills the worker when its control says so, and `cause` then says why."""
+    """Kills the worker when its control says so, and `cause` then says why.
 
-    def __init__(self, process: subprocess.Popen[bytes], control: Control, yields: bool) -> None:
+    With `ask_to_stop`, a cancelled worker first gets a moment to stop by itself.
+    """
+
+    def __init__(
+        self,
+        process: subprocess.Popen[bytes],
+        control: Control,
+        yields: bool,
+        ask_to_stop: Callable[[], None] | None = None,
+    ) -> None:
+        self._ask_to_stop = ask_to_stop
         self.cause = ""
         self._process, self._control, self._yields = process, control, yields
         self._done = threading.Event()
@@ -34,9 +47,17 @@ class Watchdog:
             while not self.cause and not self._done.wait(_WATCH_SECONDS):
                 if self._yields and is_measuring():
                     self._stand_still(worker)
+                if self._control.cancelled and self._stops_by_itself():
+                    return
                 self.cause = self._reason_to_kill(worker)
         if self.cause:
             kill(self._process)
+
+    def _stops_by_itself(self) -> bool:
+        if self._ask_to_stop is None:
+            return False
+        self._ask_to_stop()
+        return self._done.wait(_GRACE_SECONDS)
 
     def _stand_still(self, worker: psutil.Process) -> None:
         started = time.monotonic()

@@ -44,9 +44,10 @@ class _Layout:
         self.orphans = tuple(edit for edit in waiting.values() if not self._apply(edit))
 
     def _add(self, step: Step) -> None:
-        self.steps.update((each.id, each) for each in step.walk())
-        if step.body is not None:
-            self.order[step.id] = [each.id for each in step.body]
+        for each in step.walk():
+            self.steps[each.id] = each
+            if each.body is not None:
+                self.order[each.id] = [inner.id for inner in each.body]
 
     def _create(self, edit: Edit) -> None:
         if edit.step in self.steps:
@@ -205,7 +206,8 @@ class EditedPipeline:
             if edit and edit.after and edit not in layout.orphans:
                 gone = {id}
                 if edit.added:
-                    gone |= {start_of(id), *layout.order.get(id, ())}
+                    for loop in layout.order.keys() & {s.id for s in layout.steps[id].walk()}:
+                        gone |= {start_of(loop), *layout.order[loop]}
                     layout.edits = {
                         key: each
                         for key, each in layout.edits.items()

@@ -30,7 +30,7 @@ def _resume_point(model: Model, pipeline: Pipeline, recipe: Recipe, until: str |
     placed, point = {edit.step for edit in recipe.edits if edit.after}, model.contents.resumes_after
     for phase in pipeline.phases:
         for step in phase.steps:
-            if any(each.id == until for each in step.body or ()):
+            if step.holds(until):
                 return point
             if phase.id not in _FRONT_END and step.runner != "passbench" and step.id not in placed:
                 point = step.id

@@ -16,7 +16,7 @@ FUNCTION_LIKE = ("func.func", "util.initializer", "util.func")
 
 @dataclass(frozen=True)
 class Step:
-    """A pass with its options, or a loop that runs `body` to a fixed point.
+    """A pass with its options, or a loop that runs `body` to a fixed point. Bodies can nest.
 
     `anchors` names the ops in the module that the pass runs on: none for the module itself, and
     None to ask the compiler. `locked` is the reason why the step cannot be edited. A step in a
@@ -34,8 +34,14 @@ class Step:
     needs: tuple[str, ...] = ()
 
     def walk(self) -> "Iterator[Step]":
+        """This step, and then the steps inside it at any depth."""
         yield self
-        yield from self.body or ()
+        for step in self.body or ():
+            yield from step.walk()
+
+    def holds(self, id: str | None) -> bool:
+        """Whether a step with that id is inside this one, at any depth."""
+        return any(step.id == id or step.holds(id) for step in self.body or ())
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,9 @@ def build(
         for note in (*model.contents.notes, *(() if recipe.stock else rewrite)):
             control.emit(Note(note))
         trace = attempt(model, recipe, control, until, save_ir)
-        while (remedy := remedy_for(trace)) and not (remedy.guess and _spared(trace, control)):
+        while remedy := remedy_for(trace):
+            if remedy.guess and _caused_by_edits(trace, control):
+                break
             control.emit(Note(remedy.note))
             trace = attempt(model, remedy.recipe, control, until, save_ir)
         return trace
@@ -78,8 +80,11 @@ def _planned(model: Model, recipe: Recipe, control: Control, until: str | None) 
     return edited.pipeline
 
 
-def _spared(trace: Trace, control: Control) -> bool:
-    """A failure that the user's edits cause is theirs to see, and no reason for a guess."""
+def _caused_by_edits(trace: Trace, control: Control) -> bool:
+    """A failure that the user's edits cause is theirs to see, and no reason for a guess.
+
+    When time runs out, nothing is tried either.
+    """
     assert trace.failure
     recipe, step = trace.recipe, trace.failure.step
     unedited = recipe.unedited()

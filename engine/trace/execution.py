@@ -1,23 +1,23 @@
 """Executes a pipeline: takes what the cache knows, and has a worker run the rest."""
 
-import functools
-from pathlib import Path
-
 from passbench.engine.compiler.diagnostics import Diagnostic
-from passbench.engine.errors import InputError
 from passbench.engine.frontends.opening import has_changed
 from passbench.engine.internal_errors import log_if_internal
 from passbench.engine.jobs.control import Control
-from passbench.engine.jobs.worker import WorkerDied, call
+from passbench.engine.jobs.pool import POOL
+from passbench.engine.jobs.worker import WorkerDied
 from passbench.engine.model.model import Model
 from passbench.engine.model.saved_ir import SavedIr
 from passbench.engine.pipeline.steps import Pipeline
 from passbench.engine.storage.cache import Cache, key_of
 from passbench.engine.storage.files import blame_full_temporary_folder
 from passbench.engine.storage.snapshots import Snapshot, Status, status_of
-from passbench.engine.trace.in_worker import stepper
+from passbench.engine.trace.assignment import Assignment, Ending, Milestone, StageEnded
+from passbench.engine.trace.in_worker import resuming
+from passbench.engine.trace.outcomes import known_outcome
 from passbench.engine.trace.results import State, StepResult, StepStarted
-from passbench.engine.trace.schedule import Assignment, Stage, stages_of
+from passbench.engine.trace.schedule import Stage, first_state, stages_of
+from passbench.engine.trace.spares import start_spare_soon
 
 
 def execute(
@@ -34,89 +34,120 @@ def execute(
     cache = Cache.default()
     stages = stages_of(model, pipeline, until, round, control)
     complete = stages[-1].step is pipeline.phases[-1].steps[-1]
-    known = _known_results(stages, cache)
     writing = [n for n, stage in enumerate(stages) if stage.outputs and complete and not locate]
     outputs_key = key_of("outputs", stages[-1].key)
-    if writing and cache.value(outputs_key) != _outputs_status(stages):
-        # The cache has no dumps or exported weights, and those on disk are not this build's.
-        del known[writing[0] :]
-    results = [result for stage_results in known for result in stage_results]
-    for result in results:
-        control.emit(result)
-    running = StepStarted(stages[min(len(known), len(stages) - 1)].step.id)
+    # The cache has no dumps or exported weights, so they are written again unless those on disk
+    # are this build's.
+    stale = bool(writing) and cache.value(outputs_key) != _outputs_status(stages)
+    first_to_rerun = writing[0] if stale else len(stages)
 
-    def listen(event: object) -> None:
-        nonlocal running
+    progress = _Progress(model, stages, control)
+    ending, uses_checkpoints = None, True
+    while ending is not Ending.FINISHED:
+        progress.take_from(cache, first_to_rerun)
+        if progress.is_complete and save_ir is None and not locate:
+            break
+        assignment = Assignment(
+            model=model,
+            flags=pipeline.flags,
+            stages=tuple(stages),
+            milestones=tuple(progress.milestones),
+            previous=progress.results[-1] if progress.results else None,
+            nodes=next((result.nodes for result in progress.results if result.nodes), ()),
+            first_to_rerun=first_to_rerun,
+            uses_checkpoints=uses_checkpoints,
+            source=Snapshot.of((path for path, _ in model.stamps), control.raise_if_cancelled),
+            model_has_changed=has_changed(model, control),
+            serialize=complete,
+            save_ir=save_ir,
+            locate=locate,
+        )
+        if progress.results:
+            # This is an edit, and the next one may not wait for this build to end.
+            start_spare_soon(model)
+        ending = _run_in_worker(assignment, cache, progress, control)
+        uses_checkpoints &= ending is not Ending.BAD_CHECKPOINT
+    if ending:
+        start_spare_soon(model)
+        if writing:
+            cache.put_value(outputs_key, _outputs_status(stages))
+    return tuple(progress.results)
+
+
+class _Progress:
+    """The results so far, from the cache and from workers. It passes each on to the control."""
+
+    def __init__(self, model: Model, stages: list[Stage], control: Control) -> None:
+        self.results: list[StepResult] = []
+        self.milestones = [Milestone(first_state(model))]
+        self._stages, self._control = stages, control
+        self._stage_start = 0
+        self._running: StepStarted | None = None
+
+    @property
+    def is_complete(self) -> bool:
+        return len(self.milestones) > len(self._stages)
+
+    def take_from(self, cache: Cache, first_to_rerun: int) -> None:
+        for stage in self._stages[len(self.milestones) - 1 : first_to_rerun]:
+            outcome = known_outcome(cache, self.milestones[-1].state, stage)
+            if outcome is None:
+                return
+            for event in (*outcome.results, StageEnded(outcome.state)):
+                self.listen(event)
+
+    def listen(self, event: object) -> None:
+        if isinstance(event, StageEnded):
+            results = tuple(self.results[self._stage_start :])
+            self.milestones.append(self.milestones[-1].after(results, event.state))
+            self._stage_start, self._running = len(self.results), None
+            return
         if isinstance(event, StepStarted):
-            running = event
+            self._running = event
         elif isinstance(event, StepResult):
-            results.append(event)
+            self.results.append(event)
             if event.bug:
                 log_if_internal(event.bug)
             elif event.state is State.FAILED:
                 blame_full_temporary_folder()
-        control.emit(event)
+        self._control.emit(event)
 
-    if len(known) == len(stages) and save_ir is None and not locate:
-        return tuple(results)
-    start, checkpoint = _nearest_checkpoint(stages[: len(known)], cache)
-    while True:
-        source = Snapshot() if checkpoint else _source_of(model, control)
-        assignment = Assignment(
-            model,
-            pipeline.flags,
-            checkpoint,
-            tuple(stages[start:]),
-            len(known) - start,
-            results[-1] if results else None,
-            complete,
-            save_ir,
-            next((result.nodes for result in results if result.nodes), ()),
-            locate,
-            source,
-        )
+    def blame_running_step(self, death: WorkerDied) -> None:
+        """Between steps, that is the next one."""
+        next_stage = self._stages[min(len(self.milestones), len(self._stages)) - 1]
+        step = self._running or StepStarted(next_stage.step.id)
+        ir, ops = (self.results[-1].after, self.results[-1].ops) if self.results else (None, {})
+        said = (Diagnostic("error", f"The pass {death.cause}.", death.log),)
+        self.listen(StepResult(step.step, State.FAILED, ir, ir, step.round, 0, ops, 0, said))
+
+
+def _run_in_worker(
+    assignment: Assignment, cache: Cache, progress: _Progress, control: Control
+) -> Ending:
+    with POOL.lend(_identity_of(assignment), control) as worker:
         try:
-            task = stepper.run_assignment
-            if call(task, assignment, cache, control=control, listener=listen, yields=True):
-                break
+            ending = worker.ask(
+                resuming.run_assignment,
+                assignment,
+                cache,
+                control=control,
+                listener=progress.listen,
+            )
         except WorkerDied as death:
-            listen(_failure(running, death, results))
-            break
-        start, checkpoint = 0, None
-    if writing:
-        cache.put_value(outputs_key, _outputs_status(stages))
-    return tuple(results)
+            progress.blame_running_step(death)
+            return Ending.FINISHED
+        has_bug = any(result.bug for result in progress.results[-1:])
+        if has_bug or ending in (Ending.NEEDS_NEW_WORKER, Ending.BAD_CHECKPOINT):
+            worker.retire()
+        return ending
 
 
-def _source_of(model: Model, control: Control) -> Snapshot:
-    source = Snapshot.of((path for path, _ in model.stamps), control.raise_if_cancelled)
-    if has_changed(model, control):
-        raise InputError(f"{model.name} has changed since it was opened. Open it again.")
-    return source
+def _identity_of(assignment: Assignment) -> str:
+    """All that a worker cannot change once it has served: IREE keeps flags, and files it read."""
+    files = sorted({file for stage in assignment.stages for file in stage.inputs.files}, key=repr)
+    model = assignment.model
+    return key_of(assignment.flags, model.source, model.digest, assignment.source, files)
 
 
 def _outputs_status(stages: list[Stage]) -> list[Status]:
     return [*map(status_of, sorted({path for stage in stages for path in stage.outputs}))]
-
-
-def _known_results(stages: list[Stage], cache: Cache) -> list[list[StepResult]]:
-    known, has = [], functools.cache(cache.has)
-    for stage in stages:
-        results: list[StepResult] | None = cache.value(stage.key)
-        if not results or not all(has(file) for result in results for file in result.files):
-            break
-        known.append(results)
-    return known
-
-
-def _nearest_checkpoint(stages: list[Stage], cache: Cache) -> tuple[int, Path | None]:
-    for count in range(len(stages), 0, -1):
-        if checkpoint := cache.file(stages[count - 1].checkpoint):
-            return count, checkpoint
-    return 0, None
-
-
-def _failure(step: StepStarted, death: WorkerDied, results: list[StepResult]) -> StepResult:
-    ir, ops = (results[-1].after, results[-1].ops) if results else (None, {})
-    diagnostic = Diagnostic("error", f"The pass {death.cause}.", death.log)
-    return StepResult(step.step, State.FAILED, ir, ir, step.round, 0, ops, 0, (diagnostic,))

@@ -1,13 +1,10 @@
-"""The order of a build's steps, and the cache key of the state after each."""
+"""The order of a build's steps, and all that the result of each depends on."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from passbench.engine.compiler.diagnostics import SourceNode
 from passbench.engine.jobs.control import Control
 from passbench.engine.model.model import Model
-from passbench.engine.model.saved_ir import SavedIr
 from passbench.engine.pipeline.named_files import (
     NamedFiles,
     named_by_flags,
@@ -17,18 +14,19 @@ from passbench.engine.pipeline.named_files import (
 from passbench.engine.pipeline.steps import Pipeline, Step
 from passbench.engine.storage.cache import key_of
 from passbench.engine.storage.snapshots import Snapshot
-from passbench.engine.trace.results import StepResult
 
 
 @dataclass(frozen=True)
 class Stage:
-    """A step outside any loop, or a whole loop. `key` covers all that leads up to its result.
+    """A step outside any loop, or a whole loop.
 
+    `digest` covers the step, its flags and its files, and `key` also all that leads up to it.
     `until` cuts a loop short after that step's run in the round `round`. `inputs` are the
     files that it may read, as the key has them, and `outputs` the paths that it may write.
     """
 
     step: Step
+    digest: str
     key: str
     resumable: bool
     until: str | None = None
@@ -36,55 +34,33 @@ class Stage:
     inputs: Snapshot = field(default_factory=Snapshot)
     outputs: tuple[str, ...] = ()
 
-    @property
-    def checkpoint(self) -> str:
-        """The key of the saved module."""
-        return f"{self.key}-checkpoint"
 
-
-@dataclass(frozen=True)
-class Assignment:
-    """A worker's task: from `checkpoint`, or else the model, run `stages`.
-
-    The results of the first `replayed` are known, and `previous` is the last of those known.
-    `nodes` are the source nodes, if the step that gives them is among those. `locate` asks for the
-    Origins of the last IR. `source` has the model's files, if they are to be read.
-    """
-
-    model: Model
-    flags: tuple[str, ...]
-    checkpoint: Path | None
-    stages: tuple[Stage, ...]
-    replayed: int
-    previous: StepResult | None
-    serialize: bool
-    save_ir: SavedIr | None
-    nodes: tuple[SourceNode, ...]
-    locate: bool
-    source: Snapshot
+def first_state(model: Model) -> str:
+    # MLIR's locations, and so the .vmfb, hold the path as it was typed.
+    return key_of(model.digest, model.path if model.contents.embeds_its_path else "")
 
 
 def stages_of(
     model: Model, pipeline: Pipeline, until: str | None, round: int, control: Control
 ) -> list[Stage]:
-    # MLIR's locations, and so the .vmfb, hold the path as it was typed.
-    key = key_of(model.digest, model.path if model.contents.embeds_its_path else "")
+    key = first_state(model)
     flags, interrupt = pipeline.flags, control.raise_if_cancelled
     shared = named_by_flags(flags) + named_by_model(model, flags)
     shared_inputs = Snapshot.of(shared.read, interrupt)
     stages = []
     for phase in pipeline.phases:
         for step in phase.steps:
-            cut = until if any(each.id == until for each in step.body or ()) else None
+            cut = until if step.holds(until) else None
             named = named_by_steps(step.walk(), flags) if step.enabled else NamedFiles()
             inputs, outputs = Snapshot.of(named.read, interrupt), named.written
             sees_flags = step.runner != "passbench"
             if sees_flags:
                 inputs = Snapshot(inputs.files + shared_inputs.files)
                 outputs += shared.written
-            key = key_of(key, step, cut and (cut, round), sees_flags and flags, inputs.digests)
+            digest = key_of(step, cut and (cut, round), sees_flags and flags, inputs.digests)
+            key = key_of(key, digest)
             resumable = not phase.read_only and not cut
-            stages.append(Stage(step, key, resumable, cut, round, inputs, outputs))
+            stages.append(Stage(step, digest, key, resumable, cut, round, inputs, outputs))
             if cut or step.id == until:
                 return stages
     return stages

@@ -27,8 +27,7 @@ def save_step_command(trace: Trace, result: StepResult, path: Path, control: Con
     step = trace.pipeline.step(result.step)
     command = stock_command(trace, step, str(path), control)
     # A loop's result follows those of its body.
-    inside = {each.id for each in step.body or ()}
-    first = next((each for each in trace.results if each.step in inside), result)
+    first = next((each for each in trace.results if step.holds(each.step)), result)
     save_ir_after(trace, _before(trace, first), path, control)
     return command
 

@@ -1,8 +1,5 @@
-"""The worker of a build: runs steps one at a time, and stores what each of them did."""
+"""Runs a stage's steps one at a time in a worker, and reports what each of them did."""
 
-import os
-import re
-import sys
 import time
 import traceback
 from contextlib import nullcontext, suppress
@@ -39,48 +36,27 @@ from passbench.engine.passes.write_microkernels import write_bodies
 from passbench.engine.pipeline.steps import Step
 from passbench.engine.storage.cache import Cache
 from passbench.engine.storage.files import write_file
+from passbench.engine.trace.assignment import Assignment
 from passbench.engine.trace.results import State, StepResult, StepStarted
 from passbench.engine.trace.runners import loop_of, run_step
-from passbench.engine.trace.schedule import Assignment, Stage
+from passbench.engine.trace.schedule import Stage
 
-# A checkpoint is written once the passes since the last one have taken this long, and
-# three times as long as that one took to write. This bounds both an edit's wait and the overhead.
-_CHECKPOINT_SECONDS = 0.35
 _MOST_DIAGNOSTICS = 20
-# The printer writes `__elided__` in the place of any other large constant.
-_NAMED_RESOURCE = re.compile(rb"dense_resource<(?!__elided__)")
 
 
-def run_assignment(emit: Listener, assignment: Assignment, cache: Cache) -> bool:
-    """Returns False, having done nothing, if the checkpoint is gone or does not parse."""
-    if sys.platform != "win32":
-        # A compile takes every core, and the window should not have to queue for one.
-        os.nice(5)
-    compiler = Compiler(assignment.flags)
-    stepper = _Stepper(emit, assignment, cache, compiler)
-    if assignment.checkpoint:
-        try:
-            stepper.program = MlirProgram(compiler.parse_file(assignment.checkpoint))
-        except (StepFailed, ValueError):
-            return False
-    stepper.run()
-    return True
+class _CutShort(Exception):
+    """The stage ends here, inside its loop."""
 
 
-def _survives_bytecode(ir_text: Path | None) -> bool:
-    """Stream packs weights into composites, which bytecode holds as text.
+class Stepper:
+    """Its methods raise StepFailed once they have reported a step that failed."""
 
-    A resource that is named in such text comes back as a new one, with no data.
-    """
-    text = ir_text.read_bytes() if ir_text else b""
-    return not (b"#util.composite" in text and _NAMED_RESOURCE.search(text))
-
-
-class _Stepper:
     def __init__(
         self, emit: Listener, assignment: Assignment, cache: Cache, compiler: Compiler
     ) -> None:
+        # None until the model is read.
         self.program: Program | None = None
+        self.source_nodes = assignment.nodes
         self._emit = emit
         self._assignment = assignment
         self._graph = frontend_of(assignment.model).graph
@@ -89,22 +65,24 @@ class _Stepper:
         self._previous = assignment.previous or StepResult("", State.UNCHANGED, None, None)
         self._results: list[StepResult] = []
         self._replaying = True
-        self._keys_hold = True
         self._nodes = NodeTable(assignment.nodes)
         self._last_good: MlirProgram | None = None
-        self._unsaved_seconds = 0.0
-        self._save_seconds = 0.0
 
-    def run(self) -> None:
+    def replay(self, stage: Stage) -> None:
+        """Run a stage whose results are known, in silence. This comes before any `run`."""
+        self._run_stage(stage)
+
+    def run(self, stage: Stage) -> tuple[StepResult, ...]:
+        if self._replaying:
+            self._replaying = False
+            self._keep_last_good()
+        self._results = []
+        self._run_stage(stage)
+        return tuple(self._results)
+
+    def deliver(self) -> None:
+        """Do what the assignment asks for with the last program."""
         assignment = self._assignment
-        try:
-            for index, stage in enumerate(assignment.stages):
-                if index == assignment.replayed:
-                    self._replaying = False
-                    self._keep_last_good()
-                self._run_stage(stage)
-        except StepFailed:
-            return
         if assignment.locate and self.program:
             self._emit(self._origins(self.program))
         if assignment.save_ir and self.program:
@@ -121,29 +99,27 @@ class _Stepper:
         return self._graph.origins(program)
 
     def _run_stage(self, stage: Stage) -> None:
-        self._results = []
-        if stage.step.body is None:
-            self._run_step(stage, stage.step, None, 0)
-        else:
-            self._run_loop(stage)
-        # A file that was saved meanwhile may have been read in another state than the key has.
-        reads_model = stage.step.runner == "passbench"
-        if stage.inputs.touched() or (reads_model and self._assignment.source.touched()):
-            self._keys_hold = False
-        if self._keys_hold and not self._replaying:
-            self._cache.put_value(stage.key, self._results)
-            self._checkpoint_if_due(stage)
+        with suppress(_CutShort):
+            self._run_step_or_loop(stage, stage.step, None, 0)
 
-    def _run_loop(self, stage: Stage) -> None:
-        loop, start = stage.step, self._previous
-        if not loop.enabled:
+    def _run_step_or_loop(self, stage: Stage, step: Step, loop: Loop | None, number: int) -> None:
+        """`loop` is the innermost one round the step, and `number` its round."""
+        if step.body is None:
+            self._run_step(stage, step, loop, number)
+        else:
+            self._run_loop(stage, step, number)
+        if step.id == stage.until and (loop is None or number >= stage.round):
+            raise _CutShort
+
+    def _run_loop(self, stage: Stage, loop: Step, number: int) -> None:
+        start, first = self._previous, len(self._results)
+        if loop.enabled:
+            self._run_rounds(stage, loop)
+        else:
             for step in loop.body or ():
-                self._run_step(stage, replace(step, enabled=False), None, 1)
-                if step.id == stage.until:
-                    return
-        elif not self._run_rounds(stage):
-            return
-        end, results = self._previous, self._results
+                self._run_step_or_loop(stage, replace(step, enabled=False), None, 1)
+        body = {step.id for step in loop.body or ()}
+        end, results = self._previous, [r for r in self._results[first:] if r.step in body]
         state = State.UNCHANGED if end.after == start.after else State.CHANGED
         self._report(
             StepResult(
@@ -151,6 +127,7 @@ class _Stepper:
                 state if loop.enabled else State.DISABLED,
                 start.after,
                 end.after,
+                number,
                 seconds=sum(result.seconds for result in results),
                 ops=end.ops,
                 op_change=sum(result.op_change for result in results),
@@ -158,23 +135,20 @@ class _Stepper:
             )
         )
 
-    def _run_rounds(self, stage: Stage) -> bool:
-        """Returns False if the stage is cut short."""
+    def _run_rounds(self, stage: Stage, step: Step) -> None:
         try:
-            loop = loop_of(stage.step, self._compiler)
+            loop = loop_of(step, self._compiler)
         except (StepFailed, InputError) as error:
-            self._fail(stage.step, 0, str(error))
+            self._fail(step, 0, str(error))
         while True:
             assert self.program is not None
             try:
                 if not loop.next_round(self.program):
-                    return True
+                    return
             except StepFailed as error:
-                self._fail(stage.step, 0, str(error))
-            for step in stage.step.body or ():
-                self._run_step(stage, step, loop, loop.round)
-                if step.id == stage.until and loop.round >= stage.round:
-                    return False
+                self._fail(step, 0, str(error))
+            for inner in step.body or ():
+                self._run_step_or_loop(stage, inner, loop, loop.round)
 
     def _run_step(self, stage: Stage, step: Step, loop: Loop | None, number: int) -> None:
         before, ops = self._previous.after, self._previous.ops
@@ -195,9 +169,9 @@ class _Stepper:
         except Exception as error:
             self._fail_unexpectedly(step, number, error)
         seconds = time.perf_counter() - started
-        self._unsaved_seconds += seconds
         findings = self._compiler.findings
-        self._nodes = NodeTable(findings.nodes) if findings.nodes else self._nodes
+        if findings.nodes:
+            self.source_nodes, self._nodes = findings.nodes, NodeTable(findings.nodes)
         if self._replaying:
             self._compiler.take_diagnostics()
             return
@@ -287,16 +261,3 @@ class _Stepper:
         self._last_good = None
         if isinstance(self.program, MlirProgram):
             self._last_good = self.program.copy()
-
-    def _checkpoint_if_due(self, stage: Stage) -> None:
-        due = self._unsaved_seconds > max(_CHECKPOINT_SECONDS, 3 * self._save_seconds)
-        program = self.program
-        if due and stage.resumable and isinstance(program, MlirProgram) and program.complete:
-            if not _survives_bytecode(self._previous.after):
-                return
-            started = time.perf_counter()
-            # It only saves time, so a disk with no room for it does not end the build.
-            with suppress(StorageError):
-                file = self._cache.put_file(".mlirbc", program.save)
-                self._cache.put_value(stage.checkpoint, file)
-            self._unsaved_seconds, self._save_seconds = 0.0, time.perf_counter() - started

@@ -40,10 +40,12 @@ def iree_opt_words(step: Step, source: str, flags: Sequence[str], control: Contr
 
 
 def _pipeline_flag(step: Step) -> str:
-    steps = (step,) if step.body is None else (each for each in step.body if each.enabled)
-    return f"--pass-pipeline=builtin.module({','.join(map(_nested, steps))})"
+    return f"--pass-pipeline=builtin.module({_nested(step)})"
 
 
 def _nested(step: Step) -> str:
+    """A loop stands for one round of its body."""
+    if step.body is not None:
+        return ",".join(_nested(each) for each in step.body if each.enabled)
     one = format_pass(step.name, step.options)
     return ",".join(f"{op}({one})" for op in step.anchors or ()) or one

@@ -11,10 +11,9 @@ from passbench.engine.compiler.diagnostics import StepFailed
 from passbench.engine.compiler.program import Program
 
 ELIDED = {"large_elements_limit": 16, "large_resource_limit": 0, "assume_verified": True}
-_EXACT_BUT_FOR_LOCATIONS = (
-    ir.OperationEquivalenceFlags.IGNORE_LOCATIONS
-    | ir.OperationEquivalenceFlags.IGNORE_COMMUTATIVITY
-)
+# Despite its name, this flag makes the order of a commutative op's operands count.
+_EXACT = ir.OperationEquivalenceFlags.IGNORE_COMMUTATIVITY
+_EXACT_BUT_FOR_LOCATIONS = _EXACT | ir.OperationEquivalenceFlags.IGNORE_LOCATIONS
 
 
 class MlirProgram:
@@ -52,6 +51,13 @@ class MlirProgram:
     def same_as(self, other: "MlirProgram") -> bool:
         """Whether only locations differ. This is far quicker than printing, and sees weights."""
         return bool(self.module.is_structurally_equivalent(other.module, _EXACT_BUT_FOR_LOCATIONS))
+
+    def identical_to(self, other: "MlirProgram") -> bool:
+        """Whether the IR, the weights and the locations are all the same."""
+        return bool(self.module.is_structurally_equivalent(other.module, _EXACT))
+
+    def resumable_copy(self) -> "MlirProgram | None":
+        return self.copy() if self.complete else None
 
     def copy(self) -> "MlirProgram":
         """A copy that shares the weights."""

@@ -9,7 +9,7 @@ from passbench.engine.frontends.onnx.in_worker import (
     references,
     unsupported,
 )
-from passbench.engine.frontends.onnx.passes import ONNX_PASSES, import_steps
+from passbench.engine.frontends.onnx.passes import IMPORT, ONNX_PASSES, import_steps
 from passbench.engine.storage.limits import GRAPH_BYTES
 
 _COMMENTS = rb"(?:\s|(?:#|//)[^\n]*\n)*+"
@@ -42,6 +42,7 @@ FRONTEND = Frontend(
         format=_BINARY,
         text_format=_TEXT,
         as_text=cutter.as_text,
+        import_pass=IMPORT.name,
         import_tool="iree-import-onnx",
         origins=origins.origins_of,
         would_crash=unsupported.would_crash,

@@ -42,6 +42,11 @@ class OnnxProgram:
     def op_counts(self) -> dict[str, int]:
         return dict(Counter(node.domain or "onnx" for node in nodes_in(self.model)))
 
+    def resumable_copy(self) -> "OnnxProgram":
+        model = onnx.ModelProto()
+        model.CopyFrom(self.model)
+        return OnnxProgram(model, dict(self.weights), dict(self.opsets), dict(self.pinned))
+
     def with_weights(self) -> onnx.ModelProto:
         model = onnx.ModelProto()
         model.CopyFrom(self.model)

@@ -37,6 +37,9 @@ class RewrittenProgram:
     def op_counts(self) -> dict[str, int]:
         return self.graph.op_counts()
 
+    def resumable_copy(self) -> None:
+        """The graph also holds what its passes have learnt, which no copy would have."""
+
 
 def run_pass(
     rewrite: Callable[..., None], settings: dict[str, int], program: Program, compiler: Compiler
