@@ -108,6 +108,8 @@ def _paths_in(value: str, separator: str) -> Iterator[str]:
 
 def _with_nested(named: NamedFiles, flags: Sequence[str]) -> NamedFiles:
     """A script or a kernel's source can name further files."""
+    if not named.read:
+        return named
     nested: list[str] = []
     for path in map(Path, named.read):
         with suppress(OSError, ValueError):

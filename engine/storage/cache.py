@@ -11,6 +11,7 @@ import os
 import pickle
 import platform
 import re
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -41,6 +42,10 @@ _DEFAULT_MEGABYTES = 4096
 _HASH_DIGITS = 32
 _HASH = re.compile(f"[0-9a-f]{{{_HASH_DIGITS}}}")
 _REMEDY = "PASSBENCH_CACHE_DIR can name another folder."
+_MOST_NOTED = 10_000
+
+_Status = tuple[int, int, int, int]
+_whole_files: dict[Path, _Status] = {}
 
 
 @functools.cache
@@ -78,8 +83,26 @@ def is_whole(path: Path) -> bool:
 
 
 def _mark_used(path: Path) -> None:
+    # A write sets the time from a coarser clock, so none can leave this one as it is.
+    now = time.time_ns()
     with suppress(OSError):
-        os.utime(path)
+        os.utime(path, ns=(now, now))
+
+
+def _status_of(path: Path) -> _Status | None:
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+    return None
+
+
+def note_whole(path: Path) -> None:
+    """This file has just been written or checked. It is not read again until it changes."""
+    _mark_used(path)
+    if len(_whole_files) > _MOST_NOTED:
+        _whole_files.clear()
+    if status := _status_of(path):
+        _whole_files[path] = status
 
 
 @dataclass(frozen=True)
@@ -97,8 +120,16 @@ class Cache:
 
     def has(self, path: Path) -> bool:
         """Whether this file of the cache is whole. It now counts as recently used."""
-        _mark_used(path)
-        return path.parent == self.folder and is_whole(path)
+        if path.parent != self.folder:
+            return False
+        noted = _whole_files.get(path)
+        if noted is None or noted != _status_of(path):
+            # No instance may trim it while it is being read.
+            _mark_used(path)
+            if not is_whole(path):
+                return False
+        note_whole(path)
+        return True
 
     def put_file(self, suffix: str, write: Callable[[BinaryIO], object]) -> Path:
         """Store what `write` puts in the file that it is given."""

@@ -9,7 +9,7 @@ from passbench.engine.jobs.worker import WorkerDied
 from passbench.engine.model.model import Model
 from passbench.engine.model.saved_ir import SavedIr
 from passbench.engine.pipeline.steps import Pipeline
-from passbench.engine.storage.cache import Cache, key_of
+from passbench.engine.storage.cache import Cache, key_of, note_whole
 from passbench.engine.storage.files import blame_full_temporary_folder
 from passbench.engine.storage.snapshots import Snapshot, Status, status_of
 from passbench.engine.trace.assignment import Assignment, Ending, Milestone, StageEnded
@@ -94,9 +94,16 @@ class _Progress:
             if outcome is None:
                 return
             for event in (*outcome.results, StageEnded(outcome.state)):
-                self.listen(event)
+                self._take(event)
 
     def listen(self, event: object) -> None:
+        """To a worker."""
+        if isinstance(event, StepResult) and event.state is State.CHANGED:
+            for file in event.files:
+                note_whole(file)
+        self._take(event)
+
+    def _take(self, event: object) -> None:
         if isinstance(event, StageEnded):
             results = tuple(self.results[self._stage_start :])
             self.milestones.append(self.milestones[-1].after(results, event.state))
