@@ -12,7 +12,7 @@ from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import call
 
 # Past this, a diff on a thread would hold up the window, and could not be cancelled.
-_LINES_FOR_A_WORKER = 6000
+_LINES_FOR_A_WORKER = 20_000
 _CONTEXT_ROWS = 3
 
 

@@ -13,6 +13,9 @@ from passbench.engine.errors import PassbenchError
 from passbench.engine.ir.columns import TAB_CELLS
 from passbench.engine.storage.cache import is_whole
 
+# In a row of a diff, on the side that has nothing there.
+NO_LINE = -1
+
 _SYMBOL = re.compile(
     rb'\.(func|executable|initializer)(?: (?:[\w_]+ )*@("[^"\n]*"|[\w$.-]+)| (?:attributes )?\{)'
 )
@@ -64,6 +67,9 @@ class IrText:
 
     def line(self, number: int) -> str:
         return self._data[self._starts[number] : self._starts[number + 1] - 1].decode()
+
+    def lines(self) -> list[str]:
+        return self._data.decode().split("\n")[:-1]
 
     def between(self, start: Position, end: Position) -> str:
         return self._data[self._offset(start) : self._offset(end)].decode()
