@@ -17,6 +17,7 @@ from passbench.engine.planner.planning import plan
 from passbench.engine.runs.calls import run
 from passbench.engine.trace.building import build
 from passbench.engine.trace.export import export_module, export_trace
+from passbench.engine.trace.idle_workers import close_workers
 from passbench.engine.tuning.search import tune
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "UntrustedError",
     "build",
     "check",
+    "close_workers",
     "export_module",
     "export_trace",
     "load_recipe",

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from passbench.engine.jobs.pool import POOL
+from passbench.engine.trace.idle_workers import close_workers
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -26,7 +26,7 @@ def own_state(tmp_path_factory, monkeypatch):
 @pytest.fixture(autouse=True)
 def own_workers():
     yield
-    POOL.close_idle()
+    close_workers()
 
 
 @pytest.fixture

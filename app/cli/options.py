@@ -21,6 +21,7 @@ from passbench.engine.pipeline.recipe import ROUTES, WEIGHTS, Numbers
 from passbench.engine.runs.pinned_values import with_values_from
 from passbench.engine.targets.devices import device_uri, survey_devices, target_for_device
 from passbench.engine.targets.registry import TARGETS
+from passbench.engine.trace.idle_workers import start_spare
 
 
 def _option(flag: str, metavar: str | None, help: str) -> Any:
@@ -109,6 +110,7 @@ class Options:
         if target not in TARGETS:
             raise InputError(f"--target must be one of {', '.join(TARGETS)}, not '{target}'.")
         device_uri(self.device, target)
+        start_spare()
         model = open_model(path, control, trust=self.trust)
         if self.entry:
             model.entry(self.entry)

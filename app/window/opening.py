@@ -17,6 +17,7 @@ from passbench.engine.frontends.registry import FORMATS
 from passbench.engine.model.model import Model
 from passbench.engine.modules import module
 from passbench.engine.pipeline import workspace
+from passbench.engine.trace.idle_workers import start_spare
 from passbench.ui.shell.main_window import MainWindow
 from passbench.ui.widgets.file_dialogs import FileDialogs
 from passbench.ui.widgets.job_slot import JobSlot
@@ -155,4 +156,5 @@ class Opening(QObject):
 def _read(request: Request, control: Control) -> Model | module.Module:
     if module.is_module(request.path):
         return module.open_module(request.path, control)
+    start_spare()
     return open_model(request.path, control, trust=request.trust)

@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 from similar.difflib import SequenceMatcher
 
 from passbench.engine.ir.rewiring import Side, rewired_rows
-from passbench.engine.ir.text import NO_LINE as NO_LINE
-from passbench.engine.ir.text import IrText
+from passbench.engine.ir.text import NO_LINE as NO_LINE, IrText
 from passbench.engine.jobs.control import Listener
 
 _VALUE = re.compile(r"%[\w$.-]+")

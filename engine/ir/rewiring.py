@@ -19,7 +19,7 @@ _HASH_FACTOR = 1_000_003
 
 @dataclass(frozen=True)
 class Side:
-    """One text of a diff, without indents. `keys` has a hash for each line, which equal lines share.
+    """One text of a diff, without indents. `keys` has a hash for each line.
 
     `line_of_row` is NO_LINE in the rows where only the other side has a line.
     """

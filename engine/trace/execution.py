@@ -13,11 +13,11 @@ from passbench.engine.storage.cache import Cache, key_of, note_whole
 from passbench.engine.storage.files import blame_full_temporary_folder
 from passbench.engine.storage.snapshots import Snapshot, Status, status_of
 from passbench.engine.trace.assignment import Assignment, Ending, Milestone, StageEnded
+from passbench.engine.trace.idle_workers import start_spare_soon
 from passbench.engine.trace.in_worker import resuming
 from passbench.engine.trace.outcomes import known_outcome
 from passbench.engine.trace.results import State, StepResult, StepStarted
 from passbench.engine.trace.schedule import Stage, first_state, stages_of
-from passbench.engine.trace.spares import start_spare_soon
 
 
 def execute(

@@ -7,7 +7,7 @@ import tempfile
 
 import pytest
 
-from passbench.engine import Control, ModelError, Recipe, build, export_module
+from passbench.engine import Control, ModelError, Recipe, build, close_workers, export_module
 from passbench.engine.jobs.processes import cause_of
 from passbench.engine.storage.cache import Cache
 from passbench.engine.storage.files import write_file
@@ -57,6 +57,7 @@ def test_a_kill_at_any_step_loses_nothing(count, undisturbed, planned_cache, tmp
         assert all(result.after.read_text() for result in trace.results[:-1])
         reached = max(map(steps.index, started))
     assert build(undisturbed.model, Recipe()).compiled_module().read_bytes() == undisturbed.module
+    close_workers()
     assert not [*entries.rglob("*.partial"), *scratch.iterdir(), *workers()]
 
 

@@ -3,7 +3,7 @@ import tempfile
 import numpy as np
 import pytest
 
-from passbench.engine import Recipe, build, open_model, run
+from passbench.engine import Recipe, build, close_workers, open_model, run
 from tests.reference import assert_close
 
 TANH = """
@@ -24,4 +24,5 @@ def test_both_linkers_work_in_a_folder_that_a_shell_would_split(type, dtype, tmp
     assert_close(y, np.tanh(x))
     system_linker = "--iree-llvmcpu-link-embedded=false" in trace.recipe.flags
     assert system_linker == (type == "f64")
+    close_workers()
     assert not list(folder.iterdir())

@@ -20,10 +20,10 @@ def test_no_worker_outlives_an_application_that_is_killed():
     command = [sys.executable, "-P", "-c", HANGING_BUILD, FILES / "endless_pass.mlir"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as application:
         assert application.stdout.readline() == "hanging\n"
-        (worker,) = workers(application.pid)
+        started = workers(application.pid)
         application.kill()
-    _, alive = psutil.wait_procs([worker], timeout=10)
-    assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+    _, alive = psutil.wait_procs(started, timeout=10)
+    assert started and all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
 
 
 def test_a_bug_in_a_job_becomes_a_message():

@@ -1,4 +1,4 @@
-"""Starts the worker of a build before the build needs it."""
+"""Starts a build's worker before the build needs it, and ends those that wait."""
 
 from passbench.engine.jobs.pool import POOL
 from passbench.engine.model.model import Model
@@ -16,3 +16,8 @@ def start_spare() -> None:
 def start_spare_soon(model: Model) -> None:
     """For a build that this model's warm worker cannot serve, such as one with other flags."""
     POOL.start_spare(preloading.preload, model, delay=_DELAY_SECONDS)
+
+
+def close_workers() -> None:
+    """End the workers that wait for another build, which frees their memory and their files."""
+    POOL.close_idle()
