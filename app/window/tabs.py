@@ -9,6 +9,7 @@ from passbench.app.settings import Settings
 from passbench.app.window.model_tab import ModelTab
 from passbench.app.window.module_tab import ModuleTab
 from passbench.app.window.tab import Tab
+from passbench.engine import close_workers
 from passbench.engine.model.model import Model
 from passbench.engine.modules.module import Module
 from passbench.ui.shell.main_window import MainWindow
@@ -63,6 +64,8 @@ class Tabs(QObject):
             self._remember_layout()
             self._window.remove_page(page)
             del self._tabs[page]
+            if not self._tabs:
+                close_workers()
 
     def _may_close(self, tabs: list[Tab]) -> bool:
         """Edits go to disk as they are made, so this asks only where that has failed."""

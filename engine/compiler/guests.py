@@ -6,6 +6,7 @@ stay out of that text: each crosses once, and is put back in its op on the other
 
 import functools
 import io
+import re
 from typing import Any
 
 from passbench.engine.compiler.diagnostics import BadOptions, StepFailed
@@ -17,6 +18,7 @@ TORCH_MLIR, JAXLIB = "torch-mlir", "jaxlib"
 
 _WITHOUT_WEIGHTS = {"large_elements_limit": 1024, "large_resource_limit": 0}
 _WEIGHT_ATTRIBUTES = ("value", "values", "initial_value")
+_PLAIN_TENSOR = re.compile(r"tensor<(?:\d+x)+(?:f16|f32|f64|i8|i16|i32|i64)>")
 _GENERIC = {"print_generic_op_form": True, "enable_debug_info": True, "assume_verified": True}
 
 
@@ -78,12 +80,18 @@ class Guest:
                 if name in op.attributes and is_resource(twin.attributes[name]):
                     weights = op.attributes[name]
                     if weights not in there:
-                        there[weights] = parse(self._packed(weights)).attributes["a.weights"]
+                        there[weights] = self._carry_weights(weights, parse)
                         back[there[weights]] = weights
                     twin.attributes[name] = there[weights]
                     missing -= 1
         # Weights in any other place take the slow way.
         return parse(module.get_asm(**_GENERIC)) if missing else copy
+
+    def _carry_weights(self, weights: Any, parse: Any) -> Any:
+        if weights.context is not self.context and (data := _bytes_of(weights)) is not None:
+            type = self.ir.Type.parse(str(weights.type), self.context)
+            return self.ir.DenseElementsAttr.get(data, type=type, context=self.context)
+        return parse(self._packed(weights)).attributes["a.weights"]
 
     def _packed(self, weights: Any) -> str | bytes:
         """An empty module that holds one weight, in a form that the other side reads."""
@@ -94,6 +102,12 @@ class Guest:
             return str(carrier.get_asm(**_GENERIC))
         carrier.write_bytecode(buffer := io.BytesIO())
         return buffer.getvalue()
+
+
+def _bytes_of(weights: Any) -> memoryview | None:
+    """The bindings give those of a dense attribute of a common type, and never a resource's."""
+    is_dense = isinstance(weights, bindings_of(weights).DenseElementsAttr)
+    return memoryview(weights) if is_dense and _PLAIN_TENSOR.fullmatch(str(weights.type)) else None
 
 
 def is_resource(attribute: Any) -> bool:

@@ -1,9 +1,12 @@
 """IREE's compiler library in this process, set up as `iree-compile` sets it up."""
 
 import ctypes
+import importlib.util
 import os
+import sys
 import threading
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from iree.compiler.api import ctypes_dl as api
@@ -12,6 +15,7 @@ from passbench.engine.compiler.diagnostics import Diagnostic, Findings, StepFail
 
 _DETAIL_LIMIT = 20_000
 _MESSAGE_LIMIT = 400
+_INPUT_DIALECTS = ("torch", "torch_c", "stablehlo", "chlo", "vhlo")
 
 
 class Compiler:
@@ -29,6 +33,7 @@ class Compiler:
         self.findings = Findings()
         self._diagnostics: list[Diagnostic] = []
         _register_targets()
+        _stand_in_for_missing_bindings()
 
     def listen_to(self, context: Any) -> None:
         context.emit_error_diagnostics = True
@@ -95,6 +100,13 @@ def _copy_of(diagnostic: Any) -> Diagnostic:
         "\n".join(full)[:_DETAIL_LIMIT],
         str(diagnostic.location),
     )
+
+
+def _stand_in_for_missing_bindings() -> None:
+    """MLIR searches the disk for a dialect's Python module each time it wraps one of its ops."""
+    for name in (f"iree.compiler.dialects.{dialect}" for dialect in _INPUT_DIALECTS):
+        if importlib.util.find_spec(name) is None:
+            sys.modules[name] = ModuleType(name)
 
 
 def _register_targets() -> None:

@@ -74,7 +74,7 @@ def _origins_of(side: Side, other: Side) -> tuple[Numbers, _Origins]:
     """The index of each line's first name, with one more for the end, and each name's origin."""
     names, line, defines = _names_in(side.lines)
     first = np.searchsorted(line, np.arange(len(side.lines) + 1))
-    earlier_definitions = np.cumsum(defines) - defines
+    earlier_definitions: Numbers = np.cumsum(defines) - defines
     row = np.flatnonzero(side.line_of_row != NO_LINE)[line]
     as_definitions = _Origins(
         # The last element stands for no definition.

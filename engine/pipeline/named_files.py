@@ -30,7 +30,7 @@ _KERNEL_SOURCES = "replace-kernels"
 # Bytecode holds the first as text too.
 _MLIR_PATH = re.compile(rb'(?:path|file|file-?name)"?\s*=\s*"((?:[^"\\\n]|\\.){1,4096})"')
 _MLIR_ESCAPE = re.compile(rb"\\(?:([0-9A-Fa-f]{2})|(.))")
-_PIECE_BYTES, _OVERLAP_BYTES = 1 << 22, 1 << 14
+_PIECE_BYTES, _OVERLAP_BYTES = 1 << 19, 1 << 14
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,8 @@ def _paths_in_mlir(path: Path) -> list[str]:
         while piece := file.read(_PIECE_BYTES):
             text = text[-_OVERLAP_BYTES:] + piece
             # Most pieces of a large model are weights, and this is far quicker than the pattern.
-            if b"path" in text or b"file" in text:
+            # The search for one byte is quicker still, and hexadecimal text fails it.
+            if b"=" in text and (b"path" in text or b"file" in text):
                 found += _MLIR_PATH.findall(text)
     names = (_MLIR_ESCAPE.sub(_unescaped, name) for name in dict.fromkeys(found))
     return [name.decode(errors="replace") for name in names]

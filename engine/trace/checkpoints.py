@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from passbench.engine.compiler.mlir.program import MlirProgram
+from passbench.engine.compiler.mlir.program import MlirProgram, suits_bytecode
 from passbench.engine.errors import StorageError
 from passbench.engine.storage.cache import Cache, key_of
 from passbench.engine.trace.assignment import Milestone
@@ -82,9 +82,5 @@ def _key_of_state(state: str) -> str:
 
 
 @functools.lru_cache(maxsize=4)
-def suits_bytecode(ir: Path | None) -> bool:
-    """Stream packs weights into composites, which bytecode holds as hexadecimal text.
-
-    That is slow to write, and a resource that is named in such text comes back with no data.
-    """
-    return ir is not None and b"#util.composite" not in ir.read_bytes()
+def can_be_checkpoint(ir: Path | None) -> bool:
+    return ir is not None and suits_bytecode(ir.read_bytes())

@@ -15,7 +15,7 @@ from passbench.engine.frontends.registry import frontend_of
 from passbench.engine.jobs.control import Listener
 from passbench.engine.storage.cache import Cache
 from passbench.engine.trace.assignment import Assignment, Ending, Milestone, StageEnded
-from passbench.engine.trace.checkpoints import Checkpoints, suits_bytecode
+from passbench.engine.trace.checkpoints import Checkpoints, can_be_checkpoint
 from passbench.engine.trace.clones import Clones
 from passbench.engine.trace.outcomes import Outcome, known_outcome, new_state, store_outcome
 from passbench.engine.trace.results import StepResult
@@ -173,7 +173,7 @@ class _Run:
         reached = before.after(results, new_state(before.state, stage))
         module = self._module()
         twin = self._clones.state_of(module, reached.ir) if module else None
-        can_be_saved = bool(module) and stage.resumable and suits_bytecode(reached.ir)
+        can_be_saved = bool(module) and stage.resumable and can_be_checkpoint(reached.ir)
         if twin:
             reached = replace(reached, state=twin)
         elif module and can_be_saved and self._wants_checkpoint(reached):

@@ -21,9 +21,9 @@ class Case:
 
 
 def onnx(folder):
-    model, mlir = resnet.export_onnx(folder / "resnet18.onnx"), folder / "model.mlir"
-    tool("iree-import-onnx", model, "-o", mlir)
-    return Case(model, mlir, "cnn.onnx")
+    """The IR after Passbench's import has the microkernels, so both sides compile the same."""
+    model = resnet.export_onnx(folder / "resnet18.onnx")
+    return Case(model, ir_after("import", model, "torch", folder / "model.mlir"), "cnn.onnx")
 
 
 def ir_after(phase, source, route, path):

@@ -1,5 +1,6 @@
 """A module in IREE's MLIR context."""
 
+import os
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -33,7 +34,12 @@ class MlirProgram:
         return self.module
 
     def text(self) -> str:
-        return str(self.module.get_asm(**ELIDED))
+        if sys.platform != "linux":
+            return str(self.module.get_asm(**ELIDED))
+        # Given a path, MLIR makes no Python string of each token. That halves the time.
+        with os.fdopen(os.memfd_create("ir"), "rb") as file:
+            self.module.print(file=f"/proc/self/fd/{file.fileno()}", **ELIDED)
+            return file.read().decode()
 
     def full_text(self) -> str:
         return str(self.module.get_asm(assume_verified=True))
@@ -70,6 +76,14 @@ def as_mlir(program: Program) -> MlirProgram:
     if not isinstance(program, MlirProgram):
         raise StepFailed("This pass works on MLIR, and the model has not been imported yet.")
     return program
+
+
+def suits_bytecode(text: bytes) -> bool:
+    """Stream packs weights into composites, which bytecode holds as hexadecimal text.
+
+    That is slow to write, and a resource that is named in such text comes back with no data.
+    """
+    return b"#util.composite" not in text
 
 
 def bindings_of(value: Any) -> Any:

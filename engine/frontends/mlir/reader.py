@@ -9,20 +9,31 @@ from typing import Any
 from passbench.engine.compiler.diagnostics import Diagnostic, StepFailed
 from passbench.engine.compiler.guests import JAXLIB, TORCH_MLIR, guest
 from passbench.engine.compiler.mlir.contents import contents_of, parse_error
-from passbench.engine.compiler.mlir.program import MlirProgram, all_ops
+from passbench.engine.compiler.mlir.program import MlirProgram, all_ops, suits_bytecode
 from passbench.engine.compiler.session import Compiler
-from passbench.engine.errors import InputError
+from passbench.engine.errors import InputError, StorageError
 from passbench.engine.extras import require
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.model import Contents, Source
 from passbench.engine.model.saved_ir import with_header
+from passbench.engine.storage.cache import Cache, key_of
 from passbench.engine.storage.files import read_bytes, read_text
 from passbench.engine.storage.limits import MLIR_TEXT_BYTES, check_nesting
+from passbench.engine.storage.snapshots import status_of
+
+# Such a text is mostly weights in hexadecimal, which bytecode holds as they are.
+_LARGE_TEXT_BYTES = 1 << 20
 
 
 def describe(emit: Listener, source: Source) -> Contents:
-    header = _vetted_first_line(source) if source.format == "mlir" else b""
+    bytecode_key = _key_of_bytecode(source)
+    header, is_slow_to_parse = _vet_text(source) if source.format == "mlir" else (b"", False)
     module, rewrite = _parse(source, Compiler())
+    if is_slow_to_parse:
+        # It only saves time, so a disk with no room for it is no error.
+        with suppress(StorageError):
+            cache = Cache.default()
+            cache.put_value(bytecode_key, cache.put_file(".mlirbc", module.write_bytecode))
     contents = replace(
         contents_of(module, source.name),
         rewrite=rewrite,
@@ -32,13 +43,23 @@ def describe(emit: Listener, source: Source) -> Contents:
     return with_header(contents, header, source.name)
 
 
-def _vetted_first_line(source: Source) -> bytes:
+def _vet_text(source: Source) -> tuple[bytes, bool]:
+    """Its first line, and whether builds should read it as bytecode."""
     text = read_bytes(Path(source.path), MLIR_TEXT_BYTES)
     check_nesting(source.name, text, b"//")
-    return text[: text.find(b"\n")]
+    return text[: text.find(b"\n")], len(text) > _LARGE_TEXT_BYTES and suits_bytecode(text)
+
+
+def _key_of_bytecode(source: Source) -> str:
+    # Its locations hold the path. The status tells a file that was saved after it was hashed.
+    return key_of("parsed", source.digest, source.path, status_of(source.path))
 
 
 def read(source: Source, compiler: Compiler) -> MlirProgram:
+    # Another instance may trim it at any moment.
+    with suppress(ValueError):
+        if file := Cache.default().file(_key_of_bytecode(source)):
+            return MlirProgram(compiler.parse_file(file))
     return MlirProgram(_parse(source, compiler)[0])
 
 

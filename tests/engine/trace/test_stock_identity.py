@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from passbench.engine import Recipe, build, open_model
-from tests.reference import CNN, CPU, FAST, FILES, MLP, TWO_FUNCTIONS, iree_compile, tool
+from tests.reference import CNN, CPU, FAST, FILES, MLP, TWO_FUNCTIONS, floats, iree_compile, tool
 
 O3, TILING = ("--iree-opt-level=O3",), ("--iree-opt-data-tiling",)
 PREPROCESSING = (
@@ -58,4 +58,23 @@ def test_bytecode(tmp_path):
     source = tmp_path / "model.mlirbc"
     tool("iree-opt", TWO_FUNCTIONS, "--emit-bytecode", "-o", source)
     trace = build(open_model(source), Recipe(stock=True))
+    assert trace.compiled_module().read_bytes() == iree_compile(source, CPU, tmp_path)
+
+
+def test_large_weights_pass_through_bytecode_and_a_guest(empty_cache, tmp_path):
+    """A large text is parsed once, when it opens. Its weights then cross to jaxlib as bytes."""
+    entries, source = empty_cache(), tmp_path / "large.mlir"
+    type = "tensor<400x400xf32>"
+    source.write_text(f"""func.func @main(%x: {type}) -> {type} {{
+      %w = stablehlo.constant dense<"0x{floats(400, 400).tobytes().hex()}"> : {type}
+      %t = stablehlo.transpose %w, dims = [1, 0] : ({type}) -> {type}
+      %y = stablehlo.add %x, %t : {type}
+      return %y : {type}
+    }}""")
+    model = open_model(source)
+    (bytecode,) = entries.glob("*.mlirbc")
+    last_used = bytecode.stat().st_mtime_ns
+    trace = build(model, Recipe(stock=True))
+    assert bytecode.stat().st_mtime_ns > last_used
+    assert any(step.runner == "jaxlib" for step in trace.pipeline.walk())
     assert trace.compiled_module().read_bytes() == iree_compile(source, CPU, tmp_path)
