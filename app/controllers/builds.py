@@ -22,7 +22,8 @@ from passbench.ui.widgets.labels import duration, file_size
 
 # By the field of the recipe that a retry has turned off.
 _GIVEN_UP = {"fast_flags": "flags for speed", "microkernels": "microkernels"}
-_STATUS_MS = 100
+# By then an edited step's IR is on screen, so nothing that is done at this pace holds it up.
+_PROGRESS_MS = 200
 
 
 class Builds(QObject):
@@ -32,8 +33,8 @@ class Builds(QObject):
         self._session, self._page, self._settings = session, page, settings
         self._waiting: Callable[[Trace], None] | None = None
         self._started = 0.0
-        self._status = QTimer(self, singleShot=True, interval=_STATUS_MS)
-        self._status.timeout.connect(self._show_progress)
+        self._progress = QTimer(self, singleShot=True, interval=_PROGRESS_MS)
+        self._progress.timeout.connect(self._show_progress)
         self.job.events.connect(self._on_events)
         self.job.done.connect(self._on_done)
         self.job.failed.connect(self._on_failed)
@@ -54,11 +55,13 @@ class Builds(QObject):
             return engine.build(fresh, recipe, control, until=until)
 
         self._started = time.monotonic()
+        self._progress.stop()
         self.job.start(work, self._settings.timeout)
         self._session.begin_build()
         if note := _given_up(document.recipe, recipe):
             self._session.problems.add_note(note)
-        self._page.status.show_busy("Finding the compiler's pipeline…")
+        # A bar with no end is animated, which would take time from the build.
+        self._page.status.show_busy("Compiling…", 0, 1)
 
     def when_compiled(self, use: Callable[[Trace], None]) -> None:
         """Call `use` with the build of the current recipe, now or as soon as it is there."""
@@ -79,15 +82,18 @@ class Builds(QObject):
 
     def _on_events(self, events: list[object]) -> None:
         self._session.take_events(events)
-        if not self._status.isActive():
-            self._status.start()
+        if not self._progress.isActive():
+            self._progress.start()
 
     def _show_progress(self) -> None:
+        self._session.list_order_warnings()
         build = self._session.build
         if build.busy and build.reached in build.steps:
             number, total = list(build.steps).index(build.reached) + 1, len(build.steps)
             name = build.reached.rpartition("/")[2]
             self._page.status.show_busy(f"Step {number} of {total}: {name}", number, total)
+        elif build.busy:
+            self._page.status.show_busy("Finding the compiler's pipeline…")
 
     def _on_done(self, trace: Trace) -> None:
         problems, waiting = self._session.problems, self._waiting

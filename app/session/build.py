@@ -17,7 +17,7 @@ class Build:
     `steps` has the plan's steps in order, and `results` a step's result for each round. Those of a
     `stale` step are from before the last edit, and stay until new ones come. `previous` is the
     last other recipe that compiled for this model. `inputs` are the files that the last build
-    depends on, as it found them.
+    depends on, as it found them. `warnings` are from the last `check_order`.
     """
 
     def __init__(self) -> None:
@@ -32,8 +32,10 @@ class Build:
         self.previous: Recipe | None = None
         self.inputs = Snapshot()
         self._last_compiled: Recipe | None = None
+        self._order_checked = True
         self.started: Event[()] = Event()
         self.replanned: Event[()] = Event()
+        self.warned: Event[()] = Event()
         # With the ids of the steps that have new results.
         self.progressed: Event[set[str]] = Event()
         self.finished: Event[()] = Event()
@@ -54,9 +56,15 @@ class Build:
         if old and (old.base, old.edits) == (plan.base, plan.edits):
             return
         self.steps = {step.id: step for step in plan.pipeline.walk()}
-        self.warnings = order_warnings(plan)
+        self._order_checked = False
         self.results = {id: results for id, results in self.results.items() if id in self.steps}
         self.replanned.emit()
+
+    def check_order(self) -> None:
+        """This is apart from `set_plan`, since it would hold up the IR of an edited step."""
+        if self.plan and not self._order_checked:
+            self.warnings, self._order_checked = order_warnings(self.plan), True
+            self.warned.emit()
 
     def advance(self, results: Sequence[StepResult], running: str) -> None:
         for result in results:

@@ -68,6 +68,7 @@ class Session(RunSession):
                 results.append(event)
                 running = ""
                 if event.diagnostics:
+                    self.list_order_warnings()
                     found = (Problem(each, event.step, event.round) for each in event.diagnostics)
                     self.problems.add(*found)
             elif isinstance(event, StepStarted):
@@ -83,7 +84,14 @@ class Session(RunSession):
         if results and not self.selection.current:
             self.selection.select(results[0].step)
 
+    def list_order_warnings(self) -> None:
+        """Call it while a build runs. Otherwise they come with its first diagnostic, or its end."""
+        self.build.check_order()
+        warnings = self.build.warnings
+        self.problems.add(*(Problem(Diagnostic("warning", w.text), w.step) for w in warnings))
+
     def end_build(self, trace: Trace | None) -> None:
+        self.list_order_warnings()
         if trace:
             self.document.refresh(trace.model)
         if trace and trace.failure:
@@ -101,8 +109,6 @@ class Session(RunSession):
         self.build.set_plan(event.plan)
         # After a retry, the first attempt's diagnostics are about steps that have gone.
         self.problems.drop_those_of_steps()
-        for warning in self.build.warnings:
-            self.problems.add(Problem(Diagnostic("warning", warning.text), warning.step))
 
     def _on_recipe(self) -> None:
         """An edit shows at once, on the pipeline that is there. The build brings any new one."""

@@ -42,12 +42,16 @@ class ModelTab(Tab):
         for install in registry.OF_A_MODEL:
             install(context)
         Reloading(page, lambda: document.model, self._reload, lambda: session.build.inputs)
+
+    def start(self) -> None:
+        page, document = self.page, self.session.document
         if complaint := document.restore_draft():
             page.banner.show_error(complaint)
         if document.recipe != Recipe():
             count = len(document.recipe.edits)
             edits = f", with {counted(count, 'edit')}" if count else ""
-            page.banner.show_notice(f"The pipeline of {model.name} is as you left it{edits}.")
+            name = document.model.name
+            page.banner.show_notice(f"The pipeline of {name} is as you left it{edits}.")
 
     @property
     def target(self) -> str:

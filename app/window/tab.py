@@ -25,6 +25,9 @@ class Tab(QObject):
     def target(self) -> str:
         raise NotImplementedError
 
+    def start(self) -> None:
+        """Call it once the tab is in the window. A job would slow down getting it there."""
+
     def secure(self) -> bool:
         """Wait until its edits are on disk. Returns False if closing it would lose them."""
         return True

@@ -56,6 +56,7 @@ class Tabs(QObject):
             tab.open_requested.connect(self.open_requested.emit)
         self._tabs[tab.page] = tab
         self._window.add_page(tab.page, tab.path)
+        tab.start()
         self.added.emit(tab)
         return tab
 

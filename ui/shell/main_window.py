@@ -13,7 +13,6 @@ from PySide6.QtWidgets import (
     QMessageBox,
     QStackedWidget,
     QTabBar,
-    QTabWidget,
     QToolButton,
 )
 
@@ -24,6 +23,7 @@ from passbench.ui.shell.welcome import Welcome
 from passbench.ui.widgets.commands import Commands
 from passbench.ui.widgets.construction import having
 from passbench.ui.widgets.labels import tooltip, without_mnemonic
+from passbench.ui.widgets.tab_widget import TabWidget
 
 _SIZE = QSize(1360, 860)
 
@@ -42,7 +42,7 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         self.may_close: Callable[[], bool] = lambda: True
         self.commands, self.welcome = Commands(self), Welcome()
-        self.tabs = having(QTabWidget(), accessibleName="Open models", documentMode=True)
+        self.tabs = having(TabWidget("Open models"), documentMode=True)
         having(self.tabs, movable=True, tabBarAutoHide=True)
         self.tabs.setElideMode(Qt.TextElideMode.ElideMiddle)
         self._stack = QStackedWidget()

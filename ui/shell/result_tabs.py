@@ -6,11 +6,12 @@ from typing import Any, Protocol
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMenu, QTabWidget
+from PySide6.QtWidgets import QMenu
 
 from passbench.app.session.observers import Event, Value
 from passbench.ui.widgets.menus import action
 from passbench.ui.widgets.panel import Panel, View
+from passbench.ui.widgets.tab_widget import TabWidget
 
 
 class Plotted(Protocol):
@@ -24,14 +25,13 @@ class Plotted(Protocol):
     def data_writer(self) -> Callable[[Path], None]: ...
 
 
-class ResultTabs(QTabWidget):
+class ResultTabs(TabWidget):
     """A panel is known by its title, which workspaces store. `front` has the current one's."""
 
     data_changed = Signal()
 
     def __init__(self, front: Value[str]) -> None:
-        super().__init__()
-        self.setAccessibleName("Results")
+        super().__init__("Results")
         self.panels: dict[str, Panel[Any]] = {}
         self.menu = QMenu("Pane&l", self)
         self._front = front

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtCore import QPointF, Qt, QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLabel, QWidget
 
@@ -19,6 +19,7 @@ from passbench.ui.widgets.plots import GREY, Plot
 from passbench.ui.widgets.theme import STACKED
 
 _OTHER = "other"
+_PAUSE_MS = 10
 # Pixels, for the axis and the legend.
 _BESIDE_THE_BARS = 220
 # Modules and functions are a large share of a small model, and tell nothing.
@@ -71,7 +72,9 @@ class OpsChart(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         if self._outdated:
-            self._draw()
+            # Making the plots and drawing them would be too long a stall in one piece.
+            self._hint.setVisible(not self._results)
+            QTimer.singleShot(_PAUSE_MS, self, self._draw)
 
     def _lay_out(self) -> None:
         bar, body, plots = QHBoxLayout(), QHBoxLayout(), QWidget()

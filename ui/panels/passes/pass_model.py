@@ -76,6 +76,9 @@ class PassModel(QStandardItemModel):
             if (look := look_of(row, self._build, row.id in self.edited)) != row.look:
                 self._show_look(row, look)
 
+    def refresh_edited(self) -> None:
+        self.refresh(self.rows[id] for id in self.edited if id in self.rows)
+
     def restyle(self) -> None:
         for row in self.rows.values():
             self._colour(row)
