@@ -31,9 +31,7 @@ class Comparisons(QObject):
         self._comparison, self._pane = tab.session.comparison, tab.session.selection.pane
         self._baseline_of: _BaselineOf | None = None
         self._unasked = False
-        self._panel = page.results.add(
-            "Compare", partial(ComparePanel, self._comparison, page.commands)
-        )
+        page.results.add("Compare", partial(ComparePanel, self._comparison, page.commands))
         self.job.done.connect(lambda both: self._end(both, ""))
         self.job.failed.connect(lambda message: self._end(None, message))
         self.job.cancelled.connect(self._on_cancelled)
@@ -77,14 +75,14 @@ class Comparisons(QObject):
 
     def _forget(self) -> None:
         self.job.abandon()
-        if self._baseline_of and self._panel.isVisible():
+        if self._baseline_of and self._tab.session.shows("Compare"):
             self._comparison.set_sides(None, "Waiting for the build…")
         else:
             self._drop("")
 
     def _on_built(self) -> None:
         trace = self._build.trace
-        if self._baseline_of and self._panel.isVisible() and trace and trace.module:
+        if self._baseline_of and self._tab.session.shows("Compare") and trace and trace.module:
             self._compare(self._baseline_of)
             self._unasked = True
         else:

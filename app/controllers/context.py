@@ -1,4 +1,4 @@
-"""What a tab gives each of its controllers. They know each other only through the session."""
+"""What a tab gives each of its controllers."""
 
 from dataclasses import dataclass
 

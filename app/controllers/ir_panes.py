@@ -35,7 +35,7 @@ class IrPanes(QObject):
         add("next_step", "walk", "&Next Step", lambda: self._walk(1), "Alt+Down")
         add("previous_change", "read IR", "Previous Change", lambda: self._go(-1), "Shift+F7")
         add("next_change", "read IR", "Next &Change", lambda: self._go(1), "F7")
-        add("pin", "read IR", "P&in This Step's IR", lambda: self._shown.pin.click(), "Ctrl+P")
+        add("pin", "read IR", "P&in This Step's IR", lambda: self._shown.pin_ir(), "Ctrl+P")
         add("find", "find", "&Find in IR", lambda: self._shown.focus_search(), "Ctrl+F")
         add("find_next", "find", "Find Next", lambda: self._shown.find_again(), "F3")
         add("find_previous", "find", "Find Previous", self._find_previous, "Shift+F3")
@@ -84,7 +84,7 @@ class IrPanes(QObject):
             panel.summary.setText(marks.summary)
 
         panel.result_chosen.connect(lambda result: ir.result.set(result))
-        panel.shown.connect(lambda: ir.note_loaded(panel.shown_result))
+        panel.shown.connect(lambda result: ir.note_loaded(result))
         panel.search.textChanged.connect(lambda text: ir.search.set(text))
         panel.view.after.line_clicked.connect(lambda line: ir.line_clicked.emit(line))
         panel.step_requested.connect(lambda direction: selection.walk_wanted.emit(direction))

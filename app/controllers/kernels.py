@@ -31,8 +31,8 @@ class KernelViews(QObject):
         self._document, self._build = session.document, session.build
         self._kernels = kernels = session.kernels
         self._profiled: Trace | None = None
-        self._panel = tab.page.results.add("Kernels", self._make_view, data=kernels)
-        self._panel.shown.connect(self._profile_if_due)
+        tab.page.results.add("Kernels", self._make_view, data=kernels)
+        session.when_shown("Kernels", self._profile_if_due)
         self.profiling.done.connect(self._on_profile)
         self.profiling.failed.connect(self._on_no_profile)
         self.profiling.cancelled.connect(lambda: self._on_no_profile("The profile was cancelled."))
@@ -77,7 +77,7 @@ class KernelViews(QObject):
         count = counted(len(kernels.built), "kernel")
         self._set_times([], count if trace and trace.module else "The build has not finished.")
         self._generate()
-        if self._panel.isVisible():
+        if self._tab.session.shows("Kernels"):
             self._profile_if_due()
 
     def _ask_profile(self) -> None:

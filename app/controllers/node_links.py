@@ -29,8 +29,8 @@ class NodeLinks(QObject):
         self._clicked: int | None = None
         self._kernels: dict[str, tuple[str, ...]] | None = None
         self._kernel_asked = ""
-        self._panel = tab.page.results.add("Model", self._make_view)
-        self._panel.shown.connect(self._show_links)
+        tab.page.results.add("Model", self._make_view)
+        session.when_shown("Model", self._show_links)
         self._reading.done.connect(lambda graph: session.nodes.graph.set(graph))
         self._locating.done.connect(self._on_origins)
         self._mapping.done.connect(self._on_kernels)
@@ -59,7 +59,7 @@ class NodeLinks(QObject):
 
     def _read_graph(self) -> None:
         model, entry = self._session.document.model, self._session.choices.entry.value
-        if entry and self._panel.isVisible() and self._read != (model.digest, entry):
+        if entry and self._session.shows("Model") and self._read != (model.digest, entry):
             self._read = model.digest, entry
             self._nodes.graph.set(None)
             self._reading.start(partial(source_graph, model, entry))
@@ -120,7 +120,7 @@ class NodeLinks(QObject):
             self._nodes.selected.set(kernels.get(asked, ()))
             self._session.kernels.sources.set(_listed(self._nodes.selected.value))
         self._show_kernels()
-        if self._panel.isVisible():
+        if self._session.shows("Model"):
             self._session.kernels.times_wanted.emit()
 
     def _show_kernels(self) -> None:

@@ -4,7 +4,6 @@ from PySide6.QtCore import QObject, Qt
 
 from passbench.app.controllers.context import Context
 from passbench.app.session.observers import follow
-from passbench.app.session.selection import Pane
 from passbench.ui.panels.passes.pass_list import PassList
 from passbench.ui.widgets.menus import switch_for
 
@@ -25,9 +24,6 @@ class StepList(QObject):
         view.model.move_requested.connect(self._move, later)
         view.model.insert_requested.connect(self._insert, later)
         view.model.enable_requested.connect(self._enable, later)
-        view.tree.pressed.connect(lambda: session.selection.pane.set(Pane.STEP))
-        session.selection.changed.connect(self._follow_step)
-        session.selection.walk_wanted.connect(view.walk)
 
         add = page.commands.add
         add("move_up", "edit step", "Move Step U&p", lambda: self._nudge(-1), "Ctrl+Up")
@@ -62,17 +58,11 @@ class StepList(QObject):
     def _run_to_step(self) -> None:
         self._tab.builds.start(self._selection.current)
 
-    def _follow_step(self) -> None:
-        if self._list.tree.hasFocus():
-            self._selection.pane.set(Pane.STEP)
-
     def _enable_commands(self) -> None:
         commands, session = self._tab.page.commands, self._tab.session
         # With a kernel's pass on screen, "this step" would not be the one that the user sees.
-        step, plan = (
-            self._selection.step if self._selection.shows_step else None,
-            session.build.plan,
-        )
+        step = self._selection.step if self._selection.shows_step else None
+        plan = session.build.plan
         commands.enable(_EDITING, bool(step and not step.locked))
         commands["run_to_step"].setEnabled(step is not None)
         commands["reset"].setEnabled(bool(step and plan and plan.edit_of(step.id)))

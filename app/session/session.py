@@ -1,6 +1,6 @@
 """All that a tab knows. Panels show it, and jobs fill it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from passbench.app.session.build import Build
@@ -26,11 +26,23 @@ from passbench.engine.trace.results import Planned, StepResult, StepStarted, Tra
 
 
 class RunSession:
-    """The part that a compiled module's tab has too. `panel` is the title of the one in front."""
+    """The part that a compiled module's tab has too.
+
+    `panel` is the title of the panel in front, and `visible` says whether the tab is.
+    """
 
     def __init__(self) -> None:
         self.problems, self.choices, self.runs = Problems(), RunChoices(), Runs()
-        self.panel = Value("Performance")
+        self.panel, self.visible = Value("Performance"), Value(False)
+
+    def shows(self, panel: str) -> bool:
+        """Whether the user sees this panel. Work for one that is hidden can wait."""
+        return self.visible.value and self.panel.value == panel
+
+    def when_shown(self, panel: str, observer: Callable[[], object]) -> None:
+        """Call `observer` each time that this panel comes into view."""
+        for value in (self.panel, self.visible):
+            value.changed.connect(lambda: observer() if self.shows(panel) else None)
 
 
 class Session(RunSession):

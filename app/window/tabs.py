@@ -27,6 +27,7 @@ class Tabs(QObject):
         self.installation = Installation(window.welcome)
         self.installation.failed.connect(lambda text: window.page.banner.show_error(text))
         window.close_requested.connect(self._close)
+        window.pages_changed.connect(self._note_visible)
         window.closing.connect(self._remember_layout)
         window.may_close = lambda: self._may_close(self.all)
 
@@ -59,6 +60,10 @@ class Tabs(QObject):
         tab.start()
         self.added.emit(tab)
         return tab
+
+    def _note_visible(self) -> None:
+        for tab in self.all:
+            tab.session.visible.set(tab is self.current)
 
     def _close(self, page: Page) -> None:
         if self._may_close([self._tabs[page]]):

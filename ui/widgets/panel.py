@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Generic, TypeVar
 
-from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
@@ -15,8 +14,6 @@ View = TypeVar("View", bound=QWidget)
 
 class Panel(QWidget, Generic[View]):
     """`make` returns the view, already showing the session and following it from then on."""
-
-    shown = Signal()
 
     def __init__(self, make: Callable[[], View]) -> None:
         super().__init__()
@@ -31,4 +28,3 @@ class Panel(QWidget, Generic[View]):
 
     def showEvent(self, event: QShowEvent) -> None:
         self.view.show()
-        self.shown.emit()

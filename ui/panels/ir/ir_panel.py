@@ -28,14 +28,17 @@ _JUMP_PROMPT = "Go to function or kernel"
 
 
 class IrPanel(QWidget):
+    """`shown` has the result whose IR is on the right, or None if that is the IR before it."""
+
     step_requested = Signal(int)
     result_chosen = Signal(object)
-    shown = Signal()
+    shown = Signal(object)
 
     def __init__(self) -> None:
         super().__init__()
         self._name = self._prefix = ""
         self._results: Sequence[StepResult] = ()
+        self._mode, self._round_index = AGAINST_PREVIOUS, 0
         self._pinned: tuple[str, Path] | None = None
         self._files: tuple[Path | None, Path] | None = None
         self._line: int | None = None
@@ -46,7 +49,7 @@ class IrPanel(QWidget):
         self.view = DiffView()
         self.mode = having(QComboBox(), accessibleName="What to show")
         self.mode.addItems(["This step only", "Diff with previous", "Diff with pinned"])
-        self.mode.setCurrentIndex(AGAINST_PREVIOUS)
+        self.mode.setCurrentIndex(self._mode)
         self.pin = having(QToolButton(), text="Pin", toolTip="Compare other steps with this IR")
         self.rounds = having(QComboBox(), accessibleName="Round of the loop", visible=False)
         self.fold = having(QCheckBox("Fold"), checked=True, toolTip="Fold runs of unchanged lines")
@@ -64,13 +67,13 @@ class IrPanel(QWidget):
 
     def show_step(self, name: str, results: Sequence[StepResult], message: str = "") -> None:
         """`results` has one item for each round of a loop. With none, `message` shows."""
-        same = name == self._name and 0 <= self.rounds.currentIndex() < len(results)
-        notable = (i for i, r in enumerate(results) if r.state in (State.CHANGED, State.FAILED))
-        index = self.rounds.currentIndex() if same else next(notable, 0)
+        if name != self._name or not self._results or self._round_index >= len(results):
+            notable = (i for i, r in enumerate(results) if r.state in (State.CHANGED, State.FAILED))
+            self._round_index = next(notable, 0)
         self._name, self._results, self._message = name, results, message
         self.rounds.clear()
         self.rounds.addItems([f"Round {result.round}: {result.state}" for result in results])
-        self.rounds.setCurrentIndex(index)
+        self.rounds.setCurrentIndex(self._round_index)
         self.rounds.setVisible(len(results) > 1)
         self._refresh()
 
@@ -80,11 +83,12 @@ class IrPanel(QWidget):
         result = StepResult("", State.CHANGED, before if after else None, after or before)
         self.show_step("", [result])
 
-    @property
-    def shown_result(self) -> StepResult | None:
-        """The result whose IR is on the right, unless that pane has the IR before it."""
-        result = self.result
-        return result if result and self._files and self._files[1] == result.after else None
+    def pin_ir(self) -> None:
+        """Compare other steps with the one on show."""
+        if (result := self._result) and result.after:
+            self._pinned = self._name, result.after
+            self.mode.setCurrentIndex(AGAINST_PINNED)
+            self._refresh()
 
     def set_outdated(self, outdated: bool) -> None:
         """Whether the next step to be shown is from before an edit, with its new IR on the way."""
@@ -92,9 +96,8 @@ class IrPanel(QWidget):
 
     def go_to_line(self, round: int, line: int | None) -> None:
         """Mark a line, counted from 1, of the IR that went into the step."""
-        self.rounds.setCurrentIndex(max(0, round - 1))
         self._line = line
-        self._refresh()
+        self._choose_round(round - 1 if 0 < round <= len(self._results) else 0)
 
     def go_to_match(self, round: int) -> None:
         """Select the first match of the search, as soon as that round's IR is there."""
@@ -123,9 +126,9 @@ class IrPanel(QWidget):
     def _connect(self) -> None:
         self.loader.done.connect(self._show)
         self.loader.failed.connect(lambda message: self._show_message(self._name, message))
-        self.mode.currentIndexChanged.connect(self._refresh)
-        self.rounds.activated.connect(self._refresh)
-        self.pin.clicked.connect(self._pin)
+        self.mode.currentIndexChanged.connect(self._choose_mode)
+        self.rounds.activated.connect(self._choose_round)
+        self.pin.clicked.connect(self.pin_ir)
         self.fold.toggled.connect(self._refold)
         self.jump.activated.connect(self._jump)
         self.search.textChanged.connect(
@@ -138,34 +141,34 @@ class IrPanel(QWidget):
         self.view.step_requested.connect(self.step_requested)
 
     @property
-    def result(self) -> StepResult | None:
-        return self._results[max(0, self.rounds.currentIndex())] if self._results else None
+    def _result(self) -> StepResult | None:
+        return self._results[self._round_index] if self._results else None
 
-    def _pin(self) -> None:
-        if (result := self.result) and result.after:
-            self._pinned = self._name, result.after
-            self.mode.setCurrentIndex(AGAINST_PINNED)
-            self._refresh()
+    def _choose_mode(self, mode: int) -> None:
+        self._mode = mode
+        self._refresh()
+
+    def _choose_round(self, index: int) -> None:
+        self._round_index = index
+        self.rounds.setCurrentIndex(index)
+        self._refresh()
 
     def _refresh(self) -> None:
-        result = self.result
+        result = self._result
         self.result_chosen.emit(result)
         self.pin.setEnabled(bool(result and result.after))
         if not result or not result.after:
             self._show_message(self._name, result.error if result else self._message)
             return
-        if self.mode.currentIndex() == AGAINST_PINNED and not self._pinned:
+        if self._mode == AGAINST_PINNED and not self._pinned:
             self._pinned = self._name, result.after
-        before, after, titles = (
-            None,
-            result.after,
-            ("Before", self._prefix + _title(self._name, result)),
-        )
+        before, after = None, result.after
+        titles = ("Before", self._prefix + _title(self._name, result))
         if self._line and result.before and result.before != after:
             after, titles = result.before, ("", f"Before {self._name}")
-        elif self.mode.currentIndex() == AGAINST_PINNED and self._pinned:
+        elif self._mode == AGAINST_PINNED and self._pinned:
             before, titles = self._pinned[1], (f"Pinned: after {self._pinned[0]}", titles[1])
-        elif self.mode.currentIndex() == AGAINST_PREVIOUS and result.state is State.CHANGED:
+        elif self._mode == AGAINST_PREVIOUS and result.state is State.CHANGED:
             before = result.before
         self._titles = self._pair or titles
         if (before, after) != self._files:
@@ -202,7 +205,9 @@ class IrPanel(QWidget):
             self._to_match = False
             self.view.after.select(Position(0, 0), Position(0, 0))
             self.find_again()
-        self.shown.emit()
+        result = self._result
+        shows_result = result and self._files and self._files[1] == result.after
+        self.shown.emit(result if shows_result else None)
 
     def _show_controls(self, symbols: list[Symbol], is_diff: bool) -> None:
         self._symbols = symbols

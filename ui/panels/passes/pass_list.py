@@ -10,7 +10,7 @@ from PySide6.QtWidgets import (
 )
 
 from passbench.app.session.build import Build
-from passbench.app.session.selection import Selection
+from passbench.app.session.selection import Pane, Selection
 from passbench.engine.pipeline.steps import start_of
 from passbench.engine.trace.results import State
 from passbench.ui.panels.passes.pass_model import NAME, OPS, TIME, PassModel
@@ -70,6 +70,7 @@ class PassList(QWidget):
         tree.selectionModel().selectionChanged.connect(self._on_selection)
         tree.collapsed.connect(lambda index: self._collapsed.add(self._id_at(index)))
         tree.expanded.connect(lambda index: self._collapsed.discard(self._id_at(index)))
+        tree.pressed.connect(lambda: selection.pane.set(Pane.STEP))
         self._progress.timeout.connect(self._refresh)
         build.replanned.connect(self._show_plan)
         build.started.connect(self._progress.start)
@@ -77,6 +78,8 @@ class PassList(QWidget):
         build.progressed.connect(lambda _: self._refresh_soon())
         build.finished.connect(self._refresh)
         selection.jumped.connect(self._reveal)
+        selection.changed.connect(self._follow_step)
+        selection.walk_wanted.connect(self.walk)
 
     def walk(self, direction: int) -> None:
         """Select the next step on show, or with -1 the previous one."""
@@ -142,6 +145,10 @@ class PassList(QWidget):
             self._filter()
             self._select_current()
             self.tree.scrollTo(self.model.index_of(row.id))
+
+    def _follow_step(self) -> None:
+        if self.tree.hasFocus():
+            self._selection.pane.set(Pane.STEP)
 
     def _select_current(self) -> None:
         # The view's own method would take the Ctrl or Shift of a shortcut as that of a click.

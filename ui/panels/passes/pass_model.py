@@ -52,7 +52,7 @@ class PassModel(QStandardItemModel):
         self.edited: set[str] = set()
         self._build = build
         self._phases: list[Row] = []
-        self._lock = QIcon(str(LOCK_ICON))
+        self._lock, self._theme = QIcon(str(LOCK_ICON)), current_theme()
         for column, title in enumerate(("Pass", "Time", "Ops")):
             self.setHorizontalHeaderItem(column, item := QStandardItem(title))
             item.setTextAlignment(_RIGHT if column else _LEFT)
@@ -80,6 +80,7 @@ class PassModel(QStandardItemModel):
         self.refresh(self.rows[id] for id in self.edited if id in self.rows)
 
     def restyle(self) -> None:
+        self._theme = current_theme()
         for row in self.rows.values():
             self._colour(row)
 
@@ -194,7 +195,7 @@ class PassModel(QStandardItemModel):
     def _show_step(self, row: Row) -> None:
         step, name = row.step, row.items[NAME]
         for item in row.items:
-            item.setFlags(_OF_A_PHASE if step is None else _OF_A_STEP if step.locked else _EDITABLE)
+            item.setFlags(_flags_of(step))
         if step and step.locked:
             name.setData(None, Role.CheckStateRole)
             name.setIcon(self._lock)
@@ -214,7 +215,7 @@ class PassModel(QStandardItemModel):
             self._set_font(row)
 
     def _colour(self, row: Row) -> None:
-        colour = getattr(current_theme(), row.look.tone) if row.look.tone else None
+        colour = getattr(self._theme, row.look.tone) if row.look.tone else None
         for item in row.items:
             item.setData(colour, Role.ForegroundRole)
 
@@ -223,6 +224,12 @@ class PassModel(QStandardItemModel):
         font.setBold(row.look.bold)
         font.setStrikeOut(bool(row.step and not row.step.enabled))
         row.items[NAME].setFont(font)
+
+
+def _flags_of(step: Step | None) -> Flag:
+    if step is None:
+        return _OF_A_PHASE
+    return _OF_A_STEP if step.locked else _EDITABLE
 
 
 def _common_length(first: Sequence[str], second: Sequence[str]) -> int:
