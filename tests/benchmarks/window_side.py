@@ -4,6 +4,7 @@ import json
 import sys
 import tempfile
 import time
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -48,41 +49,60 @@ def settle(window):
     timed(lambda: None, lambda: time.perf_counter() > until)
 
 
-def places_to_edit(pipeline):
-    """A third and two thirds of the way through each editable phase, and through the ONNX loop."""
+def steps_to_repeat(steps):
+    """Those a third and two thirds of the way through. Most copies change nothing."""
+    ids = [step.id for step in steps if step.body is None and step.enabled and not step.locked]
+    return [ids[len(ids) * third // 3] for third in (1, 2) if ids]
+
+
+def step_to_move(steps, build):
+    """One that changes the IR, so that it has a diff, and the place before its idle neighbour."""
+    found = [
+        (step.id, place.id)
+        for place, neighbour, step in zip(steps, steps[1:], steps[2:], strict=False)
+        if step.body is None and not step.locked
+        if build.states(neighbour.id) == {State.UNCHANGED}
+        and State.CHANGED in build.states(step.id)
+    ]
+    return found[len(found) // 2] if found else None
+
+
+def edits_to_time(session):
+    """By step id, a gesture on it: three in each phase before HAL, and in the ONNX loop."""
+    pipeline, gestures = session.build.trace.pipeline, {}
     groups = [phase.steps for phase in pipeline.phases if not phase.read_only]
     groups += [step.body for step in pipeline.walk() if step.name == ONNX_LOOP]
-    chosen = set()
     for steps in groups:
-        ids = [s.id for s in steps if s.body is None and s.enabled and not s.locked]
-        chosen.update(ids[len(ids) * third // 3] for third in (1, 2) if ids)
-    return [step.id for step in pipeline.walk() if step.id in chosen]
+        gestures |= dict.fromkeys(steps_to_repeat(steps), session.edits.repeat)
+        if move := step_to_move(steps, session.build):
+            id, place = move
+            gestures[id] = partial(session.edits.move, [id], place)
+    return {step.id: gestures[step.id] for step in pipeline.walk() if step.id in gestures}
 
 
 def edit_latencies(tab):
-    """By step id, the seconds from repeating it to the copy's IR, painted. It is in no cache."""
-    session, commands, seconds = tab.session, tab.page.commands, {}
+    """By step id, the seconds from an edit of it to the new IR, painted. It is in no cache."""
+    session, seconds = tab.session, {}
     pane, build, selection = Views(tab.page).ir, session.build, session.selection
 
     def on_screen():
         result = session.ir.on_screen
         if not result or result.step != selection.current or selection.current in build.stale:
             return False
+        if pane.loader.busy:
+            return False
         # A paint that is still due is part of the wait.
         QApplication.sendPostedEvents(None, QEvent.Type.UpdateRequest)
-        return not pane.loader.busy
+        return True
 
-    for place in places_to_edit(build.trace.pipeline):
-        selection.select(place)
+    for id, gesture in edits_to_time(session).items():
+        selection.select(id)
         settle(tab.page)
         started = time.perf_counter()
-        timed(
-            commands["repeat"].trigger,
-            lambda: on_screen() or (not build.busy and not pane.loader.busy),
-        )
-        seconds[place] = time.perf_counter() - started
-        assert selection.current != place and on_screen(), place
-        commands["undo"].trigger()
+        timed(gesture, lambda: on_screen() or (not build.busy and not pane.loader.busy))
+        seconds[id] = time.perf_counter() - started
+        assert session.document.done and on_screen(), id
+        session.document.undo()
         settle(tab.page)
     return seconds
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.job import Job, JobState
@@ -27,7 +27,10 @@ class JobSlot(QObject):
         self._job: Job[Any] | None = None
         self._replaced: list[Job[Any]] = []
         self._waking = False
-        self._woken.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        # A queued call would go ahead of the user's input and of painting, and lengthen a stall.
+        next_turn = QTimer(self, singleShot=True, interval=0)
+        next_turn.timeout.connect(self._deliver)
+        self._woken.connect(next_turn.start, Qt.ConnectionType.QueuedConnection)
 
     @property
     def busy(self) -> bool:
