@@ -67,6 +67,11 @@ class ElidedLabel(QLabel):
         font.setBold(bold)
         self.setFont(font)
 
+    def setText(self, text: str) -> None:
+        super().setText(text)
+        # QLabel repaints only inside the margins, and an underscore can reach below them.
+        self.update()
+
     def minimumSizeHint(self) -> QSize:
         return QSize(0, super().minimumSizeHint().height())
 

@@ -14,7 +14,7 @@ from passbench.ui.widgets.construction import beside, column, having, row
 from passbench.ui.widgets.item_models import ROOT, Index, Role
 from passbench.ui.widgets.labels import ElidedLabel, counted, short_kernel_name, tooltip
 from passbench.ui.widgets.search_field import SearchField
-from passbench.ui.widgets.tables import Table
+from passbench.ui.widgets.tables import Cells, Table
 
 _TITLES = ("Node", "Op", "Result")
 
@@ -60,6 +60,7 @@ class ModelPanel(QWidget):
         having(self.table, uniformRowHeights=True, textElideMode=Qt.TextElideMode.ElideMiddle)
         self.search = SearchField("Search nodes", self.table)
         self.table.setModel(self._nodes)
+        self.table.setItemDelegate(Cells(self))
         header = self.table.header()
         header.setStretchLastSection(False)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)

@@ -63,6 +63,9 @@ class OptionsForm(QScrollArea):
         if old := self.takeWidget():
             old.deleteLater()
         self.setWidget(page)
+        # The tab's own colour shows through, as in the other tabs.
+        for layer in (self.viewport(), page):
+            layer.setAutoFillBackground(False)
 
     def _add_row(self, form: QFormLayout, option: OptionInfo) -> None:
         name, value = option.name, self._values.get(option.name)

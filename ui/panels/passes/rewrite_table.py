@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
 from passbench.engine.trace.results import StepResult
 from passbench.ui.widgets.labels import tooltip
+from passbench.ui.widgets.tables import Cells
 
 _STEP = Qt.ItemDataRole.UserRole
 
@@ -19,6 +20,7 @@ class RewriteTable(QTreeWidget):
         self.setAccessibleName("Rewrites that fired")
         self.setHeaderLabels(["Rewrite", "Nodes", "Pass", "Round", "What it does"])
         self.setUniformRowHeights(True)
+        self.setItemDelegate(Cells(self))
         self.itemClicked.connect(self._choose)
         self.itemActivated.connect(self._choose)
 
