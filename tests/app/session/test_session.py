@@ -96,6 +96,26 @@ def test_a_failure_brings_its_step_and_its_problems_forward(session):
     assert not session.choices.has_last.value
 
 
+def test_order_warnings_wait_until_they_are_asked_for(session):
+    session.outdated.connect(session.begin_build)
+    session.edits.enable([OUTLINE], False)
+    assert not session.build.steps[OUTLINE].enabled and not session.build.warnings
+    session.list_order_warnings()
+    assert {(p.diagnostic.severity, p.step) for p in session.problems.listed} == {
+        ("warning", OUTLINE)
+    }
+
+
+def test_a_panel_is_shown_only_while_its_tab_is(session):
+    heard = []
+    session.when_shown("Kernels", lambda: heard.append(session.panel.value))
+    session.panel.set("Kernels")
+    assert not session.shows("Kernels") and not heard
+    session.visible.set(True)
+    session.panel.set("Model")
+    assert heard == ["Kernels"]
+
+
 def test_the_last_pipeline_is_the_last_other_one_that_compiled(session):
     session.document.change("Skip", replace(Recipe(), edits=(Edit(CSE, enabled=False),)))
     for _ in range(2):
