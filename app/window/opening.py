@@ -45,13 +45,14 @@ class Opening(QObject):
 
     def __init__(self, window: MainWindow, tabs: Tabs, settings: Settings) -> None:
         super().__init__(window.welcome)
-        self.job = JobSlot(self)
+        self.job, self._adding = JobSlot(self), JobSlot(self)
         self._window, self._tabs, self._settings = window, tabs, settings
         self._requests: deque[Request] = deque()
         self._errors: list[str] = []
         self._untrusted: list[tuple[Request, str]] = []
         self._page = window.page
-        self.job.done.connect(lambda opened: self._arrive(tabs.add(opened)))
+        self.job.done.connect(self._on_read)
+        self._adding.done.connect(self._add)
         self.job.failed.connect(self._on_failed)
         self.job.cancelled.connect(self._on_cancelled)
         window.welcome.status.follow(self.job)
@@ -85,7 +86,7 @@ class Opening(QObject):
 
     def open(self, requests: Sequence[Request]) -> None:
         self._requests += requests
-        if not self.job.busy:
+        if not self.job.busy and not self._adding.busy:
             self._next()
 
     def _open_file(self, path: str) -> None:
@@ -107,6 +108,15 @@ class Opening(QObject):
             self.job.start(partial(_read, self._requests[0]), self._settings.timeout)
             self._page = self._window.page
             self._page.status.show_busy(f"Opening {Path(self._requests[0].path).name}…")
+
+    def _on_read(self, opened: Model | module.Module) -> None:
+        # Making a tab and showing it would be too long a stall in one piece.
+        tab = self._tabs.make(opened)
+        self._adding.start(lambda _: tab)
+
+    def _add(self, tab: Tab) -> None:
+        self._tabs.add(tab)
+        self._arrive(tab)
 
     def _arrive(self, tab: Tab) -> None:
         self._settings.add_recent(tab.path)

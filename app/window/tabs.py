@@ -45,21 +45,22 @@ class Tabs(QObject):
     def show(self, tab: Tab) -> None:
         self._window.tabs.setCurrentWidget(tab.page)
 
-    def add(self, opened: Model | Module) -> Tab:
-        """It gets the layout of the current tab."""
-        self._remember_layout()
-        tab: Tab
+    def make(self, opened: Model | Module) -> Tab:
+        """A tab for `add`, with the layout of the current one."""
         if isinstance(opened, Module):
-            tab = ModuleTab(opened, self._settings, self.installation)
-        else:
-            tab = ModelTab(opened, self._settings, self.installation)
-            tab.page.restore_layout(self._settings.layout)
-            tab.open_requested.connect(self.open_requested.emit)
+            return ModuleTab(opened, self._settings, self.installation)
+        self._remember_layout()
+        tab = ModelTab(opened, self._settings, self.installation)
+        tab.page.restore_layout(self._settings.layout)
+        tab.open_requested.connect(self.open_requested.emit)
+        return tab
+
+    def add(self, tab: Tab) -> None:
+        self._remember_layout()
         self._tabs[tab.page] = tab
         self._window.add_page(tab.page, tab.path)
         tab.start()
         self.added.emit(tab)
-        return tab
 
     def _note_visible(self) -> None:
         for tab in self.all:
