@@ -9,6 +9,7 @@ def main() -> None:
         build_commands,
         check_commands,
         module_commands,
+        node_commands,
         setup_commands,
         speed_commands,
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 
@@ -25,10 +25,12 @@ def say(text: str) -> None:
     _console.print(text)
 
 
-def show_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """On standard output, with the first column to the left and the others to the right."""
+def show_table(
+    header: Sequence[str], rows: Sequence[Sequence[str]], justify: JustifyMethod = "right"
+) -> None:
+    """On standard output. The first column is set to the left, and `justify` is for the others."""
     first, *others = header
-    columns = (Column(first), *(Column(title, justify="right") for title in others))
+    columns = (Column(first), *(Column(title, justify=justify) for title in others))
     table = Table(*columns, box=None, pad_edge=False)
     for row in rows:
         table.add_row(*row)

@@ -3,12 +3,12 @@
 import itertools
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from passbench.engine.checks.references import expected_of, expected_of_graph
 from passbench.engine.errors import ModelError
-from passbench.engine.frontends.frontend import ModelCutter
+from passbench.engine.frontends.frontend import MLIR_CUTTING, ModelCutter
 from passbench.engine.frontends.opening import open_model
 from passbench.engine.frontends.registry import FORMATS, frontend_of
 from passbench.engine.jobs.control import Control
@@ -35,9 +35,16 @@ class Cut:
 
 
 def source_graph(model: Model, entry: str, control: Control) -> SourceGraph:
+    """The nodes to show to the user, which constants are not."""
+
     def read() -> SourceGraph:
-        with closing(Cutter(model, entry, {}, Path(), control)) as cutter:
-            return cutter.graph
+        cutting = frontend_of(model).cutting
+        cutter = (MLIR_CUTTING if cutting.lists_from_mlir else cutting).cutter
+        with closing(Worker(yields=True)) as worker:
+            reader = FORMATS[model.format].read
+            worker.keep(cutter, model.source, reader, entry, {}, control=control.within(None))
+            graph = worker.ask_kept(ModelCutter.graph, control=control.within(None))
+        return replace(graph, nodes=tuple(node for node in graph.nodes if not node.is_constant))
 
     return Cache.default().remembered(key_of("graph", model.digest, model.path, entry), read)
 
@@ -51,10 +58,11 @@ class Cutter:
         self._frontend = frontend = frontend_of(model)
         self._folder, self._control, self._numbers = folder, control, itertools.count()
         self._values: dict[str, Array] = {}
+        self._trusted = model.source.trusted
         self._worker = Worker(yields=True)
         arguments = (model.source, FORMATS[model.format].read, entry, dims)
         try:
-            self._worker.keep(frontend.cutter, *arguments, control=control.within(None))
+            self._worker.keep(frontend.cutting.cutter, *arguments, control=control.within(None))
             self.graph = self._worker.ask_kept(ModelCutter.graph, control=control.within(None))
         except BaseException:
             self.close()
@@ -77,7 +85,7 @@ class Cutter:
                 used = {name: array for name, array in given.items() if name in needed}
                 expected = expected_of_graph(self._frontend, source, used, self._control)
             else:
-                model = open_model(whole.path, self._control)
+                model = open_model(whole.path, self._control, trust=self._trusted)
                 expected = expected_of(model, model.entry(), whole.arrays or (), self._control)
             pairs = zip(names, expected.outputs, strict=False)
             self._values = given | {name: x for name, x in pairs if not x.dtype.hasobject}
@@ -90,9 +98,7 @@ class Cutter:
         """Raises ModelError if these nodes make no model."""
         if not outputs:
             raise ModelError("These nodes give no tensor.")
-        own = self._frontend.graph
-        suffix = own.format.extensions[0] if own else ".mlir"
-        path = self._folder / f"cut{next(self._numbers)}{suffix}"
+        path = self._folder / f"cut{next(self._numbers)}{self._frontend.cutting.suffix}"
         nodes = [self.graph.nodes[index] for index in kept]
         made = {name for node in nodes for name in node.outputs}
         read = {name for node in nodes for name in node.inputs} - made

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from passbench.engine.compiler.diagnostics import Origins
-from passbench.engine.compiler.mlir.in_worker import cutter as mlir_cutter
+from passbench.engine.compiler.mlir.in_worker import cutter as mlir_cutter, nodes as mlir_nodes
 from passbench.engine.compiler.program import Program, Reader
 from passbench.engine.frontends.framework import Framework
 from passbench.engine.jobs.control import Listener
@@ -64,6 +64,22 @@ class ModelCutter(Protocol):
     ) -> tuple[list[str], int]: ...
 
 
+@dataclass(frozen=True)
+class Cutting:
+    """`cutter` writes files that need the `suffix`.
+
+    With `lists_from_mlir`, a mere list of the nodes comes from the imported MLIR, which has the
+    same names and is quicker to load.
+    """
+
+    cutter: Callable[[Listener, Source, Reader, str, Mapping[str, int]], ModelCutter]
+    suffix: str
+    lists_from_mlir: bool = False
+
+
+MLIR_CUTTING = Cutting(mlir_cutter.MlirCutter, ".mlir")
+
+
 @dataclass(frozen=True, kw_only=True)
 class OwnGraph:
     """For a model that is a graph of its own kind until a step imports it into MLIR."""
@@ -110,6 +126,6 @@ class Frontend:
     falls_back_on_vmvx: bool = True
     baseline: Framework | None = None
 
-    cutter: Callable[[Listener, Source, Reader, str, Mapping[str, int]], ModelCutter] = (
-        mlir_cutter.MlirCutter
-    )
+    # Gives each node's ops a location of their own, in the MLIR that was read `with_marks`.
+    mark_nodes: Callable[[Any, Source], None] = mlir_nodes.mark_nodes
+    cutting: Cutting = MLIR_CUTTING

@@ -1,17 +1,54 @@
-"""A model's source as a graph: ONNX's nodes, or the ops of an MLIR function."""
+"""A model's source as a graph: its layers, or the ops of an MLIR function."""
 
+import re
+from collections import Counter
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Node:
-    """`inputs` and `outputs` name values. A body's use of an outer value counts as an input."""
+    """`inputs` and `outputs` name values. A body's use of an outer value counts as an input.
+
+    `file` and `line` are where the model's source code calls it, if the model tells. A node that
+    `is_constant` only holds a weight.
+    """
 
     name: str
     op: str
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
     type: str = ""
+    file: str = ""
+    line: int = 0
+    is_constant: bool = False
+
+    @property
+    def place(self) -> str:
+        """Without the folder, which may be one of any system."""
+        name = re.split(r"[/\\]", self.file)[-1]
+        return f"{name}:{self.line}" if name else ""
+
+
+class UniqueNames:
+    """Tells nodes of one name apart: `relu`, `relu #2` and so on."""
+
+    def __init__(self) -> None:
+        self._uses = Counter[str]()
+
+    def take(self, name: str) -> str:
+        unique = name = printable(name)
+        while self._uses[unique]:
+            self._uses[name] += 1
+            unique = f"{name} #{self._uses[name]}"
+        self._uses[unique] = 1
+        return unique
+
+
+def printable(text: str) -> str:
+    """A name from a model must not break a line, or steer a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 @dataclass(frozen=True)

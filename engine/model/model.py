@@ -87,12 +87,16 @@ class Contents:
 
 @dataclass(frozen=True)
 class Source:
-    """A model's file. `path` is spelled as it was typed, since the `.vmfb` embeds it."""
+    """A model's file. `path` is spelled as it was typed, since the `.vmfb` embeds it.
+
+    It is read `with_marks` only to find its nodes' lines: each node then gets its own location.
+    """
 
     path: str
     format: str
     digest: str
     trusted: bool
+    with_marks: bool = False
 
     @property
     def name(self) -> str:

@@ -37,7 +37,8 @@ class Stage:
 
 def first_state(model: Model) -> str:
     # MLIR's locations, and so the .vmfb, hold the path as it was typed.
-    return key_of(model.digest, model.path if model.contents.embeds_its_path else "")
+    path = model.path if model.contents.embeds_its_path else ""
+    return key_of(model.digest, path, model.source.with_marks)
 
 
 def stages_of(

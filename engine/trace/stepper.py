@@ -197,6 +197,8 @@ class Stepper:
             source = self._assignment.model.source
             program = FORMATS[source.format].read(source, self._compiler)
             if isinstance(program, MlirProgram):
+                if source.with_marks:
+                    frontend_of(self._assignment.model).mark_nodes(program.module, source)
                 self._compiler.findings = Findings(nodes=source_nodes(program.module))
             return program
         if self._graph and self._nodes.is_by_line and self._graph.would_crash(step, self.program):

@@ -11,7 +11,7 @@ from iree.compiler.passmanager import PassManager
 
 from passbench.engine.compiler.guest_passes import without_versions
 from passbench.engine.compiler.guests import is_resource
-from passbench.engine.compiler.mlir.nodes import named_ops
+from passbench.engine.compiler.mlir.nodes import ops_by_node
 from passbench.engine.compiler.mlir.program import all_ops, as_mlir
 from passbench.engine.compiler.mlir.signature import exported_functions
 from passbench.engine.compiler.mlir.types import tensor_of
@@ -21,7 +21,7 @@ from passbench.engine.compiler.session import Compiler
 from passbench.engine.errors import ModelError
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.graph import Node, SourceGraph
-from passbench.engine.model.model import Source
+from passbench.engine.model.model import Source, describe_array
 
 _FLOATS = {"f16": np.float16, "f32": np.float32, "f64": np.float64}
 
@@ -38,22 +38,25 @@ class MlirCutter:
         if len(self._function.regions[0].blocks) > 1:
             raise ModelError(f"The function {entry} has branches, so its ops are in no one order.")
         self._block = self._function.regions[0].blocks[0]
-        self._nodes = [each for each in named_ops(self._module) if each[0].parent == self._function]
+        everywhere = ops_by_node(self._module).items()
+        self._nodes = [(mark, ops) for mark, ops in everywhere if ops[0].parent == self._function]
         self._names = {value: f"arg{n}" for n, value in enumerate(self._block.arguments)}
-        for number, (op, _, _) in enumerate(self._nodes):
-            tensors = ((n, value) for n, value in enumerate(op.results) if _is_tensor(value))
-            self._names |= {value: f"{number}#{n}" for n, value in tensors}
+        self._results = [_results_of(ops) for _, ops in self._nodes]
+        for number, results in enumerate(self._results):
+            self._names |= {value: f"{number}#{n}" for n, value in enumerate(results)}
 
     def graph(self) -> SourceGraph:
         nodes = (
             Node(
-                name,
-                kind,
-                tuple(dict.fromkeys(self._names[x] for x in self._needs(op)[1])),
-                tuple(self._names[x] for x in op.results if x in self._names),
-                str(op.results[0].type) if len(op.results) else "",
+                mark.name,
+                mark.op,
+                tuple(dict.fromkeys(self._names[x] for x in self._needs(ops)[1])),
+                tuple(self._names[x] for x in results),
+                _described(results[0]) if results else "",
+                mark.file,
+                mark.line,
             )
-            for op, kind, name in self._nodes
+            for (mark, ops), results in zip(self._nodes, self._results, strict=True)
         )
         inputs = tuple(self._names[value] for value in self._block.arguments)
         returned = list(self._block)[-1].operands
@@ -70,9 +73,9 @@ class MlirCutter:
         random: bool,
     ) -> tuple[list[str], int]:
         ops, used = set(), dict[Any, None]()
-        for op, _, _ in (self._nodes[index] for index in kept):
-            helpers, tensors = self._needs(op)
-            ops |= {op, *helpers}
+        for _, own in (self._nodes[index] for index in kept):
+            needed, tensors = self._needs(own)
+            ops |= needed
             used |= dict.fromkeys(tensors)
         inputs = [x for x in used if isinstance(x.owner, ir.Block) or x.owner.operation not in ops]
         values = {name: value for value, name in self._names.items()}
@@ -84,19 +87,20 @@ class MlirCutter:
         path.write_text(module.get_asm(), "utf-8")
         return [self._names[value] for value in inputs], held
 
-    def _needs(self, op: Any) -> tuple[set[Any], list[Any]]:
-        """The ops that compute its other operands, and the tensors that all of those read."""
-        helpers, tensors, pending = set(), [], [op]
+    def _needs(self, ops: list[Any]) -> tuple[set[Any], list[Any]]:
+        """A node's ops with those that compute its other operands, and the tensors they read."""
+        needed, tensors, pending = set(ops), [], ops[::-1]
         while pending:
             for value in (x for inner in all_ops(pending.pop()) for x in inner.operands):
+                owner = None if isinstance(value.owner, ir.Block) else value.owner.operation
+                if owner in needed:
+                    continue
                 if value in self._names:
                     tensors.append(value)
-                elif not isinstance(value.owner, ir.Block):
-                    owner = value.owner.operation
-                    if owner.parent == self._function and owner not in helpers:
-                        helpers.add(owner)
-                        pending.append(owner)
-        return helpers, tensors
+                elif owner is not None and owner.parent == self._function:
+                    needed.add(owner)
+                    pending.append(owner)
+        return needed, tensors
 
     def _rebuild(self, module: Any, ops: set[Any], inputs: list[Any], outputs: list[Any]) -> None:
         """Make the copy's function compute `outputs` from `inputs`. Both are of the original."""
@@ -128,6 +132,29 @@ class MlirCutter:
 
 def _function_of(module: Any, name: str) -> Any:
     return next(f for f in exported_functions(module) if f.attributes["sym_name"].value == name)
+
+
+def _results_of(ops: list[Any]) -> list[Any]:
+    """A node's tensors, less those that only pass from one of its ops to another."""
+    own = set(ops)
+
+    def is_inner(value: Any) -> bool:
+        users = {use.owner.operation for use in value.uses}
+        return bool(users & own) and not any(map(_reads_data, users - own))
+
+    return [
+        value for op in ops for value in op.results if _is_tensor(value) and not is_inner(value)
+    ]
+
+
+def _reads_data(op: Any) -> bool:
+    return bool(op.name != "torch.bind_symbolic_shape")
+
+
+def _described(value: Any) -> str:
+    tensor = tensor_of("", str(value.type))
+    sizes = (size if isinstance(size, int) else "?" for size in tensor.shape or ())
+    return describe_array(tensor.dtype, tuple(sizes))
 
 
 def _is_tensor(value: Any) -> bool:

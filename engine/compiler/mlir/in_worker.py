@@ -5,6 +5,6 @@ from typing import TYPE_CHECKING
 from passbench.engine.jobs.tasks import unloaded_modules
 
 if TYPE_CHECKING:
-    from passbench.engine.compiler.mlir import cutter as cutter
+    from passbench.engine.compiler.mlir import cutter as cutter, nodes as nodes
 else:
     __getattr__ = unloaded_modules(__package__)

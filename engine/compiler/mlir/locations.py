@@ -29,7 +29,7 @@ class NodeTable:
         self._by_line = {node.line: node for node in nodes if not node.location}
         self._by_position: dict[str, list[SourceNode]] = defaultdict(list)
         for node in nodes:
-            for position in _POSITION.findall(node.location)[-1:]:
+            for position in _POSITION.findall(node.location)[:1]:
                 self._by_position[position].append(node)
         self.names_at = functools.cache(self._names_at)
 

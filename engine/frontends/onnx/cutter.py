@@ -44,7 +44,8 @@ class OnnxCutter:
             first = outputs[0] if outputs else ""
             name = node.name or first or node.op_type
             op = f"{node.domain}.{node.op_type}".removeprefix("ai.onnx.").lstrip(".")
-            nodes.append(Node(name, op, tuple(_operands(node)), outputs, self._described(first)))
+            inputs, type = tuple(_operands(node)), self._described(first)
+            nodes.append(Node(name, op, inputs, outputs, type, is_constant=op == "Constant"))
         outputs = tuple(value.name for value in self._graph.output)
         return SourceGraph(tuple(nodes), tuple(value.name for value in self._inputs), outputs)
 

@@ -1,7 +1,7 @@
 """ONNX, as the rest of the engine sees it."""
 
 from passbench.engine.frontends.framework import Framework
-from passbench.engine.frontends.frontend import Format, Frontend, OwnGraph
+from passbench.engine.frontends.frontend import Cutting, Format, Frontend, OwnGraph
 from passbench.engine.frontends.onnx.in_worker import (
     cutter,
     origins,
@@ -51,5 +51,5 @@ FRONTEND = Frontend(
     references=lambda _: [_RUNTIME, _EVALUATOR],
     falls_back_on_vmvx=False,
     baseline=_RUNTIME,
-    cutter=cutter.OnnxCutter,
+    cutting=Cutting(cutter.OnnxCutter, ".onnx"),
 )

@@ -5,6 +5,7 @@ modules that tree specs name. So the JSON is read along PyTorch's own schema, an
 checked against its type. Text has a rule for its field, or else becomes an identifier.
 """
 
+import json
 import re
 import types
 import typing
@@ -19,6 +20,8 @@ from passbench.engine.frontends.torch.operators import only_computes
 from passbench.engine.frontends.torch.shapes import NotArithmetic, parse_shape_expression
 from passbench.engine.frontends.torch.torch_private import SchemaUnion, schema, tree_spec
 
+# The key, in a node's custom metadata, of the text that lists the modules that it is in.
+MODULE_STACK = "passbench_module_stack"
 _WEIGHT_NAMES = ("parameter_name", "buffer_name", "tensor_constant_name", "custom_obj_name")
 _PLAIN = re.compile(r"(?!__)[\w /:+-]+")
 _EMPTY_MODULE = torch.fx.GraphModule(torch.nn.Module(), torch.fx.Graph())
@@ -37,7 +40,7 @@ class GraphReader:
             "as_operator": self._operator,
             "as_string": _words,
             "as_strings": lambda texts: [_words(text) for text in texts],
-            "metadata": lambda table: {"stack_trace": str(table.get("stack_trace", ""))},
+            "metadata": _metadata,
             "range_constraints": self._ranges,
             **dict.fromkeys(_WEIGHT_NAMES, self.weight_name),
             # These are only looked up or compared.
@@ -117,6 +120,12 @@ class GraphReader:
 def _field_types(kind: type) -> dict[str, Any]:
     hints = typing.get_type_hints(kind, vars(schema))
     return {name: hint for name, hint in hints.items() if not name.startswith("_")}
+
+
+def _metadata(table: dict[str, Any]) -> dict[str, str]:
+    """PyTorch makes attribute names of a module stack, but only carries custom metadata along."""
+    custom = {MODULE_STACK: str(table.get("nn_module_stack", ""))}
+    return {"stack_trace": str(table.get("stack_trace", "")), "custom": json.dumps(custom)}
 
 
 def _words(text: str) -> str:

@@ -1,7 +1,6 @@
 """Translates an exported PyTorch program to the Torch dialect."""
 
 import io
-import itertools
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from torch_mlir.extras.fx_importer import FxImporter
 
 from passbench.engine.compiler.mlir.dataflow import with_dataflow
 from passbench.engine.errors import ModelError, first_line
+from passbench.engine.frontends.torch.layers import locate_layers, number_layers
 from passbench.engine.frontends.torch.loader import load_program, saved_name
 from passbench.engine.frontends.torch.training import training_note
 from passbench.engine.model.model import Contents, Entry, Tensor
@@ -27,6 +27,7 @@ def import_program(path: Path, trusted: bool) -> tuple[Contents, bytes]:
     """The signature and the bytecode. A buffer that is written to is an input and an output."""
     program = load_program(path, trusted)
     notes = [note] if (note := training_note(program)) else []
+    layers = number_layers(program)
     try:
         # This also turns each mutation into an output.
         program = program.run_decompositions(get_decomposition_table())
@@ -46,24 +47,11 @@ def import_program(path: Path, trusted: bool) -> tuple[Contents, bytes]:
         cause = first_line(error)[:300]
         raise ModelError(f"torch-mlir cannot import {path.name}: {cause}") from error
     entries = with_dataflow([entry], importer.module.operation)
-    _locate(importer.module.operation)
+    locate_layers(importer.module.operation, layers)
     importer.module.operation.write_bytecode(bytecode := io.BytesIO())
     if state := ", ".join(tensor.name for tensor in inputs if tensor.initial is not None):
         notes.append(f"The model changes its buffers, so they are now inputs and outputs: {state}.")
     return Contents(entries, "torch", notes=tuple(notes)), bytecode.getvalue()
-
-
-def _locate(module: Any) -> None:
-    """Give a place to each op that has no stack trace, so that diagnostics can find it."""
-    unknown, numbers = ir.Location.unknown(module.context), itertools.count(1)
-
-    def visit(op: Any) -> Any:
-        number = next(numbers)
-        if op.location == unknown:
-            op.location = ir.Location.file("model.mlir", number, 0, context=module.context)
-        return ir.WalkResult.ADVANCE
-
-    module.walk(visit, ir.WalkOrder.PRE_ORDER)
 
 
 def _order_outputs(program: Any) -> list[tuple[str, Any]]:
