@@ -49,19 +49,19 @@ _whole_files: dict[Path, _Status] = {}
 
 
 @functools.cache
-def _installation() -> str:
+def _installation() -> bytes:
     """Everything outside a request that decides its result: tools, our own code and the host."""
     versions = []
     for package in _PACKAGES:
         with suppress(metadata.PackageNotFoundError):
             versions.append((package, metadata.version(package)))
     code = max(path.stat().st_mtime_ns for path in Path(__file__).parents[1].rglob("*.py"))
-    return repr((versions, code, platform.node(), platform.machine()))
+    return repr((versions, code, platform.node(), platform.machine())).encode()
 
 
 def key_of(*parts: object) -> str:
     """A cache key for values whose `repr` says all about them."""
-    return _hash_of(repr((_installation(), parts)).encode())
+    return _hash_of(_installation(), repr(parts).encode())
 
 
 def _hash_of(*parts: bytes | memoryview) -> str:
@@ -82,11 +82,13 @@ def is_whole(path: Path) -> bool:
     return False
 
 
-def _mark_used(path: Path) -> None:
+def _mark_used(path: Path | str) -> bool:
     # A write sets the time from a coarser clock, so none can leave this one as it is.
     now = time.time_ns()
     with suppress(OSError):
         os.utime(path, ns=(now, now))
+        return True
+    return False
 
 
 def _status_of(path: Path) -> _Status | None:
@@ -163,6 +165,10 @@ class Cache:
             return None
         digest, data = stored[:_HASH_DIGITS], stored[_HASH_DIGITS:]
         return pickle.loads(data) if digest == _hash_of(key.encode(), data).encode() else None
+
+    def mark_value_used(self, key: str) -> bool:
+        """For a value that has been read before. False if it is gone, or the cache is read-only."""
+        return _mark_used(f"{self.folder}{os.sep}{key}.value")
 
     def file(self, key: str) -> Path | None:
         """The file whose path is the value of `key`, if it is whole."""

@@ -15,7 +15,7 @@ from passbench.engine.storage.snapshots import Snapshot, Status, status_of
 from passbench.engine.trace.assignment import Assignment, Ending, Milestone, StageEnded
 from passbench.engine.trace.idle_workers import start_spare_soon
 from passbench.engine.trace.in_worker import resuming
-from passbench.engine.trace.outcomes import known_outcome
+from passbench.engine.trace.outcomes import Outcomes
 from passbench.engine.trace.results import State, StepResult, StepStarted
 from passbench.engine.trace.schedule import Stage, first_state, stages_of
 
@@ -89,8 +89,9 @@ class _Progress:
         return len(self.milestones) > len(self._stages)
 
     def take_from(self, cache: Cache, first_to_rerun: int) -> None:
+        outcomes = Outcomes(cache)
         for stage in self._stages[len(self.milestones) - 1 : first_to_rerun]:
-            outcome = known_outcome(cache, self.milestones[-1].state, stage)
+            outcome = outcomes.of(self.milestones[-1].state, stage)
             if outcome is None:
                 return
             for event in (*outcome.results, StageEnded(outcome.state)):

@@ -17,7 +17,7 @@ from passbench.engine.storage.cache import Cache
 from passbench.engine.trace.assignment import Assignment, Ending, Milestone, StageEnded
 from passbench.engine.trace.checkpoints import Checkpoints, can_be_checkpoint
 from passbench.engine.trace.clones import Clones
-from passbench.engine.trace.outcomes import Outcome, known_outcome, new_state, store_outcome
+from passbench.engine.trace.outcomes import Outcome, Outcomes, new_state
 from passbench.engine.trace.results import StepResult
 from passbench.engine.trace.schedule import Stage
 from passbench.engine.trace.stepper import Stepper
@@ -64,7 +64,7 @@ class _Run:
     def __init__(
         self, emit: Listener, assignment: Assignment, cache: Cache, warmth: _Warmth
     ) -> None:
-        self._emit, self._assignment, self._cache = emit, assignment, cache
+        self._emit, self._assignment, self._outcomes = emit, assignment, Outcomes(cache)
         self._compiler, self._clones = warmth.compiler, warmth.clones
         self._may_take_weights = warmth.assignments == 1
         self._stepper = Stepper(emit, assignment, cache, warmth.compiler)
@@ -137,7 +137,7 @@ class _Run:
         if index >= self._assignment.first_to_rerun or not self._module():
             return False
         stage = self._assignment.stages[index]
-        return known_outcome(self._cache, self._milestone.state, stage) is not None
+        return self._outcomes.of(self._milestone.state, stage) is not None
 
     def _needs_new_worker(self, stage: Stage, is_first: bool) -> bool:
         """The import is ahead, and another worker must do it.
@@ -181,7 +181,7 @@ class _Run:
         if self._could_be_saved and not can_be_saved:
             self._save_last_chance(before)
         self._could_be_saved = can_be_saved
-        store_outcome(self._cache, before.state, stage, Outcome(results, reached.state))
+        self._outcomes.store(before.state, stage, Outcome(results, reached.state))
         self._keep_clone(reached)
         return reached
 

@@ -48,17 +48,19 @@ def stages_of(
     flags, interrupt = pipeline.flags, control.raise_if_cancelled
     shared = named_by_flags(flags) + named_by_model(model, flags)
     shared_inputs = Snapshot.of(shared.read, interrupt)
-    stages = []
+    flags_digest, stages = key_of(flags), []
     for phase in pipeline.phases:
         for step in phase.steps:
             cut = until if step.holds(until) else None
-            named = named_by_steps(step.walk(), flags) if step.enabled else NamedFiles()
+            may_name_files = step.enabled and (step.options or step.body)
+            named = named_by_steps(step.walk(), flags) if may_name_files else NamedFiles()
             inputs, outputs = Snapshot.of(named.read, interrupt), named.written
             sees_flags = step.runner != "passbench"
             if sees_flags:
                 inputs = Snapshot(inputs.files + shared_inputs.files)
                 outputs += shared.written
-            digest = key_of(step, cut and (cut, round), sees_flags and flags, inputs.digests)
+            surroundings = sees_flags and flags_digest, inputs.digests
+            digest = key_of(step, cut and (cut, round), surroundings)
             key = key_of(key, digest)
             resumable = not phase.read_only and not cut
             stages.append(Stage(step, digest, key, resumable, cut, round, inputs, outputs))
