@@ -8,6 +8,7 @@ import json
 import os
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
@@ -21,9 +22,15 @@ from tests.benchmarks.measuring import measure
 from tests.reference import program
 
 
+@contextmanager
+def empty_cache():
+    """The environment of a Passbench that has stored nothing yet."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield os.environ | {"PASSBENCH_CACHE_DIR": folder, "PASSBENCH_STATE_DIR": folder}
+
+
 def in_window(case, *options):
-    with tempfile.TemporaryDirectory() as cold:
-        env = os.environ | {"PASSBENCH_CACHE_DIR": cold, "PASSBENCH_STATE_DIR": cold}
+    with empty_cache() as env:
         # A pipeline is discovered once for an installation. Nothing of the model is cached.
         sample = SAMPLES / case.sample
         measure([program("passbench"), "passes", sample, "--route", case.route], env)
@@ -32,8 +39,14 @@ def in_window(case, *options):
     return json.loads(run.output) | {"peak": run.peak_bytes, "cpu": run.cpu_seconds}
 
 
-def plain(mlir):
-    return measure([find_tool("iree-compile"), mlir, *flags_of(Recipe()), "-o", f"{mlir}.vmfb"])
+def stock_command(mlir):
+    with empty_cache() as env, tempfile.TemporaryDirectory() as output:
+        return measure([program("passbench"), "trace", mlir, "--stock", "-o", output], env)
+
+
+def plain(mlir, stock=False):
+    flags = flags_of(Recipe(stock=stock))
+    return measure([find_tool("iree-compile"), mlir, *flags, "-o", f"{mlir}.vmfb"])
 
 
 def report(name, values, unit="x"):
@@ -62,6 +75,11 @@ def benchmark(case, rounds, everything):
             report(f"200,000 lines {name}: longest stall", [stall * 1000], " ms")
 
 
+def benchmark_command(case, rounds):
+    pairs = [(plain(case.mlir, stock=True), stock_command(case.mlir)) for _ in range(rounds)]
+    report("passbench trace --stock, empty cache", [b.seconds / a.seconds for a, b in pairs])
+
+
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--rounds", type=int, default=3)
@@ -70,7 +88,10 @@ def main():
     for name in arguments.cases or CASES:
         print(name)
         with tempfile.TemporaryDirectory() as folder:
-            benchmark(CASES[name](Path(folder)), arguments.rounds, name == "onnx")
+            case = CASES[name](Path(folder))
+            benchmark(case, arguments.rounds, name == "onnx")
+            if name == "torch":
+                benchmark_command(case, arguments.rounds)
 
 
 if __name__ == "__main__":
