@@ -3,6 +3,7 @@
 from passbench.engine.frontends.framework import Framework
 from passbench.engine.frontends.frontend import Format, Frontend
 from passbench.engine.frontends.stablehlo.in_worker import reader, references
+from passbench.engine.frontends.stablehlo.passes import STABLEHLO_PASSES, import_steps
 from passbench.engine.model.model import Source, stamp_of
 
 PORTABLE_ARTIFACT = rb"ML\xefR.StableHLO_v"
@@ -29,6 +30,8 @@ _EXPORT = Format(
 FRONTEND = Frontend(
     formats=(_EXPORT,),
     dialects=("stablehlo", "stablehlo_xla"),
+    passes=STABLEHLO_PASSES,
+    import_steps=import_steps,
     # Its lowering fails on shapes that are partly refined.
     pins_in="abi",
     references=_references,

@@ -1,0 +1,36 @@
+"""The passes that prepare StableHLO for IREE's input phase, in the order in which they run."""
+
+from passbench.engine.frontends.frontend import Importing
+from passbench.engine.frontends.stablehlo.rewrites.in_worker import transform
+from passbench.engine.passes.spec import PassSpec, specs_among
+from passbench.engine.pipeline.steps import Step
+
+UNPACK = PassSpec(
+    "stablehlo-unpack-artifact", "Turn a portable artifact into plain StableHLO", transform.unpack
+)
+FFT = PassSpec(
+    "stablehlo-expand-fft", "Write the FFTs that IREE lacks as matrix products", transform.rewrite
+)
+LINEAR_ALGEBRA = PassSpec(
+    "stablehlo-expand-linear-algebra", "Write calls of LAPACK as loops", transform.rewrite
+)
+INDEXING = PassSpec(
+    "stablehlo-rewrite-indexing",
+    "Give scatters a layout that IREE lowers, and drop updates that are out of bounds",
+    transform.rewrite,
+)
+DECOMPOSE = PassSpec(
+    "stablehlo-decompose", "Rewrite other ops that IREE lacks or gets wrong", transform.rewrite
+)
+COMPLEX = PassSpec(
+    "stablehlo-split-complex", "Compute on real and imaginary parts", transform.rewrite
+)
+CHECK_SUPPORT = PassSpec(
+    "stablehlo-check-support", "Name every op that IREE cannot lower", transform.check_support
+)
+
+STABLEHLO_PASSES = specs_among(globals())
+
+
+def import_steps(importing: Importing) -> list[Step]:
+    return [] if importing.recipe.stock else [spec.step() for spec in STABLEHLO_PASSES]

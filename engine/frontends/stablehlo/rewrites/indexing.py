@@ -1,0 +1,114 @@
+"""Scatters and gathers, in the forms that IREE lowers, and with XLA's rules for bad indices."""
+
+import math
+import re
+from collections import defaultdict
+from typing import Any
+
+from iree.compiler import ir
+
+from passbench.engine.frontends.stablehlo.rewrites.terms import (
+    Size,
+    Term,
+    as_term,
+    iota,
+    operands_of,
+    scalar,
+    where,
+)
+from passbench.engine.passes.rewriting import Rules, require
+
+RULES = Rules("stablehlo.")
+
+_INTO_ROWS = (
+    "#stablehlo.scatter<update_window_dims = [1], inserted_window_dims = [0], "
+    "scatter_dims_to_operand_dims = [0], index_vector_dim = 1>"
+)
+
+
+@RULES("scatter", when=lambda op: len(op.results) == 1)
+def scatter_into_rows(op: Any) -> list[Any]:
+    """A scatter goes into the rows of a matrix, whose spare last row takes what is out of bounds.
+
+    IREE lowers only some layouts, and writes wherever an index points.
+    """
+    x, indices, updates = operands_of(op)
+    if 0 in (*x.shape, *updates.shape):
+        return [x.value]
+    require(math.prod(size or 1 for size in x.shape) < 2**31)
+    numbers = _dimension_numbers(op.attributes["scatter_dimension_numbers"])
+    dropped = numbers["inserted_window_dims"] + numbers["input_batching_dims"]
+    # For each axis of `x` along which a window extends, the axis of the updates that does.
+    windows = dict(zip(_other_axes(x.rank, dropped), numbers["update_window_dims"], strict=True))
+    whole = [
+        axis
+        for axis, window in windows.items()
+        if x.shape[axis] is not None
+        and x.shape[axis] == updates.shape[window]
+        and axis not in numbers["scatter_dims_to_operand_dims"]
+    ]
+    placed, width = _other_axes(x.rank, whole), math.prod(x.static_size(axis) for axis in whole)
+    # Each point of this grid has one row of updates.
+    grid_axes = _other_axes(updates.rank, [windows[axis] for axis in whole])
+    grid = [updates.size(axis) for axis in grid_axes]
+    points = [grid_axes.index(axis) for axis in _other_axes(updates.rank, [*windows.values()])]
+    starts = _starts(indices, numbers, grid, points)
+
+    row, inside = scalar(0, "i32").broadcast(grid), scalar(1, "i1").broadcast(grid)
+    for axis in placed:
+        row = row * x.size(axis)
+        if axis in starts:
+            start, extent = starts[axis], updates.size(windows[axis]) if axis in windows else 1
+            last = as_term(x.size(axis) - extent).to(start.element)
+            inside = inside & (start >= 0) & (start <= last)
+            row = row + start.to("i32")
+        if axis in windows:
+            row = row + iota(grid, grid_axes.index(windows[axis]))
+
+    height, count = _product([x.size(axis) for axis in placed]), _product(grid)
+    matrix = x.transpose(placed + whole).reshape([height, width]).extended(0, 1)
+    rows = where(inside, row, height).reshape([count, 1])
+    updates = updates.transpose(grid_axes + [windows[axis] for axis in whole])
+    operands = [matrix.value, rows.value, updates.reshape([count, width]).value]
+    attributes = {"scatter_dimension_numbers": ir.Attribute.parse(_INTO_ROWS)}
+    new = ir.Operation.create(op.name, [matrix.value.type], operands, attributes, regions=1)
+    op.regions[0].blocks[0].append_to(new.regions[0])
+    order = placed + whole
+    result = Term(new.result).slice(0, 0, height).reshape([x.size(axis) for axis in order])
+    return [result.transpose([order.index(axis) for axis in range(x.rank)]).value]
+
+
+def _starts(
+    indices: Term, numbers: dict[str, list[int]], grid: list[Size], points: list[int]
+) -> dict[int, Term]:
+    """For each indexed axis, where the windows start. `points` are the indices' axes in the grid."""
+    (vector_axis,) = numbers["index_vector_dim"] or [0]
+    others = _other_axes(indices.rank, [vector_axis])
+    # The type must hold both every index and every size.
+    indices = indices.to("i64" if indices.element in ("ui32", "i64", "ui64") else "i32")
+    starts = {}
+    for number, axis in enumerate(numbers["scatter_dims_to_operand_dims"]):
+        start = indices.slice(vector_axis, number, 1) if vector_axis < indices.rank else indices
+        starts[axis] = start.reshape([indices.size(n) for n in others]).broadcast(grid, points)
+    batches = zip(
+        numbers["input_batching_dims"], numbers["scatter_indices_batching_dims"], strict=True
+    )
+    return starts | {axis: iota(grid, points[others.index(batch)]) for axis, batch in batches}
+
+
+def _dimension_numbers(attribute: Any) -> dict[str, list[int]]:
+    """IREE's bindings have only the attribute's text, which leaves out zeros and empty lists."""
+    fields = re.findall(r"(\w+) = (\[.*?\]|\d+)", str(attribute))
+    numbers = {name: [int(n) for n in re.findall(r"\d+", text)] for name, text in fields}
+    return defaultdict(list, numbers)
+
+
+def _other_axes(rank: int, axes: list[int]) -> list[int]:
+    return [axis for axis in range(rank) if axis not in axes]
+
+
+def _product(sizes: list[Size]) -> Size:
+    product: Size = 1
+    for size in sizes:
+        product = size if product == 1 else product * size
+    return product

@@ -1,0 +1,45 @@
+"""Fails a build early, with every op that IREE cannot lower. IREE itself stops at the first."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from passbench.engine.compiler.diagnostics import Diagnostic, StepFailed
+from passbench.engine.compiler.mlir.program import all_ops
+from passbench.engine.compiler.session import Compiler
+from passbench.engine.passes.op_sources import OpSources
+
+_PLACES_SHOWN = 4
+
+
+@dataclass(frozen=True)
+class Unsupported:
+    """`what` names the op as its framework does, and `advice` is a sentence with a way round."""
+
+    what: str
+    advice: str
+
+
+def refuse_unsupported(
+    module: Any, judge: Callable[[Any], Unsupported | None], compiler: Compiler
+) -> None:
+    """Reports each op that `judge` objects to, and raises StepFailed with a summary of them."""
+    found = [(op, kind) for op in all_ops(module) if (kind := judge(op))]
+    if not found:
+        return
+    sources, places = OpSources(module), defaultdict(list)
+    for op, kind in found:
+        source = sources.of(op)
+        places[kind].append(str(source))
+        message = f"Unsupported: {kind.what} at {source}"
+        compiler.report(Diagnostic("error", message, kind.advice, str(op.location)))
+    listed = "; ".join(f"{kind.what} at {_some(each)}" for kind, each in places.items())
+    advice = " ".join(dict.fromkeys(kind.advice for kind in places))
+    raise StepFailed(f"IREE cannot lower {listed}. {advice}")
+
+
+def _some(places: list[str]) -> str:
+    places = list(dict.fromkeys(places))
+    more = f" and {len(places) - _PLACES_SHOWN} more" if len(places) > _PLACES_SHOWN else ""
+    return ", ".join(places[:_PLACES_SHOWN]) + more

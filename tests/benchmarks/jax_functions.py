@@ -1,0 +1,28 @@
+"""The functions of `jax.numpy`, `lax` and `jax.nn` against JAX's own results, with a table by op.
+
+python -m tests.benchmarks.jax_functions [--dtype int32|complex64] [--sample N] [PATTERN] > table.md
+"""
+
+import argparse
+import random
+import re
+
+from tests.models.batched_suite import print_table
+from tests.models.jax_functions import all_cases, write
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("pattern", nargs="?", default="")
+    parser.add_argument("--dtype", default="float32", choices=("float32", "int32", "complex64"))
+    parser.add_argument("--sample", type=int)
+    parser.add_argument("--batch", type=int, default=16, help="cases in one model")
+    options = parser.parse_args()
+    cases = [case for case in all_cases(options.dtype) if re.search(options.pattern, case.name)]
+    if options.sample:
+        cases = random.Random(0).sample(cases, options.sample)
+    print_table(cases, write, options.batch)
+
+
+if __name__ == "__main__":
+    main()
