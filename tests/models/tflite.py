@@ -1,13 +1,16 @@
 """TFLite models to test with, and LiteRT's answers for them."""
 
+import functools
 import subprocess
 import sys
 import zipfile
+from dataclasses import dataclass
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
+from tests.models.batched_suite import mismatch
 from tests.models.tflite_writer import make, write_model
 
 
@@ -45,6 +48,32 @@ class LiteRT:
             interpreter.set_tensor(each["index"], inputs[each["name"]])
         interpreter.invoke()
         return [interpreter.get_tensor(each["index"]) for each in interpreter.get_output_details()]
+
+
+@dataclass
+class WholeModel:
+    """A float model as a case of a suite. LiteRT is asked only once it has compiled."""
+
+    name: str
+    path: str
+
+    @functools.cached_property
+    def inputs(self):
+        details = Interpreter(self.path).get_input_details()
+        random = np.random.default_rng(0)
+        return {each["name"]: random.random(each["shape"], np.float32) for each in details}
+
+    @functools.cached_property
+    def expected(self):
+        return LiteRT(self.path)(self.inputs)
+
+    def mismatch(self, outputs):
+        return mismatch(outputs, self.expected)
+
+
+def as_it_is(cases, folder):
+    (model,) = cases
+    return model.path, list(model.inputs.values())
 
 
 def write_running_sum(path):

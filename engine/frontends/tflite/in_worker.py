@@ -5,6 +5,11 @@ from typing import TYPE_CHECKING
 from passbench.engine.jobs.tasks import unloaded_modules
 
 if TYPE_CHECKING:
-    from passbench.engine.frontends.tflite import reader as reader, references as references
+    from passbench.engine.frontends.tflite import (
+        reader as reader,
+        references as references,
+        rewrites as rewrites,
+        unsupported as unsupported,
+    )
 else:
     __getattr__ = unloaded_modules(__package__)

@@ -6,6 +6,7 @@ from iree.compiler import ir
 
 from passbench.engine.frontends.stablehlo.rewrites.terms import (
     Term,
+    attributes_of,
     fill_region,
     integer,
     made,
@@ -77,3 +78,13 @@ def saturate_conversion(op: Any) -> list[Any]:
     inside = where((x > least) & (x < end), x, 0)
     converted = made("convert", x.shape, str(type), inside)
     return [where(x >= end, scalar(end - 1, str(type)), where(x <= least, least, converted)).value]
+
+
+@RULES("reverse", when=lambda op: getattr(op.result.type.element_type, "is_unsigned", False))
+def reverse_as_signed(op: Any) -> list[Any]:
+    """IREE cannot reverse unsigned integers, so their bits are reversed as signed ones."""
+    x = Term(op.operands[0])
+    signed = x.to(x.element.removeprefix("u"))
+    return [
+        made("reverse", x.shape, signed.element, signed, **attributes_of(op)).to(x.element).value
+    ]

@@ -1,17 +1,21 @@
-"""Scatters and gathers, in the forms that IREE lowers, and with XLA's rules for bad indices."""
+"""Scatters, in the forms that IREE lowers, and with XLA's rules for bad indices."""
 
 import math
 import re
 from collections import defaultdict
 from typing import Any
 
+import numpy as np
 from iree.compiler import ir
 
 from passbench.engine.frontends.stablehlo.rewrites.terms import (
     Size,
     Term,
     as_term,
+    attributes_of,
+    integers,
     iota,
+    made,
     operands_of,
     scalar,
     where,
@@ -20,8 +24,9 @@ from passbench.engine.passes.rewriting import Rules, require
 
 RULES = Rules("stablehlo.")
 
+_LARGEST_WINDOW = 64
 _INTO_ROWS = (
-    "#stablehlo.scatter<update_window_dims = [1], inserted_window_dims = [0], "
+    "#stablehlo.scatter<update_window_dims = {}, inserted_window_dims = [0], "
     "scatter_dims_to_operand_dims = [0], index_vector_dim = 1>"
 )
 
@@ -66,16 +71,83 @@ def scatter_into_rows(op: Any) -> list[Any]:
             row = row + iota(grid, grid_axes.index(windows[axis]))
 
     height, count = _product([x.size(axis) for axis in placed]), _product(grid)
-    matrix = x.transpose(placed + whole).reshape([height, width]).extended(0, 1)
+    # IREE fails on some reshapes to 1x1, so rows of one element have no axis.
+    columns = [width] if width > 1 else []
+    matrix = x.transpose(placed + whole).reshape([height, *columns]).extended(0, 1)
     rows = where(inside, row, height).reshape([count, 1])
     updates = updates.transpose(grid_axes + [windows[axis] for axis in whole])
-    operands = [matrix.value, rows.value, updates.reshape([count, width]).value]
-    attributes = {"scatter_dimension_numbers": ir.Attribute.parse(_INTO_ROWS)}
+    operands = [matrix.value, rows.value, updates.reshape([count, *columns]).value]
+    layout = _INTO_ROWS.format([1] if columns else [])
+    attributes = {"scatter_dimension_numbers": ir.Attribute.parse(layout)}
     new = ir.Operation.create(op.name, [matrix.value.type], operands, attributes, regions=1)
     op.regions[0].blocks[0].append_to(new.regions[0])
     order = placed + whole
     result = Term(new.result).slice(0, 0, height).reshape([x.size(axis) for axis in order])
     return [result.transpose([order.index(axis) for axis in range(x.rank)]).value]
+
+
+@RULES("select_and_scatter")
+def select_by_offset(op: Any) -> list[Any]:
+    """The gradient of a max-pool becomes a comparison and a padding for each offset in its window."""
+    x, source, start = operands_of(op)
+    select, add = (_only_op(region) for region in op.regions)
+    require(select.name == "stablehlo.compare" and add.name == "stablehlo.add")
+    shape = [x.static_size(axis) for axis in range(x.rank)]
+    counts = [source.static_size(axis) for axis in range(x.rank)]
+    window, strides = (
+        list(op.attributes[name]) if name in op.attributes else [1] * x.rank
+        for name in ("window_dimensions", "window_strides")
+    )
+    lows = [0] * x.rank
+    if "padding" in op.attributes:
+        lows = np.broadcast_to(np.array(op.attributes["padding"]), (x.rank, 2))[:, 0].tolist()
+    require(math.prod(window) <= _LARGEST_WINDOW and all(counts))
+    # For each offset, the element of `x` that the first window has there.
+    firsts = [[n - low for n, low in zip(at, lows, strict=True)] for at in np.ndindex(*window)]
+    spans = [(count - 1) * stride + 1 for count, stride in zip(counts, strides, strict=True)]
+
+    def in_each_window(array: Term, first: list[int]) -> Term:
+        part = _placed(array, [-n for n in first], [0] * x.rank, spans)
+        bounds = {"start_indices": integers([0] * x.rank), "limit_indices": integers(spans)}
+        return made("slice", counts, array.element, part, **bounds, strides=integers(strides))
+
+    best, chosen = source.filled(0).to(x.element), scalar(-1, "i32").broadcast(counts)
+    for number, first in enumerate(firsts):
+        candidate, is_inside = in_each_window(x, first), in_each_window(x.filled(1), first).ne(0)
+        stays = made("compare", counts, "i1", best, candidate, **attributes_of(select))
+        wins = is_inside & ((chosen < 0) | ~stays)
+        best, chosen = where(wins, candidate, best), where(wins, number, chosen)
+    total, gaps = start, [stride - 1 for stride in strides]
+    for number, first in enumerate(firsts):
+        total = total + _placed(where(chosen.eq(number), source, 0), first, gaps, shape)
+    return [total.value]
+
+
+def _only_op(region: Any) -> Any:
+    """Declines unless the region applies one op to its arguments, in their order."""
+    block = region.blocks[0]
+    require(len(block.operations) == 2)
+    op = block.operations[0].operation
+    require(list(op.operands) == list(block.arguments))
+    return op
+
+
+def _placed(x: Term, first: list[int], gaps: list[int], shape: list[int]) -> Term:
+    """Zeros of that shape, with `x` spread out from `first` on, as far as it fits."""
+    after = [
+        size - first[axis] - (x.static_size(axis) - 1) * (gaps[axis] + 1) - 1
+        for axis, size in enumerate(shape)
+    ]
+    return made(
+        "pad",
+        shape,
+        x.element,
+        x,
+        scalar(0, x.element),
+        edge_padding_low=integers(first),
+        edge_padding_high=integers(after),
+        interior_padding=integers(gaps),
+    )
 
 
 def _starts(

@@ -1,0 +1,160 @@
+"""Rewrites the `tfl` ops that the converter to TOSA leaves. For workers."""
+
+import math
+import re
+from typing import Any
+
+import numpy as np
+from iree.compiler import ir
+from iree.compiler.dialects import arith, tensor
+
+from passbench.engine.compiler.mlir.building import made
+from passbench.engine.compiler.mlir.program import as_mlir
+from passbench.engine.compiler.program import Program
+from passbench.engine.compiler.session import Compiler
+from passbench.engine.frontends.tflite.tosa_ops import (
+    array_of,
+    constant,
+    element_of,
+    elementwise,
+    like,
+    number_like,
+    reduce_last_axis,
+    reshape,
+    shifted,
+    static_shape,
+)
+from passbench.engine.passes.rewriting import Rules, require
+from passbench.engine.pipeline.steps import Step
+
+# The converter drops the scales of the ops that it leaves, so no rule computes on quantized values.
+RULES = Rules("tfl.")
+
+_LEVEL = re.compile(
+    r"format = +(\w+), dense_size = (\d+), segments = \[(.*?)\], indices = \[(.*?)\]"
+)
+
+
+def run(step: Step, program: Program, compiler: Compiler) -> Program:
+    return RULES.apply(as_mlir(program), compiler)
+
+
+@RULES("pseudo_sparse_const")
+def dense_weight(op: Any) -> list[Any]:
+    """A sparse weight becomes a dense constant."""
+    shape, layout = static_shape(op.result), str(op.attributes["s_param"])
+    require(f"traversal_order = {list(range(len(shape)))}, block_map = []" in layout)
+    # Level by level, the flat position in the dense tensor of each stored entry.
+    positions = np.zeros(1, np.int64)
+    for size, (format, _, segments, indices) in zip(shape, _LEVEL.findall(layout), strict=True):
+        if format == "DENSE":
+            positions = (positions[:, None] * size + np.arange(size)).ravel()
+        else:
+            positions = np.repeat(positions, np.diff(_numbers(segments))) * size + _numbers(indices)
+    stored = np.array(op.attributes["compressed_data"])
+    require(stored.dtype.kind == "f")
+    dense = np.zeros(math.prod(shape), stored.dtype)
+    dense[positions] = stored
+    return [constant(dense.reshape(shape))]
+
+
+@RULES("densify")
+def drop_densify(op: Any) -> list[Any]:
+    """A weight that is dense already needs no DENSIFY."""
+    (weight,) = op.operands
+    require(isinstance(weight, ir.OpResult) and weight.owner.name == "tosa.const")
+    return [weight]
+
+
+@RULES("embedding_lookup")
+def lookup_as_gather(op: Any) -> list[Any]:
+    """An EMBEDDING_LOOKUP becomes a gather of rows."""
+    ids, table = op.operands
+    require(element_of(table) == element_of(op.result))
+    (count,), (height, *row) = ids.type.shape, static_shape(table)
+    operands = reshape(table, [1, height, math.prod(row)]), reshape(ids, [1, count])
+    found = made("tosa.gather", like(table, [1, count, math.prod(row)]), *operands)
+    return [reshape(found, [count, *row])]
+
+
+@RULES("softmax")
+def scaled_softmax(op: Any) -> list[Any]:
+    """A SOFTMAX whose beta is not 1 becomes its formula."""
+    (x,) = op.operands
+    require(element_of(x) == "f32")
+    x = elementwise("mul", x, number_like(x, op.attributes["beta"].value))
+    powers = elementwise("exp", elementwise("sub", x, reduce_last_axis("max", x)))
+    return [elementwise("mul", powers, elementwise("reciprocal", reduce_last_axis("sum", powers)))]
+
+
+@RULES("cumsum")
+def cumsum_by_doubling(op: Any) -> list[Any]:
+    """A CUMSUM becomes sums of shifted copies, each shifted twice as far as the last."""
+    x, axis = op.operands[0], int(array_of(op.operands[1]).item()) % op.result.type.rank
+    require(element_of(x) in ("f32", "i32"))
+    direction = -1 if op.attributes["reverse"].value else 1
+    if op.attributes["exclusive"].value:
+        x = shifted(x, axis, direction)
+    for power in range((static_shape(x)[axis] - 1).bit_length()):
+        x = elementwise("add", x, shifted(x, axis, direction * 2**power))
+    return [x]
+
+
+@RULES("local_response_normalization")
+def response_normalization(op: Any) -> list[Any]:
+    """A LOCAL_RESPONSE_NORMALIZATION becomes its formula."""
+    (x,) = op.operands
+    require(element_of(x) == "f32")
+    radius, bias, alpha, beta = (
+        op.attributes[n].value for n in ("radius", "bias", "alpha", "beta")
+    )
+    total = squares = elementwise("mul", x, x)
+    for distance in range(1, min(radius + 1, static_shape(x)[-1])):
+        for signed in (distance, -distance):
+            total = elementwise("add", total, shifted(squares, x.type.rank - 1, signed))
+    base = elementwise(
+        "add", elementwise("mul", total, number_like(x, alpha)), number_like(x, bias)
+    )
+    return [elementwise("mul", x, elementwise("pow", base, number_like(x, -beta)))]
+
+
+@RULES("right_shift")
+def arithmetic_shift(op: Any) -> list[Any]:
+    """A RIGHT_SHIFT of signed integers becomes TOSA's."""
+    require(element_of(op.result) in ("i8", "i16", "i32"))
+    rank = op.result.type.rank
+    operands = [reshape(x, [1] * (rank - x.type.rank) + x.type.shape) for x in op.operands]
+    return [
+        made("tosa.arithmetic_right_shift", op.result.type, *operands, round=ir.BoolAttr.get(False))
+    ]
+
+
+@RULES("bitcast")
+def same_width_bitcast(op: Any) -> list[Any]:
+    """A BITCAST between f32 and i32 becomes an elementwise one."""
+    require({element_of(op.operands[0]), element_of(op.result)} == {"f32", "i32"})
+    return [made("arith.bitcast", op.result.type, op.operands[0])]
+
+
+@RULES("fill")
+def fill_as_tile(op: Any) -> list[Any]:
+    """A FILL of a static shape repeats its value."""
+    static_shape(op.result)
+    return [tensor.splat(op.result.type, tensor.extract(op.operands[1], []), [])]
+
+
+@RULES("dynamic_update_slice")
+def insert_slice(op: Any) -> list[Any]:
+    """A DYNAMIC_UPDATE_SLICE becomes an insertion whose start is clamped."""
+    x, update, starts = op.operands
+    index, sizes, offsets = ir.IndexType.get(), static_shape(update), []
+    for axis, (size, part) in enumerate(zip(static_shape(x), sizes, strict=True)):
+        start = arith.index_cast(index, tensor.extract(starts, [arith.constant(index, axis)]))
+        start = arith.maxsi(start, arith.constant(index, 0))
+        offsets.append(arith.minsi(start, arith.constant(index, size - part)))
+    dynamic, ones = [ir.ShapedType.get_dynamic_size()] * len(sizes), [1] * len(sizes)
+    return [tensor.insert_slice(update, x, offsets, [], [], dynamic, sizes, ones)]
+
+
+def _numbers(text: str) -> Any:
+    return np.array(re.findall(r"\d+", text), np.int64)

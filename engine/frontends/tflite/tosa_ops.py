@@ -1,0 +1,74 @@
+"""Makes TOSA ops at the current insertion point. A size that is needed must be static."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from iree.compiler import ir
+
+from passbench.engine.compiler.mlir.building import made
+from passbench.engine.passes.rewriting import require
+
+
+def static_shape(x: Any) -> list[int]:
+    require(isinstance(x.type, ir.RankedTensorType) and x.type.has_static_shape)
+    return list(x.type.shape)
+
+
+def element_of(x: Any) -> str:
+    return str(x.type.element_type)
+
+
+def array_of(x: Any) -> Any:
+    require(isinstance(x, ir.OpResult) and x.owner.name == "tosa.const")
+    return np.array(x.owner.attributes["values"])
+
+
+def constant(array: Any) -> Any:
+    values = ir.DenseElementsAttr.get(np.ascontiguousarray(array))
+    return made("tosa.const", values.type, values=values)
+
+
+def number_like(x: Any, number: float) -> Any:
+    """A constant of f32 that broadcasts against `x`."""
+    return constant(np.full([1] * x.type.rank, number, np.float32))
+
+
+def elementwise(name: str, x: Any, *others: Any) -> Any:
+    """The others broadcast against `x`."""
+    shift = [constant(np.zeros(1, np.int8))] if name == "mul" else []
+    return made(f"tosa.{name}", x.type, x, *others, *shift)
+
+
+def reduce_last_axis(name: str, x: Any) -> Any:
+    axis = ir.IntegerAttr.get(ir.IntegerType.get_signless(32), x.type.rank - 1)
+    return made(f"tosa.reduce_{name}", like(x, [*x.type.shape[:-1], 1]), x, axis=axis)
+
+
+def reshape(x: Any, shape: Sequence[int]) -> Any:
+    """One size may be dynamic."""
+    require(sum(size < 0 for size in shape) <= 1)
+    return made("tosa.reshape", like(x, shape), x, _shape([max(size, -1) for size in shape]))
+
+
+def shifted(x: Any, axis: int, distance: int) -> Any:
+    """Each element moves that far along the axis, and zeros follow."""
+    shape = static_shape(x)
+    padded, pads, start = list(shape), [0] * (2 * len(shape)), [0] * len(shape)
+    padded[axis] += abs(distance)
+    pads[2 * axis], pads[2 * axis + 1] = max(distance, 0), max(-distance, 0)
+    start[axis] = max(-distance, 0)
+    zero = constant(np.zeros(1, {"f32": np.float32, "i32": np.int32}[element_of(x)]))
+    longer = made("tosa.pad", like(x, padded), x, _shape(pads), zero)
+    return made("tosa.slice", x.type, longer, _shape(start), _shape(shape))
+
+
+def like(x: Any, shape: Sequence[int]) -> Any:
+    """The type of `x` with another shape."""
+    return ir.RankedTensorType.get(list(shape), x.type.element_type)
+
+
+def _shape(sizes: Sequence[int]) -> Any:
+    listed = list(sizes) or ""
+    values = ir.Attribute.parse(f"dense<{listed}> : tensor<{len(sizes)}xindex>")
+    return made("tosa.const_shape", ir.Type.parse(f"!tosa.shape<{len(sizes)}>"), values=values)
