@@ -115,6 +115,8 @@ class Frontend:
     import_steps: Callable[[Importing], list[Step]] = _none
     # The phase that starts by pinning dimensions, or None if its own steps do that.
     pins_in: str | None = "import"
+    # Its reader needs the pins too, which are then options of the step that reads the model.
+    reads_with_pins: bool = False
     has_microkernels: bool = False
     can_keep_weights_apart: bool = False
     # Sizes may clash even where all of its inputs are static.

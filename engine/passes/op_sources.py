@@ -10,6 +10,8 @@ from passbench.engine.compiler.mlir.program import all_ops
 _QUOTED = r'"((?:[^"\\]|\\.)*)"'
 # A string that is followed by a line number is a file, and any other is a name.
 _PART = re.compile(rf"{_QUOTED}(?::(\d+))?")
+# JAX starts each name stack with this.
+_EXPORTED_FUNCTION = re.compile(r"^p?jit\([^/]*\)/")
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,8 @@ class OpSources:
             # JAX wraps the name stack in the name of the primitive, which ends with a colon.
             names += [text for text, line in parts if not line and not text.endswith(":")][:1]
             lines += [f"{PurePath(text).name}:{line}" for text, line in parts if line][:1]
-        return OpSource("/".join(reversed(names)) or op.name, lines[0] if lines else "")
+        name = _EXPORTED_FUNCTION.sub("", "/".join(reversed(names)))
+        return OpSource(name or op.name, lines[0] if lines else "")
 
     def _call_stack(self, op: Any) -> list[Any]:
         stack = [op]

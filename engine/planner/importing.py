@@ -17,9 +17,13 @@ _HUGE_BYTES = 2**31
 def import_steps(model: Model, recipe: Recipe, lanes: int | None) -> list[Step]:
     """`lanes` is for the microkernels, and None where they cannot be used."""
     importing = Importing(model, recipe, lanes, weights_are_apart(model, recipe))
+    pinning = pin_steps(model, recipe, "import")
+    # Pins name a function, which a reader can find only if there is no other.
+    early = frontend_of(model).reads_with_pins and len(model.entries) == 1 and not recipe.stock
+    pins = dict(pinning[0].options) if pinning and early else {}
     return [
-        READ_MODEL.step(locked="Every pipeline starts by reading the model."),
-        *pin_steps(model, recipe, "import"),
+        READ_MODEL.step(pins, "Every pipeline starts by reading the model."),
+        *pinning,
         *frontend_of(model).import_steps(importing),
     ]
 

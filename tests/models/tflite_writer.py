@@ -4,6 +4,8 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
+_FIRST_VERSIONS = {"BROADCAST_TO": 2}
+
 
 def make(kind, **fields):
     value = getattr(schema, f"{kind}T")()
@@ -18,8 +20,13 @@ def write_model(path, op_names, subgraphs, buffers):
         "Model",
         version=3,
         operatorCodes=[
-            make("OperatorCode", builtinCode=code, deprecatedBuiltinCode=min(code, 127))
-            for code in codes
+            make(
+                "OperatorCode",
+                builtinCode=code,
+                deprecatedBuiltinCode=min(code, 127),
+                version=_FIRST_VERSIONS.get(name, 1),
+            )
+            for name, code in zip(op_names, codes, strict=True)
         ],
         subgraphs=subgraphs,
         buffers=[make("Buffer"), *(make("Buffer", data=x.ravel().view(np.uint8)) for x in buffers)],

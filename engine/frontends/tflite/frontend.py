@@ -3,8 +3,17 @@
 from passbench.engine.frontends.framework import Framework
 from passbench.engine.frontends.frontend import Format, Frontend
 from passbench.engine.frontends.tflite.in_worker import reader, references
+from passbench.engine.frontends.tflite.passes import TFLITE_PASSES, import_steps
 
 _TFLITE = Format("tflite", rb"....TFL3", (".tflite",), reader.describe, reader.read)
 _LITERT = Framework("LiteRT", "ai_edge_litert", references.LiteRT)
 
-FRONTEND = Frontend(formats=(_TFLITE,), references=lambda _: [_LITERT], baseline=_LITERT)
+FRONTEND = Frontend(
+    formats=(_TFLITE,),
+    passes=TFLITE_PASSES,
+    import_steps=import_steps,
+    # The converter lowers many ops only at static sizes.
+    reads_with_pins=True,
+    references=lambda _: [_LITERT],
+    baseline=_LITERT,
+)

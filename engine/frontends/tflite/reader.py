@@ -11,12 +11,13 @@ from passbench.engine.compiler.mlir.signature import entries_of
 from passbench.engine.compiler.session import Compiler
 from passbench.engine.errors import InputError, ModelError, first_line
 from passbench.engine.extras import require
+from passbench.engine.frontends.tflite.pinning import pinned_file
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.model import Contents, Source
 
 
 def describe(emit: Listener, source: Source) -> Contents:
-    module = read(source, Compiler()).module
+    module = _read(source, Compiler(), located=False).module
     custom = {
         op.attributes["operator_name"].value for op in all_ops(module) if op.name == "tosa.custom"
     }
@@ -26,28 +27,40 @@ def describe(emit: Listener, source: Source) -> Contents:
 
 
 def read(source: Source, compiler: Compiler) -> MlirProgram:
+    """Locations would make the `.vmfb` differ from that of the stock tools.
+
+    Those cannot compile a model in which ops are left, so there they can name the ops' tensors.
+    """
+    program = _read(source, compiler, located=source.with_marks)
+    left = (op.name.startswith(("tfl.", "tosa.custom")) for op in all_ops(program.module))
+    return _read(source, compiler, located=True) if not source.with_marks and any(left) else program
+
+
+def _read(source: Source, compiler: Compiler, located: bool) -> MlirProgram:
     require("tosa_converter_for_tflite", f"Reading {source.name}")
     with suppress(StepFailed):
-        return MlirProgram(compiler.parse(_converted(source, "Bytecode"), "-"))
+        return MlirProgram(compiler.parse(_converted(source, "Bytecode", located), "-"))
     compiler.take_diagnostics()
     # IREE cannot read this converter's bytecode for variables, nor its text. torch-mlir can.
     host = guest(TORCH_MLIR, compiler)
     try:
-        return MlirProgram(host.give_back(host.parse(_converted(source, "Text"))))
+        return MlirProgram(host.give_back(host.parse(_converted(source, "Text", located))))
     except StepFailed as failure:
         cause = compiler.take_diagnostics()[0].message
         raise ModelError(f"{source.name} does not convert to TOSA: {cause}") from failure
 
 
-def _converted(source: Source, form: str) -> bytes:
+def _converted(source: Source, form: str, located: bool) -> bytes:
     import tosa_converter_for_tflite as converter
 
     result, format = io.BytesIO(), getattr(converter.TosaConverterOutputFormat, form)
-    try:
-        converter.tflite_flatbuffer_to_tosa_mlir(source.path, result, format)
-    except Exception as error:
-        cause = first_line(error)[:300]
-        raise InputError(
-            f"{source.name} is damaged, or does not convert to TOSA: {cause}"
-        ) from error
+    locations = getattr(converter.TosaConverterDebugInfo, "Enable" if located else "Disabled")
+    with pinned_file(source) as path:
+        try:
+            converter.tflite_flatbuffer_to_tosa_mlir(path, result, format, locations)
+        except Exception as error:
+            cause = first_line(error)[:300]
+            raise InputError(
+                f"{source.name} is damaged, or does not convert to TOSA: {cause}"
+            ) from error
     return result.getvalue()

@@ -1,5 +1,6 @@
 """Single ops that IREE lacks, or for which it gives other numbers than XLA."""
 
+import math
 from typing import Any
 
 from iree.compiler import ir
@@ -7,6 +8,7 @@ from iree.compiler import ir
 from passbench.engine.frontends.stablehlo.rewrites.terms import (
     Term,
     attributes_of,
+    elementwise,
     fill_region,
     integer,
     made,
@@ -88,3 +90,12 @@ def reverse_as_signed(op: Any) -> list[Any]:
     return [
         made("reverse", x.shape, signed.element, signed, **attributes_of(op)).to(x.element).value
     ]
+
+
+@RULES("power", when=lambda op: isinstance(op.result.type.element_type, ir.FloatType))
+def signed_power(op: Any) -> list[Any]:
+    """IREE takes a power through the logarithm, so a negative base and 0 ** 0 need their own cases."""
+    x, y = operands_of(op)
+    size, rest = elementwise("power", abs(x), y), y - 2 * elementwise("floor", y / 2)
+    of_negative = where(rest.eq(0), size, where(rest.eq(1), -size, math.nan))
+    return [where(y.eq(0) | x.eq(1), 1, where(x < 0, of_negative, size)).value]

@@ -1,0 +1,19 @@
+"""The passes that deal with what the converter to TOSA has left."""
+
+from passbench.engine.frontends.frontend import Importing
+from passbench.engine.frontends.tflite.in_worker import rewrites, unsupported
+from passbench.engine.passes.spec import PassSpec, specs_among
+from passbench.engine.pipeline.steps import Step
+
+DECOMPOSE = PassSpec(
+    "tflite-decompose", "Rewrite the ops that the converter to TOSA has left", rewrites.run
+)
+CHECK_SUPPORT = PassSpec(
+    "tflite-check-support", "Name every op that IREE cannot lower", unsupported.run
+)
+
+TFLITE_PASSES = specs_among(globals())
+
+
+def import_steps(importing: Importing) -> list[Step]:
+    return [] if importing.recipe.stock else [spec.step() for spec in TFLITE_PASSES]
