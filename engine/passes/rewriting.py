@@ -27,7 +27,7 @@ def require(condition: object) -> None:
 
 @dataclass(frozen=True)
 class Rule:
-    """`when` is a quick test of the op. The Rewrites tab shows the function's name and docstring."""
+    """`when` is a quick test. The Rewrites tab shows the function's name and docstring."""
 
     replace: Replace
     when: Callable[[Any], object]

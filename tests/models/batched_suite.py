@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from passbench.engine import InternalError, PassbenchError, Recipe, build, open_model, run
+from passbench.engine import Control, InternalError, PassbenchError, Recipe, build, open_model, run
 
 VERDICTS = ("right", "wrong", "refused", "crashed")
-_CRASH = re.compile(r"crash|SIG[A-Z]{3,4}|took longer|timed out", re.IGNORECASE)
+_BUILD_SECONDS, _RUN_SECONDS = 600, 60
+_CRASH = re.compile(r"crash|SIG[A-Z]{3,4}|timed out", re.IGNORECASE)
 
 
 def mismatch(actual, expected, tolerance=1e-3, steps=0):
@@ -47,8 +48,9 @@ def judged(cases, write):
     with tempfile.TemporaryDirectory() as folder:
         path, inputs = write(cases, Path(folder))
         try:
-            trace = build(open_model(path), Recipe())
-            outputs = list(run(trace, {f"arr_{n}": x for n, x in enumerate(inputs)}).values())
+            trace = build(open_model(path), Recipe(), Control(timeout=_BUILD_SECONDS))
+            arrays = {f"arr_{n}": x for n, x in enumerate(inputs)}
+            outputs = list(run(trace, arrays, Control(timeout=_RUN_SECONDS)).values())
         except PassbenchError as error:
             failure = error
         else:

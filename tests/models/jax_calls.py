@@ -1,4 +1,4 @@
-"""Calls of JAX's functions that need more than arrays of one shape: a function and its arguments."""
+"""Calls of JAX that need more than arrays of one shape, each as a function and its arguments."""
 
 import jax
 import jax.numpy as jnp
@@ -80,8 +80,10 @@ CALLS = {
     "jnp.pad constant": (lambda x: jnp.pad(x, 2), M),
     "jnp.pad reflect": (lambda x: jnp.pad(x, 2, "reflect"), M),
     "jnp.pad wrap": (lambda x: jnp.pad(x, 2, "wrap"), M),
+    "jnp.packbits": (lambda x: jnp.packbits(x > 0), M),
     "jnp.partition": (lambda x: jnp.partition(x, 2), V),
     "jnp.put_along_axis": (lambda x, i: jnp.put_along_axis(x, i, 7, 1, False), M, COLUMNS),
+    "jnp.power whole": (lambda x: jnp.power(x.round(), x[0].round()), M),
     "jnp.quantile": (lambda x: jnp.quantile(x, 0.3, axis=0), M),
     "jnp.repeat": (lambda x, i: jnp.repeat(x, i, total_repeat_length=5), V[:4], INSIDE),
     "jnp.reshape": (lambda x: x.reshape(4, -1), T),
@@ -93,6 +95,10 @@ CALLS = {
     "jnp.tile": (lambda x: jnp.tile(x, (2, 3)), M),
     "jnp.unique": (lambda i: jnp.unique(i, size=4, return_counts=True), INSIDE),
     "jnp.where": (lambda x: jnp.where(x > 0, x, 2 * x), M),
+    "jnp.fft.fft long": (lambda x: jnp.fft.fft(x, 1200), M),
+    "jnp.fft.fft prime": (lambda x: jnp.fft.ifft(x, 521), M),
+    "jnp.fft.fftn": (jnp.fft.fftn, T),
+    "jnp.fft.irfft long": (lambda x: jnp.fft.irfft(x, 1026), M),
     "jnp.fft.irfft odd": (lambda x: jnp.fft.irfft(x, 7), M),
     "jnp.fft.irfft even": (jnp.fft.irfft, M),
     "jnp.fft.rfft 400": (lambda x: jnp.fft.rfft(x, 400), M),
@@ -103,6 +109,7 @@ CALLS = {
     "jnp.linalg.matrix_power": (lambda a: jnp.linalg.matrix_power(a, -2), SQUARE),
     "jnp.linalg.qr tall": (jnp.linalg.qr, T),
     "jnp.linalg.qr complete": (lambda a: jnp.linalg.qr(a, "complete"), M),
+    "jnp.linalg.solve": (jnp.linalg.solve, floats(2, 4, 4), SQUARE),
     "jnp.linalg.svd": (_svd(jnp.linalg.svd), T),
     "lax.approx_max_k": (lambda x: lax.approx_max_k(x, 2), M),
     "lax.argmax": (lambda x: lax.argmax(x, 1, jnp.int32), M),
@@ -167,6 +174,7 @@ CALLS = {
         SQUARE,
         M,
     ),
+    "lax.linalg.tridiagonal_solve": (lambda a: lax.linalg.tridiagonal_solve(*a[:3], a.T), M),
     "nn.dot_product_attention": (
         lambda x: nn.dot_product_attention(x, x, x, is_causal=True),
         IMAGE,

@@ -5,7 +5,7 @@ import inspect
 import typing
 import warnings
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import jax
 import jax.numpy as jnp
@@ -32,6 +32,14 @@ class Case:
     name: str
     function: object
     arguments: tuple
+    # Whether the first axis of its first argument is exported as a symbol.
+    is_dynamic: bool = False
+
+    def signature(self, symbol):
+        first, *rest = self.arguments
+        if not self.is_dynamic:
+            return self.arguments
+        return jax.ShapeDtypeStruct((symbol, *first.shape[1:]), first.dtype), *rest
 
     def flat(self, *arguments):
         return jax.tree.leaves(self.function(*arguments))
@@ -53,7 +61,9 @@ def write(cases, folder):
         return outputs
 
     inputs = [array for case in cases for array in case.arguments]
-    exported = jax.export.export(jax.jit(model, keep_unused=True))(*inputs)
+    symbols = jax.export.symbolic_shape(",".join(f"b{n}" for n in range(len(cases))))
+    signature = [x for case, b in zip(cases, symbols, strict=True) for x in case.signature(b)]
+    exported = jax.export.export(jax.jit(model, keep_unused=True))(*signature)
     (folder / "model.mlir").write_text(exported.mlir_module())
     return folder / "model.mlir", inputs
 
@@ -68,22 +78,41 @@ def all_cases(dtype="float32"):
     written = {name.split()[0] for name in CALLS}
     candidates = [
         [
-            (name, function, _arguments(name, function, shape, each))
+            Case(name, function, _arguments(name, function, shape, each))
             for each in dtypes
             for shape in ((4, 4), (3,))
         ]
         for name, function in _public_functions()
         if name not in written
     ]
-    for name, (function, *arguments) in CALLS.items():
-        candidates.append([(name, function, tuple(_cast(name, x, dtype) for x in arguments))])
+    candidates += [[written_case(name, dtype)] for name in CALLS]
     programs = {}
     for attempts in candidates:
-        for case in (Case(*attempt) for attempt in attempts):
+        for case in attempts:
             if program := _program_of(case):
                 programs.setdefault(program, case)
                 break
     return list(programs.values())
+
+
+def with_dynamic_batch(cases):
+    """Those that JAX can export so."""
+    dynamic = [replace(case, is_dynamic=True) for case in cases]
+    return [case for case in dynamic if _exports(case)]
+
+
+def _exports(case):
+    try:
+        jax.export.export(jax.jit(case.flat))(*case.signature(*jax.export.symbolic_shape("b")))
+    except Exception:
+        return False
+    return True
+
+
+def written_case(name, dtype="float32"):
+    """One of `jax_calls`, with arrays of that type for its floats."""
+    function, *arguments = CALLS[name]
+    return Case(name, function, tuple(_cast(name, x, dtype) for x in arguments))
 
 
 def _public_functions():

@@ -25,9 +25,8 @@ def mediapipe_models(folder):
 
 
 class LiteRT:
-    def __init__(self, path):
-        # The reference kernels round as the specification says; the optimized ones need not.
-        kernels = OpResolverType.BUILTIN_REF
+    # The reference kernels round as the specification says; the optimized ones need not.
+    def __init__(self, path, kernels=OpResolverType.BUILTIN_REF):
         self._interpreter = Interpreter(str(path), experimental_op_resolver_type=kernels)
         self._interpreter.allocate_tensors()
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import OpResolverType
 
 from tests.models.batched_suite import mismatch
 from tests.models.tflite import LiteRT
@@ -42,9 +43,13 @@ class Case:
 
     @functools.cached_property
     def expected(self):
+        kernels = OpResolverType.BUILTIN_REF
+        # This op's reference kernel leaves out the last channel of each window.
+        if self.op == "LOCAL_RESPONSE_NORMALIZATION":
+            kernels = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
         with tempfile.TemporaryDirectory() as folder:
             path, inputs = _write([self], Path(folder), lambda case: [()] * len(case.results))
-            return LiteRT(path)({f"input{n}": x for n, x in enumerate(inputs)})
+            return LiteRT(path, kernels)({f"input{n}": x for n, x in enumerate(inputs)})
 
     def mismatch(self, outputs):
         return mismatch(outputs, self.expected, steps=1 if self.quantization else 0)

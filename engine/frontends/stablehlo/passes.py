@@ -19,11 +19,11 @@ INDEXING = PassSpec(
     "Give scatters a layout that IREE lowers, and drop updates that are out of bounds",
     transform.rewrite,
 )
-DECOMPOSE = PassSpec(
-    "stablehlo-decompose", "Rewrite other ops that IREE lacks or gets wrong", transform.rewrite
-)
 COMPLEX = PassSpec(
     "stablehlo-split-complex", "Compute on real and imaginary parts", transform.rewrite
+)
+DECOMPOSE = PassSpec(
+    "stablehlo-decompose", "Rewrite other ops that IREE lacks or gets wrong", transform.rewrite
 )
 CHECK_SUPPORT = PassSpec(
     "stablehlo-check-support", "Name every op that IREE cannot lower", transform.check_support

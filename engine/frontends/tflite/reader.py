@@ -17,7 +17,7 @@ from passbench.engine.model.model import Contents, Source
 
 
 def describe(emit: Listener, source: Source) -> Contents:
-    module = _read(source, Compiler(), located=False).module
+    module = read(source, Compiler()).module
     custom = {
         op.attributes["operator_name"].value for op in all_ops(module) if op.name == "tosa.custom"
     }
@@ -27,20 +27,23 @@ def describe(emit: Listener, source: Source) -> Contents:
 
 
 def read(source: Source, compiler: Compiler) -> MlirProgram:
-    """Locations would make the `.vmfb` differ from that of the stock tools.
+    program = _as_stock_tools_read(source, compiler)
+    if not any(op.name.startswith(("tfl.", "tosa.custom")) for op in all_ops(program.module)):
+        return program
+    # Bytecode garbles the options of an op that IREE does not know. And as the stock tools cannot
+    # compile this model, locations that name its tensors make no `.vmfb` differ from theirs.
+    return _through_text(source, compiler, located=True)
 
-    Those cannot compile a model in which ops are left, so there they can name the ops' tensors.
-    """
-    program = _read(source, compiler, located=source.with_marks)
-    left = (op.name.startswith(("tfl.", "tosa.custom")) for op in all_ops(program.module))
-    return _read(source, compiler, located=True) if not source.with_marks and any(left) else program
 
-
-def _read(source: Source, compiler: Compiler, located: bool) -> MlirProgram:
+def _as_stock_tools_read(source: Source, compiler: Compiler) -> MlirProgram:
     require("tosa_converter_for_tflite", f"Reading {source.name}")
     with suppress(StepFailed):
-        return MlirProgram(compiler.parse(_converted(source, "Bytecode", located), "-"))
+        return MlirProgram(compiler.parse(_converted(source, "Bytecode", source.with_marks), "-"))
     compiler.take_diagnostics()
+    return _through_text(source, compiler, source.with_marks)
+
+
+def _through_text(source: Source, compiler: Compiler, located: bool) -> MlirProgram:
     # IREE cannot read this converter's bytecode for variables, nor its text. torch-mlir can.
     host = guest(TORCH_MLIR, compiler)
     try:

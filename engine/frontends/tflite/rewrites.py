@@ -23,6 +23,7 @@ from passbench.engine.frontends.tflite.tosa_ops import (
     reshape,
     shifted,
     static_shape,
+    tile,
 )
 from passbench.engine.passes.rewriting import Rules, require
 from passbench.engine.pipeline.steps import Step
@@ -139,8 +140,8 @@ def same_width_bitcast(op: Any) -> list[Any]:
 @RULES("fill")
 def fill_as_tile(op: Any) -> list[Any]:
     """A FILL of a static shape repeats its value."""
-    static_shape(op.result)
-    return [tensor.splat(op.result.type, tensor.extract(op.operands[1], []), [])]
+    shape, value = static_shape(op.result), op.operands[1]
+    return [tile(reshape(value, [1] * len(shape)), shape)]
 
 
 @RULES("dynamic_update_slice")

@@ -51,6 +51,11 @@ def reshape(x: Any, shape: Sequence[int]) -> Any:
     return made("tosa.reshape", like(x, shape), x, _shape([max(size, -1) for size in shape]))
 
 
+def tile(x: Any, counts: Sequence[int]) -> Any:
+    shape = [size * count for size, count in zip(static_shape(x), counts, strict=True)]
+    return made("tosa.tile", like(x, shape), x, _shape(counts))
+
+
 def shifted(x: Any, axis: int, distance: int) -> Any:
     """Each element moves that far along the axis, and zeros follow."""
     shape = static_shape(x)

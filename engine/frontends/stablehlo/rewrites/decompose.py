@@ -9,7 +9,6 @@ from passbench.engine.frontends.stablehlo.rewrites.terms import (
     Term,
     attributes_of,
     elementwise,
-    fill_region,
     integer,
     made,
     operands_of,
@@ -17,7 +16,7 @@ from passbench.engine.frontends.stablehlo.rewrites.terms import (
     tensor_type,
     where,
 )
-from passbench.engine.passes.rewriting import Rules, require
+from passbench.engine.passes.rewriting import Rules
 
 RULES = Rules("stablehlo.")
 
@@ -37,28 +36,30 @@ def drop_placement(op: Any) -> list[Any]:
 @RULES("custom_call", when=lambda op: _target(op) == "ApproxTopK")
 def exact_top_k(op: Any) -> list[Any]:
     """An approximate top-k becomes a sort, as it does in XLA on a CPU."""
-    arrays, axis = operands_of(op)[:2], op.attributes["mhlo.backend_config"]["reduction_dim"].value
-    count, comparator = (
-        Term(op.results[0]).static_size(axis),
-        op.attributes["called_computations"][0],
-    )
-    require(len(op.results) == len(arrays))
-
-    def precedes(*scalars: Term) -> list[Term]:
-        types, values = [tensor_type((), "i1")], [x.value for x in scalars]
-        return [
-            Term(ir.Operation.create("func.call", types, values, {"callee": comparator}).result)
-        ]
-
-    values = [x.value for x in arrays]
+    axis = op.attributes["mhlo.backend_config"]["reduction_dim"].value
+    count = Term(op.results[0]).static_size(axis)
+    arrays = list(op.operands)[: len(op.results)]
+    types = [x.type for x in arrays]
     attributes = {"dimension": integer(axis), "is_stable": ir.BoolAttr.get(True)}
-    sort = ir.Operation.create(
-        "stablehlo.sort", [x.type for x in values], values, attributes, regions=1
-    )
-    fill_region(
-        sort.regions[0], [tensor_type((), x.element) for x in arrays for _ in "ab"], precedes
-    )
+    sort = ir.Operation.create("stablehlo.sort", types, arrays, attributes, regions=1)
+    _copy_body(_function(op, op.attributes["called_computations"][0].value), sort.regions[0])
     return [Term(result).slice(axis, 0, count).value for result in sort.results]
+
+
+def _function(user: Any, name: str) -> Any:
+    while user.name != "builtin.module":
+        user = user.parent
+    return ir.SymbolTable(user)[name].operation
+
+
+def _copy_body(function: Any, region: Any) -> None:
+    """A call would not do: torch-mlir, which runs a later pass, cannot resolve it inside a sort."""
+    copy = function.clone(ip=False).operation
+    copy.regions[0].blocks[0].append_to(region)
+    block = region.blocks[0]
+    end = block.operations[len(block.operations) - 1]
+    ir.Operation.create("stablehlo.return", operands=list(end.operands), ip=ir.InsertionPoint(end))
+    end.erase()
 
 
 def _truncates(op: Any) -> bool:
@@ -69,7 +70,7 @@ def _truncates(op: Any) -> bool:
 
 @RULES("convert", when=_truncates)
 def saturate_conversion(op: Any) -> list[Any]:
-    """A float that is too large for an integer type becomes the nearest integer, and NaN becomes 0."""
+    """A float beyond an integer type's range becomes the nearest integer, and NaN becomes 0."""
     x, type = Term(op.operands[0]), op.result.type.element_type
     x = x if x.element == "f64" else x.to("f32")
     least, end = (
@@ -94,8 +95,18 @@ def reverse_as_signed(op: Any) -> list[Any]:
 
 @RULES("power", when=lambda op: isinstance(op.result.type.element_type, ir.FloatType))
 def signed_power(op: Any) -> list[Any]:
-    """IREE takes a power through the logarithm, so a negative base and 0 ** 0 need their own cases."""
+    """IREE takes a power through the logarithm, so a negative base and 0 ** 0 are set apart."""
     x, y = operands_of(op)
     size, rest = elementwise("power", abs(x), y), y - 2 * elementwise("floor", y / 2)
     of_negative = where(rest.eq(0), size, where(rest.eq(1), -size, math.nan))
     return [where(y.eq(0) | x.eq(1), 1, where(x < 0, of_negative, size)).value]
+
+
+@RULES("dynamic_reshape", when=lambda op: not op.result.type.has_static_shape)
+def reshape_to_dynamic_sizes(op: Any) -> list[Any]:
+    """IREE lowers a reshape to dynamic sizes only as an op of the tensor dialect."""
+    x, shape = operands_of(op)
+    signed = x.to(x.element.removeprefix("u"))
+    type = tensor_type(Term(op.result).shape, signed.element)
+    reshaped = ir.Operation.create("tensor.reshape", [type], [signed.value, shape.value])
+    return [Term(reshaped.result).to(x.element).value]

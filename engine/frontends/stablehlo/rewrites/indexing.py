@@ -88,7 +88,7 @@ def scatter_into_rows(op: Any) -> list[Any]:
 
 @RULES("select_and_scatter")
 def select_by_offset(op: Any) -> list[Any]:
-    """The gradient of a max-pool becomes a comparison and a padding for each offset in its window."""
+    """The gradient of a max-pool becomes a comparison and a padding for each offset in a window."""
     x, source, start = operands_of(op)
     select, add = (_only_op(region) for region in op.regions)
     require(select.name == "stablehlo.compare" and add.name == "stablehlo.add")
@@ -153,7 +153,7 @@ def _placed(x: Term, first: list[int], gaps: list[int], shape: list[int]) -> Ter
 def _starts(
     indices: Term, numbers: dict[str, list[int]], grid: list[Size], points: list[int]
 ) -> dict[int, Term]:
-    """For each indexed axis, where the windows start. `points` are the indices' axes in the grid."""
+    """For each indexed axis, where windows start. `points` are the indices' axes in the grid."""
     (vector_axis,) = numbers["index_vector_dim"] or [0]
     others = _other_axes(indices.rank, [vector_axis])
     # The type must hold both every index and every size.

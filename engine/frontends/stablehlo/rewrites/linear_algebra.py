@@ -118,7 +118,7 @@ def eigendecomposition(op: Any) -> list[Any]:
 
 @_lapack("gesdd", "gesvd")
 def singular_value_decomposition(op: Any) -> list[Any]:
-    """LAPACK's gesdd becomes Jacobi rotations. A pair of singular vectors may have the other sign."""
+    """LAPACK's gesdd becomes Jacobi rotations. Singular vectors may have the other sign."""
     a, mode = _matrix(op), _letter(op, "mode")
     require(mode in "ASN")
     u, values, v = matrices.svd(a, full=mode == "A")

@@ -54,7 +54,7 @@ class Term:
     def __init__(self, value: Any) -> None:
         require(isinstance(value.type, ir.RankedTensorType))
         self.value = value
-        self.shape = tuple(size if size >= 0 else None for size in value.type.shape)
+        self.shape: tuple[int | None, ...] = tuple(n if n >= 0 else None for n in value.type.shape)
         self.rank = len(self.shape)
         self.element = str(value.type.element_type)
         self.is_complex = self.element.startswith("complex")
@@ -277,7 +277,7 @@ def complex_of(real: Term, imaginary: Term) -> Term:
 
 
 def contract(x: Term, axis: int, y: Term, batch_rank: int = 0) -> Term:
-    """Sums over that axis of `x` and the first axis of `y` after the batch. `y`'s last comes last."""
+    """Sums over that axis of `x` and the rows of the matrices `y`, whose columns come last."""
     axis, batch = axis % x.rank, list(range(batch_rank))
     numbers = f"lhs_contracting_dimensions = [{axis}], rhs_contracting_dimensions = [{batch_rank}]"
     if batch:

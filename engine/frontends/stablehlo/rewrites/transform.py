@@ -25,8 +25,8 @@ _RULES = {
     passes.FFT.name: fourier.RULES,
     passes.LINEAR_ALGEBRA.name: linear_algebra.RULES,
     passes.INDEXING.name: indexing.RULES,
-    passes.DECOMPOSE.name: decompose.RULES,
     passes.COMPLEX.name: complex_numbers.RULES,
+    passes.DECOMPOSE.name: decompose.RULES,
 }
 
 
