@@ -1,6 +1,6 @@
 """The functions of `jax.numpy`, `lax` and `jax.nn` against JAX's own results, with a table by op.
 
-python -m tests.benchmarks.jax_functions [--dtype TYPE] [--dynamic] [--sample N] [PATTERN] > table.md
+python -m tests.benchmarks.jax_functions [--dtype TYPE] [--dynamic] [--sample N] [PATTERN]
 """
 
 import argparse
