@@ -10,8 +10,8 @@ from passbench.engine.errors import InputError
 # By the name of the module. pyproject.toml has the same requirements as extras.
 REQUIREMENTS = {
     "torch": "torch==2.13.0",
-    "jaxlib": "jaxlib>=0.10",
-    "jax": "jax>=0.10",
+    "jaxlib": "jaxlib<0.11,>=0.10",
+    "jax": "jax<0.11,>=0.10",
     "ai_edge_litert": "ai-edge-litert>=2",
     "tosa_converter_for_tflite": "tosa-converter-for-tflite>=2026.2",
 }
