@@ -71,6 +71,8 @@ import torch
 from passbench.engine.frontends.torch import torch_private as private
 
 assert private.argument_names(torch.ops.aten.relu.default) == ["self"]
+assert private.positional_count(torch.ops.aten.add.Tensor) == 2
+assert private.writes_in_place(torch.ops.aten.relu_.default)
 assert "tuple" in private.tree_spec((0,))
 assert not [name for name in private.COMPUTING_FUNCTIONS if not pydoc.locate(name)]
 """,

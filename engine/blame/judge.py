@@ -51,12 +51,16 @@ class Judge:
             return None
         return self._match(outputs)
 
-    def loops_are_right(self, result: StepResult) -> bool | None:
-        """Linalg, as plain loops that IREE has no part in."""
+    def is_right_without_iree(self, result: StepResult) -> bool | None:
+        """Imported MLIR in its framework, or Linalg as plain loops."""
+        interpreter = frontend_of(self.trace.model).interpreter
+        is_lowered = "linalg" in result.ops
+        if not (run := plain_loops.run if is_lowered else interpreter):
+            return None
         arguments = (self._saved(result), self.prober.entry_of(self.trace).name, list(self.arrays))
         control = self.prober.control.within(self.prober.limit)
         try:
-            return self._match(call(plain_loops.run, *arguments, control=control, yields=True))
+            return self._match(call(run, *arguments, control=control, yields=True))
         except ModelError:
             return None
 

@@ -93,11 +93,15 @@ class Prober:
     def of_cut(self, cut: Cut, title: str) -> Observation:
         self.count(title)
         try:
-            model = open_model(cut.path, self.control.within(self.limit))
+            model = self.opened(cut)
             recipe = self._recipe_for(model, cut.arrays)
         except (InputError, ModelError) as error:
             return Observation(Fault("error", "", str(error)))
         return self._observe(model, recipe, cut.arrays, cut.expected)
+
+    def opened(self, cut: Cut) -> Model:
+        trusted = self.check.trace.model.source.trusted
+        return open_model(cut.path, self.control.within(self.limit), trust=trusted)
 
     def reproduced_in(self, cut: Cut, title: str) -> FaultyCut | None:
         seen = self.of_cut(cut, title)

@@ -14,7 +14,6 @@ from passbench.engine.checks.verdict import Check
 from passbench.engine.compiler.random_arrays import random_like
 from passbench.engine.errors import Cancelled, InputError, ModelError
 from passbench.engine.frontends.frontend import OwnGraph
-from passbench.engine.frontends.opening import open_model
 from passbench.engine.frontends.registry import frontend_of
 from passbench.engine.jobs.control import Control
 from passbench.engine.model.arrays import Array
@@ -26,7 +25,7 @@ from passbench.engine.pipeline.recipe import Recipe
 class Reduction:
     """A model that has the fault. Also an event, for each one that is smaller than the last.
 
-    `data` is its file, which needs `suffix`, and holds MLIR unless it is a front end's own `graph`.
+    `data` is its file, which needs `suffix`, and is `trusted` if the whole model is.
     `weights` counts the numbers of the user's weights in it, and `random` says that they and the
     inputs were replaced. `of` counts the nodes of the whole model. A mismatch exceeds `atol`.
     """
@@ -43,6 +42,7 @@ class Reduction:
     recipe: Recipe
     atol: float
     compiles: int
+    trusted: bool = False
     random: bool = False
     cancelled: bool = False
 
@@ -134,6 +134,7 @@ class _Reducer(Prober):
             recipe=seen.trace.recipe,
             atol=max((each.atol for each in seen.differences if not each.matches), default=0.0),
             compiles=self.compiles,
+            trusted=seen.trace.model.source.trusted,
             random=self._random,
         )
 
@@ -151,7 +152,7 @@ class _Reducer(Prober):
         ]
         if self.fault.kind != "mismatch":
             return replace(cut, arrays=arrays, expected=None)
-        model = open_model(cut.path, self.control.within(self.limit))
+        model = self.opened(cut)
         expected = expected_of(model, model.entry(), arrays, self.control.within(self.limit))
         return replace(cut, arrays=arrays, expected=expected.outputs)
 

@@ -47,7 +47,8 @@ class Reproduction:
 def reproduce(reduction: Reduction, model: Path, control: Control) -> Reproduction:
     """Writes what the commands need beside `model`. They start from as early as shows the fault."""
     limit = control.timeout or _HANG_SECONDS
-    trace = attempt(open_model(model, control), reduction.recipe, control.within(limit))
+    opened = open_model(model, control, trust=reduction.trusted)
+    trace = attempt(opened, reduction.recipe, control.within(limit))
     diagnostics = trace.failure.diagnostics if trace.failure else ()
     running = [_run_command(reduction, trace, model.parent)] if reduction.fault.stage == RUN else []
     commands, confirmed = list[Command](), False
@@ -57,7 +58,7 @@ def reproduce(reduction: Reduction, model: Path, control: Control) -> Reproducti
             break
     # What the commands make themselves is no part of the report.
     (model.parent / _MODULE).unlink(missing_ok=True)
-    if commands[0][1] != _IR:
+    if not commands or commands[0][1] != _IR:
         (model.parent / _IR).unlink(missing_ok=True)
     return Reproduction(commands, confirmed, diagnostics)
 
@@ -75,7 +76,7 @@ def _compile_commands(trace: Trace, model: Path, control: Control) -> Iterator[l
 
     if graph := frontend_of(trace.model).graph:
         yield [[graph.import_tool, model.name, "-o", _IR], compiling(_IR)]
-    else:
+    elif model.suffix == ".mlir":
         yield [compiling(model.name)]
     done = {r.step for r in trace.results if r.state is not State.FAILED and r.is_mlir}
     phases = [

@@ -4,12 +4,16 @@ MLIR cannot be run as it is. So the IR after a step is finished in another way t
 build's, one that gives the right numbers from the start, and that is run.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 from passbench.engine.blame.judge import Judge
 from passbench.engine.blame.prober import Prober
+from passbench.engine.frontends.frontend import MLIR_CUTTING
+from passbench.engine.frontends.registry import frontend_of
 from passbench.engine.model.arrays import Array
 from passbench.engine.pipeline.flags import flags_of
 from passbench.engine.pipeline.recipe import Recipe
@@ -56,41 +60,68 @@ def blamed_steps(
             verdicts.append(judge.is_right(changed[start], flags))
             if verdicts[-1]:
                 return _bisected(judge, changed, start, flags)
-        return _shared_steps(judge, changed[right + 1 :], verdicts == [False, False])
+        # Where reading the file converts it to MLIR, that step may be at fault too.
+        converts = start == 0 and frontend_of(trace.model).cutting is not MLIR_CUTTING
+        suspects = changed if converts else changed[right + 1 :]
+        return _shared_steps(judge, suspects, verdicts == [False, False])
 
 
 def _shared_steps(judge: Judge, suspects: list[StepResult], both_wrong: bool) -> StepRange:
     """IREE goes wrong however it finishes, so only a run without IREE can say more."""
-    without_iree = [r for r in suspects if r.step.startswith(_FRONT_END) and "util" not in r.ops]
-    if without_iree:
-        latest = without_iree[-1]
-        verdict = judge.loops_are_right(latest)
-        if verdict is False:
-            reason = "The IR is wrong by then, and none before it can be run without these steps."
-            return StepRange(suspects[0].step, latest.step, reason)
+    early = list(takewhile(_is_in_front_end, suspects))
+    right, wrong = -1, len(suspects)
+    if early:
+        verdict = judge.is_right_without_iree(early[-1])
         if verdict:
-            suspects = suspects[suspects.index(latest) + 1 :]
-    if both_wrong:
-        last = [result for result in suspects if not result.step.startswith(_BACKEND_PHASES)][-1]
-        reason = "Two code generators go wrong, and both need these steps."
-        return StepRange(suspects[0].step, last.step, reason)
-    reason = "No other way to finish the IR gives the right numbers."
-    return StepRange(suspects[0].step, suspects[-1].step, reason)
+            right = len(early) - 1
+        else:
+            wrong = len(early) - 1 if verdict is False else wrong
+            untried = range(len(early) - 1)
+            right, wrong = _narrowed(suspects, untried, right, wrong, judge.is_right_without_iree)
+    if wrong < len(suspects):
+        reason = "The IR is wrong by then, and none before it can be run without these steps."
+        return _range_of(suspects[right + 1 : wrong + 1], reason)
+    suspects = suspects[right + 1 :]
+    shared = [result for result in suspects if not result.step.startswith(_BACKEND_PHASES)]
+    if both_wrong and shared:
+        return _range_of(shared, "Two code generators go wrong, and both need these steps.")
+    return _range_of(suspects, "No other way to finish the IR gives the right numbers.")
+
+
+def _is_in_front_end(result: StepResult) -> bool:
+    return result.step.startswith(_FRONT_END) and "util" not in result.ops
 
 
 def _bisected(
     judge: Judge, changed: list[StepResult], right: int, flags: tuple[str, ...]
 ) -> StepRange:
-    wrong = len(changed) - 1
-    untried = [n for n in range(right + 1, wrong) if not changed[n].step.startswith(_DEVICE_PHASES)]
+    untried = [n for n, result in enumerate(changed) if not result.step.startswith(_DEVICE_PHASES)]
+    is_right = partial(judge.is_right, flags=flags)
+    right, wrong = _narrowed(changed, untried, right, len(changed) - 1, is_right)
+    reason = "The IR in between cannot be finished in another way."
+    return _range_of(changed[right + 1 : wrong + 1], reason)
+
+
+def _narrowed(
+    results: list[StepResult],
+    untried: Sequence[int],
+    right: int,
+    wrong: int,
+    is_right: Callable[[StepResult], bool | None],
+) -> tuple[int, int]:
+    """The positions of the last IR that is seen to be right, and of the first that is wrong."""
     for _ in range(_MOST_PROBES):
         if not (untried := [n for n in untried if right < n < wrong]):
             break
         middle = untried.pop(len(untried) // 2)
-        verdict = judge.is_right(changed[middle], flags)
+        verdict = is_right(results[middle])
         if verdict:
             right = middle
         elif verdict is False:
             wrong = middle
-    reason = "The IR in between cannot be finished in another way." if wrong - right > 1 else ""
-    return StepRange(changed[right + 1].step, changed[wrong].step, reason)
+    return right, wrong
+
+
+def _range_of(results: list[StepResult], reason: str) -> StepRange:
+    """`reason` says why there are several."""
+    return StepRange(results[0].step, results[-1].step, reason if len(results) > 1 else "")

@@ -1,6 +1,6 @@
 """What a worker tells of a step: messages, findings and errors that any process can load."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from passbench.engine.pipeline.recipe import Tiles
 
@@ -57,10 +57,15 @@ class SourceNode:
 
 @dataclass(frozen=True)
 class Origins:
-    """An event: the source nodes of the IR's lines, counted from 0, and of its kernels."""
+    """An event: the source nodes of the IR's lines, counted from 0, and of its kernels.
+
+    A line may be `inside` a kernel, or be `dispatching` one.
+    """
 
     lines: dict[int, tuple[str, ...]]
     kernels: dict[str, tuple[str, ...]]
+    inside: dict[int, str] = field(default_factory=dict)
+    dispatching: dict[int, str] = field(default_factory=dict)
 
     def at(self, line: int) -> tuple[str, ...]:
         return self.lines.get(line, ())

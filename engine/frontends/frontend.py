@@ -131,3 +131,5 @@ class Frontend:
     # Gives each node's ops a location of their own, in the MLIR that was read `with_marks`.
     mark_nodes: Callable[[Any, Source], None] = mlir_nodes.mark_nodes
     cutting: Cutting = MLIR_CUTTING
+    # Runs a function in a file of imported MLIR in its framework, or else raises ModelError.
+    interpreter: Callable[[Listener, Path, str, list[Array]], list[Array]] | None = None

@@ -18,10 +18,12 @@ from passbench.engine.jobs.control import Control
 from passbench.engine.model.model import Model
 from passbench.engine.storage.cache import Cache, key_of
 from passbench.engine.trace.execution import execute
+from passbench.engine.trace.merged_kernels import with_merged_nodes
 from passbench.engine.trace.results import State, StepResult, Trace
 from passbench.engine.trace.schedule import stages_of
 
 _KERNELS_OUTLINED = "hal/executable-sources"
+_MERGING = "iree-flow-deduplicate-executables"
 _ALIAS_DEFINITION = re.compile(r"^(#\w+) = (.*)$", re.MULTILINE)
 # Values, blocks and symbols are renumbered when other nodes change.
 _NUMBERED = re.compile(r"[%^@][\w$.#-]+|#\w+")
@@ -36,12 +38,28 @@ class NodeChange:
     lines: int
 
 
+@dataclass(frozen=True)
+class NodesChanged:
+    """An event: what one step has done to the nodes that it has changed."""
+
+    changes: dict[str, NodeChange]
+
+
 def origins_after(trace: Trace, result: StepResult, control: Control) -> Origins:
     """For the text `result.after`."""
     so_far = trace.results[: trace.results.index(result) + 1]
-    last = next((r for r in reversed(so_far) if r.state is State.CHANGED), None)
-    if last is None:
+    changed = [each for each in so_far if each.state is State.CHANGED]
+    if not changed:
         return Origins({}, {})
+    names = [trace.pipeline.step(each.step).name for each in changed]
+    last_unmerged = changed[names.index(_MERGING) - 1 if _MERGING in names else -1]
+    # In this order, the second replay can go on from the first.
+    unmerged = _located(trace, last_unmerged, control).kernels
+    return with_merged_nodes(_located(trace, changed[-1], control), unmerged)
+
+
+def _located(trace: Trace, last: StepResult, control: Control) -> Origins:
+    """What the locations say, after a step that has changed the IR."""
     model, step, round = _model_to_replay(trace), last.step, last.round
 
     def replay() -> Origins:
@@ -62,7 +80,10 @@ def nodes_of_kernels(trace: Trace, control: Control) -> dict[str, tuple[str, ...
 
 
 def steps_of_nodes(trace: Trace, control: Control) -> dict[str, list[NodeChange]]:
-    """The steps that change each node's lines, up to where its kernels are compiled."""
+    """The steps that change each node's lines, up to where its kernels are compiled.
+
+    It replays each step, so the listener gets a NodesChanged as each is known.
+    """
     changes: dict[str, list[NodeChange]] = defaultdict(list)
     before: dict[str, tuple[int, str]] | None = None
     for result in trace.results:
@@ -72,9 +93,13 @@ def steps_of_nodes(trace: Trace, control: Control) -> dict[str, list[NodeChange]
             now = Cache.default().remembered(key, partial(_summaries, trace, result, control))
             # The first step only reads the model.
             if before is not None:
-                for name in {name for name, _ in now.items() ^ before.items()}:
-                    lines, _ = now.get(name, (0, ""))
-                    changes[name].append(NodeChange(result.step, result.round, lines))
+                found = {
+                    name: NodeChange(result.step, result.round, now.get(name, (0, ""))[0])
+                    for name, _ in now.items() ^ before.items()
+                }
+                for name, change in found.items():
+                    changes[name].append(change)
+                control.emit(NodesChanged(found))
             before = now
         if result.step == _KERNELS_OUTLINED:
             break

@@ -1,18 +1,20 @@
 """Which source nodes the lines and the kernels of the IR come from. For workers."""
 
 import functools
-from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from iree.compiler import ir
 
 from passbench.engine.compiler.diagnostics import Origins
-from passbench.engine.compiler.mlir.kernels import executables_in
 from passbench.engine.compiler.mlir.locations import MARK, NodeTable, marked_lines
 from passbench.engine.compiler.mlir.nodes import computes
 from passbench.engine.compiler.mlir.program import ELIDED, MlirProgram, all_ops, top_level_ops
 
 _Names = tuple[str, ...]
+_EXECUTABLES = ("flow.executable", "stream.executable", "hal.executable")
+# Besides dispatching kernels, these allocate, wait and branch.
+_HOST_DIALECTS = ("stream", "hal", "vm", "util", "cf", "scf")
 
 
 def origins_of(program: MlirProgram, table: NodeTable) -> Origins:
@@ -20,19 +22,44 @@ def origins_of(program: MlirProgram, table: NodeTable) -> Origins:
     module = program.copy().module
     names_at = functools.cache(lambda location: table.names_at(str(location)))
     names = {op: names_at(op.location) for op in all_ops(module) if computes(op)}
+    names = {op: found for op, found in names.items() if len(found) < 2 or not _serves_all(op)}
     _add_callees(module, names)
-    kernels: dict[str, dict[str, None]] = defaultdict(dict)
-    for kernel, executable in executables_in(module).items():
-        kernels[kernel] = dict.fromkeys(n for op in all_ops(executable) for n in names.get(op, ()))
-    located = [(op, found) for op, found in names.items() if found]
-    for index, (op, found) in enumerate(located):
-        # Equal kernels are merged, and only their dispatches still tell them apart.
-        for symbol in op.attributes["entry_points"] if op.name == "stream.cmd.dispatch" else ():
-            kernels[symbol.value[-1]] |= dict.fromkeys(found)
+    bodies, inside = {}, {}
+    for kernel, ops in _kernels_in(module):
+        bodies[kernel] = tuple(dict.fromkeys(name for op in ops for name in names.get(op, ())))
+        inside |= dict.fromkeys(ops, kernel)
+    # An op's hash changes with its location, so all look-ups come first.
+    located = [(op, found, inside.get(op)) for op, found in names.items() if found]
+    for index, (op, _, _) in enumerate(located):
         op.location = ir.Location.name(f"{MARK}{index}", context=module.context)
-    lines = marked_lines(module.get_asm(enable_debug_info=True, **ELIDED))
-    by_line = {line - 1: located[int(index)][1] for index, line in lines.items()}
-    return Origins(by_line, {name: tuple(found) for name, found in kernels.items()})
+    origins = Origins({}, bodies)
+    for index, number in marked_lines(module.get_asm(enable_debug_info=True, **ELIDED)).items():
+        (op, found, owner), line = located[int(index)], number - 1
+        origins.lines[line] = found
+        if owner:
+            origins.inside[line] = owner
+        elif callee := _dispatched(op):
+            origins.dispatching[line] = callee
+    return origins
+
+
+def _kernels_in(module: Any) -> Iterator[tuple[str, list[Any]]]:
+    for executable in (op for op in top_level_ops(module) if op.name in _EXECUTABLES):
+        ops = all_ops(executable)
+        if export := next((op for op in ops if op.name == f"{executable.name}.export"), None):
+            yield export.attributes["sym_name"].value, ops
+
+
+def _dispatched(op: Any) -> str:
+    if not op.name.endswith(".dispatch") or "entry_points" not in op.attributes:
+        return ""
+    return str(op.attributes["entry_points"][0].value[-1])
+
+
+def _serves_all(op: Any) -> bool:
+    """Such an op has the locations of all the work that it schedules, or holds memory for."""
+    what = str(op.attributes["callee"]) if op.name.startswith("vm.call") else op.name
+    return op.name.partition(".")[0] in _HOST_DIALECTS and "dispatch" not in what
 
 
 def _add_callees(module: Any, names: dict[Any, _Names]) -> None:

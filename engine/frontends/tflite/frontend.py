@@ -1,8 +1,8 @@
 """TFLite, as the rest of the engine sees it."""
 
 from passbench.engine.frontends.framework import Framework
-from passbench.engine.frontends.frontend import Format, Frontend
-from passbench.engine.frontends.tflite.in_worker import reader, references
+from passbench.engine.frontends.frontend import Cutting, Format, Frontend
+from passbench.engine.frontends.tflite.in_worker import cutter, layers, reader, references
 from passbench.engine.frontends.tflite.passes import TFLITE_PASSES, import_steps
 
 _TFLITE = Format("tflite", rb"....TFL3", (".tflite",), reader.describe, reader.read)
@@ -16,4 +16,6 @@ FRONTEND = Frontend(
     reads_with_pins=True,
     references=lambda _: [_LITERT],
     baseline=_LITERT,
+    mark_nodes=layers.mark_nodes,
+    cutting=Cutting(cutter.TfliteCutter, ".tflite"),
 )

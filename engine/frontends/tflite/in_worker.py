@@ -6,6 +6,8 @@ from passbench.engine.jobs.tasks import unloaded_modules
 
 if TYPE_CHECKING:
     from passbench.engine.frontends.tflite import (
+        cutter as cutter,
+        layers as layers,
         reader as reader,
         references as references,
         rewrites as rewrites,

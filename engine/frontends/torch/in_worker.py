@@ -5,6 +5,11 @@ from typing import TYPE_CHECKING
 from passbench.engine.jobs.tasks import unloaded_modules
 
 if TYPE_CHECKING:
-    from passbench.engine.frontends.torch import reader as reader, references as references
+    from passbench.engine.frontends.torch import (
+        cutter as cutter,
+        interpreter as interpreter,
+        reader as reader,
+        references as references,
+    )
 else:
     __getattr__ = unloaded_modules(__package__)

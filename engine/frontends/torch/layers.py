@@ -36,6 +36,9 @@ def number_layers(program: Any) -> list[Mark]:
         # torch-mlir gives a node with no stack trace the location of the one before it.
         trace = node.meta.get("stack_trace") or " "
         node.meta["stack_trace"] = trace.replace(_NUMBER_FILE, "layer")
+    for body in {node.graph.owning_module for node in nodes} - {program.graph_module}:
+        # Only an interpreter tells PyTorch's tracer which of a block's nodes is running.
+        body.forward = torch.fx.Interpreter(body).run
     for number, layer in enumerate(layers):
         parts = [user for user in layer.users if user.target is operator.getitem]
         inside = [n for body in _bodies(layer) for each in body.modules() for n in each.graph.nodes]
@@ -88,10 +91,12 @@ def _bodies(node: Any) -> list[Any]:
 
 
 def _is_layer(node: Any) -> bool:
-    """Arithmetic on sizes and assertions are none, and nor is the choice of one of its results."""
+    """Constants, arithmetic on sizes and assertions are none, nor is the choice of a result."""
+    if node.target in (operator.getitem, torch.ops.aten.lift_fresh_copy.default):
+        return False
     value = node.meta.get("val")
     values = value if isinstance(value, list | tuple) else [value]
-    return node.target is not operator.getitem and any(isinstance(x, torch.Tensor) for x in values)
+    return any(isinstance(x, torch.Tensor) for x in values)
 
 
 def _op_of(node: Any) -> str:

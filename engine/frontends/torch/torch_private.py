@@ -33,6 +33,18 @@ def argument_names(operator: Any) -> list[str]:
     return [argument.name for argument in operator._schema.arguments]
 
 
+def positional_count(operator: Any) -> int:
+    return sum(not argument.kwarg_only for argument in operator._schema.arguments)
+
+
+def writes_in_place(operator: Any) -> bool:
+    return bool(operator._schema.is_mutable)
+
+
+def tree_structure(tree: object) -> Any:
+    return _pytree.tree_structure(tree)
+
+
 def tree_spec(tree: object) -> str:
     """The nesting of a tree's containers, as an archive stores it."""
-    return str(_pytree.treespec_dumps(_pytree.tree_structure(tree)))
+    return str(_pytree.treespec_dumps(tree_structure(tree)))

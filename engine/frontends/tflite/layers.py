@@ -1,0 +1,106 @@
+"""The operators of a `.tflite` file as source nodes. For workers."""
+
+from pathlib import Path
+from typing import Any
+
+from ai_edge_litert import schema_py_generated as schema
+
+from passbench.engine.compiler.mlir.marks import Mark, put_mark
+from passbench.engine.compiler.mlir.signature import exported_functions
+from passbench.engine.model.graph import Node, SourceGraph, UniqueNames
+from passbench.engine.model.model import Source, describe_array
+from passbench.engine.storage.files import read_bytes
+from passbench.engine.storage.limits import MODEL_BYTES
+
+
+def _names_in(enumeration: type) -> dict[int, str]:
+    return {code: name for name, code in vars(enumeration).items() if name.isupper()}
+
+
+_OPERATORS, _TYPES = _names_in(schema.BuiltinOperator), _names_in(schema.TensorType)
+# With no operand but constants, these only unpack a weight or set up the model's variables.
+_PREPARING = ("DEQUANTIZE", "DENSIFY", "VAR_HANDLE", "CALL_ONCE")
+
+
+def load_model(source: Source) -> Any:
+    """The FlatBuffer as plain objects, with each buffer's data in the buffer."""
+    data = read_bytes(Path(source.path), MODEL_BYTES)
+    model = schema.ModelT.InitFromPackedBuf(data, 0)
+    for buffer in model.buffers or ():
+        # A converter may put the weights behind the FlatBuffer.
+        if buffer.offset > 1:
+            buffer.data = data[buffer.offset : buffer.offset + buffer.size]
+            buffer.offset = buffer.size = 0
+    return model
+
+
+def subgraph_index(model: Any, entry: str) -> int:
+    signatures = model.signatureDefs or ()
+    return next((int(s.subgraphIndex) for s in signatures if _text(s.signatureKey) == entry), 0)
+
+
+def tensors_in(indices: Any) -> list[int]:
+    """An operand that is left out has the index -1."""
+    return [int(index) for index in (() if indices is None else indices) if index >= 0]
+
+
+def dtype_of(tensor: Any) -> str:
+    return _TYPES.get(tensor.type, "unknown").lower()
+
+
+def layers_of(model: Any, subgraph: Any) -> dict[Node, Any]:
+    """Each node with its operator. It is named after its first result, and a value by its index."""
+    names, layers = UniqueNames(), {}
+    varying = set(tensors_in(subgraph.inputs))
+    for operator in subgraph.operators or ():
+        op = _op_of(model.operatorCodes[operator.opcodeIndex])
+        inputs, outputs = tensors_in(operator.inputs), tensors_in(operator.outputs)
+        if varying.isdisjoint(inputs) and op in _PREPARING:
+            continue
+        varying.update(outputs)
+        first = subgraph.tensors[outputs[0]] if outputs else None
+        node = Node(
+            names.take((first and _text(first.name)) or op),
+            op,
+            tuple(map(str, inputs)),
+            tuple(map(str, outputs)),
+            _described(first) if first else "",
+        )
+        layers[node] = operator
+    return layers
+
+
+def graph_of(subgraph: Any, nodes: list[Node]) -> SourceGraph:
+    inputs, outputs = tensors_in(subgraph.inputs), tensors_in(subgraph.outputs)
+    return SourceGraph(tuple(nodes), tuple(map(str, inputs)), tuple(map(str, outputs)))
+
+
+def mark_nodes(module: Any, source: Source) -> None:
+    """The converter locates an op by the names of its operator's results."""
+    model = load_model(source)
+    for function in exported_functions(module):
+        subgraph = model.subgraphs[subgraph_index(model, function.attributes["sym_name"].value)]
+        marks: dict[str, Mark] = {}
+        for node, operator in layers_of(model, subgraph).items():
+            for index in tensors_in(operator.outputs):
+                marks.setdefault(_text(subgraph.tensors[index].name), Mark(node.name, node.op))
+        for op in function.regions[0].blocks[0]:
+            parts = getattr(op.location, "locations", [op.location])
+            names = (part.name_str for part in parts if hasattr(part, "name_str"))
+            if mark := next((marks[name] for name in names if name in marks), None):
+                put_mark(mark, op.operation)
+
+
+def _op_of(code: Any) -> str:
+    builtin = max(code.builtinCode, code.deprecatedBuiltinCode)
+    return _text(code.customCode) or _OPERATORS.get(builtin, f"operator {builtin}")
+
+
+def _described(tensor: Any) -> str:
+    sizes = tensor.shape if tensor.shapeSignature is None else tensor.shapeSignature
+    shape = tuple(int(size) if size >= 0 else "?" for size in (() if sizes is None else sizes))
+    return describe_array(dtype_of(tensor), shape)
+
+
+def _text(data: bytes | None) -> str:
+    return (data or b"").decode(errors="replace")
