@@ -1,6 +1,7 @@
 """Which source nodes the lines and the kernels of the IR come from. For workers."""
 
 import functools
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,6 +16,7 @@ _Names = tuple[str, ...]
 _EXECUTABLES = ("flow.executable", "stream.executable", "hal.executable")
 # Besides dispatching kernels, these allocate, wait and branch.
 _HOST_DIALECTS = ("stream", "hal", "vm", "util", "cf", "scf")
+_BLANK = re.compile(r"tensor\.empty|linalg\.fill|(flow|stream)\.(tensor|async)\.splat")
 
 
 def origins_of(program: MlirProgram, table: NodeTable) -> Origins:
@@ -23,8 +25,10 @@ def origins_of(program: MlirProgram, table: NodeTable) -> Origins:
     names_at = functools.cache(lambda location: table.names_at(str(location)))
     names = {op: names_at(op.location) for op in all_ops(module) if computes(op)}
     names = {op: found for op, found in names.items() if len(found) < 2 or not _serves_all(op)}
+    _give_blanks_to_users(names)
     _add_callees(module, names)
-    bodies, inside = {}, {}
+    bodies: dict[str, _Names] = {}
+    inside: dict[Any, str] = {}
     for kernel, ops in _kernels_in(module):
         bodies[kernel] = tuple(dict.fromkeys(name for op in ops for name in names.get(op, ())))
         inside |= dict.fromkeys(ops, kernel)
@@ -33,8 +37,8 @@ def origins_of(program: MlirProgram, table: NodeTable) -> Origins:
     for index, (op, _, _) in enumerate(located):
         op.location = ir.Location.name(f"{MARK}{index}", context=module.context)
     origins = Origins({}, bodies)
-    for index, number in marked_lines(module.get_asm(enable_debug_info=True, **ELIDED)).items():
-        (op, found, owner), line = located[int(index)], number - 1
+    for mark, number in marked_lines(module.get_asm(enable_debug_info=True, **ELIDED)).items():
+        (op, found, owner), line = located[int(mark)], number - 1
         origins.lines[line] = found
         if owner:
             origins.inside[line] = owner
@@ -60,6 +64,17 @@ def _serves_all(op: Any) -> bool:
     """Such an op has the locations of all the work that it schedules, or holds memory for."""
     what = str(op.attributes["callee"]) if op.name.startswith("vm.call") else op.name
     return op.name.partition(".")[0] in _HOST_DIALECTS and "dispatch" not in what
+
+
+def _give_blanks_to_users(names: dict[Any, _Names]) -> None:
+    """Layers of one shape share the zeros that they start from, at the location of the first."""
+    blanks = dict.fromkeys(op for op in names if _BLANK.fullmatch(op.name))
+    # A node such as `zeros` is nothing but its blank, and keeps it.
+    working = {name for op, found in names.items() if op not in blanks for name in found}
+    for op in reversed(blanks):
+        if working.issuperset(names[op]):
+            users = [use.owner.operation for use in op.result.uses][::-1]
+            names[op] = tuple(dict.fromkeys(n for user in users for n in names.get(user, ())))
 
 
 def _add_callees(module: Any, names: dict[Any, _Names]) -> None:

@@ -204,7 +204,7 @@ def _names(nodes: Iterable[Any]) -> tuple[str, ...]:
 def _is_learned(value: Any) -> bool:
     if not isinstance(value, torch.Tensor):
         return False
-    return value.numel() > (1 if value.is_floating_point() else MOST_PLAIN_NUMBERS)
+    return bool(value.numel() > (1 if value.is_floating_point() else MOST_PLAIN_NUMBERS))
 
 
 def _random_like(weights: Any, name: str) -> Any:

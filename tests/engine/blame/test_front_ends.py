@@ -85,7 +85,7 @@ class Bags(nn.Module):
         super().__init__()
         self.gate, self.head = nn.Linear(3, 4), nn.Linear(3, 2)
         self.bags = nn.EmbeddingBag(5, 3, mode="sum")
-        self.register_buffer("ids", torch.tensor([0, 3, 1, 4]))
+        self.register_buffer("ids", torch.tensor([0, 3, 1, 2]))
         self.register_buffer("offsets", torch.tensor([0, 3]))
 
     def forward(self, x):
