@@ -47,7 +47,8 @@ class NodeLinks(QObject):
 
     def _make_view(self) -> ModelPanel:
         view = ModelPanel(self._nodes)
-        view.kernel_chosen.connect(self._open_kernel)
+        view.details.kernel_chosen.connect(self._open_kernel)
+        view.details.step_chosen.connect(lambda step, round: self._session.go_to(step, round))
         self._reading.failed.connect(view.status.setText)
         return view
 
@@ -56,6 +57,7 @@ class NodeLinks(QObject):
         self._mapping.abandon()
         self._origins = self._kernels = self._clicked = None
         self._nodes.kernels.set([])
+        self._nodes.mapped.set(False)
 
     def _read_graph(self) -> None:
         model, entry = self._session.document.model, self._session.choices.entry.value
@@ -120,6 +122,7 @@ class NodeLinks(QObject):
             self._nodes.selected.set(kernels.get(asked, ()))
             self._session.kernels.sources.set(_listed(self._nodes.selected.value))
         self._show_kernels()
+        self._nodes.mapped.set(True)
         if self._session.shows("Model"):
             self._session.kernels.times_wanted.emit()
 

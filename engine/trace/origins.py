@@ -40,9 +40,11 @@ class NodeChange:
 
 @dataclass(frozen=True)
 class NodesChanged:
-    """An event: what one step has done to the nodes that it has changed."""
+    """An event: the nodes that a run of a step has changed, with the `lines` that each then has."""
 
-    changes: dict[str, NodeChange]
+    step: str
+    round: int
+    lines: dict[str, int]
 
 
 def origins_after(trace: Trace, result: StepResult, control: Control) -> Origins:
@@ -93,13 +95,10 @@ def steps_of_nodes(trace: Trace, control: Control) -> dict[str, list[NodeChange]
             now = Cache.default().remembered(key, partial(_summaries, trace, result, control))
             # The first step only reads the model.
             if before is not None:
-                found = {
-                    name: NodeChange(result.step, result.round, now.get(name, (0, ""))[0])
-                    for name, _ in now.items() ^ before.items()
-                }
-                for name, change in found.items():
-                    changes[name].append(change)
-                control.emit(NodesChanged(found))
+                lines = {name: now.get(name, (0,))[0] for name, _ in now.items() ^ before.items()}
+                for name, count in lines.items():
+                    changes[name].append(NodeChange(result.step, result.round, count))
+                control.emit(NodesChanged(result.step, result.round, lines))
             before = now
         if result.step == _KERNELS_OUTLINED:
             break

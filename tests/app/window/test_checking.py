@@ -6,7 +6,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QPoint
+from PySide6.QtCore import QPoint, Qt
 
 from passbench.engine import Edit, Recipe, save_recipe
 from passbench.engine.model.graph import Node, SourceGraph
@@ -25,6 +25,7 @@ from tests.driver import LEFT
 from tests.models.onnx_text import model_of
 from tests.reference import CNN, FILES, MLP, TWO_FUNCTIONS, tool
 
+OUTLINING = "flow/iree-flow-outline-dispatch-regions"
 REGIONS = "dispatch-creation/iree-dispatch-creation-form-dispatch-regions"
 SKIPPED = "dispatch-creation/iree-dispatch-creation-collapse-dimensions"
 
@@ -80,6 +81,13 @@ def test_the_badge_says_what_a_verdict_is_worth(user, tmp_path):
     assert user.bench.badge.text() == NOT_INDEPENDENT
 
 
+def click_item(user, item):
+    table = item.treeWidget()
+    table.scrollToItem(item)
+    user.qtbot.mouseClick(table.viewport(), LEFT, pos=table.visualItemRect(item).center())
+    user.wait()
+
+
 @pytest.mark.parametrize(
     ("path", "search", "word"),
     [(MLP, "softmax", "softmax"), (TWO_FUNCTIONS, "matmul", "linalg.matmul|reduction")],
@@ -99,7 +107,7 @@ def test_a_node_leads_to_its_lines_and_kernels_and_back(path, search, word, user
         assert any(re.search(word, code.rows.text.line(n), re.I) for n in marked)
         assert len(marked) < len(code.rows.text) / 2
     user.wait()
-    assert float(panel.kernels.topLevelItem(0).text(1)) > 0
+    assert float(panel.details.kernels.topLevelItem(0).text(1)) > 0
 
     user.session.nodes.selected.set(())
     row = code.rows.row_of_line(marked[0]) - code.verticalScrollBar().value()
@@ -108,8 +116,10 @@ def test_a_node_leads_to_its_lines_and_kernels_and_back(path, search, word, user
     )
     user.wait()
     assert name in user.session.nodes.selected.value
-    panel.kernels.choose_row(0)
-    panel.kernels.itemActivated.emit(panel.kernels.currentItem(), 0)
+    (outlining,) = panel.details.passes.findItems(OUTLINING, Qt.MatchFlag.MatchExactly)
+    click_item(user, outlining)
+    assert user.step == OUTLINING and code.marks.lines
+    click_item(user, panel.details.kernels.topLevelItem(0))
     user.wait()
     assert bench.kernels.isVisible() and name in bench.kernels.sources.text()
 

@@ -176,11 +176,12 @@ def test_one_convolution_of_resnet_is_followed_to_its_kernels(
             lines = lines_of(name, trace, result)
             assert any(re.search(CONVOLUTION, line) for line in lines.values()), result.step
             assert not [line for line in lines.values() if foreign.search(line)], result.step
-            # Until equal kernels are merged, no other convolution has any of its lines.
+            # Until equal kernels are merged, other convolutions share only the zeros to start from.
             has_kernels |= "deduplicate-executables" in result.step
             others = set(convolutions) - {name}
             origins = origins_after(trace, result, Control())
-            assert has_kernels or not any(others & set(origins.at(n)) for n in lines), result.step
+            shared = [line for n, line in lines.items() if others.intersection(origins.at(n))]
+            assert has_kernels or all("linalg.fill" in line for line in shared), result.step
 
     kernels = kernels_with(name, trace)
     assert set(kernels) <= {kernel.name for kernel in kernels_of(trace)}

@@ -1,22 +1,26 @@
-"""The model's source nodes, as a table and as a graph, with the chosen one's kernels."""
+"""The model's source nodes, as a table and as a graph, with the chosen one's details."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QItemSelectionModel, Qt, Signal
+from PySide6.QtCore import QAbstractTableModel, QItemSelectionModel, Qt
 from PySide6.QtWidgets import QHeaderView, QTreeView, QWidget
 
 from passbench.app.session.nodes import Nodes
-from passbench.engine.measuring.reports import rounded
 from passbench.engine.model.graph import Node, SourceGraph
 from passbench.ui.panels.model.graph_view import GraphView
+from passbench.ui.panels.model.node_details import NodeDetails
 from passbench.ui.widgets.construction import beside, column, having, row
 from passbench.ui.widgets.item_models import ROOT, Index, Role
-from passbench.ui.widgets.labels import ElidedLabel, counted, short_kernel_name, tooltip
+from passbench.ui.widgets.labels import ElidedLabel, counted, tooltip
 from passbench.ui.widgets.search_field import SearchField
-from passbench.ui.widgets.tables import Cells, Table
+from passbench.ui.widgets.tables import Cells
 
-_TITLES = ("Node", "Op", "Result")
+_TITLES = ("Node", "Op", "Result", "Source")
+
+
+def _cells_of(node: Node) -> tuple[str, ...]:
+    return node.name, node.op, node.type, node.place
 
 
 class _NodeTable(QAbstractTableModel):
@@ -29,7 +33,7 @@ class _NodeTable(QAbstractTableModel):
 
     def show(self, nodes: Sequence[Node], words: list[str]) -> None:
         self.beginResetModel()
-        texts = enumerate(f"{node.name} {node.op} {node.type}".casefold() for node in nodes)
+        texts = enumerate(" ".join(_cells_of(node)).casefold() for node in nodes)
         self.nodes, self.rows = nodes, [n for n, text in texts if all(w in text for w in words)]
         self.endResetModel()
 
@@ -42,16 +46,16 @@ class _NodeTable(QAbstractTableModel):
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         node = self.nodes[self.rows[index.row()]]
         if role == Role.DisplayRole:
-            return (node.name, node.op, node.type)[index.column()]
-        return tooltip(node.name, node.op, node.type) if role == Role.ToolTipRole else None
+            return _cells_of(node)[index.column()]
+        if role == Role.ToolTipRole:
+            return tooltip(node.name, node.op, node.type, node.file and f"{node.file}:{node.line}")
+        return None
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
         return _TITLES[section] if role == Role.DisplayRole else None
 
 
 class ModelPanel(QWidget):
-    kernel_chosen = Signal(str)
-
     def __init__(self, nodes: Nodes) -> None:
         super().__init__()
         self._source = nodes
@@ -66,27 +70,18 @@ class ModelPanel(QWidget):
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         header.resizeSection(1, 130)
         header.resizeSection(2, 150)
-        self.kernels = Table("The node's kernels", ("Its kernels", "ms", "Shared by"))
-        self.kernels.setMaximumHeight(92)
-        self._kernel_names: list[str] = []
-        left, right = QWidget(), QWidget()
+        self.details = NodeDetails(nodes)
+        left = QWidget()
         stack = column(left, 4)
         stack.addLayout(row(self.search, self.status))
         stack.addWidget(self.table)
-        stack = column(right, 4)
-        stack.addWidget(self.graph, 1)
-        stack.addWidget(self.kernels)
-        halves = beside((left, 1), (right, 1))
-        column(self, 0, (6, 4, 6, 4)).addWidget(halves)
+        parts = beside((left, 5), (self.graph, 3), (self.details, 4))
+        column(self, 0, (6, 4, 6, 4)).addWidget(parts)
         self.search.textChanged.connect(self._filter)
         self.table.selectionModel().currentRowChanged.connect(self._on_row)
         self.graph.node_clicked.connect(self._choose)
-        self.kernels.itemActivated.connect(
-            lambda: self.kernel_chosen.emit(self._kernel_names[self.kernels.current_row])
-        )
         nodes.graph.watch(self._show_graph)
         nodes.selected.watch(self._select)
-        nodes.kernels.watch(self._show_kernels)
 
     def _show_graph(self, graph: SourceGraph | None) -> None:
         if graph is None:
@@ -95,6 +90,7 @@ class ModelPanel(QWidget):
         self.graph.show_graph(graph)
         self._nodes.nodes = graph.nodes
         self._filter()
+        self.table.setColumnHidden(3, not any(node.file for node in graph.nodes))
 
     def _select(self, names: Sequence[str]) -> None:
         wanted = set(names)
@@ -106,14 +102,6 @@ class ModelPanel(QWidget):
         for position in reversed([n for n in positions if n in rows]):
             selection.select(index := self._nodes.index(rows.index(position), 0), flags)
             self.table.scrollTo(index)
-
-    def _show_kernels(self, kernels: Sequence[tuple[str, float | None, int]]) -> None:
-        self.kernels.clear()
-        self._kernel_names = [name for name, _, _ in kernels]
-        for name, seconds, nodes in kernels:
-            time = rounded(seconds and 1000 * seconds)
-            self.kernels.add_row(short_kernel_name(name), time, counted(nodes, "node"))
-        self.kernels.setVisible(bool(kernels))
 
     def _on_row(self, index: Index) -> None:
         if index.isValid():
