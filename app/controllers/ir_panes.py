@@ -35,6 +35,8 @@ class IrPanes(QObject):
         add("next_step", "walk", "&Next Step", lambda: self._walk(1), "Alt+Down")
         add("previous_change", "read IR", "Previous Change", lambda: self._go(-1), "Shift+F7")
         add("next_change", "read IR", "Next &Change", lambda: self._go(1), "F7")
+        add("previous_mark", "read IR", "Previous Marked Line", self._mark_above, "Shift+F8")
+        add("next_mark", "read IR", "Next &Marked Line", self._mark_below, "F8")
         add("pin", "read IR", "P&in This Step's IR", lambda: self._shown.pin_ir(), "Ctrl+P")
         add("find", "find", "&Find in IR", lambda: self._shown.focus_search(), "Ctrl+F")
         add("find_next", "find", "Find Next", lambda: self._shown.find_again(), "F3")
@@ -53,6 +55,12 @@ class IrPanes(QObject):
 
     def _go(self, direction: int) -> None:
         self._shown.view.go_to_change(direction)
+
+    def _mark_above(self) -> None:
+        self._shown.view.after.go_to_marked_line(-1)
+
+    def _mark_below(self) -> None:
+        self._shown.view.after.go_to_marked_line(1)
 
     def _find_previous(self) -> None:
         self._shown.find_again(backward=True)
@@ -80,7 +88,7 @@ class IrPanes(QObject):
             )
 
         def mark(marks: MarkedLines) -> None:
-            panel.view.after.mark_lines(marks.lines, marks.reveal)
+            panel.view.after.mark_lines(marks.lines, marks.shown)
             panel.summary.setText(marks.summary)
 
         panel.result_chosen.connect(lambda result: ir.result.set(result))

@@ -5,6 +5,7 @@ from functools import partial
 from PySide6.QtCore import QObject
 
 from passbench.app.controllers.context import Context
+from passbench.app.session.selection import Pane
 from passbench.app.session.step_ir import MarkedLines
 from passbench.engine.blame.cutter import source_graph
 from passbench.engine.compiler.diagnostics import Origins
@@ -28,7 +29,7 @@ class NodeLinks(QObject):
         self._origins: Origins | None = None
         self._clicked: int | None = None
         self._kernels: dict[str, tuple[str, ...]] | None = None
-        self._kernel_asked = ""
+        self._kernel_asked, self._is_opening_kernel = "", False
         tab.page.results.add("Model", self._make_view)
         session.when_shown("Model", self._show_links)
         self._reading.done.connect(lambda graph: session.nodes.graph.set(graph))
@@ -101,10 +102,11 @@ class NodeLinks(QObject):
         lines = {line for line, found in origins.lines.items() if names.intersection(found)}
         where = f"{counted(len(lines), 'line')} from {_listed(selected)}"
         summary = where if names else "No source node"
-        self._session.ir.marks_wanted.emit(MarkedLines(lines, summary, reveal=clicked is None))
+        shown = origins.main_line(lines) if clicked is None else None
+        self._session.ir.marks_wanted.emit(MarkedLines(lines, summary, shown))
 
     def _on_kernel(self) -> None:
-        if name := self._session.kernels.chosen.value:
+        if (name := self._session.kernels.chosen.value) and not self._is_opening_kernel:
             self._kernel_asked = name
             self._map_kernels()
 
@@ -130,11 +132,19 @@ class NodeLinks(QObject):
         names = set(self._nodes.selected.value)
         seconds = {each.name: each.seconds for each in self._session.kernels.times}
         found = (each for each in (self._kernels or {}).items() if names.intersection(each[1]))
-        self._nodes.kernels.set([(name, seconds.get(name), len(nodes)) for name, nodes in found])
+        rows = [(name, seconds.get(name), len(nodes)) for name, nodes in found]
+        self._nodes.kernels.set(sorted(rows, key=lambda row: -(row[1] or 0)))
 
     def _open_kernel(self, name: str) -> None:
+        """The user is following a node, so the kernel's other nodes do not get selected."""
+        followed, nodes = self._nodes.selected.value, (self._kernels or {}).get(name, ())
         self._page.bring_forward("Kernels")
+        self._is_opening_kernel = True
         self._session.kernels.chosen.set(name)
+        self._is_opening_kernel = False
+        self._session.selection.pane.set(Pane.KERNEL)
+        followed_first = sorted(nodes, key=lambda node: node not in followed)
+        self._session.kernels.sources.set(_listed(tuple(followed_first)))
 
 
 def _listed(names: tuple[str, ...]) -> str:

@@ -9,11 +9,11 @@ from passbench.engine.trace.results import StepResult
 
 @dataclass(frozen=True)
 class MarkedLines:
-    """With `reveal`, the first comes into view."""
+    """The line `shown` comes into view."""
 
     lines: Collection[int]
     summary: str
-    reveal: bool
+    shown: int | None
 
 
 class StepIr:

@@ -1,5 +1,6 @@
 """What a worker tells of a step: messages, findings and errors that any process can load."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from passbench.engine.pipeline.recipe import Tiles
@@ -59,16 +60,21 @@ class SourceNode:
 class Origins:
     """An event: the source nodes of the IR's lines, counted from 0, and of its kernels.
 
-    A line may be `inside` a kernel, or be `dispatching` one.
+    A line may be `inside` a kernel, or be `dispatching` one. The higher its `rank`, the more of
+    its nodes' work it does.
     """
 
     lines: dict[int, tuple[str, ...]]
     kernels: dict[str, tuple[str, ...]]
     inside: dict[int, str] = field(default_factory=dict)
     dispatching: dict[int, str] = field(default_factory=dict)
+    rank: dict[int, int] = field(default_factory=dict)
 
     def at(self, line: int) -> tuple[str, ...]:
         return self.lines.get(line, ())
+
+    def main_line(self, lines: Iterable[int]) -> int | None:
+        return min(lines, key=lambda line: (-self.rank.get(line, 0), line), default=None)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import QLabel
 
+_PASS_PREFIXES = {"global-optimization": "iree-global-opt-", "input": "iree-input-conversion-"}
+
 
 def tooltip(*lines: str) -> str:
     return "<qt>" + "<br>".join(html.escape(line) for line in lines if line) + "</qt>"
@@ -50,6 +52,11 @@ def file_size(size: int) -> str:
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def short_pass_name(name: str, phase: str) -> str:
+    """Without what it repeats of the phase that it is in."""
+    return name.removeprefix(_PASS_PREFIXES.get(phase, f"iree-{phase}-")).removeprefix("iree-")
 
 
 def short_kernel_name(name: str) -> str:

@@ -16,6 +16,7 @@ _Names = tuple[str, ...]
 _EXECUTABLES = ("flow.executable", "stream.executable", "hal.executable")
 # Besides dispatching kernels, these allocate, wait and branch.
 _HOST_DIALECTS = ("stream", "hal", "vm", "util", "cf", "scf")
+_REDUCING = re.compile(r"reduc|conv(?!er)|matmul|pool|softmax|attention|\.dot")
 _BLANK = re.compile(r"tensor\.empty|linalg\.fill|(flow|stream)\.(tensor|async)\.splat")
 
 
@@ -39,7 +40,7 @@ def origins_of(program: MlirProgram, table: NodeTable) -> Origins:
     origins = Origins({}, bodies)
     for mark, number in marked_lines(module.get_asm(enable_debug_info=True, **ELIDED)).items():
         (op, found, owner), line = located[int(mark)], number - 1
-        origins.lines[line] = found
+        origins.lines[line], origins.rank[line] = found, _rank_of(op)
         if owner:
             origins.inside[line] = owner
         elif callee := _dispatched(op):
@@ -58,6 +59,15 @@ def _dispatched(op: Any) -> str:
     if not op.name.endswith(".dispatch") or "entry_points" not in op.attributes:
         return ""
     return str(op.attributes["entry_points"][0].value[-1])
+
+
+def _rank_of(op: Any) -> int:
+    """A convolution or another reduction comes first, then any other loop nest or dispatch."""
+    kind = str(op.attributes["iterator_types"]) if op.name == "linalg.generic" else op.name
+    if _REDUCING.search(kind):
+        return 2
+    is_loop_nest = op.name.startswith("linalg") and len(op.regions) and op.name != "linalg.fill"
+    return 1 if is_loop_nest or _dispatched(op) else 0
 
 
 def _serves_all(op: Any) -> bool:

@@ -25,7 +25,6 @@ from tests.driver import LEFT
 from tests.models.onnx_text import model_of
 from tests.reference import CNN, FILES, MLP, TWO_FUNCTIONS, tool
 
-OUTLINING = "flow/iree-flow-outline-dispatch-regions"
 REGIONS = "dispatch-creation/iree-dispatch-creation-form-dispatch-regions"
 SKIPPED = "dispatch-creation/iree-dispatch-creation-collapse-dimensions"
 
@@ -116,12 +115,18 @@ def test_a_node_leads_to_its_lines_and_kernels_and_back(path, search, word, user
     )
     user.wait()
     assert name in user.session.nodes.selected.value
-    (outlining,) = panel.details.passes.findItems(OUTLINING, Qt.MatchFlag.MatchExactly)
-    click_item(user, outlining)
-    assert user.step == OUTLINING and code.marks.lines
+    user.session.nodes.choose(name)
+    (item,) = panel.details.passes.findItems("outline-dispatch-regions", Qt.MatchFlag.MatchExactly)
+    click_item(user, item)
+    assert user.step == "flow/iree-flow-outline-dispatch-regions"
+    marked, shown = sorted(code.marks.lines), code.marks.cursor.line
+    assert re.search(word, code.rows.text.line(shown), re.I)
+    user.press("F8")
+    assert code.marks.line == marked[marked.index(shown) + 1]
     click_item(user, panel.details.kernels.topLevelItem(0))
     user.wait()
     assert bench.kernels.isVisible() and name in bench.kernels.sources.text()
+    assert bench.kernel_ir.isVisible() and user.session.nodes.selected.value == (name,)
 
 
 def test_a_node_of_a_large_graph_can_be_reached_and_clicked(qtbot):

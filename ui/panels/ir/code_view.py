@@ -100,18 +100,25 @@ class CodeView(QAbstractScrollArea):
             self.select(Position(line, 0), Position(line, 0))
             self.reveal(Position(line, 0))
 
-    def mark_lines(self, lines: Collection[int], reveal: bool) -> None:
-        """Those of a source node. With `reveal`, folds open and the first comes into view."""
+    def mark_lines(self, lines: Collection[int], shown: int | None) -> None:
+        """Those of a source node. If one is to be `shown`, their folds open."""
         self.marks.lines = frozenset(line for line in lines if line < len(self.rows.text))
-        for line in sorted(self.marks.lines, reverse=True)[-_MOST_REVEALED:] if reveal else ():
-            self.reveal(Position(line, 0))
+        if shown is not None and shown in self.marks.lines:
+            nearest = sorted(self.marks.lines, key=lambda line: abs(line - shown))
+            for line in nearest[:_MOST_REVEALED]:
+                self._opened_row(line)
+            self.select(Position(shown, 0), Position(shown, 0))
+            self.reveal(Position(shown, 0))
         self.viewport().update()
 
+    def go_to_marked_line(self, direction: int) -> None:
+        """The next of a source node's lines from the cursor, going round at the ends."""
+        if lines := sorted(self.marks.lines, reverse=direction < 0):
+            here = self.marks.cursor.line
+            self.go_to_line(next((n for n in lines if (n - here) * direction > 0), lines[0]))
+
     def reveal(self, position: Position, length: int = 0) -> None:
-        row = self.rows.row_of_line(position.line)
-        if self.rows.folding.folded_count(row):
-            self._unfold(row)
-            row = self.rows.row_of_line(position.line)
+        row = self._opened_row(position.line)
         cell_of = self.rows.columns(position.line).cell_of
         left, right = cell_of(position.column), cell_of(position.column + length)
         for bar, start, end in (
@@ -177,6 +184,11 @@ class CodeView(QAbstractScrollArea):
             bar.setValue(0 if key == Qt.Key.Key_Home else bar.maximum())
         else:
             super().keyPressEvent(event)
+
+    def _opened_row(self, line: int) -> int:
+        if self.rows.folding.folded_count(row := self.rows.row_of_line(line)):
+            self._unfold(row)
+        return self.rows.row_of_line(line)
 
     def _unfold(self, row: int) -> None:
         self.rows.folding.unfold(row)

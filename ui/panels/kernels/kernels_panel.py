@@ -58,5 +58,4 @@ class KernelsPanel(QWidget):
         self.stage_list.blockSignals(False)
 
     def _show_sources(self, names: str) -> None:
-        text = f"It computes {names}. The Model tab has them selected."
-        self.sources.setText(text if names else "")
+        self.sources.setText(f"It computes {names}." if names else "")

@@ -86,6 +86,9 @@ class GraphView(QWidget):
         readable = self.scale >= _READABLE
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), palette.base())
+            painter.setPen(palette.mid().color())
+            painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
+            painter.setClipRect(self.rect().adjusted(1, 1, -1, -1))
             painter.translate(*self.offset)
             painter.scale(self.scale, self.scale)
             painter.setPen(QPen(tinted(theme.muted, 170), 0))

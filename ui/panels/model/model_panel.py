@@ -10,13 +10,14 @@ from passbench.app.session.nodes import Nodes
 from passbench.engine.model.graph import Node, SourceGraph
 from passbench.ui.panels.model.graph_view import GraphView
 from passbench.ui.panels.model.node_details import NodeDetails
-from passbench.ui.widgets.construction import beside, column, having, row
+from passbench.ui.widgets.construction import above, beside, column, having, row
 from passbench.ui.widgets.item_models import ROOT, Index, Role
 from passbench.ui.widgets.labels import ElidedLabel, counted, tooltip
 from passbench.ui.widgets.search_field import SearchField
 from passbench.ui.widgets.tables import Cells
 
 _TITLES = ("Node", "Op", "Result", "Source")
+_WIDEST_COLUMN = 150
 
 
 def _cells_of(node: Node) -> tuple[str, ...]:
@@ -68,15 +69,13 @@ class ModelPanel(QWidget):
         header = self.table.header()
         header.setStretchLastSection(False)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        header.resizeSection(1, 130)
-        header.resizeSection(2, 150)
         self.details = NodeDetails(nodes)
         left = QWidget()
         stack = column(left, 4)
         stack.addLayout(row(self.search, self.status))
         stack.addWidget(self.table)
-        parts = beside((left, 5), (self.graph, 3), (self.details, 4))
-        column(self, 0, (6, 4, 6, 4)).addWidget(parts)
+        halves = beside((left, 1), (above((self.graph, 2), (self.details, 3)), 1))
+        column(self, 0, (6, 4, 6, 4)).addWidget(halves)
         self.search.textChanged.connect(self._filter)
         self.table.selectionModel().currentRowChanged.connect(self._on_row)
         self.graph.node_clicked.connect(self._choose)
@@ -90,7 +89,17 @@ class ModelPanel(QWidget):
         self.graph.show_graph(graph)
         self._nodes.nodes = graph.nodes
         self._filter()
-        self.table.setColumnHidden(3, not any(node.file for node in graph.nodes))
+        self._fit_columns()
+
+    def _fit_columns(self) -> None:
+        """Once for each graph, so that they stand still while the user searches."""
+        metrics = self.table.fontMetrics()
+        cells = [_cells_of(node) for node in self._nodes.nodes]
+        for section in range(1, len(_TITLES)):
+            longest = max((each[section] for each in cells), key=len, default="")
+            width = max(map(metrics.horizontalAdvance, (longest, _TITLES[section])))
+            self.table.setColumnHidden(section, not longest)
+            self.table.setColumnWidth(section, min(width + 12, _WIDEST_COLUMN))
 
     def _select(self, names: Sequence[str]) -> None:
         wanted = set(names)

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from passbench.app.session.nodes import Nodes
 from passbench.app.session.observers import follow
 from passbench.engine.measuring.reports import rounded
-from passbench.ui.widgets.construction import above, column
-from passbench.ui.widgets.labels import counted, short_kernel_name, tooltip
+from passbench.ui.widgets.construction import beside, column
+from passbench.ui.widgets.labels import short_kernel_name, short_pass_name, tooltip
 from passbench.ui.widgets.tables import Table
 
 _PASSES = "Passes that change it"
@@ -25,9 +25,12 @@ class NodeDetails(QWidget):
         self._kernel_names: list[str] = []
         self._runs: list[tuple[str, int]] = []
         self.passes = Table("The node's passes", (_PASSES, "Lines"))
-        self.kernels = Table("The node's kernels", ("Its kernels", "ms", "Shared by"))
-        self.passes.setTextElideMode(Qt.TextElideMode.ElideLeft)
-        column(self, 0).addWidget(above((self.passes, 3), (self.kernels, 2)))
+        self.kernels = Table("The node's kernels", ("Its kernels", "ms", "Nodes"))
+        self.passes.headerItem().setToolTip(1, "How many lines the node has after the pass")
+        self.kernels.headerItem().setToolTip(2, "How many nodes share the kernel and its time")
+        for table in (self.passes, self.kernels):
+            table.header().setMinimumSectionSize(40)
+        column(self, 0).addWidget(beside((self.passes, 7), (self.kernels, 8)))
         self.passes.currentItemChanged.connect(self._choose_step)
         self.passes.itemClicked.connect(self._choose_step)
         for signal in (self.kernels.itemClicked, self.kernels.itemActivated):
@@ -43,7 +46,7 @@ class NodeDetails(QWidget):
             table.hint = answer if nodes.selected.value else "Select a node."
             table.viewport().update()
         is_growing = bool(nodes.selected.value and self._runs) and not nodes.followed
-        self.passes.headerItem().setText(0, f"{_PASSES}, so far…" if is_growing else _PASSES)
+        self.passes.headerItem().setText(0, "Passes so far…" if is_growing else _PASSES)
 
     def _show_passes(self) -> None:
         """The list grows while the user reads it, so the rows that it has stay as they are."""
@@ -55,8 +58,11 @@ class NodeDetails(QWidget):
             self.passes.blockSignals(False)
         self._runs = runs
         for row, change in enumerate(changes):
-            title = change.step + (f", round {change.round}" if change.round > 1 else "")
-            item = self.passes.topLevelItem(row) or self.passes.add_row(title, "")
+            if not (item := self.passes.topLevelItem(row)):
+                phase, *_, name = change.step.split("/")
+                again = f", round {change.round}" if change.round > 1 else ""
+                item = self.passes.add_row(short_pass_name(name, phase) + again, "")
+                item.setToolTip(0, tooltip(change.step + again))
             item.setText(1, f"{change.lines:,}")
 
     def _show_kernels(self, kernels: Sequence[tuple[str, float | None, int]]) -> None:
@@ -64,7 +70,7 @@ class NodeDetails(QWidget):
         self._kernel_names = [name for name, _, _ in kernels]
         for name, seconds, nodes in kernels:
             time = rounded(seconds and 1000 * seconds)
-            item = self.kernels.add_row(short_kernel_name(name), time, counted(nodes, "node"))
+            item = self.kernels.add_row(short_kernel_name(name), time, f"{nodes:,}")
             item.setToolTip(0, tooltip(name, "Click to see its code."))
 
     def _choose_step(self) -> None:

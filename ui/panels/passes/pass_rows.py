@@ -8,12 +8,10 @@ from PySide6.QtGui import QStandardItem
 from passbench.app.session.build import Build
 from passbench.engine.pipeline.steps import Phase, Step
 from passbench.engine.trace.results import State
-from passbench.ui.widgets.labels import duration, tooltip
+from passbench.ui.widgets.labels import duration, short_pass_name, tooltip
 from passbench.ui.widgets.theme import Tone
 
 _RUNNERS = {"torch-mlir": "torch-mlir", "torch-to-tosa": "torch-mlir", "jaxlib": "jaxlib"}
-# What a pass's name repeats of the phase that it is in.
-_PREFIXES = {"global-optimization": "iree-global-opt-", "input": "iree-input-conversion-"}
 
 
 class Look(NamedTuple):
@@ -50,8 +48,7 @@ def look_of(row: Row, build: Build, edited: bool) -> Look:
     time, ops = _figures(row, build)
     if row.step is None:
         return Look(row.phase.title, time, ops, None, True)
-    prefix = _PREFIXES.get(row.phase.id, f"iree-{row.phase.id}-")
-    name = row.step.name.removeprefix(prefix).removeprefix("iree-")
+    name = short_pass_name(row.step.name, row.phase.id)
     if rounds := max((len(build.results.get(each.id, ())) for each in row.children), default=0):
         name += f" ×{rounds}"
     states = set() if row.id in build.stale else build.states(row.id)
