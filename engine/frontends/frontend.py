@@ -117,6 +117,8 @@ class Frontend:
     pins_in: str | None = "import"
     # Its reader needs the pins too, which are then options of the step that reads the model.
     reads_with_pins: bool = False
+    # Further options of that step. A stock build has none.
+    read_options: tuple[tuple[str, str], ...] = ()
     has_microkernels: bool = False
     can_keep_weights_apart: bool = False
     # Sizes may clash even where all of its inputs are static.

@@ -97,8 +97,8 @@ class Source:
     digest: str
     trusted: bool
     with_marks: bool = False
-    # The options of `pin-dimensions`, for a front end that `reads_with_pins`.
-    pins: tuple[tuple[str, str], ...] = ()
+    # The options of the step that reads it.
+    read_options: tuple[tuple[str, str], ...] = ()
 
     @property
     def name(self) -> str:

@@ -38,7 +38,7 @@ class OpSources:
             parts = _PART.findall(str(each.location))
             # JAX wraps the name stack in the name of the primitive, which ends with a colon.
             names += [text for text, line in parts if not line and not text.endswith(":")][:1]
-            lines += [f"{PurePath(text).name}:{line}" for text, line in parts if line][:1]
+            lines += [f"{PurePath(text).name}:{line}" for text, line in parts if int(line or 0)][:1]
         name = _EXPORTED_FUNCTION.sub("", "/".join(reversed(names)))
         return OpSource(name or op.name, lines[0] if lines else "")
 

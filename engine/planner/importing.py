@@ -17,14 +17,17 @@ _HUGE_BYTES = 2**31
 def import_steps(model: Model, recipe: Recipe, lanes: int | None) -> list[Step]:
     """`lanes` is for the microkernels, and None where they cannot be used."""
     importing = Importing(model, recipe, lanes, weights_are_apart(model, recipe))
-    pinning = pin_steps(model, recipe, "import")
+    frontend, pinning = frontend_of(model), pin_steps(model, recipe, "import")
+    options: dict[str, object] = dict(frontend.read_options)
     # Pins name a function, which a reader can find only if there is no other.
-    early = frontend_of(model).reads_with_pins and len(model.entries) == 1 and not recipe.stock
-    pins = dict(pinning[0].options) if pinning and early else {}
+    if pinning and frontend.reads_with_pins and len(model.entries) == 1:
+        options.update(pinning[0].options)
     return [
-        READ_MODEL.step(pins, "Every pipeline starts by reading the model."),
+        READ_MODEL.step(
+            {} if recipe.stock else options, "Every pipeline starts by reading the model."
+        ),
         *pinning,
-        *frontend_of(model).import_steps(importing),
+        *frontend.import_steps(importing),
     ]
 
 

@@ -194,7 +194,7 @@ class Stepper:
 
     def _advance(self, step: Step, loop: Loop | None) -> Program:
         if self.program is None:
-            source = replace(self._assignment.model.source, pins=step.options)
+            source = replace(self._assignment.model.source, read_options=step.options)
             program = FORMATS[source.format].read(source, self._compiler)
             if isinstance(program, MlirProgram):
                 if source.with_marks:

@@ -47,7 +47,17 @@ def _rnn(weights, xs):
     return lax.scan(lambda h, x: (jnp.tanh(weights @ h + x),) * 2, xs[0], xs, reverse=True)
 
 
+def _resize(method):
+    return lambda x: jax.image.resize(x, (2 * x.shape[0], 3), method)
+
+
+def _draws(seeds):
+    key = jax.random.key(seeds[0])
+    return jax.random.normal(key, (5,)), jax.random.randint(key, (3,), 0, 100)
+
+
 CALLS = {
+    **{f"image.resize {method}": (_resize(method), M) for method in ("nearest", "linear", "cubic")},
     "jnp.argpartition": (lambda x: jnp.argpartition(x, 2), V),
     "jnp.array_split": (lambda x: jnp.array_split(x, 3), M),
     "jnp.astype integer": (lambda x: (x * 1e10).astype(jnp.int32), V),
@@ -180,4 +190,5 @@ CALLS = {
         IMAGE,
     ),
     "nn.one_hot": (lambda i: nn.one_hot(i, 4), OUTSIDE),
+    "random.key": (_draws, INSIDE),
 }

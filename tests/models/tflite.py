@@ -120,6 +120,47 @@ def write_running_sum(path):
     return write_model(path, names, [main, start], [np.float32([1, 2, 3])])
 
 
+def write_upsampler(path, resizes):
+    """A GELU of an image of any size, and then resizes to one less than twice each input's size.
+
+    Each resize is an op's name with its options.
+    """
+    tensors, operators, names, buffers = [], [], [], []
+
+    def image(name):
+        shapes = {"shape": [1, 1, 1, 2], "shapeSignature": [-1, -1, -1, 2]}
+        tensors.append(make("Tensor", name=name, **shapes, hasRank=True))
+        return len(tensors) - 1
+
+    def sizes(count, buffer=0):
+        form = {"shape": [count], "type": schema.TensorType.INT32, "hasRank": True}
+        tensors.append(make("Tensor", name=f"sizes{len(tensors)}", buffer=buffer, **form))
+        return len(tensors) - 1
+
+    def constant(number):
+        buffers.append(np.int32([number]))
+        return sizes(1, len(buffers))
+
+    def op(name, inputs, result, **options):
+        kind = f"{name.title().replace('_', '')}Options"
+        operator = make("Operator", opcodeIndex=len(names), inputs=inputs, outputs=[result])
+        operator.builtinOptionsType = getattr(schema.BuiltinOptions, kind)
+        operator.builtinOptions = make(kind, **options)
+        names.append(name)
+        operators.append(operator)
+        return result
+
+    x, one, two = op("GELU", [image("image")], image("gelu")), constant(1), constant(2)
+    for number, (name, options) in enumerate(resizes):
+        shape = op("SHAPE", [x], sizes(4), outType=schema.TensorType.INT32)
+        twice = op("MUL", [op("SLICE", [shape, one, two], sizes(2)), two], sizes(2))
+        x = op(name, [x, op("SUB", [twice, one], sizes(2))], image(f"large{number}"), **options)
+    main = make(
+        "SubGraph", name="main", tensors=tensors, inputs=[0], outputs=[x], operators=operators
+    )
+    return write_model(path, names, [main], buffers)
+
+
 def write_lookup(path, rows, count):
     """A model that gathers `count` rows from a table."""
     gather = make(

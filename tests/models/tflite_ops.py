@@ -123,12 +123,14 @@ def constant(value, dtype=np.float32):
 X, Y, ROW, IMAGE = floats(3, 4), floats(3, 4, seed=2), floats(4, seed=3), floats(2, 7, 6, 4)
 VOLUME, IDS = floats(1, 4, 5, 4, 2), np.int32([2, 0, 2])
 INTEGERS, DIVISORS = (X * 9).astype(np.int32), np.int32([3, -2, 5, -7])
+WHOLE = np.arange(1, 99, dtype=np.float32)
+TWO_KINDS = ("float32", "int32")
 STRIDED = {"strideW": 2, "strideH": 2}
 POOL = {**STRIDED, "filterWidth": 2, "filterHeight": 3}
 RELU, RELU6, TANH, VALID = 1, 3, 4, 1
 INT32, INT64 = schema.TensorType.INT32, schema.TensorType.INT64
 _UNARY = """ABS CEIL COS ELU EXP FLOOR HARD_SWISH LOGISTIC LOG_SOFTMAX NEG RELU RELU6 RELU_0_TO_1
-RELU_N1_TO_1 ROUND SIGN SIN SQUARE TANH ZEROS_LIKE""".split()
+RELU_N1_TO_1 SIGN SIN SQUARE TANH ZEROS_LIKE""".split()
 _COMPARISONS = "EQUAL NOT_EQUAL LESS LESS_EQUAL GREATER GREATER_EQUAL".split()
 _REDUCTIONS = "MEAN SUM REDUCE_MAX REDUCE_MIN REDUCE_PROD".split()
 
@@ -158,6 +160,8 @@ PLAIN = [
     case("BITWISE_XOR", "", INTEGERS, DIVISORS, gives="int32"),
     case("BROADCAST_TO", "", ROW, [2, 3, 4]),
     case("CAST to int32", "", X * 5, gives="int32"),
+    case("CAST to int64", "", X * 5, gives="int64"),
+    case("CAST to uint8", "", np.float32([0.7, 1.5, 127.9, 200.6, 255]), gives="uint8"),
     case("CAST to bool", "", X.round() / 4, gives="bool"),
     case("CAST from uint8", "", np.uint8([0, 100, 200])),
     case("CONCATENATION", "Concatenation", X, Y, axis=-1),
@@ -202,6 +206,7 @@ PLAIN = [
     case("EMBEDDING_LOOKUP", "", IDS, weights(3, 4)),
     case("EXPAND_DIMS", "", X, -1),
     case("FILL", "", [2, 3], np.array(1.5, np.float32)),
+    case("FLOOR_DIV whole", "", WHOLE, WHOLE),
     case("FULLY_CONNECTED", "FullyConnected", X, weights(5, 4), weights(5)),
     case(
         "FULLY_CONNECTED unbiased", "FullyConnected", IMAGE, weights(5, 4), None, keepNumDims=True
@@ -242,6 +247,9 @@ PLAIN = [
     case("RESIZE_BILINEAR corners", "ResizeBilinear", IMAGE, [10, 4], alignCorners=True),
     case("RESIZE_BILINEAR centres", "ResizeBilinear", IMAGE, [14, 9], halfPixelCenters=True),
     case("RESIZE_NEAREST_NEIGHBOR", "ResizeNearestNeighbor", IMAGE, [10, 9]),
+    case("RESIZE_NEAREST_NEIGHBOR doubled", "ResizeNearestNeighbor", IMAGE, [14, 12]),
+    case("RESIZE_NEAREST_NEIGHBOR smaller", "ResizeNearestNeighbor", IMAGE, [3, 6]),
+    case("RESIZE_NEAREST_NEIGHBOR of a row", "ResizeNearestNeighbor", IMAGE[:, :1], [3, 12]),
     case(
         "RESIZE_NEAREST_NEIGHBOR corners",
         "ResizeNearestNeighbor",
@@ -258,13 +266,15 @@ PLAIN = [
     ),
     case("REVERSE_V2", "", X, [1]),
     case("RIGHT_SHIFT", "", INTEGERS, abs(DIVISORS), gives="int32"),
+    case("ROUND", "", (X * 9).round() / 2),
     case("SCATTER_ND", "", np.int32([[3], [0], [1]]), X, [5, 4]),
     case("SCATTER_ND repeated", "", IDS[:, None], X, [5, 4]),
     case("SELECT", "", X > 0, X, Y),
     case("SELECT_V2", "", ROW > 0, X, ROW),
     case("SHAPE", "Shape", X, gives="int32", outType=INT32),
     case("SLICE", "", X, [1, 1], [-1, 2]),
-    case("SOFTMAX", "Softmax", X, beta=0.7),
+    case("SOFTMAX", "Softmax", X, beta=1),
+    case("SOFTMAX scaled", "Softmax", X, beta=0.7),
     case("SPACE_TO_BATCH_ND", "", IMAGE, [2, 2], [[1, 0], [1, 1]]),
     case("SPACE_TO_DEPTH", "SpaceToDepth", floats(1, 4, 6, 2), blockSize=2),
     case("SPLIT", "Split", 1, X, gives=("float32",) * 2, numSplits=2),
@@ -291,7 +301,8 @@ PLAIN = [
         endMask=2,
     ),
     case("TILE", "", X, [2, 3]),
-    case("TOPK_V2", "", X, 2, gives=("float32", "int32")),
+    case("TOPK_V2", "", X, 2, gives=TWO_KINDS),
+    case("TOPK_V2 tied", "", np.float32([[1, 2, 1, 2], [0, *[-np.inf] * 3]]), 3, gives=TWO_KINDS),
     case("TRANSPOSE", "", IMAGE, [2, 0, 3, 1]),
     case("TRANSPOSE_CONV", "TransposeConv", [2, 14, 12, 3], weights(3, 3, 3, 4), IMAGE, **STRIDED),
     case("UNPACK", "Unpack", X, gives=("float32",) * 3, num=3),

@@ -31,7 +31,23 @@ def write_model(path, op_names, subgraphs, buffers):
         subgraphs=subgraphs,
         buffers=[make("Buffer"), *(make("Buffer", data=x.ravel().view(np.uint8)) for x in buffers)],
     )
+    path.write_bytes(_packed(model))
+    return path
+
+
+def with_weights_behind(path):
+    """Rewrites the file in the layout of models over 2 GB."""
+    model, weights = schema.ModelT.InitFromPackedBuf(path.read_bytes(), 0), b""
+    start = 64 * (path.stat().st_size // 32)
+    for buffer in model.buffers[1:]:
+        data, buffer.data = bytes(buffer.data), None
+        buffer.offset, buffer.size = start + len(weights), len(data)
+        weights += data
+    path.write_bytes(_packed(model).ljust(start, b"\0") + weights)
+    return path
+
+
+def _packed(model):
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), b"TFL3")
-    path.write_bytes(builder.Output())
-    return path
+    return bytes(builder.Output())

@@ -31,3 +31,14 @@ def splice(function: Any, operands: Iterable[Any], before: Any) -> None:
         argument.replace_all_uses_with(operand)
     for op in list(block)[:-1]:
         op.move_before(before)
+
+
+def splice_here(function: Any, operands: Iterable[Any]) -> list[Any]:
+    """The same at the current insertion point, for a function with results, which it gives."""
+    block = function.regions[0].blocks[0]
+    place = ir.Operation.create("builtin.unrealized_conversion_cast")
+    splice(function, operands, place)
+    place.erase()
+    results = list(block.operations[0].operands)
+    function.erase()
+    return results

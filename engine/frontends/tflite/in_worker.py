@@ -6,6 +6,7 @@ from passbench.engine.jobs.tasks import unloaded_modules
 
 if TYPE_CHECKING:
     from passbench.engine.frontends.tflite import (
+        corrections as corrections,
         cutter as cutter,
         layers as layers,
         reader as reader,

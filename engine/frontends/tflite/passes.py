@@ -1,10 +1,16 @@
-"""The passes that deal with what the converter to TOSA has left."""
+"""The passes that deal with what the converter to TOSA leaves or gets wrong."""
 
 from passbench.engine.frontends.frontend import Importing
-from passbench.engine.frontends.tflite.in_worker import rewrites, unsupported
+from passbench.engine.frontends.tflite.in_worker import corrections, rewrites, unsupported
 from passbench.engine.passes.spec import PassSpec, specs_among
 from passbench.engine.pipeline.steps import Step
 
+# The option of the step that reads the model, and the start of the names of the ops that it leaves.
+WITHHOLD, WITHHELD_PREFIX = "withhold-faulty-ops", "withheld."
+
+CORRECT = PassSpec(
+    "tflite-correct", "Lower the ops that the converter to TOSA gets wrong", corrections.run
+)
 DECOMPOSE = PassSpec(
     "tflite-decompose", "Rewrite the ops that the converter to TOSA has left", rewrites.run
 )

@@ -1,7 +1,13 @@
 """Reads `.tflite` files, through Arm's converter to TOSA."""
 
 import io
-from contextlib import suppress
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
 
 from passbench.engine.compiler.diagnostics import StepFailed
 from passbench.engine.compiler.guests import TORCH_MLIR, guest
@@ -11,9 +17,12 @@ from passbench.engine.compiler.mlir.signature import entries_of
 from passbench.engine.compiler.session import Compiler
 from passbench.engine.errors import InputError, ModelError, first_line
 from passbench.engine.extras import require
-from passbench.engine.frontends.tflite.pinning import pinned_file
+from passbench.engine.frontends.tflite.tosa_ops import array_of, element_of
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.model import Contents, Source
+from passbench.engine.passes.rewriting import Declined
+
+_FAULT = re.compile(r'^loc\((?:fused\[)?"([^"]*)"\(.*?: error: (.*)', re.MULTILINE)
 
 
 def describe(emit: Listener, source: Source) -> Contents:
@@ -27,43 +36,84 @@ def describe(emit: Listener, source: Source) -> Contents:
 
 
 def read(source: Source, compiler: Compiler) -> MlirProgram:
-    program = _as_stock_tools_read(source, compiler)
-    if not any(op.name.startswith(("tfl.", "tosa.custom")) for op in all_ops(program.module)):
-        return program
-    # Bytecode garbles the options of an op that IREE does not know. And as the stock tools cannot
-    # compile this model, locations that name its tensors make no `.vmfb` differ from theirs.
-    return _through_text(source, compiler, located=True)
-
-
-def _as_stock_tools_read(source: Source, compiler: Compiler) -> MlirProgram:
     require("tosa_converter_for_tflite", f"Reading {source.name}")
+    with tempfile.TemporaryDirectory() as folder:
+        path = _edited(source, Path(folder), compiler) if source.read_options else source.path
+        program = _as_stock_tools_read(source, path, compiler)
+        if not any(op.name.startswith(("tfl.", "tosa.custom")) for op in all_ops(program.module)):
+            return program
+        # Bytecode garbles the options of an op that IREE does not know. And as the stock tools
+        # cannot compile this, locations that name its tensors make no `.vmfb` differ from theirs.
+        return _through_text(source, path, compiler, located=True)
+
+
+def _edited(source: Source, folder: Path, compiler: Compiler) -> str:
+    require("ai_edge_litert", f"Compiling {source.name}")
+    from passbench.engine.frontends.tflite.converter_input import Inferred, edited_copy
+
+    def infer_results(path: str) -> list[Inferred]:
+        module = _as_stock_tools_read(source, path, compiler).module
+        end = next(op for op in all_ops(module) if op.name == "func.return")
+        return [Inferred(getattr(x.type, "shape", []), _constant_sizes(x)) for x in end.operands]
+
+    return edited_copy(source, folder, infer_results)
+
+
+def _constant_sizes(x: Any) -> list[int]:
+    with suppress(Declined):
+        if element_of(x) == "i32":
+            return [int(size) for size in array_of(x).ravel()]
+    return []
+
+
+def _as_stock_tools_read(source: Source, path: str, compiler: Compiler) -> MlirProgram:
     with suppress(StepFailed):
-        return MlirProgram(compiler.parse(_converted(source, "Bytecode", source.with_marks), "-"))
+        bytecode = _converted(source, path, "Bytecode", source.with_marks)
+        return MlirProgram(compiler.parse(bytecode, "-"))
     compiler.take_diagnostics()
-    return _through_text(source, compiler, source.with_marks)
+    return _through_text(source, path, compiler, source.with_marks)
 
 
-def _through_text(source: Source, compiler: Compiler, located: bool) -> MlirProgram:
+def _through_text(source: Source, path: str, compiler: Compiler, located: bool) -> MlirProgram:
     # IREE cannot read this converter's bytecode for variables, nor its text. torch-mlir can.
-    host = guest(TORCH_MLIR, compiler)
+    host, text = guest(TORCH_MLIR, compiler), _converted(source, path, "Text", located)
+    if path != source.path:
+        # The temporary folder's name would end up in the `.vmfb`.
+        text = text.replace(bytes(Path(path).parent) + b"/", b"")
     try:
-        return MlirProgram(host.give_back(host.parse(_converted(source, "Text", located))))
+        return MlirProgram(host.give_back(host.parse(text)))
     except StepFailed as failure:
         cause = compiler.take_diagnostics()[0].message
         raise ModelError(f"{source.name} does not convert to TOSA: {cause}") from failure
 
 
-def _converted(source: Source, form: str, located: bool) -> bytes:
+def _converted(source: Source, path: str, form: str, located: bool) -> bytes:
     import tosa_converter_for_tflite as converter
 
     result, format = io.BytesIO(), getattr(converter.TosaConverterOutputFormat, form)
     locations = getattr(converter.TosaConverterDebugInfo, "Enable" if located else "Disabled")
-    with pinned_file(source) as path:
+    with tempfile.TemporaryFile() as log:
         try:
-            converter.tflite_flatbuffer_to_tosa_mlir(path, result, format, locations)
+            with _errors_into(log):
+                converter.tflite_flatbuffer_to_tosa_mlir(path, result, format, locations)
         except Exception as error:
-            cause = first_line(error)[:300]
+            log.seek(0)
+            faults = _FAULT.findall(log.read().decode(errors="replace"))
+            named = "; ".join(dict.fromkeys(f"at '{tensor}', {why}" for tensor, why in faults))
+            cause = (named or first_line(error))[:600]
             raise InputError(
                 f"{source.name} is damaged, or does not convert to TOSA: {cause}"
             ) from error
     return result.getvalue()
+
+
+@contextmanager
+def _errors_into(log: IO[bytes]) -> Iterator[None]:
+    """The converter says which operator it failed on only on the process's standard error."""
+    saved = os.dup(2)
+    os.dup2(log.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)

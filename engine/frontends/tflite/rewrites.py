@@ -12,6 +12,7 @@ from passbench.engine.compiler.mlir.building import made
 from passbench.engine.compiler.mlir.program import as_mlir
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
+from passbench.engine.frontends.tflite.resizing import resized
 from passbench.engine.frontends.tflite.tosa_ops import (
     array_of,
     constant,
@@ -24,6 +25,7 @@ from passbench.engine.frontends.tflite.tosa_ops import (
     shifted,
     static_shape,
     tile,
+    with_rank,
 )
 from passbench.engine.passes.rewriting import Rules, require
 from passbench.engine.pipeline.steps import Step
@@ -31,6 +33,7 @@ from passbench.engine.pipeline.steps import Step
 # The converter drops the scales of the ops that it leaves, so no rule computes on quantized values.
 RULES = Rules("tfl.")
 
+_LAST_INDEX = np.int32(2**31 - 1)
 _LEVEL = re.compile(
     r"format = +(\w+), dense_size = (\d+), segments = \[(.*?)\], indices = \[(.*?)\]"
 )
@@ -123,8 +126,7 @@ def response_normalization(op: Any) -> list[Any]:
 def arithmetic_shift(op: Any) -> list[Any]:
     """A RIGHT_SHIFT of signed integers becomes TOSA's."""
     require(element_of(op.result) in ("i8", "i16", "i32"))
-    rank = op.result.type.rank
-    operands = [reshape(x, [1] * (rank - x.type.rank) + x.type.shape) for x in op.operands]
+    operands = [with_rank(x, op.result.type.rank) for x in op.operands]
     return [
         made("tosa.arithmetic_right_shift", op.result.type, *operands, round=ir.BoolAttr.get(False))
     ]
@@ -142,6 +144,52 @@ def fill_as_tile(op: Any) -> list[Any]:
     """A FILL of a static shape repeats its value."""
     shape, value = static_shape(op.result), op.operands[1]
     return [tile(reshape(value, [1] * len(shape)), shape)]
+
+
+@RULES("resize_nearest_neighbor")
+def resize_to_nearest(op: Any) -> list[Any]:
+    """A RESIZE_NEAREST_NEIGHBOR at dynamic sizes becomes a loop that looks up each pixel."""
+    return resized(op, is_bilinear=False)
+
+
+@RULES("resize_bilinear")
+def resize_bilinearly(op: Any) -> list[Any]:
+    """A RESIZE_BILINEAR at dynamic sizes becomes a loop that blends four pixels for each."""
+    require(element_of(op.result) == "f32")
+    return resized(op, is_bilinear=True)
+
+
+@RULES("shape")
+def read_sizes(op: Any) -> list[Any]:
+    """A SHAPE of a dynamic tensor reads each of its sizes."""
+    (x,), index = op.operands, ir.IndexType.get()
+    require(isinstance(x.type, ir.RankedTensorType))
+    sizes = (tensor.dim(x, arith.constant(index, axis)) for axis in range(x.type.rank))
+    elements = [arith.index_cast(op.result.type.element_type, size) for size in sizes]
+    return [tensor.from_elements(like(op.result, [x.type.rank]), elements)]
+
+
+@RULES("topk_v2")
+def top_k(op: Any) -> list[Any]:
+    """A TOPK_V2 becomes IREE's own op. Of equal values, the first wins."""
+    x, (values, indices) = op.operands[0], op.results
+    require((element_of(x), element_of(indices)) == ("f32", "i32"))
+    shape = static_shape(values)
+    losers = constant(np.full(shape, -np.inf, np.float32)), constant(np.full(shape, _LAST_INDEX))
+    axis = ir.IntegerAttr.get(ir.IntegerType.get_signless(64), len(shape) - 1)
+    sizes = ir.DenseI32ArrayAttr.get([1, 0, 1, 1])
+    new = ir.Operation.create(
+        "iree_linalg_ext.topk",
+        [values.type, indices.type],
+        [x, *losers],
+        {"dimension": axis, "operandSegmentSizes": sizes},
+        regions=1,
+    )
+    block = new.regions[0].blocks.append(*[x.type.element_type] * 2, arg_locs=[op.location] * 2)
+    with ir.InsertionPoint(block):
+        is_greater = arith.cmpf(arith.CmpFPredicate.OGT, *block.arguments)
+        ir.Operation.create("iree_linalg_ext.yield", operands=[is_greater])
+    return list(new.results)
 
 
 @RULES("dynamic_update_slice")

@@ -9,6 +9,8 @@ from iree.compiler import ir
 from passbench.engine.compiler.mlir.building import made
 from passbench.engine.passes.rewriting import require
 
+_DTYPES = {"f32": np.float32, "i32": np.int32, "i64": np.int64}
+
 
 def static_shape(x: Any) -> list[int]:
     require(isinstance(x.type, ir.RankedTensorType) and x.type.has_static_shape)
@@ -19,8 +21,8 @@ def element_of(x: Any) -> str:
     return str(x.type.element_type)
 
 
-def array_of(x: Any) -> Any:
-    require(isinstance(x, ir.OpResult) and x.owner.name == "tosa.const")
+def array_of(x: Any, kind: str = "const") -> Any:
+    require(isinstance(x, ir.OpResult) and x.owner.name == f"tosa.{kind}")
     return np.array(x.owner.attributes["values"])
 
 
@@ -30,14 +32,24 @@ def constant(array: Any) -> Any:
 
 
 def number_like(x: Any, number: float) -> Any:
-    """A constant of f32 that broadcasts against `x`."""
-    return constant(np.full([1] * x.type.rank, number, np.float32))
+    """A constant that broadcasts against `x`."""
+    return constant(np.full([1] * x.type.rank, number, _dtype_of(x)))
 
 
 def elementwise(name: str, x: Any, *others: Any) -> Any:
     """The others broadcast against `x`."""
     shift = [constant(np.zeros(1, np.int8))] if name == "mul" else []
     return made(f"tosa.{name}", x.type, x, *others, *shift)
+
+
+def compare(name: str, type: Any, x: Any, y: Any) -> Any:
+    """The result has the shape of `type`."""
+    mask = ir.RankedTensorType.get(type.shape, ir.IntegerType.get_signless(1))
+    return made(f"tosa.{name}", mask, x, y)
+
+
+def select(mask: Any, x: Any, y: Any) -> Any:
+    return made("tosa.select", like(x, mask.type.shape), mask, x, y)
 
 
 def reduce_last_axis(name: str, x: Any) -> Any:
@@ -48,12 +60,19 @@ def reduce_last_axis(name: str, x: Any) -> Any:
 def reshape(x: Any, shape: Sequence[int]) -> Any:
     """One size may be dynamic."""
     require(sum(size < 0 for size in shape) <= 1)
-    return made("tosa.reshape", like(x, shape), x, _shape([max(size, -1) for size in shape]))
+    return made(
+        "tosa.reshape", like(x, shape), x, constant_shape([max(size, -1) for size in shape])
+    )
+
+
+def with_rank(x: Any, rank: int) -> Any:
+    """With leading axes of size 1, since TOSA broadcasts only between equal ranks."""
+    return x if x.type.rank == rank else reshape(x, [1] * (rank - x.type.rank) + x.type.shape)
 
 
 def tile(x: Any, counts: Sequence[int]) -> Any:
     shape = [size * count for size, count in zip(static_shape(x), counts, strict=True)]
-    return made("tosa.tile", like(x, shape), x, _shape(counts))
+    return made("tosa.tile", like(x, shape), x, constant_shape(counts))
 
 
 def shifted(x: Any, axis: int, distance: int) -> Any:
@@ -63,9 +82,14 @@ def shifted(x: Any, axis: int, distance: int) -> Any:
     padded[axis] += abs(distance)
     pads[2 * axis], pads[2 * axis + 1] = max(distance, 0), max(-distance, 0)
     start[axis] = max(-distance, 0)
-    zero = constant(np.zeros(1, {"f32": np.float32, "i32": np.int32}[element_of(x)]))
-    longer = made("tosa.pad", like(x, padded), x, _shape(pads), zero)
-    return made("tosa.slice", x.type, longer, _shape(start), _shape(shape))
+    zero = constant(np.zeros(1, _dtype_of(x)))
+    longer = made("tosa.pad", like(x, padded), x, constant_shape(pads), zero)
+    return made("tosa.slice", x.type, longer, constant_shape(start), constant_shape(shape))
+
+
+def _dtype_of(x: Any) -> Any:
+    require(element_of(x) in _DTYPES)
+    return _DTYPES[element_of(x)]
 
 
 def like(x: Any, shape: Sequence[int]) -> Any:
@@ -73,7 +97,7 @@ def like(x: Any, shape: Sequence[int]) -> Any:
     return ir.RankedTensorType.get(list(shape), x.type.element_type)
 
 
-def _shape(sizes: Sequence[int]) -> Any:
+def constant_shape(sizes: Sequence[int]) -> Any:
     listed = list(sizes) or ""
     values = ir.Attribute.parse(f"dense<{listed}> : tensor<{len(sizes)}xindex>")
     return made("tosa.const_shape", ir.Type.parse(f"!tosa.shape<{len(sizes)}>"), values=values)
