@@ -42,7 +42,7 @@ _NAMES = {
     Role.STEP: """
         floor ceil trunc sign equal greater less
         greaterorequal lessorequal greaterequal eq ne gt ge lt le compare cmpf cmpi argmax argmin
-        topk sort argsort hardmax nonzero nonmaxsuppression mod remainder fmod floordivide
+        topk sort argsort hardmax nonzero nonmaxsuppression mod remainder fmod floordivide binarizer
     """,
     Role.QUANTIZE: """
         quantizelinear dynamicquantizelinear quantizepertensor quantizeperchannel uniformquantize

@@ -45,6 +45,9 @@ REFUSE_SIZE_CLASHES = mlir_pass(
 CHECK_ENCODINGS = mlir_pass(
     "check-encodings", "Look for a kind of data tiling that IREE compiles wrongly"
 )
+KEEP_COPIES_APART = mlir_pass(
+    "keep-copies-apart", "Keep CSE from merging buffers that are written in place"
+)
 CHECK_STORAGE = mlir_pass(
     "check-storage", "Look for tensors whose type the GPU's architecture cannot store"
 )

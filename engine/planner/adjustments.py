@@ -21,6 +21,7 @@ Phases = dict[str, Phase]
 
 _EARLY_FREES = "iree-stream-automatic-reference-counting"
 _FUSE_ENCODINGS = "iree-dispatch-creation-fuse-encoding-ops-into-dispatch-regions-pass"
+_COPIES_ON_WRITE = "iree-stream-materialize-copy-on-write"
 _DROPS_CLAMPING = "iree-stablehlo-to-stablehlo-preprocessing"
 _DROPS_ASSERTIONS = "iree-stablehlo-legalize-custom-calls"
 # For each kind of input, the pass after which all of it is in Linalg.
@@ -117,6 +118,13 @@ def _shared_axes(model: Model, free: set[str]) -> dict[str, str]:
     return {place: name for place, name in axes if uses[name] > 1}
 
 
+def _keep_copies_apart(phases: Phases, situation: Situation) -> list[Phase]:
+    stream = phases["stream"]
+    copying = min(stream.positions_of(_COPIES_ON_WRITE), default=len(stream.steps))
+    merging = [position for position in stream.positions_of("cse") if position > copying]
+    return [stream.with_step(position, own.KEEP_COPIES_APART.step()) for position in merging[:1]]
+
+
 def _check_storage(phases: Phases, situation: Situation) -> list[Phase]:
     reason = "This architecture gives wrong numbers for some tensors of 8 and 16 bits."
     step = own.CHECK_STORAGE.step({"stock": situation.recipe.stock}, reason)
@@ -151,6 +159,11 @@ ADJUSTMENTS = (
         "Dynamic sizes are taken on trust to agree.",
         lambda s: s.free_dimensions or frontend_of(s.model).has_sizes_from_data,
         _check_sizes,
+    ),
+    Adjustment(
+        "Scatters into equal tensors of dynamic size, as in two NonZeros, get a single buffer.",
+        lambda s: s.free_dimensions or frontend_of(s.model).has_sizes_from_data,
+        _keep_copies_apart,
     ),
     Adjustment(
         "8-bit and 16-bit storage is emulated wrongly on a GPU that lacks it.",

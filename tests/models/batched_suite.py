@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from passbench.engine import Control, InternalError, PassbenchError, Recipe, build, open_model, run
+from passbench.engine.runs.pinned_values import with_values_from
 
 VERDICTS = ("right", "wrong", "refused", "crashed")
 _BUILD_SECONDS, _RUN_SECONDS = 600, 60
@@ -48,8 +49,9 @@ def judged(cases, write):
     with tempfile.TemporaryDirectory() as folder:
         path, inputs = write(cases, Path(folder))
         try:
-            trace = build(open_model(path), Recipe(), Control(timeout=_BUILD_SECONDS))
-            arrays = {f"arr_{n}": x for n, x in enumerate(inputs)}
+            model, arrays = open_model(path), {f"arr_{n}": x for n, x in enumerate(inputs)}
+            recipe = with_values_from(model, Recipe(), arrays)
+            trace = build(model, recipe, Control(timeout=_BUILD_SECONDS))
             outputs = list(run(trace, arrays, Control(timeout=_RUN_SECONDS)).values())
         except PassbenchError as error:
             failure = error

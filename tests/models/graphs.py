@@ -17,7 +17,12 @@ def outputs_of(model, inputs):
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level, options.intra_op_num_threads = 4, 1
-    return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, inputs)
+    results = onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, inputs)
+    return [_rows_of(x) if isinstance(x, list) and isinstance(x[0], dict) else x for x in results]
+
+
+def _rows_of(maps):
+    return np.float32([[score for _, score in sorted(each.items())] for each in maps])
 
 
 class Maker:
@@ -27,6 +32,7 @@ class Maker:
         self.random = random
         self.opset = opset or random.choice([17, 21])
         self.inputs = {}
+        self.domains = {"com.microsoft": 1}
         self._numbers = np.random.default_rng(random.randrange(1 << 16))
         self._graph = onnx.GraphProto(name="g")
         self._count = 0
@@ -86,6 +92,10 @@ class Maker:
     def ms(self, kind, *operands, **attributes):
         return self.op(f"com.microsoft.{kind}", *operands, **attributes)
 
+    def ml(self, kind, *operands, **attributes):
+        self.domains["ai.onnx.ml"] = 5 if kind == "TreeEnsemble" else 4
+        return self.op(f"ai.onnx.ml.{kind}", *operands, **attributes)
+
     def body(self, arguments, compute):
         """A subgraph. `arguments` are (dtype, shape), and `compute` gives the outputs."""
         names, start = [self._name("a") for _ in arguments], len(self._graph.node)
@@ -101,13 +111,18 @@ class Maker:
     def model(self, outputs):
         """The model, with the types and ranks that its outputs turn out to have, and those."""
         names = [outputs] if isinstance(outputs, str) else list(outputs)
-        opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid("com.microsoft", 1)]
+        opsets = [helper.make_opsetid(*each) for each in ({"": self.opset} | self.domains).items()]
         model = helper.make_model(self._graph, opset_imports=opsets, ir_version=10)
         model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
         expected = [np.asarray(x) for x in outputs_of(model, self.inputs)]
+        zipped = {node.output[0] for node in model.graph.node if node.op_type == "ZipMap"}
         for output, array in zip(model.graph.output, expected, strict=True):
             dtype = helper.np_dtype_to_tensor_dtype(array.dtype)
             output.type.CopyFrom(helper.make_tensor_type_proto(dtype, [None] * array.ndim))
+            if output.name in zipped:
+                score = helper.make_tensor_type_proto(dtype, None)
+                scores = helper.make_map_type_proto(onnx.TensorProto.INT64, score)
+                output.type.CopyFrom(helper.make_sequence_type_proto(scores))
         return model, expected
 
     def _name(self, stem):

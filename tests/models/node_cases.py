@@ -1,16 +1,19 @@
 """The ONNX project's conformance cases for single ops, which the onnx wheel generates."""
 
-import subprocess
 import warnings
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 import onnx
 
-from tests.reference import program
+from tests.models.batched_suite import judged
+from tests.models.graphs import NEWEST_OPSET, outputs_of
 
 RANDOM = ("bernoulli", "training_dropout")
-VERDICTS = ("pass", "refused", "random", "rounding", "wrong")
+# A disputed case gives ONNX Runtime's result, which is not the expected one either.
+VERDICTS = ("right", "refused", "crashed", "random", "rounding", "disputed", "wrong")
+_CASES_IN_A_MODEL = 48
 
 
 @dataclass
@@ -18,7 +21,7 @@ class Case:
     name: str
     model: onnx.ModelProto
     inputs: dict
-    outputs: list
+    expected: list
     rtol: float
     atol: float
 
@@ -30,28 +33,32 @@ class Case:
     def is_random(self):
         return any(word in self.name for word in RANDOM) and "zero_ratio" not in self.name
 
-    def verdict(self, folder):
-        """One of VERDICTS, and why. Only a result within the case's own tolerances passes."""
-        onnx.save(self.model, folder / "model.onnx")
-        np.savez(folder / "in.npz", **self.inputs)
-        arguments = ("run", "model.onnx", "--inputs", "in.npz", "-o", "out.npz", "--timeout", "120")
-        command = [program("passbench"), *arguments]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-        if done.returncode:
-            return "refused", done.stderr.strip()
-        with np.load(folder / "out.npz") as file:
-            actual = list(file.values())
-        if not (mismatch := self.mismatch(actual)):
-            return "pass", ""
+    def mismatch(self, actual):
+        """Why the outputs miss the case's own tolerances, after the verdict on that, or ""."""
+        if not (reason := self._difference(actual, self.expected)):
+            return ""
         if self.is_random:
-            return "random", mismatch
-        return "wrong" if self.mismatch(actual, last_places=4) else "rounding", mismatch
+            return f"random: {reason}"
+        if not self._difference(actual, self.expected, last_places=4):
+            return f"rounding: {reason}"
+        if self._onnx_runtime_gives(actual):
+            return f"disputed: {reason}"
+        return f"wrong: {reason}"
 
-    def mismatch(self, actual, last_places=0):
+    def _onnx_runtime_gives(self, actual):
+        if self.model.opset_import[0].version > NEWEST_OPSET:
+            return False
+        try:
+            theirs = [np.asarray(x) for x in outputs_of(self.model, self.inputs)]
+        except Exception:  # It lacks the op.
+            return False
+        return not self._difference(actual, theirs, last_places=4)
+
+    def _difference(self, actual, expected, last_places=0):
         """`last_places` allows that many units in the last place of the largest output too."""
-        if len(actual) != len(self.outputs):
+        if len(actual) != len(expected):
             return f"{len(actual)} outputs"
-        for index, (got, want) in enumerate(zip(actual, self.outputs, strict=True)):
+        for index, (got, want) in enumerate(zip(actual, expected, strict=True)):
             if (got.dtype, got.shape) != (want.dtype, want.shape):
                 return f"output {index} is {got.dtype}{got.shape}, not {want.dtype}{want.shape}"
             if want.dtype.kind == "f":
@@ -84,3 +91,25 @@ def plain_cases():
             expected = [np.asarray(x) for x in outputs]
             cases.append(Case(case.name, case.model, arrays, expected, case.rtol, case.atol))
     return sorted(cases, key=lambda case: case.name)
+
+
+def verdicts_on(cases):
+    """Yields each case's name, one of VERDICTS, and the reason."""
+    by_opsets = defaultdict(list)
+    for case in cases:
+        by_opsets[str(case.model.opset_import)].append(case)
+    for group in by_opsets.values():
+        for start in range(0, len(group), _CASES_IN_A_MODEL):
+            batch = group[start : start + _CASES_IN_A_MODEL]
+            for name, verdict, reason in judged(batch, _side_by_side):
+                yield name, *(reason.split(": ", 1) if verdict == "wrong" else (verdict, reason))
+
+
+def _side_by_side(cases, folder):
+    """One model of cases that have the same opsets, and its inputs."""
+    merged = onnx.ModelProto(ir_version=max(case.model.ir_version for case in cases))
+    merged.opset_import.extend(cases[0].model.opset_import)
+    for number, case in enumerate(cases):
+        merged.graph.MergeFrom(onnx.compose.add_prefix_graph(case.model.graph, f"case{number}/"))
+    onnx.save(merged, path := folder / "model.onnx")
+    return path, [x for case in cases for x in case.inputs.values()]

@@ -44,6 +44,15 @@ def piper(folder):
     return hf_hub_download("rhasspy/piper-voices", path), inputs
 
 
+def kokoro(folder):
+    """The voices are files of their own, so a random vector stands for one."""
+    random = np.random.default_rng(0)
+    tokens = np.pad(random.integers(43, 160, (1, 14)), ((0, 0), (1, 1)))
+    style = random.standard_normal((1, 256), np.float32) * 0.1
+    inputs = {"input_ids": tokens, "style": style, "speed": np.float32([1])}
+    return hf_hub_download("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"), inputs
+
+
 def light(folder, name):
     """The file fills its weights with one number. They become random, at sizes that train well."""
     model, random = onnx.load(LIGHT / f"light_{name}.onnx"), np.random.default_rng(0)

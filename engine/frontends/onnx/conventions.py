@@ -7,6 +7,7 @@ SMALL_BYTES = 1024
 # The key in a node's metadata that lists, as JSON, the nodes of the file that it stands for.
 SOURCES = "passbench.sources"
 MICROSOFT = "com.microsoft"
+ML = "ai.onnx.ml"
 REDUCTIONS = tuple(
     f"Reduce{kind}" for kind in "L1 L2 LogSum LogSumExp Max Mean Min Prod Sum SumSquare".split()
 )

@@ -110,6 +110,8 @@ class _Flattener:
             return {1: DIVISORS}
         if kind in _ALONG_AN_AXIS:
             return {1: Domain((size(0, _attribute(node, "axis", 0)),), wraps=True)}
+        if kind == "ArrayFeatureExtractor":
+            return {1: Domain((size(0, -1),))}
         if kind in ("GatherND", "ScatterND"):
             first, depth = _attribute(node, "batch_dims", 0), size(1, -1)
             axes = range(first, first + (depth if isinstance(depth, int) else 1))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import onnx
 
+from passbench.engine.frontends.onnx.containers import with_tensor_types
 from passbench.engine.frontends.onnx.conventions import SMALL_BYTES
 from passbench.engine.frontends.onnx.dataflow import training_notes, with_dataflow
 from passbench.engine.frontends.onnx.external_data import extent_of, external_tensors, size_of
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 
 
 def describe(emit: Listener, source: Source) -> Contents:
-    model = parse_model(Path(source.path), source.format)
+    model = with_tensor_types(parse_model(Path(source.path), source.format))
     graph = model.graph
     files = {str(extent_of(tensor, Path(source.path)).file) for tensor in external_tensors(model)}
     entry = Entry(graph.name, inputs_of(model), tuple(_tensor_of(value) for value in graph.output))

@@ -68,10 +68,14 @@ class OnnxRuntime(OnHost):
         self._results = self._session.run(None, self._inputs)
 
     def outputs(self) -> list[Array]:
-        # A sequence or a map is no array, and becomes one of a single object.
-        return [
-            np.asarray(x if isinstance(x, np.ndarray | np.generic) else None) for x in self._results
-        ]
+        return [_as_array(result) for result in self._results]
+
+
+def _as_array(result: object) -> Array:
+    """A ZipMap's maps become rows. Any other sequence becomes an array of a single object."""
+    if isinstance(result, list) and result and isinstance(result[0], dict):
+        return np.array([[row[label] for label in sorted(row)] for row in result], np.float32)
+    return np.asarray(result if isinstance(result, np.ndarray | np.generic) else None)
 
 
 class OnnxReference(OnnxRuntime):

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import onnx
 import onnx_ir as ir
 
+from passbench.engine.frontends.onnx.containers import with_tensor_types
 from passbench.engine.frontends.onnx.conventions import SMALL_BYTES, SOURCES
 from passbench.engine.frontends.onnx.program import Weights
 from passbench.engine.frontends.onnx.rewrites.held_tensor import HeldTensor
@@ -44,7 +45,7 @@ class Graph:
         self.load(proto)
 
     def load(self, proto: onnx.ModelProto) -> None:
-        self.model = ir.serde.deserialize_model(proto)
+        self.model = ir.serde.deserialize_model(with_tensor_types(proto))
         self.model.ir_version = max(self.model.ir_version, 8)
         self._small: dict[object, ir.Value] = {}
         main = self.model.graph

@@ -118,7 +118,8 @@ def _facts(value: ir.Value | None) -> object:
 
 
 def _from_proto(proto: onnx.TypeProto | None) -> tuple[ir.TypeProtocol | None, Shape]:
-    if proto is None:
+    # onnx-ir has no type for the maps that ZipMap gives.
+    if proto is None or proto.sequence_type.elem_type.HasField("map_type"):
         return None, None
     shape = ir.serde.deserialize_type_proto_for_shape(proto)
     sizes = None if shape is None else shape_of(ir.Value(shape=shape))

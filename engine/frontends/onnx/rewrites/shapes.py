@@ -39,6 +39,10 @@ def shape_from_elements(node: ir.Node) -> Shape:
     """The shape of an op that takes it from an operand of which only some elements are known."""
     if node.op_type == "Slice":
         return _sliced(node)
+    if node.op_type == "Pad":
+        return _padded(node)
+    if node.op_type == "Conv":
+        return _convolved(node)
     if node.op_type not in _SHAPED_BY:
         return None
     operand = node.inputs[_SHAPED_BY[node.op_type]]
@@ -67,6 +71,34 @@ def _sliced(node: ir.Node) -> Shape:
     if not source or not axes or not all(isinstance(axis, int) for axis in axes):
         return None
     return tuple(None if {n, n - len(source)} & {*axes} else size for n, size in enumerate(source))
+
+
+def _padded(node: ir.Node) -> Shape:
+    """ONNX gives up on every axis if one amount is unknown."""
+    source = shape_of(node.inputs[0]) if node.inputs[0] else None
+    pads = elements_of(node.inputs[1]) if len(node.inputs) in (2, 3) else None
+    if not source or not pads or len(pads) != 2 * len(source):
+        return None
+    rows = zip(source, pads[: len(source)], pads[len(source) :], strict=True)
+    return tuple(size if before == after == 0 else None for size, before, after in rows)
+
+
+def _convolved(node: ir.Node) -> Shape:
+    """ONNX forgets a dynamic size, even along an axis whose padding makes up for the kernel."""
+    source, weights = (shape_of(value) if value else None for value in [*node.inputs, None][:2])
+    if not source or not weights or len(source) != len(weights):
+        return None
+    rank, attributes = len(source) - 2, node.attributes
+    pads = attributes.get_ints("pads", [0] * 2 * rank)
+    strides, gaps = (attributes.get_ints(name, [1] * rank) for name in ("strides", "dilations"))
+    if not len(strides) == len(gaps) == len(pads) / 2 == rank:
+        return None
+    pads_itself = attributes.get_string("auto_pad", "").startswith("SAME")
+    sizes: list[Size] = [None, None]
+    for axis, (size, taps) in enumerate(zip(source[2:], weights[2:], strict=True)):
+        padded = isinstance(taps, int) and pads[axis] + pads[rank + axis] == (taps - 1) * gaps[axis]
+        sizes.append(size if strides[axis] == 1 and (padded or pads_itself) else None)
+    return tuple(sizes)
 
 
 def _broadcast(a: Sequence[Size], b: Sequence[Size]) -> Shape:

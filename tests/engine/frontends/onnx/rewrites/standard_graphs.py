@@ -485,3 +485,34 @@ def inline_function(g):
 
 def cast_like(g):
     return g.CastLike(g.x(3), g.Cast(g.x(2), to=g.pick(TensorProto.DOUBLE, TensorProto.FLOAT)))
+
+
+def unpack(g):
+    g.opset, dtype, count = 29, np.dtype(g.pick("u1", "u4")), g.pick(7, 12)
+    width, how = g.pick((3, {"bits": 3}), (8, {"bits": 8}), (4, {"radix": 4, "group_size": 2}))
+    words = -(-count // how.get("group_size", 1) * width // (8 * dtype.itemsize))
+    axis = g.pick(-1, 0)
+    x = g.x(*([2, words] if axis else [words, 2]), dtype=dtype)
+    return g.Unpack(x, g.pick(g.given, np.array)(count), axis=axis, **how)
+
+
+def dequantize_packed(g):
+    g.opset, outputs = 29, []
+    sizes = {"q4_0": 18, "q4_1": 20, "q5_0": 22, "q5_1": 24, "q8_0": 34, "q8_1": 36}
+    for name, size in (sizes | {"iq4_nl": 18, "mxfp4": 17}).items():
+        blocks = g.array(2, size, dtype="u1")
+        blocks[:, :4] = g.array(4, dtype="f2").view("u1").reshape(2, 4)
+        blocks[:, 0] = 125 if name == "mxfp4" else blocks[:, 0]
+        x = g.given(blocks.ravel())
+        outputs.append(g.DequantizePacked(x, format=f"gguf:{name}", shape=[2, 32]))
+    return outputs
+
+
+def get_element(g):
+    g.opset = 21
+    return g.Neg(g.OptionalGetElement(g.x(2, 3)))
+
+
+def has_element(g):
+    g.opset = 21
+    return g.Where(g.OptionalHasElement(g.pick(None, g.x(2))), g.x(3), g.x(3))

@@ -12,7 +12,7 @@ from passbench.engine import Control, Recipe, build, export_module, open_model, 
 from passbench.engine.jobs.control import Note
 from tests.models import real_onnx
 from tests.models.graphs import Maker
-from tests.models.node_cases import plain_cases
+from tests.models.node_cases import plain_cases, verdicts_on
 from tests.reference import FILES, assert_close, floats, onnx_runtime, tool
 
 
@@ -81,6 +81,17 @@ def test_ops_that_iree_miscounts_along_dynamic_axes(g, tmp_path):
     assert_runs_like_onnx_runtime(g, outputs, tmp_path)
 
 
+def test_two_nonzeros_of_one_dynamic_size_do_not_share_a_buffer(g, tmp_path):
+    """Once the stock build is right too, the step `keep-copies-apart` can go."""
+    g.name_axis(x := g.given(np.float32([1, -1, 2, 3, -2, 4])), 0, "n")
+    model, expected = g.model([g.NonZero(g.Greater(x, limit)) for limit in (-5.0, 0.0)])
+    ours, stock = (
+        [each.tolist() for each in run(built(model, tmp_path, recipe)[0], g.inputs).values()]
+        for recipe in (Recipe(), Recipe(stock=True))
+    )
+    assert ours == [each.tolist() for each in expected] != stock
+
+
 def test_loops_heed_their_count_and_their_condition_and_may_grow(g, tmp_path):
     def doubling(at, on, v):
         return [g.Less(g.ReduceMax(v, keepdims=0), 50.0), g.Add(v, v), g.Neg(v)]
@@ -130,13 +141,13 @@ def test_every_unsupported_op_is_reported_at_once(tmp_path):
         <ir_version: 10, opset_import: ["": 13, "acme": 2, "ai.onnx.ml": 1]>
         g (float[3,3] x) => (float[3,3] y) {
             [namesake] a = acme.Relu(x)  b = Tanh(a)  [after] c = acme.Twist(b)
-            [binary] d = ai.onnx.ml.Binarizer(x)  y = Add(c, d)
+            [binary] d = ai.onnx.ml.SVMRegressor(x)  y = Add(c, d)
         }""")
     failure = built(model, tmp_path)[0].failure
     assert failure.error == (
         "IREE cannot lower Relu (domain acme, opset 2) at node 'namesake'; "
         "Twist (domain acme, opset 2) at node 'after'; "
-        "Binarizer (domain ai.onnx.ml, opset 1) at node 'binary'."
+        "SVMRegressor (domain ai.onnx.ml, opset 1) at node 'binary'."
     )
     lines = failure.before.read_text().split("\n")
     marked = {d.node: lines[d.line - 1] for d in failure.diagnostics if d.node}
@@ -158,11 +169,13 @@ def test_weights_that_are_kept_apart_go_with_the_module(g, tmp_path):
     assert_close(np.load(tmp_path / "y.npy"), expected)
 
 
-def test_a_seeded_sample_of_onnxs_node_cases(tmp_path):
-    sample = random.Random(4).sample(plain_cases(), 10)
-    verdicts = {case.name: case.verdict(tmp_path)[0] for case in sample}
-    assert "wrong" not in verdicts.values(), verdicts
-    assert list(verdicts.values()).count("pass") >= 0.88 * len(sample), verdicts
+def test_a_seeded_sample_of_onnxs_node_cases():
+    """The cases of one opset share a model, so a sample from a few opsets needs few builds."""
+    cases = [case for case in plain_cases() if case.model.opset_import[0].version in (13, 22, 29)]
+    sample = random.Random(4).sample(cases, 45)
+    missed = [found for found in verdicts_on(sample) if found[1] != "right"]
+    assert len(missed) <= 1, missed
+    assert not {"wrong", "crashed"} & {verdict for _, verdict, _ in missed}, missed
 
 
 def test_an_old_image_model_matches(tmp_path):

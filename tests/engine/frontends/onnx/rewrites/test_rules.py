@@ -7,7 +7,12 @@ from passbench.engine.frontends.onnx.conventions import OLDEST_OPSET
 from passbench.engine.frontends.onnx.rewrites import constants, convolutions, opsets, passes
 from passbench.engine.frontends.onnx.rewrites.rules import Sweep, rules_in
 from passbench.engine.frontends.onnx.transform import RewrittenProgram
-from tests.engine.frontends.onnx.rewrites import contrib_graphs, simplifying_graphs, standard_graphs
+from tests.engine.frontends.onnx.rewrites import (
+    contrib_graphs,
+    ml_graphs,
+    simplifying_graphs,
+    standard_graphs,
+)
 from tests.engine.frontends.onnx.rewrites.transforming import REPEATABLE, Transform
 from tests.models.graphs import Maker
 
@@ -17,7 +22,7 @@ RULES = [
     *rules_in(convolutions, constants),
     constants.folding(1 << 10),
 ]
-GRAPHS = vars(standard_graphs) | vars(contrib_graphs) | vars(simplifying_graphs)
+GRAPHS = vars(standard_graphs) | vars(contrib_graphs) | vars(ml_graphs) | vars(simplifying_graphs)
 
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
