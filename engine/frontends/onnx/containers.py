@@ -27,7 +27,8 @@ def _optional_inputs(graph: onnx.GraphProto) -> dict[str, onnx.TypeProto]:
 
 
 def _zipped_outputs(graph: onnx.GraphProto) -> dict[str, onnx.TypeProto]:
-    types, outputs = {}, {value.name for value in graph.output}
+    types: dict[str, onnx.TypeProto] = {}
+    outputs = {value.name for value in graph.output}
     for node in graph.node:
         if (node.domain, node.op_type) == (ML, "ZipMap") and outputs.issuperset(node.output):
             labels = sum(len(each.ints) + len(each.strings) for each in node.attribute)

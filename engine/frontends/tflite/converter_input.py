@@ -28,7 +28,9 @@ _FAULTY: dict[str, Callable[[int, int, Any], bool]] = {
     "GELU": lambda operand, _, options: operand == _F32 and not (options and options.approximate),
     "ROUND": lambda operand, *_: operand == _F32,
 }
-_NAMES = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
+_NAMES: dict[int, str] = {
+    code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()
+}
 _ALIGNMENT = 64
 
 
