@@ -17,5 +17,10 @@ if TYPE_CHECKING:
         transform as transform,
         unsupported as unsupported,
     )
+    from passbench.engine.frontends.onnx.rewrites import passes
+
+    rewrite_passes = passes
 else:
     __getattr__ = unloaded_modules(__package__)
+    # That package has no such module of its own, since importing it loads onnx-ir.
+    rewrite_passes = unloaded_modules(f"{__package__}.rewrites")("passes")

@@ -7,8 +7,13 @@ from typing import Any
 from passbench.engine.compiler.program import Program
 from passbench.engine.frontends.frontend import Importing
 from passbench.engine.frontends.onnx.conventions import OLDEST_OPSET
-from passbench.engine.frontends.onnx.in_worker import graph_passes, importer, loop, transform
-from passbench.engine.frontends.onnx.rewrites.in_worker import passes as rewrites
+from passbench.engine.frontends.onnx.in_worker import (
+    graph_passes,
+    importer,
+    loop,
+    rewrite_passes as rewrites,
+    transform,
+)
 from passbench.engine.passes.registry import CALL_MICROKERNELS
 from passbench.engine.passes.spec import Option, PassSpec, specs_among
 from passbench.engine.pipeline.flags import target_of
