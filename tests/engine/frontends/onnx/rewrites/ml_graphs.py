@@ -56,8 +56,8 @@ def trees_by_id(g, voted_for, targets_of, depths, **limits):
 def tree_regressor(g):
     count, depths = g.pick(1, 3), g.pick([3, 0, 2], [11, 4])
     aggregate = g.pick("SUM", "AVERAGE", "MIN", "MAX")
-    # After MIN and MAX, ONNX Runtime forgets the base value of a target that has no vote.
-    has_base = g.pick(1, 0) and (count == 1 or aggregate in ("SUM", "AVERAGE"))
+    # ONNX Runtime forgets the base value of a target that has no vote.
+    has_base = g.pick(1, 0)
     return g.ml(
         "TreeEnsembleRegressor",
         samples(g, g.pick("f4", "f8"), missing=True),
@@ -65,7 +65,7 @@ def tree_regressor(g):
         aggregate_function=aggregate,
         base_values=floats(g, count) if has_base else None,
         post_transform=g.pick(*TRANSFORMS) if count > 1 else None,
-        **trees_by_id(g, "target", lambda n: [n % count], depths),
+        **trees_by_id(g, "target", lambda n: range(count) if has_base else [n % count], depths),
     )
 
 
