@@ -22,6 +22,7 @@ MODELS = {
     "vit": real_onnx.vit,
     "whisper-encoder": real_onnx.whisper_encoder,
     "piper": real_onnx.piper,
+    "kokoro": real_onnx.kokoro,
     **{name: partial(real_onnx.light, name=name) for name in real_onnx.LIGHT_NAMES},
 }
 

@@ -57,10 +57,23 @@ def _body(op: Builder, schema: Any, version: int) -> bytes:
     if chosen in fixed:
         return bytes(schema.get_function_with_opset_version(chosen))
     types = [_type_of(op, value).SerializeToString() for value in op.node.inputs]
-    node = ir.serde.serialize_node(op.node).SerializeToString()
+    node = _with_plain_names(ir.serde.serialize_node(op.node)).SerializeToString()
     data = schema.get_context_dependent_function_with_opset_version(chosen, node, types)
     require(data)
     return bytes(data)
+
+
+def _with_plain_names(node: onnx.NodeProto) -> onnx.NodeProto:
+    """ONNX pastes the names in FlexAttention's subgraphs into text, which it then parses."""
+    for graph in (each.g for each in node.attribute if each.HasField("g")):
+        declared = (*graph.input, *graph.initializer, *graph.output, *graph.value_info)
+        own = [each.name for each in declared] + [x for each in graph.node for x in each.output]
+        plain = {name: f"inner{number}" for number, name in enumerate(own) if name}
+        for value in declared:
+            value.name = plain[value.name]
+        for names in (x for each in graph.node for x in (each.input, each.output)):
+            names[:] = [plain.get(name, name) for name in names]
+    return node
 
 
 def _type_of(op: Builder, value: ir.Value | None) -> onnx.TypeProto:

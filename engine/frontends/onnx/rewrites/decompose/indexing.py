@@ -6,7 +6,7 @@ import numpy as np
 
 from passbench.engine.frontends.onnx.rewrites.builder import Builder
 from passbench.engine.frontends.onnx.rewrites.rules import Results, rule
-from passbench.engine.frontends.onnx.rewrites.terms import END, Term, require
+from passbench.engine.frontends.onnx.rewrites.terms import END, Declined, Term, require
 
 _MOST_PAIRS = 64
 
@@ -199,6 +199,18 @@ def unique(op: Builder, x: Term, *, axis: int | None = None, sorted: int = 1) ->
     chosen = first(op.count(count).unsqueeze(1).equals(place), index)
     counts = op.Gather(equal.cast(np.int64).reduce("Sum", [1]), chosen)
     return op.Gather(items, chosen, axis=axis or 0), chosen, place, counts
+
+
+@rule("NonMaxSuppression")
+def suppress_then_filter(
+    op: Builder, boxes: Term, scores: Term, *limits: Term | None, center_point_box: int = 0
+) -> Results:
+    """IREE ignores the threshold of the scores, so the boxes below it are dropped afterwards."""
+    least = limits[2] if len(limits) > 2 else None
+    if least is None:
+        raise Declined
+    (found,) = op.same(boxes, scores, *limits[:2])
+    return op.Compress(found, op.GatherND(scores, found) > least.reshape([1]), axis=0)
 
 
 @rule("NonMaxSuppression")

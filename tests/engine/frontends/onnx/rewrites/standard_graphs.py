@@ -235,6 +235,10 @@ def unique(g):
     return g.Unique(x, outputs=4, axis=g.pick(None, 0, 1), sorted=g.pick(0, 1))
 
 
+def suppress_then_filter(g):
+    return suppress_by_class(g)
+
+
 def suppress_by_class(g):
     boxes, scores = g.x(2, 6, 4, low=0, high=1), g.x(2, g.pick(1, 3), 6, low=0, high=1)
     return g.NonMaxSuppression(boxes, scores, [3], np.float32([0.2]), np.float32([0.3]))

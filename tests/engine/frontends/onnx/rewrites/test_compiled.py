@@ -195,3 +195,10 @@ def test_the_quantized_minilm_matches(tmp_path):
         errors.append(np.linalg.norm(actual - expected) / np.linalg.norm(expected))
     assert min(errors) < 1e-5
     assert max(errors) < 0.2
+
+
+def test_a_score_threshold_and_a_subgraph_with_slashes_in_its_names():
+    """The suite puts a prefix such as `case0/` before each name."""
+    names = ("test_nonmaxsuppression_suppress_by_IOU_and_scores", "test_flexattention_soft_cap")
+    cases = [case for case in plain_cases() if case.name in names]
+    assert [verdict for _, verdict, _ in verdicts_on(cases)] == ["right", "right"]
