@@ -16,6 +16,9 @@ _Names = tuple[str, ...]
 _EXECUTABLES = ("flow.executable", "stream.executable", "hal.executable")
 # Besides dispatching kernels, these allocate, wait and branch.
 _HOST_DIALECTS = ("stream", "hal", "vm", "util", "cf", "scf")
+# torch-mlir's functions that work out shapes and types. They are no node's.
+_SHAPE_LIBRARY = "__torch"
+_ON_INTEGERS = re.compile(r"arith\.(extui|shli|ori|index_castui)|util\.assume\.int")
 _REDUCING = re.compile(r"reduc|conv(?!er)|matmul|pool|softmax|attention|\.dot")
 _BLANK = re.compile(r"tensor\.empty|linalg\.fill|(flow|stream)\.(tensor|async)\.splat")
 
@@ -31,6 +34,7 @@ def origins_of(program: MlirProgram, table: NodeTable) -> Origins:
     bodies: dict[str, _Names] = {}
     inside: dict[Any, str] = {}
     for kernel, ops in _kernels_in(module):
+        names |= dict.fromkeys(filter(_unpacks_operand, ops), ())
         bodies[kernel] = tuple(dict.fromkeys(name for op in ops for name in names.get(op, ())))
         inside |= dict.fromkeys(ops, kernel)
     # An op's hash changes with its location, so all look-ups come first.
@@ -46,6 +50,12 @@ def origins_of(program: MlirProgram, table: NodeTable) -> Origins:
         elif callee := _dispatched(op):
             origins.dispatching[line] = callee
     return origins
+
+
+def _unpacks_operand(op: Any) -> bool:
+    """Such an op of a kernel has the location of whatever made the operand."""
+    is_on_integers = bool(_ON_INTEGERS.fullmatch(op.name)) and op.parent.name == "func.func"
+    return is_on_integers or bool(op.name.endswith(".binding.subspan"))
 
 
 def _kernels_in(module: Any) -> Iterator[tuple[str, list[Any]]]:
@@ -94,6 +104,7 @@ def _add_callees(module: Any, names: dict[Any, _Names]) -> None:
         for op in top_level_ops(module)
         if op.name in ("func.func", "util.func")
     }
+    functions = {name: op for name, op in functions.items() if not name.startswith(_SHAPE_LIBRARY)}
     calls = ("func.call", "util.call")
     pending = [op for op, found in names.items() if found and op.name in calls]
     while pending:
