@@ -4,6 +4,7 @@ That tells whether a front end has gone wrong before IREE's own phases begin. Fo
 """
 
 import ctypes
+import re
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,10 @@ from passbench.engine.compiler.mlir.types import tensor_of
 from passbench.engine.errors import ModelError
 from passbench.engine.jobs.control import Listener
 
+_TORCH_OP = re.compile(r"= \"?torch\.(prim\.\w+|vtensor\.literal|\w+)")
+# Where only these are left, the pass that lowers them can be to blame for nothing.
+_CONSTANTS = {"constant", "vtensor.literal", "prim.ListConstruct"}
+_LOWER_CONSTANTS = "builtin.module(func.func(convert-torch-to-arith))"
 _TO_BUILTIN_TYPES = (
     "builtin.module(inline,torch-func-backend-type-conversion,"
     "func.func(canonicalize,torch-finalizing-backend-type-conversion))"
@@ -39,7 +44,9 @@ def run(emit: Listener, file: Path, entry: str, arrays: list[NDArray[Any]]) -> l
     # The torch_c dialect is loaded only by the passes that depend on it.
     to_builtin_types.run(ir.Module.parse("", context).operation)
     try:
-        module = ir.Module.parse(file.read_text("utf-8"), context)
+        module = ir.Module.parse(text := file.read_text("utf-8"), context)
+        if _CONSTANTS.issuperset(_TORCH_OP.findall(text)):
+            passmanager.PassManager.parse(_LOWER_CONSTANTS, context).run(module.operation)
         to_builtin_types.run(module.operation)
         function = next(op for op in module.body if op.attributes["sym_name"].value == entry)
         types = function.attributes["function_type"].value.results
