@@ -48,6 +48,9 @@ CHECK_ENCODINGS = mlir_pass(
 KEEP_COPIES_APART = mlir_pass(
     "keep-copies-apart", "Keep CSE from merging buffers that are written in place"
 )
+KEEP_IN_BUFFERS = mlir_pass(
+    "keep-in-buffers", "Give buffers to dynamic tensors that a kernel could not hold itself"
+)
 CHECK_STORAGE = mlir_pass(
     "check-storage", "Look for tensors whose type the GPU's architecture cannot store"
 )

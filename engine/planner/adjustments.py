@@ -42,6 +42,10 @@ class Situation:
     def free_dimensions(self) -> set[str]:
         return set(self.model.dimensions) - dict(self.recipe.dims).keys()
 
+    @property
+    def may_have_dynamic_sizes(self) -> bool:
+        return bool(self.free_dimensions) or frontend_of(self.model).has_sizes_from_data
+
 
 @dataclass(frozen=True)
 class Adjustment:
@@ -157,13 +161,18 @@ ADJUSTMENTS = (
     ),
     Adjustment(
         "Dynamic sizes are taken on trust to agree.",
-        lambda s: s.free_dimensions or frontend_of(s.model).has_sizes_from_data,
+        lambda s: s.may_have_dynamic_sizes,
         _check_sizes,
     ),
     Adjustment(
         "Scatters into equal tensors of dynamic size, as in two NonZeros, get a single buffer.",
-        lambda s: s.free_dimensions or frontend_of(s.model).has_sizes_from_data,
+        lambda s: s.may_have_dynamic_sizes,
         _keep_copies_apart,
+    ),
+    Adjustment(
+        "A scatter, a sort or a gather fails if a tensor of dynamic size is fused into it.",
+        lambda s: s.may_have_dynamic_sizes,
+        lambda p, _: [p["dispatch-creation"].with_step(0, own.KEEP_IN_BUFFERS.step())],
     ),
     Adjustment(
         "8-bit and 16-bit storage is emulated wrongly on a GPU that lacks it.",

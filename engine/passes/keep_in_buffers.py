@@ -1,0 +1,63 @@
+"""Keeps tensors of dynamic size in buffers, where fusing them would make a kernel fail."""
+
+from typing import Any
+
+from iree.compiler import ir
+from iree.compiler.dialects import arith, tensor
+
+from passbench.engine.compiler.mlir.building import made
+from passbench.engine.compiler.mlir.program import all_ops, as_mlir
+from passbench.engine.compiler.program import Program
+from passbench.engine.compiler.session import Compiler
+from passbench.engine.pipeline.steps import Step
+
+_RESHAPES = ("tensor.collapse_shape", "tensor.expand_shape", "tensor.cast")
+
+
+def run(step: Step, program: Program, compiler: Compiler) -> Program:
+    mlir = as_mlir(program)
+    for op in all_ops(mlir.module):
+        for place in _places_at_risk(op):
+            if not op.operands[place].type.has_static_shape:
+                mlir.for_change()
+                with op.context, op.location, ir.InsertionPoint(_outside_loop_nest(op)):
+                    op.operands[place] = _behind_barrier(op.operands[place])
+        # A result of a sort that nothing uses would go on the stack too.
+        for result in op.results if op.name == "iree_linalg_ext.sort" else ():
+            if not result.type.has_static_shape and not list(result.uses):
+                mlir.for_change()
+                with op.context, op.location, ir.InsertionPoint.after(op):
+                    made("util.optimization_barrier", result.type, result)
+    return program
+
+
+def _places_at_risk(op: Any) -> range:
+    # A scatter is not tiled. Its fused updates and indices go on the stack, which has a fixed size.
+    if op.name == "iree_linalg_ext.scatter":
+        return range(2)
+    # A vector gather is not lowered unless its source has neighbours along its last axis.
+    is_gather = op.name == "tensor.extract" and op.parent.name == "linalg.generic"
+    return range(1 if is_gather and _skips_along_last_axis(op.operands[0]) else 0)
+
+
+def _skips_along_last_axis(value: Any) -> bool:
+    name = getattr(value.owner, "name", "")
+    if name in _RESHAPES:
+        return _skips_along_last_axis(value.owner.operands[0])
+    if name != "tensor.extract_slice":
+        return False
+    *_, size = value.owner.attributes["static_sizes"]
+    *_, stride = value.owner.attributes["static_strides"]
+    return bool(stride != 1 or size == 1)
+
+
+def _outside_loop_nest(op: Any) -> Any:
+    return op.parent if op.parent.name == "linalg.generic" else op
+
+
+def _behind_barrier(value: Any) -> Any:
+    """The barrier hides the sizes too, so they are tied to its result."""
+    axes = filter(value.type.is_dynamic_dim, range(value.type.rank))
+    sizes = [tensor.dim(value, arith.constant(ir.IndexType.get(), axis)) for axis in axes]
+    hidden = made("util.optimization_barrier", value.type, value)
+    return made("flow.tensor.tie_shape", value.type, hidden, *sizes)
