@@ -7,14 +7,13 @@ from dataclasses import dataclass, replace
 from passbench.engine.pipeline.edits import EditedPipeline
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.planner.routes import has_routes
-from passbench.engine.targets.cpu import STACK_LIMIT, stack_of
+from passbench.engine.targets.cpu import STACK_EXCEEDED, STACK_LIMIT, stack_needed, stack_of
 from passbench.engine.trace.results import Trace
 
-_STACK = r"exceeded stack allocation limit of \d+ bytes for function\. Got (\d+) bytes"
 _PLAIN = {
     r"failed to legalize operation '([^']+)'": "The compiler has no lowering for {} in this form.",
     r"failed to legalize unresolved materialization": "Two lowerings disagree about a type.",
-    _STACK: "A kernel needs {} bytes of stack, which is more than the limit.",
+    STACK_EXCEEDED: "A kernel needs {} bytes of stack, which is more than the limit.",
     r"large vector sizes": "The compiler chose vectors that are too large for the CPU.",
     r"write affecting operations on global resources": (
         "The compiler cannot split a kernel among workgroups."
@@ -53,8 +52,8 @@ def offers_for(trace: Trace, recipe: Recipe, plan: EditedPipeline | None) -> Ite
     if not failure or failure.bug:
         return
     messages = " ".join(each.message for each in failure.diagnostics)
-    if needed := max(map(int, re.findall(_STACK, messages)), default=0):
-        limit = max(1 << (needed - 1).bit_length(), 2 * stack_of(trace.pipeline.flags))
+    if needed := stack_needed([messages]):
+        limit = max(needed, 2 * stack_of(trace.pipeline.flags))
         flags = (
             *(f for f in recipe.flags if not f.startswith(STACK_LIMIT)),
             f"{STACK_LIMIT}={limit}",

@@ -1,12 +1,14 @@
 """The CPU, through LLVM."""
 
 import re
+from collections.abc import Iterable
 
 from passbench.engine.targets.target import Target
 
 STACK_LIMIT = "--iree-llvmcpu-stack-allocation-limit"
 # As much as a thread of IREE's runtime has. With data tiling, transformers need more than 32 kB.
 LARGER_STACK = f"{STACK_LIMIT}=131072"
+STACK_EXCEEDED = r"exceeded stack allocation limit of \d+ bytes for function\. Got (\d+) bytes"
 _DEFAULT_STACK = 32768
 # IREE's portable interpreter in the place of LLVM.
 VMVX_FLAGS = ("--iree-hal-local-target-device-backends=vmvx",)
@@ -37,6 +39,12 @@ def stack_of(flags: tuple[str, ...]) -> int:
     """The bytes of stack that a kernel may use."""
     limits = [flag.partition("=")[2] for flag in flags if flag.startswith(STACK_LIMIT)]
     return int(limits[-1]) if limits and limits[-1].isdecimal() else _DEFAULT_STACK
+
+
+def stack_needed(messages: Iterable[str]) -> int:
+    """The power of two that holds every kernel that the compiler complains of, or 0."""
+    needs = [int(size) for message in messages for size in re.findall(STACK_EXCEEDED, message)]
+    return 1 << (max(needs) - 1).bit_length() if needs else 0
 
 
 CPU = Target(

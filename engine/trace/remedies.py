@@ -7,12 +7,14 @@ from passbench.engine.jobs.processes import KILLED
 from passbench.engine.microkernels.names import MICROKERNEL_PREFIX
 from passbench.engine.pipeline.flags import fast_flags_of
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.targets.cpu import LARGER_STACK
+from passbench.engine.targets.cpu import LARGER_STACK, STACK_LIMIT, stack_needed, stack_of
 from passbench.engine.trace.results import StepResult, Trace
 
 # The flags for speed change nothing in these phases.
 _BEFORE_OPTIMIZATION = ("import", "route", "input", "abi")
 _SYSTEM_LINK = "--iree-llvmcpu-link-embedded=false"
+# A synchronous device runs kernels on the caller's thread, whose stack nobody can raise.
+_MOST_STACK = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,16 @@ def _system_library(trace: Trace, failure: StepResult) -> Remedy | None:
 
 
 def _larger_stack(trace: Trace, failure: StepResult) -> Remedy | None:
-    note = f"A kernel needs more stack than IREE allows by default. Retrying with {LARGER_STACK}."
-    return _with_flag(trace, LARGER_STACK, note) if _says(failure, "stack allocation") else None
+    """One such kernel is no reason to take the flags for speed from all the others."""
+    needed = stack_needed(each.message for each in failure.diagnostics)
+    if not 0 < needed <= _MOST_STACK:
+        return None
+    usual = stack_of((LARGER_STACK,))
+    flag = f"{STACK_LIMIT}={max(needed, usual)}"
+    note = f"A kernel needs more stack than the limit allows. Retrying with {flag}."
+    if needed > usual:
+        note += f" IREE's own tools then need --task_worker_stack_size={2 * needed} to run it."
+    return _with_flag(trace, flag, note)
 
 
 def _no_microkernels(trace: Trace, failure: StepResult) -> Remedy | None:
@@ -89,9 +99,9 @@ def remedy_for(trace: Trace) -> Remedy | None:
 
 
 def _with_flag(trace: Trace, flag: str, note: str) -> Remedy | None:
-    """A flag that is set already, by the user or by us, stays as it is."""
+    """A flag that the user or an earlier retry has set stays as it is."""
     name = flag.partition("=")[0]
-    if trace.recipe.stock or any(each.startswith(name) for each in trace.pipeline.flags):
+    if trace.recipe.stock or any(each.startswith(name) for each in trace.recipe.flags):
         return None
     return Remedy(replace(trace.recipe, flags=(*trace.recipe.flags, flag)), note)
 

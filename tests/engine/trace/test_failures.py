@@ -72,6 +72,18 @@ def test_an_op_that_iree_lacks_is_found_in_the_last_good_ir():
     assert "onnx.Gelu" in failure.before.read_text().splitlines()[failure.diagnostics[1].line - 1]
 
 
+def test_one_kernel_over_the_stack_limit_does_not_cost_the_flags_for_speed(tmp_path):
+    text = (FILES / "deep_stack.mlir").read_text()
+    (tmp_path / "m.mlir").write_text(text.replace("12000", "60000").replace("11999", "59999"))
+    events = []
+    trace = build(open_model(tmp_path / "m.mlir"), Recipe(), Control(events.append))
+    (note,) = (event.text for event in events if isinstance(event, Note))
+    assert "limit=262144" in note and "--task_worker_stack_size=524288" in note
+    assert "--iree-opt-data-tiling" in trace.pipeline.flags
+    x = floats(60000)
+    assert_close(run(trace, {"x": x})["result0"], x[::-1])
+
+
 def test_a_kernel_that_needs_more_stack_gets_it(tmp_path):
     events = []
     trace = build(
