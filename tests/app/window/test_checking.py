@@ -6,6 +6,7 @@ import zipfile
 
 import numpy as np
 import pytest
+import torch
 from PySide6.QtCore import QPoint, Qt
 
 from passbench.engine import Edit, Recipe, save_recipe
@@ -22,6 +23,7 @@ from passbench.ui.panels.check.badge import (
 )
 from passbench.ui.panels.model.graph_view import GraphView
 from tests.driver import LEFT
+from tests.models import resnet
 from tests.models.onnx_text import model_of
 from tests.reference import CNN, FILES, MLP, TWO_FUNCTIONS, tool
 
@@ -184,3 +186,34 @@ def test_export_a_folder(user, tmp_path):
     user.choose_file(user.commands.export_folder, tmp_path / "shipped")
     assert json.loads((tmp_path / "shipped/manifest.json").read_text())["check"]["matches"]
     assert "runs only on a CPU like this one" in user.banner
+
+
+@pytest.mark.claims
+def test_a_convolution_is_followed_from_its_line_of_python_to_its_assembly(user, tmp_path):
+    program = torch.export.export(resnet.pretrained(), resnet.example())
+    torch.export.save(program, tmp_path / "resnet18.pt2")
+    user.drop(tmp_path / "resnet18.pt2")
+    bench, panel, code = user.bench, user.bench.model, user.bench.ir.view.after
+    user.open_panel("Model")
+    user.wait()
+    panel.search.setText("layer1")
+    table = panel.table.model()
+    names = [table.index(row, 0).data() for row in range(table.rowCount())]
+    assert all(name.startswith("layer1.") for name in names)
+    row = names.index("layer1.1.conv2")
+    cells = [str(table.index(row, column).data()) for column in range(table.columnCount())]
+    assert any(re.fullmatch(r"resnet\.py:\d+", cell) for cell in cells)
+    panel.table.setCurrentIndex(table.index(row, 0))
+    user.select("import/read-model")
+    user.wait()
+    (line,) = code.marks.lines
+    assert "torch.aten.conv" in code.rows.text.line(line)
+
+    kernels = panel.details.kernels
+    click_item(user, kernels.topLevelItem(0))
+    user.wait()
+    stages = [stage.title for stage in user.session.kernels.stages]
+    bench.kernels.stage_list.choose_row(stages.index("Assembly"))
+    user.wait()
+    assert "layer1.1.conv2" in bench.kernels.sources.text()
+    assert bench.kernel_ir.isVisible() and bench.kernel_ir.view.comparison.after.count("ret")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QItemSelectionModel, Qt
-from PySide6.QtWidgets import QHeaderView, QTreeView, QWidget
+from PySide6.QtWidgets import QTreeView, QWidget
 
 from passbench.app.session.nodes import Nodes
 from passbench.engine.model.graph import Node, SourceGraph
@@ -17,7 +17,8 @@ from passbench.ui.widgets.search_field import SearchField
 from passbench.ui.widgets.tables import Cells
 
 _TITLES = ("Node", "Op", "Result", "Source")
-_WIDEST_COLUMN = 150
+# By column. The names matter most.
+_MOST_WIDTHS = (240, 120, 150, 150)
 
 
 def _cells_of(node: Node) -> tuple[str, ...]:
@@ -66,15 +67,12 @@ class ModelPanel(QWidget):
         self.search = SearchField("Search nodes", self.table)
         self.table.setModel(self._nodes)
         self.table.setItemDelegate(Cells(self))
-        header = self.table.header()
-        header.setStretchLastSection(False)
-        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self.details = NodeDetails(nodes)
         left = QWidget()
         stack = column(left, 4)
         stack.addLayout(row(self.search, self.status))
         stack.addWidget(self.table)
-        halves = beside((left, 1), (above((self.graph, 2), (self.details, 3)), 1))
+        halves = beside((left, 4), (above((self.graph, 2), (self.details, 3)), 3))
         column(self, 0, (6, 4, 6, 4)).addWidget(halves)
         self.search.textChanged.connect(self._filter)
         self.table.selectionModel().currentRowChanged.connect(self._on_row)
@@ -95,11 +93,11 @@ class ModelPanel(QWidget):
         """Once for each graph, so that they stand still while the user searches."""
         metrics = self.table.fontMetrics()
         cells = [_cells_of(node) for node in self._nodes.nodes]
-        for section in range(1, len(_TITLES)):
+        for section, most in enumerate(_MOST_WIDTHS):
             longest = max((each[section] for each in cells), key=len, default="")
             width = max(map(metrics.horizontalAdvance, (longest, _TITLES[section])))
             self.table.setColumnHidden(section, not longest)
-            self.table.setColumnWidth(section, min(width + 12, _WIDEST_COLUMN))
+            self.table.setColumnWidth(section, min(width + 12, most))
 
     def _select(self, names: Sequence[str]) -> None:
         wanted = set(names)

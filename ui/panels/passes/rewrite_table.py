@@ -1,4 +1,4 @@
-"""The ONNX rewrites that fired, with the nodes that each acted on."""
+"""The front end's rewrites that fired, with the nodes that each acted on."""
 
 from collections.abc import Sequence
 
