@@ -73,20 +73,27 @@ from passbench.engine.frontends.torch import torch_private as private
 assert private.argument_names(torch.ops.aten.relu.default) == ["self"]
 assert private.positional_count(torch.ops.aten.add.Tensor) == 2
 assert private.writes_in_place(torch.ops.aten.relu_.default)
+assert private.parameters_of(torch.ops.aten.add.Tensor)[2][::2] == ("alpha", True)
+assert private.decomposition_of(torch.ops.aten.linear.default)
+private.set_at_least(1, 0)
 assert "tuple" in private.tree_spec((0,))
 assert not [name for name in private.COMPUTING_FUNCTIONS if not pydoc.locate(name)]
 """,
     ),
-    "engine/frontends/torch/importer.py": (
+    "engine/frontends/torch/torch_mlir_private.py": (
         "torch-mlir",
         """
 from torch_mlir import ir
 from torch_mlir.dialects import torch
-from torch_mlir.extras.fx_importer import FxImporter
+from torch_mlir.extras.fx_importer import FxImporter, GraphNodeImporter
 
 torch.register_dialect(context := ir.Context())
 importer = FxImporter(context=context)
 assert importer._cc.set_symbolic_guards and importer._import_all_child_modules
+assert importer._graph_module_to_func_name == {}
+for name in ("argument", "literal", "hop_while_loop"):
+    assert getattr(GraphNodeImporter, f"_import_{name}")
+assert GraphNodeImporter._create_bind_symbolic_shape_ops
 """,
     ),
     "engine/frontends/onnx/parser.py": (

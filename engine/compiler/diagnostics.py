@@ -33,7 +33,7 @@ class Lowering:
 
 @dataclass(frozen=True)
 class Rewrite:
-    """An ONNX rewrite that fired, once for each of `nodes`."""
+    """A front end's rewrite that fired, once for each of `nodes`."""
 
     name: str
     summary: str

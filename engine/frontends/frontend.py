@@ -124,6 +124,9 @@ class Frontend:
     # Sizes may clash even where all of its inputs are static.
     has_sizes_from_data: bool = False
     graph: OwnGraph | None = None
+    # Why a step has failed, if the model's ops are to blame. It takes the step, the last good
+    # program and the Compiler.
+    explain_failure: Callable[[Step, Any, Any], str] = lambda step, program, compiler: ""
 
     # What a check compares with, the best first, and what a measurement races.
     references: Callable[[Source], list[Framework]] = _none

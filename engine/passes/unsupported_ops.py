@@ -25,9 +25,14 @@ def refuse_unsupported(
     module: Any, judge: Callable[[Any], Unsupported | None], compiler: Compiler
 ) -> None:
     """Reports each op that `judge` objects to, and raises StepFailed with a summary of them."""
-    found = [(op, kind) for op in all_ops(module) if (kind := judge(op))]
-    if not found:
-        return
+    if found := [(op, kind) for op in all_ops(module) if (kind := judge(op))]:
+        raise StepFailed(report_unsupported(module, found, compiler))
+
+
+def report_unsupported(
+    module: Any, found: list[tuple[Any, Unsupported]], compiler: Compiler
+) -> str:
+    """Gives each op a diagnostic, and returns a summary."""
     sources, places = OpSources(module), defaultdict(list)
     for op, kind in found:
         source = sources.of(op)
@@ -36,7 +41,7 @@ def refuse_unsupported(
         compiler.report(Diagnostic("error", message, kind.advice, str(op.location)))
     listed = "; ".join(f"{kind.what} at {_some(each)}" for kind, each in places.items())
     advice = " ".join(dict.fromkeys(kind.advice for kind in places))
-    raise StepFailed(f"IREE cannot lower {listed}. {advice}")
+    return f"IREE cannot lower {listed}. {advice}"
 
 
 def _some(places: list[str]) -> str:

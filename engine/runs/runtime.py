@@ -122,7 +122,10 @@ def _to_host(value: Any, device: Any) -> Array:
     if not isinstance(value, runtime.VmRef):
         return np.asarray(value)
     view = value.deref(runtime.HalBufferView)
-    dtype = runtime.HalElementType.map_to_dtype(view.element_type)
+    try:
+        dtype = runtime.HalElementType.map_to_dtype(view.element_type)
+    except ValueError:
+        raise ModelError("IREE's runtime cannot return an output of this element type.") from None
     if view.byte_length == 0:
         return np.empty(view.shape, dtype)
     # DeviceArray.to_host() fails on Mesa's Vulkan device, over the alignment of host pointers.

@@ -235,6 +235,9 @@ class Stepper:
         if self._graph and self._last_good and self._nodes.is_by_line:
             cause = self._graph.explain_failure(self._last_good, self._nodes, self._compiler)
             message = cause or message
+        elif self._last_good:
+            explain = frontend_of(self._assignment.model).explain_failure
+            message = explain(step, self._last_good, self._compiler) or message
         diagnostics = self._take_diagnostics()
         if message or not any(diagnostic.severity == "error" for diagnostic in diagnostics):
             text = message or "The pass failed and gave no reason."

@@ -7,15 +7,15 @@ from typing import Any
 
 import torch
 from torch.export.graph_signature import InputKind, OutputKind
-from torch_mlir import ir
-from torch_mlir.dialects import torch as torch_dialect
 from torch_mlir.extras.fx_decomp_util import get_decomposition_table
-from torch_mlir.extras.fx_importer import FxImporter
 
 from passbench.engine.compiler.mlir.dataflow import with_dataflow
 from passbench.engine.errors import ModelError, first_line
 from passbench.engine.frontends.torch.layers import locate_layers, number_layers
 from passbench.engine.frontends.torch.loader import load_program, saved_name
+from passbench.engine.frontends.torch.strides import strided_by_index
+from passbench.engine.frontends.torch.torch_mlir_private import import_module
+from passbench.engine.frontends.torch.torch_private import remove_effect_tokens
 from passbench.engine.frontends.torch.training import training_note
 from passbench.engine.model.model import Contents, Entry, Tensor
 
@@ -29,29 +29,50 @@ def import_program(path: Path, trusted: bool) -> tuple[Contents, bytes]:
     notes = [note] if (note := training_note(program)) else []
     layers = number_layers(program)
     try:
-        # This also turns each mutation into an output.
-        program = program.run_decompositions(get_decomposition_table())
-        context = ir.Context()
-        torch_dialect.register_dialect(context)
-        importer = FxImporter(context=context)
-        importer._cc.set_symbolic_guards(program)
+        _drop_derived_ranges(program)
+        program = remove_effect_tokens(_decomposed(program))
         names: dict[str, str] = {}
         outputs = _order_outputs(program)
         inputs = _freeze_weights(program, names)
         entry = Entry("main", inputs, tuple(_tensor(n, value, names) for n, value in outputs))
-        importer._import_all_child_modules(program.graph_module, "main", True)
-        importer.import_stateless_graph(
-            program.graph, func_name="main", import_symbolic_shape_expressions=True
-        )
+        module = import_module(program)
     except Exception as error:
         cause = first_line(error)[:300]
         raise ModelError(f"torch-mlir cannot import {path.name}: {cause}") from error
-    entries = with_dataflow([entry], importer.module.operation)
-    locate_layers(importer.module.operation, layers)
-    importer.module.operation.write_bytecode(bytecode := io.BytesIO())
+    entries = with_dataflow([entry], module)
+    locate_layers(module, layers)
+    module.write_bytecode(bytecode := io.BytesIO())
     if state := ", ".join(tensor.name for tensor in inputs if tensor.initial is not None):
         notes.append(f"The model changes its buffers, so they are now inputs and outputs: {state}.")
     return Contents(entries, "torch", notes=tuple(notes)), bytecode.getvalue()
+
+
+def _decomposed(program: Any) -> Any:
+    """By torch-mlir's choice of decompositions. This also turns each mutation into an output."""
+    aten, table = torch.ops.aten, dict(get_decomposition_table())
+    if program.range_constraints:
+        # It takes a dynamic size to be that of the example.
+        del table[aten._adaptive_avg_pool2d.default]
+        table[aten.as_strided.default] = strided_by_index
+    try:
+        return program.run_decompositions(table)
+    except ValueError as error:
+        if "Cannot view" not in str(error):
+            raise
+    # Decomposed attention has other strides than those that the export saw.
+    for node in program.graph.find_nodes(op="call_function", target=aten.view.default):
+        node.target = aten.reshape.default
+    program.graph_module.recompile()
+    return program.run_decompositions(table)
+
+
+def _drop_derived_ranges(program: Any) -> None:
+    """A loaded program has a range for a size such as 2*n, where decomposing expects a symbol."""
+    values = (node.meta.get("val") for node in program.graph.find_nodes(op="placeholder"))
+    if mode := next((value.fake_mode for value in values if hasattr(value, "fake_mode")), None):
+        ranges = mode.shape_env.var_to_range
+        for size in [size for size in ranges if not size.is_Symbol]:
+            del ranges[size]
 
 
 def _order_outputs(program: Any) -> list[tuple[str, Any]]:
@@ -86,14 +107,24 @@ def _freeze_weights(program: Any, names: dict[str, str]) -> tuple[Tensor, ...]:
             state.append((node, replace(tensor, initial=data.numpy().tobytes())))
         else:
             # An argument that is no tensor had its value fixed by the export.
-            node.replace_all_uses_with(
-                _quick_to_read(values[spec.target]) if spec.target else value
-            )
-            graph.erase_node(node)
+            _freeze(node, _quick_to_read(values[spec.target]) if spec.target else value)
     for node, _ in reversed(own):
         if (first := next(iter(graph.nodes))) is not node:
             first.prepend(node)
     return tuple(tensor for _, tensor in (*own, *state))
+
+
+def _freeze(node: Any, value: Any) -> None:
+    """The importer takes a tensor as an argument, but in a list only as an attribute."""
+    graph = node.graph
+    lists = [x for user in node.users for x in user.args if isinstance(x, list)]
+    if isinstance(value, torch.Tensor) and any(item is node for each in lists for item in each):
+        graph.owning_module.register_buffer(name := f"frozen_{node.name}", value)
+        with graph.inserting_after(graph.find_nodes(op="placeholder")[-1]):
+            value = graph.get_attr(name)
+        value.meta = node.meta
+    node.replace_all_uses_with(value)
+    graph.erase_node(node)
 
 
 def _quick_to_read(weights: Any) -> Any:

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
         interpreter as interpreter,
         reader as reader,
         references as references,
+        transform as transform,
+        unsupported as unsupported,
     )
 else:
     __getattr__ = unloaded_modules(__package__)

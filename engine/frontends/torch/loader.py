@@ -14,6 +14,7 @@ import torch
 from torch.export.pt2_archive import PT2ArchiveReader
 
 from passbench.engine.errors import InputError, UntrustedError, first_line
+from passbench.engine.frontends.torch.extra_operators import define_extra_operators
 from passbench.engine.frontends.torch.graph import GraphReader
 from passbench.engine.frontends.torch.torch_private import (
     read_storages,
@@ -32,6 +33,7 @@ def load_program(path: Path, trusted: bool) -> Any:
         if not trusted:
             raise UntrustedError(f"{path.name} can run code when it is loaded: it holds {hazard}.")
 
+    define_extra_operators()
     try:
         with path.open("rb") as file, PT2ArchiveReader(file) as archive:
             graphs = [name for name in archive.get_file_names() if name.startswith("models/")]

@@ -4,6 +4,7 @@ import re
 
 import torch
 
+from passbench.engine.frontends.torch.extra_operators import GROUPED_PRODUCT
 from passbench.engine.frontends.torch.torch_private import COMPUTING_FUNCTIONS, schemas_of_operator
 
 _ON_NUMBERS = """
@@ -39,4 +40,5 @@ def only_computes(target: str) -> bool:
     schema = next((each for each in schemas if (each.overload_name or "default") == overload), None)
     if schema is None:
         raise ValueError(f"it calls {target}, which is no operator of PyTorch {torch.__version__}")
-    return library in _LIBRARIES and all(each.name != "filename" for each in schema.arguments)
+    is_known = library in _LIBRARIES or f"{library}::{name}" == GROUPED_PRODUCT
+    return is_known and all(each.name != "filename" for each in schema.arguments)

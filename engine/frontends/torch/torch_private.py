@@ -3,14 +3,28 @@
 from typing import Any
 
 import torch
+from torch._decomp import decomposition_table
+from torch._dispatch.python import enable_python_dispatcher
 from torch._export.serde import schema, serialize
 from torch._export.serde.union import _Union as SchemaUnion
+from torch._subclasses.fake_tensor import FakeTensorMode
+from torch.export._remove_effect_tokens_pass import _remove_effect_tokens as remove_effect_tokens
 from torch.export.pt2_archive._package import _build_file_map as read_storages
 from torch.utils import _pytree
 from torch.utils._sympy import functions as shape_functions
 from torch.utils._sympy.numbers import int_oo
 
-__all__ = ["SchemaUnion", "int_oo", "read_storages", "schema", "serialize", "shape_functions"]
+__all__ = [
+    "FakeTensorMode",
+    "SchemaUnion",
+    "enable_python_dispatcher",
+    "int_oo",
+    "read_storages",
+    "remove_effect_tokens",
+    "schema",
+    "serialize",
+    "shape_functions",
+]
 
 OpOverload = torch._ops.OpOverload
 schemas_of_operator = torch._C._jit_get_schemas_for_operator
@@ -43,6 +57,23 @@ def writes_in_place(operator: Any) -> bool:
 
 def tree_structure(tree: object) -> Any:
     return _pytree.tree_structure(tree)
+
+
+def parameters_of(operator: Any) -> list[tuple[str, str, bool]]:
+    """The name and type of each, and whether it can be given only by keyword."""
+    arguments = operator._schema.arguments
+    return [(each.name, str(each.real_type), each.kwarg_only) for each in arguments]
+
+
+def decomposition_of(operator: Any) -> Any:
+    """PyTorch's function that computes an operator by others, or None."""
+    composite = operator.decompose if operator._can_decompose() else None
+    return decomposition_table.get(operator, composite)
+
+
+def set_at_least(size: Any, least: int) -> None:
+    """Let a trace count on a bound of a dynamic size."""
+    torch._check(size >= least)
 
 
 def tree_spec(tree: object) -> str:

@@ -1,0 +1,1 @@
+"""Rewrites of Torch ops that IREE lacks or gets wrong. Each is a function in PyTorch."""

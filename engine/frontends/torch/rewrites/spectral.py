@@ -1,0 +1,161 @@
+"""Fourier transforms of any length and rank, as matrix products on real tensors."""
+
+import math
+from typing import Any
+
+from passbench.engine.frontends.torch.rewrites.complex_numbers import Parts, joined, parts, times
+from passbench.engine.frontends.torch.rewrites.rules import Value, is_dynamic, rewrites, torch
+
+# A longer transform is split into two shorter ones, if its length has a factor.
+_LONGEST_PRODUCT = 512
+# The values of `normalization`: 0 leaves the sums as they are.
+_BY_ROOT, _BY_LENGTH = 1, 2
+_PUBLIC_FFTS = " ".join(
+    f"fft_{kind}{rank}" for kind in ("fft", "ifft", "rfft", "irfft") for rank in ("", "2", "n")
+)
+
+
+@rewrites("_fft_c2c")
+def complex_fft(z: Value, axes: list[int], normalization: int, forward: bool) -> Value:
+    """Compute an FFT as products with the matrix of the transform."""
+    return joined(*_along_axes(parts(z), axes, normalization, forward))
+
+
+@rewrites("_fft_r2c")
+def real_fft(x: Value, axes: list[int], normalization: int, onesided: bool) -> Value:
+    """Compute an FFT as products with the matrix of the transform."""
+    *others, last = axes
+    length = x.shape[last]
+    kept = length // 2 + 1 if onesided else length
+    real, imaginary = _transform((x.movedim(last, -1), None), -1, kept)
+    scale = _scale(length, normalization)
+    half = real.movedim(-1, last) * scale, imaginary.movedim(-1, last) * scale
+    return joined(*_along_axes(half, others, normalization, True))
+
+
+@rewrites("_fft_c2r")
+def inverse_real_fft(z: Value, axes: list[int], normalization: int, length: Any) -> Value:
+    """Compute an inverse FFT as products with the matrix of the transform."""
+    *others, last = axes
+    real, imaginary = (x.movedim(last, -1) for x in _along_axes(parts(z), others, normalization))
+    # The other half of the spectrum mirrors the given one.
+    bins = torch.arange(length)
+    source = torch.minimum(bins, length - bins)
+    whole = real[..., source], torch.where(bins == source, 1, -1) * imaginary[..., source]
+    return _transform(whole, 1, length)[0].movedim(-1, last) * _scale(length, normalization)
+
+
+@rewrites(_PUBLIC_FFTS, is_dynamic, takes_operator=True)
+def fft_of_any_size(operator: Any, x: Value, lengths: Any, axes: Any, norm: str | None) -> Value:
+    """Compute an FFT at dynamic sizes, which PyTorch's own decomposition would fix."""
+    kind = operator.__name__.removeprefix("fft_")
+    is_inverse, is_half = kind.startswith("i"), "rfft" in kind
+    if isinstance(axes, int):
+        lengths, axes = None if lengths is None else [lengths], [axes]
+    axes = [axis % x.dim() for axis in axes or range(-len(lengths or x.shape), 0)]
+    sizes = [x.shape[axis] for axis in axes]
+    if is_half and is_inverse and not lengths:
+        sizes[-1] = 2 * (sizes[-1] - 1)
+    for place, length in enumerate(lengths or ()):
+        if not (isinstance(length, int) and length < 0):
+            is_halved = is_half and is_inverse and place == len(axes) - 1
+            sizes[place] = length
+            x = _resized(x, axes[place], length // 2 + 1 if is_halved else length)
+    is_scaled = (norm == "forward") != is_inverse
+    scaling = _BY_ROOT if norm == "ortho" else _BY_LENGTH if is_scaled else 0
+    if not is_half:
+        return complex_fft(x, axes, scaling, not is_inverse)
+    if is_inverse:
+        return inverse_real_fft(x, axes, scaling, sizes[-1])
+    return real_fft(x, axes, scaling, True)
+
+
+def _resized(z: Value, axis: int, length: Any) -> Value:
+    """Cut off, or filled up with zeros."""
+    places, size = torch.arange(length), z.shape[axis]
+    real, imaginary = (
+        torch.where(places < size, x.movedim(axis, -1)[..., places.clamp(max=size - 1)], 0)
+        for x in parts(z)
+    )
+    return (joined(real, imaginary) if z.is_complex() else real).movedim(-1, axis)
+
+
+def _along_axes(z: Parts, axes: list[int], normalization: int, forward: bool = False) -> Parts:
+    for axis in axes:
+        length, moved = z[0].shape[axis], (z[0].movedim(axis, -1), z[1].movedim(axis, -1))
+        real, imaginary = _transform(moved, -1 if forward else 1, length)
+        scale = _scale(length, normalization)
+        z = real.movedim(-1, axis) * scale, imaginary.movedim(-1, axis) * scale
+    return z
+
+
+def _scale(length: Any, normalization: int) -> Any:
+    power = {_BY_ROOT: -0.5, _BY_LENGTH: -1.0}.get(normalization, 0.0)
+    if isinstance(length, int) or not power:
+        return length**power if power else 1.0
+    return torch.full((), length).float() ** power
+
+
+def _transform(z: Parts, sign: int, kept: Any) -> Parts:
+    """The first `kept` bins along the last axis. An imaginary part of None stands for zeros."""
+    real, imaginary = z
+    length = real.shape[-1]
+    if isinstance(length, int) and length > _LONGEST_PRODUCT and (factor := _factor_of(length)) > 1:
+        real, imaginary = _in_two_steps(z, sign, factor)
+        return real[..., :kept], imaginary[..., :kept]
+    cos, sin = _turns(length, kept, length, sign, real.dtype)
+    if imaginary is None:
+        return real @ cos, real @ sin
+    return real @ cos - imaginary @ sin, real @ sin + imaginary @ cos
+
+
+def _factor_of(length: int) -> int:
+    """The largest one up to its root."""
+    return next(n for n in range(math.isqrt(length), 0, -1) if length % n == 0)
+
+
+def _in_two_steps(z: Parts, sign: int, rows: int) -> Parts:
+    """Cooley and Tukey's split: lay the samples out as a matrix, and transform along both axes."""
+    length = z[0].shape[-1]
+    columns = length // rows
+    real, imaginary = (x if x is None else x.unflatten(-1, (rows, columns)).mT for x in z)
+    first = _transform((real, imaginary), sign, rows)
+    real, imaginary = times(first, _turns(columns, rows, length, sign, z[0].dtype))
+    real, imaginary = _transform((real.mT, imaginary.mT), sign, columns)
+    return real.mT.flatten(-2), imaginary.mT.flatten(-2)
+
+
+def _turns(rows: Any, columns: Any, period: Any, sign: int, dtype: Any) -> Parts:
+    """The cosine and sine of row times column over `period` of a turn."""
+    # Whole turns are dropped in integers, which keeps the angles small and exact.
+    steps = torch.arange(rows)[:, None] * torch.arange(columns) % period
+    angles = steps.to(dtype) * (2 * math.pi * sign) / period
+    return angles.cos(), angles.sin()
+
+
+@rewrites("stft.default stft.center")
+def stft(
+    x: Value, length: int, hop: int | None, window_length: int | None, window: Value, *options: Any
+) -> Value:
+    """Gather the frames of a short-time transform, and take the FFT of each."""
+    # One overload also pads, and has two more options for that.
+    if len(options) > 4:
+        center, mode, *rest = options
+        options = tuple(rest)
+        if center:
+            x = torch.nn.functional.pad(x[None], (length // 2, length // 2), mode)[0]
+    normalized, onesided, as_complex, aligned = options
+    if aligned:
+        return NotImplemented
+    hop, window_length = hop or length // 4, window_length or length
+    window = torch.ones(window_length) if window is None else window
+    margin = (length - window_length) // 2
+    window = torch.nn.functional.pad(window, (margin, length - window_length - margin))
+    starts = torch.arange((x.shape[-1] - length) // hop + 1) * hop
+    frames = x[..., starts[:, None] + torch.arange(length)] * window
+    last, scaling = [frames.dim() - 1], _BY_ROOT if normalized else 0
+    if frames.is_complex():
+        spectrum = complex_fft(frames, last, scaling, True).mT
+    else:
+        spectrum = real_fft(frames, last, scaling, onesided is not False).mT
+    return spectrum if as_complex or frames.is_complex() else torch.view_as_real(spectrum)

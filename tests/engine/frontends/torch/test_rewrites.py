@@ -1,0 +1,128 @@
+import random
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from passbench.engine import Recipe, build, open_model, run
+from tests.models import architectures, small, torch_calls, torch_ops
+from tests.models.batched_suite import judged
+from tests.models.torch_cases import cases_of, write
+from tests.reference import assert_close, floats
+
+IMPORTED = "import/torch-check-support"
+# IREE as it comes gives wrong numbers for each of these, or no module.
+EVERYDAY = """
+    views.merged_rows indices.last_row bags.weighted resizing.nearest control.cond
+    data.positive_rows spectra.real
+"""
+
+
+def not_right(suite, names, dynamic, batch):
+    cases = cases_of(suite, names, dynamic)
+    batches = (cases[start : start + batch] for start in range(0, len(cases), batch))
+    verdicts = [verdict for each in batches for verdict in judged(each, write)]
+    assert len(verdicts) >= 0.8 * len(names)
+    return [each for each in verdicts if each[1] != "right"]
+
+
+def test_everyday_calls_give_pytorchs_results():
+    assert not_right(torch_calls, EVERYDAY.split(), True, 16) == []
+
+
+@pytest.mark.claims
+@pytest.mark.parametrize("part", range(3))
+def test_each_kind_of_call_gives_pytorchs_result(part):
+    names = [name for name in torch_calls.operators() if name not in EVERYDAY.split()]
+    assert not_right(torch_calls, names[part::3], True, 20) == []
+
+
+@pytest.mark.claims
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("dynamic", "count"), [(False, 32), (True, 12)])
+def test_a_sample_of_pytorchs_operators(dynamic, count):
+    names = random.Random(count).sample(list(torch_ops.operators()), count)
+    failures = not_right(torch_ops, names, dynamic, 16)
+    assert {verdict for _, verdict, _ in failures} <= {"refused"}
+    assert len(failures) <= 2
+
+
+@pytest.mark.claims
+@pytest.mark.parametrize(
+    ("name", "dynamic"),
+    [
+        ("swin", False),
+        ("mixtral", True),
+        ("gpt2", True),
+        ("nn.attention", True),
+        ("nn.u_net", True),
+    ],
+)
+def test_an_architecture_gives_pytorchs_result(name, dynamic):
+    assert not_right(architectures, [name], dynamic, 1) == []
+
+
+def test_a_rewrite_has_a_row_and_a_diff_and_stock_goes_without(tmp_path):
+    (case,) = cases_of(torch_calls, ["bags.weighted"])
+    path, inputs = write([case], tmp_path)
+    model = open_model(path)
+    trace = build(model, Recipe(), until=IMPORTED)
+    first = next(result for result in trace.results if result.rewrites)
+    assert first.step.endswith("/torch-apply-rewrites")
+    (rewrite,) = first.rewrites
+    assert rewrite.name == "embedding-bag" and "embedding_bag" in rewrite.nodes[0]
+    assert "embedding_bag" in first.before.read_text()
+    assert "embedding_bag" not in first.after.read_text()
+
+    stock = build(model, Recipe(stock=True))
+    assert not [step for step in stock.pipeline.walk() if step.name.startswith("torch-apply")]
+    outputs = run(stock, {f"arr_{n}": x for n, x in enumerate(inputs)})
+    assert case.mismatch(list(outputs.values()))
+
+
+class Spectrum(nn.Module):
+    def forward(self, x):
+        return torch.linalg.eigvals(x).abs() + torch.igamma(x[0], x[1])
+
+
+def test_what_is_unsupported_is_named_at_once_with_its_layer_and_line(tmp_path):
+    program = torch.export.export(nn.Sequential(nn.ReLU(), Spectrum()), (torch.ones(3, 3),))
+    torch.export.save(program, path := tmp_path / "m.pt2")
+    failure = build(open_model(path), Recipe()).failure
+    assert failure.step == IMPORTED
+    line = Spectrum.forward.__code__.co_firstlineno + 1
+    for words in (
+        "linalg_eig",
+        "igamma",
+        "1.linalg_eigvals",
+        f"test_rewrites.py:{line}",
+        "outside",
+    ):
+        assert words in failure.error
+    assert "!torch" not in failure.error
+
+
+def test_an_op_that_only_the_lowering_refuses_is_named_too(tmp_path):
+    class Resized(nn.Module):
+        def forward(self, x):
+            return x.clone().resize_as_(x.T.flatten()) + 1
+
+    path = small.save(Resized(), (torch.ones(2, 3),), tmp_path / "m.pt2")
+    failure = build(open_model(path), Recipe()).failure
+    assert failure.error.startswith("IREE cannot lower aten.resize at ")
+    assert "torch.constant" not in failure.error
+
+
+def test_a_small_weight_in_bfloat16(tmp_path):
+    class Scaled(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.scale = nn.Parameter(torch.tensor([0.5, -2, 3], dtype=torch.bfloat16))
+
+        def forward(self, x):
+            return x * self.scale.float()
+
+    path, x = small.save(Scaled(), (torch.ones(3),), tmp_path / "m.pt2"), floats(3)
+    outputs = run(build(open_model(path), Recipe()), {"x": x})
+    assert_close(outputs["result0"], x * np.float32([0.5, -2, 3]))
