@@ -504,7 +504,8 @@ _OPTIONS = """
 _OTHER_PASSES = """
     convert-shape-to-std onnx-broadcast-dynamic-axes onnx-canonicalize onnx-const-prop onnx-conv-opt
     onnx-decompose onnx-select-microkernels onnx-shape-inference stablehlo-canonicalize-dynamism
-    stablehlo-legalize-composite-to-call stablehlo-legalize-quant-to-math tosa-attach-target
+    stablehlo-legalize-composite-to-call stablehlo-legalize-quant-to-math
+    torch-apply-decompositions torch-apply-rewrites tosa-attach-target
     tosa-infer-shapes tosa-layerwise-constant-fold tosa-make-broadcastable
     tosa-optional-decompositions tosa-reduce-transposes tosa-to-linalg-named tosa-to-mlprogram
     tosa-to-scf tosa-validate vhlo-legalize-to-stablehlo vhlo-to-version
