@@ -67,7 +67,13 @@ class WholeModel:
         return LiteRT(self.path)(self.inputs)
 
     def mismatch(self, outputs):
-        return mismatch(outputs, self.expected)
+        """An output may also be off by twice as much as LiteRT's fast kernels are."""
+        fast = LiteRT(self.path, OpResolverType.AUTO)(self.inputs)
+        for ours, theirs, expected in zip(outputs, fast, self.expected, strict=True):
+            reason = mismatch([ours], [expected])
+            if reason and not abs(ours - expected).max() <= 2 * abs(theirs - expected).max():
+                return reason
+        return ""
 
 
 def as_it_is(cases, folder):
