@@ -15,7 +15,7 @@ from passbench.engine.frontends.torch.layers import locate_layers, number_layers
 from passbench.engine.frontends.torch.loader import load_program, saved_name
 from passbench.engine.frontends.torch.strides import strided_by_index
 from passbench.engine.frontends.torch.torch_mlir_private import import_module
-from passbench.engine.frontends.torch.torch_private import remove_effect_tokens
+from passbench.engine.frontends.torch.torch_private import ADAPTIVE_POOL, remove_effect_tokens
 from passbench.engine.frontends.torch.training import training_note
 from passbench.engine.model.model import Contents, Entry, Tensor
 
@@ -52,7 +52,7 @@ def _decomposed(program: Any) -> Any:
     aten, table = torch.ops.aten, dict(get_decomposition_table())
     if program.range_constraints:
         # It takes a dynamic size to be that of the example.
-        del table[aten._adaptive_avg_pool2d.default]
+        del table[ADAPTIVE_POOL]
         table[aten.as_strided.default] = strided_by_index
     try:
         return program.run_decompositions(table)

@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable
+from ctypes import c_float
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from passbench.engine.frontends.torch.scaled_sizes import scaled_size
 aten, prim = torch.ops.aten, torch.ops.prim
 
 _COMPARISONS = ("eq", "ne", "gt", "ge")
+_ROUNDINGS = (aten.floor.default, aten.ceil.default, aten.round.default, aten.trunc.default)
 _ASSERTIONS = ("_assert_scalar", "_assert_tensor_metadata", "sym_constrain_range")
 
 
@@ -23,6 +25,8 @@ def prepare_for_import(module: Any, keep_assertions: bool = True) -> None:
                 continue
             if not keep_assertions and getattr(node.target, "__name__", "").startswith(_ASSERTIONS):
                 graph.erase_node(node)
+            elif _leads_to_integers(node):
+                node.args = tuple(c_float(x).value if type(x) is float else x for x in node.args)
             elif _kind_of(node) and (form := _FORMS.get(node.target)):
                 with graph.inserting_before(node):
                     replacement = form(_Builder(node), *node.args)
@@ -31,6 +35,18 @@ def prepare_for_import(module: Any, keep_assertions: bool = True) -> None:
                     graph.erase_node(node)
         if not keep_assertions:
             graph.eliminate_dead_code()
+
+
+def _leads_to_integers(node: Any) -> bool:
+    """PyTorch rounds a number to the nearest f32. IREE cuts it off, which can move an index."""
+
+    def dtype_of(node: Any) -> Any:
+        return getattr(node.meta.get("val"), "dtype", None)
+
+    return dtype_of(node) == torch.float32 and any(
+        user.target in _ROUNDINGS or dtype_of(user) in (torch.int32, torch.int64)
+        for user in node.users
+    )
 
 
 def _kind_of(value: Any) -> type | None:

@@ -26,6 +26,7 @@ __all__ = [
     "shape_functions",
 ]
 
+ADAPTIVE_POOL = torch.ops.aten._adaptive_avg_pool2d.default
 OpOverload = torch._ops.OpOverload
 schemas_of_operator = torch._C._jit_get_schemas_for_operator
 unpickle_custom_object = torch._C._pickle_load_obj

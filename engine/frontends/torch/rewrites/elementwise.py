@@ -1,6 +1,7 @@
 """Ops on single elements that IREE lacks or gets wrong."""
 
 import math
+from ctypes import c_float
 from typing import Any
 
 from iree.compiler import ir
@@ -87,8 +88,25 @@ def _compares_floats_with_integer(call: Call) -> bool:
 @edits(_COMPARISONS, _compares_floats_with_integer)
 def compare_with_float(op: Any, call: Call) -> None:
     """Compare floats with a float. With an integer, IREE folds constants wrongly."""
-    number = ir.FloatAttr.get_f64(call.arguments[1])
-    op.operands[1] = made("torch.constant.float", ir.Type.parse("!torch.float"), value=number)
+    op.operands[1] = _constant_float(call.arguments[1])
+
+
+def _compares_with_inexact_number(call: Call) -> bool:
+    x, number = call.arguments
+    return (
+        x.dtype == "f32" and isinstance(number, float) and abs(c_float(number).value - number) > 0
+    )
+
+
+@edits(_COMPARISONS, _compares_with_inexact_number)
+def round_before_comparing(op: Any, call: Call) -> None:
+    """Round the number to the nearest f32, as PyTorch does. IREE would cut it off."""
+    op.operands[1] = _constant_float(c_float(call.arguments[1]).value)
+
+
+def _constant_float(number: float) -> Any:
+    type, value = ir.Type.parse("!torch.float"), ir.FloatAttr.get_f64(number)
+    return made("torch.constant.float", type, value=value)
 
 
 def _compares_unlike_integers(call: Call) -> bool:
