@@ -141,6 +141,9 @@ def _check_reshape(op: Any) -> None:
         sizes = [made("tensor.extract", element, shape, index(axis)) for axis in range(rank)]
         if element != ir.IndexType.get():
             sizes = [arith.index_cast(ir.IndexType.get(), size) for size in sizes]
+        # For an axis that the type fixes, torch-mlir may leave a -1 in the shape.
+        declared = zip(op.results[0].type.shape, sizes, strict=True)
+        sizes = [size if static < 0 else index(static) for static, size in declared]
         count = _product([size_of(source, axis) for axis in range(source.type.rank)])
         _assert_equal(count, _product(sizes), _RESHAPE)
 

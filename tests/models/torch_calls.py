@@ -67,6 +67,10 @@ _CALLS = {
         lambda x: (x.reshape(-1, 2, 3) @ x[0, 0, :3, None]).reshape(x.shape[0], -1, 2, 2),
         (ANY, ANY, 12),
     ),
+    "views.inferred_heads": (
+        lambda x: (x.flatten(0, 1) + 1).view(*x.shape[:2], -1, 2),
+        (ANY, ANY, 6),
+    ),
     "views.strided": (lambda x: x.as_strided((x.shape[0] - 1, 2), (3, 2)), (ANY, 3)),
     "indices.last_row": (_with_row, (5, 3), [-1], (3,)),
     "indices.of_any_count": (lambda t, x: _with_row(t, x.argmax(1) - 3, 2.0), (5, 3), (ANY, 3)),
