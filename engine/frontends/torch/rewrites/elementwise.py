@@ -131,3 +131,10 @@ def _gives_signed_integers(call: Call) -> bool:
 def divide_unfolded(operator: Any, a: Value, b: Value, **keywords: Any) -> Value:
     """Negate twice, which keeps IREE from dividing negative constants as if they had no sign."""
     return operator(a.neg().neg(), b, **keywords)
+
+
+@rewrites("fmod.Scalar remainder.Scalar", takes_operator=True)
+def remainder_by_tensor(operator: Any, x: Value, divisor: Any) -> Value:
+    """Divide by a tensor. By a number, IREE lacks fmod, and folds negative remainders wrongly."""
+    divisors = torch.full((), divisor, dtype=torch.result_type(x, divisor))
+    return operator.overloadpacket.Tensor(x, divisors)
