@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from tests.reference import MLP, assert_close, floats, iree_run_module, onnx_runtime, workers
+from tests.reference import MLP, assert_close, floats, iree_run_module, onnx_runtime
 
 ROOT = Path(__file__).parents[2]
 
@@ -58,9 +58,15 @@ def window_of(passbench, model):
 
 
 def _busy(window):
-    """The window's process may be the child of a program that starts it."""
+    """A build's worker stays for minutes after its work, so this watches the time that they use."""
+
+    def seconds_used():
+        return {each.pid: each.cpu_times().user for each in window.children(recursive=True)}
+
     with suppress(psutil.NoSuchProcess):
-        return any(workers(each.pid) for each in (window, *window.children()))
+        before = seconds_used()
+        time.sleep(2)
+        return any(used - before.get(pid, 0) > 0.1 for pid, used in seconds_used().items())
     return True
 
 
