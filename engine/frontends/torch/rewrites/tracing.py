@@ -63,7 +63,7 @@ def traced(rule: Rule, call: Call) -> str:
         return import_function(graph)
     except Declined:
         raise
-    except (RuntimeError, AssertionError) as error:
+    except (RuntimeError, AssertionError, ValueError) as error:
         # PyTorch's way to refuse arguments, and a branch on a size that is not known.
         raise Declined(str(error).partition("\n")[0]) from error
 
