@@ -5,8 +5,8 @@ from typing import Any
 from iree.compiler import ir
 
 from passbench.engine.compiler.mlir.program import all_ops
+from passbench.engine.frontends.torch.rewrites.building import CAST, erase_with_bindings, with_type
 from passbench.engine.frontends.torch.rewrites.calls import is_used
-from passbench.engine.frontends.torch.rewrites.sweep import erase_with_bindings
 
 _PURE = (
     "torch.aten.",
@@ -15,9 +15,8 @@ _PURE = (
     "torch.prim.List",
     "torch.operator",
     "torch.vtensor.literal",
-    "torch.tensor_static_info_cast",
+    CAST,
 )
-_CAST = "torch.tensor_static_info_cast"
 
 
 def clean_up(module: Any) -> None:
@@ -34,16 +33,14 @@ def _cancel_complex_views(module: Any) -> None:
             maker = _maker_of(op.operands[0])
             if maker and maker.name == "torch.aten.view_as_complex":
                 with op.context, op.location, ir.InsertionPoint(op):
-                    pairs = maker.operands[0]
-                    if pairs.type != op.result.type:
-                        pairs = ir.Operation.create(_CAST, [op.result.type], [pairs]).result
+                    pairs = with_type(maker.operands[0], op.result.type)
                 op.result.replace_all_uses_with(pairs)
 
 
 def _maker_of(value: Any) -> Any:
     """The op that gives a value, seen through casts of its shape. None for an argument."""
     while not isinstance(value.owner, ir.Block):
-        if value.owner.name != _CAST:
+        if value.owner.name != CAST:
             return value.owner.operation
         value = value.owner.operands[0]
     return None

@@ -4,9 +4,7 @@ import math
 from ctypes import c_float
 from typing import Any
 
-from iree.compiler import ir
-
-from passbench.engine.compiler.mlir.building import made
+from passbench.engine.frontends.torch.rewrites.building import constant_float
 from passbench.engine.frontends.torch.rewrites.calls import Call, Number, Tensor
 from passbench.engine.frontends.torch.rewrites.rules import Value, edits, is_real, rewrites, torch
 
@@ -88,7 +86,7 @@ def _compares_floats_with_integer(call: Call) -> bool:
 @edits(_COMPARISONS, _compares_floats_with_integer)
 def compare_with_float(op: Any, call: Call) -> None:
     """Compare floats with a float. With an integer, IREE folds constants wrongly."""
-    op.operands[1] = _constant_float(call.arguments[1])
+    op.operands[1] = constant_float(call.arguments[1])
 
 
 def _compares_with_inexact_number(call: Call) -> bool:
@@ -101,12 +99,7 @@ def _compares_with_inexact_number(call: Call) -> bool:
 @edits(_COMPARISONS, _compares_with_inexact_number)
 def round_before_comparing(op: Any, call: Call) -> None:
     """Round the number to the nearest f32, as PyTorch does. IREE would cut it off."""
-    op.operands[1] = _constant_float(c_float(call.arguments[1]).value)
-
-
-def _constant_float(number: float) -> Any:
-    type, value = ir.Type.parse("!torch.float"), ir.FloatAttr.get_f64(number)
-    return made("torch.constant.float", type, value=value)
+    op.operands[1] = constant_float(c_float(call.arguments[1]).value)
 
 
 def _compares_unlike_integers(call: Call) -> bool:

@@ -7,9 +7,10 @@ from typing import Any
 from iree.compiler import ir
 
 from passbench.engine.compiler.diagnostics import Rewrite
-from passbench.engine.compiler.mlir.building import made, parsed_here
+from passbench.engine.compiler.mlir.building import parsed_here
 from passbench.engine.compiler.mlir.marks import mark_of
 from passbench.engine.compiler.mlir.program import all_ops
+from passbench.engine.frontends.torch.rewrites.building import erase_with_bindings, with_type
 from passbench.engine.frontends.torch.rewrites.calls import Call, CallSite, call_site, operator_of
 from passbench.engine.frontends.torch.rewrites.rules import Rule
 from passbench.engine.storage.cache import Cache, key_of
@@ -70,7 +71,7 @@ def _replace(site: CallSite, function: Any, makers: list[str]) -> None:
     block, before = function.regions[0].blocks[0], site.ops[-1]
     with ir.InsertionPoint(before):
         for argument, value in zip(block.arguments, site.inputs, strict=True):
-            argument.replace_all_uses_with(_with_type(value, argument.type))
+            argument.replace_all_uses_with(with_type(value, argument.type))
         *body, end = block
         for op in body:
             op.move_before(before)
@@ -79,19 +80,7 @@ def _replace(site: CallSite, function: Any, makers: list[str]) -> None:
         results = iter(end.operands)
         for old, declared in zip(site.results, site.call.results, strict=True):
             if declared:
-                old.replace_all_uses_with(_with_type(next(results), old.type))
+                old.replace_all_uses_with(with_type(next(results), old.type))
     end.erase()
     for op in site.ops:
         erase_with_bindings(op)
-
-
-def _with_type(value: Any, type: Any) -> Any:
-    """The trace may know more or less of a shape than the model does."""
-    return value if value.type == type else made("torch.tensor_static_info_cast", type, value)
-
-
-def erase_with_bindings(op: Any) -> None:
-    """Erase an op whose results only shape expressions still refer to."""
-    for user in {use.owner.operation for result in op.results for use in result.uses}:
-        user.erase()
-    op.erase()

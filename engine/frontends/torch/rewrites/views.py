@@ -7,6 +7,7 @@ from typing import Any
 from iree.compiler import ir
 
 from passbench.engine.compiler.mlir.building import made
+from passbench.engine.frontends.torch.rewrites.building import constant_int
 from passbench.engine.frontends.torch.rewrites.calls import Call, Tensor
 from passbench.engine.frontends.torch.rewrites.rules import edits
 
@@ -56,8 +57,3 @@ def compute_inferred_size(op: Any, call: Call) -> None:
         rest = made("torch.aten.floordiv.int", integer, rest, size)
     sizes[place] = rest
     op.operands[1] = made("torch.prim.ListConstruct", op.operands[1].type, *sizes)
-
-
-def constant_int(value: int | str) -> Any:
-    attribute = ir.IntegerAttr.get(ir.IntegerType.get_signless(64), int(value))
-    return made("torch.constant.int", ir.Type.parse("!torch.int"), value=attribute)
