@@ -71,6 +71,8 @@ class WholeModel:
         fast = LiteRT(self.path, OpResolverType.AUTO)(self.inputs)
         for ours, theirs, expected in zip(outputs, fast, self.expected, strict=True):
             reason = mismatch([ours], [expected])
+            if (ours.dtype, ours.shape) != (expected.dtype, expected.shape):
+                return reason
             if reason and not abs(ours - expected).max() <= 2 * abs(theirs - expected).max():
                 return reason
         return ""
