@@ -53,6 +53,23 @@ def kokoro(folder):
     return hf_hub_download("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"), inputs
 
 
+def kokoro_given_phase(folder):
+    """With the phase of its source's spectrum as an input, which ONNX Runtime has computed.
+
+    Where the voice rests, most of that spectrum is rounding error, so its phase is arbitrary.
+    """
+    path, inputs = kokoro(folder)
+    model, name = onnx.load(path), "/decoder/decoder/generator/Where_1_output_0"
+    phase = onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, 11, "frames"])
+    model.graph.output.append(phase)
+    (values,) = onnxruntime.InferenceSession(model.SerializeToString()).run([name], inputs)
+    model.graph.output.pop()
+    model.graph.node.remove(next(node for node in model.graph.node if name in node.output))
+    model.graph.input.append(phase)
+    onnx.save(model, path := folder / "kokoro.onnx")
+    return path, {**inputs, name: values}
+
+
 def light(folder, name):
     """The file fills its weights with one number. They become random, at sizes that train well."""
     model, random = onnx.load(LIGHT / f"light_{name}.onnx"), np.random.default_rng(0)
