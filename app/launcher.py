@@ -11,6 +11,7 @@ def main() -> None:
         module_commands,
         node_commands,
         setup_commands,
+        sharing_commands,
         speed_commands,
     )
     from passbench.app.cli.program import COMMANDS, application

@@ -1,9 +1,12 @@
 """What the application remembers between starts."""
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QObject, QSettings, Signal
 
+from passbench.app.session.observers import Value
+from passbench.app.session.reading import Reading
 from passbench.app.state import state_folder
 from passbench.ui.widgets.theme import THEMES
 
@@ -67,6 +70,18 @@ class Settings(QObject):
 
     def set_theme(self, name: str) -> None:
         self._set("theme", name)
+
+    def reading(self) -> Reading:
+        """For a new tab. Its changes are stored."""
+        reading = Reading()
+        for name, option in vars(reading).items():
+            key = f"reading/{name}"
+            option.set(self._store.value(key, option.value, type(option.value)))
+            option.changed.connect(partial(self._store_option, key, option))
+        return reading
+
+    def _store_option(self, key: str, option: Value[object]) -> None:
+        self._set(key, option.value)
 
     def _list(self, key: str) -> list[object]:
         items = self._store.value(key, [], list)

@@ -1,6 +1,7 @@
 """The failures that Passbench explains to its user."""
 
 import errno
+import re
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 
@@ -15,6 +16,14 @@ class InputError(PassbenchError):
 
 class UntrustedError(InputError):
     """A file that could run code, and that the user has not said to trust."""
+
+
+class TextError(InputError):
+    """A model's text does not parse. `line` and `column` count from 1, and are 0 if not known."""
+
+    def __init__(self, message: str, cause: str = "", line: int = 0, column: int = 0) -> None:
+        super().__init__(message)
+        self.cause, self.line, self.column = cause, line, column
 
 
 class StorageError(InputError):
@@ -42,6 +51,14 @@ class Cancelled(PassbenchError):
 
     def __init__(self, message: str = "Cancelled.") -> None:
         super().__init__(message)
+
+
+def text_error(name: str, position: re.Match[str] | None, cause: str) -> TextError:
+    """The groups of `position` are the line and the column."""
+    if not position:
+        return TextError(f"{name}: {cause}", cause)
+    line, column = map(int, position.groups())
+    return TextError(f"{name}, line {line}, column {column}: {cause}", cause, line, column)
 
 
 def unreadable(path: object, error: Exception) -> InputError:

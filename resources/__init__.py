@@ -1,9 +1,13 @@
-"""Icons, sample models, and the files that a launcher or an exported folder gets."""
+"""Icons, sample models, the manual, and the files for a launcher, an export or a report."""
 
 from pathlib import Path
 
-ICON = Path(__file__).parent / "icons" / "passbench.svg"
-LOCK_ICON = ICON.with_name("lock.svg")
+ICONS = Path(__file__).parent / "icons"
+ICON, LOCK_ICON = ICONS / "passbench.svg", ICONS / "lock.svg"
 SAMPLES = Path(__file__).parent / "samples"
 DESKTOP = Path(__file__).parent / "desktop"
+REPORT_TEMPLATE = Path(__file__).parent / "report" / "report.html"
+# A wheel has a copy of the checkout's `docs`.
+_IN_A_WHEEL = Path(__file__).parent / "manual"
+MANUAL = _IN_A_WHEEL if _IN_A_WHEEL.is_dir() else Path(__file__).parents[1] / "docs"
 RUN_SCRIPT = Path(__file__).parent / "export" / "run.py"

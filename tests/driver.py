@@ -155,7 +155,7 @@ class User:
 
     def open_panel(self, title):
         tabs = self.bench.results
-        tabs.setCurrentWidget(tabs.panels[title])
+        self.session.open_panel(title)
         return tabs.panels[title].view
 
     def click_step(self, id):

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -21,6 +22,8 @@ from passbench.app.cli.program import (
 from passbench.app.cli.terminal import reporting, say
 from passbench.app.install.system_libraries import window_obstacle
 from passbench.engine.checks.export_folder import export_folder, refuse_to_replace_own_files
+from passbench.engine.jobs.worker import call
+from passbench.engine.logs.reading import is_trace, save_as_trace
 from passbench.engine.model.arrays import save_arrays
 from passbench.engine.model.model import describe_array
 from passbench.engine.pipeline.flags import PARAMETER_SCOPE
@@ -95,17 +98,18 @@ def compile(
     model: ModelPath,
     options: Options,
     output: Annotated[
-        Path, output_option("FILE", "The .vmfb; with --until, the IR after that step.")
+        Path, output_option("FILE", "The .vmfb; with --until or your own passes, the IR.")
     ],
 ) -> None:
     """Compile the model to a self-contained .vmfb."""
     with reporting("compiling", options.timeout) as control:
         opened, recipe = options.open(model, control)
         refuse_to_overwrite(opened, output)
-        save_ir = output if options.until else None
+        gives_ir = bool(options.until) or recipe.passes is not None
+        save_ir = output if gives_ir else None
         built = engine.build(opened, recipe, control, until=options.until, save_ir=save_ir)
     raise_if_failed(built)
-    if not options.until:
+    if not gives_ir:
         engine.export_module(built, output)
         if built.weights:
             say(f"note: Run it with --parameters={PARAMETER_SCOPE}={weights_beside(output)}")
@@ -137,17 +141,26 @@ def export(
 @command
 @with_options
 def trace(
-    model: ModelPath,
+    model: Annotated[
+        str, typer.Argument(metavar="MODEL", help="The model's file, or a log of IR dumps.")
+    ],
     options: Options,
     output: Annotated[Path, output_option("DIR", "The folder to write to.")],
 ) -> None:
     """Write the IR after each step that changes it, trace.json and module.vmfb."""
-    with reporting("compiling", options.timeout) as control:
-        built = engine.build(*options.open(model, control), control, until=options.until)
-    engine.export_trace(built, output)
-    raise_if_failed(built)
-    changed = sum(result.state is State.CHANGED for result in built.results)
-    typer.echo(f"{changed} of {len(built.results)} steps changed the IR. The trace is in {output}")
+    if is_trace(Path(model)):
+        if replace(options, timeout=None, trust=False) != Options():
+            raise engine.InputError(f"{model} is a finished trace, so it takes no options.")
+        with reporting("reading", options.timeout) as control:
+            states = call(save_as_trace, Path(model), output, control=control)
+    else:
+        with reporting("compiling", options.timeout) as control:
+            built = engine.build(*options.open(model, control), control, until=options.until)
+        engine.export_trace(built, output)
+        raise_if_failed(built)
+        states = [result.state for result in built.results]
+    changed = states.count(State.CHANGED)
+    typer.echo(f"{changed} of {len(states)} steps changed the IR. The trace is in {output}")
 
 
 @command

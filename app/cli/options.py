@@ -16,6 +16,7 @@ from passbench.engine.model.arrays import Array, load_arrays
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.edits import EditedPipeline, Edits
 from passbench.engine.pipeline.flags import recipe_for
+from passbench.engine.pipeline.pass_lists import parse_pass_list
 from passbench.engine.pipeline.pins import parse_numbers
 from passbench.engine.pipeline.recipe import ROUTES, WEIGHTS, Numbers
 from passbench.engine.runs.pinned_values import with_values_from
@@ -50,6 +51,13 @@ class Options:
         _option("--weights", "|".join(WEIGHTS), "Default: apart, in an .irpa, from 2 GB on."),
     ] = None
     pipeline: Annotated[Path | None, _option("--pipeline", "FILE", "A saved pipeline.")] = None
+    passes: Annotated[
+        str | None,
+        _option("--pass-pipeline", "TEXT", "Run these passes in the place of IREE's pipeline."),
+    ] = None
+    case: Annotated[
+        int | None, _option("--case", "N", "One case of a lit test, counted from 1.")
+    ] = None
     skip: Annotated[
         list[str] | None, _option("--skip", "STEP_ID", "Disable a step. Repeatable.")
     ] = None
@@ -89,7 +97,8 @@ class Options:
     ] = None
 
     def __post_init__(self) -> None:
-        for name, value in (("--threads", self.threads), ("--timeout", self.timeout)):
+        positive = {"--threads": self.threads, "--timeout": self.timeout, "--case": self.case}
+        for name, value in positive.items():
             if value is not None and not value > 0:
                 raise InputError(f"{name} must be positive.")
         if self.weights not in (None, *WEIGHTS):
@@ -111,7 +120,9 @@ class Options:
             raise InputError(f"--target must be one of {', '.join(TARGETS)}, not '{target}'.")
         device_uri(self.device, target)
         start_spare()
-        model = open_model(path, control, trust=self.trust)
+        model = open_model(path, control, trust=self.trust, case=self.case or 0)
+        if self.passes is not None:
+            recipe = parse_pass_list(self.passes).in_recipe(recipe)
         if self.entry:
             model.entry(self.entry)
         pins = dict(_pin(text, model) for text in self.dims or ())

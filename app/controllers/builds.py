@@ -11,10 +11,13 @@ from passbench.app.session.problems import Offers
 from passbench.app.session.session import Session
 from passbench.app.settings import Settings
 from passbench.engine.checks.advice import offers_for
+from passbench.engine.errors import InputError, TextError
 from passbench.engine.frontends.opening import has_changed
+from passbench.engine.frontends.registry import FORMATS
 from passbench.engine.jobs.control import Control
+from passbench.engine.model.model import Model
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.trace.results import Trace
+from passbench.engine.trace.results import NO_MODULE, Trace
 from passbench.engine.trace.schedule import inputs_of
 from passbench.ui.shell.page import Page
 from passbench.ui.widgets.job_slot import JobSlot
@@ -45,14 +48,17 @@ class Builds(QObject):
 
     def start(self, until: str | None = None) -> None:
         document = self._session.document
-        model, recipe = document.model, document.working_recipe
+        model, recipe, text = document.model, document.working_recipe, self._session.text
+        path, case = (text.path_to_build, text.case.value) if text else (model.path, 0)
 
         def work(control: Control) -> Trace:
+            if text:
+                text.pending.flush()
             # A file that a flag names can be so wrong that there is no pipeline to name it.
             control.emit(inputs_of(model, recipe.flags, (), control))
-            # Trust was given to the old content, so new content that needs it is refused.
-            fresh = engine.open_model(model.path, control) if has_changed(model, control) else model
-            return engine.build(fresh, recipe, control, until=until)
+            return engine.build(
+                _as_it_is_now(model, path, case, control), recipe, control, until=until
+            )
 
         self._started = time.monotonic()
         self._progress.stop()
@@ -63,8 +69,19 @@ class Builds(QObject):
         # A bar with no end is animated, which would take time from the build.
         self._page.status.show_busy("Compiling…", 0, 1)
 
+    def put_off(self) -> None:
+        """The text has changed, and its build starts when the typing pauses."""
+        self.job.abandon()
+        if not self._session.build.busy:
+            self._session.begin_build()
+
     def when_compiled(self, use: Callable[[Trace], None]) -> None:
         """Call `use` with the build of the current recipe, now or as soon as it is there."""
+        if self._session.document.recipe.passes is not None:
+            self._page.banner.offer(
+                NO_MODULE, "Use IREE's Pipeline", self._page.commands["irees_passes"].trigger
+            )
+            return
         trace, inputs = self._session.build.trace, self._session.build.inputs
         whole = trace and all(file.exists() for each in trace.results for file in each.files)
         if trace and trace.module and whole and not inputs.touched():
@@ -109,6 +126,8 @@ class Builds(QObject):
         if trace.module:
             took = duration(time.monotonic() - self._started)
             self._end(trace, f"Compiled in {took}: {file_size(trace.module.stat().st_size)}")
+        elif not trace.pipeline.makes_module:
+            self._end(trace, f"The passes ran in {duration(time.monotonic() - self._started)}.")
         else:
             self._end(trace, f"Stopped after {trace.results[-1].step}. Compile runs the rest.")
         if waiting and trace.module:
@@ -122,18 +141,38 @@ class Builds(QObject):
         for offer in offers_for(trace, document.recipe, self._session.build.plan):
             change = offer.recipe and partial(document.change, "Remedy", offer.recipe)
             offers.append((offer.title, change or commands["dimensions"].trigger))
+        if not trace.pipeline.makes_module:
+            return ()
+        if self._session.text and FORMATS[trace.model.format].is_mlir:
+            offers.append(("Start from an Empty Pass List", commands["no_passes"].trigger))
         if trace.failure and not any(each.node for each in trace.failure.diagnostics):
             offers.append(("Find the Node", commands["blame"].trigger))
         return offers
 
     def _on_failed(self, message: str) -> None:
-        self._session.problems.add_error(message)
-        self._end(None, "The build failed.")
+        error, text = self.job.error, self._session.text
+        if isinstance(error, TextError) and text and text.is_shown.value:
+            self._end(None, "The text does not parse.", error)
+        else:
+            self._session.problems.add_error(message)
+            self._end(None, "The build failed.")
 
-    def _end(self, trace: Trace | None, status: str) -> None:
+    def _end(self, trace: Trace | None, status: str, text_error: TextError | None = None) -> None:
         self._waiting = None
         self._page.status.show_idle(status)
-        self._session.end_build(trace)
+        self._session.end_build(trace, text_error)
+
+
+def _as_it_is_now(model: Model, path: str, case: int, control: Control) -> Model:
+    """Trust was given to the old content, so new content that needs it is refused."""
+    if (path, case) == (model.path, model.source.case) and not has_changed(model, control):
+        return model
+    try:
+        return engine.open_model(path, control, case=case)
+    except InputError as error:
+        if type(error) is not InputError:
+            raise
+        raise TextError(str(error), str(error)) from error
 
 
 def _given_up(wanted: Recipe, used: Recipe) -> str:

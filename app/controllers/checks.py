@@ -50,6 +50,7 @@ class Checks(QObject):
         tab.session.build.started.connect(lambda: self._forget("Waiting for the build."))
         tab.session.build.finished.connect(self._on_built)
         tab.session.choices.inputs_changed.connect(self._on_built)
+        tab.session.verdict.check_wanted.connect(self._check)
         tab.page.status.follow(self.searching, self.saving)
         tab.page.results.add("Check", self._make_view)
         self._add_commands()
@@ -65,7 +66,7 @@ class Checks(QObject):
         save_model, save_report = (partial(self._ask_to_save, report) for report in (False, True))
         add("save_reduced", "blame", "Save Reduced &Model…", save_model, button="Save Model…")
         add("save_report", "blame", "Save B&ug Report…", save_report, button="Bug Report…")
-        commands.add_control("badge", badge := Badge(self._verdict))
+        commands.add_control("badge", badge := Badge(self._verdict), at_end=True)
         badge.clicked.connect(lambda: self._page.bring_forward("Check"))
         commands["cancel"].triggered.connect(self.checking.cancel)
 
@@ -108,6 +109,9 @@ class Checks(QObject):
 
     def _ask_check(self) -> None:
         self._page.bring_forward("Check")
+        self._check()
+
+    def _check(self) -> None:
         timeout = self._settings.timeout
         self._tab.builds.when_compiled(lambda trace: self._start(trace, timeout, asked=True))
 

@@ -6,6 +6,7 @@ from passbench.app.controllers.builds import Builds
 from passbench.app.controllers.installation import Installation
 from passbench.app.controllers.measurements import Measurements
 from passbench.app.session.observers import Event
+from passbench.app.session.reading import Reading
 from passbench.app.session.session import RunSession, Session
 from passbench.app.settings import Settings
 from passbench.engine.pipeline.workspace import SavedTab
@@ -34,3 +35,4 @@ class Context(RunContext):
     page: Workbench
     builds: Builds
     open_requested: Event[SavedTab]
+    reading: Reading

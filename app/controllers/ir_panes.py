@@ -1,13 +1,19 @@
 """The pane of IR, which shows a step, a kernel's stage or two pipelines, and its commands."""
 
+from functools import partial
+
 from PySide6.QtCore import QObject
 
 from passbench.app.controllers.context import Context
-from passbench.app.session.observers import Value, follow
+from passbench.app.controllers.reader_commands import ReaderCommands
+from passbench.app.controllers.step_search import OpTrail, StepSearch
+from passbench.app.session.observers import follow
 from passbench.app.session.selection import Pane
 from passbench.app.session.step_ir import MarkedLines
+from passbench.engine.trace.op_history import by_source_node, passes_of
 from passbench.engine.trace.results import State, StepResult
 from passbench.ui.panels.ir.ir_panel import IrPanel
+from passbench.ui.widgets.labels import numbered
 from passbench.ui.widgets.menus import ChoiceMenu
 from passbench.ui.widgets.panel import Panel
 
@@ -15,33 +21,28 @@ from passbench.ui.widgets.panel import Panel
 class IrPanes(QObject):
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
-        self._session, self._fold = tab.session, Value(True)
+        self._page, self._session = page, session = tab.page, tab.session
         self.panes = {
             Pane.STEP: Panel(self._make_step_pane),
             Pane.KERNEL: Panel(self._make_kernel_pane),
             Pane.COMPARISON: Panel(self._make_comparison_pane),
         }
         for pane in self.panes.values():
-            tab.page.code.addWidget(pane)
-        which = ChoiceMenu("&Which IR", self._of(Pane.STEP).mode)
-        choice = tab.session.selection.pane
-        choice.watch(lambda pane: tab.page.code.setCurrentWidget(self.panes[pane]))
+            page.code.addWidget(pane)
+        self._commands = ReaderCommands(page, tab.reading, lambda: self._shown)
+        step_pane = partial(self._of, Pane.STEP)
+        search = StepSearch(page, session.ir, step_pane, self._results, self._trail, self._select)
+        session.build.finished.connect(search.count_again)
+        which = ChoiceMenu("&Which IR", step_pane().mode)
+        choice = session.selection.pane
+        choice.watch(lambda pane: page.code.setCurrentWidget(self.panes[pane]))
+        choice.watch(lambda pane: page.code.setFocusProxy(self._of(pane)))
         choice.watch(lambda pane: which.setEnabled(pane is Pane.STEP))
-        tab.page.commands.place("read IR", which)
-        tab.page.commands.add_switch("fold", "read IR", "Fold Lines", self._fold)
-
-        add = tab.page.commands.add
-        add("previous_step", "walk", "&Previous Step", lambda: self._walk(-1), "Alt+Up")
-        add("next_step", "walk", "&Next Step", lambda: self._walk(1), "Alt+Down")
-        add("previous_change", "read IR", "Previous Change", lambda: self._go(-1), "Shift+F7")
-        add("next_change", "read IR", "Next &Change", lambda: self._go(1), "F7")
-        add("previous_mark", "read IR", "Previous Marked Line", self._mark_above, "Shift+F8")
-        add("next_mark", "read IR", "Next &Marked Line", self._mark_below, "F8")
-        add("pin", "read IR", "P&in This Step's IR", lambda: self._shown.pin_ir(), "Ctrl+P")
-        add("find", "find", "&Find in IR", lambda: self._shown.focus_search(), "Ctrl+F")
-        add("find_next", "find", "Find Next", lambda: self._shown.find_again(), "F3")
-        add("find_previous", "find", "Find Previous", self._find_previous, "Shift+F3")
-        add("jump", "jump", "&Go to Function or Kernel", self._jump, "Ctrl+G")
+        page.commands.place("read IR", which)
+        add = page.commands.add
+        add("previous_mark", "changes", "Previous Marked Line", self._mark_above, "Shift+F8")
+        add("next_mark", "changes", "Next &Marked Line", self._mark_below, "F8")
+        follow(self._enable_commands, choice.changed, session.build.started, session.build.finished)
 
     def _of(self, pane: Pane) -> IrPanel:
         return self.panes[pane].view
@@ -50,11 +51,11 @@ class IrPanes(QObject):
     def _shown(self) -> IrPanel:
         return self._of(self._session.selection.pane.value)
 
-    def _walk(self, direction: int) -> None:
-        self._shown.step_requested.emit(direction)
-
-    def _go(self, direction: int) -> None:
-        self._shown.view.go_to_change(direction)
+    def _enable_commands(self) -> None:
+        searchable = self._session.selection.shows_step and self._session.build.trace is not None
+        self._page.commands.enable(
+            ("find_step", "previous_op_change", "next_op_change"), searchable
+        )
 
     def _mark_above(self) -> None:
         self._shown.view.after.go_to_marked_line(-1)
@@ -62,30 +63,38 @@ class IrPanes(QObject):
     def _mark_below(self) -> None:
         self._shown.view.after.go_to_marked_line(1)
 
-    def _find_previous(self) -> None:
-        self._shown.find_again(backward=True)
+    def _results(self) -> list[StepResult]:
+        return list(trace.results) if (trace := self._session.build.trace) else []
 
-    def _jump(self) -> None:
-        self._shown.jump.showPopup()
+    def _select(self, id: str) -> None:
+        self._session.selection.select(id)
 
-    def _new_pane(self) -> IrPanel:
-        panel = IrPanel()
-        self._fold.watch(panel.fold.setChecked)
-        panel.fold.toggled.connect(lambda on: self._fold.set(on))
+    def _trail(self, line: int) -> OpTrail | None:
+        trace, shown = self._session.build.trace, self._session.ir.on_screen
+        if not trace or shown not in trace.results:
+            return None
+        # For a loop, that is its last step.
+        steps, so_far = passes_of(trace), trace.results[: trace.results.index(shown) + 1]
+        index = steps.index(next(result for result in reversed(so_far) if result in steps))
+        return OpTrail(steps, index, partial(by_source_node, trace, steps))
+
+    def _new_pane(self, *, follows_ops: bool = False) -> IrPanel:
+        panel = self._commands.new_panel(follows_ops=follows_ops)
+        panel.bar.append(self._page.panes.buttons(self._page.code))
         return panel
 
     def _make_step_pane(self) -> IrPanel:
-        panel, build = self._new_pane(), self._session.build
+        panel, build = self._new_pane(follows_ops=True), self._session.build
         ir, selection = self._session.ir, self._session.selection
 
         def show() -> None:
             step = selection.step
             idle = "This step has not run." if step else "Select a step to see its IR."
             results = list(build.results.get(selection.current, ()))
-            panel.set_outdated(selection.current in build.stale)
-            panel.show_step(
-                step.name if step else "", results, "Compiling…" if build.busy else idle
-            )
+            prefix = "Updating… " if build.busy else "From the last good text: "
+            panel.set_prefix(prefix if selection.current in build.stale else "")
+            name = numbered(step.name, step.id) if step else ""
+            panel.show_step(name, results, "Compiling…" if build.busy else idle)
 
         def mark(marks: MarkedLines) -> None:
             panel.view.after.mark_lines(marks.lines, marks.shown)
@@ -93,12 +102,13 @@ class IrPanes(QObject):
 
         panel.result_chosen.connect(lambda result: ir.result.set(result))
         panel.shown.connect(lambda result: ir.note_loaded(result))
-        panel.search.textChanged.connect(lambda text: ir.search.set(text))
+        panel.needle_changed.connect(lambda needle: ir.needle.set(needle))
         panel.view.after.line_clicked.connect(lambda line: ir.line_clicked.emit(line))
         panel.step_requested.connect(lambda direction: selection.walk_wanted.emit(direction))
+        panel.hover.layers_wanted.connect(lambda: ir.origins_wanted.emit())
+        panel.hover.layers_of = lambda line: ir.origins.value.at(line) if ir.origins.value else ()
+        ir.origins.changed.connect(panel.hover.refresh)
         ir.line_wanted.connect(panel.go_to_line)
-        ir.match_wanted.connect(panel.go_to_match)
-        ir.search_wanted.connect(panel.focus_search)
         ir.marks_wanted.connect(mark)
         build.progressed.connect(lambda steps: show() if selection.current in steps else None)
         follow(show, selection.changed, build.started, build.finished)

@@ -16,8 +16,9 @@ from passbench.engine.measuring.reports import rounded
 from passbench.engine.pipeline.kernel_edits import with_kernel_edit
 from passbench.engine.pipeline.recipe import KernelEdit, Recipe
 from passbench.engine.trace.results import Trace
-from passbench.ui.panels.kernels.kernel_dialogs import ScriptsDialog, SourceDialog, TilesDialog
+from passbench.ui.panels.kernels.kernel_dialogs import ScriptsDialog, SourceDialog
 from passbench.ui.panels.kernels.kernels_panel import KernelsPanel
+from passbench.ui.panels.kernels.tiles_dialog import TilesDialog
 from passbench.ui.shell.recipe_dialogs import RecipeDialog
 from passbench.ui.widgets.job_slot import JobSlot
 from passbench.ui.widgets.labels import counted

@@ -5,6 +5,7 @@ from functools import partial
 from PySide6.QtCore import QObject
 
 from passbench.app.controllers.context import Context
+from passbench.app.session.nodes import Shading
 from passbench.app.session.selection import Pane
 from passbench.app.session.step_ir import MarkedLines
 from passbench.engine.blame.cutter import source_graph
@@ -26,7 +27,7 @@ class NodeLinks(QObject):
         self._page, session = tab.page, tab.session
         self._session, self._nodes = session, session.nodes
         self._read: object = None
-        self._origins: Origins | None = None
+        self._is_hovering = False
         self._clicked: int | None = None
         self._kernels: dict[str, tuple[str, ...]] | None = None
         self._kernel_asked, self._is_opening_kernel = "", False
@@ -42,12 +43,16 @@ class NodeLinks(QObject):
         session.nodes.chosen.connect(self._show_links)
         session.choices.entry.changed.connect(self._read_graph)
         session.ir.loaded.connect(self._on_other_ir)
+        session.ir.origins_wanted.connect(self._on_hover)
+        session.nodes.shading.changed.connect(self._show_links)
         session.ir.line_clicked.connect(self._on_line)
         session.kernels.chosen.changed.connect(self._on_kernel)
         session.kernels.changed.connect(self._show_kernels)
 
     def _make_view(self) -> ModelPanel:
         view = ModelPanel(self._nodes)
+        self._page.panes.add(view.graph_panel, "Graph")
+        view.graph_panel.bar.addWidget(self._page.panes.buttons(view.graph_panel))
         view.details.kernel_chosen.connect(self._open_kernel)
         view.details.step_chosen.connect(lambda step, round: self._session.go_to(step, round))
         self._reading.failed.connect(view.status.setText)
@@ -56,7 +61,9 @@ class NodeLinks(QObject):
     def _forget(self) -> None:
         self._locating.abandon()
         self._mapping.abandon()
-        self._origins = self._kernels = self._clicked = None
+        self._kernels = self._clicked = None
+        self._session.ir.origins.set(None)
+        self._nodes.of_kernels = {}
         self._nodes.kernels.set([])
         self._nodes.mapped.set(False)
 
@@ -65,6 +72,7 @@ class NodeLinks(QObject):
         if entry and self._session.shows("Model") and self._read != (model.digest, entry):
             self._read = model.digest, entry
             self._nodes.graph.set(None)
+            self._nodes.input_types = [str(tensor) for tensor in model.entry(entry).inputs]
             self._reading.start(partial(source_graph, model, entry))
 
     def _show_links(self) -> None:
@@ -72,12 +80,14 @@ class NodeLinks(QObject):
         if self._nodes.selected.value:
             self._clicked = None
             self._locate()
+        if self._nodes.selected.value or self._nodes.shading.value is Shading.TIME:
             self._kernel_asked = ""
             self._map_kernels()
 
     def _on_other_ir(self) -> None:
         self._locating.abandon()
-        self._origins = self._clicked = None
+        self._clicked = None
+        self._session.ir.origins.set(None)
         if self._nodes.selected.value:
             self._locate()
 
@@ -85,15 +95,23 @@ class NodeLinks(QObject):
         self._clicked = line
         self._locate()
 
-    def _locate(self) -> None:
+    def _on_hover(self) -> None:
+        if not self._session.ir.origins.value and not self._locating.busy:
+            self._locate(is_hovering=True)
+
+    def _locate(self, *, is_hovering: bool = False) -> None:
         trace, result = self._session.build.trace, self._session.ir.on_screen
-        if self._origins:
-            self._on_origins(self._origins)
+        self._is_hovering = is_hovering
+        if origins := self._session.ir.origins.value:
+            self._on_origins(origins)
         elif trace and result and result in trace.results and not self._locating.busy:
             self._locating.start(partial(origins_after, trace, result))
 
     def _on_origins(self, origins: Origins) -> None:
-        self._origins, clicked = origins, self._clicked
+        self._session.ir.origins.set(origins)
+        if self._is_hovering:
+            return
+        clicked = self._clicked
         if clicked is not None:
             self._nodes.selected.set(tuple(origins.at(clicked)))
             self._map_kernels()
@@ -118,7 +136,7 @@ class NodeLinks(QObject):
             self._mapping.start(partial(nodes_of_kernels, trace))
 
     def _on_kernels(self, kernels: dict[str, tuple[str, ...]]) -> None:
-        self._kernels = kernels
+        self._kernels = self._nodes.of_kernels = kernels
         if asked := self._kernel_asked:
             self._kernel_asked = ""
             self._nodes.selected.set(kernels.get(asked, ()))

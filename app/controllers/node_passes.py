@@ -24,7 +24,8 @@ class NodePasses(QObject):
         self._following.failed.connect(self._on_end)
         self._following.failed.connect(tab.page.status.show_idle)
         session.build.started.connect(self._forget)
-        for value in (session.nodes.mapped, session.nodes.selected, session.panel, session.visible):
+        showing = (session.panel, session.visible, session.results_open)
+        for value in (session.nodes.mapped, session.nodes.selected, *showing):
             value.changed.connect(self._follow_if_due)
 
     def _forget(self) -> None:

@@ -25,4 +25,4 @@ def install(tab: RunContext) -> None:
 
     def use_files(paths: list[str]) -> None:
         choices.choose_files(paths)
-        tab.session.panel.set("Performance")
+        tab.session.open_panel("Performance")

@@ -13,12 +13,16 @@ from passbench.engine.pipeline.flags import recipe_moved_to
 from passbench.engine.pipeline.pins import format_numbers
 from passbench.engine.pipeline.recipe import ROUTES
 from passbench.engine.planner.routes import has_routes
+from passbench.engine.targets.presets import Preset, presets
 from passbench.engine.targets.registry import TARGETS
 from passbench.ui.shell.flags_dialog import FlagsDialog
-from passbench.ui.shell.recipe_dialogs import DimensionsDialog
+from passbench.ui.shell.recipe_dialogs import DimensionsDialog, TargetDialog
 from passbench.ui.widgets.construction import having
-from passbench.ui.widgets.labels import without_mnemonic
+from passbench.ui.widgets.labels import tooltip, without_mnemonic
 from passbench.ui.widgets.menus import ChoiceMenu
+
+# The characters that the toolbar has for the dimensions.
+_ROOM = 10
 
 
 class RecipeSettings(QObject):
@@ -30,34 +34,59 @@ class RecipeSettings(QObject):
         for index, (name, title) in enumerate(ROUTES.items()):
             self.route.addItem(name)
             self.route.setItemData(index, title, Qt.ItemDataRole.ToolTipRole)
-        self.target = having(QComboBox(), accessibleName="Target")
-        for target in TARGETS.values():
-            self.target.addItem(target.title)
+        self.target = having(QComboBox(), accessibleName="Target", maxVisibleItems=40)
+        self.target.setFixedWidth(self.target.fontMetrics().horizontalAdvance("0" * 25) + 30)
+        self.target.view().setMinimumWidth(self.target.width() + 40)
         self.route.activated.connect(lambda index: self._set_route(list(ROUTES)[index]))
-        self.target.activated.connect(lambda index: self._set_target(list(TARGETS)[index]))
+        self.target.activated.connect(self._choose_target)
         tab.session.choices.device_chosen.connect(
             lambda device: document.change("Device", recipe_moved_to(device, document.recipe))
         )
 
         commands, routes = tab.page.commands, ChoiceMenu("&Route", self.route)
         self._of_route = (commands.add_control("route", self.route, "Route"), routes.menuAction())
-        commands.add_control("target", self.target, "Target")
+        commands.add_control("target", self.target)
         commands.place("recipe", routes, ChoiceMenu("Tar&get", self.target))
         commands.add("dimensions", "recipe", "&Dimensions…", self._ask_dimensions)
         commands.add("flags", "recipe", "Compiler &Flags…", self._ask_flags, "Ctrl+,")
         follow(self._show, document.changed, document.refreshed)
+        tab.installation.devices_found.connect(self._show)
 
     def _set_route(self, route: str) -> None:
         self._document.change("Route", replace(self._document.recipe, route=route))
 
-    def _set_target(self, target: str) -> None:
-        if target != self._document.recipe.target:
-            # A GPU that is there says what to compile for, before one that software imitates.
-            devices = sorted(self._installation.survey.devices, key=lambda device: device.software)
-            arch = next((device.arch for device in devices if device.target == target), "")
-            self._document.change(
-                "Target", replace(self._document.recipe, target=target, arch=arch)
-            )
+    def _choose_target(self, index: int) -> None:
+        preset, recipe = self.target.itemData(index), self._document.recipe
+        if preset is None:
+            self._show()
+            TargetDialog(self._page, recipe).ask(partial(self._document.change, "Target"))
+            return
+        arch = preset.arch or self._arch_here(preset.target)
+        self._document.change("Target", replace(recipe, target=preset.target, arch=arch))
+
+    def _arch_here(self, target: str) -> str:
+        """A GPU that is there says what to compile for, before one that software imitates."""
+        devices = sorted(self._installation.survey.devices, key=lambda device: device.software)
+        return next((device.arch for device in devices if device.target == target), "")
+
+    def _show_target(self, recipe: Recipe) -> None:
+        """An architecture with no preset has a row of its own while it is in use."""
+        box, devices = self.target, self._installation.survey.devices
+        is_here = any((each.target, each.arch) == (recipe.target, recipe.arch) for each in devices)
+        wanted = recipe.target, "" if is_here or recipe.arch == "host" else recipe.arch
+        box.clear()
+        for group in presets():
+            for preset in group:
+                box.addItem(preset.title, preset)
+            box.insertSeparator(box.count())
+        rows = ((index, box.itemData(index)) for index in range(box.count()))
+        index = next((n for n, p in rows if p and (p.target, p.arch) == wanted), box.count())
+        if index == box.count():
+            title = f"{TARGETS[recipe.target].title}: {recipe.arch}"
+            box.addItem(title, Preset(title, *wanted))
+        box.addItem("Another Target…")
+        box.setCurrentIndex(index)
+        box.setToolTip(tooltip(f"Target: {box.currentText()}", recipe.arch))
 
     def _ask_dimensions(self) -> None:
         dialog = DimensionsDialog(self._page, self._document.recipe, self._document.model)
@@ -76,21 +105,17 @@ class RecipeSettings(QObject):
         self.route.setCurrentText(recipe.route)
         for control in self._of_route:
             control.setVisible(has_routes(model) or recipe.route != "torch")
-        self.target.setCurrentIndex(list(TARGETS).index(recipe.target))
+        self._show_target(recipe)
 
 
 def _dimensions_text(names: tuple[str, ...], recipe: Recipe) -> str:
     sizes = dict(recipe.dims) | {name: format_numbers(n) for name, n in recipe.values}
     text = ", ".join(f"{name}={sizes.get(name, '?')}" for name in names)
-    if len(text) > 48:
-        text = f"{len(sizes.keys() & names)} of {len(names)} pinned"
+    if len(text) > _ROOM:
+        text = f"{len(sizes.keys() & names)} of {len(names)} set"
     return without_mnemonic(f"Dims: {text}") if names else "Dims"
 
 
 def _flags_text(recipe: Recipe) -> str:
-    parts = [
-        "stock" if recipe.stock else "",
-        recipe.arch,
-        f"+{len(recipe.flags)}" if recipe.flags else "",
-    ]
-    return without_mnemonic(f"Flags: {', '.join(filter(None, parts))}".removesuffix(": "))
+    parts = ["stock" if recipe.stock else "", f"+{len(recipe.flags)}" if recipe.flags else ""]
+    return f"Flags: {' '.join(filter(None, parts))}".removesuffix(": ")

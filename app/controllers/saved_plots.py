@@ -24,6 +24,7 @@ def install(tab: RunContext) -> None:
             save_in_background(tab.page, data.data_writer(), path)
 
     def enable() -> None:
+        bar.setVisible(results.data_in_front is not None)
         commands.enable(("save_plot", "save_data"), results.data_in_front is not None)
 
     ask_plot = partial(tab.dialogs.ask_to_save, "Save the Plot", "png", save_plot)
@@ -31,6 +32,7 @@ def install(tab: RunContext) -> None:
     bar, add = QToolBar(), commands.add
     bar.addAction(add("save_plot", "save results", "Save Plot as P&NG…", ask_plot, button="PNG…"))
     bar.addAction(add("save_data", "save results", "Save Data as &CSV…", ask_data, button="CSV…"))
-    results.setCornerWidget(bar)
+    bar.setContentsMargins(0, 0, 0, 0)
+    results.add_to_corner(bar)
     results.data_changed.connect(enable)
     enable()

@@ -16,9 +16,9 @@ from passbench.engine.kernels.stages import KernelStage
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.resume_points import recipe_from
 from passbench.engine.pipeline.workspace import SavedTab
+from passbench.engine.sharing.lit_test import save_lit_test
 from passbench.engine.storage.files import write_file
 from passbench.engine.trace.results import StepResult, Trace
-from passbench.engine.trace.searching import first_with
 from passbench.engine.trace.single_steps import save_ir_after, save_step_command
 from passbench.ui.widgets.job_slot import JobSlot
 
@@ -28,7 +28,7 @@ class StepCommands(QObject):
         super().__init__(tab.page)
         self.job = JobSlot(self)
         self._tab, self._session, self._page = tab, tab.session, tab.page
-        self._then: Callable[..., None] = self._go_to
+        self._then: Callable[..., None] = lambda _: None
         self.job.done.connect(lambda value: self._then(value))
         self.job.failed.connect(self._on_failed)
         self.job.cancelled.connect(lambda: tab.page.status.show_idle("Cancelled."))
@@ -37,8 +37,7 @@ class StepCommands(QObject):
         add("save_ir", "take step", "Save This Step's Full &IR…", self._save)
         add("open_ir", "take step", "Open This Step's IR as a &Model…", self._ask_to_open)
         add("copy_command", "take step", "Copy This Step as a Stock Comman&d…", self._ask_to_copy)
-        text = "Find the First &Step with This Text"
-        add("find_step", "find step", text, self._find_step, "Ctrl+Shift+F")
+        add("save_lit", "take step", "Save This Step as a &Lit Test…", self._ask_for_lit_test)
         views = (session.selection.pane.changed, session.ir.result.changed)
         builds = (session.build.started, session.build.finished)
         follow(self._enable_commands, *views, *builds, session.kernels.stage_chosen)
@@ -47,9 +46,8 @@ class StepCommands(QObject):
         commands, result = self._page.commands, self._session.ir.result.value
         trace = self._session.build.trace if self._session.selection.shows_step else None
         of_this_build = bool(trace and result and result in trace.results)
-        commands.enable(("open_ir", "copy_command"), of_this_build)
+        commands.enable(("open_ir", "copy_command", "save_lit"), of_this_build)
         commands["save_ir"].setEnabled(of_this_build or self._shown_stage() is not None)
-        commands["find_step"].setEnabled(trace is not None)
 
     def _shown_stage(self) -> KernelStage | None:
         shown = self._session.selection.pane.value is Pane.KERNEL
@@ -60,6 +58,9 @@ class StepCommands(QObject):
 
     def _ask_to_copy(self) -> None:
         self._ask(save_step_command, self._copy, "before-")
+
+    def _ask_for_lit_test(self) -> None:
+        self._ask(save_lit_test, self._saved, "test-")
 
     def _save(self) -> None:
         if not (stage := self._shown_stage()):
@@ -109,23 +110,6 @@ class StepCommands(QObject):
     def _copy(self, path: Path, command: str) -> None:
         QGuiApplication.clipboard().setText(command)
         self._page.status.show_idle(f"The command is on the clipboard, and its input is {path}")
-
-    def _find_step(self) -> None:
-        ir, trace = self._session.ir, self._session.build.trace
-        if not (trace and (text := ir.search.value)):
-            ir.search_wanted.emit()
-            self._page.status.show_idle("Type the text to look for, and ask again.")
-            return
-        self._then = self._go_to
-        self.job.start(partial(first_with, trace, text))
-
-    def _go_to(self, result: StepResult | None) -> None:
-        if result:
-            self._session.selection.select(result.step)
-            self._session.ir.match_wanted.emit(result.round)
-        self._page.status.show_idle(
-            f"{result.step} is the first to have it." if result else "No step has it."
-        )
 
     def _on_failed(self, message: str) -> None:
         self._page.banner.show_error(message)

@@ -8,7 +8,16 @@ from passbench.ui.panels.passes.pass_list import PassList
 from passbench.ui.widgets.menus import switch_for
 
 _EDITING = ("move_up", "move_down", "toggle", "repeat")
-_CONTEXT_MENU = ("run_to_step", "pin", *_EDITING, "reset", "save_ir", "open_ir", "copy_command")
+_CONTEXT_MENU = (
+    "run_to_step",
+    "pin",
+    *_EDITING,
+    "reset",
+    "save_ir",
+    "open_ir",
+    "copy_command",
+    "save_lit",
+)
 
 
 class StepList(QObject):
@@ -16,9 +25,11 @@ class StepList(QObject):
         super().__init__(tab.page)
         self._tab, session, page = tab, tab.session, tab.page
         self._selection, edits = session.selection, session.edits
-        self._list = view = PassList(session.build, session.selection)
+        self._list = view = PassList(session.build, session.selection, session.ir)
+        view.bar.addWidget(page.panes.buttons(page.steps))
         page.steps.addWidget(view)
-        page.setFocusProxy(view.tree)
+        for area in (page, page.steps):
+            area.setFocusProxy(view.tree)
         # An edit takes rows away, which must wait until the view has handled its event.
         later = Qt.ConnectionType.QueuedConnection
         view.model.move_requested.connect(self._move, later)

@@ -1,12 +1,19 @@
 """The library of passes and the options of the selected step, below the list of steps."""
 
+from functools import partial
+
 from PySide6.QtCore import QObject
 
 from passbench.app.controllers.context import Context
 from passbench.app.session.observers import follow
 from passbench.engine.planner.pass_info import describe_step
+from passbench.engine.trace.assignment import PassTrial
+from passbench.engine.trace.pass_trials import try_passes
+from passbench.engine.trace.results import State
 from passbench.ui.panels.passes.options_form import OptionsForm
 from passbench.ui.panels.passes.pass_library import PassLibrary
+from passbench.ui.widgets.job_slot import JobSlot
+from passbench.ui.widgets.labels import counted
 from passbench.ui.widgets.panel import Panel
 
 
@@ -14,17 +21,28 @@ class StepTools(QObject):
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
         self._tab, self._selection, page = tab, tab.session.selection, tab.page
-        self._library, self._options = PassLibrary(), Panel(self._make_form)
-        self._form: OptionsForm | None = None
-        page.step_tools.addTab(self._library, "Pass Library")
-        page.step_tools.addTab(self._options, "Options")
-        self._library.insert_requested.connect(self._insert)
-        add = page.commands.add
+        add, session = page.commands.add, tab.session
         add("insert", "step tools", "&Insert a Pass", self._enter_library, "Ctrl+I")
+        text = "Tr&y the Library's Passes on This Step"
+        self._try = add("try_passes", "step tools", text, self._start_trials, "Ctrl+Shift+I", "Try")
         edit = add(
             "options", "step tools", "Edit the Step's &Options", self._enter_form, "Alt+Return"
         )
+        self._library, self._options = PassLibrary(self._try), Panel(self._make_form)
+        self._form: OptionsForm | None = None
+        self._trials: list[PassTrial] = []
+        self.trying = JobSlot(self)
+        self.trying.events.connect(self._on_trials)
+        self.trying.done.connect(self._on_tried)
+        self.trying.cancelled.connect(self._on_tried)
+        self.trying.failed.connect(page.status.show_idle)
+        page.status.follow(self.trying)
+        page.step_tools.addTab(self._library, "Pass Library")
+        page.step_tools.addTab(self._options, "Options")
+        self._library.insert_requested.connect(self._insert)
         self._selection.pane.watch(lambda _: edit.setEnabled(self._selection.shows_step))
+        session.ir.result.changed.connect(self._on_other_ir)
+        follow(self._enable_trials, session.build.started, session.build.finished)
         tab.installation.passes_found.connect(self._on_catalog)
         self._on_catalog()
 
@@ -57,3 +75,38 @@ class StepTools(QObject):
     def _enter_form(self) -> None:
         self._tab.page.step_tools.setCurrentWidget(self._options)
         self._options.view.take_focus()
+
+    def _on_other_ir(self) -> None:
+        if self.trying.busy:
+            self.trying.abandon()
+            self._tab.page.status.take_back("Trying")
+        result = self._tab.session.ir.result.value
+        if result:
+            self._library.set_dialects(result.ops)
+        self._enable_trials()
+
+    def _enable_trials(self) -> None:
+        trace, result = self._tab.session.build.trace, self._tab.session.ir.result.value
+        self._try.setEnabled(bool(trace and result and result.after and result in trace.results))
+
+    def _start_trials(self) -> None:
+        trace, result = self._tab.session.build.trace, self._tab.session.ir.result.value
+        assert trace and result
+        self._tab.page.step_tools.setCurrentWidget(self._library)
+        self._names, self._trials = self._library.names_to_try(), []
+        self.trying.start(partial(try_passes, trace, result, self._names))
+        self._on_trials([])
+
+    def _on_trials(self, trials: list[PassTrial]) -> None:
+        self._trials += trials
+        self._library.add_trials(trials)
+        total = len(self._names)
+        self._tab.page.status.show_busy(
+            f"Trying {counted(total, 'pass', 'passes')}…", len(self._trials), total
+        )
+
+    def _on_tried(self) -> None:
+        changing = sum(trial.state is State.CHANGED for trial in self._trials)
+        tried = counted(len(self._trials), "pass", "passes")
+        self._library.sort_by_trials()
+        self._tab.page.status.show_idle(f"{changing} of {tried} would change this step's IR.")

@@ -6,7 +6,6 @@ from functools import partial
 from passbench.app.controllers.context import Context
 from passbench.app.session.observers import follow
 from passbench.app.session.session import Session
-from passbench.engine.pipeline.steps import Pipeline
 from passbench.engine.trace.results import StepResult
 from passbench.ui.panels.passes.lowering_table import LoweringTable
 from passbench.ui.panels.passes.ops_chart import OpsChart
@@ -34,8 +33,9 @@ def _chart(session: Session) -> OpsChart:
     chart, build, selection = OpsChart(), session.build, session.selection
 
     def show() -> None:
-        pipeline = build.trace.pipeline if build.trace else Pipeline((), ())
-        chart.show_trace(pipeline, _results(session))
+        phases = build.trace.pipeline.phases if build.trace else ()
+        steps = ((step, phase) for phase in phases for step in phase.walk() if step.body is None)
+        chart.show_steps(_results(session), {step.id: phase.title for step, phase in steps})
 
     follow(show, build.finished)
     follow(lambda: chart.mark(selection.current), selection.changed)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from passbench.app.session.observers import Event
+from passbench.engine.errors import TextError
 from passbench.engine.pipeline.edits import EditedPipeline
 from passbench.engine.pipeline.ordering import OrderWarning, order_warnings
 from passbench.engine.pipeline.recipe import Recipe
@@ -29,6 +30,7 @@ class Build:
         self.busy = False
         self.running = self.reached = ""
         self.trace: Trace | None = None
+        self.text_error: TextError | None = None
         self.previous: Recipe | None = None
         self.inputs = Snapshot()
         self._last_compiled: Recipe | None = None
@@ -76,11 +78,15 @@ class Build:
         self.running, self.reached = running, running or self.reached
         self.progressed.emit({result.step for result in results})
 
-    def end(self, trace: Trace | None) -> None:
-        """There is no trace if the build was cancelled, or could not start."""
-        self.trace, self.busy, self.running = trace, False, ""
-        self.results = {id: each for id, each in self.results.items() if id not in self.stale}
-        self.stale = set()
+    def end(self, trace: Trace | None, text_error: TextError | None = None) -> None:
+        """There is no trace if the build was cancelled, or could not start.
+
+        While the model's text does not parse, the results of the last good one stay.
+        """
+        self.trace, self.busy, self.running, self.text_error = trace, False, "", text_error
+        if not text_error:
+            self.results = {id: each for id, each in self.results.items() if id not in self.stale}
+            self.stale = set()
         if trace and trace.module and trace.recipe != self._last_compiled:
             self.previous, self._last_compiled = self._last_compiled, trace.recipe
         self.finished.emit()

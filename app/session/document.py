@@ -38,11 +38,18 @@ class Document:
         self._draft_path = draft_path(model.path)
         self._fallbacks: dict[Recipe, Recipe] = {}
 
-    def restore_draft(self) -> str:
-        """Start with the recipe that the model had when it was last open. Returns any complaint."""
-        complaint = ""
+    @property
+    def has_draft(self) -> bool:
+        return self._draft_path.exists()
+
+    def restore_draft(self, first: Recipe | None = None) -> str:
+        """Start with the recipe that the model had when it was last open, or else with `first`.
+
+        Returns any complaint.
+        """
+        complaint, self.recipe = "", first or self.recipe
         try:
-            if self._draft_path.exists():
+            if self.has_draft:
                 self.recipe = load_recipe(self._draft_path, trust=True)
         except (InputError, OSError) as error:
             aside = self._draft_path.with_suffix(".unreadable")

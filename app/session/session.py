@@ -1,12 +1,14 @@
 """All that a tab knows. Panels show it, and jobs fill it."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 from passbench.app.session.build import Build
 from passbench.app.session.comparison import Comparison
 from passbench.app.session.document import Document
 from passbench.app.session.kernels import Kernels
+from passbench.app.session.model_text import ModelText
 from passbench.app.session.nodes import Nodes
 from passbench.app.session.observers import Event, Value
 from passbench.app.session.problems import Problem, Problems
@@ -18,38 +20,59 @@ from passbench.app.session.step_edits import StepEdits
 from passbench.app.session.step_ir import StepIr
 from passbench.app.session.verdict import CheckState
 from passbench.engine.compiler.diagnostics import Diagnostic
-from passbench.engine.frontends.registry import framework_of
+from passbench.engine.errors import InputError, TextError
+from passbench.engine.frontends.registry import FORMATS, framework_of
 from passbench.engine.jobs.control import Note
 from passbench.engine.model.model import Model
 from passbench.engine.storage.snapshots import Snapshot
 from passbench.engine.trace.results import Planned, StepResult, StepStarted, Trace
 
 
-class RunSession:
-    """The part that a compiled module's tab has too.
+class PanelSession:
+    """The part that every kind of tab has.
 
-    `panel` is the title of the panel in front, and `visible` says whether the tab is.
+    `panel` is the title of the panel of results in front, and `visible` says whether the tab is.
     """
 
-    def __init__(self) -> None:
-        self.problems, self.choices, self.runs = Problems(), RunChoices(), Runs()
-        self.panel, self.visible = Value("Performance"), Value(False)
+    def __init__(self, panel: str, *, results_open: bool) -> None:
+        self.problems, self.panel, self.visible = Problems(), Value(panel), Value(False)
+        self.results_open = Value(results_open)
+        self.panel.changed.connect(lambda: self.results_open.set(True))
+
+    def open_panel(self, title: str) -> None:
+        self.panel.set(title)
+        self.results_open.set(True)
 
     def shows(self, panel: str) -> bool:
         """Whether the user sees this panel. Work for one that is hidden can wait."""
-        return self.visible.value and self.panel.value == panel
+        return self.visible.value and self.results_open.value and self.panel.value == panel
 
     def when_shown(self, panel: str, observer: Callable[[], object]) -> None:
         """Call `observer` each time that this panel comes into view."""
-        for value in (self.panel, self.visible):
+        for value in (self.panel, self.visible, self.results_open):
             value.changed.connect(lambda: observer() if self.shows(panel) else None)
 
 
+class RunSession(PanelSession):
+    """The part that a compiled module's tab has too."""
+
+    def __init__(self, *, results_open: bool = True) -> None:
+        super().__init__("Performance", results_open=results_open)
+        self.choices, self.runs = RunChoices(), Runs()
+
+
 class Session(RunSession):
-    """A model's. `outdated` asks for a build, before anything else hears of a new recipe."""
+    """A model's. `outdated` asks for a build, before anything else hears of a new recipe.
+
+    It has a `text` if the model can be edited.
+    """
 
     def __init__(self, model: Model) -> None:
-        super().__init__()
+        super().__init__(results_open=False)
+        self.text: ModelText | None = None
+        if FORMATS[model.format].is_text:
+            with suppress(InputError):
+                self.text = ModelText(model.path, model.source.case)
         self.document, self.build = Document(model), Build()
         self.selection, self.ir = Selection(self.build), StepIr()
         self.edits = StepEdits(self.document, self.build, self.selection, self.problems)
@@ -102,17 +125,19 @@ class Session(RunSession):
         warnings = self.build.warnings
         self.problems.add(*(Problem(Diagnostic("warning", w.text), w.step) for w in warnings))
 
-    def end_build(self, trace: Trace | None) -> None:
+    def end_build(self, trace: Trace | None, text_error: TextError | None = None) -> None:
         self.list_order_warnings()
         if trace:
             self.document.refresh(trace.model)
         if trace and trace.failure:
-            self.panel.set("Problems")
+            # An editor shows the error itself.
+            if not (self.text and self.text.is_shown.value):
+                self.open_panel("Problems")
             if self.selection.current == trace.results[0].step:
                 self.selection.select(trace.failure.step)
         elif trace:
             self.document.note_fallback(trace.recipe)
-        self.build.end(trace)
+        self.build.end(trace, text_error)
         self.choices.has_last.set(self.build.previous is not None)
 
     def _on_planned(self, event: Planned) -> None:

@@ -8,8 +8,9 @@ from passbench.app.session.document import Document
 from passbench.app.session.problems import Problems
 from passbench.app.session.selection import Selection
 from passbench.engine import InputError
+from passbench.engine.pipeline import pass_lists
 from passbench.engine.pipeline.edits import EditedPipeline, Edits
-from passbench.engine.pipeline.steps import Options
+from passbench.engine.pipeline.steps import Options, start_of
 
 _Gesture = Callable[[EditedPipeline], Edits]
 
@@ -28,6 +29,9 @@ class StepEdits:
         self._selection.select(ids[0])
 
     def insert(self, name: str, after: str) -> None:
+        plan = self._build.plan
+        if plan and not plan.base.makes_module and after in ("", plan.base.phases[0].steps[-1].id):
+            after = start_of(pass_lists.PHASE)
         self._add("Insert", name, lambda plan: plan.insert(name, after))
 
     def repeat(self) -> None:

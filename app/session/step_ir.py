@@ -4,6 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from passbench.app.session.observers import Event, Value
+from passbench.engine.compiler.diagnostics import Origins
+from passbench.engine.ir.search import Needle
 from passbench.engine.trace.results import StepResult
 
 
@@ -17,19 +19,28 @@ class MarkedLines:
 
 
 class StepIr:
-    """`result` is the chosen round's. `on_screen` is the same once the IR after it has loaded."""
+    """`result` is the chosen round's. `on_screen` is the same once the IR after it has loaded.
+
+    `matches` counts those of the `needle` after each step. `origins` are for the IR on screen.
+    """
 
     def __init__(self) -> None:
         self.result: Value[StepResult | None] = Value(None)
         self.on_screen: StepResult | None = None
-        self.search = Value("")
+        self.needle = Value(Needle())
+        self.matches: dict[str, int] = {}
+        self.matches_changed: Event[()] = Event()
+        self.origins: Value[Origins | None] = Value(None)
+        self.origins_wanted: Event[()] = Event()
         self.loaded: Event[()] = Event()
         self.line_clicked: Event[int] = Event()
-        # Requests to the pane: a round and a line, a round's first match, lines, and the field.
+        # Requests to the pane: a round and a line, and lines to mark.
         self.line_wanted: Event[int, int | None] = Event()
-        self.match_wanted: Event[int] = Event()
         self.marks_wanted: Event[MarkedLines] = Event()
-        self.search_wanted: Event[()] = Event()
+
+    def set_matches(self, matches: dict[str, int]) -> None:
+        self.matches = matches
+        self.matches_changed.emit()
 
     def note_loaded(self, result: StepResult | None) -> None:
         self.on_screen = result

@@ -25,6 +25,7 @@ class CheckState:
         self.random_weights = Value(False)
         self.changed: Event[()] = Event()
         self.found: Event[()] = Event()
+        self.check_wanted: Event[()] = Event()
 
     def forget(self, message: str, *, checking: bool = False) -> None:
         self.check = self.blame = None

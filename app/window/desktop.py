@@ -13,6 +13,7 @@ from passbench.app.window.error_reports import ErrorReports
 from passbench.app.window.opening import Opening
 from passbench.app.window.preferences import Preferences
 from passbench.app.window.recovery import Recovery
+from passbench.app.window.scratches import Scratches
 from passbench.app.window.tabs import Tabs
 from passbench.app.window.workspaces import Workspaces
 from passbench.engine.internal_errors import internal_error, log_if_internal
@@ -27,6 +28,7 @@ class Desktop:
         ErrorReports(window)
         self.tabs = tabs = Tabs(window, settings)
         self.opening = opening = Opening(window, tabs, settings)
+        Scratches(window, tabs, opening)
         self.recovery = Recovery(window, opening, Workspaces(window, tabs, opening, settings))
         window.assemble()
 

@@ -9,33 +9,37 @@ from passbench.app.controllers.context import Context
 from passbench.app.controllers.file_watcher import Reloading
 from passbench.app.controllers.installation import Installation
 from passbench.app.controllers.measurements import Measurements
+from passbench.app.controllers.pass_lists import use_pass_list
 from passbench.app.controllers.small_files import load
 from passbench.app.session.observers import Event
 from passbench.app.session.paths import absolute
 from passbench.app.session.session import Session
 from passbench.app.settings import Settings
-from passbench.app.window.tab import Tab
-from passbench.engine import Recipe, load_recipe
+from passbench.app.window.tab import RunTab
+from passbench.engine import InputError, Recipe, load_recipe
 from passbench.engine.model.model import Model
+from passbench.engine.pipeline.hazards import hazards_in
+from passbench.engine.pipeline.pass_lists import PassList
 from passbench.engine.pipeline.workspace import SavedTab
 from passbench.ui.shell.workbench import Workbench
 from passbench.ui.widgets.file_dialogs import FileDialogs
 from passbench.ui.widgets.labels import counted
 
 
-class ModelTab(Tab):
+class ModelTab(RunTab):
     session: Session
 
     def __init__(self, model: Model, settings: Settings, installation: Installation) -> None:
         session = Session(model)
-        page, document = Workbench(session.panel), session.document
-        dialogs = FileDialogs(page, absolute(model.path))
+        page, document = Workbench(session), session.document
+        # A scratch's own folder is no place for the user's files.
+        is_scratch = session.text and session.text.is_scratch
+        dialogs = FileDialogs(page, Path(model.name) if is_scratch else absolute(model.path))
         builds = Builds(session, page, settings)
         measurements = Measurements(session, page, settings)
         requests: Event[SavedTab] = Event()
-        context = Context(
-            session, page, settings, installation, dialogs, measurements, builds, requests
-        )
+        shared = session, page, settings, installation, dialogs, measurements
+        self._context = context = Context(*shared, builds, requests, settings.reading())
         super().__init__(context, model.path)
         self.builds, self.open_requested = builds, requests
         document.changed.connect(self._offer_devices)
@@ -44,32 +48,61 @@ class ModelTab(Tab):
         Reloading(page, lambda: document.model, self._reload, lambda: session.build.inputs)
 
     def start(self) -> None:
-        page, document = self.page, self.session.document
-        if complaint := document.restore_draft():
+        page, document, text = self.page, self.session.document, self.session.text
+        is_new, runs = not document.has_draft, text.runs.value if text else []
+        first = runs[0].in_recipe(Recipe()) if runs else Recipe()
+        needs_trust = any(hazards_in(first))
+        if complaint := document.restore_draft(Recipe(passes="") if needs_trust else first):
             page.banner.show_error(complaint)
-        if document.recipe != Recipe():
+        if text and (text.is_scratch or text.is_edited.value or runs or text.case.value):
+            text.is_shown.set(True)
+        if is_new and needs_trust:
+            self.use_passes(runs[0], "The RUN line")
+        elif text and text.is_edited.value:
+            page.banner.show_notice(f"{self.path.name} has edits that you have not saved to it.")
+        elif document.recipe != first and not is_new:
             count = len(document.recipe.edits)
             edits = f", with {counted(count, 'edit')}" if count else ""
             name = document.model.name
             page.banner.show_notice(f"The pipeline of {name} is as you left it{edits}.")
+
+    def use_passes(self, passes: PassList, source: str) -> None:
+        use_pass_list(self._context, passes, source)
 
     @property
     def target(self) -> str:
         return self.session.document.recipe.target
 
     def secure(self) -> bool:
+        try:
+            if self.session.text:
+                self.session.text.pending.flush()
+        except InputError:
+            return False
         return self.session.document.secure()
 
     def saved(self) -> SavedTab:
-        return replace(
-            super().saved(), step=self.session.selection.wanted, recipe=self.session.document.recipe
+        session = self.session
+        saved = replace(
+            super().saved(), step=session.selection.wanted, recipe=session.document.recipe
         )
+        if not (text := session.text):
+            return saved
+        content = text.content.value if text.is_scratch or text.is_edited.value else ""
+        return replace(saved, case=text.case.value, text=content, scratch=text.is_scratch)
 
     def restore(self, saved: SavedTab) -> None:
         """The pipeline that the model had until now is one Undo away."""
         if saved.recipe and saved.recipe != self.session.document.recipe:
             self.page.banner.hide()
             self.session.document.change("Open Workspace", saved.recipe)
+        if text := self.session.text:
+            if saved.text:
+                # In the editor, the text until now is one Undo away too.
+                text.is_shown.set(True)
+                text.edit(saved.text)
+                text.find_cases()
+            text.case.set(min(saved.case, len(text.cases.value)))
         super().restore(saved)
         self.session.selection.select_when_there(saved.step)
 
@@ -80,6 +113,12 @@ class ModelTab(Tab):
             super()._use_other(path)
 
     def _reload(self, path: str) -> None:
+        text = self.session.text
+        if text and absolute(path).name == text.original.name:
+            # Otherwise the editor has written it, and builds it.
+            if not text.has_changed_on_disk or (text.is_edited.value and not text.is_scratch):
+                return
+            text.revert()
         self.page.banner.show_notice(
             f"{Path(path).name} has changed. The model is built again, with your edits."
         )

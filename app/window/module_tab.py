@@ -13,7 +13,7 @@ from passbench.app.session.observers import Value
 from passbench.app.session.paths import absolute
 from passbench.app.session.session import RunSession
 from passbench.app.settings import Settings
-from passbench.app.window.tab import Tab
+from passbench.app.window.tab import RunTab
 from passbench.engine.errors import PassbenchError, UntrustedError
 from passbench.engine.jobs.control import Control
 from passbench.engine.measuring.contenders import Contender
@@ -26,14 +26,14 @@ from passbench.ui.widgets.file_dialogs import FileDialogs
 from passbench.ui.widgets.job_slot import JobSlot
 
 
-class ModuleTab(Tab):
+class ModuleTab(RunTab):
     """Trust holds until the tab closes or the file changes."""
 
     page: ModuleBench
 
     def __init__(self, module: Module, settings: Settings, installation: Installation) -> None:
         session, path = RunSession(), module.model.path
-        page = ModuleBench(session.panel)
+        page = ModuleBench(session)
         dialogs = FileDialogs(page, absolute(path))
         measurements = Measurements(session, page, settings)
         context = RunContext(session, page, settings, installation, dialogs, measurements)

@@ -10,14 +10,13 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QMenu
 
 from passbench.app.settings import Settings
+from passbench.app.window.file_reading import Opened, read_for_a_tab
 from passbench.app.window.tab import ARRAYS, Tab
 from passbench.app.window.tabs import Tabs
-from passbench.engine import Control, UntrustedError, open_model
+from passbench.engine import UntrustedError
 from passbench.engine.frontends.registry import FORMATS
-from passbench.engine.model.model import Model
 from passbench.engine.modules import module
 from passbench.engine.pipeline import workspace
-from passbench.engine.trace.idle_workers import start_spare
 from passbench.ui.shell.main_window import MainWindow
 from passbench.ui.widgets.file_dialogs import FileDialogs
 from passbench.ui.widgets.job_slot import JobSlot
@@ -25,7 +24,8 @@ from passbench.ui.widgets.labels import without_mnemonic
 
 _MODELS = (*(e for each in FORMATS.values() for e in each.extensions), module.SUFFIX)
 _COMPANIONS = (*ARRAYS, ".toml", ".irpa")
-_KINDS = f"Models and workspaces ({' '.join(f'*{e}' for e in (*_MODELS, workspace.SUFFIX))})"
+_PATTERNS = (*(f"*{each}" for each in (*_MODELS, workspace.SUFFIX, ".log", ".txt")), "trace.json")
+_KINDS = f"Models, logs and workspaces ({' '.join(_PATTERNS)})"
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,7 @@ class Opening(QObject):
         window.welcome.file_chosen.connect(self._open_file)
         action = window.commands.add("open", "open", "&Open…", self._ask, "Ctrl+O", "Open")
         window.welcome.add_button("Open…", action)
+        window.commands.add("open_folder", "open", "Open a Trace Fo&lder…", self._ask_folder)
         self._recent = QMenu("Open &Recent", window)
         window.commands.place("open", self._recent)
         settings.recent_changed.connect(self._show_recent)
@@ -98,6 +99,12 @@ class Opening(QObject):
             "Open", _KINDS, self.open_files
         )
 
+    def _ask_folder(self) -> None:
+        tab = self._tabs.current
+        FileDialogs(self._window, tab.path if tab else None).ask_existing_folder(
+            "Open a Trace Folder", lambda path: self._open_file(str(path))
+        )
+
     def _next(self) -> None:
         if not self._requests:
             self._finish()
@@ -105,11 +112,18 @@ class Opening(QObject):
             self._tabs.show(tab)
             self._arrive(tab)
         else:
-            self.job.start(partial(_read, self._requests[0]), self._settings.timeout)
+            request = self._requests[0]
+            self.job.start(
+                partial(read_for_a_tab, request.path, request.trust), self._settings.timeout
+            )
             self._page = self._window.page
-            self._page.status.show_busy(f"Opening {Path(self._requests[0].path).name}…")
+            self._page.status.show_busy(f"Opening {Path(request.path).name}…")
 
-    def _on_read(self, opened: Model | module.Module) -> None:
+    def _on_read(self, opened: Opened) -> None:
+        if isinstance(opened, Path) and (known := self._tabs.find(str(opened))):
+            self._tabs.show(known)
+            self._arrive(known)
+            return
         # Making a tab and showing it would be too long a stall in one piece.
         tab = self._tabs.make(opened)
         self._adding.start(lambda _: tab)
@@ -161,10 +175,3 @@ class Opening(QObject):
         menu.setEnabled(bool(paths))
         for path in paths:
             menu.addAction(without_mnemonic(path), partial(self._open_file, path))
-
-
-def _read(request: Request, control: Control) -> Model | module.Module:
-    if module.is_module(request.path):
-        return module.open_module(request.path, control)
-    start_spare()
-    return open_model(request.path, control, trust=request.trust)

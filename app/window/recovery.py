@@ -1,6 +1,6 @@
 """Brings the tabs back: after a crash by itself, and after quitting on request.
 
-The edits need no recovery, since each model's draft has them.
+The edits need no recovery, since each model's drafts have them, and a scratch is a file.
 """
 
 import uuid
@@ -61,7 +61,7 @@ class Recovery(QObject):
 
     def _note_tabs(self) -> None:
         workspace = self._workspaces.current()
-        tabs = tuple(replace(tab, recipe=None) for tab in workspace.tabs)
+        tabs = tuple(replace(tab, recipe=None, text="", scratch=False) for tab in workspace.tabs)
         self._tabs.keep(replace(workspace, tabs=tabs))
         # With no room for this, the draft cannot be written either, and that is reported.
         self._writing.start(lambda _: self._tabs.flush())

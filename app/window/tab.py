@@ -1,13 +1,16 @@
-"""What the tabs of models and of compiled modules share."""
+"""What the kinds of tabs share."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QObject
 
 from passbench.app.controllers.context import RunContext
 from passbench.app.session.paths import absolute
+from passbench.app.session.session import PanelSession, RunSession
 from passbench.engine.pipeline.workspace import SavedTab
+from passbench.ui.shell.run_page import RunPage
 
 ARRAYS = (".npy", ".npz")
 
@@ -15,15 +18,9 @@ ARRAYS = (".npy", ".npz")
 class Tab(QObject):
     """`path` is absolute."""
 
-    def __init__(self, context: RunContext, path: str) -> None:
-        super().__init__(context.page)
-        self.page, self.session, self.path = context.page, context.session, absolute(path)
-        self._installation = context.installation
-        context.installation.devices_found.connect(self._offer_devices)
-
-    @property
-    def target(self) -> str:
-        raise NotImplementedError
+    def __init__(self, page: RunPage, session: PanelSession, path: str) -> None:
+        super().__init__(page)
+        self.page, self.session, self.path = page, session, absolute(path)
 
     def start(self) -> None:
         """Call it once the tab is in the window. A job would slow down getting it there."""
@@ -34,27 +31,53 @@ class Tab(QObject):
 
     def use(self, paths: Sequence[Path]) -> None:
         """Take files that go with the model."""
+        for path in paths:
+            self._use_other(path)
+
+    def saved(self) -> SavedTab:
+        session = self.session
+        return SavedTab(
+            str(self.path), panel=session.panel.value if session.results_open.value else ""
+        )
+
+    def restore(self, saved: SavedTab) -> None:
+        if saved.panel in self.page.results.panels:
+            self.session.open_panel(saved.panel)
+
+    def _use_other(self, path: Path) -> None:
+        self.page.banner.show_error(f"{path.name} is of no use to {self.path.name}.")
+
+
+class RunTab(Tab):
+    """That of a model or of a compiled module."""
+
+    session: RunSession
+
+    def __init__(self, context: RunContext, path: str) -> None:
+        super().__init__(context.page, context.session, path)
+        self._installation = context.installation
+        context.installation.devices_found.connect(self._offer_devices)
+
+    @property
+    def target(self) -> str:
+        raise NotImplementedError
+
+    def use(self, paths: Sequence[Path]) -> None:
         if inputs := [path for path in paths if path.suffix.lower() in ARRAYS]:
             self.session.choices.choose_files(inputs)
-            self.session.panel.set("Performance")
-        for path in paths:
-            if path not in inputs:
-                self._use_other(path)
+            self.session.open_panel("Performance")
+        super().use([path for path in paths if path not in inputs])
 
     def saved(self) -> SavedTab:
         choices = self.session.choices
         entry = choices.entry.value if len(choices.entries.value) > 1 else ""
         files = tuple(str(path.absolute()) for path in choices.files)
-        return SavedTab(str(self.path), files, entry, panel=self.session.panel.value)
+        return replace(super().saved(), files=files, entry=entry)
 
     def restore(self, saved: SavedTab) -> None:
         self.session.choices.choose_entry(saved.entry)
         self.use([Path(file) for file in saved.files])
-        if saved.panel in self.page.results.panels:
-            self.session.panel.set(saved.panel)
+        super().restore(saved)
 
     def _offer_devices(self) -> None:
         self.session.choices.set_target(self.target, self._installation.survey)
-
-    def _use_other(self, path: Path) -> None:
-        self.page.banner.show_error(f"{path.name} is of no use to {self.path.name}.")

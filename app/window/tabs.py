@@ -1,16 +1,19 @@
 """The open tabs: adds, finds and closes them."""
 
+from pathlib import Path
+
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QMessageBox
 
 from passbench.app.controllers.installation import Installation
 from passbench.app.session.paths import absolute
 from passbench.app.settings import Settings
+from passbench.app.window.file_reading import Opened
+from passbench.app.window.log_tab import LogTab
 from passbench.app.window.model_tab import ModelTab
 from passbench.app.window.module_tab import ModuleTab
 from passbench.app.window.tab import Tab
 from passbench.engine import close_workers
-from passbench.engine.model.model import Model
 from passbench.engine.modules.module import Module
 from passbench.ui.shell.main_window import MainWindow
 from passbench.ui.shell.page import Page
@@ -45,8 +48,10 @@ class Tabs(QObject):
     def show(self, tab: Tab) -> None:
         self._window.tabs.setCurrentWidget(tab.page)
 
-    def make(self, opened: Model | Module) -> Tab:
+    def make(self, opened: Opened) -> Tab:
         """A tab for `add`, with the layout of the current one."""
+        if isinstance(opened, Path):
+            return LogTab(opened, self._settings)
         if isinstance(opened, Module):
             return ModuleTab(opened, self._settings, self.installation)
         self._remember_layout()

@@ -7,11 +7,12 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 
 from passbench.app.controllers.small_files import load, save
-from passbench.app.session.paths import absolute
+from passbench.app.session.paths import absolute, is_scratch, scratch_with
 from passbench.app.settings import Settings
 from passbench.app.window.opening import Opening, Request
 from passbench.app.window.tab import Tab
 from passbench.app.window.tabs import Tabs
+from passbench.engine.errors import InputError
 from passbench.engine.pipeline.workspace import (
     SUFFIX,
     SavedTab,
@@ -55,6 +56,13 @@ class Workspaces(QObject):
         load(self._window.page, load_workspace, self._open, path)
 
     def _open(self, path: Path, workspace: Workspace) -> None:
+        try:
+            workspace = replace(workspace, tabs=tuple(map(_with_its_file, workspace.tabs)))
+        except (InputError, OSError) as error:
+            self._window.page.banner.show_error(
+                f"A scratch in {path.name} cannot be opened. {error}"
+            )
+            return
         self._file, self._unopened = absolute(path), list(workspace.tabs)
         self._settings.add_recent(self._file)
         self.restore(workspace)
@@ -69,7 +77,10 @@ class Workspaces(QObject):
         self._front = ""
 
     def _ask(self) -> None:
-        dialogs = FileDialogs(self._window, self._file or self._tabs.all[0].path)
+        first = self._tabs.all[0].path
+        dialogs = FileDialogs(
+            self._window, self._file or (Path(first.name) if is_scratch(first) else first)
+        )
         dialogs.ask_to_save("Save the Workspace", SUFFIX[1:], self._save)
 
     def _save(self, path: Path) -> None:
@@ -81,3 +92,11 @@ class Workspaces(QObject):
         if save(self._window.page, partial(save_workspace, workspace), path):
             self._file = absolute(path)
             self._settings.add_recent(self._file)
+
+
+def _with_its_file(tab: SavedTab) -> SavedTab:
+    return (
+        replace(tab, model=str(scratch_with(tab.text, Path(tab.model).name)))
+        if tab.scratch
+        else tab
+    )

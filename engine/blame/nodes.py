@@ -1,12 +1,15 @@
 """Finds the first source node that goes wrong."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from passbench.engine.blame.bisection import shortest_prefix
 from passbench.engine.blame.cutter import Cut, Cutter
 from passbench.engine.blame.prober import Prober
+from passbench.engine.checks.faults import RUN, Fault
+from passbench.engine.checks.verdict import Check
 from passbench.engine.errors import ModelError
+from passbench.engine.jobs.control import Control
 
 _FAR_OFF = 100
 
@@ -38,6 +41,13 @@ def errors_by_node(prober: Prober, cutter: Cutter) -> list[NodeError]:
         for name, found in zip(names, exposed.differences, strict=False):
             worst[producers[name]] = max(worst.get(producers[name], 0), found.excess)
     return [NodeError(index, nodes[index].name, excess) for index, excess in worst.items()]
+
+
+def errors_of_check(check: Check, control: Control) -> list[NodeError]:
+    """For any build that has run, also one whose outputs match."""
+    prober = Prober(replace(check, fault=Fault("mismatch", RUN, "")), control)
+    with prober.cutter() as cutter:
+        return errors_by_node(prober, cutter)
 
 
 def first_faulty(prober: Prober, cutter: Cutter, errors: list[NodeError]) -> Culprit | None:

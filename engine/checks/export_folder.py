@@ -2,8 +2,6 @@
 
 import json
 import re
-import shlex
-import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from importlib import metadata
@@ -14,6 +12,8 @@ import numpy as np
 
 from passbench.engine.checks.cases import first_case
 from passbench.engine.checks.check import check
+from passbench.engine.checks.expectations import Expectations, expectations_for
+from passbench.engine.checks.export_scripts import MODULE, write_expected, write_runners
 from passbench.engine.errors import InputError, WrongMachine
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
@@ -24,19 +24,18 @@ from passbench.engine.pipeline.file import save_recipe
 from passbench.engine.pipeline.flags import target_of
 from passbench.engine.runs.calls import Call, call_of, run_arrays
 from passbench.engine.runs.in_worker import runtime
-from passbench.engine.runs.tool_arguments import call_flags, tool_argument
 from passbench.engine.schemas import checked
 from passbench.engine.storage.files import digest_of, read_text
 from passbench.engine.storage.folders import replacing_files
 from passbench.engine.targets.descriptions import cpu_of
 from passbench.engine.trace.export import export_module, weights_beside
 from passbench.engine.trace.results import Trace
-from passbench.resources import RUN_SCRIPT
 
 FORMAT, VERSION = "passbench-export", 1
-_MODULE, _MANIFEST = "model.vmfb", "manifest.json"
+_MANIFEST = "manifest.json"
 _EXPORTED_FILE = re.compile(
-    r"model\.(?:vmfb|irpa)|(?:in|out)put\d+\.(?:npy|bin)|run\.(?:sh|py)|pipeline\.toml|manifest\.json"
+    r"model\.(?:vmfb|irpa)|(?:input|output|expected|allowed)\d+\.(?:npy|bin)|run\.(?:sh|py)"
+    r"|pipeline\.toml|manifest\.json"
 )
 
 
@@ -90,26 +89,27 @@ def export_folder(
     cpu, features = cpu_of(trace.pipeline.flags, control.within(None))
     warnings = verdict.caveats if verdict.matches else [str(verdict)]
     with replacing_files(folder, _files_of_earlier_export(folder), _MANIFEST) as staging:
-        export_module(trace, staging / _MODULE)
-        copy, outputs = replace(trace, module=staging / _MODULE), None
+        export_module(trace, staging / MODULE)
+        copy, outputs, expected = replace(trace, module=staging / MODULE), None, None
         try:
             outputs = run_arrays(copy, function, arrays, control.within(control.timeout), device)
         except WrongMachine:
+            expected = expectations_for(trace, function, inputs, control)
+            arrays = expected.inputs if expected else arrays
             # The check met the same obstacle, and need not say so too.
-            warnings = [
-                f"{_for_another_machine(trace)}, so it was not loaded as a test or checked, "
-                "and has no sample outputs."
-            ]
+            warnings = [_not_run_here(trace, expected)]
         for number, array in enumerate((outputs or {}).values()):
             np.save(staging / f"output{number}.npy", array)
         task = call_of(copy, function, arrays, None, None)
-        _write_runners(task, staging)
+        limits = write_expected(expected, staging) if expected else None
+        write_runners(task, len(function.outputs), expected, staging)
         save_recipe(trace.recipe, staging / "pipeline.toml")
         manifest = _manifest(trace, function, task, staging) | {
             "cpu": cpu or None,
             "cpu_features": features,
             "check": verdict.as_data(),
             "loaded": outputs is not None,
+            "expected": limits,
         }
         (staging / _MANIFEST).write_text(json.dumps(manifest, indent=1), "utf-8")
     return ExportResult(str(verdict), (*warnings, *_cpu_warnings(trace, control)))
@@ -149,23 +149,17 @@ def _for_another_machine(trace: Trace) -> str:
     return f"The module is for {title}{arch} and does not run on this machine"
 
 
+def _not_run_here(trace: Trace, expected: Expectations | None) -> str:
+    text = f"{_for_another_machine(trace)}, so it was not loaded as a test or checked"
+    if not expected:
+        return f"{text}, and has no sample outputs."
+    return f"{text}. There, run.py compares its outputs with those of {expected.reference}."
+
+
 def _cpu_warnings(trace: Trace, control: Control) -> list[str]:
     cpu, _ = cpu_of(trace.pipeline.flags, control.within(None))
     text = f"The module runs only on a CPU like this one ({cpu}). For others, set an architecture."
     return [text] if cpu and trace.recipe.arch in ("", "host") else []
-
-
-def _write_runners(task: Call, folder: Path) -> None:
-    module = Path(_MODULE)
-    words = call_flags(
-        replace(task, module=module, weights=task.weights and weights_beside(module))
-    )
-    for number, argument in enumerate(task.arguments):
-        np.save(folder / f"input{number}.npy", argument)
-        words.append(f"--input={tool_argument(argument, folder, f'input{number}')}")
-    command = shlex.join(["iree-run-module", *words])
-    (folder / "run.sh").write_text(f'#!/bin/sh\ncd "$(dirname "$0")" &&\n{command} "$@"\n', "utf-8")
-    shutil.copy(RUN_SCRIPT, folder / "run.py")
 
 
 def _manifest(trace: Trace, entry: Entry, task: Call, folder: Path) -> dict[str, Any]:
@@ -179,7 +173,7 @@ def _manifest(trace: Trace, entry: Entry, task: Call, folder: Path) -> dict[str,
         "stack_bytes": task.stack,
         **entry_as_data(entry),
         "converted_types": argument_types(trace.pipeline),
-        "weights": weights_beside(Path(_MODULE)).name if task.weights else None,
+        "weights": weights_beside(Path(MODULE)).name if task.weights else None,
         "pipeline": "pipeline.toml",
         "sha256": {file.name: digest_of(file) for file in sorted(folder.iterdir())},
     }

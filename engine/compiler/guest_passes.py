@@ -18,8 +18,9 @@ _FROM_VHLO = "builtin.module(vhlo-to-version{{target={}}},vhlo-legalize-to-stabl
 
 def run_pass(step: Step, program: Program, compiler: Compiler) -> Program:
     host = guest(step.runner, compiler)
-    anchors = _anchors_of(step.name, host) if step.anchors is None else step.anchors
-    pipeline = nested(format_pass(step.name, step.options), [(a,) for a in anchors] or [()])
+    if step.anchors is None:
+        step = replace(step, anchors=_anchors_of(step.name, host))
+    pipeline = nested(format_pass(step.name, step.options), step.nests)
     return in_guest(host, program, lambda module: host.run(pipeline, module))
 
 

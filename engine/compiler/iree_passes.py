@@ -17,10 +17,7 @@ from passbench.engine.pipeline.steps import FUNCTION_LIKE, Step
 
 def run_pass(step: Step, program: Program, compiler: Compiler) -> Program:
     module = as_mlir(program).for_change()
-    if step.anchors is None:
-        nests = _nests_for(step.name, module, compiler)
-    else:
-        nests = [(anchor,) for anchor in step.anchors] or [()]
+    nests = _nests_for(step.name, module, compiler) if step.anchors is None else step.nests
     manager = _parse(nested(format_pass(step.name, step.options), nests), step, compiler)
     try:
         manager.run(module)

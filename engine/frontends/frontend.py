@@ -27,7 +27,7 @@ class Format:
     """A kind of file. `signature` matches its start, and `limit` is the size of the largest.
 
     In a worker, `describe` gives its signature and input dialect when it is opened, and `read`
-    gives the program at the start of each build.
+    gives the program at the start of each build. One that `is_text` can be edited in the window.
     """
 
     name: str
@@ -36,6 +36,8 @@ class Format:
     describe: Callable[[Listener, Source], Contents]
     read: Reader
     limit: int = MODEL_BYTES
+    is_text: bool = False
+    is_mlir: bool = False
 
 
 @dataclass(frozen=True)

@@ -16,21 +16,34 @@ from passbench.engine.storage.snapshots import Status, content_digest, status_of
 
 
 def open_model(
-    path: str | os.PathLike[str], control: Control | None = None, *, trust: bool = False
+    path: str | os.PathLike[str],
+    control: Control | None = None,
+    *,
+    trust: bool = False,
+    case: int = 0,
 ) -> Model:
     """Read a model's signature. Raises InputError, naming the file, if it cannot be used.
 
-    Without `trust`, a file that could run code raises UntrustedError.
+    Without `trust`, a file that could run code raises UntrustedError. `case` picks one of a lit
+    test's cases, counted from 1.
     """
     typed, control = os.fspath(path), control or Control()
     format, stamp = detect(Path(typed)), stamp_of(typed)
     digest = partial(content_digest, interrupt=control.raise_if_cancelled)
-    source = Source(typed, format.name, key_of(digest(typed)), trust)
+    if case and not (format.is_mlir and format.is_text):
+        raise InputError(f"Only MLIR text has cases, and {Path(typed).name} is none.")
+    source = Source(typed, format.name, key_of(digest(typed), case), trust, case=case)
 
     contents = _contents_of(source, control)
     companions = contents.companions
     stamps = ((typed, stamp), *((companion, stamp_of(companion)) for companion in companions))
     return Model(source, contents, key_of(source.digest, [*map(digest, companions)]), stamps)
+
+
+def unread_model(path: str, case: int = 0) -> Model:
+    """Stands for MLIR text that does not parse yet. It always counts as changed."""
+    source = Source(path, "mlir", "", False, case=case)
+    return Model(source, Contents((), "core"), "", ((path, stamp_of(path)),))
 
 
 def has_changed(model: Model, control: Control) -> bool:
@@ -39,7 +52,7 @@ def has_changed(model: Model, control: Control) -> bool:
         return True
     digest = partial(content_digest, interrupt=control.raise_if_cancelled)
     weights = [*map(digest, model.contents.companions)]
-    return key_of(key_of(digest(model.path)), weights) != model.digest
+    return key_of(key_of(digest(model.path), model.source.case), weights) != model.digest
 
 
 def _contents_of(source: Source, control: Control) -> Contents:

@@ -1,19 +1,19 @@
 """Loads what an IR panel shows: one text, or two with their diff."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from passbench.engine.ir.diff import Diff, diff_files, diff_texts
-from passbench.engine.ir.text import IrText, Symbol
+from passbench.engine.ir.structure import constant_runs, in_long_runs
+from passbench.engine.ir.text import IrSource, IrText, Symbol
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import call
 
 # Past this, a diff on a thread would hold up the window, and could not be cancelled.
 _LINES_FOR_A_WORKER = 20_000
-_CONTEXT_ROWS = 3
+_CONTEXT_ROWS = _FEWEST_FOLDED = 3
 
 
 @dataclass(frozen=True)
@@ -22,12 +22,14 @@ class Comparison:
     symbols: list[Symbol]
     before: IrText | None = None
     diff: Diff | None = None
+    # For each line of `after`, whether it is in a run of constants.
+    constants: NDArray[np.bool_] | None = None
 
 
-def load_comparison(before: Path | None, after: Path, control: Control) -> Comparison:
+def load_comparison(before: IrSource | None, after: IrSource, control: Control) -> Comparison:
     text = IrText.read(after)
     if before is None:
-        return Comparison(text, text.symbols())
+        return Comparison(text, text.symbols(), constants=constant_runs(text))
     old = IrText.read(before)
     if before == after:
         rows = np.arange(len(text), dtype=np.int32)
@@ -36,15 +38,14 @@ def load_comparison(before: Path | None, after: Path, control: Control) -> Compa
         diff = call(diff_files, before, after, control=control)
     else:
         diff = diff_texts(old, text)
-    return Comparison(text, text.symbols(), old, diff)
+    return Comparison(text, text.symbols(), old, diff, constant_runs(text))
 
 
-def foldable_rows(diff: Diff) -> NDArray[np.bool_]:
+def foldable_rows(changed: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """The rows that are unchanged and not next to a change, in runs that are worth folding."""
-    if not diff.changed.any():
-        return np.zeros(len(diff.changed), np.bool_)
-    # Runs of one or two rows vanish when the mask shrinks by a row too many and then grows back.
-    return _grown(~_grown(diff.changed, _CONTEXT_ROWS + 1), 1)
+    if not changed.any():
+        return np.zeros(len(changed), np.bool_)
+    return in_long_runs(~_grown(changed, _CONTEXT_ROWS), _FEWEST_FOLDED)
 
 
 def _grown(mask: NDArray[np.bool_], rows: int) -> NDArray[np.bool_]:

@@ -8,14 +8,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from similar.difflib import SequenceMatcher
 
 from passbench.engine.ir.rewiring import Side, rewired_rows
-from passbench.engine.ir.text import NO_LINE as NO_LINE, IrText
+from passbench.engine.ir.text import NO_LINE as NO_LINE, IrSource, IrText
 from passbench.engine.jobs.control import Listener
 
 _VALUE = re.compile(r"%[\w$.-]+")
@@ -47,7 +46,7 @@ class Diff:
     rewired: dict[int, tuple[int, ...]]
 
 
-def diff_files(emit: Listener, before: Path, after: Path) -> Diff:
+def diff_files(emit: Listener, before: IrSource, after: IrSource) -> Diff:
     return diff_texts(IrText.read(before), IrText.read(after))
 
 

@@ -1,13 +1,16 @@
 """IR text that is cheap to open at any size: lines are decoded when they are asked for."""
 
 import re
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from passbench.engine.errors import PassbenchError
 from passbench.engine.ir.columns import TAB_CELLS
@@ -39,78 +42,85 @@ class Symbol:
     line: int
 
 
-def read_ir(path: Path) -> bytes:
+class StoredIr(Protocol):
+    """IR that is no file of its own, such as a dump in a log."""
+
+    def read(self) -> bytes: ...
+
+
+IrSource = Path | StoredIr
+
+
+def read_ir(source: IrSource) -> bytes:
+    if not isinstance(source, Path):
+        return source.read()
     with suppress(OSError):
-        if is_whole(path):
-            return path.read_bytes()
+        if is_whole(source):
+            return source.read_bytes()
     raise PassbenchError("This IR has left the cache, or was damaged. Compile again to see it.")
 
 
 class IrText:
+    """An offset counts the bytes of `data`, and a column the characters of a line."""
+
     def __init__(self, data: bytes = b"") -> None:
-        self._data = data if not data or data.endswith(b"\n") else data + b"\n"
-        ends = np.flatnonzero(np.frombuffer(self._data, np.uint8) == ord("\n"))
+        self.data = data if not data or data.endswith(b"\n") else data + b"\n"
+        ends = np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord("\n"))
         self._starts = np.concatenate(([0], ends + 1))
         cells = np.diff(self._starts)
-        if b"\t" in self._data:
-            tabs = np.flatnonzero(np.frombuffer(self._data, np.uint8) == ord("\t"))
+        if b"\t" in self.data:
+            tabs = np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord("\t"))
             cells += (TAB_CELLS - 1) * np.diff(np.searchsorted(tabs, self._starts))
         # No line takes more cells than this, as a wide character has more bytes than cells.
         self.width = int(cells.max(initial=0))
 
     @staticmethod
-    def read(path: Path) -> "IrText":
-        return IrText(read_ir(path))
+    def read(source: IrSource) -> "IrText":
+        return IrText(read_ir(source))
 
     def __len__(self) -> int:
         return len(self._starts) - 1
 
     def line(self, number: int) -> str:
-        return self._data[self._starts[number] : self._starts[number + 1] - 1].decode()
+        return self.data[self._starts[number] : self._starts[number + 1] - 1].decode()
 
     def lines(self) -> list[str]:
-        return self._data.decode().split("\n")[:-1]
+        return self.data.decode().split("\n")[:-1]
 
     def between(self, start: Position, end: Position) -> str:
-        return self._data[self._offset(start) : self._offset(end)].decode()
-
-    def count(self, needle: str) -> int:
-        return self._folded.count(needle.encode().lower()) if needle else 0
-
-    def find(self, needle: str, start: Position, backward: bool = False) -> Position | None:
-        """The first match from `start` on, or the last one before it. The case of ASCII letters
-        does not matter."""
-        if not needle or not len(self):
-            return None
-        key, offset = needle.encode().lower(), self._offset(start)
-        if backward:
-            found = self._folded.rfind(key, 0, offset + len(key) - 1)
-        else:
-            found = self._folded.find(key, offset)
-        if found < 0:
-            return None
-        line = self._line_at(found)
-        return Position(line, len(self._data[self._starts[line] : found].decode()))
+        return self.data[self.offset_of(start) : self.offset_of(end)].decode()
 
     def symbols(self) -> list[Symbol]:
         found = []
-        # In pieces, since one search holds the interpreter lock until its next match.
-        bounds = [*self._starts[:-1:_PIECE_LINES], len(self._data)]
-        for start, end in pairwise(bounds):
-            for match in _SYMBOL.finditer(self._data, start, end):
-                kind = {b"func": "function", b"executable": "kernel"}.get(match[1], "initializer")
-                found.append(Symbol(kind, (match[2] or b"").decode(), self._line_at(match.start())))
+        for match in self.scan(_SYMBOL):
+            kind = {b"func": "function", b"executable": "kernel"}.get(match[1], "initializer")
+            found.append(Symbol(kind, (match[2] or b"").decode(), self.line_at(match.start())))
         return found
 
-    @cached_property
-    def _folded(self) -> bytes:
-        return self._data.lower()
+    def scan(self, pattern: re.Pattern[bytes]) -> Iterator[re.Match[bytes]]:
+        """In pieces, since one search holds the interpreter lock until its next match."""
+        for start, end in pairwise([*self._starts[:-1:_PIECE_LINES], len(self.data)]):
+            yield from pattern.finditer(self.data, start, end)
 
-    def _line_at(self, offset: int) -> int:
+    @cached_property
+    def lower_case(self) -> bytes:
+        return self.data.lower()
+
+    def start_of(self, line: int) -> int:
+        return int(self._starts[line])
+
+    def line_at(self, offset: int) -> int:
         return int(np.searchsorted(self._starts, offset, side="right")) - 1
 
-    def _offset(self, position: Position) -> int:
+    def lines_at(self, offsets: Sequence[int]) -> NDArray[np.intp]:
+        return np.searchsorted(self._starts, np.array(offsets, np.intp), side="right") - 1
+
+    def position_at(self, offset: int) -> Position:
+        line = self.line_at(offset)
+        return Position(line, len(self.data[self._starts[line] : offset].decode(errors="ignore")))
+
+    def offset_of(self, position: Position) -> int:
         if position.line >= len(self):
-            return len(self._data)
+            return len(self.data)
         before = self.line(position.line)[: position.column]
         return int(self._starts[position.line]) + len(before.encode())

@@ -99,6 +99,8 @@ class Source:
     with_marks: bool = False
     # The options of the step that reads it.
     read_options: tuple[tuple[str, str], ...] = ()
+    # One case of a lit test, counted from 1, in the place of the whole text.
+    case: int = 0
 
     @property
     def name(self) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from passbench.engine.errors import UntrustedError
 from passbench.engine.pipeline import harmless
 from passbench.engine.pipeline.options import parse_options
+from passbench.engine.pipeline.pass_lists import own_steps
 from passbench.engine.pipeline.recipe import Recipe
 
 # The value of each of these is a pipeline of passes.
@@ -34,6 +35,11 @@ def hazards_in(recipe: Recipe) -> Iterator[str]:
     yield from (f"the flag {flag}" for flag in recipe.flags if not _is_harmless_flag(flag))
     if not re.fullmatch(_WORD, recipe.arch):
         yield f"the architecture {recipe.arch}"
+    for step in own_steps(recipe.passes or ""):
+        if step.name not in harmless.PASSES:
+            yield f"the pass {step.name}"
+        unknown = (each for each in step.options if not _is_harmless_option(*each))
+        yield from (f"{name}={value} in the pass {step.name}" for name, value in unknown)
     for edit in recipe.edits:
         if edit.insert and edit.insert not in harmless.PASSES:
             yield f"{edit.insert} in the step {edit.step}"

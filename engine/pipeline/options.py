@@ -10,13 +10,16 @@ ON, OFF = ("true", "1"), ("false", "0")
 
 def parse_options(text: str) -> Options:
     """Split what stands between a pass's braces."""
-    return tuple((word.partition("=")[0], word.partition("=")[2]) for word in _split(text, " "))
+    return tuple(
+        (word.partition("=")[0], word.partition("=")[2])
+        for word in split_outside_brackets(text, " ")
+    )
 
 
 def parse_pipeline(text: str, anchors: tuple[str, ...] = ()) -> list[Step]:
     """The steps, without ids, of a textual pipeline that nests no deeper than functions."""
     steps = []
-    for item in _split(text, ","):
+    for item in split_outside_brackets(text, ","):
         if nest := re.fullmatch(r"([\w.]+)\((.*)\)", item):
             steps += parse_pipeline(nest[2], () if nest[1] == "builtin.module" else (nest[1],))
         else:
@@ -25,7 +28,7 @@ def parse_pipeline(text: str, anchors: tuple[str, ...] = ()) -> list[Step]:
     return steps
 
 
-def _split(text: str, separator: str) -> list[str]:
+def split_outside_brackets(text: str, separator: str) -> list[str]:
     words, depth = [""], 0
     for character in text:
         depth += (character in "{(") - (character in "})")

@@ -195,7 +195,7 @@ class OrderWarning:
 
 
 def order_warnings(plan: EditedPipeline) -> list[OrderWarning]:
-    if not plan.edits:
+    if not plan.edits or not plan.base.makes_module:
         return []
     usual = {(text, steps[0]) for text, *steps in _violations(plan.base, plan.base)}
     warnings: dict[tuple[str, str], OrderWarning] = {}

@@ -74,6 +74,7 @@ class Recipe:
     and `microkernels` only its own kernels. The two scripts are text in the transform dialect.
     `whole_conversion` has IREE run its input conversion in one piece, which locks those steps.
     `values` pins inputs that decide a shape or an axis. `weights` is one of WEIGHTS.
+    `passes` is a textual pipeline to run in the place of IREE's, which then makes no module.
     """
 
     target: str = "cpu"
@@ -92,6 +93,7 @@ class Recipe:
     kernels: tuple[KernelEdit, ...] = ()
     transform_script: str = ""
     tuning_spec: str = ""
+    passes: str | None = None
 
     def unedited(self) -> "Recipe":
         """Without the changes to passes and kernels, which hold for one target only."""

@@ -16,7 +16,9 @@ _FRONT_END = ("import", "route", "input")
 def ir_to_save(
     path: Path, model: Model, pipeline: Pipeline, recipe: Recipe, until: str | None
 ) -> SavedIr:
-    """The importer's own IR needs no header."""
+    """The importer's own IR needs no header, and nor does that of the user's own passes."""
+    if not pipeline.makes_module:
+        return SavedIr(path, "")
     imported = until and until.startswith("import/") and not model.contents.resumes_after
     point = _resume_point(model, pipeline, recipe, until)
     return SavedIr(path, "" if imported else header_for(model.entries, point))

@@ -19,8 +19,9 @@ class Step:
     """A pass with its options, or a loop that runs `body` to a fixed point. Bodies can nest.
 
     `anchors` names the ops in the module that the pass runs on: none for the module itself, and
-    None to ask the compiler. `locked` is the reason why the step cannot be edited. A step in a
-    loop runs only if the options of the loop that it `needs` are on.
+    None to ask the compiler. An op inside others has a path, as in `hal.executable/func.func`.
+    `locked` is the reason why the step cannot be edited. A step in a loop runs only if the options
+    of the loop that it `needs` are on.
     """
 
     id: str
@@ -32,6 +33,11 @@ class Step:
     enabled: bool = True
     locked: str = ""
     needs: tuple[str, ...] = ()
+
+    @property
+    def nests(self) -> list[tuple[str, ...]]:
+        """For each place where it runs, the ops that lead there from the module."""
+        return [tuple(anchor.split("/")) for anchor in self.anchors or ()] or [()]
 
     def walk(self) -> "Iterator[Step]":
         """This step, and then the steps inside it at any depth."""
@@ -68,13 +74,15 @@ class Phase:
 class Pipeline:
     """The compiler's own steps for `flags`, with any edits applied.
 
-    `scope` is the name of the weights in a module that was compiled elsewhere.
+    `scope` is the name of the weights in a module that was compiled elsewhere. Only IREE's own
+    pipeline `makes_module`.
     """
 
     phases: tuple[Phase, ...]
     flags: tuple[str, ...]
     notes: tuple[str, ...] = ()
     scope: str | None = None
+    makes_module: bool = True
 
     def walk(self) -> Iterator[Step]:
         """Every step in order, with a loop before its body."""

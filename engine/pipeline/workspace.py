@@ -21,7 +21,10 @@ FORMAT, VERSION, SUFFIX = "passbench-workspace", 1, ".passbench"
 
 @dataclass(frozen=True)
 class SavedTab:
-    """`files` are its inputs and its weights. With no `recipe`, the model keeps its latest."""
+    """`files` are its inputs and its weights. With no `recipe`, the model keeps its latest.
+
+    `text` is that of a `scratch`, or a text model's with edits that its file does not have.
+    """
 
     model: str
     files: tuple[str, ...] = ()
@@ -29,6 +32,9 @@ class SavedTab:
     step: str = ""
     panel: str = ""
     recipe: Recipe | None = None
+    case: int = 0
+    text: str = ""
+    scratch: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,9 @@ class _TabTable(Struct, forbid_unknown_fields=True):
     step: str = ""
     panel: str = ""
     pipeline: str = ""
+    case: int = 0
+    text: str = ""
+    scratch: bool = False
 
 
 class _WorkspaceTable(Struct, forbid_unknown_fields=True):
@@ -81,7 +90,7 @@ def load_workspace(path: Path, *, trust: bool = False) -> Workspace:
 
 def _table_of(tab: SavedTab, folder: Path) -> dict[str, Any]:
     table = asdict(replace(tab, recipe=None)) | {
-        "model": _relative(tab.model, folder),
+        "model": Path(tab.model).name if tab.scratch else _relative(tab.model, folder),
         "files": [_relative(file, folder) for file in tab.files],
         "pipeline": tab.recipe and format_recipe(tab.recipe),
     }
@@ -95,7 +104,8 @@ def _tab_from(tab: _TabTable, path: Path) -> SavedTab:
     model, *files = (os.path.normpath(path.parent.resolve() / name) for name in names)
     where = f"The pipeline of {Path(model).name} in {path.name}"
     recipe = parse_recipe(tab.pipeline, where) if tab.pipeline else None
-    return SavedTab(model, tuple(files), tab.entry, tab.step, tab.panel, recipe)
+    saved = SavedTab(model, tuple(files), tab.entry, tab.step, tab.panel, recipe)
+    return replace(saved, case=max(tab.case, 0), text=tab.text, scratch=tab.scratch)
 
 
 def _relative(file: str, folder: Path) -> str:

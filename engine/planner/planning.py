@@ -6,10 +6,12 @@ from itertools import pairwise
 from passbench.engine.compiler.in_worker import guest_passes
 from passbench.engine.errors import InputError, ModelError
 from passbench.engine.extras import install_command, installed
+from passbench.engine.frontends.registry import FORMATS, PASSES
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import call
 from passbench.engine.model.model import Model
 from passbench.engine.passes.registry import WRITE_MICROKERNELS
+from passbench.engine.pipeline import pass_lists
 from passbench.engine.pipeline.conversions import signature_fault
 from passbench.engine.pipeline.edits import EditedPipeline
 from passbench.engine.pipeline.flags import flags_of
@@ -55,6 +57,8 @@ def plan(model: Model, recipe: Recipe, control: Control | None = None) -> Edited
         what = model.contents.rewrite.partition(",")[0]
         raise ModelError(f"Stock IREE cannot read {model.name}: it uses {what}.")
     check_dimensions(model, recipe)
+    if recipe.passes is not None:
+        return EditedPipeline(_own_pipeline(model, recipe, control), recipe.edits, check_options)
     route = route_steps(model, recipe, control)
     dialect = "tosa" if route else model.contents.dialect
     recipe, notes = with_known_arch(recipe, control)
@@ -87,6 +91,21 @@ def plan(model: Model, recipe: Recipe, control: Control | None = None) -> Edited
     pipeline = Pipeline(tuple(phases), flags)
     notes += filter(None, (signature_fault(pipeline, entry) for entry in model.entries))
     return EditedPipeline(replace(pipeline, notes=tuple(notes)), recipe.edits, check_options)
+
+
+def _own_pipeline(model: Model, recipe: Recipe, control: Control) -> Pipeline:
+    """The steps that give MLIR, and then the user's passes. They see none of the target's flags."""
+    flags_of(recipe)
+    importing = import_steps(model, recipe, None)
+    if FORMATS[model.format].is_mlir:
+        importing = importing[:1]
+    # A pass that no wheel has fails when its turn comes.
+    steps = [
+        (_hosted([step], control) or [step])[0]
+        for step in pass_lists.own_steps(recipe.passes or "")
+    ]
+    phases = _phase("import", importing), _phase(pass_lists.PHASE, steps)
+    return Pipeline(phases, recipe.flags, makes_module=False)
 
 
 def _discover(dialect: str, flags: tuple[str, ...], control: Control) -> dict[str, list[Step]]:
@@ -127,7 +146,11 @@ def _input_phase(recipe: Recipe, steps: list[Step], title: str, control: Control
 def _hosted(steps: list[Step], control: Control) -> list[Step] | None:
     """The steps, with a wheel to run each one that IREE lacks, if all have one."""
     catalog = pass_catalog(control)
-    strangers = [step for step in steps if step.runner == "iree" and step.name not in catalog]
+    strangers = [
+        step
+        for step in steps
+        if step.runner == "iree" and step.name not in catalog and step.name not in PASSES
+    ]
     if not strangers:
         return steps
     hosted: list[Step | None] = Cache.default().remembered(

@@ -33,6 +33,8 @@ class Target:
 
     arch_flag: str
     default_arch: str = ""
+    # The architectures that the window offers, each with the name by which people know it.
+    presets: tuple[tuple[str, str], ...] = ()
     # The flags for an architecture, where `arch_flag` alone is not enough.
     arch_flags: Callable[[str], tuple[str, ...]] | None = None
     # The architecture in the driver's report on one device, if that has it.

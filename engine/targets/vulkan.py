@@ -71,6 +71,11 @@ VULKAN = Target(
     drivers=("vulkan",),
     install_hint="Install your GPU's Vulkan driver, or mesa-vulkan-drivers for a software device.",
     arch_flag="--iree-vulkan-target",
+    presets=(
+        (PORTABLE_VULKAN, "Android, on any GPU"),
+        ("adreno", "Android, on Adreno"),
+        ("valhall4", "Android, on Mali"),
+    ),
     arch_in_report=_vulkan_arch,
     may_lack_narrow_storage=True,
     has_profiler=True,

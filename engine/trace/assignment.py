@@ -8,7 +8,7 @@ from passbench.engine.compiler.diagnostics import SourceNode
 from passbench.engine.model.model import Model
 from passbench.engine.model.saved_ir import SavedIr
 from passbench.engine.storage.snapshots import Snapshot
-from passbench.engine.trace.results import StepResult
+from passbench.engine.trace.results import State, StepResult
 from passbench.engine.trace.schedule import Stage
 
 
@@ -52,6 +52,18 @@ class Assignment:
     serialize: bool
     save_ir: SavedIr | None
     locate: bool
+    # Passes to try on it, each of which gives a PassTrial.
+    trials: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class PassTrial:
+    """An event: what a pass would do."""
+
+    name: str
+    state: State
+    op_change: int = 0
+    error: str = ""
 
 
 @dataclass(frozen=True)

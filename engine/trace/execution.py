@@ -29,12 +29,15 @@ def execute(
     *,
     round: int = 1,
     locate: bool = False,
+    trials: tuple[str, ...] = (),
 ) -> tuple[StepResult, ...]:
     """The result of each step up to any failure."""
     cache = Cache.default()
     stages = stages_of(model, pipeline, until, round, control)
-    complete = stages[-1].step is pipeline.phases[-1].steps[-1]
-    writing = [n for n, stage in enumerate(stages) if stage.outputs and complete and not locate]
+    is_replay = locate or bool(trials)
+    last = [step for phase in pipeline.phases for step in phase.steps][-1]
+    complete = stages[-1].step is last and not is_replay
+    writing = [n for n, stage in enumerate(stages) if stage.outputs and complete]
     outputs_key = key_of("outputs", stages[-1].key)
     # The cache has no dumps or exported weights, so they are written again unless those on disk
     # are this build's.
@@ -45,7 +48,7 @@ def execute(
     ending, uses_checkpoints = None, True
     while ending is not Ending.FINISHED:
         progress.take_from(cache, first_to_rerun)
-        if progress.is_complete and save_ir is None and not locate:
+        if progress.is_complete and save_ir is None and not is_replay:
             break
         assignment = Assignment(
             model=model,
@@ -58,9 +61,10 @@ def execute(
             uses_checkpoints=uses_checkpoints,
             source=Snapshot.of((path for path, _ in model.stamps), control.raise_if_cancelled),
             model_has_changed=has_changed(model, control),
-            serialize=complete,
+            serialize=stages[-1].step is last and pipeline.makes_module,
             save_ir=save_ir,
             locate=locate,
+            trials=trials,
         )
         if progress.results:
             # This is an edit, and the next one may not wait for this build to end.
@@ -145,7 +149,9 @@ def _run_in_worker(
             progress.blame_running_step(death)
             return Ending.FINISHED
         has_bug = any(result.bug for result in progress.results[-1:])
-        if has_bug or ending in (Ending.NEEDS_NEW_WORKER, Ending.BAD_CHECKPOINT):
+        # A pass that was tried may have left weights in its context.
+        is_spent = ending in (Ending.NEEDS_NEW_WORKER, Ending.BAD_CHECKPOINT) or assignment.trials
+        if has_bug or is_spent:
             worker.retire()
         return ending
 

@@ -4,8 +4,11 @@ import json
 import os
 import re
 import shutil
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from passbench.engine.errors import InputError
 from passbench.engine.ir.text import read_ir
@@ -14,8 +17,9 @@ from passbench.engine.storage.folders import replacing_files
 from passbench.engine.storage.limits import GRAPH_BYTES
 from passbench.engine.trace.results import State, Trace
 
-_INDEX, _MODULE, _WEIGHTS = "trace.json", "module.vmfb", "module.irpa"
-_STEP_FILE = re.compile(r"\d{4}-[\w.-]+\.(mlir|txt)")
+INDEX, _MODULE, _WEIGHTS = "trace.json", "module.vmfb", "module.irpa"
+TRACE_FORMAT, TRACE_VERSION = "passbench-trace", 1
+STEP_FILE = re.compile(r"\d{4,}-[\w.-]+\.(mlir|txt)")
 
 
 def export_module(trace: Trace, path: str | os.PathLike[str]) -> None:
@@ -46,9 +50,28 @@ def weights_beside(module: Path) -> Path:
 
 def export_trace(trace: Trace, folder: str | os.PathLike[str]) -> None:
     """Write each changed step's IR, `trace.json`, and `module.vmfb` if the build got that far."""
-    folder = Path(folder)
-    with replacing_files(folder, _files_of_earlier_trace(folder), _INDEX) as draft:
+    with new_trace_folder(Path(folder)) as draft:
         _write_trace(trace, draft)
+
+
+def new_trace_folder(folder: Path) -> AbstractContextManager[Path]:
+    """Gives a draft, whose files replace those of any earlier trace when the block ends."""
+    return replacing_files(folder, _files_of_earlier_trace(folder), INDEX)
+
+
+def write_index(
+    folder: Path, source: str, rows: Sequence[dict[str, Any]], trace: Trace | None = None
+) -> None:
+    index = {
+        "format": TRACE_FORMAT,
+        "version": TRACE_VERSION,
+        "model": source,
+        "flags": trace.pipeline.flags if trace else [],
+        "module": _MODULE if trace and trace.module else None,
+        "weights": _WEIGHTS if trace and trace.module and trace.weights else None,
+        "steps": rows,
+    }
+    write_file(folder / INDEX, json.dumps(index, indent=1).encode())
 
 
 def _write_trace(trace: Trace, folder: Path) -> None:
@@ -79,30 +102,20 @@ def _write_trace(trace: Trace, folder: Path) -> None:
         )
     if trace.module:
         export_module(trace, folder / _MODULE)
-    index_file = {
-        "format": "passbench-trace",
-        "version": 1,
-        "model": trace.model.path,
-        "flags": trace.pipeline.flags,
-        "module": _MODULE if trace.module else None,
-        "weights": _WEIGHTS if trace.module and trace.weights else None,
-        "steps": rows,
-    }
-    write_file(folder / _INDEX, json.dumps(index_file, indent=1).encode())
+    write_index(folder, trace.model.path, rows, trace)
 
 
 def _files_of_earlier_trace(folder: Path) -> set[str]:
     """Left in place, they would pass for part of the new trace."""
     try:
-        earlier = json.loads(read_bytes(folder / _INDEX, GRAPH_BYTES))
-        names = {
-            step["file"] for step in earlier["steps"] if _STEP_FILE.fullmatch(step["file"] or "")
-        }
+        earlier = json.loads(read_bytes(folder / INDEX, GRAPH_BYTES))
+        named = (step.get(key) for step in earlier["steps"] for key in ("file", "before"))
+        names = {name for name in named if STEP_FILE.fullmatch(name or "")}
         if earlier["module"]:
             names.add(_MODULE)
             # The first release did not say if it wrote weights.
             if earlier.get("weights", _WEIGHTS):
                 names.add(_WEIGHTS)
         return names
-    except (InputError, ValueError, RecursionError, KeyError, TypeError):
+    except (InputError, ValueError, RecursionError, KeyError, TypeError, AttributeError):
         return set()

@@ -94,6 +94,8 @@ def remedy_for(trace: Trace) -> Remedy | None:
     failure = trace.failure
     if failure is None or failure.bug or KILLED in failure.error:
         return None
+    if not trace.pipeline.makes_module:
+        return None
     remedies = (find(trace, failure) for find in _REMEDIES)
     return next((each for each in remedies if each and each.recipe != trace.recipe), None)
 

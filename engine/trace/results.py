@@ -3,6 +3,7 @@
 import enum
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol
 
 from passbench.engine.compiler.diagnostics import (
     Diagnostic,
@@ -11,7 +12,8 @@ from passbench.engine.compiler.diagnostics import (
     Rewrite,
     SourceNode,
 )
-from passbench.engine.errors import InternalError, ModelError
+from passbench.engine.errors import InputError, InternalError, ModelError
+from passbench.engine.ir.text import IrSource
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.edits import EditedPipeline
 from passbench.engine.pipeline.recipe import Recipe
@@ -19,12 +21,35 @@ from passbench.engine.pipeline.steps import Pipeline
 from passbench.engine.storage.cache import is_whole
 from passbench.engine.storage.snapshots import Snapshot
 
+NO_MODULE = "A list of your own passes makes no module. Use IREE's pipeline to compile or run."
+
 
 class State(enum.StrEnum):
     CHANGED = enum.auto()
     UNCHANGED = enum.auto()
     DISABLED = enum.auto()
     FAILED = enum.auto()
+
+
+class TracedStep(Protocol):
+    """What a reader needs of a step, whether it is from a build or from a log. See StepResult."""
+
+    @property
+    def step(self) -> str: ...
+    @property
+    def state(self) -> State: ...
+    @property
+    def before(self) -> IrSource | None: ...
+    @property
+    def after(self) -> IrSource | None: ...
+    @property
+    def round(self) -> int: ...
+    @property
+    def seconds(self) -> float: ...
+    @property
+    def ops(self) -> dict[str, int]: ...
+    @property
+    def error(self) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -131,6 +156,8 @@ class Trace:
 
     def compiled_module(self) -> Path:
         self.raise_if_failed()
+        if not self.pipeline.makes_module:
+            raise InputError(NO_MODULE)
         if self.module is None:
             raise ModelError("The build stopped before the end, so there is no compiled module.")
         if not all(is_whole(file) for file in (self.module, self.weights) if file):

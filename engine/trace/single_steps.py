@@ -24,12 +24,16 @@ def save_ir_after(trace: Trace, result: StepResult, path: Path, control: Control
 
 def save_step_command(trace: Trace, result: StepResult, path: Path, control: Control) -> str:
     """Saves the IR that goes into the step, and returns the command that runs the step on it."""
+    command = stock_command(trace, trace.pipeline.step(result.step), str(path), control)
+    save_ir_before(trace, result, path, control)
+    return command
+
+
+def save_ir_before(trace: Trace, result: StepResult, path: Path, control: Control) -> None:
     step = trace.pipeline.step(result.step)
-    command = stock_command(trace, step, str(path), control)
     # A loop's result follows those of its body.
     first = next((each for each in trace.results if step.holds(each.step)), result)
     save_ir_after(trace, _before(trace, first), path, control)
-    return command
 
 
 def _before(trace: Trace, result: StepResult) -> StepResult:

@@ -38,7 +38,7 @@ from passbench.engine.storage.cache import Cache
 from passbench.engine.storage.files import write_file
 from passbench.engine.trace.assignment import Assignment
 from passbench.engine.trace.results import State, StepResult, StepStarted
-from passbench.engine.trace.runners import loop_of, run_step
+from passbench.engine.trace.runners import loop_of, run_step, trial_of
 from passbench.engine.trace.schedule import Stage
 
 _MOST_DIAGNOSTICS = 20
@@ -85,6 +85,10 @@ class Stepper:
         assignment = self._assignment
         if assignment.locate and self.program:
             self._emit(self._origins(self.program))
+        for name in assignment.trials:
+            assert self.program
+            self._emit(StepStarted(name))
+            self._emit(trial_of(name, self.program, self._compiler))
         if assignment.save_ir and self.program:
             header = ""
             if isinstance(self.program, MlirProgram):

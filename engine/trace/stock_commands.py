@@ -4,32 +4,51 @@ import shlex
 from collections.abc import Sequence
 
 from passbench.engine.errors import InputError
+from passbench.engine.frontends.registry import PASSES
 from passbench.engine.jobs.control import Control
 from passbench.engine.pipeline.options import format_pass
 from passbench.engine.pipeline.steps import Step
 from passbench.engine.planner.catalog import flag_catalog
+from passbench.engine.planner.pass_info import OTHER_PASSES
 from passbench.engine.trace.results import Trace
+
+# Among a program's words, the file that it reads.
+INPUT = "<input>"
 
 
 def stock_command(trace: Trace, step: Step, source: str, control: Control) -> str:
     """For a POSIX shell. A loop gets one round. Raises InputError for a step of Passbench's own."""
-    flags = trace.pipeline.flags
     if step.name == "import-onnx":
         return shlex.join(["iree-import-onnx", source])
-    if step.runner == "passbench":
+    if _is_own(step):
         raise InputError(f"{step.name} is Passbench's own step, and no stock tool has it.")
+    if programs := stock_programs(trace, step, control):
+        return " | ".join(shlex.join(source if w == INPUT else w for w in p) for p in programs)
+    command = shlex.join(["iree-compile", source, *trace.pipeline.flags, "--compile-to=input"])
+    return f"{command}  # No tool runs this pass alone, so this is the whole input phase."
+
+
+def stock_programs(trace: Trace, step: Step, control: Control) -> list[list[str]]:
+    """The words of each, which reads what the one before prints. None may run the step alone."""
+    flags = trace.pipeline.flags
+    if _is_own(step):
+        return []
     if step.runner == "iree-phase":
         phases = (f"--compile-{key}={value}" for key, value in step.options)
-        return shlex.join(["iree-compile", source, *flags, *phases])
-    if step.runner == "iree":
-        return shlex.join(iree_opt_words(step, source, flags, control))
+        return [["iree-compile", INPUT, *flags, *phases]]
+    # An added step does not say who runs it.
+    if step.runner == "iree" and not (step.anchors is None and step.name in OTHER_PASSES):
+        return [iree_opt_words(step, INPUT, flags, control)]
     # torch-mlir's bindings have many of MLIR's and StableHLO's passes, which its program lacks.
     if "torch" in step.name:
         # The two spell TOSA differently, and agree on the generic form.
-        generic = shlex.join(["iree-opt", source, "--mlir-print-op-generic"])
-        return f"{generic} | {shlex.join(['torch-mlir-opt', _pipeline_flag(step)])}"
-    command = shlex.join(["iree-compile", source, *flags, "--compile-to=input"])
-    return f"{command}  # No tool runs this pass alone, so this is the whole input phase."
+        generic = ["iree-opt", INPUT, "--mlir-print-op-generic"]
+        return [generic, ["torch-mlir-opt", _pipeline_flag(step)]]
+    return []
+
+
+def _is_own(step: Step) -> bool:
+    return step.runner == "passbench" or (step.name in PASSES and PASSES[step.name].addable)
 
 
 def iree_opt_words(step: Step, source: str, flags: Sequence[str], control: Control) -> list[str]:
@@ -40,6 +59,10 @@ def iree_opt_words(step: Step, source: str, flags: Sequence[str], control: Contr
 
 
 def _pipeline_flag(step: Step) -> str:
+    if step.anchors is None:
+        # The tool then finds the ops that the pass runs on.
+        options = format_pass("", step.options)[1:-1]
+        return f"--{step.name}={options}" if options else f"--{step.name}"
     return f"--pass-pipeline=builtin.module({_nested(step)})"
 
 
@@ -48,4 +71,4 @@ def _nested(step: Step) -> str:
     if step.body is not None:
         return ",".join(_nested(each) for each in step.body if each.enabled)
     one = format_pass(step.name, step.options)
-    return ",".join(f"{op}({one})" for op in step.anchors or ()) or one
+    return ",".join("".join(f"{op}(" for op in nest) + one + ")" * len(nest) for nest in step.nests)

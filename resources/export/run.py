@@ -1,6 +1,7 @@
 """Runs the model in this folder on its sample inputs, or on the .npy files that are given.
 
-It needs only iree-base-runtime, in the version that manifest.json names.
+It needs only iree-base-runtime, in the version that manifest.json names. If the folder has
+the reference's outputs for the samples, it compares with those, and exits with 1 if they differ.
 """
 
 import json
@@ -57,6 +58,24 @@ def to_host(result: Any, device: Any) -> np.ndarray:
     return np.array(data.view(result.dtype)[: math.prod(result.shape)].reshape(result.shape))
 
 
+def difference(actual: np.ndarray, limits: dict[str, Any]) -> str:
+    """Empty if the output matches. A few elements may be outliers, where rounding decides."""
+    number = limits["output"]
+    expected = load_as(folder / f"expected{number}.npy", np.dtype(limits["dtype"]))
+    if actual.shape != expected.shape:
+        return f"its shape should be {list(expected.shape)}"
+    ours, theirs = actual.astype(np.complex128), expected.astype(np.complex128)
+    with np.errstate(all="ignore"):
+        same = (actual == expected) | (np.isnan(ours) & np.isnan(theirs))
+        # A float cannot tell large integers apart.
+        least = 1 if actual.dtype.kind in "iu" else 0
+        errors = np.where(same, 0, np.maximum(np.nan_to_num(abs(ours - theirs), nan=np.inf), least))
+    wrong = errors[errors > np.load(folder / f"allowed{number}.npy")]
+    if wrong.size <= limits["outliers"] and wrong.max(initial=0) <= limits["outlier_error"]:
+        return ""
+    return f"{wrong.size} of {errors.size} elements differ, by up to {wrong.max():.3g}"
+
+
 folder = Path(__file__).parent
 manifest = json.loads((folder / "manifest.json").read_text("utf-8"))
 if manifest["stack_bytes"]:
@@ -82,6 +101,14 @@ inputs = zip(manifest["inputs"], arrays, strict=True)
 results = function(
     *(x.item() if declared["scalar"] else to_device(x, config.device) for declared, x in inputs)
 )
-for number, result in enumerate(results if isinstance(results, tuple) else [results]):
-    array = to_host(result, config.device)
+outputs = [
+    to_host(x, config.device) for x in (results if isinstance(results, tuple) else [results])
+]
+for number, array in enumerate(outputs):
     print(f"output {number}: {array.dtype}{list(array.shape)}, starting {array.ravel()[:4]}")
+if manifest["expected"] and files == samples:
+    reference = manifest["expected"]["reference"]
+    for limits in manifest["expected"]["outputs"]:
+        if why := difference(outputs[limits["output"]], limits):
+            sys.exit(f"Output {limits['output']} differs from {reference}: {why}.")
+    print(f"Matches {reference}.")

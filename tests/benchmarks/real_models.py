@@ -23,7 +23,7 @@ MODELS = {
     "whisper-encoder": real_onnx.whisper_encoder,
     "piper": real_onnx.piper,
     "kokoro": real_onnx.kokoro,
-    "kokoro-given-phase": real_onnx.kokoro_given_phase,
+    "kokoro-in-parts": real_onnx.kokoro_in_parts,
     **{name: partial(real_onnx.light, name=name) for name in real_onnx.LIGHT_NAMES},
 }
 

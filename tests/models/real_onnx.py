@@ -53,21 +53,30 @@ def kokoro(folder):
     return hf_hub_download("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"), inputs
 
 
-def kokoro_given_phase(folder):
-    """With the phase of its source's spectrum as an input, which ONNX Runtime has computed.
+def kokoro_in_parts(folder):
+    """Cut at the pitch and at the spectrum of the source, which come from ONNX Runtime instead.
 
-    Where the voice rests, most of that spectrum is rounding error, so its phase is arbitrary.
+    The model sums the pitch into a phase of thousands of radians. It then takes the angles of a
+    spectrum that is partly rounding error. So the last digit of the pitch changes the whole sound.
     """
     path, inputs = kokoro(folder)
-    model, name = onnx.load(path), "/decoder/decoder/generator/Where_1_output_0"
-    phase = onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, 11, "frames"])
-    model.graph.output.append(phase)
-    (values,) = onnxruntime.InferenceSession(model.SerializeToString()).run([name], inputs)
-    model.graph.output.pop()
-    model.graph.node.remove(next(node for node in model.graph.node if name in node.output))
-    model.graph.input.append(phase)
+    model, declare = onnx.load(path), onnx.helper.make_tensor_value_info
+    graph, float32 = model.graph, onnx.TensorProto.FLOAT
+    pitch = declare("/decoder/decoder/Unsqueeze_output_0", float32, [1, 1, "frames"])
+    spectrum = declare("/decoder/decoder/generator/Concat_3_output_0", float32, [1, 22, "hops"])
+    magnitudes = declare("/decoder/decoder/generator/Sqrt_output_0", float32, [1, 11, "length"])
+    graph.output.extend([pitch, spectrum])
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    values = session.run([pitch.name, spectrum.name], inputs)
+    graph.output.pop()
+    graph.output.append(magnitudes)
+    for name, cut, value in zip(("pitch", "spectrum"), (pitch, spectrum), values, strict=True):
+        for node in graph.node:
+            node.input[:] = [name if each == cut.name else each for each in node.input]
+        graph.input.append(onnx.helper.make_value_info(name, cut.type))
+        inputs[name] = value
     onnx.save(model, path := folder / "kokoro.onnx")
-    return path, {**inputs, name: values}
+    return path, inputs
 
 
 def light(folder, name):

@@ -35,7 +35,8 @@ class Appearance(QObject):
         QToolTip.setPalette(palette)
         theme.outline_boxes(palette)
         # The stubs ask for bytes, which PySide refuses.
-        QApplication.setPalette(palette, "QCheckBox")  # type: ignore[arg-type]
+        for kind in ("QCheckBox", "QRadioButton", "QMenu"):
+            QApplication.setPalette(palette, kind)  # type: ignore[arg-type]
         for widget in QApplication.allWidgets():
             if restyle := getattr(widget, "restyle", None):
                 restyle()

@@ -10,7 +10,6 @@ from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
     QHeaderView,
-    QLineEdit,
     QPlainTextEdit,
     QPushButton,
     QWidget,
@@ -52,7 +51,6 @@ class FlagsDialog(RecipeDialog):
             fast_flags=self.fast.isChecked(),
             microkernels=self.microkernels.isChecked(),
             strict_symbolic_shapes=self.strict.isChecked(),
-            arch=self.arch.text().strip(),
             flags=_words(self.flags.toPlainText()),
         )
 
@@ -68,11 +66,8 @@ class FlagsDialog(RecipeDialog):
         self.stock.setChecked(recipe.stock)
         self.strict = QCheckBox("S&trict symbolic shapes: no dynamic dimension broadcasts in Torch")
         self.strict.setChecked(recipe.strict_symbolic_shapes)
-        self.arch = QLineEdit(recipe.arch, placeholderText=target.default_arch or "default")
-        self.arch.setToolTip("Such as x86-64-v3, aarch64, riscv64, sm_86, gfx942 or ampere")
         self._form.addRow(row(self.stock, self.fast, self.microkernels, None))
         self._form.addRow(self.strict)
-        self._form.addRow("A&rchitecture", self.arch)
 
     def _add_list(self) -> None:
         hint = "No flag has these words." if self._known else "The flags are not listed yet."

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
-from PySide6.QtWidgets import QMenu, QToolBar, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QMenu, QToolBar, QToolButton, QWidget
 
 from passbench.ui.widgets.commands import Commands
+from passbench.ui.widgets.icons import SIZE, set_icon
 from passbench.ui.widgets.menus import Item, menu
 
 # None is a separator.
@@ -32,54 +34,88 @@ class Layout:
 
     def fill_toolbar(self, bar: QToolBar, own: Commands, shared: Commands) -> None:
         named = shared.named | own.named
+        bar.setIconSize(SIZE)
+        bar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         for name in self.toolbar:
-            if name:
-                bar.addAction(named[name])
-            else:
+            if not name:
                 bar.addSeparator()
+                continue
+            if name in _ICONS:
+                set_icon(named[name], _ICONS[name])
+            bar.addAction(named[name])
+            button = bar.widgetForAction(named[name])
+            if isinstance(button, QToolButton):
+                if name in _ICON_ONLY:
+                    button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
+                elif name in _WIDEST:
+                    button.setFixedWidth(bar.fontMetrics().horizontalAdvance(_WIDEST[name]) + 34)
 
 
-_OPENING = ("open", "reopen", "workspace", None)
-_VIEW = ("tabs", None, "banner", None, "theme", "palette")
-_HELP = ("errors", "about")
+_OPENING = ("new", None, "open", "reopen", "workspace", None)
+_VIEW = ("panes", "panels", "tabs", None, "banner", None, "theme", "palette")
+_READING = ("steps", None, "read IR", "view IR", None)
+_GO = (
+    *("walk", "walk op", None),
+    *("changes", None),
+    *("names", None),
+    *("find", "find step", "jump"),
+)
+_HELP = ("help", None, "errors", "about")
+# By the name of each command in a toolbar. Those in _ICON_ONLY need no words.
+_ICONS = {
+    **{name: name for name in ("open", "new", "undo", "redo", "dimensions", "flags", "compare")},
+    **{name: name for name in ("compile", "run", "check", "tune", "export")},
+    "reset_all": "reset",
+    "reload": "reset",
+    "choose_weights": "weights",
+}
+# These say what is set, and keep the width of this text.
+_WIDEST = {"flags": "Flags: stock +9", "dimensions": "Dims: batch=128"}
+_ICON_ONLY = ("open", "new", "undo", "redo", "reset_all")
 
 WELCOME = Layout({"&File": (*_OPENING, "cancel", None, "close"), "&View": _VIEW, "&Help": _HELP})
 
 MODULE = Layout(
     {
         "&File": (*_OPENING, "weights", None, "save results", None, "close"),
-        "&View": ("panels", *_VIEW),
+        "&View": _VIEW,
         "&Run": ("run", "run control", None, "run setup", "cancel", "timeout"),
         "&Help": _HELP,
     },
-    ("open", None, "choose_weights", "run"),
+    ("new", "open", None, "run", "choose_weights"),
+)
+
+LOG = Layout(
+    {
+        "&File": (*_OPENING, "log", "cancel", None, "compare", None, "take step", None, "close"),
+        "&View": (*_READING, *_VIEW),
+        "&Go": _GO,
+        "&Help": _HELP,
+    },
+    ("new", "open", None, "reload", "compare"),
 )
 
 MODEL = Layout(
     {
         "&File": (
             *_OPENING,
-            *("pipeline file", None),
+            *("save text", "pipeline file", None),
             *("export", "take step", "save results", None),
             "close",
         ),
-        "&Edit": ("undo", None, "edit step", "step tools", "reset"),
-        "&View": (
-            *("steps", "walk", None),
-            *("read IR", None),
-            *("find", "find step", "jump", None),
-            *("panels", *_VIEW),
-        ),
-        "&Build": ("build", "cancel", None, "recipe", "timeout"),
+        "&Edit": ("undo", None, "text", None, "edit step", "step tools", "reset"),
+        "&View": (*_READING, *_VIEW),
+        "&Go": _GO,
+        "&Build": ("build", "cancel", None, "recipe", "timeout", None, "pass list"),
         "&Run": ("run", "run control", None, "run setup", "baselines", None, "tune"),
         "&Kernel": ("profile", None, "edit kernel"),
         "&Check": ("check", "check builds", None, "blame", None, "compare"),
         "&Help": _HELP,
     },
     (
-        *("open", None),
-        *("route", "target", "dimensions", "flags", None),
+        *("new", "open", None),
         *("undo", "redo", "reset_all", None),
-        *("compile", "run", "check", "tune", "export", "badge"),
+        *("compile", "run", "check", "tune", "export", None),
+        *("target", "flags", "dimensions", "route", "badge"),
     ),
 )

@@ -18,10 +18,12 @@ from PySide6.QtWidgets import (
 
 from passbench.resources import ICON
 from passbench.ui.shell.command_palette import CommandPalette
+from passbench.ui.shell.help import KeyList, Manual
 from passbench.ui.shell.page import Page
 from passbench.ui.shell.welcome import Welcome
 from passbench.ui.widgets.commands import Commands
 from passbench.ui.widgets.construction import having
+from passbench.ui.widgets.icons import restyle_icons
 from passbench.ui.widgets.labels import tooltip, without_mnemonic
 from passbench.ui.widgets.tab_widget import TabWidget
 
@@ -91,6 +93,9 @@ class MainWindow(QMainWindow):
         page.deleteLater()
         self._show_current()
 
+    def restyle(self) -> None:
+        restyle_icons(self)
+
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if _files_in(event):
             event.setDropAction(Qt.DropAction.CopyAction)
@@ -119,6 +124,8 @@ class MainWindow(QMainWindow):
         back = "Ctrl+Shift+Tab; Ctrl+PgUp"
         add("previous_tab", "tabs", "Previous Ta&b", lambda: self._turn(-1), back)
         add("palette", "palette", "C&ommand Palette…", self._open_palette, "Ctrl+Shift+P")
+        add("manual", "help", "&Manual", lambda: Manual(self).show(), "F1")
+        add("keys", "help", "&Keys", lambda: KeyList(self).show(), "Ctrl+F1")
         add("about", "about", "&About Passbench", self._show_about)
 
     def _adopt(self, page: Page) -> None:

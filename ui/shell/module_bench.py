@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QHeaderView, QTreeWidgetItem
 
-from passbench.app.session.observers import Value
+from passbench.app.session.session import PanelSession
 from passbench.engine.modules.module import Module
 from passbench.ui.shell.layouts import MODULE
 from passbench.ui.shell.run_page import RunPage
@@ -13,14 +13,15 @@ from passbench.ui.widgets.theme import scaled_font
 
 
 class ModuleBench(RunPage):
-    def __init__(self, front: Value[str]) -> None:
-        super().__init__(MODULE, front)
+    def __init__(self, session: PanelSession) -> None:
+        super().__init__(MODULE, session)
         self.facts = Table("What the module holds", ("", ""), range(0))
         self.facts.setHeaderHidden(True)
         header = self.facts.header()
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
         header.setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
         self.splitters = (above((self.facts, 2), (self.results, 3)),)
+        self.panes.add(self.facts, "Module")
         self._fill(self.splitters[0])
         self.setFocusProxy(self.facts)
 

@@ -6,10 +6,13 @@ from dataclasses import replace
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import (
+    QComboBox,
     QDialog,
     QDialogButtonBox,
     QFormLayout,
     QLineEdit,
+    QPlainTextEdit,
+    QRadioButton,
     QSpinBox,
     QVBoxLayout,
     QWidget,
@@ -18,11 +21,13 @@ from PySide6.QtWidgets import (
 from passbench.engine.errors import InputError
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.flags import flags_of
+from passbench.engine.pipeline.pass_lists import parse_pass_list
 from passbench.engine.pipeline.pins import check_numbers, format_numbers, parse_numbers
 from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.targets.registry import TARGETS
 from passbench.ui.widgets.construction import having
-from passbench.ui.widgets.labels import plain_label
-from passbench.ui.widgets.theme import current_theme
+from passbench.ui.widgets.labels import hint_label, plain_label
+from passbench.ui.widgets.theme import code_font, current_theme
 
 
 class RecipeDialog(QDialog):
@@ -70,6 +75,59 @@ class RecipeDialog(QDialog):
             return
         super().accept()
         self.chosen.emit(recipe)
+
+
+class TargetDialog(RecipeDialog):
+    """For a machine that has no preset."""
+
+    def __init__(self, parent: QWidget, recipe: Recipe) -> None:
+        super().__init__(parent, "Another Target", recipe)
+        self.target = having(QComboBox(), accessibleName="Kind of device")
+        for target in TARGETS.values():
+            self.target.addItem(target.title, target.name)
+        self.target.setCurrentIndex(self.target.findData(recipe.target))
+        self.arch = QLineEdit(recipe.arch, placeholderText="That of this machine")
+        self._form.addRow("&Device", self.target)
+        self._form.addRow("&Architecture", self.arch)
+        self._form.addRow(
+            hint_label("IREE's name for it, such as znver4, cortex-a55, sm_70 or gfx1151")
+        )
+        self.arch.setFocus()
+
+    def recipe(self) -> Recipe:
+        return replace(
+            self._recipe, target=self.target.currentData(), arch=self.arch.text().strip()
+        )
+
+
+class PassListDialog(RecipeDialog):
+    def __init__(self, parent: QWidget, recipe: Recipe) -> None:
+        super().__init__(parent, "Passes", recipe)
+        self.irees = QRadioButton("&IREE's pipeline, which makes a module to run and export")
+        self.own = QRadioButton("&These passes alone. With none, drag them in from the library")
+        self.passes = having(QPlainTextEdit(recipe.passes or ""), font=code_font())
+        having(self.passes, tabChangesFocus=True, accessibleName="Passes")
+        self.passes.setPlaceholderText(
+            "builtin.module(func.func(canonicalize,cse))\n"
+            "or --pass-pipeline=…\nor --canonicalize --cse"
+        )
+        (self.irees if recipe.passes is None else self.own).setChecked(True)
+        self.passes.textChanged.connect(lambda: self.own.setChecked(True))
+        for widget in (self.irees, self.own, self.passes):
+            self._form.addRow(widget)
+        self.passes.setFocus()
+        self.resize(640, 280)
+
+    def recipe(self) -> Recipe:
+        recipe, text = self._recipe, self.passes.toPlainText()
+        if (None if self.irees.isChecked() else text) == recipe.passes:
+            return recipe
+        if self.irees.isChecked():
+            return replace(recipe.unedited(), passes=None)
+        chosen = parse_pass_list(text)
+        return replace(
+            chosen.in_recipe(recipe), flags=tuple(dict.fromkeys((*recipe.flags, *chosen.flags)))
+        )
 
 
 class DimensionsDialog(RecipeDialog):

@@ -4,14 +4,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QMenu, QStackedWidget, QWidget
 
 from passbench.app.session.observers import Event, Value
+from passbench.ui.widgets.construction import row
 from passbench.ui.widgets.menus import action
 from passbench.ui.widgets.panel import Panel, View
 from passbench.ui.widgets.tab_widget import TabWidget
+
+_ANY_HEIGHT = (1 << 24) - 1
 
 
 class Plotted(Protocol):
@@ -29,6 +32,8 @@ class ResultTabs(TabWidget):
     """A panel is known by its title, which workspaces store. `front` has the current one's."""
 
     data_changed = Signal()
+    # The user has asked for a panel, which may be the current one.
+    entered = Signal()
 
     def __init__(self, front: Value[str]) -> None:
         super().__init__("Results")
@@ -37,6 +42,12 @@ class ResultTabs(TabWidget):
         self._front = front
         self._entries: dict[str, QAction] = {}
         self._data: dict[str, Plotted] = {}
+        self._corner, corner = row(), QWidget()
+        self._corner.setContentsMargins(0, 0, 0, 0)
+        self._corner.setSpacing(0)
+        corner.setLayout(self._corner)
+        self.setCornerWidget(corner)
+        self.tabBarClicked.connect(self._on_click)
         front.changed.connect(self._show_front)
         self.currentChanged.connect(lambda index: front.set(list(self.panels)[index]))
 
@@ -56,6 +67,20 @@ class ResultTabs(TabWidget):
             data.changed.connect(self.data_changed.emit)
         return panel
 
+    def add_to_corner(self, *widgets: QWidget) -> None:
+        """To the left of those that are there."""
+        for number, widget in enumerate(widgets):
+            self._corner.insertWidget(number, widget)
+
+    def set_folded(self, folded: bool) -> None:
+        """Folded, it is only its tabs."""
+        pages = self.findChild(QStackedWidget, options=Qt.FindChildOption.FindDirectChildrenOnly)
+        assert pages
+        pages.setHidden(folded)
+        height = self.fontMetrics().height() + 12
+        self.setMinimumHeight(height if folded else 0)
+        self.setMaximumHeight(height if folded else _ANY_HEIGHT)
+
     def offer(self, title: str, offered: bool) -> None:
         self.setTabVisible(self.indexOf(self.panels[title]), offered)
         self._entries[title].setVisible(offered)
@@ -74,4 +99,10 @@ class ResultTabs(TabWidget):
 
     def _enter(self, title: str) -> None:
         self._front.set(title)
+        self.entered.emit()
         self.tabBar().setFocus()
+
+    def _on_click(self, index: int) -> None:
+        if index >= 0:
+            self._front.set(list(self.panels)[index])
+            self.entered.emit()

@@ -11,7 +11,7 @@ from passbench.resources import ICON, SAMPLES
 from passbench.ui.shell.layouts import WELCOME
 from passbench.ui.shell.page import Page
 from passbench.ui.widgets.construction import column, row
-from passbench.ui.widgets.labels import plain_label, tooltip
+from passbench.ui.widgets.labels import hint_label, plain_label, tooltip
 from passbench.ui.widgets.tables import Table
 from passbench.ui.widgets.theme import scaled_font
 
@@ -45,11 +45,15 @@ class Welcome(Page):
             files.itemActivated.connect(lambda item: self.file_chosen.emit(item.data(0, _PATH)))
             grid.addWidget(files, 0, number)
         formats = plain_label("ONNX, PyTorch .pt2, TFLite, a JAX export, MLIR, or a compiled .vmfb")
+        others = hint_label(
+            "A lit test or a log of IR dumps opens too. Ctrl+V pastes any of these."
+        )
+        others.setWordWrap(False)
         self.buttons: dict[str, QPushButton] = {}
         self._button_row = row(None, None)
         layout = column(body, 12)
         layout.addStretch(2)
-        for widget in (icon, title, formats):
+        for widget in (icon, title, formats, others):
             layout.addWidget(widget, 0, Qt.AlignmentFlag.AlignHCenter)
         layout.addLayout(self._button_row)
         layout.addWidget(lists, 0, Qt.AlignmentFlag.AlignHCenter)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMenu, QToolButton, QWidget, QWidgetAction
+from PySide6.QtWidgets import QMenu, QSizePolicy, QToolButton, QWidget, QWidgetAction
 
 from passbench.app.session.observers import Value
 from passbench.ui.widgets.construction import button_for, row
@@ -41,18 +41,23 @@ class Commands:
         return self._register(name, group, made)
 
     def add_switch(
-        self, name: str, group: str, text: str, state: Value[bool], keys: str = ""
+        self, name: str, group: str | None, text: str, state: Value[bool], keys: str = ""
     ) -> QAction:
         made = switch(self._owner, text, keys)
         state.watch(made.setChecked)
         made.toggled.connect(lambda on: state.set(on))
         return self._register(name, group, made)
 
-    def add_control(self, name: str, widget: QWidget, label: str = "") -> QAction:
-        """A widget for the toolbar."""
+    def add_control(
+        self, name: str, widget: QWidget, label: str = "", *, at_end: bool = False
+    ) -> QAction:
+        """A widget for the toolbar. One `at_end` keeps to its right edge."""
         holder, made = QWidget(), QWidgetAction(self._owner)
         holder.setLayout(layout := row(plain_label(label), widget) if label else row(widget))
         layout.setContentsMargins(4 if label else 0, 0, 2, 0)
+        if at_end:
+            layout.insertStretch(0)
+            holder.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         made.setDefaultWidget(holder)
         return self._register(name, None, made)
 

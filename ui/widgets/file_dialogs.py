@@ -55,6 +55,12 @@ class FileDialogs:
         dialog.fileSelected.connect(lambda path: save(Path(path)))
         dialog.open()
 
+    def ask_existing_folder(self, title: str, use: Use) -> None:
+        dialog = self._dialog(title, "")
+        dialog.setFileMode(QFileDialog.FileMode.Directory)
+        dialog.fileSelected.connect(lambda path: use(Path(path)))
+        dialog.open()
+
     def ask_folder(self, title: str, use: Use, ending: str) -> None:
         dialog = _FolderDialog(self._parent, title, self._folder)
         if self._beside:

@@ -50,6 +50,10 @@ def file_size(size: int) -> str:
     return f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:.1f} kB"
 
 
+def signed(change: int) -> str:
+    return f"{change:+}".replace("-", "−") if change else "0"
+
+
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
@@ -59,16 +63,37 @@ def short_pass_name(name: str, phase: str) -> str:
     return name.removeprefix(_PASS_PREFIXES.get(phase, f"iree-{phase}-")).removeprefix("iree-")
 
 
+def numbered(name: str, id: str) -> str:
+    """Tells a repeated pass from the first of its name, by the number that its id ends with."""
+    repeat = re.search(r"\.(\d+)(?:#\d+)?$", id)
+    return f"{name} #{repeat[1]}" if repeat else name
+
+
 def short_kernel_name(name: str) -> str:
-    """The function's name, which all of IREE's kernels start with, tells nothing."""
-    return re.sub(r"^.*_(?=dispatch_\d)", "", name)
+    """Its number, its op and its sizes. All of IREE's kernels start with the same words."""
+    return re.sub(r"^.*_dispatch_(\d+)_?", r"\1: ", name).removesuffix(": ")
+
+
+def short_type(type: str) -> str:
+    """`float32[1, 64]` as `f32[1,64]`."""
+    short = re.sub(r"\b(b?f)loat(?=\d)|\b(i)nt(?=\d)|\b(u)int(?=\d)", r"\1\2\3", type)
+    return short.replace(", ", ",")
+
+
+def shortened(text: str, longest: int) -> str:
+    """Without its middle. The end of a line has the types, and the end of a name the layer."""
+    if len(text) <= longest:
+        return text
+    return f"{text[: longest // 2]}…{text[len(text) - longest // 2 :]}"
 
 
 class ElidedLabel(QLabel):
     """One line of plain text that is cut short, where a QLabel would widen the window."""
 
     def __init__(self, *, bold: bool = False) -> None:
+        """A `bold` one is a title, whose end tells it from others. It loses its middle."""
         super().__init__()
+        self._cut = Qt.TextElideMode.ElideMiddle if bold else Qt.TextElideMode.ElideRight
         self.setTextFormat(Qt.TextFormat.PlainText)
         font = self.font()
         font.setBold(bold)
@@ -84,6 +109,6 @@ class ElidedLabel(QLabel):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         area = self.contentsRect()
-        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, area.width())
+        text = self.fontMetrics().elidedText(self.text(), self._cut, area.width())
         with QPainter(self) as painter:
             painter.drawText(area, self.alignment(), text)

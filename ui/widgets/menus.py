@@ -62,6 +62,9 @@ class ChoiceMenu(QMenu):
         self.clear()
         box = self._box
         for index in range(box.count()):
+            if not box.itemText(index):
+                self.addSeparator()
+                continue
             entry = self.addAction(without_mnemonic(box.itemText(index)))
             entry.setActionGroup(self._group)
             entry.setCheckable(True)

@@ -25,6 +25,7 @@ class Theme:
     added: QColor
     traced: QColor
     match: QColor
+    named: QColor
 
     def palette(self) -> QPalette:
         role, palette = QPalette.ColorRole, QPalette(self.button, self.window)
@@ -44,7 +45,7 @@ class Theme:
         return palette
 
     def outline_boxes(self, palette: QPalette) -> None:
-        """Fusion draws a check box darker than the window, where a dark theme would hide it."""
+        """Fusion outlines check boxes and menus darker than the window, which a dark one hides."""
         if self is DARK:
             palette.setColor(QPalette.ColorRole.Window, self.muted)
 
@@ -59,12 +60,12 @@ def _theme(tokens: str, surfaces: str, others: str) -> Theme:
 LIGHT = _theme(
     "#636c76 #0a6640 #8a4600 #7643d1 #a3317c #0b7285 #0b7285 #0550ae",
     "#f1f2f4 #ffffff #f6f7f8 #1c2026 #1f6bc4",
-    "#636c76 #0969da #c62828 #8f6000 #f0781e #2b8cf2 #8250df #ffd54f",
+    "#636c76 #0969da #c62828 #8f6000 #f0781e #2b8cf2 #8250df #ffd54f #1a9a6c",
 )
 DARK = _theme(
     "#939ca6 #8ddb8c #f0b072 #d2a8ff #f49ac8 #6cd3dc #6cd3dc #79b8ff",
     "#282b30 #1a1c20 #2a2d33 #e4e7eb #2a66b0",
-    "#a3adb7 #58a6ff #ff7b72 #e3b341 #f0843d #3d97f5 #b98cf5 #8a6d00",
+    "#a3adb7 #58a6ff #ff7b72 #e3b341 #f0843d #3d97f5 #b98cf5 #8a6d00 #3fb98a",
 )
 # Okabe and Ito's colours, which readers with colour blindness can tell apart. The blue is lighter,
 # to show on dark too.
@@ -81,8 +82,9 @@ def tinted(colour: QColor, alpha: int) -> QColor:
     return QColor(colour.red(), colour.green(), colour.blue(), alpha)
 
 
-def code_font() -> QFont:
+def code_font(zoom: int = 0) -> QFont:
     font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+    font.setPointSizeF(max(font.pointSizeF() + zoom, 4))
     font.setStyleHint(QFont.StyleHint.Monospace)
     return font
 

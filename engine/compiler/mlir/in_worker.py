@@ -5,6 +5,10 @@ from typing import TYPE_CHECKING
 from passbench.engine.jobs.tasks import unloaded_modules
 
 if TYPE_CHECKING:
-    from passbench.engine.compiler.mlir import cutter as cutter, nodes as nodes
+    from passbench.engine.compiler.mlir import (
+        cutter as cutter,
+        nodes as nodes,
+        value_types as value_types,
+    )
 else:
     __getattr__ = unloaded_modules(__package__)

@@ -11,9 +11,10 @@ from passbench.engine.compiler.guests import JAXLIB, TORCH_MLIR, guest
 from passbench.engine.compiler.mlir.contents import contents_of, parse_error
 from passbench.engine.compiler.mlir.program import MlirProgram, all_ops, suits_bytecode
 from passbench.engine.compiler.session import Compiler
-from passbench.engine.errors import InputError, StorageError
+from passbench.engine.errors import InputError, StorageError, text_error
 from passbench.engine.extras import require
 from passbench.engine.jobs.control import Listener
+from passbench.engine.model.lit_cases import only_case
 from passbench.engine.model.model import Contents, Source
 from passbench.engine.model.saved_ir import with_header
 from passbench.engine.storage.cache import Cache, key_of
@@ -74,12 +75,13 @@ def _parse(source: Source, compiler: Compiler) -> tuple[Any, str]:
         if source.format != "mlir":
             raise InputError(f"{source.name} is cut off or damaged: {error.message}") from failure
         position = re.search(r'":(\d+):(\d+)', error.location)
-        where = f", line {position[1]}, column {position[2]}" if position else ""
-        raise InputError(f"{source.name}{where}: {error.message}") from failure
+        raise text_error(source.name, position, error.message) from failure
 
 
 def _parse_text(source: Source, compiler: Compiler) -> tuple[Any, str]:
     text = read_text(Path(source.path), MLIR_TEXT_BYTES)
+    if source.case:
+        text = only_case(text, source.case, source.name)
     try:
         module = compiler.parse(text.encode(), source.path)
     except StepFailed:

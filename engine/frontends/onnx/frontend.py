@@ -16,7 +16,8 @@ _COMMENTS = rb"(?:\s|(?:#|//)[^\n]*\n)*+"
 
 
 def _format(name: str, signature: bytes, *extensions: str) -> Format:
-    return Format(name, signature, extensions, reader.describe, reader.read, GRAPH_BYTES)
+    readers = reader.describe, reader.read
+    return Format(name, signature, extensions, *readers, GRAPH_BYTES, is_text="text" in name)
 
 
 _BINARY = _format("onnx", rb"\x08[\x03-\x20][\x12\x1a\x22\x28\x32\x3a\x42]", ".onnx")

@@ -8,7 +8,7 @@ import onnx
 from google.protobuf import message, text_format
 from onnx.onnx_cpp2py_export import parser
 
-from passbench.engine.errors import InputError
+from passbench.engine.errors import InputError, text_error
 from passbench.engine.storage.files import read_bytes, read_text
 from passbench.engine.storage.limits import GRAPH_BYTES, SUBGRAPH_DEPTH, check_depth, check_nesting
 
@@ -58,8 +58,7 @@ def _encoded(path: Path, format: str) -> bytes:
 
 def _syntax_error(path: Path, complaint: str) -> InputError:
     position = re.search(r"line: (\d+) column: (\d+)", complaint)
-    where = f", line {position[1]}, column {position[2]}" if position else ""
-    return InputError(f"{path.name}{where}: {complaint.strip().splitlines()[-1][:300]}")
+    return text_error(path.name, position, complaint.strip().splitlines()[-1][:300])
 
 
 def _subgraph_depth(data: bytes) -> int:

@@ -137,9 +137,9 @@ def test_a_node_of_a_large_graph_can_be_reached_and_clicked(qtbot):
     view.resize(600, 300)
     view.show_graph(SourceGraph(tuple(nodes), ("v-1",), ("v4999",)))
     view.select({4321})
-    with qtbot.waitSignal(view.node_clicked) as clicked:
+    with qtbot.waitSignal(view.nodes_clicked) as clicked:
         qtbot.mouseClick(view, LEFT, pos=QPoint(*map(int, view.centre_of(4321))))
-    assert clicked.args == [4321]
+    assert clicked.args == [[4321]]
     near = view.grab().toImage()
     qtbot.keyClick(view, "0")
     assert (

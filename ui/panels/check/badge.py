@@ -1,4 +1,4 @@
-"""Says, beside Export, whether the build's numbers are right."""
+"""Says, in the toolbar, whether the build's numbers are right."""
 
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QToolButton

@@ -1,18 +1,19 @@
 """Paints rows of IR on a grid of characters."""
 
-import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QBrush, QColor, QFont, QFontMetricsF, QPainter, QPalette
+from PySide6.QtGui import QBrush, QColor, QFont, QFontMetricsF, QPainter, QPalette, QPen
 
-from passbench.engine.ir.columns import Columns
 from passbench.engine.ir.diff import NO_LINE
+from passbench.engine.ir.search import Needle
+from passbench.engine.ir.structure import opens_region
 from passbench.engine.ir.text import Position
 from passbench.engine.ir.tokens import tokens
-from passbench.ui.panels.ir.code_rows import CodeRows
-from passbench.ui.widgets.labels import counted
+from passbench.ui.panels.ir.code_rows import CodeRows, ShownLine
+from passbench.ui.panels.ir.folding import Fold
+from passbench.ui.panels.ir.strips import Strip
 from passbench.ui.widgets.theme import current_theme, tinted
 
 # Colours need the text from the start of the line, unless that is further back than this.
@@ -32,19 +33,25 @@ class Grid:
     def of(font: QFont, line_count: int) -> "Grid":
         metrics = QFontMetricsF(font)
         advance = metrics.horizontalAdvance("0" * 100) / 100
-        gutter = advance * (max(3, len(str(line_count))) + 3)
+        gutter = advance * (max(3, len(str(line_count))) + 3.5)
         return Grid(advance, round(metrics.height()) + 2, metrics.ascent() + 1, gutter)
 
 
 @dataclass
 class Marks:
-    """What the user has picked out in a pane."""
+    """What the user has picked out in a pane.
+
+    `lines` are those of a source node. `name` is at the columns that `places` has for each line.
+    """
 
     anchor: Position = Position(0, 0)  # noqa: RUF009
     cursor: Position = Position(0, 0)  # noqa: RUF009
-    needle: str = ""
+    needle: Needle = field(default_factory=Needle)
     line: int | None = None
     lines: frozenset[int] = frozenset()
+    name: str = ""
+    places: dict[int, list[int]] = field(default_factory=dict)
+    definition: Position | None = None
 
     @property
     def selection(self) -> tuple[Position, Position]:
@@ -53,67 +60,89 @@ class Marks:
 
 class CodePainter:
     def __init__(
-        self, painter: QPainter, palette: QPalette, grid: Grid, first_column: int, marks: Marks
+        self, painter: QPainter, palette: QPalette, grid: Grid, rows: CodeRows, marks: Marks
     ) -> None:
-        self._painter, self._palette, self._grid, self._marks = painter, palette, grid, marks
-        self._theme = current_theme()
+        self._painter, self._palette, self._grid = painter, palette, grid
+        self._rows, self._marks, self._theme = rows, marks, current_theme()
         self._width = painter.device().width()
-        self._first = first_column
-        self._last = first_column + int((self._width - grid.gutter) / grid.advance) + 1
-        self._top, self._columns = 0.0, Columns("")
+        self._top, self._strip = 0.0, Strip(0, 0, 0, 0)
 
-    def paint(self, rows: CodeRows, row: int, top: float) -> None:
-        self._top = top
-        theme, painter = self._theme, self._painter
+    def paint(self, strip: Strip, top: float) -> None:
+        self._top, self._strip = top, strip
+        theme, painter, rows = self._theme, self._painter, self._rows
         band = QRectF(0, top, self._width, self._grid.height)
-        if count := rows.folding.folded_count(row):
+        if rows.folding.fold_at(strip.row):
             painter.fillRect(band, tinted(theme.muted, 26))
-            self._draw(self._grid.gutter, f"… {counted(count, 'unchanged line')}", theme.muted)
+            self._draw(self._grid.gutter, rows.folding.label(strip.row), theme.muted)
             return
-        number = rows.line_at(row)
+        number = rows.line_at(strip.row)
         if number == NO_LINE:
             painter.fillRect(band, QBrush(tinted(theme.muted, 45), Qt.BrushStyle.BDiagPattern))
             return
-        sign, self._columns = " ", rows.columns(number)
-        if rows.is_changed(row):
-            colour, sign = (theme.removed, "−") if rows.old else (theme.added, "+")
+        sign, line, (is_old, own_number) = " ", rows.shown(number), rows.source_of(number)
+        if rows.is_changed(strip.row):
+            colour, sign = (theme.removed, "−") if is_old else (theme.added, "+")
             painter.fillRect(band, tinted(colour, 30))
-            for start, end in rows.changed_spans(row):
-                self._fill(start, end, tinted(colour, 62))
+            for span in line.changes:
+                painter.fillRect(self._box(line, *span), tinted(colour, 62))
         if number in self._marks.lines:
             painter.fillRect(band, tinted(theme.traced, 40))
             painter.fillRect(QRectF(0, top, 4, self._grid.height), theme.traced)
         if number == self._marks.line:
             painter.fillRect(band, tinted(theme.match, 110))
-        digits = round(self._grid.gutter / self._grid.advance) - 2
-        self._draw(0, f"{number + 1:>{digits}}{sign}", theme.muted)
-        self._paint_line(number, rows.text.line(number))
+        if not strip.number:
+            digits = round(self._grid.gutter / self._grid.advance - 2.5)
+            self._draw(0, f"{own_number + 1:>{digits}}{sign}", theme.muted)
+            if opens_region(line.short.line):
+                self._paint_arrow(rows.folding.fold_at(strip.row + 1) is Fold.REGION)
+        if strip.first < strip.last:
+            self._paint_marks(number, line)
+            self._paint_text(line)
 
-    def _paint_line(self, number: int, line: str) -> None:
-        first, last = self._columns.index_at(self._first), self._columns.index_at(self._last)
-        if needle := self._marks.needle:
-            # As in the search, only ASCII letters match in either case.
-            pattern = re.compile(re.escape(needle), re.IGNORECASE | re.ASCII)
-            for match in pattern.finditer(line, max(0, first - len(needle)), last + len(needle)):
-                self._fill(*match.span(), self._theme.match)
-        start, end = self._marks.selection
+    def _paint_arrow(self, folded: bool) -> None:
+        size = self._grid.advance * 0.4
+        centre = QPointF(
+            self._grid.gutter - self._grid.advance * 0.8, self._top + self._grid.height / 2
+        )
+        corners = ((-0.5, -1), (0.6, 0), (-0.5, 1)) if folded else ((-1, -0.5), (0, 0.6), (1, -0.5))
+        self._painter.save()
+        self._painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        self._painter.setPen(QPen(tinted(self._theme.muted, 255 if folded else 150), 1.2))
+        self._painter.drawPolyline([centre + QPointF(x, y) * size for x, y in corners])
+        self._painter.restore()
+
+    def _paint_marks(self, number: int, line: ShownLine) -> None:
+        painter, marks, theme = self._painter, self._marks, self._theme
+        for span in line.short.hidden:
+            painter.fillRect(self._box(line, *span).adjusted(0, 2, 0, -2), tinted(theme.muted, 70))
+        for span in marks.needle.spans_in(line.short.line):
+            painter.fillRect(self._box(line, *span), theme.match)
+        for column in marks.places.get(number, ()):
+            if (box := self._box(line, column, column + len(marks.name))).isValid():
+                is_definition = marks.definition == Position(number, column)
+                painter.fillRect(box, tinted(theme.named, 110 if is_definition else 50))
+                painter.setPen(QPen(theme.named, 0))
+                painter.drawRect(box.adjusted(0, 0, 0, -1))
+        start, end = marks.selection
         if start != end and start.line <= number <= end.line:
-            self._fill(
-                start.column if number == start.line else 0,
-                end.column if number == end.line else len(line) + 1,
-                tinted(self._palette.highlight().color(), 100),
-            )
-        offset, plain = max(0, first - _LOOK_BACK), self._palette.text().color()
-        for begin, stop, kind in tokens(line[offset : last + 40]):
-            begin, stop = max(begin + offset, first), min(stop + offset, last)
-            for span in self._columns.pieces(begin, stop) if begin < stop else ():
-                self._draw_piece(line, *span, self._theme.tokens.get(kind, plain))
+            first = start.column if number == start.line else 0
+            last = end.column if number == end.line else len(line.short.line) + 1
+            colour = tinted(self._palette.highlight().color(), 100)
+            painter.fillRect(self._box(line, first, last), colour)
 
-    def _draw_piece(self, line: str, start: int, end: int, colour: QColor) -> None:
-        text = line[start:end]
-        left, right = self._columns.cell_of(start), self._columns.cell_of(end)
+    def _paint_text(self, line: ShownLine) -> None:
+        text, columns = line.short.text, line.columns
+        first, last = columns.index_at(self._strip.first), columns.index_at(self._strip.last)
+        offset, plain = max(0, first - _LOOK_BACK), self._palette.text().color()
+        for begin, stop, kind in tokens(text[offset : last + 40]):
+            begin, stop = max(begin + offset, first), min(stop + offset, last)
+            for start, end in columns.pieces(begin, stop) if begin < stop else ():
+                cells = columns.cell_of(start), columns.cell_of(end)
+                self._draw_piece(text[start:end], *cells, self._theme.tokens.get(kind, plain))
+
+    def _draw_piece(self, text: str, left: int, right: int, colour: QColor) -> None:
         # Half of a wide character would reach into the line numbers.
-        if text.isspace() or left < self._first:
+        if text.isspace() or left < self._strip.first:
             return
         if text.isascii() and text.isprintable():
             self._draw(self._x(left), text, colour)
@@ -130,14 +159,16 @@ class CodePainter:
         self._painter.restore()
 
     def _x(self, cell: int) -> float:
-        return self._grid.gutter + (cell - self._first) * self._grid.advance
+        strip = self._strip
+        return self._grid.gutter + (cell - strip.first + strip.indent) * self._grid.advance
 
-    def _fill(self, start: int, end: int, colour: QColor) -> None:
-        """Behind these characters of the line."""
-        left = self._x(max(self._columns.cell_of(start), self._first))
-        right = self._x(min(self._columns.cell_of(end), self._last))
-        if left < right:
-            self._painter.fillRect(QRectF(left, self._top, right - left, self._grid.height), colour)
+    def _box(self, line: ShownLine, start: int, end: int) -> QRectF:
+        """Behind the part of these columns that is in the strip. It is empty if none is."""
+        left = self._x(max(line.cell_of(start), self._strip.first))
+        right = self._x(min(max(line.cell_of(end), line.cell_of(start) + 1), self._strip.last))
+        return (
+            QRectF(left, self._top, right - left, self._grid.height) if left < right else QRectF()
+        )
 
     def _draw(self, x: float, text: str, colour: QColor) -> None:
         self._painter.setPen(colour)

@@ -1,89 +1,176 @@
 """What one pane of IR shows in each of its rows."""
 
 import functools
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from passbench.engine.ir.columns import Columns
-from passbench.engine.ir.comparison import Comparison, foldable_rows
+from passbench.engine.ir.comparison import Comparison
 from passbench.engine.ir.diff import NO_LINE, Span, changed_words
+from passbench.engine.ir.long_attributes import ShortenedLine, long_attributes
 from passbench.engine.ir.text import IrText
+from passbench.engine.ir.unified import unified
+from passbench.ui.panels.ir.folding import Folding
 
 # More than a screen holds, so that a repaint measures no line again.
 _LINES_KEPT = 256
+Indexes = NDArray[np.intp]
 
 
-class Folding:
-    """Which rows of a diff are on show. Both panes share one, and so stay aligned."""
+@dataclass(frozen=True)
+class ShownLine:
+    """`columns` are those of `short.text`. The `changes` are spans of the whole line."""
 
-    def __init__(self, comparison: Comparison, fold: bool) -> None:
-        diff = comparison.diff
-        count = len(diff.changed) if diff else len(comparison.after)
-        self._folded = foldable_rows(diff) if diff and fold else np.zeros(count, np.bool_)
-        self._update()
+    short: ShortenedLine
+    columns: Columns
+    changes: list[Span]
 
-    def __len__(self) -> int:
-        return len(self._shown) - 1
-
-    def diff_row(self, row: int) -> int:
-        return int(self._shown[row])
-
-    def rows_of(self, diff_rows: NDArray[np.intp]) -> list[int]:
-        rows: list[int] = (np.searchsorted(self._shown, diff_rows, side="right") - 1).tolist()
-        return rows
-
-    def folded_count(self, row: int) -> int:
-        """How many lines this row stands for if it is a fold, and otherwise 0."""
-        start = self._shown[row]
-        return int(self._shown[row + 1] - start) if self._folded[start] else 0
-
-    def unfold(self, row: int) -> None:
-        self._folded[self._shown[row] : self._shown[row + 1]] = False
-        self._update()
-
-    def _update(self) -> None:
-        follows_folded = np.concatenate(([False], self._folded[:-1]))
-        shown = np.flatnonzero(~(self._folded & follows_folded))
-        self._shown = np.append(shown, len(self._folded))
+    def cell_of(self, column: int) -> int:
+        return self.columns.cell_of(self.short.shown_index(column))
 
 
 class CodeRows:
-    """One side of a comparison."""
+    """A `line` is one of `text`. That is one side of a comparison, or both in a unified diff.
 
-    def __init__(self, comparison: Comparison, folding: Folding, *, old: bool = False) -> None:
-        self.folding = folding
-        self.old = old
-        self._comparison = comparison
-        self._diff = diff = comparison.diff
-        self.text = comparison.before or IrText() if old else comparison.after
-        self._lines: NDArray[np.int32] = np.arange(len(self.text), dtype=np.int32)
-        if diff:
-            self._lines = diff.left if old else diff.right
-        self._diff_rows = np.flatnonzero(self._lines != NO_LINE)
-        text = self.text
-        self.columns = functools.lru_cache(_LINES_KEPT)(lambda line: Columns(text.line(line)))
+    The arrays have an element for each line: its `indexes` in the folding, its row of the diff,
+    whether it is from the old side, and its number in that side's own text.
+    """
+
+    def __init__(
+        self,
+        comparison: Comparison,
+        text: IrText,
+        folding: Folding,
+        indexes: Indexes,
+        diff_rows: Indexes,
+        is_old: NDArray[np.bool_],
+    ) -> None:
+        self.comparison, self.text, self.folding = comparison, text, folding
+        self.is_unified = text not in (comparison.before, comparison.after) and bool(len(text))
+        self._indexes, self._diff_rows, self._is_old = indexes, diff_rows, is_old
+        diff = comparison.diff
+        self._numbers = (
+            np.where(is_old, diff.left[diff_rows], diff.right[diff_rows]) if diff else diff_rows
+        )
+        self._folds_attributes, self._whole = False, set[int]()
+        self.shown = functools.lru_cache(_LINES_KEPT)(self._shown)
 
     def __len__(self) -> int:
         return len(self.folding) if len(self.text) else 0
 
     def line_at(self, row: int) -> int:
         """The line in this row, or NO_LINE where only the other side has one."""
-        return int(self._lines[self.folding.diff_row(row)])
+        line = self.nearest_line(row)
+        return line if self._indexes[line] == self.folding.index_of(row) else NO_LINE
 
     def nearest_line(self, row: int) -> int:
-        following = int(np.searchsorted(self._diff_rows, self.folding.diff_row(row)))
+        following = int(np.searchsorted(self._indexes, self.folding.index_of(row)))
         return min(following, len(self.text) - 1)
 
+    def index_of_line(self, line: int) -> int:
+        return int(self._indexes[line])
+
     def row_of_line(self, line: int) -> int:
-        return self.folding.rows_of(self._diff_rows[line : line + 1])[0]
+        return int(self.rows_of_lines([line])[0])
+
+    def rows_of_lines(self, lines: list[int]) -> Indexes:
+        return self.folding.rows_of(self._indexes[lines])
 
     def is_changed(self, row: int) -> bool:
-        return bool(self._diff and self._diff.changed[self.folding.diff_row(row)])
+        return bool(self.folding.changed[self.folding.index_of(row)])
 
     def changed_spans(self, row: int) -> list[Span]:
-        diff, before, index = self._diff, self._comparison.before, self.folding.diff_row(row)
-        if not diff or not before or NO_LINE in (diff.left[index], diff.right[index]):
+        line = self.line_at(row)
+        return [] if line == NO_LINE else self.shown(line).changes
+
+    def changed_rows(self, *, old: bool) -> Indexes:
+        """Those in which that side has a line that has changed, whichever pane shows it."""
+        diff, changed = self.comparison.diff, self.folding.changed
+        if not diff:
+            return np.zeros(0, np.intp)
+        is_there = (
+            self._is_old == old if self.is_unified else (diff.left if old else diff.right) >= 0
+        )
+        return self.folding.rows_of(np.flatnonzero(changed & is_there))
+
+    def source_of(self, line: int) -> tuple[bool, int]:
+        """Whether the line is from the old side, and its number there."""
+        return bool(self._is_old[line]), int(self._numbers[line])
+
+    def side(self, old: bool) -> IrText:
+        return self.comparison.before or IrText() if old else self.comparison.after
+
+    def lines_of(self, old: bool, numbers: list[int]) -> list[int]:
+        """Where these lines of one side are in `text`. That must have the side."""
+        diff = self.comparison.diff
+        if not (diff and self.is_unified):
+            return numbers
+        rows = np.flatnonzero((diff.left if old else diff.right) != NO_LINE)[numbers]
+        by_row = np.zeros(len(diff.changed), np.intp)
+        # An unchanged row has one line for both sides.
+        own = np.flatnonzero((self._is_old == old) | ~self.folding.changed)
+        by_row[self._diff_rows[own]] = own
+        lines: list[int] = by_row[rows].tolist()
+        return lines
+
+    def fold_attributes(self, on: bool) -> None:
+        self._folds_attributes, self._whole = on, set()
+        self.shown.cache_clear()
+
+    def show_whole(self, line: int) -> None:
+        self._whole.add(line)
+        self.shown.cache_clear()
+
+    def _shown(self, number: int) -> ShownLine:
+        line, changes = self.text.line(number), self._changes(number)
+        folds = self._folds_attributes and number not in self._whole
+        short = ShortenedLine(line, long_attributes(line, changes or ()) if folds else ())
+        if changes is None:
+            short = ShortenedLine(line)
+        return ShownLine(short, Columns(short.text), changes or [])
+
+    def _changes(self, line: int) -> list[Span] | None:
+        """None if it differs from the other side's line, and is too long to say where."""
+        diff, before, row = self.comparison.diff, self.comparison.before, self._diff_rows[line]
+        if not (diff and before and diff.changed[row]) or NO_LINE in (
+            diff.left[row],
+            diff.right[row],
+        ):
             return []
-        lines = before.line(diff.left[index]), self._comparison.after.line(diff.right[index])
-        return changed_words(*lines, diff.rewired.get(index, ()))[0 if self.old else 1]
+        lines = before.line(diff.left[row]), self.comparison.after.line(diff.right[row])
+        spans = changed_words(*lines, diff.rewired.get(int(row), ()))
+        return spans[0 if self._is_old[line] else 1] if any(spans) else None
+
+
+def rows_of(
+    comparison: Comparison,
+    *,
+    as_one: bool = False,
+    unchanged: bool = False,
+    constants: bool = False,
+) -> tuple[CodeRows | None, CodeRows]:
+    """For the left pane, if there is one, and for the right. The other options are what to fold."""
+    before, after, diff = comparison.before, comparison.after, comparison.diff
+    runs = comparison.constants if constants else None
+    if not diff or before is None:
+        lines, none = np.arange(len(after)), np.zeros(len(after), np.bool_)
+        return None, CodeRows(comparison, after, Folding(none, False, runs), lines, lines, none)
+    # NO_LINE picks the element that is appended.
+    runs = None if runs is None else np.append(runs, False)[diff.right]
+    if as_one:
+        merged = unified(before, after, diff)
+        runs = None if runs is None else runs[merged.rows]
+        folding, lines = (
+            Folding(diff.changed[merged.rows], unchanged, runs),
+            np.arange(len(merged.rows)),
+        )
+        return None, CodeRows(comparison, merged.text, folding, lines, merged.rows, merged.is_old)
+    folding = Folding(diff.changed, unchanged, runs)
+
+    def side(text: IrText, numbers: NDArray[np.int32], old: bool) -> CodeRows:
+        rows = np.flatnonzero(numbers != NO_LINE)
+        return CodeRows(comparison, text, folding, rows, rows, np.full(len(rows), old))
+
+    return side(before, diff.left, True), side(after, diff.right, False)

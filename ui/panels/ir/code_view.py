@@ -1,40 +1,39 @@
-"""A read-only pane of IR. It touches only the lines on screen, so any size opens at once."""
+"""A read-only pane of IR, in which the user selects, folds, and follows names."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection
 
-from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, Signal
 from PySide6.QtGui import (
     QAction,
     QGuiApplication,
+    QHelpEvent,
     QKeyEvent,
     QKeySequence,
     QMouseEvent,
-    QPainter,
-    QPaintEvent,
-    QResizeEvent,
 )
-from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 
-from passbench.engine.ir.comparison import Comparison
-from passbench.engine.ir.text import IrText, Position
-from passbench.ui.panels.ir.code_painter import CodePainter, Grid, Marks
-from passbench.ui.panels.ir.code_rows import CodeRows, Folding
-from passbench.ui.widgets.theme import code_font, current_theme
+from passbench.engine.ir.names import Occurrences, occurrences
+from passbench.engine.ir.structure import enclosing_region, opens_region, region_end
+from passbench.engine.ir.text import NO_LINE, Position
+from passbench.ui.panels.ir.code_area import CodeArea
+from passbench.ui.panels.ir.code_rows import CodeRows
+from passbench.ui.panels.ir.folding import Fold
 
 _WORD = re.compile(r"[%@#^!]?[\w$.]+")
 _MOST_REVEALED = 40
 
 
-class CodeView(QAbstractScrollArea):
-    unfolded = Signal()
+class CodeView(CodeArea):
+    """Its signals and `go_to_line` count the lines of the new text, also in a unified diff."""
+
     line_clicked = Signal(int)
     step_requested = Signal(int)
+    hovered = Signal(object, QPoint)
 
     def __init__(self) -> None:
         super().__init__()
-        self.setFont(code_font())
-        self.setFrameShape(QFrame.Shape.NoFrame)
         self.viewport().setCursor(Qt.CursorShape.IBeamCursor)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         for text, keys, slot in (
@@ -46,38 +45,11 @@ class CodeView(QAbstractScrollArea):
             action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
             action.triggered.connect(slot)
             self.addAction(action)
-        self.marks = Marks()
-        self.show_message("")
-
-    def show_message(self, message: str) -> None:
-        empty = Comparison(IrText(), [])
-        self.message = message
-        self.show_rows(CodeRows(empty, Folding(empty, False)), 0)
 
     def show_rows(self, rows: CodeRows, columns: int) -> None:
-        self.rows, self._columns, policy = rows, columns, Qt.ScrollBarPolicy
-        # The two panes of a diff stay aligned only if both have the bar.
-        self.setHorizontalScrollBarPolicy(
-            policy.ScrollBarAlwaysOn if columns else policy.ScrollBarAlwaysOff
-        )
-        self.marks = Marks(needle=self.marks.needle)
-        self.grid = Grid.of(self.font(), len(rows.text))
-        self.refresh()
-
-    def refresh(self) -> None:
-        size, grid = self.viewport().size(), self.grid
-        for bar, total, page in (
-            (self.verticalScrollBar(), len(self.rows), int(size.height() / grid.height)),
-            (
-                self.horizontalScrollBar(),
-                self._columns,
-                (size.width() - grid.gutter) / grid.advance,
-            ),
-        ):
-            bar.setRange(0, max(0, total - int(page)))
-            bar.setPageStep(max(1, int(page)))
-        self.horizontalScrollBar().setSingleStep(4)
-        self.viewport().update()
+        self._way_back: list[Position] = []
+        self.has_cursor = False
+        super().show_rows(rows, columns)
 
     def select(self, start: Position, end: Position) -> None:
         self.marks.anchor, self.marks.cursor = start, end
@@ -93,72 +65,115 @@ class CodeView(QAbstractScrollArea):
         if text := self.selected_text():
             QGuiApplication.clipboard().setText(text)
 
+    @property
+    def cursor_line(self) -> int | None:
+        """In the new text, if the user has put the cursor there."""
+        if not self.has_cursor or self.marks.cursor.line >= len(self.rows.text):
+            return None
+        is_old, line = self.rows.source_of(self.marks.cursor.line)
+        return None if is_old else line
+
     def go_to_line(self, line: int) -> None:
         """Mark a line, counted from 0, and bring it into view."""
-        if 0 <= line < len(self.rows.text):
-            self.marks.line = line
-            self.select(Position(line, 0), Position(line, 0))
-            self.reveal(Position(line, 0))
+        if 0 <= line < len(self.rows.side(old=False)):
+            self._go_to(Position(self.rows.lines_of(False, [line])[0], 0))
 
     def mark_lines(self, lines: Collection[int], shown: int | None) -> None:
         """Those of a source node. If one is to be `shown`, their folds open."""
-        self.marks.lines = frozenset(line for line in lines if line < len(self.rows.text))
-        if shown is not None and shown in self.marks.lines:
-            nearest = sorted(self.marks.lines, key=lambda line: abs(line - shown))
-            for line in nearest[:_MOST_REVEALED]:
-                self._opened_row(line)
-            self.select(Position(shown, 0), Position(shown, 0))
-            self.reveal(Position(shown, 0))
-        self.viewport().update()
+        known = [line for line in lines if line < len(self.rows.side(old=False))]
+        own = dict(zip(known, self.rows.lines_of(False, known), strict=True))
+        self.marks.lines = frozenset(own.values())
+        if shown in own:
+            for line in sorted(own, key=lambda line: abs(line - shown))[:_MOST_REVEALED]:
+                self.opened_row(own[line])
+            self._put_cursor(Position(own[shown], 0))
+        self.refresh()
 
     def go_to_marked_line(self, direction: int) -> None:
         """The next of a source node's lines from the cursor, going round at the ends."""
         if lines := sorted(self.marks.lines, reverse=direction < 0):
             here = self.marks.cursor.line
-            self.go_to_line(next((n for n in lines if (n - here) * direction > 0), lines[0]))
+            self._go_to(
+                Position(next((n for n in lines if (n - here) * direction > 0), lines[0]), 0)
+            )
 
-    def reveal(self, position: Position, length: int = 0) -> None:
-        row = self._opened_row(position.line)
-        cell_of = self.rows.columns(position.line).cell_of
-        left, right = cell_of(position.column), cell_of(position.column + length)
-        for bar, start, end in (
-            (self.verticalScrollBar(), row, row + 1),
-            (self.horizontalScrollBar(), left, right),
-        ):
-            if start < bar.value() or end > bar.value() + bar.pageStep():
-                bar.setValue(start - bar.pageStep() // 3)
+    def name_at(self, position: Position) -> Occurrences | None:
+        """Its places are in the text of the side that the position is on."""
+        if position.line >= len(self.rows.text):
+            return None
+        is_old, line = self.rows.source_of(position.line)
+        return occurrences(self.rows.side(is_old), Position(line, position.column))
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        area, height = self.viewport().rect(), self.grid.height
-        with QPainter(self.viewport()) as painter:
-            painter.fillRect(area, self.palette().base())
-            if not len(self.rows):
-                painter.setFont(QGuiApplication.font())
-                painter.setPen(current_theme().muted)
-                painter.drawText(area, Qt.AlignmentFlag.AlignCenter, self.message)
-                return
-            painter.setFont(self.font())
-            top, column = self.verticalScrollBar().value(), self.horizontalScrollBar().value()
-            code = CodePainter(painter, self.palette(), self.grid, column, self.marks)
-            for row in range(top, min(len(self.rows), top + int(area.height() / height) + 1)):
-                code.paint(self.rows, row, (row - top) * height)
+    def go_to_definition(self) -> None:
+        if definition := self.marks.definition:
+            self._way_back.append(self.marks.cursor)
+            self._put_cursor(definition, len(self.marks.name))
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self.refresh()
+    def go_back(self) -> None:
+        if self._way_back:
+            self._mark_name(place := self._way_back.pop())
+            self._put_cursor(place, 1)
+
+    def go_to_use(self, direction: int) -> None:
+        """Of the marked name, going round at the ends."""
+        places = [Position(n, c) for n, columns in self.marks.places.items() for c in columns]
+        here, width = self.marks.cursor, len(self.marks.name)
+        others = [
+            p for p in places if p.line != here.line or not 0 <= here.column - p.column < width
+        ]
+        if ordered := sorted(others, reverse=direction < 0):
+            ahead = (place for place in ordered if (place > here) == (direction > 0))
+            self._put_cursor(next(ahead, ordered[0]), width)
+
+    def fold_at_cursor(self) -> None:
+        """The region that the cursor's line opens, or else the one around it."""
+        if self.has_cursor and (line := self.marks.cursor.line) < len(self.rows.text):
+            is_old, number = self.rows.source_of(line)
+            side = self.rows.side(is_old)
+            start = number if opens_region(side.line(number)) else enclosing_region(side, number)
+            if start is not None:
+                self._put_cursor(Position(self.rows.lines_of(is_old, [start])[0], 0))
+                self._toggle_region(self.marks.cursor.line)
+
+    def fold_functions(self) -> None:
+        """Each function's and kernel's body."""
+        after = self.rows.side(old=False)
+        starts = [symbol.line for symbol in self.rows.comparison.symbols]
+        self._fold(False, [(line, region_end(after, line)) for line in starts])
+
+    def unfold_all(self) -> None:
+        self.rows.folding.unfold_all()
+        self.refresh_both()
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if not isinstance(event, QHelpEvent):
+            return super().viewportEvent(event)
+        self.hovered.emit(self._character_at(QPointF(event.pos())), event.globalPos())
+        return True
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if event.button() != Qt.MouseButton.LeftButton or not len(self.rows):
+        is_left, point = event.button() == Qt.MouseButton.LeftButton, event.position()
+        # The context menu acts on what is under the pointer, unless there is a selection to copy.
+        if not len(self.rows) or not (is_left or self.marks.anchor == self.marks.cursor):
             return
-        row = self._row_at(event.position())
-        if self.rows.folding.folded_count(row):
-            self._unfold(row)
-        position = self._position_at(event.position())
+        if is_left and self._open_or_fold(point):
+            return
+        position, self.has_cursor = self._position_at(point), True
         extend = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
         self.select(self.marks.anchor if extend else position, position)
-        self.line_clicked.emit(position.line)
+        self._mark_name(self._character_at(point))
+        if (line := self.cursor_line) is not None:
+            self.line_clicked.emit(line)
+        if is_left and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            self.go_to_definition()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.BackButton:
+            self.go_back()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if not (event.buttons() & Qt.MouseButton.LeftButton and len(self.rows)):
+        is_jump = event.modifiers() & Qt.KeyboardModifier.ControlModifier
+        if is_jump or not (event.buttons() & Qt.MouseButton.LeftButton and self.has_cursor):
             return
         point, area = event.position(), self.viewport().rect()
         for bar, at, size in (
@@ -169,7 +184,7 @@ class CodeView(QAbstractScrollArea):
         self.select(self.marks.anchor, self._position_at(point))
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if len(self.rows):
+        if len(self.rows) and not self._open_or_fold(event.position()):
             at = self._position_at(event.position())
             for word in _WORD.finditer(self.rows.text.line(at.line)):
                 if word.start() <= at.column <= word.end():
@@ -185,22 +200,77 @@ class CodeView(QAbstractScrollArea):
         else:
             super().keyPressEvent(event)
 
-    def _opened_row(self, line: int) -> int:
-        if self.rows.folding.folded_count(row := self.rows.row_of_line(line)):
-            self._unfold(row)
-        return self.rows.row_of_line(line)
+    def _go_to(self, position: Position) -> None:
+        self.marks.line = position.line
+        self._put_cursor(position)
 
-    def _unfold(self, row: int) -> None:
-        self.rows.folding.unfold(row)
+    def _put_cursor(self, position: Position, length: int = 0) -> None:
+        self.has_cursor = True
+        self.select(position, position)
+        self.reveal(position, length)
+
+    def _mark_name(self, position: Position | None) -> None:
+        found, marks = self.name_at(position) if position else None, self.marks
+        marks.name, marks.places, marks.definition = "", defaultdict(list), None
+        if found and position:
+            is_old, marks.name = self.rows.source_of(position.line)[0], found.name
+            lines = self.rows.lines_of(is_old, [place.line for place in found.places])
+            for line, place in zip(lines, found.places, strict=True):
+                # An unchanged line of a unified diff has the new side's names.
+                if self.rows.source_of(line)[0] == is_old:
+                    marks.places[line].append(place.column)
+                if place == found.definition:
+                    marks.definition = Position(line, place.column)
         self.refresh()
-        self.unfolded.emit()
 
-    def _row_at(self, point: QPointF) -> int:
-        row = self.verticalScrollBar().value() + int(point.y() // self.grid.height)
-        return max(0, min(row, len(self.rows) - 1))
+    def _open_or_fold(self, point: QPointF) -> bool:
+        """Whether the click was on a fold, on a region's arrow, or on a folded attribute."""
+        row = self.strip_at(point).row
+        line, at = self.rows.line_at(row), self._character_at(point)
+        if self.rows.folding.fold_at(row):
+            self.rows.folding.unfold(row)
+        elif line != NO_LINE and point.x() < self.grid.gutter:
+            if not opens_region(self.rows.text.line(line)):
+                return False
+            self._toggle_region(line)
+        elif at and self.rows.shown(at.line).short.hides(at.column, at.column + 1):
+            self.rows.show_whole(at.line)
+        else:
+            return False
+        self.has_cursor = False
+        self.refresh_both()
+        return True
+
+    def _toggle_region(self, line: int) -> None:
+        if self.rows.folding.fold_at(below := self.rows.row_of_line(line) + 1) is Fold.REGION:
+            self.rows.folding.unfold(below)
+            self.refresh_both()
+        else:
+            is_old, number = self.rows.source_of(line)
+            self._fold(is_old, [(number, region_end(self.rows.side(is_old), number))])
+
+    def _fold(self, is_old: bool, regions: list[tuple[int, int]]) -> None:
+        lines = self.rows.lines_of(is_old, [line for region in regions for line in region])
+        indexes = [self.rows.index_of_line(line) for line in lines]
+        insides = zip((index + 1 for index in indexes[::2]), indexes[1::2], strict=True)
+        self.rows.folding.fold_regions(list(insides))
+        self.refresh_both()
 
     def _position_at(self, point: QPointF) -> Position:
-        line = self.rows.nearest_line(self._row_at(point))
-        cell = self.horizontalScrollBar().value()
-        cells_in = (point.x() - self.grid.gutter) / self.grid.advance
-        return Position(line, self.rows.columns(line).nearest_gap(cell + cells_in))
+        """The nearest gap between two characters."""
+        strip = self.strip_at(point)
+        line = self.rows.shown(number := self.rows.nearest_line(strip.row))
+        index = line.columns.nearest_gap(self.cell_at(strip, point))
+        return Position(number, line.short.column_at(index))
+
+    def _character_at(self, point: QPointF) -> Position | None:
+        if not len(self.rows) or point.x() < self.grid.gutter:
+            return None
+        strip = self.strip_at(point)
+        if self.rows.folding.fold_at(strip.row) or (number := self.rows.line_at(strip.row)) < 0:
+            return None
+        line = self.rows.shown(number)
+        index = line.columns.index_at(self.cell_at(strip, point))
+        return (
+            Position(number, line.short.column_at(index)) if index < len(line.short.text) else None
+        )

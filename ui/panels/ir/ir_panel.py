@@ -1,30 +1,26 @@
 """The IR after the selected step, alone or against an earlier state."""
 
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
-from PySide6.QtCore import QStringListModel, Qt, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import (
-    QCheckBox,
-    QComboBox,
-    QHBoxLayout,
-    QLineEdit,
-    QListView,
-    QToolButton,
-    QWidget,
-)
+from PySide6.QtWidgets import QWidget
 
+from passbench.app.session.reading import Reading
+from passbench.engine.errors import InputError
 from passbench.engine.ir.comparison import Comparison, load_comparison
-from passbench.engine.ir.text import Position, Symbol
-from passbench.engine.trace.results import State, StepResult
+from passbench.engine.ir.text import IrSource, Position
+from passbench.engine.logs.steps import LoggedStep
+from passbench.engine.trace.results import State, TracedStep
 from passbench.ui.panels.ir.diff_view import DiffView
-from passbench.ui.widgets.construction import column, having
+from passbench.ui.panels.ir.hover import Hover
+from passbench.ui.panels.ir.ir_bar import IrBar
+from passbench.ui.widgets.construction import column
 from passbench.ui.widgets.job_slot import JobSlot
-from passbench.ui.widgets.labels import ElidedLabel, counted
+from passbench.ui.widgets.labels import counted
 
 ONE_STEP, AGAINST_PREVIOUS, AGAINST_PINNED = range(3)
-_JUMP_PROMPT = "Go to function or kernel"
+_BEFORE = "Before"
 
 
 class IrPanel(QWidget):
@@ -33,55 +29,56 @@ class IrPanel(QWidget):
     step_requested = Signal(int)
     result_chosen = Signal(object)
     shown = Signal(object)
+    needle_changed = Signal(object)
 
-    def __init__(self) -> None:
+    def __init__(self, reading: Reading | None = None) -> None:
         super().__init__()
         self._name = self._prefix = ""
-        self._results: Sequence[StepResult] = ()
+        self._results: Sequence[TracedStep] = ()
         self._mode, self._round_index = AGAINST_PREVIOUS, 0
-        self._pinned: tuple[str, Path] | None = None
-        self._files: tuple[Path | None, Path] | None = None
+        self._pinned: tuple[str, IrSource] | None = None
+        self._files: tuple[IrSource | None, IrSource] | None = None
+        # Lines to go to once the IR is there: one before the step, and one after it.
         self._line: int | None = None
+        self._line_after: int | None = None
         self._to_match = False
         self._pair: tuple[str, str] | None = None
-        self._symbols: list[Symbol] = []
-        self.loader = JobSlot(self)
-        self.view = DiffView()
-        self.mode = having(QComboBox(), accessibleName="What to show")
-        self.mode.addItems(["This step only", "Diff with previous", "Diff with pinned"])
+        reading = reading or Reading()
+        self.loader, self.hover = JobSlot(self), Hover(self)
+        self.view, self.bar = DiffView(reading), IrBar(reading)
+        self.mode, self.rounds, self.pin = self.bar.mode, self.bar.rounds, self.bar.pin
+        self.summary, self.jump, self.search = self.bar.summary, self.bar.jump, self.bar.search
         self.mode.setCurrentIndex(self._mode)
-        self.pin = having(QToolButton(), text="Pin", toolTip="Compare other steps with this IR")
-        self.rounds = having(QComboBox(), accessibleName="Round of the loop", visible=False)
-        self.fold = having(QCheckBox("Fold"), checked=True, toolTip="Fold runs of unchanged lines")
-        self.jump = _jump_box()
-        self.search = QLineEdit(placeholderText="Find in IR", clearButtonEnabled=True)
-        having(self.search, maximumWidth=220, accessibleName="Find in IR")
-        self.summary = ElidedLabel()
-        self._arrows = [
-            _arrow(Qt.ArrowType.UpArrow, "Previous change", lambda: self.view.go_to_change(-1)),
-            _arrow(Qt.ArrowType.DownArrow, "Next change", lambda: self.view.go_to_change(1)),
-        ]
-        self._lay_out()
+        layout = column(self, 2)
+        layout.addWidget(self.bar)
+        layout.addWidget(self.view, 1)
+        self.setFocusProxy(self.view.after)
         self._connect()
         self.show_step("", (), "Select a step to see its IR.")
 
-    def show_step(self, name: str, results: Sequence[StepResult], message: str = "") -> None:
+    def show_step(self, name: str, results: Sequence[TracedStep], message: str = "") -> None:
         """`results` has one item for each round of a loop. With none, `message` shows."""
         if name != self._name or not self._results or self._round_index >= len(results):
             notable = (i for i, r in enumerate(results) if r.state in (State.CHANGED, State.FAILED))
             self._round_index = next(notable, 0)
         self._name, self._results, self._message = name, results, message
+        self._pair = None
         self.rounds.clear()
         self.rounds.addItems([f"Round {result.round}: {result.state}" for result in results])
         self.rounds.setCurrentIndex(self._round_index)
         self.rounds.setVisible(len(results) > 1)
         self._refresh()
 
-    def show_pair(self, before: Path | None, after: Path | None, titles: tuple[str, str]) -> None:
-        """Two builds' IR. One that a build lacks is left out."""
+    def show_pair(
+        self, before: IrSource | None, after: IrSource | None, titles: tuple[str, str]
+    ) -> None:
+        """Two traces' IR. One that a trace lacks is left out."""
+        pair = LoggedStep(
+            "", "", State.CHANGED, before if after else None, after or before, b"", {}
+        )
+        self._name, self._results, self._round_index = "", [pair], 0
         self._pair = titles if before and after else (titles[0], titles[bool(after)])
-        result = StepResult("", State.CHANGED, before if after else None, after or before)
-        self.show_step("", [result])
+        self._refresh()
 
     def pin_ir(self) -> None:
         """Compare other steps with the one on show."""
@@ -90,14 +87,19 @@ class IrPanel(QWidget):
             self.mode.setCurrentIndex(AGAINST_PINNED)
             self._refresh()
 
-    def set_outdated(self, outdated: bool) -> None:
-        """Whether the next step to be shown is from before an edit, with its new IR on the way."""
-        self._prefix = "Updating… " if outdated else ""
+    def set_prefix(self, prefix: str) -> None:
+        """For the title of the next step to be shown, if that is from before an edit."""
+        self._prefix = prefix
 
     def go_to_line(self, round: int, line: int | None) -> None:
         """Mark a line, counted from 1, of the IR that went into the step."""
         self._line = line
         self._choose_round(round - 1 if 0 < round <= len(self._results) else 0)
+
+    def go_to_op(self, round: int, line: int | None) -> None:
+        """Mark a line, counted from 0, of the IR that the step gave."""
+        self._line_after = line
+        self.go_to_line(round, None)
 
     def go_to_match(self, round: int) -> None:
         """Select the first match of the search, as soon as that round's IR is there."""
@@ -108,20 +110,13 @@ class IrPanel(QWidget):
         self.search.setFocus()
         self.search.selectAll()
 
-    def find_again(self, backward: bool = False) -> None:
-        self._report_matches(self.view.find_text(self.search.text(), backward=backward))
-
-    def _lay_out(self) -> None:
-        bar = QHBoxLayout()
-        bar.setContentsMargins(6, 4, 6, 2)
-        for widget in (self.mode, self.pin, self.rounds, self.fold, *self._arrows):
-            bar.addWidget(widget)
-        bar.addWidget(self.summary, 1)
-        bar.addWidget(self.jump)
-        bar.addWidget(self.search)
-        layout = column(self, 2)
-        layout.addLayout(bar)
-        layout.addWidget(self.view, 1)
+    def find_again(self, backward: bool = False, *, again: bool = True) -> None:
+        try:
+            self._report_matches(
+                self.view.find_text(self.bar.needle, backward=backward, again=again)
+            )
+        except InputError as error:
+            self.summary.setText(str(error))
 
     def _connect(self) -> None:
         self.loader.done.connect(self._show)
@@ -129,11 +124,14 @@ class IrPanel(QWidget):
         self.mode.currentIndexChanged.connect(self._choose_mode)
         self.rounds.activated.connect(self._choose_round)
         self.pin.clicked.connect(self.pin_ir)
-        self.fold.toggled.connect(self._refold)
+        self.view.rearranged.connect(self._show_details)
+        self.bar.previous.clicked.connect(lambda: self.view.go_to_change(-1))
+        self.bar.next.clicked.connect(lambda: self.view.go_to_change(1))
+        self.hover.watch(self.view.before)
+        self.hover.watch(self.view.after)
         self.jump.activated.connect(self._jump)
-        self.search.textChanged.connect(
-            lambda text: self._report_matches(self.view.find_text(text, again=False))
-        )
+        self.search.textChanged.connect(self._on_needle)
+        self.bar.is_regex.changed.connect(self._on_needle)
         shift = Qt.KeyboardModifier.ShiftModifier
         self.search.returnPressed.connect(
             lambda: self.find_again(bool(QGuiApplication.keyboardModifiers() & shift))
@@ -141,8 +139,12 @@ class IrPanel(QWidget):
         self.view.step_requested.connect(self.step_requested)
 
     @property
-    def _result(self) -> StepResult | None:
+    def _result(self) -> TracedStep | None:
         return self._results[self._round_index] if self._results else None
+
+    def _on_needle(self) -> None:
+        self.find_again(again=False)
+        self.needle_changed.emit(self.bar.needle)
 
     def _choose_mode(self, mode: int) -> None:
         self._mode = mode
@@ -163,12 +165,12 @@ class IrPanel(QWidget):
         if self._mode == AGAINST_PINNED and not self._pinned:
             self._pinned = self._name, result.after
         before, after = None, result.after
-        titles = ("Before", self._prefix + _title(self._name, result))
+        titles = (_BEFORE, self._prefix + _title(self._name, result))
         if self._line and result.before and result.before != after:
             after, titles = result.before, ("", f"Before {self._name}")
         elif self._mode == AGAINST_PINNED and self._pinned:
             before, titles = self._pinned[1], (f"Pinned: after {self._pinned[0]}", titles[1])
-        elif self._mode == AGAINST_PREVIOUS and result.state is State.CHANGED:
+        elif self._mode == AGAINST_PREVIOUS and _has_changed(result):
             before = result.before
         self._titles = self._pair or titles
         if (before, after) != self._files:
@@ -182,21 +184,24 @@ class IrPanel(QWidget):
         self.loader.abandon()
         self._files = self._line = None
         self.view.show_message(title, message)
-        self._show_controls([], False)
+        self.bar.show_controls([], False)
         self.summary.clear()
 
     def _show(self, comparison: Comparison) -> None:
-        self.view.show_comparison(comparison, self.fold.isChecked())
-        self._show_controls(comparison.symbols, comparison.diff is not None)
+        assert self._files
+        self.view.show_comparison(comparison)
+        self.hover.set_sources(*self._files)
+        self.bar.show_controls(comparison.symbols, comparison.diff is not None)
         self._show_details()
-
-    def _refold(self) -> None:
-        if self.view.comparison:
-            self._show(self.view.comparison)
 
     def _show_details(self) -> None:
         self.view.before_title.setText(self._titles[0])
         self.view.after_title.setText(self._titles[1])
+        if self.view.after.rows.is_unified and self._titles[0] != _BEFORE:
+            self.view.after_title.setText(f"− {self._titles[0]}    + {self._titles[1]}")
+        if self._line_after is not None:
+            self.view.after.go_to_line(self._line_after)
+            self._line_after = None
         if self._line:
             self.view.after.go_to_line(self._line - 1)
             self._line = None
@@ -209,15 +214,6 @@ class IrPanel(QWidget):
         shows_result = result and self._files and self._files[1] == result.after
         self.shown.emit(result if shows_result else None)
 
-    def _show_controls(self, symbols: list[Symbol], is_diff: bool) -> None:
-        self._symbols = symbols
-        names = [f"{symbol.kind} {symbol.name}" for symbol in symbols]
-        self.jump.setModel(QStringListModel(names, self.jump))
-        self.jump.setCurrentIndex(-1)
-        self.jump.setEnabled(bool(symbols))
-        for widget in (self.fold, *self._arrows):
-            widget.setEnabled(is_diff)
-
     def _report_matches(self, matches: int | None) -> None:
         comparison = self.view.comparison
         if comparison and matches is not None and self.search.text():
@@ -228,14 +224,23 @@ class IrPanel(QWidget):
             self.summary.setText(counted(len(comparison.after), "line"))
 
     def _jump(self, index: int) -> None:
-        self.view.after.go_to_line(self._symbols[index].line)
+        if self.view.comparison:
+            self.view.after.go_to_line(self.view.comparison.symbols[index].line)
         self.jump.setCurrentIndex(-1)
 
 
-def _title(name: str, result: StepResult) -> str:
-    if name[:1].isupper():
+def _has_changed(result: TracedStep) -> bool:
+    """A log also has what a failed pass has left behind."""
+    has_debris = result.state is State.FAILED and result.before != result.after
+    return result.state is State.CHANGED or has_debris
+
+
+def _title(name: str, result: TracedStep) -> str:
+    if name[:1].isupper() and not isinstance(result, LoggedStep):
         # No pass, but a form of a kernel, such as its assembly.
         return name
+    if result.state is State.FAILED and result.before != result.after:
+        return f"What {name} left when it failed"
     if result.state is State.CHANGED and result.before == result.after:
         return f"After {name}, which changed only what is not printed, such as weights"
     return {
@@ -244,23 +249,3 @@ def _title(name: str, result: StepResult) -> str:
         State.DISABLED: f"At {name}, which is disabled",
         State.FAILED: f"Last good IR, on which {name} failed",
     }[result.state]
-
-
-def _jump_box() -> QComboBox:
-    box = having(
-        QComboBox(), placeholderText=_JUMP_PROMPT, accessibleName=_JUMP_PROMPT, maxVisibleItems=24
-    )
-    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    box.setMinimumContentsLength(16)
-    # Otherwise Qt measures each of what may be thousands of rows.
-    box.setStyleSheet("combobox-popup: 0")
-    box.setView(having(QListView(), uniformItemSizes=True, minimumWidth=560))
-    return box
-
-
-def _arrow(arrow: Qt.ArrowType, name: str, slot: Callable[[], None]) -> QToolButton:
-    button = having(
-        QToolButton(), arrowType=arrow, toolTip=name, accessibleName=name, autoRaise=True
-    )
-    button.clicked.connect(slot)
-    return button

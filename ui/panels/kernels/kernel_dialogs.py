@@ -4,11 +4,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QPushButton, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QPushButton, QWidget
 
 from passbench.engine.errors import InputError
 from passbench.engine.kernels.listing import Kernel
-from passbench.engine.pipeline.kernel_edits import kernel_edit, parse_tiles, with_kernel_edit
+from passbench.engine.pipeline.kernel_edits import kernel_edit, with_kernel_edit
 from passbench.engine.pipeline.recipe import Recipe, fingerprint
 from passbench.engine.storage.files import read_text
 from passbench.ui.shell.recipe_dialogs import RecipeDialog
@@ -16,37 +16,6 @@ from passbench.ui.widgets.construction import having, row
 from passbench.ui.widgets.file_dialogs import FileDialogs
 from passbench.ui.widgets.labels import plain_label
 from passbench.ui.widgets.theme import code_font
-
-_MEANINGS = {
-    "rows": "Rows whose sums stay in registers",
-    "block": "A workgroup's share: tiles of rows, then panels of columns",
-    "unroll": "Steps of the inner loop that are written out",
-}
-
-
-class TilesDialog(RecipeDialog):
-    def __init__(self, parent: QWidget, recipe: Recipe, kernel: Kernel) -> None:
-        super().__init__(parent, "Tile Sizes", recipe)
-        self._edit = kernel_edit(recipe, kernel.name)
-        self._tiles = dict(kernel.tiles)
-        self._form.addRow(plain_label(kernel.name))
-        self.sizes: dict[str, QLineEdit] = {}
-        for key, sizes in kernel.tiles:
-            shown = dict(self._edit.tiles).get(key, sizes)
-            self.sizes[key] = line = QLineEdit(", ".join(map(str, shown)))
-            line.setAccessibleName(key)
-            line.setToolTip(_MEANINGS.get(key, "One size for each loop. 0 leaves it whole."))
-            self._form.addRow(plain_label(key), line)
-
-    def recipe(self) -> Recipe:
-        tiles = dict(self._edit.tiles)
-        for key, line in self.sizes.items():
-            sizes, before = dict(parse_tiles(f"{key}={line.text()}"))[key], self._tiles[key]
-            if len(sizes) != len(before):
-                raise InputError(f"{key} takes {len(before)} of them, with commas between.")
-            if sizes != before or key in tiles:
-                tiles[key] = sizes
-        return with_kernel_edit(self._recipe, replace(self._edit, tiles=tuple(tiles.items())))
 
 
 class SourceDialog(RecipeDialog):

@@ -1,135 +1,190 @@
-"""The model's graph. It paints only what is in view, and less of each node as there are more."""
+"""The model's graph, to move about in, to zoom, and to fold by module."""
 
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import (
+    QContextMenuEvent,
+    QHelpEvent,
     QKeyEvent,
     QMouseEvent,
     QPainter,
-    QPainterPath,
     QPaintEvent,
-    QPen,
+    QResizeEvent,
     QWheelEvent,
 )
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QMenu, QToolTip, QWidget
 
 from passbench.engine.model.graph import SourceGraph
+from passbench.ui.panels.model.graph_boxes import MODULE, diagram_of, modules_of, outer_modules
 from passbench.ui.panels.model.graph_layout import layout_of
-from passbench.ui.widgets.theme import current_theme, tinted
+from passbench.ui.panels.model.graph_picture import BOX, READABLE, GraphPicture, Points, Shades
+from passbench.ui.widgets.labels import tooltip, without_mnemonic
 
-_CELL, _BOX = np.array([168.0, 58.0]), np.array([142.0, 38.0])
-Points = NDArray[Any]
-_READABLE, _LARGEST = 0.45, 2.0
+_LARGEST = 2.0
+# In a lower pane, the layers go from left to right.
+_TALL_PIXELS = 380
+_HELP = (
+    "Drag or scroll to move. Ctrl+wheel, + and − zoom, and 0 shows it all.",
+    "A double click folds a node's module, or opens it.",
+)
 _KEYS = {
     Qt.Key.Key_Left: (1, 0),
     Qt.Key.Key_Right: (-1, 0),
     Qt.Key.Key_Up: (0, 1),
     Qt.Key.Key_Down: (0, -1),
 }
+# Takes the figures of a box's nodes, and gives the box's own, with that in words.
+Summary = Callable[[Sequence[float]], tuple[float, str]]
 
 
 class GraphView(QWidget):
-    """A point of the graph is at `point * scale + offset` in the widget."""
+    """A point of the picture is at `point * scale + offset` in the widget. Nodes go by position."""
 
-    node_clicked = Signal(int)
+    nodes_clicked = Signal(list)
+    picture: GraphPicture
 
     def __init__(self) -> None:
         super().__init__()
         self.setAccessibleName("Graph of the model")
-        self.setToolTip("Scroll or press + and − to zoom, drag to move, and press 0 to see it all")
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setMinimumSize(160, 80)
+        self.setMinimumSize(160, 60)
         self._pressed = self._last = QPointF()
+        self._figures: tuple[Mapping[int, float], Summary] | None = None
         self.show_graph(SourceGraph((), (), ()))
 
-    def show_graph(self, graph: SourceGraph) -> None:
-        layout = layout_of(graph)
-        self._nodes, self._corners = graph.nodes, layout.cells * _CELL
-        self._edges = layout.edges
-        middle = np.array([0, _BOX[1] / 2])
-        self._starts = self._corners[layout.edges[:, 0]] + middle + (_BOX[0], 0)
-        self._ends = self._corners[layout.edges[:, 1]] + middle
-        self._boxes = [QRectF(*corner, *_BOX) for corner in self._corners]
-        self._lines = [QLineF(*a, *b) for a, b in zip(self._starts, self._ends, strict=True)]
+    def show_graph(self, graph: SourceGraph, input_types: Sequence[str] = ()) -> None:
+        self._graph, self._input_types = graph, input_types
         self.selected: Collection[int] = ()
-        self.scale, self.offset = 0.8, np.array([16.0, 40.0])
-        self.update()
+        self.folded: set[str] = set()
+        self.scale, self.offset = 0.9, np.zeros(2)
+        self._lay_out()
+        self._go_to_start()
 
     def select(self, nodes: Collection[int]) -> None:
         self.selected = nodes
-        if nodes and not np.isin(list(nodes), self._in_view(-_BOX / 2)).any():
-            self.offset = self._size() / 2 - self.centre_of(min(nodes)) + self.offset
+        in_view = self.picture.boxes_in(self._view(), -BOX / 2).tolist()
+        if nodes and not self._boxes_of(nodes).intersection(in_view):
+            self._move(self.centre_of(min(nodes)), self._size() / 2)
         self.update()
 
+    def shade_by(self, figures: Mapping[int, float] | None, summary: Summary) -> None:
+        """With no figures, each kind of op has its colour."""
+        self._figures = None if figures is None else (figures, summary)
+        self._shade()
+
+    def fold_to(self, depth: int) -> None:
+        """All modules at this depth, or with 0 none."""
+        self.folded = outer_modules(self._graph.nodes, depth) if depth else set()
+        self._lay_out()
+        self._go_to_start()
+
+    def toggle_module(self, module: str, node: int) -> None:
+        """The node's box stays where it is. A module opens by one level."""
+        place = self.centre_of(node)
+        if module in self.folded:
+            paths = (modules_of(each.name) for each in self._graph.nodes)
+            inner = (path[path.index(module) + 1 :][:1] for path in paths if module in path)
+            self.folded = self.folded.union(*inner) - {module}
+        else:
+            self.folded.add(module)
+        self._lay_out()
+        self._move(self.centre_of(node), place)
+
     def centre_of(self, node: int) -> Points:
-        """In the widget."""
-        return np.asarray((self._corners[node] + _BOX / 2) * self.scale + self.offset)
+        """That of its box, in the widget."""
+        return np.asarray(self.picture.centres[self._box_of[node]] * self.scale + self.offset)
 
     def zoom(self, factor: float, about: Points) -> None:
-        scale = min(max(self.scale * factor, min(self._fitting(), _READABLE)), _LARGEST)
+        scale = min(max(self.scale * factor, min(self._fitting(), READABLE)), _LARGEST)
         self.offset, self.scale = about - (about - self.offset) * scale / self.scale, scale
         self.update()
 
     def fit(self) -> None:
         self.scale = min(self._fitting(), 1)
-        self.offset = (self._size() - self._extent() * self.scale) / 2
+        self.offset = self._size() / 2 - self.picture.bounds().mean(axis=0) * self.scale
         self.update()
 
+    def event(self, event: QEvent) -> bool:
+        if not isinstance(event, QHelpEvent):
+            return super().event(event)
+        lines: Sequence[str] = _HELP
+        if (index := self._box_at(QPointF(event.pos()))) is not None:
+            box = self.picture.diagram.boxes[index]
+            lines = (box.title, box.subtitle)
+            if len(box.nodes) == 1:
+                node = self._graph.nodes[box.nodes[0]]
+                lines = (node.name, node.op, node.type, node.place)
+        QToolTip.showText(event.globalPos(), tooltip(*lines), self)
+        return True
+
     def paintEvent(self, event: QPaintEvent) -> None:
-        palette, theme, shown = self.palette(), current_theme(), self._in_view(np.zeros(2))
-        low, high = self._bounds()
-        crossing = np.flatnonzero((self._ends[:, 0] > low[0]) & (self._starts[:, 0] < high[0]))
-        readable = self.scale >= _READABLE
         with QPainter(self) as painter:
-            painter.fillRect(self.rect(), palette.base())
-            painter.setPen(palette.mid().color())
+            painter.fillRect(self.rect(), self.palette().base())
+            painter.setPen(self.palette().mid().color())
             painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
             painter.setClipRect(self.rect().adjusted(1, 1, -1, -1))
             painter.translate(*self.offset)
             painter.scale(self.scale, self.scale)
-            painter.setPen(QPen(tinted(theme.muted, 170), 0))
-            if readable:
-                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-                for index in crossing:
-                    painter.drawPath(_curve(self._lines[index]))
-                for index in shown:
-                    self._paint_node(painter, int(index))
-                return
-            painter.drawLines([self._lines[index] for index in crossing])
-            painter.setBrush(theme.muted)
-            painter.drawRects([self._boxes[index] for index in shown])
-            marker = QPen(theme.accent, 7)
-            marker.setCosmetic(True)
-            painter.setPen(marker)
-            painter.drawRects([self._boxes[index] for index in self.selected])
+            chosen = self._boxes_of(self.selected)
+            self.picture.paint(
+                painter, self.palette(), self._view(), self.scale, chosen, self.shades
+            )
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if self._is_tall() != self.picture.downward:
+            self.picture = GraphPicture(self.picture.diagram, self._layout, self._is_tall())
+            self._go_to_start()
+        elif event.oldSize().isValid():
+            # What is in the middle of a layer stays in the middle.
+            growth = (self._size() - event.oldSize().toTuple()) / 2
+            self.offset = self.offset + growth * ((1, 0) if self.picture.downward else (0, 1))
+        else:
+            self._go_to_start()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        self.zoom(1.002 ** event.angleDelta().y(), np.array(event.position().toTuple()))
+        turned = np.array(event.angleDelta().toTuple(), float)
+        if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            self.zoom(1.002 ** turned[1], np.array(event.position().toTuple()))
+        else:
+            self._move(np.zeros(2), turned if self.picture.downward or turned[0] else turned[::-1])
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._pressed = self._last = event.position()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self.offset = self.offset + np.array((event.position() - self._last).toTuple())
+        self._move(np.array(self._last.toTuple()), np.array(event.position().toTuple()))
         self._last = event.position()
-        self.update()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        if (event.position() - self._pressed).manhattanLength() < 4 and self._nodes:
-            point = (np.array(event.position().toTuple()) - self.offset) / self.scale
-            # A node that is smaller than the pointer can still be hit.
-            gaps = (np.abs(self._corners + _BOX / 2 - point) - _BOX / 2).max(axis=1)
-            if gaps.min() < 4 / self.scale:
-                self.node_clicked.emit(int(gaps.argmin()))
+        is_click = (event.position() - self._pressed).manhattanLength() < 4
+        index = self._box_at(event.position()) if is_click else None
+        if index is not None and (nodes := self.picture.diagram.boxes[index].nodes):
+            self.nodes_clicked.emit(list(nodes))
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self._pressed = QPointF(-10, -10)
+        index = self._box_at(event.position())
+        if index is not None and (box := self.picture.diagram.boxes[index]).module:
+            self.toggle_module(box.module, box.nodes[0])
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        menu, index = QMenu(self), self._box_at(QPointF(event.pos()))
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        if index is not None and (box := self.picture.diagram.boxes[index]).nodes:
+            node = box.nodes[0]
+            modules = modules_of(self._graph.nodes[node].name)
+            for module in modules[: modules.index(box.module) + 1] if box.module else ():
+                verb = "Open" if box.kind == MODULE and module == box.module else "Fold"
+                entry = menu.addAction(without_mnemonic(f"{verb} {module}"))
+                entry.triggered.connect(lambda _=False, name=module: self.toggle_module(name, node))
+        menu.addAction("Show It All", self.fit)
+        menu.popup(event.globalPos())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if step := _KEYS.get(Qt.Key(event.key())):
-            self.offset = self.offset + 80 * np.array(step)
-            self.update()
+            self._move(np.zeros(2), 80 * np.array(step))
         elif factor := {"+": 1.3, "=": 1.3, "-": 1 / 1.3}.get(event.text()):
             self.zoom(factor, self._size() / 2)
         elif event.text() == "0":
@@ -137,50 +192,60 @@ class GraphView(QWidget):
         else:
             super().keyPressEvent(event)
 
-    def _paint_node(self, painter: QPainter, index: int) -> None:
-        node, box, theme = self._nodes[index], self._boxes[index], current_theme()
-        chosen = index in self.selected
-        painter.setPen(QPen(theme.accent if chosen else theme.muted, 2.5 if chosen else 1))
-        painter.setBrush(self.palette().window())
-        painter.drawRoundedRect(box, 5, 5)
-        line, metrics = box.adjusted(4, 2, -4, -box.height() / 2), painter.fontMetrics()
-        for text, colour, cut in (
-            (node.op, self.palette().text().color(), Qt.TextElideMode.ElideRight),
-            (node.name, theme.muted, Qt.TextElideMode.ElideLeft),
-        ):
-            painter.setPen(colour)
-            short = metrics.elidedText(text, cut, int(line.width()))
-            painter.drawText(line, Qt.AlignmentFlag.AlignCenter, short)
-            line.translate(0, line.height())
-        painter.setBrush(Qt.BrushStyle.NoBrush)
+    def _lay_out(self) -> None:
+        diagram = diagram_of(self._graph, self._input_types, self.folded)
+        self._layout = layout_of(diagram)
+        self.picture = GraphPicture(diagram, self._layout, self._is_tall())
+        self._box_of = {node: n for n, box in enumerate(diagram.boxes) for node in box.nodes}
+        self._shade()
+
+    def _shade(self) -> None:
+        self.shades: Shades | None = None
+        if self._figures:
+            figures, summary = self._figures
+            boxes = enumerate(self.picture.diagram.boxes)
+            known = {
+                n: [figures[node] for node in box.nodes if node in figures] for n, box in boxes
+            }
+            found = {n: summary(values) for n, values in known.items() if values}
+            most = max((value for value, _ in found.values()), default=0) or 1
+            self.shades = {n: (value / most, words) for n, (value, words) in found.items()}
+        self.update()
+
+    def _go_to_start(self) -> None:
+        """The selected node, or else the first layer."""
+        if self._boxes_of(self.selected):
+            self._move(self.centre_of(min(self.selected)), self._size() / 2)
+        elif len(self.picture.centres):
+            first, margin = (
+                self.picture.centres[0] * self.scale + self.offset,
+                BOX * self.scale / 2 + 16,
+            )
+            middle = self._size() / 2
+            self._move(first, np.where((0, 1) if self.picture.downward else (1, 0), margin, middle))
+
+    def _move(self, source: Points, target: Points) -> None:
+        self.offset = self.offset + target - source
+        self.update()
+
+    def _boxes_of(self, nodes: Collection[int]) -> set[int]:
+        return {self._box_of[node] for node in nodes if node in self._box_of}
+
+    def _box_at(self, point: QPointF) -> int | None:
+        """A box that is smaller than the pointer can still be hit."""
+        there = (np.array(point.toTuple()) - self.offset) / self.scale
+        gaps = (np.abs(self.picture.centres - there) - BOX / 2).max(axis=1)
+        return int(gaps.argmin()) if len(gaps) and gaps.min() < 4 / self.scale else None
+
+    def _is_tall(self) -> bool:
+        return self.height() >= _TALL_PIXELS
 
     def _size(self) -> Points:
         return np.array([self.width(), self.height()], float)
 
-    def _extent(self) -> Points:
-        return np.asarray(self._corners.max(axis=0, initial=0) + _BOX)
-
     def _fitting(self) -> float:
-        return float((0.94 * self._size() / self._extent()).min())
+        low, high = self.picture.bounds()
+        return float((self._size() / (high - low)).min())
 
-    def _bounds(self) -> Points:
+    def _view(self) -> Points:
         return np.asarray((np.array([(0, 0), self._size()]) - self.offset) / self.scale)
-
-    def _in_view(self, margin: Points) -> Points:
-        low, high = self._bounds()
-        inside = (self._corners + _BOX > low - margin) & (self._corners < high + margin)
-        return np.flatnonzero(inside.all(axis=1))
-
-
-def _curve(line: QLineF) -> QPainterPath:
-    """An edge that skips columns arches over the nodes between."""
-    lift = -_CELL[1] * 0.6 if line.dx() > _CELL[0] and not line.dy() else 0
-    reach = min(line.dx() / 2, 40)
-    path = QPainterPath(line.p1())
-    if lift:
-        path.quadTo(line.p1() + QPointF(8, lift * 0.8), line.p1() + QPointF(reach, lift * 0.8))
-        path.lineTo(line.p2() + QPointF(-reach, lift * 0.8))
-        path.quadTo(line.p2() + QPointF(-8, lift * 0.8), line.p2())
-    else:
-        path.cubicTo(line.p1() + QPointF(reach, 0), line.p2() - QPointF(reach, 0), line.p2())
-    return path

@@ -8,11 +8,11 @@ from PySide6.QtWidgets import QTreeView, QWidget
 
 from passbench.app.session.nodes import Nodes
 from passbench.engine.model.graph import Node, SourceGraph
-from passbench.ui.panels.model.graph_view import GraphView
+from passbench.ui.panels.model.graph_panel import GraphPanel
 from passbench.ui.panels.model.node_details import NodeDetails
 from passbench.ui.widgets.construction import above, beside, column, having, row
 from passbench.ui.widgets.item_models import ROOT, Index, Role
-from passbench.ui.widgets.labels import ElidedLabel, counted, tooltip
+from passbench.ui.widgets.labels import ElidedLabel, counted, short_type, tooltip
 from passbench.ui.widgets.search_field import SearchField
 from passbench.ui.widgets.tables import Cells
 
@@ -22,7 +22,7 @@ _MOST_WIDTHS = (240, 120, 150, 150)
 
 
 def _cells_of(node: Node) -> tuple[str, ...]:
-    return node.name, node.op, node.type, node.place
+    return node.name, node.op, short_type(node.type), node.place
 
 
 class _NodeTable(QAbstractTableModel):
@@ -61,7 +61,9 @@ class ModelPanel(QWidget):
     def __init__(self, nodes: Nodes) -> None:
         super().__init__()
         self._source = nodes
-        self.status, self.graph, self._nodes = ElidedLabel(), GraphView(), _NodeTable(self)
+        self.status, self._nodes = ElidedLabel(), _NodeTable(self)
+        self.graph_panel = GraphPanel(nodes)
+        self.graph = self.graph_panel.view
         self.table = having(QTreeView(), accessibleName="Nodes", rootIsDecorated=False)
         having(self.table, uniformRowHeights=True, textElideMode=Qt.TextElideMode.ElideMiddle)
         self.search = SearchField("Search nodes", self.table)
@@ -72,11 +74,11 @@ class ModelPanel(QWidget):
         stack = column(left, 4)
         stack.addLayout(row(self.search, self.status))
         stack.addWidget(self.table)
-        halves = beside((left, 4), (above((self.graph, 2), (self.details, 3)), 3))
+        halves = beside((left, 4), (above((self.graph_panel, 3), (self.details, 2)), 5))
         column(self, 0, (6, 4, 6, 4)).addWidget(halves)
         self.search.textChanged.connect(self._filter)
         self.table.selectionModel().currentRowChanged.connect(self._on_row)
-        self.graph.node_clicked.connect(self._choose)
+        self.graph.nodes_clicked.connect(lambda positions: self._choose(*positions))
         nodes.graph.watch(self._show_graph)
         nodes.selected.watch(self._select)
 
@@ -84,7 +86,7 @@ class ModelPanel(QWidget):
         if graph is None:
             self.status.setText("Reading…")
             return
-        self.graph.show_graph(graph)
+        self.graph_panel.show_graph(graph)
         self._nodes.nodes = graph.nodes
         self._filter()
         self._fit_columns()
@@ -114,8 +116,8 @@ class ModelPanel(QWidget):
         if index.isValid():
             self._choose(self._nodes.rows[index.row()])
 
-    def _choose(self, position: int) -> None:
-        self._source.choose(self._nodes.nodes[position].name)
+    def _choose(self, *positions: int) -> None:
+        self._source.choose(*(self._nodes.nodes[position].name for position in positions))
 
     def _filter(self) -> None:
         nodes = self._nodes

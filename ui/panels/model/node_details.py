@@ -1,5 +1,6 @@
 """The passes that change the selected nodes, and the kernels that compute them."""
 
+import re
 from collections.abc import Sequence
 
 from PySide6.QtCore import Signal
@@ -9,7 +10,7 @@ from passbench.app.session.nodes import Nodes
 from passbench.app.session.observers import follow
 from passbench.engine.measuring.reports import rounded
 from passbench.ui.widgets.construction import beside, column
-from passbench.ui.widgets.labels import short_kernel_name, short_pass_name, tooltip
+from passbench.ui.widgets.labels import numbered, short_kernel_name, short_pass_name, tooltip
 from passbench.ui.widgets.tables import Table
 
 _PASSES = "Passes that change it"
@@ -61,7 +62,9 @@ class NodeDetails(QWidget):
             if not (item := self.passes.topLevelItem(row)):
                 phase, *_, name = change.step.split("/")
                 again = f", round {change.round}" if change.round > 1 else ""
-                item = self.passes.add_row(short_pass_name(name, phase) + again, "")
+                item = self.passes.add_row(
+                    numbered(short_pass_name(re.sub(r"\.\d+$", "", name), phase), name) + again, ""
+                )
                 item.setToolTip(0, tooltip(change.step + again))
             item.setText(1, f"{change.lines:,}")
 

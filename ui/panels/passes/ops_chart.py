@@ -2,7 +2,7 @@
 
 import html
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,19 +11,17 @@ from PySide6.QtCore import QPointF, Qt, QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLabel, QWidget
 
-from passbench.engine.pipeline.steps import Pipeline
-from passbench.engine.trace.results import State, StepResult
+from passbench.engine.trace.op_series import ops_by_dialect
+from passbench.engine.trace.results import State, TracedStep
 from passbench.ui.widgets.construction import column
 from passbench.ui.widgets.labels import ElidedLabel, counted, duration, hint_label
 from passbench.ui.widgets.plots import GREY, Plot
 from passbench.ui.widgets.theme import STACKED
 
-_OTHER = "other"
 _PAUSE_MS = 10
 # Pixels, for the axis and the legend.
 _BESIDE_THE_BARS = 220
-# Modules and functions are a large share of a small model, and tell nothing.
-_FRAME = ("builtin", "func")
+_FINAL_PHASES = ("hal", "vm")
 
 
 class OpsChart(QWidget):
@@ -33,10 +31,10 @@ class OpsChart(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.shown: list[StepResult] = []
+        self.shown: list[TracedStep] = []
         self.stacks: dict[str, Any] = {}
-        self._pipeline = Pipeline((), ())
-        self._results: Sequence[StepResult] = ()
+        self._phases: Mapping[str, str] = {}
+        self._results: Sequence[TracedStep] = ()
         self._current, self._outdated = "", False
         self.readout, self.legend = ElidedLabel(), QLabel()
         self.legend.setContentsMargins(6, 0, 4, 0)
@@ -57,8 +55,9 @@ class OpsChart(QWidget):
         self._lay_out()
         self.final_phases.toggled.connect(self._draw)
 
-    def show_trace(self, pipeline: Pipeline, results: Sequence[StepResult]) -> None:
-        self._pipeline, self._results, self._outdated = pipeline, results, True
+    def show_steps(self, results: Sequence[TracedStep], phases: Mapping[str, str]) -> None:
+        """`phases` has the title of each step's phase. A step that it lacks is left out."""
+        self._phases, self._results, self._outdated = phases, results, True
         if self.isVisible():
             self._draw()
 
@@ -94,9 +93,11 @@ class OpsChart(QWidget):
 
     def _draw(self) -> None:
         self._outdated = False
-        hidden = () if self.final_phases.isChecked() else ("hal", "vm")
-        phases = [phase for phase in self._pipeline.phases if phase.id not in hidden]
-        titles = {s.id: phase.title for phase in phases for s in phase.walk() if s.body is None}
+        hidden = () if self.final_phases.isChecked() else _FINAL_PHASES
+        titles = {id: title for id, title in self._phases.items() if title.lower() not in hidden}
+        self.final_phases.setVisible(any(t.lower() in _FINAL_PHASES for t in self._phases.values()))
+        # A log has no times.
+        self.times.setVisible(any(result.seconds for result in self._results))
         self.shown = [r for r in self._results if r.state is State.CHANGED and r.step in titles]
         for plot, marker in zip((self.ops, self.times), self._markers, strict=True):
             plot.clear()
@@ -112,7 +113,8 @@ class OpsChart(QWidget):
         x, floor = np.arange(len(self.shown)), np.zeros(len(self.shown))
         self.stacks, keys = {}, []
         if self.shown:
-            for (dialect, heights), colour in zip(self._series().items(), STACKED, strict=False):
+            series = ops_by_dialect(self.shown, len(STACKED) - 1)
+            for (dialect, heights), colour in zip(series.items(), STACKED, strict=False):
                 bars = pg.BarGraphItem(
                     x=x, y0=floor, height=heights, width=1, brush=colour, pen=(0,) * 4
                 )
@@ -126,19 +128,8 @@ class OpsChart(QWidget):
             self.ops.setRange(
                 xRange=(-0.5, len(x) - 0.5), yRange=(0, floor.max() * 1.05), padding=0
             )
-            self.times.setYRange(0, max(times) * 1.05, padding=0)
+            self.times.setYRange(0, max(times) * 1.05 or 1, padding=0)
         self.legend.setText("<br>".join(reversed(keys)))
-
-    def _series(self) -> dict[str, list[int]]:
-        """The dialects with the largest share at any step, and the rest as one."""
-        weight: Counter[str] = Counter()
-        for result in self.shown:
-            total = sum(result.ops.values())
-            weight |= {d: 1 + 1000 * n // total for d, n in result.ops.items() if d not in _FRAME}
-        chosen = {dialect for dialect, _ in weight.most_common(len(STACKED) - 1)}
-        series = {d: [r.ops.get(d, 0) for r in self.shown] for d in weight if d in chosen}
-        rest = [sum(n for d, n in r.ops.items() if d not in chosen) for r in self.shown]
-        return series | ({_OTHER: rest} if any(rest) else {})
 
     def _draw_phases(self, titles: list[str]) -> None:
         starts = [n for n, title in enumerate(titles) if n == 0 or title != titles[n - 1]]
@@ -172,4 +163,5 @@ class OpsChart(QWidget):
         parts = ", ".join(f"{name} {n:,}" for name, n in Counter(result.ops).most_common(4))
         ops = counted(sum(result.ops.values()), "op")
         name = result.step.rpartition("/")[2]
-        self.readout.setText(f"{name}: {duration(result.seconds)}, {ops} ({parts})")
+        time = f"{duration(result.seconds)}, " if result.seconds else ""
+        self.readout.setText(f"{name}: {time}{ops} ({parts})")

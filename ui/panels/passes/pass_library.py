@@ -1,10 +1,10 @@
 """The compiler's registered passes, to search and to drag into the pipeline."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from PySide6.QtCore import QAbstractListModel, QMimeData, QModelIndex, QSize, Qt, Signal
-from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtCore import QAbstractListModel, QMimeData, QModelIndex, QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QAction, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QListView,
@@ -15,35 +15,49 @@ from PySide6.QtWidgets import (
 )
 
 from passbench.engine.passes.info import Catalog, PassInfo
+from passbench.engine.planner.suggestions import suited
+from passbench.engine.trace.assignment import PassTrial
+from passbench.engine.trace.results import State
 from passbench.ui.panels.passes.dragging import start_drag
 from passbench.ui.panels.passes.pass_model import PASS_MIME
-from passbench.ui.widgets.construction import column, having
+from passbench.ui.widgets.construction import button_for, column, having, row
 from passbench.ui.widgets.item_models import ROOT, Index, Role
-from passbench.ui.widgets.labels import tooltip
+from passbench.ui.widgets.labels import signed, tooltip
 from passbench.ui.widgets.search_field import SearchField, best_matches
 from passbench.ui.widgets.tables import paint_hint
 from passbench.ui.widgets.theme import current_theme
 
-DESCRIPTION = Role.AccessibleDescriptionRole
+DESCRIPTION, OUTCOME = Role.AccessibleDescriptionRole, Role.StatusTipRole
+_SETTLING_MS = 150
+_IDLE = {State.UNCHANGED: "no change", State.FAILED: "fails"}
+
+
+def _outcome_of(trial: PassTrial) -> str:
+    change = f"{signed(trial.op_change)} ops" if trial.op_change else "changes it"
+    return _IDLE.get(trial.state, change)
 
 
 class _Passes(QAbstractListModel):
     def __init__(self) -> None:
         super().__init__()
-        self._passes: list[PassInfo] = []
+        self.listed: list[PassInfo] = []
+        self.trials: dict[str, PassTrial] = {}
 
     def set_passes(self, passes: list[PassInfo]) -> None:
         self.beginResetModel()
-        self._passes = passes
+        self.listed = passes
         self.endResetModel()
 
     def rowCount(self, parent: Index = ROOT) -> int:
-        return 0 if parent.isValid() else len(self._passes)
+        return 0 if parent.isValid() else len(self.listed)
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
-        info = self._passes[index.row()]
+        info = self.listed[index.row()]
+        trial = self.trials.get(info.name)
         if role == Role.ToolTipRole:
-            return tooltip(info.name, info.description)
+            return tooltip(info.name, info.description, trial.error if trial else "")
+        if role == OUTCOME:
+            return _outcome_of(trial) if trial else ""
         return {Role.DisplayRole: info.name, DESCRIPTION: info.description}.get(Role(role))
 
     def flags(self, index: Index) -> Qt.ItemFlag:
@@ -54,7 +68,7 @@ class _Passes(QAbstractListModel):
 
     def mimeData(self, indexes: Sequence[QModelIndex]) -> QMimeData:
         data = QMimeData()
-        data.setData(PASS_MIME, self._passes[indexes[0].row()].name.encode())
+        data.setData(PASS_MIME, self.listed[indexes[0].row()].name.encode())
         return data
 
 
@@ -69,12 +83,16 @@ class _TwoLines(QStyledItemDelegate):
             painter.fillRect(option.rect, palette.highlight())
             colours = (palette.highlightedText().color(),) * 2
         area = option.rect.adjusted(6, 3, -6, -3)
-        for text, colour in zip((index.data(), index.data(DESCRIPTION)), colours, strict=True):
-            painter.setPen(colour)
-            painter.drawText(
-                area, metrics.elidedText(text, Qt.TextElideMode.ElideRight, area.width())
-            )
-            area.adjust(0, metrics.height(), 0, 0)
+        outcome, cut = index.data(OUTCOME), Qt.TextElideMode
+        is_plain = outcome in _IDLE.values() or option.state & QStyle.StateFlag.State_Selected
+        painter.setPen(colours[1] if is_plain else current_theme().accent)
+        painter.drawText(area, Qt.AlignmentFlag.AlignRight, outcome)
+        room = area.width() - metrics.horizontalAdvance(f" {outcome}")
+        painter.setPen(colours[0])
+        painter.drawText(area, metrics.elidedText(index.data(), cut.ElideMiddle, room))
+        painter.setPen(colours[1])
+        description = metrics.elidedText(index.data(DESCRIPTION), cut.ElideRight, area.width())
+        painter.drawText(area.adjusted(0, metrics.height(), 0, 0), description)
 
 
 class _List(QListView):
@@ -87,11 +105,15 @@ class _List(QListView):
 
 
 class PassLibrary(QWidget):
+    """First come the passes that were seen to change the step's IR, and then those that suit it."""
+
     insert_requested = Signal(str)
 
-    def __init__(self) -> None:
+    def __init__(self, try_passes: QAction) -> None:
         super().__init__()
         self._catalog: Catalog = {}
+        self._ops: Mapping[str, int] = {}
+        self._suited: list[str] = []
         self._passes = _Passes()
         self.list = having(_List(), uniformItemSizes=True, accessibleName="Pass library")
         self.search = SearchField("Search passes", self.list)
@@ -99,8 +121,11 @@ class PassLibrary(QWidget):
         self.list.setItemDelegate(_TwoLines(self))
         self.list.setDragDropMode(QAbstractItemView.DragDropMode.DragOnly)
         layout = column(self, 4, (4, 4, 4, 4))
-        layout.addWidget(self.search)
+        layout.addLayout(row(self.search, button_for(try_passes)))
         layout.addWidget(self.list)
+        # The selection may be passing through, and its IR comes first.
+        self._settling = QTimer(self, singleShot=True, interval=_SETTLING_MS)
+        self._settling.timeout.connect(self._filter)
         self.search.textChanged.connect(self._filter)
         self.list.activated.connect(self._insert)
         self.search.returnPressed.connect(self._insert)
@@ -108,17 +133,44 @@ class PassLibrary(QWidget):
     def take_focus(self) -> None:
         self.search.take_focus()
 
-    def _insert(self) -> None:
-        if name := self.list.currentIndex().data():
-            self.insert_requested.emit(name)
-
     def set_catalog(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self.search.setPlaceholderText(f"Search {len(catalog)} passes, then drag one in")
         self._filter()
 
+    def set_dialects(self, ops: Mapping[str, int]) -> None:
+        """Those of another step's IR, for which no pass has been tried."""
+        is_alike = ops.keys() == self._ops.keys() and not self._passes.trials
+        self._ops, self._passes.trials = ops, {}
+        if not is_alike:
+            self._settling.start()
+
+    def names_to_try(self) -> list[str]:
+        """Those that the search has found, or else those that suit the step."""
+        self._filter()
+        return [info.name for info in self._passes.listed] if self.search.words() else self._suited
+
+    def add_trials(self, trials: Sequence[PassTrial]) -> None:
+        self._passes.trials |= {trial.name: trial for trial in trials}
+        self.list.viewport().update()
+
+    def sort_by_trials(self) -> None:
+        self._filter()
+
+    def _insert(self) -> None:
+        if name := self.list.currentIndex().data():
+            self.insert_requested.emit(name)
+
     def _filter(self) -> None:
-        words = self.search.words()
-        self._passes.set_passes(best_matches(self._catalog.values(), words))
+        self._settling.stop()
+        self._suited = suited(self._catalog, self._ops)
+        words, places = self.search.words(), {name: n for n, name in enumerate(self._suited)}
+        trials = self._passes.trials.values()
+        changing = {trial.name for trial in trials if trial.state is State.CHANGED}
+
+        def rank(info: PassInfo) -> tuple[bool, int]:
+            return info.name not in changing, places.get(info.name, len(places))
+
+        self._passes.set_passes(best_matches(sorted(self._catalog.values(), key=rank), words))
         if words:
             self.list.setCurrentIndex(self._passes.index(0))

@@ -11,9 +11,10 @@ from PySide6.QtWidgets import (
 
 from passbench.app.session.build import Build
 from passbench.app.session.selection import Pane, Selection
+from passbench.app.session.step_ir import StepIr
 from passbench.engine.pipeline.steps import start_of
 from passbench.engine.trace.results import State
-from passbench.ui.panels.passes.pass_model import NAME, OPS, TIME, PassModel
+from passbench.ui.panels.passes.pass_model import FOUND, NAME, OPS, TIME, PassModel
 from passbench.ui.panels.passes.pass_rows import Row
 from passbench.ui.panels.passes.pass_tree import PassTree
 from passbench.ui.widgets.construction import column, having
@@ -28,14 +29,16 @@ _PROGRESS_MS = 200
 class PassList(QWidget):
     """Steps that changed nothing are hidden unless they are edited, selected or searched for."""
 
-    def __init__(self, build: Build, selection: Selection) -> None:
+    def __init__(self, build: Build, selection: Selection, ir: StepIr) -> None:
         super().__init__()
         self.model = PassModel(build)
         self._build, self._selection = build, selection
         self._replanning = self._awaited_row = False
         self._progress = QTimer(self, singleShot=True, interval=_PROGRESS_MS)
         self._collapsed: set[str] = set()
-        self.show_unchanged = QCheckBox("Show unchanged")
+        self.show_unchanged = having(
+            QCheckBox("Unchanged"), toolTip="Show the steps that changed nothing"
+        )
         self.tree = tree = having(
             PassTree(self.model), uniformRowHeights=True, indentation=14, accessibleName="Steps"
         )
@@ -49,12 +52,14 @@ class PassList(QWidget):
         header = tree.header()
         header.setStretchLastSection(False)
         header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
-        for section, widest in ((TIME, " running "), (OPS, " +99999 ")):
+        for section, widest in ((TIME, " running "), (OPS, " +9999 "), (FOUND, " Found ")):
             header.resizeSection(section, self.fontMetrics().horizontalAdvance(widest) + 4)
-        bar = QHBoxLayout()
+        tree.setColumnHidden(FOUND, True)
+        self.bar = bar = QHBoxLayout()
+        bar.setSpacing(4)
         bar.addWidget(self.search, 1)
         bar.addWidget(self.show_unchanged)
-        layout = column(self, 4, (6, 4, 0, 0))
+        layout = column(self, 4, (6, 3, 0, 0))
         layout.addLayout(bar)
         layout.addWidget(tree)
         # It lies over the list, since rows that moved would change the place of the drop.
@@ -77,6 +82,7 @@ class PassList(QWidget):
         build.warned.connect(self.model.refresh_edited)
         build.progressed.connect(lambda _: self._refresh_soon())
         build.finished.connect(self._refresh)
+        ir.matches_changed.connect(lambda: self._show_matches(ir))
         selection.jumped.connect(self._reveal)
         selection.changed.connect(self._follow_step)
         selection.walk_wanted.connect(self.walk)
@@ -127,6 +133,12 @@ class PassList(QWidget):
         self._replanning = False
         if self._awaited_row:
             self._reveal()
+
+    def _show_matches(self, ir: StepIr) -> None:
+        self.model.matches = ir.matches
+        self.tree.setColumnHidden(FOUND, not ir.needle.value)
+        self.tree.setColumnHidden(TIME, bool(ir.needle.value))
+        self._refresh_soon()
 
     def _refresh_soon(self) -> None:
         if not self._progress.isActive():
@@ -188,7 +200,7 @@ class PassList(QWidget):
             if hidden != row.hidden:
                 row.hidden = hidden
                 self.tree.setRowHidden(row.number, self.model.index_of(row.id).parent(), hidden)
-        self.show_unchanged.setText(f"Show {len(idle)} unchanged" if idle else "Show unchanged")
+        self.show_unchanged.setText(f"{len(idle)} unchanged" if idle else "Unchanged")
 
     def _wanted(self, row: Row, words: list[str], everything: bool, idle: set[str]) -> bool:
         if row.step is None:

@@ -25,7 +25,7 @@ from passbench.ui.widgets.theme import current_theme
 
 STEPS_MIME = "application/x-passbench-steps"
 PASS_MIME = "application/x-passbench-pass"
-NAME, TIME, OPS = range(3)
+NAME, TIME, OPS, FOUND = range(4)
 
 Flag = Qt.ItemFlag
 _ID = Role.UserRole
@@ -50,10 +50,11 @@ class PassModel(QStandardItemModel):
         super().__init__()
         self.rows: dict[str, Row] = {}
         self.edited: set[str] = set()
+        self.matches: dict[str, int] = {}
         self._build = build
         self._phases: list[Row] = []
         self._lock, self._theme = QIcon(str(LOCK_ICON)), current_theme()
-        for column, title in enumerate(("Pass", "Time", "Ops")):
+        for column, title in enumerate(("Pass", "Time", "Ops", "Found")):
             self.setHorizontalHeaderItem(column, item := QStandardItem(title))
             item.setTextAlignment(_RIGHT if column else _LEFT)
 
@@ -73,7 +74,8 @@ class PassModel(QStandardItemModel):
 
     def refresh(self, rows: Iterable[Row]) -> None:
         for row in rows:
-            if (look := look_of(row, self._build, row.id in self.edited)) != row.look:
+            look = look_of(row, self._build, row.id in self.edited, self.matches.get(row.id, 0))
+            if look != row.look:
                 self._show_look(row, look)
 
     def refresh_edited(self) -> None:
@@ -181,7 +183,7 @@ class PassModel(QStandardItemModel):
         return rows
 
     def _make_row(self, id: str, phase: Phase, step: Step | None, parent: Row | None) -> Row:
-        row = Row(id, phase, step, parent, [QStandardItem() for _ in (NAME, TIME, OPS)])
+        row = Row(id, phase, step, parent, [QStandardItem() for _ in range(FOUND + 1)])
         row.items[NAME].setData(id, _ID)
         for item in row.items[TIME:]:
             item.setTextAlignment(_RIGHT)

@@ -8,7 +8,7 @@ from PySide6.QtGui import QStandardItem
 from passbench.app.session.build import Build
 from passbench.engine.pipeline.steps import Phase, Step
 from passbench.engine.trace.results import State
-from passbench.ui.widgets.labels import duration, short_pass_name, tooltip
+from passbench.ui.widgets.labels import duration, numbered, short_pass_name, signed, tooltip
 from passbench.ui.widgets.theme import Tone
 
 _RUNNERS = {"torch-mlir": "torch-mlir", "torch-to-tosa": "torch-mlir", "jaxlib": "jaxlib"}
@@ -18,6 +18,7 @@ class Look(NamedTuple):
     name: str = ""
     time: str = ""
     ops: str = ""
+    found: str = ""
     tone: Tone | None = None
     bold: bool = False
 
@@ -44,11 +45,11 @@ class Row:
         return self.parent is not None and (self.parent.id in ids or self.parent.is_inside(ids))
 
 
-def look_of(row: Row, build: Build, edited: bool) -> Look:
+def look_of(row: Row, build: Build, edited: bool, matches: int) -> Look:
     time, ops = _figures(row, build)
     if row.step is None:
-        return Look(row.phase.title, time, ops, None, True)
-    name = short_pass_name(row.step.name, row.phase.id)
+        return Look(row.phase.title, time, ops, "", None, True)
+    name = numbered(short_pass_name(row.step.name, row.phase.id), row.id)
     if rounds := max((len(build.results.get(each.id, ())) for each in row.children), default=0):
         name += f" ×{rounds}"
     states = set() if row.id in build.stale else build.states(row.id)
@@ -56,7 +57,8 @@ def look_of(row: Row, build: Build, edited: bool) -> Look:
     if edited:
         warned = bool(_warnings_of(row, build))
         name, tone = (f"⚠ {name}", "warning") if warned else (f"● {name}", "accent")
-    return Look(name, time, ops, "error" if State.FAILED in states else tone, edited)
+    found = f"{matches:,}" if matches else ""
+    return Look(name, time, ops, found, "error" if State.FAILED in states else tone, edited)
 
 
 def tooltip_of(row: Row, build: Build) -> str:
@@ -86,5 +88,5 @@ def _figures(row: Row, build: Build) -> tuple[str, str]:
         return "failed", ""
     time = duration(sum(result.seconds for result in results))
     if change := sum(result.op_change for result in results):
-        return time, f"{change:+}".replace("-", "−")
+        return time, signed(change)
     return time, "0" if State.CHANGED in states else ""

@@ -1,4 +1,4 @@
-"""The outputs of a run: one at a time, with its values."""
+"""The outputs of a run: one at a time, with its statistics and its values."""
 
 import math
 from typing import Any
@@ -10,10 +10,11 @@ from PySide6.QtWidgets import QComboBox, QTableView, QWidget
 
 from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import describe_array
-from passbench.ui.widgets.construction import column, having
+from passbench.engine.model.statistics import statistics_of
+from passbench.ui.panels.run.output_statistics import OutputStatistics, number_text
+from passbench.ui.widgets.construction import beside, column, having
 from passbench.ui.widgets.item_models import ROOT, Index, Role
 from passbench.ui.widgets.job_slot import JobSlot
-from passbench.ui.widgets.labels import ElidedLabel
 from passbench.ui.widgets.tables import paint_hint
 
 # Qt's headers allocate for every section, however few are on screen.
@@ -44,9 +45,7 @@ class _Values(QAbstractTableModel):
         if role not in (Role.DisplayRole, Role.ToolTipRole):
             return None
         value = self._table[index.row(), index.column()]
-        return (
-            f"{value:.5g}" if role == Role.DisplayRole and value.dtype.kind == "f" else str(value)
-        )
+        return number_text(value) if role == Role.DisplayRole else str(value)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
         if role != Role.DisplayRole:
@@ -71,14 +70,18 @@ class OutputsView(QWidget):
         self.names.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
-        self.summary = ElidedLabel()
-        self._summarizing.done.connect(self.summary.setText)
+        self._array: Array = np.empty((0, 0))
+        self.statistics = OutputStatistics()
+        self.statistics.index_chosen.connect(self._go_to)
+        self._summarizing.done.connect(
+            lambda found: self.statistics.show_statistics(self._array, found)
+        )
         self.table = having(_Grid(), accessibleName="Output values")
         self.table.horizontalHeader().setDefaultSectionSize(84)
         self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
         layout = column(self, 3, (6, 4, 6, 4))
-        for widget in (self.names, self.summary, self.table):
-            layout.addWidget(widget)
+        layout.addWidget(self.names)
+        layout.addWidget(beside((self.statistics, 7), (self.table, 3)), 1)
         self.names.currentIndexChanged.connect(self._show)
         self.show_outputs({})
         self._show(-1)
@@ -90,7 +93,7 @@ class OutputsView(QWidget):
             [f"{k}: {describe_array(v.dtype, v.shape)}" for k, v in outputs.items()]
         )
         self.names.setCurrentIndex(0 if outputs else -1)
-        for widget in (self.names, self.summary):
+        for widget in (self.names, self.statistics):
             widget.setVisible(bool(outputs))
 
     def _show(self, index: int) -> None:
@@ -99,14 +102,12 @@ class OutputsView(QWidget):
         self.table.setModel(_Values(array, self))
         if old:
             old.deleteLater()
-        self.summary.clear()
-        self._summarizing.start(lambda _: _statistics(array))
+        self._array = array
+        self.statistics.show_statistics(array, None)
+        self._summarizing.start(lambda _: statistics_of(array))
 
-
-def _statistics(array: Array) -> str:
-    values = (abs(array) if array.dtype.kind == "c" else array).astype(np.float64, copy=False)
-    finite = values[np.isfinite(values)]
-    parts = [f"{values.size - finite.size:,} NaN or infinite"] if finite.size < values.size else []
-    if finite.size:
-        parts.append(f"min {finite.min():.5g}, max {finite.max():.5g}, mean {finite.mean():.5g}")
-    return "; ".join(parts)
+    def _go_to(self, index: tuple[int, ...]) -> None:
+        values = self.table.model()
+        place = int(np.ravel_multi_index(index, self._array.shape)) if index else 0
+        width = 1 if values.columnCount() == 1 else self._array.shape[-1]
+        self.table.setCurrentIndex(values.index(*divmod(place, width)))

@@ -5,6 +5,7 @@ from PySide6.QtCore import QPoint
 
 from passbench.engine.ir.comparison import Comparison
 from passbench.engine.ir.diff import diff_texts
+from passbench.engine.ir.search import Needle
 from passbench.engine.ir.text import IrText, Position
 from passbench.engine.ir.tokens import tokens
 from passbench.ui.panels.ir.diff_view import DiffView
@@ -25,7 +26,7 @@ def view(qtbot):
 
 def show(view, text, before=None):
     new, old = IrText(text.encode()), before and IrText(before.encode())
-    view.show_comparison(Comparison(new, [], old, old and diff_texts(old, new)), False)
+    view.show_comparison(Comparison(new, [], old, old and diff_texts(old, new)))
     return view.after
 
 
@@ -41,7 +42,7 @@ def test_tabs_look_like_the_spaces_that_they_stand_for(before, scrolled, view):
     pictures = []
     for spelled in (str, str.expandtabs):
         pane = show(view, spelled(f"{ASSEMBLY}\n{'x' * 400}"), before and spelled(before))
-        view.find_text("%zmm2")
+        view.find_text(Needle("%zmm2"))
         pane.horizontalScrollBar().setValue(scrolled)
         pictures.append(picture(pane))
     assert pictures[0] == pictures[1]
@@ -52,7 +53,7 @@ def test_text_after_other_scripts_stays_on_the_grid(name, cells, view):
     pictures = []
     for each in (name, "x" * cells):
         pane = show(view, f'"{each}"   = Relu (input)')
-        view.find_text("relu")
+        view.find_text(Needle("relu"))
         pictures.append(picture(pane, cells + 3))
     assert pictures[0] == pictures[1]
 
@@ -83,5 +84,5 @@ def test_listings_get_their_colours(line, text, kind):
 
 def test_a_match_behind_many_tabs_is_scrolled_into_view(view):
     bar = show(view, "\t" * 50 + "end").horizontalScrollBar()
-    view.find_text("end")
+    view.find_text(Needle("end"))
     assert bar.value() <= 400 <= bar.value() + bar.pageStep() - len("end")

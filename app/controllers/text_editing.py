@@ -1,0 +1,129 @@
+"""The editor of a scratch or a text model: builds as the user types, saves, and shows errors."""
+
+import re
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QTimer
+
+from passbench.app.controllers.context import Context
+from passbench.app.controllers.pass_lists import use_pass_list
+from passbench.app.controllers.small_files import save
+from passbench.app.session.model_text import ModelText, TextProblem
+from passbench.app.session.observers import Value, follow
+from passbench.engine.errors import InputError
+from passbench.ui.panels.ir.text_panel import TextPanel
+from passbench.ui.widgets.job_slot import JobSlot
+from passbench.ui.widgets.panel import Panel
+
+_TYPING_MS = 400
+
+
+def install(tab: Context) -> None:
+    text = tab.session.text
+    shown = text.is_shown if text else Value(False)
+    tab.page.commands.add_switch("edit_text", "text", "Edit the Model's Te&xt", shown, "Ctrl+T")
+    tab.page.commands["edit_text"].setEnabled(text is not None)
+    if text:
+        TextEditing(tab, text)
+
+
+class TextEditing(QObject):
+    def __init__(self, tab: Context, text: ModelText) -> None:
+        super().__init__(tab.page)
+        self._tab, self._page, self._text = tab, tab.page, text
+        self._runs, self._run = text.runs.value, 0
+        self.panel, self._writing = Panel(self._make_view), JobSlot(self)
+        self._writing.failed.connect(
+            lambda why: tab.page.banner.show_error(f"Save the text to keep your edits. {why}")
+        )
+        self.typing = QTimer(self, singleShot=True, interval=_TYPING_MS)
+        self.typing.timeout.connect(self._on_pause)
+        tab.page.editor.addWidget(self.panel)
+        add = tab.page.commands.add
+        if text.is_scratch:
+            add("save_text", "save text", "Save the Te&xt As…", self._ask, "Ctrl+Alt+T", "Save As…")
+        else:
+            add("save_text", "save text", "Save the Te&xt", self._save, "Ctrl+Alt+T", "Save")
+        add("revert_text", "save text", "Re&vert the Text", self._revert, button="Revert")
+        text.typed.connect(self._on_typed)
+        text.case.changed.connect(tab.builds.start)
+        text.is_shown.watch(self._show)
+        follow(self._enable_commands, text.is_edited.changed)
+        tab.session.build.finished.connect(self._show_problems)
+
+    def _make_view(self) -> TextPanel:
+        corner = self._page.panes.buttons(self._page.editor)
+        view = TextPanel(self._text, self._tab.reading, self._page.commands, corner)
+        view.run_chosen.connect(self._use_run)
+        self._page.editor.setFocusProxy(view)
+        return view
+
+    def _show(self, shown: bool) -> None:
+        panes, editor = self._page.panes, self._page.editor
+        if not shown and panes.is_floating(editor):
+            panes.toggle_floating(editor)
+        panes.restore()
+        editor.setVisible(shown)
+        if shown:
+            self.panel.view.setFocus()
+
+    def _on_typed(self) -> None:
+        self._writing.start(lambda _: self._text.pending.flush())
+        self._tab.builds.put_off()
+        self.typing.start()
+
+    def _on_pause(self) -> None:
+        self._text.find_cases()
+        runs, earlier = self._text.runs.value, self._runs
+        self._runs = runs
+        if runs and runs != earlier:
+            self._use_run(min(self._run, len(runs) - 1))
+        self._tab.builds.start()
+
+    def _use_run(self, index: int) -> None:
+        self._run = index
+        use_pass_list(self._tab, self._text.runs.value[index], "The RUN line")
+
+    def _show_problems(self) -> None:
+        """The compiler's messages have places in the text, since its ops keep their locations."""
+        session, found = self._tab.session, []
+        if error := session.build.text_error:
+            found.append(TextProblem(error.cause, error.line, error.column))
+        place = re.compile(rf'{re.escape(self._text.original.name)}":(\d+):(\d+)')
+        for said in (each.diagnostic for each in session.problems.listed if each.step):
+            if said.severity == "error" or (
+                said.severity == "warning" and place.search(said.location)
+            ):
+                at = place.search(said.location)
+                line, column = map(int, at.groups()) if at else (0, 0)
+                found.append(TextProblem(said.message, line, column, said.severity == "error"))
+        self._text.problems.set(found)
+
+    def _save(self) -> None:
+        write = partial(self._write, self._text.original)
+        if self._text.has_changed_on_disk:
+            message = f"Another program has changed {self._text.original.name} since you began."
+            self._page.banner.offer(message, "Overwrite It", write)
+        else:
+            write()
+
+    def _ask(self) -> None:
+        self._tab.dialogs.ask_to_save("Save the Text", "mlir", self._write)
+
+    def _write(self, path: Path) -> None:
+        if save(self._page, self._text.save_to, path):
+            self._writing.start(lambda _: self._text.pending.flush())
+            if not self._text.is_scratch:
+                self._tab.builds.start()
+
+    def _revert(self) -> None:
+        try:
+            self._text.revert()
+        except InputError as error:
+            self._page.banner.show_error(str(error))
+
+    def _enable_commands(self) -> None:
+        is_scratch, is_edited = self._text.is_scratch, self._text.is_edited.value
+        self._page.commands["save_text"].setEnabled(is_scratch or is_edited)
+        self._page.commands["revert_text"].setEnabled(is_edited and not is_scratch)

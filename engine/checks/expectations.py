@@ -1,0 +1,51 @@
+"""The reference's outputs with their tolerances, for a build that cannot be run on this machine."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from passbench.engine.checks.cases import CaseChooser
+from passbench.engine.checks.difference import lineage_at
+from passbench.engine.checks.noise import noise_of
+from passbench.engine.checks.references import references_for
+from passbench.engine.checks.tolerances import Allowance, Tolerance
+from passbench.engine.jobs.control import Control
+from passbench.engine.model.arrays import Array, widened
+from passbench.engine.model.model import Entry
+from passbench.engine.trace.results import Trace
+
+
+@dataclass(frozen=True)
+class Expectations:
+    """`outputs` has the reference's for `inputs`, by position. Random ones are left out."""
+
+    reference: str
+    inputs: tuple[Array, ...]
+    outputs: dict[int, tuple[Array, Allowance]]
+
+
+def expectations_for(
+    trace: Trace, entry: Entry, inputs: Mapping[str, Array] | None, control: Control
+) -> Expectations | None:
+    """For the first set of inputs that a check would use. None if no reference runs the model."""
+    tolerance = Tolerance.of(trace)
+    for reference in references_for(trace.model, entry):
+        with closing(reference):
+            case = next(CaseChooser(trace, entry, reference, control).cases(inputs), None)
+            if not case or not case.expected:
+                continue
+            expected, outputs = case.expected.outputs, {}
+            run = partial(reference.outputs, control=control)
+            for index, array in enumerate(expected):
+                lineage, dtype = lineage_at(entry, index), array.dtype.name
+                if lineage.random or array.dtype.hasobject:
+                    continue
+                noise = np.zeros(array.shape)
+                if nudge := tolerance.nudge(dtype, lineage):
+                    noise = noise_of(run, entry, case.arrays, expected, nudge)[index]
+                outputs[index] = array, tolerance.allowance(dtype, lineage, widened(array), noise)
+            return Expectations(reference.title, case.arrays, outputs) if outputs else None
+    return None

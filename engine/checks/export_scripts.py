@@ -1,0 +1,69 @@
+"""Writes the scripts of an export folder, with the inputs and the outputs that they expect."""
+
+import shlex
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from passbench.engine.checks.expectations import Expectations
+from passbench.engine.checks.tolerances import Allowance
+from passbench.engine.model.arrays import Array, widened
+from passbench.engine.runs.calls import Call
+from passbench.engine.runs.tool_arguments import call_flags, tool_argument
+from passbench.engine.trace.export import weights_beside
+from passbench.resources import RUN_SCRIPT
+
+MODULE = "model.vmfb"
+_THRESHOLDS = {f"float{bits}": f"--expected_f{bits}_threshold" for bits in (16, 32, 64)}
+
+
+def write_runners(task: Call, results: int, expected: Expectations | None, folder: Path) -> None:
+    module = Path(MODULE)
+    words = call_flags(
+        replace(task, module=module, weights=task.weights and weights_beside(module))
+    )
+    for number, argument in enumerate(task.arguments):
+        np.save(folder / f"input{number}.npy", argument)
+        words.append(f"--input={tool_argument(argument, folder, f'input{number}')}")
+    if expected:
+        words += _expectation_flags(expected, results)
+    command = shlex.join(["iree-run-module", *words])
+    (folder / "run.sh").write_text(f'#!/bin/sh\ncd "$(dirname "$0")" &&\n{command} "$@"\n', "utf-8")
+    shutil.copy(RUN_SCRIPT, folder / "run.py")
+
+
+def write_expected(expected: Expectations, folder: Path) -> dict[str, Any]:
+    """Returns the manifest's entry."""
+    limits = []
+    for number, (array, allowance) in expected.outputs.items():
+        np.save(folder / f"expected{number}.npy", array)
+        np.save(folder / f"allowed{number}.npy", _allowed_errors(array, allowance))
+        outliers = {"outliers": allowance.rare, "outlier_error": allowance.jump}
+        limits.append({"output": number, "dtype": array.dtype.name, **outliers})
+    return {"reference": expected.reference, "outputs": limits}
+
+
+def _allowed_errors(array: Array, allowance: Allowance) -> Array:
+    sizes = np.abs(widened(array))
+    return np.asarray(allowance.atol + allowance.rtol * np.where(np.isfinite(sizes), sizes, 0))
+
+
+def _expectation_flags(expected: Expectations, results: int) -> list[str]:
+    """iree-run-module has one tolerance for each type of float, and none for other types."""
+    words, thresholds = [], dict.fromkeys(_THRESHOLDS, 0.0)
+    for number in range(results):
+        array, allowance = expected.outputs.get(number, (None, None))
+        if array is None or allowance is None or array.dtype.name not in _THRESHOLDS:
+            words.append("--expected_output=(ignored)")
+            continue
+        words.append(f"--expected_output=@expected{number}.npy")
+        largest = max(float(_allowed_errors(array, allowance).max(initial=0)), allowance.jump)
+        thresholds[array.dtype.name] = max(thresholds[array.dtype.name], largest)
+    if not any(word.endswith(".npy") for word in words):
+        return []
+    return words + [
+        f"{_THRESHOLDS[name]}={value:.3g}" for name, value in thresholds.items() if value
+    ]

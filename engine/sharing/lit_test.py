@@ -1,0 +1,108 @@
+"""Saves a step as a lit test: its input, a RUN line, and CHECK lines for what it gives."""
+
+import shlex
+import sysconfig
+from collections.abc import Sequence
+from pathlib import Path
+
+from passbench.engine.errors import InputError, ModelError
+from passbench.engine.ir.diff import diff_texts
+from passbench.engine.ir.text import IrText, read_ir
+from passbench.engine.jobs.control import Control, Listener
+from passbench.engine.jobs.iree_tools import run_iree_tool, run_tool
+from passbench.engine.jobs.worker import call
+from passbench.engine.sharing.check_lines import check_lines
+from passbench.engine.storage.files import write_file
+from passbench.engine.storage.leftovers import scratch_folder
+from passbench.engine.trace.results import State, StepResult, Trace
+from passbench.engine.trace.single_steps import save_ir_before
+from passbench.engine.trace.stock_commands import INPUT, stock_programs
+
+# A test with more weights than this is of no use in a repository.
+_MOST_BYTES = 4 << 20
+
+
+def result_to_test(trace: Trace, id: str) -> StepResult:
+    """For a step in a loop, that of the first round in which it changes the IR."""
+    trace.pipeline.step(id)
+    results = [result for result in trace.results if result.step == id]
+    if not results:
+        trace.raise_if_failed()
+    return next((result for result in results if result.state is State.CHANGED), results[0])
+
+
+def save_lit_test(trace: Trace, result: StepResult, path: Path, control: Control) -> None:
+    """The CHECK lines are from a run of the very command in the RUN line.
+
+    The input has no weights, unless the pass needs them.
+    """
+    step = trace.pipeline.step(result.step)
+    programs = stock_programs(trace, step, control)
+    if not programs:
+        raise InputError(f"No stock tool runs {step.name} alone, so it cannot be a lit test.")
+    if result.state is not State.CHANGED or not result.before:
+        what = {State.FAILED: "fails", State.DISABLED: "is disabled"}.get(result.state)
+        raise InputError(
+            f"{result.step} {what or 'changes nothing'}, so there is nothing to check."
+        )
+    try:
+        test = _test_of(read_ir(result.before).decode(), programs, control)
+    except ModelError:
+        with scratch_folder() as folder:
+            save_ir_before(trace, result, full := Path(folder) / "full.mlir", control)
+            if full.stat().st_size > _MOST_BYTES:
+                raise ModelError(
+                    f"{step.name} does its work only with the model's weights, which are too large "
+                    "for a test. Reduce the model first."
+                ) from None
+            text = full.read_text("utf-8")
+        test = _test_of(
+            text[text.find("\n") + 1 :] if text[:2] == "//" else text, programs, control
+        )
+    write_file(path, test.encode())
+
+
+def _test_of(ir: str, programs: list[list[str]], control: Control) -> str:
+    # A string from the model must not pass for a directive.
+    ir = ir.replace("CHECK:", r"CHECK\3A").replace("CHECK-", r"CHECK\2D")
+    expected, unchanged = call(outputs_with_and_without, ir, programs, control=control)
+    if not diff_texts(IrText(unchanged.encode()), IrText(expected.encode())).changed.any():
+        raise ModelError("On its own, the pass changes nothing that is printed.")
+    commands = [" ".join(map(_for_lit, words)) for words in programs]
+    # Lit would take any later "RUN:" for a command, even inside a string.
+    head = [f"// RUN: {' | '.join(commands)} | FileCheck %s", "// END.", ""]
+    return "\n".join([*head, ir.rstrip(), "", *check_lines(expected, unchanged), ""])
+
+
+def _for_lit(word: str) -> str:
+    if word == INPUT:
+        return "%s"
+    name, equals, value = word.replace("%", "%%").partition("=")
+    return f"{shlex.quote(name)}={shlex.quote(value)}" if value else shlex.quote(name + equals)
+
+
+def outputs_with_and_without(emit: Listener, ir: str, programs: list[list[str]]) -> tuple[str, str]:
+    """A worker's task: what the programs print, and what they print without the pass.
+
+    The pass is the last word of the last program.
+    """
+    *others, last = programs
+    idle = [*others, ["iree-opt"] if last[0] == "iree-compile" else last[:-1]]
+    return _output_of(ir, programs), _output_of(ir, idle)
+
+
+def _output_of(text: str, programs: Sequence[list[str]]) -> str:
+    """Each reads what the last has printed."""
+    with scratch_folder() as folder:
+        for name, *words in programs:
+            (file := Path(folder) / "input.mlir").write_text(text, "utf-8")
+            arguments = [str(file), *(word for word in words if word != INPUT)]
+            if name.startswith("iree-"):
+                done = run_iree_tool(name, *arguments)
+            else:
+                done = run_tool(Path(sysconfig.get_path("scripts")) / name, *arguments)
+            if done.returncode:
+                cause = done.stderr.strip().partition("\n")[0].rpartition("error: ")[2]
+                raise ModelError(f"{name} fails on the step's input: {cause or 'It crashed.'}")
+            text = done.stdout
+    return text

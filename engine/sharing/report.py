@@ -1,0 +1,130 @@
+"""Writes a build as one HTML file that needs no network, runs no script and holds no weights."""
+
+import datetime
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from importlib import metadata
+from pathlib import Path
+
+from passbench.engine.checks.check import check
+from passbench.engine.checks.verdict import Check
+from passbench.engine.errors import ModelError
+from passbench.engine.frontends.registry import framework_of
+from passbench.engine.ir.comparison import load_comparison
+from passbench.engine.jobs.control import Control
+from passbench.engine.kernels.kernel_times import KernelTime, profile
+from passbench.engine.kernels.listing import kernels_of
+from passbench.engine.measuring.contenders import Workload
+from passbench.engine.measuring.figures import Measurement
+from passbench.engine.measuring.reports import COLUMNS, cells, rounded, summary
+from passbench.engine.measuring.rounds import measure
+from passbench.engine.model.arrays import Array
+from passbench.engine.model.graph import printable
+from passbench.engine.pipeline.file import format_recipe
+from passbench.engine.pipeline.flags import target_of
+from passbench.engine.pipeline.options import format_pass
+from passbench.engine.sharing.report_diffs import DiffRow, diff_rows, without_weights
+from passbench.engine.sharing.report_plots import latency_plot, ops_plot
+from passbench.engine.storage.files import write_file
+from passbench.engine.trace.op_history import passes_of
+from passbench.engine.trace.results import State, StepResult, Trace
+from passbench.resources import REPORT_TEMPLATE
+
+# These have far more ops than all the other phases, and would flatten them in the plot.
+_FINAL_PHASES = ("hal", "vm")
+
+
+@dataclass(frozen=True)
+class Report:
+    """`notes` say why a part is missing."""
+
+    trace: Trace
+    check: Check | None = None
+    measurement: Measurement | None = None
+    times: Sequence[KernelTime] = ()
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class _ShownStep:
+    """`beyond` counts the changed lines that are not among the `rows`."""
+
+    result: StepResult
+    title: str
+    phase: str
+    rows: list[DiffRow]
+    beyond: int
+
+
+def gather(
+    trace: Trace,
+    inputs: Mapping[str, Array] | None,
+    seconds: float,
+    control: Control,
+    *,
+    entry: str | None = None,
+    device: str | None = None,
+    threads: int | None = None,
+) -> Report:
+    """Checks the build, measures it against its framework, and times its kernels."""
+    report = Report(trace)
+    if not trace.module or not trace.model.entries:
+        return report
+    verdict = check(trace, inputs, control, entry=entry, device=device, threads=threads)
+    report = replace(report, check=verdict)
+    try:
+        workload = Workload.of(trace, inputs, control.emit, entry, threads)
+        contenders = [workload.compiled(target_of(trace.recipe).title, trace, device)]
+        if framework_of(trace.model):
+            contenders.append(workload.source(trace, device, control, optional=True))
+        report = replace(report, measurement=(measured := measure(contenders, seconds, control)))
+        latency, limited = measured.series[0].percentiles[0], control.within(control.timeout)
+        return replace(report, times=profile(trace, workload.call(trace, device), latency, limited))
+    except ModelError as error:
+        return replace(report, notes=(str(error),))
+
+
+def save_report(report: Report, path: Path, control: Control) -> None:
+    import jinja2
+
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {"rounded": rounded, "code": _as_code, "printable": printable}
+    trace, measured = report.trace, report.measurement
+    steps = [_shown(trace, result, control) for result in passes_of(trace)]
+    plotted = [s for s in steps if s.rows and s.result.step.partition("/")[0] not in _FINAL_PHASES]
+    runs = measured.series if measured else []
+    timed = {each.name for each in report.times}
+    page = environment.from_string(REPORT_TEMPLATE.read_text("utf-8")).render(
+        report=report,
+        trace=trace,
+        target=target_of(trace.recipe).title,
+        date=datetime.date.today().isoformat(),
+        versions={name: metadata.version(name) for name in ("passbench", "iree-base-compiler")},
+        module_bytes=trace.module.stat().st_size if trace.module else 0,
+        recipe=format_recipe(trace.recipe),
+        columns=COLUMNS,
+        runs=[(cells(summary(measured, run)), measured.against(run)) for run in runs if measured],
+        latency=latency_plot(runs),
+        untimed=[kernel.name for kernel in kernels_of(trace) if kernel.name not in timed],
+        steps=steps,
+        plotted=plotted,
+        ops=ops_plot([step.result for step in plotted]),
+    )
+    write_file(path, page.encode(errors="replace"))
+
+
+def _shown(trace: Trace, result: StepResult, control: Control) -> _ShownStep:
+    control.raise_if_cancelled()
+    step = trace.pipeline.step(result.step)
+    rows: list[DiffRow] = []
+    beyond = 0
+    if result.state is State.CHANGED and result.after and result.after != result.before:
+        rows, beyond = diff_rows(load_comparison(result.before, result.after, control))
+    title = format_pass(step.name, step.options)
+    return _ShownStep(result, title, trace.pipeline.phase_of(step.id).title, rows, beyond)
+
+
+def _as_code(text: str) -> str:
+    return "\n".join(map(without_weights, text.split("\n")))

@@ -1,0 +1,93 @@
+"""A kernel's tile sizes, each with what it stands for."""
+
+import re
+from dataclasses import replace
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QGridLayout, QLabel, QSpinBox, QWidget
+
+from passbench.engine.kernels.listing import Kernel
+from passbench.engine.microkernels.names import MICROKERNEL_PREFIX
+from passbench.engine.pipeline.kernel_edits import kernel_edit, with_kernel_edit
+from passbench.engine.pipeline.recipe import Recipe
+from passbench.ui.shell.recipe_dialogs import RecipeDialog
+from passbench.ui.widgets.construction import having
+from passbench.ui.widgets.labels import hint_label, plain_label, tooltip
+
+# IREE's levels of tiling, each of which has a size for every loop.
+_LEVELS = {
+    "distribution": "One workgroup's share",
+    "workgroup": "One workgroup's share",
+    "subgroup": "One subgroup's share",
+    "thread": "One thread's share",
+    "reduction": "One step of the sums",
+    "cache_parallel": "A block for the cache",
+    "cache_reduction": "A block of the sums for the cache",
+    "vector_common_parallel": "One vector",
+    "vector_reduction": "One vector of the sums",
+    "vector_inner_parallel": "One vector, inside the sums",
+}
+# A microkernel's lists, by their name and their length.
+_OF_MICROKERNELS = {
+    ("rows", 1): ("Rows whose sums stay in registers",),
+    ("rows", 2): ("Keys whose scores stay in registers", "Features whose sums stay in registers"),
+    ("block", 1): ("Rows or channels for one workgroup",),
+    ("block", 2): ("Tiles of rows for one workgroup", "Panels of columns for one workgroup"),
+    ("unroll", 1): ("Steps of the inner loop that are written out",),
+}
+# IREE ends a kernel's name with the extents of its loops, and its types.
+_EXTENTS = re.compile(r"_((?:\d+|D)(?:x(?:\d+|D))*)_[a-z]\w*$")
+
+
+class TilesDialog(RecipeDialog):
+    def __init__(self, parent: QWidget, recipe: Recipe, kernel: Kernel) -> None:
+        super().__init__(parent, "Tile Sizes", recipe)
+        self._edit, self._tiles = kernel_edit(recipe, kernel.name), dict(kernel.tiles)
+        shown = self._tiles | {k: sizes for k, sizes in self._edit.tiles if k in self._tiles}
+        self.sizes = {key: [_box(size) for size in sizes] for key, sizes in shown.items()}
+        self._form.addRow(plain_label(kernel.name))
+        if kernel.name.startswith(MICROKERNEL_PREFIX):
+            self._add_named_sizes()
+        else:
+            self._add_grid(kernel.name)
+
+    def recipe(self) -> Recipe:
+        tiles = dict(self._edit.tiles)
+        for key, boxes in self.sizes.items():
+            sizes = tuple(box.value() for box in boxes)
+            if sizes != self._tiles[key] or key in tiles:
+                tiles[key] = sizes
+        return with_kernel_edit(self._recipe, replace(self._edit, tiles=tuple(tiles.items())))
+
+    def _add_named_sizes(self) -> None:
+        for key, boxes in self.sizes.items():
+            labels = _OF_MICROKERNELS.get((key, len(boxes)), (key,) * len(boxes))
+            for label, box in zip(labels, boxes, strict=True):
+                having(box, minimum=1, accessibleName=label, toolTip=tooltip(key))
+                self._form.addRow(label, box)
+
+    def _add_grid(self, name: str) -> None:
+        grid, loops = QGridLayout(), max(map(len, self.sizes.values()))
+        found = _EXTENTS.search(name)
+        extents = found[1].replace("D", "?").split("x") if found else []
+        for loop in range(loops):
+            extent = f"\nof {extents[loop]}" if len(extents) == loops else ""
+            title = plain_label(f"Loop {loop}{extent}")
+            title.setAlignment(Qt.AlignmentFlag.AlignCenter)
+            grid.addWidget(title, 0, loop + 1)
+        for number, (key, boxes) in enumerate(self.sizes.items(), 1):
+            label = QLabel(f"{_LEVELS[key]} ({key})" if key in _LEVELS else key)
+            label.setTextFormat(Qt.TextFormat.PlainText)
+            grid.addWidget(label, number, 0)
+            for loop, box in enumerate(boxes):
+                having(box, accessibleName=f"{key}, loop {loop}")
+                grid.addWidget(box, number, loop + 1)
+        self._form.addRow(grid)
+        self._form.addRow(hint_label("A size of 0 leaves that loop as it is, at that level."))
+
+
+def _box(size: int) -> QSpinBox:
+    box = having(QSpinBox(), maximum=1 << 24, alignment=Qt.AlignmentFlag.AlignRight)
+    box.setValue(size)
+    box.setMaximumWidth(box.fontMetrics().horizontalAdvance("0" * 6) + 30)
+    return box
