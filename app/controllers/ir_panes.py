@@ -97,7 +97,9 @@ class IrPanes(QObject):
             panel.show_step(name, results, "Compiling…" if build.busy else idle)
 
         def mark(marks: MarkedLines) -> None:
-            panel.view.after.mark_lines(marks.lines, marks.shown)
+            view = panel.view.after
+            keeps_cursor = view.has_cursor and not marks.is_chosen
+            view.mark_lines(marks.lines, None if keeps_cursor else marks.shown)
             panel.summary.setText(marks.summary)
 
         panel.result_chosen.connect(lambda result: ir.result.set(result))

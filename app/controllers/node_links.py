@@ -27,7 +27,7 @@ class NodeLinks(QObject):
         self._page, session = tab.page, tab.session
         self._session, self._nodes = session, session.nodes
         self._read: object = None
-        self._is_hovering = False
+        self._is_hovering = self._is_chosen = False
         self._clicked: int | None = None
         self._kernels: dict[str, tuple[str, ...]] | None = None
         self._kernel_asked, self._is_opening_kernel = "", False
@@ -78,7 +78,7 @@ class NodeLinks(QObject):
     def _show_links(self) -> None:
         self._read_graph()
         if self._nodes.selected.value:
-            self._clicked = None
+            self._clicked, self._is_chosen = None, True
             self._locate()
         if self._nodes.selected.value or self._nodes.shading.value is Shading.TIME:
             self._kernel_asked = ""
@@ -86,7 +86,7 @@ class NodeLinks(QObject):
 
     def _on_other_ir(self) -> None:
         self._locating.abandon()
-        self._clicked = None
+        self._clicked, self._is_chosen = None, False
         self._session.ir.origins.set(None)
         if self._nodes.selected.value:
             self._locate()
@@ -121,7 +121,7 @@ class NodeLinks(QObject):
         where = f"{counted(len(lines), 'line')} from {_listed(selected)}"
         summary = where if names else "No source node"
         shown = origins.main_line(lines) if clicked is None else None
-        self._session.ir.marks_wanted.emit(MarkedLines(lines, summary, shown))
+        self._session.ir.marks_wanted.emit(MarkedLines(lines, summary, shown, self._is_chosen))
 
     def _on_kernel(self) -> None:
         if (name := self._session.kernels.chosen.value) and not self._is_opening_kernel:

@@ -37,6 +37,9 @@ class RecipeSettings(QObject):
         self.target = having(QComboBox(), accessibleName="Target", maxVisibleItems=40)
         self.target.setFixedWidth(self.target.fontMetrics().horizontalAdvance("0" * 25) + 30)
         self.target.view().setMinimumWidth(self.target.width() + 40)
+        # An arrow key that is meant for the steps must not change them. The menus have both.
+        for box in (self.route, self.target):
+            box.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.route.activated.connect(lambda index: self._set_route(list(ROUTES)[index]))
         self.target.activated.connect(self._choose_target)
         tab.session.choices.device_chosen.connect(
@@ -113,9 +116,9 @@ def _dimensions_text(names: tuple[str, ...], recipe: Recipe) -> str:
     text = ", ".join(f"{name}={sizes.get(name, '?')}" for name in names)
     if len(text) > _ROOM:
         text = f"{len(sizes.keys() & names)} of {len(names)} set"
-    return without_mnemonic(f"Dims: {text}") if names else "Dims"
+    return without_mnemonic(f"Dims: {text}") if names else "Dims: static"
 
 
 def _flags_text(recipe: Recipe) -> str:
     parts = ["stock" if recipe.stock else "", f"+{len(recipe.flags)}" if recipe.flags else ""]
-    return f"Flags: {' '.join(filter(None, parts))}".removesuffix(": ")
+    return f"Flags: {' '.join(filter(None, parts)) or 'default'}"

@@ -22,7 +22,7 @@ _TYPING_MS = 400
 def install(tab: Context) -> None:
     text = tab.session.text
     shown = text.is_shown if text else Value(False)
-    tab.page.commands.add_switch("edit_text", "text", "Edit the Model's Te&xt", shown, "Ctrl+T")
+    tab.page.commands.add_switch("edit_text", "text", "Edit the Model's Te&xt", shown, "F2")
     tab.page.commands["edit_text"].setEnabled(text is not None)
     if text:
         TextEditing(tab, text)
@@ -42,9 +42,9 @@ class TextEditing(QObject):
         tab.page.editor.addWidget(self.panel)
         add = tab.page.commands.add
         if text.is_scratch:
-            add("save_text", "save text", "Save the Te&xt As…", self._ask, "Ctrl+Alt+T", "Save As…")
+            add("save_text", "save text", "Save the Te&xt As…", self._ask, "Shift+F2", "Save As…")
         else:
-            add("save_text", "save text", "Save the Te&xt", self._save, "Ctrl+Alt+T", "Save")
+            add("save_text", "save text", "Save the Te&xt", self._save, "Shift+F2", "Save")
         add("revert_text", "save text", "Re&vert the Text", self._revert, button="Revert")
         text.typed.connect(self._on_typed)
         text.case.changed.connect(tab.builds.start)

@@ -11,11 +11,12 @@ from passbench.engine.trace.results import StepResult
 
 @dataclass(frozen=True)
 class MarkedLines:
-    """The line `shown` comes into view."""
+    """The line `shown` comes into view. Unless the node `is_chosen` just now, a cursor stays."""
 
     lines: Collection[int]
     summary: str
     shown: int | None
+    is_chosen: bool
 
 
 class StepIr:

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 from passbench.engine.ir.diff import Diff
 from passbench.engine.ir.text import NO_LINE, IrText
 
+# A longer change goes in parts, so that its old and new lines are on screen together.
+_ROWS_AT_A_TIME = 6
+
 
 @dataclass(frozen=True)
 class Unified:
@@ -26,7 +29,8 @@ def unified(before: IrText, after: IrText, diff: Diff) -> Unified:
     is_old = np.arange(len(rows)) < len(old_rows)
     # Runs of changed rows and of unchanged rows are numbered in turn.
     runs = np.cumsum(np.diff(diff.changed, prepend=False))
-    order = np.lexsort((rows, ~is_old, runs[rows]))
+    into_run = np.arange(len(runs)) - np.searchsorted(runs, runs)
+    order = np.lexsort((rows, ~is_old, into_run[rows] // _ROWS_AT_A_TIME, runs[rows]))
     rows, is_old = rows[order], is_old[order]
     lines = np.where(is_old, diff.left[rows], diff.right[rows])
     edges = [0, *(np.flatnonzero(np.diff(is_old)) + 1).tolist(), len(rows)]

@@ -20,7 +20,7 @@ class Workbench(RunPage):
         left = above((self.steps, 2), (self.step_tools, 1))
         right = above((above((self.editor, 2), (self.code, 3)), 3), (self.results, 2))
         self.editor.hide()
-        both = beside((left, 1), (right, 3))
+        both = beside((left, 2), (right, 5))
         self.splitters = (both, left, right)
         for pane, title in (
             (self.code, "IR"),

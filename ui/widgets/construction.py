@@ -40,6 +40,7 @@ def row(*widgets: QWidget | None) -> QHBoxLayout:
 def button_for(action: QAction, text: str = "") -> QToolButton:
     """`text` stands in for the action's own."""
     button = QToolButton()
+    button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextOnly)
     button.setDefaultAction(action)
     if text:
         # A change of the action would bring its text back.

@@ -33,7 +33,7 @@ class Grid:
     def of(font: QFont, line_count: int) -> "Grid":
         metrics = QFontMetricsF(font)
         advance = metrics.horizontalAdvance("0" * 100) / 100
-        gutter = advance * (max(3, len(str(line_count))) + 3.5)
+        gutter = advance * (max(3, len(str(line_count))) + 4)
         return Grid(advance, round(metrics.height()) + 2, metrics.ascent() + 1, gutter)
 
 
@@ -91,7 +91,7 @@ class CodePainter:
         if number == self._marks.line:
             painter.fillRect(band, tinted(theme.match, 110))
         if not strip.number:
-            digits = round(self._grid.gutter / self._grid.advance - 2.5)
+            digits = round(self._grid.gutter / self._grid.advance - 3)
             self._draw(0, f"{own_number + 1:>{digits}}{sign}", theme.muted)
             if opens_region(line.short.line):
                 self._paint_arrow(rows.folding.fold_at(strip.row + 1) is Fold.REGION)
@@ -102,7 +102,7 @@ class CodePainter:
     def _paint_arrow(self, folded: bool) -> None:
         size = self._grid.advance * 0.4
         centre = QPointF(
-            self._grid.gutter - self._grid.advance * 0.8, self._top + self._grid.height / 2
+            self._grid.gutter - self._grid.advance * 1.2, self._top + self._grid.height / 2
         )
         corners = ((-0.5, -1), (0.6, 0), (-0.5, 1)) if folded else ((-1, -0.5), (0, 0.6), (1, -0.5))
         self._painter.save()

@@ -16,7 +16,7 @@ from passbench.ui.widgets.job_slot import JobSlot
 from passbench.ui.widgets.labels import counted, shortened
 from passbench.ui.widgets.theme import current_theme
 
-_LONGEST_VALUE, _LONGEST_LINE, _MOST_LAYERS = 600, 110, 3
+_LONGEST_VALUE, _LONGEST_LINE, _MOST_LAYERS = 600, 76, 3
 
 
 class Hover(QObject):

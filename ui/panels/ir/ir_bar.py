@@ -1,7 +1,15 @@
 """The controls above a pane of IR."""
 
 from PySide6.QtCore import QStringListModel
-from PySide6.QtWidgets import QComboBox, QLineEdit, QListView, QMenu, QToolButton, QWidget
+from PySide6.QtWidgets import (
+    QComboBox,
+    QLineEdit,
+    QListView,
+    QMenu,
+    QSizePolicy,
+    QToolButton,
+    QWidget,
+)
 
 from passbench.app.session.observers import Value
 from passbench.app.session.reading import Reading
@@ -34,12 +42,15 @@ class IrBar(QWidget):
         self.summary.setContentsMargins(4, 0, 4, 0)
         self.search = QLineEdit(placeholderText="Find in IR", clearButtonEnabled=True)
         having(self.search, maximumWidth=200, minimumWidth=90, accessibleName="Find in IR")
+        # Its own size hint grows when the button that clears it appears.
+        self.search.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.is_regex = Value(False)
         self.regex = icon_switch("regex", "Find a regular expression", self.is_regex)
         showing = (self.mode, self.pin, self.rounds, self.unified, self.wrap, fold)
         finding = (self.jump, self.search, self.regex)
         self._row = row(*showing, self.previous, self.next, self.summary, *finding)
         self._row.setStretchFactor(self.summary, 1)
+        self._row.setStretchFactor(self.search, 1)
         self._row.setSpacing(2)
         self._row.setContentsMargins(6, 3, 2, 1)
         self.setLayout(self._row)

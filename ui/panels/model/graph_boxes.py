@@ -10,7 +10,7 @@ from passbench.ui.widgets.labels import counted, short_type
 
 # Each kind of op has a colour that white text can be read on. The first pattern that fits counts.
 KINDS = {
-    "Weights": (
+    "Layer": (
         "#2f6bb3",
         r"conv(?!ert)|gemm|matmul|linear|dot|fully|attention|lstm|gru|rnn|embed|mm$|einsum",
     ),

@@ -18,7 +18,7 @@ from passbench.ui.widgets.tables import Cells
 
 _TITLES = ("Node", "Op", "Result", "Source")
 # By column. The names matter most.
-_MOST_WIDTHS = (240, 120, 150, 150)
+_MOST_WIDTHS = (170, 100, 120, 90)
 
 
 def _cells_of(node: Node) -> tuple[str, ...]:
@@ -74,7 +74,7 @@ class ModelPanel(QWidget):
         stack = column(left, 4)
         stack.addLayout(row(self.search, self.status))
         stack.addWidget(self.table)
-        halves = beside((left, 4), (above((self.graph_panel, 3), (self.details, 2)), 5))
+        halves = beside((left, 1), (above((self.graph_panel, 3), (self.details, 2)), 1))
         column(self, 0, (6, 4, 6, 4)).addWidget(halves)
         self.search.textChanged.connect(self._filter)
         self.table.selectionModel().currentRowChanged.connect(self._on_row)

@@ -89,7 +89,7 @@ class _TwoLines(QStyledItemDelegate):
         painter.drawText(area, Qt.AlignmentFlag.AlignRight, outcome)
         room = area.width() - metrics.horizontalAdvance(f" {outcome}")
         painter.setPen(colours[0])
-        painter.drawText(area, metrics.elidedText(index.data(), cut.ElideMiddle, room))
+        painter.drawText(area, metrics.elidedText(index.data(), cut.ElideLeft, room))
         painter.setPen(colours[1])
         description = metrics.elidedText(index.data(DESCRIPTION), cut.ElideRight, area.width())
         painter.drawText(area.adjusted(0, metrics.height(), 0, 0), description)

@@ -35,7 +35,7 @@ class RunPanel(QWidget):
         start = button_for(commands["run"], "Start")
         layout = column(self, 4, (6, 4, 6, 4))
         layout.addLayout(row(setup, None, start, *commands.buttons("pause", "stop", "clear_runs")))
-        self._hint = hint_label("Press Start to run it, and to plot its latency, load and memory.")
+        self._hint = hint_label("A run's latency, load and memory are plotted here.")
         layout.addWidget(self._hint, 1)
         layout.addWidget(self.picture, 1)
         self.picture.hide()
