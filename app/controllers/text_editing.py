@@ -12,6 +12,7 @@ from passbench.app.controllers.small_files import save
 from passbench.app.session.model_text import ModelText, TextProblem
 from passbench.app.session.observers import Value, follow
 from passbench.engine.errors import InputError
+from passbench.engine.pipeline.pass_lists import PassList
 from passbench.ui.panels.ir.text_panel import TextPanel
 from passbench.ui.widgets.job_slot import JobSlot
 from passbench.ui.widgets.panel import Panel
@@ -50,6 +51,7 @@ class TextEditing(QObject):
         text.case.changed.connect(tab.builds.start)
         text.is_shown.watch(self._show)
         follow(self._enable_commands, text.is_edited.changed)
+        follow(self._note_run, tab.session.document.changed, text.runs.changed)
         tab.session.build.finished.connect(self._show_problems)
 
     def _make_view(self) -> TextPanel:
@@ -84,6 +86,11 @@ class TextEditing(QObject):
     def _use_run(self, index: int) -> None:
         self._run = index
         use_pass_list(self._tab, self._text.runs.value[index], "The RUN line")
+
+    def _note_run(self) -> None:
+        recipe, runs = self._tab.session.document.recipe, self._text.runs.value
+        used = PassList(recipe.passes, recipe.flags) if recipe.passes is not None else None
+        self._text.run.set(runs.index(used) if used in runs else -1)
 
     def _show_problems(self) -> None:
         """The compiler's messages have places in the text, since its ops keep their locations."""

@@ -45,6 +45,8 @@ class ModelText:
         self.case, self.is_shown = Value(case), Value(False)
         self.cases: Value[list[LitCase]] = Value([])
         self.runs: Value[list[PassList]] = Value([])
+        # Which of the `runs` the tab has its passes from, or -1.
+        self.run = Value(-1)
         self.problems: Value[list[TextProblem]] = Value([])
         self.typed: Event[()] = Event()
         self.pending = PendingWrite(self._write_draft)

@@ -25,7 +25,7 @@ from passbench.engine.frontends.registry import FORMATS, framework_of
 from passbench.engine.jobs.control import Note
 from passbench.engine.model.model import Model
 from passbench.engine.storage.snapshots import Snapshot
-from passbench.engine.trace.results import Planned, StepResult, StepStarted, Trace
+from passbench.engine.trace.results import Planned, State, StepResult, StepStarted, Trace
 
 
 class PanelSession:
@@ -118,6 +118,7 @@ class Session(RunSession):
         self.build.advance(results, running)
         if results and not self.selection.current:
             self.selection.select(results[0].step)
+            self._first_step_is_default = True
 
     def list_order_warnings(self) -> None:
         """Call it while a build runs. Otherwise they come with its first diagnostic, or its end."""
@@ -137,8 +138,18 @@ class Session(RunSession):
                 self.selection.select(trace.failure.step)
         elif trace:
             self.document.note_fallback(trace.recipe)
+            if self._first_step_is_default and not trace.pipeline.makes_module:
+                self._select_first_change(trace)
+        self._first_step_is_default = False
         self.build.end(trace, text_error)
         self.choices.has_last.set(self.build.previous is not None)
+
+    def _select_first_change(self, trace: Trace) -> None:
+        """Whoever brings their own passes wants to see what those do."""
+        first, *others = trace.results
+        changed = [result.step for result in others if result.state is State.CHANGED]
+        if changed and self.selection.current == first.step:
+            self.selection.select(changed[0])
 
     def _on_planned(self, event: Planned) -> None:
         self.build.inputs = event.inputs

@@ -34,7 +34,7 @@ class Desktop:
 
     def start(self, files: Sequence[str] = ()) -> None:
         self.window.show()
-        self.recovery.recover()
+        self.recovery.recover(in_front=not files)
         self.opening.open_files(files)
 
 

@@ -39,12 +39,12 @@ class Recovery(QObject):
         self._action.setEnabled(bool(_read(self._last).tabs))
         window.welcome.add_button("Reopen the Last Tabs", self._action)
 
-    def recover(self) -> None:
+    def recover(self, *, in_front: bool) -> None:
         for file in sorted(self._own.parent.glob(f"*{SUFFIX}")):
             if file != self._own and (lock := _lock_of(file)).tryLock(0):
                 if (workspace := _read(file)).tabs:
                     self._recovering = True
-                    self._workspaces.restore(workspace)
+                    self._workspaces.restore(workspace, in_front=in_front)
                 # Should it crash again at once, the tabs are there on request and not by force.
                 self._retire(file)
                 lock.unlock()

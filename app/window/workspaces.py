@@ -46,10 +46,10 @@ class Workspaces(QObject):
         tabs, front = self._tabs.all, self._tabs.current
         return Workspace(tuple(tab.saved() for tab in tabs), tabs.index(front) if front else 0)
 
-    def restore(self, workspace: Workspace) -> None:
-        """Its tabs join those that are open."""
+    def restore(self, workspace: Workspace, *, in_front: bool = True) -> None:
+        """Its tabs join those that are open. With `in_front`, its current one is shown last."""
         fronts = workspace.tabs[workspace.current :]
-        self._front = fronts[0].model if fronts else ""
+        self._front = fronts[0].model if fronts and in_front else ""
         self._opening.open([Request(tab.model, partial(self._fill, tab)) for tab in workspace.tabs])
 
     def _read(self, path: Path) -> None:

@@ -159,6 +159,8 @@ class _DumpText:
     def take(self, line: bytes) -> bool:
         """Whether the line belongs to the dump."""
         part = self._part
+        if self.is_open and line[:1] == b"]":
+            return self._join_list(line)
         if part is _Part.BODY:
             if line[:1] == b"}" and line[-1:] != b"{":
                 self._part = _Part.LOCATIONS
@@ -167,7 +169,8 @@ class _DumpText:
         elif part is _Part.ENDED or not line:
             return False
         elif part is _Part.ALIASES:
-            if line[:1] not in (b"#", b"!"):
+            is_in_alias = bool(self.lines) and line[:1] == b" "
+            if line[:1] not in (b"#", b"!") and not is_in_alias:
                 self._part = _Part.BODY if line[-1:] == b"{" else _Part.LOCATIONS
         elif part is _Part.RESOURCES or line == b"{-#":
             self._part = _Part.ENDED if line == b"#-}" else _Part.RESOURCES
@@ -177,6 +180,15 @@ class _DumpText:
             return False
         self.lines.append(line)
         return True
+
+    def _join_list(self, closing: bytes) -> bool:
+        """An attribute may print a list on lines that ignore the indent. It becomes one line."""
+        for start in reversed(range(len(self.lines))):
+            if self.lines[start].endswith(b"["):
+                items = b" ".join(line.lstrip() for line in self.lines[start + 1 :])
+                self.lines[start:] = [self.lines[start] + items + closing]
+                return True
+        return False
 
 
 class _Output:

@@ -44,6 +44,9 @@ class History:
         base = self._base_of(outline, landmark) if landmark else None
         is_whole = outline.op == MODULE and not (landmark and self._is_held(outline, landmark))
         if is_whole:
+            # A function that has left the module may come back, and is then a new one.
+            for gone in base.outline.depths.keys() - outline.depths.keys() if base else ():
+                self._holders.pop(gone, None)
             base = base or self._last_whole
         place = Place(outline.op, landmark) if landmark and not is_whole else None
         link = Link(None, Counter(), True, is_whole)

@@ -19,6 +19,13 @@ class LitCase:
     name: str
     text: str
 
+    @property
+    def first_code_line(self) -> int:
+        """After its RUN lines and other comments."""
+        code = _CODE.search(self.text)
+        assert code
+        return self.line + self.text.count("\n", 0, code.start())
+
 
 def cases_in(text: str) -> list[LitCase]:
     """A part that has only comments is no case."""

@@ -53,7 +53,7 @@ class TextPanel(QWidget):
         text.content.watch(self.editor.replace_text)
         follow(self._show_title, text.is_edited.changed)
         follow(self._show_cases, text.cases.changed, text.case.changed)
-        follow(self._show_runs, text.runs.changed)
+        follow(self._show_runs, text.runs.changed, text.run.changed)
         follow(self.restyle, text.problems.changed)
         self._go_to_case()
 
@@ -93,14 +93,15 @@ class TextPanel(QWidget):
         self.runs.clear()
         for number, run in enumerate(runs, 1):
             self.runs.addItem(f"RUN {number}: {shortened(' '.join((*run.flags, run.passes)), 110)}")
+        self.runs.setCurrentIndex(self._text.run.value)
 
     def _choose_case(self, number: int) -> None:
         self._text.case.set(number)
         self._go_to_case()
 
     def _go_to_case(self) -> None:
-        if self.editor.focus:
-            self.editor.go_to(self.editor.focus.start, at_top=True)
+        if number := self._text.case.value:
+            self.editor.go_to(self._text.cases.value[number - 1].first_code_line, at_top=True)
 
     def _go_to_problem(self) -> None:
         for problem in sorted(self._text.problems.value, key=lambda each: not each.is_error)[:1]:
