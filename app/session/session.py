@@ -75,6 +75,7 @@ class Session(RunSession):
                 self.text = ModelText(model.path, model.source.case)
         self.document, self.build = Document(model), Build()
         self.selection, self.ir = Selection(self.build), StepIr()
+        self._first_step_is_default = False
         self.edits = StepEdits(self.document, self.build, self.selection, self.problems)
         self.verdict, self.comparison, self.search = CheckState(), Comparison(), Search()
         self.kernels, self.nodes = Kernels(), Nodes()

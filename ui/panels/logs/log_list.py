@@ -165,7 +165,12 @@ class LogList(QWidget):
             return
         flags = QItemSelectionModel.SelectionFlag
         index = self.model.index(self.model.rows.index(current), NAME)
+        if index != self.table.currentIndex() and not self._is_in_view(index):
+            self.table.scrollTo(index, QAbstractItemView.ScrollHint.PositionAtCenter)
         self.table.selectionModel().setCurrentIndex(index, flags.ClearAndSelect | flags.Rows)
+
+    def _is_in_view(self, index: QModelIndex) -> bool:
+        return self.table.viewport().rect().intersects(self.table.visualRect(index))
 
     def _on_row(self, index: QModelIndex) -> None:
         if index.isValid():
