@@ -41,6 +41,13 @@ def test_walk_through(checkout):
     assert "form-dispatch-regions" in done.stdout and "matches" in done.stdout.lower()
 
 
+@pytest.mark.parametrize("line", blocks("docs/sharing.md", "sh"))
+def test_sharing_commands(line, checkout):
+    words = shlex.split(line)
+    tool(*words, cwd=checkout)
+    assert "linalg" in (checkout / words[-1]).read_text()
+
+
 def test_workspace_file(checkout):
     (checkout / "w.passbench").write_text(*blocks("docs/files.md", "toml"))
     (tab,) = load_workspace(checkout / "w.passbench").tabs

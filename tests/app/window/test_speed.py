@@ -11,7 +11,7 @@ import pytest
 from PySide6.QtGui import QImage
 
 from passbench.engine import load_recipe
-from passbench.ui.panels.kernels.kernel_dialogs import TilesDialog
+from passbench.ui.panels.kernels.tiles_dialog import TilesDialog
 from tests.driver import choose
 from tests.reference import (
     CNN,
@@ -104,15 +104,13 @@ def test_read_a_kernel_change_its_tiles_and_compare(user, slow_conv):
         [stage.title for stage in user.session.kernels.stages].index("Assembly")
     )
     user.wait()
-    assert bench.kernel_ir.isVisible() and bench.kernel_ir.view.comparison.after.count("ret")
+    assert bench.kernel_ir.isVisible() and b"ret" in bench.kernel_ir.view.comparison.after.data
 
     user.commands.tiles.trigger()
     dialog = bench.findChild(TilesDialog)
-    sizes = dialog.sizes["distribution"].text()
-    dialog.sizes["distribution"].setText("many")
-    dialog.accept()
-    assert "whole numbers" in dialog.complaint.text()
-    dialog.sizes["distribution"].setText(f"1,{sizes.partition(',')[2]}")
+    first = dialog.sizes["distribution"][0]
+    assert first.accessibleName() == "distribution, loop 0" and first.value() != 1
+    first.setValue(1)
     dialog.accept()
     user.wait()
     assert user.recipe.kernels[0].name == user.session.kernels.chosen.value and user.trace.module

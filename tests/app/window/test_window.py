@@ -160,7 +160,8 @@ def test_choose_the_entry_and_run_on_the_cpu_and_on_vulkan(user, tmp_path):
     panel.entry.setCurrentText("scale")
     choose(panel.device, "Vulkan")
     assert_close(user.run()[0], x * x + x)
-    assert (user.trace.recipe.target, user.bench.target.currentText()) == ("vulkan", "Vulkan")
+    assert user.trace.recipe.target == "vulkan"
+    assert user.bench.target.currentText() == "Vulkan of this machine"
     assert [run.name[:6] for run in user.session.runs.shown] == ["2: Vul", "1: CPU"]
     assert all(curve.yData.min() > 0 for curve in user.bench.run.latency.curves)
     user.choose_file(user.commands.save_outputs, tmp_path / "out.npz")

@@ -46,6 +46,24 @@ def test_a_folder_for_another_machine_says_that_it_was_not_loaded(tmp_path):
     assert not json.loads((tmp_path / "manifest.json").read_text())["loaded"]
 
 
+def test_a_folder_for_another_machine_checks_itself_there(tmp_path):
+    """A module for this machine takes the place of the one that cannot run here."""
+    there, here = tmp_path / "there", tmp_path / "here"
+    done = tool("passbench", "export", MLP, "--arch", "riscv64", "-o", there)
+    assert "run.py compares its outputs with those of ONNX Runtime" in " ".join(done.stderr.split())
+    (expected,) = onnx_runtime(MLP, {"features": np.load(there / "input0.npy")})
+    assert_close(np.load(there / "expected0.npy"), expected)
+
+    tool("passbench", "compile", MLP, "-o", here)
+    here.replace(there / "model.vmfb")
+    scripts = [sys.executable, there / "run.py"], ["sh", there / "run.sh"]
+    for error, status in ((0, 0), (0.01, 1)):
+        np.save(there / "expected0.npy", expected + np.float32(error))
+        for script in scripts:
+            done = subprocess.run(script, env=with_programs_on_path(), capture_output=True)
+            assert done.returncode == status, done.stderr
+
+
 def test_the_script_of_a_bfloat16_model_reads_its_samples(tmp_path):
     path = model_of(tmp_path, "(bfloat16[3] x) => (bfloat16[3] y)", "y = Mul(x, x)")
     np.save(tmp_path / "x.npy", np.array([1, 2, 3], ml_dtypes.bfloat16))

@@ -6,6 +6,7 @@ import pytest
 
 from passbench.app.session.build import Build
 from passbench.app.session.selection import Selection
+from passbench.app.session.step_ir import StepIr
 from passbench.engine.pipeline.edits import EditedPipeline
 from passbench.engine.pipeline.steps import Phase, Pipeline, Step, with_ids
 from passbench.engine.trace.results import State, StepResult
@@ -30,7 +31,7 @@ def selection(build):
 
 @pytest.fixture
 def view(qtbot, build, selection):
-    qtbot.addWidget(view := PassList(build, selection))
+    qtbot.addWidget(view := PassList(build, selection, StepIr()))
     nested = step("outer", step("middle", step("inner", step("cse"), step("inline"))))
     phase = Phase("flow", "Flow", with_ids("flow", (step("first"), nested, step("last"))))
     build.set_plan(EditedPipeline(Pipeline((phase,), ())))
