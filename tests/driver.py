@@ -2,13 +2,14 @@
 
 from types import SimpleNamespace
 
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QStyle, QStyleOptionViewItem
 
 from passbench.app.controllers.ir_panes import IrPanes
 from passbench.app.controllers.recipe_settings import RecipeSettings
+from passbench.app.controllers.text_editing import TextEditing
 from passbench.app.session.run_choices import SOURCE
 from passbench.app.session.selection import Pane
 from passbench.app.window.desktop import Desktop
@@ -51,6 +52,7 @@ PARTS = {
     "shown_ir": lambda page: page.code.currentWidget().view,
     "route": lambda page: page.findChild(RecipeSettings).route,
     "target": lambda page: page.findChild(RecipeSettings).target,
+    "text": lambda page: page.findChild(TextEditing).panel.view,
     "badge": lambda page: page.findChild(Badge),
 }
 
@@ -71,6 +73,22 @@ def choose(box, text):
     """The entry of a combo box that starts with this text."""
     box.setCurrentIndex(index := box.findText(text, Qt.MatchFlag.MatchStartsWith))
     box.activated.emit(index)
+
+
+def cell(view, row, column):
+    """A point in a pane of IR that is not scrolled."""
+    grid = view.grid
+    return QPoint(round(grid.gutter + column * grid.advance), round((row + 0.5) * grid.height))
+
+
+def click_text(view, text, modifier=Qt.KeyboardModifier.NoModifier):
+    """Scrolls a pane of IR to the first place that has this text, and clicks it."""
+    place = view.rows.text.position_at(view.rows.text.data.index(text.encode()))
+    view.reveal(place, len(text))
+    row = view.rows.row_of_line(place.line) - view.verticalScrollBar().value()
+    column = view.rows.shown(place.line).cell_of(place.column) - view.horizontalScrollBar().value()
+    QTest.mouseClick(view.viewport(), LEFT, modifier, cell(view, row, column + 0.4))
+    return place
 
 
 class User:
@@ -128,6 +146,18 @@ class User:
         """Until nothing is at work."""
         QApplication.processEvents()
         self.wait_for(lambda: not any(job.busy for job in self.window.findChildren(JobSlot)))
+
+    def pause(self):
+        """Until what waits for a pause in the typing has been done."""
+        timers = [timer for timer in self.window.findChildren(QTimer) if timer.isSingleShot()]
+        due = [timer for timer in timers if timer.isActive() and timer.interval() < 1000]
+        self.wait_for(lambda: not any(timer.isActive() for timer in due))
+        self.wait()
+
+    def paste(self, text):
+        QApplication.clipboard().setText(text)
+        self.commands.paste.trigger()
+        self.wait()
 
     def press(self, keys):
         """A shortcut, such as "Ctrl+Down", to the widget that has the focus."""

@@ -10,8 +10,8 @@ func.func @first(%a: i32) -> i32 {
   return %sum : i32
 }
 func.func @second(%a: f32) -> f32 {
-  %one = math.exp %a : f32
-  %two = math.exp %a : f32
+  %one = arith.negf %a : f32
+  %two = arith.negf %a : f32
   %product = arith.mulf %one, %two : f32
   return %product : f32
 }
@@ -24,7 +24,9 @@ AFTER, BEFORE = "--mlir-print-ir-after-all", "--mlir-print-ir-before-all"
 ONE_THREAD = "--mlir-disable-threading"
 
 
-def log_of(folder, *flags, name="dumps.log", passes=PASSES, text=FUNCTIONS, by="iree-opt", status=0):
+def log_of(
+    folder, *flags, name="dumps.log", passes=PASSES, text=FUNCTIONS, by="iree-opt", status=0
+):
     (source := folder / "logged.mlir").write_text(text)
     done = tool(by, source, f"--pass-pipeline={passes}", ONE_THREAD, *flags, status=status)
     (folder / name).write_text(done.stderr)

@@ -54,11 +54,17 @@ def test_a_tree_of_files_is_read_in_the_order_of_its_passes(tmp_path):
 
 def test_a_function_is_cut_out_of_the_module_and_pasted_back(log):
     first, second, whole = (s for s in steps_in(log) if s.state is State.CHANGED and s.before)
-    assert read_ir(first.before).startswith(b"func.func @first") and b"addi" in read_ir(first.before)
-    assert read_ir(second.before).count(b"math.exp") == 2
+    assert read_ir(first.before).startswith(b"func.func @first") and b"addi" in read_ir(
+        first.before
+    )
+    assert read_ir(second.before).count(b"arith.negf") == 2
     module = read_ir(whole.before)
-    assert (module.count(b"addi"), module.count(b"math.exp"), module.count(b"@unused")) == (0, 1, 1)
-    assert whole.ops == {"builtin": 1, "func": 4, "math": 1, "arith": 1}
+    assert (module.count(b"addi"), module.count(b"arith.negf"), module.count(b"@unused")) == (
+        0,
+        1,
+        1,
+    )
+    assert whole.ops == {"builtin": 1, "func": 4, "arith": 2}
 
 
 def test_what_is_put_together_is_what_the_compiler_dumps_before_the_pass(tmp_path):
@@ -71,8 +77,10 @@ def test_what_is_put_together_is_what_the_compiler_dumps_before_the_pass(tmp_pat
     pairs = list(zip(*steps, strict=True))
     assert len(pairs) > 500 and not any(step.diagnostics for step in steps[0])
     known = [(ours, true) for ours, true in pairs if ours.before]
-    wrong = [ours.step for ours, true in known if ours.state != true.state]
-    assert len(known) > 0.98 * len(pairs) and len(wrong) < 0.01 * len(pairs), wrong
+    # A pass that runs others makes changes that no dump shows. The next pass then gets them.
+    others = [true.state for ours, true in known if ours.state != true.state]
+    assert len(known) == len(pairs) - 1 and len(others) < 0.02 * len(pairs)
+    assert State.CHANGED not in others
 
 
 @pytest.mark.parametrize(
@@ -99,7 +107,9 @@ def test_a_log_as_windows_saves_it(log, tmp_path):
 
 
 def test_other_output_goes_to_the_pass_that_printed_it(log, tmp_path):
-    noise = "[3/9] Building\nx.mlir:3:1: \x1b[35mwarning: \x1b[0mslow op\n// -----// IR Dump After Sym"
+    noise = (
+        "[3/9] Building\nx.mlir:3:1: \x1b[35mwarning: \x1b[0mslow op\n// -----// IR Dump After Sym"
+    )
     (noisy := tmp_path / "n.log").write_text(
         "$ make\n" + log.read_text().replace("// -----// IR Dump After Sym", noise)
     )
@@ -149,7 +159,9 @@ def test_an_attribute_that_spans_lines_does_not_end_the_dump(tmp_path):
 
 def test_a_function_that_comes_back_is_a_new_one(tmp_path):
     helper = "  func.func private @helper() {\n    return\n  }\n"
-    modules = [f"module {{\n{extra}  func.func @f() {{\n    return\n  }}\n}}" for extra in (helper, "")]
+    modules = [
+        f"module {{\n{extra}  func.func @f() {{\n    return\n  }}\n}}" for extra in (helper, "")
+    ]
     (path := tmp_path / "a.log").write_text(
         "".join(f"// *** IR Dump After P ***\n{module}\n\n" for module in 2 * modules)
     )
@@ -165,13 +177,15 @@ def test_a_log_that_has_changed_is_not_shown_as_it_was(log, tmp_path):
 
 
 def test_models_and_one_saved_dump_are_no_logs(log, tmp_path):
-    (one := tmp_path / "one.mlir").write_text(f"// -----// IR Dump After CSE //----- //\n{FUNCTIONS}")
+    (one := tmp_path / "one.mlir").write_text(
+        f"// -----// IR Dump After CSE //----- //\n{FUNCTIONS}"
+    )
     (many := tmp_path / "many.mlir").write_text(log.read_text())
     assert is_trace(many) and not any(map(is_trace, (one, MLP, TWO_FUNCTIONS, tmp_path / "gone")))
 
 
 def test_an_added_pass_does_not_shift_the_comparison(log, tmp_path):
-    passes = "builtin.module(strip-debuginfo,func.func(sccp,canonicalize),symbol-dce)"
+    passes = "builtin.module(strip-debuginfo,func.func(loop-invariant-code-motion,canonicalize),symbol-dce)"
     ours, theirs = list(steps_in(log)), list(steps_in(log_of(tmp_path, AFTER, passes=passes)))
     pairs = counterparts(ours, theirs)
     assert {step.name for step in ours if step.step not in pairs} == {"cse"}

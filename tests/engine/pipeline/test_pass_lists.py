@@ -20,7 +20,10 @@ NESTED = "builtin.module(func.func(cse))"
         (f"--pass-pipeline='{NESTED}'", PassList(NESTED)),
         (f"build/bin/mlir-opt in.mlir \\\r\n -p '{NESTED}' -o out.mlir", PassList(NESTED)),
         ("--canonicalize=top-down=false -cse", PassList("canonicalize{top-down=false},cse")),
-        ("--iree-gpu-test-target=gfx942 --cse", PassList("cse", ("--iree-gpu-test-target=gfx942",))),
+        (
+            "--iree-gpu-test-target=gfx942 --cse",
+            PassList("cse", ("--iree-gpu-test-target=gfx942",)),
+        ),
         ("", PassList("")),
     ],
 )
@@ -54,7 +57,8 @@ def test_a_case_keeps_its_line_numbers():
 
 
 @pytest.mark.parametrize(
-    "passes", [f"--pass-pipeline={PASSES}", "--canonicalize --cse", "--pass-pipeline=builtin.module()"]
+    "passes",
+    [f"--pass-pipeline={PASSES}", "--canonicalize --cse", "--pass-pipeline=builtin.module()"],
 )
 def test_the_ir_is_that_of_iree_opt(passes, tmp_path):
     (source := tmp_path / "in.mlir").write_text(FUNCTIONS)

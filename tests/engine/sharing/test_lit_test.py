@@ -24,7 +24,7 @@ def passes(test, command):
 def assert_tests_its_pass(test):
     command = test.read_text().partition("\n")[0].removeprefix("// RUN: ")
     assert passes(test, command)
-    without, count = re.subn(r" --pass-pipeline=('[^']*'|\S+) \| FileCheck", " | FileCheck", command)
+    without, count = re.subn(r" --(\S+'[^']*'|\S+) \| FileCheck", " | FileCheck", command)
     assert count == 1 and not passes(test, without)
     assert passes(test, without.rpartition("|")[0]), "It must be FileCheck that fails."
 
@@ -34,7 +34,7 @@ def assert_tests_its_pass(test):
     [
         (CNN, ["input/convert-torch-to-linalg", "flow/iree-flow-outline-dispatch-regions"]),
         (SAMPLES / "attention.pt2", ["input/torch-decompose-complex-ops", REGIONS]),
-        (FILES / "cnn_int8.tflite", ["input/tosa-to-linalg-named", REGIONS]),
+        (FILES / "cnn_int8.tflite", ["input/tosa-to-linalg", REGIONS]),
         (FILES / "jax_cnn.mlir", [REGIONS, "stream/iree-stream-schedule-execution"]),
     ],
     ids=["onnx", "torch", "tflite", "jax"],

@@ -1,10 +1,9 @@
 import pytest
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
 
-from passbench.engine.trace.results import State, StepResult
-from passbench.ui.panels.ir.ir_panel import ONE_STEP, IrPanel
-from tests.driver import LEFT
+from passbench.ui.panels.ir.ir_panel import ONE_STEP
+from tests.driver import LEFT, cell
 
 
 def function(count, changed=None):
@@ -12,34 +11,6 @@ def function(count, changed=None):
     return "\n".join(
         ["func.func @first(%a: f32) {", *ops, "}", f"func.func @last() // {'x' * 400}"]
     )
-
-
-@pytest.fixture
-def panel(qtbot):
-    panel = IrPanel()
-    qtbot.addWidget(panel)
-    panel.resize(1000, 400)
-    with qtbot.waitExposed(panel):
-        panel.show()
-    yield panel
-    panel.loader.close()
-
-
-@pytest.fixture
-def show(panel, qtbot, tmp_path):
-    def show(name, before, after):
-        paths = tmp_path / f"{name}.before", tmp_path / f"{name}.after"
-        for path, text in zip(paths, (before, after), strict=True):
-            path.write_text(text)
-        with qtbot.waitSignal(panel.shown, timeout=120_000):
-            panel.show_step(name, [StepResult(name, State.CHANGED, *paths)])
-
-    return show
-
-
-def cell(view, row, column):
-    grid = view.grid
-    return QPoint(round(grid.gutter + column * grid.advance), round((row + 0.5) * grid.height))
 
 
 @pytest.mark.parametrize("count", [100, 20_000], ids=["on a thread", "in a worker"])
