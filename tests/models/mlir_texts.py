@@ -20,6 +20,14 @@ func.func private @unused() {
 }
 """
 PASSES = "builtin.module(strip-debuginfo,func.func(canonicalize,cse),symbol-dce)"
+# The second of these passes fails on it.
+ILLEGAL = """\
+func.func @f(%a: tensor<f32>) -> tensor<f32> {
+  %0 = tosa.abs %a : (tensor<f32>) -> tensor<f32>
+  return %0 : tensor<f32>
+}
+"""
+VERIFYING = "builtin.module(strip-debuginfo,func.func(iree-verify-input-legality))"
 AFTER, BEFORE = "--mlir-print-ir-after-all", "--mlir-print-ir-before-all"
 ONE_THREAD = "--mlir-disable-threading"
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tests.driver import LEFT, click_text
-from tests.models.mlir_texts import AFTER, FUNCTIONS, log_of
+from tests.models.mlir_texts import AFTER, FUNCTIONS, ILLEGAL, VERIFYING, log_of
 
 RELEASED = Path(__file__).parents[2] / "release" / "0.1.0" / "trace"
 
@@ -41,9 +41,7 @@ def test_a_log_has_steps_diffs_search_and_a_chart(user, tmp_path):
 
 
 def test_a_pasted_log_opens_on_its_failed_pass(user, tmp_path):
-    text = "func.func @f(%a: tensor<f32>) {\n%0 = tosa.abs %a : (tensor<f32>) -> tensor<f32>\nreturn\n}"
-    passes = "builtin.module(strip-debuginfo,func.func(iree-verify-input-legality))"
-    user.paste(log_of(tmp_path, AFTER, passes=passes, text=text, status=1).read_text())
+    user.paste(log_of(tmp_path, AFTER, passes=VERIFYING, text=ILLEGAL, status=1).read_text())
     assert user.session.step.name == "iree-verify-input-legality"
     assert user.bench.problems.isVisible() and user.session.problems.listed
 

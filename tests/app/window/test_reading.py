@@ -73,7 +73,7 @@ def test_find_counts_each_steps_matches_and_goes_to_the_first(user):
     user.bench.ir.bar.regex.click()
     user.bench.ir.search.setText(r"flow\.dispatch\.(region|workgroups)")
     user.pause()
-    expected = read_ir(user.trace.result(REGIONS).after).count(b"flow.dispatch.region")
+    expected = read_ir(user.result(REGIONS).after).count(b"flow.dispatch.region")
     assert user.session.ir.matches[REGIONS] == expected > 0
     assert not user.session.ir.matches["abi/cse"]
     user.press("Ctrl+Shift+F")
@@ -138,7 +138,7 @@ def test_the_library_leads_with_passes_that_suit_the_step_and_tries_them(user):
 
 def test_the_graph_is_coloured_by_time_and_by_error(user):
     user.drop(CNN)
-    graph = user.open_panel("Model").graph
+    graph = user.open_panel("Model").graph_panel
     user.wait()
     boxes = graph.view.picture.diagram.boxes
     assert {"Layer", "Activation"} <= {box.kind for box in boxes}
@@ -151,7 +151,7 @@ def test_the_graph_is_coloured_by_time_and_by_error(user):
 
 def test_the_graph_folds_by_module(user):
     user.drop(SAMPLES / "attention.pt2")
-    graph = user.open_panel("Model").graph
+    graph = user.open_panel("Model").graph_panel
     user.wait()
     count = len(graph.view.picture.diagram.boxes)
     choose(graph.folding, "Modules")

@@ -106,7 +106,7 @@ def test_a_lit_test_has_a_choice_of_cases_and_run_lines(user, tmp_path):
     choose(panel.cases, "Case 2")
     choose(panel.runs, "RUN 2")
     user.wait()
-    assert user.trace.result("passes/cse").state is State.CHANGED
+    assert user.result("passes/cse").state is State.CHANGED
     assert last_ir(user).count("arith.negf") == 1
     user.commands.undo.trigger()
     assert panel.runs.currentIndex() == 0

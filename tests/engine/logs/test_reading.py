@@ -10,7 +10,16 @@ from passbench.engine.ir.text import read_ir
 from passbench.engine.logs.comparing import counterparts
 from passbench.engine.logs.reading import is_trace, steps_in
 from passbench.engine.trace.results import State
-from tests.models.mlir_texts import AFTER, BEFORE, FUNCTIONS, ONE_THREAD, log_of
+from tests.models.mlir_texts import (
+    AFTER,
+    BEFORE,
+    FUNCTIONS,
+    ILLEGAL,
+    ONE_THREAD,
+    PASSES,
+    VERIFYING,
+    log_of,
+)
 from tests.reference import CPU, MLP, TWO_FUNCTIONS, tool
 
 CHANGES = [
@@ -129,10 +138,7 @@ def test_a_log_that_is_cut_off_anywhere_keeps_its_earlier_steps(log, tmp_path):
 
 @pytest.mark.parametrize("flags", [(AFTER,), (BEFORE,), (BEFORE, AFTER)])
 def test_a_failed_pass_has_its_error(flags, tmp_path):
-    text = "func.func @f(%a: tensor<4xf32>) -> tensor<4xf32> {\n"
-    text += "  %0 = tosa.abs %a : (tensor<4xf32>) -> tensor<4xf32>\n  return %0 : tensor<4xf32>\n}"
-    passes = "builtin.module(cse,func.func(iree-verify-input-legality))"
-    *_, last = steps_in(log_of(tmp_path, *flags, passes=passes, text=text, status=1))
+    *_, last = steps_in(log_of(tmp_path, *flags, passes=VERIFYING, text=ILLEGAL, status=1))
     assert (last.name, last.state) == ("iree-verify-input-legality", State.FAILED)
     assert "illegal" in last.error
 
@@ -172,7 +178,7 @@ def test_a_log_that_has_changed_is_not_shown_as_it_was(log, tmp_path):
     (copy := tmp_path / "a.log").write_text(log.read_text())
     *_, last = steps_in(copy)
     copy.write_text(log.read_text().replace("mulf", "divf"))
-    with pytest.raises(InputError, match="a.log has changed"):
+    with pytest.raises(InputError, match=r"a\.log has changed"):
         read_ir(last.after)
 
 
@@ -185,7 +191,7 @@ def test_models_and_one_saved_dump_are_no_logs(log, tmp_path):
 
 
 def test_an_added_pass_does_not_shift_the_comparison(log, tmp_path):
-    passes = "builtin.module(strip-debuginfo,func.func(loop-invariant-code-motion,canonicalize),symbol-dce)"
+    passes = PASSES.replace("canonicalize,cse", "loop-invariant-code-motion,canonicalize")
     ours, theirs = list(steps_in(log)), list(steps_in(log_of(tmp_path, AFTER, passes=passes)))
     pairs = counterparts(ours, theirs)
     assert {step.name for step in ours if step.step not in pairs} == {"cse"}

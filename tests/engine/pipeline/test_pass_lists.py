@@ -52,7 +52,7 @@ def test_a_case_keeps_its_line_numbers():
     text = "// RUN: x\n// -----\nfunc.func @a()\n// -----\n// CHECK: @x\nfunc.func private @b()\n"
     assert [(case.name, case.first_code_line) for case in cases_in(text)] == [("@a", 2), ("@b", 5)]
     assert only_case(text, 2, "t.mlir").split("\n").index("func.func private @b()") == 5
-    with pytest.raises(InputError, match="t.mlir has no case 3. It has 2"):
+    with pytest.raises(InputError, match=r"t\.mlir has no case 3\. It has 2"):
         only_case(text, 3, "t.mlir")
 
 
