@@ -63,7 +63,7 @@ class _Variables:
 
 def _literal(text: str) -> str:
     """Two brackets would start a variable or a regular expression, and the prefix a directive."""
-    return re.sub(r"\[\[+|\{\{+|(?<=CHECK)[:-]", lambda run: f"{{{{{re.escape(run[0])}}}}}", text)
+    return re.sub(r"\[\[+|\{\{+|(?<=CHEC)K", lambda run: f"{{{{{re.escape(run[0])}}}}}", text)
 
 
 def _without_names(line: str) -> str:

@@ -10,8 +10,8 @@ func.func @first(%a: i32) -> i32 {
   return %sum : i32
 }
 func.func @second(%a: f32) -> f32 {
-  %one = arith.negf %a : f32
-  %two = arith.negf %a : f32
+  %one = arith.remf %a, %a : f32
+  %two = arith.remf %a, %a : f32
   %product = arith.mulf %one, %two : f32
   return %product : f32
 }

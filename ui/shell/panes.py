@@ -156,14 +156,16 @@ class Panes(QObject):
     def _dock(self, pane: QWidget) -> None:
         if not (floating := self._floating.pop(pane, None)):
             return
-        self.restore()
-        splitter = floating.splitter
+        splitter, focus = floating.splitter, pane.focusWidget() or pane
+        if self.maximised:
+            self.restore()
         splitter.replaceWidget(splitter.indexOf(floating.stand_in), pane)
         pane.show()
         self._hide_if_empty(splitter)
         splitter.restoreState(floating.state)
         for widget in (floating.stand_in, floating.window):
             widget.deleteLater()
+        focus.setFocus()
         self.changed.emit()
 
     def _hide_if_empty(self, splitter: QWidget | None) -> None:

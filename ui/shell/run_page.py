@@ -24,6 +24,7 @@ class RunPage(Page):
         self.results, self.panes = ResultTabs(session.panel), Panes(self, self.commands)
         # Where the last splitter stood, while the results are folded.
         self._unfolded: QByteArray | None = None
+        self._opened_for_want_of_other_panes = False
         self.commands.add_switch("results", "panes", "Show the &Results", self._are_open, "Ctrl+J")
         self.commands.place("panels", self.results.menu)
         self._fold = icon_button("down", "Fold or unfold the results (Ctrl+J)")
@@ -31,7 +32,7 @@ class RunPage(Page):
         self.results.add_to_corner(self._fold, self.panes.buttons(self.results))
         self.results.entered.connect(self._open_results)
         self.panes.opened.connect(self._on_opened)
-        self.panes.changed.connect(lambda: self._fold.setEnabled(self._can_fold))
+        self.panes.changed.connect(self._on_panes_moved)
         self.closing.connect(self.panes.dock_all)
 
     def bring_forward(self, title: str) -> None:
@@ -60,7 +61,22 @@ class RunPage(Page):
 
     @property
     def _can_fold(self) -> bool:
-        return not self.panes.is_floating(self.results)
+        return not (self.panes.is_floating(self.results) or self._stand_alone)
+
+    @property
+    def _stand_alone(self) -> bool:
+        """Whether the panes above the results have floated away."""
+        above = self.splitters[-1].widget(0)
+        return bool(above and above.isHidden() and not self.panes.maximised)
+
+    def _on_panes_moved(self) -> None:
+        self._fold.setEnabled(self._can_fold)
+        if self._stand_alone and not self._are_open.value:
+            self._opened_for_want_of_other_panes = True
+            self._are_open.set(True)
+        elif self._opened_for_want_of_other_panes and not self._stand_alone:
+            self._opened_for_want_of_other_panes = False
+            self._are_open.set(False)
 
     def _open_results(self) -> None:
         if self.panes.maximised is not self.results:

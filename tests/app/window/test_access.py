@@ -81,6 +81,7 @@ def test_the_theme_follows_the_system_until_one_is_chosen(user, qtbot):
         return {is_dark(panel.grab().toImage()) for panel in panels}
 
     user.drop(MLP)
+    user.press("Ctrl+J")
     for scheme, dark in ((Qt.ColorScheme.Dark, True), (Qt.ColorScheme.Light, False)):
         QGuiApplication.styleHints().colorSchemeChanged.emit(scheme)
         QApplication.processEvents()

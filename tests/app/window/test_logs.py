@@ -34,7 +34,7 @@ def test_a_log_has_steps_diffs_search_and_a_chart(user, tmp_path):
     user.press("F9")
     user.wait()
     assert user.session.step.step == "log/cse.2"
-    ir.search.setText("negf")
+    ir.search.setText("remf")
     user.pause()
     assert [user.session.ir.matches[f"log/{id}"] for id in ("strip-debuginfo", "cse.2")] == [2, 1]
     assert user.open_panel("Ops per Pass").isVisible()

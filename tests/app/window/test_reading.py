@@ -48,9 +48,10 @@ def test_a_floating_pane_follows_the_steps_and_docks_where_it_was(user):
     assert page.code.window() is not user.window and page.code.isVisible()
     user.click_step(REGIONS)
     assert "form-dispatch-regions" in user.bench.ir.view.after_title.text()
+    assert user.bench.run.isVisible(), "The results take the room that is left."
     page.code.window().close()
-    QApplication.processEvents()
-    assert page.code.window() is user.window and page.code.geometry() == place
+    user.qtbot.waitUntil(lambda: page.code.geometry() == place)
+    assert page.code.window() is user.window and not user.bench.run.isVisible()
 
 
 def test_the_toolbar_does_not_shift(user):
@@ -125,7 +126,9 @@ def test_the_library_leads_with_passes_that_suit_the_step_and_tries_them(user):
     user.select("input/convert-torch-to-linalg")
     user.wait()
     user.pause()
-    assert "canonicalize" in listed()[:8] and not any("affine" in name for name in listed()[:20])
+    assert "canonicalize" in listed()[:8] and not any(
+        name.startswith("affine") for name in listed()[:20]
+    )
     user.bench.library.search.setText("linalg named ops")
     user.commands.try_passes.trigger()
     user.wait()

@@ -4,6 +4,7 @@ import shutil
 
 from PySide6.QtGui import QTextCursor
 
+from passbench.app.controllers.builds import NO_MODULE
 from passbench.app.state import state_folder
 from passbench.engine.ir.text import read_ir
 from passbench.engine.trace.results import State
@@ -45,7 +46,9 @@ def test_a_scratch_is_built_as_it_is_typed_and_keeps_its_last_good_ir(user):
 def test_pasted_ir_takes_pasted_passes_or_none(user):
     user.paste(FUNCTIONS.replace("\n", "\r\n"))
     user.paste(f"--pass-pipeline='{PASSES}'")
-    assert len(user.desktop.tabs.all) == 1 and not user.commands.run.isEnabled()
+    assert len(user.desktop.tabs.all) == 1
+    user.press("Ctrl+R")
+    assert user.banner == NO_MODULE
     assert "arith.addi" not in last_ir(user) and "@unused" not in last_ir(user)
     user.commands.no_passes.trigger()
     user.wait()
@@ -107,7 +110,7 @@ def test_a_lit_test_has_a_choice_of_cases_and_run_lines(user, tmp_path):
     choose(panel.runs, "RUN 2")
     user.wait()
     assert user.result("passes/cse").state is State.CHANGED
-    assert last_ir(user).count("arith.negf") == 1
+    assert last_ir(user).count("arith.remf") == 1
     user.commands.undo.trigger()
     assert panel.runs.currentIndex() == 0
 

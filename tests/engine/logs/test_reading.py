@@ -66,9 +66,9 @@ def test_a_function_is_cut_out_of_the_module_and_pasted_back(log):
     assert read_ir(first.before).startswith(b"func.func @first") and b"addi" in read_ir(
         first.before
     )
-    assert read_ir(second.before).count(b"arith.negf") == 2
+    assert read_ir(second.before).count(b"arith.remf") == 2
     module = read_ir(whole.before)
-    assert (module.count(b"addi"), module.count(b"arith.negf"), module.count(b"@unused")) == (
+    assert (module.count(b"addi"), module.count(b"arith.remf"), module.count(b"@unused")) == (
         0,
         1,
         1,

@@ -86,7 +86,8 @@ def _swatch(colour: str) -> str:
 
 
 def _total_time(seconds: Sequence[float]) -> tuple[float, str]:
-    return sum(seconds), f"{rounded(1000 * sum(seconds))} ms"
+    milliseconds = 1000 * sum(seconds)
+    return sum(seconds), "<0.01 ms" if milliseconds < 0.01 else f"{rounded(milliseconds)} ms"
 
 
 def _worst_error(excesses: Sequence[float]) -> tuple[float, str]:

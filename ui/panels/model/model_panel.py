@@ -18,7 +18,7 @@ from passbench.ui.widgets.tables import Cells
 
 _TITLES = ("Node", "Op", "Result", "Source")
 # By column. The names matter most.
-_MOST_WIDTHS = (170, 100, 120, 90)
+_MOST_WIDTHS = (230, 100, 120, 90)
 
 
 def _cells_of(node: Node) -> tuple[str, ...]:
