@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QItemSelectionModel, Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QTreeView, QWidget
 
 from passbench.app.session.nodes import Nodes
@@ -17,8 +18,7 @@ from passbench.ui.widgets.search_field import SearchField
 from passbench.ui.widgets.tables import Cells
 
 _TITLES = ("Node", "Op", "Result", "Source")
-# By column. The names matter most.
-_MOST_WIDTHS = (230, 100, 120, 90)
+_LEAST_WIDTH = 110
 
 
 def _cells_of(node: Node) -> tuple[str, ...]:
@@ -57,6 +57,36 @@ class _NodeTable(QAbstractTableModel):
         return _TITLES[section] if role == Role.DisplayRole else None
 
 
+class _NodeView(QTreeView):
+    """Its columns fit all nodes, so that they stand still while the user searches."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._wanted: dict[int, int] = {}
+
+    def fit_to(self, rows: Sequence[Sequence[str]]) -> None:
+        self._wanted = {}
+        for section, title in enumerate(_TITLES):
+            longest = max((cells[section] for cells in rows), key=len, default="")
+            self.setColumnHidden(section, not longest)
+            if longest:
+                widths = map(self.fontMetrics().horizontalAdvance, (longest, title))
+                self._wanted[section] = max(widths) + 16
+        self._share_the_width()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._share_the_width()
+
+    def _share_the_width(self) -> None:
+        """Where there is too little, the widest columns give way."""
+        room, waiting = self.viewport().width(), len(self._wanted)
+        for section in sorted(self._wanted, key=self._wanted.__getitem__):
+            width = min(self._wanted[section], max(room // waiting, _LEAST_WIDTH))
+            self.setColumnWidth(section, width)
+            room, waiting = room - width, waiting - 1
+
+
 class ModelPanel(QWidget):
     def __init__(self, nodes: Nodes) -> None:
         super().__init__()
@@ -64,7 +94,7 @@ class ModelPanel(QWidget):
         self.status, self._nodes = ElidedLabel(), _NodeTable(self)
         self.graph_panel = GraphPanel(nodes)
         self.graph = self.graph_panel.view
-        self.table = having(QTreeView(), accessibleName="Nodes", rootIsDecorated=False)
+        self.table = having(_NodeView(), accessibleName="Nodes", rootIsDecorated=False)
         having(self.table, uniformRowHeights=True, textElideMode=Qt.TextElideMode.ElideMiddle)
         self.search = SearchField("Search nodes", self.table)
         self.table.setModel(self._nodes)
@@ -89,17 +119,7 @@ class ModelPanel(QWidget):
         self.graph_panel.show_graph(graph)
         self._nodes.nodes = graph.nodes
         self._filter()
-        self._fit_columns()
-
-    def _fit_columns(self) -> None:
-        """Once for each graph, so that they stand still while the user searches."""
-        metrics = self.table.fontMetrics()
-        cells = [_cells_of(node) for node in self._nodes.nodes]
-        for section, most in enumerate(_MOST_WIDTHS):
-            longest = max((each[section] for each in cells), key=len, default="")
-            width = max(map(metrics.horizontalAdvance, (longest, _TITLES[section])))
-            self.table.setColumnHidden(section, not longest)
-            self.table.setColumnWidth(section, min(width + 12, most))
+        self.table.fit_to([_cells_of(node) for node in graph.nodes])
 
     def _select(self, names: Sequence[str]) -> None:
         wanted = set(names)
