@@ -196,3 +196,12 @@ def test_help_has_the_manual_and_the_keys(user):
     keys = user.window.findChild(KeyList)
     keys.search.setText("maximise")
     assert keys.list.topLevelItem(0).child(0).text(1) == "F11"
+
+
+def test_a_step_that_was_searched_for_stays_in_view(user):
+    user.drop(MLP)
+    user.passes.search.setText("form-dispatch-regions")
+    user.click_step(REGIONS)
+    user.passes.search.clear()
+    tree = user.passes.tree
+    assert tree.viewport().rect().contains(tree.visualRect(tree.currentIndex()).center())

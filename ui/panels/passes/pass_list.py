@@ -68,7 +68,7 @@ class PassList(QWidget):
         self.warning.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.warning.hide()
         tree.warning_changed.connect(self._show_warning)
-        self.search.textChanged.connect(self._filter)
+        self.search.textChanged.connect(self._on_search)
         self.search.returnPressed.connect(lambda: tree.setFocus())
         self.show_unchanged.toggled.connect(self._filter)
         tree.selectionModel().currentChanged.connect(self._on_current)
@@ -188,6 +188,12 @@ class PassList(QWidget):
     def _on_selection(self) -> None:
         if not self._replanning:
             self._selection.set_ids({self._id_at(index) for index in self.tree.selectedIndexes()})
+
+    def _on_search(self) -> None:
+        """The step that was found stays in view when the others come back."""
+        self._filter()
+        if not self.search.words():
+            self.tree.scrollTo(self.tree.currentIndex(), self.tree.ScrollHint.PositionAtCenter)
 
     def _filter(self) -> None:
         words, everything = self.search.words(), self.show_unchanged.isChecked()
