@@ -50,6 +50,8 @@ def test_the_wheel_holds_the_source_and_nothing_else(wheel):
     listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard"]
     names = subprocess.check_output([*listing, "app", "engine", "resources", "ui"], cwd=ROOT)
     source = {f"passbench/{name}" for name in names.decode().splitlines() if (ROOT / name).exists()}
+    pages = (page.relative_to(ROOT / "docs") for page in (ROOT / "docs").rglob("*.md"))
+    source |= {f"passbench/resources/manual/{page}" for page in pages}
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == source
 

@@ -216,4 +216,4 @@ def test_a_convolution_is_followed_from_its_line_of_python_to_its_assembly(user,
     bench.kernels.stage_list.choose_row(stages.index("Assembly"))
     user.wait()
     assert "layer1.1.conv2" in bench.kernels.sources.text()
-    assert bench.kernel_ir.isVisible() and bench.kernel_ir.view.comparison.after.count("ret")
+    assert bench.kernel_ir.isVisible() and bench.kernel_ir.view.comparison.after.data.count(b"ret")

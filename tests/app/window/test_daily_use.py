@@ -42,8 +42,8 @@ def test_a_step_is_found_copied_as_a_command_and_opened_as_a_model(user, tmp_pat
     user.choose_file(commands.copy_command, tmp_path / "in put.mlir")
     assert "flow.dispatch.region" not in (tmp_path / "in put.mlir").read_text()
     printed = tool(*shlex.split(QGuiApplication.clipboard().text())).stdout
-    assert printed.count("flow.dispatch.region") == bench.ir.view.comparison.after.count(
-        "flow.dispatch.region"
+    assert printed.count("flow.dispatch.region") == bench.ir.view.comparison.after.data.count(
+        b"flow.dispatch.region"
     )
 
     user.click_step(LINALG)

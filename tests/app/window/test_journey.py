@@ -40,8 +40,8 @@ def test_journey(name, inputs, user, request, tmp_path):
     user.click_step(REGIONS)
     comparison = bench.ir.view.comparison
     assert bench.ir.view.before.isVisible() and comparison.diff.changed.any()
-    assert not comparison.before.count("flow.dispatch.region")
-    assert comparison.after.count("flow.dispatch.region")
+    assert not comparison.before.data.count(b"flow.dispatch.region")
+    assert comparison.after.data.count(b"flow.dispatch.region")
 
     np.savez(tmp_path / "inputs.npz", **inputs)
     user.drop(tmp_path / "inputs.npz", on=bench.run.latency.plot.viewport())

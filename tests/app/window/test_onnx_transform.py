@@ -92,7 +92,7 @@ def test_a_rewrite_leads_to_its_diff_and_its_pass_can_be_moved(user, qtbot):
     qtbot.mouseClick(table.viewport(), LEFT, pos=table.visualItemRect(item).center())
     user.wait()
     assert user.step == f"{LOOP}/onnx-decompose"
-    assert bench.ir.view.comparison.after.count("Erf")
+    assert bench.ir.view.comparison.after.data.count(b"Erf")
 
     user.drag_step(f"{LOOP}/onnx-decompose", below="import/read-model")
     user.wait()

@@ -76,7 +76,7 @@ def test_a_workspace_moves_with_its_models_and_keeps_one_that_is_away(user, qtbo
     again.choose_file(again.commands.save_workspace, file)
     assert load_workspace(file).tabs == (
         saved,
-        SavedTab(str(new / MLP.name), (), "", "import/read-model", "Performance", Recipe()),
+        SavedTab(str(new / MLP.name), (), "", "import/read-model", "", Recipe()),
     )
     again.window.close()
 

@@ -71,7 +71,7 @@ def test_unchanged_steps_are_hidden_and_arrow_keys_walk_the_others(user, qtbot):
     qtbot.keyClick(user.bench.ir.view.after, Qt.Key.Key_Right)
     user.wait()
     assert user.bench.ir.view.after_title.text().endswith(user.trace.pipeline.step(changed[5]).name)
-    assert user.passes.show_unchanged.text().split()[1].isdecimal()
+    assert user.passes.show_unchanged.text().split()[0].isdecimal()
 
 
 def test_run_to_this_step_skips_the_rest_until_an_export_needs_it(user, tmp_path):
@@ -138,7 +138,7 @@ def test_the_window_outlives_a_crash_and_a_hang(user):
     user.wait()
     assert "SIGSEGV" in user.session.problems.listed[-1].diagnostic.message
     user.click_step("import/import-onnx")
-    assert user.bench.ir.view.comparison.after.count("onnx.Unique")
+    assert user.bench.ir.view.comparison.after.data.count(b"onnx.Unique")
 
     user.drop(FILES / "endless_pass.mlir", wait=False)
     user.wait_for(lambda: user.session.build.running == CONST_EVAL)

@@ -1,6 +1,7 @@
 from hypothesis import given, settings, strategies as st
 
 from passbench.engine.ir.diff import NO_LINE, changed_words, diff_texts
+from passbench.engine.ir.search import Needle
 from passbench.engine.ir.text import IrText, Position
 
 BEFORE = """\
@@ -59,8 +60,8 @@ def test_each_line_appears_once_and_in_order(old, new):
 
 def test_search_counts_columns_in_characters():
     text = IrText("é = Add\né é add".encode())
-    assert text.find("ADD", Position(0, 5)) == Position(1, 4)
-    assert text.find("add", Position(1, 4), backward=True) == Position(0, 4)
+    assert Needle("ADD").find(text, Position(0, 5))[0] == Position(1, 4)
+    assert Needle("add").find(text, Position(1, 4), backward=True)[0] == Position(0, 4)
     assert text.between(Position(0, 4), Position(1, 1)) == "Add\né"
 
 

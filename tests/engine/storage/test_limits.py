@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 import struct
 import zipfile
 
@@ -18,6 +19,13 @@ from tests.confined import refusals
 from tests.reference import CNN, MLP, TWO_FUNCTIONS
 
 GB = 1 << 30
+
+
+@pytest.fixture(autouse=True)
+def no_sparse_leftovers(tmp_path):
+    """They come to 250 GB for a backup or a snapshot that does not know of holes."""
+    yield
+    shutil.rmtree(tmp_path)
 
 
 def sparse(path, start, size):
