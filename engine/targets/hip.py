@@ -32,7 +32,6 @@ HIP = Target(
         ("gfx90a", "AMD CDNA 2 (MI200)"),
         ("gfx942", "AMD CDNA 3 (MI300)"),
         ("gfx950", "AMD CDNA 4 (MI350)"),
-        ("gfx1030", "AMD RDNA 2 (RX 6800, 6900)"),
         ("gfx1100", "AMD RDNA 3 (RX 7900)"),
         ("gfx1201", "AMD RDNA 4 (RX 9070)"),
     ),

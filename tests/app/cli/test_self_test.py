@@ -15,6 +15,7 @@ CPU = Device("local-sync://", "CPU", "cpu")
 CRASHING_DRIVER = "__attribute__((constructor)) void start(void) { __builtin_trap(); }"
 
 
+@pytest.mark.claims
 def test_every_device_is_checked_and_timed():
     found = json.loads(tool("passbench", "doctor", "--self-test", "--json").stdout)
     results = found["self_test"]["results"]

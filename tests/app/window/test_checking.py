@@ -31,6 +31,7 @@ REGIONS = "dispatch-creation/iree-dispatch-creation-form-dispatch-regions"
 SKIPPED = "dispatch-creation/iree-dispatch-creation-collapse-dimensions"
 
 
+@pytest.mark.claims
 def test_the_badge_follows_each_build_and_blame_leads_to_a_bug_report(user, tmp_path):
     user.commands.check_builds.setChecked(True)
     user.drop(FILES / "dynamic_instance_norm.onnxtxt")
@@ -188,7 +189,7 @@ def test_export_a_folder(user, tmp_path):
     assert "runs only on a CPU like this one" in user.banner
 
 
-@pytest.mark.claims
+@pytest.mark.slow
 def test_a_convolution_is_followed_from_its_line_of_python_to_its_assembly(user, tmp_path):
     program = torch.export.export(resnet.pretrained(), resnet.example())
     torch.export.save(program, tmp_path / "resnet18.pt2")

@@ -20,7 +20,7 @@ TOKENS = {
     ("name", "inputs"),
     [
         ("cnn", {"image": floats(1, 3, 32, 32)}),
-        ("resnet18", {"image": floats(1, 3, 224, 224)}),
+        pytest.param("resnet18", {"image": floats(1, 3, 224, 224)}, marks=pytest.mark.claims),
         pytest.param("minilm", TOKENS, marks=pytest.mark.slow),
     ],
     ids=["cnn", "resnet18", "minilm"],

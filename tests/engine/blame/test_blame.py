@@ -69,6 +69,7 @@ def test_quantized_weights_are_counted_or_replaced(dtype, tmp_path):
     assert (other.weights, weights.tobytes() in other.path.read_bytes()) == (0, False)
 
 
+@pytest.mark.claims
 def test_wrong_numbers_are_traced_to_their_node_and_shrunk(tmp_path):
     model = buried("dynamic_instance_norm", tmp_path, count=15)
     checked = tool("passbench", "check", model, "--stock", "--json", status=1)
@@ -85,6 +86,7 @@ def test_wrong_numbers_are_traced_to_their_node_and_shrunk(tmp_path):
     assert "were run, and show it" in (tmp_path / "bug/README.md").read_text()
 
 
+@pytest.mark.slow
 def test_a_crash_is_traced_to_its_node_and_shrunk(tmp_path):
     result = check(build(open_model(buried("unique", tmp_path)), STOCK))
     blamed = blame(result)
@@ -96,6 +98,7 @@ def test_a_crash_is_traced_to_its_node_and_shrunk(tmp_path):
     assert run_bundle(tmp_path / "bug.zip", tmp_path / "bug").returncode not in (0, 1, 127)
 
 
+@pytest.mark.claims
 def test_a_wrong_flag_is_found_among_ten_harmless_edits():
     model = open_model(CNN)
     idle = [step.id for step in plan(model, STOCK).pipeline.walk() if step.name == "cse"][-10:]
@@ -106,6 +109,7 @@ def test_a_wrong_flag_is_found_among_ten_harmless_edits():
     assert list(map(str, blamed.choices)) == [DEMOTING] and blamed.op in ("Conv", "Gemm")
 
 
+@pytest.mark.claims
 def test_the_step_that_changes_the_numbers_is_found(monkeypatch):
     # With the flag as part of the pipeline, there is no choice of the user's to blame.
     monkeypatch.setattr("passbench.engine.blame.blame.blamed_choices", lambda prober: [])

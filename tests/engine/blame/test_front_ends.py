@@ -92,7 +92,7 @@ class Bags(nn.Module):
         return self.head(self.bags(self.ids, self.offsets, self.gate(x).tanh()).sin())
 
 
-@pytest.mark.claims
+@pytest.mark.slow
 def test_a_fault_of_the_lowering_gets_its_layer_its_pass_and_a_smaller_pt2(tmp_path):
     torch.manual_seed(0)
     torch.export.save(torch.export.export(Bags().eval(), (torch.randn(3),)), tmp_path / "bags.pt2")

@@ -97,6 +97,7 @@ def test_onnx_in_f16_without_microkernels():
     np.testing.assert_allclose(logits, onnx_runtime(CNN, inputs)[0], atol=0.03)
 
 
+@pytest.mark.slow
 def test_pytorch_weights_in_f16():
     import torch
 
@@ -110,6 +111,7 @@ def test_pytorch_weights_in_f16():
     np.testing.assert_allclose(output, expected[0].detach(), atol=0.02)
 
 
+@pytest.mark.slow
 def test_tflite_in_f16():
     from ai_edge_litert.interpreter import Interpreter
 

@@ -149,7 +149,7 @@ def as_onnx(folder, request):
     return request.getfixturevalue("resnet18")
 
 
-@pytest.mark.claims
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("write", "name", "lowering"),
     [

@@ -68,7 +68,11 @@ def without(*steps, **fields):
     ("source", "step"),
     [
         (CNN, "dispatch-creation/iree-dispatch-creation-elementwise-op-fusion"),
-        (SAMPLES / "attention.pt2", "dispatch-creation/iree-dispatch-creation-collapse-dimensions"),
+        pytest.param(
+            SAMPLES / "attention.pt2",
+            "dispatch-creation/iree-dispatch-creation-collapse-dimensions",
+            marks=pytest.mark.claims,
+        ),
         (FILES / "jax_cnn.mlir", LATE),
         (SAMPLES / "tosa_classifier.mlir", LATE),
     ],

@@ -38,9 +38,14 @@ def test_each_kind_of_call_gives_pytorchs_result(part):
     assert not_right(torch_calls, names[part::3], True, 20) == []
 
 
-@pytest.mark.claims
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize(("dynamic", "count"), [(False, 32), (True, 12)])
+@pytest.mark.parametrize(
+    ("dynamic", "count"),
+    [
+        pytest.param(False, 32, marks=pytest.mark.claims),
+        pytest.param(True, 12, marks=pytest.mark.slow),
+    ],
+)
 def test_a_sample_of_pytorchs_operators(dynamic, count):
     names = random.Random(count).sample(list(torch_ops.operators()), count)
     failures = not_right(torch_ops, names, dynamic, 16)

@@ -169,6 +169,7 @@ def test_weights_that_are_kept_apart_go_with_the_module(g, tmp_path):
     assert_close(np.load(tmp_path / "y.npy"), expected)
 
 
+@pytest.mark.claims
 def test_a_seeded_sample_of_onnxs_node_cases():
     """The cases of one opset share a model, so a sample from a few opsets needs few builds."""
     cases = [case for case in plain_cases() if case.model.opset_import[0].version in (13, 22, 29)]
