@@ -225,9 +225,6 @@ class User:
         self.wait()
         return list(self.session.runs.outputs.values())
 
-    def result(self, id):
-        return next(result for result in self.trace.results if result.step == id)
-
     def step_ids(self):
         return list(self.session.build.steps)
 

@@ -20,7 +20,7 @@ from passbench.engine.pipeline.flags import flags_of
 from tests.benchmarks.cases import CASES
 from tests.benchmarks.measuring import measure, tree_bytes
 from tests.benchmarks.trace import empty_cache
-from tests.benchmarks.window_side import settle, timed
+from tests.benchmarks.window_side import settle, timed, wait_for_start_up
 
 SIZE = 1_000_000_000
 KINDS = {
@@ -55,7 +55,7 @@ def read_in_window(path):
     application, desktop = make_application(), Desktop()
     desktop.window.show()
     tabs = desktop.tabs
-    timed(lambda: None, lambda: tabs.installation.passes and tabs.installation.survey.devices)
+    wait_for_start_up(tabs)
     settle(desktop.window)
     peaks, sampler, me = [], QTimer(interval=50), psutil.Process()
     sampler.timeout.connect(lambda: peaks.append(tree_bytes([me, *me.children(recursive=True)])))

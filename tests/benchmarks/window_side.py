@@ -42,6 +42,11 @@ def timed(action, finished):
     return ticks[-1] - ticks[0], max(b - a for a, b in pairwise(ticks))
 
 
+def wait_for_start_up(tabs):
+    """The user needs a moment to find the file, in which the window lists passes and devices."""
+    timed(lambda: None, lambda: tabs.installation.passes and tabs.installation.survey.devices)
+
+
 def settle(window):
     """Until no job is at work, and a moment more, as a user would wait."""
     timed(lambda: None, lambda: not any(job.busy for job in window.findChildren(JobSlot)))
@@ -133,9 +138,8 @@ def main(model, route, everything):
     desktop.window.show()
     draft_path(model).parent.mkdir(parents=True)
     save_recipe(Recipe(route=route), draft_path(model))
-    # The user needs a moment to find the file, in which the window lists passes and devices.
     tabs = desktop.tabs
-    timed(lambda: None, lambda: tabs.installation.passes and tabs.installation.survey.devices)
+    wait_for_start_up(tabs)
     desktop.window.commands["check_builds"].setChecked(False)
     # Making the tab lasts until it has been painted, and its list has the steps.
     opening, tab_stall = timed(

@@ -20,7 +20,7 @@ func.func private @unused() {
 }
 """
 PASSES = "builtin.module(strip-debuginfo,func.func(canonicalize,cse),symbol-dce)"
-# The second of these passes fails on it.
+# The second pass of VERIFYING fails on it.
 ILLEGAL = """\
 func.func @f(%a: tensor<f32>) -> tensor<f32> {
   %0 = tosa.abs %a : (tensor<f32>) -> tensor<f32>

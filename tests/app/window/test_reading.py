@@ -12,6 +12,7 @@ from passbench.resources import SAMPLES
 from passbench.ui.shell.help import KeyList, Manual
 from tests.driver import LEFT, choose, click_text
 from tests.reference import CNN, FILES, MLP
+from tests.traces import result_of
 
 REGIONS = "dispatch-creation/iree-dispatch-creation-form-dispatch-regions"
 
@@ -74,7 +75,7 @@ def test_find_counts_each_steps_matches_and_goes_to_the_first(user):
     user.bench.ir.bar.regex.click()
     user.bench.ir.search.setText(r"flow\.dispatch\.(region|workgroups)")
     user.pause()
-    expected = read_ir(user.result(REGIONS).after).count(b"flow.dispatch.region")
+    expected = read_ir(result_of(user.trace, REGIONS).after).count(b"flow.dispatch.region")
     assert user.session.ir.matches[REGIONS] == expected > 0
     assert not user.session.ir.matches["abi/cse"]
     user.press("Ctrl+Shift+F")

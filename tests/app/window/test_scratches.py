@@ -11,6 +11,7 @@ from passbench.engine.trace.results import State
 from tests.driver import User, choose
 from tests.models.mlir_texts import FUNCTIONS, PASSES
 from tests.reference import MLP
+from tests.traces import result_of
 
 LIT = """\
 // RUN: iree-opt --split-input-file --canonicalize %s | FileCheck %s
@@ -109,7 +110,7 @@ def test_a_lit_test_has_a_choice_of_cases_and_run_lines(user, tmp_path):
     choose(panel.cases, "Case 2")
     choose(panel.runs, "RUN 2")
     user.wait()
-    assert user.result("passes/cse").state is State.CHANGED
+    assert result_of(user.trace, "passes/cse").state is State.CHANGED
     assert last_ir(user).count("arith.remf") == 1
     user.commands.undo.trigger()
     assert panel.runs.currentIndex() == 0

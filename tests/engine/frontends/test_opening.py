@@ -14,6 +14,7 @@ from tests.reference import (
     onnx_runtime,
     tool,
 )
+from tests.traces import result_of
 
 LFS = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 90387606\n"
 
@@ -72,7 +73,7 @@ def test_content_decides_the_format(tmp_path):
 def test_an_old_opset_is_raised_as_a_step_but_not_with_stock():
     source = FILES / "opset11_softmax.onnxtxt"
     trace, inputs = build(open_model(source), Recipe()), {"x": floats(2, 3, 4)}
-    raised = next(result for result in trace.results if result.step == "import/onnx-raise-opset")
+    raised = result_of(trace, "import/onnx-raise-opset")
     assert '"" : 11' in raised.before.read_text()
     assert '"" : 17' in raised.after.read_text()
     assert_close(run(trace, inputs)["y"], onnx_runtime(source, inputs)[0])
@@ -94,7 +95,7 @@ def test_pinning_a_dimension_makes_the_kernels_static(source, entry, name, shape
     model = open_model(source)
     assert model.dimensions == (name,)
     trace = build(model, Recipe(stock=True, dims=((name, 5),)))
-    flow = next(result for result in trace.results if result.step == "flow/symbol-dce")
+    flow = result_of(trace, "flow/symbol-dce")
     assert "tensor:tensor<?" not in flow.after.read_text()
     (output,) = run(trace, {"arr_0": floats(*shape)}, entry=entry).values()
     assert_close(output, expected(floats(*shape)))

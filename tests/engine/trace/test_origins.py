@@ -19,6 +19,7 @@ from passbench.engine.trace.results import State
 from tests.models import resnet, resnet_jax
 from tests.models.tflite_resnet import write_resnet18
 from tests.reference import FILES, floats, tool
+from tests.traces import result_of
 
 READ, OUTLINED = "import/read-model", "hal/executable-sources"
 CONFIGURED = "hal/executable-configurations"
@@ -32,10 +33,6 @@ def nodes_of(model):
 def lines_of(name, trace, result):
     text, origins = result.after.read_text().split("\n"), origins_after(trace, result, Control())
     return {number: text[number] for number, names in origins.lines.items() if name in names}
-
-
-def result_of(trace, step):
-    return next(result for result in trace.results if result.step == step)
 
 
 def kernels_with(name, trace):

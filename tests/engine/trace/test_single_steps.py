@@ -8,12 +8,9 @@ from passbench.engine import Control, Edit, InputError, Recipe, build, check, op
 from passbench.engine.trace.single_steps import save_ir_after, save_step_command
 from passbench.resources import SAMPLES
 from tests.reference import MLP, assert_close, floats, onnx_runtime, with_programs_on_path
+from tests.traces import result_of
 
 LOOP = "stream/iree-util-fixed-point-iterator"
-
-
-def result_of(trace, step):
-    return next(result for result in trace.results if result.step == step)
 
 
 @pytest.mark.parametrize(

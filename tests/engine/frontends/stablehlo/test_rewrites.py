@@ -13,6 +13,7 @@ from tests.models.batched_suite import judged, mismatch
 from tests.models.jax_calls import CALLS, OUTSIDE
 from tests.models.jax_functions import Case, all_cases, write, written_case
 from tests.reference import floats
+from tests.traces import result_of
 
 OWN_OPS = """func.func @main(%a: tensor<3x3xf32>, %b: tensor<3x2xf32>) -> tensor<3x2xf32> {
   %u = stablehlo.cholesky %a : tensor<3x3xf32>
@@ -70,7 +71,7 @@ def test_stablehlos_own_linear_algebra_has_its_rows_and_can_be_disabled(tmp_path
     (tmp_path / "own.mlir").write_text(OWN_OPS)
     model, step = open_model(tmp_path / "own.mlir"), "import/stablehlo-expand-linear-algebra"
     trace = build(model, Recipe())
-    result = next(each for each in trace.results if each.step == step)
+    result = result_of(trace, step)
     assert [each.name for each in result.rewrites] == ["cholesky_op", "triangular_solve_op"]
     a, b = floats(3, 3) @ floats(3, 3).T + np.eye(3, dtype=np.float32), floats(3, 2)
     expected = np.linalg.solve(np.linalg.cholesky(a), b)

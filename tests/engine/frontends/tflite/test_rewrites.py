@@ -10,6 +10,7 @@ from tests.models.tflite import write_upsampler
 from tests.models.tflite_ops import CASES, write
 from tests.models.tflite_writer import with_weights_behind
 from tests.reference import FILES, assert_close, floats
+from tests.traces import result_of
 
 ANY_SIZE = FILES / "any_size_cnn.tflite"
 PINNED = Recipe(dims=(("image.0", 2), ("image.1", 9), ("image.2", 6)))
@@ -88,7 +89,7 @@ def test_ops_that_the_converter_gets_wrong_match_litert():
 def test_a_correction_has_its_row_and_a_stock_build_keeps_the_converters_result(tmp_path):
     path, (x,) = write([BY_NAME["ROUND"]], tmp_path)
     model, step = open_model(path), "import/tflite-correct"
-    (row,) = next(each for each in build(model, Recipe()).results if each.step == step).rewrites
+    (row,) = result_of(build(model, Recipe()), step).rewrites
     assert (row.name, row.nodes) == ("round_to_even", ("case0/result0",))
     assert "ROUND at" in build(model, Recipe(edits=(Edit(step, enabled=False),))).failure.error
     (stock,) = run(build(model, Recipe(stock=True)), {"input0": x}).values()

@@ -6,6 +6,7 @@ from passbench.engine.trace.results import State
 from passbench.resources import SAMPLES
 from tests.models.tflite import LiteRT, mediapipe_models, write_running_sum
 from tests.reference import CPU, FILES, assert_close, floats, iree_compile, tool
+from tests.traces import result_of
 
 CLASSIFIER = SAMPLES / "tosa_classifier.mlir"
 
@@ -59,7 +60,7 @@ def test_a_pass_of_another_wheel_can_be_inserted_and_moved():
         Edit("input/tosa-infer-shapes", after="input/tosa-to-mlprogram"),
     )
     trace = build(open_model(CLASSIFIER), Recipe(edits=edits))
-    added = next(result for result in trace.results if result.step == "added/named")
+    added = result_of(trace, "added/named")
     assert added.state is State.CHANGED
     assert "linalg.batch_matmul" in added.after.read_text()
     assert trace.compiled_module()
