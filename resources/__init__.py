@@ -1,4 +1,4 @@
-"""Icons, sample models, the manual, and the files for a launcher, an export or a report."""
+"""Icons, samples, the manual, and the files for a launcher, an export or a report."""
 
 from pathlib import Path
 
@@ -11,3 +11,4 @@ REPORT_TEMPLATE = Path(__file__).parent / "report" / "report.html"
 _IN_A_WHEEL = Path(__file__).parent / "manual"
 MANUAL = _IN_A_WHEEL if _IN_A_WHEEL.is_dir() else Path(__file__).parents[1] / "docs"
 RUN_SCRIPT = Path(__file__).parent / "export" / "run.py"
+EXAMPLE_PASSES = Path(__file__).parent / "passes"

@@ -1,3 +1,4 @@
+import functools
 import os
 
 import pytest
@@ -62,3 +63,13 @@ def user(qtbot):
     user = User(qtbot)
     yield user
     user.window.close()
+
+
+@pytest.fixture(scope="session")
+def release(tmp_path_factory):
+    """Call it with a version of IREE, for the folder of an environment that has it."""
+    from tests.releases import install_release
+
+    return functools.cache(
+        lambda version: install_release(version, tmp_path_factory.mktemp("iree"))
+    )

@@ -15,6 +15,13 @@ from passbench.resources import SAMPLES
 
 FILES = Path(__file__).parent / "samples"
 CNN, MLP, TWO_FUNCTIONS = (SAMPLES / n for n in ("cnn.onnx", "mlp.onnxtxt", "two_functions.mlir"))
+# A small model in each format: ONNX, PyTorch, TFLite and JAX.
+ONE_OF_EACH_FORMAT = (
+    CNN,
+    SAMPLES / "attention.pt2",
+    FILES / "cnn_f32.tflite",
+    FILES / "jax_cnn.mlir",
+)
 
 CPU = (
     "--iree-hal-target-device=local",

@@ -77,3 +77,15 @@ def test_pipeline_file(tmp_path):
     recipe = engine.load_recipe(tmp_path / "p.toml")
     assert recipe.edits
     assert not engine.plan(engine.open_model(MLP), recipe).orphans
+
+
+@pytest.mark.parametrize("line", blocks("docs/kernels.md", "sh")[0].splitlines())
+def test_kernel_commands(line, checkout):
+    assert tool(*shlex.split(line), cwd=checkout).stdout
+
+
+def test_own_pass(checkout):
+    (checkout / "own.py").write_text(*blocks("docs/own-passes.md", "python"))
+    edit = engine.Edit("added/own", insert=str(checkout / "own.py"), after="abi/start")
+    trace = engine.build(engine.open_model(MLP), engine.Recipe(edits=(edit,)), until=edit.step)
+    assert "util.func" in trace.results[-1].printed

@@ -21,7 +21,7 @@ from iree.compiler.api import Session
 assert Session().invocation()._inv_p and api._initializeGlobalCL
 for name in ("CompileFromPhase", "CompileToPhase"):
     assert getattr(api._dylib, f"ireeCompilerInvocationSet{name}")
-assert api._dylib.ireeOptRunMain
+assert api._dylib.ireeOptRunMain and api._dylib.mlirRegisterAMDGPUPasses
 """,
     ),
     "engine/frontends/onnx/importer_private.py": (

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from passbench import engine
+from passbench.app.cli.kernel_steps import build_until
 from passbench.app.cli.module_commands import ready_to_run
 from passbench.app.cli.options import Options, with_options
 from passbench.app.cli.program import (
@@ -21,16 +22,22 @@ from passbench.app.cli.program import (
 )
 from passbench.app.cli.terminal import reporting, say
 from passbench.app.install.system_libraries import window_obstacle
+from passbench.engine import Control, Recipe
 from passbench.engine.checks.export_folder import export_folder, refuse_to_replace_own_files
 from passbench.engine.jobs.worker import call
+from passbench.engine.kernels.kernel_traces import configured_kernels, plan_with_kernel, scope_for
+from passbench.engine.kernels.listing import kernel_named
 from passbench.engine.logs.reading import is_trace, save_as_trace
 from passbench.engine.model.arrays import save_arrays
-from passbench.engine.model.model import describe_array
+from passbench.engine.model.model import Model, describe_array
 from passbench.engine.pipeline.flags import PARAMETER_SCOPE
 from passbench.engine.pipeline.options import format_pass
 from passbench.engine.pipeline.ordering import order_warnings
+from passbench.engine.storage.leftovers import scratch_folder
 from passbench.engine.trace.export import weights_beside
+from passbench.engine.trace.groups import with_every_pass
 from passbench.engine.trace.results import State
+from passbench.engine.trace.tool_dumps import gives_only_dumps, write_dumps
 
 
 @command
@@ -56,19 +63,31 @@ def passes(
     model: ModelPath,
     options: Options,
     as_json: AsJson = False,
+    kernel: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A kernel, by any part of its name.")
+    ] = None,
 ) -> None:
-    """List the steps of the model's pipeline."""
+    """List the steps of the model's pipeline, or those of one of its kernels."""
     with reporting("finding the pipeline", options.timeout) as control:
-        edited = engine.plan(*options.open(model, control), control)
+        opened, recipe = options.open(model, control)
+        if kernel:
+            built = configured_kernels(opened, recipe, control)
+            chosen = kernel_named(built, kernel)
+            edited = plan_with_kernel(built, chosen, scope_for(chosen, recipe), control)
+        else:
+            edited = engine.plan(opened, recipe, control)
     for orphan in edited.orphans:
         say(f"note: {orphan.orphan_note()}")
     for warning in order_warnings(edited):
         say(f"warning: {warning.text}")
     pipeline = edited.pipeline
-    steps = [(phase, step) for phase in pipeline.phases for step in phase.walk()]
+    phases = pipeline.phases[-1:] if kernel else pipeline.phases
+    steps = [(phase, step) for phase in phases for step in phase.walk()]
     if options.until:
         last = pipeline.step(options.until)
-        steps = steps[: [step for _, step in steps].index(last) + len(list(last.walk()))]
+        later = itertools.dropwhile(lambda step: step != last, pipeline.walk())
+        dropped = {step.id for step in later} - {step.id for step in last.walk()}
+        steps = [(phase, step) for phase, step in steps if step.id not in dropped]
     if as_json:
         rows = [
             {
@@ -107,7 +126,7 @@ def compile(
         refuse_to_overwrite(opened, output)
         gives_ir = bool(options.until) or recipe.passes is not None
         save_ir = output if gives_ir else None
-        built = engine.build(opened, recipe, control, until=options.until, save_ir=save_ir)
+        built = build_until(options.until, opened, recipe, control, save_ir)
     raise_if_failed(built)
     if not gives_ir:
         engine.export_module(built, output)
@@ -146,6 +165,9 @@ def trace(
     ],
     options: Options,
     output: Annotated[Path, output_option("DIR", "The folder to write to.")],
+    every_pass: Annotated[
+        bool, typer.Option("--every-pass", help="Step through the HAL and VM stages too.")
+    ] = False,
 ) -> None:
     """Write the IR after each step that changes it, trace.json and module.vmfb."""
     if is_trace(Path(model)):
@@ -154,13 +176,31 @@ def trace(
         with reporting("reading", options.timeout) as control:
             states = call(save_as_trace, Path(model), output, control=control)
     else:
+        built = None
         with reporting("compiling", options.timeout) as control:
-            built = engine.build(*options.open(model, control), control, until=options.until)
-        engine.export_trace(built, output)
-        raise_if_failed(built)
-        states = [result.state for result in built.results]
+            opened, recipe = options.open(model, control)
+            if gives_only_dumps(recipe.compiler):
+                if options.until:
+                    raise engine.InputError("A trace from a compiler's dumps takes no --until.")
+                states = _trace_from_dumps(opened, recipe, output, control)
+            else:
+                built = build_until(options.until, opened, recipe, control)
+                built = with_every_pass(built, control) if every_pass else built
+                engine.export_trace(built, output)
+                states = [result.state for result in built.results]
+        if built:
+            raise_if_failed(built)
     changed = states.count(State.CHANGED)
     typer.echo(f"{changed} of {len(states)} steps changed the IR. The trace is in {output}")
+
+
+def _trace_from_dumps(model: Model, recipe: Recipe, output: Path, control: Control) -> list[State]:
+    with scratch_folder() as folder:
+        write_dumps(model, recipe, log := Path(folder) / f"{model.name}.log", control)
+        states = call(save_as_trace, log, output, control=control)
+    if State.FAILED in states:
+        raise engine.ModelError(f"{model.name} does not compile. The trace in {output} says why.")
+    return states
 
 
 @command

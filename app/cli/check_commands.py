@@ -166,10 +166,15 @@ def reduce(
 def compare(
     model: ModelPath,
     options: Options,
-    against: Annotated[str, typer.Option(metavar="WHAT", help="A .toml, stock, or a device.")],
+    against: Annotated[
+        str,
+        typer.Option(
+            metavar="WHAT", help="A .toml, stock, a device, another IREE's folder, or installed."
+        ),
+    ],
     as_json: AsJson = False,
 ) -> None:
-    """Compare two pipelines: where they part, their kernels, file sizes and latency."""
+    """Compare two pipelines or compilers: where they part, passes, kernels, numbers and speed."""
     built, device = built_to_run(model, options)
     with reporting("comparing", options.timeout) as control:
         baseline = baseline_named(against, built.recipe, device, options.trust, control)
@@ -182,3 +187,5 @@ def compare(
         return
     show_table(("", "This pipeline", baseline.title), both.rows())
     typer.echo(f"\n{both}")
+    for kind, name, side in both.only_on_one_side():
+        typer.echo(f"{kind} {side}: {name}")

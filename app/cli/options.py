@@ -11,7 +11,15 @@ from typing import Annotated, Any
 
 import typer
 
-from passbench.engine import Control, InputError, ModelError, Recipe, load_recipe, open_model, plan
+from passbench.app.cli.kernel_steps import plan_with
+from passbench.engine import (
+    Control,
+    InputError,
+    ModelError,
+    Recipe,
+    load_recipe,
+    open_model,
+)
 from passbench.engine.model.arrays import Array, load_arrays
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.edits import EditedPipeline, Edits
@@ -20,6 +28,7 @@ from passbench.engine.pipeline.pass_lists import parse_pass_list
 from passbench.engine.pipeline.pins import parse_numbers
 from passbench.engine.pipeline.recipe import ROUTES, WEIGHTS, Numbers
 from passbench.engine.runs.pinned_values import with_values_from
+from passbench.engine.storage import toolchains
 from passbench.engine.targets.devices import device_uri, survey_devices, target_for_device
 from passbench.engine.targets.registry import TARGETS
 from passbench.engine.trace.idle_workers import start_spare
@@ -68,6 +77,10 @@ class Options:
     until: Annotated[str | None, _option("--until", "STEP_ID", "Stop after this step.")] = None
     flags: Annotated[
         list[str] | None, _option("--flag", "FLAG", "A flag for the compiler. Repeatable.")
+    ] = None
+    compiler: Annotated[
+        Path | None,
+        _option("--compiler", "PATH", "Another IREE: its environment, build folder or tools."),
     ] = None
     stock: Annotated[
         bool, _option("--stock", None, "IREE as it comes: no added rewrites, flags or retries.")
@@ -139,6 +152,7 @@ class Options:
             dims=tuple((dict(recipe.dims) | pins).items()),
             values=tuple((dict(recipe.values) | values).items()),
             weights=self.weights or recipe.weights,
+            compiler=toolchains.find(str(self.compiler)).path if self.compiler else recipe.compiler,
         )
         if self.device and TARGETS[target].arch_in_report:
             # Code for a GPU can be compiled without it.
@@ -147,9 +161,10 @@ class Options:
         if model.shape_inputs and self.arrays is not None:
             recipe = with_values_from(model, recipe, self.arrays)
         for text in self.settings or ():
-            recipe = replace(recipe, edits=_with_option(text, plan(model, recipe, control)))
-        if self.skip:
-            edits = plan(model, recipe, control).set_enabled(self.skip, False)
+            edited = plan_with(text.partition(":")[0], model, recipe, control)
+            recipe = replace(recipe, edits=_with_option(text, edited))
+        for id in self.skip or ():
+            edits = plan_with(id, model, recipe, control).set_enabled([id], False)
             recipe = replace(recipe, edits=edits)
         return model, recipe
 

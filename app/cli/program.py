@@ -20,6 +20,7 @@ from passbench.engine.internal_errors import internal_error, log_if_internal
 from passbench.engine.jobs.control import Control, Note
 from passbench.engine.measuring.baselines import (
     Baseline,
+    compiler_baseline,
     device_baseline,
     saved_baseline,
     stock_baseline,
@@ -132,16 +133,22 @@ def built_to_run(path: str, options: Options, *outputs: Path | None) -> tuple[Tr
 def baseline_named(
     name: str, recipe: Recipe, device: str | None, trust: bool, control: Control
 ) -> Baseline:
-    """By a pipeline file, the word stock, or a device."""
+    """By a pipeline file, the word stock, a device, or another IREE."""
     if name.lower().endswith(".toml"):
         return saved_baseline(
             Path(name).name, engine.load_recipe(name, trust=trust), recipe, device
         )
     if name == "stock":
         return stock_baseline(recipe, device)
-    if not any(name.partition("://")[0] in (key, *t.drivers) for key, t in TARGETS.items()):
-        raise engine.InputError(f"--against takes stock, a device or a .toml file, not '{name}'.")
-    return device_baseline(recipe, survey_devices(control).find(name))
+    if name == "installed":
+        return compiler_baseline("", recipe, device)
+    if any(name.partition("://")[0] in (key, *t.drivers) for key, t in TARGETS.items()):
+        return device_baseline(recipe, survey_devices(control).find(name))
+    if name and Path(name).exists():
+        return compiler_baseline(str(Path(name).absolute()), recipe, device)
+    raise engine.InputError(
+        f"--against takes stock, a device or a .toml file, or another IREE's folder, not '{name}'."
+    )
 
 
 @contextmanager

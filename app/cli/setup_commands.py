@@ -21,6 +21,7 @@ from passbench.app.install.system_libraries import install_command, missing_libr
 from passbench.engine import extras
 from passbench.engine.checks.self_test import Outcome, self_test
 from passbench.engine.measuring.reports import rounded
+from passbench.engine.storage.toolchains import RELEASES_TRIED
 from passbench.engine.targets.devices import Survey, survey_devices
 from passbench.engine.targets.registry import TARGETS
 
@@ -98,7 +99,8 @@ def _versions() -> list[_Finding]:
             found.append(_Finding("Versions", name, metadata.version(name)))
         except metadata.PackageNotFoundError:
             found.append(_Finding("Versions", name, "missing", "Install Passbench again.", True))
-    return found
+    tried = f"IREE {' and '.join(RELEASES_TRIED)} were tried"
+    return [*found, _Finding("Versions", "--compiler", tried)]
 
 
 def _devices() -> tuple[Survey, list[_Finding]]:

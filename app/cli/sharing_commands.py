@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from passbench import engine
+from passbench.app.cli.kernel_steps import build_until, plan_with
 from passbench.app.cli.options import Options, with_options
 from passbench.app.cli.program import (
     ModelPath,
@@ -31,10 +32,10 @@ def lit(
     with reporting("compiling", options.timeout) as control:
         opened, recipe = options.open(model, control)
         refuse_to_overwrite(opened, output)
-        pipeline = engine.plan(opened, recipe, control).pipeline
+        pipeline = plan_with(step, opened, recipe, control).pipeline
         # A step in a loop may change the IR only in a later round.
-        last = next((each for each in pipeline.walk() if each.holds(step)), pipeline.step(step))
-        built = engine.build(opened, recipe, control, until=last.id)
+        loops = (each for each in pipeline.walk() if each.is_loop and each.holds(step))
+        built = build_until(next(loops, pipeline.step(step)).id, opened, recipe, control)
         save_lit_test(built, result_to_test(built, step), output, control)
     typer.echo(f"The test is in {output}")
 

@@ -22,7 +22,10 @@ from passbench.app.cli.program import (
 )
 from passbench.app.cli.terminal import reporting, say, show_table
 from passbench.engine.frontends.registry import framework_of
+from passbench.engine.jobs.control import Control
+from passbench.engine.kernels.alone import TimeAlone, time_kernel
 from passbench.engine.kernels.kernel_times import KernelTime, as_data, profile
+from passbench.engine.kernels.kernel_traces import trace_kernel
 from passbench.engine.kernels.listing import kernel_named, kernels_of
 from passbench.engine.kernels.stages import stages_of
 from passbench.engine.measuring.baselines import baseline_contenders
@@ -36,6 +39,7 @@ from passbench.engine.pipeline.recipe import fingerprint
 from passbench.engine.storage.files import make_folder, write_file
 from passbench.engine.targets.devices import survey_devices
 from passbench.engine.targets.registry import TARGETS
+from passbench.engine.trace.results import Trace
 from passbench.engine.tuning.progress import Tuning
 
 _KERNELS_SHOWN = 10
@@ -147,31 +151,55 @@ def kernels(
         str | None, typer.Option(metavar="NAME", help="A kernel, by any part of its name.")
     ] = None,
     output: Annotated[Path | None, output_option("DIR", "The folder for its stages.")] = None,
+    time: Annotated[
+        bool, typer.Option("--time", help="Time it alone, and without its edits if it has any.")
+    ] = False,
 ) -> None:
     """List the kernels and their tile sizes, or write one's IR after each pass, and its code."""
-    if bool(kernel) != bool(output):
-        raise engine.InputError("--kernel and -o go together.")
+    if bool(kernel) != bool(output or time):
+        raise engine.InputError("--kernel and -o go together, as do --kernel and --time.")
     with reporting("compiling", options.timeout) as control:
-        built = engine.build(*options.open(model, control), control, until=options.until)
+        opened, recipe, device = (
+            opened_to_run(model, options, control)
+            if time
+            else (*options.open(model, control), None)
+        )
+        built = engine.build(opened, recipe, control, until=options.until)
         if not kernels_of(built):
             raise_if_failed(built)
+        if kernel and time:
+            timed = _time_alone(built, kernel, options, device, control)
+            typer.echo(json.dumps(asdict(timed), indent=1) if as_json else str(timed))
         if kernel and output:
-            stages = stages_of(kernel_named(built, kernel), built.pipeline.flags, control)
+            chosen = kernel_named(built, kernel)
+            alone = trace_kernel(chosen, built.pipeline.flags, built.recipe, control.quietly())
+            stages = stages_of(chosen, alone)
             make_folder(output)
             for number, stage in enumerate(stages):
                 name = "-".join(stage.title.lower().replace(",", "").split())
                 write_file(output / f"{number:03}-{name}{stage.suffix}", stage.text.read_bytes())
             typer.echo(f"{len(stages)} stages are in {output}")
-        elif as_json:
+            if notes := stages[-1].notes:
+                say(str(notes))
+        if not kernel and as_json:
             rows = [
                 {"name": k.name, "tiles": dict(k.tiles), "fingerprint": fingerprint(k.original)}
                 for k in kernels_of(built)
             ]
             typer.echo(json.dumps({"kernels": rows}, indent=1))
-        else:
+        elif not kernel:
             for each in kernels_of(built):
                 typer.echo(f"{each.name}  {format_tiles(each.tiles)}".strip())
     raise_if_failed(built)
+
+
+def _time_alone(
+    built: Trace, kernel: str, options: Options, device: str | None, control: Control
+) -> TimeAlone:
+    raise_if_failed(built)
+    workload = Workload.of(built, options.arrays, control.emit, options.entry, options.threads)
+    task = workload.call(built, device)
+    return time_kernel(built, kernel_named(built, kernel), task, control.quietly())
 
 
 @command

@@ -81,11 +81,15 @@ def reporting(
             for warning in order_warnings(event.plan):
                 say(f"warning: {warning.text}")
         elif isinstance(event, StepStarted):
-            index, name = positions[event.step]
-            progress.update(task, completed=index, description=name)
+            # A kernel's steps are in no plan.
+            if event.step in positions:
+                index, name = positions[event.step]
+                progress.update(task, completed=index, description=name)
         elif isinstance(event, StepResult):
             if event.lowerings:
                 _print_lowerings(event.lowerings)
+            for line in event.printed.splitlines():
+                say(f"{event.step}: {line}")
             for diagnostic in event.diagnostics:
                 # A pass can report an error and go on, as with a file of patterns that is broken.
                 passed_over = diagnostic.severity == "error" and event.state is not State.FAILED

@@ -35,7 +35,7 @@ class Builds(QObject):
         self.job = JobSlot(self)
         self._session, self._page, self._settings = session, page, settings
         self._waiting: Callable[[Trace], None] | None = None
-        self._started = 0.0
+        self._started, self._follows_kernel = 0.0, False
         self._progress = QTimer(self, singleShot=True, interval=_PROGRESS_MS)
         self._progress.timeout.connect(self._show_progress)
         self.job.events.connect(self._on_events)
@@ -60,7 +60,7 @@ class Builds(QObject):
                 _as_it_is_now(model, path, case, control), recipe, control, until=until
             )
 
-        self._started = time.monotonic()
+        self._started, self._follows_kernel = time.monotonic(), False
         self._progress.stop()
         self.job.start(work, self._settings.timeout)
         self._session.begin_build()
@@ -70,7 +70,7 @@ class Builds(QObject):
         self._page.status.show_busy("Compiling…", 0, 1)
 
     def put_off(self) -> None:
-        """The text has changed, and its build starts when the typing pauses."""
+        """The build is out of date. The next starts a little later, as when the typing pauses."""
         self.job.abandon()
         if not self._session.build.busy:
             self._session.begin_build()
@@ -95,7 +95,21 @@ class Builds(QObject):
         if self._waiting:
             self._waiting = None
             self._page.banner.show_notice("The pipeline changed, so the run or export is off.")
-        self.start()
+        if self._session.edits.is_editing_a_kernel:
+            # The kernel's own code is wanted first, and would share the cores with this build.
+            self.put_off()
+            self._follows_kernel = True
+        else:
+            self.start()
+
+    def start_if_put_off_for_a_kernel(self) -> None:
+        if self._follows_kernel:
+            self.start()
+
+    def drop_if_put_off_for_a_kernel(self) -> None:
+        if self._follows_kernel:
+            self._follows_kernel = False
+            self.job.cancelled.emit()
 
     def _on_events(self, events: list[object]) -> None:
         self._session.take_events(events)

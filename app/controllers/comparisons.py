@@ -6,12 +6,19 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject
 
+from passbench.app.controllers.compilers import FOLDER_OF_IREE
 from passbench.app.controllers.context import Context
 from passbench.app.controllers.pipeline_files import ask_for_pipeline
+from passbench.app.session.observers import follow
 from passbench.app.session.selection import Pane
 from passbench.engine.checks.pipelines import SideBySide, compare_pipelines
 from passbench.engine.jobs.control import Control
-from passbench.engine.measuring.baselines import Baseline, saved_baseline, stock_baseline
+from passbench.engine.measuring.baselines import (
+    Baseline,
+    compiler_baseline,
+    saved_baseline,
+    stock_baseline,
+)
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.trace.results import Trace
 from passbench.ui.panels.check.compare_panel import ComparePanel
@@ -44,7 +51,14 @@ class Comparisons(QObject):
         last = add("side_last", None, "The &Last Pipeline", partial(self._compare, self._last))
         stock = add("side_stock", None, "&Stock IREE", partial(self._compare, stock_baseline))
         file = add("side_file", None, "A Pipeline &File…", ask, button="A Pipeline File…")
-        page.commands.place("compare", menu(page, "Compare &Pipeline With", last, stock, file))
+        ask = partial(tab.dialogs.ask_existing_folder, FOLDER_OF_IREE, self._compare_with_compiler)
+        other = add("side_compiler", None, "&Another IREE…", ask, button="Another IREE…")
+        with_installed = partial(self._compare, partial(compiler_baseline, ""))
+        installed = add("side_installed", None, "The &Installed IREE", with_installed)
+        choices = last, stock, file, other, installed
+        page.commands.place("compare", menu(page, "Compare &Pipeline With", *choices))
+        document = tab.session.document
+        follow(lambda: installed.setEnabled(bool(document.recipe.compiler)), document.changed)
         tab.session.choices.has_last.watch(last.setEnabled)
 
     def _last(self, recipe: Recipe, device: str | None) -> Baseline:
@@ -52,6 +66,9 @@ class Comparisons(QObject):
 
     def _compare_with_file(self, path: Path, recipe: Recipe) -> None:
         self._compare(partial(saved_baseline, path.name, recipe))
+
+    def _compare_with_compiler(self, folder: Path) -> None:
+        self._compare(partial(compiler_baseline, str(folder)))
 
     def _compare(self, baseline_of: _BaselineOf) -> None:
         tab = self._tab

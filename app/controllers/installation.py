@@ -3,8 +3,8 @@
 from PySide6.QtCore import QObject, Signal
 
 from passbench.engine.passes.info import Catalog, OptionInfo
-from passbench.engine.planner.catalog import flag_catalog, pass_catalog
-from passbench.engine.planner.pass_info import OTHER_PASSES
+from passbench.engine.planner.catalog import flag_catalog
+from passbench.engine.planner.pass_info import library_of
 from passbench.engine.targets.devices import Survey, survey_devices
 from passbench.ui.widgets.job_slot import JobSlot
 
@@ -26,11 +26,11 @@ class Installation(QObject):
         surveying.done.connect(self._on_survey)
         listing.failed.connect(self.failed)
         surveying.failed.connect(self.failed)
-        listing.start(lambda control: (pass_catalog(control), flag_catalog(control)))
+        listing.start(lambda control: (library_of("", control), flag_catalog(control)))
         surveying.start(survey_devices)
 
     def _on_catalogs(self, found: tuple[Catalog, list[OptionInfo]]) -> None:
-        self.passes, self.flags = found[0] | OTHER_PASSES, found[1]
+        self.passes, self.flags = found
         self.passes_found.emit()
 
     def _on_survey(self, survey: Survey) -> None:

@@ -1,6 +1,7 @@
 """The pane of IR, which shows a step, a kernel's stage or two pipelines, and its commands."""
 
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import QObject
 
@@ -10,6 +11,9 @@ from passbench.app.controllers.step_search import OpTrail, StepSearch
 from passbench.app.session.observers import follow
 from passbench.app.session.selection import Pane
 from passbench.app.session.step_ir import MarkedLines
+from passbench.engine.kernels.stages import KernelStage
+from passbench.engine.logs.steps import LoggedStep
+from passbench.engine.pipeline.steps import CODE_GENERATOR
 from passbench.engine.trace.op_history import by_source_node, passes_of
 from passbench.engine.trace.results import State, StepResult
 from passbench.ui.panels.ir.ir_panel import IrPanel
@@ -91,10 +95,20 @@ class IrPanes(QObject):
             step = selection.step
             idle = "This step has not run." if step else "Select a step to see its IR."
             results = list(build.results.get(selection.current, ()))
-            prefix = "Updating… " if build.busy else "From the last good text: "
+            prefix = "From the last good text: " if build.text_error else "Updating… "
             panel.set_prefix(prefix if selection.current in build.stale else "")
+            code = self._session.kernels.code
+            if step and step.runner == CODE_GENERATOR and results and code:
+                _show_stage(panel, code, None)
+                ir.result.set(results[0])
+                return
+            is_coming = build.busy or bool(build.trace and build.group_of(selection.current))
             name = numbered(step.name, step.id) if step else ""
-            panel.show_step(name, results, "Compiling…" if build.busy else idle)
+            panel.show_step(name, results, "Compiling…" if is_coming else idle)
+
+        def is_own(result: object) -> bool:
+            """A kernel's code is shown as a pair of texts, which is no step's result."""
+            return not isinstance(result, LoggedStep)
 
         def mark(marks: MarkedLines) -> None:
             view = panel.view.after
@@ -102,8 +116,10 @@ class IrPanes(QObject):
             view.mark_lines(marks.lines, None if keeps_cursor else marks.shown)
             panel.summary.setText(marks.summary)
 
-        panel.result_chosen.connect(lambda result: ir.result.set(result))
-        panel.shown.connect(lambda result: ir.note_loaded(result))
+        panel.result_chosen.connect(
+            lambda result: ir.result.set(result) if is_own(result) else None
+        )
+        panel.shown.connect(lambda result: ir.note_loaded(result if is_own(result) else None))
         panel.needle_changed.connect(lambda needle: ir.needle.set(needle))
         panel.view.after.line_clicked.connect(lambda line: ir.line_clicked.emit(line))
         panel.step_requested.connect(lambda direction: selection.walk_wanted.emit(direction))
@@ -113,7 +129,7 @@ class IrPanes(QObject):
         ir.line_wanted.connect(panel.go_to_line)
         ir.marks_wanted.connect(mark)
         build.progressed.connect(lambda steps: show() if selection.current in steps else None)
-        follow(show, selection.changed, build.started, build.finished)
+        follow(show, selection.changed, build.started, build.finished, build.revised)
         return panel
 
     def _make_kernel_pane(self) -> IrPanel:
@@ -124,10 +140,7 @@ class IrPanes(QObject):
                 panel.show_step(kernels.chosen.value, (), kernels.message)
                 return
             index = kernels.stage_index
-            before = kernels.stages[index - 1].text if index and not stage.listing else None
-            panel.show_step(
-                stage.title, [StepResult(stage.title, State.CHANGED, before, stage.text)]
-            )
+            _show_stage(panel, stage, kernels.stages[index - 1].text if index else None)
 
         panel.step_requested.connect(lambda by: kernels.choose_stage(kernels.stage_index + by))
         follow(show, kernels.stage_chosen)
@@ -145,3 +158,12 @@ class IrPanes(QObject):
 
         follow(show, comparison.changed, comparison.place_chosen)
         return panel
+
+
+def _show_stage(panel: IrPanel, stage: KernelStage, previous: Path | None) -> None:
+    if stage.listing:
+        titles = (f"{stage.title}, unedited", stage.title)
+        panel.show_pair(stage.before, stage.text, titles, stage.notes)
+    else:
+        result = StepResult(stage.title, State.CHANGED, stage.before or previous, stage.text)
+        panel.show_step(stage.title, [result])

@@ -1,19 +1,22 @@
 """Fills the Kernels tab, and applies the changes that are made there."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
 from passbench.app.controllers.context import Context
+from passbench.app.session.observers import follow
 from passbench.app.session.selection import Pane
 from passbench.engine.jobs.control import Control
-from passbench.engine.kernels.kernel_times import KernelTime, profile, why_no_profile
+from passbench.engine.kernels.kernel_times import KernelTime, profile
+from passbench.engine.kernels.kernel_traces import scope_for
 from passbench.engine.kernels.listing import Kernel, kernels_of
-from passbench.engine.kernels.stages import stages_of
 from passbench.engine.measuring.reports import rounded
 from passbench.engine.pipeline.kernel_edits import with_kernel_edit
+from passbench.engine.pipeline.kernel_scopes import edits_in, scope_of
 from passbench.engine.pipeline.recipe import KernelEdit, Recipe
 from passbench.engine.trace.results import Trace
 from passbench.ui.panels.kernels.kernel_dialogs import ScriptsDialog, SourceDialog
@@ -27,19 +30,17 @@ from passbench.ui.widgets.labels import counted
 class KernelViews(QObject):
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
-        self.profiling, self.generating = JobSlot(self), JobSlot(self)
+        self.profiling = JobSlot(self)
         self._tab, self._page, session = tab, tab.page, tab.session
         self._document, self._build = session.document, session.build
         self._kernels = kernels = session.kernels
-        self._profiled: Trace | None = None
+        self._is_profiled = False
         tab.page.results.add("Kernels", self._make_view, data=kernels)
         session.when_shown("Kernels", self._profile_if_due)
         self.profiling.done.connect(self._on_profile)
         self.profiling.failed.connect(self._on_no_profile)
         self.profiling.cancelled.connect(lambda: self._on_no_profile("The profile was cancelled."))
-        self.generating.done.connect(lambda stages: kernels.set_stages(stages))
-        self.generating.failed.connect(lambda message: kernels.set_stages((), message))
-        session.build.started.connect(self.profiling.abandon)
+        session.build.started.connect(self._forget_profile)
         session.build.finished.connect(self._on_built)
         kernels.times_wanted.connect(self._profile_if_due)
         kernels.chosen.changed.connect(self._on_chosen)
@@ -55,21 +56,24 @@ class KernelViews(QObject):
         text = "Transform &Script or Tuning Spec…"
         add("scripts", group, text, self._ask_scripts, button="Scripts…")
         tab.page.commands["run"].triggered.connect(self.profiling.cancel)
-        self._generate()
+        follow(self._enable_commands, kernels.changed, kernels.chosen.changed)
 
     def _make_view(self) -> KernelsPanel:
         view = KernelsPanel(self._kernels, self._page.commands)
-        for signal in (view.chart.clicked, view.stage_list.clicked):
-            signal.connect(self._show_code)
+        view.chart.clicked.connect(self._on_chosen)
+        view.stage_list.clicked.connect(self._show_code)
         return view
 
     def _show_code(self) -> None:
         self._tab.session.selection.pane.set(Pane.KERNEL)
 
     def _on_chosen(self) -> None:
-        self._generate()
-        if self._kernels.chosen.value:
+        if self._kernels.chosen.value and not self._kernels.is_open.value:
             self._show_code()
+
+    def _forget_profile(self) -> None:
+        self.profiling.abandon()
+        self._is_profiled = False
 
     def _on_built(self) -> None:
         trace, kernels = self._build.trace, self._kernels
@@ -77,7 +81,6 @@ class KernelViews(QObject):
             kernels.built, kernels.flags = {each.name: each for each in built}, trace.pipeline.flags
         count = counted(len(kernels.built), "kernel")
         self._set_times([], count if trace and trace.module else "The build has not finished.")
-        self._generate()
         if self._tab.session.shows("Kernels"):
             self._profile_if_due()
 
@@ -89,19 +92,14 @@ class KernelViews(QObject):
     def _profile_if_due(self) -> None:
         """Once for each build, and not while something else is measured."""
         trace, idle = self._build.trace, not self._tab.measurements.job.busy
-        if idle and trace and trace.module and trace is not self._profiled:
+        if idle and trace and trace.module and not self._is_profiled:
             self._profile(trace)
 
     def _profile(self, trace: Trace) -> None:
-        request, self._profiled = self._tab.session.choices.request(), trace
-        if reason := why_no_profile(trace.recipe):
-            self._kernels.status.set(reason)
-            return
+        request, self._is_profiled = self._tab.session.choices.request(), True
 
         def work(control: Control) -> list[KernelTime]:
-            device = request.device(trace.recipe.target, control)
-            task = request.workload(trace, control).call(trace, device.uri)
-            return profile(trace, task, None, control)
+            return profile(trace, request.call(trace, control), None, control)
 
         self.profiling.start(work, self._tab.settings.timeout)
         self._kernels.status.set("Profiling…")
@@ -109,7 +107,8 @@ class KernelViews(QObject):
 
     def _on_profile(self, times: list[KernelTime]) -> None:
         total = rounded(1000 * sum(each.seconds for each in times))
-        self._set_times(times, f"{counted(len(times), 'kernel')} take {total} ms")
+        alone = "" if any(each.spans for each in times) else ", each timed alone"
+        self._set_times(times, f"{counted(len(times), 'kernel')} take {total} ms{alone}")
         self._page.status.show_idle("The kernels are timed.")
 
     def _on_no_profile(self, message: str) -> None:
@@ -117,25 +116,19 @@ class KernelViews(QObject):
         self._page.status.show_idle(message)
 
     def _set_times(self, times: list[KernelTime], status: str) -> None:
-        edited = [edit.name for edit in self._document.recipe.kernels]
+        recipe, built = self._document.recipe, self._kernels.built
+        edited = [edit.name for edit in recipe.kernels]
+        if any(scope_of(edit.step) for edit in recipe.edits):
+            edited += [
+                name for name, k in built.items() if edits_in(recipe.edits, scope_for(k, recipe))
+            ]
         self._kernels.set_times(times, edited, status)
 
-    def _generate(self) -> None:
-        """The stages of the chosen kernel."""
+    def _enable_commands(self) -> None:
         kernels, commands = self._kernels, self._page.commands
-        name, flags = kernels.chosen.value, kernels.flags
-        kernel, edits = kernels.built.get(name), self._document.recipe.kernels
-        commands["tiles"].setEnabled(bool(kernel and kernel.tiles))
-        commands["edit_kernel"].setEnabled(kernel is not None)
-        commands["reset_kernel"].setEnabled(any(edit.name == name for edit in edits))
-        self.generating.abandon()
-        kernels.sources.set("")
-        if not kernel:
-            kernels.set_stages((), "Select a kernel.")
-            return
-        waits = " That waits for the measurement." if self._tab.measurements.job.busy else ""
-        kernels.set_stages((), f"Generating this kernel's code…{waits}")
-        self.generating.start(partial(stages_of, kernel, flags), self._tab.settings.timeout)
+        commands["tiles"].setEnabled(bool(kernels.kernel and kernels.kernel.tiles))
+        commands["edit_kernel"].setEnabled(kernels.kernel is not None)
+        commands["reset_kernel"].setEnabled(kernels.chosen.value in kernels.edited)
 
     def _ask_scripts(self) -> None:
         self._open("Scripts", ScriptsDialog(self._page, self._document.recipe))
@@ -151,4 +144,7 @@ class KernelViews(QObject):
 
     def _reset(self) -> None:
         recipe = with_kernel_edit(self._document.recipe, KernelEdit(self._kernels.chosen.value))
+        if kernel := self._kernels.kernel:
+            own = edits_in(recipe.edits, scope_for(kernel, recipe))
+            recipe = replace(recipe, edits=tuple(edit for edit in recipe.edits if edit not in own))
         self._document.change("Reset Kernel", recipe)

@@ -39,14 +39,15 @@ class StepCommands(QObject):
         add("copy_command", "take step", "Copy This Step as a Stock Comman&d…", self._ask_to_copy)
         add("save_lit", "take step", "Save This Step as a &Lit Test…", self._ask_for_lit_test)
         views = (session.selection.pane.changed, session.ir.result.changed)
-        builds = (session.build.started, session.build.finished)
+        builds = (session.build.started, session.build.finished, session.build.revised)
         follow(self._enable_commands, *views, *builds, session.kernels.stage_chosen)
 
     def _enable_commands(self) -> None:
         commands, result = self._page.commands, self._session.ir.result.value
-        trace = self._session.build.trace if self._session.selection.shows_step else None
-        of_this_build = bool(trace and result and result in trace.results)
-        commands.enable(("open_ir", "copy_command", "save_lit"), of_this_build)
+        trace = self._session.build.trace_of(result) if self._session.selection.shows_step else None
+        of_this_build = trace is not None
+        commands.enable(("copy_command", "save_lit"), of_this_build)
+        commands["open_ir"].setEnabled(of_this_build and trace is self._session.build.trace)
         commands["save_ir"].setEnabled(of_this_build or self._shown_stage() is not None)
 
     def _shown_stage(self) -> KernelStage | None:
@@ -80,7 +81,8 @@ class StepCommands(QObject):
         then: Callable[[Path, str], None],
         when: str = "after-",
     ) -> None:
-        trace, result = self._session.build.trace, self._session.ir.result.value
+        result = self._session.ir.result.value
+        trace = self._session.build.trace_of(result)
         assert trace and result
 
         def start(path: Path) -> None:

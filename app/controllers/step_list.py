@@ -1,9 +1,12 @@
 """The list of steps, and the commands that edit a step in its place."""
 
+from pathlib import Path
+
 from PySide6.QtCore import QObject, Qt
 
 from passbench.app.controllers.context import Context
 from passbench.app.session.observers import follow
+from passbench.engine.pipeline.kernel_scopes import scope_of
 from passbench.ui.panels.passes.pass_list import PassList
 from passbench.ui.widgets.menus import switch_for
 
@@ -34,6 +37,9 @@ class StepList(QObject):
         later = Qt.ConnectionType.QueuedConnection
         view.model.move_requested.connect(self._move, later)
         view.model.insert_requested.connect(self._insert, later)
+        view.model.file_dropped.connect(
+            lambda path, after: edits.file_offered.emit(Path(path), after)
+        )
         view.model.enable_requested.connect(self._enable, later)
 
         add = page.commands.add
@@ -75,6 +81,6 @@ class StepList(QObject):
         step = self._selection.step if self._selection.shows_step else None
         plan = session.build.plan
         commands.enable(_EDITING, bool(step and not step.locked))
-        commands["run_to_step"].setEnabled(step is not None)
+        commands["run_to_step"].setEnabled(step is not None and not scope_of(step.id))
         commands["reset"].setEnabled(bool(step and plan and plan.edit_of(step.id)))
         commands["reset_all"].setEnabled(bool(session.document.recipe.edits))

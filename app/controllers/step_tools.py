@@ -6,7 +6,8 @@ from PySide6.QtCore import QObject
 
 from passbench.app.controllers.context import Context
 from passbench.app.session.observers import follow
-from passbench.engine.planner.pass_info import describe_step
+from passbench.engine.passes.info import Catalog
+from passbench.engine.planner.pass_info import describe_step, library_of
 from passbench.engine.trace.assignment import PassTrial
 from passbench.engine.trace.pass_trials import try_passes
 from passbench.engine.trace.results import State
@@ -21,7 +22,7 @@ class StepTools(QObject):
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
         self._tab, self._selection, page = tab, tab.session.selection, tab.page
-        add, session = page.commands.add, tab.session
+        add, session, build = page.commands.add, tab.session, tab.session.build
         add("insert", "step tools", "&Insert a Pass", self._enter_library, "Ctrl+I")
         text = "Tr&y the Library's Passes on This Step"
         self._try = add("try_passes", "step tools", text, self._start_trials, "Ctrl+Shift+I", "Try")
@@ -42,8 +43,27 @@ class StepTools(QObject):
         self._library.insert_requested.connect(self._insert)
         self._selection.pane.watch(lambda _: edit.setEnabled(self._selection.shows_step))
         session.ir.result.changed.connect(self._on_other_ir)
-        follow(self._enable_trials, session.build.started, session.build.finished)
+        follow(self._enable_trials, build.started, build.finished, build.revised)
+        # Another IREE has other passes.
+        self._compiler, self._listing = "", JobSlot(self)
+        self._other_passes: Catalog = {}
+        self._listing.done.connect(self._on_other_passes)
+        build.replanned.connect(self._follow_compiler)
         tab.installation.passes_found.connect(self._on_catalog)
+        self._on_catalog()
+
+    @property
+    def _passes(self) -> Catalog:
+        return self._other_passes or self._tab.installation.passes
+
+    def _follow_compiler(self) -> None:
+        plan = self._tab.session.build.plan
+        if plan and plan.base.compiler != self._compiler:
+            self._compiler = plan.base.compiler
+            self._listing.start(partial(library_of, self._compiler))
+
+    def _on_other_passes(self, passes: Catalog) -> None:
+        self._other_passes = passes
         self._on_catalog()
 
     def _make_form(self) -> OptionsForm:
@@ -54,12 +74,12 @@ class StepTools(QObject):
         return form
 
     def _show_step(self) -> None:
-        step, passes = self._selection.step, self._tab.installation.passes
+        step, passes = self._selection.step, self._passes
         if self._form:
             self._form.show_step(step, describe_step(step, passes) if step else None)
 
     def _on_catalog(self) -> None:
-        self._library.set_catalog(self._tab.installation.passes)
+        self._library.set_catalog(self._passes)
         if self._form:
             self._form.show_step(None, None)
         self._show_step()
@@ -86,11 +106,13 @@ class StepTools(QObject):
         self._enable_trials()
 
     def _enable_trials(self) -> None:
-        trace, result = self._tab.session.build.trace, self._tab.session.ir.result.value
-        self._try.setEnabled(bool(trace and result and result.after and result in trace.results))
+        result = self._tab.session.ir.result.value
+        trace = self._tab.session.build.trace_of(result)
+        self._try.setEnabled(bool(trace and result and result.after))
 
     def _start_trials(self) -> None:
-        trace, result = self._tab.session.build.trace, self._tab.session.ir.result.value
+        result = self._tab.session.ir.result.value
+        trace = self._tab.session.build.trace_of(result)
         assert trace and result
         self._tab.page.step_tools.setCurrentWidget(self._library)
         self._names, self._trials = self._library.names_to_try(), []

@@ -34,10 +34,12 @@ def _chart(session: Session) -> OpsChart:
 
     def show() -> None:
         phases = build.trace.pipeline.phases if build.trace else ()
-        steps = ((step, phase) for phase in phases for step in phase.walk() if step.body is None)
+        steps = (
+            (step, phase) for phase in phases for step in phase.walk() if not step.runs_in_steps
+        )
         chart.show_steps(_results(session), {step.id: phase.title for step, phase in steps})
 
-    follow(show, build.finished)
+    follow(show, build.finished, build.revised)
     follow(lambda: chart.mark(selection.current), selection.changed)
     chart.step_clicked.connect(lambda step, round: session.go_to(step, round))
     return chart

@@ -1,13 +1,15 @@
 """The plan, and what the latest build has made of it so far."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from passbench.app.session.observers import Event
+from passbench.app.session.observers import Event, Value
 from passbench.engine.errors import TextError
-from passbench.engine.pipeline.edits import EditedPipeline
+from passbench.engine.pipeline.edits import EditedPipeline, Edits
+from passbench.engine.pipeline.kernel_scopes import scope_of
 from passbench.engine.pipeline.ordering import OrderWarning, order_warnings
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.pipeline.steps import Step
+from passbench.engine.pipeline.steps import Phase, Step
 from passbench.engine.storage.snapshots import Snapshot
 from passbench.engine.trace.results import State, StepResult, Trace
 
@@ -19,6 +21,9 @@ class Build:
     `stale` step are from before the last edit, and stay until new ones come. `previous` is the
     last other recipe that compiled for this model. `inputs` are the files that the last build
     depends on, as it found them. `warnings` are from the last `check_order`.
+
+    The passes inside a group get their results after the build, and only if the group is
+    `looked_at`. An open kernel's steps are the plan's last phase, and have their own trace.
     """
 
     def __init__(self) -> None:
@@ -33,6 +38,10 @@ class Build:
         self.text_error: TextError | None = None
         self.previous: Recipe | None = None
         self.inputs = Snapshot()
+        self.looked_at: Value[frozenset[str]] = Value(frozenset())
+        self.kernel_phase: Phase | None = None
+        self.kernel_trace: Trace | None = None
+        self._own_plan: EditedPipeline | None = None
         self._last_compiled: Recipe | None = None
         self._order_checked = True
         self.started: Event[()] = Event()
@@ -41,9 +50,24 @@ class Build:
         # With the ids of the steps that have new results.
         self.progressed: Event[set[str]] = Event()
         self.finished: Event[()] = Event()
+        # The passes of a group or of a kernel have new results, outside of a build.
+        self.revised: Event[()] = Event()
 
     def states(self, id: str) -> set[State]:
         return {result.state for result in self.results.get(id, ())}
+
+    def trace_of(self, result: StepResult | None) -> Trace | None:
+        """The finished trace that has it, if it is up to date."""
+        traces = (trace for trace in (self.trace, self.kernel_trace) if trace)
+        return next((trace for trace in traces if result in trace.results), None)
+
+    def group_of(self, id: str) -> Step | None:
+        """The one that holds this step, if IREE runs it in one piece."""
+        groups = self.plan.pipeline.closed_groups if self.plan else ()
+        return next((group for group in groups if group.holds(id)), None)
+
+    def look_at(self, group: str) -> None:
+        self.looked_at.set(self.looked_at.value | {group})
 
     def begin(self) -> None:
         self.trace, self.inputs, self.busy = None, Snapshot(), True
@@ -51,9 +75,47 @@ class Build:
         self.started.emit()
 
     def begin_attempt(self) -> None:
-        self.stale, self.running, self.reached = set(self.results), "", ""
+        self.stale |= {id for id in self.results if not scope_of(id)}
+        self.running = self.reached = ""
+
+    def set_edits(self, edits: Edits) -> None:
+        if self._own_plan:
+            self.set_plan(replace(self._own_plan, edits=edits))
+
+    def open_kernel(self, phase: Phase | None) -> None:
+        self.kernel_phase, self.kernel_trace = phase, None
+        if self._own_plan:
+            self.set_plan(self._own_plan)
+
+    def begin_kernel(self) -> None:
+        self.kernel_trace = None
+        self.stale |= {id for id in self.results if scope_of(id)}
+        self.revised.emit()
+
+    def end_kernel(self, trace: Trace | None) -> None:
+        self.kernel_trace = trace
+        self._replace_results(trace.results if trace else (), lambda id: bool(scope_of(id)))
+
+    def revise(self, trace: Trace) -> None:
+        """It is the same build, with more groups opened."""
+        if not self.busy:
+            self.trace = trace
+        self._replace_results(trace.results, lambda id: not scope_of(id))
+
+    def _replace_results(
+        self, results: Sequence[StepResult], is_replaced: Callable[[str], bool]
+    ) -> None:
+        self.results = {id: each for id, each in self.results.items() if not is_replaced(id)}
+        self.stale = {id for id in self.stale if not is_replaced(id)}
+        for result in results:
+            if is_replaced(result.step):
+                self.results.setdefault(result.step, []).append(result)
+        self.revised.emit()
 
     def set_plan(self, plan: EditedPipeline) -> None:
+        self._own_plan = plan
+        if self.kernel_phase:
+            plan = plan.with_phase(self.kernel_phase)
         old, self.plan = self.plan, plan
         if old and (old.base, old.edits) == (plan.base, plan.edits):
             return
@@ -85,8 +147,17 @@ class Build:
         """
         self.trace, self.busy, self.running, self.text_error = trace, False, "", text_error
         if not text_error:
-            self.results = {id: each for id, each in self.results.items() if id not in self.stale}
-            self.stale = set()
+            gone = {id for id in self.stale if not self._is_awaited(id)}
+            self.results = {id: each for id, each in self.results.items() if id not in gone}
+            self.stale -= gone
         if trace and trace.module and trace.recipe != self._last_compiled:
             self.previous, self._last_compiled = self._last_compiled, trace.recipe
         self.finished.emit()
+
+    def _is_awaited(self, id: str) -> bool:
+        """Whether the step gets its result after the build."""
+        if scope_of(id):
+            return True
+        group = self.group_of(id) if self.trace else None
+        has_run = group is not None and group.id in self.results.keys() - self.stale
+        return group is not None and has_run and group.id in self.looked_at.value

@@ -7,7 +7,10 @@ from pathlib import Path
 from passbench.app.session.observers import Event, Value
 from passbench.engine.kernels.kernel_times import KernelTime, save_profile
 from passbench.engine.kernels.listing import Kernel
+from passbench.engine.kernels.roofline import Roof
 from passbench.engine.kernels.stages import KernelStage
+
+VIEWS = TIMES, ROOFLINE, TIMELINE = ("Times", "Roofline", "Timeline")
 
 
 class Kernels:
@@ -15,6 +18,9 @@ class Kernels:
 
     `edited` may name a kernel that has gone. It is listed too, so that it can be reset. `message`
     says why there are no `stages`. `sources` names the nodes that the chosen kernel computes.
+
+    If it `is_open`, the pass list has its passes, whose edits may be `for_its_kind`. `timing` says
+    what it takes alone. `roof` is the device's, or else says why it is not known.
     """
 
     def __init__(self) -> None:
@@ -23,7 +29,10 @@ class Kernels:
         self.edited: Sequence[str] = ()
         self.times: Sequence[KernelTime] = ()
         self.status, self.sources = Value(""), Value("")
-        self.chosen = Value("")
+        self.chosen, self.timing = Value(""), Value("")
+        self.is_open, self.for_its_kind = Value(False), Value(False)
+        self.roof: Value[Roof | str] = Value("")
+        self.view = Value(TIMES)
         self.stages: Sequence[KernelStage] = ()
         self.stage_index, self.message = -1, "Select a kernel."
         self._wanted_stage = "Source"
@@ -39,6 +48,15 @@ class Kernels:
     @property
     def stage(self) -> KernelStage | None:
         return self.stages[self.stage_index] if self.stage_index >= 0 else None
+
+    @property
+    def kernel(self) -> Kernel | None:
+        return self.built.get(self.chosen.value)
+
+    @property
+    def code(self) -> KernelStage | None:
+        """The last form that the chosen kernel takes, such as its assembly."""
+        return self.stages[-1] if self.stages and self.stages[-1].listing else None
 
     @property
     def has_data(self) -> bool:

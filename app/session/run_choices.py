@@ -9,6 +9,7 @@ from passbench.engine.jobs.control import Control
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.model.arrays import Array, load_arrays
 from passbench.engine.model.model import Entry
+from passbench.engine.runs.calls import Call
 from passbench.engine.targets.devices import Device, Survey, default_threads, survey_devices
 from passbench.engine.trace.results import Trace
 
@@ -38,6 +39,10 @@ class RunRequest:
 
     def workload(self, trace: Trace, control: Control) -> Workload:
         return Workload.of(trace, self.inputs(), control.emit, self.entry, self.threads)
+
+    def call(self, trace: Trace, control: Control) -> Call:
+        device = self.device(trace.recipe.target, control)
+        return self.workload(trace, control).call(trace, device.uri)
 
 
 class RunChoices:

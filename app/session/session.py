@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import replace
 
 from passbench.app.session.build import Build
 from passbench.app.session.comparison import Comparison
@@ -11,6 +10,7 @@ from passbench.app.session.kernels import Kernels
 from passbench.app.session.model_text import ModelText
 from passbench.app.session.nodes import Nodes
 from passbench.app.session.observers import Event, Value
+from passbench.app.session.pass_code import PassCode
 from passbench.app.session.problems import Problem, Problems
 from passbench.app.session.run_choices import RunChoices
 from passbench.app.session.runs import Runs
@@ -25,7 +25,7 @@ from passbench.engine.frontends.registry import FORMATS, framework_of
 from passbench.engine.jobs.control import Note
 from passbench.engine.model.model import Model
 from passbench.engine.storage.snapshots import Snapshot
-from passbench.engine.trace.results import Planned, State, StepResult, StepStarted, Trace
+from passbench.engine.trace.results import Planned, Revised, State, StepResult, StepStarted, Trace
 
 
 class PanelSession:
@@ -78,7 +78,7 @@ class Session(RunSession):
         self._first_step_is_default = False
         self.edits = StepEdits(self.document, self.build, self.selection, self.problems)
         self.verdict, self.comparison, self.search = CheckState(), Comparison(), Search()
-        self.kernels, self.nodes = Kernels(), Nodes()
+        self.kernels, self.nodes, self.pass_code = Kernels(), Nodes(), PassCode()
         self.outdated: Event[()] = Event()
         self.document.changed.connect(self._on_recipe)
         self.document.refreshed.connect(self._on_model)
@@ -103,15 +103,15 @@ class Session(RunSession):
             if isinstance(event, StepResult):
                 results.append(event)
                 running = ""
-                if event.diagnostics:
-                    self.list_order_warnings()
-                    found = (Problem(each, event.step, event.round) for each in event.diagnostics)
-                    self.problems.add(*found)
+                self._list_problems(event)
             elif isinstance(event, StepStarted):
                 running = event.step
             elif isinstance(event, Planned):
                 results, running = [], ""
                 self._on_planned(event)
+            elif isinstance(event, Revised):
+                results, running = [], ""
+                self._on_revised(event.trace)
             elif isinstance(event, Snapshot):
                 self.build.inputs = event
             elif isinstance(event, Note):
@@ -159,11 +159,21 @@ class Session(RunSession):
         # After a retry, the first attempt's diagnostics are about steps that have gone.
         self.problems.drop_those_of_steps()
 
+    def _on_revised(self, trace: Trace) -> None:
+        self.problems.drop_those_of_steps()
+        self.build.revise(trace)
+        for result in trace.results:
+            self._list_problems(result)
+
+    def _list_problems(self, result: StepResult) -> None:
+        if result.diagnostics:
+            self.list_order_warnings()
+            self.problems.add(*(Problem(d, result.step, result.round) for d in result.diagnostics))
+
     def _on_recipe(self) -> None:
         """An edit shows at once, on the pipeline that is there. The build brings any new one."""
         self.outdated.emit()
-        if plan := self.build.plan:
-            self.build.set_plan(replace(plan, edits=self.document.recipe.edits))
+        self.build.set_edits(self.document.recipe.edits)
 
     def _on_model(self) -> None:
         framework = framework_of(self.document.model)

@@ -19,6 +19,7 @@ from passbench.app.window.tab import RunTab
 from passbench.engine import InputError, Recipe, load_recipe
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.hazards import hazards_in
+from passbench.engine.pipeline.pass_files import files_of, holds_pass
 from passbench.engine.pipeline.pass_lists import PassList
 from passbench.engine.pipeline.workspace import SavedTab
 from passbench.ui.shell.workbench import Workbench
@@ -79,7 +80,7 @@ class ModelTab(RunTab):
                 self.session.text.pending.flush()
         except InputError:
             return False
-        return self.session.document.secure()
+        return self.session.pass_code.save() and self.session.document.secure()
 
     def saved(self) -> SavedTab:
         session = self.session
@@ -109,6 +110,8 @@ class ModelTab(RunTab):
     def _use_other(self, path: Path) -> None:
         if path.suffix.lower() == ".toml":
             load(self.page, load_recipe, self.session.document.use_file, path)
+        elif holds_pass(path):
+            self.session.edits.file_offered.emit(path, "")
         else:
             super()._use_other(path)
 
@@ -119,7 +122,9 @@ class ModelTab(RunTab):
             if not text.has_changed_on_disk or (text.is_edited.value and not text.is_scratch):
                 return
             text.revert()
-        self.page.banner.show_notice(
-            f"{Path(path).name} has changed. The model is built again, with your edits."
-        )
+        # Whoever saves their own pass expects the build.
+        if not any(path in files_of(step) for step in self.session.build.steps.values()):
+            self.page.banner.show_notice(
+                f"{Path(path).name} has changed. The model is built again, with your edits."
+            )
         self.builds.start()

@@ -17,6 +17,7 @@ from passbench.engine import UntrustedError
 from passbench.engine.frontends.registry import FORMATS
 from passbench.engine.modules import module
 from passbench.engine.pipeline import workspace
+from passbench.engine.pipeline.pass_files import holds_pass
 from passbench.ui.shell.main_window import MainWindow
 from passbench.ui.widgets.file_dialogs import FileDialogs
 from passbench.ui.widgets.job_slot import JobSlot
@@ -68,9 +69,12 @@ class Opening(QObject):
         self._show_recent()
 
     def open_files(self, paths: Sequence[str]) -> None:
-        """Pipeline files, inputs and weights go to the models among them, or else to the tab."""
+        """Pipeline files, passes, inputs and weights go to the models among them, or to the tab."""
         kinds = {path: Path(path).suffix.lower() for path in paths}
-        companions = [Path(path) for path, kind in kinds.items() if kind in _COMPANIONS]
+        files = [Path(path) for path in kinds]
+        companions = [
+            f for f in files if f.suffix.lower() in _COMPANIONS or self._is_pass(f, files)
+        ]
         workspaces = [Path(path) for path, kind in kinds.items() if kind == workspace.SUFFIX]
         others = [path for path in kinds if Path(path) not in (*companions, *workspaces)]
         # Weights that are dropped with their model have none of the models' extensions.
@@ -84,6 +88,10 @@ class Opening(QObject):
         elif companions:
             message = f"{companions[0].name} is not a model. Open a model first."
             self._window.page.banner.show_error(message)
+
+    def _is_pass(self, file: Path, among: Sequence[Path]) -> bool:
+        """By itself, a script in MLIR opens as IR. The pass list is the place to drop it."""
+        return holds_pass(file) and (len(among) > 1 or file.suffix.lower() != ".mlir")
 
     def open(self, requests: Sequence[Request]) -> None:
         self._requests += requests

@@ -3,13 +3,13 @@
 import platform
 import shlex
 import zipfile
-from importlib import metadata
 from pathlib import Path
 
 from passbench.engine.blame.reduction import Reduction
 from passbench.engine.blame.reproduction import Reproduction, reproduce
 from passbench.engine.jobs.control import Control
 from passbench.engine.pipeline.file import save_recipe
+from passbench.engine.storage import toolchains
 from passbench.engine.storage.files import replacing
 from passbench.engine.storage.leftovers import scratch_folder
 
@@ -29,7 +29,8 @@ def save_bundle(reduction: Reduction, path: Path, control: Control) -> bool:
         folder = Path(name)
         model = folder / f"model{reduction.suffix}"
         model.write_bytes(reduction.data)
-        found = reproduce(reduction, model, control)
+        with toolchains.using(reduction.recipe.compiler):
+            found = reproduce(reduction, model, control)
         script = "".join(f"{shlex.join(command)}\n" for command in found.commands)
         (folder / "reproduce.sh").write_text(f"#!/bin/sh\nset -ex\n{script}", "utf-8")
         report = _report(reduction, found, script).replace(f"{folder}/", "")
@@ -47,7 +48,9 @@ def _report(reduction: Reduction, found: Reproduction, script: str) -> str:
         if found.confirmed
         else "These commands were run, and do not show it. It takes Passbench and pipeline.toml."
     )
-    versions = "".join(f"- {name} {metadata.version(name)}\n" for name in _PACKAGES)
+    versions = "".join(
+        f"- {name} {toolchains.version_of(reduction.recipe.compiler, name)}\n" for name in _PACKAGES
+    )
     messages = "\n".join(each.detail or each.message for each in found.diagnostics[:3])
     compiler = f"\n## What the compiler says\n\n```\n{messages}\n```\n" if messages else ""
     return (

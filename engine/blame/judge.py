@@ -17,6 +17,7 @@ from passbench.engine.model.arrays import Array, by_position
 from passbench.engine.model.model import Source
 from passbench.engine.model.saved_ir import SavedIr
 from passbench.engine.pipeline.type_flags import CONVERSIONS, conversions_in
+from passbench.engine.storage import toolchains
 from passbench.engine.trace.execution import execute
 from passbench.engine.trace.results import StepResult, Trace
 
@@ -60,7 +61,8 @@ class Judge:
         arguments = (self._saved(result), self.prober.entry_of(self.trace).name, list(self.arrays))
         control = self.prober.control.within(self.prober.limit)
         try:
-            return self._match(call(run, *arguments, control=control, yields=True))
+            with toolchains.using(self.trace.recipe.compiler):
+                return self._match(call(run, *arguments, control=control, yields=True))
         except ModelError:
             return None
 
@@ -71,7 +73,8 @@ class Judge:
         flags += tuple(f"--iree-input-{name}={str(name in asked).lower()}" for name in CONVERSIONS)
         try:
             arguments = (self._saved(result), flags, module)
-            call(finish, *arguments, control=control, yields=True)
+            with toolchains.using(self.trace.recipe.compiler):
+                call(finish, *arguments, control=control, yields=True)
         except ModelError:
             return None
         finished = replace(

@@ -5,7 +5,6 @@ import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -95,11 +94,10 @@ def _compile_commands(trace: Trace, model: Path, control: Control) -> Iterator[l
         last, phase = reached[-1]
         if saved(last):
             yield [compiling(_IR, f"--compile-from={phase}")]
-    outer = [step for phase in trace.pipeline.phases for step in phase.steps]
-    for before, step in pairwise(outer):
-        failed = trace.failure and trace.failure.step == step.id
-        plain = step.runner == "iree" and step.body is None
-        if failed and plain and before.id in done and saved(before.id):
+    if trace.failure and len(trace.results) > 1:
+        before, step = trace.results[-2], trace.pipeline.step(trace.failure.step)
+        plain = step.runner == "iree" and not (step.is_loop or step.kernel_edits or before.round)
+        if plain and before.step in done and saved(before.step):
             yield [iree_opt_words(step, _IR, flags, control)]
 
 

@@ -63,6 +63,9 @@ def offers_for(trace: Trace, recipe: Recipe, plan: EditedPipeline | None) -> Ite
     if plan and (edited := [step for step in ran if plan.edit_of(step)]):
         name = plan.pipeline.step(edited[-1]).name
         yield Offer(f"Undo the Edit of {name}", replace(recipe, edits=plan.reset(edited[-1:])))
+    if of_kernels := trace.pipeline.step(failure.step).kernel_edits:
+        edits = tuple(edit for edit in recipe.edits if edit not in of_kernels)
+        yield Offer("Undo the Edits of Kernels' Passes", replace(recipe, edits=edits))
     if recipe.kernels and failure.step.startswith(("hal/", "import/call-microkernels")):
         yield Offer("Undo the Last Kernel Edit", replace(recipe, kernels=recipe.kernels[:-1]))
     lowering = trace.pipeline.phase_of(failure.step).id in ("route", "input")

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +24,7 @@ from passbench.engine.pipeline.flags import target_of
 from passbench.engine.runs.calls import Call, call_of, run_arrays
 from passbench.engine.runs.in_worker import runtime
 from passbench.engine.schemas import checked
+from passbench.engine.storage import toolchains
 from passbench.engine.storage.files import digest_of, read_text
 from passbench.engine.storage.folders import replacing_files
 from passbench.engine.targets.descriptions import cpu_of
@@ -64,7 +64,8 @@ def export_file(
         entry = trace.model.entries[0]
         task = call_of(trace, replace(entry, inputs=()), (), device, None)
         try:
-            call(runtime.load, task, control=control, yields=True)
+            with toolchains.using(task.compiler):
+                call(runtime.load, task, control=control, yields=True)
         except (WrongMachine, WorkerDied) as error:
             if isinstance(error, WorkerDied) and "SIGILL" not in error.cause:
                 raise
@@ -166,7 +167,7 @@ def _manifest(trace: Trace, entry: Entry, task: Call, folder: Path) -> dict[str,
     return {
         "format": FORMAT,
         "version": VERSION,
-        "iree_version": metadata.version("iree-base-compiler"),
+        "iree_version": toolchains.version_of(trace.recipe.compiler, "iree-base-compiler"),
         "model": {"name": trace.model.name, "sha256": digest_of(trace.model.path)},
         "target": trace.recipe.target,
         "driver": task.device,

@@ -4,6 +4,13 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
 
+from passbench.engine.checks.contrasts import (
+    OneSided,
+    OutputGap,
+    gap_between,
+    one_sided_kernels,
+    one_sided_passes,
+)
 from passbench.engine.errors import InputError, ModelError
 from passbench.engine.jobs.control import Control
 from passbench.engine.kernels.listing import kernels_of
@@ -12,9 +19,12 @@ from passbench.engine.measuring.contenders import Workload
 from passbench.engine.measuring.figures import Comparison
 from passbench.engine.measuring.reports import rounded
 from passbench.engine.measuring.rounds import measure
+from passbench.engine.trace.groups import with_groups_opened
+from passbench.engine.trace.op_history import passes_of
 from passbench.engine.trace.results import State, StepResult, Trace
 
 _SECONDS = 4
+_MOVED = "in another place"
 
 
 @dataclass(frozen=True)
@@ -31,7 +41,8 @@ class SideBySide:
     """Each pair has ours first. What a failed build or run does not give is None.
 
     `parting` is the id of the first step after which the IR differs, or empty if none is. `places`
-    starts with that step's IR, and goes on with each phase's.
+    starts with that step's IR, and goes on with each phase's. The `own_passes` and
+    `own_kernels` are those that only one of the two has.
     """
 
     other: str
@@ -42,6 +53,9 @@ class SideBySide:
     p50_ms: tuple[float | None, ...] = (None, None)
     latency: Comparison | None = None
     problem: str = ""
+    own_passes: OneSided = ((), ())
+    own_kernels: OneSided = ((), ())
+    outputs: OutputGap | None = None
 
     @property
     def phases(self) -> tuple[IrPair, ...]:
@@ -54,10 +68,20 @@ class SideBySide:
             ("Latency, p50 (ms)", *map(rounded, self.p50_ms)),
         ]
 
+    def only_on_one_side(self) -> list[tuple[str, str, str]]:
+        """Each is "Pass" or "Kernel", its name, and who has it. A moved pass is listed once."""
+        rows: dict[tuple[str, str], str] = {}
+        for kind, both in (("Pass", self.own_passes), ("Kernel", self.own_kernels)):
+            for side, names in zip(("this pipeline", self.other), both, strict=True):
+                rows |= {
+                    (kind, n): _MOVED if (kind, n) in rows else f"only in {side}" for n in names
+                }
+        return [(kind, name, where) for (kind, name), where in rows.items()]
+
     def __str__(self) -> str:
         where = f"They part at {self.parting}." if self.parting else "Their IR never differs."
         speed = f"This pipeline's latency is {self.latency}." if self.latency else ""
-        return " ".join(filter(None, (where, speed, self.problem)))
+        return " ".join(filter(None, (where, speed, str(self.outputs or ""), self.problem)))
 
 
 def compare_pipelines(
@@ -65,7 +89,7 @@ def compare_pipelines(
 ) -> SideBySide:
     """Builds the baseline. If it does not compile or run, the rest is still compared."""
     theirs = build_baseline(baseline, ours.model, control.within(control.timeout))
-    parting, first = _first_difference(ours, theirs)
+    parting, first = _parting(ours, theirs, control)
     ends = [_phase_ends(trace) for trace in (ours, theirs)]
     phases = max((trace.pipeline.phases for trace in (ours, theirs)), key=len)
     both = SideBySide(
@@ -74,6 +98,8 @@ def compare_pipelines(
         (*first, *(IrPair(p.title, ends[0].get(p.id), ends[1].get(p.id)) for p in phases)),
         tuple(len(kernels_of(trace)) if trace.module else None for trace in (ours, theirs)),
         tuple(trace.module.stat().st_size if trace.module else None for trace in (ours, theirs)),
+        own_passes=one_sided_passes(ours, theirs),
+        own_kernels=one_sided_kernels(ours, theirs),
     )
     try:
         theirs.raise_if_failed(f"{baseline.title}: ")
@@ -85,7 +111,20 @@ def compare_pipelines(
     except (InputError, ModelError) as error:
         return replace(both, problem=str(error))
     times = tuple(1000 * series.percentiles[0] for series in measured.series)
-    return replace(both, p50_ms=times, latency=measured.against(measured.series[1]))
+    gap = gap_between(*(series.warm_up.outputs for series in measured.series))
+    return replace(both, p50_ms=times, latency=measured.against(measured.series[1]), outputs=gap)
+
+
+def _parting(ours: Trace, theirs: Trace, control: Control) -> tuple[str, list[IrPair]]:
+    """A group that is open in one is opened in the other, as is the one in which they part."""
+    both = [ours, theirs]
+    wanted = {step.id for each in both for step in each.pipeline.walk() if step.opened}
+    while True:
+        both = [with_groups_opened(each, wanted, control.quietly()) for each in both]
+        parting, first = _first_difference(*both)
+        if parting in wanted or all(g.id != parting for g in both[0].pipeline.closed_groups):
+            return parting, first
+        wanted.add(parting)
 
 
 def _first_difference(ours: Trace, theirs: Trace) -> tuple[str, list[IrPair]]:
@@ -107,9 +146,7 @@ def _first_difference(ours: Trace, theirs: Trace) -> tuple[str, list[IrPair]]:
 
 
 def _changes(trace: Trace) -> list[StepResult]:
-    loops = {step.id for step in trace.pipeline.walk() if step.body is not None}
-    notable = (r for r in trace.results if r.state is State.FAILED or r.before != r.after)
-    return [result for result in notable if result.step not in loops]
+    return [r for r in passes_of(trace) if r.state is State.FAILED or r.before != r.after]
 
 
 def _phase_ends(trace: Trace) -> dict[str, Path | None]:

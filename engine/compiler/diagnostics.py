@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from passbench.engine.pipeline.recipe import Tiles
 
@@ -88,6 +89,15 @@ class KernelSource:
 
 
 @dataclass(frozen=True)
+class Listing:
+    """A kernel's code in another language than MLIR. `text` is a file in the cache."""
+
+    title: str
+    text: Path
+    suffix: str
+
+
+@dataclass(frozen=True)
 class Findings:
     """What a step has to tell, besides its diagnostics."""
 
@@ -95,6 +105,9 @@ class Findings:
     rewrites: tuple[Rewrite, ...] = ()
     nodes: tuple[SourceNode, ...] = ()
     kernels: tuple[KernelSource, ...] = ()
+    compiled: tuple[str, ...] = ()
+    listings: tuple[Listing, ...] = ()
+    printed: str = ""
 
 
 class StepFailed(Exception):

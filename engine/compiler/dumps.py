@@ -4,8 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 AUTO_INPUT = "iree-auto-input-conversion"
-
-
+ADAPTOR = "iree-op-pipeline-adaptor"
 MODULE = "builtin.module"
 
 _HEADER = re.compile(

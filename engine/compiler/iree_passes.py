@@ -29,9 +29,14 @@ def run_pass(step: Step, program: Program, compiler: Compiler) -> Program:
 def run_phases(step: Step, program: Program, compiler: Compiler) -> Program:
     module, options = as_mlir(program).for_change(), dict(step.options)
     compiler.run_phases(module, options["from"], options["to"])
-    if options["to"] in ("executable-sources", "executable-configurations"):
-        compiler.findings = Findings(kernels=kernels_in(module))
+    compiler.findings = findings_after(step, program)
     return program
+
+
+def findings_after(group: Step, program: Program) -> Findings:
+    if group.name in ("executable-sources", "executable-configurations"):
+        return Findings(kernels=kernels_in(as_mlir(program).module))
+    return Findings()
 
 
 def is_registered(name: str, compiler: Compiler) -> bool:

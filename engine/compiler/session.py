@@ -79,6 +79,10 @@ class Compiler:
                 raise StepFailed(str(error)) from error
             return memoryview(output.map_memory())
 
+    def register_amdgpu_passes(self) -> None:
+        """The library has these, and only its tools do not register them."""
+        api._dylib.mlirRegisterAMDGPUPasses()
+
     def _parse(self, source: Any) -> Any:
         with self._session.invocation() as invocation:
             if not invocation.parse_source(source):

@@ -11,7 +11,7 @@ from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.processes import KILLED
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.model import Contents, Model, Source, stamp_of
-from passbench.engine.storage.cache import Cache, key_of
+from passbench.engine.storage.cache import Cache, digest_for, key_of
 from passbench.engine.storage.snapshots import Status, content_digest, status_of
 
 
@@ -32,12 +32,12 @@ def open_model(
     digest = partial(content_digest, interrupt=control.raise_if_cancelled)
     if case and not (format.is_mlir and format.is_text):
         raise InputError(f"Only MLIR text has cases, and {Path(typed).name} is none.")
-    source = Source(typed, format.name, key_of(digest(typed), case), trust, case=case)
+    source = Source(typed, format.name, digest_for(digest(typed), case), trust, case=case)
 
     contents = _contents_of(source, control)
     companions = contents.companions
     stamps = ((typed, stamp), *((companion, stamp_of(companion)) for companion in companions))
-    return Model(source, contents, key_of(source.digest, [*map(digest, companions)]), stamps)
+    return Model(source, contents, digest_for(source.digest, [*map(digest, companions)]), stamps)
 
 
 def unread_model(path: str, case: int = 0) -> Model:
@@ -52,7 +52,13 @@ def has_changed(model: Model, control: Control) -> bool:
         return True
     digest = partial(content_digest, interrupt=control.raise_if_cancelled)
     weights = [*map(digest, model.contents.companions)]
-    return key_of(key_of(digest(model.path), model.source.case), weights) != model.digest
+    return digest_for(digest_for(digest(model.path), model.source.case), weights) != model.digest
+
+
+def as_model(file: Path) -> Model:
+    """For IR that Passbench wrote itself, which needs no check and has no entries."""
+    source = Source(str(file), "mlir", digest_for(content_digest(str(file)), 0), trusted=True)
+    return Model(source, Contents((), "core"), digest_for(source.digest, []), ())
 
 
 def _contents_of(source: Source, control: Control) -> Contents:

@@ -16,6 +16,7 @@ from passbench.engine.errors import Cancelled, PassbenchError
 from passbench.engine.internal_errors import explained
 from passbench.engine.jobs.linker_path import quote_linker_path, respell_temporary_folder
 from passbench.engine.jobs.worker import Request, Returned, Stop
+from passbench.engine.storage import toolchains
 
 _PR_SET_PDEATHSIG = 1
 # By default, a worker spends much of its start in the garbage collector.
@@ -48,6 +49,7 @@ def _end_with_parent() -> None:
 
 def main() -> None:
     gc.set_threshold(GC_THRESHOLD)
+    toolchains.take_over_in_worker()
     quote_linker_path()
     respell_temporary_folder()
     requests: queue.SimpleQueue[Request] = queue.SimpleQueue()

@@ -1,6 +1,7 @@
 """Keeps workers warm between requests, and one more started ahead."""
 
 import atexit
+import contextvars
 import os
 import tempfile
 import threading
@@ -16,6 +17,7 @@ from passbench.engine.errors import PassbenchError
 from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.quiet import is_measuring
 from passbench.engine.jobs.worker import Worker
+from passbench.engine.storage import toolchains
 
 Args = TypeVarTuple("Args")
 
@@ -37,7 +39,8 @@ class _Member:
         self.timer: threading.Timer | None = None
         self._closed = threading.Event()
         started: Future[Worker] = Future()
-        threading.Thread(target=self._start_and_wait, args=(started,), daemon=True).start()
+        run = contextvars.copy_context().run
+        threading.Thread(target=run, args=(self._start_and_wait, started), daemon=True).start()
         self.worker = started.result()
 
     def _start_and_wait(self, started: "Future[Worker]") -> None:
@@ -80,7 +83,8 @@ class Pool:
         loan = _Loan(identity, control)
         with self._changed:
             self._wait_for_cancelled(identity, control)
-            member = self._take(identity) or self._take(_SPARE)
+            # The spare is the installed IREE's.
+            member = self._take(identity) or (None if toolchains.current() else self._take(_SPARE))
             self._loans.append(loan)
         try:
             member = member or _Member()
@@ -173,7 +177,7 @@ def _surroundings() -> object:
     with suppress(OSError):
         status = os.stat(os.curdir)  # noqa: PTH116
         folder = status.st_dev, status.st_ino
-    return dict(os.environ), folder, tempfile.gettempdir()
+    return dict(os.environ), folder, tempfile.gettempdir(), toolchains.current()
 
 
 def _timer(seconds: float, action: Callable[[], None]) -> threading.Timer:

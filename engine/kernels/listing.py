@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 from passbench.engine.errors import InputError
 from passbench.engine.pipeline.recipe import Tiles
-from passbench.engine.trace.results import Trace
+from passbench.engine.trace.results import StepResult, Trace
+
+CONFIGURING_STEPS = ("hal/set-tile-sizes", "hal/executable-configurations")
 
 
 @dataclass(frozen=True)
@@ -22,10 +24,16 @@ class Kernel:
     flop: int | None
 
 
+def configuring_result(trace: Trace) -> StepResult | None:
+    """That of the last step before code generation that gives the kernels."""
+    results = {result.step: result for result in trace.results if result.kernels}
+    return next((results[id] for id in CONFIGURING_STEPS if id in results), None)
+
+
 def kernels_of(trace: Trace) -> list[Kernel]:
     """Those of a failed build too, if it got as far as configuring them."""
     stages = {r.step.removeprefix("hal/"): r.kernels for r in trace.results if r.kernels}
-    configured = stages.get("set-tile-sizes") or stages.get("executable-configurations", ())
+    configured = result.kernels if (result := configuring_result(trace)) else ()
     original = {kernel.name: kernel.text for kernel in stages.get("executable-sources", ())}
     edited = original | {kernel.name: kernel.text for kernel in stages.get("replace-kernels", ())}
     return [

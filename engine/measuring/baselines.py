@@ -10,6 +10,7 @@ from passbench.engine.measuring.contenders import Contender, Workload
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.flags import recipe_for, recipe_moved_to, target_of
 from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.storage import toolchains
 from passbench.engine.targets.devices import Device, survey_devices
 from passbench.engine.trace.building import build
 from passbench.engine.trace.results import Trace
@@ -26,8 +27,15 @@ class Baseline:
 
 def stock_baseline(recipe: Recipe, device: str | None) -> Baseline:
     """IREE as it comes, for the same machine and sizes."""
-    stock = Recipe(recipe.target, recipe.arch, stock=True, dims=recipe.dims)
+    stock = Recipe(
+        recipe.target, recipe.arch, stock=True, dims=recipe.dims, compiler=recipe.compiler
+    )
     return Baseline("Stock IREE", stock, device)
+
+
+def compiler_baseline(compiler: str, recipe: Recipe, device: str | None) -> Baseline:
+    """The same recipe with another IREE. An empty path is the installed one."""
+    return Baseline(toolchains.title_of(compiler), replace(recipe, compiler=compiler), device)
 
 
 def saved_baseline(title: str, saved: Recipe, recipe: Recipe, device: str | None) -> Baseline:

@@ -18,6 +18,7 @@ from passbench.engine.pipeline.flags import target_of
 from passbench.engine.runs.calls import Call, call_of, refuse_if_unsound
 from passbench.engine.runs.in_worker import runtime
 from passbench.engine.runs.pinned_values import arguments_for
+from passbench.engine.storage import toolchains
 from passbench.engine.targets.devices import default_threads, survey_devices
 from passbench.engine.targets.framework_gpus import gpu_for
 from passbench.engine.trace.results import Trace
@@ -106,7 +107,8 @@ class LoadedContender:
             self._load(contender.fallback)
 
     def _load(self, contender: Contender) -> None:
-        self.title, self._worker = contender.title, Worker()
+        with toolchains.using(contender.call.compiler if isinstance(contender.call, Call) else ""):
+            self.title, self._worker = contender.title, Worker()
         try:
             with self._awake() as control:
                 self._worker.keep(Timer, contender.loader, contender.call, control=control)

@@ -17,6 +17,14 @@ _PROCESS_NOISE = 0.02
 _T = (12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31)
 
 
+def mean_with_interval(values: Floats) -> tuple[float, float, float]:
+    """The geometric mean of two or more, and the ends of its 95% confidence interval."""
+    logs, freedom = np.log(values), len(values) - 1
+    t = _T[freedom - 1] if freedom <= len(_T) else 1.96 + 2.7 / freedom
+    mean, margin = logs.mean(), t * logs.std(ddof=1) / math.sqrt(len(logs))
+    return math.exp(mean), math.exp(mean - margin), math.exp(mean + margin)
+
+
 @dataclass(frozen=True)
 class Comparison:
     """A latency over another, with its 95% confidence interval."""
@@ -28,10 +36,7 @@ class Comparison:
     @staticmethod
     def of(ours: Floats, theirs: Floats) -> "Comparison":
         """From the medians of two or more rounds."""
-        logs, freedom = np.log(ours / theirs), len(ours) - 1
-        t = _T[freedom - 1] if freedom <= len(_T) else 1.96 + 2.7 / freedom
-        mean, margin = logs.mean(), t * logs.std(ddof=1) / math.sqrt(len(logs))
-        return Comparison(math.exp(mean), math.exp(mean - margin), math.exp(mean + margin))
+        return Comparison(*mean_with_interval(ours / theirs))
 
     @property
     def is_noise(self) -> bool:

@@ -11,6 +11,7 @@ class OptionInfo:
     kind: str
     description: str
     choices: tuple[str, ...] = ()
+    default: str = ""
 
 
 @dataclass(frozen=True)

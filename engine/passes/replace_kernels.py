@@ -10,6 +10,7 @@ from passbench.engine.compiler.mlir.kernels import (
     executables_in,
     kernels_in,
     text_of,
+    text_without_resources,
 )
 from passbench.engine.compiler.mlir.program import all_ops, as_mlir
 from passbench.engine.compiler.program import Program
@@ -25,7 +26,7 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
     for name, value in step.options:
         replaces, _, file = value.partition(":")
         old = executables.get(name)
-        if old is None or replaces not in ("", fingerprint(text_of(old))):
+        if old is None or replaces not in ("", *_fingerprints_of(old)):
             why = "no kernel has that name" if old is None else "the kernel has changed since"
             compiler.warn(f"The edited IR of {name} is kept but not applied: {why}.")
             continue
@@ -62,3 +63,8 @@ def _interface(executable: Any) -> list[str]:
     parts = (op for op in all_ops(executable) if op.name.startswith("hal.executable"))
     keys = ("sym_name", "layout")
     return [str(op.attributes[key]) for op in parts for key in keys if key in op.attributes]
+
+
+def _fingerprints_of(executable: Any) -> list[str]:
+    """A stored file may have that of the text without its resources' data."""
+    return [fingerprint(text(executable)) for text in (text_of, text_without_resources)]

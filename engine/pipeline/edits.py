@@ -5,10 +5,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from passbench.engine.errors import InputError
+from passbench.engine.pipeline.kernel_scopes import scope_of
 from passbench.engine.pipeline.options import OFF, format_pass
+from passbench.engine.pipeline.pass_files import added_step, step_name
 from passbench.engine.pipeline.recipe import Edit
 from passbench.engine.pipeline.steps import (
+    CODE_GENERATOR,
+    LINKING,
+    TRANSLATION,
     Options,
+    Phase,
     Pipeline,
     Step,
     free_id,
@@ -18,9 +24,18 @@ from passbench.engine.pipeline.steps import (
 
 Edits = tuple[Edit, ...]
 
+_UNLINKED = (
+    "Kernels are not linked while one has edited passes, so an edit compiles no other again."
+)
+# A static library is one object file, which takes linked kernels.
+_NEEDS_LINKING = "--iree-llvmcpu-link-static"
+
 
 class _Layout:
-    """Steps by id, and the order of ids in each phase or loop, after `edits`."""
+    """Steps by id, and the order of ids in each phase, group or loop, after `edits`.
+
+    The edits of kernels that `base` has no phase for are `deferred` to the translation.
+    """
 
     def __init__(self, base: Pipeline, edits: Iterable[Edit]) -> None:
         self._base = base
@@ -31,10 +46,14 @@ class _Layout:
             for step in phase.steps:
                 self._add(step)
         self.edits = {edit.step: edit for edit in edits}
-        for edit in self.edits.values():
+        translates = any(step.name == TRANSLATION for step in self.steps.values())
+        of_kernels = (edit for edit in self.edits.values() if translates and scope_of(edit.step))
+        self._of_kernels = tuple(of_kernels)
+        self.deferred = tuple(e for e in self._of_kernels if scope_of(e.step) not in self.order)
+        waiting = {id: edit for id, edit in self.edits.items() if edit not in self.deferred}
+        for edit in waiting.values():
             self._create(edit)
         # An edit can only be placed once the step that it follows is in its place.
-        waiting = dict(self.edits)
         while ready := [edit for edit in waiting.values() if edit.after not in waiting]:
             placed = [edit for edit in ready if self._apply(edit)]
             if not placed:
@@ -53,7 +72,7 @@ class _Layout:
         if edit.step in self.steps:
             return
         if edit.insert:
-            self._add(Step(edit.step, edit.insert, anchors=None))
+            self._add(added_step(edit.step, edit.insert))
         elif (source := self.steps.get(edit.repeat)) and not source.locked:
             body = None if source.body is None else with_ids(edit.step, source.body)
             self._add(replace(source, id=edit.step, body=body))
@@ -67,22 +86,37 @@ class _Layout:
         ids = self.order[container]
         return [start_of(container), *ids][ids.index(id)]
 
+    def _inside_a_group(self, after: str) -> str:
+        """For a place between groups, the end of the one before it or the start of the next."""
+        if after in self.steps and self.steps[after].is_group:
+            return [start_of(after), *self.order[after]][-1]
+        ids = self.order.get(self.container_of(after) or "", [])
+        later = ids[ids.index(after) + 1 :] if after in ids else ids
+        return next((start_of(id) for id in later if self.steps[id].is_group), after)
+
     def objection(self, step: Step, after: str) -> str:
         """Why `step` cannot stand behind `after`, or nothing if it can."""
-        container = self.container_of(after)
+        container = self.container_of(self._inside_a_group(after))
         if container is None:
             return f"The pipeline has no step '{after}'."
-        if after == start_of(self._base.phases[0].id):
+        if step.id and scope_of(step.id) != scope_of(after):
+            return (
+                "A step cannot move into or out of a kernel's passes. Add the pass there instead."
+            )
+        if after == start_of(self._base.phases[0].id) and not scope_of(after):
             return "No pass can run before the model is read."
+        if after in self.steps and self.steps[after].runner == CODE_GENERATOR:
+            return "No pass can run on machine code."
         if any(phase.id == container and phase.read_only for phase in self._base.phases):
             return "This phase is read-only."
-        if step.body is not None and container in self.steps:
+        if step.is_loop and container in self.steps and self.steps[container].is_loop:
             return "One fixed-point loop cannot run inside another."
         return ""
 
     def place(self, id: str, after: str) -> None:
         if old := self.container_of(id):
             self.order[old].remove(id)
+        after = self._inside_a_group(after)
         ids = self.order[self.container_of(after) or ""]
         ids.insert(ids.index(after) + 1 if after in ids else 0, id)
 
@@ -102,21 +136,39 @@ class _Layout:
         def steps_of(container: str) -> tuple[Step, ...]:
             loop = self.steps.get(container)
             steps = (_within(loop, self.steps[id]) for id in self.order[container])
-            return tuple(s if s.body is None else replace(s, body=steps_of(s.id)) for s in steps)
+            return tuple(with_body(self._with_kernel_edits(step)) for step in steps)
+
+        def with_body(step: Step) -> Step:
+            if step.body is None:
+                return step
+            body = steps_of(step.id)
+            opened = step.opened or (step.is_group and body != step.body)
+            return replace(step, body=body, opened=opened)
 
         phases = tuple(replace(phase, steps=steps_of(phase.id)) for phase in self._base.phases)
         return replace(self._base, phases=phases)
 
+    def _with_kernel_edits(self, step: Step) -> Step:
+        if not self._of_kernels:
+            return step
+        if step.name == TRANSLATION and not scope_of(step.id):
+            return replace(step, kernel_edits=self._of_kernels)
+        if step.name == LINKING and not any(_NEEDS_LINKING in flag for flag in self._base.flags):
+            return replace(step, enabled=False, locked=_UNLINKED)
+        return step
+
     def anchored_edits(self) -> Edits:
         """The edits in pipeline order, each placed step tied to the step now before it."""
-        kept = {edit.step: edit for edit in self.orphans if edit.step in self.edits}
+        unplaced = (*self.orphans, *self.deferred)
+        kept = {edit.step: edit for edit in unplaced if edit.step in self.edits}
         live = (self.edits[s.id] for s in self.pipeline().walk() if s.id in self.edits)
         anchored = {
             edit.step: replace(edit, after=self.previous(edit.step)) if edit.after else edit
             for edit in live
             if self.edits[edit.step] not in self.orphans
         }
-        return tuple(edit for edit in (kept | anchored).values() if edit != Edit(edit.step))
+        edits = (edit for edit in (kept | anchored).values() if edit != Edit(edit.step))
+        return tuple(sorted(edits, key=lambda edit: scope_of(edit.step)))
 
 
 def _within(loop: Step | None, step: Step) -> Step:
@@ -150,6 +202,10 @@ class EditedPipeline:
     def orphans(self) -> Edits:
         """Edits that have no effect because a step that they name has gone. They are kept."""
         return self._layout.orphans
+
+    def with_phase(self, phase: Phase) -> "EditedPipeline":
+        """That of a kernel, whose edits can then be made like any other."""
+        return replace(self, base=replace(self.base, phases=(*self.base.phases, phase)))
 
     def edit_of(self, id: str) -> Edit | None:
         edit = self._layout.edits.get(id)
@@ -185,17 +241,19 @@ class EditedPipeline:
         return edited._without_idle_moves(ids)
 
     def insert(self, name: str, after: str) -> Edits:
-        return self._placed(Edit(self.next_id(name), insert=name), after)
+        return self._placed(Edit(self.next_id(name, after), insert=name), after)
 
     def repeat(self, id: str) -> Edits:
         edit = self._edit_for(id)
         source = edit if edit.added else replace(edit, repeat=id)
-        copy = self.next_id(self._layout.steps[id].name)
+        copy = self.next_id(self._layout.steps[id].name, id)
         return self._placed(replace(source, step=copy, enabled=True), id)
 
-    def next_id(self, name: str) -> str:
-        """The id that the next added step of this pass gets."""
-        return free_id("added", name, self._layout.steps.keys() | self._layout.edits.keys())
+    def next_id(self, name: str, after: str = "") -> str:
+        """The id that the next step of this pass gets, if it is added at `after`."""
+        container = f"{scope}/added" if (scope := scope_of(after)) else "added"
+        taken = self._layout.steps.keys() | self._layout.edits.keys()
+        return free_id(container, step_name(name), taken)
 
     def reset(self, ids: Iterable[str]) -> Edits:
         """Restore these steps and remove those that were added. Other steps stay where they are."""
@@ -203,7 +261,7 @@ class EditedPipeline:
         for id in ids:
             layout = _Layout(self.base, edits)
             edit = layout.edits.pop(id, None)
-            if edit and edit.after and edit not in layout.orphans:
+            if edit and edit.after and edit not in (*layout.orphans, *layout.deferred):
                 gone = {id}
                 if edit.added:
                     for loop in layout.order.keys() & {s.id for s in layout.steps[id].walk()}:

@@ -2,7 +2,8 @@
 
 import os
 import tomllib
-from dataclasses import fields
+from collections.abc import Callable
+from dataclasses import fields, replace
 from pathlib import Path
 from types import GenericAlias
 from typing import Annotated, Any, TypeVar
@@ -13,6 +14,7 @@ from msgspec import Meta
 from passbench.engine.errors import InputError
 from passbench.engine.pipeline.hazards import refuse_hazards
 from passbench.engine.pipeline.options import option_text
+from passbench.engine.pipeline.pass_files import is_pass_file
 from passbench.engine.pipeline.recipe import ROUTES, WEIGHTS, Edit, KernelEdit, Numbers, Recipe
 from passbench.engine.schemas import checked, table_schema
 from passbench.engine.storage.files import read_text, write_file
@@ -39,7 +41,13 @@ _TILE_SIZES = Annotated[tuple[Annotated[int, Meta(ge=0)], ...], Meta(min_length=
 
 
 def save_recipe(recipe: Recipe, path: str | os.PathLike[str]) -> None:
-    write_file(Path(path), format_recipe(recipe).encode())
+    """A compiler or a pass that is in the file's folder is named from there."""
+    folder = Path(path).absolute().parent
+
+    def from_folder(file: Path) -> Path:
+        return file.relative_to(folder) if file.is_relative_to(folder) else file
+
+    write_file(Path(path), format_recipe(_with_paths(recipe, from_folder)).encode())
 
 
 def format_recipe(recipe: Recipe) -> str:
@@ -62,7 +70,7 @@ def load_recipe(path: str | os.PathLike[str], *, trust: bool = False) -> Recipe:
     recipe = parse_recipe(read_text(Path(path)), Path(path).name)
     if not trust:
         refuse_hazards(recipe, Path(path).name)
-    return recipe
+    return _with_paths(recipe, Path(path).absolute().parent.joinpath)
 
 
 def parse_recipe(text: str, name: str) -> Recipe:
@@ -82,6 +90,16 @@ def versioned_table(text: str, name: str, format: str, version: int) -> dict[str
     if (found := table.pop("version", None)) != version:
         raise ValueError(f"its version is {found!r}, and this Passbench reads version {version}")
     return table
+
+
+def _with_paths(recipe: Recipe, change: Callable[[Path], Path]) -> Recipe:
+    def changed(edit: Edit) -> Edit:
+        if not is_pass_file(edit.insert):
+            return edit
+        return replace(edit, insert=change(Path(edit.insert)).as_posix())
+
+    compiler = recipe.compiler and change(Path(recipe.compiler)).as_posix()
+    return replace(recipe, edits=tuple(map(changed, recipe.edits)), compiler=compiler)
 
 
 def _block(array: str, table: dict[str, Any]) -> str:

@@ -33,6 +33,8 @@ def refuse_hazards(recipe: Recipe, name: str) -> None:
 def hazards_in(recipe: Recipe) -> Iterator[str]:
     """Each completes the sentence "It has ..."."""
     yield from (f"the flag {flag}" for flag in recipe.flags if not _is_harmless_flag(flag))
+    if recipe.compiler:
+        yield f"the compiler {recipe.compiler}"
     if not re.fullmatch(_WORD, recipe.arch):
         yield f"the architecture {recipe.arch}"
     for step in own_steps(recipe.passes or ""):

@@ -4,11 +4,13 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.options import parse_pipeline
+from passbench.engine.pipeline.pass_files import added_step, files_of
+from passbench.engine.pipeline.recipe import Edit
 from passbench.engine.pipeline.steps import Step
 from passbench.engine.storage.cache import Cache, key_of
 from passbench.engine.storage.limits import SETTINGS_BYTES
@@ -61,6 +63,15 @@ def named_by_steps(steps: Iterable[Step], flags: Sequence[str]) -> NamedFiles:
     return _with_nested(_named_by_steps(steps), flags)
 
 
+def named_by_edits(edits: Iterable[Edit]) -> NamedFiles:
+    """Those of a kernel's passes, whose steps are not known before the kernel is."""
+    steps = (
+        replace(added_step(edit.step, edit.insert), options=edit.options, enabled=edit.enabled)
+        for edit in edits
+    )
+    return _named_by_steps(steps)
+
+
 def named_by_model(model: Model, flags: Sequence[str]) -> NamedFiles:
     """Such as the object file of a hand-written kernel. Weights are in the model's digest."""
     if not model.contents.can_name_files:
@@ -74,13 +85,14 @@ def named_by_model(model: Model, flags: Sequence[str]) -> NamedFiles:
 
 
 def _named_by_steps(steps: Iterable[Step]) -> NamedFiles:
-    named = (
-        _named_by_option(step.name, name, value)
-        for step in steps
-        if step.enabled
-        for name, value in step.options
-    )
-    return sum(named, NamedFiles())
+    named = NamedFiles()
+    for step in (each for each in steps if each.enabled):
+        named += NamedFiles(tuple(files_of(step)))
+        if step.kernel_edits:
+            named += named_by_edits(step.kernel_edits)
+        for name, value in step.options:
+            named += _named_by_option(step.name, name, value)
+    return named
 
 
 def _named_by_option(pass_name: str, name: str, value: str) -> NamedFiles:

@@ -19,7 +19,7 @@ class Edit:
     """How one step differs from the compiler's own pipeline.
 
     `after` moves it behind another step, or to the start of a phase or loop. An added step has
-    `after` and either `insert`, a pass's name, or `repeat`, the id of the step that it copies.
+    `after` and either `insert`, a pass's name or file, or `repeat`, the id of the step to copy.
     """
 
     step: str
@@ -75,6 +75,7 @@ class Recipe:
     `whole_conversion` has IREE run its input conversion in one piece, which locks those steps.
     `values` pins inputs that decide a shape or an axis. `weights` is one of WEIGHTS.
     `passes` is a textual pipeline to run in the place of IREE's, which then makes no module.
+    `compiler` is the path of another IREE than the installed one.
     """
 
     target: str = "cpu"
@@ -94,6 +95,7 @@ class Recipe:
     transform_script: str = ""
     tuning_spec: str = ""
     passes: str | None = None
+    compiler: str = ""
 
     def unedited(self) -> "Recipe":
         """Without the changes to passes and kernels, which hold for one target only."""

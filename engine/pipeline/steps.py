@@ -4,13 +4,23 @@ import difflib
 import itertools
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from passbench.engine.errors import InputError
+
+if TYPE_CHECKING:
+    from passbench.engine.pipeline.recipe import Edit
 
 Options = tuple[tuple[str, str], ...]
 
 FIXED_POINT = "iree-util-fixed-point-iterator"
 ONNX_LOOP, MICROKERNEL_SELECTION = "onnx-op-transform", "onnx-select-microkernels"
+TRANSLATION, LINKING = "iree-hal-translate-all-executables", "iree-hal-link-all-executables"
+SERIALIZATION = "iree-hal-serialize-all-executables"
+# The runner of a group: one of the stages at which `iree-compile` can start and stop.
+GROUP = "iree-phase"
+# The runner of the last step of a kernel that is traced alone.
+CODE_GENERATOR = "code-generator"
 FUNCTION_LIKE = ("func.func", "util.initializer", "util.func")
 
 
@@ -22,6 +32,10 @@ class Step:
     None to ask the compiler. An op inside others has a path, as in `hal.executable/func.func`.
     `locked` is the reason why the step cannot be edited. A step in a loop runs only if the options
     of the loop that it `needs` are on.
+
+    A group's `body` runs once. IREE runs it in one piece, with one result, unless it is `opened`.
+    A pass of the user's own has a `file`, and an `entry_point` if a package offers it. The step
+    that translates the kernels carries the edits of their passes, as `kernel_edits`.
     """
 
     id: str
@@ -33,6 +47,23 @@ class Step:
     enabled: bool = True
     locked: str = ""
     needs: tuple[str, ...] = ()
+    opened: bool = False
+    file: str = ""
+    entry_point: str = ""
+    kernel_edits: "tuple[Edit, ...]" = ()
+
+    @property
+    def is_group(self) -> bool:
+        return self.runner == GROUP and self.body is not None
+
+    @property
+    def is_loop(self) -> bool:
+        return self.runner != GROUP and self.body is not None
+
+    @property
+    def runs_in_steps(self) -> bool:
+        """Whether its result only sums up those of its body."""
+        return self.is_loop or self.opened
 
     @property
     def nests(self) -> list[tuple[str, ...]]:
@@ -52,6 +83,8 @@ class Step:
 
 @dataclass(frozen=True)
 class Phase:
+    """No step can be put directly into one that is `read_only`, though its groups take steps."""
+
     id: str
     title: str
     steps: tuple[Step, ...]
@@ -75,7 +108,7 @@ class Pipeline:
     """The compiler's own steps for `flags`, with any edits applied.
 
     `scope` is the name of the weights in a module that was compiled elsewhere. Only IREE's own
-    pipeline `makes_module`.
+    pipeline `makes_module`. `compiler` is as in the recipe.
     """
 
     phases: tuple[Phase, ...]
@@ -83,6 +116,7 @@ class Pipeline:
     notes: tuple[str, ...] = ()
     scope: str | None = None
     makes_module: bool = True
+    compiler: str = ""
 
     def walk(self) -> Iterator[Step]:
         """Every step in order, with a loop before its body."""
@@ -99,6 +133,20 @@ class Pipeline:
 
     def phase_of(self, id: str) -> Phase:
         return next(p for p in self.phases if any(step.id == id for step in p.walk()))
+
+    def with_opened(self, ids: Container[str]) -> "Pipeline":
+        """These groups then run one pass at a time."""
+
+        def opened(step: Step) -> Step:
+            return replace(step, opened=True) if step.is_group and step.id in ids else step
+
+        phases = (replace(each, steps=tuple(map(opened, each.steps))) for each in self.phases)
+        return replace(self, phases=tuple(phases))
+
+    @property
+    def closed_groups(self) -> list[Step]:
+        steps = (step for phase in self.phases for step in phase.steps)
+        return [step for step in steps if step.is_group and not step.opened]
 
 
 def start_of(container: str) -> str:

@@ -3,8 +3,13 @@
 from dataclasses import replace
 
 from passbench.engine.frontends.registry import PASSES
+from passbench.engine.jobs.control import Control
 from passbench.engine.passes.info import Catalog, OptionInfo, PassInfo
+from passbench.engine.passes.user_options import describe_user_pass
+from passbench.engine.pipeline import pass_files
 from passbench.engine.pipeline.steps import Step
+from passbench.engine.planner.catalog import pass_catalog
+from passbench.engine.storage import toolchains
 
 _OF_GUESTS = {
     "tosa-to-mlprogram": "Turn TOSA variables into globals",
@@ -40,6 +45,14 @@ OTHER_PASSES: Catalog = {name: spec.info for name, spec in PASSES.items() if spe
 }
 
 
+def library_of(compiler: str, control: Control) -> Catalog:
+    """All passes that can be added: that IREE's, those that packages offer, and the others."""
+    steps = (pass_files.added_step(name, name) for name in pass_files.offered_passes())
+    offered = {step.name: describe_user_pass(step) for step in steps}
+    with toolchains.using(compiler):
+        return pass_catalog(control) | offered | OTHER_PASSES
+
+
 def check_options(step: Step) -> None:
     """Raises InputError if it is a pass of our own, and has an option that does not fit."""
     if (spec := PASSES.get(step.name)) and spec.options is not None:
@@ -49,7 +62,8 @@ def check_options(step: Step) -> None:
 def describe_step(step: Step, catalog: Catalog) -> PassInfo:
     """What is known of the step's pass, with an entry for each option that the step has."""
     own = PASSES[step.name].info if step.name in PASSES else PassInfo(step.name, "")
-    info = catalog.get(step.name) or own
+    is_users = step.runner == pass_files.RUNNER
+    info = describe_user_pass(step) if is_users else catalog.get(step.name) or own
     known = {option.name for option in info.options}
     others = (
         OptionInfo(name, "bool" if value in ("true", "false") else "value", "")

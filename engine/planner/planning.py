@@ -1,5 +1,6 @@
 """Puts together the pipeline for a model: import, the compiler's own phases, and the finish."""
 
+import platform
 from dataclasses import replace
 from itertools import pairwise
 
@@ -20,8 +21,9 @@ from passbench.engine.pipeline.named_files import named_by_flags
 from passbench.engine.pipeline.pins import check_dimensions, pin_notes
 from passbench.engine.pipeline.recipe import ROUTES, Recipe
 from passbench.engine.pipeline.resume_points import phases_after
-from passbench.engine.pipeline.steps import Phase, Pipeline, Step, with_ids
+from passbench.engine.pipeline.steps import GROUP, TRANSLATION, Phase, Pipeline, Step, with_ids
 from passbench.engine.pipeline.type_flags import converted_types
+from passbench.engine.pipeline.unregistered import with_stand_in
 from passbench.engine.planner.adjustments import Situation, adjusted, needed_flags
 from passbench.engine.planner.architecture import with_known_arch
 from passbench.engine.planner.catalog import pass_catalog
@@ -32,8 +34,9 @@ from passbench.engine.planner.importing import (
     weights_are_apart,
 )
 from passbench.engine.planner.pass_info import check_options
-from passbench.engine.planner.probe import CONVERSION, probe
+from passbench.engine.planner.probe import CONVERSION, Steps, probe
 from passbench.engine.planner.routes import route_steps
+from passbench.engine.storage import toolchains
 from passbench.engine.storage.cache import Cache, key_of
 from passbench.engine.storage.snapshots import Snapshot
 from passbench.engine.targets.descriptions import float_lanes
@@ -46,13 +49,25 @@ _INPUT_TITLES = {
     "stablehlo": "StableHLO input",
     "stablehlo_xla": "StableHLO input",
 }
-_READ_ONLY = "IREE runs the HAL and VM phases as a whole, so they are read-only."
+_STAGE = "A stage of IREE's always runs, and stays in its place. The passes in it can be edited."
+_WHOLE_STAGE = "With these flags, IREE runs this stage as a whole."
 _EXECUTABLE_STAGES = ("executable-sources", "executable-configurations", "executable-targets")
 
 
 def plan(model: Model, recipe: Recipe, control: Control | None = None) -> EditedPipeline:
-    """The installed compiler's pipeline for this model and recipe, with the recipe's edits."""
-    control = control or Control()
+    """The compiler's pipeline for this model and recipe, with the recipe's edits."""
+    if recipe.compiler and not toolchains.find(recipe.compiler).has_bindings:
+        raise InputError(
+            f"{recipe.compiler} has IREE's tools, but no packages that Python "
+            f"{platform.python_version()} can load. It gives only a read-only trace: use "
+            "`passbench trace`, or choose it under Build > Compiler."
+        )
+    with toolchains.using(recipe.compiler):
+        edited = _plan(model, recipe, control or Control())
+    return replace(edited, base=replace(edited.base, compiler=recipe.compiler))
+
+
+def _plan(model: Model, recipe: Recipe, control: Control) -> EditedPipeline:
     if recipe.stock and model.contents.rewrite:
         what = model.contents.rewrite.partition(",")[0]
         raise ModelError(f"Stock IREE cannot read {model.name}: it uses {what}.")
@@ -63,7 +78,7 @@ def plan(model: Model, recipe: Recipe, control: Control | None = None) -> Edited
     dialect = "tosa" if route else model.contents.dialect
     recipe, notes = with_known_arch(recipe, control)
     needed = needed_flags(model, recipe)
-    found = _discover(dialect, flags_of(recipe, *needed), control)
+    found, stages = _discover(dialect, flags_of(recipe, *needed), control)
     flags = flags_of(recipe, *needed, *script_flags(recipe))
     # The microkernels are written for f32.
     generating = can_use_microkernels(model, recipe) and "float32" not in converted_types(flags)
@@ -81,7 +96,7 @@ def plan(model: Model, recipe: Recipe, control: Control | None = None) -> Edited
         *([_route_phase(recipe, route, control)] if route else []),
         _input_phase(recipe, conversion, _INPUT_TITLES.get(dialect, "Input"), control),
         *(_phase(id, steps) for id, steps in found.items()),
-        *_final_phases(recipe, flags, generating),
+        *_final_phases(recipe, flags, generating, _with_stand_ins(stages, control)),
     ]
     phases, adjustments = adjusted(phases, Situation(model, recipe, dialect, flags, control))
     notes += adjustments
@@ -108,9 +123,9 @@ def _own_pipeline(model: Model, recipe: Recipe, control: Control) -> Pipeline:
     return Pipeline(phases, recipe.flags, makes_module=False)
 
 
-def _discover(dialect: str, flags: tuple[str, ...], control: Control) -> dict[str, list[Step]]:
-    """The compiler's steps by phase. They depend on no model, and are found once."""
-    found: dict[str, list[Step]] = Cache.default().remembered(
+def _discover(dialect: str, flags: tuple[str, ...], control: Control) -> tuple[Steps, Steps]:
+    """The compiler's steps by phase, and by stage after Stream. They depend on no model."""
+    found: tuple[Steps, Steps] = Cache.default().remembered(
         key_of("probe", dialect, flags, Snapshot.of(named_by_flags(flags).read).digests),
         lambda: call(probe, dialect, flags, control=control, yields=True),
     )
@@ -161,13 +176,31 @@ def _hosted(steps: list[Step], control: Control) -> list[Step] | None:
     return None if None in hosted else [hosts.get(step) or step for step in steps]
 
 
-def _final_phases(recipe: Recipe, flags: tuple[str, ...], generating: bool) -> list[Phase]:
+def _with_stand_ins(stages: Steps, control: Control) -> Steps:
+    catalog = pass_catalog(control)
+    return {
+        stage: [step if step.name in catalog else with_stand_in(step) for step in steps]
+        for stage, steps in stages.items()
+    }
+
+
+def _group(start: str, end: str, body: list[Step] | None) -> Step:
+    """Kernels come from the cache only if their translation runs as a step of its own."""
+    group = Step("", end, (("from", start), ("to", end)), runner=GROUP, locked=_WHOLE_STAGE)
+    if not body:
+        return group
+    translates = any(step.name == TRANSLATION for step in body)
+    return replace(group, body=tuple(body), locked=_STAGE, opened=translates)
+
+
+def _final_phases(
+    recipe: Recipe, flags: tuple[str, ...], generating: bool, bodies: Steps
+) -> list[Phase]:
     # The other execution models have a HAL pipeline that cannot stop part of the way.
     whole = any(f.startswith("--iree-execution-model=") and "async" not in f for f in flags)
     stages = ("stream", *(() if whole else _EXECUTABLE_STAGES), "hal", "vm")
     *hal, vm = (
-        Step("", end, (("from", start), ("to", end)), runner="iree-phase", locked=_READ_ONLY)
-        for start, end in pairwise(stages)
+        _group(start, end, None if whole else bodies.get(end)) for start, end in pairwise(stages)
     )
     if whole and recipe.kernels:
         raise InputError("Kernels can be edited only with an asynchronous execution model.")

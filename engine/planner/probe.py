@@ -6,18 +6,26 @@ The headers of its IR dumps do name every pass, with its options and the op that
 
 import os
 import re
+import subprocess
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from passbench.engine.compiler.dumps import AUTO_INPUT, MODULE, Run, one_run_a_pass, runs_in
+from passbench.engine.compiler.dumps import (
+    ADAPTOR,
+    AUTO_INPUT,
+    MODULE,
+    Run,
+    one_run_a_pass,
+    runs_in,
+)
 from passbench.engine.errors import InputError
 from passbench.engine.jobs.control import Listener
 from passbench.engine.jobs.iree_tools import run_iree_tool
+from passbench.engine.pipeline.named_files import named_by_flags
 from passbench.engine.pipeline.options import parse_options
 from passbench.engine.pipeline.steps import FIXED_POINT, FUNCTION_LIKE, Step
 
-_ADAPTOR = "iree-op-pipeline-adaptor"
 _PHASE_END = "iree-util-dump-module"
 
 
@@ -59,30 +67,78 @@ _PROBES = {
 CONVERSION = "conversion"
 
 
-def probe(emit: Listener, dialect: str, flags: tuple[str, ...]) -> dict[str, list[Step]]:
-    """The steps of each phase through stream, without ids."""
+# Its code is given, so no flag of any target is needed to compile it.
+_AFTER_STREAM = """hal.executable public @probe {
+  hal.executable.variant public @probe target(<"vulkan-spirv", "vulkan-spirv-fb">)
+      objects([#hal.executable.object<{path = "probe.spv", data = dense<0> : vector<4xi8>}>]) {}
+}
+util.func public @main() { util.return }"""
+_PATHS = {"hal.executable.variant": "hal.executable/hal.executable.variant"}
+# IREE assigns devices again when it is told to start after Stream. Its own pipeline starts here.
+_FIRST_OF_HAL = "iree-util-verify-initialization-order"
+
+Steps = dict[str, list[Step]]
+
+
+def probe(emit: Listener, dialect: str, flags: tuple[str, ...]) -> tuple[Steps, Steps]:
+    """The steps, without ids, of each phase through Stream and of each stage after it."""
     with tempfile.TemporaryDirectory() as folder:
-        source = Path(folder) / "probe.mlir"
-        source.write_text(_PROBES[dialect])
-        compiler = run_iree_tool(
-            "iree-compile",
-            str(source),
-            *(flag for flag in flags if not flag.startswith("--mlir-print")),
-            "--mlir-disable-threading",
-            "--mlir-print-ir-before-all",
-            "--mlir-print-ir-after-all",
-            "--mlir-print-ir-module-scope",
-            "--mlir-print-skip-regions",
-            "--compile-to=stream",
-            # This adds a pass at the end of each phase, which names the phase in its option.
-            f"--dump-compilation-phases-to={folder}",
-            f"-o={os.devnull}",
-        )
-    if compiler.returncode:
-        raise InputError(f"IREE refuses these flags: {_complaint(compiler.stderr)}")
+        compiler = _compile(_PROBES[dialect], flags, folder, "--compile-to=stream")
+        if compiler.returncode:
+            raise InputError(f"IREE refuses these flags: {_complaint(compiler.stderr)}")
+        runs = runs_in(compiler.stderr)
+        conversion = _steps_of(runs.pop(0).inner) if runs[0].name == AUTO_INPUT else []
+        return {CONVERSION: conversion} | _by_phase(runs, folder), _stages(flags, folder)
+
+
+def _stages(flags: tuple[str, ...], folder: str) -> Steps:
+    """None, if the flags do not suit the probe. Files that they ask for go to `folder`."""
+    outputs: dict[str, str] = {}
+
+    def redirected(flag: str) -> str:
+        if not named_by_flags([flag]).written:
+            return flag
+        name, _, value = flag.partition("=")
+        outputs[path := f"{folder}/output{len(outputs)}-"] = value
+        return f"{name}={path}"
+
+    def restored(step: Step) -> Step:
+        options = tuple((name, outputs.get(value, value)) for name, value in step.options)
+        return replace(step, options=options)
+
+    phases = "--compile-from=stream", "--compile-to=vm"
+    compiler = _compile(_AFTER_STREAM, tuple(map(redirected, flags)), folder, *phases)
     runs = runs_in(compiler.stderr)
-    phases = {CONVERSION: _steps_of(runs.pop(0).inner) if runs[0].name == AUTO_INPUT else []}
-    start = 0
+    names = [run.name for run in runs]
+    if compiler.returncode or _FIRST_OF_HAL not in names:
+        return {}
+    stages = _by_phase(runs[names.index(_FIRST_OF_HAL) :], folder)
+    return {name: [restored(step) for step in steps] for name, steps in stages.items()}
+
+
+def _compile(
+    module: str, flags: tuple[str, ...], folder: str, *phases: str
+) -> subprocess.CompletedProcess[str]:
+    source = Path(folder) / "probe.mlir"
+    source.write_text(module)
+    return run_iree_tool(
+        "iree-compile",
+        str(source),
+        *(flag for flag in flags if not flag.startswith("--mlir-print")),
+        "--mlir-disable-threading",
+        "--mlir-print-ir-before-all",
+        "--mlir-print-ir-after-all",
+        "--mlir-print-ir-module-scope",
+        "--mlir-print-skip-regions",
+        *phases,
+        # This adds a pass at the end of each phase, which names the phase in its option.
+        f"--dump-compilation-phases-to={folder}",
+        f"-o={os.devnull}",
+    )
+
+
+def _by_phase(runs: list[Run], folder: str) -> Steps:
+    phases, start = {}, 0
     for index, run in enumerate(runs):
         if run.name == _PHASE_END and Path(folder).name in run.options:
             phases[run.options.split(".")[-2]] = _steps_of(runs[start:index])
@@ -100,7 +156,7 @@ def _complaint(log: str) -> str:
 def _steps_of(runs: list[Run]) -> list[Step]:
     steps = []
     for run in one_run_a_pass(runs):
-        if run.name == _ADAPTOR:
+        if run.name == ADAPTOR:
             # The probe has one kind of function; a real model also has initializers.
             steps += [replace(step, anchors=FUNCTION_LIKE) for step in _steps_of(run.inner)]
         elif run.name == FIXED_POINT:
@@ -114,7 +170,7 @@ def _step_of(run: Run) -> Step:
     # These two options print objects that cannot be read back from text.
     hidden = ("target-registry", "pipeline" if run.name == FIXED_POINT else "")
     options = tuple(option for option in parse_options(run.options) if option[0] not in hidden)
-    return Step("", run.name, options, () if run.op == MODULE else (run.op,))
+    return Step("", run.name, options, () if run.op == MODULE else (_PATHS.get(run.op, run.op),))
 
 
 def _first_round(steps: list[Step]) -> tuple[Step, ...]:

@@ -18,6 +18,7 @@ from passbench.engine.runs.converted_arguments import converted_arguments
 from passbench.engine.runs.in_worker import runtime
 from passbench.engine.runs.inputs import dtype_of
 from passbench.engine.runs.pinned_values import arguments_for
+from passbench.engine.storage import toolchains
 from passbench.engine.targets.cpu import LARGER_STACK, stack_of
 from passbench.engine.targets.devices import device_uri
 from passbench.engine.trace.results import Trace
@@ -25,7 +26,7 @@ from passbench.engine.trace.results import Trace
 
 @dataclass(frozen=True)
 class Call:
-    """A worker's task."""
+    """A worker's task. The worker needs the runtime of the `compiler`."""
 
     module: Path
     device: str
@@ -35,6 +36,7 @@ class Call:
     weights: Path | None = None
     stack: int | None = None
     scope: str = PARAMETER_SCOPE
+    compiler: str = ""
 
 
 def run(
@@ -75,7 +77,8 @@ def run_arrays(
     """As `run`, with an array for each input that is known to fit."""
     task = call_of(trace, entry, arrays, device, threads)
     try:
-        outputs = call(runtime.run_call, task, control=control, yields=True)
+        with toolchains.using(task.compiler):
+            outputs = call(runtime.run_call, task, control=control, yields=True)
     except WorkerDied as death:
         if "SIGILL" in death.cause and trace.recipe.arch not in ("", "host"):
             raise WrongMachine(f"This CPU lacks instructions of {trace.recipe.arch}.") from death
@@ -97,7 +100,17 @@ def call_of(
     stack = 2 * limit if limit > stack_of((LARGER_STACK,)) else None
     scope = PARAMETER_SCOPE if trace.pipeline.scope is None else trace.pipeline.scope
     module = trace.compiled_module()
-    return Call(module, uri, threads, entry.name, arguments, trace.weights, stack, scope)
+    return Call(
+        module,
+        uri,
+        threads,
+        entry.name,
+        arguments,
+        trace.weights,
+        stack,
+        scope,
+        trace.recipe.compiler,
+    )
 
 
 def named_outputs(entry: Entry, arrays: list[Array]) -> dict[str, Array]:

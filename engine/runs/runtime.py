@@ -52,6 +52,12 @@ class CompiledModel:
         except _FAILURES as error:
             raise _failed(error) from error
 
+    def choose(self, function: str) -> None:
+        """The one that `invoke` calls from now on, with the same arguments."""
+        self._function = self._module.lookup_function(function)
+        if self._function is None:
+            raise ModelError(f"The compiled module does not export {function}.")
+
     def invoke(self) -> None:
         """An exported function waits for the device before it returns."""
         self._results = runtime.VmVariantList(1)
@@ -79,9 +85,8 @@ class CompiledModel:
             provider = index.create_provider(scope=call.scope)
             modules.append(runtime.create_io_parameters_module(instance, provider))
         self._context = runtime.VmContext(instance, [*modules, module])
-        self._function = module.lookup_function(call.function)
-        if self._function is None:
-            raise ModelError(f"The compiled module does not export {call.function}.")
+        self._module = module
+        self.choose(call.function)
 
     def _send_arguments(self) -> None:
         self._arguments = runtime.VmVariantList(len(self._call.arguments))

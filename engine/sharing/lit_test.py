@@ -12,6 +12,7 @@ from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.iree_tools import run_iree_tool, run_tool
 from passbench.engine.jobs.worker import call
 from passbench.engine.sharing.check_lines import check_lines
+from passbench.engine.storage import toolchains
 from passbench.engine.storage.files import write_file
 from passbench.engine.storage.leftovers import scratch_folder
 from passbench.engine.trace.results import State, StepResult, Trace
@@ -36,7 +37,7 @@ def save_lit_test(trace: Trace, result: StepResult, path: Path, control: Control
 
     The input has no weights, unless the pass needs them.
     """
-    step = trace.pipeline.step(result.step)
+    step, compiler = trace.pipeline.step(result.step), trace.recipe.compiler
     programs = stock_programs(trace, step, control)
     if not programs:
         raise InputError(f"No stock tool runs {step.name} alone, so it cannot be a lit test.")
@@ -46,7 +47,7 @@ def save_lit_test(trace: Trace, result: StepResult, path: Path, control: Control
             f"{result.step} {what or 'changes nothing'}, so there is nothing to check."
         )
     try:
-        test = _test_of(read_ir(result.before).decode(), programs, control)
+        test = _test_of(read_ir(result.before).decode(), programs, compiler, control)
     except ModelError:
         with scratch_folder() as folder:
             save_ir_before(trace, result, full := Path(folder) / "full.mlir", control)
@@ -57,15 +58,16 @@ def save_lit_test(trace: Trace, result: StepResult, path: Path, control: Control
                 ) from None
             text = full.read_text("utf-8")
         test = _test_of(
-            text[text.find("\n") + 1 :] if text[:2] == "//" else text, programs, control
+            text[text.find("\n") + 1 :] if text[:2] == "//" else text, programs, compiler, control
         )
     write_file(path, test.encode())
 
 
-def _test_of(ir: str, programs: list[list[str]], control: Control) -> str:
+def _test_of(ir: str, programs: list[list[str]], compiler: str, control: Control) -> str:
     # A string from the model must not pass for a directive.
     ir = ir.replace("CHECK:", r"CHECK\3A").replace("CHECK-", r"CHECK\2D")
-    expected, unchanged = call(outputs_with_and_without, ir, programs, control=control)
+    with toolchains.using(compiler):
+        expected, unchanged = call(outputs_with_and_without, ir, programs, control=control)
     if not diff_texts(IrText(unchanged.encode()), IrText(expected.encode())).changed.any():
         raise ModelError("On its own, the pass changes nothing that is printed.")
     commands = [" ".join(map(_for_lit, words)) for words in programs]

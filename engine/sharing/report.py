@@ -3,7 +3,6 @@
 import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from importlib import metadata
 from pathlib import Path
 
 from passbench.engine.checks.check import check
@@ -25,6 +24,7 @@ from passbench.engine.pipeline.flags import target_of
 from passbench.engine.pipeline.options import format_pass
 from passbench.engine.sharing.report_diffs import DiffRow, diff_rows, without_weights
 from passbench.engine.sharing.report_plots import latency_plot, ops_plot
+from passbench.engine.storage import toolchains
 from passbench.engine.storage.files import write_file
 from passbench.engine.trace.op_history import passes_of
 from passbench.engine.trace.results import State, StepResult, Trace
@@ -101,7 +101,10 @@ def save_report(report: Report, path: Path, control: Control) -> None:
         trace=trace,
         target=target_of(trace.recipe).title,
         date=datetime.date.today().isoformat(),
-        versions={name: metadata.version(name) for name in ("passbench", "iree-base-compiler")},
+        versions={
+            name: toolchains.version_of(trace.recipe.compiler, name)
+            for name in ("passbench", "iree-base-compiler")
+        },
         module_bytes=trace.module.stat().st_size if trace.module else 0,
         recipe=format_recipe(trace.recipe),
         columns=COLUMNS,

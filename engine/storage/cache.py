@@ -22,6 +22,7 @@ from typing import Any, BinaryIO, TypeVar
 import platformdirs
 
 from passbench.engine.errors import InputError, unwritable
+from passbench.engine.storage import toolchains
 from passbench.engine.storage.files import digest_of
 from passbench.engine.storage.leftovers import owned_name
 from passbench.engine.storage.trimming import IN_USE, count_entry, make_folders, trim_folder
@@ -60,7 +61,12 @@ def _installation() -> bytes:
 
 
 def key_of(*parts: object) -> str:
-    """A cache key for values whose `repr` says all about them."""
+    """A cache key for values whose `repr` says all about them, and for the IREE in use."""
+    return digest_for(toolchains.current(), *parts)
+
+
+def digest_for(*parts: object) -> str:
+    """As `key_of`, for what is the same with any IREE, such as the contents of a file."""
     return _hash_of(_installation(), repr(parts).encode())
 
 

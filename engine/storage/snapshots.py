@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from passbench.engine.errors import InputError
-from passbench.engine.storage.cache import key_of
+from passbench.engine.storage.cache import digest_for
 from passbench.engine.storage.files import digest_of
 
 Interrupt = Callable[[], None]
@@ -86,7 +86,7 @@ def _digest(path: str, interrupt: Interrupt) -> str:
         with suppress(InputError, OSError, ValueError):
             if file.is_file():
                 digests.append((file.name, content_digest(file, interrupt)))
-    return key_of(digests)
+    return digest_for(digests)
 
 
 def _files_at(path: Path) -> list[Path]:

@@ -4,16 +4,20 @@ import time
 from pathlib import Path
 
 from passbench.engine.jobs.control import Control, Note
+from passbench.engine.jobs.processes import KILLED
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.resume_points import ir_to_save
 from passbench.engine.pipeline.steps import Pipeline
 from passbench.engine.planner.planning import plan
+from passbench.engine.storage import toolchains
 from passbench.engine.storage.cache import Cache
 from passbench.engine.storage.trimming import Hold
+from passbench.engine.trace.crashes import has_crashed, with_kernel_named
 from passbench.engine.trace.execution import execute
+from passbench.engine.trace.groups import with_groups_opened
 from passbench.engine.trace.remedies import remedy_for
-from passbench.engine.trace.results import Planned, Trace
+from passbench.engine.trace.results import Planned, Revised, Trace
 from passbench.engine.trace.schedule import inputs_of
 
 
@@ -43,7 +47,7 @@ def build(
                 break
             control.emit(Note(remedy.note))
             trace = attempt(model, remedy.recipe, control, until, save_ir)
-        return trace
+        return _with_failing_pass(trace, control)
     finally:
         Cache.default().trim(spare_since=started)
 
@@ -67,6 +71,19 @@ def attempt(
     trace = Trace(model, recipe, pipeline, results, results[-1].module)
     hold.narrow({file for result in results for file in result.files}, trace)
     return trace
+
+
+def _with_failing_pass(trace: Trace, control: Control) -> Trace:
+    """A stage that IREE ran in one piece does not say which of its passes has failed."""
+    if not trace.failure or control.expired or KILLED in trace.failure.error:
+        return trace
+    named = with_groups_opened(trace, [trace.failure.step], control.quietly())
+    if has_crashed(named.failure):
+        with toolchains.using(trace.recipe.compiler):
+            named = with_kernel_named(named, control)
+    if named.results != trace.results:
+        control.emit(Revised(named))
+    return named
 
 
 def _planned(model: Model, recipe: Recipe, control: Control, until: str | None) -> Pipeline:

@@ -8,7 +8,9 @@ from passbench.engine.jobs.pool import POOL
 from passbench.engine.jobs.worker import WorkerDied
 from passbench.engine.model.model import Model
 from passbench.engine.model.saved_ir import SavedIr
+from passbench.engine.pipeline.pass_files import added_step, files_of
 from passbench.engine.pipeline.steps import Pipeline
+from passbench.engine.storage import toolchains
 from passbench.engine.storage.cache import Cache, key_of, note_whole
 from passbench.engine.storage.files import blame_full_temporary_folder
 from passbench.engine.storage.snapshots import Snapshot, Status, status_of
@@ -32,11 +34,26 @@ def execute(
     trials: tuple[str, ...] = (),
 ) -> tuple[StepResult, ...]:
     """The result of each step up to any failure."""
+    with toolchains.using(pipeline.compiler):
+        return _execute(model, pipeline, control, until, save_ir, round, locate, trials)
+
+
+def _execute(
+    model: Model,
+    pipeline: Pipeline,
+    control: Control,
+    until: str | None,
+    save_ir: SavedIr | None,
+    round: int,
+    locate: bool,
+    trials: tuple[str, ...],
+) -> tuple[StepResult, ...]:
     cache = Cache.default()
     stages = stages_of(model, pipeline, until, round, control)
     is_replay = locate or bool(trials)
     last = [step for phase in pipeline.phases for step in phase.steps][-1]
-    complete = stages[-1].step is last and not is_replay
+    reaches_end = stages[-1].step.id == last.id and not stages[-1].until
+    complete = reaches_end and not is_replay
     writing = [n for n, stage in enumerate(stages) if stage.outputs and complete]
     outputs_key = key_of("outputs", stages[-1].key)
     # The cache has no dumps or exported weights, so they are written again unless those on disk
@@ -61,7 +78,7 @@ def execute(
             uses_checkpoints=uses_checkpoints,
             source=Snapshot.of((path for path, _ in model.stamps), control.raise_if_cancelled),
             model_has_changed=has_changed(model, control),
-            serialize=stages[-1].step is last and pipeline.makes_module,
+            serialize=reaches_end and pipeline.makes_module,
             save_ir=save_ir,
             locate=locate,
             trials=trials,
@@ -158,7 +175,12 @@ def _run_in_worker(
 
 def _identity_of(assignment: Assignment) -> str:
     """All that a worker cannot change once it has served: IREE keeps flags, and files it read."""
-    files = sorted({file for stage in assignment.stages for file in stage.inputs.files}, key=repr)
+    named = {file for stage in assignment.stages for file in stage.inputs.files}
+    steps = [step for stage in assignment.stages for step in stage.step.walk()]
+    steps += [added_step(e.step, e.insert) for step in steps for e in step.kernel_edits]
+    # The user's own passes are read anew for each run.
+    own = {path for step in steps for path in files_of(step)}
+    files = sorted((file for file in named if file.path not in own), key=repr)
     model = assignment.model
     return key_of(assignment.flags, model.source, model.digest, assignment.source, files)
 

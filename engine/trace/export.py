@@ -80,7 +80,7 @@ def _write_trace(trace: Trace, folder: Path) -> None:
     rows = []
     for index, result in enumerate(trace.results):
         step, name = steps[result.step], None
-        if result.state is State.CHANGED and result.after and step.body is None:
+        if result.state is State.CHANGED and result.after and not step.runs_in_steps:
             suffix = "mlir" if result.is_mlir else "txt"
             name = f"{index:04}-{step.name}.{suffix}"
             write_file(folder / name, read_ir(result.after))

@@ -5,6 +5,10 @@ from typing import TYPE_CHECKING
 from passbench.engine.jobs.tasks import unloaded_modules
 
 if TYPE_CHECKING:
-    from passbench.engine.trace import preloading as preloading, resuming as resuming
+    from passbench.engine.trace import (
+        kernel_runs as kernel_runs,
+        preloading as preloading,
+        resuming as resuming,
+    )
 else:
     __getattr__ = unloaded_modules(__package__)

@@ -62,8 +62,8 @@ def next_change(
 
 
 def passes_of(trace: Trace) -> list[StepResult]:
-    """Without the results of loops, which repeat what their steps did."""
-    loops = {step.id for step in trace.pipeline.walk() if step.body is not None}
+    """Without the results of loops and opened groups, which repeat what their steps did."""
+    loops = {step.id for step in trace.pipeline.walk() if step.runs_in_steps}
     return [result for result in trace.results if result.step not in loops]
 
 

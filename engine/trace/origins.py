@@ -16,6 +16,7 @@ from passbench.engine.compiler.diagnostics import Origins
 from passbench.engine.errors import ModelError
 from passbench.engine.jobs.control import Control
 from passbench.engine.model.model import Model
+from passbench.engine.storage import toolchains
 from passbench.engine.storage.cache import Cache, key_of
 from passbench.engine.trace.execution import execute
 from passbench.engine.trace.merged_kernels import with_merged_nodes
@@ -89,7 +90,7 @@ def steps_of_nodes(trace: Trace, control: Control) -> dict[str, list[NodeChange]
     changes: dict[str, list[NodeChange]] = defaultdict(list)
     before: dict[str, tuple[int, str]] | None = None
     for result in trace.results:
-        if result.state is State.CHANGED and trace.pipeline.step(result.step).body is None:
+        if result.state is State.CHANGED and not trace.pipeline.step(result.step).runs_in_steps:
             control.raise_if_cancelled()
             key = _key("lines of nodes", trace, result, control)
             now = Cache.default().remembered(key, partial(_summaries, trace, result, control))
@@ -126,7 +127,8 @@ def _summaries(trace: Trace, result: StepResult, control: Control) -> dict[str, 
 
 def _key(what: str, trace: Trace, result: StepResult, control: Control) -> str:
     stages = stages_of(trace.model, trace.pipeline, result.step, result.round, control)
-    return key_of(what, stages[-1].key)
+    with toolchains.using(trace.pipeline.compiler):
+        return key_of(what, stages[-1].key)
 
 
 def _model_to_replay(trace: Trace) -> Model:

@@ -8,6 +8,7 @@ from typing import Protocol
 from passbench.engine.compiler.diagnostics import (
     Diagnostic,
     KernelSource,
+    Listing,
     Lowering,
     Rewrite,
     SourceNode,
@@ -62,6 +63,9 @@ class StepResult:
     gives `nodes`. So does the import of an ONNX model, with an archive of `weights` if they are
     kept apart. The steps that outline, edit and configure the kernels give `kernels`. The last step
     gives the `module`. A step that failed in Passbench's own code has that `bug`.
+
+    The steps that translate and serialize kernels name those that they `compiled`, and did not
+    take from the cache. A kernel's last step gives `listings`. A pass in Python has `printed`.
     """
 
     step: str
@@ -81,11 +85,15 @@ class StepResult:
     kernels: tuple[KernelSource, ...] = field(default=(), repr=False)
     module: Path | None = None
     bug: InternalError | None = None
+    compiled: tuple[str, ...] = ()
+    listings: tuple[Listing, ...] = ()
+    printed: str = ""
 
     @property
     def files(self) -> list[Path]:
         """What it left in the cache."""
-        return [file for file in (self.after, self.weights, self.module) if file]
+        listings = (listing.text for listing in self.listings)
+        return [file for file in (self.after, self.weights, self.module, *listings) if file]
 
     @property
     def is_mlir(self) -> bool:
@@ -121,7 +129,8 @@ class Trace:
     """A finished build. `recipe` is the one that was used in the end, after any retry.
 
     `module` is the `.vmfb` in the cache, or None if the build failed or was told to stop early.
-    While a trace exists, no instance trims its files.
+    While a trace exists, no instance trims its files. If groups were opened after the build,
+    `closed` is the pipeline as it was then.
     """
 
     model: Model
@@ -129,6 +138,11 @@ class Trace:
     pipeline: Pipeline
     results: tuple[StepResult, ...]
     module: Path | None
+    closed: Pipeline | None = None
+
+    @property
+    def built_with(self) -> Pipeline:
+        return self.closed or self.pipeline
 
     @property
     def failure(self) -> StepResult | None:
@@ -165,3 +179,10 @@ class Trace:
                 "The compiled module has left the cache, or was damaged. Compile again."
             )
         return self.module
+
+
+@dataclass(frozen=True)
+class Revised:
+    """An event: this trace's results take the place of those that were sent."""
+
+    trace: Trace

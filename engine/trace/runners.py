@@ -2,7 +2,15 @@
 
 from dataclasses import replace
 
-from passbench.engine.compiler import guest_passes, iree_passes
+from passbench.engine.compiler import (
+    absent_passes,
+    bufferization,
+    guest_passes,
+    iree_passes,
+    python_passes,
+    script_passes,
+)
+from passbench.engine.compiler.code_generation import generate_code
 from passbench.engine.compiler.diagnostics import StepFailed
 from passbench.engine.compiler.fixed_point import IreeLoop
 from passbench.engine.compiler.guests import JAXLIB, TORCH_MLIR, guest_with
@@ -13,14 +21,21 @@ from passbench.engine.compiler.session import Compiler
 from passbench.engine.errors import PassbenchError
 from passbench.engine.frontends.registry import PASSES
 from passbench.engine.passes.spec import Loop, Run
-from passbench.engine.pipeline.steps import Step
+from passbench.engine.pipeline import pass_files, unregistered
+from passbench.engine.pipeline.steps import CODE_GENERATOR, GROUP, SERIALIZATION, TRANSLATION, Step
 from passbench.engine.trace.assignment import PassTrial
 from passbench.engine.trace.results import State
+from passbench.engine.trace.translation import compile_kernels
 
 # By a step's runner. Any other step is one of Passbench's own.
 _RUNNERS: dict[str, Run] = {
     "iree": iree_passes.run_pass,
-    "iree-phase": iree_passes.run_phases,
+    GROUP: iree_passes.run_phases,
+    CODE_GENERATOR: generate_code,
+    unregistered.PATTERNS: absent_passes.apply_patterns,
+    unregistered.AMDGPU: absent_passes.run_amdgpu_pass,
+    unregistered.BORROWED: absent_passes.borrow,
+    unregistered.LEFT_OUT: absent_passes.leave_out,
     "iree-replay": replay.replay_step,
     TORCH_MLIR: guest_passes.run_pass,
     JAXLIB: guest_passes.run_pass,
@@ -29,6 +44,13 @@ _RUNNERS: dict[str, Run] = {
 
 def run_step(step: Step, program: Program, compiler: Compiler) -> Program:
     """Raises StepFailed, after which `program` may be in any state."""
+    if step.runner == pass_files.RUNNER:
+        run_own = python_passes.run_pass if pass_files.is_python(step) else script_passes.run_pass
+        return run_own(step, program, compiler)
+    if step.name in (TRANSLATION, SERIALIZATION) and step.runner == "iree" and step.anchors:
+        return compile_kernels(step, program, compiler, run_step)
+    if step.name == bufferization.BUFFERIZE:
+        return bufferization.run_pass(step, program, compiler)
     step = _with_runner(step, compiler)
     run = _RUNNERS.get(step.runner) or PASSES[step.name].run
     assert run
@@ -41,7 +63,7 @@ def trial_of(name: str, program: Program, compiler: Compiler) -> PassTrial:
     if copy is None:
         return PassTrial(name, State.FAILED, error="This IR cannot be copied.")
     try:
-        copy = run_step(Step(name, name, anchors=None), copy, compiler)
+        copy = run_step(pass_files.added_step(name, name), copy, compiler)
     except (StepFailed, PassbenchError) as error:
         said = (each.message for each in compiler.take_diagnostics() if each.severity == "error")
         return PassTrial(name, State.FAILED, error=str(error) or next(said, ""))

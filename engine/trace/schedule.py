@@ -18,7 +18,7 @@ from passbench.engine.storage.snapshots import Snapshot
 
 @dataclass(frozen=True)
 class Stage:
-    """A step outside any loop, or a whole loop.
+    """A step outside any loop, or a whole loop or group.
 
     `digest` covers the step, its flags and its files, and `key` also all that leads up to it.
     `until` cuts a loop short after that step's run in the round `round`. `inputs` are the
@@ -49,10 +49,11 @@ def stages_of(
     shared = named_by_flags(flags) + named_by_model(model, flags)
     shared_inputs = Snapshot.of(shared.read, interrupt)
     flags_digest, stages = key_of(flags), []
+    pipeline = pipeline.with_opened({g.id for g in pipeline.closed_groups if g.holds(until)})
     for phase in pipeline.phases:
         for step in phase.steps:
             cut = until if step.holds(until) else None
-            may_name_files = step.enabled and (step.options or step.body)
+            may_name_files = step.enabled and (step.options or step.body or step.file)
             named = named_by_steps(step.walk(), flags) if may_name_files else NamedFiles()
             inputs, outputs = Snapshot.of(named.read, interrupt), named.written
             sees_flags = step.runner != "passbench"

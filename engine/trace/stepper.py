@@ -14,6 +14,7 @@ from passbench.engine.compiler.diagnostics import (
     Origins,
     StepFailed,
 )
+from passbench.engine.compiler.iree_passes import findings_after
 from passbench.engine.compiler.mlir.locations import NodeTable, with_lines
 from passbench.engine.compiler.mlir.nodes import source_nodes
 from passbench.engine.compiler.mlir.origins import origins_of
@@ -108,10 +109,12 @@ class Stepper:
 
     def _run_step_or_loop(self, stage: Stage, step: Step, loop: Loop | None, number: int) -> None:
         """`loop` is the innermost one round the step, and `number` its round."""
-        if step.body is None:
-            self._run_step(stage, step, loop, number)
-        else:
+        if step.is_loop:
             self._run_loop(stage, step, number)
+        elif step.opened:
+            self._run_group(stage, step)
+        else:
+            self._run_step(stage, step, loop, number)
         if step.id == stage.until and (loop is None or number >= stage.round):
             raise _CutShort
 
@@ -122,21 +125,39 @@ class Stepper:
         else:
             for step in loop.body or ():
                 self._run_step_or_loop(stage, replace(step, enabled=False), None, 1)
-        body = {step.id for step in loop.body or ()}
-        end, results = self._previous, [r for r in self._results[first:] if r.step in body]
+        self._report(self._sum_of(loop, number, start, self._results[first:]))
+
+    def _run_group(self, stage: Stage, group: Step) -> None:
+        start, first = self._previous, len(self._results)
+        for step in group.body or ():
+            self._run_step_or_loop(stage, step, None, 0)
+        if self._replaying:
+            return
+        assert self.program
+        self._emit(StepStarted(group.id))
+        try:
+            module = self._save_module(stage, group, self.program)
+        except StepFailed as error:
+            self._fail(group, 0, str(error))
+        result = self._sum_of(group, 0, start, self._results[first:])
+        self._report(replace(result, module=module, **vars(findings_after(group, self.program))))
+
+    def _sum_of(
+        self, outer: Step, number: int, start: StepResult, inside: list[StepResult]
+    ) -> StepResult:
+        body = {step.id for step in outer.body or ()}
+        end, results = self._previous, [result for result in inside if result.step in body]
         state = State.UNCHANGED if end.after == start.after else State.CHANGED
-        self._report(
-            StepResult(
-                loop.id,
-                state if loop.enabled else State.DISABLED,
-                start.after,
-                end.after,
-                number,
-                seconds=sum(result.seconds for result in results),
-                ops=end.ops,
-                op_change=sum(result.op_change for result in results),
-                diagnostics=self._take_diagnostics(),
-            )
+        return StepResult(
+            outer.id,
+            state if outer.enabled else State.DISABLED,
+            start.after,
+            end.after,
+            number,
+            seconds=sum(result.seconds for result in results),
+            ops=end.ops,
+            op_change=sum(result.op_change for result in results),
+            diagnostics=self._take_diagnostics(),
         )
 
     def _run_rounds(self, stage: Stage, step: Step) -> None:
@@ -163,7 +184,7 @@ class Stepper:
         started, self._compiler.findings = time.perf_counter(), Findings()
         try:
             self.program = program = self._advance(step, loop)
-            weights, module = self._save_weights(program), self._save_module(stage, program)
+            weights, module = self._save_weights(program), self._save_module(stage, step, program)
         except StorageError:
             raise
         except (StepFailed, PassbenchError) as error:
@@ -218,9 +239,9 @@ class Stepper:
             return None
         return self._cache.put_file(".irpa", lambda file: save_parameters(parameters, file))
 
-    def _save_module(self, stage: Stage, program: Program) -> Path | None:
+    def _save_module(self, stage: Stage, step: Step, program: Program) -> Path | None:
         last = self._assignment.serialize and stage is self._assignment.stages[-1]
-        if self._replaying or not last:
+        if self._replaying or not last or step is not stage.step:
             return None
         return self._cache.put_bytes(".vmfb", self._compiler.serialize(as_mlir(program).module))
 
@@ -248,8 +269,9 @@ class Stepper:
             diagnostics = (Diagnostic("error", text.partition("\n")[0], text), *diagnostics)
         ir, ops = self._previous.after, self._previous.ops
         result = StepResult(step.id, State.FAILED, ir, ir, round, 0, ops, 0, diagnostics)
-        lowerings = self._compiler.findings.lowerings
-        self._emit(replace(result, lowerings=lowerings, not_portable=not_portable))
+        findings = self._compiler.findings
+        result = replace(result, lowerings=findings.lowerings, printed=findings.printed)
+        self._emit(replace(result, not_portable=not_portable))
         raise StepFailed
 
     def _report(self, result: StepResult) -> None:

@@ -2,14 +2,18 @@
 
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
 from passbench.engine.errors import InputError
 from passbench.engine.frontends.registry import PASSES
 from passbench.engine.jobs.control import Control
+from passbench.engine.pipeline import pass_files
 from passbench.engine.pipeline.options import format_pass
-from passbench.engine.pipeline.steps import Step
+from passbench.engine.pipeline.steps import CODE_GENERATOR, GROUP, SERIALIZATION, Step
 from passbench.engine.planner.catalog import flag_catalog
 from passbench.engine.planner.pass_info import OTHER_PASSES
+from passbench.engine.storage.files import read_text
 from passbench.engine.trace.results import Trace
 
 # Among a program's words, the file that it reads.
@@ -24,6 +28,9 @@ def stock_command(trace: Trace, step: Step, source: str, control: Control) -> st
         raise InputError(f"{step.name} is Passbench's own step, and no stock tool has it.")
     if programs := stock_programs(trace, step, control):
         return " | ".join(shlex.join(source if w == INPUT else w for w in p) for p in programs)
+    is_conversion = trace.pipeline.phase_of(step.id).id in ("route", "input")
+    if step.runner == pass_files.RUNNER or not is_conversion:
+        raise InputError(_why_no_command(step))
     command = shlex.join(["iree-compile", source, *trace.pipeline.flags, "--compile-to=input"])
     return f"{command}  # No tool runs this pass alone, so this is the whole input phase."
 
@@ -33,7 +40,14 @@ def stock_programs(trace: Trace, step: Step, control: Control) -> list[list[str]
     flags = trace.pipeline.flags
     if _is_own(step):
         return []
-    if step.runner == "iree-phase":
+    if step.runner == pass_files.RUNNER:
+        return _script_programs(step)
+    if step.kernel_edits or (step.is_group and _is_edited(trace, step)):
+        return []
+    if step.runner == CODE_GENERATOR:
+        options = (("dump-intermediates-path", "."), ("dump-binaries-path", "."))
+        step = replace(step, name=SERIALIZATION, options=options, runner="iree")
+    if step.runner == GROUP:
         phases = (f"--compile-{key}={value}" for key, value in step.options)
         return [["iree-compile", INPUT, *flags, *phases]]
     # An added step does not say who runs it.
@@ -45,6 +59,34 @@ def stock_programs(trace: Trace, step: Step, control: Control) -> list[list[str]
         generic = ["iree-opt", INPUT, "--mlir-print-op-generic"]
         return [generic, ["torch-mlir-opt", _pipeline_flag(step)]]
     return []
+
+
+def _script_programs(step: Step) -> list[list[str]]:
+    if pass_files.is_python(step):
+        return []
+    if "pdl.pattern" in (text := read_text(Path(step.file))) and "__transform_main" not in text:
+        passes = [f"--iree-preprocessing-apply-pdl-patterns=patterns-file={{{step.file}}}"]
+    else:
+        library = f"--transform-preload-library=transform-library-paths={{{step.file}}}"
+        passes = [library, "--transform-interpreter"]
+    return [["iree-opt", INPUT, *passes]]
+
+
+def _is_edited(trace: Trace, group: Step) -> bool:
+    edited = {edit.step for edit in trace.recipe.edits}
+    moved_out = any(id.startswith(f"{group.id}/") for id in edited)
+    inside = (s.id in edited or s.kernel_edits or not s.enabled for s in group.walk())
+    return moved_out or any(inside)
+
+
+def _why_no_command(step: Step) -> str:
+    if step.runner == pass_files.RUNNER:
+        return f"{step.name} is written in Python, and no stock tool runs that."
+    if step.kernel_edits:
+        return "No stock tool takes edits of a kernel's passes. Choose one of that kernel's steps."
+    if step.is_group:
+        return f"No stock tool runs {step.name} with your edits. Choose one of its passes."
+    return f"No stock tool runs {step.name} alone."
 
 
 def _is_own(step: Step) -> bool:

@@ -25,6 +25,7 @@ class Tuning:
 
     `confirmed` is its latency over that of the starting recipe, measured afresh at the end, and
     `against_source` the same over that of the framework `source`. A cancelled search has neither.
+    `tried_alone` counts the tile sizes that were timed in their kernel alone.
     """
 
     recipe: Recipe
@@ -34,9 +35,12 @@ class Tuning:
     confirmed: Comparison | None = None
     against_source: Comparison | None = None
     source: str = ""
+    tried_alone: int = 0
 
     def __str__(self) -> str:
         tried = "1 candidate" if self.tried == 1 else f"{self.tried} candidates"
+        if self.tried_alone:
+            tried += f" and {self.tried_alone} tile size{'s' * (self.tried_alone > 1)}"
         if self.confirmed:
             text = f"After {tried}, the latency is {self.confirmed.interval} of what it was"
             text += ", which is within noise." if self.confirmed.is_noise else "."

@@ -11,7 +11,7 @@ from passbench.engine.kernels.listing import kernels_of
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import Model
-from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.pipeline.recipe import Recipe, Tiles
 from passbench.engine.planner.planning import plan
 from passbench.engine.storage.cache import Cache
 from passbench.engine.storage.leftovers import scratch_folder
@@ -29,8 +29,8 @@ _MOST_SECONDS_TO_CONFIRM = 12.0
 _MIN_EXPECTED_GAIN = 0.004
 # Starting the processes of the last measurement.
 _SLACK_SECONDS = 3.0
-# A kernel's profile is noisy, so it has to be this much faster in both of two.
-_CLEARLY_FASTER = 0.97
+# After this many rounds of tile sizes, those that won alone are tried in the whole model.
+_ROUNDS_ALONE = 4
 
 
 def tune(
@@ -88,28 +88,25 @@ class _Search:
             self._trials.run(change)
 
     def change_tiles(self) -> None:
-        trials = self._trials
-        while self._has_time():
+        has_more = True
+        while has_more and self._has_time():
             best = self._profiled_best()
-            recipe = best.trace.recipe
-            if not (steps := self._tiles.next_steps(kernels_of(best.trace), best.times, recipe)):
-                return
-            candidate = trials.run(with_steps(recipe, steps))
-            if candidate and candidate is not trials.best and self._has_time():
-                # Some kernels may have gained what others lost.
-                winners = {name: steps[name] for name in self._faster(candidate, best, set(steps))}
-                if winners and winners != steps:
-                    trials.run(with_steps(recipe, winners))
+            winners, has_more = self._winners_alone(best)
+            if winners:
+                self._trials.run(with_steps(best.trace.recipe, winners))
 
-    def _faster(self, candidate: Build, best: Build, names: set[str]) -> list[str]:
-        for _ in range(2):
-            ours, theirs = (
-                {each.name: each.seconds for each in self._trials.times_of(build)}
-                for build in (candidate, best)
-            )
-            both = names & ours.keys() & theirs.keys()
-            names = {name for name in both if ours[name] < _CLEARLY_FASTER * theirs[name]}
-        return sorted(names)
+    def _winners_alone(self, best: Build) -> tuple[dict[str, Tiles], bool]:
+        """Sizes that make their kernels faster, and whether there are others left to try."""
+        trials, current = self._trials, best.trace
+        winners: dict[str, Tiles] = {}
+        for _ in range(_ROUNDS_ALONE):
+            steps = self._tiles.next_steps(kernels_of(current), best.times, current.recipe)
+            if not steps or not trials.has_time_to_screen(keeps_some=bool(winners)):
+                return winners, False
+            current, faster = trials.screen(current, steps)
+            for name in faster:
+                winners[name] = tuple((dict(winners.get(name, ())) | dict(steps[name])).items())
+        return winners, True
 
     def _profiled_best(self) -> Build:
         best = self._trials.best

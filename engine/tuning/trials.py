@@ -10,20 +10,25 @@ from pathlib import Path
 from passbench.engine.errors import Cancelled, ModelError, PassbenchError
 from passbench.engine.frontends.registry import framework_of
 from passbench.engine.jobs.control import Control, Note
+from passbench.engine.kernels.alone import TimeAlone, time_kernels
 from passbench.engine.kernels.kernel_times import KernelTime, profile
+from passbench.engine.kernels.kernel_traces import configured_kernels
 from passbench.engine.measuring.contenders import LoadedContender, Workload
 from passbench.engine.measuring.figures import Comparison, Measurement
 from passbench.engine.measuring.rounds import measure_until
 from passbench.engine.model.arrays import Array
+from passbench.engine.pipeline.recipe import Tiles
 from passbench.engine.storage.files import digest_of
 from passbench.engine.trace.building import attempt
 from passbench.engine.trace.results import Trace
 from passbench.engine.tuning.candidate_check import CandidateCheck
 from passbench.engine.tuning.changes import Change
 from passbench.engine.tuning.progress import Gain, Tried, Trying, Tuning
+from passbench.engine.tuning.tile_sizes import with_steps
 
 _TURN_SECONDS = 0.06
 _COMPARISON_SECONDS = 6.0
+_SECONDS_ALONE = 0.15
 # A slower candidate may be rejected after fewer rounds than it takes to accept a faster one.
 _ROUNDS_TO_LOSE, _ROUNDS_TO_WIN = 4, 8
 # A comparison ends early once the ratio's confidence interval lies below the first or above the
@@ -65,6 +70,8 @@ class Trials:
             warm_up = contender.warm_up
             self.start.latency = self._measure([contender], 0.5).series[0].percentiles[0]
         self._run_limit = _TIMEOUT_FACTOR * (warm_up.load + warm_up.first_call) + _GRACE_SECONDS
+        self._screen_limit = _TIMEOUT_FACTOR * self.build_seconds + 2 * self._run_limit
+        self._screen_seconds = self.build_seconds / 3
         self._check = CandidateCheck(self.start.trace, workload, inputs, device)
         for note in self._check.begin(control.within(_TIMEOUT_FACTOR * self._run_limit)):
             control.emit(Note(note))
@@ -76,11 +83,52 @@ class Trials:
         return time.monotonic() - self._began
 
     def times_of(self, build: Build) -> list[KernelTime]:
-        """A new profile, or none where the device has no profiler."""
+        """A new profile, or none if it fails."""
         task = self._workload.call(build.trace, self._device)
         with suppress(ModelError):
-            return profile(build.trace, task, build.latency, self._within(2 * self._run_limit))
+            return profile(build.trace, task, build.latency, self._within(self._screen_limit))
         return []
+
+    def has_time_to_screen(self, *, keeps_some: bool) -> bool:
+        """And then for the trial of the whole model, which any winner still needs."""
+        trial = self.build_seconds / 3 + (_COMPARISON_SECONDS if keeps_some else 0)
+        return self.clock + self._screen_seconds + trial < self.deadline
+
+    def screen(self, current: Trace, steps: Mapping[str, Tiles]) -> tuple[Trace, list[str]]:
+        """Time each kernel alone, with its step and without. No whole model is compiled.
+
+        It gives the kernels that are faster, after `current` with their steps.
+        """
+        title, began = f"{with_steps(current.recipe, steps).title}, alone", self.clock
+        self._control.emit(Trying(title, began))
+        self.result = replace(self.result, tried_alone=self.result.tried_alone + len(steps))
+        try:
+            faster = self._faster_alone(current, steps)
+            if faster:
+                current = self._configured(current, {name: steps[name] for name in faster})
+            outcome = f"{len(faster)} of {len(steps)} faster"
+        except Cancelled:
+            raise
+        except PassbenchError as error:
+            faster, outcome = [], "out of time" if self.clock >= self.deadline else str(error)
+        self._screen_seconds = self.clock - began
+        self._control.emit(Tried(title, self.clock, outcome))
+        return current, faster
+
+    def _faster_alone(self, current: Trace, steps: Mapping[str, Tiles]) -> list[str]:
+        candidate, names = self._configured(current, steps), list(steps)
+        task = self._workload.call(self.start.trace, self._device)
+        # Among so many some win by chance, so a winner has to win again in a new process.
+        for _ in range(2):
+            control = self._within(self._screen_limit)
+            timed = time_kernels(candidate, names, task, control, _SECONDS_ALONE, current)
+            if not (names := [name for name in names if _has_won(timed[name])]):
+                break
+        return names
+
+    def _configured(self, current: Trace, steps: Mapping[str, Tiles]) -> Trace:
+        recipe = with_steps(current.recipe, steps).recipe
+        return configured_kernels(current.model, recipe, self._within(self._screen_limit))
 
     def run(self, change: Change) -> Build | None:
         """The candidate's build, if it is right. It becomes the best if it is clearly faster."""
@@ -197,3 +245,8 @@ def _is_decided(measured: Measurement) -> bool:
         return False
     won = comparison.high < _SURE_WIN and measured.rounds >= _ROUNDS_TO_WIN
     return won or comparison.low > _SURE_LOSS
+
+
+def _has_won(timed: TimeAlone | str) -> bool:
+    change = None if isinstance(timed, str) else timed.change
+    return change is not None and change.ratio < _SURE_WIN and change.high < 1

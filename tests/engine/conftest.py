@@ -28,7 +28,7 @@ def undisturbed(tmp_path_factory):
         plan(model, Recipe())
         shutil.copytree(Cache.default().folder, folder / "planned")
         trace = build(model, Recipe())
-        steps = [r.step for r in trace.results if trace.pipeline.step(r.step).body is None]
+        steps = [r.step for r in trace.results if not trace.pipeline.step(r.step).runs_in_steps]
         module = trace.compiled_module().read_bytes()
     return Undisturbed(model, module, steps, folder / "planned", folder / "built")
 

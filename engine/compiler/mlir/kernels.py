@@ -15,6 +15,8 @@ _LIST = r"\[(\d+(?:, \d+)*)\]"
 _NAMED_LIST = re.compile(rf"(\w+) = {_LIST}")
 # IREE names a kernel after its main op and that op's loops.
 _PRODUCT = re.compile(r"_(?:\w*mat(?:mul|vec)|\w*mmt4d|vecmat|\w*conv)\w*?_(\d+(?:x\d+)+)_[a-z]")
+_RESOURCE = re.compile(r'(?m)^ *(.+): "0x[0-9A-F]{8}([0-9A-F]*)"')
+_ON_FLOATS = re.compile(r"math\.|arith\.(?:add|sub|mul|div|max\w*|min\w*)f")
 
 
 def executables_in(module: Any) -> dict[str, Any]:
@@ -29,6 +31,17 @@ def executables_in(module: Any) -> dict[str, Any]:
 
 def text_of(executable: Any) -> str:
     """Complete in itself, so that it can be edited and read back."""
+    text = text_without_resources(executable)
+    if "dense_resource<" not in text:
+        return text
+    # Only a whole file has the data of its resources, after their alignment.
+    whole = executable.clone(ip=False).get_asm(assume_verified=True)
+    for name, data in _RESOURCE.findall(whole.rpartition("{-#")[2]):
+        text = text.replace(f"dense_resource<{name}>", f'dense<"0x{data}">')
+    return text
+
+
+def text_without_resources(executable: Any) -> str:
     return f"{executable.get_asm(use_local_scope=True, assume_verified=True).strip()}\n"
 
 
@@ -58,8 +71,23 @@ def _kernel(name: str, executable: Any) -> KernelSource:
         tiles = tuple((key, tuple(sizes)) for key, sizes in facts["tiles"].items())
         return KernelSource(name, text_of(executable), tiles, facts["flop"])
     loops = _PRODUCT.search(name)
-    flop = 2 * math.prod(map(int, loops[1].split("x"))) if loops else None
+    flop = 2 * math.prod(map(int, loops[1].split("x"))) if loops else _generic_flop(ops)
     return KernelSource(name, text_of(executable), _tiles(main_op(executable)), flop)
+
+
+def _generic_flop(ops: list[Any]) -> int | None:
+    """Each operation on floats counts as one. None if there is none, or a size is dynamic."""
+    total = 0
+    for op in (each for each in ops if each.name == "linalg.generic"):
+        sizes: dict[str, int] = {}
+        for operand, indexing in zip(op.operands, op.attributes["indexing_maps"], strict=True):
+            shape = getattr(operand.type, "shape", ())
+            sizes |= dict(zip(map(str, indexing.value.results), shape, strict=True))
+        loops = [sizes.get(f"d{n}", -1) for n in range(len(op.attributes["iterator_types"]))]
+        if min(loops, default=0) < 0:
+            return None
+        total += math.prod(loops) * sum(bool(_ON_FLOATS.match(e.name)) for e in all_ops(op))
+    return total or None
 
 
 def _tiles(op: Any) -> Tiles:

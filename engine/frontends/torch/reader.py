@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from passbench.engine.extras import require
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.model import Contents, Source
-from passbench.engine.storage.cache import Cache, key_of
+from passbench.engine.storage.cache import Cache, digest_for
 from passbench.engine.storage.limits import GRAPH_BYTES, check_archive, check_nesting, check_size
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def describe(emit: Listener, source: Source) -> Contents:
 def read(source: Source, compiler: "Compiler") -> "Program":
     from passbench.engine.compiler.mlir.program import MlirProgram
 
-    file = Cache.default().file(key_of("imported", source.digest))
+    file = Cache.default().file(digest_for("imported", source.digest))
     # Another instance may trim it at any moment.
     with suppress(ValueError):
         if file:
@@ -42,7 +42,7 @@ def _imported(source: Source) -> tuple[Contents, bytes]:
 
     contents, bytecode = import_program(Path(source.path), source.trusted)
     cache = Cache.default()
-    cache.put_value(key_of("imported", source.digest), cache.put_bytes(".mlirbc", bytecode))
+    cache.put_value(digest_for("imported", source.digest), cache.put_bytes(".mlirbc", bytecode))
     return contents, bytecode
 
 

@@ -78,11 +78,11 @@ def test_an_edit_shows_before_its_build_and_old_results_stay_until_new_ones_come
 def test_a_refused_gesture_is_an_obstacle_until_the_next_build(session):
     withdrawn = []
     session.problems.withdrawn.connect(withdrawn.append)
-    session.edits.move([CSE], "hal/executable-sources")
+    session.edits.move([CSE], "import/start")
     assert session.document.recipe == Recipe() and not session.document.done
-    assert session.problems.obstacle == "This phase is read-only."
+    assert session.problems.obstacle == "No pass can run before the model is read."
     session.begin_build()
-    assert withdrawn == ["This phase is read-only."]
+    assert withdrawn == ["No pass can run before the model is read."]
 
 
 def test_a_failure_brings_its_step_and_its_problems_forward(session):

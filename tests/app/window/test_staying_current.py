@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QApplication
 
-from passbench.app.controllers.kernels import KernelViews
 from passbench.engine import Edit, Recipe
 from passbench.engine.pipeline.steps import FIXED_POINT, start_of
 from tests.reference import floats
@@ -115,8 +114,8 @@ def test_a_drop_under_a_header_goes_to_the_start_of_its_group(group, user, model
 
 def test_a_refused_drop_says_why(user, model):
     user.drop(model)
-    user.drag_step(CSE, below="hal/executable-sources", drop=False)
-    assert user.passes.warning.isVisible() and "read-only" in user.passes.warning.text()
+    user.drag_step(CSE, below="import", drop=False)
+    assert user.passes.warning.isVisible() and "cannot go here" in user.passes.warning.text()
     user.drag_from_library("cse", below="import")
     assert "before the model is read" in user.banner and user.recipe == Recipe()
 
@@ -143,12 +142,13 @@ def test_step_commands_leave_the_list_alone_while_a_kernel_is_shown(user, model,
     assert all(action.isEnabled() for action in of_the_list)
 
 
-def test_a_driver_without_a_profiler_is_named_in_the_kernels_tab(user, model):
+def test_kernels_without_their_device_have_no_times(user, model):
     user.drop(model)
     change(user, target="metal")
     user.open_panel("Kernels")
-    assert "Metal driver has no profiler" in user.bench.kernels.status.text()
-    assert not user.bench.findChild(KernelViews).profiling.busy and not user.banner
+    user.wait()
+    assert user.bench.kernels.status.text() == "No times" and not user.banner
+    assert user.session.kernels.built and not user.session.kernels.times
 
 
 def test_export_folder_takes_an_empty_folder_and_spares_the_users_files(user, model, tmp_path):

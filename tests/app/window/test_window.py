@@ -55,10 +55,10 @@ def test_edits_rerun_and_can_be_undone_saved_and_reset(user, tmp_path):
     assert user.trace.recipe == edited
 
 
-def test_nothing_can_be_dropped_into_a_read_only_phase(user):
+def test_a_step_that_is_dropped_between_two_stages_goes_into_the_first(user):
     user.drop(MLP)
     user.drag_step(REGIONS, below="hal/executable-sources")
-    assert user.recipe == Recipe()
+    assert user.recipe.edits[0].after.startswith("hal/executable-sources/")
 
 
 def test_unchanged_steps_are_hidden_and_arrow_keys_walk_the_others(user, qtbot):

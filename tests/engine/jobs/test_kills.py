@@ -9,6 +9,7 @@ import pytest
 
 from passbench.engine import Control, ModelError, Recipe, build, close_workers, export_module
 from passbench.engine.jobs.processes import cause_of
+from passbench.engine.pipeline.steps import TRANSLATION
 from passbench.engine.storage.cache import Cache
 from passbench.engine.storage.files import write_file
 from passbench.engine.trace.results import StepStarted
@@ -43,7 +44,8 @@ def test_a_kill_at_any_step_loses_nothing(count, undisturbed, planned_cache, tmp
     entries, steps = planned_cache(), list(dict.fromkeys(undisturbed.steps))
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
-    sample = {steps[0], *random.Random(count).sample(steps[:-4], count), "hal/executable-targets"}
+    translation = f"hal/executable-targets/{TRANSLATION}"
+    sample = {steps[0], *random.Random(count).sample(steps[:-4], count), translation}
     reached = -1
     for step in sorted(sample, key=steps.index):
         if steps.index(step) <= reached:

@@ -15,6 +15,7 @@ from passbench.engine import (
     save_recipe,
 )
 from passbench.engine.kernels.kernel_times import profile
+from passbench.engine.kernels.kernel_traces import trace_kernel
 from passbench.engine.kernels.listing import kernel_named
 from passbench.engine.kernels.stages import stages_of
 from passbench.engine.measuring.contenders import Workload
@@ -43,7 +44,8 @@ def warnings_of(trace):
 )
 def test_a_kernel_goes_pass_by_pass_to_its_code(target, title, instruction):
     trace = built(target=target)
-    stages = stages_of(kernel_named(trace, PRODUCT), trace.pipeline.flags, Control())
+    kernel = kernel_named(trace, PRODUCT)
+    stages = stages_of(kernel, trace_kernel(kernel, trace.pipeline.flags, trace.recipe, Control()))
     texts = {stage.title: stage.text.read_text() for stage in stages}
     assert "linalg.matmul" in texts["Source"] and "lowering_config" in texts["Configured"]
     assert sum(not stage.listing for stage in stages) > 15

@@ -129,12 +129,12 @@ def test_a_vulkan_device_gets_an_architecture_that_it_can_run(vendor, least, mos
     assert plan(open_model(TWO_FUNCTIONS), Recipe("vulkan", arch)).pipeline.phases
 
 
-def test_a_stock_baseline_gets_the_stand_in_and_has_no_profile():
+def test_a_stock_baseline_gets_the_stand_in_and_its_kernels_wait_for_the_device():
     model = open_model(TWO_FUNCTIONS)
     trace = build_baseline(stock_baseline(Recipe("cuda", "sm_90"), None), model, Control())
     assert b".target sm_89" in trace.compiled_module().read_bytes()
     task = Workload.of(trace, None, [].append, "scale").call(trace, None)
-    with pytest.raises(ModelError, match="CUDA driver has no profiler"):
+    with pytest.raises(ModelError, match="The device cuda is not available"):
         profile(trace, task, None, Control())
 
 

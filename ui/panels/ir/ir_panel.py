@@ -10,11 +10,13 @@ from passbench.app.session.reading import Reading
 from passbench.engine.errors import InputError
 from passbench.engine.ir.comparison import Comparison, load_comparison
 from passbench.engine.ir.text import IrSource, Position
+from passbench.engine.kernels.assembly import CodeNotes
 from passbench.engine.logs.steps import LoggedStep
 from passbench.engine.trace.results import State, TracedStep
 from passbench.ui.panels.ir.diff_view import DiffView
 from passbench.ui.panels.ir.hover import Hover
 from passbench.ui.panels.ir.ir_bar import IrBar
+from passbench.ui.panels.ir.notes_strip import NotesStrip
 from passbench.ui.widgets.construction import column
 from passbench.ui.widgets.job_slot import JobSlot
 from passbench.ui.widgets.labels import counted
@@ -43,6 +45,7 @@ class IrPanel(QWidget):
         self._line_after: int | None = None
         self._to_match = False
         self._pair: tuple[str, str] | None = None
+        self._code_notes: CodeNotes | None = None
         reading = reading or Reading()
         self.loader, self.hover = JobSlot(self), Hover(self)
         self.view, self.bar = DiffView(reading), IrBar(reading)
@@ -52,6 +55,8 @@ class IrPanel(QWidget):
         layout = column(self, 2)
         layout.addWidget(self.bar)
         layout.addWidget(self.view, 1)
+        self.notes = NotesStrip(self.view.after)
+        layout.addWidget(self.notes)
         self.setFocusProxy(self.view.after)
         self._connect()
         self.show_step("", (), "Select a step to see its IR.")
@@ -62,7 +67,7 @@ class IrPanel(QWidget):
             notable = (i for i, r in enumerate(results) if r.state in (State.CHANGED, State.FAILED))
             self._round_index = next(notable, 0)
         self._name, self._results, self._message = name, results, message
-        self._pair = None
+        self._pair = self._code_notes = None
         self.rounds.clear()
         self.rounds.addItems([f"Round {result.round}: {result.state}" for result in results])
         self.rounds.setCurrentIndex(self._round_index)
@@ -70,14 +75,20 @@ class IrPanel(QWidget):
         self._refresh()
 
     def show_pair(
-        self, before: IrSource | None, after: IrSource | None, titles: tuple[str, str]
+        self,
+        before: IrSource | None,
+        after: IrSource | None,
+        titles: tuple[str, str],
+        notes: CodeNotes | None = None,
     ) -> None:
-        """Two traces' IR. One that a trace lacks is left out."""
+        """Two traces' IR or code. One that a trace lacks is left out. `notes` are on `after`."""
         pair = LoggedStep(
             "", "", State.CHANGED, before if after else None, after or before, b"", {}
         )
         self._name, self._results, self._round_index = "", [pair], 0
         self._pair = titles if before and after else (titles[0], titles[bool(after)])
+        self._code_notes = notes
+        self.rounds.hide()
         self._refresh()
 
     def pin_ir(self) -> None:
@@ -172,7 +183,7 @@ class IrPanel(QWidget):
             before, titles = self._pinned[1], (f"Pinned: after {self._pinned[0]}", titles[1])
         elif self._mode == AGAINST_PREVIOUS and _has_changed(result):
             before = result.before
-        self._titles = self._pair or titles
+        self._titles = (self._pair[0], self._prefix + self._pair[1]) if self._pair else titles
         if (before, after) != self._files:
             self._files = before, after
             self.summary.setText("Loading…")
@@ -184,6 +195,7 @@ class IrPanel(QWidget):
         self.loader.abandon()
         self._files = self._line = None
         self.view.show_message(title, message)
+        self.notes.show_notes(None)
         self.bar.show_controls([], False)
         self.summary.clear()
 
@@ -206,6 +218,7 @@ class IrPanel(QWidget):
             self.view.after.go_to_line(self._line - 1)
             self._line = None
         self._report_matches(None)
+        self.notes.show_notes(self._code_notes)
         if self._to_match:
             self._to_match = False
             self.view.after.select(Position(0, 0), Position(0, 0))

@@ -1,6 +1,6 @@
 """The list of the pipeline's steps."""
 
-from PySide6.QtCore import QItemSelectionModel, QModelIndex, QSize, Qt, QTimer
+from PySide6.QtCore import QItemSelectionModel, QModelIndex, QSignalBlocker, QSize, Qt, QTimer
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QCheckBox,
@@ -73,8 +73,8 @@ class PassList(QWidget):
         self.show_unchanged.toggled.connect(self._filter)
         tree.selectionModel().currentChanged.connect(self._on_current)
         tree.selectionModel().selectionChanged.connect(self._on_selection)
-        tree.collapsed.connect(lambda index: self._collapsed.add(self._id_at(index)))
-        tree.expanded.connect(lambda index: self._collapsed.discard(self._id_at(index)))
+        tree.collapsed.connect(self._on_collapsed)
+        tree.expanded.connect(self._on_expanded)
         tree.pressed.connect(lambda: selection.pane.set(Pane.STEP))
         self._progress.timeout.connect(self._refresh)
         build.replanned.connect(self._show_plan)
@@ -82,6 +82,7 @@ class PassList(QWidget):
         build.warned.connect(self.model.refresh_edited)
         build.progressed.connect(lambda _: self._refresh_soon())
         build.finished.connect(self._refresh)
+        build.revised.connect(self._refresh)
         ir.matches_changed.connect(lambda: self._show_matches(ir))
         selection.jumped.connect(self._reveal)
         selection.changed.connect(self._follow_step)
@@ -89,7 +90,10 @@ class PassList(QWidget):
 
     def walk(self, direction: int) -> None:
         """Select the next step on show, or with -1 the previous one."""
-        shown = [id for id, row in self.model.rows.items() if row.step and not row.hidden]
+        rows = self.model.rows.values()
+        groups = (row.id for row in rows if row.step and row.step.is_group)
+        shut = {id for id in groups if not self.tree.isExpanded(self.model.index_of(id))}
+        shown = [row.id for row in rows if row.step and not row.hidden and not row.is_inside(shut)]
         current = self._selection.current
         index = shown.index(current) + direction if current in shown else 0
         if 0 <= index < len(shown):
@@ -124,7 +128,7 @@ class PassList(QWidget):
         self.tree.setAutoScroll(False)
         for row in self.model.show_plan():
             if row.holds_steps:
-                self.tree.setExpanded(self.model.index_of(row.id), row.id not in self._collapsed)
+                self.tree.setExpanded(self.model.index_of(row.id), self._starts_expanded(row))
         self._filter()
         self._select_current()
         self.tree.setAutoScroll(True)
@@ -133,6 +137,20 @@ class PassList(QWidget):
         self._replanning = False
         if self._awaited_row:
             self._reveal()
+
+    def _starts_expanded(self, row: Row) -> bool:
+        if row.step and row.step.is_group and not row.step.opened:
+            return row.id in self._build.looked_at.value
+        return row.id not in self._collapsed
+
+    def _on_expanded(self, index: QModelIndex) -> None:
+        self._collapsed.discard(self._id_at(index))
+        if (row := self.model.row_at(index)) and row.step and row.step.is_group:
+            self._build.look_at(row.id)
+
+    def _on_collapsed(self, index: QModelIndex) -> None:
+        self._collapsed.add(id := self._id_at(index))
+        self._build.looked_at.set(self._build.looked_at.value - {id})
 
     def _show_matches(self, ir: StepIr) -> None:
         self.model.matches = ir.matches
@@ -206,7 +224,14 @@ class PassList(QWidget):
             if hidden != row.hidden:
                 row.hidden = hidden
                 self.tree.setRowHidden(row.number, self.model.index_of(row.id).parent(), hidden)
+            if words and not hidden and row.step and row.step.is_group and row.children:
+                self._show_matches_inside(row)
         self.show_unchanged.setText(f"{len(idle)} unchanged" if idle else "Unchanged")
+
+    def _show_matches_inside(self, group: Row) -> None:
+        """A search is no look at the group's IR, so it starts no work."""
+        with QSignalBlocker(self.tree):
+            self.tree.expand(self.model.index_of(group.id))
 
     def _wanted(self, row: Row, words: list[str], everything: bool, idle: set[str]) -> bool:
         if row.step is None:

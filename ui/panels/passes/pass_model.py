@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QMimeData, QModelIndex, QSize, Qt, Signal
@@ -17,6 +18,7 @@ from PySide6.QtGui import (
 
 from passbench.app.session.build import Build
 from passbench.engine.pipeline.ordering import order_warnings
+from passbench.engine.pipeline.pass_files import holds_pass
 from passbench.engine.pipeline.steps import Phase, Step, start_of
 from passbench.resources import LOCK_ICON
 from passbench.ui.panels.passes.pass_rows import Look, Row, look_of, tooltip_of
@@ -45,6 +47,7 @@ class PassModel(QStandardItemModel):
     move_requested = Signal(list, str)
     insert_requested = Signal(str, str)
     enable_requested = Signal(list, bool)
+    file_dropped = Signal(str, str)
 
     def __init__(self, build: Build) -> None:
         super().__init__()
@@ -107,9 +110,9 @@ class PassModel(QStandardItemModel):
         return row.parent.children[row.number - 1].id if row.number else start_of(row.parent.id)
 
     def can_take(self, data: QMimeData) -> bool:
-        """Whether it is a pass, or steps of this pipeline."""
+        """Whether it is a pass, a file that holds one, or steps of this pipeline."""
         ids = _dragged_ids(data)
-        known = all(id in self.rows for id in ids) if ids else data.hasFormat(PASS_MIME)
+        known = all(id in self.rows for id in ids) if ids else bool(_dragged_pass(data))
         return known and self._build.plan is not None
 
     def objection(self, data: QMimeData, place: str) -> str:
@@ -120,8 +123,10 @@ class PassModel(QStandardItemModel):
     def drop(self, data: QMimeData, place: str) -> None:
         if ids := _dragged_ids(data):
             self.move_requested.emit(ids, place)
+        elif data.hasFormat(PASS_MIME):
+            self.insert_requested.emit(_dragged_pass(data), place)
         else:
-            self.insert_requested.emit(_payload(data, PASS_MIME), place)
+            self.file_dropped.emit(_dragged_pass(data), place)
 
     def warning_for(self, data: QMimeData, place: str) -> str:
         """What would be wrong with the order after this drop, if anything."""
@@ -130,7 +135,7 @@ class PassModel(QStandardItemModel):
         edits = (
             self._build.plan.move(ids, place)
             if ids
-            else self._build.plan.insert(_payload(data, PASS_MIME), place)
+            else self._build.plan.insert(_dragged_pass(data), place)
         )
         warnings = order_warnings(replace(self._build.plan, edits=edits))
         return next(
@@ -148,7 +153,7 @@ class PassModel(QStandardItemModel):
         return Qt.DropAction.MoveAction | Qt.DropAction.CopyAction
 
     def mimeTypes(self) -> list[str]:
-        return [STEPS_MIME, PASS_MIME]
+        return [STEPS_MIME, PASS_MIME, "text/uri-list"]
 
     def mimeData(self, indexes: Sequence[QModelIndex]) -> QMimeData:
         chosen = {row.id for index in indexes if (row := self.row_at(index))}
@@ -200,7 +205,8 @@ class PassModel(QStandardItemModel):
             item.setFlags(_flags_of(step))
         if step and step.locked:
             name.setData(None, Role.CheckStateRole)
-            name.setIcon(self._lock)
+            # A group stays in its place, but its passes can be edited.
+            name.setData(None if step.is_group else self._lock, Role.DecorationRole)
         elif step:
             name.setCheckState(Qt.CheckState.Checked if step.enabled else Qt.CheckState.Unchecked)
             name.setData(None, Role.DecorationRole)
@@ -250,3 +256,9 @@ def _payload(data: QMimeData, format: str) -> str:
 def _dragged_ids(data: QMimeData) -> list[str]:
     ids: list[str] = json.loads(_payload(data, STEPS_MIME) or "[]")
     return ids
+
+
+def _dragged_pass(data: QMimeData) -> str:
+    """Its name, or the path of its file."""
+    files = [url.toLocalFile() for url in data.urls()]
+    return files[0] if len(files) == 1 and holds_pass(Path(files[0])) else _payload(data, PASS_MIME)

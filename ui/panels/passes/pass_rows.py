@@ -8,7 +8,14 @@ from PySide6.QtGui import QStandardItem
 from passbench.app.session.build import Build
 from passbench.engine.pipeline.steps import Phase, Step
 from passbench.engine.trace.results import State
-from passbench.ui.widgets.labels import duration, numbered, short_pass_name, signed, tooltip
+from passbench.ui.widgets.labels import (
+    counted,
+    duration,
+    numbered,
+    short_pass_name,
+    signed,
+    tooltip,
+)
 from passbench.ui.widgets.theme import Tone
 
 _RUNNERS = {"torch-mlir": "torch-mlir", "torch-to-tosa": "torch-mlir", "jaxlib": "jaxlib"}
@@ -50,13 +57,16 @@ def look_of(row: Row, build: Build, edited: bool, matches: int) -> Look:
     if row.step is None:
         return Look(row.phase.title, time, ops, "", None, True)
     name = numbered(short_pass_name(row.step.name, row.phase.id), row.id)
-    if rounds := max((len(build.results.get(each.id, ())) for each in row.children), default=0):
+    rounds = max((len(build.results.get(each.id, ())) for each in row.children), default=0)
+    if rounds and row.step.is_loop:
         name += f" ×{rounds}"
     states = set() if row.id in build.stale else build.states(row.id)
     tone: Tone | None = None if State.CHANGED in states else "muted"
     if edited:
         warned = bool(_warnings_of(row, build))
         name, tone = (f"⚠ {name}", "warning") if warned else (f"● {name}", "accent")
+    elif row.step.kernel_edits:
+        name, tone = f"● {name}", "accent"
     found = f"{matches:,}" if matches else ""
     return Look(name, time, ops, found, "error" if State.FAILED in states else tone, edited)
 
@@ -68,6 +78,8 @@ def tooltip_of(row: Row, build: Build) -> str:
     error = next((r.error for r in build.results.get(row.id, ()) if r.error), "")
     runner = _RUNNERS.get(row.step.runner, "")
     state = f"Edited: {edit.describe()}" if edit else row.step.locked
+    if kernel_edits := row.step.kernel_edits:
+        state = f"{state} It runs the kernels' passes, with {counted(len(kernel_edits), 'edit')}."
     return tooltip(row.id, runner and f"Runs in {runner}.", state, *_warnings_of(row, build), error)
 
 

@@ -63,7 +63,7 @@ class PassTree(QTreeView):
         start_drag(self, Qt.DropAction.MoveAction)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        # Qt judges the whole drag by the row that it enters on. Files go on to the window.
+        # Qt judges the whole drag by the row that it enters on. Other files go on to the window.
         if self._model.can_take(event.mimeData()):
             self.setState(QAbstractItemView.State.DraggingState)
             event.accept()

@@ -1,0 +1,95 @@
+"""Times the chosen kernel alone, and measures the roof of the device."""
+
+from functools import partial
+
+from PySide6.QtCore import QObject
+
+from passbench.app.controllers.context import Context
+from passbench.app.session.kernels import ROOFLINE
+from passbench.app.session.observers import follow
+from passbench.engine.jobs.control import Control
+from passbench.engine.kernels.alone import TimeAlone, time_kernel
+from passbench.engine.kernels.roofline import Roof, measure_roof
+from passbench.engine.trace.results import Trace
+from passbench.ui.widgets.job_slot import JobSlot
+
+
+class KernelTiming(QObject):
+    """Once a kernel has been timed, it is timed again after each build, until another is chosen."""
+
+    def __init__(self, tab: Context) -> None:
+        super().__init__(tab.page)
+        self.timing, self.roofing = JobSlot(self), JobSlot(self)
+        self._tab, self._build = tab, tab.session.build
+        self._kernels = kernels = tab.session.kernels
+        self._roof_is_for: object = None
+        self._action = tab.page.commands.add(
+            "time_kernel", "profile", "Time Kernel &Alone", self._ask_to_time, button="Time Alone"
+        )
+        self.timing.done.connect(self._on_timed)
+        self.timing.failed.connect(self._on_timed)
+        self.timing.cancelled.connect(lambda: self._on_timed(""))
+        self.roofing.done.connect(lambda roof: kernels.roof.set(roof))
+        self.roofing.failed.connect(lambda message: kernels.roof.set(message))
+        tab.page.status.follow(self.timing)
+        self._build.started.connect(self._on_build_started)
+        self._build.finished.connect(self._on_built)
+        follow(self._on_chosen, kernels.chosen.changed)
+        follow(self._measure_roof_if_due, kernels.view.changed, kernels.changed)
+
+    def _on_chosen(self) -> None:
+        if self.timing.busy:
+            self.timing.abandon()
+            self._tab.page.status.take_back("Timing the kernel alone")
+        self._kernels.timing.set("")
+        self._action.setEnabled(self._kernels.kernel is not None)
+
+    def _on_build_started(self) -> None:
+        self.timing.abandon()
+        if self._kernels.timing.value:
+            self._kernels.timing.set("It is timed again after the build…")
+
+    def _on_built(self) -> None:
+        trace = self._build.trace
+        if self._kernels.timing.value and trace and trace.module:
+            self._time(trace)
+        else:
+            self._kernels.timing.set("")
+
+    def _ask_to_time(self) -> None:
+        self._tab.measurements.stop()
+        self._tab.page.bring_forward("Kernels")
+        self._tab.builds.when_compiled(self._time)
+
+    def _time(self, trace: Trace) -> None:
+        if not (kernel := self._kernels.kernel):
+            return
+        call_of = partial(self._tab.session.choices.request().call, trace)
+
+        def work(control: Control) -> TimeAlone:
+            return time_kernel(trace, kernel, call_of(control), control.quietly())
+
+        self.timing.start(work, self._tab.settings.timeout)
+        self._kernels.timing.set("Timing it alone…")
+        self._tab.page.status.show_busy("Timing the kernel alone…", 0, 1)
+
+    def _on_timed(self, timed: TimeAlone | str) -> None:
+        self._kernels.timing.set(str(timed))
+        self._tab.page.status.take_back("Timing the kernel alone")
+
+    def _measure_roof_if_due(self) -> None:
+        """Once for a device and a number of threads."""
+        kernels, trace = self._kernels, self._build.trace
+        if kernels.view.value != ROOFLINE or not (kernels.times and trace and trace.module):
+            return
+        request = self._tab.session.choices.request()
+        device = trace.recipe.target, trace.recipe.arch, request.uri, request.threads
+        if device == self._roof_is_for:
+            return
+
+        def work(control: Control) -> Roof:
+            return measure_roof(trace.recipe, request.call(trace, control), control)
+
+        self._roof_is_for = device
+        kernels.roof.set("Measuring this device's peak and bandwidth…")
+        self.roofing.start(work, self._tab.settings.timeout)

@@ -1,0 +1,57 @@
+"""The notes on a kernel's code."""
+
+import pytest
+
+from passbench.engine import Control, Recipe, build, open_model
+from passbench.engine.kernels.assembly import notes_on
+from passbench.engine.kernels.kernel_traces import trace_kernel
+from passbench.engine.kernels.listing import kernel_named
+from passbench.engine.kernels.stages import stages_of
+from tests.reference import TWO_FUNCTIONS
+
+NESTED = """kernel:
+\tvmovaps\t%ymm3, 32(%rsp)
+.Lclear:
+\tvmovups\t%ymm0, (%rax)
+\tjne\t.Lclear
+.Louter:
+\tvaddps\t%zmm0, %zmm1, %zmm2
+\tvaddps\t%zmm0, %zmm1, %zmm2
+.Linner:
+\tvmovaps\t32(%rsp), %ymm3
+\tvfmadd231ps\t%ymm3, %ymm1, %ymm2
+\tjne\t.Linner
+\tjb\t.Louter
+\tmovq\t%rax, 8(%rsp)
+\tretq
+"""
+
+
+def test_the_hot_loop_is_the_deepest_that_computes():
+    notes = notes_on(NESTED)
+    assert (notes.loop, notes.vector_bits, notes.spills) == (range(8, 12), 256, (1, 9))
+    assert str(notes) == (
+        "Hot loop, lines 9–12: 3 instructions, 1 of them arithmetic. 256-bit vectors. "
+        "Spills and reloads: 2, 1 in the loop."
+    )
+
+
+def test_one_element_in_a_vector_register_is_scalar_code():
+    notes = notes_on("\tvfmadd231ss\t%xmm1, %xmm2, %xmm0\n\tretq\n")
+    assert not notes.loop and "Scalar code. No spills." in str(notes)
+
+
+@pytest.mark.parametrize(
+    ("target", "arch", "bits"),
+    [("cpu", "x86-64-v3", 256), ("cpu", "aarch64", 128), ("cuda", "", None), ("hip", "", None)],
+)
+def test_real_code_has_its_products_in_the_hot_loop(target, arch, bits):
+    trace = build(open_model(TWO_FUNCTIONS), Recipe(target, arch, stock=True))
+    kernel = kernel_named(trace, "matmul_128")
+    code = stages_of(kernel, trace_kernel(kernel, trace.pipeline.flags, trace.recipe, Control()))[
+        -1
+    ]
+    lines = code.text.read_text().splitlines()
+    assert any("fm" in lines[n] for n in code.notes.loop or range(len(lines)))
+    assert code.notes.arithmetic and code.notes.vector_bits == bits
+    assert "iree_hal_executable_library_query" not in code.text.read_text()
