@@ -48,7 +48,7 @@ def blamed_steps(
     with scratch_folder() as folder:
         judge = Judge(prober, trace, arrays, expected, Path(folder))
         right = 0
-        # The graph can be run as it is, up to where microkernels come in.
+        # A graph that was saved with nodes for microkernels cannot be run as it is.
         for index in (n for n in range(1, start) if "passbench" not in changed[n].ops):
             verdict = judge.graph_is_right(changed[index])
             if verdict is False:

@@ -42,11 +42,11 @@ class Format:
 
 @dataclass(frozen=True)
 class Importing:
-    """`lanes` is for the microkernels, and None where they are not used."""
+    """`generating` says whether the build has microkernels."""
 
     model: Model
     recipe: Recipe
-    lanes: int | None
+    generating: bool
     weights_apart: bool
 
 
@@ -121,7 +121,6 @@ class Frontend:
     reads_with_pins: bool = False
     # Further options of that step. A stock build has none.
     read_options: tuple[tuple[str, str], ...] = ()
-    has_microkernels: bool = False
     can_keep_weights_apart: bool = False
     # Sizes may clash even where all of its inputs are static.
     has_sizes_from_data: bool = False

@@ -62,12 +62,19 @@ class Value:
         text = f"vector.shuffle {self}, {other or self} {list(order)} : {self.type}, {self.type}"
         return self.code.op(text, vector_of(self.element, len(order)))
 
+    def reduce(self, kind: str) -> "Value":
+        """Over its lanes."""
+        fast = " fastmath<reassoc>" if kind == "add" and self.element == "f32" else ""
+        text = f"vector.reduction <{kind}>, {self}{fast} : {self.type} into {self.element}"
+        return self.code.op(text, self.element)
+
     def below(self, limit: "Value | float") -> "Value":
         """For indices, which compare without a sign: a negative one is below nothing."""
         return self.code.op(f"arith.cmpi ult, {self}, {self.like(limit)} : {self.type}", "i1")
 
     def select(self, then: "Value", otherwise: "Value | float") -> "Value":
-        text = f"arith.select {self}, {then}, {then.like(otherwise)} : {then.type}"
+        types = then.type if self.type == "i1" else f"{self.type}, {then.type}"
+        text = f"arith.select {self}, {then}, {then.like(otherwise)} : {types}"
         return self.code.op(text, then.type)
 
     def at_least(self, bound: "Value | float") -> "Value":
@@ -79,8 +86,7 @@ class Value:
 
     def _bounded(self, predicate: str, bound: "Value") -> "Value":
         beyond = self.code.op(f"arith.cmpf {predicate}, {self}, {bound} : {self.type}", "i1")
-        types = f"{vector_of('i1', self.width)}, {self.type}"
-        return self.code.op(f"arith.select {beyond}, {bound}, {self} : {types}", self.type)
+        return Value(self.code, beyond.name, vector_of("i1", self.width)).select(bound, self)
 
     def fma(self, factor: "Value | float", addend: "Value | float") -> "Value":
         return self.apply("vector.fma", factor, addend)
@@ -118,7 +124,11 @@ class Value:
     def __rtruediv__(self, other: float) -> "Value":
         return self.like(other) / self
 
+    def __rmod__(self, other: float) -> "Value":
+        return self.like(other) % self
+
     __radd__ = __add__
+    __rfloordiv__ = __rtruediv__
     __rmul__ = __mul__
     __floordiv__ = __truediv__
 
@@ -162,7 +172,8 @@ class Code:
 
     def constant(self, number: float, type: str) -> Value:
         # In hexadecimal, which also spells infinities.
-        text = f"0x{np.float32(number).view(np.uint32):08X}" if "f32" in type else int(number)
+        text = f"0x{np.float32(number).view(np.uint32):08X}" if "f32" in type else str(int(number))
+        text = text.lstrip("-") if type == "i1" else text
         literal = f"dense<{text}>" if "<" in type else text
         return self.op(f"arith.constant {literal} : {type}", type)
 
@@ -235,6 +246,18 @@ class Buffer:
         type = vector_of(self.memory.element, width)
         text = f"vector.load {self._place(at)} : {self.memory.type}, {type}"
         return self.memory.code.op(text, type)
+
+    def prefetch(self, at: Index) -> None:
+        """Into the second-level cache. A place past the end does no harm."""
+        text = f"memref.prefetch {self._place(at)}, read, locality<2>, data : {self.memory.type}"
+        self.memory.code.line(text)
+
+    def unsized(self) -> Value:
+        """Its memory, in a type that `select` can mix with another buffer's."""
+        type = f"memref<?x{self.memory.element}>"
+        return self.memory.code.op(
+            f"memref.cast {self.memory} : {self.memory.type} to {type}", type
+        )
 
     def store(self, at: Index, value: Value) -> None:
         place = f"{value}, {self._place(at)} : {self.memory.type}"

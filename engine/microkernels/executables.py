@@ -16,7 +16,9 @@ from passbench.engine.microkernels.kernel import Kernel, Tiles
 from passbench.engine.microkernels.lookup import Lookup
 from passbench.engine.microkernels.matmul import Matmul
 from passbench.engine.microkernels.names import MATMUL_NODE, MICROKERNEL_FACTS, MICROKERNEL_PREFIX
-from passbench.engine.microkernels.windows import Depthwise, MaxPool
+from passbench.engine.microkernels.padding import Padding
+from passbench.engine.microkernels.rows import Rows
+from passbench.engine.microkernels.windows import Depthwise, MaxPool, SumPool
 from passbench.engine.microkernels.winograd import WinogradInput, WinogradOutput
 
 # By the op type of the node that stands for each.
@@ -24,6 +26,9 @@ KERNELS: dict[str, type[Kernel]] = {
     MATMUL_NODE: Matmul,
     "Depthwise": Depthwise,
     "MaxPool": MaxPool,
+    "SumPool": SumPool,
+    "Rows": Rows,
+    "Padding": Padding,
     "WinogradInput": WinogradInput,
     "WinogradOutput": WinogradOutput,
     "Attention": Attention,
@@ -57,10 +62,14 @@ class Call:
     tensors: tuple[TensorType, ...]
     attributes: Mapping[str, Any] = field(hash=False)
 
+    def title(self) -> str:
+        """Its name, without that of its epilogue."""
+        return f"{MICROKERNEL_PREFIX}{self._kernel(Code())[0].title()}"
+
     def name(self) -> str:
-        kernel = self._kernel(Code())[0]
-        last = [line.split()[0].lower() for line in kernel.epilogue]
-        return "_".join((f"{MICROKERNEL_PREFIX}{kernel.title()}", *dict.fromkeys(last)))
+        kinds = (line.split()[0] for line in self.attributes.get("epilogue", ()))
+        named = dict.fromkeys(kind.lower() for kind in kinds if kind.isalpha())
+        return "_".join((self.title(), *(() if self.kind == "Rows" else named)))
 
     def equal_axes(self) -> list[list[tuple[int, int]]]:
         """Groups of axes that the kernel takes to be equally long, as (tensor, axis)."""

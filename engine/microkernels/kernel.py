@@ -10,6 +10,9 @@ from passbench.engine.microkernels.code import Buffer, Code, Index, Shape, Value
 Tiles = dict[str, tuple[int, ...]]
 Grid = tuple[Index, Index, Index]
 
+# A layer with the work for it gets at least this many, so that a large machine's cores all help.
+MANY_WORKGROUPS = 64
+
 
 @dataclass(frozen=True)
 class Kernel(ABC):
@@ -24,8 +27,12 @@ class Kernel(ABC):
 
     @property
     def lanes(self) -> int:
-        """The floats in one of the target's vector registers."""
+        """The floats in one of its vectors."""
         return int(self.attributes["lanes"])
+
+    @property
+    def registers(self) -> int:
+        return int(self.attributes.get("registers", 16 if self.lanes == 8 else 32))
 
     @property
     def epilogue(self) -> list[str]:
@@ -80,8 +87,22 @@ def accumulate(
                 sums += [add(row, vector, next(before)) for vector in vectors]
         return list(sums)
 
-    if not isinstance(steps, int):
+    if not isinstance(steps, int) or not steps:
         return code.fold(steps, sums, lambda step, sums: advance(step, sums, 1))
+    if steps < 2 * unroll:
+        return advance(0, sums, steps)
     whole = steps - steps % unroll
     sums = code.fold(whole, sums, lambda step, sums: advance(step, sums, unroll), unroll)
     return advance(whole, sums, steps - whole)
+
+
+def assumed(size: Index, typical: int = 128) -> int:
+    """For the choice of tile sizes."""
+    return size if isinstance(size, int) else typical
+
+
+def block_for(count: int, work_each: int, least_work: int) -> int:
+    """How many of `count` items a workgroup takes: few, but enough to outweigh its scheduling."""
+    return max(
+        min(count // MANY_WORKGROUPS, 4 * least_work // work_each), -(-least_work // work_each), 1
+    )

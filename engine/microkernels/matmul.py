@@ -1,13 +1,14 @@
 """A matrix product with weights that are packed into panels. A convolution is one too.
 
-The weights are [groups, panels, depth, columns]. The last panel ends where the features do, and so
-may overlap the one before it. Weights of bytes hold two steps of depth side by side in each column.
+The weights are [matrices, panels, depth, columns]. A group's last panel ends where its features do,
+and so may overlap the one before it. Weights of bytes hold several steps of depth side by side in
+each column. With the attribute `columns`, they are plain matrices, [matrices, depth, features].
 """
 
 import functools
-import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from passbench.engine.microkernels.code import (
     Buffer,
@@ -20,162 +21,279 @@ from passbench.engine.microkernels.code import (
     static,
     vector_of,
 )
+from passbench.engine.microkernels.dots import Dot
 from passbench.engine.microkernels.epilogue import apply_epilogue
-from passbench.engine.microkernels.kernel import Grid, Kernel, Tiles, accumulate, shape_name
+from passbench.engine.microkernels.instruction_sets import PAIRS
+from passbench.engine.microkernels.kernel import (
+    MANY_WORKGROUPS,
+    Grid,
+    Kernel,
+    Tiles,
+    accumulate,
+    assumed,
+    shape_name,
+)
+from passbench.engine.microkernels.windows import Source, sources_of
 
 # A block's rows should stay in the second-level cache while its panels pass by.
 _BLOCK_BYTES = 192 << 10
-# Multiply-adds in a workgroup: enough to outweigh its scheduling, and few enough that many threads
-# can share a layer.
-_WORKGROUP_PRODUCTS = 1 << 21
-_FEWEST_WORKGROUPS = 8
+# Multiply-adds in a workgroup: enough to outweigh its scheduling, and few enough to share out well.
+_LEAST_PRODUCTS, _MOST_PRODUCTS = 1 << 17, 1 << 21
+# Each row of a convolution needs a register for its address.
+_MOST_ROWS, _MOST_ROWS_APART = 12, 8
+_CACHE_LINE_FLOATS = 16
+
+_RowAt = Callable[[Index], Value]
 
 
-def most_rows(vectors: int, lanes: int, spare: int = 0) -> int:
-    """How many rows of sums fit the registers, beside the weights and one broadcast."""
-    registers = 16 if lanes == 8 else 32
-    return min((registers - 1 - spare - vectors) // vectors, 6)
+@dataclass(frozen=True)
+class _Tile:
+    """The rows whose sums are in registers, their group of channels, and their panel's start."""
+
+    code: Code
+    inputs: Sequence[Buffer]
+    rows: list[Index]
+    group: Index
+    weights: Index
+    unroll: int
+    padding: Buffer | None
+    ahead: tuple[Index, int]
 
 
 class Matmul(Kernel):
-    """With `window`, the input is padded channels-last, and each row is read where it lies."""
+    """With `window`, the input is an image with its channels last, and is read where it lies.
+
+    It has been padded, unless there are `pads`. With several matrices of weights, the result is
+    [batch, matrices, rows, features], and only the first `used` rows are computed.
+    """
 
     @property
-    def _depth(self) -> int:
+    def _dot(self) -> Dot:
+        kind = PAIRS if self.attributes.get("pair", 1) > 1 else self.attributes.get("dot", "")
+        return Dot(kind, self.lanes, self.attributes.get("flips", False))
+
+    @property
+    def _is_packed(self) -> bool:
+        return "columns" not in self.attributes
+
+    @property
+    def _depth(self) -> Index:
         """The steps of the inner loop."""
-        return static(self.operands[1][2])
-
-    @property
-    def _pair(self) -> int:
-        """The products in one step of depth: 2 for bytes, and 1 for floats."""
-        return int(self.attributes.get("pair", 1))
+        return self.operands[1][2 if self._is_packed else 1]
 
     @property
     def _columns(self) -> int:
-        return static(self.operands[1][3]) // self._pair
+        return int(self.attributes.get("columns") or static(self.operands[1][3]) // self._dot.depth)
 
     @property
     def _groups(self) -> int:
-        """Separate products, one for each point of Winograd's tile. Any other layer has one."""
-        return static(self.operands[1][0])
+        return int(self.attributes.get("groups", 1))
+
+    @property
+    def _panels(self) -> int:
+        features = static(self.result[-1]) // self._groups
+        return self._groups * math.ceil(features / self._columns)
+
+    @property
+    def _is_batched(self) -> bool:
+        return self.operands[1][0] != 1
 
     @property
     def _rows(self) -> Index:
-        return self.result[2] if self._groups > 1 else product(self.result[:-1])
+        if self._is_batched:
+            return int(self.attributes.get("used", 0)) or self.result[2]
+        return product(self.result[:-1])
+
+    @property
+    def _has_even_rows(self) -> bool:
+        """Whether those of a tile can lie at fixed distances, and so share one address."""
+        return "window" not in self.attributes and isinstance(self._rows, int)
 
     def title(self) -> str:
+        suffix = "_i8" if self._dot.kind else ""
         if window := self.attributes.get("window"):
-            return f"conv_{shape_name((*self.result, *window, self.operands[0][-1]))}"
-        sizes = (*self.result, self._depth * self._pair)
-        suffix = "_i8" if self._pair > 1 else ""
-        return f"matmul_{shape_name(sizes)}{suffix}"
+            channels = sum(each.count for each in sources_of(self)) // self._groups
+            return f"conv_{shape_name((*self.result, *window, channels))}{suffix}"
+        shape = (*self.result[:2], self._rows, self.result[3]) if self._is_batched else self.result
+        return f"matmul_{shape_name((*shape, self._depth * self._dot.depth))}{suffix}"
 
     def work(self) -> list[Index]:
-        return [2, *self.result, self._depth * self._pair]
+        return [2, *self.result, self._depth * self._dot.depth]
 
     def default_tiles(self) -> Tiles:
-        most = most_rows(self._columns // self.lanes, self.lanes, self._pair - 1)
-        count = self._rows if isinstance(self._rows, int) else 128
+        vectors, count, depth = (
+            self._columns // self.lanes,
+            assumed(self._rows),
+            assumed(self._depth),
+        )
+        most = (self.registers - 1 - bool(self._dot.kind) - vectors) // vectors
+        most = min(most, count, _MOST_ROWS if self._has_even_rows else _MOST_ROWS_APART)
         # Choose the row count that wastes least: a tile costs its rows, plus about one in overhead.
         rows = min(range(most, 0, -1), key=lambda rows: math.ceil(count / rows) * (rows + 1))
-        tiles, panels = math.ceil(count / rows), static(self.operands[1][1])
-        row_bytes = 4 * self._depth // math.prod(self.attributes.get("window", [1])[-1:])
-        tile_products = rows * self._columns * self._depth
-        fitting = min(_BLOCK_BYTES // (row_bytes * rows), _WORKGROUP_PRODUCTS // tile_products)
-        down = math.ceil(tiles / min(max(fitting, 4), 32))
-        block = math.ceil(tiles / down)
-        across = math.ceil(panels / max(_WORKGROUP_PRODUCTS // (tile_products * block), 1))
-        across = max(across, math.ceil(_FEWEST_WORKGROUPS / (down * self._groups)))
-        return {"rows": (rows,), "block": (block, math.ceil(panels / across)), "unroll": (4,)}
+        tiles, tile_products = math.ceil(count / rows), rows * self._columns * depth
+        matrices = assumed(self.operands[1][0], 8) * (
+            assumed(self.result[0], 1) if self._is_batched else 1
+        )
+        total = tiles * self._panels * matrices * tile_products
+        products = min(max(total // MANY_WORKGROUPS, _LEAST_PRODUCTS), _MOST_PRODUCTS)
+        row_bytes = 4 * depth // math.prod(self.attributes.get("window", [1])[-1:])
+        most_tiles = max(min(_BLOCK_BYTES // (row_bytes * rows), products // tile_products, 32), 1)
+        down = math.ceil(tiles / math.ceil(tiles / most_tiles))
+        across = min(max(products // (tile_products * down), 1), self._panels)
+        across = math.ceil(self._panels / math.ceil(self._panels / across))
+        return {"rows": (rows,), "block": (down, across), "unroll": (4,)}
 
     def grid(self, tiles: Tiles) -> Grid:
         (rows,), (down, across) = tiles["rows"], tiles["block"]
-        groups = self.result[0] * self._groups if self._groups > 1 else 1
-        return ceil_div(self._rows, rows * down), ceil_div(self.operands[1][1], across), groups
+        matrices = self.result[0] * self.operands[1][0] if self._is_batched else 1
+        return ceil_div(self._rows, rows * down), ceil_div(self._panels, across), matrices
 
     def write(
         self, code: Code, inputs: Sequence[Buffer], output: Buffer, at: Grid, tiles: Tiles
     ) -> None:
-        (rows,), (down, across) = tiles["rows"], tiles["block"]
-        count, panels, features = self._rows, self.operands[1][1], static(self.result[-1])
-        columns, lanes = self._columns, self.lanes
-        tile = Buffer.on_stack(code, rows * columns, "i32" if self._pair > 1 else "f32")
-        top, group_rows = at[0] * (rows * down), at[2] * count
-        for panel in code.block(at[1], across, panels):
-            weights = (at[2] % self._groups * panels + panel) * self._depth
-            left = minimum_of(panel * columns, features - columns)
+        (rows,), (down, across), (unroll,) = tiles["rows"], tiles["block"], tiles["unroll"]
+        count, features, columns = self._rows, static(self.result[-1]), self._columns
+        sums = Buffer.on_stack(code, rows * columns, self._dot.element)
+        padding = self._padding(code, inputs[0]) if "pads" in self.attributes else None
+        top, earlier = at[0] * (rows * down), at[2] * self.result[2] if self._is_batched else 0
+        matrix = at[2] % self.operands[1][0] if self._is_batched else 0
+        sharing = math.ceil(count / rows) if isinstance(count, int) else down
+        is_even = self._has_even_rows and static(count) >= rows
+        for panel in code.block(at[1], across, self._panels):
+            group, left = self._place_of(panel)
+            weights: Index = (
+                (matrix * self._panels + panel) * self._depth * (columns * self._dot.depth)
+            )
+            if not self._is_packed:
+                weights = matrix * self._depth * features + left
             for first in code.loop(top, minimum_of(top + rows * down, count), rows):
-                # Rows past the end repeat the last one, and are not stored.
-                starts = [
-                    self._start_of(group_rows + minimum_of(first + row, count - 1))
-                    for row in range(rows)
+                # The last tile moves up to fit, or else repeats its last row. Neither is stored.
+                start = minimum_of(first, count - rows) if is_even else first
+                numbers = [
+                    start + n if is_even else minimum_of(start + n, count - 1) for n in range(rows)
                 ]
-                sums = self._sums(code, inputs, starts, weights, *tiles["unroll"])
-                for number, each in enumerate(sums):
-                    tile.store(number * lanes, each)
-                for row in code.loop(0, minimum_of(count - first, rows)):
-                    start = (group_rows + first + row) * features + left
-                    for lane in range(0, columns, lanes):
-                        y = tile.load(row * columns + lane, lanes)
-                        y = apply_epilogue(self.epilogue, y, inputs, start + lane, left + lane)
-                        output.store(start + lane, y)
+                tile = _Tile(
+                    code,
+                    inputs,
+                    [earlier + n for n in numbers],
+                    group,
+                    weights,
+                    unroll,
+                    padding,
+                    self._ahead(weights, first // rows, sharing),
+                )
+                for number, each in enumerate(self._sums(tile)):
+                    sums.store(number * self.lanes, each)
+                # What depends only on the channels is then read once for all rows.
+                for lane in code.loop(0, columns, self.lanes):
+                    for row in code.loop(first - start, minimum_of(count - start, rows)):
+                        place = (earlier + start + row) * features + left
+                        y = sums.load(row * columns + lane, self.lanes)
+                        to = (place + lane, left + lane, features)
+                        output.store(to[0], apply_epilogue(self.epilogue, y, inputs, to))
 
-    def _start_of(self, row: Index) -> Index:
-        """Where a row of the product starts in the input."""
+    def _ahead(self, weights: Index, tile: Index, down: int) -> tuple[Index, int]:
+        """Where the tile's share of the next panel starts, and what it fetches of it in a step.
+
+        Together the tiles fetch it while they compute, so that the first of them need not wait.
+        """
+        width = self._columns * self._dot.depth
+        share = math.ceil(width / down)
+        return weights + self._depth * width + tile % down * (self._depth * share), share
+
+    def _place_of(self, panel: Value) -> tuple[Index, Index]:
+        """Its group of channels, and its first feature."""
+        features, panels = static(self.result[-1]) // self._groups, self._panels // self._groups
+        if self._groups == 1:
+            return 0, minimum_of(panel * self._columns, features - self._columns)
+        group, within = panel // panels, panel % panels * self._columns
+        return group, group * features + minimum_of(within, features - self._columns)
+
+    def _padding(self, code: Code, x: Buffer) -> Buffer:
+        """What a row reads in the place of a pixel that is outside the image."""
+        size = max(static(each.count) for each in sources_of(self)) // self._groups
+        padding = Buffer.on_stack(code, size, x.memory.element)
+        for n in code.loop(0, size):
+            padding.store(n, code.constant(self.attributes.get("fill", 0), x.memory.element))
+        return padding
+
+    def _sums(self, tile: _Tile) -> list[Value]:
+        zero = tile.code.constant(0, vector_of(self._dot.element, self.lanes))
+        sums = [zero] * (len(tile.rows) * self._columns // self.lanes)
         if "window" not in self.attributes:
-            return row * self.operands[0][-1]
-        _, height, width, channels = self.operands[0]
-        down, across = map(static, self.result[1:3])
-        strides, line = self.attributes["strides"], row // across
-        y, x = line // down * height + line % down * strides[0], row % across * strides[1]
-        start: Index = (y * width + x) * channels
-        return start
+            return self._add_pixels(tile, sums, 0, [(row, None) for row in tile.rows], 1)
+        (height, width), sources = self.attributes["window"], sources_of(self)
+        dilations, corners = self.attributes["dilations"], [self._corner(row) for row in tile.rows]
+        # The pixels of a window's line are one run, if they lie side by side with nothing between.
+        is_whole = sources == [Source(0, 0, self.operands[0][-1])] and self._groups == 1
+        run = width if is_whole and dilations[1] == 1 and not tile.padding else 1
+        runs = width // run
 
-    def _runs(self) -> list[int]:
-        """The offsets of the stretches of a row that lie side by side in the input."""
-        if "window" not in self.attributes:
-            return [0]
-        width, channels = map(static, self.operands[0][2:])
-        (height, across), dilations = self.attributes["window"], self.attributes["dilations"]
-        taps = itertools.product(range(height), range(across if dilations[1] > 1 else 1))
-        return [(y * dilations[0] * width + x * dilations[1]) * channels for y, x in taps]
+        def add_run(number: Index, sums: list[Value]) -> list[Value]:
+            down, across = number // runs * dilations[0], number % runs * dilations[1]
+            pixels = [self._pixel(tile, image, y + down, x + across) for image, y, x in corners]
+            return self._add_pixels(
+                tile, sums, number * (self._depth // (height * runs)), pixels, run
+            )
 
-    def _sums(
-        self, code: Code, inputs: Sequence[Buffer], starts: list[Index], weights: Index, unroll: int
-    ) -> list[Value]:
-        (x, packed, *_), lanes, pair, runs = inputs, self.lanes, self._pair, self._runs()
-        steps, width = self._depth // len(runs), self._columns * pair
-
-        def row_at(start: Index, step: Index) -> Value:
-            if pair == 1:
-                return x.item(start + step).broadcast(lanes)
-            both = x.load(start + step * 2, 2).reinterpret("i32", 1).shuffle([0] * lanes)
-            return both.reinterpret("i16", 2 * lanes)
-
-        def add_run(run: Index, offset: Index, sums: list[Value]) -> list[Value]:
-            def vectors_at(step: Index) -> list[Value]:
-                start = (weights + run * steps + step) * width
-                return [packed.load(start + n, lanes * pair) for n in range(0, width, lanes * pair)]
-
-            rows = [functools.partial(row_at, start + offset) for start in starts]
-            add = Value.fma if pair == 1 else _add_pairs
-            return accumulate(code, sums, steps, vectors_at, rows, unroll, add)
-
-        zero = code.constant(0, vector_of("f32" if pair == 1 else "i32", lanes))
-        sums = [zero] * (len(starts) * self._columns // lanes)
-        if len(runs) == 1:
-            return add_run(0, 0, sums)
-        across = len(runs) // self.attributes["window"][0]
-        line = runs[across] if across < len(runs) else 0
-        return code.fold(
-            len(runs),
-            sums,
-            lambda run, sums: add_run(run, run // across * line + run % across * runs[1], sums),
+        return (
+            tile.code.fold(height * runs, sums, add_run) if height * runs > 1 else add_run(0, sums)
         )
 
+    def _corner(self, row: Index) -> tuple[Index, Index, Index]:
+        """The image that a row of the product is from, and its window's first line and column."""
+        _, height, width, _ = self.result
+        strides, pads = self.attributes["strides"], self.attributes.get("pads", (0, 0))
+        line = row // width
+        return (
+            line // height,
+            line % height * strides[0] - pads[0],
+            row % width * strides[1] - pads[1],
+        )
 
-def _add_pairs(row: Value, weights: Value, sums: Value) -> Value:
-    """AVX2's instruction by name: LLVM does not find it in plain arithmetic on a broadcast."""
-    operands = f"({row}, {weights.convert('arith.extsi', 'i16')}) : ({row.type}, {row.type})"
-    call = f'llvm.call_intrinsic "llvm.x86.avx2.pmadd.wd"{operands} -> {sums.type}'
-    return sums + sums.code.op(call, sums.type)
+    def _pixel(self, tile: _Tile, image: Index, y: Index, x: Index) -> tuple[Index, Value | None]:
+        """Its number, and whether it is inside the image, where that is in doubt."""
+        _, height, width, _ = self.operands[0]
+        index = tile.code.index
+        inside = index(y).below(height) & index(x).below(width) if tile.padding else None
+        return (image * height + y) * width + x, inside
+
+    def _add_pixels(
+        self,
+        tile: _Tile,
+        sums: list[Value],
+        step: Index,
+        pixels: Sequence[tuple[Index, Value | None]],
+        run: int,
+    ) -> list[Value]:
+        """Add `run` pixels for each row, with the weights from `step` on."""
+        dot = self._dot
+        for source in sources_of(self):
+            x, count = tile.inputs[source.operand], source.count // self._groups
+            first = source.first + tile.group * count
+            rows = [self._reader(tile, x, n * x.shape[-1] + first, inside) for n, inside in pixels]
+            steps, weights_at = (
+                run * count // dot.depth,
+                functools.partial(self._weights, tile, step),
+            )
+            sums = accumulate(tile.code, sums, steps, weights_at, rows, tile.unroll, dot.add)
+            step = step + steps
+        return sums
+
+    def _reader(self, tile: _Tile, x: Buffer, start: Index, inside: Value | None) -> _RowAt:
+        if inside and tile.padding:
+            x = Buffer(inside.select(x.unsized(), tile.padding.unsized()), x.shape)
+            start = inside.select(tile.code.index(start), 0)
+        return lambda step: self._dot.row(x, start + step * self._dot.depth)
+
+    def _weights(self, tile: _Tile, first: Index, step: Index) -> list[Value]:
+        packed, depth = tile.inputs[1], self._dot.depth
+        stride = self._columns * depth if self._is_packed else self.result[-1]
+        start, width = tile.weights + (first + step) * stride, self._columns * depth
+        if self.attributes.get("prefetch"):
+            ahead, share = tile.ahead
+            for n in range(0, share, _CACHE_LINE_FLOATS * depth):
+                packed.prefetch(ahead + (first + step) * share + n)
+        return [
+            packed.load(start + n, self.lanes * depth) for n in range(0, width, self.lanes * depth)
+        ]

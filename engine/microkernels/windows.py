@@ -3,7 +3,9 @@
 import functools
 import itertools
 import math
+import operator
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 from passbench.engine.microkernels.code import (
     Buffer,
@@ -13,11 +15,26 @@ from passbench.engine.microkernels.code import (
     ceil_div,
     minimum_of,
     static,
+    vector_of,
 )
 from passbench.engine.microkernels.epilogue import apply_epilogue
-from passbench.engine.microkernels.kernel import Grid, Kernel, Tiles, shape_name
+from passbench.engine.microkernels.kernel import Grid, Kernel, Tiles, assumed, block_for, shape_name
 
-_WORKGROUP_ELEMENTS = 1 << 14
+_LEAST_ELEMENTS = 1 << 12
+
+
+@dataclass(frozen=True)
+class Source:
+    """Some of an operand's channels. A kernel's input is its sources, side by side."""
+
+    operand: int
+    first: int
+    count: Index
+
+
+def sources_of(kernel: Kernel) -> list[Source]:
+    whole = [(0, 0, kernel.operands[0][-1])]
+    return [Source(*each) for each in kernel.attributes.get("sources", whole)]
 
 
 def channel_vectors(code: Code, count: Index, lanes: int) -> Iterator[Index]:
@@ -60,9 +77,12 @@ def window_readers(
 
 
 class Depthwise(Kernel):
-    """The weights are [taps, channels]."""
+    """The weights are [taps, channels]. It computes a strip of pixels of one line at a time.
 
-    _NAME, _FILL = "depthwise", 0.0
+    A pixel outside the image counts as `fill`. Bytes are summed in 32 bits.
+    """
+
+    _NAME, _START = "depthwise", 0.0
 
     def title(self) -> str:
         return f"{self._NAME}_{shape_name((*self.result, *self.attributes['window']))}"
@@ -71,9 +91,10 @@ class Depthwise(Kernel):
         return [2, *self.result, *self.attributes["window"]]
 
     def default_tiles(self) -> Tiles:
-        return {
-            "block": (math.ceil(_WORKGROUP_ELEMENTS / math.prod(map(static, self.result[2:]))),)
-        }
+        height, width, channels = map(assumed, self.result[1:])
+        most = min(self.registers // 4, width)
+        rows = min(range(most, 0, -1), key=lambda rows: math.ceil(width / rows) * (rows + 1))
+        return {"block": (block_for(height, width * channels, _LEAST_ELEMENTS),), "rows": (rows,)}
 
     def grid(self, tiles: Tiles) -> Grid:
         return ceil_div(self.result[1], *tiles["block"]), self.result[0], 1
@@ -81,39 +102,103 @@ class Depthwise(Kernel):
     def write(
         self, code: Code, inputs: Sequence[Buffer], output: Buffer, at: Grid, tiles: Tiles
     ) -> None:
-        (block,), (_, height, width, channels) = tiles["block"], self.result
-        strides, pads, dilations = (
-            self.attributes[key] for key in ("strides", "pads", "dilations")
+        (block,), (strip,), (_, height, width, channels) = (
+            tiles["block"],
+            tiles["rows"],
+            self.result,
         )
-        offsets = [
-            range(0, n * d, d) for n, d in zip(self.attributes["window"], dilations, strict=True)
-        ]
+        window, strides, pads, dilations = (
+            self.attributes[key] for key in ("window", "strides", "pads", "dilations")
+        )
+        reach = (strip - 1) * strides[1] + (window[1] - 1) * dilations[1]
+        sums = Buffer.on_stack(code, strip * self.lanes, self._element_of_sums(inputs[0]))
         for y in code.block(at[0], block, height):
-            for x in code.loop(0, width):
-                corner = (y * strides[0] - pads[0], x * strides[1] - pads[1])
-                start = ((at[1] * height + y) * width + x) * channels
-                for read in window_readers(
-                    inputs[0], at[1], corner, offsets, self._FILL, self.lanes
-                ):
-                    for channel in channel_vectors(code, channels, self.lanes):
-                        value = self._combine(read(channel), inputs, channel)
-                        value = apply_epilogue(
-                            self.epilogue, value, inputs, start + channel, channel
+            for x in code.loop(0, width, strip):
+                top, left = y * strides[0] - pads[0], x * strides[1] - pads[1]
+                fits = left.below(inputs[0].shape[2]) & (left + reach).below(inputs[0].shape[2])
+                for channel in channel_vectors(code, channels, self.lanes):
+                    for inside in code.branch(fits):
+                        values = self._strip(inputs, (at[1], top, left, channel), strip, inside)
+                        for number, value in enumerate(values):
+                            sums.store(number * self.lanes, value)
+                    for n in code.loop(0, minimum_of(width - x, strip)):
+                        to = ((at[1] * height + y) * width + x + n) * channels + channel
+                        value = sums.load(n * self.lanes, self.lanes)
+                        output.store(
+                            to,
+                            apply_epilogue(self.epilogue, value, inputs, (to, channel, channels)),
                         )
-                        output.store(start + channel, value)
 
-    def _combine(self, pixels: list[Value], inputs: Sequence[Buffer], channel: Index) -> Value:
-        total = pixels[0].like(0)
-        for tap, pixel in enumerate(pixels):
-            total = pixel.fma(inputs[1].load(tap * self.result[3] + channel, self.lanes), total)
-        return total
+    def _element_of_sums(self, image: Buffer) -> str:
+        return "f32" if image.memory.element == "f32" else "i32"
+
+    def _strip(
+        self,
+        inputs: Sequence[Buffer],
+        corner: tuple[Index, Value, Value, Index],
+        strip: int,
+        inside: bool,
+    ) -> list[Value]:
+        """Unless it is known to be `inside`, each column is looked at. Each line always is."""
+        image, (batch, top, left, channel), lanes = inputs[0], corner, self.lanes
+        (_, height, width, channels), code = image.shape, image.memory.code
+        window, strides, dilations = (
+            self.attributes[k] for k in ("window", "strides", "dilations")
+        )
+        fill, element = self.attributes.get("fill", self._START), self._element_of_sums(image)
+
+        def add_line(line: Value, sums: list[Value]) -> list[Value]:
+            y = top + line * dilations[0]
+            is_real = y.below(height)
+            start = (batch * height + is_real.select(y, 0)) * width
+
+            @functools.cache
+            def pixel(offset: int) -> Value:
+                x = left + offset
+                real = is_real if inside else is_real & x.below(width)
+                column = x if inside else real.select(x, 0)
+                value: Value = real.select(
+                    image.load((start + column) * channels + channel, lanes), fill
+                )
+                return value if value.element == element else value.convert("arith.extsi", element)
+
+            for tap in range(window[1]):
+                combine = self._combiner(inputs, line * window[1] + tap, channel)
+                pixels = (pixel(n * strides[1] + tap * dilations[1]) for n in range(strip))
+                sums = [combine(total, each) for total, each in zip(sums, pixels, strict=True)]
+            return sums
+
+        start = code.constant(self.attributes.get("start", self._START), vector_of(element, lanes))
+        return code.fold(window[0], [start] * strip, add_line)
+
+    def _combiner(
+        self, inputs: Sequence[Buffer], tap: Index, channel: Index
+    ) -> Callable[[Value, Value], Value]:
+        weights = inputs[1].load(tap * self.result[3] + channel, self.lanes)
+        if weights.element == "f32":
+            return lambda total, pixel: pixel.fma(weights, total)
+        return lambda total, pixel: total + pixel * weights.convert("arith.extsi", "i32")
 
 
-class MaxPool(Depthwise):
-    _NAME, _FILL = "max_pool", -math.inf
+class SumPool(Depthwise):
+    _NAME = "sum_pool"
 
     def work(self) -> list[Index]:
         return super().work()[1:]
 
-    def _combine(self, pixels: list[Value], inputs: Sequence[Buffer], channel: Index) -> Value:
-        return functools.reduce(Value.maximum, pixels)
+    def _combiner(
+        self, inputs: Sequence[Buffer], tap: Index, channel: Index
+    ) -> Callable[[Value, Value], Value]:
+        return operator.add
+
+
+class MaxPool(SumPool):
+    _NAME, _START = "max_pool", -math.inf
+
+    def _element_of_sums(self, image: Buffer) -> str:
+        return image.memory.element
+
+    def _combiner(
+        self, inputs: Sequence[Buffer], tap: Index, channel: Index
+    ) -> Callable[[Value, Value], Value]:
+        return Value.maximum

@@ -4,14 +4,20 @@ Between the two kernels here lies a Matmul for each point of the transformed til
 [batch, points, tiles, channels]. The matrices are those of Lavin and Gray (2016).
 """
 
-import itertools
-import math
 from collections.abc import Iterator, Sequence
 
-from passbench.engine.microkernels.code import Buffer, Code, Index, Value, ceil_div, static
+from passbench.engine.microkernels.code import (
+    Buffer,
+    Code,
+    Index,
+    Value,
+    ceil_div,
+    minimum_of,
+    static,
+)
 from passbench.engine.microkernels.epilogue import apply_epilogue
-from passbench.engine.microkernels.kernel import Grid, Kernel, Tiles, shape_name
-from passbench.engine.microkernels.windows import channel_vectors, window_readers
+from passbench.engine.microkernels.kernel import Grid, Kernel, Tiles, block_for, shape_name
+from passbench.engine.microkernels.windows import channel_vectors, sources_of, window_readers
 
 Matrix = Sequence[Sequence[float]]
 
@@ -42,7 +48,7 @@ _OUTPUT_TRANSFORMS: dict[int, Matrix] = {
     2: [[1, 1, 1, 0], [0, 1, -1, -1]],
     4: [[1, 1, 1, 1, 1, 0], [0, 1, -1, 2, -2, 0], [0, 1, 1, 4, 4, 0], [0, 1, -1, 8, -8, 1]],
 }
-_WORKGROUP_CHANNELS = 1024
+_LEAST_CHANNELS = 128
 
 
 class _Transform(Kernel):
@@ -59,13 +65,15 @@ class _Transform(Kernel):
         return []
 
     def default_tiles(self) -> Tiles:
-        _, _, count, channels = self._points
-        return {
-            "block": (math.ceil(min(_WORKGROUP_CHANNELS / static(channels), static(count) / 4)),)
-        }
+        return {"block": (block_for(self._used, static(self._points[3]), _LEAST_CHANNELS),)}
+
+    @property
+    def _used(self) -> int:
+        """The tiles. There may be room for one more, so that points do not lie 4 kB apart."""
+        return int(self.attributes.get("used", self._points[2]))
 
     def grid(self, tiles: Tiles) -> Grid:
-        return ceil_div(self._points[2], *tiles["block"]), self.result[0], 1
+        return ceil_div(self._used, *tiles["block"]), self.result[0], 1
 
     def _tiles(
         self, code: Code, at: Grid, tiles: Tiles
@@ -73,7 +81,7 @@ class _Transform(Kernel):
         """Each tile's first row and column in the output, and where each of its points lies."""
         (block,), (_, points, count, channels) = tiles["block"], self._points
         across = self.attributes["across"]
-        for tile in code.block(at[0], block, count):
+        for tile in code.block(at[0], block, self._used):
             first = (at[1] * points * count + tile) * channels
             starts: list[Index] = [first + n * count * channels for n in range(static(points))]
             yield tile // across * self._side, tile % across * self._side, starts
@@ -89,11 +97,17 @@ class WinogradInput(_Transform):
         pads, offsets = self.attributes["pads"], [range(self._side + 2)] * 2
         for y, x, starts in self._tiles(code, at, tiles):
             corner = (y - pads[0], x - pads[1])
-            for read in window_readers(inputs[0], at[1], corner, offsets, 0, self.lanes):
-                for channel in channel_vectors(code, self.result[3], self.lanes):
-                    points = _transformed(_INPUT_TRANSFORMS[self._side], read(channel))
-                    for start, point in zip(starts, points, strict=True):
-                        output.store(start + channel, point)
+            done: Index = 0
+            for source in sources_of(self):
+                for read in window_readers(
+                    inputs[source.operand], at[1], corner, offsets, 0, self.lanes
+                ):
+                    for channel in channel_vectors(code, source.count, self.lanes):
+                        pixels = read(source.first + channel)
+                        points = _transformed(_INPUT_TRANSFORMS[self._side], pixels)
+                        for start, point in zip(starts, points, strict=True):
+                            output.store(start + done + channel, point)
+                done += source.count
 
 
 class WinogradOutput(_Transform):
@@ -108,16 +122,20 @@ class WinogradOutput(_Transform):
         self, code: Code, inputs: Sequence[Buffer], output: Buffer, at: Grid, tiles: Tiles
     ) -> None:
         (_, height, width, channels), side, lanes = self.result, self._side, self.lanes
+        pixels = Buffer.on_stack(code, side * side * lanes)
         for y, x, starts in self._tiles(code, at, tiles):
             for channel in channel_vectors(code, channels, lanes):
                 points = [inputs[0].load(start + channel, lanes) for start in starts]
-                pixels = _transformed(_OUTPUT_TRANSFORMS[side], points)
-                places = itertools.product(range(side), repeat=2)
-                for (down, across), pixel in zip(places, pixels, strict=True):
-                    inside = (y + down).below(height) & (x + across).below(width)
-                    with code.nested(f"scf.if {inside}"):
+                for number, pixel in enumerate(_transformed(_OUTPUT_TRANSFORMS[side], points)):
+                    pixels.store(number * lanes, pixel)
+                for down in code.loop(0, minimum_of(height - y, side)):
+                    for across in code.loop(0, minimum_of(width - x, side)):
+                        pixel = pixels.load((down * side + across) * lanes, lanes)
                         to = ((at[1] * height + y + down) * width + x + across) * channels + channel
-                        output.store(to, apply_epilogue(self.epilogue, pixel, inputs, to, channel))
+                        output.store(
+                            to,
+                            apply_epilogue(self.epilogue, pixel, inputs, (to, channel, channels)),
+                        )
 
 
 def _transformed(matrix: Matrix, tile: Sequence[Value]) -> list[Value]:

@@ -1,12 +1,17 @@
-"""Replaces the imported nodes that stand for microkernels by calls of generated executables."""
+"""Declares microkernels and dispatches them.
 
-from collections.abc import Container
+The pass is for an ONNX graph that was saved with nodes that stand for microkernels.
+"""
+
+import difflib
+import re
+from collections.abc import Container, Mapping
 from typing import Any
 
 from iree.compiler import ir
 
 from passbench.engine.compiler.mlir.building import made, parsed_here
-from passbench.engine.compiler.mlir.program import all_ops, as_mlir
+from passbench.engine.compiler.mlir.program import all_ops, as_mlir, top_level_ops
 from passbench.engine.compiler.mlir.torch_tensors import (
     as_builtin,
     builtin_type_of,
@@ -23,27 +28,69 @@ from passbench.engine.pipeline.steps import Step
 _NODE, _ATTRIBUTE = f"onnx.{MICROKERNELS}.", "torch.onnx."
 
 
+class Executables:
+    """Those of a module. Equal calls share one. `tiles` are the user's, by the kernel's name."""
+
+    def __init__(self, module: Any, tiles: Mapping[str, str]) -> None:
+        self._module, self._tiles = module, tiles
+        self._calls: dict[Call, tuple[str, Any]] = {}
+        named = (op for op in top_level_ops(module) if "sym_name" in op.attributes)
+        self._taken = {op.attributes["sym_name"].value for op in named}
+
+    def name_for(self, call: Call) -> str:
+        """A new executable takes the current location."""
+        if call not in self._calls:
+            self._taken.add(name := _unused_name(call.name(), self._taken))
+            self._calls[call] = name, ir.Location.current
+        return self._calls[call][0]
+
+    def declare(self, compiler: Compiler) -> None:
+        """Call it once all have their names."""
+        chosen = self._tiles_by_name(compiler)
+        for call, (name, location) in self._calls.items():
+            with self._module.context, location:
+                text = call.executable(name, dict(parse_tiles(chosen.get(name, ""))))
+                self._module.regions[0].blocks[0].append(parsed_here(text))
+
+    def _tiles_by_name(self, compiler: Compiler) -> dict[str, str]:
+        """Sizes whose kernel now has another name go to the closest one of its shape."""
+        names = [name for name, _ in self._calls.values()]
+        chosen = {name: sizes for name, sizes in self._tiles.items() if name in names}
+        for stored in (each for each in self._tiles if each not in names):
+            alike = [
+                name
+                for name in names
+                if name not in chosen and _layer_in(name) == _layer_in(stored)
+            ]
+            if closest := difflib.get_close_matches(stored, alike, n=1, cutoff=0):
+                chosen[closest[0]] = self._tiles[stored]
+            else:
+                compiler.warn(
+                    f"The tile sizes of {stored} are kept but not applied: no kernel has that name."
+                )
+        return chosen
+
+
+def _layer_in(name: str) -> list[str]:
+    """Its kind and its sizes, without those of 1."""
+    found = re.match(r"(\w+?)_((?:[\dD]+x)+[\dD]+)(_i8)?", name)
+    return [found[1], *(n for n in found[2].split("x") if n != "1"), found[3]] if found else [name]
+
+
 def run(step: Step, program: Program, compiler: Compiler) -> Program:
-    """The options are tile sizes, by the kernel's name."""
-    module, chosen = as_mlir(program).for_change(), dict(step.options)
-    names: dict[Call, str] = {}
+    module = as_mlir(program).for_change()
+    executables = Executables(module, {})
     for op in all_ops(module):
         if op.name == "torch.operator" and op.attributes["name"].value.startswith(_NODE):
             with op.context, op.location, ir.InsertionPoint(op):
-                call = _call_of(op)
-                if call not in names:
-                    names[call] = name = _unused_name(call.name(), names.values())
-                    text = call.executable(name, dict(parse_tiles(chosen.pop(name, ""))))
-                    # The whole executable takes the location of the first node that calls it.
-                    module.regions[0].blocks[0].append(parsed_here(text))
+                call, type = _call_of(op), builtin_type_of(op.results[0])
                 tensors = [as_builtin(value) for value in op.operands]
-                result = _dispatch(tensors, builtin_type_of(op.results[0]), names[call])
+                own = _sizes(tensors[0], type)
+                sizes = [*(size for each in tensors for size in _sizes(each, each.type)), *own]
+                result = dispatch(executables.name_for(call), tensors, sizes, type, own)
                 _assert_sizes(call, tensors, result)
                 replace_results(op, result)
-    for name in chosen:
-        compiler.warn(
-            f"The tile sizes of {name} are kept but not applied: no kernel has that name."
-        )
+    executables.declare(compiler)
     return program
 
 
@@ -83,18 +130,17 @@ def _assert_sizes(call: Call, operands: list[Any], result: Any) -> None:
             assert_equal_axes(axes, "the operands of a layer differ in length along an axis")
 
 
-def _dispatch(tensors: list[Any], result: Any, name: str) -> Any:
-    def sizes(tensor: Any, type: Any) -> list[Any]:
-        index = ir.IndexType.get()
-        axes = (ir.IntegerAttr.get(index, axis) for axis, size in enumerate(type.shape) if size < 0)
-        return [
-            made("tensor.dim", index, tensor, made("arith.constant", index, value=axis))
-            for axis in axes
-        ]
+def _sizes(tensor: Any, like: Any) -> list[Any]:
+    index = ir.IndexType.get()
+    axes = (ir.IntegerAttr.get(index, axis) for axis, size in enumerate(like.shape) if size < 0)
+    return [made("tensor.dim", index, tensor, made("arith.constant", index, value=n)) for n in axes]
 
-    of_operands = [size for tensor in tensors for size in sizes(tensor, tensor.type)]
-    of_result = sizes(tensors[0], result)
-    workload = [*of_operands, *of_result]
+
+def dispatch(
+    name: str, tensors: list[Any], workload: list[Any], result: Any, of_result: list[Any]
+) -> Any:
+    """`workload` has the dynamic sizes as the kernel sees them, and `of_result` the result's."""
+    of_operands = [size for tensor in tensors for size in _sizes(tensor, tensor.type)]
     segments = (workload, [*tensors, *workload], of_operands, of_result)
     return made(
         "flow.dispatch",

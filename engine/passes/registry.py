@@ -4,7 +4,9 @@ from typing import Any
 
 from passbench.engine.compiler.in_worker import torch_to_tosa
 from passbench.engine.jobs.tasks import unloaded_modules
-from passbench.engine.passes.spec import PassSpec, specs_among
+from passbench.engine.microkernels.instruction_sets import INSTRUCTION_SETS, NONE
+from passbench.engine.passes.spec import Option, PassSpec, specs_among
+from passbench.engine.pipeline.steps import MICROKERNEL_SELECTION
 
 
 def mlir_pass(name: str, summary: str, **fields: Any) -> PassSpec:
@@ -54,8 +56,34 @@ KEEP_IN_BUFFERS = mlir_pass(
 CHECK_STORAGE = mlir_pass(
     "check-storage", "Look for tensors whose type the GPU's architecture cannot store"
 )
+SELECT_MICROKERNELS = mlir_pass(
+    MICROKERNEL_SELECTION,
+    "Give products, convolutions and attention to kernels that are written for their shapes",
+    options=(
+        Option("instructions", 0, "The CPU's instruction set", words=(NONE, *INSTRUCTION_SETS)),
+        Option(
+            "lanes",
+            0,
+            "The floats in a vector: 4, 8 or 16, or 0 for no kernels",
+            choices=(0, 4, 8, 16),
+        ),
+        Option("min-weights", 1 << 18, "Leave a model with fewer bytes of weights"),
+        Option("products", True, "Take matrix products"),
+        Option("convolutions", True, "Take convolutions and pooling, with channels last"),
+        Option("attention", True, "Take attention as one kernel"),
+        Option("epilogues", True, "Apply biases, residuals and activations in the kernel"),
+        Option("rows", True, "Take normalizations, Softmax, and elementwise ops between layers"),
+        Option("basic", False, "Leave IREE the padding, averages, groups and transposed layers"),
+        Option(
+            "winograd",
+            4,
+            "Winograd's largest tile for 3x3 convolutions: 0, 2 or 4",
+            choices=(0, 2, 4),
+        ),
+    ),
+)
 CALL_MICROKERNELS = mlir_pass(
-    "call-microkernels", "Declare an executable for each chosen microkernel, and call it"
+    "call-microkernels", "Call the microkernels that a saved ONNX graph has as nodes"
 )
 WRITE_MICROKERNELS = mlir_pass(
     "write-microkernels", "Write the vector code of the declared microkernels"

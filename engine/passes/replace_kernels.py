@@ -66,5 +66,7 @@ def _interface(executable: Any) -> list[str]:
 
 
 def _fingerprints_of(executable: Any) -> list[str]:
-    """A stored file may have that of the text without its resources' data."""
-    return [fingerprint(text(executable)) for text in (text_of, text_without_resources)]
+    """A stored file may have that of another spelling: without resources, or of a commuted sum."""
+    texts = (text_of(executable), text_without_resources(executable))
+    commuted = (text.replace("addf %out, %in :", "addf %in, %out :") for text in texts)
+    return [fingerprint(text) for text in (*texts, *commuted)]

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from passbench.engine.compiler.program import Program
 from passbench.engine.errors import InputError
+from passbench.engine.microkernels.names import MICROKERNEL_PREFIX
 from passbench.engine.passes.info import OptionInfo, PassInfo
 from passbench.engine.pipeline.options import OFF, ON, option_text
 from passbench.engine.pipeline.steps import Step
@@ -28,13 +29,14 @@ class Loop(Protocol):
 
 @dataclass(frozen=True)
 class Option:
-    """A switch if its default is a bool, and otherwise a whole number."""
+    """A switch if its default is a bool, and otherwise a whole number or one of `words`."""
 
     name: str
     default: int
     description: str
     least: int = 0
     choices: tuple[int, ...] = ()
+    words: tuple[str, ...] = ()
 
     @property
     def is_switch(self) -> bool:
@@ -45,6 +47,12 @@ class Option:
             if text not in (*ON, *OFF):
                 raise InputError(f"{self.name} must be true or false, not '{text}'.")
             return text in ON
+        if self.words:
+            if text not in self.words:
+                raise InputError(
+                    f"{self.name} must be one of {', '.join(self.words)}, not '{text}'."
+                )
+            return self.words.index(text)
         if not text.isdecimal() or int(text) < self.least:
             what = "a positive whole number" if self.least else "a whole number"
             raise InputError(f"{self.name} must be {what}, not '{text}'.")
@@ -73,7 +81,12 @@ class PassSpec:
     @property
     def info(self) -> PassInfo:
         options = (
-            OptionInfo(each.name, "bool" if each.is_switch else "int", each.description)
+            OptionInfo(
+                each.name,
+                "value" if each.words else "bool" if each.is_switch else "int",
+                each.description,
+                each.words,
+            )
             for each in self.options or ()
         )
         return PassInfo(self.name, self.summary, tuple(options))
@@ -88,7 +101,10 @@ class PassSpec:
         """The value of each option. Raises InputError for one that is unknown or out of range."""
         declared = {each.name: each for each in (*(self.options or ()), *self.from_loop)}
         settings = {name: option.default for name, option in declared.items()}
-        for name, text in step.options:
+        # The planner adds the tile sizes of microkernels.
+        for name, text in (
+            each for each in step.options if not each[0].startswith(MICROKERNEL_PREFIX)
+        ):
             if name not in declared:
                 has = f"It has: {', '.join(declared)}." if declared else "It has none."
                 raise InputError(f"{step.name} has no option '{name}'. {has}")

@@ -12,6 +12,7 @@ from passbench.engine.pipeline.recipe import Edit
 from passbench.engine.pipeline.steps import (
     CODE_GENERATOR,
     LINKING,
+    MOVED_STEPS,
     TRANSLATION,
     Options,
     Phase,
@@ -27,6 +28,7 @@ Edits = tuple[Edit, ...]
 _UNLINKED = (
     "Kernels are not linked while one has edited passes, so an edit compiles no other again."
 )
+_BEFORE_SELECTION = "import/onnx-broadcast-dynamic-axes"
 # A static library is one object file, which takes linked kernels.
 _NEEDS_LINKING = "--iree-llvmcpu-link-static"
 
@@ -45,7 +47,7 @@ class _Layout:
             self.order[phase.id] = [step.id for step in phase.steps]
             for step in phase.steps:
                 self._add(step)
-        self.edits = {edit.step: edit for edit in edits}
+        self.edits = {edit.step: edit for edit in map(_with_ids_of_today, edits)}
         translates = any(step.name == TRANSLATION for step in self.steps.values())
         of_kernels = (edit for edit in self.edits.values() if translates and scope_of(edit.step))
         self._of_kernels = tuple(of_kernels)
@@ -171,6 +173,13 @@ class _Layout:
         return tuple(sorted(edits, key=lambda edit: scope_of(edit.step)))
 
 
+def _with_ids_of_today(edit: Edit) -> Edit:
+    """A step that stood after the moved one stays in the import, and a moved one goes home."""
+    if edit.step in MOVED_STEPS:
+        return replace(edit, step=MOVED_STEPS[edit.step], after="")
+    return replace(edit, after=_BEFORE_SELECTION) if edit.after in MOVED_STEPS else edit
+
+
 def _within(loop: Step | None, step: Step) -> Step:
     options = dict(loop.options) if loop else {}
     if off := [name for name in step.needs if options.get(name) in OFF]:
@@ -218,7 +227,7 @@ class EditedPipeline:
 
     def original_options(self, id: str) -> Options:
         edits = (replace(edit, options=()) for edit in self.edits)
-        return _Layout(self.base, edits).steps[id].options
+        return _Layout(self.base, edits).steps[self.pipeline.step(id).id].options
 
     def set_enabled(self, ids: Iterable[str], enabled: bool) -> Edits:
         return self._changed(replace(self._edit_for(id), enabled=enabled) for id in ids)
@@ -282,7 +291,7 @@ class EditedPipeline:
         step = self.pipeline.step(id)
         if step.locked:
             raise InputError(f"{step.name} cannot be edited. {step.locked}")
-        return self.edit_of(id) or Edit(id)
+        return self.edit_of(step.id) or Edit(step.id)
 
     def _changed(self, edits: Iterable[Edit]) -> Edits:
         return _Layout(self.base, (*self.edits, *edits)).anchored_edits()

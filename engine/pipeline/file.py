@@ -28,6 +28,8 @@ T = TypeVar("T", Recipe, Edit, KernelEdit)
 
 # These fields are pairs in a Recipe, and tables in the file.
 _TABLES = ("dims", "options", "tiles", "values")
+# A file with edits of IREE's kernels has this key, unless release 0.1 wrote it.
+_BASIC = "basic_microkernels"
 _Table = dict[str, Any]
 _SCHEMA = table_schema(
     Recipe,
@@ -53,6 +55,8 @@ def save_recipe(recipe: Recipe, path: str | os.PathLike[str]) -> None:
 def format_recipe(recipe: Recipe) -> str:
     document = {"format": FORMAT, "version": VERSION, "target": recipe.target}
     document |= _table_of(recipe, Recipe(edits=recipe.edits, kernels=recipe.kernels))
+    if recipe.edits_irees_kernels:
+        document[_BASIC] = recipe.basic_microkernels
     text = tomli_w.dumps(document, multiline_strings=True)
     # Written apart, so that each edit is a block of its own however short it is.
     for edit in recipe.edits:
@@ -133,6 +137,8 @@ def _recipe_from(table: _Table) -> Recipe:
     if len({kernel.name for kernel in kernels}) < len(kernels):
         raise ValueError("two entries name the same kernel")
     recipe = Recipe(**table, flags=flags, dims=dims, values=values, edits=edits, kernels=kernels)
+    if recipe.edits_irees_kernels and _BASIC not in table:
+        recipe = replace(recipe, basic_microkernels=True)
     for key, choices in (("target", TARGETS), ("route", ROUTES), ("weights", WEIGHTS)):
         if (chosen := getattr(recipe, key)) not in choices:
             raise ValueError(f"the {key} '{chosen}' is not one of {', '.join(choices)}")

@@ -503,7 +503,7 @@ _OPTIONS = """
 # Passbench's own, and those that only another wheel has.
 _OTHER_PASSES = """
     convert-shape-to-std onnx-broadcast-dynamic-axes onnx-canonicalize onnx-const-prop onnx-conv-opt
-    onnx-decompose onnx-select-microkernels onnx-shape-inference stablehlo-canonicalize-dynamism
+    onnx-decompose onnx-shape-inference select-microkernels stablehlo-canonicalize-dynamism
     stablehlo-legalize-composite-to-call stablehlo-legalize-quant-to-math
     torch-apply-decompositions torch-apply-rewrites tosa-attach-target
     tosa-infer-shapes tosa-layerwise-constant-fold tosa-make-broadcastable
@@ -514,7 +514,7 @@ _OTHER_PASSES = """
 _OTHER_OPTIONS = """
     attention convolutions enable-conv-opt-pass epilogues extensions for-tosa im2col lanes level
     max-growth min-weights pointwise products profiles report simd-data-layout target-cpu threshold
-    winograd
+    basic instructions rows winograd
 """
 
 FLAGS = frozenset(f"--{name}" for name in _FLAGS.split())

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass, replace
 
+from passbench.engine.microkernels.names import MICROKERNEL_PREFIX
 from passbench.engine.pipeline.steps import Options
 
 Numbers = tuple[int | float, ...]
@@ -75,7 +76,8 @@ class Recipe:
     `whole_conversion` has IREE run its input conversion in one piece, which locks those steps.
     `values` pins inputs that decide a shape or an axis. `weights` is one of WEIGHTS.
     `passes` is a textual pipeline to run in the place of IREE's, which then makes no module.
-    `compiler` is the path of another IREE than the installed one.
+    `compiler` is the path of another IREE than the installed one. `basic_microkernels` leaves IREE
+    the kernels that it had in release 0.1, so that edits which were stored then still fit them.
     """
 
     target: str = "cpu"
@@ -96,6 +98,11 @@ class Recipe:
     tuning_spec: str = ""
     passes: str | None = None
     compiler: str = ""
+    basic_microkernels: bool = False
+
+    @property
+    def edits_irees_kernels(self) -> bool:
+        return any(not edit.name.startswith(MICROKERNEL_PREFIX) for edit in self.kernels)
 
     def unedited(self) -> "Recipe":
         """Without the changes to passes and kernels, which hold for one target only."""

@@ -14,13 +14,15 @@ if TYPE_CHECKING:
 Options = tuple[tuple[str, str], ...]
 
 FIXED_POINT = "iree-util-fixed-point-iterator"
-ONNX_LOOP, MICROKERNEL_SELECTION = "onnx-op-transform", "onnx-select-microkernels"
+ONNX_LOOP, MICROKERNEL_SELECTION = "onnx-op-transform", "select-microkernels"
 TRANSLATION, LINKING = "iree-hal-translate-all-executables", "iree-hal-link-all-executables"
 SERIALIZATION = "iree-hal-serialize-all-executables"
 # The runner of a group: one of the stages at which `iree-compile` can start and stop.
 GROUP = "iree-phase"
 # The runner of the last step of a kernel that is traced alone.
 CODE_GENERATOR = "code-generator"
+# By the id that a release gave a step, its id now.
+MOVED_STEPS = {"import/onnx-select-microkernels": f"preprocessing/{MICROKERNEL_SELECTION}"}
 FUNCTION_LIKE = ("func.func", "util.initializer", "util.func")
 
 
@@ -124,8 +126,8 @@ class Pipeline:
 
     def step(self, id: str) -> Step:
         steps = {step.id: step for step in self.walk()}
-        if id in steps:
-            return steps[id]
+        if found := steps.get(id) or steps.get(MOVED_STEPS.get(id, "")):
+            return found
         named = [step.id for step in steps.values() if step.name == id]
         close = named[:3] or difflib.get_close_matches(id, steps, n=1)
         hint = f" Did you mean {' or '.join(close)}?" if close else ""

@@ -14,9 +14,9 @@ from passbench.engine.pipeline.steps import Step
 _HUGE_BYTES = 2**31
 
 
-def import_steps(model: Model, recipe: Recipe, lanes: int | None) -> list[Step]:
-    """`lanes` is for the microkernels, and None where they cannot be used."""
-    importing = Importing(model, recipe, lanes, weights_are_apart(model, recipe))
+def import_steps(model: Model, recipe: Recipe, *, generating: bool) -> list[Step]:
+    """`generating` says whether the build has microkernels."""
+    importing = Importing(model, recipe, generating, weights_are_apart(model, recipe))
     frontend, pinning = frontend_of(model), pin_steps(model, recipe, "import")
     options: dict[str, object] = dict(frontend.read_options)
     # Pins name a function, which a reader can find only if there is no other.
@@ -32,10 +32,11 @@ def import_steps(model: Model, recipe: Recipe, lanes: int | None) -> list[Step]:
 
 
 def can_use_microkernels(model: Model, recipe: Recipe) -> bool:
-    """Packing copies the weights, which a huge model has no room for."""
-    fits = frontend_of(model).has_microkernels and model.contents.weight_bytes < _HUGE_BYTES
-    wanted = recipe.microkernels and not recipe.stock
-    return wanted and fits and recipe.route == "torch" and target_of(recipe).is_cpu
+    """Packing copies the weights, which a huge model has no room for unless they are apart."""
+    fits = model.contents.weight_bytes < _HUGE_BYTES or weights_are_apart(model, recipe)
+    if recipe.basic_microkernels:
+        fits = fits and frontend_of(model).graph is not None and recipe.route == "torch"
+    return recipe.microkernels and not recipe.stock and fits and target_of(recipe).is_cpu
 
 
 def weights_are_apart(model: Model, recipe: Recipe) -> bool:

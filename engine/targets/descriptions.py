@@ -23,13 +23,13 @@ def lacks_narrow_storage(flags: tuple[str, ...], control: Control) -> bool:
     return bool(missing_widths(_description(flags, control)))
 
 
-def float_lanes(flags: tuple[str, ...], control: Control) -> int:
-    """The floats in a vector register, on the CPUs that the microkernels are made for; else 0."""
+def microkernel_features(flags: tuple[str, ...], control: Control) -> list[str]:
+    """Those of the CPU, if it is the only target and of a family that has microkernels."""
     text = _description(flags, control)
-    targets = re.findall(r'#hal\.executable\.target<"([^"]+)", "[^"]*?(x86_64)?"', text)
-    if targets != [("llvm-cpu", "x86_64")] or not all(f in text for f in ("+avx2", "+fma")):
-        return 0
-    return 16 if "native_vector_size = 64" in text else 8
+    targets = re.findall(r'#hal\.executable\.target<"([^"]+)", "[^"]*?(x86_64|arm_64)?"', text)
+    if targets == [("llvm-cpu", "arm_64")]:
+        return ["neon", *cpu_of(flags, control)[1]]
+    return cpu_of(flags, control)[1] if targets == [("llvm-cpu", "x86_64")] else []
 
 
 def cpu_of(flags: tuple[str, ...], control: Control) -> tuple[str, list[str]]:

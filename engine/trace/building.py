@@ -63,6 +63,7 @@ def attempt(
     hold = Hold(Cache.default().folder)
     try:
         pipeline = _planned(model, recipe, control, until)
+        until = until and pipeline.step(until).id
         saved = ir_to_save(Path(save_ir), model, pipeline, recipe, until) if save_ir else None
         results = execute(model, pipeline, control, until, saved)
     except BaseException:

@@ -7,6 +7,7 @@ from passbench.engine.jobs.processes import KILLED
 from passbench.engine.microkernels.names import MICROKERNEL_PREFIX
 from passbench.engine.pipeline.flags import fast_flags_of
 from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.pipeline.steps import MICROKERNEL_SELECTION
 from passbench.engine.targets.cpu import LARGER_STACK, STACK_LIMIT, stack_needed, stack_of
 from passbench.engine.trace.results import StepResult, Trace
 
@@ -59,7 +60,7 @@ def _larger_stack(trace: Trace, failure: StepResult) -> Remedy | None:
 
 
 def _no_microkernels(trace: Trace, failure: StepResult) -> Remedy | None:
-    used = any(r.step.endswith("/onnx-select-microkernels") and r.rewrites for r in trace.results)
+    used = any(r.step.endswith(MICROKERNEL_SELECTION) and r.rewrites for r in trace.results)
     # IREE's own kernels are the likelier cause, so the flags for speed go first.
     suspect = _says(failure, MICROKERNEL_PREFIX) or not fast_flags_of(trace.recipe)
     if "microkernels" not in failure.step and not (used and suspect):

@@ -16,7 +16,7 @@ _IREE_KERNELS = f"^(?!{_MICRO})"
 _MATMULS = f"{_IREE_KERNELS}.*(matmul|mmt4d|matvec|vecmat|conv|attention)"
 # Behind im2col, a convolution goes by the name of a product. Its copy is "generic".
 _CONVOLUTIONS = f"{_IREE_KERNELS}.*(conv|generic|matmul)"
-_CONVOLUTIONS_3X3 = rf"^{_MICRO}conv_(\w+x){{4}}3x3x"
+
 
 _Apply = Callable[[EditedPipeline, Recipe], Recipe | None]
 
@@ -100,10 +100,9 @@ def _rewrite(title: str, step: str, **options: object) -> _Candidate:
 
 _CANDIDATES = (
     _microkernels("Microkernels, although the model is small", _MATMULS, 0.5, min_weights=0),
-    _microkernels("Winograd's convolution, tiles up to 4x4", _CONVOLUTIONS_3X3, 0.5, winograd=4),
-    _microkernels(
-        "Winograd's convolution, tiles of 2x2", f"{_CONVOLUTIONS_3X3}|winograd", 0.1, winograd=2
-    ),
+    _microkernels("Winograd's convolution, tiles of 2x2", "winograd4", 0.1, winograd=2),
+    _microkernels("Without Winograd's convolution", "winograd", 0.1, winograd=0),
+    _microkernels("IREE's own normalizations", f"^{_MICRO}(norm|softmax|elem)", 0.02, rows=False),
     _microkernels("IREE's own matrix products", f"^{_MICRO}matmul_[^_]*_", 0.02, products=False),
     _microkernels("IREE's own attention", f"^{_MICRO}attention", 0.02, attention=False),
     _microkernels("IREE's own convolutions", f"^{_MICRO}conv", 0.01, convolutions=False),

@@ -21,9 +21,10 @@ class Case:
 
 
 def onnx(folder):
-    """The IR after Passbench's import has the microkernels, so both sides compile the same."""
-    model = resnet.export_onnx(folder / "resnet18.onnx")
-    return Case(model, ir_after("import", model, "torch", folder / "model.mlir"), "cnn.onnx")
+    """The IR has the microkernels, so both sides compile the same."""
+    model, mlir = resnet.export_onnx(folder / "resnet18.onnx"), folder / "model.mlir"
+    build(open_model(model), Recipe(), until="preprocessing/select-microkernels", save_ir=mlir)
+    return Case(model, mlir, "cnn.onnx")
 
 
 def ir_after(phase, source, route, path):

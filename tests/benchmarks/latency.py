@@ -1,80 +1,125 @@
-"""Latency of stock, default and tuned builds over ONNX Runtime's, all four in turns.
+"""The latency of the default build over that of the fastest other runtime, all in turns.
 
-python -m tests.benchmarks.latency [--budget SECONDS] [NAME ...]
+python -m tests.benchmarks.latency [--budget SECONDS] [--batch N] [--profile] [NAME ...]
+
+Install `openvino` first, without its telemetry, or it is left out of the race.
 """
 
 import argparse
+import os
 import tempfile
-from functools import partial
+import time
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 
-from passbench.engine import Control, Recipe, build, open_model, tune
+from passbench.engine import Control, Recipe, build, check, open_model, tune
+from passbench.engine.frontends.registry import framework_of
+from passbench.engine.jobs.control import Note
+from passbench.engine.kernels.kernel_times import profile
+from passbench.engine.kernels.roofline import measure_roof
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.measuring.figures import Comparison
 from passbench.engine.measuring.rounds import measure
-from passbench.engine.tuning.progress import Tried
-from tests.models import real_onnx, resnet
-from tests.reference import floats
+from passbench.engine.model.arrays import by_position
+from tests.benchmarks.peers import other_runtimes
+from tests.models.networks import NETWORKS
 
-THREADS, SECONDS = 2, 30
-
-
-def resnet18(folder):
-    return resnet.export_onnx(folder / "resnet18.onnx"), {"image": floats(1, 3, 224, 224)}
+THREADS = 2
 
 
-MODELS = {
-    "resnet18": resnet18,
-    "minilm": partial(real_onnx.minilm, batch=1, length=128),
-    "resnet50": real_onnx.resnet50,
-    "vit": real_onnx.vit,
-    "mobilenet": real_onnx.mobilenet,
-    "minilm-int8": partial(real_onnx.quantized_minilm, batch=1, length=128),
-}
+def say_notes(event):
+    if isinstance(event, Note):
+        print(f"  note: {event.text[:200]}", flush=True)
 
 
-def compare(traces, inputs, baseline=None):
-    """Each build's latency over that of `baseline`, which is ONNX Runtime unless it is a title."""
-    first = next(iter(traces.values()))
-    workload = Workload.of(first, inputs, print, threads=THREADS)
-    contenders = [workload.compiled(title, trace, None) for title, trace in traces.items()]
-    contenders += [] if baseline else [workload.source(first)]
-    series = {each.title: each for each in measure(contenders, SECONDS, Control()).series}
-    medians = {title: np.array([s.median for s in each.samples]) for title, each in series.items()}
-    theirs = medians.pop(baseline or "ONNX Runtime")
-    ratios = (f"{title} {Comparison.of(ours, theirs).interval}" for title, ours in medians.items())
-    return f"{', '.join(ratios)}; {len(theirs)} rounds, baseline {1000 * np.median(theirs):.1f} ms"
+def medians_of(contenders, seconds):
+    """By title, the median of each round."""
+    series = measure(contenders, seconds, Control(say_notes)).series
+    return {each.title: np.array([sample.median for sample in each.samples]) for each in series}
 
 
-def show_progress(event):
-    if isinstance(event, Tried):
-        print(f"  {event.seconds:3.0f} s  {event.title}: {event.outcome[:100]}", flush=True)
+def compare(traces, inputs, baseline):
+    """Each build's latency over that of the one with the title `baseline`."""
+    workload = Workload.of(next(iter(traces.values())), inputs, print, threads=THREADS)
+    medians = medians_of([workload.compiled(*each, None) for each in traces.items()], 30)
+    theirs = medians.pop(baseline)
+    return ", ".join(
+        f"{title} {Comparison.of(ours, theirs).interval}" for title, ours in medians.items()
+    )
+
+
+def builds_of(network, arguments):
+    inputs, traces = by_position(network.arrays), {}
+    for format, path in network.files.items():
+        model, started = open_model(path), time.perf_counter()
+        traces[format] = trace = build(model, Recipe(), Control(say_notes))
+        trace.raise_if_failed()
+        seconds = time.perf_counter() - started
+        verdict = str(check(trace, inputs))[:150] if arguments.check else ""
+        print(f"  {format}: built in {seconds:.0f} s. {verdict}", flush=True)
+        if arguments.budget and len(traces) == 1:
+            found = tune(model, Recipe(), arguments.budget, inputs, threads=THREADS)
+            traces[f"{format}, tuned"] = build(model, found.recipe)
+            print(f"  {found}", *(gain.title for gain in found.gains), flush=True)
+    return traces
+
+
+def race(network, arguments):
+    traces = builds_of(network, arguments)
+    workloads = {
+        t: Workload.of(each, by_position(network.arrays), print, threads=THREADS)
+        for t, each in traces.items()
+    }
+    ours = [workloads[title].compiled(title, trace, None) for title, trace in traces.items()]
+    own = (title for title in network.files if framework_of(traces[title].model))
+    peers = [workloads[title].source(traces[title], optional=True) for title in own]
+    peers += other_runtimes(network.files, network.arrays, THREADS, arguments.compiled_pytorch)
+    runs = [medians_of([*ours, *peers], arguments.seconds)]
+    # One that is far behind in the first run is not started again.
+    times = {title: np.median(each) for title, each in runs[0].items() if title not in traces}
+    print("  " + ", ".join(f"{title} {1000 * each:.2f} ms" for title, each in times.items()))
+    close = [each for each in peers if times.get(each.title, np.inf) < 1.3 * min(times.values())]
+    runs += [medians_of([*ours, *close], arguments.seconds) for _ in range(arguments.runs - 1)]
+    first = next(iter(traces))
+    task = workloads[first].call(traces[first], None)
+    kernels, peak = (
+        profile(traces[first], task, None, Control()),
+        measure_roof(Recipe(), task, Control()).peak,
+    )
+    flop = sum(each.gflops * each.seconds for each in kernels if each.gflops)
+    for title in traces:
+        ratios = [
+            max(Comparison.of(run[title], run[each.title]).ratio for each in close) for run in runs
+        ]
+        latency = median(np.median(run[title]) for run in runs)
+        ratio = f"{median(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
+        share = f"{flop / latency / peak:.0%} of {peak:.0f} GFLOP/s"
+        print(f"  {title}: {ratio}, {1000 * latency:.2f} ms, {share}", flush=True)
+    for each in kernels[: arguments.profile]:
+        print(f"    {1000 * each.seconds:7.3f} ms {each.gflops or 0:5.0f} GFLOP/s  {each.name}")
 
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("names", nargs="*", default=MODELS)
-    parser.add_argument("--budget", type=float, default=300)
+    parser.add_argument("names", nargs="*", default=NETWORKS)
+    parser.add_argument("--budget", type=float, default=0, help="Tune the first format too")
+    parser.add_argument("--batch", type=int, default=1)
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=5)
+    parser.add_argument("--profile", type=int, default=0, metavar="KERNELS")
+    parser.add_argument("--check", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--compiled-pytorch", action=argparse.BooleanOptionalAction, default=True)
     arguments = parser.parse_args()
+    # The peers' workers import this package.
+    os.environ["PYTHONPATH"] = os.pathsep.join(
+        filter(None, (os.environ.get("PYTHONPATH"), str(Path.cwd())))
+    )
     for name in arguments.names:
+        print(name, flush=True)
         with tempfile.TemporaryDirectory() as folder:
-            path, inputs = MODELS[name](Path(folder))
-            model, control = open_model(path), Control(show_progress)
-            found = tune(model, Recipe(), arguments.budget, inputs, control, threads=THREADS)
-            traces = {"stock": build(model, Recipe(stock=True))}
-            if traces["stock"].failure:
-                print(f"  Stock fails: {traces.pop('stock').failure.error[:100]}")
-                traces["plain flags"] = build(model, Recipe(fast_flags=False, microkernels=False))
-            traces |= {"default": build(model, Recipe()), "tuned": build(model, found.recipe)}
-            print(f"{name}: {compare(traces, inputs)}")
-            print(
-                f"  {found}",
-                *(f"  {gain.title}: {gain}" for gain in found.gains),
-                sep="\n",
-                flush=True,
-            )
+            race(NETWORKS[name](Path(folder), batch=arguments.batch), arguments)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ from passbench.engine.trace.building import attempt, build
 from tests.models.fault_models import MODELS, WORDS
 
 NOTABLE, SECONDS = 0.01, 120
-WITH_MICROKERNELS = (Edit("import/onnx-select-microkernels", options=(("min-weights", "0"),)),)
+WITH_MICROKERNELS = (Edit("preprocessing/select-microkernels", options=(("min-weights", "0"),)),)
 OTHER_OPS = {
     "arith.addf": "arith.subf",
     "arith.subf": "arith.addf",

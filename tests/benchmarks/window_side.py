@@ -137,7 +137,7 @@ def main(model, route, everything):
     application, desktop = make_application(), Desktop()
     desktop.window.show()
     draft_path(model).parent.mkdir(parents=True)
-    save_recipe(Recipe(route=route), draft_path(model))
+    save_recipe(Recipe(route=route, microkernels=model.endswith(".onnx")), draft_path(model))
     tabs = desktop.tabs
     wait_for_start_up(tabs)
     desktop.window.commands["check_builds"].setChecked(False)

@@ -112,26 +112,6 @@ def vit(folder):
     return exported(model, floats(1, 3, 224, 224), folder / "vit.onnx")
 
 
-def resnet50(folder):
-    from transformers import ResNetForImageClassification
-
-    model = ResNetForImageClassification.from_pretrained("microsoft/resnet-50")
-    return exported(model, floats(1, 3, 224, 224), folder / "resnet50.onnx")
-
-
-def mobilenet(folder):
-    """MobileNetV2 with seeded random weights, and normalizations that have seen some images."""
-    import torch
-    from transformers import MobileNetV2Config, MobileNetV2ForImageClassification
-
-    torch.manual_seed(0)
-    config = MobileNetV2Config(num_labels=1000, tf_padding=False)
-    model = MobileNetV2ForImageClassification(config)
-    with torch.no_grad():
-        model.train()(torch.randn(4, 3, 224, 224))
-    return exported(model, floats(1, 3, 224, 224), folder / "mobilenet.onnx")
-
-
 def whisper_encoder(folder):
     from transformers import WhisperModel
 

@@ -1,4 +1,4 @@
-"""ResNet-18 in JAX, with the same weights as the PyTorch one."""
+"""A ResNet in JAX, with the same weights as the PyTorch one."""
 
 import jax
 import numpy as np
@@ -6,31 +6,58 @@ import numpy as np
 from tests.models import resnet
 
 
-def stablehlo_text():
-    weights = {name: value.numpy() for name, value in resnet.pretrained().state_dict().items()}
+def forward_of(model):
+    """It follows the module's exported graph, which has only the ops of a ResNet."""
+    import torch
 
-    def layer(x, conv, norm, stride):
-        kernel = weights[f"{conv}.weight"]
-        x = jax.lax.conv(x, kernel, (stride, stride), "SAME_LOWER" if stride == 1 else "VALID")
-        scale = weights[f"{norm}.weight"] / np.sqrt(weights[f"{norm}.running_var"] + 1e-5)
-        shift = weights[f"{norm}.bias"] - weights[f"{norm}.running_mean"] * scale
-        return x * scale[:, None, None] + shift[:, None, None]
+    program = torch.export.export(model.eval(), resnet.example())
+    state = {name: value.detach().numpy() for name, value in program.state_dict.items()}
+    names = program.graph_signature.inputs_to_parameters | program.graph_signature.inputs_to_buffers
 
-    def padded(x, size):
-        return jax.numpy.pad(x, ((0, 0), (0, 0), (size, size), (size, size)))
+    def forward(image):
+        values = {}
+        for node in program.graph.nodes:
+            arguments = torch.fx.node.map_arg(node.args, values.get)
+            if node.op == "output":
+                return arguments[0][0]
+            if node.op == "placeholder":
+                values[node] = state[names[node.name]] if node.name in names else image
+            else:
+                values[node] = _OPS[str(node.target).split(".")[1].rstrip("_")](*arguments)
+        return None
 
-    def forward(x):
-        x = jax.nn.relu(layer(padded(x, 3), "conv1", "bn1", 2))
-        x = jax.lax.reduce_window(
-            padded(x, 1), -np.inf, jax.lax.max, (1, 1, 3, 3), (1, 1, 2, 2), "VALID"
-        )
-        for name in (f"layer{stage}.{block}" for stage in range(1, 5) for block in range(2)):
-            halves = f"{name}.downsample.0.weight" in weights
-            y = layer(padded(x, int(halves)), f"{name}.conv1", f"{name}.bn1", 1 + halves)
-            y = layer(jax.nn.relu(y), f"{name}.conv2", f"{name}.bn2", 1)
-            if halves:
-                x = layer(x, f"{name}.downsample.0", f"{name}.downsample.1", 2)
-            x = jax.nn.relu(x + y)
-        return x.mean((2, 3)) @ weights["fc.weight"].T + weights["fc.bias"]
+    return forward
 
-    return jax.export.export(jax.jit(forward))(resnet.example()[0].numpy()).mlir_module()
+
+def stablehlo_text(model=None, example=None):
+    example = resnet.example()[0].numpy() if example is None else example
+    return jax.export.export(jax.jit(forward_of(model or resnet.pretrained())))(
+        example
+    ).mlir_module()
+
+
+def _conv(x, kernel, bias=None, stride=(1, 1), padding=(0, 0)):
+    return jax.lax.conv(x, kernel, stride, [(n, n) for n in padding])
+
+
+def _norm(x, weight, bias, mean, variance, training, momentum, epsilon, *_):
+    scale = weight / np.sqrt(variance + epsilon)
+    return x * scale[:, None, None] + (bias - mean * scale)[:, None, None]
+
+
+def _max_pool(x, size, stride, padding):
+    pads = [(n, n) for n in (0, 0, *padding)]
+    return jax.lax.reduce_window(x, -np.inf, jax.lax.max, (1, 1, *size), (1, 1, *stride), pads)
+
+
+_OPS = {
+    "conv2d": _conv,
+    "batch_norm": _norm,
+    "max_pool2d": _max_pool,
+    "relu": jax.nn.relu,
+    "add": jax.numpy.add,
+    "mean": lambda x, axes: x.mean(tuple(axes)),
+    "adaptive_avg_pool2d": lambda x, _: x.mean((2, 3), keepdims=True),
+    "flatten": lambda x, *_: x.reshape(len(x), -1),
+    "linear": lambda x, weight, bias: x @ weight.T + bias,
+}

@@ -18,6 +18,7 @@ from passbench.app.cli import (  # noqa: F401 (each adds its commands)
     speed_commands,
 )
 from passbench.app.cli.program import application
+from passbench.engine.pipeline.steps import MOVED_STEPS
 from passbench.resources import SAMPLES
 from tests.reference import tool
 
@@ -72,7 +73,9 @@ def test_steps_keep_their_ids_and_order(case):
     recipe = engine.Recipe(route=route, arch="x86-64-v3")
     pipeline = engine.plan(engine.open_model(SAMPLES / sample), recipe).pipeline
     released = RELEASED["steps"][case].split()
-    assert [step.id for step in pipeline.walk() if step.id in released] == released
+    stayed = [id for id in released if id not in MOVED_STEPS]
+    assert [step.id for step in pipeline.walk() if step.id in released] == stayed
+    assert all(pipeline.step(id).id == MOVED_STEPS[id] for id in {*released} - {*stayed})
 
 
 def test_exit_statuses():

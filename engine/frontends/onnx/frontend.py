@@ -36,7 +36,6 @@ FRONTEND = Frontend(
     passes=ONNX_PASSES,
     import_steps=import_steps,
     pins_in=None,
-    has_microkernels=True,
     can_keep_weights_apart=True,
     has_sizes_from_data=True,
     graph=OwnGraph(

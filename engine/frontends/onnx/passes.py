@@ -17,10 +17,9 @@ from passbench.engine.frontends.onnx.in_worker import (
 from passbench.engine.passes.registry import CALL_MICROKERNELS
 from passbench.engine.passes.spec import Option, PassSpec, specs_among
 from passbench.engine.pipeline.flags import target_of
-from passbench.engine.pipeline.kernel_edits import tile_options
 from passbench.engine.pipeline.pins import FOLLOWS_PINS, format_numbers, pinned_values
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.pipeline.steps import MICROKERNEL_SELECTION, ONNX_LOOP, Step
+from passbench.engine.pipeline.steps import ONNX_LOOP, Step
 from passbench.engine.pipeline.type_flags import DEMOTE_F64, demotes_f64
 
 
@@ -103,25 +102,6 @@ BROADCAST = _rewriting(
     rewrites.broadcast_dynamic_axes,
     Option("for-tosa", False, "Leave it to TOSA's elementwise ops, which broadcast any axis"),
 )
-SELECT_MICROKERNELS = _rewriting(
-    MICROKERNEL_SELECTION,
-    "Give products, convolutions and attention to kernels that are written for their shapes",
-    rewrites.select_microkernels,
-    Option(
-        "lanes",
-        0,
-        "The floats in a vector register: 4, 8 or 16, or 0 for no kernels",
-        choices=(0, 4, 8, 16),
-    ),
-    Option("min-weights", 1 << 19, "Leave a model with fewer bytes of weights"),
-    Option("products", True, "Take matrix products with constant weights"),
-    Option("convolutions", True, "Take convolutions and pooling, with channels last"),
-    Option("attention", True, "Take attention as one kernel"),
-    Option("epilogues", True, "Apply biases, residuals and activations in the kernel"),
-    Option(
-        "winograd", 0, "Winograd's largest tile for 3x3 convolutions: 0, 2 or 4", choices=(0, 2, 4)
-    ),
-)
 INFER_SHAPES = PassSpec(
     "onnx-infer-shapes", "Infer the type and shape of every value", graph_passes.infer_shapes
 )
@@ -131,7 +111,7 @@ ONNX_PASSES = specs_among(globals())
 
 
 def import_steps(importing: Importing) -> list[Step]:
-    model, recipe, lanes = importing.model, importing.recipe, importing.lanes
+    model, recipe = importing.model, importing.recipe
     steps, pinned = [], pinned_values(model, recipe)
     if sizes := {name: size for name, size in recipe.dims if name in model.dimensions}:
         steps.append(PIN_DIMENSIONS.step(sizes, FOLLOWS_PINS))
@@ -144,8 +124,6 @@ def import_steps(importing: Importing) -> list[Step]:
         if (model.contents.opset or 0) < OLDEST_OPSET:
             steps.append(RAISE_OPSET.step({"version": OLDEST_OPSET}))
         steps += [transform_loop(recipe), BROADCAST.step({"for-tosa": recipe.route != "torch"})]
-    if lanes is not None:
-        steps.append(SELECT_MICROKERNELS.step({"lanes": lanes}))
     steps.append(INFER_SHAPES.step({"data-prop": True}))
     switches = {
         "mend": not recipe.stock,
@@ -154,11 +132,8 @@ def import_steps(importing: Importing) -> list[Step]:
     }
     switched_on = {name: True for name, on in switches.items() if on}
     steps.append(IMPORT.step(switched_on, "IREE's passes need MLIR."))
-    if lanes is not None:
-        reason = (
-            f"It follows {MICROKERNEL_SELECTION}, and the tile sizes that the Kernels tab sets."
-        )
-        steps.append(CALL_MICROKERNELS.step(dict(tile_options(recipe, generated=True)), reason))
+    if importing.generating:
+        steps.append(CALL_MICROKERNELS.step(locked="A graph's nodes for microkernels need it."))
     return steps
 
 

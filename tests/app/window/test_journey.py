@@ -8,6 +8,7 @@ from tests.reference import CNN, assert_close, floats, iree_run_module, onnx_run
 FUSION = "dispatch-creation/iree-dispatch-creation-elementwise-op-fusion"
 PADDING = "dispatch-creation/iree-dispatch-creation-tensor-pad-to-tensor-insert-slice"
 REGIONS = "dispatch-creation/iree-dispatch-creation-form-dispatch-regions"
+MICROKERNELS = "preprocessing/select-microkernels"
 
 TOKENS = {
     "input_ids": np.random.default_rng(0).integers(1000, 30000, (1, 128)),
@@ -37,11 +38,13 @@ def test_journey(name, inputs, user, request, tmp_path):
     ids = [step.id for step in user.trace.pipeline.walk()]
     assert ids.index(FUSION) == ids.index(PADDING) + 1
 
-    user.click_step(REGIONS)
+    # The small network is left to IREE, and the microkernels take all of ResNet-18.
+    step, made = (REGIONS, b"flow.dispatch.region") if name == "cnn" else (MICROKERNELS, b"@micro_")
+    user.click_step(step)
     comparison = bench.ir.view.comparison
     assert bench.ir.view.before.isVisible() and comparison.diff.changed.any()
-    assert not comparison.before.data.count(b"flow.dispatch.region")
-    assert comparison.after.data.count(b"flow.dispatch.region")
+    assert not comparison.before.data.count(made)
+    assert comparison.after.data.count(made)
 
     np.savez(tmp_path / "inputs.npz", **inputs)
     user.drop(tmp_path / "inputs.npz", on=bench.run.latency.plot.viewport())

@@ -107,4 +107,84 @@ def attention(g):
     return g.MatMul(g.Softmax(scores, axis=-1), values)
 
 
-LAYERS = (conv, depthwise, residual_block, dense, gemm, quantized, attention)
+def grouped(g):
+    groups, each, sliding = g.pick(2, 4), g.pick(3, 4, 20), window(g)
+    kernel = weights(g, groups * g.pick(4, 17), each, *sliding["kernel_shape"])
+    return activation(g, g.Conv(image(g, groups * each), kernel, group=groups, **sliding))
+
+
+def transposed(g):
+    size, stride = g.pick((2, 2), (3, 2), (4, 2), (5, 3))
+    kernel, pads = weights(g, 16, 9, size, size), [g.pick(0, size // 3)] * 4
+    y = g.ConvTranspose(g.x(1, 16, 5, 7), kernel, g.array(9), strides=[stride] * 2, pads=pads)
+    return activation(g, y)
+
+
+def one_dimensional(g):
+    x = g.x(2, 18, 21, dynamic=[0, 2])
+    y = g.Conv(x, weights(g, 20, 18, 3), g.array(20), pads=[2, 1], dilations=[g.pick(1, 2)])
+    return g.Conv(activation(g, y), weights(g, 20, 1, 5), group=20, pads=[4, 0])
+
+
+def any_size(g):
+    y = g.Conv(g.x(1, 17, 9, 12, dynamic=[2, 3]), weights(g, 24, 17, 3, 3), pads=[1] * 4)
+    return g.Conv(g.Relu(y), weights(g, 24, 1, 3, 3), group=24, pads=[1] * 4, strides=[2, 2])
+
+
+def shuffled(g):
+    x = g.x(1, 8, 14, 15)
+    joined = g.Concat(*(g.Relu(g.Conv(x, weights(g, 32, 8, 1, 1))) for _ in range(2)), axis=1)
+    split = g.Transpose(g.Reshape(joined, [1, 2, 32, 14, 15]), perm=[0, 2, 1, 3, 4])
+    half = g.Slice(g.Reshape(split, [1, 64, 14, 15]), [32], [64], [1])
+    pooled = g.AveragePool(g.Conv(half, weights(g, 16, 32, 1, 1)), kernel_shape=[2, 2])
+    return g.Conv(pooled, weights(g, 3, 16, 1, 1)), g.Conv(joined, weights(g, 32, 64, 3, 3))
+
+
+def excited(g):
+    y = g.Relu(g.Conv(g.x(2, 8, 6, 5), weights(g, 24, 8, 1, 1)))
+    gate = g.Sigmoid(g.Conv(g.GlobalAveragePool(y), weights(g, 24, 24, 1, 1)))
+    return g.Conv(g.Mul(y, gate), weights(g, 16, 24, 1, 1))
+
+
+def normalized(g):
+    features = g.pick(16, 37)
+    x = g.MatMul(g.x(2, 5, 12, dynamic=[0, 1]), g.array(12, features))
+    y = g.LayerNormalization(x, g.array(features), g.array(features))
+    mean_square = g.Div(g.ReduceSum(g.Mul(y, y), [-1]), float(features))
+    return g.Softmax(g.Mul(g.Div(y, g.Sqrt(g.Add(mean_square, 1e-5))), g.array(features)), axis=-1)
+
+
+def two_activations(g):
+    return g.Relu(g.MatMul(g.x(3, 7, 11, dynamic=[0, 1]), g.x(3, 11, g.pick(5, 40))))
+
+
+def dequantized(g):
+    """As ONNX Runtime's quantizer writes a convolution and a product."""
+
+    def rounded(x):
+        zero = g.pick(np.uint8(120), np.int8(-7))
+        return g.DequantizeLinear(g.QuantizeLinear(x, 0.05, zero), 0.05, zero)
+
+    def bytes_of(*shape, axis):
+        array = g.array(*shape, dtype="i1", low=-60, high=60)
+        np.moveaxis(array, axis, 0)[(slice(None), *[0] * (len(shape) - 1))] = 127
+        return g.DequantizeLinear(array, np.abs(g.array(shape[axis])) / 999, axis=axis)
+
+    x = rounded(g.x(1, g.pick(3, 16), 8, 9))
+    channels = g.inputs[list(g.inputs)[-1]].shape[1]
+    y = g.Conv(x, bytes_of(20, channels, 3, 3, axis=0), g.array(20), pads=[1] * 4)
+    return y, g.MatMul(rounded(g.x(5, 22)), bytes_of(22, 24, axis=1))
+
+
+OF_IMAGES = (
+    conv,
+    depthwise,
+    residual_block,
+    grouped,
+    transposed,
+    one_dimensional,
+    any_size,
+    shuffled,
+    excited,
+)
+OF_SEQUENCES = (dense, gemm, quantized, attention, normalized, two_activations, dequantized)

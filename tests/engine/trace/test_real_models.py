@@ -1,12 +1,13 @@
-import re
 from dataclasses import replace
 
 import pytest
 
 from passbench.engine import Control, Edit, Recipe, build, check, open_model
 from passbench.engine.jobs.control import Note
-from passbench.engine.kernels.listing import kernels_of
+from passbench.engine.model.arrays import by_position
 from passbench.engine.trace.results import State, StepStarted
+from tests.engine.microkernels.test_microkernels import left_to_iree, own_kinds
+from tests.models.networks import NETWORKS
 from tests.reference import CPU, FAST, iree_compile
 
 
@@ -33,17 +34,24 @@ def test_resnet_is_stock_and_an_edit_resumes_to_the_bytes_of_a_cold_run(
 
 @pytest.mark.claims
 @pytest.mark.parametrize(
-    ("name", "kinds"), [("resnet18", {"conv", "matmul"}), ("minilm", {"matmul", "attention"})]
+    ("name", "format", "kinds"),
+    [
+        ("resnet18", "onnx", "conv matmul winograd4"),
+        ("resnet18", "jax", "conv matmul winograd4"),
+        ("minilm", "pt2", "matmul attention norm"),
+        ("minilm-int8", "onnx", "matmul attention norm"),
+        ("face", "tflite", "conv matmul depthwise"),
+    ],
 )
-def test_a_real_model_keeps_its_microkernels_and_raises_no_false_alarm(name, kinds, request):
-    recipe = Recipe(arch="x86-64-v3")
-    trace = build(open_model(request.getfixturevalue(name)), recipe)
-    assert trace.recipe == recipe, "the build fell back"
-    names = [kernel.name for kernel in kernels_of(trace)]
-    assert kinds <= {each.split("_")[1] for each in names if each.startswith("micro_")}
-    assert not [each for each in names if re.search(r"dispatch_\d+_\w*(conv|matmul)", each)]
-    result = check(trace)
-    assert result.matches and not result.caveats, str(result)
+def test_a_real_model_keeps_its_microkernels_and_raises_no_false_alarm(
+    name, format, kinds, tmp_path
+):
+    network = NETWORKS[name](tmp_path, formats=[format])
+    trace = build(open_model(network.files[format]), Recipe())
+    assert trace.recipe == Recipe(), "the build fell back"
+    assert set(kinds.split()) <= own_kinds(trace) and not left_to_iree(trace)
+    result = check(trace, by_position(network.arrays) if "int8" in name else None)
+    assert result.matches and ("int8" in name or not result.caveats), str(result)
 
 
 @pytest.mark.slow

@@ -63,7 +63,7 @@ def test_changes_follow_the_profile_and_all_can_be_planned():
         times = [KernelTime(name, 1, 1.0, 1.0, None)]
         return [change.title for change in changes(edited, Recipe(), times, False)]
 
-    assert titles("micro_conv_1x56x56x64x3x3x64_add_relu")[0].startswith("Winograd")
+    assert any("Winograd" in title for title in titles("micro_winograd4_input_1x56x56x64"))
     assert not any("Winograd" in title for title in titles("micro_conv_1x9x9x64x7x7x3"))
     assert not any(title.startswith("--") for title in titles("micro_attention_1x9x2x8x9"))
     every = list(changes(edited, Recipe(), [], True))

@@ -16,7 +16,6 @@ from passbench.engine.frontends.onnx.rewrites.inference import Inference
 from passbench.engine.frontends.onnx.rewrites.shapes import merge_into
 from passbench.engine.frontends.onnx.rewrites.values import (
     Array,
-    Size,
     graphs_in,
     is_used,
     label_of,
@@ -30,15 +29,12 @@ from passbench.engine.model.model import unnamed_dimension
 class Graph:
     """`fired` holds the labels of the nodes that each rewrite, by name and summary, acted on.
 
-    `revision` grows with every change, inferred shapes included. The rules that select
-    microkernels read their pass's `settings`, and the sizes that are `varying` at run time.
+    `revision` grows with every change, inferred shapes included.
     """
 
     def __init__(self, proto: onnx.ModelProto, store: Weights) -> None:
         self.fired: dict[tuple[str, str], list[str]] = defaultdict(list)
         self.revision = 0
-        self.settings: dict[str, int] = {}
-        self.varying: set[Size] = set()
         self.store = store
         self._counters: dict[str, Iterator[int]] = defaultdict(lambda: itertools.count(2))
         self._hints: dict[str, str] = {}

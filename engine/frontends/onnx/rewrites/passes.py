@@ -41,16 +41,12 @@ from passbench.engine.frontends.onnx.rewrites.decompose import (
 )
 from passbench.engine.frontends.onnx.rewrites.graph import Graph
 from passbench.engine.frontends.onnx.rewrites.rules import Sweep, rules_in
-from passbench.engine.frontends.onnx.rewrites.selection import fusion, images, transformers
-from passbench.engine.frontends.onnx.rewrites.selection.varying_sizes import varying_sizes
 from passbench.engine.frontends.onnx.rewrites.values import (
     graphs_in,
     is_used,
     label_of,
     nodes_in,
-    tensor_of,
 )
-from passbench.engine.microkernels.names import MICROKERNELS
 
 DECOMPOSE = rules_in(
     opsets,
@@ -84,22 +80,6 @@ DECOMPOSE = rules_in(
 CANONICALIZE = rules_in(neutral, onnxscript_rules, scales, shuffles, layout)
 # Behind a layer that computes with its channels last, these carry that layout on to the next.
 _KEEPING_LAYOUT = [convolutions.channels_last_mean, *rules_in(layout), onnxscript_rules.transposes]
-# By the option that turns them on. Of two rules for one op, the first has the first try.
-_MICROKERNEL_RULES = {
-    "convolutions": (
-        images.winograd_kernels,
-        images.conv_kernel,
-        images.depthwise_kernel,
-        images.max_pool_kernel,
-    ),
-    "attention": (transformers.attention_kernel,),
-    "products": (
-        transformers.matmul_kernel,
-        transformers.gemm_kernel,
-        transformers.integer_matmul_kernel,
-        transformers.lookup_kernel,
-    ),
-}
 
 
 def decompose(graph: Graph) -> None:
@@ -143,26 +123,6 @@ def propagate_constants(graph: Graph, max_growth: int) -> None:
 def broadcast_dynamic_axes(graph: Graph, for_tosa: int) -> None:
     infer_shapes(graph)
     broadcasting.stretch_axes(graph, bool(for_tosa))
-
-
-def select_microkernels(graph: Graph, min_weights: int, **settings: int) -> None:
-    layers = (
-        n for n in graph.model.graph if n.op_type in ("Conv", "Gemm", "MatMul", "MatMulInteger")
-    )
-    weights = (tensor_of(value) for node in layers for value in node.inputs if value)
-    if not settings["lanes"] or sum(w.nbytes for w in weights if w is not None) < min_weights:
-        return
-    graph.settings = settings
-    infer_shapes(graph)
-    rules = [each for name, kind in _MICROKERNEL_RULES.items() if settings[name] for each in kind]
-    fusing = [fusion.fuse_epilogue] if settings["epilogues"] else []
-    graph.model.opset_imports[MICROKERNELS] = 1
-    for sweep in (Sweep([*rules, *_KEEPING_LAYOUT]), Sweep(fusing)):
-        graph.varying = varying_sizes(graph.model.graph)
-        sweep.run(graph)
-    if not any(node.domain == MICROKERNELS for node in graph.model.graph):
-        del graph.model.opset_imports[MICROKERNELS]
-    graph.settings = {}
 
 
 def _drop_dead(graph: Graph) -> None:

@@ -16,14 +16,13 @@ BROADCASTING = (
     "Where Xor"
 ).split()
 _RESHAPES = ("Reshape", "Flatten", "Squeeze", "Unsqueeze")
-_CHANNELS_FIRST = [0, 3, 1, 2]
 
 
 @rule(*_UNARY, "Clip")
 def sink_past_unary(op: Builder, x: Term, *bounds: Term | None, **attributes: object) -> Results:
     """A transpose or a reshape moves behind an op that treats each element alone."""
     (source, *others), layout = x.producer("Transpose", *_RESHAPES)
-    require(_may_sink(x) and not source.is_constant)
+    require(x.used_once and not source.is_constant)
     return op.make(x.kind, op.same(source, *bounds)[0], *others, **layout)
 
 
@@ -31,7 +30,7 @@ def sink_past_unary(op: Builder, x: Term, *bounds: Term | None, **attributes: ob
 def sink_transpose(op: Builder, *operands: Term, axis: int | None = None) -> Results:
     """Operands that are all transposed alike, or constant, are combined before the transpose."""
     moved = [x for x in operands if x.kind == "Transpose" and not _source(x).is_constant]
-    require(any(map(_may_sink, moved)))
+    require(any(each.used_once for each in moved))
     order = _order(moved[0])
     require(all(_order(x) == order for x in moved) and op.result().rank == len(order))
     back = np.argsort(order).tolist()
@@ -55,7 +54,7 @@ def sink_past_reduction(
     """A transpose moves behind a reduction, where there is less to transpose."""
     order = _order(x)
     axes = [order[axis] for axis in (chosen.ints if chosen else others.get("axes", []))]
-    require(_may_sink(x) and axes)
+    require(x.used_once and axes)
     reduced = _source(x).reduce(op.node.op_type.removeprefix("Reduce"), axes, bool(keepdims))
     left = [axis for axis in order if keepdims or axis not in axes]
     return reduced.transpose([sorted(left).index(axis) for axis in left])
@@ -94,16 +93,6 @@ def merge_casts(op: Builder, x: Term, *, to: int, **others: object) -> Results:
     wider = x.dtype.itemsize > source.dtype.itemsize or source.dtype == bool
     require(plain and exact and wider and np.can_cast(source.dtype, x.dtype))
     return source if source.type == to else op.Cast(source, to=to, **others)
-
-
-def _may_sink(x: Term) -> bool:
-    """A shared transpose would be computed twice, unless all its users follow.
-
-    Behind microkernels that is worth the bet, as in SiLU or a residual block.
-    """
-    selecting_microkernels = bool(x.op.graph.settings)
-    behind_one = selecting_microkernels and x.kind == "Transpose" and _order(x) == _CHANNELS_FIRST
-    return x.used_once or behind_one
 
 
 def _source(x: Term) -> Term:

@@ -41,7 +41,7 @@ def test_a_microkernel_pools_to_the_real_size_and_not_the_declared_one(g, tmp_pa
     model.graph.output[0].type.CopyFrom(onnx.helper.make_tensor_type_proto(1, [1, 16, 4, 4]))
     onnx.save(model, tmp_path / "model.onnx")
     trace = build(open_model(tmp_path / "model.onnx"), selecting())
-    assert "max-pool-kernel" in fired(trace)
+    assert "pooling-kernel" in fired(trace)
     assert_close(run(trace, g.inputs)[pooled], expected)
 
 

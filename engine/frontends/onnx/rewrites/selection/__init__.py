@@ -1,1 +1,0 @@
-"""Chooses, by their shapes, the ops that Passbench's microkernels compute."""

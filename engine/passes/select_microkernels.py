@@ -1,0 +1,182 @@
+"""Gives the heavy layers of a module in Linalg to kernels that are written for their shapes."""
+
+import math
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from iree.compiler import ir
+
+from passbench.engine.compiler.diagnostics import Findings, Rewrite
+from passbench.engine.compiler.mlir.program import all_ops, as_mlir, top_level_ops
+from passbench.engine.compiler.program import Program
+from passbench.engine.compiler.session import Compiler
+from passbench.engine.microkernels.names import MICROKERNEL_PREFIX
+from passbench.engine.passes.call_microkernels import Executables
+from passbench.engine.passes.op_sources import OpSources
+from passbench.engine.passes.registry import SELECT_MICROKERNELS
+from passbench.engine.passes.rewriting import Declined
+from passbench.engine.passes.selection.attention import attention_kernel
+from passbench.engine.passes.selection.convolutions import (
+    conv_kernel,
+    depthwise_kernel,
+    pooling_kernel,
+)
+from passbench.engine.passes.selection.emission import Emitter
+from passbench.engine.passes.selection.fusion import (
+    elementwise_kernel,
+    fuse_epilogue,
+    row_kernel,
+    with_init,
+)
+from passbench.engine.passes.selection.lifting import Contraction, Lifter
+from passbench.engine.passes.selection.products import matmul_kernel
+from passbench.engine.passes.selection.regions import Regions
+from passbench.engine.passes.selection.settings import Settings
+from passbench.engine.passes.selection.tensors import (
+    Layer,
+    Map,
+    Tensor,
+    as_index,
+)
+from passbench.engine.passes.selection.views import base_of
+from passbench.engine.pipeline.steps import Step
+
+# In the order in which they are tried, each with the option that allows it.
+_LAYERS = (
+    (attention_kernel, "attention"),
+    (matmul_kernel, "products"),
+    (depthwise_kernel, "convolutions"),
+    (conv_kernel, "convolutions"),
+    (pooling_kernel, "convolutions"),
+)
+# Each layer of a deep model takes a few frames.
+_DEEPEST = 200_000
+
+
+def run(step: Step, program: Program, compiler: Compiler) -> Program:
+    """An option that is named after a microkernel has its tile sizes."""
+    tiles = {name: value for name, value in step.options if name.startswith(MICROKERNEL_PREFIX)}
+    settings = Settings(SELECT_MICROKERNELS.settings(step), tuple(tiles))
+    mlir = as_mlir(program)
+    # Reading adds ops for sizes, which a module that gets no kernel should not keep.
+    module = mlir.copy().module
+    executables = Executables(module, tiles)
+    if settings.options["lanes"] and _weight_bytes(module) >= settings.options["min-weights"]:
+        with module.context, module.location, _deep_recursion():
+            functions = [
+                op for op in top_level_ops(module) if op.name in ("util.func", "func.func")
+            ]
+            blocks = [_Block(module, each, settings) for op in functions for each in op.regions[0]]
+            fired = [pair for each in blocks for pair in each.rewrite(executables)]
+        if fired:
+            mlir.for_change()
+            mlir.module, compiler.findings = module, Findings(rewrites=_rewrites(fired))
+    executables.declare(compiler)
+    return program
+
+
+def _weight_bytes(module: Any) -> int:
+    """Those in f16 count as the f32 that they become."""
+    holders = (op for op in all_ops(module) if op.name in ("arith.constant", "util.global.load"))
+    types = (op.result.type for op in holders if not _is_splat(op))
+    tensors = (t for t in types if isinstance(t, ir.RankedTensorType) and t.has_static_shape)
+    return sum(math.prod(t.shape) * (1 if str(t.element_type) == "i8" else 4) for t in tensors)
+
+
+def _is_splat(op: Any) -> bool:
+    value = op.attributes["value"] if op.name == "arith.constant" else None
+    return isinstance(value, ir.DenseElementsAttr) and value.is_splat
+
+
+class _Block:
+    def __init__(self, module: Any, block: Any, settings: Settings) -> None:
+        self._module, self._block, self._settings = module, block, settings
+        self._ops = [op.operation for op in block]
+        self._lifted = {op: tensor for op, tensor in self._lifting(Lifter(module)) if tensor}
+
+    def rewrite(self, executables: Executables) -> list[tuple[Callable[..., Tensor], str]]:
+        """The rules whose kernels are used, each with the name of its op."""
+        regions, lifter = Regions(self._ops, self._lifted), Lifter(self._module)
+        replacements, rules = {}, {}
+        for op, tensor in self._lifting(lifter):
+            # The views behind a layer may cancel those that give it the op's layout.
+            if tensor and isinstance(base_of(tensor), Layer):
+                replacements[op] = tensor
+            for rule, arguments in self._offers(op, tensor, regions):
+                with suppress(Declined):
+                    new = rule(*arguments)
+                    if isinstance(tensor, Contraction) and rule is not pooling_kernel:
+                        new = with_init(new, tensor, self._settings)
+                    lifter.tensors[op.results[0]] = replacements[op] = new
+                    rules[op] = rule
+                    break
+        sources = OpSources(self._module)
+        # By identity, since an op cannot be compared once it has been erased.
+        fired = {id(op): (rule, sources.of(op).name) for op, rule in rules.items()}
+        emitter = Emitter(self._block, executables, pads=not self._settings.is_basic)
+        emitter.replace(replacements)
+        used = {id(op) for layer in emitter.written for op in layer.ops}
+        return [each for number, each in fired.items() if number in used]
+
+    def _lifting(self, lifter: Lifter) -> Iterator[tuple[Any, Tensor | None]]:
+        """While an op is offered, new ops go before it."""
+        for op in self._ops:
+            with op.location, ir.InsertionPoint(op):
+                if op.name == "tensor.dim":
+                    _resolve_size(op, lifter)
+                yield op, lifter.lift(op)
+
+    def _offers(
+        self, op: Any, tensor: Tensor | None, regions: Regions
+    ) -> Iterator[tuple[Callable[..., Tensor], tuple[Any, ...]]]:
+        settings = self._settings
+        if isinstance(tensor, Contraction) and tensor.op == op:
+            yield from (
+                (rule, (tensor, settings)) for rule, name in _LAYERS if settings.options[name]
+            )
+        elif isinstance(tensor, Map) and regions.is_root(op):
+            tensor.derived["region"] = expression = regions.expression_of(tensor)
+            region = expression, tensor.shape, op
+            if settings.options["epilogues"]:
+                yield (
+                    fuse_epilogue,
+                    (*region, lambda layer: regions.holds_all_uses(op, layer.ops[-1])),
+                )
+            if settings.options["rows"]:
+                yield from (
+                    (rule, (*region, settings)) for rule in (row_kernel, elementwise_kernel)
+                )
+
+
+def _resolve_size(op: Any, lifter: Lifter) -> None:
+    """Asking a tensor for its size would keep it alive."""
+    tensor, axis = lifter.tensors.get(op.operands[0]), op.operands[1]
+    if tensor and isinstance(axis, ir.OpResult) and axis.owner.name == "arith.constant":
+        op.result.replace_all_uses_with(
+            as_index(tensor.shape[axis.owner.attributes["value"].value])
+        )
+
+
+def _rewrites(fired: list[tuple[Callable[..., Tensor], str]]) -> tuple[Rewrite, ...]:
+    nodes = defaultdict(list)
+    for rule, name in fired:
+        nodes[rule].append(name)
+    return tuple(
+        Rewrite(
+            rule.__name__.replace("_", "-"), (rule.__doc__ or "").partition("\n")[0], tuple(names)
+        )
+        for rule, names in nodes.items()
+    )
+
+
+@contextmanager
+def _deep_recursion() -> Iterator[None]:
+    usual = sys.getrecursionlimit()
+    sys.setrecursionlimit(_DEEPEST)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(usual)

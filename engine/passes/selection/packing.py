@@ -1,0 +1,55 @@
+"""Lays weights out in the panels that a matrix product reads."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from passbench.engine.model.arrays import Array
+from passbench.engine.passes.selection.constants import constant_of
+from passbench.engine.passes.selection.tensors import (
+    Operand,
+    Parameter,
+    Tensor,
+    is_static,
+)
+from passbench.engine.passes.selection.views import base_of, operand, permuted, reshaped
+
+
+def panel_width(features: int, attributes: dict[str, Any]) -> int:
+    """The columns that are computed together: the fewest in all, in wide panels if they can be."""
+    lanes = attributes["lanes"]
+    # By the vectors side by side, the time that a column takes. A narrow panel waits for loads.
+    costs = (
+        {4: 1.0, 3: 1.02, 2: 1.08, 1: 1.5}
+        if attributes["registers"] > 16
+        else {2: 1.0, 3: 1.02, 1: 1.5}
+    )
+    if attributes.get("dot") and attributes["registers"] <= 16:
+        del costs[3]
+    widths = {count * lanes: cost for count, cost in costs.items() if count * lanes <= features}
+    return int(min(widths, key=lambda width: math.ceil(features / width) * width * widths[width]))
+
+
+def panels(matrices: Array, width: int, steps: int = 1, groups: int = 1) -> Operand:
+    """From [matrices, depth, features]. An instruction takes several `steps` of depth at once."""
+    count, depth, features = matrices.shape
+    each = features // groups
+    starts = [g * each + min(n, each - width) for g in range(groups) for n in range(0, each, width)]
+    packed = np.empty((count, len(starts), depth // steps, width, steps), matrices.dtype)
+    for number, start in enumerate(starts):
+        panel = matrices[..., start : start + width].reshape(count, -1, steps, width)
+        packed[:, number] = panel.swapaxes(-1, -2)
+    return operand(constant_of(packed.reshape(*packed.shape[:3], -1)))
+
+
+def at_run_time(matrices: Tensor, width: int) -> tuple[Operand, dict[str, Any]]:
+    """For weights that cannot be read now, with the attributes that the kernel then needs.
+
+    Those that are kept apart are packed when the module loads. Others are read as they lie.
+    """
+    source, (count, depth, features) = base_of(matrices), matrices.shape
+    if not (isinstance(source, Parameter) and is_static(*matrices.shape)) or features % width:
+        return operand(matrices), {"columns": width}
+    split = reshaped(matrices, (count, depth, features // width, width))
+    return operand(permuted(split, (0, 2, 1, 3))), {}

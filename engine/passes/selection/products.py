@@ -1,0 +1,145 @@
+"""Matrix products, and what convolutions share with them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from passbench.engine.microkernels.dots import DEPTHS
+from passbench.engine.microkernels.instruction_sets import PAIRS
+from passbench.engine.microkernels.names import MATMUL_NODE
+from passbench.engine.model.arrays import Array
+from passbench.engine.passes.rewriting import require
+from passbench.engine.passes.selection.constants import is_constant, whole_array_of
+from passbench.engine.passes.selection.contractions import Loops, product_loops
+from passbench.engine.passes.selection.lifting import Contraction
+from passbench.engine.passes.selection.packing import at_run_time, panel_width, panels
+from passbench.engine.passes.selection.quantized import as_bytes, for_instruction, widened
+from passbench.engine.passes.selection.settings import Settings
+from passbench.engine.passes.selection.tensors import (
+    RESULTS,
+    Expression,
+    Layer,
+    Operand,
+    Pad,
+    Shape,
+    Tensor,
+    is_one,
+    is_static,
+)
+from passbench.engine.passes.selection.views import (
+    arranged,
+    operand,
+    reshaped,
+    restored,
+    stored_order,
+)
+
+# Weights of this many bytes come from far enough away that asking for them early pays.
+_PREFETCHED_BYTES = 1 << 17
+_FEWEST_BYTE_LANES = 4
+
+
+@dataclass
+class Product:
+    """On its way to a layer. `weights` are [..., depth, features], if they can be read."""
+
+    x: Tensor
+    weights: Array | None
+    attributes: dict[str, Any]
+    epilogue: Expression = field(default=RESULTS["f32"])
+
+    @property
+    def steps(self) -> int:
+        return DEPTHS[self.attributes.get("dot", "")]
+
+    def layer(
+        self, shape: Shape, operands_for: Callable[[Any], list[Operand]], found: Contraction
+    ) -> Layer:
+        if self.weights is not None and self.weights.nbytes >= _PREFETCHED_BYTES:
+            self.attributes["prefetch"] = True
+        element = self.epilogue.element
+        return Layer(
+            shape,
+            element,
+            MATMUL_NODE,
+            self.attributes,
+            operands_for,
+            self.epilogue,
+            (found.op,),
+            self.weights,
+            found,
+        )
+
+
+def product_of(
+    x: Tensor, weights: Tensor, loops: Loops, features: int, found: Contraction, settings: Settings
+) -> Product:
+    """Of bytes if it can be. `features` are one group's, and the depth is `x`'s last axis."""
+    array = whole_array_of(weights) if is_constant(weights) and is_static(*weights.shape) else None
+    dot = settings.instructions.dot if features >= _FEWEST_BYTE_LANES else ""
+    is_grouped = not is_static(x.shape[-1]) or x.shape[-1] != weights.shape[-2]
+    fits = dot and array is not None and not (is_grouped and weights.shape[-2] % DEPTHS[dot])
+    in_bytes = as_bytes(x, array, (loops.x, loops.weights)) if fits and array is not None else None
+    if not in_bytes:
+        require(x.element == "f32")
+        return Product(x, array, settings.vectors_for(features))
+    attributes, epilogue = for_instruction(in_bytes, dot)
+    x, array = in_bytes.x.tensor, in_bytes.weights
+    if missing := -array.shape[-2] % DEPTHS[dot]:
+        none = (0,) * x.rank
+        x = Pad(
+            (*x.shape[:-1], x.shape[-1] + missing),
+            "i8",
+            x,
+            none,
+            (*none[1:], missing),
+            (1,) * x.rank,
+            0,
+        )
+        array = np.pad(array, [*[(0, 0)] * (array.ndim - 2), (0, missing), (0, 0)])
+    if dot == PAIRS:
+        x = widened(x, in_bytes.x.unsigned, settings.vectors_for(x.shape[-1]), found.op)
+    return Product(x, array, settings.vectors_for(features, of_bytes=True) | attributes, epilogue)
+
+
+def matmul_kernel(found: Contraction, settings: Settings) -> Tensor:
+    """A matrix product keeps a tile of sums in registers. Constant weights are packed for it."""
+    loops = product_loops(found)
+    require(not loops.slides and loops.features and loops.depth)
+    groups = [n for n in loops.groups if not is_one(found.shape[loops.result.axes(n)[0]])]
+    # The rows keep the order in which they are stored.
+    order = stored_order(loops.x.tensor) or []
+    rows = sorted(
+        loops.rows, key=lambda n: order.index(a) if (a := loops.x.axes(n)[0]) in order else -1
+    )
+    x = arranged(
+        loops.x.tensor,
+        [loops.x.axes(*each) for each in (groups, *([n] for n in rows), loops.depth)],
+    )
+    weights = arranged(
+        loops.weights.tensor,
+        [loops.weights.axes(*each) for each in (groups, loops.depth, loops.features)],
+    )
+    require(
+        is_static(features := weights.shape[-1])
+        and (not groups or (len(rows) <= 1 and x.element == "f32"))
+    )
+    if groups:
+        product = Product(x, None, settings.vectors_for(features))
+    else:
+        product = product_of(x, weights, loops, features, found, settings)
+    sizes = [found.shape[axis] for axis in loops.result.axes(*rows)] or [1]
+    shape = (1, x.shape[0], *sizes, features) if groups else (*sizes, features)
+    width, inputs = panel_width(features, product.attributes), operand(product.x)
+    if product.weights is None:
+        packed, more = at_run_time(weights, width)
+        product.attributes |= more
+    layer = product.layer(
+        shape,
+        lambda array: [inputs, packed if array is None else panels(array, width, product.steps)],
+        found,
+    )
+    parts = [loops.result.axes(*each) for each in (groups, *([n] for n in rows), loops.features)]
+    return restored(reshaped(layer, (*x.shape[:-1], features)), parts, found.shape)
