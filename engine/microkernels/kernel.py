@@ -1,5 +1,7 @@
 """What every microkernel has, and the inner loop that most of them share."""
 
+import itertools
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +14,9 @@ Grid = tuple[Index, Index, Index]
 
 # A layer with the work for it gets at least this many, so that a large machine's cores all help.
 MANY_WORKGROUPS = 64
+# IREE's threads claim this many workgroups at once, if there are that many for each thread.
+_CLAIM = 8
+_USUAL_THREADS = (2, 4, 8)
 
 
 @dataclass(frozen=True)
@@ -106,3 +111,23 @@ def block_for(count: int, work_each: int, least_work: int) -> int:
     return max(
         min(count // MANY_WORKGROUPS, 4 * least_work // work_each), -(-least_work // work_each), 1
     )
+
+
+def balanced_block(counts: Sequence[int], largest: Sequence[int], copies: int) -> tuple[int, ...]:
+    """The block of at least half the `largest` with which the last thread ends soonest.
+
+    There are `copies` of the items, with `counts` along each axis.
+    """
+
+    def duration(block: Sequence[int]) -> float:
+        workgroups = copies * math.prod(
+            -(-n // size) for n, size in zip(counts, block, strict=True)
+        )
+        total = 0
+        for threads in _USUAL_THREADS:
+            claim = _CLAIM if workgroups >= _CLAIM * threads else 1
+            total += math.ceil(workgroups / (claim * threads)) * claim * threads
+        # A smaller block uses its operands less often once they are in the cache.
+        return total * math.prod(block) * (1 + 0.05 * math.prod(largest) / math.prod(block))
+
+    return min(itertools.product(*(range(n, (n - 1) // 2, -1) for n in largest)), key=duration)

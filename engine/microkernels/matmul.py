@@ -6,6 +6,7 @@ each column. With the attribute `columns`, they are plain matrices, [matrices, d
 """
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -31,6 +32,7 @@ from passbench.engine.microkernels.kernel import (
     Tiles,
     accumulate,
     assumed,
+    balanced_block,
     shape_name,
 )
 from passbench.engine.microkernels.windows import Source, sources_of
@@ -42,6 +44,8 @@ _LEAST_PRODUCTS, _MOST_PRODUCTS = 1 << 17, 1 << 21
 # Each row of a convolution needs a register for its address.
 _MOST_ROWS, _MOST_ROWS_APART = 12, 8
 _CACHE_LINE_FLOATS = 16
+# A group with this many products for each result has its windows copied together first.
+_DEEPEST_GATHERED = 300
 
 _RowAt = Callable[[Index], Value]
 
@@ -57,6 +61,7 @@ class _Tile:
     weights: Index
     unroll: int
     padding: Buffer | None
+    windows: Buffer | None
     ahead: tuple[Index, int]
 
 
@@ -109,6 +114,12 @@ class Matmul(Kernel):
         """Whether those of a tile can lie at fixed distances, and so share one address."""
         return "window" not in self.attributes and isinstance(self._rows, int)
 
+    @property
+    def _gathers(self) -> bool:
+        """With few channels to a pixel, finding it would cost as much as multiplying it."""
+        is_narrow = self._groups > 1 and static(self._depth) <= _DEEPEST_GATHERED
+        return is_narrow and "window" in self.attributes and not self._dot.kind
+
     def title(self) -> str:
         suffix = "_i8" if self._dot.kind else ""
         if window := self.attributes.get("window"):
@@ -127,7 +138,8 @@ class Matmul(Kernel):
             assumed(self._depth),
         )
         most = (self.registers - 1 - bool(self._dot.kind) - vectors) // vectors
-        most = min(most, count, _MOST_ROWS if self._has_even_rows else _MOST_ROWS_APART)
+        share_an_address = self._has_even_rows or self._gathers
+        most = min(most, count, _MOST_ROWS if share_an_address else _MOST_ROWS_APART)
         # Choose the row count that wastes least: a tile costs its rows, plus about one in overhead.
         rows = min(range(most, 0, -1), key=lambda rows: math.ceil(count / rows) * (rows + 1))
         tiles, tile_products = math.ceil(count / rows), rows * self._columns * depth
@@ -140,8 +152,8 @@ class Matmul(Kernel):
         most_tiles = max(min(_BLOCK_BYTES // (row_bytes * rows), products // tile_products, 32), 1)
         down = math.ceil(tiles / math.ceil(tiles / most_tiles))
         across = min(max(products // (tile_products * down), 1), self._panels)
-        across = math.ceil(self._panels / math.ceil(self._panels / across))
-        return {"rows": (rows,), "block": (down, across), "unroll": (4,)}
+        block = balanced_block((tiles, self._panels), (down, across), matrices)
+        return {"rows": (rows,), "block": block, "unroll": (4,)}
 
     def grid(self, tiles: Tiles) -> Grid:
         (rows,), (down, across) = tiles["rows"], tiles["block"]
@@ -155,6 +167,7 @@ class Matmul(Kernel):
         count, features, columns = self._rows, static(self.result[-1]), self._columns
         sums = Buffer.on_stack(code, rows * columns, self._dot.element)
         padding = self._padding(code, inputs[0]) if "pads" in self.attributes else None
+        windows = Buffer.on_stack(code, rows * static(self._depth)) if self._gathers else None
         top, earlier = at[0] * (rows * down), at[2] * self.result[2] if self._is_batched else 0
         matrix = at[2] % self.operands[1][0] if self._is_batched else 0
         sharing = math.ceil(count / rows) if isinstance(count, int) else down
@@ -180,6 +193,7 @@ class Matmul(Kernel):
                     weights,
                     unroll,
                     padding,
+                    windows,
                     self._ahead(weights, first // rows, sharing),
                 )
                 for number, each in enumerate(self._sums(tile)):
@@ -222,6 +236,8 @@ class Matmul(Kernel):
         sums = [zero] * (len(tile.rows) * self._columns // self.lanes)
         if "window" not in self.attributes:
             return self._add_pixels(tile, sums, 0, [(row, None) for row in tile.rows], 1)
+        if tile.windows:
+            return self._add_gathered(tile, tile.windows, sums)
         (height, width), sources = self.attributes["window"], sources_of(self)
         dilations, corners = self.attributes["dilations"], [self._corner(row) for row in tile.rows]
         # The pixels of a window's line are one run, if they lie side by side with nothing between.
@@ -239,6 +255,25 @@ class Matmul(Kernel):
         return (
             tile.code.fold(height * runs, sums, add_run) if height * runs > 1 else add_run(0, sums)
         )
+
+    def _add_gathered(self, tile: _Tile, windows: Buffer, sums: list[Value]) -> list[Value]:
+        x, depth = tile.inputs[0], static(self._depth)
+        taps = list(itertools.product(*map(range, self.attributes["window"])))
+        channels, dilations = depth // len(taps), self.attributes["dilations"]
+        for row in tile.code.loop(0, len(tile.rows)):
+            image, top, left = self._corner(minimum_of(tile.rows[0] + row, self._rows - 1))
+            for tap, (down, across) in enumerate(taps):
+                y, column = top + down * dilations[0], left + across * dilations[1]
+                pixel, inside = self._pixel(tile, image, y, column)
+                start = pixel * x.shape[-1] + tile.group * channels
+                values = x.load(
+                    inside.select(tile.code.index(start), 0) if inside else start, channels
+                )
+                values = inside.select(values, self.attributes.get("fill", 0)) if inside else values
+                windows.store(row * depth + tap * channels, values)
+        rows = [self._reader(tile, windows, n * depth, None) for n in range(len(tile.rows))]
+        weights_at = functools.partial(self._weights, tile, 0)
+        return accumulate(tile.code, sums, depth, weights_at, rows, tile.unroll)
 
     def _corner(self, row: Index) -> tuple[Index, Index, Index]:
         """The image that a row of the product is from, and its window's first line and column."""

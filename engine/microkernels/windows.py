@@ -21,6 +21,8 @@ from passbench.engine.microkernels.epilogue import apply_epilogue
 from passbench.engine.microkernels.kernel import Grid, Kernel, Tiles, assumed, block_for, shape_name
 
 _LEAST_ELEMENTS = 1 << 12
+# A float holds a sum of this many products of bytes exactly.
+_MOST_TAPS_IN_FLOATS = 1000
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,8 @@ def window_readers(
 class Depthwise(Kernel):
     """The weights are [taps, channels]. It computes a strip of pixels of one line at a time.
 
-    A pixel outside the image counts as `fill`. Bytes are summed in 32 bits.
+    A pixel outside the image counts as `fill`. Bytes give sums of 32 bits, by way of floats, which
+    multiply faster.
     """
 
     _NAME, _START = "depthwise", 0.0
@@ -124,13 +127,16 @@ class Depthwise(Kernel):
                     for n in code.loop(0, minimum_of(width - x, strip)):
                         to = ((at[1] * height + y) * width + x + n) * channels + channel
                         value = sums.load(n * self.lanes, self.lanes)
+                        if value.element == "f32" and inputs[0].memory.element != "f32":
+                            value = value.convert("arith.fptosi", "i32")
                         output.store(
                             to,
                             apply_epilogue(self.epilogue, value, inputs, (to, channel, channels)),
                         )
 
     def _element_of_sums(self, image: Buffer) -> str:
-        return "f32" if image.memory.element == "f32" else "i32"
+        is_exact = math.prod(self.attributes["window"]) <= _MOST_TAPS_IN_FLOATS
+        return "f32" if image.memory.element == "f32" or is_exact else "i32"
 
     def _strip(
         self,
@@ -160,7 +166,7 @@ class Depthwise(Kernel):
                 value: Value = real.select(
                     image.load((start + column) * channels + channel, lanes), fill
                 )
-                return value if value.element == element else value.convert("arith.extsi", element)
+                return _widened(value, element)
 
             for tap in range(window[1]):
                 combine = self._combiner(inputs, line * window[1] + tap, channel)
@@ -175,9 +181,16 @@ class Depthwise(Kernel):
         self, inputs: Sequence[Buffer], tap: Index, channel: Index
     ) -> Callable[[Value, Value], Value]:
         weights = inputs[1].load(tap * self.result[3] + channel, self.lanes)
+        weights = _widened(weights, self._element_of_sums(inputs[0]))
         if weights.element == "f32":
             return lambda total, pixel: pixel.fma(weights, total)
-        return lambda total, pixel: total + pixel * weights.convert("arith.extsi", "i32")
+        return lambda total, pixel: total + pixel * weights
+
+
+def _widened(value: Value, element: str) -> Value:
+    if value.element == element:
+        return value
+    return value.convert("arith.sitofp" if element == "f32" else "arith.extsi", element)
 
 
 class SumPool(Depthwise):

@@ -9,6 +9,7 @@ import numpy as np
 from iree.compiler import ir
 from iree.compiler.dialects import linalg
 
+from passbench.engine.compiler.guests import is_resource
 from passbench.engine.passes.assert_sizes import size_of
 from passbench.engine.passes.rewriting import Declined, require
 from passbench.engine.passes.selection.constants import (
@@ -337,7 +338,7 @@ def _stored(attribute: Any, value: Any) -> Tensor:
     if isinstance(attribute, ir.DenseElementsAttr) and attribute.is_splat:
         number = np.array(attribute.get_splat_value().value).astype(DTYPES[element])
         return viewed(constant_of(number), shape, ())
-    if isinstance(attribute, ir.DenseElementsAttr | ir.DenseResourceElementsAttr):
+    if isinstance(attribute, ir.DenseElementsAttr) or is_resource(attribute):
         return Constant(shape, element, lambda: read_attribute(attribute), value=value)
     return Parameter(shape, element, value=value)
 

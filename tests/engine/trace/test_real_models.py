@@ -37,6 +37,7 @@ def test_resnet_is_stock_and_an_edit_resumes_to_the_bytes_of_a_cold_run(
     ("name", "format", "kinds"),
     [
         ("resnet18", "onnx", "conv matmul winograd4"),
+        ("resnet18", "pt2", "conv matmul winograd4"),
         ("resnet18", "jax", "conv matmul winograd4"),
         ("minilm", "pt2", "matmul attention norm"),
         ("minilm-int8", "onnx", "matmul attention norm"),
