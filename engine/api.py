@@ -10,6 +10,7 @@ from passbench.engine.errors import (
     UntrustedError,
 )
 from passbench.engine.frontends.opening import open_model
+from passbench.engine.generation.generation import generate
 from passbench.engine.jobs.control import Control
 from passbench.engine.pipeline.file import load_recipe, save_recipe
 from passbench.engine.pipeline.recipe import Edit, KernelEdit, Recipe
@@ -36,6 +37,7 @@ __all__ = [
     "close_workers",
     "export_module",
     "export_trace",
+    "generate",
     "load_recipe",
     "open_model",
     "plan",

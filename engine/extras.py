@@ -10,6 +10,11 @@ from passbench.engine.errors import InputError
 # By the name of the module. pyproject.toml has the same requirements as extras.
 REQUIREMENTS = {
     "torch": "torch==2.13.0",
+    "transformers": "transformers<6,>=5",
+    "huggingface_hub": "huggingface_hub>=1",
+    "tokenizers": "tokenizers>=0.22",
+    "soundfile": "soundfile>=0.12",
+    "scipy": "scipy>=1.11",
     "jaxlib": "jaxlib<0.11,>=0.10",
     "jax": "jax<0.11,>=0.10",
     "ai_edge_litert": "ai-edge-litert>=2",

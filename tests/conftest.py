@@ -73,3 +73,12 @@ def release(tmp_path_factory):
     return functools.cache(
         lambda version: install_release(version, tmp_path_factory.mktemp("iree"))
     )
+
+
+@pytest.fixture(scope="session")
+def llama(tmp_path_factory):
+    """Its weights are in bf16, and its table of embeddings is also its last layer."""
+    from tests.models import hub
+
+    folder = tmp_path_factory.mktemp("hub") / "petit lama é"
+    return hub.language_model("llama", folder, dtype="bfloat16", tie_word_embeddings=True)

@@ -41,6 +41,8 @@ RESULTS = {
     "rewrites": "Rewrites",
     "lowerings": "Lowering",
     "problems": "Problems",
+    "precision": "Precision",
+    "generate": "Generate",
 }
 PARTS = {
     "passes": lambda page: page.steps.currentWidget(),

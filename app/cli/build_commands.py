@@ -29,10 +29,13 @@ from passbench.engine.kernels.kernel_traces import configured_kernels, plan_with
 from passbench.engine.kernels.listing import kernel_named
 from passbench.engine.logs.reading import is_trace, save_as_trace
 from passbench.engine.model.arrays import save_arrays
+from passbench.engine.model.classes import top_classes
+from passbench.engine.model.graph import printable
 from passbench.engine.model.model import Model, describe_array
 from passbench.engine.pipeline.flags import PARAMETER_SCOPE
 from passbench.engine.pipeline.options import format_pass
 from passbench.engine.pipeline.ordering import order_warnings
+from passbench.engine.runs.real_inputs import PICTURE, numbered_labels, read_labels
 from passbench.engine.storage.leftovers import scratch_folder
 from passbench.engine.trace.export import weights_beside
 from passbench.engine.trace.groups import with_every_pass
@@ -146,7 +149,9 @@ def export(
         raise engine.InputError("An export needs the whole pipeline, so it takes no --until.")
     refuse_to_replace_own_files(output)
     with reporting("compiling", options.timeout) as control:
-        built = engine.build(*options.open(model, control), control)
+        opened, recipe = options.open(model, control)
+        refuse_to_replace_own_files(output, generates=opened.contents.language is not None)
+        built = engine.build(opened, recipe, control)
     raise_if_failed(built)
     with reporting("checking", options.timeout) as control:
         exported = export_folder(
@@ -209,8 +214,13 @@ def run(
     model: ModelPath,
     options: Options,
     output: Annotated[Path | None, output_option("OUT.npz", "The file for the outputs.")] = None,
+    labels: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The names of its classes, one on each line."),
+    ] = None,
 ) -> None:
     """Compile the model, or take a trusted .vmfb, and call it once."""
+    names = read_labels(labels) if labels else ()
     built, device = ready_to_run(model, options, output)
     with reporting("running", options.timeout) as control:
         outputs = engine.run(
@@ -223,5 +233,12 @@ def run(
         )
     if output:
         save_arrays(outputs, output)
+    names = names or built.model.contents.labels
+    if not names and options.given.kind == PICTURE:
+        names = numbered_labels(built.model.entry(options.entry))
     for name, array in outputs.items():
         typer.echo(f"{name}: {describe_array(array.dtype, array.shape)}")
+        for row in top_classes(array, names):
+            typer.echo(
+                "  " + "; ".join(f"{printable(label)} {chance:.1%}" for label, chance in row)
+            )

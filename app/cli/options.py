@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
+from passbench.app.cli.given_inputs import GivenInputs
 from passbench.app.cli.kernel_steps import plan_with
 from passbench.engine import (
     Control,
@@ -20,13 +21,13 @@ from passbench.engine import (
     load_recipe,
     open_model,
 )
-from passbench.engine.model.arrays import Array, load_arrays
+from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.edits import EditedPipeline, Edits
 from passbench.engine.pipeline.flags import recipe_for
 from passbench.engine.pipeline.pass_lists import parse_pass_list
 from passbench.engine.pipeline.pins import parse_numbers
-from passbench.engine.pipeline.recipe import ROUTES, WEIGHTS, Numbers
+from passbench.engine.pipeline.recipe import PRECISIONS, ROUTES, WEIGHTS, Numbers
 from passbench.engine.runs.pinned_values import with_values_from
 from passbench.engine.storage import toolchains
 from passbench.engine.targets.devices import device_uri, survey_devices, target_for_device
@@ -58,6 +59,16 @@ class Options:
     weights: Annotated[
         str | None,
         _option("--weights", "|".join(WEIGHTS), "Default: apart, in an .irpa, from 2 GB on."),
+    ] = None
+    precision: Annotated[
+        str | None,
+        _option(
+            "--precision", "|".join(PRECISIONS), "How weights are stored. Default: as they are."
+        ),
+    ] = None
+    keep: Annotated[
+        list[str] | None,
+        _option("--keep", "LAYER", "Keep a layer at full precision. It may have *. Repeatable."),
     ] = None
     pipeline: Annotated[Path | None, _option("--pipeline", "FILE", "A saved pipeline.")] = None
     passes: Annotated[
@@ -103,7 +114,18 @@ class Options:
     ] = None
     inputs: Annotated[
         list[Path] | None,
-        _option("--inputs", "FILE", "An .npz, or one .npy for each input. Default: generated."),
+        _option(
+            "--inputs",
+            "FILE",
+            "An .npz, one .npy for each input, or a picture, sound or .txt. Default: generated.",
+        ),
+    ] = None
+    texts: Annotated[
+        list[str] | None, _option("--text", "TEXT", "The input, for the model's own tokenizer.")
+    ] = None
+    picture: Annotated[
+        str | None,
+        _option("--picture", "FORM", "For a plain model, any of: 224x224,nchw,imagenet."),
     ] = None
     timeout: Annotated[
         float | None, _option("--timeout", "SECONDS", "The limit for one compile or run.")
@@ -114,14 +136,19 @@ class Options:
         for name, value in positive.items():
             if value is not None and not value > 0:
                 raise InputError(f"{name} must be positive.")
-        if self.weights not in (None, *WEIGHTS):
-            raise InputError(
-                f"--weights must be one of {', '.join(WEIGHTS)}, not '{self.weights}'."
-            )
+        words = (("weights", self.weights, WEIGHTS), ("precision", self.precision, PRECISIONS))
+        for name, word, choices in words:
+            if word not in (None, *choices):
+                raise InputError(f"--{name} must be one of {', '.join(choices)}, not '{word}'.")
 
     @functools.cached_property
+    def given(self) -> GivenInputs:
+        return GivenInputs(self.inputs or [], self.texts or [], self.picture or "")
+
+    @property
     def arrays(self) -> dict[str, Array] | None:
-        return load_arrays(self.inputs) if self.inputs else None
+        """Real inputs are there once the model has been opened."""
+        return self.given.arrays
 
     def open(self, path: str, control: Control) -> tuple[Model, Recipe]:
         """The model, and the pipeline file's recipe with the other options laid over it."""
@@ -152,12 +179,15 @@ class Options:
             dims=tuple((dict(recipe.dims) | pins).items()),
             values=tuple((dict(recipe.values) | values).items()),
             weights=self.weights or recipe.weights,
+            precision=self.precision or recipe.precision,
+            full_precision=(*recipe.full_precision, *(self.keep or ())),
             compiler=toolchains.find(str(self.compiler)).path if self.compiler else recipe.compiler,
         )
         if self.device and TARGETS[target].arch_in_report:
             # Code for a GPU can be compiled without it.
             with suppress(ModelError):
                 recipe = recipe_for(survey_devices(control).find(self.device), recipe)
+        self.given.prepare(model, self.entry, dict(recipe.dims), control)
         if model.shape_inputs and self.arrays is not None:
             recipe = with_values_from(model, recipe, self.arrays)
         for text in self.settings or ():
@@ -170,10 +200,11 @@ class Options:
 
     def for_module(self, module: Model, target: str) -> Recipe:
         """What is left to choose for a compiled module: its target, and the inputs' sizes."""
-        running = ("dims", "trust", "device", "threads", "entry", "inputs", "timeout")
+        running = ("dims", "trust", "device", "threads", "entry", "inputs", "picture", "timeout")
         if replace(Options(), **{name: getattr(self, name) for name in running}) != self:
             raise InputError(f"{module.name} is compiled already, so it takes no compiler options.")
         dims = tuple(_pin(text, module) for text in self.dims or ())
+        self.given.prepare(module, self.entry, dict(dims), Control())
         return Recipe(target_for_device(self.device) if self.device else target, dims=dims)
 
 

@@ -40,7 +40,9 @@ application = typer.Typer(
 )
 COMMANDS: list[str] = []
 
-ModelPath = Annotated[str, typer.Argument(metavar="MODEL", help="The model's file.")]
+ModelPath = Annotated[
+    str, typer.Argument(metavar="MODEL", help="The model's file or folder, or hf:OWNER/NAME.")
+]
 
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -100,8 +102,10 @@ def opened_to_run(
     """The model, its recipe and the device. Bad input is refused now, before the compile."""
     if options.until:
         raise engine.InputError("A run needs the whole pipeline, so it takes no --until.")
+    # Files of arrays are read first, since that is quick.
     inputs = options.arrays
     model, recipe = options.open(path, control)
+    inputs = inputs or options.arrays
     for output in outputs:
         refuse_to_overwrite(model, output)
     entry = model.entry(options.entry)

@@ -54,6 +54,7 @@ def report(
     with reporting("compiling", options.timeout) as control:
         inputs = options.arrays
         opened, recipe = options.open(model, control)
+        inputs = inputs or options.arrays
         refuse_to_overwrite(opened, output)
         built = engine.build(opened, recipe, control, until=options.until)
     with reporting("checking and measuring", options.timeout) as control:

@@ -10,7 +10,7 @@ from rich.table import Column, Table
 from passbench.engine.blame.prober import ProbeStarted
 from passbench.engine.blame.reduction import Reduction
 from passbench.engine.compiler.diagnostics import Lowering
-from passbench.engine.jobs.control import Control, Listener, Note
+from passbench.engine.jobs.control import Control, Listener, Note, Progress as Activity
 from passbench.engine.measuring.reports import rounded
 from passbench.engine.pipeline.ordering import order_warnings
 from passbench.engine.trace.results import Planned, State, StepResult, StepStarted
@@ -67,6 +67,10 @@ def reporting(
             say(f"Compile {event.number}: {event.title}")
         elif isinstance(event, Trying | ProbeStarted):
             progress.update(task, total=None, description=event.title)
+        elif isinstance(event, Activity):
+            progress.update(
+                task, total=event.total or None, completed=event.done, description=str(event)
+            )
         elif isinstance(event, Tried):
             latency = f"{rounded(1000 * event.latency)} ms, " if event.latency else ""
             say(f"{event.seconds:4.0f} s  {event.title}: {latency}{event.outcome}")

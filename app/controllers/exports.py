@@ -42,7 +42,8 @@ class Exports(QObject):
 
     def _export_folder(self, folder: Path) -> None:
         export = partial(self._export, _folder, folder)
-        if names := files_in_the_way(folder):
+        generates = self._tab.session.document.model.contents.language is not None
+        if names := files_in_the_way(folder, generates=generates):
             message = f"The export would replace your {', '.join(names)} in {folder}."
             self._page.banner.offer(message, "Replace", export)
         else:

@@ -11,11 +11,15 @@ from passbench.ui.panels.run.outputs_view import OutputsView
 
 
 def install(tab: RunContext) -> None:
-    runs = tab.session.runs
+    runs, labels = tab.session.runs, tab.session.choices.labels
 
     def make_view() -> OutputsView:
         view = OutputsView()
-        follow(lambda: view.show_outputs(runs.outputs), runs.outputs_changed)
+        follow(
+            lambda: view.show_outputs(runs.outputs, labels.value),
+            runs.outputs_changed,
+            labels.changed,
+        )
         return view
 
     def save(path: Path) -> None:

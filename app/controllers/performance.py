@@ -1,6 +1,7 @@
 """The Performance tab: what to run, and the live plots."""
 
 from passbench.app.controllers.context import RunContext
+from passbench.app.controllers.real_inputs import RealInputs
 from passbench.app.session.session import Session
 from passbench.ui.panels.run.run_panel import RunPanel
 from passbench.ui.panels.run.run_setup import RunSetup
@@ -13,16 +14,12 @@ def install(tab: RunContext) -> None:
     setup = RunSetup(choices)
     panel = tab.page.results.add("Performance", lambda: RunPanel(runs, setup, commands), data=runs)
     setup.setParent(panel)
-    setup.choose.triggered.connect(
-        lambda: tab.dialogs.ask_files("Choose Inputs", "NumPy arrays (*.npy *.npz)", use_files)
-    )
+    inputs = RealInputs(tab)
+    setup.choose.triggered.connect(inputs.ask_files)
+    setup.type_text.triggered.connect(inputs.ask_text)
     devices, entries = ChoiceMenu("&Device", setup.device), ChoiceMenu("&Function", setup.entry)
     commands.place("run setup", devices, entries, setup.inputs_menu)
     if isinstance(tab.session, Session):
         commands.place("baselines", setup.baselines_menu)
     else:
         setup.compare.hide()
-
-    def use_files(paths: list[str]) -> None:
-        choices.choose_files(paths)
-        tab.session.open_panel("Performance")

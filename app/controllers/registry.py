@@ -8,6 +8,7 @@ from passbench.app.controllers import (
     compilers,
     drafts,
     exports,
+    generation,
     groups,
     ir_panes,
     kernel_steps,
@@ -21,6 +22,7 @@ from passbench.app.controllers import (
     pass_lists,
     performance,
     pipeline_files,
+    precision,
     problems,
     recipe_settings,
     reports,
@@ -64,6 +66,8 @@ OF_A_MODEL: tuple[Callable[[Context], object], ...] = (
     trace_views.install,
     problems.install,
     own_passes.OwnPasses,
+    precision.PrecisionCosts,
+    generation.Generator,
     saved_plots.install,
 )
 

@@ -3,16 +3,23 @@
 import hashlib
 import itertools
 import os
+import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from passbench.app.state import state_folder
 from passbench.engine.errors import InputError
+from passbench.engine.model.hub_names import is_hub_name
 from passbench.engine.storage.files import make_folder, read_text, write_file
+
+_LONGEST_TITLE = 40
 
 
 def absolute(path: str | Path) -> Path:
     """The name by which a file is known. Its own link stays, as in a Hugging Face cache."""
+    if is_hub_name(path):
+        return Path(path)
     return Path(path).parent.resolve() / Path(path).name
 
 
@@ -25,6 +32,13 @@ def draft_path(model: str) -> Path:
 def text_draft_path(model: str) -> Path:
     """Where the edits of a text model are kept until the user saves them."""
     return draft_path(model).with_suffix("") / Path(model).name
+
+
+def prepared_input_path(given: Sequence[object], title: str) -> Path:
+    """Where the arrays that were made from a text, a picture or a sound are kept."""
+    folder = hashlib.sha256(ascii(given).encode()).hexdigest()[:24]
+    name = " ".join(re.findall(r"[\w.-]+", title))[:_LONGEST_TITLE].strip(" .") or "input"
+    return state_folder() / "inputs" / folder / f"{name}.npz"
 
 
 def is_scratch(path: Path) -> bool:

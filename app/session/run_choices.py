@@ -8,7 +8,7 @@ from passbench.app.session.observers import Event, Value
 from passbench.engine.jobs.control import Control
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.model.arrays import Array, load_arrays
-from passbench.engine.model.model import Entry
+from passbench.engine.model.model import Entry, Model
 from passbench.engine.runs.calls import Call
 from passbench.engine.targets.devices import Device, Survey, default_threads, survey_devices
 from passbench.engine.trace.results import Trace
@@ -64,6 +64,11 @@ class RunChoices:
         self.devices_changed: Event[()] = Event()
         self.device_chosen: Event[Device] = Event()
         self.inputs_changed: Event[()] = Event()
+        # Arrays, or texts, pictures or sounds that have to be prepared first.
+        self.files_offered: Event[Sequence[Path]] = Event()
+        self.model: Model | None = None
+        # The names of the classes that an output has scores for.
+        self.labels: Value[tuple[str, ...]] = Value(())
 
     def request(self) -> RunRequest:
         return RunRequest(self.device, self.files, self.entry.value or None, self.threads.value)
@@ -84,7 +89,9 @@ class RunChoices:
         self.devices_changed.emit()
         self.device_chosen.emit(device)
 
-    def set_entries(self, entries: Sequence[Entry]) -> None:
+    def set_model(self, model: Model) -> None:
+        self.model, entries = model, model.entries
+        self.labels.set(model.contents.labels or self.labels.value)
         names, wanted = [entry.name for entry in entries], self.entry.value or "main"
         self.entries.set(entries)
         self.entry.set(wanted if wanted in names else next(iter(names), ""))

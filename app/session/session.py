@@ -6,11 +6,13 @@ from contextlib import suppress
 from passbench.app.session.build import Build
 from passbench.app.session.comparison import Comparison
 from passbench.app.session.document import Document
+from passbench.app.session.generation import TextGeneration
 from passbench.app.session.kernels import Kernels
 from passbench.app.session.model_text import ModelText
 from passbench.app.session.nodes import Nodes
 from passbench.app.session.observers import Event, Value
 from passbench.app.session.pass_code import PassCode
+from passbench.app.session.precision import Precision
 from passbench.app.session.problems import Problem, Problems
 from passbench.app.session.run_choices import RunChoices
 from passbench.app.session.runs import Runs
@@ -79,6 +81,7 @@ class Session(RunSession):
         self.edits = StepEdits(self.document, self.build, self.selection, self.problems)
         self.verdict, self.comparison, self.search = CheckState(), Comparison(), Search()
         self.kernels, self.nodes, self.pass_code = Kernels(), Nodes(), PassCode()
+        self.generation, self.precision = TextGeneration(), Precision()
         self.outdated: Event[()] = Event()
         self.document.changed.connect(self._on_recipe)
         self.document.refreshed.connect(self._on_model)
@@ -178,7 +181,7 @@ class Session(RunSession):
     def _on_model(self) -> None:
         framework = framework_of(self.document.model)
         self.choices.framework.set(framework.title if framework else "")
-        self.choices.set_entries(self.document.model.entries)
+        self.choices.set_model(self.document.model)
 
     def _on_problem(self, problem: Problem) -> None:
         if problem.diagnostic.node:

@@ -17,6 +17,7 @@ from passbench.app.session.session import Session
 from passbench.app.settings import Settings
 from passbench.app.window.tab import RunTab
 from passbench.engine import InputError, Recipe, load_recipe
+from passbench.engine.model.hub_names import is_hub_name
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.hazards import hazards_in
 from passbench.engine.pipeline.pass_files import files_of, holds_pass
@@ -33,9 +34,9 @@ class ModelTab(RunTab):
     def __init__(self, model: Model, settings: Settings, installation: Installation) -> None:
         session = Session(model)
         page, document = Workbench(session), session.document
-        # A scratch's own folder is no place for the user's files.
-        is_scratch = session.text and session.text.is_scratch
-        dialogs = FileDialogs(page, Path(model.name) if is_scratch else absolute(model.path))
+        # A scratch's own folder is no place for the user's files, and a name on the hub has none.
+        has_no_folder = (session.text and session.text.is_scratch) or is_hub_name(model.path)
+        dialogs = FileDialogs(page, Path(model.name) if has_no_folder else absolute(model.path))
         builds = Builds(session, page, settings)
         measurements = Measurements(session, page, settings)
         requests: Event[SavedTab] = Event()

@@ -65,7 +65,7 @@ class ModuleTab(RunTab):
         self.trusted.set(False)
         self.page.show_module(self.module)
         self.page.commands["choose_weights"].setVisible(module.inside.scope is not None)
-        self.session.choices.set_entries(module.model.entries)
+        self.session.choices.set_model(module.model)
         self._offer_devices()
         self._build()
 

@@ -11,20 +11,22 @@ from PySide6.QtWidgets import QMenu
 
 from passbench.app.settings import Settings
 from passbench.app.window.file_reading import Opened, read_for_a_tab
-from passbench.app.window.tab import ARRAYS, Tab
+from passbench.app.window.tab import ARRAYS, MEDIA, Tab
 from passbench.app.window.tabs import Tabs
 from passbench.engine import UntrustedError
 from passbench.engine.frontends.registry import FORMATS
+from passbench.engine.jobs.control import Progress
 from passbench.engine.modules import module
 from passbench.engine.pipeline import workspace
 from passbench.engine.pipeline.pass_files import holds_pass
+from passbench.ui.shell.input_dialogs import HubDialog
 from passbench.ui.shell.main_window import MainWindow
 from passbench.ui.widgets.file_dialogs import FileDialogs
 from passbench.ui.widgets.job_slot import JobSlot
 from passbench.ui.widgets.labels import without_mnemonic
 
 _MODELS = (*(e for each in FORMATS.values() for e in each.extensions), module.SUFFIX)
-_COMPANIONS = (*ARRAYS, ".toml", ".irpa")
+_COMPANIONS = (*ARRAYS, *MEDIA, ".toml", ".irpa")
 _PATTERNS = (*(f"*{each}" for each in (*_MODELS, workspace.SUFFIX, ".log", ".txt")), "trace.json")
 _KINDS = f"Models, logs and workspaces ({' '.join(_PATTERNS)})"
 
@@ -53,6 +55,7 @@ class Opening(QObject):
         self._untrusted: list[tuple[Request, str]] = []
         self._page = window.page
         self.job.done.connect(self._on_read)
+        self.job.events.connect(self._show_progress)
         self._adding.done.connect(self._add)
         self.job.failed.connect(self._on_failed)
         self.job.cancelled.connect(self._on_cancelled)
@@ -62,7 +65,11 @@ class Opening(QObject):
         window.welcome.file_chosen.connect(self._open_file)
         action = window.commands.add("open", "open", "&Open…", self._ask, "Ctrl+O", "Open")
         window.welcome.add_button("Open…", action)
-        window.commands.add("open_folder", "open", "Open a Trace Fo&lder…", self._ask_folder)
+        hub = window.commands.add("open_hub", "open", "Open from &Hugging Face…", self._ask_name)
+        window.welcome.add_button("From Hugging Face…", hub)
+        window.commands.add(
+            "open_folder", "open", "Open a Model or Trace Fo&lder…", self._ask_folder
+        )
         self._recent = QMenu("Open &Recent", window)
         window.commands.place("open", self._recent)
         settings.recent_changed.connect(self._show_recent)
@@ -110,8 +117,17 @@ class Opening(QObject):
     def _ask_folder(self) -> None:
         tab = self._tabs.current
         FileDialogs(self._window, tab.path if tab else None).ask_existing_folder(
-            "Open a Trace Folder", lambda path: self._open_file(str(path))
+            "Open a Model or Trace Folder", lambda path: self._open_file(str(path))
         )
+
+    def _ask_name(self) -> None:
+        HubDialog(self._window).ask(self._open_file)
+
+    def _show_progress(self, events: list[object]) -> None:
+        if found := [event for event in events if isinstance(event, Progress)]:
+            last, name = found[-1], Path(self._requests[0].path).name
+            if self._page in (self._window.welcome, *self._window.pages):
+                self._page.status.show_busy(f"Opening {name}… {last}", last.done, last.total)
 
     def _next(self) -> None:
         if not self._requests:

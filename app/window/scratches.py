@@ -12,6 +12,7 @@ from passbench.app.window.opening import Opening, Request
 from passbench.app.window.tab import Tab
 from passbench.app.window.tabs import Tabs
 from passbench.engine.errors import InputError, unwritable
+from passbench.engine.model.hub_names import is_hub_name
 from passbench.engine.pipeline.pass_lists import PassList, parse_pass_list
 from passbench.ui.shell.main_window import MainWindow
 
@@ -42,6 +43,8 @@ class Scratches(QObject):
             self._opening.open_files(files)
         elif not text.strip():
             self._window.page.banner.show_error("The clipboard holds no text.")
+        elif is_hub_name(text.strip()):
+            self._opening.open_files([text.strip()])
         elif _PASSES.match(text):
             self._paste_passes(text)
         else:

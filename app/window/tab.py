@@ -10,9 +10,12 @@ from passbench.app.controllers.context import RunContext
 from passbench.app.session.paths import absolute
 from passbench.app.session.session import PanelSession, RunSession
 from passbench.engine.pipeline.workspace import SavedTab
+from passbench.engine.runs.real_inputs import PICTURE, SOUND, SUFFIXES
 from passbench.ui.shell.run_page import RunPage
 
 ARRAYS = (".npy", ".npz")
+# A dropped .txt is taken for a log.
+MEDIA = (*SUFFIXES[PICTURE], *SUFFIXES[SOUND])
 
 
 class Tab(QObject):
@@ -63,9 +66,8 @@ class RunTab(Tab):
         raise NotImplementedError
 
     def use(self, paths: Sequence[Path]) -> None:
-        if inputs := [path for path in paths if path.suffix.lower() in ARRAYS]:
-            self.session.choices.choose_files(inputs)
-            self.session.open_panel("Performance")
+        if inputs := [path for path in paths if path.suffix.lower() in (*ARRAYS, *MEDIA)]:
+            self.session.choices.files_offered.emit(inputs)
         super().use([path for path in paths if path not in inputs])
 
     def saved(self) -> SavedTab:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from passbench.engine.blame.choices import Choice, blamed_choices
 from passbench.engine.blame.cutter import Cutter
 from passbench.engine.blame.nodes import Culprit, NodeError, errors_by_node, first_faulty
-from passbench.engine.blame.prober import Prober
+from passbench.engine.blame.prober import Prober, why_no_part_shows
 from passbench.engine.blame.steps import StepRange, blamed_steps
 from passbench.engine.checks.faults import RUN
+from passbench.engine.checks.token_by_token import TOKEN_BY_TOKEN
 from passbench.engine.checks.verdict import Check
 from passbench.engine.errors import Cancelled, InputError, ModelError
 from passbench.engine.jobs.control import Control, Listener, Note
@@ -94,10 +95,13 @@ class _Budgeted(Control):
 
 def _search(prober: Prober) -> Blame:
     check, control, fault = prober.check, prober.control, prober.fault
-    result = Blame(fault.node or None, choices=tuple(blamed_choices(prober)))
+    is_of_cache = bool(check.cases) and check.cases[-1].variant == TOKEN_BY_TOKEN
+    result = Blame(fault.node or None, choices=() if is_of_cache else tuple(blamed_choices(prober)))
     if fault.stage != RUN and not result.choices:
         result = replace(result, steps=StepRange(fault.stage, fault.stage))
     control.emit(result)
+    if why := why_no_part_shows(check):
+        return replace(result, compiles=prober.compiles, stopped="" if result.choices else why)
     if not result.node:
         try:
             with prober.cutter() as cutter:

@@ -9,6 +9,7 @@ from passbench.engine.blame.cutter import Cut, Cutter
 from passbench.engine.checks.cases import first_case
 from passbench.engine.checks.difference import Difference, differences
 from passbench.engine.checks.faults import RUN, Fault
+from passbench.engine.checks.token_by_token import TOKEN_BY_TOKEN
 from passbench.engine.checks.verdict import Check
 from passbench.engine.errors import InputError, ModelError
 from passbench.engine.frontends.opening import open_model
@@ -54,6 +55,18 @@ class FaultyCut:
     fault: Fault
     trace: Trace
     differences: Sequence[Difference]
+
+
+def why_no_part_shows(check: Check) -> str:
+    """Why a cut of the model cannot show this fault. Empty if one may."""
+    if check.cases and check.cases[-1].variant == TOKEN_BY_TOKEN:
+        return "`main` is right, so the fault is in `prefill` or `decode`, which are not cut."
+    if check.trace.has_rounded_weights and check.fault and check.fault.kind == "mismatch":
+        return (
+            "The fault is in code that only compressed weights get. A cut would not tell it from "
+            "their loss: keep layers at full precision to narrow it down."
+        )
+    return ""
 
 
 class Prober:

@@ -7,7 +7,7 @@ from functools import partial
 from passbench.engine.blame.bisection import minimized, shortest_suffix
 from passbench.engine.blame.cutter import Cut, Cutter
 from passbench.engine.blame.nodes import first_faulty
-from passbench.engine.blame.prober import FaultyCut, Prober
+from passbench.engine.blame.prober import FaultyCut, Prober, why_no_part_shows
 from passbench.engine.checks.faults import RUN, Fault
 from passbench.engine.checks.references import expected_of
 from passbench.engine.checks.verdict import Check
@@ -71,6 +71,8 @@ def reduce(check: Check, control: Control | None = None, *, random: bool = False
     """
     if not check.fault:
         raise InputError(f"There is no fault to keep. {check}")
+    if why := why_no_part_shows(check):
+        raise ModelError(why)
     prober = _Reducer(check, control or Control(), random)
     try:
         with prober.cutter() as cutter:

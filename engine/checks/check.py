@@ -1,6 +1,6 @@
 """Runs a build and its reference on the same inputs, and compares them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cache, partial
@@ -11,13 +11,21 @@ from passbench.engine.checks.cases import Case, CaseChooser, first_case, uninfor
 from passbench.engine.checks.difference import differences, lineage_at
 from passbench.engine.checks.faults import Fault
 from passbench.engine.checks.noise import noise_of
-from passbench.engine.checks.references import Reference, no_reference, references_for
+from passbench.engine.checks.references import Expected, Reference, no_reference
+from passbench.engine.checks.rounded_weights import at_full_precision, references_of
+from passbench.engine.checks.token_by_token import (
+    TOKEN_BY_TOKEN,
+    arguments_of_main,
+    logits_by_token,
+    tokens_to_check,
+)
 from passbench.engine.checks.tolerances import Tolerance
 from passbench.engine.checks.verdict import Check
 from passbench.engine.errors import ModelError, WrongMachine
 from passbench.engine.jobs.control import Control
 from passbench.engine.model.arrays import Array
 from passbench.engine.runs.calls import run_arrays
+from passbench.engine.trace.building import build
 from passbench.engine.trace.results import Trace
 
 
@@ -39,8 +47,20 @@ def check(
     """
     function = trace.model.entry(entry)
     unchecked = Check(trace, function, device, Tolerance.of(trace, rtol, atol))
-    references = references_for(trace.model, function)
-    return check_against(references, unchecked, inputs, control or Control(), threads)
+    control = control or Control()
+    if trace.has_rounded_weights and not trace.failure:
+        original = build(trace.model, at_full_precision(trace.recipe), control.within(None))
+        first = check_against(
+            references_of(original, function),
+            replace(unchecked, trace=original),
+            inputs,
+            control,
+            threads,
+        )
+        if not first.matches:
+            return replace(first, stands_in=True)
+        unchecked = replace(unchecked, full_precision=first)
+    return check_against(references_of(trace, function), unchecked, inputs, control, threads)
 
 
 def check_against(
@@ -64,9 +84,13 @@ def check_against(
         )
         with closing(reference):
             for case in chooser.cases(inputs):
-                result = _with_case(result, case, reference, control, threads)
+                arguments = (result.trace, result.entry, case.arrays)
+                run = partial(run_arrays, *arguments, device=result.device, threads=threads)
+                result = _with_case(result, case, run, reference, control)
                 if result.fault or result.obstacle:
                     return result
+            if result.cases and result.trace.model.contents.language:
+                result = _with_tokens(result, reference, control, threads)
         if result.cases:
             gaps = _gaps(result, generated=inputs is None)
             return replace(result, gaps=gaps, cut_short=chooser.reference_failure)
@@ -74,14 +98,34 @@ def check_against(
     return _without_reference(unchecked, inputs, control, str(no_reference(refusals)))
 
 
-def _with_case(
-    result: Check, case: Case, reference: Reference, control: Control, threads: int | None
+def _with_tokens(
+    result: Check, reference: Reference, control: Control, threads: int | None
 ) -> Check:
-    limited = control.within(control.timeout)
+    tokens = tokens_to_check(result.trace)
+    arrays = arguments_of_main(result.entry, tokens)
     try:
-        outputs = run_arrays(
-            result.trace, result.entry, case.arrays, limited, result.device, threads
-        )
+        logits = reference.outputs(arrays, control)[:1]
+    except ModelError as error:
+        return replace(result, obstacle=f"Its prefill and decode have no reference. {error}")
+    expected = Expected(reference.title, logits, reference.independent)
+
+    def run(limited: Control) -> dict[str, Array]:
+        ours = logits_by_token(result.trace, tokens, result.device, threads, limited)
+        return {result.entry.outputs[0].name: ours}
+
+    case = Case((("tokens", len(tokens)),), arrays, TOKEN_BY_TOKEN, expected)
+    return _with_case(result, case, run, reference, control)
+
+
+def _with_case(
+    result: Check,
+    case: Case,
+    run: Callable[[Control], dict[str, Array]],
+    reference: Reference,
+    control: Control,
+) -> Check:
+    try:
+        outputs = run(control.within(control.timeout))
     except WrongMachine as error:
         cause = str(error).removeprefix("The run failed: ")
         return replace(result, obstacle=f"{cause[0].upper()}{cause[1:]}")

@@ -10,7 +10,7 @@ import numpy as np
 from passbench.engine.checks.cases import CaseChooser
 from passbench.engine.checks.difference import lineage_at
 from passbench.engine.checks.noise import noise_of
-from passbench.engine.checks.references import references_for
+from passbench.engine.checks.rounded_weights import references_of
 from passbench.engine.checks.tolerances import Allowance, Tolerance
 from passbench.engine.jobs.control import Control
 from passbench.engine.model.arrays import Array, widened
@@ -32,7 +32,7 @@ def expectations_for(
 ) -> Expectations | None:
     """For the first set of inputs that a check would use. None if no reference runs the model."""
     tolerance = Tolerance.of(trace)
-    for reference in references_for(trace.model, entry):
+    for reference in references_of(trace, entry):
         with closing(reference):
             case = next(CaseChooser(trace, entry, reference, control).cases(inputs), None)
             if not case or not case.expected:

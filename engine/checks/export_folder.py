@@ -12,11 +12,18 @@ import numpy as np
 from passbench.engine.checks.cases import first_case
 from passbench.engine.checks.check import check
 from passbench.engine.checks.expectations import Expectations, expectations_for
-from passbench.engine.checks.export_scripts import MODULE, write_expected, write_runners
+from passbench.engine.checks.export_scripts import (
+    GENERATOR,
+    MODULE,
+    write_expected,
+    write_generator,
+    write_runners,
+)
 from passbench.engine.errors import InputError, WrongMachine
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.arrays import Array
+from passbench.engine.model.language import TOKENIZER
 from passbench.engine.model.model import Entry, entry_as_data
 from passbench.engine.pipeline.conversions import argument_types
 from passbench.engine.pipeline.file import save_recipe
@@ -37,6 +44,8 @@ _EXPORTED_FILE = re.compile(
     r"model\.(?:vmfb|irpa)|(?:input|output|expected|allowed)\d+\.(?:npy|bin)|run\.(?:sh|py)"
     r"|pipeline\.toml|manifest\.json"
 )
+# Only the export of a language model has these.
+_GENERATOR_FILES = (GENERATOR, TOKENIZER)
 
 
 @dataclass(frozen=True)
@@ -104,6 +113,7 @@ def export_folder(
         task = call_of(copy, function, arrays, None, None)
         limits = write_expected(expected, staging) if expected else None
         write_runners(task, len(function.outputs), expected, staging)
+        language = write_generator(trace, staging)
         save_recipe(trace.recipe, staging / "pipeline.toml")
         manifest = _manifest(trace, function, task, staging) | {
             "cpu": cpu or None,
@@ -111,25 +121,27 @@ def export_folder(
             "check": verdict.as_data(),
             "loaded": outputs is not None,
             "expected": limits,
+            "language": language,
         }
         (staging / _MANIFEST).write_text(json.dumps(manifest, indent=1), "utf-8")
     return ExportResult(str(verdict), (*warnings, *_cpu_warnings(trace, control)))
 
 
-def refuse_to_replace_own_files(folder: Path) -> None:
+def refuse_to_replace_own_files(folder: Path, *, generates: bool = False) -> None:
     """Raises InputError if an export to `folder` could overwrite a file of the user's."""
-    if names := files_in_the_way(folder):
+    if names := files_in_the_way(folder, generates=generates):
         raise InputError(
             f"{folder} already holds {', '.join(names)}, which no earlier export wrote. An export "
             "uses such names for its own files. Choose another folder, or move yours out of it."
         )
 
 
-def files_in_the_way(folder: Path) -> list[str]:
-    """The user's own files that have the names of an export's."""
+def files_in_the_way(folder: Path, *, generates: bool = False) -> list[str]:
+    """The user's own files that have the names of an export's, or of one that `generates` text."""
     earlier = _files_of_earlier_export(folder)
-    names = (file.name for file in folder.glob("*") if _EXPORTED_FILE.fullmatch(file.name))
-    return sorted(name for name in names if name not in earlier)
+    names = {file.name for file in folder.glob("*")} - set(earlier)
+    more = _GENERATOR_FILES if generates else ()
+    return sorted(name for name in names if _EXPORTED_FILE.fullmatch(name) or name in more)
 
 
 def _files_of_earlier_export(folder: Path) -> list[str]:
@@ -140,7 +152,8 @@ def _files_of_earlier_export(folder: Path) -> list[str]:
         return []
     if earlier.format != FORMAT:
         return []
-    return [name for name in (*earlier.sha256, _MANIFEST) if _EXPORTED_FILE.fullmatch(name)]
+    names = (*earlier.sha256, _MANIFEST)
+    return [name for name in names if _EXPORTED_FILE.fullmatch(name) or name in _GENERATOR_FILES]
 
 
 def _for_another_machine(trace: Trace) -> str:
@@ -168,7 +181,7 @@ def _manifest(trace: Trace, entry: Entry, task: Call, folder: Path) -> dict[str,
         "format": FORMAT,
         "version": VERSION,
         "iree_version": toolchains.version_of(trace.recipe.compiler, "iree-base-compiler"),
-        "model": {"name": trace.model.name, "sha256": digest_of(trace.model.path)},
+        "model": {"name": trace.model.name, "sha256": digest_of(trace.model.source.files[0])},
         "target": trace.recipe.target,
         "driver": task.device,
         "stack_bytes": task.stack,

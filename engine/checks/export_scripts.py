@@ -10,13 +10,16 @@ import numpy as np
 
 from passbench.engine.checks.expectations import Expectations
 from passbench.engine.checks.tolerances import Allowance
+from passbench.engine.generation.requests import LanguageBuild
 from passbench.engine.model.arrays import Array, widened
+from passbench.engine.model.language import TOKENIZER
 from passbench.engine.runs.calls import Call
 from passbench.engine.runs.tool_arguments import call_flags, tool_argument
 from passbench.engine.trace.export import weights_beside
-from passbench.resources import RUN_SCRIPT
+from passbench.engine.trace.results import Trace
+from passbench.resources import GENERATE_SCRIPT, RUN_SCRIPT
 
-MODULE = "model.vmfb"
+MODULE, GENERATOR = "model.vmfb", "generate.py"
 _THRESHOLDS = {f"float{bits}": f"--expected_f{bits}_threshold" for bits in (16, 32, 64)}
 
 
@@ -33,6 +36,17 @@ def write_runners(task: Call, results: int, expected: Expectations | None, folde
     command = shlex.join(["iree-run-module", *words])
     (folder / "run.sh").write_text(f'#!/bin/sh\ncd "$(dirname "$0")" &&\n{command} "$@"\n', "utf-8")
     shutil.copy(RUN_SCRIPT, folder / "run.py")
+
+
+def write_generator(trace: Trace, folder: Path) -> dict[str, Any] | None:
+    """Returns the manifest's entry. Only a language model with a tokenizer gets the script."""
+    if not (language := trace.model.contents.language):
+        return None
+    if (tokenizer := trace.model.source.folder / TOKENIZER).is_file():
+        shutil.copyfile(tokenizer, folder / TOKENIZER)
+        shutil.copy(GENERATE_SCRIPT, folder / GENERATOR)
+    context = LanguageBuild.of(trace, None, None).context
+    return {"context": context, "stop_tokens": language.stop_tokens, "chat": language.chat}
 
 
 def write_expected(expected: Expectations, folder: Path) -> dict[str, Any]:

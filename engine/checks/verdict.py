@@ -30,6 +30,9 @@ class Check:
 
     `gaps` has a sentence for each output whose comparison shows nothing, by its position.
     `cut_short` says why the reference gave out before the last case, if it did.
+
+    A build with rounded weights has the check at `full_precision` that came first. If that one
+    does not match, it `stands_in` as the result.
     """
 
     trace: Trace
@@ -41,6 +44,8 @@ class Check:
     obstacle: str = ""
     gaps: dict[int, str] = field(default_factory=dict)
     cut_short: str = ""
+    full_precision: "Check | None" = None
+    stands_in: bool = False
 
     @property
     def verdict(self) -> Verdict:
@@ -65,6 +70,8 @@ class Check:
 
     @property
     def independent(self) -> bool | None:
+        if self.full_precision:
+            return self.full_precision.independent
         return self.reference.independent if self.reference else None
 
     @property
@@ -101,7 +108,14 @@ class Check:
         }
 
     def __str__(self) -> str:
-        return " ".join((self._headline(), *self.caveats))
+        sentences = [self._headline()]
+        if self.stands_in:
+            sentences.append("That is at full precision already.")
+        if self.full_precision and self.full_precision.reference:
+            sentences.append(
+                f"At full precision, it matches {self.full_precision.reference.title}."
+            )
+        return " ".join((*sentences, *self.caveats))
 
     def _headline(self) -> str:
         if self.obstacle:

@@ -98,6 +98,17 @@ class Listing:
 
 
 @dataclass(frozen=True)
+class StoredLayer:
+    """How a layer's `count` weights are stored. `error` is their RMS change over their RMS."""
+
+    name: str
+    precision: str
+    count: int
+    bytes: int
+    error: float = 0.0
+
+
+@dataclass(frozen=True)
 class Findings:
     """What a step has to tell, besides its diagnostics."""
 
@@ -108,6 +119,8 @@ class Findings:
     compiled: tuple[str, ...] = ()
     listings: tuple[Listing, ...] = ()
     printed: str = ""
+    weights: Path | None = None
+    layers: tuple[StoredLayer, ...] = ()
 
 
 class StepFailed(Exception):

@@ -1,13 +1,48 @@
-"""Weights that stay out of the IR: the module names them, and an archive holds them."""
+"""Weights that stay out of the IR: the module names them, and an archive in the cache holds them.
 
-import errno
+The module also names that archive, by the hash of its content. So a pass can read the weights
+wherever a build resumes, and modules with different weights are never taken for the same.
+"""
+
+import hashlib
 import os
-from collections.abc import Mapping
-from typing import Any, BinaryIO
+import re
+import tempfile
+from pathlib import Path
+from typing import Any
 
+import numpy as np
 from iree.compiler import ir
 
-from passbench.engine.pipeline.flags import PARAMETER_SCOPE
+from passbench.engine.compiler.mlir.building import made
+from passbench.engine.compiler.mlir.program import all_ops, top_level_ops
+from passbench.engine.model.arrays import Array
+from passbench.engine.pipeline.flags import PARAMETER_SCOPE, SMALLEST_PARAMETER
+from passbench.engine.storage.archives import extents_in, file_handle, new_index, save_archive
+from passbench.engine.storage.cache import Cache
+
+_ARCHIVE = "passbench.weights"
+_ARCHIVE_NAME = re.compile(r"[0-9a-f]+\.irpa")
+_KEY = re.compile(r'parameter\.named<"[^"]*"::"([^"]*)"')
+
+
+def declare_global(module: Any, name: str, type: Any, **attributes: Any) -> Any:
+    """A private one, at the start of the module."""
+    attributes |= {
+        "sym_name": ir.StringAttr.get(name),
+        "sym_visibility": ir.StringAttr.get("private"),
+        "type": ir.TypeAttr.get(type),
+    }
+    start = ir.InsertionPoint.at_block_begin(module.regions[0].blocks[0])
+    return ir.Operation.create("util.global", attributes=attributes, ip=start)
+
+
+def load_of_global(name: str, type: Any) -> Any:
+    return made("util.global.load", type, **{"global": ir.FlatSymbolRefAttr.get(name)})
+
+
+def parameter_named(name: str, type: Any) -> Any:
+    return ir.Attribute.parse(f'#flow.parameter.named<"{PARAMETER_SCOPE}"::"{name}"> : {type}')
 
 
 def load_of_parameter(name: str, shape: Any, element: Any, result: Any, module: Any) -> Any:
@@ -15,31 +50,101 @@ def load_of_parameter(name: str, shape: Any, element: Any, result: Any, module: 
     if isinstance(element, ir.IntegerType):
         element = ir.IntegerType.get_signless(element.width)
     tensor = ir.RankedTensorType.get(shape, element)
-    value = ir.Attribute.parse(f'#flow.parameter.named<"{PARAMETER_SCOPE}"::"{name}"> : {tensor}')
-    attributes = {
-        "sym_name": ir.StringAttr.get(name),
-        "sym_visibility": ir.StringAttr.get("private"),
-        "type": ir.TypeAttr.get(tensor),
-        "initial_value": value,
-    }
-    start = ir.InsertionPoint.at_block_begin(module.regions[0].blocks[0])
-    ir.Operation.create("util.global", attributes=attributes, ip=start)
-    symbol = {"global": ir.FlatSymbolRefAttr.get(name)}
-    load = ir.Operation.create("util.global.load", [tensor], attributes=symbol)
-    return ir.Operation.create("torch_c.from_builtin_tensor", [result], [load.result]).result
+    declare_global(module, name, tensor, initial_value=parameter_named(name, tensor))
+    return made("torch_c.from_builtin_tensor", result, load_of_global(name, tensor))
 
 
-def save_parameters(parameters: Mapping[str, Any], file: BinaryIO) -> None:
-    """Write arrays of bytes as an `.irpa`."""
-    # Few builds need the runtime, which takes a while to load.
-    from iree import runtime
+def name_archive(module: Any, archive: Path) -> None:
+    module.attributes[_ARCHIVE] = ir.StringAttr.get(archive.name, module.context)
 
-    index = runtime.ParameterIndex()
-    for name, data in parameters.items():
-        index.add_buffer(name, data)
-    try:
-        index.create_archive_file(file.name)
-    except RuntimeError as error:
-        if "out of disk space" in str(error):
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error
-        raise
+
+class Parameters:
+    """Reads a module's parameters, and adds weights: as parameters, if it has an archive."""
+
+    def __init__(self, module: Any, *, apart: bool = False) -> None:
+        """With `apart`, it gets an archive if it has none."""
+        self._module, self._archive = module, _archive_of(module)
+        self.are_apart = apart or self._archive is not None
+        self._stored = extents_in(self._archive) if self._archive else {}
+        # By key, where a new one is in the file that holds those until they are saved.
+        self._new: dict[str, tuple[int, int]] = {}
+        self._waiting = tempfile.TemporaryFile()  # noqa: SIM115
+        symbols = (op for op in top_level_ops(module) if "sym_name" in op.attributes)
+        self._declared = {op.attributes["sym_name"].value for op in symbols}
+
+    def has(self, attribute: Any) -> bool:
+        return _key_of(attribute) in self._stored
+
+    def bytes_of(self, attribute: Any) -> Array:
+        """Mapped, so that they take no memory once nothing refers to them."""
+        assert self._archive
+        offset, length = self._stored[_key_of(attribute)]
+        return np.asarray(np.memmap(self._archive, np.uint8, "r", offset, length))
+
+    def declare(self, kind: str, array: Array, type: Any) -> str:
+        """The name of a global with these weights. Equal ones share it."""
+        array = np.ascontiguousarray(array)
+        digest = hashlib.sha256(str(type).encode())
+        digest.update(array.data)
+        if (name := f"{kind}.{digest.hexdigest()[:12]}") in self._declared:
+            return name
+        self._declared.add(name)
+        if self.takes(array):
+            self._new[name] = self._waiting.tell(), array.nbytes
+            self._waiting.write(array.data)
+            value = parameter_named(name, type)
+        else:
+            value = ir.DenseElementsAttr.get(array, type=type)
+        declare_global(self._module, name, type, initial_value=value)
+        return name
+
+    def takes(self, array: Array) -> bool:
+        return self.are_apart and array.nbytes >= SMALLEST_PARAMETER
+
+    def save(self) -> Path | None:
+        """If it has new ones, write an archive of those that the module still loads."""
+        with self._waiting:
+            if not self._new:
+                return None
+            self._waiting.flush()
+            index = new_index()
+            with (self._archive or Path(os.devnull)).open("rb") as old:
+                files = file_handle(self._waiting), file_handle(old)
+                for key in self._keys_in_use():
+                    offset, length = self._new.get(key) or self._stored[key]
+                    index.add_from_file_handle(key, files[key not in self._new], length, offset)
+                archive = save_archive(index)
+        name_archive(self._module, archive)
+        return archive
+
+    def _keys_in_use(self) -> list[str]:
+        """Parameters that nothing loads are removed."""
+        loaded, keys = loaded_globals(self._module), dict[str, None]()
+        for op in list(top_level_ops(self._module)):
+            if op.name == "util.global" and "initial_value" in op.attributes:
+                key = _key_of(op.attributes["initial_value"])
+                if key and op.attributes["sym_name"].value not in loaded:
+                    op.erase()
+                elif key:
+                    keys[key] = None
+        return list(keys)
+
+
+def loaded_globals(module: Any) -> set[str]:
+    loads = (op for op in all_ops(module) if op.name == "util.global.load")
+    return {op.attributes["global"].value for op in loads}
+
+
+def _archive_of(module: Any) -> Path | None:
+    """None for saved IR whose archive is not in this cache."""
+    name = module.attributes[_ARCHIVE].value if _ARCHIVE in module.attributes else ""
+    archive = Cache.default().folder / name
+    return archive if _ARCHIVE_NAME.fullmatch(name) and archive.is_file() else None
+
+
+def _key_of(attribute: Any) -> str:
+    """Empty for weights that are in the IR, whose text would be huge."""
+    if isinstance(attribute, ir.DenseElementsAttr):
+        return ""
+    found = _KEY.search(str(attribute))
+    return found[1] if found else ""

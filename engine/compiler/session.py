@@ -12,6 +12,7 @@ from typing import Any
 from iree.compiler.api import ctypes_dl as api
 
 from passbench.engine.compiler.diagnostics import Diagnostic, Findings, StepFailed
+from passbench.engine.compiler.mlir.locations import NodeTable
 
 _DETAIL_LIMIT = 20_000
 _MESSAGE_LIMIT = 400
@@ -31,6 +32,8 @@ class Compiler:
         self.listen_to(self.context)
         self.flags = flags
         self.findings = Findings()
+        # Those of the model, for a pass that names its layers.
+        self.nodes = NodeTable()
         self._diagnostics: list[Diagnostic] = []
         _register_targets()
         _stand_in_for_missing_bindings()

@@ -20,6 +20,7 @@ _HEAD_BYTES = 1 << 16
 
 _TO_PT2 = 'torch.export.save(torch.export.export(model, example_inputs), "model.pt2")'
 _WEIGHTS_ONLY = f"which holds no graph. Load it into its module, then call {_TO_PT2}."
+_OR_ITS_FOLDER = "If it has a config.json beside it, open their folder."
 _KERAS = 'is a Keras model. Export it with model.export("model.onnx", format="onnx").'
 _SAVED_MODEL = (
     "is a TensorFlow SavedModel. Convert it to .tflite with "
@@ -47,7 +48,7 @@ _LOOKALIKES = (
     (rb"ZIP\n.*serialized_exported_program", f"is from PyTorch before 2.8. Save again: {_TO_PT2}."),
     (rb"ZIP\n.*/constants\.pkl\n", f"is TorchScript. Export the original module with {_TO_PT2}."),
     (rb"ZIP\n.*/data\.pkl\n|\x80[\x02-\x05]", f"is a state_dict or other pickle, {_WEIGHTS_ONLY}"),
-    (rb'.{4}\0{4}\{\s*"', f"is a safetensors file, {_WEIGHTS_ONLY}"),
+    (rb'.{4}\0{4}\{\s*"', f"is a safetensors file, {_WEIGHTS_ONLY} {_OR_ITS_FOLDER}"),
     (rb"ZIP\n.*model\.weights\.h5\n|\x89HDF", _KERAS),
     (rb"\x08\x01\x12|ZIP\n.*saved_model\.pb\n", _SAVED_MODEL),
     (rb"ZIP\n", "is a ZIP archive, not a model that Passbench reads."),
@@ -75,7 +76,7 @@ def _format_of(path: Path) -> Format:
     if not head.strip():
         raise InputError(f"{path.name} is empty.")
     for format in FORMATS.values():
-        if re.match(format.signature, head, re.DOTALL):
+        if format.signature and re.match(format.signature, head, re.DOTALL):
             return format
     for signature, explanation in _LOOKALIKES:
         if re.match(signature, head, re.DOTALL):

@@ -12,7 +12,7 @@ from passbench.engine.frontends.framework import Framework
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.arrays import Array
 from passbench.engine.model.graph import SourceGraph
-from passbench.engine.model.model import Contents, Model, Source
+from passbench.engine.model.model import Contents, Entry, Model, Source
 from passbench.engine.passes.spec import PassSpec
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import Step
@@ -20,6 +20,8 @@ from passbench.engine.storage.limits import MODEL_BYTES
 
 # A ZIP archive's signature is matched against this, and then its members' names, each on a line.
 ZIP = rb"ZIP\n"
+# The name of the format of a model that is a folder. It has no signature.
+FOLDER = "huggingface"
 
 
 @dataclass(frozen=True)
@@ -133,6 +135,12 @@ class Frontend:
     references: Callable[[Source], list[Framework]] = _none
     falls_back_on_vmvx: bool = True
     baseline: Framework | None = None
+    # For a model that `takes` real inputs: their kind, and the texts or the files' paths.
+    prepare_inputs: (
+        Callable[[Listener, Source, Entry, str, Sequence[str]], dict[str, Array]] | None
+    ) = None
+    # For a language model: emits a number of greedy Tokens for each prompt, with so many threads.
+    generate: Callable[[Listener, Source, Sequence[Sequence[int]], int, int], None] | None = None
 
     # Gives each node's ops a location of their own, in the MLIR that was read `with_marks`.
     mark_nodes: Callable[[Any, Source], None] = mlir_nodes.mark_nodes

@@ -1,15 +1,19 @@
 """Opens a model file."""
 
 import os
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
 from passbench.engine.errors import InputError
 from passbench.engine.frontends.detection import detect
+from passbench.engine.frontends.downloads import download
+from passbench.engine.frontends.frontend import FOLDER
+from passbench.engine.frontends.model_folders import files_of_model_in
 from passbench.engine.frontends.registry import FORMATS
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.processes import KILLED
 from passbench.engine.jobs.worker import WorkerDied, call
+from passbench.engine.model.hub_names import is_hub_name
 from passbench.engine.model.model import Contents, Model, Source, stamp_of
 from passbench.engine.storage.cache import Cache, digest_for, key_of
 from passbench.engine.storage.snapshots import Status, content_digest, status_of
@@ -24,20 +28,44 @@ def open_model(
 ) -> Model:
     """Read a model's signature. Raises InputError, naming the file, if it cannot be used.
 
+    `path` may also be the folder of a Hugging Face model, or `hf:OWNER/NAME`.
     Without `trust`, a file that could run code raises UntrustedError. `case` picks one of a lit
     test's cases, counted from 1.
     """
     typed, control = os.fspath(path), control or Control()
-    format, stamp = detect(Path(typed)), stamp_of(typed)
-    digest = partial(content_digest, interrupt=control.raise_if_cancelled)
+    folder_files = _folder_files(typed, trust, control)
+    format = FORMATS[FOLDER] if folder_files else detect(Path(typed))
     if case and not (format.is_mlir and format.is_text):
         raise InputError(f"Only MLIR text has cases, and {Path(typed).name} is none.")
-    source = Source(typed, format.name, digest_for(digest(typed), case), trust, case=case)
+    source = Source(typed, format.name, "", trust, case=case, folder_files=folder_files)
+    stamps = [(file, stamp_of(file)) for file in source.files]
+    source = replace(source, digest=_digest_of_source(source, control))
 
     contents = _contents_of(source, control)
-    companions = contents.companions
-    stamps = ((typed, stamp), *((companion, stamp_of(companion)) for companion in companions))
-    return Model(source, contents, digest_for(source.digest, [*map(digest, companions)]), stamps)
+    stamps += [(companion, stamp_of(companion)) for companion in contents.companions]
+    return Model(
+        source, contents, _with_companions(source.digest, contents, control), tuple(stamps)
+    )
+
+
+def _folder_files(typed: str, trust: bool, control: Control) -> tuple[str, ...]:
+    """Empty for a path that is no Hugging Face model."""
+    if not is_hub_name(typed):
+        return files_of_model_in(Path(typed))
+    folder = call(download, typed, trust, control=control)
+    if not (files := files_of_model_in(folder)):
+        raise InputError(f"{typed} has no config.json, or no weights in safetensors.")
+    return files
+
+
+def _digest_of_source(source: Source, control: Control) -> str:
+    digests = (content_digest(file, control.raise_if_cancelled) for file in source.files)
+    return digest_for(*digests, source.case)
+
+
+def _with_companions(digest: str, contents: Contents, control: Control) -> str:
+    weights = [content_digest(file, control.raise_if_cancelled) for file in contents.companions]
+    return digest_for(digest, weights)
 
 
 def unread_model(path: str, case: int = 0) -> Model:
@@ -50,9 +78,8 @@ def has_changed(model: Model, control: Control) -> bool:
     """Unlike `Model.changed_on_disk`, it sees an edit that keeps a file's size and time."""
     if model.changed_on_disk():
         return True
-    digest = partial(content_digest, interrupt=control.raise_if_cancelled)
-    weights = [*map(digest, model.contents.companions)]
-    return digest_for(digest_for(digest(model.path), model.source.case), weights) != model.digest
+    own = _digest_of_source(model.source, control)
+    return _with_companions(own, model.contents, control) != model.digest
 
 
 def as_model(file: Path) -> Model:

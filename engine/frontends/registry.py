@@ -15,6 +15,7 @@ from passbench.engine.passes.registry import MLIR_PASSES
 FRONTENDS = (
     tflite.FRONTEND,
     torch.FRONTEND,
+    torch.FOLDER_FRONTEND,
     stablehlo.FRONTEND,
     onnx.FRONTEND,
     mlir.FRONTEND,

@@ -22,6 +22,20 @@ class Note:
     text: str
 
 
+@dataclass(frozen=True)
+class Progress:
+    """An event: what a long step is doing. With no `total`, its end is not known."""
+
+    title: str
+    done: int = 0
+    total: int = 0
+    unit: str = ""
+
+    def __str__(self) -> str:
+        amount = f": {self.done:,} of {self.total:,} {self.unit}".rstrip() if self.total else ""
+        return f"{self.title}{amount}"
+
+
 class Control:
     """Handed to an engine function. `cancel` may be called from any thread.
 

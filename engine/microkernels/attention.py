@@ -45,7 +45,8 @@ class Attention(Kernel):
     """A fourth operand, [batch, head, query, key] or broadcast to that, is added to the scores.
 
     With `keys_first` it is [batch, head, key, query], with queries for whole vectors. A `causal`
-    query sees no later key. Keys and values may have fewer heads, which the queries' then share.
+    query sees no later key, and with a `window` only so many. `softcap` bounds the scores. Keys and
+    values may have fewer heads, which the queries' then share.
     A query whose keys are all hidden gives NaN, or with `is_safe` zeros.
     """
 
@@ -175,7 +176,7 @@ class _Workgroup:
         width = self.width
 
         def masked(key: Value, maximum: list[Value]) -> list[Value]:
-            score = scores.load(key * width, width)
+            score = capped(scores.load(key * width, width), self.attributes.get("softcap", 0))
             if len(self.inputs) > 3:
                 score += self._mask(first + key)
             if self.attributes.get("causal"):
@@ -186,18 +187,20 @@ class _Workgroup:
         (maximum,) = self.code.fold(count, [old_maximum], masked)
 
         def exponentiated(key: Value, total: list[Value]) -> list[Value]:
-            weight = _exp(scores.load(key * width, width) - maximum)
+            weight = exp_up_to_zero(scores.load(key * width, width) - maximum)
             scores.store(key * width, weight)
             return [total[0] + weight]
 
-        rescale = _exp(old_maximum - maximum)
+        rescale = exp_up_to_zero(old_maximum - maximum)
         return maximum, self.code.fold(count, [old_weight * rescale], exponentiated)[0], rescale
 
     def _sees(self, key: Index) -> Value:
         type = vector_of("i32", self.width)
         lanes = self.code.op(f"arith.constant dense<{list(range(self.width))}> : {type}", type)
         ahead = self.code.index(key - self.at[0] * self.width).convert("arith.index_cast", "i32")
-        text = f"arith.cmpi sge, {lanes}, {ahead.broadcast(self.width)} : {type}"
+        # Without a sign, a later key is older than any window.
+        age, window = lanes - ahead.broadcast(self.width), self.attributes.get("window") or 1 << 30
+        text = f"arith.cmpi ult, {age}, {age.like(window)} : {type}"
         return self.code.op(text, vector_of("i1", self.width))
 
     def _mask(self, key: Index) -> Value:
@@ -257,8 +260,12 @@ def _transposed(rows: list[Value]) -> list[Value]:
     return rows
 
 
-def _exp(x: Value) -> Value:
-    """For x up to 0, in half the instructions of IREE's. It is off by 2e-7, and 0 below -87."""
+def capped(scores: Value, softcap: float) -> Value:
+    return (scores / softcap).apply("math.tanh") * softcap if softcap else scores
+
+
+def exp_up_to_zero(x: Value) -> Value:
+    """In half the instructions of IREE's. It is off by 2e-7, and 0 below -87."""
     bounded = x.at_least(_LEAST_EXPONENT)
     # Adding this leaves the nearest whole number in the last bits.
     shifted = bounded.fma(math.log2(math.e), _ROUNDER)

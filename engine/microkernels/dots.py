@@ -49,15 +49,17 @@ class Dot:
         if not self.kind:
             return row.fma(weights, sums)
         if self.kind == PAIRS:
-            return sums + _call(
+            return sums + call_intrinsic(
                 _PAIRS[self.lanes], sums, row, weights.convert("arith.extsi", "i16")
             )
         if self.kind == VNNI:
-            return _call(f"llvm.x86.avx512.vpdpbusd.{32 * self.lanes}", sums, sums, row, weights)
-        return _call("llvm.aarch64.neon.sdot", sums, sums, row, weights)
+            return call_intrinsic(
+                f"llvm.x86.avx512.vpdpbusd.{32 * self.lanes}", sums, sums, row, weights
+            )
+        return call_intrinsic("llvm.aarch64.neon.sdot", sums, sums, row, weights)
 
 
-def _call(intrinsic: str, like: Value, *operands: Value) -> Value:
+def call_intrinsic(intrinsic: str, like: Value, *operands: Value) -> Value:
     names, types = ", ".join(map(str, operands)), ", ".join(each.type for each in operands)
     text = f'llvm.call_intrinsic "{intrinsic}"({names}) : ({types}) -> {like.type}'
     return like.code.op(text, like.type)

@@ -12,11 +12,14 @@ from typing import Any
 from passbench.engine.errors import InputError
 from passbench.engine.microkernels.attention import Attention
 from passbench.engine.microkernels.code import Buffer, Code, Index, Value, product
+from passbench.engine.microkernels.compressed import CompressedMatmul
+from passbench.engine.microkernels.decoding import PartsOfAttention, SumOfParts
 from passbench.engine.microkernels.kernel import Kernel, Tiles
 from passbench.engine.microkernels.lookup import Lookup
 from passbench.engine.microkernels.matmul import Matmul
 from passbench.engine.microkernels.names import MATMUL_NODE, MICROKERNEL_FACTS, MICROKERNEL_PREFIX
 from passbench.engine.microkernels.padding import Padding
+from passbench.engine.microkernels.rotary import Rotary
 from passbench.engine.microkernels.rows import Rows
 from passbench.engine.microkernels.windows import Depthwise, MaxPool, SumPool
 from passbench.engine.microkernels.winograd import WinogradInput, WinogradOutput
@@ -24,6 +27,7 @@ from passbench.engine.microkernels.winograd import WinogradInput, WinogradOutput
 # By the op type of the node that stands for each.
 KERNELS: dict[str, type[Kernel]] = {
     MATMUL_NODE: Matmul,
+    "CompressedMatmul": CompressedMatmul,
     "Depthwise": Depthwise,
     "MaxPool": MaxPool,
     "SumPool": SumPool,
@@ -32,6 +36,9 @@ KERNELS: dict[str, type[Kernel]] = {
     "WinogradInput": WinogradInput,
     "WinogradOutput": WinogradOutput,
     "Attention": Attention,
+    "Rotary": Rotary,
+    "PartsOfAttention": PartsOfAttention,
+    "SumOfParts": SumOfParts,
     "Lookup": Lookup,
 }
 

@@ -14,9 +14,12 @@ Grid = tuple[Index, Index, Index]
 
 # A layer with the work for it gets at least this many, so that a large machine's cores all help.
 MANY_WORKGROUPS = 64
+# A kernel that streams its weights from memory asks for them this far ahead.
+BYTES_AHEAD = 4096
 # IREE's threads claim this many workgroups at once, if there are that many for each thread.
 _CLAIM = 8
 _USUAL_THREADS = (2, 4, 8)
+_LEAST_STREAMED = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -131,3 +134,9 @@ def balanced_block(counts: Sequence[int], largest: Sequence[int], copies: int) -
         return total * math.prod(block) * (1 + 0.05 * math.prod(largest) / math.prod(block))
 
     return min(itertools.product(*(range(n, (n - 1) // 2, -1) for n in largest)), key=duration)
+
+
+def block_of_panels(panels: int, weights_each: int) -> int:
+    """For a product with one row. Long runs of weights come from memory faster than short ones."""
+    largest = max(panels // MANY_WORKGROUPS, -(-_LEAST_STREAMED // weights_each), 2)
+    return balanced_block((panels,), (min(largest, -(-panels // 2)),), 1)[0]

@@ -26,6 +26,7 @@ from passbench.engine.microkernels.dots import Dot
 from passbench.engine.microkernels.epilogue import apply_epilogue
 from passbench.engine.microkernels.instruction_sets import PAIRS
 from passbench.engine.microkernels.kernel import (
+    BYTES_AHEAD,
     MANY_WORKGROUPS,
     Grid,
     Kernel,
@@ -33,6 +34,7 @@ from passbench.engine.microkernels.kernel import (
     accumulate,
     assumed,
     balanced_block,
+    block_of_panels,
     shape_name,
 )
 from passbench.engine.microkernels.windows import Source, sources_of
@@ -153,6 +155,8 @@ class Matmul(Kernel):
         down = math.ceil(tiles / math.ceil(tiles / most_tiles))
         across = min(max(products // (tile_products * down), 1), self._panels)
         block = balanced_block((tiles, self._panels), (down, across), matrices)
+        if count == 1 and not self._is_batched:
+            block = 1, block_of_panels(self._panels, tile_products)
         return {"rows": (rows,), "block": block, "unroll": (4,)}
 
     def grid(self, tiles: Tiles) -> Grid:
@@ -210,8 +214,11 @@ class Matmul(Kernel):
         """Where the tile's share of the next panel starts, and what it fetches of it in a step.
 
         Together the tiles fetch it while they compute, so that the first of them need not wait.
+        A tile that is alone fetches just ahead of itself.
         """
         width = self._columns * self._dot.depth
+        if down == 1:
+            return weights + BYTES_AHEAD // 4 * self._dot.depth, width
         share = math.ceil(width / down)
         return weights + self._depth * width + tile % down * (self._depth * share), share
 

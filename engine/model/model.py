@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from passbench.engine.errors import InputError
+from passbench.engine.model.hub_names import is_hub_name
+from passbench.engine.model.language import Language
 from passbench.engine.model.values import Domain, Lineage
 
 # How a note on a model starts that a check repeats with its verdict.
@@ -70,6 +72,11 @@ class Contents:
     `rewrite` names what stock IREE cannot read in it, and after a comma what was done about that.
     `resumes_after` is the id of the step whose saved IR this is. A file that `can_name_files` may
     refer to others that a build reads. If it `embeds_its_path`, that ends up in the `.vmfb`.
+
+    A reader that `has_weights_apart` can leave them out of the IR. `stored_as` is f16 or bf16 for
+    weights that are widened to f32 when they are read. A `language` model can generate text.
+    `takes` is the kind of real input that the model's own processor prepares, and `labels` name
+    the classes that it gives.
     """
 
     entries: tuple[Entry, ...]
@@ -83,6 +90,11 @@ class Contents:
     resumes_after: str = ""
     can_name_files: bool = False
     embeds_its_path: bool = False
+    has_weights_apart: bool = False
+    stored_as: str = ""
+    language: Language | None = None
+    takes: str = ""
+    labels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -101,10 +113,21 @@ class Source:
     read_options: tuple[tuple[str, str], ...] = ()
     # One case of a lit test, counted from 1, in the place of the whole text.
     case: int = 0
+    # Those of a model that is a folder, or has a name on the hub. Its weights come first.
+    folder_files: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
-        return Path(self.path).name
+        is_folder = self.folder_files and not is_hub_name(self.path)
+        return self.folder.name if is_folder else Path(self.path).name
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return self.folder_files or (self.path,)
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.files[0]).parent
 
 
 Stamp = tuple[int, int] | None

@@ -5,7 +5,7 @@ The pass is for an ONNX graph that was saved with nodes that stand for microkern
 
 import difflib
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 from iree.compiler import ir
@@ -73,7 +73,7 @@ class Executables:
 
 def _layer_in(name: str) -> list[str]:
     """Its kind and its sizes, without those of 1."""
-    found = re.match(r"(\w+?)_((?:[\dD]+x)+[\dD]+)(_i8)?", name)
+    found = re.match(r"(\w+?)_((?:[\dD]+x)+[\dD]+)(_i8|_b?f16|_int[48])?", name)
     return [found[1], *(n for n in found[2].split("x") if n != "1"), found[3]] if found else [name]
 
 
@@ -87,7 +87,7 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
                 tensors = [as_builtin(value) for value in op.operands]
                 own = _sizes(tensors[0], type)
                 sizes = [*(size for each in tensors for size in _sizes(each, each.type)), *own]
-                result = dispatch(executables.name_for(call), tensors, sizes, type, own)
+                (result,) = dispatch(executables.name_for(call), tensors, sizes, type, own)
                 _assert_sizes(call, tensors, result)
                 replace_results(op, result)
     executables.declare(compiler)
@@ -137,15 +137,26 @@ def _sizes(tensor: Any, like: Any) -> list[Any]:
 
 
 def dispatch(
-    name: str, tensors: list[Any], workload: list[Any], result: Any, of_result: list[Any]
-) -> Any:
-    """`workload` has the dynamic sizes as the kernel sees them, and `of_result` the result's."""
+    name: str,
+    tensors: list[Any],
+    workload: list[Any],
+    result: Any,
+    of_result: list[Any],
+    updated: Sequence[int] = (),
+) -> list[Any]:
+    """`workload` has the dynamic sizes as the kernel sees them, and `of_result` the result's.
+
+    After the result come the tensors with the numbers in `updated`, which it writes in place.
+    """
     of_operands = [size for tensor in tensors for size in _sizes(tensor, tensor.type)]
     segments = (workload, [*tensors, *workload], of_operands, of_result)
-    return made(
-        "flow.dispatch",
-        result,
-        *(value for segment in segments for value in segment),
-        entry_points=ir.ArrayAttr.get([ir.SymbolRefAttr.get([name, name])]),
-        operandSegmentSizes=ir.DenseI32ArrayAttr.get([len(segment) for segment in segments]),
-    )
+    attributes = {
+        "entry_points": ir.ArrayAttr.get([ir.SymbolRefAttr.get([name, name])]),
+        "operandSegmentSizes": ir.DenseI32ArrayAttr.get([len(each) for each in segments]),
+    }
+    if updated:
+        tied = [ir.IntegerAttr.get(ir.IndexType.get(), number) for number in (-1, *updated)]
+        attributes["tied_operands"] = ir.ArrayAttr.get(tied)
+    types = [result, *(tensors[number].type for number in updated)]
+    operands = [value for segment in segments for value in segment]
+    return list(ir.Operation.create("flow.dispatch", types, operands, attributes).results)

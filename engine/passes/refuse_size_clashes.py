@@ -4,6 +4,7 @@ IREE strips assertions when it optimizes. It also ends a command buffer at each 
 that need only the inputs' sizes move to the start of the function.
 """
 
+import functools
 from itertools import takewhile
 from typing import Any
 
@@ -38,7 +39,7 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
     if any(_needs_a_tensor(each) for each in _assertions(module)):
         _resolve_sizes(module)
     constants = [_leading_constants(function) for function in exported_functions(module)]
-    for function in exported_functions(module):
+    for function in _forms_of_entry(module):
         _assert_named_sizes(function, dict(step.options))
     seen = set()
     # Each goes in front of those that have moved, so the last goes first.
@@ -53,6 +54,13 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
     for ops in constants:
         _move_to_start(ops)
     return program
+
+
+def _forms_of_entry(module: Any) -> list[Any]:
+    """The first function, with and without fences. A language model has others after it."""
+    functions = list(exported_functions(module))
+    names = [each.attributes["sym_name"].value.removesuffix("$async") for each in functions]
+    return [each for each, name in zip(functions, names, strict=True) if name == names[0]]
 
 
 def _leading_constants(function: Any) -> list[Any]:
@@ -136,8 +144,8 @@ def _needs_a_tensor(assertion: Any) -> bool:
 
 def _hoist(assertion: Any) -> None:
     if not _needs_a_tensor(assertion):
-        needed, block = {assertion, *_computation_of(assertion)}, assertion.block
-        _move_to_start([each.operation for each in block if each.operation in needed])
+        in_order = functools.cmp_to_key(lambda a, b: -1 if a.is_before_in_block(b) else 1)
+        _move_to_start(sorted((assertion, *_computation_of(assertion)), key=in_order))
 
 
 def _check_in_place_of(assertion: Any) -> None:

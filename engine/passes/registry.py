@@ -5,6 +5,8 @@ from typing import Any
 from passbench.engine.compiler.in_worker import torch_to_tosa
 from passbench.engine.jobs.tasks import unloaded_modules
 from passbench.engine.microkernels.instruction_sets import INSTRUCTION_SETS, NONE
+from passbench.engine.microkernels.names import MICROKERNEL_PREFIX
+from passbench.engine.microkernels.storage import STORAGE
 from passbench.engine.passes.spec import Option, PassSpec, specs_among
 from passbench.engine.pipeline.steps import MICROKERNEL_SELECTION
 
@@ -56,6 +58,30 @@ KEEP_IN_BUFFERS = mlir_pass(
 CHECK_STORAGE = mlir_pass(
     "check-storage", "Look for tensors whose type the GPU's architecture cannot store"
 )
+KEEP_WEIGHTS_APART = mlir_pass(
+    "keep-weights-apart", "Move the weights out of the IR, into an archive beside the module"
+)
+# The planner adds an option with this prefix for each layer that is kept at full precision.
+KEEP = "keep-"
+COMPRESS_WEIGHTS = mlir_pass(
+    "compress-weights",
+    "Store the weights of products, convolutions and embeddings in fewer bits",
+    options=(
+        Option("precision", 0, "How a weight is stored", words=tuple(STORAGE)),
+        Option("group", 32, "The weights that share a scale", choices=(16, 32, 64, 128)),
+        Option("only-exact", False, "Leave a layer whose weights would change"),
+        Option("only-round", False, "Round the weights in that way, but store them in f32"),
+    ),
+    added_options=KEEP,
+)
+ALLOCATE_CACHE = mlir_pass(
+    "allocate-cache",
+    "Give each layer of a language model its cache of keys and values, on the device",
+    options=(Option("context", 2048, "The most tokens that the cache holds", least=1),),
+)
+LOWER_CACHED_ATTENTION = mlir_pass(
+    "lower-cached-attention", "Write in Linalg the attention that no microkernel has taken"
+)
 SELECT_MICROKERNELS = mlir_pass(
     MICROKERNEL_SELECTION,
     "Give products, convolutions and attention to kernels that are written for their shapes",
@@ -81,6 +107,7 @@ SELECT_MICROKERNELS = mlir_pass(
             choices=(0, 2, 4),
         ),
     ),
+    added_options=MICROKERNEL_PREFIX,
 )
 CALL_MICROKERNELS = mlir_pass(
     "call-microkernels", "Call the microkernels that a saved ONNX graph has as nodes"

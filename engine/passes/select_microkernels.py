@@ -10,11 +10,14 @@ from typing import Any
 from iree.compiler import ir
 
 from passbench.engine.compiler.diagnostics import Findings, Rewrite
-from passbench.engine.compiler.mlir.program import all_ops, as_mlir, top_level_ops
+from passbench.engine.compiler.mlir.program import all_ops, as_mlir, functions_of
+from passbench.engine.compiler.parameters import Parameters
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
 from passbench.engine.microkernels.names import MICROKERNEL_PREFIX
+from passbench.engine.passes.cached_attention import CachedAttention
 from passbench.engine.passes.call_microkernels import Executables
+from passbench.engine.passes.compression.unpacking import remove_unused_unpacking
 from passbench.engine.passes.op_sources import OpSources
 from passbench.engine.passes.registry import SELECT_MICROKERNELS
 from passbench.engine.passes.rewriting import Declined
@@ -31,9 +34,11 @@ from passbench.engine.passes.selection.fusion import (
     row_kernel,
     with_init,
 )
+from passbench.engine.passes.selection.language import cached_attention_kernel
 from passbench.engine.passes.selection.lifting import Contraction, Lifter
 from passbench.engine.passes.selection.products import matmul_kernel
 from passbench.engine.passes.selection.regions import Regions
+from passbench.engine.passes.selection.rotary import rotary_kernel
 from passbench.engine.passes.selection.settings import Settings
 from passbench.engine.passes.selection.tensors import (
     Layer,
@@ -66,14 +71,16 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
     executables = Executables(module, tiles)
     if settings.options["lanes"] and _weight_bytes(module) >= settings.options["min-weights"]:
         with module.context, module.location, _deep_recursion():
-            functions = [
-                op for op in top_level_ops(module) if op.name in ("util.func", "func.func")
-            ]
-            blocks = [_Block(module, each, settings) for op in functions for each in op.regions[0]]
+            parameters = Parameters(module)
+            bodies = [each for op in functions_of(module) for each in op.regions[0]]
+            blocks = [_Block(module, each, settings, parameters) for each in bodies]
             fired = [pair for each in blocks for pair in each.rewrite(executables)]
+        remove_unused_unpacking(module)
+        weights = parameters.save()
         if fired:
             mlir.for_change()
-            mlir.module, compiler.findings = module, Findings(rewrites=_rewrites(fired))
+            mlir.module = module
+            compiler.findings = Findings(rewrites=_rewrites(fired), weights=weights)
     executables.declare(compiler)
     return program
 
@@ -92,20 +99,22 @@ def _is_splat(op: Any) -> bool:
 
 
 class _Block:
-    def __init__(self, module: Any, block: Any, settings: Settings) -> None:
+    def __init__(self, module: Any, block: Any, settings: Settings, parameters: Parameters) -> None:
         self._module, self._block, self._settings = module, block, settings
+        self._parameters = parameters
         self._ops = [op.operation for op in block]
-        self._lifted = {op: tensor for op, tensor in self._lifting(Lifter(module)) if tensor}
+        lifting = self._lifting(Lifter(module, parameters))
+        self._lifted = {op: tensor for op, tensor in lifting if tensor}
 
     def rewrite(self, executables: Executables) -> list[tuple[Callable[..., Tensor], str]]:
         """The rules whose kernels are used, each with the name of its op."""
-        regions, lifter = Regions(self._ops, self._lifted), Lifter(self._module)
+        regions, lifter = Regions(self._ops, self._lifted), Lifter(self._module, self._parameters)
         replacements, rules = {}, {}
         for op, tensor in self._lifting(lifter):
             # The views behind a layer may cancel those that give it the op's layout.
             if tensor and isinstance(base_of(tensor), Layer):
                 replacements[op] = tensor
-            for rule, arguments in self._offers(op, tensor, regions):
+            for rule, arguments in self._offers(op, tensor, regions, lifter):
                 with suppress(Declined):
                     new = rule(*arguments)
                     if isinstance(tensor, Contraction) and rule is not pooling_kernel:
@@ -116,7 +125,9 @@ class _Block:
         sources = OpSources(self._module)
         # By identity, since an op cannot be compared once it has been erased.
         fired = {id(op): (rule, sources.of(op).name) for op, rule in rules.items()}
-        emitter = Emitter(self._block, executables, pads=not self._settings.is_basic)
+        emitter = Emitter(
+            self._block, executables, self._parameters, pads=not self._settings.is_basic
+        )
         emitter.replace(replacements)
         used = {id(op) for layer in emitter.written for op in layer.ops}
         return [each for number, each in fired.items() if number in used]
@@ -130,13 +141,16 @@ class _Block:
                 yield op, lifter.lift(op)
 
     def _offers(
-        self, op: Any, tensor: Tensor | None, regions: Regions
+        self, op: Any, tensor: Tensor | None, regions: Regions, lifter: Lifter
     ) -> Iterator[tuple[Callable[..., Tensor], tuple[Any, ...]]]:
         settings = self._settings
         if isinstance(tensor, Contraction) and tensor.op == op:
             yield from (
                 (rule, (tensor, settings)) for rule, name in _LAYERS if settings.options[name]
             )
+        elif (attention := CachedAttention.of(op)) and settings.options["attention"]:
+            inputs = [lifter.of(each) for each in list(op.operands)[: 3 + attention.decodes]]
+            yield cached_attention_kernel, (op, attention, inputs, settings)
         elif isinstance(tensor, Map) and regions.is_root(op):
             tensor.derived["region"] = expression = regions.expression_of(tensor)
             region = expression, tensor.shape, op
@@ -146,9 +160,8 @@ class _Block:
                     (*region, lambda layer: regions.holds_all_uses(op, layer.ops[-1])),
                 )
             if settings.options["rows"]:
-                yield from (
-                    (rule, (*region, settings)) for rule in (row_kernel, elementwise_kernel)
-                )
+                rules = (rotary_kernel, row_kernel, elementwise_kernel)
+                yield from ((rule, (*region, settings)) for rule in rules)
 
 
 def _resolve_size(op: Any, lifter: Lifter) -> None:

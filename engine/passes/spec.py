@@ -7,7 +7,6 @@ from typing import Any, Protocol
 
 from passbench.engine.compiler.program import Program
 from passbench.engine.errors import InputError
-from passbench.engine.microkernels.names import MICROKERNEL_PREFIX
 from passbench.engine.passes.info import OptionInfo, PassInfo
 from passbench.engine.pipeline.options import OFF, ON, option_text
 from passbench.engine.pipeline.steps import Step
@@ -68,6 +67,7 @@ class PassSpec:
 
     With no `options`, the planner fills in a step's options, and they are not checked. Those in
     `from_loop` are handed down by the loop round the pass. An `addable` pass is in the library.
+    The planner may add options whose names start with `added_options`, which the pass reads itself.
     """
 
     name: str
@@ -77,6 +77,7 @@ class PassSpec:
     from_loop: tuple[Option, ...] = ()
     addable: bool = False
     loop: Callable[[Step, Any], Loop] | None = None
+    added_options: str = ""
 
     @property
     def info(self) -> PassInfo:
@@ -101,10 +102,9 @@ class PassSpec:
         """The value of each option. Raises InputError for one that is unknown or out of range."""
         declared = {each.name: each for each in (*(self.options or ()), *self.from_loop)}
         settings = {name: option.default for name, option in declared.items()}
-        # The planner adds the tile sizes of microkernels.
-        for name, text in (
-            each for each in step.options if not each[0].startswith(MICROKERNEL_PREFIX)
-        ):
+        for name, text in step.options:
+            if self.added_options and name.startswith(self.added_options):
+                continue
             if name not in declared:
                 has = f"It has: {', '.join(declared)}." if declared else "It has none."
                 raise InputError(f"{step.name} has no option '{name}'. {has}")

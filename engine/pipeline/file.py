@@ -15,7 +15,15 @@ from passbench.engine.errors import InputError
 from passbench.engine.pipeline.hazards import refuse_hazards
 from passbench.engine.pipeline.options import option_text
 from passbench.engine.pipeline.pass_files import is_pass_file
-from passbench.engine.pipeline.recipe import ROUTES, WEIGHTS, Edit, KernelEdit, Numbers, Recipe
+from passbench.engine.pipeline.recipe import (
+    PRECISIONS,
+    ROUTES,
+    WEIGHTS,
+    Edit,
+    KernelEdit,
+    Numbers,
+    Recipe,
+)
 from passbench.engine.schemas import checked, table_schema
 from passbench.engine.storage.files import read_text, write_file
 from passbench.engine.storage.limits import check_nesting
@@ -128,6 +136,7 @@ def _table_of(value: T, default: T) -> dict[str, Any]:
 def _recipe_from(table: _Table) -> Recipe:
     checked(table, _SCHEMA)
     flags = tuple(table.pop("flags", ()))
+    table["full_precision"] = tuple(table.get("full_precision", ()))
     dims = _checked_pairs(table.pop("dims", {}), _DIMENSION, "dims")
     values = _checked_pairs(table.pop("values", {}), Numbers, "values")
     edits = tuple(_edit_from(edit) for edit in table.pop("edits", ()))
@@ -142,6 +151,10 @@ def _recipe_from(table: _Table) -> Recipe:
     for key, choices in (("target", TARGETS), ("route", ROUTES), ("weights", WEIGHTS)):
         if (chosen := getattr(recipe, key)) not in choices:
             raise ValueError(f"the {key} '{chosen}' is not one of {', '.join(choices)}")
+    if recipe.precision not in ("", *PRECISIONS):
+        raise ValueError(
+            f"the precision '{recipe.precision}' is not one of {', '.join(PRECISIONS)}"
+        )
     return recipe
 
 

@@ -10,6 +10,10 @@ from passbench.engine.targets.target import Target
 
 # The name under which a module looks for weights that are kept apart.
 PARAMETER_SCOPE = "model"
+# A protocol buffer holds no more than this, and IREE would keep several copies in memory.
+HUGE_BYTES = 2**31
+# In bytes. Smaller weights stay in the IR.
+SMALLEST_PARAMETER = 1024
 
 
 _LOOSE_SHAPES = "--iree-torch-use-strict-symbolic-shapes=false"

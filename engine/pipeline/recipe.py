@@ -13,6 +13,8 @@ Tiles = tuple[tuple[str, tuple[int, ...]], ...]
 ROUTES = {"torch": "Torch to IREE", "tosa": "Torch to TOSA", "hybrid": "Torch to TOSA and Linalg"}
 # Where the weights go: into the .vmfb, into a file beside it, or there only if they are huge.
 WEIGHTS = ("auto", "embedded", "apart")
+# How they are stored. With none of these, it is as the model has them.
+PRECISIONS = ("f32", "f16", "int8", "int4")
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,7 @@ class Recipe:
     `passes` is a textual pipeline to run in the place of IREE's, which then makes no module.
     `compiler` is the path of another IREE than the installed one. `basic_microkernels` leaves IREE
     the kernels that it had in release 0.1, so that edits which were stored then still fit them.
+    `precision` is one of PRECISIONS, or empty. The layers in `full_precision` are left out of it.
     """
 
     target: str = "cpu"
@@ -99,6 +102,8 @@ class Recipe:
     passes: str | None = None
     compiler: str = ""
     basic_microkernels: bool = False
+    precision: str = ""
+    full_precision: tuple[str, ...] = ()
 
     @property
     def edits_irees_kernels(self) -> bool:

@@ -10,6 +10,7 @@ import tomli_w
 from msgspec import Struct
 
 from passbench.engine.errors import InputError
+from passbench.engine.model.hub_names import is_hub_name
 from passbench.engine.pipeline.file import format_recipe, parse_recipe, versioned_table
 from passbench.engine.pipeline.hazards import refuse_hazards
 from passbench.engine.pipeline.recipe import Recipe
@@ -102,6 +103,7 @@ def _tab_from(tab: _TabTable, path: Path) -> SavedTab:
     if any("\0" in text for text in (tab.pipeline, *names)):
         raise ValueError("a tab's pipeline or one of its file names holds a null character")
     model, *files = (os.path.normpath(path.parent.resolve() / name) for name in names)
+    model = tab.model if is_hub_name(tab.model) else model
     where = f"The pipeline of {Path(model).name} in {path.name}"
     recipe = parse_recipe(tab.pipeline, where) if tab.pipeline else None
     saved = SavedTab(model, tuple(files), tab.entry, tab.step, tab.panel, recipe)
@@ -109,6 +111,8 @@ def _tab_from(tab: _TabTable, path: Path) -> SavedTab:
 
 
 def _relative(file: str, folder: Path) -> str:
+    if is_hub_name(file):
+        return Path(file).as_posix()
     # On Windows, no relative path leads to another drive.
     with suppress(ValueError):
         return Path(os.path.relpath(file, folder)).as_posix()

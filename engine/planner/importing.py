@@ -1,31 +1,29 @@
 """The steps that take a model's file to MLIR. Passbench runs these itself."""
 
-from passbench.engine.errors import InputError
 from passbench.engine.frontends.frontend import Importing
 from passbench.engine.frontends.registry import frontend_of
 from passbench.engine.model.model import Model
 from passbench.engine.passes.registry import PIN_DIMENSIONS, READ_MODEL
-from passbench.engine.pipeline.flags import target_of
+from passbench.engine.pipeline.flags import HUGE_BYTES, target_of
 from passbench.engine.pipeline.pins import FOLLOWS_PINS
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import Step
 
-# A protocol buffer holds no more than this, and IREE would keep several copies in memory.
-_HUGE_BYTES = 2**31
-
 
 def import_steps(model: Model, recipe: Recipe, *, generating: bool) -> list[Step]:
     """`generating` says whether the build has microkernels."""
-    importing = Importing(model, recipe, generating, weights_are_apart(model, recipe))
+    importing = Importing(model, recipe, generating, imports_weights_apart(model, recipe))
     frontend, pinning = frontend_of(model), pin_steps(model, recipe, "import")
     options: dict[str, object] = dict(frontend.read_options)
     # Pins name a function, which a reader can find only if there is no other.
     if pinning and frontend.reads_with_pins and len(model.entries) == 1:
         options.update(pinning[0].options)
+    if recipe.stock:
+        options.clear()
+    if model.contents.has_weights_apart and importing.weights_apart:
+        options["weights-apart"] = True
     return [
-        READ_MODEL.step(
-            {} if recipe.stock else options, "Every pipeline starts by reading the model."
-        ),
+        READ_MODEL.step(options, "Every pipeline starts by reading the model."),
         *pinning,
         *frontend.import_steps(importing),
     ]
@@ -33,18 +31,26 @@ def import_steps(model: Model, recipe: Recipe, *, generating: bool) -> list[Step
 
 def can_use_microkernels(model: Model, recipe: Recipe) -> bool:
     """Packing copies the weights, which a huge model has no room for unless they are apart."""
-    fits = model.contents.weight_bytes < _HUGE_BYTES or weights_are_apart(model, recipe)
+    fits = model.contents.weight_bytes < HUGE_BYTES or weights_are_apart(model, recipe)
     if recipe.basic_microkernels:
         fits = fits and frontend_of(model).graph is not None and recipe.route == "torch"
     return recipe.microkernels and not recipe.stock and fits and target_of(recipe).is_cpu
 
 
 def weights_are_apart(model: Model, recipe: Recipe) -> bool:
-    possible = frontend_of(model).can_keep_weights_apart and recipe.route == "torch"
-    if recipe.weights == "apart" and not possible:
-        raise InputError("Only an ONNX model on the torch route can have its weights apart.")
-    huge = possible and not recipe.stock and model.contents.weight_bytes >= _HUGE_BYTES
-    return recipe.weights == "apart" or (recipe.weights == "auto" and huge)
+    is_large = model.contents.weight_bytes >= HUGE_BYTES or model.contents.has_weights_apart
+    by_default = is_large and _can_import_apart(model, recipe) and not recipe.stock
+    return recipe.weights == "apart" or (recipe.weights == "auto" and by_default)
+
+
+def imports_weights_apart(model: Model, recipe: Recipe) -> bool:
+    """Otherwise, a later step takes them out of the IR."""
+    return weights_are_apart(model, recipe) and _can_import_apart(model, recipe)
+
+
+def _can_import_apart(model: Model, recipe: Recipe) -> bool:
+    can = frontend_of(model).can_keep_weights_apart or model.contents.has_weights_apart
+    return can and recipe.route == "torch"
 
 
 def pin_steps(model: Model, recipe: Recipe, phase: str) -> list[Step]:

@@ -10,14 +10,13 @@ from passbench.engine.extras import install_command, installed
 from passbench.engine.frontends.registry import FORMATS, PASSES
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import call
-from passbench.engine.microkernels.instruction_sets import INSTRUCTION_SETS, best_for
 from passbench.engine.model.model import Model
-from passbench.engine.passes.registry import SELECT_MICROKERNELS, WRITE_MICROKERNELS
+from passbench.engine.passes.registry import WRITE_MICROKERNELS
 from passbench.engine.pipeline import pass_lists
 from passbench.engine.pipeline.conversions import signature_fault
 from passbench.engine.pipeline.edits import EditedPipeline
 from passbench.engine.pipeline.flags import flags_of
-from passbench.engine.pipeline.kernel_edits import script_flags, steering_steps, tile_options
+from passbench.engine.pipeline.kernel_edits import script_flags, steering_steps
 from passbench.engine.pipeline.named_files import named_by_flags
 from passbench.engine.pipeline.pins import check_dimensions, pin_notes
 from passbench.engine.pipeline.recipe import ROUTES, Recipe
@@ -34,13 +33,13 @@ from passbench.engine.planner.importing import (
     pin_steps,
     weights_are_apart,
 )
+from passbench.engine.planner.linalg_steps import steps_on_linalg
 from passbench.engine.planner.pass_info import check_options
 from passbench.engine.planner.probe import CONVERSION, Steps, probe
 from passbench.engine.planner.routes import route_steps
 from passbench.engine.storage import toolchains
 from passbench.engine.storage.cache import Cache, key_of
 from passbench.engine.storage.snapshots import Snapshot
-from passbench.engine.targets.descriptions import microkernel_features
 
 _TITLES = {"abi": "ABI", "hal": "HAL", "vm": "VM"}
 _INPUT_TITLES = {
@@ -52,7 +51,6 @@ _INPUT_TITLES = {
 }
 _STAGE = "A stage of IREE's always runs, and stays in its place. The passes in it can be edited."
 _WHOLE_STAGE = "With these flags, IREE runs this stage as a whole."
-_BASIC_MICROKERNELS = {"min-weights": 1 << 19, "rows": False, "winograd": 0, "basic": True}
 _EXECUTABLE_STAGES = ("executable-sources", "executable-configurations", "executable-targets")
 
 
@@ -92,8 +90,8 @@ def _plan(model: Model, recipe: Recipe, control: Control) -> EditedPipeline:
     if weights_are_apart(model, recipe):
         notes.append("The weights stay out of the IR, in an .irpa file that goes with the .vmfb.")
     found["abi"] = pin_steps(model, recipe, "abi") + found["abi"]
-    if generating:
-        found["preprocessing"] = [_selection(recipe, flags, control), *found["preprocessing"]]
+    own = steps_on_linalg(model, recipe, flags if generating else None, control)
+    found["preprocessing"] = [*own, *found["preprocessing"]]
     phases = [
         _phase("import", import_steps(model, recipe, generating=generating)),
         *([_route_phase(recipe, route, control)] if route else []),
@@ -109,14 +107,6 @@ def _plan(model: Model, recipe: Recipe, control: Control) -> EditedPipeline:
     pipeline = Pipeline(tuple(phases), flags)
     notes += filter(None, (signature_fault(pipeline, entry) for entry in model.entries))
     return EditedPipeline(replace(pipeline, notes=tuple(notes)), recipe.edits, check_options)
-
-
-def _selection(recipe: Recipe, flags: tuple[str, ...], control: Control) -> Step:
-    name = best_for(microkernel_features(flags, control))
-    lanes = INSTRUCTION_SETS[name].lanes if name in INSTRUCTION_SETS else 0
-    tiles = dict(tile_options(recipe, generated=True))
-    basic = _BASIC_MICROKERNELS if recipe.basic_microkernels else {}
-    return SELECT_MICROKERNELS.step({"instructions": name, "lanes": lanes, **basic, **tiles})
 
 
 def _own_pipeline(model: Model, recipe: Recipe, control: Control) -> Pipeline:

@@ -1,5 +1,6 @@
 """The worker of a run: IREE's runtime in this process."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,14 @@ class CompiledModel:
         self._function = self._module.lookup_function(function)
         if self._function is None:
             raise ModelError(f"The compiled module does not export {function}.")
+
+    def call(self, function: str, *arguments: Array) -> list[Array]:
+        """Another function, or other arguments. The module keeps its state."""
+        self._call = replace(self._call, function=function, arguments=arguments)
+        self.choose(function)
+        self._send_arguments()
+        self.invoke()
+        return self.outputs()
 
     def invoke(self) -> None:
         """An exported function waits for the device before it returns."""

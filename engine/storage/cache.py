@@ -36,6 +36,7 @@ _PACKAGES = (
     "onnxscript",
     "torch-mlir",
     "torch",
+    "transformers",
     "jaxlib",
     "tosa-converter-for-tflite",
 )

@@ -12,6 +12,7 @@ from passbench.engine.compiler.diagnostics import (
     Lowering,
     Rewrite,
     SourceNode,
+    StoredLayer,
 )
 from passbench.engine.errors import InputError, InternalError, ModelError
 from passbench.engine.ir.text import IrSource
@@ -60,9 +61,10 @@ class StepResult:
     `before` and `after` are files of IR text without weights. A failed step's are both the last
     good IR. `ops` counts the ops after the step by dialect. A loop's own result follows its body's.
     A step that is `not_portable` failed only because another wheel had to run it. Reading MLIR
-    gives `nodes`. So does the import of an ONNX model, with an archive of `weights` if they are
-    kept apart. The steps that outline, edit and configure the kernels give `kernels`. The last step
-    gives the `module`. A step that failed in Passbench's own code has that `bug`.
+    gives `nodes`, and so does the import of an ONNX model. A step that changes weights which are
+    kept apart gives an archive of all `weights`. The one that compresses them gives `layers`. The
+    steps that outline, edit and configure the kernels give `kernels`. The last step gives the
+    `module`. A step that failed in Passbench's own code has that `bug`.
 
     The steps that translate and serialize kernels name those that they `compiled`, and did not
     take from the cache. A kernel's last step gives `listings`. A pass in Python has `printed`.
@@ -88,6 +90,7 @@ class StepResult:
     compiled: tuple[str, ...] = ()
     listings: tuple[Listing, ...] = ()
     printed: str = ""
+    layers: tuple[StoredLayer, ...] = field(default=(), repr=False)
 
     @property
     def files(self) -> list[Path]:
@@ -155,7 +158,16 @@ class Trace:
     @property
     def weights(self) -> Path | None:
         """The `.irpa` in the cache that the module reads its weights from, if they are apart."""
-        return next((result.weights for result in self.results if result.weights), None)
+        return next((each.weights for each in reversed(self.results) if each.weights), None)
+
+    @property
+    def layers(self) -> tuple[StoredLayer, ...]:
+        """Empty unless a step has chosen a precision for the weights."""
+        return next((result.layers for result in self.results if result.layers), ())
+
+    @property
+    def has_rounded_weights(self) -> bool:
+        return any(layer.error for layer in self.layers)
 
     def raise_if_failed(self, prefix: str = "") -> None:
         if failure := self.failure:

@@ -19,7 +19,6 @@ from passbench.engine.compiler.mlir.locations import NodeTable, with_lines
 from passbench.engine.compiler.mlir.nodes import source_nodes
 from passbench.engine.compiler.mlir.origins import origins_of
 from passbench.engine.compiler.mlir.program import MlirProgram, as_mlir
-from passbench.engine.compiler.parameters import save_parameters
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
 from passbench.engine.errors import (
@@ -182,9 +181,10 @@ class Stepper:
             return
         self._emit(StepStarted(step.id, number))
         started, self._compiler.findings = time.perf_counter(), Findings()
+        self._compiler.nodes = self._nodes
         try:
             self.program = program = self._advance(step, loop)
-            weights, module = self._save_weights(program), self._save_module(stage, step, program)
+            module = self._save_module(stage, step, program)
         except StorageError:
             raise
         except (StepFailed, PassbenchError) as error:
@@ -201,7 +201,7 @@ class Stepper:
             self._compiler.take_diagnostics()
             return
         result = StepResult(step.id, State.UNCHANGED, before, before, number, seconds, ops)
-        result = replace(result, weights=weights, module=module, **vars(findings))
+        result = replace(result, module=module, **vars(findings))
         result = replace(result, diagnostics=self._take_diagnostics())
         if after := self._text_if_changed(program):
             now = program.op_counts()
@@ -224,20 +224,13 @@ class Stepper:
             if isinstance(program, MlirProgram):
                 if source.with_marks:
                     frontend_of(self._assignment.model).mark_nodes(program.module, source)
-                self._compiler.findings = Findings(nodes=source_nodes(program.module))
+                nodes = source_nodes(program.module)
+                self._compiler.findings = replace(self._compiler.findings, nodes=nodes)
             return program
         if self._graph and self._nodes.is_by_line and self._graph.would_crash(step, self.program):
             raise StepFailed
         with loop.running(step, self.program) if loop else nullcontext(step) as configured:
             return run_step(configured, self.program, self._compiler)
-
-    def _save_weights(self, program: Program) -> Path | None:
-        if not (isinstance(program, MlirProgram) and program.parameters):
-            return None
-        parameters, program.parameters = program.parameters, {}
-        if self._replaying:
-            return None
-        return self._cache.put_file(".irpa", lambda file: save_parameters(parameters, file))
 
     def _save_module(self, stage: Stage, step: Step, program: Program) -> Path | None:
         last = self._assignment.serialize and stage is self._assignment.stages[-1]

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from passbench.engine.checks.check import check_against
-from passbench.engine.checks.references import BuildReference, references_for
+from passbench.engine.checks.references import BuildReference
+from passbench.engine.checks.rounded_weights import ROUNDED, references_of
 from passbench.engine.checks.tolerances import Tolerance
 from passbench.engine.checks.verdict import Check, Verdict
 from passbench.engine.errors import ModelError
@@ -28,7 +29,11 @@ class CandidateCheck:
         entry, identity = workload.entry, (digest_of(start.compiled_module()), start.model.digest)
         # The first build takes the place of vmvx, which is far too slow for a model worth tuning.
         self._references = [
-            *(each for each in references_for(start.model, entry) if each.independent),
+            *(
+                each
+                for each in references_of(start, entry)
+                if each.independent or each.title == ROUNDED
+            ),
             BuildReference(
                 "the first build", (*identity, entry.name), lambda _: start, entry, device
             ),
@@ -41,6 +46,8 @@ class CandidateCheck:
             raise ModelError(f"Nothing was tuned, as the build to start from {reason}")
         assert first.reference
         self._references = [r for r in self._references if r.title == first.reference.title]
+        if first.reference.title == ROUNDED:
+            return [f"Candidates must match {ROUNDED}."]
         if first.independent:
             return first.caveats
         return ["No framework runs the model, so candidates must match the first build."]

@@ -15,6 +15,9 @@ from iree import runtime
 from iree.runtime import flags
 from iree.runtime.dtypes import map_dtype_to_hal_element_type
 
+folder = Path(__file__).parent
+manifest = json.loads((folder / "manifest.json").read_text("utf-8"))
+
 
 def load_as(file: Path, dtype: np.dtype) -> np.ndarray:
     array: np.ndarray = np.load(file)
@@ -76,39 +79,45 @@ def difference(actual: np.ndarray, limits: dict[str, Any]) -> str:
     return f"{wrong.size} of {errors.size} elements differ, by up to {wrong.max():.3g}"
 
 
-folder = Path(__file__).parent
-manifest = json.loads((folder / "manifest.json").read_text("utf-8"))
-if manifest["stack_bytes"]:
-    flags.parse_flags(f"--task_worker_stack_size={manifest['stack_bytes']}")
-config = runtime.Config(manifest["driver"])
-modules = list(config.default_vm_modules)
-if manifest["weights"]:
-    index = runtime.ParameterIndex()
-    index.load(str(folder / manifest["weights"]))
-    provider = index.create_provider(scope="model")
-    modules.append(runtime.create_io_parameters_module(config.vm_instance, provider))
-modules.append(runtime.VmModule.mmap(config.vm_instance, str(folder / "model.vmfb")))
-config.default_vm_modules = ()
-function = runtime.load_vm_modules(*modules, config=config)[-1][manifest["function"]]
+def load_module() -> tuple[Any, Any]:
+    """The module, and its device."""
+    if manifest["stack_bytes"]:
+        flags.parse_flags(f"--task_worker_stack_size={manifest['stack_bytes']}")
+    config = runtime.Config(manifest["driver"])
+    modules = list(config.default_vm_modules)
+    if manifest["weights"]:
+        index = runtime.ParameterIndex()
+        index.load(str(folder / manifest["weights"]))
+        provider = index.create_provider(scope="model")
+        modules.append(runtime.create_io_parameters_module(config.vm_instance, provider))
+    modules.append(runtime.VmModule.mmap(config.vm_instance, str(folder / "model.vmfb")))
+    config.default_vm_modules = ()
+    return runtime.load_vm_modules(*modules, config=config)[-1], config.device
 
-samples = [folder / f"input{number}.npy" for number in range(len(manifest["inputs"]))]
-files = [Path(name) for name in sys.argv[1:]] or samples
-# A flag may have demoted or promoted the types that the module takes.
-names = (declared["dtype"] for declared in manifest["inputs"])
-dtypes = (np.dtype(manifest["converted_types"].get(name, name)) for name in names)
-arrays = (load_as(file, dtype) for file, dtype in zip(files, dtypes, strict=True))
-inputs = zip(manifest["inputs"], arrays, strict=True)
-results = function(
-    *(x.item() if declared["scalar"] else to_device(x, config.device) for declared, x in inputs)
-)
-outputs = [
-    to_host(x, config.device) for x in (results if isinstance(results, tuple) else [results])
-]
-for number, array in enumerate(outputs):
-    print(f"output {number}: {array.dtype}{list(array.shape)}, starting {array.ravel()[:4]}")
-if manifest["expected"] and files == samples:
-    reference = manifest["expected"]["reference"]
-    for limits in manifest["expected"]["outputs"]:
-        if why := difference(outputs[limits["output"]], limits):
-            sys.exit(f"Output {limits['output']} differs from {reference}: {why}.")
-    print(f"Matches {reference}.")
+
+def main() -> None:
+    module, device = load_module()
+    function = module[manifest["function"]]
+    samples = [folder / f"input{number}.npy" for number in range(len(manifest["inputs"]))]
+    files = [Path(name) for name in sys.argv[1:]] or samples
+    # A flag may have demoted or promoted the types that the module takes.
+    names = (declared["dtype"] for declared in manifest["inputs"])
+    dtypes = (np.dtype(manifest["converted_types"].get(name, name)) for name in names)
+    arrays = (load_as(file, dtype) for file, dtype in zip(files, dtypes, strict=True))
+    inputs = zip(manifest["inputs"], arrays, strict=True)
+    results = function(
+        *(x.item() if declared["scalar"] else to_device(x, device) for declared, x in inputs)
+    )
+    outputs = [to_host(x, device) for x in (results if isinstance(results, tuple) else [results])]
+    for number, array in enumerate(outputs):
+        print(f"output {number}: {array.dtype}{list(array.shape)}, starting {array.ravel()[:4]}")
+    if manifest["expected"] and files == samples:
+        reference = manifest["expected"]["reference"]
+        for limits in manifest["expected"]["outputs"]:
+            if why := difference(outputs[limits["output"]], limits):
+                sys.exit(f"Output {limits['output']} differs from {reference}: {why}.")
+        print(f"Matches {reference}.")
+
+
+if __name__ == "__main__":
+    main()

@@ -3,18 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QIcon
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import (
     QComboBox,
-    QDialog,
-    QDialogButtonBox,
-    QFormLayout,
     QLineEdit,
     QPlainTextEdit,
     QRadioButton,
     QSpinBox,
-    QVBoxLayout,
     QWidget,
 )
 
@@ -26,33 +21,17 @@ from passbench.engine.pipeline.pins import check_numbers, format_numbers, parse_
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.targets.registry import TARGETS
 from passbench.ui.widgets.construction import having
+from passbench.ui.widgets.form_dialog import FormDialog
 from passbench.ui.widgets.labels import hint_label, plain_label
-from passbench.ui.widgets.theme import code_font, current_theme
+from passbench.ui.widgets.theme import code_font
 
 
-class RecipeDialog(QDialog):
+class RecipeDialog(FormDialog):
     chosen = Signal(object)
 
     def __init__(self, parent: QWidget, title: str, recipe: Recipe) -> None:
-        super().__init__(parent)
-        self.setWindowTitle(title)
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        super().__init__(parent, title)
         self._recipe = recipe
-        self._form = QFormLayout()
-        self.complaint = plain_label(wrap=True)
-        self.complaint.setStyleSheet(f"color: {current_theme().error.name()}")
-        self.complaint.hide()
-        buttons = QDialogButtonBox(
-            QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel
-        )
-        for button in buttons.buttons():
-            button.setIcon(QIcon())
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
-        layout = QVBoxLayout(self)
-        layout.addLayout(self._form)
-        layout.addWidget(self.complaint)
-        layout.addWidget(buttons)
 
     def ask(self, use: Callable[[Recipe], None]) -> None:
         """Open it. `use` gets the new recipe, if the user accepts."""
@@ -61,10 +40,6 @@ class RecipeDialog(QDialog):
 
     def recipe(self) -> Recipe:
         raise NotImplementedError
-
-    def complain(self, error: Exception) -> None:
-        self.complaint.setText(str(error))
-        self.complaint.show()
 
     def accept(self) -> None:
         try:

@@ -44,7 +44,9 @@ class Welcome(Page):
             files.itemClicked.connect(lambda item: self.file_chosen.emit(item.data(0, _PATH)))
             files.itemActivated.connect(lambda item: self.file_chosen.emit(item.data(0, _PATH)))
             grid.addWidget(files, 0, number)
-        formats = plain_label("ONNX, PyTorch .pt2, TFLite, a JAX export, MLIR, or a compiled .vmfb")
+        formats = plain_label(
+            "ONNX, PyTorch .pt2, TFLite, a JAX export, MLIR, a Hugging Face folder, or a .vmfb"
+        )
         others = hint_label(
             "A lit test or a log of IR dumps opens too. Ctrl+V pastes any of these."
         )

@@ -25,8 +25,6 @@ class MlirProgram:
         self.module = module
         # The same module in other builds of MLIR, by their names.
         self.copies: dict[str, Any] = {}
-        # Arrays that the module refers to by name, until they are saved.
-        self.parameters: dict[str, Any] = {}
 
     def for_change(self) -> Any:
         """The module, for a step that may change it in place."""
@@ -107,6 +105,10 @@ def all_ops(root: Any) -> list[Any]:
 
 def top_level_ops(module: Any) -> Iterator[Any]:
     return (view.operation for view in module.regions[0].blocks[0])
+
+
+def functions_of(module: Any) -> list[Any]:
+    return [op for op in top_level_ops(module) if op.name in ("util.func", "func.func")]
 
 
 def nested(passes: str, nests: list[tuple[str, ...]]) -> str:

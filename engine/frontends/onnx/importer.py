@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from passbench.engine.compiler.diagnostics import Findings, SourceNode, StepFailed
 from passbench.engine.compiler.mlir.locations import IMPORTED_NAME
 from passbench.engine.compiler.mlir.program import MlirProgram, all_ops
-from passbench.engine.compiler.parameters import load_of_parameter
+from passbench.engine.compiler.parameters import load_of_parameter, name_archive
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
 from passbench.engine.frontends.onnx.conventions import MICROSOFT
@@ -28,6 +28,7 @@ from passbench.engine.frontends.onnx.origins import source_names
 from passbench.engine.frontends.onnx.program import OnnxProgram, as_onnx, graphs_in, nodes_in
 from passbench.engine.passes.value_checks import check_argument
 from passbench.engine.pipeline.steps import Step
+from passbench.engine.storage.archives import save_arrays_as_archive
 
 _DEFAULT_DOMAIN = ("", "ai.onnx")
 # IREE looks an op up by its name alone. These are the ones that it has of other domains.
@@ -75,10 +76,10 @@ def import_onnx(step: Step, program: Program, compiler: Compiler) -> Program:
     _locate_as_if_printed(module)
     by_name = {f"#{index}": node for index, node in enumerate(nodes)}
     lines = [SourceNode(op.location.start_line, *by_name[n]) for op, n in named if n in by_name]
-    compiler.findings = Findings(nodes=tuple(lines))
-    result = MlirProgram(module)
-    result.parameters = parameters
-    return result
+    if archive := save_arrays_as_archive(parameters) if parameters else None:
+        name_archive(module, archive)
+    compiler.findings = Findings(nodes=tuple(lines), weights=archive)
+    return MlirProgram(module)
 
 
 _Description = tuple[tuple[str, ...], str, str, int]

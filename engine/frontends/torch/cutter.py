@@ -41,7 +41,7 @@ class TorchCutter:
     def __init__(
         self, emit: Listener, source: Source, read: Reader, entry: str, dims: Mapping[str, int]
     ) -> None:
-        program = load_program(Path(source.path), source.trusted)
+        program = self._load(source)
         marks = number_layers(program)
         self._program = program = _functional(program)
         self._held = {**program.state_dict, **program.constants}
@@ -61,6 +61,9 @@ class TorchCutter:
         self._values = {
             node.name: node for nodes in (self._inputs, *self._results) for node in nodes
         }
+
+    def _load(self, source: Source) -> Any:
+        return load_program(Path(source.path), source.trusted)
 
     def graph(self) -> SourceGraph:
         nodes = (

@@ -1,7 +1,10 @@
 """PyTorch, as the rest of the engine sees it."""
 
+from dataclasses import replace
+
 from passbench.engine.frontends.framework import Framework
-from passbench.engine.frontends.frontend import ZIP, Cutting, Format, Frontend
+from passbench.engine.frontends.frontend import FOLDER, ZIP, Cutting, Format, Frontend
+from passbench.engine.frontends.torch.hub import in_worker as hub
 from passbench.engine.frontends.torch.in_worker import (
     cutter,
     interpreter,
@@ -24,4 +27,16 @@ FRONTEND = Frontend(
     passes=TORCH_PASSES,
     import_steps=import_steps,
     explain_failure=unsupported.explain_failure,
+)
+
+_TRANSFORMERS = Framework("PyTorch", "transformers", hub.references.Transformers)
+
+FOLDER_FRONTEND = replace(
+    FRONTEND,
+    formats=(Format(FOLDER, b"", (), hub.reader.describe, hub.reader.read),),
+    references=lambda _: [_TRANSFORMERS],
+    baseline=_TRANSFORMERS,
+    cutting=replace(FRONTEND.cutting, cutter=hub.cutter.FolderCutter),
+    prepare_inputs=hub.processors.prepare,
+    generate=hub.references.generate,
 )

@@ -1,6 +1,7 @@
 """Translates an exported PyTorch program to the Torch dialect."""
 
 import io
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,41 +11,83 @@ from torch.export.graph_signature import InputKind, OutputKind
 from torch_mlir.extras.fx_decomp_util import get_decomposition_table
 
 from passbench.engine.compiler.mlir.dataflow import with_dataflow
+from passbench.engine.compiler.mlir.marks import Mark
 from passbench.engine.errors import ModelError, first_line
+from passbench.engine.frontends.torch.held_weights import HeldWeights
+from passbench.engine.frontends.torch.imports import Imported
 from passbench.engine.frontends.torch.layers import locate_layers, number_layers
 from passbench.engine.frontends.torch.loader import load_program, saved_name
 from passbench.engine.frontends.torch.strides import strided_by_index
 from passbench.engine.frontends.torch.torch_mlir_private import import_module
 from passbench.engine.frontends.torch.torch_private import ADAPTIVE_POOL, remove_effect_tokens
 from passbench.engine.frontends.torch.training import training_note
-from passbench.engine.model.model import Contents, Entry, Tensor
+from passbench.engine.model.model import Contents, Entry, Source, Tensor
+from passbench.engine.pipeline.flags import HUGE_BYTES
+from passbench.engine.storage.cache import Cache
 
 _NUMPY_FLOATS = (torch.float16, torch.float32, torch.float64)
 _SCALARS = {torch.SymInt: "int64", torch.SymFloat: "float64", torch.SymBool: "bool"}
 
 
-def import_program(path: Path, trusted: bool) -> tuple[Contents, bytes]:
-    """The signature and the bytecode. A buffer that is written to is an input and an output."""
-    program = load_program(path, trusted)
-    notes = [note] if (note := training_note(program)) else []
-    layers = number_layers(program)
+def import_file(source: Source) -> Imported:
+    program = load_program(Path(source.path), source.trusted)
+    return import_programs({"main": program}, source.name, {})
+
+
+def import_programs(
+    programs: Mapping[str, Any], name: str, renamed: Mapping[str, str], *, apart: bool = False
+) -> Imported:
+    """The first is the entry. A buffer that is written to is an input and an output.
+
+    `renamed` has other names for its dimensions and outputs. Huge weights are always `apart`.
+    """
+    first = next(iter(programs.values()))
+    notes = [note] if (note := training_note(first)) else []
+    weights = {saved_name(first, key): x for key, x in first.state_dict.items()}
+    weight_bytes = sum({x.data_ptr(): x.nbytes for x in weights.values()}.values())
+    held = HeldWeights(weights) if apart or weight_bytes >= HUGE_BYTES else None
+    layers: list[Mark] = []
+    frozen, entries = {}, []
     try:
-        _drop_derived_ranges(program)
-        program = remove_effect_tokens(_decomposed(program))
-        names: dict[str, str] = {}
-        outputs = _order_outputs(program)
-        inputs = _freeze_weights(program, names)
-        entry = Entry("main", inputs, tuple(_tensor(n, value, names) for n, value in outputs))
-        module = import_module(program)
+        for function, program in programs.items():
+            layers += number_layers(program, len(layers))
+            frozen[function], entry = _frozen(function, program)
+            entries.append(_renamed(entry, renamed))
+        module = import_module(frozen, held)
     except Exception as error:
         cause = first_line(error)[:300]
-        raise ModelError(f"torch-mlir cannot import {path.name}: {cause}") from error
-    entries = with_dataflow([entry], module)
+        raise ModelError(f"torch-mlir cannot import {name}: {cause}") from error
+    (entry,) = with_dataflow(entries[:1], module)
     locate_layers(module, layers)
     module.write_bytecode(bytecode := io.BytesIO())
-    if state := ", ".join(tensor.name for tensor in inputs if tensor.initial is not None):
+    if state := ", ".join(tensor.name for tensor in entry.inputs if tensor.initial is not None):
         notes.append(f"The model changes its buffers, so they are now inputs and outputs: {state}.")
-    return Contents(entries, "torch", notes=tuple(notes)), bytecode.getvalue()
+    archive = held.save() if held else None
+    contents = Contents(
+        (entry,),
+        "torch",
+        notes=tuple(notes),
+        weight_bytes=weight_bytes,
+        has_weights_apart=archive is not None,
+    )
+    return Imported(contents, Cache.default().put_bytes(".mlirbc", bytecode.getbuffer()), archive)
+
+
+def _frozen(name: str, program: Any) -> tuple[Any, Entry]:
+    _drop_derived_ranges(program)
+    program = remove_effect_tokens(_decomposed(program))
+    names: dict[str, str] = {}
+    outputs = _order_outputs(program)
+    inputs = _freeze_weights(program, names)
+    return program, Entry(name, inputs, tuple(_tensor(n, value, names) for n, value in outputs))
+
+
+def _renamed(entry: Entry, names: Mapping[str, str]) -> Entry:
+    def renamed(tensor: Tensor) -> Tensor:
+        sizes = (names.get(n, n) if isinstance(n, str) else n for n in tensor.shape or ())
+        return replace(tensor, name=names.get(tensor.name, tensor.name), shape=tuple(sizes))
+
+    return Entry(entry.name, (*map(renamed, entry.inputs),), (*map(renamed, entry.outputs),))
 
 
 def _decomposed(program: Any) -> Any:

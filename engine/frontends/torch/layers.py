@@ -27,8 +27,8 @@ _FRAME = re.compile(r'File "([^"]+)", line (\d{1,9}),')
 _INSIDE_PYTORCH = re.compile(r"-packages[/\\]torch[/\\]|[/\\]torch[/\\]nn[/\\]")
 
 
-def number_layers(program: Any) -> list[Mark]:
-    """The layers, in order. Call it before decompositions."""
+def number_layers(program: Any, first: int = 0) -> list[Mark]:
+    """The layers, in order, numbered from `first`. Call it before decompositions."""
     nodes = list(_calls(program.graph_module))
     layers = [node for node in nodes if _is_layer(node)]
     marks = _marks_for(layers, program)
@@ -39,7 +39,7 @@ def number_layers(program: Any) -> list[Mark]:
     for body in {node.graph.owning_module for node in nodes} - {program.graph_module}:
         # Only an interpreter tells PyTorch's tracer which of a block's nodes is running.
         body.forward = torch.fx.Interpreter(body).run
-    for number, layer in enumerate(layers):
+    for number, layer in enumerate(layers, first):
         parts = [user for user in layer.users if user.target is operator.getitem]
         inside = [n for body in _bodies(layer) for each in body.modules() for n in each.graph.nodes]
         for node in (layer, *parts, *inside):

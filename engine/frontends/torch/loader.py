@@ -23,7 +23,7 @@ from passbench.engine.frontends.torch.torch_private import (
     unpickle_custom_object,
 )
 
-_SAVED_NAMES = "passbench_saved_names"
+SAVED_NAMES = "passbench_saved_names"
 
 
 def load_program(path: Path, trusted: bool) -> Any:
@@ -52,7 +52,7 @@ def load_program(path: Path, trusted: bool) -> Any:
 
 def saved_name(program: Any, target: str) -> str:
     """The name that the file has for the weight or buffer that the program calls `target`."""
-    return str(program.graph_module.meta[_SAVED_NAMES].get(target, target))
+    return str(program.graph_module.meta[SAVED_NAMES].get(target, target))
 
 
 class _Loader:
@@ -66,7 +66,7 @@ class _Loader:
         weights, constants = self._values(model, "weights"), self._values(model, "constants")
         program = serialize.ExportedProgramDeserializer().deserialize(graph, weights, constants)
         renamed = self._reader.renamed_weights
-        program.graph_module.meta[_SAVED_NAMES] = {new: old for old, new in renamed.items()}
+        program.graph_module.meta[SAVED_NAMES] = {new: old for old, new in renamed.items()}
         return program
 
     def _values(self, model: str, kind: str) -> dict[str, Any]:

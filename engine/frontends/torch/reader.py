@@ -1,4 +1,4 @@
-"""Reads `.pt2` files. PyTorch is slow to load, so the import happens once, when the file opens."""
+"""Reads `.pt2` files."""
 
 import re
 import zipfile
@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from passbench.engine.extras import require
+from passbench.engine.frontends.torch.imports import Imported, import_anew, read_imported
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.model import Contents, Source
-from passbench.engine.storage.cache import Cache, digest_for
 from passbench.engine.storage.limits import GRAPH_BYTES, check_archive, check_nesting, check_size
 
 if TYPE_CHECKING:
@@ -22,28 +22,18 @@ _JSON = re.compile(r"^[^/]*/models/|\.json$")
 
 def describe(emit: Listener, source: Source) -> Contents:
     _check_graphs(Path(source.path))
-    return _imported(source)[0]
+    return import_anew(source, _imported).contents
 
 
 def read(source: Source, compiler: "Compiler") -> "Program":
-    from passbench.engine.compiler.mlir.program import MlirProgram
-
-    file = Cache.default().file(digest_for("imported", source.digest))
-    # Another instance may trim it at any moment.
-    with suppress(ValueError):
-        if file:
-            return MlirProgram(compiler.parse_file(file))
-    return MlirProgram(compiler.parse(_imported(source)[1], "-"))
+    return read_imported(source, compiler, _imported)
 
 
-def _imported(source: Source) -> tuple[Contents, bytes]:
+def _imported(source: Source) -> Imported:
     require("torch", f"Reading {source.name}")
-    from passbench.engine.frontends.torch.importer import import_program
+    from passbench.engine.frontends.torch.importer import import_file
 
-    contents, bytecode = import_program(Path(source.path), source.trusted)
-    cache = Cache.default()
-    cache.put_value(digest_for("imported", source.digest), cache.put_bytes(".mlirbc", bytecode))
-    return contents, bytecode
+    return import_file(source)
 
 
 def _check_graphs(path: Path) -> None:

@@ -1,5 +1,6 @@
 """torch-mlir's importer with what it lacks. It holds every private name of torch-mlir's in use."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -13,6 +14,8 @@ from torch_mlir.extras.fx_importer import (
     GraphNodeImporter,
 )
 
+from passbench.engine.frontends.torch.held_weights import HeldWeights
+from passbench.engine.frontends.torch.own_operators import HELD_WEIGHTS
 from passbench.engine.frontends.torch.scalars import prepare_for_import
 
 # torch-mlir folds constants up to this size, and then mixes up the type of a resource.
@@ -25,15 +28,19 @@ _DTYPE_OF_NUMBER = {
 }
 
 
-def import_module(program: Any) -> Any:
-    """An exported program whose weights are frozen, with its graph as the function `main`."""
-    importer = _importer(inline_constants=False)
-    importer._cc.set_symbolic_guards(program)
-    prepare_for_import(program.graph_module)
-    importer._import_all_child_modules(program.graph_module, "main", True)
-    importer.import_stateless_graph(
-        program.graph, func_name="main", import_symbolic_shape_expressions=True
-    )
+def import_module(programs: Mapping[str, Any], held: HeldWeights | None) -> Any:
+    """Exported programs whose weights are frozen, each as the function of its name.
+
+    With `held`, the weights go there, and the module only names them.
+    """
+    importer = _importer(inline_constants=False, held=held)
+    for name, program in programs.items():
+        importer._cc.set_symbolic_guards(program)
+        prepare_for_import(program.graph_module)
+        importer._import_all_child_modules(program.graph_module, name, True)
+        importer.import_stateless_graph(
+            program.graph, func_name=name, import_symbolic_shape_expressions=True
+        )
     return importer.module.operation
 
 
@@ -45,18 +52,18 @@ def import_function(graph_module: Any) -> str:
     return str(function.operation.get_asm(print_generic_op_form=True, use_local_scope=True))
 
 
-def _importer(inline_constants: bool) -> Any:
+def _importer(inline_constants: bool, held: HeldWeights | None = None) -> Any:
     context = ir.Context()
     torch_dialect.register_dialect(context)
-    hooks = _Constants(inline_constants)
+    hooks = _Constants(inline_constants, held)
     return FxImporter(context=context, hooks=hooks, graph_node_importer_cls=_NodeImporter)
 
 
 class _Constants(FxImporterHooks):  # type: ignore[misc]
     """The constants that the importer fails on, or with `inline` all, as they stand in the text."""
 
-    def __init__(self, inline: bool) -> None:
-        self._inline = inline
+    def __init__(self, inline: bool, held: HeldWeights | None) -> None:
+        self._inline, self._held = inline, held
 
     def resolve_literal(self, importer: Any, literal: Any, info: Any = None) -> Any:
         if not isinstance(literal, torch.Tensor):
@@ -66,6 +73,9 @@ class _Constants(FxImporterHooks):  # type: ignore[misc]
             # Rewrites compute on the two parts, and cancel this view.
             pairs = importer._import_literal(torch.view_as_real(literal.resolve_conj()))
             return _made("torch.aten.view_as_complex", result, pairs)
+        if self._held and (key := self._held.key_for(literal)):
+            names = {"name": ir.StringAttr.get(HELD_WEIGHTS), "key": ir.StringAttr.get(key)}
+            return ir.Operation.create("torch.operator", [result], [], names).result
         is_small_half = (
             literal.dtype in (torch.bfloat16, torch.float16) and literal.numel() <= _MOST_FOLDED
         )

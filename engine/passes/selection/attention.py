@@ -38,7 +38,7 @@ from passbench.engine.passes.selection.views import (
 )
 
 # The kernel keeps a head's queries and results on the stack.
-_MOST_FEATURES = 256
+MOST_FEATURES = 256
 _HEADS_LAST = (0, 2, 1, 3)
 # MLIR's numbers for the predicates.
 _EQUAL, _UNORDERED = (1, 8), (13, 14)
@@ -72,8 +72,8 @@ def attention_kernel(found: Contraction, settings: Settings) -> Tensor:
         permuted(x, _HEADS_LAST)
         for x in (q, _shared_heads(k), _shared_heads(_by_head(values, batch, heads)))
     )
-    require(is_static(q.shape[3], v.shape[3]) and max(q.shape[3], v.shape[3]) <= _MOST_FEATURES)
-    attributes = settings.vectors_for(_MOST_FEATURES) | {
+    require(is_static(q.shape[3], v.shape[3]) and max(q.shape[3], v.shape[3]) <= MOST_FEATURES)
+    attributes = settings.vectors_for(MOST_FEATURES) | {
         "scale": float(scores.scale * a * b),
         "is_safe": scores.is_safe,
     }

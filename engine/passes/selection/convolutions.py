@@ -10,6 +10,7 @@ import numpy as np
 from passbench.engine.model.arrays import Array
 from passbench.engine.passes.rewriting import require
 from passbench.engine.passes.selection.channels import Channels
+from passbench.engine.passes.selection.compressed import compressed_layer
 from passbench.engine.passes.selection.constants import (
     constant_of,
     is_constant,
@@ -130,6 +131,12 @@ def _dense(
     window: Window, weights: Tensor, loops: Loops, found: Contraction, settings: Settings
 ) -> Tensor:
     groups, features = window.image.shape[3] // weights.shape[2], window.shape[3]
+    keeps_pixels = all(map(same, window.image.shape[:3], window.shape[:3]))
+    is_product = groups == 1 and window.size == window.strides == [1, 1] and keeps_pixels
+    if is_product and (
+        layer := compressed_layer(window.image, weights, window.shape, found, settings)
+    ):
+        return layer
     if groups > 1:
         require(is_constant(weights) and (weights.element == "f32" or not loops.weights.zero))
         weights, groups = _with_wider_groups(

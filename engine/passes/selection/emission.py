@@ -3,13 +3,18 @@
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from iree.compiler import ir
 
 from passbench.engine.compiler.mlir.building import made, parsed_here, splice_here
+from passbench.engine.compiler.mlir.program import functions_of
+from passbench.engine.compiler.parameters import Parameters, load_of_global
 from passbench.engine.microkernels.executables import Call, TensorType
+from passbench.engine.model.arrays import Array
 from passbench.engine.passes.assert_sizes import size_of
+from passbench.engine.passes.cached_attention import store_in_global
 from passbench.engine.passes.call_microkernels import Executables, dispatch
 from passbench.engine.passes.selection.constants import is_constant, whole_array_of
 from passbench.engine.passes.selection.epilogues import lines_of, with_scales_folded
@@ -23,6 +28,7 @@ from passbench.engine.passes.selection.tensors import (
     Scalar,
     Shape,
     Slice,
+    State,
     Tensor,
     View,
     is_static,
@@ -38,14 +44,17 @@ _MOST_CHANNELS_PADDED = 32
 class Emitter:
     """Each new op goes right after the last of its operands. `written` has the layers."""
 
-    def __init__(self, block: Any, executables: Executables, *, pads: bool) -> None:
+    def __init__(
+        self, block: Any, executables: Executables, parameters: Parameters, *, pads: bool
+    ) -> None:
         """Unless it `pads` with a kernel of its own, IREE does."""
         self._pads = pads
         self.written: list[Layer] = []
         self._ops = [op.operation for op in block]
         self._places = {result: n + 1 for n, op in enumerate(self._ops) for result in op.results}
-        self._values: dict[Tensor, Any] = {}
-        self._executables = executables
+        # Packed weights are let go as soon as they are written.
+        self._values: WeakKeyDictionary[Tensor, Any] = WeakKeyDictionary()
+        self._executables, self._parameters = executables, parameters
 
     def replace(self, tensors: Mapping[Any, Tensor]) -> None:
         """`tensors` are by op. From the last on, so that only what is still used gets written."""
@@ -59,7 +68,7 @@ class Emitter:
                             lambda v=value, op=op: made("tensor.cast", op.results[0].type, v),
                         )
                 op.results[0].replace_all_uses_with(value)
-            if op.name.startswith(_PURE) and len(op.results) and not _is_used(op):
+            if op in tensors or _is_dead(op):
                 op.erase()
 
     def _value(self, tensor: Tensor) -> Any:
@@ -74,14 +83,9 @@ class Emitter:
             # A reduction keeps its axis here, and a size may be known that the type lacks.
             return self._reshape(tensor.value, tensor)
         if _is_folded(tensor):
-            array = np.ascontiguousarray(whole_array_of(tensor))
-            type = _type_of(tensor)
-            return self._placed(
-                [],
-                lambda: made(
-                    "arith.constant", type, value=ir.DenseElementsAttr.get(array, type=type)
-                ),
-            )
+            return self._constant(np.ascontiguousarray(whole_array_of(tensor)), _type_of(tensor))
+        if isinstance(tensor, State):
+            return self._placed([], lambda: load_of_global(tensor.name, _type_of(tensor)))
         if isinstance(tensor, Layer):
             with ir.Location.fused([op.location for op in tensor.ops]):
                 return self._layer(tensor)
@@ -103,6 +107,13 @@ class Emitter:
             source = stored(tensor)
             return self._reshape(self._value(source), tensor)
         return self._from_text(tensor, self._value(tensor.source))
+
+    def _constant(self, array: Array, type: Any) -> Any:
+        if self._parameters.takes(array) and array.dtype != bool:
+            name = self._parameters.declare("packed", array, type)
+            return self._placed([], lambda: load_of_global(name, type))
+        value = ir.DenseElementsAttr.get(array, type=type)
+        return self._placed([], lambda: made("arith.constant", type, value=value))
 
     def _reshape(self, value: Any, tensor: Tensor) -> Any:
         def make() -> Any:
@@ -137,10 +148,17 @@ class Emitter:
         name = self._executables.name_for(call)
         sizes = [size for _, shape in shapes for size in _dynamic(shape)]
         self.written.append(layer)
-        return self._placed(
-            [*values, *sizes],
-            lambda: dispatch(name, values, sizes, _type_of(layer), _dynamic(layer.shape)),
-        )
+        tensors = enumerate(each.tensor for each in operands)
+        updated = {number: each.name for number, each in tensors if isinstance(each, State)}
+
+        def make() -> Any:
+            of_result = _dynamic(layer.shape)
+            result, *states = dispatch(name, values, sizes, _type_of(layer), of_result, [*updated])
+            for global_, state in zip(updated.values(), states, strict=True):
+                store_in_global(global_, state)
+            return result
+
+        return self._placed([*values, *sizes], make)
 
     def _from_text(self, tensor: View | Pad | Slice | Reshape, source: Any) -> Any:
         sizes = _dynamic(tensor.shape)
@@ -160,6 +178,17 @@ class Emitter:
             value = make()
         self._places[value] = place
         return value
+
+
+def remove_unused_ops(module: Any) -> None:
+    for block in (block for op in functions_of(module) for block in op.regions[0]):
+        for op in reversed([each.operation for each in block]):
+            if _is_dead(op):
+                op.erase()
+
+
+def _is_dead(op: Any) -> bool:
+    return bool(op.name.startswith(_PURE) and len(op.results) and not _is_used(op))
 
 
 def _padding_kernel(pad: Pad) -> Layer | None:

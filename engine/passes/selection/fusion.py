@@ -45,6 +45,7 @@ from passbench.engine.passes.selection.views import (
 _MOST_OPERANDS = 14
 # A longer row does not stay in the cache from one pass over it to the next.
 _LONGEST_ROW = 1 << 16
+_WITHOUT_EPILOGUE = ("Attention", "Rotary", "SumOfParts")
 
 
 def fuse_epilogue(
@@ -57,7 +58,7 @@ def fuse_epilogue(
     layers = [(part, each) for part in loads if isinstance(each := stored(part.detail[0]), Layer)]
     for own, layer in layers:
         is_read_once = sum(other is layer for _, other in layers) == 1
-        if layer.kind != "Attention" and is_read_once and is_private(layer):
+        if layer.kind not in _WITHOUT_EPILOGUE and is_read_once and is_private(layer):
             try:
                 return _fused(expression, shape, own, layer, op)
             except Declined:

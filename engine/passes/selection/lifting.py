@@ -9,14 +9,14 @@ import numpy as np
 from iree.compiler import ir
 from iree.compiler.dialects import linalg
 
-from passbench.engine.compiler.guests import is_resource
+from passbench.engine.compiler.mlir.building import made
+from passbench.engine.compiler.parameters import Parameters
 from passbench.engine.passes.assert_sizes import size_of
 from passbench.engine.passes.rewriting import Declined, require
 from passbench.engine.passes.selection.constants import (
     DTYPES,
     constant_of,
     number_in,
-    read_attribute,
 )
 from passbench.engine.passes.selection.tensors import (
     Axes,
@@ -25,7 +25,6 @@ from passbench.engine.passes.selection.tensors import (
     Join,
     Map,
     Pad,
-    Parameter,
     Scalar,
     Shape,
     Slice,
@@ -36,6 +35,7 @@ from passbench.engine.passes.selection.tensors import (
     total,
 )
 from passbench.engine.passes.selection.views import beneath, composed, reshaped, viewed
+from passbench.engine.passes.selection.weights import Weights
 
 # For each axis of an operand, the loops that its index is the sum of, with their factors.
 Indexing = tuple[dict[int, int], ...]
@@ -70,16 +70,9 @@ class Contraction(Tensor):
 class Lifter:
     """`tensors` has one for each value so far. A rule may put another in its place."""
 
-    def __init__(self, module: Any) -> None:
+    def __init__(self, module: Any, parameters: Parameters) -> None:
         self.tensors: dict[Any, Tensor] = {}
-        globals_ = (op.operation for op in module.regions[0].blocks[0])
-        self._globals = {
-            op.attributes["sym_name"].value: op.attributes["initial_value"]
-            for op in globals_
-            if op.name == "util.global"
-            and "initial_value" in op.attributes
-            and "is_mutable" not in op.attributes
-        }
+        self._weights = Weights(module, parameters)
 
     def of(self, value: Any) -> Tensor:
         """Dynamic sizes that are not known are read at the current insertion point."""
@@ -104,7 +97,7 @@ class Lifter:
         is_constant = isinstance(value, ir.OpResult) and owner.name == "arith.constant"
         if _is_tensor(value):
             if is_constant and _element(value) in DTYPES:
-                return _stored(owner.attributes["value"], value)
+                return self._weights.of_attribute(owner.attributes["value"], value)
             shape = tuple(
                 size_of(value, n) if size < 0 else size for n, size in enumerate(value.type.shape)
             )
@@ -116,9 +109,7 @@ class Lifter:
         return Scalar((), str(value.type), value)
 
     def _global(self, op: Any) -> Tensor:
-        initial, value = self._globals.get(op.attributes["global"].value), op.results[0]
-        require(initial is not None and value.type.has_static_shape and _element(value) in DTYPES)
-        return _stored(initial, value)
+        return self._weights.of_global(op.attributes["global"].value, op.results[0])
 
     def _empty(self, op: Any) -> Tensor:
         value = op.results[0]
@@ -143,8 +134,17 @@ class Lifter:
         return reshaped(self.of(op.operands[0]), shape, groups)
 
     def _reshape(self, op: Any) -> Tensor:
-        require(op.results[0].type.has_static_shape and _is_tensor(op.operands[0]))
-        return reshaped(self.of(op.operands[0]), tuple(op.results[0].type.shape))
+        source, type = op.operands[0], op.results[0].type
+        require(_is_tensor(source))
+        if type.has_static_shape:
+            return reshaped(self.of(source), tuple(type.shape))
+        require(op.name == "tensor.reshape" and _made_by(op.operands[1], "tensor.from_elements"))
+        pairs = zip(op.operands[1].owner.operands, type.shape, strict=True)
+        shape = tuple(_as_index(size) if typed < 0 else typed for size, typed in pairs)
+        # A dynamic view flattens its tensor first, which would hide the axes that stay.
+        if _made_by(source, "tensor.collapse_shape"):
+            source = source.owner.operands[0]
+        return reshaped(self.of(source), shape)
 
     def _pad(self, op: Any) -> Tensor:
         body = op.regions[0].blocks[0].operations
@@ -333,16 +333,6 @@ def _reduction(found: Contraction, loops: int) -> Tensor | None:
     )
 
 
-def _stored(attribute: Any, value: Any) -> Tensor:
-    shape, element = tuple(value.type.shape), _element(value)
-    if isinstance(attribute, ir.DenseElementsAttr) and attribute.is_splat:
-        number = np.array(attribute.get_splat_value().value).astype(DTYPES[element])
-        return viewed(constant_of(number), shape, ())
-    if isinstance(attribute, ir.DenseElementsAttr) or is_resource(attribute):
-        return Constant(shape, element, lambda: read_attribute(attribute), value=value)
-    return Parameter(shape, element, value=value)
-
-
 def _indexing(affine_map: Any) -> Indexing:
     axes = []
     for result in map(str, affine_map.results):
@@ -360,6 +350,18 @@ def _axes(indexing: Indexing) -> Axes:
 def _mixed(static: Any, dynamic: Any) -> Shape:
     operands = iter(dynamic)
     return tuple(next(operands) if size < 0 else size for size in static)
+
+
+def _as_index(size: Any) -> Any:
+    """A size in a shape: the index that it was cast from, if there is one."""
+    require(not _made_by(size, "arith.constant"))
+    size = size.owner.operands[0] if _made_by(size, "arith.index_cast") else size
+    index = ir.IndexType.get()
+    return size if size.type == index else made("arith.index_cast", index, size)
+
+
+def _made_by(value: Any, name: str) -> bool:
+    return isinstance(value, ir.OpResult) and value.owner.name == name
 
 
 def _as_typed(shape: Shape, op: Any) -> Shape:

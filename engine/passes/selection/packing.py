@@ -15,9 +15,14 @@ from passbench.engine.passes.selection.tensors import (
 )
 from passbench.engine.passes.selection.views import base_of, operand, permuted, reshaped
 
+_MANY_PANELS, _ODD_COST = 16, 1.03
 
-def panel_width(features: int, attributes: dict[str, Any]) -> int:
-    """The columns that are computed together: the fewest in all, in wide panels if they can be."""
+
+def panel_width(features: int, attributes: dict[str, Any], *, in_pairs: bool = False) -> int:
+    """The columns that are computed together: the fewest in all, in wide panels if they can be.
+
+    With `in_pairs`, an even number of panels is preferred. One row has only those to share out.
+    """
     lanes = attributes["lanes"]
     # By the vectors side by side, the time that a column takes. A narrow panel waits for loads.
     costs = (
@@ -28,7 +33,13 @@ def panel_width(features: int, attributes: dict[str, Any]) -> int:
     if attributes.get("dot") and attributes["registers"] <= 16:
         del costs[3]
     widths = {count * lanes: cost for count, cost in costs.items() if count * lanes <= features}
-    return int(min(widths, key=lambda width: math.ceil(features / width) * width * widths[width]))
+
+    def time_for(width: int) -> float:
+        count = math.ceil(features / width)
+        is_odd = in_pairs and count % 2 == 1 and count < _MANY_PANELS
+        return count * width * widths[width] * (_ODD_COST if is_odd else 1)
+
+    return int(min(widths, key=time_for))
 
 
 def panels(matrices: Array, width: int, steps: int = 1, groups: int = 1) -> Operand:
@@ -46,7 +57,7 @@ def panels(matrices: Array, width: int, steps: int = 1, groups: int = 1) -> Oper
 def at_run_time(matrices: Tensor, width: int) -> tuple[Operand, dict[str, Any]]:
     """For weights that cannot be read now, with the attributes that the kernel then needs.
 
-    Those that are kept apart are packed when the module loads. Others are read as they lie.
+    Parameters are packed when the module loads. Others are read as they lie.
     """
     source, (count, depth, features) = base_of(matrices), matrices.shape
     if not (isinstance(source, Parameter) and is_static(*matrices.shape)) or features % width:

@@ -11,6 +11,7 @@ from passbench.engine.microkernels.instruction_sets import PAIRS
 from passbench.engine.microkernels.names import MATMUL_NODE
 from passbench.engine.model.arrays import Array
 from passbench.engine.passes.rewriting import require
+from passbench.engine.passes.selection.compressed import compressed_layer
 from passbench.engine.passes.selection.constants import is_constant, whole_array_of
 from passbench.engine.passes.selection.contractions import Loops, product_loops
 from passbench.engine.passes.selection.lifting import Contraction
@@ -126,20 +127,26 @@ def matmul_kernel(found: Contraction, settings: Settings) -> Tensor:
         is_static(features := weights.shape[-1])
         and (not groups or (len(rows) <= 1 and x.element == "f32"))
     )
+    sizes = [found.shape[axis] for axis in loops.result.axes(*rows)] or [1]
     if groups:
         product = Product(x, None, settings.vectors_for(features))
+        layer = _plain_layer(product, weights, (1, x.shape[0], *sizes, features), found)
+    elif compressed := compressed_layer(x, weights, (*sizes, features), found, settings):
+        layer = compressed
     else:
         product = product_of(x, weights, loops, features, found, settings)
-    sizes = [found.shape[axis] for axis in loops.result.axes(*rows)] or [1]
-    shape = (1, x.shape[0], *sizes, features) if groups else (*sizes, features)
-    width, inputs = panel_width(features, product.attributes), operand(product.x)
+        layer = _plain_layer(product, weights, (*sizes, features), found)
+    parts = [loops.result.axes(*each) for each in (groups, *([n] for n in rows), loops.features)]
+    return restored(reshaped(layer, (*x.shape[:-1], features)), parts, found.shape)
+
+
+def _plain_layer(product: Product, weights: Tensor, shape: Shape, found: Contraction) -> Layer:
+    width, inputs = panel_width(shape[-1], product.attributes, in_pairs=True), operand(product.x)
     if product.weights is None:
         packed, more = at_run_time(weights, width)
         product.attributes |= more
-    layer = product.layer(
+    return product.layer(
         shape,
         lambda array: [inputs, packed if array is None else panels(array, width, product.steps)],
         found,
     )
-    parts = [loops.result.axes(*each) for each in (groups, *([n] for n in rows), loops.features)]
-    return restored(reshaped(layer, (*x.shape[:-1], features)), parts, found.shape)

@@ -35,7 +35,22 @@ class Tensor:
 
 
 class Parameter(Tensor):
-    """Weights that are kept apart, and so cannot be read now."""
+    """Weights that cannot be read before the module loads."""
+
+
+@dataclass(eq=False)
+class Compressed(Parameter):
+    """`facts` are its CompressedWeights. The `tables` are its values, and any scales."""
+
+    facts: Any
+    tables: list[Tensor]
+
+
+@dataclass(eq=False)
+class State(Tensor):
+    """A global that the kernel which reads it also updates."""
+
+    name: str
 
 
 @dataclass(eq=False)

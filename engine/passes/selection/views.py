@@ -13,6 +13,7 @@ from passbench.engine.passes.selection.tensors import (
     Pad,
     Reshape,
     Shape,
+    Size,
     Slice,
     Tensor,
     View,
@@ -47,6 +48,19 @@ def base_of(tensor: Tensor) -> Tensor:
     return tensor
 
 
+def axis_beneath(tensor: Tensor, axis: int) -> int | None:
+    """The axis of its base that this one runs along, or is a part of."""
+    if isinstance(tensor, View):
+        is_read = axis in tensor.axes
+        return axis_beneath(tensor.source, tensor.axes.index(axis)) if is_read else None
+    if not isinstance(tensor, Reshape):
+        return axis
+    groups = _groups_between(tensor.source.shape, tensor.shape)
+    old = [n for before, after in groups if axis in after for n in before]
+    old = [n for n in old if not is_one(tensor.source.shape[n])]
+    return axis_beneath(tensor.source, old[0]) if len(old) == 1 else None
+
+
 def viewed(tensor: Tensor, shape: Shape, axes: Axes) -> Tensor:
     """An axis may be left out only if it has size 1, or is broadcast."""
     source, inner = beneath(tensor)
@@ -78,7 +92,6 @@ def stored(tensor: Tensor) -> Tensor:
 
 
 def reshaped(tensor: Tensor, shape: Shape, groups: Groups | None = None) -> Tensor:
-    """Without `groups`, they are known only for static shapes."""
     groups = groups or _groups_between(tensor.shape, shape)
     groups = [
         ([a for a in old if not is_one(tensor.shape[a])], [a for a in new if not is_one(shape[a])])
@@ -215,8 +228,10 @@ def _axes_if_alike(old: Shape, new: Shape) -> Axes | None:
 
 
 def _groups_between(old: Shape, new: Shape) -> Groups:
-    if not is_static(*old, *new) or 0 in old:
+    if 0 in [size for size in old if is_static(size)]:
         return []
+    if not is_static(*old, *new):
+        return _groups_with_dynamic_sizes(old, new)
     ends = [list(itertools.accumulate(each, int.__mul__)) for each in (old, new)]
     cuts = sorted({*ends[0]} & {*ends[1]})
     return [
@@ -226,6 +241,32 @@ def _groups_between(old: Shape, new: Shape) -> Groups:
         )
         for low, high in itertools.pairwise([0, *cuts])
     ]
+
+
+def _groups_with_dynamic_sizes(old: Shape, new: Shape) -> Groups:
+    """Equal parts come off both ends. What is left between them is one group."""
+    before, after = ([n for n, size in enumerate(each) if not is_one(size)] for each in (old, new))
+    ends: tuple[Groups, Groups] = [], []
+    for step, found in zip((1, -1), ends, strict=True):
+        while counts := _equal_starts(
+            [old[n] for n in before[::step]], [new[n] for n in after[::step]]
+        ):
+            found.append((sorted(before[::step][: counts[0]]), sorted(after[::step][: counts[1]])))
+            before = [n for n in before if n not in found[-1][0]]
+            after = [n for n in after if n not in found[-1][1]]
+    return [*ends[0], *([(before, after)] if before or after else []), *reversed(ends[1])]
+
+
+def _equal_starts(old: list[Size], new: list[Size]) -> tuple[int, int] | None:
+    """The fewest first sizes of each that are known to have the same product."""
+    if old and new and same(old[0], new[0]):
+        return 1, 1
+    first, second = (
+        list(itertools.accumulate(itertools.takewhile(is_static, each), int.__mul__))
+        for each in (old, new)
+    )
+    shared = min({*first} & {*second}, default=None)
+    return None if shared is None else (first.index(shared) + 1, second.index(shared) + 1)
 
 
 def _numbered(groups: Sequence[Sequence[int]]) -> list[list[int]]:

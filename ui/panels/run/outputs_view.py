@@ -1,6 +1,7 @@
 """The outputs of a run: one at a time, with its statistics and its values."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,14 @@ from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QComboBox, QTableView, QWidget
 
 from passbench.engine.model.arrays import Array
+from passbench.engine.model.classes import top_classes
 from passbench.engine.model.model import describe_array
 from passbench.engine.model.statistics import statistics_of
 from passbench.ui.panels.run.output_statistics import OutputStatistics, number_text
 from passbench.ui.widgets.construction import beside, column, having
 from passbench.ui.widgets.item_models import ROOT, Index, Role
 from passbench.ui.widgets.job_slot import JobSlot
-from passbench.ui.widgets.tables import paint_hint
+from passbench.ui.widgets.tables import Table, paint_hint
 
 # Qt's headers allocate for every section, however few are on screen.
 _MOST_SECTIONS = 100_000
@@ -71,6 +73,8 @@ class OutputsView(QWidget):
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
         self._array: Array = np.empty((0, 0))
+        self._labels: Sequence[str] = ()
+        self.classes = Table("Top classes", ("Top class", "Chance"))
         self.statistics = OutputStatistics()
         self.statistics.index_chosen.connect(self._go_to)
         self._summarizing.done.connect(
@@ -81,14 +85,14 @@ class OutputsView(QWidget):
         self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
         layout = column(self, 3, (6, 4, 6, 4))
         layout.addWidget(self.names)
-        layout.addWidget(beside((self.statistics, 7), (self.table, 3)), 1)
+        layout.addWidget(beside((self.classes, 4), (self.statistics, 7), (self.table, 3)), 1)
         self.names.currentIndexChanged.connect(self._show)
         self.show_outputs({})
         self._show(-1)
 
-    def show_outputs(self, outputs: dict[str, Array]) -> None:
+    def show_outputs(self, outputs: dict[str, Array], labels: Sequence[str] = ()) -> None:
         self.names.clear()
-        self._outputs = outputs
+        self._outputs, self._labels = outputs, labels
         self.names.addItems(
             [f"{k}: {describe_array(v.dtype, v.shape)}" for k, v in outputs.items()]
         )
@@ -103,8 +107,18 @@ class OutputsView(QWidget):
         if old:
             old.deleteLater()
         self._array = array
+        self._show_classes(array)
         self.statistics.show_statistics(array, None)
         self._summarizing.start(lambda _: statistics_of(array))
+
+    def _show_classes(self, array: Array) -> None:
+        """With several rows of scores, each has its number and its best class."""
+        rows = top_classes(array, self._labels)
+        self.classes.clear()
+        self.classes.setVisible(bool(rows))
+        bests = [(f"{n}: {row[0][0]}", row[0][1]) for n, row in enumerate(rows)]
+        for label, chance in rows[0] if len(rows) == 1 else bests:
+            self.classes.add_row(label, f"{chance:.1%}")
 
     def _go_to(self, index: tuple[int, ...]) -> None:
         values = self.table.model()

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QSpinBox, QWi
 from passbench.app.session.observers import follow
 from passbench.app.session.run_choices import LAST, SOURCE, STOCK, RunChoices
 from passbench.engine.model.model import Entry
+from passbench.engine.runs.real_inputs import TEXT
 from passbench.engine.targets.devices import MOST_THREADS, Device, Survey
 from passbench.engine.targets.registry import TARGETS
 from passbench.ui.widgets.construction import having
@@ -31,7 +32,9 @@ class RunSetup(QWidget):
         self.inputs = having(QPushButton(), accessibleName="Inputs")
         self.generate, self.choose = action(self, "&Generated"), action(self, "From &Files…")
         self.generate.triggered.connect(lambda: choices.choose_files(()))
-        self.inputs_menu = menu(self, "&Inputs", self.generate, self.choose)
+        self.type_text = action(self, "Type a &Text…")
+        self.type_text.setVisible(bool(choices.model and choices.model.contents.takes == TEXT))
+        self.inputs_menu = menu(self, "&Inputs", self.generate, self.choose, self.type_text)
         self.inputs.setMenu(self.inputs_menu)
         self.threads = QSpinBox(minimum=1, maximum=MOST_THREADS)
         self.threads.setAccessibleName("CPU threads")

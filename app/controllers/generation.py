@@ -1,0 +1,142 @@
+"""Generates text for the Generate tab, and times that."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QObject
+
+from passbench.app.controllers.context import Context
+from passbench.app.controllers.runs import when_ready
+from passbench.app.session.generation import Runner
+from passbench.engine.generation.generation import (
+    generate_each,
+    generate_in_framework,
+    profile_phases,
+    requests_by_context,
+)
+from passbench.engine.generation.requests import LanguageBuild, Request
+from passbench.engine.jobs.control import Control, Note, Progress
+from passbench.engine.trace.results import Trace
+from passbench.ui.panels.run.generate_panel import GeneratePanel
+from passbench.ui.widgets.job_slot import JobSlot
+
+_TITLE, _BUSY = "Generate", "Generating"
+_STARTERS = ("generate", "time_by_context", "profile_phases")
+# Before anything has been generated, the kernels are timed for a prompt of this length.
+_USUAL_PROMPT = 128
+
+_Work = Callable[[Trace, LanguageBuild, Control], object]
+
+
+class Generator(QObject):
+    def __init__(self, tab: Context) -> None:
+        super().__init__(tab.page)
+        self.job, self._tab, self._state = JobSlot(self), tab, tab.session.generation
+        if not (language := tab.session.document.model.contents.language):
+            return
+        commands, document = tab.page.commands, tab.session.document
+        commands.add("generate", "generate", "&Generate Text", self._generate, button="Generate")
+        text = "Time by Context &Length"
+        commands.add("time_by_context", "generate", text, self._time, button="Time by Context")
+        text = "Profile Prefill a&nd Decode"
+        commands.add("profile_phases", "generate", text, self._profile, button="Profile")
+        commands.add(
+            "stop_generating", "generate", "Stop Generating", self.job.cancel, button="Stop"
+        )
+        make = partial(GeneratePanel, self._state, document, commands, bool(language.chat))
+        tab.page.results.add(_TITLE, make, data=self._state)
+        self.job.events.connect(self._on_events)
+        self.job.done.connect(self._on_done)
+        self.job.failed.connect(self._on_failed)
+        self.job.cancelled.connect(lambda: self._set_busy(False))
+        tab.page.status.follow(self.job)
+        commands["stop_generating"].setEnabled(False)
+        tab.session.open_panel(_TITLE)
+
+    def _generate(self) -> None:
+        request = self._state.next_request()
+        self._start(self._racing(lambda _: [request], shows_text=True))
+
+    def _time(self) -> None:
+        self._start(self._racing(requests_by_context, shows_text=False))
+
+    def _racing(
+        self, requests_for: Callable[[LanguageBuild], list[Request]], *, shows_text: bool
+    ) -> _Work:
+        framework = self._tab.session.choices.framework.value
+        with_framework = self._state.with_framework.value
+
+        def work(trace: Trace, build: LanguageBuild, control: Control) -> None:
+            identity = trace.module, trace.weights, build.call.device, build.call.threads
+            control.emit(Runner(f"IREE {_precision_of(trace)}", identity, shows_text))
+            generations = generate_each(build, requests_for(build), control)
+            if with_framework:
+                control.emit(Progress(f"{_BUSY} with {framework}, to compare"))
+                control.emit(Runner(framework, (trace.model.digest, build.call.threads)))
+                generate_in_framework(trace.model, generations, build.call.threads, control)
+
+        return work
+
+    def _profile(self) -> None:
+        runs = [speed.runs[-1] for speed in self._state.speeds.values()]
+        lengths = (runs[0][0].context, runs[0][-1].context) if runs else (_USUAL_PROMPT,) * 2
+
+        def work(trace: Trace, build: LanguageBuild, control: Control) -> object:
+            prompt, context = (min(each, build.context) for each in lengths)
+            control.emit(Progress(f"{_BUSY} under the profiler, from {prompt:,} tokens"))
+            return profile_phases(trace, build, prompt, context, control)
+
+        self._start(work)
+
+    def _start(self, work: _Work) -> None:
+        self._tab.page.bring_forward(_TITLE)
+        if self._tab.session.build.busy:
+            self._state.status.set("It starts when the model has compiled.")
+        when_ready(self._tab, partial(self._run, work))
+
+    def _run(self, work: _Work, trace: Trace) -> None:
+        request = self._tab.session.choices.request()
+
+        def on_device(control: Control) -> object:
+            device = request.device(trace.recipe.target, control).uri
+            return work(trace, LanguageBuild.of(trace, device, request.threads), control)
+
+        self._state.begin()
+        self._state.status.set("")
+        self.job.start(on_device, self._tab.settings.timeout)
+        self._set_busy(True)
+
+    def _on_events(self, events: list[object]) -> None:
+        self._state.take(events)
+        for event in events:
+            if isinstance(event, Note):
+                self._tab.page.banner.show_notice(event.text)
+            elif isinstance(event, Progress):
+                self._tab.page.status.show_busy(f"{event}…")
+
+    def _on_done(self, kernels: object) -> None:
+        if isinstance(kernels, dict):
+            self._state.kernels.set(kernels)
+        self._set_busy(False)
+
+    def _on_failed(self, message: str) -> None:
+        self._tab.page.banner.show_error(message)
+        self._set_busy(False)
+
+    def _set_busy(self, busy: bool) -> None:
+        page = self._tab.page
+        page.commands.enable(_STARTERS, not busy)
+        page.commands["stop_generating"].setEnabled(busy)
+        if busy:
+            page.status.show_busy(f"{_BUSY}…")
+        else:
+            page.status.take_back(_BUSY)
+
+
+def _precision_of(trace: Trace) -> str:
+    """That of most of its weights."""
+    counts: Counter[str] = Counter({"f32": 0})
+    for layer in trace.layers:
+        counts[layer.precision] += layer.count
+    return counts.most_common(1)[0][0]

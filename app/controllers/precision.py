@@ -1,0 +1,82 @@
+"""Measures what the chosen precision costs, whenever the Precision tab shows a new build."""
+
+from PySide6.QtCore import QObject
+
+from passbench.app.controllers.context import Context
+from passbench.engine.checks.precision_cost import PrecisionCost, precision_cost
+from passbench.engine.jobs.control import Control, Progress
+from passbench.ui.panels.check.precision_panel import PrecisionPanel
+from passbench.ui.widgets.job_slot import JobSlot
+from passbench.ui.widgets.menus import ChoiceMenu
+from passbench.ui.widgets.precision_box import PrecisionBox
+
+_TITLE, _BUSY = "Precision", "Measuring the cost"
+
+
+class PrecisionCosts(QObject):
+    def __init__(self, tab: Context) -> None:
+        super().__init__(tab.page)
+        session = tab.session
+        self.job, self._tab, self._state = JobSlot(self), tab, session.precision
+        # The Build menu mirrors it, so it is made at once.
+        box = PrecisionBox(session.document)
+        panel = tab.page.results.add(
+            _TITLE, lambda: PrecisionPanel(self._state, session.document, box)
+        )
+        box.setParent(panel)
+        tab.page.commands.place("recipe", ChoiceMenu("Precisio&n of Weights", box))
+        self.job.events.connect(self._on_events)
+        self.job.done.connect(self._on_done)
+        self.job.failed.connect(self._end)
+        self.job.cancelled.connect(lambda: self._end("Cancelled."))
+        tab.page.status.follow(self.job)
+        session.build.started.connect(self._forget)
+        session.build.finished.connect(self._on_built)
+        session.choices.inputs_changed.connect(self._forget)
+        session.when_shown(_TITLE, self._measure)
+
+    def _forget(self) -> None:
+        self.job.abandon()
+        self._state.cost.set(None)
+        session = self._tab.session
+        is_awaited = session.build.busy and session.document.recipe.precision
+        self._end("Compiling…" if is_awaited else "")
+
+    def _on_built(self) -> None:
+        trace = self._tab.session.build.trace
+        self._state.layers.set(trace.layers if trace else ())
+        self._state.status.set("")
+        self._measure()
+
+    def _measure(self) -> None:
+        session = self._tab.session
+        trace, request = session.build.trace, session.choices.request()
+        is_wanted = session.shows(_TITLE) and not (self.job.busy or self._state.cost.value)
+        if not is_wanted or session.build.busy:
+            return
+        if not (trace and trace.module and trace.layers and trace.recipe.precision):
+            return
+
+        def work(control: Control) -> PrecisionCost:
+            device = request.device(trace.recipe.target, control).uri
+            inputs, threads = request.inputs(), request.threads
+            return precision_cost(
+                trace, inputs, control, entry=request.entry, device=device, threads=threads
+            )
+
+        self._tab.measurements.stop()
+        self.job.start(work, self._tab.settings.timeout)
+        self._tab.page.status.show_busy(f"{_BUSY}…")
+
+    def _on_events(self, events: list[object]) -> None:
+        for event in events:
+            if isinstance(event, Progress):
+                self._state.status.set(f"{event}…")
+
+    def _on_done(self, cost: PrecisionCost) -> None:
+        self._state.cost.set(cost)
+        self._end(f"Against the model's own precision, on {cost.inputs}.")
+
+    def _end(self, status: str) -> None:
+        self._state.status.set(status)
+        self._tab.page.status.take_back(_BUSY)

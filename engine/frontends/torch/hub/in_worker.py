@@ -1,0 +1,15 @@
+"""This package's modules that only a worker may load. See `jobs/tasks.py`."""
+
+from typing import TYPE_CHECKING
+
+from passbench.engine.jobs.tasks import unloaded_modules
+
+if TYPE_CHECKING:
+    from passbench.engine.frontends.torch.hub import (
+        cutter as cutter,
+        processors as processors,
+        reader as reader,
+        references as references,
+    )
+else:
+    __getattr__ = unloaded_modules(__package__)

@@ -1,0 +1,1 @@
+"""Generates text with a compiled language model, and times that."""

@@ -1,0 +1,44 @@
+"""Products whose weights stay compressed until they are in registers."""
+
+from passbench.engine.microkernels.storage import STORAGE
+from passbench.engine.passes.selection.constants import is_constant, whole_array_of
+from passbench.engine.passes.selection.lifting import Contraction
+from passbench.engine.passes.selection.packing import panel_width, panels
+from passbench.engine.passes.selection.settings import Settings
+from passbench.engine.passes.selection.tensors import (
+    RESULTS,
+    Compressed,
+    Layer,
+    Operand,
+    Shape,
+    Tensor,
+)
+from passbench.engine.passes.selection.views import axis_beneath, base_of, operand
+
+# The kernel takes this many steps of depth at a time.
+_STEPS = 8
+
+
+def compressed_layer(
+    x: Tensor, weights: Tensor, shape: Shape, found: Contraction, settings: Settings
+) -> Layer | None:
+    """The last axes of `weights` are depth and features. None if they do not suit the kernel."""
+    source, (depth, features) = base_of(weights), weights.shape[-2:]
+    if not (isinstance(source, Compressed) and all(map(is_constant, source.tables))):
+        return None
+    facts = source.facts
+    is_matrix = sorted(size for size in source.shape if size > 1) == sorted((depth, features))
+    if not is_matrix or axis_beneath(weights, weights.rank - 1) != facts.feature_axis:
+        return None
+    if depth % (facts.group if STORAGE[facts.precision].has_scales else _STEPS):
+        return None
+    attributes = settings.vectors_for(features) | {"precision": facts.precision}
+    attributes["permutes"] = attributes["lanes"] == settings.instructions.lanes == 16
+    width, inputs = panel_width(features, attributes, in_pairs=True), operand(x)
+
+    def operands_for(_: None) -> list[Operand]:
+        return [inputs, *(panels(whole_array_of(each).T[None], width) for each in source.tables)]
+
+    return Layer(
+        shape, "f32", "CompressedMatmul", attributes, operands_for, RESULTS["f32"], (found.op,)
+    )

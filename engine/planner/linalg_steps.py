@@ -1,0 +1,54 @@
+"""Passbench's own steps at the point where all front ends meet: on weights, caches and kernels."""
+
+from passbench.engine.errors import InputError
+from passbench.engine.jobs.control import Control
+from passbench.engine.microkernels.instruction_sets import INSTRUCTION_SETS, best_for
+from passbench.engine.model.model import Model
+from passbench.engine.passes import registry as own
+from passbench.engine.pipeline.kernel_edits import tile_options
+from passbench.engine.pipeline.recipe import PRECISIONS, Recipe
+from passbench.engine.pipeline.steps import Step
+from passbench.engine.planner.importing import imports_weights_apart, weights_are_apart
+from passbench.engine.targets.descriptions import microkernel_features
+
+_BASIC_MICROKERNELS = {"min-weights": 1 << 19, "rows": False, "winograd": 0, "basic": True}
+
+
+def steps_on_linalg(
+    model: Model, recipe: Recipe, flags: tuple[str, ...] | None, control: Control
+) -> list[Step]:
+    """With `flags`, the build gets microkernels for the CPU that they name."""
+    steps, language = [], model.contents.language
+    if weights_are_apart(model, recipe) and not imports_weights_apart(model, recipe):
+        steps.append(own.KEEP_WEIGHTS_APART.step())
+    steps += _compression(model, recipe)
+    if language:
+        steps.append(own.ALLOCATE_CACHE.step({"context": language.default_context}))
+    if flags is not None:
+        steps.append(_selection(recipe, flags, control))
+    if language:
+        reason = "IREE has no op for attention with a cache."
+        steps.append(own.LOWER_CACHED_ATTENTION.step(locked=reason))
+    return steps
+
+
+def _compression(model: Model, recipe: Recipe) -> list[Step]:
+    """Weights that were widened when they were read go back to their 16 bits, with no loss."""
+    if recipe.precision not in ("", *PRECISIONS):
+        raise InputError(
+            f"The precision '{recipe.precision}' is not one of {', '.join(PRECISIONS)}."
+        )
+    precision = recipe.precision or ("" if recipe.stock else model.contents.stored_as)
+    if precision in ("", "f32"):
+        return []
+    kept = {f"{own.KEEP}{n}": name for n, name in enumerate(recipe.full_precision)}
+    options = {"precision": precision, "only-exact": not recipe.precision, **kept}
+    return [own.COMPRESS_WEIGHTS.step(options)]
+
+
+def _selection(recipe: Recipe, flags: tuple[str, ...], control: Control) -> Step:
+    name = best_for(microkernel_features(flags, control))
+    lanes = INSTRUCTION_SETS[name].lanes if name in INSTRUCTION_SETS else 0
+    tiles = dict(tile_options(recipe, generated=True))
+    basic = _BASIC_MICROKERNELS if recipe.basic_microkernels else {}
+    return own.SELECT_MICROKERNELS.step({"instructions": name, "lanes": lanes, **basic, **tiles})
