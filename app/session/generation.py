@@ -14,7 +14,7 @@ from passbench.engine.storage.files import write_csv
 
 _COLUMNS = ("run_by", "context_tokens", "is_first", "ms")
 # So many tokens make one point of a plot.
-_TOKENS_A_POINT = 6
+_TOKENS_A_POINT = 8
 
 Points = list[tuple[float, float]]
 
@@ -48,7 +48,7 @@ class Speed:
     def summary(self) -> str:
         """Of the last prompt."""
         first, *later = self.runs[-1]
-        rate = f", then {_rate_of(later):,.1f} a second" if later else ""
+        rate = f", then {_rate_of(later):,.1f} tokens a second" if later else ""
         return f"first token in {1000 * first.seconds:,.0f} ms{rate}"
 
 

@@ -142,8 +142,7 @@ def _compared(
     assert case.expected
     expected, entry = case.expected.outputs, check.entry
     compare = partial(differences, outputs, expected, check.tolerance, entry)
-    run = partial(reference.outputs, control=control)
-    noise_under = cache(partial(noise_of, run, entry, case.arrays, expected))
+    noise_under = cache(partial(noise_of, reference, entry, case.arrays, expected, control))
     noise: list[Array | None] = [None] * len(expected)
     found = compare(noise)
     for index, (strict, actual) in enumerate(zip(found, outputs.values(), strict=False)):

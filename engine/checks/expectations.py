@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -38,14 +37,13 @@ def expectations_for(
             if not case or not case.expected:
                 continue
             expected, outputs = case.expected.outputs, {}
-            run = partial(reference.outputs, control=control)
             for index, array in enumerate(expected):
                 lineage, dtype = lineage_at(entry, index), array.dtype.name
                 if lineage.random or array.dtype.hasobject:
                     continue
                 noise = np.zeros(array.shape)
                 if nudge := tolerance.nudge(dtype, lineage):
-                    noise = noise_of(run, entry, case.arrays, expected, nudge)[index]
+                    noise = noise_of(reference, entry, case.arrays, expected, control, nudge)[index]
                 outputs[index] = array, tolerance.allowance(dtype, lineage, widened(array), noise)
             return Expectations(reference.title, case.arrays, outputs) if outputs else None
     return None

@@ -1,12 +1,15 @@
 """Measures how far a reference's outputs move when its inputs change in their last places."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 
+from passbench.engine.checks.references import Reference
 from passbench.engine.checks.tolerances import QUANTIZED_NUDGE
 from passbench.engine.errors import ModelError
-from passbench.engine.model.arrays import Array, widened
+from passbench.engine.jobs.control import Control
+from passbench.engine.model.arrays import Array, distance, widened
 from passbench.engine.model.model import Entry, Tensor
 from passbench.engine.model.values import precision_of
 
@@ -14,33 +17,49 @@ from passbench.engine.model.values import precision_of
 _TRIALS = ((1, 1), (1, -1), (2, 1), (2, -1))
 # The share of an input of bytes that moves by one step, for a quantized model.
 _BYTES_MOVED = 0.1
+# Weights are nudged only for f32 and f64. The tolerance of a narrower type is wide already.
+_MOST_FOR_WEIGHTS = 1e-5
 
 
 def noise_of(
-    reference: Callable[[Sequence[Array]], Sequence[Array]],
+    reference: Reference,
     entry: Entry,
     arrays: Sequence[Array],
     expected: Sequence[Array],
+    control: Control,
     nudge: float,
 ) -> list[Array]:
-    """The largest move of each element. It is zero where no input can be changed that little."""
+    """The largest move of each element.
+
+    If no input can be changed that little, as with tokens, the weights are, where they can be.
+    Otherwise it is zero.
+    """
     noise = [np.zeros(output.shape) for output in expected]
+    with suppress(ModelError):
+        for moves in _moves(reference, entry, arrays, expected, control, nudge):
+            for index, (old, new) in enumerate(zip(noise, moves, strict=False)):
+                noise[index] = np.maximum(old, new) if new.shape == old.shape else old
+    return noise
+
+
+def _moves(
+    reference: Reference,
+    entry: Entry,
+    arrays: Sequence[Array],
+    expected: Sequence[Array],
+    control: Control,
+    nudge: float,
+) -> Iterator[list[Array]]:
+    has_moved = False
     for seed, sign in _TRIALS:
         random = np.random.default_rng(seed)
         pairs = zip(entry.inputs, arrays, strict=True)
         nudged = [_nudged(tensor, array, sign * nudge, random) for tensor, array in pairs]
-        if all(new.tobytes() == old.tobytes() for new, old in zip(nudged, arrays, strict=True)):
-            continue
-        try:
-            outputs = reference(nudged)
-        except ModelError:
-            break
-        for index, (moved, output) in enumerate(zip(outputs, expected, strict=True)):
-            if moved.shape == output.shape and not output.dtype.hasobject:
-                with np.errstate(all="ignore"):
-                    distance = np.abs(widened(moved) - widened(output))
-                noise[index] = np.maximum(noise[index], np.nan_to_num(distance, posinf=0))
-    return noise
+        if any(new.tobytes() != old.tobytes() for new, old in zip(nudged, arrays, strict=True)):
+            has_moved, outputs = True, reference.outputs(nudged, control)
+            yield [distance(*pair) for pair in zip(outputs, expected, strict=False)]
+    if not has_moved and nudge < _MOST_FOR_WEIGHTS:
+        yield reference.moves_with_weights(arrays, nudge, control)
 
 
 def _nudged(tensor: Tensor, array: Array, nudge: float, random: np.random.Generator) -> Array:

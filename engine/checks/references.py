@@ -15,7 +15,7 @@ from passbench.engine.frontends.frontend import Frontend
 from passbench.engine.frontends.registry import FORMATS, frontend_of
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import Worker, WorkerDied
-from passbench.engine.model.arrays import Array
+from passbench.engine.model.arrays import Array, distance
 from passbench.engine.model.model import Entry, Model, Source, Tensor
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.runs.calls import run_arrays
@@ -55,6 +55,12 @@ class Reference:
             kind = ReferenceDied if _died(error) or limited.expired else ModelError
             raise kind(f"{self.title}: {first_line(error)[:300]}") from error
 
+    def moves_with_weights(
+        self, arrays: Sequence[Array], nudge: float, control: Control
+    ) -> list[Array]:
+        """How far each output moves when the weights change by that share. Empty if they cannot."""
+        return []
+
     def close(self) -> None:
         pass
 
@@ -79,7 +85,16 @@ class _FrameworkReference(Reference):
             self._worker.close()
         self._worker = None
 
-    def _compute(self, arrays: Sequence[Array], control: Control) -> list[Array]:
+    def moves_with_weights(
+        self, arrays: Sequence[Array], nudge: float, control: Control
+    ) -> list[Array]:
+        if not self._framework.nudges_weights:
+            return []
+        plain = self.outputs(arrays, control)
+        nudged = self._compute(arrays, control.within(control.timeout), nudge)
+        return [distance(*pair) for pair in zip(nudged, plain, strict=True)]
+
+    def _compute(self, arrays: Sequence[Array], control: Control, nudge: float = 0) -> list[Array]:
         entry, limits = self._entry, (control.timeout, self._framework.seconds)
         call = SourceCall(
             self._source,
@@ -89,6 +104,7 @@ class _FrameworkReference(Reference):
             outputs=tuple(tensor.name for tensor in entry.outputs),
             entry=entry.name,
             read=FORMATS[self._source.format].read,
+            nudge=nudge,
         )
         control = control.within(min(filter(None, limits), default=None))
         self._worker = self._worker or Worker(yields=True)

@@ -4,10 +4,12 @@ The build at full precision must match the model's framework. The compressed one
 build that has the same rounded weights in f32, within the usual tolerance.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from passbench.engine.checks.references import BuildReference, Reference, references_for
 from passbench.engine.jobs.control import Control
+from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import Entry
 from passbench.engine.passes.registry import COMPRESS_WEIGHTS
 from passbench.engine.pipeline.flags import target_of
@@ -21,14 +23,32 @@ _STEP = f"preprocessing/{COMPRESS_WEIGHTS.name}"
 
 def references_of(trace: Trace, entry: Entry) -> list[Reference]:
     """The best first."""
-    if not trace.has_rounded_weights:
-        return references_for(trace.model, entry)
-    recipe = _rounding_only(trace)
+    own = references_for(trace.model, entry)
+    return [_Rounded(trace, entry, own[:1])] if trace.has_rounded_weights else own
 
-    def built(control: Control) -> Trace:
-        return build(trace.model, recipe, control.within(None))
 
-    return [BuildReference(ROUNDED, (trace.model.digest, entry.name, recipe), built, entry, None)]
+class _Rounded(BuildReference):
+    """It is about as noisy as the `originals`, whose weights can be nudged."""
+
+    def __init__(self, trace: Trace, entry: Entry, originals: list[Reference]) -> None:
+        recipe = _rounding_only(trace)
+
+        def built(control: Control) -> Trace:
+            return build(trace.model, recipe, control.within(None))
+
+        super().__init__(ROUNDED, (trace.model.digest, entry.name, recipe), built, entry, None)
+        self._originals = originals
+
+    def moves_with_weights(
+        self, arrays: Sequence[Array], nudge: float, control: Control
+    ) -> list[Array]:
+        return [
+            x for each in self._originals for x in each.moves_with_weights(arrays, nudge, control)
+        ]
+
+    def close(self) -> None:
+        for each in self._originals:
+            each.close()
 
 
 def at_full_precision(recipe: Recipe) -> Recipe:

@@ -5,8 +5,10 @@ wherever a build resumes, and modules with different weights are never taken for
 """
 
 import hashlib
+import mmap
 import os
 import re
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -18,7 +20,7 @@ from passbench.engine.compiler.mlir.building import made
 from passbench.engine.compiler.mlir.program import all_ops, top_level_ops
 from passbench.engine.model.arrays import Array
 from passbench.engine.pipeline.flags import PARAMETER_SCOPE, SMALLEST_PARAMETER
-from passbench.engine.storage.archives import extents_in, file_handle, new_index, save_archive
+from passbench.engine.storage.archives import Extent, extents_in, save_archive
 from passbench.engine.storage.cache import Cache
 
 _ARCHIVE = "passbench.weights"
@@ -66,8 +68,9 @@ class Parameters:
         self._module, self._archive = module, _archive_of(module)
         self.are_apart = apart or self._archive is not None
         self._stored = extents_in(self._archive) if self._archive else {}
-        # By key, where a new one is in the file that holds those until they are saved.
-        self._new: dict[str, tuple[int, int]] = {}
+        self._mapped: mmap.mmap | None = None
+        # They wait in a file until they are saved.
+        self._new: dict[str, Extent] = {}
         self._waiting = tempfile.TemporaryFile()  # noqa: SIM115
         symbols = (op for op in top_level_ops(module) if "sym_name" in op.attributes)
         self._declared = {op.attributes["sym_name"].value for op in symbols}
@@ -76,21 +79,26 @@ class Parameters:
         return _key_of(attribute) in self._stored
 
     def bytes_of(self, attribute: Any) -> Array:
-        """Mapped, so that they take no memory once nothing refers to them."""
         assert self._archive
+        if not self._mapped:
+            with self._archive.open("rb") as file:
+                self._mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         offset, length = self._stored[_key_of(attribute)]
-        return np.asarray(np.memmap(self._archive, np.uint8, "r", offset, length))
+        return np.frombuffer(self._mapped, np.uint8, length, offset)
 
     def declare(self, kind: str, array: Array, type: Any) -> str:
         """The name of a global with these weights. Equal ones share it."""
         array = np.ascontiguousarray(array)
+        if self._mapped and sys.platform != "win32":
+            # What these were made from is not needed again soon, and would add up to the model.
+            self._mapped.madvise(mmap.MADV_DONTNEED)
         digest = hashlib.sha256(str(type).encode())
         digest.update(array.data)
         if (name := f"{kind}.{digest.hexdigest()[:12]}") in self._declared:
             return name
         self._declared.add(name)
         if self.takes(array):
-            self._new[name] = self._waiting.tell(), array.nbytes
+            self._new[name] = Extent(self._waiting, self._waiting.tell(), array.nbytes)
             self._waiting.write(array.data)
             value = parameter_named(name, type)
         else:
@@ -106,14 +114,9 @@ class Parameters:
         with self._waiting:
             if not self._new:
                 return None
-            self._waiting.flush()
-            index = new_index()
             with (self._archive or Path(os.devnull)).open("rb") as old:
-                files = file_handle(self._waiting), file_handle(old)
-                for key in self._keys_in_use():
-                    offset, length = self._new.get(key) or self._stored[key]
-                    index.add_from_file_handle(key, files[key not in self._new], length, offset)
-                archive = save_archive(index)
+                every = {key: Extent(old, *each) for key, each in self._stored.items()} | self._new
+                archive = save_archive({key: every[key] for key in self._keys_in_use()})
         name_archive(self._module, archive)
         return archive
 

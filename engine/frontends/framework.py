@@ -16,7 +16,8 @@ class SourceCall:
     """`exact` gives up speed for the arithmetic that the format's specification asks for.
 
     `outputs` are the names of the compiled model's, which end with the buffers that it writes.
-    `entry` and `read` are for a framework that takes MLIR.
+    `entry` and `read` are for a framework that takes MLIR. One that `nudges_weights` changes each
+    at random by about the share `nudge`, in directions that only its sign alters.
     """
 
     source: Source
@@ -27,6 +28,7 @@ class SourceCall:
     gpu: Gpu | None = None
     entry: str = ""
     read: Reader | None = None
+    nudge: float = 0.0
 
 
 class Loaded(Protocol):
@@ -65,6 +67,7 @@ class Framework:
     loader: Loader
     gpu_loader: Loader | None = None
     seconds: float | None = None
+    nudges_weights: bool = False
 
 
 def outputs_of(emit: Listener, loader: Loader, call: SourceCall) -> list[Array]:

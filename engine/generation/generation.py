@@ -27,7 +27,7 @@ from passbench.engine.trace.results import Trace
 Args = TypeVarTuple("Args")
 Result = TypeVar("Result")
 
-_CONTEXTS, _TOKENS_AT_EACH = (32, 128, 512, 1024, 2048), 12
+_CONTEXTS, _TOKENS_AT_EACH = (32, 128, 512, 1024, 2048), 9
 
 
 def generate(

@@ -247,10 +247,10 @@ class Buffer:
         text = f"vector.load {self._place(at)} : {self.memory.type}, {type}"
         return self.memory.code.op(text, type)
 
-    def prefetch(self, at: Index) -> None:
-        """Into the second-level cache. A place past the end does no harm."""
-        text = f"memref.prefetch {self._place(at)}, read, locality<2>, data : {self.memory.type}"
-        self.memory.code.line(text)
+    def prefetch(self, at: Index, level: int = 2) -> None:
+        """Into the cache of that level. A place past the end does no harm."""
+        hint = f"read, locality<{4 - level}>, data"
+        self.memory.code.line(f"memref.prefetch {self._place(at)}, {hint} : {self.memory.type}")
 
     def unsized(self) -> Value:
         """Its memory, in a type that `select` can mix with another buffer's."""

@@ -7,7 +7,7 @@ are the third operand, [1, panels, groups, columns].
 import functools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from passbench.engine.microkernels.code import (
     Buffer,
@@ -23,7 +23,6 @@ from passbench.engine.microkernels.code import (
 from passbench.engine.microkernels.dots import call_intrinsic
 from passbench.engine.microkernels.epilogue import apply_epilogue
 from passbench.engine.microkernels.kernel import (
-    BYTES_AHEAD,
     Grid,
     Kernel,
     Tiles,
@@ -31,6 +30,7 @@ from passbench.engine.microkernels.kernel import (
     assumed,
     block_of_panels,
     shape_name,
+    streams_for,
 )
 from passbench.engine.microkernels.storage import STORAGE
 
@@ -39,6 +39,10 @@ _STEPS, _CHUNK = 8, 64
 # The rows that then share them.
 _BLOCK_ROWS = 60
 _CACHE_LINE = 64
+# A stream is asked for so many times four bytes of each column ahead.
+_LINES_AHEAD = 3
+# Those that do not hold sums.
+_SPARE_REGISTERS = 8
 # What four bits stand for.
 _NIBBLES = [float(n) for n in (*range(8), *range(-8, 0))]
 
@@ -96,6 +100,8 @@ class CompressedMatmul(Kernel):
         count = 1 if self._is_one_row else minimum_of(product(self.result[:-1]) - top, height)
         sums = Buffer.on_stack(code, height * columns)
         unpacked = None if self._is_one_row else Buffer.on_stack(code, self._chunk * columns)
+        if self._is_one_row:
+            self._start_streams(_Panel(self, inputs, code.index(at[0] * tiles["block"][-1])))
         for number in code.block(at[0], tiles["block"][-1], self._panels):
             panel = _Panel(self, inputs, number)
             if unpacked:
@@ -122,24 +128,64 @@ class CompressedMatmul(Kernel):
         sizes = range(self._group, max(_CHUNK, self._group) + 1, self._group)
         return max(size for size in sizes if self._depth % size == 0)
 
-    def _multiply_row(self, x: Buffer, panel: "_Panel") -> list[Value]:
-        code = x.memory.code
-        zeros = [code.constant(0, vector_of("f32", self.lanes))] * (self._columns // self.lanes)
+    @property
+    def _streams(self) -> int:
+        """With scales, each needs its own sums for the group that it is in."""
+        groups, room = self._depth // self._group, self.registers - _SPARE_REGISTERS
+        if STORAGE[self.attributes["precision"]].has_scales:
+            return streams_for(groups, room // (self._columns // self.lanes))
+        return streams_for(groups)
 
-        def add_steps(first: Index, sums: list[Value]) -> list[Value]:
-            for step, weights in enumerate(panel.read(first)):
-                row = x.item(first + step).broadcast(self.lanes)
+    @property
+    def _steps_ahead(self) -> int:
+        steps = _LINES_AHEAD * STORAGE[self.attributes["precision"]].steps
+        return min(steps, self._depth // self._streams)
+
+    def _start_streams(self, panel: "_Panel") -> None:
+        """All their first misses of the cache then overlap."""
+        for first in range(0, self._depth, self._depth // self._streams):
+            panel.prefetch(first, self._steps_ahead, level=1)
+        panel.prefetch_scales()
+
+    def _multiply_row(self, x: Buffer, panel: "_Panel") -> list[Value]:
+        code, vectors = x.memory.code, self._columns // self.lanes
+        streams, groups = self._streams, self._depth // self._group
+        stretch, steps = self._depth // streams, STORAGE[self.attributes["precision"]].steps
+        zeros = [code.constant(0, vector_of("f32", self.lanes))] * vectors
+        replace(panel, number=panel.number + 1).prefetch_scales()
+
+        def add_steps(first: Value, stream: int, sums: list[Value]) -> list[Value]:
+            # At its end, a stream goes on in the next panel.
+            ahead = first + self._steps_ahead
+            ahead = ahead.below(stretch).select(ahead, ahead + (self._depth - stretch))
+            panel.prefetch(ahead, steps, level=1, offset=stream * stretch)
+            for step, weights in enumerate(panel.read(first + stream * stretch, steps)):
+                row = x.item(first + (stream * stretch + step)).broadcast(self.lanes)
                 sums = [row.fma(*pair) for pair in zip(weights, sums, strict=True)]
             return sums
 
-        def add_group(group: Value, totals: list[Value]) -> list[Value]:
-            first = group * self._group
-            sums = code.fold(self._group, zeros, lambda n, sums: add_steps(first + n, sums), _STEPS)
-            return [a.fma(b, c) for a, b, c in zip(sums, panel.scales(group), totals, strict=True)]
+        def add_to_all(first: Value, sums: list[Value]) -> list[Value]:
+            for stream in range(streams):
+                sums = add_steps(first, stream, sums)
+            return sums
+
+        def add_to_each(first: Value, sums: list[Value]) -> list[Value]:
+            own = (sums[n * vectors : (n + 1) * vectors] for n in range(streams))
+            return [y for n, each in enumerate(own) for y in add_steps(first, n, each)]
+
+        def add_groups(group: Value, totals: list[Value]) -> list[Value]:
+            first, start = group * self._group, zeros * streams
+            sums = iter(
+                code.fold(self._group, start, lambda n, s: add_to_each(first + n, s), steps)
+            )
+            for stream in range(streams):
+                scales = panel.scales(group + stream * (groups // streams))
+                totals = [next(sums).fma(*pair) for pair in zip(scales, totals, strict=True)]
+            return totals
 
         if panel.has_scales:
-            return code.fold(self._depth // self._group, zeros, add_group)
-        return code.fold(self._depth, zeros, add_steps, _STEPS)
+            return code.fold(groups // streams, zeros, add_groups)
+        return code.fold(stretch, zeros, add_to_all, steps)
 
     def _multiply_rows(
         self,
@@ -178,7 +224,8 @@ class CompressedMatmul(Kernel):
     def _unpack(self, panel: "_Panel", first: Value, unpacked: Buffer) -> None:
         for offset in first.code.loop(0, self._chunk, _STEPS):
             scales = panel.scales((first + offset) // self._group) if panel.has_scales else None
-            for step, weights in enumerate(panel.read(first + offset)):
+            panel.prefetch(first + offset, _STEPS, level=2, offset=self._chunk)
+            for step, weights in enumerate(panel.read(first + offset, _STEPS)):
                 for n, each in enumerate(weights):
                     place = (offset + step) * self._columns + n * self.lanes
                     unpacked.store(place, each * scales[n] if scales else each)
@@ -194,23 +241,40 @@ class _Panel:
     def has_scales(self) -> bool:
         return STORAGE[self.kernel.attributes["precision"]].has_scales
 
-    def read(self, first: Index) -> Iterator[list[Value]]:
-        """The vectors of each of the next steps, without their scales."""
-        precision, stored = self.kernel.attributes["precision"], self.inputs[1]
-        packed, columns = STORAGE[precision].packed, static(stored.shape[3])
-        size = int(stored.memory.element.removeprefix("i")) // 8
-        start = (self.number * stored.shape[2] + first // packed) * columns
-        for n in range(0, _STEPS // packed * columns, _CACHE_LINE // size):
-            stored.prefetch(start + (n + BYTES_AHEAD // size))
-        for line in range(_STEPS // packed):
-            vectors = self._line(stored, start + line * columns)
-            for part in range(packed):
+    def read(self, first: Index, steps: int) -> Iterator[list[Value]]:
+        """The vectors of each step, without their scales."""
+        stored, start = self.inputs[1], self._start_of(first)
+        for line in range(steps // self._packed):
+            vectors = self._line(stored, start + line * stored.shape[3])
+            for part in range(self._packed):
                 yield [self._widened(each, part) for each in vectors]
 
     def scales(self, group: Index) -> list[Value]:
         scales = self.inputs[2]
         start = (self.number * scales.shape[2] + group) * scales.shape[3]
         return [_from_bf16(each) for each in self._line(scales, start)]
+
+    def prefetch(self, first: Index, steps: int, level: int, offset: int = 0) -> None:
+        """So many steps, from `first` + `offset` on."""
+        stored, start = self.inputs[1], self._start_of(first)
+        per_step = static(stored.shape[3]) / self._packed
+        each = 8 * _CACHE_LINE // int(stored.memory.element.removeprefix("i"))
+        for n in range(int(offset * per_step), int((offset + steps) * per_step), each):
+            stored.prefetch(start + n, level)
+
+    def prefetch_scales(self) -> None:
+        if self.has_scales:
+            count = product(self.inputs[2].shape[2:])
+            for n in self.number.code.loop(0, count, _CACHE_LINE // 2):
+                self.inputs[2].prefetch(self.number * count + n)
+
+    @property
+    def _packed(self) -> int:
+        return STORAGE[self.kernel.attributes["precision"]].packed
+
+    def _start_of(self, step: Index) -> Index:
+        _, _, lines, columns = self.inputs[1].shape
+        return (self.number * lines + step // self._packed) * columns
 
     def _line(self, buffer: Buffer, start: Index) -> list[Value]:
         lanes = self.kernel.lanes

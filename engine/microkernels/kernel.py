@@ -14,8 +14,9 @@ Grid = tuple[Index, Index, Index]
 
 # A layer with the work for it gets at least this many, so that a large machine's cores all help.
 MANY_WORKGROUPS = 64
-# A kernel that streams its weights from memory asks for them this far ahead.
-BYTES_AHEAD = 4096
+# A product with one row waits for memory, which serves several streams faster than one. It asks for
+# each of them this far ahead.
+_MOST_STREAMS, STREAM_BYTES_AHEAD = 6, 512
 # IREE's threads claim this many workgroups at once, if there are that many for each thread.
 _CLAIM = 8
 _USUAL_THREADS = (2, 4, 8)
@@ -140,3 +141,8 @@ def block_of_panels(panels: int, weights_each: int) -> int:
     """For a product with one row. Long runs of weights come from memory faster than short ones."""
     largest = max(panels // MANY_WORKGROUPS, -(-_LEAST_STREAMED // weights_each), 2)
     return balanced_block((panels,), (min(largest, -(-panels // 2)),), 1)[0]
+
+
+def streams_for(parts: int, most: int = _MOST_STREAMS) -> int:
+    """How many stretches of a panel are read in turns. They share its `parts` out evenly."""
+    return max(n for n in range(1, min(most, _MOST_STREAMS) + 1) if parts % n == 0)

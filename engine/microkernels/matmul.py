@@ -26,8 +26,8 @@ from passbench.engine.microkernels.dots import Dot
 from passbench.engine.microkernels.epilogue import apply_epilogue
 from passbench.engine.microkernels.instruction_sets import PAIRS
 from passbench.engine.microkernels.kernel import (
-    BYTES_AHEAD,
     MANY_WORKGROUPS,
+    STREAM_BYTES_AHEAD,
     Grid,
     Kernel,
     Tiles,
@@ -36,6 +36,7 @@ from passbench.engine.microkernels.kernel import (
     balanced_block,
     block_of_panels,
     shape_name,
+    streams_for,
 )
 from passbench.engine.microkernels.windows import Source, sources_of
 
@@ -122,6 +123,12 @@ class Matmul(Kernel):
         is_narrow = self._groups > 1 and static(self._depth) <= _DEEPEST_GATHERED
         return is_narrow and "window" in self.attributes and not self._dot.kind
 
+    @property
+    def _streams_weights(self) -> bool:
+        is_plain = not ({"window", "sources", "groups"} & self.attributes.keys() or self._dot.kind)
+        is_one_row = all(size == 1 for size in self.result[:-1])
+        return is_plain and is_one_row and bool(self.attributes.get("prefetch"))
+
     def title(self) -> str:
         suffix = "_i8" if self._dot.kind else ""
         if window := self.attributes.get("window"):
@@ -155,7 +162,7 @@ class Matmul(Kernel):
         down = math.ceil(tiles / math.ceil(tiles / most_tiles))
         across = min(max(products // (tile_products * down), 1), self._panels)
         block = balanced_block((tiles, self._panels), (down, across), matrices)
-        if count == 1 and not self._is_batched:
+        if self._streams_weights:
             block = 1, block_of_panels(self._panels, tile_products)
         return {"rows": (rows,), "block": block, "unroll": (4,)}
 
@@ -214,11 +221,8 @@ class Matmul(Kernel):
         """Where the tile's share of the next panel starts, and what it fetches of it in a step.
 
         Together the tiles fetch it while they compute, so that the first of them need not wait.
-        A tile that is alone fetches just ahead of itself.
         """
         width = self._columns * self._dot.depth
-        if down == 1:
-            return weights + BYTES_AHEAD // 4 * self._dot.depth, width
         share = math.ceil(width / down)
         return weights + self._depth * width + tile % down * (self._depth * share), share
 
@@ -241,6 +245,8 @@ class Matmul(Kernel):
     def _sums(self, tile: _Tile) -> list[Value]:
         zero = tile.code.constant(0, vector_of(self._dot.element, self.lanes))
         sums = [zero] * (len(tile.rows) * self._columns // self.lanes)
+        if self._streams_weights:
+            return self._add_streams(tile, sums)
         if "window" not in self.attributes:
             return self._add_pixels(tile, sums, 0, [(row, None) for row in tile.rows], 1)
         if tile.windows:
@@ -262,6 +268,23 @@ class Matmul(Kernel):
         return (
             tile.code.fold(height * runs, sums, add_run) if height * runs > 1 else add_run(0, sums)
         )
+
+    def _add_streams(self, tile: _Tile, sums: list[Value]) -> list[Value]:
+        (x, packed, *_), depth, columns = tile.inputs, static(self._depth), self._columns
+        stretch = depth // streams_for(depth)
+
+        def add_steps(first: Value, sums: list[Value]) -> list[Value]:
+            for step in (first + n for n in range(0, depth, stretch)):
+                start, row = tile.weights + step * columns, x.item(step).broadcast(self.lanes)
+                for n in range(0, columns, _CACHE_LINE_FLOATS):
+                    packed.prefetch(start + (n + STREAM_BYTES_AHEAD // 4), level=1)
+                weights = (
+                    packed.load(start + n, self.lanes) for n in range(0, columns, self.lanes)
+                )
+                sums = [row.fma(*pair) for pair in zip(weights, sums, strict=True)]
+            return sums
+
+        return tile.code.fold(stretch, sums, add_steps)
 
     def _add_gathered(self, tile: _Tile, windows: Buffer, sums: list[Value]) -> list[Value]:
         x, depth = tile.inputs[0], static(self._depth)

@@ -101,3 +101,11 @@ def by_position(arrays: Sequence[Array]) -> dict[str, Array]:
 def widened(array: Array) -> Array:
     """In the widest float type of its kind, in which differences neither wrap nor overflow."""
     return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64)
+
+
+def distance(first: Array, second: Array) -> Array:
+    """By element. It is zero where it is not finite, and for arrays that cannot be compared."""
+    if first.shape != second.shape or second.dtype.hasobject:
+        return np.zeros(second.shape)
+    with np.errstate(all="ignore"):
+        return np.asarray(np.nan_to_num(np.abs(widened(first) - widened(second)), posinf=0))

@@ -144,8 +144,12 @@ def _needs_a_tensor(assertion: Any) -> bool:
 
 def _hoist(assertion: Any) -> None:
     if not _needs_a_tensor(assertion):
-        in_order = functools.cmp_to_key(lambda a, b: -1 if a.is_before_in_block(b) else 1)
-        _move_to_start(sorted((assertion, *_computation_of(assertion)), key=in_order))
+        needed = (assertion, *_computation_of(assertion))
+        _move_to_start(sorted(needed, key=functools.cmp_to_key(_order_in_block)))
+
+
+def _order_in_block(a: Any, b: Any) -> int:
+    return -1 if a.is_before_in_block(b) else 1
 
 
 def _check_in_place_of(assertion: Any) -> None:

@@ -514,7 +514,7 @@ _OTHER_PASSES = """
 _OTHER_OPTIONS = """
     attention convolutions enable-conv-opt-pass epilogues extensions for-tosa im2col lanes level
     max-growth min-weights pointwise products profiles report simd-data-layout target-cpu threshold
-    basic instructions rows winograd
+    basic context group instructions only-exact only-round precision rows winograd
 """
 
 FLAGS = frozenset(f"--{name}" for name in _FLAGS.split())

@@ -77,7 +77,8 @@ class CompiledModel:
 
     def outputs(self) -> list[Array]:
         values = (self._results.get_variant(index) for index in range(len(self._results)))
-        return [_to_host(value, self._device) for value in values]
+        is_host = self.device.startswith("local")
+        return [_to_host(value, None if is_host else self._device) for value in values]
 
     def transfer(self) -> bool:
         self._send_arguments()
@@ -133,6 +134,7 @@ def _push(arguments: Any, argument: Array | int | float, device: Any) -> None:
 
 
 def _to_host(value: Any, device: Any) -> Array:
+    """With no `device`, it is in the host's memory already."""
     if not isinstance(value, runtime.VmRef):
         return np.asarray(value)
     view = value.deref(runtime.HalBufferView)
@@ -142,7 +144,13 @@ def _to_host(value: Any, device: Any) -> Array:
         raise ModelError("IREE's runtime cannot return an output of this element type.") from None
     if view.byte_length == 0:
         return np.empty(view.shape, dtype)
-    # DeviceArray.to_host() fails on Mesa's Vulkan device, over the alignment of host pointers.
+    readable = _staged(view, device) if device else view
+    data: Array = readable.map().asarray([view.byte_length], np.dtype(np.uint8))
+    return np.array(data.view(dtype).reshape(view.shape))
+
+
+def _staged(view: Any, device: Any) -> Any:
+    """DeviceArray.to_host() fails on Mesa's Vulkan device, over the alignment of host pointers."""
     staging = device.allocator.allocate_buffer(
         memory_type=_STAGING_MEMORY,
         allowed_usage=int(runtime.BufferUsage.TRANSFER_TARGET | runtime.BufferUsage.MAPPING_SCOPED),
@@ -152,5 +160,4 @@ def _to_host(value: Any, device: Any) -> Array:
     copied = runtime.HalFence.create_at(semaphore, 1)
     device.queue_copy(view.get_buffer(), staging, runtime.HalFence.create_at(semaphore, 0), copied)
     copied.wait()
-    data: Array = staging.map().asarray([view.byte_length], np.dtype(np.uint8))
-    return np.array(data.view(dtype).reshape(view.shape))
+    return staging

@@ -2,7 +2,8 @@
 
 python -m tests.benchmarks.generation [--llama-cpp FOLDER] [--rounds N] [MODEL]
 
-FOLDER has llama.cpp's `llama-bench` and `llama-quantize`, and needs the package `gguf`.
+FOLDER has llama.cpp's `llama-bench` and `llama-quantize`, and needs the package `gguf`. Build them
+for this CPU: conda-forge's have no AVX.
 """
 
 import argparse

@@ -1,9 +1,10 @@
-"""An ONNX model of 2.4 GB through `passbench run`: its error, and peak memory over its size.
+"""A model of 4 GB through `passbench compile`: its peak memory over its size, and its error.
 
-python -m tests.benchmarks.huge_model
+python -m tests.benchmarks.huge_model [onnx] [pt2]
 """
 
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -12,9 +13,10 @@ import onnx
 from onnx import helper
 
 from tests.benchmarks.measuring import measure
-from tests.reference import floats, program
+from tests.models import small
+from tests.reference import floats, program, tool
 
-WIDTH, LAYERS = 8192, 9
+WIDTH, LAYERS = 8192, 15
 
 
 def write_model(folder, x):
@@ -44,19 +46,37 @@ def write_model(folder, x):
     return x
 
 
+def as_pt2(folder, x):
+    import torch
+
+    matrices = np.memmap(folder / "weights.bin", np.float32, "c").reshape(LAYERS, WIDTH, WIDTH)
+    layers = [torch.nn.Linear(WIDTH, WIDTH, bias=False, device="meta") for _ in matrices]
+    for layer, matrix in zip(layers, matrices, strict=True):
+        layer.weight = torch.nn.Parameter(torch.from_numpy(matrix).T.contiguous())
+    small.save(torch.nn.Sequential(*layers), (torch.from_numpy(x),), folder / "m.pt2")
+
+
 def main():
     with tempfile.TemporaryDirectory() as name:
         folder, x = Path(name), floats(2, WIDTH)
         expected = write_model(folder, x)
+        size, files = (folder / "weights.bin").stat().st_size, ("--inputs", folder / "x.npy")
         np.save(folder / "x.npy", x)
-        files = (folder / "m.onnx", "--inputs", folder / "x.npy", "-o", folder / "y.npz")
-        run = measure(
-            [program("passbench"), "run", *files], os.environ | {"PASSBENCH_CACHE_DIR": name}
-        )
-        (actual,) = np.load(folder / "y.npz").values()
-        size = (folder / "weights.bin").stat().st_size
-    print(f"Largest error: {np.abs(actual - expected).max():.1e}")
-    print(f"Peak memory: {run.peak_bytes / size:.1f}x the weights")
+        for format in sys.argv[1:] or ("onnx", "pt2"):
+            if format == "pt2":
+                as_pt2(folder, x)
+            command = [
+                program("passbench"),
+                "compile",
+                folder / f"m.{format}",
+                "-o",
+                folder / "m.vmfb",
+            ]
+            peak = measure(command, os.environ | {"PASSBENCH_CACHE_DIR": name}).peak_bytes
+            tool("passbench", "run", folder / "m.vmfb", "--trust", *files, "-o", folder / "y.npz")
+            (actual,) = np.load(folder / "y.npz").values()
+            error = np.abs(actual - expected).max()
+            print(f"{format}: {peak / size:.2f}x its weights in memory, largest error {error:.1e}")
 
 
 if __name__ == "__main__":

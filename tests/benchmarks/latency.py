@@ -1,6 +1,6 @@
 """The latency of the default build over that of the fastest other runtime, all in turns.
 
-python -m tests.benchmarks.latency [--budget SECONDS] [--batch N] [--profile] [NAME ...]
+python -m tests.benchmarks.latency [--budget SECONDS] [--batch N] [--profile KERNELS] [NAME ...]
 
 Install `openvino` first, without its telemetry, or it is left out of the race.
 """
@@ -101,11 +101,23 @@ def race(network, arguments):
         print(f"    {1000 * each.seconds:7.3f} ms {each.gflops or 0:5.0f} GFLOP/s  {each.name}")
 
 
+def growth(make, batch, folder):
+    """The time of a batch over that of one, in turns."""
+    contenders = []
+    for size in (batch, 1):
+        (own := folder / str(size)).mkdir()
+        network = make(own, batch=size)
+        trace = build(open_model(next(iter(network.files.values()))), Recipe())
+        workload = Workload.of(trace, by_position(network.arrays), print, threads=THREADS)
+        contenders.append(workload.compiled(f"batch {size}", trace, None))
+    print(f"  {Comparison.of(*medians_of(contenders, 8).values()).interval} the time of one")
+
+
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("names", nargs="*", default=NETWORKS)
     parser.add_argument("--budget", type=float, default=0, help="Tune the first format too")
-    parser.add_argument("--batch", type=int, default=1)
+    parser.add_argument("--batch", type=int, default=1, help="Time this against a batch of 1")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=5)
     parser.add_argument("--profile", type=int, default=0, metavar="KERNELS")
@@ -119,7 +131,10 @@ def main():
     for name in arguments.names:
         print(name, flush=True)
         with tempfile.TemporaryDirectory() as folder:
-            race(NETWORKS[name](Path(folder), batch=arguments.batch), arguments)
+            if arguments.batch > 1:
+                growth(NETWORKS[name], arguments.batch, Path(folder))
+            else:
+                race(NETWORKS[name](Path(folder)), arguments)
 
 
 if __name__ == "__main__":

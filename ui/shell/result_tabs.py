@@ -4,9 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMenu, QStackedWidget, QWidget
+from PySide6.QtWidgets import QMenu, QStackedWidget, QTabBar, QWidget
 
 from passbench.app.session.observers import Event, Value
 from passbench.ui.widgets.construction import row
@@ -15,6 +15,7 @@ from passbench.ui.widgets.panel import Panel, View
 from passbench.ui.widgets.tab_widget import TabWidget
 
 _ANY_HEIGHT = (1 << 24) - 1
+_SPARE_PADDING = 11
 
 
 class Plotted(Protocol):
@@ -28,6 +29,13 @@ class Plotted(Protocol):
     def data_writer(self) -> Callable[[Path], None]: ...
 
 
+class _NarrowTabs(QTabBar):
+    """With the usual padding, a model's tabs would not fit on a laptop's screen."""
+
+    def tabSizeHint(self, index: int) -> QSize:
+        return super().tabSizeHint(index) - QSize(_SPARE_PADDING, 0)
+
+
 class ResultTabs(TabWidget):
     """A panel is known by its title, which workspaces store. `front` has the current one's."""
 
@@ -36,7 +44,7 @@ class ResultTabs(TabWidget):
     entered = Signal()
 
     def __init__(self, front: Value[str]) -> None:
-        super().__init__("Results")
+        super().__init__("Results", _NarrowTabs())
         self.panels: dict[str, Panel[Any]] = {}
         self.menu = QMenu("Pane&l", self)
         self._front = front

@@ -51,7 +51,8 @@ def file_size(size: int) -> str:
 
 
 def signed(change: int) -> str:
-    return f"{change:+}".replace("-", "−") if change else "0"
+    text = f"{change / 1000:+.0f}k" if abs(change) >= 10_000 else f"{change:+}"
+    return text.replace("-", "−") if change else "0"
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

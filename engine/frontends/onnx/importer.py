@@ -28,7 +28,7 @@ from passbench.engine.frontends.onnx.origins import source_names
 from passbench.engine.frontends.onnx.program import OnnxProgram, as_onnx, graphs_in, nodes_in
 from passbench.engine.passes.value_checks import check_argument
 from passbench.engine.pipeline.steps import Step
-from passbench.engine.storage.archives import save_arrays_as_archive
+from passbench.engine.storage.archives import save_archive
 
 _DEFAULT_DOMAIN = ("", "ai.onnx")
 # IREE looks an op up by its name alone. These are the ones that it has of other domains.
@@ -76,7 +76,7 @@ def import_onnx(step: Step, program: Program, compiler: Compiler) -> Program:
     _locate_as_if_printed(module)
     by_name = {f"#{index}": node for index, node in enumerate(nodes)}
     lines = [SourceNode(op.location.start_line, *by_name[n]) for op, n in named if n in by_name]
-    if archive := save_arrays_as_archive(parameters) if parameters else None:
+    if archive := save_archive(parameters) if parameters else None:
         name_archive(module, archive)
     compiler.findings = Findings(nodes=tuple(lines), weights=archive)
     return MlirProgram(module)

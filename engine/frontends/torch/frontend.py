@@ -15,7 +15,9 @@ from passbench.engine.frontends.torch.in_worker import (
 from passbench.engine.frontends.torch.passes import TORCH_PASSES, import_steps
 
 _PT2 = Format("pt2", ZIP + rb".*/archive_format\n", (".pt2",), reader.describe, reader.read)
-_PYTORCH = Framework("PyTorch", "torch", references.PyTorch, references.PyTorchOnGpu)
+_PYTORCH = Framework(
+    "PyTorch", "torch", references.PyTorch, references.PyTorchOnGpu, nudges_weights=True
+)
 
 FRONTEND = Frontend(
     formats=(_PT2,),
@@ -29,7 +31,9 @@ FRONTEND = Frontend(
     explain_failure=unsupported.explain_failure,
 )
 
-_TRANSFORMERS = Framework("PyTorch", "transformers", hub.references.Transformers)
+_TRANSFORMERS = Framework(
+    "PyTorch", "transformers", hub.references.Transformers, nudges_weights=True
+)
 
 FOLDER_FRONTEND = replace(
     FRONTEND,

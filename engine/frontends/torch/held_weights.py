@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from passbench.engine.pipeline.flags import SMALLEST_PARAMETER
-from passbench.engine.storage.archives import save_arrays_as_archive
+from passbench.engine.storage.archives import save_archive
 
 _TYPES = (torch.float32, torch.float16, torch.bfloat16)
 
@@ -33,4 +33,4 @@ class HeldWeights:
         return self._keys[identity]
 
     def save(self) -> Path | None:
-        return save_arrays_as_archive(self._bytes) if self._bytes else None
+        return save_archive(self._bytes) if self._bytes else None

@@ -4,6 +4,7 @@ On a GPU, as for a compiled model, a call starts with the inputs on the device a
 has finished.
 """
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ class PyTorch(OnHost):
         torch.set_num_threads(call.threads)
         torch.set_grad_enabled(False)
         program = load_program(Path(call.source.path), call.source.trusted)
+        nudge_weights(program.parameters(), call.nudge)
         given, held = dict(call.arguments), {**program.state_dict, **program.constants}
         signature, nodes = program.graph_signature, program.graph.find_nodes(op="placeholder")
         self._arguments, self._names = [], call.outputs
@@ -60,6 +62,13 @@ class PyTorch(OnHost):
                 own.append(value)
         values = [*own, *(written[name] for name in self._names[len(own) :])]
         return [_from_torch(value) for value in values]
+
+
+def nudge_weights(weights: Iterable[Any], share: float) -> None:
+    random = torch.Generator().manual_seed(0)
+    for each in weights if share else ():
+        if each.is_floating_point():
+            each.detach().mul_(1 + share * torch.randn(each.shape, generator=random))
 
 
 def _check_sizes(program: Any, nodes: list[Any], arguments: list[Any]) -> None:

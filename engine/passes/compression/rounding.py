@@ -52,9 +52,8 @@ def rounded(matrix: Array, precision: str, group: int) -> Rounded:
 
 
 def _steps(columns: Array, scales: Array, low: int, high: int) -> Array:
-    steps: Array = np.rint(columns / np.where(scales == 0, 1, scales))
-    steps.clip(low, high, out=steps)
-    return steps
+    steps = np.rint(columns / np.where(scales == 0, 1, scales))
+    return np.asarray(steps.clip(low, high, out=steps))
 
 
 def _int8_scales(columns: Array) -> Array:
@@ -73,4 +72,4 @@ def _int4_scales(columns: Array) -> Array:
         scales = overlap / np.maximum(length, 1)
         best = np.where((gain := scales * overlap) > best_gain, scales, best)
         best_gain = np.maximum(gain, best_gain)
-    return best
+    return np.asarray(best)

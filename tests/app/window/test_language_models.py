@@ -23,7 +23,7 @@ def test_from_a_prompt_to_an_export_in_int8(user, llama, tmp_path):
     tokens = [token.id for token in state.speeds["IREE bf16"].runs[0]]
     assert tokens == hub.greedy_tokens(llama, hub.chat_tokens(llama, "Hello"), 20)
     assert panel.text.toPlainText() and "PyTorch: first token" in panel.status.text()
-    assert [len(curve.xData) for curve in panel.rate.listDataItems()] == [4, 4]
+    assert [len(curve.xData) for curve in panel.rate.listDataItems()] == [3, 3]
 
     user.commands.profile_phases.trigger()
     user.wait()

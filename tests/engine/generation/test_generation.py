@@ -6,6 +6,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from passbench.engine import (
@@ -146,7 +147,8 @@ def test_other_architectures(kind, changes, tmp_path):
 def test_a_model_with_other_state_opens_and_says_why_it_cannot_generate(tmp_path):
     folder = hub.language_model("lfm2", tmp_path, layer_types=["conv", "full_attention"])
     trace = built(folder)
-    assert check(trace).matches
+    tokens = np.arange(3)[:, None] + 5
+    assert check(trace, {"input_ids": tokens, "attention_mask": np.ones_like(tokens)}).matches
     with pytest.raises(InputError, match="other state"):
         generate(trace, PROMPT, 1)
 

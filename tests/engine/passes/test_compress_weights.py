@@ -118,7 +118,7 @@ def test_the_check_tells_a_fault_from_the_loss(tmp_path):
     # Far less than the loss.
     kernel = next(each for each in kernels_of(trace) if each.name.endswith("int4_relu"))
     wrong = KernelEdit(
-        kernel.name, source=kernel.source.replace("constant 0.000000e+00", "constant 1.0e-02")
+        kernel.name, source=kernel.source.replace("dense<0.000000e+00>", "dense<1.0e-02>")
     )
     assert wrong.source != kernel.source
     result = check(build(model, replace(recipe, kernels=(wrong,))), inputs)

@@ -69,7 +69,7 @@ class GeneratePanel(QWidget):
         self.status = plain_label(wrap=True)
         self.first = Plot("Time to first token", "First token (ms)", "Prompt (tokens)")
         self.rate = Plot("Tokens a second", "Tokens a second", "Context (tokens)")
-        self.first.addLegend(offset=(4, 0), labelTextColor=current_theme().text, verSpacing=-6)
+        self.first.addLegend(offset=(4, 1), labelTextColor=current_theme().text, verSpacing=-6)
         self._curves: dict[str, tuple[Any, Any]] = {}
         self.picture = beside((self.first, 1), (self.rate, 1))
         self.views = TabWidget("Speed and kernels")

@@ -116,6 +116,7 @@ class OutputsView(QWidget):
         rows = top_classes(array, self._labels)
         self.classes.clear()
         self.classes.setVisible(bool(rows))
+        self.statistics.top.setVisible(not rows)
         bests = [(f"{n}: {row[0][0]}", row[0][1]) for n, row in enumerate(rows)]
         for label, chance in rows[0] if len(rows) == 1 else bests:
             self.classes.add_row(label, f"{chance:.1%}")

@@ -8,6 +8,7 @@ import torch
 
 from passbench.engine.frontends.framework import OnHost, SourceCall
 from passbench.engine.frontends.torch.hub.loading import Plain, load_model
+from passbench.engine.frontends.torch.references import nudge_weights
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.arrays import Array
 from passbench.engine.model.language import Token
@@ -18,6 +19,7 @@ class Transformers(OnHost):
     def __init__(self, emit: Listener, call: SourceCall) -> None:
         torch.set_num_threads(call.threads)
         self._model = Plain(load_model(call.source)[0], [name for name, _ in call.arguments])
+        nudge_weights(self._model.parameters(), call.nudge)
         self._inputs = [torch.tensor(array) for _, array in call.arguments]
 
     def invoke(self) -> None:
