@@ -85,9 +85,12 @@ def read_attribute(attribute: Any) -> Array:
     return np.frombuffer(memoryview(attribute), dtype).reshape(shape)
 
 
+def element_of(array: Array) -> str:
+    return next(name for name, dtype in DTYPES.items() if dtype == array.dtype)
+
+
 def constant_of(array: Array) -> Constant:
-    element = next(name for name, dtype in DTYPES.items() if dtype == array.dtype)
-    return Constant(array.shape, element, lambda: array)
+    return Constant(array.shape, element_of(array), lambda: array)
 
 
 def is_constant(tensor: Tensor) -> bool:

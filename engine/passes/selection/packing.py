@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from passbench.engine.model.arrays import Array
-from passbench.engine.passes.selection.constants import constant_of
+from passbench.engine.passes.selection.constants import element_of
 from passbench.engine.passes.selection.tensors import (
+    Constant,
     Operand,
     Parameter,
     Tensor,
@@ -43,15 +44,24 @@ def panel_width(features: int, attributes: dict[str, Any], *, in_pairs: bool = F
 
 
 def panels(matrices: Array, width: int, steps: int = 1, groups: int = 1) -> Operand:
-    """From [matrices, depth, features]. An instruction takes several `steps` of depth at once."""
+    """From [matrices, depth, features]. An instruction takes several `steps` of depth at once.
+
+    They are packed only when they are written, which is after all earlier layers have been.
+    Otherwise every layer's copy would be in memory at once.
+    """
     count, depth, features = matrices.shape
     each = features // groups
     starts = [g * each + min(n, each - width) for g in range(groups) for n in range(0, each, width)]
-    packed = np.empty((count, len(starts), depth // steps, width, steps), matrices.dtype)
-    for number, start in enumerate(starts):
-        panel = matrices[..., start : start + width].reshape(count, -1, steps, width)
-        packed[:, number] = panel.swapaxes(-1, -2)
-    return operand(constant_of(packed.reshape(*packed.shape[:3], -1)))
+    shape = count, len(starts), depth // steps, width * steps
+
+    def packed() -> Array:
+        array = np.empty((*shape[:3], width, steps), matrices.dtype)
+        for number, start in enumerate(starts):
+            panel = matrices[..., start : start + width].reshape(count, -1, steps, width)
+            array[:, number] = panel.swapaxes(-1, -2)
+        return array.reshape(shape)
+
+    return operand(Constant(shape, element_of(matrices), packed))
 
 
 def at_run_time(matrices: Tensor, width: int) -> tuple[Operand, dict[str, Any]]:
