@@ -69,6 +69,12 @@ class Call:
     tensors: tuple[TensorType, ...]
     attributes: Mapping[str, Any] = field(hash=False)
 
+    @classmethod
+    def from_facts(cls, facts: Mapping[str, Any]) -> "Call":
+        """`facts` are those that its executable has declared."""
+        tensors = (TensorType(each["element"], tuple(each["shape"])) for each in facts["tensors"])
+        return cls(facts["kind"], tuple(tensors), facts["attributes"])
+
     def title(self) -> str:
         """Its name, without that of its epilogue."""
         return f"{MICROKERNEL_PREFIX}{self._kernel(Code())[0].title()}"
@@ -158,9 +164,8 @@ class Call:
 
 def body_for(facts: Mapping[str, Any]) -> str:
     """The function that an executable with these facts has declared."""
-    tensors = tuple(TensorType(each["element"], tuple(each["shape"])) for each in facts["tensors"])
     tiles = {key: tuple(sizes) for key, sizes in facts["tiles"].items()}
-    return Call(facts["kind"], tensors, facts["attributes"]).body(tiles)
+    return Call.from_facts(facts).body(tiles)
 
 
 def _lengths(kernel: Kernel) -> list[Index]:

@@ -22,6 +22,7 @@ from passbench.engine.compiler.session import Compiler
 from passbench.engine.microkernels.executables import Call, TensorType
 from passbench.engine.microkernels.names import MICROKERNELS
 from passbench.engine.passes.assert_sizes import assert_equal_axes
+from passbench.engine.passes.write_microkernels import declarations_in, facts_of
 from passbench.engine.pipeline.kernel_edits import parse_tiles
 from passbench.engine.pipeline.steps import Step
 
@@ -92,6 +93,18 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
                 replace_results(op, result)
     executables.declare(compiler)
     return program
+
+
+def retile_saved_nodes(module: Any, tiles: Mapping[str, str]) -> dict[str, str]:
+    """Gives their sizes to the kernels that `run` has declared, and returns the other sizes."""
+    others = dict(tiles)
+    for executable, declaration in list(declarations_in(module)):
+        if sizes := others.pop(name := executable.attributes["sym_name"].value, ""):
+            text = Call.from_facts(facts_of(declaration)).executable(name, dict(parse_tiles(sizes)))
+            with module.context, executable.location:
+                module.regions[0].blocks[0].append(parsed_here(text))
+            executable.erase()
+    return others
 
 
 def _call_of(op: Any) -> Call:

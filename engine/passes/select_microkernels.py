@@ -16,7 +16,7 @@ from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
 from passbench.engine.microkernels.names import MICROKERNEL_PREFIX
 from passbench.engine.passes.cached_attention import CachedAttention
-from passbench.engine.passes.call_microkernels import Executables
+from passbench.engine.passes.call_microkernels import Executables, retile_saved_nodes
 from passbench.engine.passes.compression.unpacking import remove_unused_unpacking
 from passbench.engine.passes.op_sources import OpSources
 from passbench.engine.passes.registry import SELECT_MICROKERNELS
@@ -64,8 +64,10 @@ _DEEPEST = 200_000
 def run(step: Step, program: Program, compiler: Compiler) -> Program:
     """An option that is named after a microkernel has its tile sizes."""
     tiles = {name: value for name, value in step.options if name.startswith(MICROKERNEL_PREFIX)}
-    settings = Settings(SELECT_MICROKERNELS.settings(step), tuple(tiles))
     mlir = as_mlir(program)
+    if tiles:
+        tiles = retile_saved_nodes(mlir.for_change(), tiles)
+    settings = Settings(SELECT_MICROKERNELS.settings(step), tuple(tiles))
     # Reading adds ops for sizes, which a module that gets no kernel should not keep.
     module = mlir.copy().module
     executables = Executables(module, tiles)

@@ -1,6 +1,7 @@
 """Writes the code of the microkernels that a module has declared."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from iree.compiler import ir
@@ -21,12 +22,21 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
 
 def write_bodies(module: Any) -> None:
     """After this, stock IREE can compile the module."""
+    for executable, declaration in declarations_in(module):
+        with declaration.context, declaration.location:
+            _inline(declaration, next(op for op in all_ops(executable) if op.name == "func.call"))
+
+
+def declarations_in(module: Any) -> Iterator[tuple[Any, Any]]:
+    """The executables that still lack their code, each with the function that stands for it."""
     for executable in (op for op in top_level_ops(module) if op.name == "stream.executable"):
-        ops = all_ops(executable)
-        declared = (op for op in ops if MICROKERNEL_FACTS in op.attributes and _is_body(op))
-        if declaration := next(declared, None):
-            with declaration.context, declaration.location:
-                _inline(declaration, next(op for op in ops if op.name == "func.call"))
+        with_facts = (op for op in all_ops(executable) if MICROKERNEL_FACTS in op.attributes)
+        if declaration := next(filter(_is_body, with_facts), None):
+            yield executable, declaration
+
+
+def facts_of(declaration: Any) -> Any:
+    return json.loads(declaration.attributes[MICROKERNEL_FACTS].value)
 
 
 def _is_body(op: Any) -> bool:
@@ -34,7 +44,7 @@ def _is_body(op: Any) -> bool:
 
 
 def _inline(declaration: Any, call: Any) -> None:
-    facts = json.loads(declaration.attributes[MICROKERNEL_FACTS].value)
+    facts = facts_of(declaration)
     splice(parsed_here(body_for(facts)), call.operands, call)
     kept = json.dumps({key: facts[key] for key in ("tiles", "flop")})
     call.parent.attributes[MICROKERNEL_FACTS] = ir.StringAttr.get(kept)

@@ -70,6 +70,14 @@ def test_saved_ir_goes_on_from_its_step():
     assert_close(engine.run(trace, dict(np.load(FEATURES)))["probabilities"], probabilities())
 
 
+def test_a_graph_saved_with_nodes_for_microkernels_keeps_their_tile_sizes():
+    recipe = engine.load_recipe(STORED / "after_selection.toml")
+    assert len(recipe.kernels) == 4
+    trace = built_with_every_edit(STORED / "after_selection.onnxtxt", recipe)
+    inputs = {"image": floats(1, 3, 32, 32, seed=0)}
+    assert_close(engine.run(trace, inputs)["logits"], onnx_runtime(STORED / "cnn.onnx", inputs)[0])
+
+
 def test_settings_keep_their_values(qapp):
     shutil.copy(STORED / "settings.ini", state_folder())
     settings = Settings(parent := QObject())
