@@ -41,7 +41,8 @@ def test_the_launcher_is_valid_knows_the_model_files_and_can_be_undone(tmp_path,
         line.split(":")[::-1] for line in (tmp_path / "mime/globs").read_text().splitlines()[2:]
     )
     opened = (tmp_path / "applications/mimeinfo.cache").read_text()
-    models = [each.extensions[0] for each in FORMATS.values() if each.name != "onnx-textproto"]
+    files = (each for each in FORMATS.values() if each.extensions)
+    models = [each.extensions[0] for each in files if each.name != "onnx-textproto"]
     for extension in (*models, ".vmfb", ".passbench"):
         assert f"{types[f'*{extension}']}=passbench.desktop" in opened
     (metainfo,) = (tmp_path / "metainfo").iterdir()

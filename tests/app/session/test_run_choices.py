@@ -1,5 +1,7 @@
 """The device, the function and the baselines of a run."""
 
+from dataclasses import replace
+
 from passbench.app.session.run_choices import LAST, SOURCE, RunChoices
 from passbench.engine import Control, open_model
 from passbench.engine.targets.devices import survey_devices
@@ -29,11 +31,11 @@ def test_only_baselines_that_can_run_take_turns():
 
 
 def test_the_chosen_function_stays_for_as_long_as_the_model_has_it():
-    choices, entries = RunChoices(), open_model(TWO_FUNCTIONS).entries
-    choices.set_entries(entries)
+    choices, model = RunChoices(), open_model(TWO_FUNCTIONS)
+    choices.set_model(model)
     for name in ("scale", "no such function"):
         choices.choose_entry(name)
-    choices.set_entries(entries)
+    choices.set_model(model)
     assert choices.request().entry == "scale"
-    choices.set_entries(entries[:1])
+    choices.set_model(replace(model, contents=replace(model.contents, entries=model.entries[:1])))
     assert choices.request().entry == "matmul"

@@ -106,7 +106,8 @@ def test_every_action_has_an_entry_every_control_a_name_and_all_fits_a_laptop(us
     keys = Counter(key.toString() for action in listed for key in action.shortcuts())
     assert max(keys.values()) == 1, keys.most_common(1)
 
-    for name in (*RESULTS, *PARTS):
+    # Only a language model has Generate.
+    for name in {*RESULTS, *PARTS} - {"generate"}:
         assert getattr(user.bench, name)
     controls = (QLineEdit, QComboBox, QAbstractSpinBox, QAbstractItemView)
     for widget in user.window.findChildren(QWidget):

@@ -50,7 +50,8 @@ class Machine:
     def cancel(self):
         self.user.press("Ctrl+.")
         self.user.wait()
-        assert not workers()
+        # A build that an edit replaced just before may take a moment longer.
+        self.user.wait_for(lambda: not workers())
 
     def let_it_work(self):
         self.user.qtbot.wait(self.random.randrange(700))
@@ -86,7 +87,10 @@ class Machine:
 
     def _any_step(self):
         phases = (p for p in self.user.session.build.plan.pipeline.phases if p.id in PHASES)
-        return self.random.choice([step.id for phase in phases for step in phase.walk()])
+        steps = (step.id for phase in phases for step in phase.walk())
+        # Moving these can put two packs into one kernel, whose tile sizes IREE picks differently
+        # from run to run.
+        return self.random.choice([step for step in steps if "encoding" not in step])
 
     def _edit(self, gesture):
         edited = [edit.step for edit in self.user.recipe.edits]

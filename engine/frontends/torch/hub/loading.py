@@ -24,7 +24,9 @@ def read_settings(source: Source) -> dict[str, Any]:
     except ValueError as error:
         raise InputError(f"The {CONFIG} of {source.name} is not JSON: {error}.") from error
     if not isinstance(settings, dict) or not isinstance(settings.get("model_type"), str):
-        raise InputError(f"The {CONFIG} of {source.name} names no model_type of `transformers`.")
+        raise InputError(
+            f"{source.name} has a {CONFIG} that names no model_type of `transformers`."
+        )
     return settings
 
 

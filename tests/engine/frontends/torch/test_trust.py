@@ -18,9 +18,10 @@ from torch.utils import _pytree
 from torch.utils._sympy.functions import FloorDiv, ToFloat, TruncToInt
 
 from passbench.engine import InputError, Recipe, UntrustedError, build, check, open_model, run
-from passbench.engine.frontends.torch.importer import import_program
+from passbench.engine.frontends.torch.importer import import_file
 from passbench.engine.frontends.torch.loader import load_program
 from passbench.engine.frontends.torch.shapes import parse_shape_expression
+from passbench.engine.model.model import Source
 from passbench.resources import SAMPLES
 from tests.models import small
 from tests.reference import assert_close, floats, tool
@@ -34,6 +35,11 @@ class Touch:
 
     def __reduce__(self):
         return Path.touch, (self.path,)
+
+
+def imported(path):
+    """In this process, and with no trust."""
+    return import_file(Source(str(path), "pt2", digest="", trusted=False)).contents
 
 
 def altered(path, changes, original=SAMPLES / "attention.pt2"):
@@ -100,7 +106,7 @@ def test_a_tensor_called_metadata_hides_no_shape_expression(tmp_path):
     graph = {GRAPH: lambda text: edited(change)[GRAPH](text.replace('"tokens"', '"metadata"'))}
     path = altered(tmp_path / "m.pt2", graph)
     with pytest.raises(UntrustedError, match="shape expression"):
-        import_program(path, False)
+        imported(path)
     assert not (tmp_path / "ran").exists()
     load_program(path, True)
     assert (tmp_path / "ran").exists()
@@ -170,7 +176,7 @@ def test_text_that_pytorch_would_run_is_left_out(plant, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     path = plant(tmp_path / "m.pt2", marker := tmp_path / "ran")
     try:
-        contents, _ = import_program(path, False)
+        contents = imported(path)
     finally:
         assert not marker.exists()
     assert contents.entries[0].outputs
@@ -266,7 +272,7 @@ def test_an_ordinary_export_from_a_gpu_opens_runs_and_checks(tmp_path):
 def test_a_buffer_that_is_renamed_for_pytorch_is_shown_by_its_own_name(tmp_path):
     module = torch.nn.Sequential(OrderedDict({"it's": torch.nn.BatchNorm1d(2)}))
     torch.export.save(torch.export.export(module, (torch.zeros(3, 2),)), tmp_path / "m.pt2")
-    (entry,) = import_program(tmp_path / "m.pt2", False)[0].entries
+    (entry,) = imported(tmp_path / "m.pt2").entries
     for tensors in (entry.inputs, entry.outputs):
         assert {tensor.name for tensor in tensors[1:]} == dict(module.named_buffers()).keys()
 
