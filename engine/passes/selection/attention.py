@@ -46,11 +46,15 @@ _EQUAL, _UNORDERED = (1, 8), (13, 14)
 
 @dataclass(frozen=True)
 class _Scores:
-    """The softmax is of `product` * `scale` + `mask`, with the axes [batch, head, query, key]."""
+    """The softmax is of `product` * `scale` + `mask`, with the axes [batch, head, query, key].
+
+    A `softcap` other than 0 bounds the scaled product, before the mask is added.
+    """
 
     product: Contraction
     shape: Shape
     scale: float
+    softcap: float
     mask: Tensor | None
     is_safe: bool
 
@@ -77,6 +81,8 @@ def attention_kernel(found: Contraction, settings: Settings) -> Tensor:
         "scale": float(scores.scale * a * b),
         "is_safe": scores.is_safe,
     }
+    if scores.softcap:
+        attributes["softcap"] = scores.softcap
     mask, more = _mask_operand(scores, 2 * settings.options["lanes"])
     operands = [*map(operand, (q, k, v)), *mask]
     shape, ops = (*q.shape[:3], v.shape[3]), (scores.product.op, found.op)
@@ -149,11 +155,11 @@ def _tests_for_no_key(
 def _scores_in(part: Expression, shape: Shape, is_safe: bool) -> _Scores:
     mask = None
     if part.op == "arith.addf":
-        part, added = sorted(part.operands, key=lambda each: _product_in(_scaled(each)[0]) is None)
+        part, added = sorted(part.operands, key=lambda each: not _product_in(_uncapped(each)[0]))
         if not _is_number(added, 0):
             require(added.op == "load")
             mask = viewed(added.detail[0], shape, added.detail[1])
-    part, scale = _scaled(part)
+    part, scale, softcap = _uncapped(part)
     require(
         (product := _product_in(part))
         and stored(viewed(part.detail[0], shape, part.detail[1])) is stored(part.detail[0])
@@ -175,7 +181,7 @@ def _scores_in(part: Expression, shape: Shape, is_safe: bool) -> _Scores:
         next((n for n, each in enumerate(order) if axis in each), None)
         for axis in range(len(shape))
     )
-    return _Scores(product, own, scale, mask and viewed(mask, own, axes), is_safe)
+    return _Scores(product, own, scale, softcap, mask and viewed(mask, own, axes), is_safe)
 
 
 def _product_in(part: Expression) -> Contraction | None:
@@ -183,6 +189,15 @@ def _product_in(part: Expression) -> Contraction | None:
     found = source.origin if isinstance(source, Layer) else source
     starts_at_zero = isinstance(found, Contraction) and number_in(found.init) == 0
     return found if starts_at_zero and isinstance(found, Contraction) else None
+
+
+def _uncapped(part: Expression) -> tuple[Expression, float, float]:
+    """The x, scale and cap in cap * tanh(scale * x / cap). With no tanh, the cap is 0."""
+    part, factor = _scaled(part)
+    if part.op != "math.tanh":
+        return part, factor, 0.0
+    source, inner = _scaled(part.operands[0])
+    return source, inner * factor, float(abs(factor))
 
 
 def _scaled(part: Expression) -> tuple[Expression, float]:

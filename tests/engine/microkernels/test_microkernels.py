@@ -131,6 +131,15 @@ def test_attention_with_grouped_heads_and_a_causal_mask(tmp_path):
     assert check(trace).matches
 
 
+def test_attention_whose_scores_are_capped(tmp_path):
+    def capped(g):
+        scores = g.MatMul(g.x(2, 3, 20, 16), g.Transpose(g.x(2, 3, 20, 16), perm=[0, 1, 3, 2]))
+        scores = g.Mul(g.Tanh(g.Div(scores, np.float32(3))), np.float32(2))
+        return g.MatMul(g.Softmax(g.Add(scores, g.x(2, 1, 1, 20)), axis=-1), g.x(2, 3, 20, 16))
+
+    assert own_kinds(compared([capped], selecting(), tmp_path)) == {"attention"}
+
+
 def test_weights_that_are_kept_apart(tmp_path):
     def large(g):
         y = g.Conv(g.x(1, 32, 6, 6), layers.weights(g, 64, 32, 3, 3), pads=[1] * 4)
