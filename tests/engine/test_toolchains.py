@@ -96,8 +96,13 @@ def test_doctor_names_the_releases_that_are_tried():
     assert all(version in said for version in toolchains.RELEASES_TRIED)
 
 
-@pytest.mark.claims
-@pytest.mark.parametrize("version", toolchains.RELEASES_TRIED)
+@pytest.mark.parametrize(
+    "version",
+    [
+        pytest.param(toolchains.RELEASES_TRIED[0], marks=pytest.mark.slow),
+        pytest.param(toolchains.RELEASES_TRIED[1], marks=pytest.mark.claims),
+    ],
+)
 def test_an_earlier_release(version, release, tmp_path):
     folder = release(version)
     trace = build(open_model(TWO_FUNCTIONS), Recipe(stock=True, compiler=str(folder)))

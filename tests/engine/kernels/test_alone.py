@@ -25,7 +25,12 @@ def dispatches(times):
 
 @pytest.mark.parametrize(
     ("path", "target"),
-    [*((path, "cpu") for path in ONE_OF_EACH_FORMAT), (CNN, "vulkan"), (MLP, "cpu")],
+    [
+        (CNN, "cpu"),
+        (CNN, "vulkan"),
+        (MLP, "cpu"),
+        *(pytest.param(path, "cpu", marks=pytest.mark.slow) for path in ONE_OF_EACH_FORMAT[1:]),
+    ],
     ids=lambda value: getattr(value, "name", value),
 )
 def test_alone_it_runs_the_dispatches_that_the_profiler_sees(path, target):
@@ -56,7 +61,7 @@ def test_an_unedited_kernel_has_an_interval_and_nothing_to_compare_with():
     assert all("does not run it" in reason for reason in reasons.values()) and reasons
 
 
-@pytest.mark.parametrize("target", ["cpu", "vulkan"])
+@pytest.mark.parametrize("target", ["cpu", pytest.param("vulkan", marks=pytest.mark.slow)])
 def test_a_product_has_its_place_under_a_measured_roof(target):
     trace, task = with_call(TWO_FUNCTIONS, Recipe(target, stock=True), "matmul")
     kernel = kernel_named(trace, "matmul_128")

@@ -58,7 +58,11 @@ def compiled_by(name, trace):
     return next(r.compiled for r in trace.results if r.step.endswith(name))
 
 
-@pytest.mark.parametrize("path", ONE_OF_EACH_FORMAT, ids=lambda path: path.suffix)
+@pytest.mark.parametrize(
+    "path",
+    [CNN, *(pytest.param(path, marks=pytest.mark.slow) for path in ONE_OF_EACH_FORMAT[1:])],
+    ids=lambda path: path.suffix,
+)
 def test_a_kernel_without_vectorization_is_scalar_and_right(path, tmp_path):
     model, recipe = open_model(path), Recipe(fast_flags=False, microkernels=False)
     before = build(model, recipe)

@@ -71,7 +71,7 @@ def without(*steps, **fields):
         pytest.param(
             SAMPLES / "attention.pt2",
             "dispatch-creation/iree-dispatch-creation-collapse-dimensions",
-            marks=pytest.mark.claims,
+            marks=pytest.mark.slow,
         ),
         (FILES / "jax_cnn.mlir", LATE),
         (SAMPLES / "tosa_classifier.mlir", LATE),

@@ -28,7 +28,7 @@ def not_right(cases):
     return [each for each in judged(cases, write) if each[1] != "right"]
 
 
-@pytest.mark.claims
+@pytest.mark.slow
 def test_ffts_and_complex_numbers():
     def formulas(z):
         w = z[::-1] / 2
@@ -41,7 +41,7 @@ def test_ffts_and_complex_numbers():
     assert not_right(cases) == []
 
 
-@pytest.mark.claims
+@pytest.mark.slow
 def test_linear_algebra():
     real = ("jnp.linalg.solve", "jnp.linalg.cholesky indefinite", "jnp.linalg.svd")
     cases = [*map(written_case, real), written_case("lax.linalg.eigh", "complex64")]

@@ -31,8 +31,14 @@ def test_everyday_calls_give_pytorchs_results():
     assert not_right(torch_calls, EVERYDAY.split(), True, 16) == []
 
 
-@pytest.mark.claims
-@pytest.mark.parametrize("part", range(3))
+@pytest.mark.parametrize(
+    "part",
+    [
+        pytest.param(0, marks=pytest.mark.claims),
+        pytest.param(1, marks=pytest.mark.claims),
+        pytest.param(2, marks=pytest.mark.slow),
+    ],
+)
 def test_each_kind_of_call_gives_pytorchs_result(part):
     names = [name for name in torch_calls.operators() if name not in EVERYDAY.split()]
     assert not_right(torch_calls, names[part::3], True, 20) == []
@@ -42,7 +48,8 @@ def test_each_kind_of_call_gives_pytorchs_result(part):
 @pytest.mark.parametrize(
     ("dynamic", "count"),
     [
-        pytest.param(False, 32, marks=pytest.mark.claims),
+        pytest.param(False, 12, marks=pytest.mark.claims),
+        pytest.param(False, 32, marks=pytest.mark.slow),
         pytest.param(True, 12, marks=pytest.mark.slow),
     ],
 )
