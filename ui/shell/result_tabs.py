@@ -4,9 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMenu, QStackedWidget, QTabBar, QWidget
+from PySide6.QtWidgets import QMenu, QProxyStyle, QStackedWidget, QStyle, QStyleOption, QWidget
 
 from passbench.app.session.observers import Event, Value
 from passbench.ui.widgets.construction import row
@@ -15,7 +15,7 @@ from passbench.ui.widgets.panel import Panel, View
 from passbench.ui.widgets.tab_widget import TabWidget
 
 _ANY_HEIGHT = (1 << 24) - 1
-_SPARE_PADDING = 11
+_TAB_PADDING = 14
 
 
 class Plotted(Protocol):
@@ -29,11 +29,18 @@ class Plotted(Protocol):
     def data_writer(self) -> Callable[[Path], None]: ...
 
 
-class _NarrowTabs(QTabBar):
+class _NarrowTabs(QProxyStyle):
     """With the usual padding, a model's tabs would not fit on a laptop's screen."""
 
-    def tabSizeHint(self, index: int) -> QSize:
-        return super().tabSizeHint(index) - QSize(_SPARE_PADDING, 0)
+    def pixelMetric(
+        self,
+        metric: QStyle.PixelMetric,
+        option: QStyleOption | None = None,
+        widget: QWidget | None = None,
+    ) -> int:
+        if metric == QStyle.PixelMetric.PM_TabBarTabHSpace:
+            return _TAB_PADDING
+        return super().pixelMetric(metric, option, widget)
 
 
 class ResultTabs(TabWidget):
@@ -44,7 +51,10 @@ class ResultTabs(TabWidget):
     entered = Signal()
 
     def __init__(self, front: Value[str]) -> None:
-        super().__init__("Results", _NarrowTabs())
+        super().__init__("Results")
+        style = _NarrowTabs("Fusion")
+        style.setParent(self)
+        self.tabBar().setStyle(style)
         self.panels: dict[str, Panel[Any]] = {}
         self.menu = QMenu("Pane&l", self)
         self._front = front

@@ -1,18 +1,16 @@
 """A tab widget that does not repaint all that is in it when a label changes."""
 
 from PySide6.QtCore import QEvent, QSize
-from PySide6.QtWidgets import QTabBar, QTabWidget
+from PySide6.QtWidgets import QTabWidget
 
 
 class TabWidget(QTabWidget):
     """QTabWidget does so on each layout request, and any new text inside it sends one."""
 
-    def __init__(self, name: str, bar: QTabBar | None = None) -> None:
+    def __init__(self, name: str) -> None:
         self._needs: tuple[QSize, QSize, bool] | None = None
         super().__init__()
         self.setAccessibleName(name)
-        if bar:
-            self.setTabBar(bar)
 
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.LayoutRequest:
