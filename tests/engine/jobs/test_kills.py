@@ -51,8 +51,9 @@ def test_a_kill_at_any_step_loses_nothing(count, undisturbed, planned_cache, tmp
         if steps.index(step) <= reached:
             continue
         trace, started = killed_at(step, undisturbed.model)
-        assert step in started and trace.failure.step == started[-1]
-        name = trace.pipeline.step(started[-1]).name
+        # A signal that arrives between two steps fails the second.
+        assert step in started and started[-1] in [each.step for each in trace.results[-2:]]
+        name = trace.pipeline.step(trace.failure.step).name
         with pytest.raises(ModelError, match=rf"failed in {name} .*was killed \(SIGKILL\)"):
             export_module(trace, tmp_path / "out.vmfb")
         assert trace.recipe == Recipe()
