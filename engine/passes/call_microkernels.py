@@ -11,6 +11,7 @@ from typing import Any
 from iree.compiler import ir
 
 from passbench.engine.compiler.mlir.building import made, parsed_here
+from passbench.engine.compiler.mlir.kernels import facts_of
 from passbench.engine.compiler.mlir.program import all_ops, as_mlir, top_level_ops
 from passbench.engine.compiler.mlir.torch_tensors import (
     as_builtin,
@@ -22,7 +23,7 @@ from passbench.engine.compiler.session import Compiler
 from passbench.engine.microkernels.executables import Call, TensorType
 from passbench.engine.microkernels.names import MICROKERNELS
 from passbench.engine.passes.assert_sizes import assert_equal_axes
-from passbench.engine.passes.write_microkernels import declarations_in, facts_of
+from passbench.engine.passes.write_microkernels import declarations_in
 from passbench.engine.pipeline.kernel_edits import parse_tiles
 from passbench.engine.pipeline.steps import Step
 
@@ -49,9 +50,7 @@ class Executables:
         """Call it once all have their names."""
         chosen = self._tiles_by_name(compiler)
         for call, (name, location) in self._calls.items():
-            with self._module.context, location:
-                text = call.executable(name, dict(parse_tiles(chosen.get(name, ""))))
-                self._module.regions[0].blocks[0].append(parsed_here(text))
+            _add_executable(self._module, call, name, chosen.get(name, ""), location)
 
     def _tiles_by_name(self, compiler: Compiler) -> dict[str, str]:
         """Sizes whose kernel now has another name go to the closest one of its shape."""
@@ -70,6 +69,12 @@ class Executables:
                     f"The tile sizes of {stored} are kept but not applied: no kernel has that name."
                 )
         return chosen
+
+
+def _add_executable(module: Any, call: Call, name: str, tiles: str, location: Any) -> None:
+    text = call.executable(name, dict(parse_tiles(tiles)))
+    with module.context, location:
+        module.regions[0].blocks[0].append(parsed_here(text))
 
 
 def _layer_in(name: str) -> list[str]:
@@ -99,10 +104,10 @@ def retile_saved_nodes(module: Any, tiles: Mapping[str, str]) -> dict[str, str]:
     """Gives their sizes to the kernels that `run` has declared, and returns the other sizes."""
     others = dict(tiles)
     for executable, declaration in list(declarations_in(module)):
-        if sizes := others.pop(name := executable.attributes["sym_name"].value, ""):
-            text = Call.from_facts(facts_of(declaration)).executable(name, dict(parse_tiles(sizes)))
-            with module.context, executable.location:
-                module.regions[0].blocks[0].append(parsed_here(text))
+        name = executable.attributes["sym_name"].value
+        if sizes := others.pop(name, ""):
+            call = Call.from_facts(facts_of(declaration))
+            _add_executable(module, call, name, sizes, executable.location)
             executable.erase()
     return others
 

@@ -7,6 +7,7 @@ from typing import Any
 from iree.compiler import ir
 
 from passbench.engine.compiler.mlir.building import parsed_here, splice
+from passbench.engine.compiler.mlir.kernels import facts_of
 from passbench.engine.compiler.mlir.program import all_ops, as_mlir, top_level_ops
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
@@ -33,10 +34,6 @@ def declarations_in(module: Any) -> Iterator[tuple[Any, Any]]:
         with_facts = (op for op in all_ops(executable) if MICROKERNEL_FACTS in op.attributes)
         if declaration := next(filter(_is_body, with_facts), None):
             yield executable, declaration
-
-
-def facts_of(declaration: Any) -> Any:
-    return json.loads(declaration.attributes[MICROKERNEL_FACTS].value)
 
 
 def _is_body(op: Any) -> bool:

@@ -64,10 +64,15 @@ def tile_spans(op: Any) -> dict[str, tuple[int, int]]:
     return {found[1]: found.span(2) for found in lists}
 
 
+def facts_of(function: Any) -> Any:
+    """What a microkernel's function says of itself, such as its tile sizes."""
+    return json.loads(function.attributes[MICROKERNEL_FACTS].value)
+
+
 def _kernel(name: str, executable: Any) -> KernelSource:
     ops = all_ops(executable)
     if generated := next((op for op in ops if MICROKERNEL_FACTS in op.attributes), None):
-        facts = json.loads(generated.attributes[MICROKERNEL_FACTS].value)
+        facts = facts_of(generated)
         tiles = tuple((key, tuple(sizes)) for key, sizes in facts["tiles"].items())
         return KernelSource(name, text_of(executable), tiles, facts["flop"])
     loops = _PRODUCT.search(name)

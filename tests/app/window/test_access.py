@@ -107,7 +107,7 @@ def test_every_action_has_an_entry_every_control_a_name_and_all_fits_a_laptop(us
     assert max(keys.values()) == 1, keys.most_common(1)
 
     # Only a language model has Generate.
-    for name in {*RESULTS, *PARTS} - {"generate"}:
+    for name in (each for each in (*RESULTS, *PARTS) if each != "generate"):
         assert getattr(user.bench, name)
     controls = (QLineEdit, QComboBox, QAbstractSpinBox, QAbstractItemView)
     for widget in user.window.findChildren(QWidget):
