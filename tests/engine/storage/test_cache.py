@@ -10,7 +10,6 @@ import pytest
 
 from passbench.engine import (
     Control,
-    Edit,
     InputError,
     PassbenchError,
     Recipe,
@@ -146,8 +145,9 @@ def test_two_instances_on_a_cache_with_no_room(undisturbed, planned_cache, tmp_p
 def test_edits_in_a_row_keep_the_cache_under_its_cap(undisturbed, planned_cache, monkeypatch):
     entries, sizes = planned_cache(), []
     monkeypatch.setenv("PASSBENCH_CACHE_MB", "6")
-    for step in [step for step in dict.fromkeys(undisturbed.steps) if "cse" in step][:12]:
-        build(undisturbed.model, Recipe(edits=(Edit(step, enabled=False),))).raise_if_failed()
+    # Each edit must change the IR: after a harmless one, the build goes on from the cache.
+    for rows in range(2, 14):
+        build(undisturbed.model, Recipe(dims=(("arg0.0", rows),))).raise_if_failed()
         sizes.append(size_of(entries))
     assert 4 << 20 < max(sizes) <= 6 << 20
     assert sizes != sorted(sizes)
