@@ -1,9 +1,9 @@
 """A language model's speed beside that of other runtimes, in turns, with equal threads.
 
-python -m tests.benchmarks.generation [--llama-cpp FOLDER] [--rounds N] [MODEL]
+python -m tests.benchmarks.generation [--llama-cpp FOLDER] [--onnx-runtime] [--rounds N] [MODEL]
 
 FOLDER has llama.cpp's `llama-bench` and `llama-quantize`, and needs the package `gguf`. Build them
-for this CPU: conda-forge's have no AVX.
+for this CPU: conda-forge's have no AVX. `--onnx-runtime` needs the package `onnxruntime-genai`.
 """
 
 import argparse
@@ -23,6 +23,7 @@ from passbench.engine import Control, Recipe, build, close_workers, open_model
 from passbench.engine.generation.generation import generate_each, generate_in_framework
 from passbench.engine.generation.requests import LanguageBuild, Request, any_tokens
 from tests.benchmarks.gguf_files import write_gguf
+from tests.benchmarks.onnx_generation import export_for_onnx_runtime, token_times
 from tests.models.hub import SMOL
 
 THREADS, NEW_TOKENS = 2, 32
@@ -46,6 +47,11 @@ def llama_cpp(programs, file):
 
     token = milliseconds("-p", 0, "-n", NEW_TOKENS, "-d", SHORT) / NEW_TOKENS
     return {f"token at {SHORT}": token, "prefill": milliseconds("-p", PREFILL, "-n", 0)}
+
+
+def onnx_runtime(folder, requests):
+    short, long = token_times(folder, requests)
+    return {f"token at {SHORT}": 1000 * short[1:].mean(), "prefill": 1000 * long[0]}
 
 
 def reading_time(size):
@@ -86,6 +92,12 @@ def contenders_for(model, arguments, folder):
             command = [programs / "llama-quantize", "--pure", original, file, type]
             subprocess.run(command, capture_output=True, check=True)
             contenders[f"llama.cpp {type}"] = partial(llama_cpp, programs, file)
+    if arguments.onnx_runtime:
+        for precision in arguments.precisions:
+            made = export_for_onnx_runtime(
+                model.source.folder, precision, folder / precision, THREADS
+            )
+            contenders[f"ONNX Runtime {precision}"] = partial(onnx_runtime, made, requests[:2])
     return contenders
 
 
@@ -94,6 +106,7 @@ def main():
     parser.add_argument("model", nargs="?", default=SMOL)
     parser.add_argument("--precisions", nargs="+", default=["f32", "int8", "int4"])
     parser.add_argument("--llama-cpp", type=Path)
+    parser.add_argument("--onnx-runtime", action="store_true")
     parser.add_argument("--rounds", type=int, default=3)
     arguments, times = parser.parse_args(), defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
