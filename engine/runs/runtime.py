@@ -1,5 +1,8 @@
 """The worker of a run: IREE's runtime in this process."""
 
+import os
+import sys
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -47,6 +50,8 @@ class CompiledModel:
         except Exception as error:
             cause = cause_of(error)
             raise WrongMachine(f"The device {call.device} is not available: {cause}") from error
+        if call.device.startswith("local-task"):
+            _wake_without_preempting()
         try:
             self._load()
             self._send_arguments()
@@ -102,6 +107,18 @@ class CompiledModel:
         self._arguments = runtime.VmVariantList(len(self._call.arguments))
         for argument in self._call.arguments:
             _push(self._arguments, argument, self._device)
+
+
+def _wake_without_preempting() -> None:
+    """For this thread. Call it once IREE's workers have started, or they would inherit it.
+
+    The worker that ends a call wakes the caller, which then spins until that worker has set a flag.
+    A caller that has taken the worker's core spins for the rest of its time slice: milliseconds.
+    """
+    if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
+        # A sandbox may refuse, which only costs that time.
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 def _failed(error: Exception) -> ModelError:

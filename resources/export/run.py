@@ -6,7 +6,9 @@ the reference's outputs for the samples, it compares with those, and exits with 
 
 import json
 import math
+import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -79,11 +81,20 @@ def difference(actual: np.ndarray, limits: dict[str, Any]) -> str:
     return f"{wrong.size} of {errors.size} elements differ, by up to {wrong.max():.3g}"
 
 
+def wake_without_preempting() -> None:
+    """A caller that takes a worker's core as a call ends then spins, waiting for that worker."""
+    if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+
 def load_module() -> tuple[Any, Any]:
     """The module, and its device."""
     if manifest["stack_bytes"]:
         flags.parse_flags(f"--task_worker_stack_size={manifest['stack_bytes']}")
     config = runtime.Config(manifest["driver"])
+    if manifest["driver"] == "local-task":
+        wake_without_preempting()
     modules = list(config.default_vm_modules)
     if manifest["weights"]:
         index = runtime.ParameterIndex()
