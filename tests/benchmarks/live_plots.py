@@ -6,6 +6,7 @@ python -m tests.benchmarks.live_plots memory [MINUTES]
 
 import json
 import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -20,11 +21,15 @@ from passbench.app.window.desktop import Desktop, make_application
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.measuring.figures import Comparison
 from passbench.engine.runs.tool_arguments import benchmark_flags
-from tests.benchmarks.latency import resnet18
 from tests.benchmarks.measuring import tree_bytes
-from tests.reference import CNN, tool
+from tests.models import resnet
+from tests.reference import CNN, program
 
 ROUNDS, SECONDS = 30, 1.2
+
+
+def resnet18(folder):
+    return resnet.export_onnx(folder / "resnet18.onnx")
 
 
 def wait(seconds):
@@ -58,11 +63,13 @@ def plotting(path, against_source):
 
 def latency(folder):
     """Means on both sides, since that is what iree-benchmark-module gives."""
-    desktop = plotting(resnet18(folder)[0], False)
+    desktop = plotting(resnet18(folder), False)
     trace, pause = desktop.tabs.current.session.build.trace, desktop.window.page.commands["pause"]
     series = desktop.tabs.current.session.runs.latest.series[0]
     flags = benchmark_flags(Workload.of(trace, None, print).call(trace, None), folder)
     flags += ["--benchmark_format=json", "--benchmark_min_warmup_time=0.1"]
+    # Its caller is then scheduled as ours is, so that only the plots make a difference.
+    command = ["chrt", "--batch", "0", program("iree-benchmark-module"), *flags]
     ours, theirs = [], []
     for _ in range(ROUNDS):
         before = series.calls
@@ -72,7 +79,7 @@ def latency(folder):
         wait(0.7)
         ours.append(1000 * series.latencies[before - series.calls :].mean())
         calls = f"--benchmark_min_time={series.calls - before}x"
-        report = json.loads(tool("iree-benchmark-module", *flags, calls).stdout)
+        report = json.loads(subprocess.check_output([*command, calls], stderr=subprocess.DEVNULL))
         theirs.append(report["benchmarks"][0]["real_time"])
     ratio = Comparison.of(np.array(ours), np.array(theirs))
     print(f"With the plots live, over iree-benchmark-module: {ratio.interval}")
@@ -81,7 +88,7 @@ def latency(folder):
 
 def memory(folder, minutes="10", model="resnet18"):
     """The sample CNN, as `model`, makes a hundred times as many calls."""
-    desktop, started = plotting(CNN if model == "cnn" else resnet18(folder)[0], True), time.time()
+    desktop, started = plotting(CNN if model == "cnn" else resnet18(folder), True), time.time()
     me, series = psutil.Process(), desktop.tabs.current.session.runs.latest.series[0]
     for minute in range(1, int(minutes) + 1):
         wait(started + 60 * minute - time.time())
