@@ -23,7 +23,7 @@ from passbench.engine import Control, Recipe, build, close_workers, open_model
 from passbench.engine.generation.generation import generate_each, generate_in_framework
 from passbench.engine.generation.requests import LanguageBuild, Request, any_tokens
 from tests.benchmarks.gguf_files import write_gguf
-from tests.benchmarks.onnx_generation import export_for_onnx_runtime, token_times
+from tests.benchmarks.onnx_generation import export_for_onnx_runtime, generate_in_onnx_runtime
 from tests.models.hub import SMOL
 
 THREADS, NEW_TOKENS = 2, 32
@@ -50,8 +50,7 @@ def llama_cpp(programs, file):
 
 
 def onnx_runtime(folder, requests):
-    short, long = token_times(folder, requests)
-    return {f"token at {SHORT}": 1000 * short[1:].mean(), "prefill": 1000 * long[0]}
+    return figures_of(generate_in_onnx_runtime(folder, requests))
 
 
 def reading_time(size):

@@ -6,7 +6,7 @@ python -m tests.benchmarks.live_plots memory [MINUTES]
 
 import json
 import os
-import subprocess
+import shutil
 import sys
 import tempfile
 import time
@@ -23,7 +23,7 @@ from passbench.engine.measuring.figures import Comparison
 from passbench.engine.runs.tool_arguments import benchmark_flags
 from tests.benchmarks.measuring import tree_bytes
 from tests.models import resnet
-from tests.reference import CNN, program
+from tests.reference import CNN, program, tool
 
 ROUNDS, SECONDS = 30, 1.2
 
@@ -69,7 +69,7 @@ def latency(folder):
     flags = benchmark_flags(Workload.of(trace, None, print).call(trace, None), folder)
     flags += ["--benchmark_format=json", "--benchmark_min_warmup_time=0.1"]
     # Its caller is then scheduled as ours is, so that only the plots make a difference.
-    command = ["chrt", "--batch", "0", program("iree-benchmark-module"), *flags]
+    command = [shutil.which("chrt"), "--batch", "0", program("iree-benchmark-module"), *flags]
     ours, theirs = [], []
     for _ in range(ROUNDS):
         before = series.calls
@@ -79,7 +79,7 @@ def latency(folder):
         wait(0.7)
         ours.append(1000 * series.latencies[before - series.calls :].mean())
         calls = f"--benchmark_min_time={series.calls - before}x"
-        report = json.loads(subprocess.check_output([*command, calls], stderr=subprocess.DEVNULL))
+        report = json.loads(tool(*command, calls).stdout)
         theirs.append(report["benchmarks"][0]["real_time"])
     ratio = Comparison.of(np.array(ours), np.array(theirs))
     print(f"With the plots live, over iree-benchmark-module: {ratio.interval}")

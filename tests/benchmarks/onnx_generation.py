@@ -8,6 +8,9 @@ import time
 
 import numpy as np
 
+from passbench.engine.generation.requests import Generation
+from passbench.engine.model.language import Token
+
 PRECISIONS = {"f32": "fp32", "f16": "fp16", "int8": "int8", "int4": "int4"}
 NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1"}
 
@@ -25,8 +28,8 @@ def export_for_onnx_runtime(source, precision, folder, threads):
     return folder
 
 
-def token_times(folder, requests):
-    """For each request, the seconds that each token took. The first includes the prefill."""
+def generate_in_onnx_runtime(folder, requests):
+    """A Generation for each request. The time of its first token includes the prefill."""
     os.environ.update(NO_TELEMETRY)
     import onnxruntime_genai as genai
 
@@ -41,7 +44,10 @@ def token_times(folder, requests):
         for _ in range(request.tokens):
             generator.generate_next_token()
             ends.append(time.perf_counter())
-        return np.diff(ends)
+        start = len(request.prompt)
+        timed = enumerate(zip(generator.get_sequence(0)[start:], np.diff(ends), strict=True))
+        tokens = (Token(int(id), "", start + n, seconds, n == 0) for n, (id, seconds) in timed)
+        return Generation(request.prompt, tuple(tokens), "", "length")
 
     # The first calls allocate.
     generate(requests[0])
