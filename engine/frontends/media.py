@@ -1,7 +1,7 @@
 """Decodes pictures and sounds. For workers."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,17 +10,16 @@ from passbench.engine.extras import require
 from passbench.engine.model.arrays import Array
 from passbench.engine.storage.limits import ARRAY_BYTES, check_file_size
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
-def read_picture(path: Path) -> Any:
-    """In RGB, and the right way up."""
-    from PIL import Image, ImageOps
+
+def read_picture(path: Path) -> "Image":
+    """As a viewer shows it. Only a worker that needs Pillow loads it."""
+    from passbench.engine.frontends.picture_files import as_shown
 
     check_file_size(path, ARRAY_BYTES)
-    try:
-        with Image.open(path) as picture:
-            return ImageOps.exif_transpose(picture).convert("RGB")
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
-        raise InputError(f"{path.name} cannot be read as a picture: {first_line(error)}") from error
+    return as_shown(path)
 
 
 def read_sound(path: Path, rate: int) -> Array:
