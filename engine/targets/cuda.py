@@ -6,11 +6,25 @@ from passbench.engine.targets.target import GpuApi, Target
 
 # The newest first. The compiler says which of them it knows.
 _GENERATIONS = (120, 89, 86, 80, 75, 70, 60)
+# From sm_89 on, IREE writes PTX 8.4, which came with CUDA 12.4. A driver refuses PTX that is newer
+# than itself. For sm_80 it is PTX 7.6, which any driver of such a GPU reads.
+_ADA = (8, 9)
+_CUDA_FOR_ADA = (12, 4)
 
 
 def _arch_in(report: str) -> str:
-    capability = re.search(r"gpu-compute-capability: (\d+)\.(\d+)", report)
-    return f"sm_{capability[1]}{capability[2]}" if capability else ""
+    if not (capability := _version_in(report, "gpu-compute-capability")):
+        return ""
+    driver = _version_in(report, "driver-max-cuda-version")
+    if capability >= _ADA and driver and driver < _CUDA_FOR_ADA:
+        return "sm_80"
+    major, minor = capability
+    return f"sm_{major}{minor}"
+
+
+def _version_in(report: str, key: str) -> tuple[int, int] | None:
+    found = re.search(rf"{key}: (\d+)\.(\d+)", report)
+    return (int(found[1]), int(found[2])) if found else None
 
 
 def _older(arch: str) -> list[str]:

@@ -48,6 +48,26 @@ def test_the_device_decides_the_architecture_and_hardware_goes_first():
     ]
 
 
+@pytest.mark.parametrize(
+    ("capability", "driver", "arch", "ptx"),
+    [
+        ("8.9", "12.2", "sm_80", "7.6"),
+        ("9.0", "11.8", "sm_80", "7.6"),
+        ("8.9", "12.4", "sm_89", "8.4"),
+        ("9.0", "12.10", "sm_90", "8.4"),
+        ("7.5", "12.2", "sm_75", "7.6"),
+    ],
+)
+def test_an_nvidia_driver_gets_ptx_that_it_can_read(capability, driver, arch, ptx):
+    report = (
+        f"# --device=cuda://GPU-1\n- gpu-compute-capability: {capability}\n"
+        f"- driver-max-cuda-version: {driver}\n"
+    )
+    assert architectures_in(report) == {"cuda://GPU-1": arch}
+    trace = build(open_model(TWO_FUNCTIONS), Recipe("cuda", arch))
+    assert f".version {ptx}".encode() in trace.compiled_module().read_bytes()
+
+
 def test_an_unknown_gpu_falls_back_with_a_note():
     model, events = open_model(TWO_FUNCTIONS), []
     trace = build(model, Recipe("cuda", "sm_90"), Control(events.append))
