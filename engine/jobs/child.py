@@ -38,6 +38,18 @@ def _receive(
     os._exit(1)
 
 
+def _take_standard_input() -> BinaryIO:
+    """Leaves the null device in its place.
+
+    On Windows, a library that looks at its standard input while it loads, as NumPy and SciPy do,
+    would wait for ever behind the thread that reads from it.
+    """
+    stream = os.fdopen(os.dup(0), "rb")
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return stream
+
+
 def _end_with_parent() -> None:
     if sys.platform == "linux":
         # The receiving thread cannot run while a pass holds the interpreter lock; the kernel can.
@@ -53,7 +65,8 @@ def main() -> None:
     quote_linker_path()
     respell_temporary_folder()
     requests: queue.SimpleQueue[Request] = queue.SimpleQueue()
-    stream, stopping = os.fdopen(os.dup(0), "rb"), threading.Event()
+    stream = _take_standard_input()
+    stopping = threading.Event()
     threading.Thread(target=_receive, args=(stream, requests, stopping), daemon=True).start()
     _end_with_parent()
     # Whatever native code prints goes to the log, and not between our messages.
