@@ -34,6 +34,20 @@ def install_command(module: str) -> str:
     return shlex.join([sys.executable, "-m", "pip", "install", REQUIREMENTS[module]])
 
 
+def why_not_installable(module: str) -> str:
+    """Empty unless the markers in pyproject.toml leave it out here."""
+    if module != "tosa_converter_for_tflite":
+        return ""
+    if sys.platform == "darwin":
+        return "It has no wheel for macOS."
+    if sys.version_info >= (3, 14):
+        return (
+            "It has no wheel for Python 3.14 or later. Set Passbench up with Python 3.11 to 3.13."
+        )
+    return ""
+
+
 def require(module: str, purpose: str) -> None:
     if not installed(module):
-        raise InputError(f"{purpose} needs {module}. Install it with: {install_command(module)}")
+        remedy = why_not_installable(module) or f"Install it with: {install_command(module)}"
+        raise InputError(f"{purpose} needs {module}. {remedy}")

@@ -3,7 +3,21 @@ import os
 
 import pytest
 
+from passbench.engine.extras import installed, why_not_installable
 from passbench.engine.trace.idle_workers import close_workers
+
+CONVERTER = "tosa_converter_for_tflite"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """Where the TFLite converter cannot be installed, a test that asks for it is skipped."""
+    report = yield
+    reason = why_not_installable(CONVERTER)
+    if report.failed and reason and not installed(CONVERTER) and CONVERTER in report.longreprtext:
+        report.outcome = "skipped"
+        report.longrepr = str(item.path), item.location[1], f"It needs {CONVERTER}. {reason}"
+    return report
 
 
 @pytest.fixture(scope="session", autouse=True)

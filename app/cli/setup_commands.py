@@ -51,7 +51,7 @@ def doctor(
 ) -> None:
     """Report versions, devices, extras and system libraries, with a remedy for what is missing."""
     survey, devices = _devices()
-    findings = [*_versions(), *devices, *_extras(), *_system()]
+    findings = [*_versions(), *devices, *map(_extra, extras.REQUIREMENTS), *_system()]
     if not as_json:
         _print_findings(findings)
     failed = any(each.needed and each.remedy for each in findings)
@@ -125,13 +125,11 @@ def _devices() -> tuple[Survey, list[_Finding]]:
     ]
 
 
-def _extras() -> list[_Finding]:
-    return [
-        _Finding("Extras", module, "installed")
-        if extras.installed(module)
-        else _Finding("Extras", module, "not installed", extras.install_command(module))
-        for module in extras.REQUIREMENTS
-    ]
+def _extra(module: str) -> _Finding:
+    if extras.installed(module):
+        return _Finding("Extras", module, "installed")
+    remedy = extras.why_not_installable(module) or extras.install_command(module)
+    return _Finding("Extras", module, "not installed", remedy)
 
 
 def _system() -> list[_Finding]:
