@@ -1,6 +1,9 @@
 """Fetches a model from the Hugging Face hub into the hub's own cache. For workers."""
 
+import json
+import re
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +11,9 @@ from passbench.engine.errors import InputError, first_line
 from passbench.engine.extras import require
 from passbench.engine.frontends.model_folders import CODE, PATTERNS
 from passbench.engine.jobs.control import Listener, Progress
+from passbench.engine.jobs.privacy import allow_downloads
 from passbench.engine.model.hub_names import repository_of
+from passbench.engine.storage.files import read_text
 
 _MEGABYTE = 1_000_000
 
@@ -16,6 +21,7 @@ _MEGABYTE = 1_000_000
 def download(emit: Listener, name: str, trust: bool) -> Path:
     """Its folder. The repository's own code comes only with `trust`."""
     require("huggingface_hub", f"Opening {name}")
+    allow_downloads()
     from huggingface_hub import errors, snapshot_download
 
     repository, _, revision = repository_of(name).partition("@")
@@ -27,6 +33,8 @@ def download(emit: Listener, name: str, trust: bool) -> Path:
             ignore_patterns="*/*",
             tqdm_class=_reporter(emit, "Downloading"),
         )
+        for other in _repositories_with_code_for(Path(folder)) if trust else ():
+            snapshot_download(other, allow_patterns=CODE, tqdm_class=_reporter(emit, "Downloading"))
     except errors.HFValidationError as error:
         raise InputError(f"{name} is no name of a model. Write hf:OWNER/NAME.") from error
     except errors.GatedRepoError as error:
@@ -37,6 +45,16 @@ def download(emit: Listener, name: str, trust: bool) -> Path:
     except Exception as error:  # The network, the hub and the disk fail with many kinds of error.
         raise InputError(f"Cannot download {repository}: {first_line(error)[:300]}") from error
     return Path(folder)
+
+
+def _repositories_with_code_for(folder: Path) -> list[str]:
+    """An `auto_map` may name a class in another one, as OWNER/NAME--module.Class."""
+    named = []
+    for file in folder.glob("*config.json"):
+        with suppress(ValueError, AttributeError):
+            classes = json.dumps(json.loads(read_text(file)).get("auto_map"))
+            named += re.findall(r'"([\w./-]+)--\w+\.\w+"', classes)
+    return sorted(set(named))
 
 
 def _reporter(emit: Listener, title: str) -> Any:

@@ -11,6 +11,7 @@ from typing import IO
 import psutil
 
 from passbench.engine.jobs.linker_path import TEMPORARY_FOLDER_VARIABLES
+from passbench.engine.jobs.privacy import offline_environment
 from passbench.engine.storage import toolchains
 
 # Something other than Passbench ended the worker, which says nothing about what it was doing.
@@ -32,6 +33,7 @@ def start(log: IO[bytes], scratch: str) -> subprocess.Popen[bytes]:
     program, flags = Path(sys.executable), 0
     environment = os.environ | dict.fromkeys(TEMPORARY_FOLDER_VARIABLES, scratch)
     environment |= toolchains.worker_environment()
+    environment |= offline_environment()
     if sys.platform == "win32":
         # A virtual environment's python.exe only starts the real one, which is the one to watch.
         environment["__PYVENV_LAUNCHER__"] = sys.executable

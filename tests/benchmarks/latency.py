@@ -2,7 +2,7 @@
 
 python -m tests.benchmarks.latency [--budget SECONDS] [--batch N] [--profile KERNELS] [NAME ...]
 
-Install `openvino` first, without its telemetry, or it is left out of the race.
+Install `openvino` first, or it is left out of the race.
 """
 
 import argparse

@@ -1,7 +1,6 @@
 """A language model in ONNX Runtime, as its own package `onnxruntime-genai` exports and runs it."""
 
 import json
-import os
 import subprocess
 import sys
 import time
@@ -12,7 +11,6 @@ from passbench.engine.generation.requests import Generation
 from passbench.engine.model.language import Token
 
 PRECISIONS = {"f32": "fp32", "f16": "fp16", "int8": "int8", "int4": "int4"}
-NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1"}
 
 
 def export_for_onnx_runtime(source, precision, folder, threads):
@@ -20,7 +18,7 @@ def export_for_onnx_runtime(source, precision, folder, threads):
     command = [sys.executable, "-m", "onnxruntime_genai.models.builder", "-e", "cpu"]
     command += ["-i", source, "-o", folder, "-c", folder / "cache", "-p", PRECISIONS[precision]]
     command += ["--extra_options", "block_size=32", "prune_lm_head=true", "hf_token=false"]
-    subprocess.run(command, stdout=subprocess.DEVNULL, check=True, env=os.environ | NO_TELEMETRY)
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
     file = folder / "genai_config.json"
     config = json.loads(file.read_text())
     config["model"]["decoder"]["session_options"]["intra_op_num_threads"] = threads
@@ -30,7 +28,6 @@ def export_for_onnx_runtime(source, precision, folder, threads):
 
 def generate_in_onnx_runtime(folder, requests):
     """A Generation for each request. The time of its first token includes the prefill."""
-    os.environ.update(NO_TELEMETRY)
     import onnxruntime_genai as genai
 
     model = genai.Model(str(folder))

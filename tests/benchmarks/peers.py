@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import sys
 
 import numpy as np
 
@@ -22,6 +23,8 @@ class Peer(OnHost):
 
 class OpenVino(Peer):
     def load(self, path, arrays, threads):
+        # Its import reports to Intel, unless this package is missing.
+        sys.modules["openvino_telemetry"] = None
         import openvino
 
         settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32"}
