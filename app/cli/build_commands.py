@@ -160,6 +160,8 @@ def export(
     for warning in exported.warnings:
         say(f"warning: {warning}")
     typer.echo(f"{exported.verdict} The export is in {output}")
+    if exported.failed:
+        raise typer.Exit(1)
 
 
 @command

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 
 from passbench.engine.blame.bisection import minimal_subset
-from passbench.engine.blame.prober import Prober
+from passbench.engine.blame.prober import Observation, Prober
 from passbench.engine.pipeline.recipe import Edit, KernelEdit, Recipe
+from passbench.engine.trace.remedies import remedy_for
 
 
 @dataclass(frozen=True)
@@ -40,13 +41,24 @@ def without(recipe: Recipe, choices: Sequence[Choice]) -> Recipe:
 
 
 def blamed_choices(prober: Prober) -> list[Choice]:
-    """None are to blame if the fault is there without them all."""
+    """None are to blame if the fault is there without them all.
+
+    What a retry has added to the recipe is never among them, as each probe gets it back.
+    """
     recipe = prober.check.trace.recipe
     every = choices_in(recipe)
 
     def has_fault(kept: list[Choice]) -> bool:
         chosen = without(recipe, [choice for choice in every if choice not in kept])
-        title = f"With {len(kept)} of your {len(every)} edits and flags"
-        return prober.fault.is_like(prober.of_recipe(chosen, title).fault)
+        title = f"With {len(kept)} of the {len(every)} edits and flags"
+        return prober.fault.is_like(_after_retries(prober, chosen, title).fault)
 
     return minimal_subset(every, has_fault) if every and not has_fault([]) else []
+
+
+def _after_retries(prober: Prober, recipe: Recipe, title: str) -> Observation:
+    seen = prober.of_recipe(recipe, title)
+    remedy = remedy_for(seen.trace) if seen.trace else None
+    if remedy and any(each not in choices_in(recipe) for each in choices_in(remedy.recipe)):
+        return _after_retries(prober, remedy.recipe, title)
+    return seen

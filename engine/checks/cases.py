@@ -6,27 +6,24 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from passbench.engine.checks.difference import Difference, lineage_at
-from passbench.engine.checks.references import Expected, Reference, ReferenceDied
+from passbench.engine.checks.references import Expected, Reference, ReferenceDied, floats_in
+from passbench.engine.checks.sizes import SizeChooser, Sizes
 from passbench.engine.errors import ModelError
 from passbench.engine.jobs.control import Control
 from passbench.engine.model.arrays import Array, widened
 from passbench.engine.model.model import Entry
-from passbench.engine.model.values import precision_of
-from passbench.engine.runs.generated_inputs import Distribution, free_sizes, generate_inputs
+from passbench.engine.model.values import HALF_FLOATS, precision_of
+from passbench.engine.runs.generated_inputs import Distribution, generate_inputs
 from passbench.engine.runs.pinned_values import arguments_for, with_pinned_values
 from passbench.engine.trace.results import Trace
 
-Sizes = tuple[tuple[str, int], ...]
-
-# For a batch and for other axes. The odd ones leave partial tiles; the rest are for models that
-# take only multiples or large images, and are tried until two have run.
-_SIZES = ((1, 32), (3, 21), (2, 64), (2, 224))
+# The base sizes are tried until this many have run.
 _ENOUGH_SIZES = 2
-# This many dimensions get a case in which they alone are 1.
-_MOST_CASES_WITH_ONE = 8
 # For outputs that come out constant or NaN: as for a logarithm, pixels, or a threshold far out.
 _OTHER_BOUNDS = ((0.05, 0.95), (1, 255), (-1000, 1000), (-0.01, 0.01))
 _TOO_MANY_NANS = 0.1
+# Floats from 0 to these: near the limit of f16, near its root, and for a model that takes neither.
+_MAGNITUDES = (16384, 128, 8)
 _DEFAULT_DISTRIBUTION = Distribution(padding=True)
 
 
@@ -35,7 +32,7 @@ class Case:
     """One set of inputs. `sizes` are those chosen for the dynamic dimensions.
 
     `variant` says what else is special about them. `noise` has the reference's for each output, as
-    in Tolerance.allowance.
+    in Tolerance.allowance. An `extreme` case has values that the model may not be meant for.
     """
 
     sizes: Sizes
@@ -44,6 +41,7 @@ class Case:
     expected: Expected | None = None
     differences: tuple[Difference, ...] = ()
     noise: tuple[Array | None, ...] | None = None
+    extreme: bool = False
 
     @property
     def title(self) -> str:
@@ -56,7 +54,8 @@ def first_case(trace: Trace, entry: Entry, inputs: Mapping[str, Array] | None) -
     if inputs is not None:
         arrays = arguments_for(trace.model, trace.recipe, entry, inputs, lambda _: None)
         return Case((), tuple(arrays))
-    return _generated(trace, entry, _base_sizes(trace, entry)[0], _DEFAULT_DISTRIBUTION)
+    sizes = SizeChooser(trace, entry, is_framework=False).base()[0]
+    return _generated(trace, entry, sizes, _DEFAULT_DISTRIBUTION)
 
 
 class CaseChooser:
@@ -68,6 +67,7 @@ class CaseChooser:
     def __init__(self, trace: Trace, entry: Entry, reference: Reference, control: Control) -> None:
         self.refusal = self.reference_failure = ""
         self._trace, self._entry, self._reference, self._control = trace, entry, reference, control
+        self._sizes = SizeChooser(trace, entry, reference.independent)
         self._seen: list[Case] = []
 
     def cases(self, inputs: Mapping[str, Array] | None) -> Iterator[Case]:
@@ -82,7 +82,7 @@ class CaseChooser:
             yield case
 
     def _candidates(self) -> Iterator[Case | None]:
-        for sizes in _base_sizes(self._trace, self._entry):
+        for sizes in self._sizes.base():
             if len(self._seen) < _ENOUGH_SIZES:
                 yield self._random_case(sizes, _DEFAULT_DISTRIBUTION)
         if not self._seen:
@@ -95,21 +95,42 @@ class CaseChooser:
             if case and self._count_weak_outputs([*self._seen, case]) < weak:
                 best = other
                 yield case
-        for single in self._sizes_with_ones(sizes):
+        for single in self._sizes.with_ones(sizes):
             if all(single != case.sizes for case in self._seen):
                 yield self._random_case(single, best)
         if any(t.domain and (t.domain.wraps or t.domain.clamps) for t in self._entry.inputs):
             yield self._random_case(sizes, replace(best, far_indices=True))
         yield self._second_call(self._seen[0])
+        for choices in self._sizes.past_the_tiles(sizes):
+            yield next(filter(None, (self._random_case(each, best) for each in choices)), None)
+        if any(t.dtype in ("int16", "uint16") and not t.domain for t in self._entry.inputs):
+            yield self._random_case(sizes, replace(best, full_range=True))
+        yield self._extreme_case()
 
-    def _sizes_with_ones(self, sizes: Sizes) -> Iterator[Sizes]:
-        """A size of 1 broadcasts, and takes other paths through the code."""
-        batches = free_sizes(self._entry, dict(self._trace.recipe.dims), 1, 0)
-        others = [name for name, _ in sizes if not batches[name]]
-        # Only a framework knows which dimensions must be equal. IREE would read out of bounds.
-        alone = [[name] for name, _ in sizes] if self._reference.independent else []
-        for names in (*alone[:_MOST_CASES_WITH_ONE], others):
-            yield tuple((name, 1 if name in names else size) for name, size in sizes)
+    def _extreme_case(self) -> Case | None:
+        """Large terms of one sign make a sum in 16 bits overflow or stall."""
+        floats = floats_in(self._entry)
+        if not floats & HALF_FLOATS or not any(precision_of(t.dtype) for t in self._entry.inputs):
+            return None
+        longest = max(self._seen, key=_longest_size)
+        for magnitude in _MAGNITUDES if "float16" in floats else _MAGNITUDES[-1:]:
+            distribution = replace(_DEFAULT_DISTRIBUTION, float_bounds=(0, magnitude))
+            case = _generated(self._trace, self._entry, longest.sizes, distribution)
+            if "float16" not in floats or self._stays_in_range(case, longest):
+                return self._with_expected(replace(case, extreme=True))
+        return None
+
+    def _stays_in_range(self, case: Case, usual: Case) -> bool:
+        """Where the model's own values overflow, no result is the right one. A mask always does."""
+        if self.reference_failure:
+            return False
+        try:
+            always = self._reference.overflows(usual.arrays, self._control)
+            if always is None:
+                return False
+            return (self._reference.overflows(case.arrays, self._control) or 0) <= always
+        except ModelError:
+            return False
 
     def _second_call(self, first: Case) -> Case | None:
         """State often starts as zeros, which hide what is done with it."""
@@ -183,9 +204,8 @@ def _nan_share(values: Array) -> float:
     return float(np.isnan(widened(values)).sum()) / max(values.size, 1)
 
 
-def _base_sizes(trace: Trace, entry: Entry) -> list[Sizes]:
-    choices = (free_sizes(entry, dict(trace.recipe.dims), *each) for each in _SIZES)
-    return list(dict.fromkeys(tuple(each.items()) for each in choices))
+def _longest_size(case: Case) -> int:
+    return max((size for _, size in case.sizes), default=0)
 
 
 def _generated(trace: Trace, entry: Entry, sizes: Sizes, distribution: Distribution) -> Case:
@@ -193,6 +213,8 @@ def _generated(trace: Trace, entry: Entry, sizes: Sizes, distribution: Distribut
     dims = dict((*trace.recipe.dims, *sizes))
     arrays = generate_inputs(pinned, dims, lambda _: None, distribution)
     variants = ["indices outside the table"] if distribution.far_indices else []
-    if distribution.bounds:
-        variants.append("values from {:g} to {:g}".format(*distribution.bounds))
+    if bounds := distribution.float_bounds or distribution.bounds:
+        variants.append("values from {:g} to {:g}".format(*bounds))
+    if distribution.full_range:
+        variants.append("integers of all 16 bits")
     return Case(sizes, tuple(arrays), ", ".join(variants))

@@ -8,7 +8,7 @@ from functools import cache, partial
 import numpy as np
 
 from passbench.engine.checks.cases import Case, CaseChooser, first_case, uninformative_outputs
-from passbench.engine.checks.difference import differences, lineage_at
+from passbench.engine.checks.difference import differences, is_gross, lineage_at
 from passbench.engine.checks.faults import Fault
 from passbench.engine.checks.noise import noise_of
 from passbench.engine.checks.references import Expected, Reference, no_reference
@@ -132,7 +132,21 @@ def _with_case(
     except ModelError as error:
         return replace(result, cases=(*result.cases, case), fault=Fault.of_run(error))
     case = _compared(result, case, outputs, reference, control)
+    if case.extreme and not _is_conclusive(result, case):
+        return result
     return replace(result, cases=(*result.cases, case), fault=Fault.of_outputs(case.differences))
+
+
+def _is_conclusive(check: Check, case: Case) -> bool:
+    """Extreme inputs leave many a model ill-conditioned, so only a gross error counts there."""
+    assert case.expected and case.noise
+    if all(each.matches for each in case.differences):
+        return all(noise is None for noise in case.noise)
+    outputs = zip(case.differences, case.expected.outputs, case.noise, strict=False)
+    return any(
+        is_gross(found, expected, noise, lineage_at(check.entry, index))
+        for index, (found, expected, noise) in enumerate(outputs)
+    )
 
 
 def _compared(

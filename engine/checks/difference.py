@@ -14,6 +14,9 @@ from passbench.engine.model.values import Lineage
 _WORST = 20
 # The histogram has a bin for no error, one for each of these decades, and one for the rest.
 DECADES = range(-10, 3)
+# A gross error is this share of the largest value, beyond this multiple of the largest noise.
+_GROSS_SHARE = 0.1
+_GROSS_GAIN = 8
 
 
 @dataclass(frozen=True)
@@ -89,8 +92,24 @@ def differences(
             found.append(difference(name, actual, wanted, tolerance, lineage, own))
     for name, actual in list(outputs.items())[len(expected) :]:
         found.append(_skipped(name, actual, "is not among the reference's outputs"))
-    missing = range(len(outputs), len(expected))
-    return found + [Difference(f"result{n}", "", math.inf, "is missing") for n in missing]
+    for index in range(len(outputs), len(expected)):
+        name = entry.outputs[index].name if index < len(entry.outputs) else f"result{index}"
+        found.append(Difference(name, "", math.inf, "is missing"))
+    return found
+
+
+def is_gross(found: Difference, expected: Array, noise: Array | None, lineage: Lineage) -> bool:
+    """Whether no rounding explains a mismatch, however sensitive the model is to it."""
+    if found.matches or found.problem:
+        return not found.matches
+    if found.nans[1] or found.infinities[1]:
+        return False
+    if found.nans[0] or found.infinities[0]:
+        return True
+    if lineage.stepped or lineage.quantized or noise is None:
+        return False
+    largest = np.abs(widened(expected)).max()
+    return bool(found.absolute > _GROSS_SHARE * largest + _GROSS_GAIN * noise.max())
 
 
 def lineage_at(entry: Entry, index: int) -> Lineage:

@@ -50,10 +50,11 @@ _GENERATOR_FILES = (GENERATOR, TOKENIZER)
 
 @dataclass(frozen=True)
 class ExportResult:
-    """`verdict` is the check's, if there was one."""
+    """`verdict` is the check's, if there was one. It has `failed` if it found a fault."""
 
     verdict: str
     warnings: tuple[str, ...]
+    failed: bool = False
 
 
 @dataclass(frozen=True)
@@ -124,7 +125,8 @@ def export_folder(
             "language": language,
         }
         (staging / _MANIFEST).write_text(json.dumps(manifest, indent=1), "utf-8")
-    return ExportResult(str(verdict), (*warnings, *_cpu_warnings(trace, control)))
+    warnings += _cpu_warnings(trace, control)
+    return ExportResult(str(verdict), tuple(warnings), failed=verdict.fault is not None)
 
 
 def refuse_to_replace_own_files(folder: Path, *, generates: bool = False) -> None:

@@ -70,7 +70,13 @@ def _nudged(tensor: Tensor, array: Array, nudge: float, random: np.random.Genera
         values = widened(array)
         moved = values * (1 + nudge * random.standard_normal(array.shape))
         # Whole numbers alone may be a mask or indices, and mean something else if they move at all.
-        return array if np.array_equal(values, values.round()) else np.asarray(moved, array.dtype)
+        is_whole = np.array_equal(values, values.round())
+        # A large float has no fraction to begin with.
+        must_be_whole = np.abs(values).max(initial=0) > 2**bits
+        return array if is_whole and not must_be_whole else np.asarray(moved, array.dtype)
+    if array.dtype.name == "int16" and abs(nudge) >= QUANTIZED_NUDGE:
+        moved = np.round(array * (1 + nudge * random.standard_normal(array.shape)))
+        return np.asarray(np.clip(moved, -(2**15), 2**15 - 1), array.dtype)
     if array.dtype.name in ("int8", "uint8") and abs(nudge) >= QUANTIZED_NUDGE:
         steps = np.sign(nudge) * random.choice((-1, 1), array.shape)
         moved = array + np.where(random.random(array.shape) < _BYTES_MOVED, steps, 0)

@@ -7,16 +7,24 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from passbench.engine.errors import ModelError, first_line
 from passbench.engine.extras import installed
-from passbench.engine.frontends.framework import Framework, SourceCall, outputs_of
+from passbench.engine.frontends.framework import (
+    Framework,
+    Loader,
+    SourceCall,
+    outputs_of,
+    overflows_of,
+)
 from passbench.engine.frontends.frontend import Frontend
 from passbench.engine.frontends.registry import FORMATS, frontend_of
-from passbench.engine.jobs.control import Control
+from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.worker import Worker, WorkerDied
 from passbench.engine.model.arrays import Array, distance
 from passbench.engine.model.model import Entry, Model, Source, Tensor
+from passbench.engine.model.values import HALF_FLOATS, precision_of
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.runs.calls import run_arrays
 from passbench.engine.storage.cache import Cache, key_of
@@ -26,6 +34,7 @@ from passbench.engine.trace.building import attempt
 from passbench.engine.trace.results import Trace
 
 VMVX = "IREE's vmvx backend"
+_Result = TypeVar("_Result")
 
 
 class ReferenceDied(ModelError):
@@ -43,13 +52,26 @@ class Reference:
 
     def outputs(self, arrays: Sequence[Array], control: Control) -> list[Array]:
         """Raises ModelError if it refuses these inputs. The time limit holds for this call."""
+        return self._remembered("expected", self._compute, arrays, control)
+
+    def overflows(self, arrays: Sequence[Array], control: Control) -> int | None:
+        """How many values of f16 inside the model are at that type's limit. None if not known."""
+        return None
+
+    def _remembered(
+        self,
+        question: str,
+        answer: Callable[[Sequence[Array], Control], _Result],
+        arrays: Sequence[Array],
+        control: Control,
+    ) -> _Result:
         limited = control.within(control.timeout)
-        compute = partial(self._compute, arrays, limited)
+        compute = partial(answer, arrays, limited)
         try:
             if self._identity is None:
                 return compute()
             given = [(x.dtype.name, x.shape, hashlib.sha256(x.tobytes()).digest()) for x in arrays]
-            key = key_of("expected", self.title, self._identity, given)
+            key = key_of(question, self.title, self._identity, given)
             return Cache.default().remembered(key, compute)
         except ModelError as error:
             kind = ReferenceDied if _died(error) or limited.expired else ModelError
@@ -95,6 +117,18 @@ class _FrameworkReference(Reference):
         return [distance(*pair) for pair in zip(nudged, plain, strict=True)]
 
     def _compute(self, arrays: Sequence[Array], control: Control, nudge: float = 0) -> list[Array]:
+        return self._ask(outputs_of, arrays, control, nudge)
+
+    def overflows(self, arrays: Sequence[Array], control: Control) -> int | None:
+        return self._remembered("overflows", partial(self._ask, overflows_of), arrays, control)
+
+    def _ask(
+        self,
+        task: Callable[[Listener, Loader, SourceCall], _Result],
+        arrays: Sequence[Array],
+        control: Control,
+        nudge: float = 0,
+    ) -> _Result:
         entry, limits = self._entry, (control.timeout, self._framework.seconds)
         call = SourceCall(
             self._source,
@@ -109,7 +143,7 @@ class _FrameworkReference(Reference):
         control = control.within(min(filter(None, limits), default=None))
         self._worker = self._worker or Worker(yields=True)
         try:
-            return self._worker.ask(outputs_of, self._framework.loader, call, control=control)
+            return self._worker.ask(task, self._framework.loader, call, control=control)
         except WorkerDied:
             self.close()
             raise
@@ -173,8 +207,19 @@ def expected_of_graph(
 def _of_frameworks(
     frontend: Frontend, source: Source, entry: Entry, digest: str | None
 ) -> list[Reference]:
-    frameworks = (each for each in frontend.references(source) if installed(each.library))
+    frameworks = [each for each in frontend.references(source) if installed(each.library)]
+    is_dynamic = any(isinstance(size, str) for t in entry.inputs for size in t.shape or ())
+    if is_dynamic or floats_in(entry) & HALF_FLOATS:
+        # A literal one is too slow for long axes, and its sums of 16 bits stall.
+        frameworks.sort(key=lambda each: each.is_literal)
     return [_FrameworkReference(each, source, entry, digest) for each in frameworks]
+
+
+def floats_in(entry: Entry) -> set[str]:
+    """The float types that a function takes, gives or computes in."""
+    names = {tensor.dtype for tensor in (*entry.inputs, *entry.outputs)}
+    inside = (tensor.lineage.floats for tensor in entry.outputs if tensor.lineage)
+    return set(filter(precision_of, names)).union(*inside)
 
 
 def no_reference(refusals: Sequence[str]) -> ModelError:

@@ -109,6 +109,8 @@ class Tolerance:
             return Allowance(rtol, atol, scale)
         if lineage.quantized and dtype != "bool":
             atol = atol + _quantization(dtype, sizes, noise)
+            if dtype == "int16":
+                atol = np.maximum(atol, _QUANTIZED_STEPS)
             # Features that are far larger than the rest take far larger errors too.
             rare = sizes.size // 1000 if is_float else 0
             return Allowance(rtol, atol, scale, rare, 2 * float(atol.max(initial=0)))

@@ -1,14 +1,19 @@
 """The framework that a model comes from, as something to run beside its compiled form."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Protocol
+
+import numpy as np
 
 from passbench.engine.compiler.program import Reader
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import Source
 from passbench.engine.targets.framework_gpus import Gpu
+
+# Half the largest f16, so that a value which is rounded another way still fits.
+_NEAR_HALF_LIMIT = 2.0**15
 
 
 @dataclass(frozen=True)
@@ -54,13 +59,20 @@ class OnHost:
     def transfer(self) -> bool:
         return False
 
+    def overflows(self) -> int | None:
+        """Runs the model, and gives count_at_limit of every op's results. None if it cannot."""
+        return None
+
 
 Loader = Callable[[Listener, SourceCall], Loaded]
 
 
 @dataclass(frozen=True)
 class Framework:
-    """`library` is the package that it needs. As a reference, it gets at most `seconds`."""
+    """`library` is the package that it needs. As a reference, it gets at most `seconds`.
+
+    One that `is_literal` takes an element at a time, and keeps a sum in the type of its terms.
+    """
 
     title: str
     library: str
@@ -68,6 +80,7 @@ class Framework:
     gpu_loader: Loader | None = None
     seconds: float | None = None
     nudges_weights: bool = False
+    is_literal: bool = False
 
 
 def outputs_of(emit: Listener, loader: Loader, call: SourceCall) -> list[Array]:
@@ -75,3 +88,15 @@ def outputs_of(emit: Listener, loader: Loader, call: SourceCall) -> list[Array]:
     model = loader(emit, call)
     model.invoke()
     return model.outputs()
+
+
+def overflows_of(emit: Listener, loader: Loader, call: SourceCall) -> int | None:
+    """A worker's task."""
+    model = loader(emit, call)
+    return model.overflows() if isinstance(model, OnHost) else None
+
+
+def count_at_limit(values: Iterable[Array]) -> int:
+    """How many of their elements are of f16, and NaN or near its limit or past it."""
+    halves = (each for each in values if each.dtype == np.float16)
+    return sum(int((~(np.abs(each) < _NEAR_HALF_LIMIT)).sum()) for each in halves)

@@ -81,7 +81,7 @@ class Workload:
             raise InputError(f"No installed framework runs {trace.model.name} as it is.")
         names = (tensor.name for tensor in self.entry.inputs)
         arguments = tuple(zip(names, self.arrays, strict=True))
-        call = SourceCall(trace.model.source, arguments, self.threads, False)
+        call = SourceCall(trace.model.source, arguments, self.threads, False, entry=self.entry.name)
         if target_of(trace.recipe).is_cpu:
             return Contender(framework.title, framework.loader, call, optional)
         on_cpu = Contender(f"{framework.title} (CPU)", framework.loader, call, optional)

@@ -12,6 +12,7 @@ _PRECISIONS = {
     "bfloat16": 7,
 }
 _BYTE_PRECISION = 3
+HALF_FLOATS = frozenset({"float16", "bfloat16"})
 
 
 def precision_of(dtype: str) -> int | None:

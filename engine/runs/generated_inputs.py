@@ -10,7 +10,7 @@ from passbench.engine.errors import InputError
 from passbench.engine.jobs.control import Listener, Note
 from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import Entry, Tensor, describe_array
-from passbench.engine.model.values import Domain
+from passbench.engine.model.values import Domain, precision_of
 from passbench.engine.runs.inputs import dtype_of, initial_value
 from passbench.engine.storage.limits import ARRAY_BYTES, check_size
 
@@ -23,12 +23,15 @@ class Distribution:
     """With no `bounds`, floats are normal, and wide integers of no known domain are 0 or 1.
 
     With `padding`, each row of a mask ends in zeros. With `far_indices`, indices are also negative
-    or past the end, where their ops allow that.
+    or past the end, where their ops allow that. With `full_range`, integers of 16 bits take any
+    value. `float_bounds` are bounds for the floats alone.
     """
 
     bounds: tuple[float, float] | None = None
     padding: bool = False
     far_indices: bool = False
+    full_range: bool = False
+    float_bounds: tuple[float, float] | None = None
 
 
 def free_sizes(entry: Entry, dims: Mapping[str, int], batch: int, other: int) -> dict[str, int]:
@@ -78,6 +81,10 @@ def _generated(
         values = _indices(tensor.domain, shape, sizes, dtype, distribution.far_indices, random)
     elif dtype.kind in "iu" and dtype.itemsize == 1:
         values = random.integers(0, 256, shape)
+    elif dtype.kind in "iu" and dtype.itemsize == 2 and distribution.full_range:
+        values = random.integers(0, 2**16, shape)
+    elif distribution.float_bounds and precision_of(dtype.name):
+        values = random.uniform(*distribution.float_bounds, shape)
     elif distribution.bounds and dtype.kind != "b":
         low, high = distribution.bounds
         values = random.uniform(max(low, 0) if dtype.kind == "u" else low, high, shape)

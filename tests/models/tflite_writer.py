@@ -31,7 +31,7 @@ def write_model(path, op_names, subgraphs, buffers):
         subgraphs=subgraphs,
         buffers=[make("Buffer"), *(make("Buffer", data=x.ravel().view(np.uint8)) for x in buffers)],
     )
-    path.write_bytes(_packed(model))
+    path.write_bytes(packed(model))
     return path
 
 
@@ -43,11 +43,11 @@ def with_weights_behind(path):
         data, buffer.data = bytes(buffer.data), None
         buffer.offset, buffer.size = start + len(weights), len(data)
         weights += data
-    path.write_bytes(_packed(model).ljust(start, b"\0") + weights)
+    path.write_bytes(packed(model).ljust(start, b"\0") + weights)
     return path
 
 
-def _packed(model):
+def packed(model):
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), b"TFL3")
     return bytes(builder.Output())

@@ -13,7 +13,7 @@ import numpy as np
 import onnxruntime
 
 from passbench.engine.errors import ModelError, WrongMachine
-from passbench.engine.frontends.framework import OnHost, SourceCall
+from passbench.engine.frontends.framework import OnHost, SourceCall, count_at_limit
 
 # These load ONNX's own library, which most runs can do without.
 from passbench.engine.frontends.onnx.in_worker import pooling, reader
@@ -24,7 +24,7 @@ from passbench.engine.model.model import Source
 _BYTE_PRODUCTS = "MatMulInteger QLinearMatMul QLinearConv QGemm QAttention DynamicQuantizeMatMul"
 
 
-def _session(call: SourceCall, providers: list[Any]) -> Any:
+def _session(call: SourceCall, providers: list[Any], model: bytes | None = None) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = call.threads, 3
     # Otherwise a product of uint8 and int8 saturates on CPUs that lack VNNI.
@@ -36,10 +36,9 @@ def _session(call: SourceCall, providers: list[Any]) -> Any:
         options.graph_optimization_level = (
             levels.ORT_ENABLE_EXTENDED if needed else levels.ORT_DISABLE_ALL
         )
-    model: str | bytes = call.source.path
-    if call.source.format != "onnx":
+    if model is None and call.source.format != "onnx":
         model = reader.read_onnx(call.source).with_weights().SerializeToString()
-    return onnxruntime.InferenceSession(model, options, providers)
+    return onnxruntime.InferenceSession(model or call.source.path, options, providers)
 
 
 def _may_have(source: Source, ops: Sequence[str]) -> bool:
@@ -62,6 +61,7 @@ class OnnxRuntime(OnHost):
         if call.exact and _may_have(call.source, ("MaxPool", "AveragePool", "LpPool")):
             _check_windows(call)
         self._session = _session(call, ["CPUExecutionProvider"])
+        self._call = call
         self._inputs = dict(call.arguments)
 
     def invoke(self) -> None:
@@ -69,6 +69,16 @@ class OnnxRuntime(OnHost):
 
     def outputs(self) -> list[Array]:
         return [_as_array(result) for result in self._results]
+
+    def overflows(self) -> int | None:
+        """On a CPU it passes f32 from one op of f16 to the next, unless that value is an output."""
+        model = reader.read_onnx(self._call.source).with_weights()
+        exposed = {"", *(output.name for output in model.graph.output)}
+        for name in (name for node in model.graph.node for name in node.output):
+            if name not in exposed:
+                model.graph.output.add(name=name)
+        session = _session(self._call, ["CPUExecutionProvider"], model.SerializeToString())
+        return count_at_limit(map(_as_array, session.run(None, self._inputs)))
 
 
 def _as_array(result: object) -> Array:
@@ -86,6 +96,9 @@ class OnnxReference(OnnxRuntime):
 
         self._session = ReferenceEvaluator(reader.read_onnx(call.source).with_weights())
         self._inputs = dict(call.arguments)
+
+    def overflows(self) -> int | None:
+        return None
 
 
 class OnnxRuntimeOnGpu:

@@ -16,7 +16,11 @@ _INTERPRETER_BYTES = 1 << 20
 
 def _references(source: Source) -> list[Framework]:
     interpreter = Framework(
-        "the StableHLO interpreter", "jaxlib", references.Interpreter, seconds=_INTERPRETER_SECONDS
+        "the StableHLO interpreter",
+        "jaxlib",
+        references.Interpreter,
+        seconds=_INTERPRETER_SECONDS,
+        is_literal=True,
     )
     xla = Framework("XLA", "jax", references.Xla)
     size, _ = stamp_of(source.path) or (0, 0)

@@ -14,7 +14,7 @@ from passbench.engine.compiler.mlir.program import as_mlir
 from passbench.engine.compiler.mlir.types import tensor_of, with_shape
 from passbench.engine.compiler.session import Compiler
 from passbench.engine.errors import ModelError
-from passbench.engine.frontends.framework import OnHost, SourceCall
+from passbench.engine.frontends.framework import OnHost, SourceCall, count_at_limit
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.arrays import Array
 
@@ -37,17 +37,56 @@ class Interpreter(OnHost):
 
 class Xla(Interpreter):
     def invoke(self) -> None:
+        self._results = self._run(exposes_halves=False)
+
+    def overflows(self) -> int | None:
+        return count_at_limit(self._run(exposes_halves=True))
+
+    def _run(self, exposes_halves: bool) -> list[Array]:
         import jax
+        from jax.extend.mlir import refine_polymorphic_shapes
         from jaxlib import xla_client
 
         jax.config.update("jax_enable_x64", True)
-        with _as_main(self._call) as (_, module, _):
-            text = module.operation.get_asm()
+        with _as_main(self._call) as (ir, module, types):
+            is_dynamic = not all(type.has_static_shape for type in types)
+            if exposes_halves:
+                _return_halves(ir, module)
+            if is_dynamic:
+                _refine_arguments(module, types, self._arrays)
+            code = module.operation.get_asm().encode()
+        if is_dynamic:
+            code = refine_polymorphic_shapes(code)
         cpu = jax.devices("cpu")[0]
         devices, options = xla_client.DeviceList((cpu,)), xla_client.CompileOptions()
-        compiled = cpu.client.compile_and_load(text, devices, options)
+        compiled = cpu.client.compile_and_load(code, devices, options)
         results = compiled.execute([jax.device_put(array, cpu) for array in self._arrays])
-        self._results = [np.asarray(each) for each in results]
+        return [np.asarray(each) for each in results]
+
+
+def _refine_arguments(module: Any, types: Any, arrays: list[Array]) -> None:
+    pairs = zip(types, arrays, strict=True)
+    static = ",".join(with_shape(str(type), list(array.shape)) for type, array in pairs)
+    _run_pass(module, f"stablehlo-refine-arguments{{types='{static}'}}")
+
+
+def _return_halves(ir: Any, module: Any) -> None:
+    """Makes each value of f16 in the function main one of its results."""
+    _run_pass(module, "inline")
+    main = ir.SymbolTable(module.operation)["main"]
+    *ops, end = main.regions[0].blocks[0]
+    halves = [result for op in ops for result in op.results if str(result.type).endswith("xf16>")]
+    results = [*end.operands, *halves]
+    ir.Operation.create("func.return", operands=results, ip=ir.InsertionPoint(end))
+    end.erase()
+    type = ir.FunctionType.get(main.type.inputs, [result.type for result in results])
+    main.attributes["function_type"] = ir.TypeAttr.get(type)
+    if "res_attrs" in main.attributes:
+        del main.attributes["res_attrs"]
+
+
+def _run_pass(module: Any, name: str) -> None:
+    guest(JAXLIB, _compiler()).run(f"builtin.module({name})", module.operation)
 
 
 @functools.cache
@@ -69,12 +108,18 @@ def _as_main(call: SourceCall) -> Iterator[tuple[Any, Any, Any]]:
         functions = {op.attributes["sym_name"].value: op for op in module.body if len(op.regions)}
         with host.context, host.ir.Location.unknown():
             if entry != "main" and "main" in functions:
-                raise ModelError("It runs only the function main.")
-            functions[entry].attributes["sym_name"] = host.ir.StringAttr.get("main")
+                _rename(host.ir, module, functions["main"], "main that is not the entry")
+            _rename(host.ir, module, functions[entry], "main")
             yield host.ir, module, functions[entry].regions[0].blocks[0].arguments.types
     except (StepFailed, ValueError, TypeError) as error:
         said = [each.message for each in compiler.take_diagnostics()]
         raise ModelError(said[0] if said else str(error)) from error
+
+
+def _rename(ir: Any, module: Any, function: Any, name: str) -> None:
+    for user in module.body:
+        ir.SymbolTable.replace_all_symbol_uses(function.attributes["sym_name"].value, name, user)
+    function.attributes["sym_name"] = ir.StringAttr.get(name)
 
 
 def _attribute(ir: Any, array: Array, declared: Any) -> Any:

@@ -7,17 +7,12 @@ from ai_edge_litert import schema_py_generated as schema
 
 from passbench.engine.compiler.mlir.marks import Mark, put_mark
 from passbench.engine.compiler.mlir.signature import exported_functions
+from passbench.engine.frontends.tflite.flatbuffer import dtype_of, name_of, text_of
 from passbench.engine.model.graph import Node, SourceGraph, UniqueNames
 from passbench.engine.model.model import Source, describe_array
 from passbench.engine.storage.files import read_bytes
 from passbench.engine.storage.limits import MODEL_BYTES
 
-
-def _names_in(enumeration: type) -> dict[int, str]:
-    return {code: name for name, code in vars(enumeration).items() if name.isupper()}
-
-
-_OPERATORS, _TYPES = _names_in(schema.BuiltinOperator), _names_in(schema.TensorType)
 # With no operand but constants, these only unpack a weight or set up the model's variables.
 _PREPARING = ("DEQUANTIZE", "DENSIFY", "VAR_HANDLE", "CALL_ONCE")
 
@@ -35,8 +30,10 @@ def load_model(source: Source) -> Any:
 
 
 def subgraph_index(model: Any, entry: str) -> int:
-    signatures = model.signatureDefs or ()
-    return next((int(s.subgraphIndex) for s in signatures if _text(s.signatureKey) == entry), 0)
+    """The converter names a function after its subgraph, and not after its signature's key."""
+    signed = [int(signature.subgraphIndex) for signature in model.signatureDefs or ()]
+    names = {text_of(model.subgraphs[index].name) or f"fn_{index}": index for index in signed}
+    return names.get(entry, 0)
 
 
 def tensors_in(indices: Any) -> list[int]:
@@ -44,23 +41,19 @@ def tensors_in(indices: Any) -> list[int]:
     return [int(index) for index in (() if indices is None else indices) if index >= 0]
 
 
-def dtype_of(tensor: Any) -> str:
-    return _TYPES.get(tensor.type, "unknown").lower()
-
-
 def layers_of(model: Any, subgraph: Any) -> dict[Node, Any]:
     """Each node with its operator. It is named after its first result, and a value by its index."""
     names, layers = UniqueNames(), {}
     varying = set(tensors_in(subgraph.inputs))
     for operator in subgraph.operators or ():
-        op = _op_of(model.operatorCodes[operator.opcodeIndex])
+        op = name_of(model.operatorCodes[operator.opcodeIndex])
         inputs, outputs = tensors_in(operator.inputs), tensors_in(operator.outputs)
         if varying.isdisjoint(inputs) and op in _PREPARING:
             continue
         varying.update(outputs)
         first = subgraph.tensors[outputs[0]] if outputs else None
         node = Node(
-            names.take((first and _text(first.name)) or op),
+            names.take((first and text_of(first.name)) or op),
             op,
             tuple(map(str, inputs)),
             tuple(map(str, outputs)),
@@ -83,7 +76,7 @@ def mark_nodes(module: Any, source: Source) -> None:
         marks: dict[str, Mark] = {}
         for node, operator in layers_of(model, subgraph).items():
             for index in tensors_in(operator.outputs):
-                marks.setdefault(_text(subgraph.tensors[index].name), Mark(node.name, node.op))
+                marks.setdefault(text_of(subgraph.tensors[index].name), Mark(node.name, node.op))
         for op in function.regions[0].blocks[0]:
             parts = getattr(op.location, "locations", [op.location])
             names = (part.name_str for part in parts if hasattr(part, "name_str"))
@@ -91,16 +84,7 @@ def mark_nodes(module: Any, source: Source) -> None:
                 put_mark(mark, op.operation)
 
 
-def _op_of(code: Any) -> str:
-    builtin = max(code.builtinCode, code.deprecatedBuiltinCode)
-    return _text(code.customCode) or _OPERATORS.get(builtin, f"operator {builtin}")
-
-
 def _described(tensor: Any) -> str:
     sizes = tensor.shape if tensor.shapeSignature is None else tensor.shapeSignature
     shape = tuple(int(size) if size >= 0 else "?" for size in (() if sizes is None else sizes))
     return describe_array(dtype_of(tensor), shape)
-
-
-def _text(data: bytes | None) -> str:
-    return (data or b"").decode(errors="replace")

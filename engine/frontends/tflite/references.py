@@ -1,30 +1,61 @@
-"""Runs an untouched `.tflite` file in LiteRT. For workers."""
+"""Runs a `.tflite` file in LiteRT. For workers."""
+
+from typing import Any
 
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from passbench.engine.frontends.framework import OnHost, SourceCall
+from passbench.engine.frontends.tflite.flatbuffer import LiteFile, text_of
+from passbench.engine.frontends.tflite.in_floats import compute_in_floats, dynamic_range_operators
+from passbench.engine.frontends.tflite.layers import subgraph_index, tensors_in
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.arrays import Array
 
 
 class LiteRT(OnHost):
     def __init__(self, emit: Listener, call: SourceCall) -> None:
-        # The reference kernels round as the specification says; the optimized ones need not.
-        kernels = OpResolverType.BUILTIN_REF if call.exact else OpResolverType.AUTO
-        self._interpreter = interpreter = Interpreter(
-            call.source.path, num_threads=call.threads, experimental_op_resolver_type=kernels
-        )
-        places = [each["index"] for each in interpreter.get_input_details()]
-        self._inputs = list(zip(places, (array for _, array in call.arguments), strict=True))
-        for place, array in self._inputs:
-            interpreter.resize_tensor_input(place, array.shape)
-        interpreter.allocate_tensors()
+        file = LiteFile(call.source.path)
+        index = subgraph_index(file.model, call.entry)
+        graph = file.model.subgraphs[index]
+        arrays = (array for _, array in call.arguments)
+        self._inputs = dict(zip(tensors_in(graph.inputs), arrays, strict=True))
+        self._outputs = tensors_in(graph.outputs)
+        self._interpreter = _interpreter_for(file, call)
+        # Only a signature reaches any subgraph but the first.
+        signatures = file.model.signatureDefs if index else ()
+        self._signature = next((s for s in signatures if s.subgraphIndex == index), None)
+        if self._signature:
+            key = text_of(self._signature.signatureKey)
+            self._runner = self._interpreter.get_signature_runner(key)
+        else:
+            for place, array in self._inputs.items():
+                self._interpreter.resize_tensor_input(place, array.shape)
+            self._interpreter.allocate_tensors()
 
     def invoke(self) -> None:
-        for place, array in self._inputs:
-            self._interpreter.set_tensor(place, array)
-        self._interpreter.invoke()
+        if self._signature:
+            given = {text_of(x.name): self._inputs[x.tensorIndex] for x in self._signature.inputs}
+            self._results = self._runner(**given)
+        else:
+            for place, array in self._inputs.items():
+                self._interpreter.set_tensor(place, array)
+            self._interpreter.invoke()
 
     def outputs(self) -> list[Array]:
-        details = self._interpreter.get_output_details()
-        return [self._interpreter.get_tensor(each["index"]) for each in details]
+        if self._signature:
+            names = {x.tensorIndex: text_of(x.name) for x in self._signature.outputs}
+            return [self._results[names[place]] for place in self._outputs]
+        return [self._interpreter.get_tensor(place) for place in self._outputs]
+
+
+def _interpreter_for(file: LiteFile, call: SourceCall) -> Any:
+    if not call.exact:
+        return Interpreter(call.source.path, num_threads=call.threads)
+    # A dynamic-range layer rounds its activations for speed, and each kernel in a way of its own.
+    rounding = dynamic_range_operators(file)
+    for graph, operator in rounding:
+        compute_in_floats(file, graph, operator)
+    model = {"model_content": file.packed()} if rounding else {"model_path": call.source.path}
+    # The reference kernels round as the specification says; the optimized ones need not.
+    kernels = OpResolverType.BUILTIN_REF
+    return Interpreter(**model, num_threads=call.threads, experimental_op_resolver_type=kernels)

@@ -31,7 +31,7 @@ def test_each_format_has_its_reference(path, title):
     result = checked(path)
     assert result.matches and result.reference.title == title, str(result)
     assert ("not independent" in str(result)) == ("vmvx" in title)
-    assert len(result.cases) == 1 + bool(result.trace.model.dimensions)
+    assert len(result.cases) == (3 if result.trace.model.dimensions else 1)
     assert result.entry.outputs[0].lineage.quantized == ("int8" in path.name)
 
 
