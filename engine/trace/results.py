@@ -68,6 +68,7 @@ class StepResult:
 
     The steps that translate and serialize kernels name those that they `compiled`, and did not
     take from the cache. A kernel's last step gives `listings`. A pass in Python has `printed`.
+    A step that looks for the ops to run on has the `anchors` that it found.
     """
 
     step: str
@@ -91,6 +92,7 @@ class StepResult:
     listings: tuple[Listing, ...] = ()
     printed: str = ""
     layers: tuple[StoredLayer, ...] = field(default=(), repr=False)
+    anchors: tuple[str, ...] | None = None
 
     @property
     def files(self) -> list[Path]:
