@@ -85,6 +85,14 @@ class Options:
         list[str] | None,
         _option("--option", "STEP_ID:NAME=VALUE", "Set an option of a step. Repeatable."),
     ] = None
+    inserts: Annotated[
+        list[str] | None,
+        _option("--insert", "STEP_ID:PASS", "Add a pass after a step. Repeatable."),
+    ] = None
+    runs_on: Annotated[
+        list[str] | None,
+        _option("--runs-on", "STEP_ID:OP", "Choose the ops that a pass runs on. Repeatable."),
+    ] = None
     until: Annotated[str | None, _option("--until", "STEP_ID", "Stop after this step.")] = None
     flags: Annotated[
         list[str] | None, _option("--flag", "FLAG", "A flag for the compiler. Repeatable.")
@@ -190,6 +198,14 @@ class Options:
         self.given.prepare(model, self.entry, dict(recipe.dims), control)
         if model.shape_inputs and self.arrays is not None:
             recipe = with_values_from(model, recipe, self.arrays)
+        for text in self.inserts or ():
+            after, name = _step_and_word(text, "--insert", "PASS")
+            edits = plan_with(after, model, recipe, control).insert(name, after)
+            recipe = replace(recipe, edits=edits)
+        for text in self.runs_on or ():
+            id, ops = _step_and_word(text, "--runs-on", "OP")
+            edits = plan_with(id, model, recipe, control).set_runs_on(id, ops.split(","))
+            recipe = replace(recipe, edits=edits)
         for text in self.settings or ():
             edited = plan_with(text.partition(":")[0], model, recipe, control)
             recipe = replace(recipe, edits=_with_option(text, edited))
@@ -226,6 +242,13 @@ def _value(text: str, model: Model) -> tuple[str, Numbers]:
             f"'{text}'. {model.name} has: {', '.join(names) or 'none'}."
         )
     return name, parse_numbers(numbers)
+
+
+def _step_and_word(text: str, flag: str, metavar: str) -> tuple[str, str]:
+    id, _, word = text.partition(":")
+    if not (id and word):
+        raise InputError(f"{flag} takes STEP_ID:{metavar}, not '{text}'.")
+    return id, word
 
 
 def _with_option(text: str, edited: EditedPipeline) -> Edits:

@@ -70,13 +70,27 @@ class StepTools(QObject):
         session = self._tab.session
         self._form = form = OptionsForm()
         form.options_changed.connect(lambda id, options: session.edits.set_options(id, options))
+        form.runs_on_changed.connect(lambda id, ops: session.edits.set_runs_on(id, ops))
         follow(self._show_step, session.selection.changed, session.build.replanned)
+        follow(self._show_anchors, session.ir.result.changed, session.build.finished)
         return form
 
     def _show_step(self) -> None:
         step, passes = self._selection.step, self._passes
         if self._form:
             self._form.show_step(step, describe_step(step, passes) if step else None)
+            self._show_anchors()
+
+    def _show_anchors(self) -> None:
+        step, build = self._selection.step, self._tab.session.build
+        if not (self._form and step):
+            return
+        if step.looks_for_anchors:
+            is_known = step.id not in build.stale and not step.runs_on
+            results = build.results.get(step.id, []) if is_known else []
+            self._form.show_anchors(results[0].anchors if results else None)
+        else:
+            self._form.show_anchors(step.anchors or ("",))
 
     def _on_catalog(self) -> None:
         self._library.set_catalog(self._passes)

@@ -55,6 +55,9 @@ class StepEdits:
     def set_options(self, id: str, options: Options) -> None:
         self._edit("Options", lambda plan: plan.set_options(id, options))
 
+    def set_runs_on(self, id: str, ops: tuple[str, ...]) -> None:
+        self._edit("Options", lambda plan: plan.set_runs_on(id, ops))
+
     def reset(self) -> None:
         self._edit("Reset", lambda plan: plan.reset(self._selection.ids))
 

@@ -42,10 +42,6 @@ _PATTERNS = """module attributes {{transform.with_named_sequence}} {{
 }}"""
 
 
-def leave_out(step: Step, program: Program, compiler: Compiler) -> Program:
-    return program
-
-
 def run_amdgpu_pass(step: Step, program: Program, compiler: Compiler) -> Program:
     compiler.register_amdgpu_passes()
     return iree_passes.run_pass(step, program, compiler)
@@ -54,6 +50,9 @@ def run_amdgpu_pass(step: Step, program: Program, compiler: Compiler) -> Program
 def apply_patterns(step: Step, program: Program, compiler: Compiler) -> Program:
     script = compiler.parse(_PATTERNS.format(PATTERN_SETS[step.name]).encode(), step.name)
     anchors = {nest[-1] for nest in step.nests if nest}
+    if step.relocated:
+        # A kernel's last passes put its functions into another dialect.
+        anchors |= {"llvm.func", "spirv.func"}
     for op in [op for op in all_ops(as_mlir(program).for_change()) if op.name in anchors]:
         try:
             apply_script(script, op)

@@ -18,8 +18,6 @@ _FROM_VHLO = "builtin.module(vhlo-to-version{{target={}}},vhlo-legalize-to-stabl
 
 def run_pass(step: Step, program: Program, compiler: Compiler) -> Program:
     host = guest(step.runner, compiler)
-    if step.anchors is None:
-        step = replace(step, anchors=_anchors_of(step.name, host))
     pipeline = nested(format_pass(step.name, step.options), step.nests)
     return in_guest(host, program, lambda module: host.run(pipeline, module))
 
@@ -40,14 +38,6 @@ def in_guest(host: Guest, program: Program, transform: Callable[[Any], None]) ->
             raise NotPortable(f"IREE cannot read what this pass gave in {host.name}.") from failure
     ours.copies[host.name] = theirs
     return ours
-
-
-def _anchors_of(name: str, host: Guest) -> tuple[str, ...]:
-    try:
-        host.run(f"builtin.module({name})", host.parse("module {}"))
-    except StepFailed:
-        return ("func.func",)
-    return ()
 
 
 def find_hosts(emit: Listener, steps: list[Step]) -> list[Step | None]:

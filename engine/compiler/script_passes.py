@@ -42,7 +42,7 @@ def run_pass(step: Step, program: Program, compiler: Compiler) -> Program:
     if not any(op.name == "pdl.pattern" for op in all_ops(script)):
         raise StepFailed(f"{step.name} has neither a pdl.pattern nor a sequence @{_ENTRY}.")
     options = (("patterns-file", str(Cache.default().put_text(text))),)
-    applying = replace(step, name=_APPLY_PDL, options=options, anchors=None)
+    applying = replace(step, name=_APPLY_PDL, options=options, anchors=())
     return iree_passes.run_pass(applying, program, compiler)
 
 

@@ -99,7 +99,7 @@ class Compiler:
 
 def _copy_of(diagnostic: Any) -> Diagnostic:
     """Copy a diagnostic of MLIR's, which lives only as long as the call of its handler."""
-    full = [str(diagnostic.message), *(f"note: {note.message}" for note in diagnostic.notes)]
+    full = [_text_of(diagnostic), *(f"note: {_text_of(note)}" for note in diagnostic.notes)]
     message = full[0].partition("\n")[0]
     return Diagnostic(
         str(diagnostic.severity).rpartition(".")[2].lower(),
@@ -107,6 +107,14 @@ def _copy_of(diagnostic: Any) -> Diagnostic:
         "\n".join(full)[:_DETAIL_LIMIT],
         str(diagnostic.location),
     )
+
+
+def _text_of(diagnostic: Any) -> str:
+    """Some passes put freed memory into a message, and the bindings take only UTF-8."""
+    try:
+        return str(diagnostic.message)
+    except RuntimeError:
+        return "The compiler's message is garbled."
 
 
 def _stand_in_for_missing_bindings() -> None:

@@ -1,5 +1,6 @@
 """Applies edits to the compiler's pipeline, and turns the user's gestures into edits."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -31,6 +32,7 @@ _UNLINKED = (
 _BEFORE_SELECTION = "import/onnx-broadcast-dynamic-axes"
 # A static library is one object file, which takes linked kernels.
 _NEEDS_LINKING = "--iree-llvmcpu-link-static"
+_OP_PATH = re.compile(r"\w+(\.\w+)+(/\w+(\.\w+)+)*")
 
 
 class _Layout:
@@ -74,10 +76,23 @@ class _Layout:
         if edit.step in self.steps:
             return
         if edit.insert:
-            self._add(added_step(edit.step, edit.insert))
+            self._add(self._with_irees_anchors(added_step(edit.step, edit.insert)))
         elif (source := self.steps.get(edit.repeat)) and not source.locked:
             body = None if source.body is None else with_ids(edit.step, source.body)
             self._add(replace(source, id=edit.step, body=body))
+
+    def _with_irees_anchors(self, added: Step) -> Step:
+        """Some of IREE's passes take a module, and then do their work only on a function."""
+        if added.anchors is not None or not added.name.startswith("iree-"):
+            return added
+        twins = [
+            step
+            for step in self._base.walk()
+            if step.name == added.name and scope_of(step.id) == scope_of(added.id)
+        ]
+        if twins and all(step.anchors for step in twins):
+            return replace(added, anchors=twins[0].anchors)
+        return added
 
     def container_of(self, place: str) -> str | None:
         return next((c for c, ids in self.order.items() if place in (start_of(c), *ids)), None)
@@ -131,7 +146,13 @@ class _Layout:
                 return False
             self.place(step.id, edit.after)
         options = tuple((dict(step.options) | dict(edit.options)).items())
-        self.steps[step.id] = replace(step, enabled=edit.enabled, options=options)
+        self.steps[step.id] = replace(
+            step,
+            enabled=edit.enabled,
+            options=options,
+            relocated=bool(edit.after),
+            runs_on=edit.runs_on,
+        )
         return True
 
     def pipeline(self) -> Pipeline:
@@ -241,6 +262,17 @@ class EditedPipeline:
             [replace(edit, options=tuple(o for o in options if o not in original))]
         )
 
+    def set_runs_on(self, id: str, ops: Sequence[str]) -> Edits:
+        """With no ops, the pass runs where IREE runs it, or finds them itself."""
+        edit = self._edit_for(id)
+        for op in ops:
+            if not _OP_PATH.fullmatch(op):
+                raise InputError(
+                    f"'{op}' is neither an op's name, such as util.func, nor a path of names."
+                )
+        self.check_options(replace(self.pipeline.step(id), runs_on=tuple(ops)))
+        return self._changed([replace(edit, runs_on=tuple(ops))])
+
     def move(self, ids: Sequence[str], after: str) -> Edits:
         edited = self
         for id in ids:
@@ -314,6 +346,6 @@ class EditedPipeline:
         for id in ids:
             homed = [replace(e, after="") if e.step == id and not e.added else e for e in edits]
             layout = _Layout(self.base, homed)
-            if layout.pipeline() == self.pipeline:
+            if layout.order == self._layout.order:
                 edits = layout.anchored_edits()
         return edits

@@ -160,6 +160,7 @@ def _recipe_from(table: _Table) -> Recipe:
 
 def _edit_from(table: _Table) -> Edit:
     options = table.pop("options", {})
+    table["runs_on"] = tuple(table.get("runs_on", ()))
     return Edit(**table, options=tuple((k, option_text(value)) for k, value in options.items()))
 
 

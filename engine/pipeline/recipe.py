@@ -23,6 +23,7 @@ class Edit:
 
     `after` moves it behind another step, or to the start of a phase or loop. An added step has
     `after` and either `insert`, a pass's name or file, or `repeat`, the id of the step to copy.
+    `runs_on` names the ops that the pass runs on, in the place of those that it would find.
     """
 
     step: str
@@ -31,6 +32,7 @@ class Edit:
     after: str = ""
     enabled: bool = True
     options: Options = ()
+    runs_on: tuple[str, ...] = ()
 
     @property
     def added(self) -> bool:
@@ -44,6 +46,8 @@ class Edit:
             changes.append("moved")
         if not self.enabled:
             changes.append("disabled")
+        if self.runs_on:
+            changes.append(f"on {' and '.join(self.runs_on)}")
         changes += [f"{key}={value}" for key, value in self.options]
         return ", ".join(changes)
 

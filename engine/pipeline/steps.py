@@ -31,7 +31,9 @@ class Step:
     """A pass with its options, or a loop that runs `body` to a fixed point. Bodies can nest.
 
     `anchors` names the ops in the module that the pass runs on: none for the module itself, and
-    None to ask the compiler. An op inside others has a path, as in `hal.executable/func.func`.
+    None if that is not known. An op inside others has a path, as in `hal.executable/func.func`.
+    The anchors of a `relocated` step are from another place in the pipeline, so it looks for its
+    ops too. `runs_on` is the user's own choice of them.
     `locked` is the reason why the step cannot be edited. A step in a loop runs only if the options
     of the loop that it `needs` are on.
 
@@ -53,6 +55,8 @@ class Step:
     file: str = ""
     entry_point: str = ""
     kernel_edits: "tuple[Edit, ...]" = ()
+    relocated: bool = False
+    runs_on: tuple[str, ...] = ()
 
     @property
     def is_group(self) -> bool:
@@ -68,9 +72,13 @@ class Step:
         return self.is_loop or self.opened
 
     @property
+    def looks_for_anchors(self) -> bool:
+        return self.anchors is None or self.relocated or bool(self.runs_on)
+
+    @property
     def nests(self) -> list[tuple[str, ...]]:
         """For each place where it runs, the ops that lead there from the module."""
-        return [tuple(anchor.split("/")) for anchor in self.anchors or ()] or [()]
+        return [tuple(filter(None, anchor.split("/"))) for anchor in self.anchors or ("",)]
 
     def walk(self) -> "Iterator[Step]":
         """This step, and then the steps inside it at any depth."""

@@ -2,15 +2,17 @@
 
 from dataclasses import replace
 
+from passbench.engine.errors import InputError
 from passbench.engine.frontends.registry import PASSES
 from passbench.engine.jobs.control import Control
 from passbench.engine.passes.info import Catalog, OptionInfo, PassInfo
 from passbench.engine.passes.user_options import describe_user_pass
-from passbench.engine.pipeline import pass_files
+from passbench.engine.pipeline import pass_files, unregistered
 from passbench.engine.pipeline.steps import Step
 from passbench.engine.planner.catalog import pass_catalog
 from passbench.engine.storage import toolchains
 
+_MLIR_RUNNERS = ("iree", "torch-mlir", "jaxlib", unregistered.AMDGPU)
 _OF_GUESTS = {
     "tosa-to-mlprogram": "Turn TOSA variables into globals",
     "tosa-to-scf": "Lower TOSA's conditions, loops and scatter to SCF",
@@ -53,8 +55,16 @@ def library_of(compiler: str, control: Control) -> Catalog:
         return pass_catalog(control) | offered | OTHER_PASSES
 
 
+def has_anchors(step: Step) -> bool:
+    """Whether it is one of MLIR's passes, which runs on ops of a certain kind."""
+    is_ours = step.name in PASSES and PASSES[step.name].addable
+    return step.runner in _MLIR_RUNNERS and step.body is None and not is_ours
+
+
 def check_options(step: Step) -> None:
     """Raises InputError if it is a pass of our own, and has an option that does not fit."""
+    if step.runs_on and not has_anchors(step):
+        raise InputError(f"{step.name} always runs on the whole model.")
     if (spec := PASSES.get(step.name)) and spec.options is not None:
         spec.settings(step)
 

@@ -4,9 +4,10 @@ import enum
 from dataclasses import dataclass
 from pathlib import Path
 
-from passbench.engine.compiler.diagnostics import SourceNode
+from passbench.engine.compiler.diagnostics import Diagnostic, SourceNode
 from passbench.engine.model.model import Model
 from passbench.engine.model.saved_ir import SavedIr
+from passbench.engine.pipeline.pass_needs import need_of
 from passbench.engine.storage.snapshots import Snapshot
 from passbench.engine.trace.results import State, StepResult
 from passbench.engine.trace.schedule import Stage
@@ -58,12 +59,25 @@ class Assignment:
 
 @dataclass(frozen=True)
 class PassTrial:
-    """An event: what a pass would do."""
+    """An event: what a pass would do. It is `DISABLED` if it finds no op to run on."""
 
     name: str
     state: State
     op_change: int = 0
     error: str = ""
+
+
+@dataclass(frozen=True)
+class Anchored:
+    """An event: the pass that has started is about to run on these ops, and may crash there."""
+
+    name: str
+    anchors: tuple[str, ...] | None
+
+
+def notes_on_failure(name: str) -> tuple[Diagnostic, ...]:
+    """For a pass that has failed where the user has put it."""
+    return (Diagnostic("note", need),) if (need := need_of(name)) else ()
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Executes a pipeline: takes what the cache knows, and has a worker run the rest."""
 
+from dataclasses import replace
+
 from passbench.engine.compiler.diagnostics import Diagnostic
 from passbench.engine.frontends.opening import has_changed
 from passbench.engine.internal_errors import log_if_internal
@@ -14,7 +16,14 @@ from passbench.engine.storage import toolchains
 from passbench.engine.storage.cache import Cache, key_of, note_whole
 from passbench.engine.storage.files import blame_full_temporary_folder
 from passbench.engine.storage.snapshots import Snapshot, Status, status_of
-from passbench.engine.trace.assignment import Assignment, Ending, Milestone, StageEnded
+from passbench.engine.trace.assignment import (
+    Anchored,
+    Assignment,
+    Ending,
+    Milestone,
+    StageEnded,
+    notes_on_failure,
+)
 from passbench.engine.trace.idle_workers import start_spare_soon
 from passbench.engine.trace.in_worker import resuming
 from passbench.engine.trace.outcomes import Outcomes
@@ -104,6 +113,7 @@ class _Progress:
         self._stages, self._control = stages, control
         self._stage_start = 0
         self._running: StepStarted | None = None
+        self._anchored: Anchored | None = None
 
     @property
     def is_complete(self) -> bool:
@@ -131,8 +141,12 @@ class _Progress:
             self.milestones.append(self.milestones[-1].after(results, event.state))
             self._stage_start, self._running = len(self.results), None
             return
+        if isinstance(event, Anchored):
+            self._anchored = event
+            return
         if isinstance(event, StepStarted):
             self._running = event
+            self._anchored = None
         elif isinstance(event, StepResult):
             self.results.append(event)
             if event.bug:
@@ -147,7 +161,11 @@ class _Progress:
         step = self._running or StepStarted(next_stage.step.id)
         ir, ops = (self.results[-1].after, self.results[-1].ops) if self.results else (None, {})
         said = (Diagnostic("error", f"The pass {death.cause}.", death.log),)
-        self.listen(StepResult(step.step, State.FAILED, ir, ir, step.round, 0, ops, 0, said))
+        result = StepResult(step.step, State.FAILED, ir, ir, step.round, 0, ops, 0, said)
+        if self._anchored:
+            notes = notes_on_failure(self._anchored.name)
+            result = replace(result, anchors=self._anchored.anchors, diagnostics=(*said, *notes))
+        self.listen(result)
 
 
 def _run_in_worker(

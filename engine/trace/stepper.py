@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from passbench.engine.compiler.diagnostics import (
+    BadOptions,
     Diagnostic,
     Findings,
     NotPortable,
@@ -36,9 +37,9 @@ from passbench.engine.passes.write_microkernels import write_bodies
 from passbench.engine.pipeline.steps import Step
 from passbench.engine.storage.cache import Cache
 from passbench.engine.storage.files import write_file
-from passbench.engine.trace.assignment import Assignment
+from passbench.engine.trace.assignment import Anchored, Assignment, notes_on_failure
 from passbench.engine.trace.results import State, StepResult, StepStarted
-from passbench.engine.trace.runners import loop_of, run_step, trial_of
+from passbench.engine.trace.runners import loop_of, ready_to_run, run_step, trial_of
 from passbench.engine.trace.schedule import Stage
 
 _MOST_DIAGNOSTICS = 20
@@ -67,6 +68,8 @@ class Stepper:
         self._replaying = True
         self._nodes = NodeTable(assignment.nodes)
         self._last_good: MlirProgram | None = None
+        # Those that the running step has found, if it looked for any.
+        self._anchors: tuple[str, ...] | None = None
 
     def replay(self, stage: Stage) -> None:
         """Run a stage whose results are known, in silence. This comes before any `run`."""
@@ -182,6 +185,7 @@ class Stepper:
         self._emit(StepStarted(step.id, number))
         started, self._compiler.findings = time.perf_counter(), Findings()
         self._compiler.nodes = self._nodes
+        self._anchors = None
         try:
             self.program = program = self._advance(step, loop)
             module = self._save_module(stage, step, program)
@@ -190,6 +194,9 @@ class Stepper:
         except (StepFailed, PassbenchError) as error:
             if isinstance(error, InputError) and self.program is None:
                 raise
+            if self._anchors and not isinstance(error, BadOptions):
+                for note in notes_on_failure(step.name):
+                    self._compiler.report(note)
             self._fail(step, number, str(error), isinstance(error, NotPortable))
         except Exception as error:
             self._fail_unexpectedly(step, number, error)
@@ -201,7 +208,7 @@ class Stepper:
             self._compiler.take_diagnostics()
             return
         result = StepResult(step.id, State.UNCHANGED, before, before, number, seconds, ops)
-        result = replace(result, module=module, **vars(findings))
+        result = replace(result, module=module, anchors=self._anchors, **vars(findings))
         result = replace(result, diagnostics=self._take_diagnostics())
         if after := self._text_if_changed(program):
             now = program.op_counts()
@@ -230,7 +237,11 @@ class Stepper:
         if self._graph and self._nodes.is_by_line and self._graph.would_crash(step, self.program):
             raise StepFailed
         with loop.running(step, self.program) if loop else nullcontext(step) as configured:
-            return run_step(configured, self.program, self._compiler)
+            ready = ready_to_run(configured, self.program, self._compiler)
+            if configured.looks_for_anchors and not ready.looks_for_anchors:
+                self._anchors = ready.anchors
+                self._emit(Anchored(ready.name, ready.anchors))
+            return run_step(ready, self.program, self._compiler)
 
     def _save_module(self, stage: Stage, step: Step, program: Program) -> Path | None:
         last = self._assignment.serialize and stage is self._assignment.stages[-1]
@@ -264,7 +275,7 @@ class Stepper:
         result = StepResult(step.id, State.FAILED, ir, ir, round, 0, ops, 0, diagnostics)
         findings = self._compiler.findings
         result = replace(result, lowerings=findings.lowerings, printed=findings.printed)
-        self._emit(replace(result, not_portable=not_portable))
+        self._emit(replace(result, not_portable=not_portable, anchors=self._anchors))
         raise StepFailed
 
     def _report(self, result: StepResult) -> None:

@@ -11,7 +11,7 @@ from passbench.engine.jobs.control import Control
 from passbench.engine.pipeline import pass_files
 from passbench.engine.pipeline.options import format_pass
 from passbench.engine.pipeline.steps import CODE_GENERATOR, GROUP, SERIALIZATION, Step
-from passbench.engine.planner.catalog import flag_catalog
+from passbench.engine.planner.catalog import flag_catalog, pass_catalog
 from passbench.engine.planner.pass_info import OTHER_PASSES
 from passbench.engine.storage.files import read_text
 from passbench.engine.trace.results import Trace
@@ -26,6 +26,8 @@ def stock_command(trace: Trace, step: Step, source: str, control: Control) -> st
         return shlex.join(["iree-import-onnx", source])
     if _is_own(step):
         raise InputError(f"{step.name} is Passbench's own step, and no stock tool has it.")
+    if step.enabled and not as_it_ran(trace, step).enabled:
+        raise InputError(f"{step.name} finds no op to run on here, so no command runs it.")
     if programs := stock_programs(trace, step, control):
         return " | ".join(shlex.join(source if w == INPUT else w for w in p) for p in programs)
     is_conversion = trace.pipeline.phase_of(step.id).id in ("route", "input")
@@ -38,6 +40,7 @@ def stock_command(trace: Trace, step: Step, source: str, control: Control) -> st
 def stock_programs(trace: Trace, step: Step, control: Control) -> list[list[str]]:
     """The words of each, which reads what the one before prints. None may run the step alone."""
     flags = trace.pipeline.flags
+    step = as_it_ran(trace, step)
     if _is_own(step):
         return []
     if step.runner == pass_files.RUNNER:
@@ -51,7 +54,8 @@ def stock_programs(trace: Trace, step: Step, control: Control) -> list[list[str]
         phases = (f"--compile-{key}={value}" for key, value in step.options)
         return [["iree-compile", INPUT, *flags, *phases]]
     # An added step does not say who runs it.
-    if step.runner == "iree" and not (step.anchors is None and step.name in OTHER_PASSES):
+    is_of_guest = step.name in OTHER_PASSES and step.name not in pass_catalog(control)
+    if step.runner == "iree" and not is_of_guest:
         return [iree_opt_words(step, INPUT, flags, control)]
     # torch-mlir's bindings have many of MLIR's and StableHLO's passes, which its program lacks.
     if "torch" in step.name:
@@ -59,6 +63,17 @@ def stock_programs(trace: Trace, step: Step, control: Control) -> list[list[str]
         generic = ["iree-opt", INPUT, "--mlir-print-op-generic"]
         return [generic, ["torch-mlir-opt", _pipeline_flag(step)]]
     return []
+
+
+def as_it_ran(trace: Trace, step: Step) -> Step:
+    """With the anchors that it found, in any round. It is disabled if it found none."""
+    if step.is_loop:
+        return replace(step, body=tuple(as_it_ran(trace, each) for each in step.body or ()))
+    found = [r.anchors for r in trace.results if r.step == step.id and r.anchors is not None]
+    if not found:
+        return step
+    anchors = tuple(dict.fromkeys(anchor for each in found for anchor in each))
+    return replace(step, anchors=anchors, enabled=bool(anchors))
 
 
 def _script_programs(step: Step) -> list[list[str]]:

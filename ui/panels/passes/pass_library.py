@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from passbench.engine.passes.info import Catalog, PassInfo
+from passbench.engine.pipeline.pass_needs import need_of
 from passbench.engine.planner.suggestions import suited
 from passbench.engine.trace.assignment import PassTrial
 from passbench.engine.trace.results import State
@@ -29,7 +30,7 @@ from passbench.ui.widgets.theme import current_theme
 
 DESCRIPTION, OUTCOME = Role.AccessibleDescriptionRole, Role.StatusTipRole
 _SETTLING_MS = 150
-_IDLE = {State.UNCHANGED: "no change", State.FAILED: "fails"}
+_IDLE = {State.UNCHANGED: "no change", State.FAILED: "fails", State.DISABLED: "nothing to run on"}
 
 
 def _outcome_of(trial: PassTrial) -> str:
@@ -55,7 +56,8 @@ class _Passes(QAbstractListModel):
         info = self.listed[index.row()]
         trial = self.trials.get(info.name)
         if role == Role.ToolTipRole:
-            return tooltip(info.name, info.description, trial.error if trial else "")
+            need = need_of(info.name) if trial and trial.state is State.FAILED else ""
+            return tooltip(info.name, info.description, trial.error if trial else "", need)
         if role == OUTCOME:
             return _outcome_of(trial) if trial else ""
         return {Role.DisplayRole: info.name, DESCRIPTION: info.description}.get(Role(role))

@@ -84,13 +84,24 @@ def tooltip_of(row: Row, build: Build) -> str:
 
 
 def _warnings_of(row: Row, build: Build) -> list[str]:
-    return [warning.text for warning in build.warnings if warning.step == row.id]
+    warnings = [warning.text for warning in build.warnings if warning.step == row.id]
+    if _found_nothing(row, build):
+        warnings += [each.message for each in build.results[row.id][0].diagnostics]
+    return warnings
+
+
+def _found_nothing(row: Row, build: Build) -> bool:
+    """Whether its pass has looked for ops to run on, in vain."""
+    results = () if row.id in build.stale else build.results.get(row.id, ())
+    return bool(results) and all(result.anchors == () for result in results)
 
 
 def _figures(row: Row, build: Build) -> tuple[str, str]:
     """Its time, and its change in the number of ops."""
     if row.id == build.running:
         return "running", ""
+    if _found_nothing(row, build):
+        return "not run", ""
     ids = [row.id] if row.step else [child.id for child in row.children]
     results = [r for id in ids for r in build.results.get(id, ()) if r.state is not State.DISABLED]
     if not results:
