@@ -6,6 +6,8 @@ OLDEST_OPSET = 17
 SMALL_BYTES = 1024
 # The key in a node's metadata that lists, as JSON, the nodes of the file that it stands for.
 SOURCES = "passbench.sources"
+# The name of an If's branch that must not be taken. A run that would take it is refused.
+REFUSED = "passbench.refused"
 MICROSOFT = "com.microsoft"
 ML = "ai.onnx.ml"
 REDUCTIONS = tuple(

@@ -9,16 +9,13 @@ from passbench.engine.compiler.mlir.program import all_ops
 from passbench.engine.compiler.mlir.torch_tensors import (
     TORCH_TENSOR,
     as_builtin,
-    as_torch,
     builtin_type,
-    builtin_type_of,
     replace_results,
 )
+from passbench.engine.frontends.onnx.control_flow import lower_if, lower_loop
 
 # IREE has no Cast to these, but for the one to ui8, which stops at 127.
 _TARGETS = ("si16", "ui8", "ui16", "ui32", "ui64")
-# The predicate slt of arith.cmpi.
-_LESS = 2
 _ONE_INTEGER = "!torch.vtensor<[1],si64>"
 
 
@@ -45,62 +42,6 @@ def _constant(op: Any) -> None:
     result = TORCH_TENSOR.fullmatch(str(op.results[0].type))
     if result and result[2] in _TARGETS and "0" in result[1].split(","):
         replace_results(op, made("tensor.empty", builtin_type(*result.groups())))
-
-
-def _loop(op: Any) -> None:
-    """Build the loop as `scf.while`.
-
-    IREE's own lowering heeds either the trip count or the condition, and needs both operands and
-    shapes that never change.
-    """
-    source = op.regions[0].blocks[0]
-    *inner, end = source
-    limit, condition, *states = op.operands
-    count, flag, *carried = source.arguments
-    typed = (*source.arguments, *end.operands, *op.results)
-    if len(op.results) != len(states) or not all(
-        TORCH_TENSOR.fullmatch(str(x.type)) for x in typed
-    ):
-        return
-    i1, i64 = (ir.IntegerType.get_signless(width) for width in (1, 64))
-
-    def number(type: Any, value: int) -> Any:
-        return made("arith.constant", type, value=ir.IntegerAttr.get(type, value))
-
-    def scalar(value: Any, type: Any, absent: int) -> Any:
-        if str(value.type) == "!torch.none":
-            return number(type, absent)
-        tensor = as_builtin(value)
-        return made(
-            "tensor.extract", type, tensor, *[number(ir.IndexType.get(), 0)] * tensor.type.rank
-        )
-
-    most = scalar(limit, i64, 2**63 - 1)
-    initial = [number(i64, 0), scalar(condition, i1, 1)]
-    initial += [as_builtin(x, like) for x, like in zip(states, carried, strict=True)]
-    types = [x.type for x in initial]
-    loop = ir.Operation.create("scf.while", types, initial, regions=2)
-    test, body = (region.blocks.append(*types) for region in loop.regions)
-    with ir.InsertionPoint(test):
-        below = made(
-            "arith.cmpi", i1, test.arguments[0], most, predicate=ir.IntegerAttr.get(i64, _LESS)
-        )
-        going = made("arith.andi", i1, below, test.arguments[1])
-        ir.Operation.create("scf.condition", operands=[going, *test.arguments])
-    with ir.InsertionPoint(body):
-        trip, _, *tensors = body.arguments
-        # The body runs only while the condition holds, and so no tensor has to carry that.
-        scalars = ((count, trip), (flag, number(i1, 1)))
-        wrapped = [made("tensor.from_elements", builtin_type_of(like), x) for like, x in scalars]
-        for argument, value in zip(source.arguments, (*wrapped, *tensors), strict=True):
-            argument.replace_all_uses_with(as_torch(value, argument))
-        for each in inner:
-            body.append(each)
-        again = scalar(end.operands[0], i1, 1)
-        results = [as_builtin(x, like) for x, like in zip(end.operands[1:], carried, strict=True)]
-        following = made("arith.addi", i64, trip, number(i64, 1))
-        ir.Operation.create("scf.yield", operands=[following, again, *results])
-    replace_results(op, *loop.results[2:])
 
 
 def _choice_of_size(op: Any) -> None:
@@ -134,7 +75,8 @@ _FIXES = {
     "onnx.BitCast": _cast,
     "onnx.Cast": _cast,
     "onnx.Constant": _constant,
-    "onnx.Loop": _loop,
+    "onnx.If": lower_if,
+    "onnx.Loop": lower_loop,
     "onnx.Where": _choice_of_size,
 }
 

@@ -16,7 +16,7 @@ from passbench.engine.compiler.mlir.program import MlirProgram, all_ops
 from passbench.engine.compiler.parameters import load_of_parameter, name_archive
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
-from passbench.engine.frontends.onnx.conventions import MICROSOFT
+from passbench.engine.frontends.onnx.control_flow import annotate_control_flow
 from passbench.engine.frontends.onnx.fixups import apply_fixups
 from passbench.engine.frontends.onnx.importer_private import (
     initializers_to_import,
@@ -31,13 +31,6 @@ from passbench.engine.pipeline.steps import Step
 from passbench.engine.storage.archives import save_archive
 
 _DEFAULT_DOMAIN = ("", "ai.onnx")
-# IREE looks an op up by its name alone. These are the ones that it has of other domains.
-_FOREIGN = frozenset(
-    f"{MICROSOFT}.{name}"
-    for name in "FusedMatMul GroupQueryAttention RotaryEmbedding SkipSimplifiedLayerNormalization "
-    "QLinearAdd QLinearAveragePool QLinearConcat QLinearGlobalAveragePool QLinearLeakyRelu "
-    "QLinearMul QLinearSigmoid".split()
-)
 _TYPES = set(onnx_importer.ELEM_TYPE_TO_IR_TYPE_CB) - {onnx.TensorProto.STRING}
 
 
@@ -50,9 +43,11 @@ def import_onnx(step: Step, program: Program, compiler: Compiler) -> Program:
     for index, node in enumerate(nodes_in(model)):
         # The importer makes the name the op's location, by which the op is found again.
         node.name = f"#{index}"
-        qualified = f"{node.domain}.{node.op_type}"
-        if "mend" in options and node.domain not in _DEFAULT_DOMAIN and qualified not in _FOREIGN:
-            node.op_type = qualified
+        if "mend" in options and node.domain not in _DEFAULT_DOMAIN:
+            # IREE looks an op up by its name alone, and gets those of other domains wrong.
+            node.op_type = f"{node.domain}.{node.op_type}"
+        if "mend" in options:
+            annotate_control_flow(node)
     info = onnx_importer.ModelInfo(model)
     module = info.create_module(compiler.context).operation
     tensors = _Tensors(compiler.context, source, "mend" in options)

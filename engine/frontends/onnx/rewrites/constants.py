@@ -5,7 +5,7 @@ import math
 import numpy as np
 import onnx_ir as ir
 
-from passbench.engine.frontends.onnx.conventions import SMALL_BYTES
+from passbench.engine.frontends.onnx.conventions import REFUSED, SMALL_BYTES
 from passbench.engine.frontends.onnx.rewrites.builder import Builder
 from passbench.engine.frontends.onnx.rewrites.elements import elements_of
 from passbench.engine.frontends.onnx.rewrites.evaluation import evaluate
@@ -68,6 +68,7 @@ def fold_branch(
     op: Builder, condition: Term, *, then_branch: ir.Graph, else_branch: ir.Graph
 ) -> Results:
     """An If with a constant condition becomes the branch that it takes."""
+    require(condition.array.item() or else_branch.name != REFUSED)
     return op.inline(then_branch if condition.array.item() else else_branch, [])
 
 

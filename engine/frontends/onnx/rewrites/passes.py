@@ -3,7 +3,13 @@
 from onnx_ir.passes import common
 
 from passbench.engine.frontends.onnx.conventions import OLDEST_OPSET, SMALL_BYTES
-from passbench.engine.frontends.onnx.rewrites import broadcasting, constants, convolutions, opsets
+from passbench.engine.frontends.onnx.rewrites import (
+    branches,
+    broadcasting,
+    constants,
+    convolutions,
+    opsets,
+)
 from passbench.engine.frontends.onnx.rewrites.canonicalize import (
     layout,
     neutral,
@@ -14,9 +20,12 @@ from passbench.engine.frontends.onnx.rewrites.canonicalize import (
 from passbench.engine.frontends.onnx.rewrites.decompose import (
     contrib,
     contrib_attention,
+    contrib_decoders,
     contrib_quantization,
     control,
+    detection,
     elementwise,
+    empty,
     features,
     functions,
     indexing,
@@ -29,6 +38,7 @@ from passbench.engine.frontends.onnx.rewrites.decompose import (
     optionals,
     packed,
     pooling,
+    powers,
     quantization,
     recurrent,
     reductions,
@@ -50,11 +60,14 @@ from passbench.engine.frontends.onnx.rewrites.values import (
 
 DECOMPOSE = rules_in(
     opsets,
+    empty,
     types,
     contrib,
     contrib_attention,
+    contrib_decoders,
     contrib_quantization,
     control,
+    detection,
     elementwise,
     features,
     indexing,
@@ -65,6 +78,7 @@ DECOMPOSE = rules_in(
     optionals,
     packed,
     pooling,
+    powers,
     linear_algebra,
     linear_models,
     quantization,
@@ -117,7 +131,11 @@ def optimize_convolutions(graph: Graph, pointwise: int, im2col: int, simd_data_l
 
 
 def propagate_constants(graph: Graph, max_growth: int) -> None:
-    Sweep([*rules_in(constants), constants.folding(max_growth)]).run(graph)
+    rules = [*rules_in(constants), constants.folding(max_growth)]
+    Sweep(rules).run(graph)
+    if not graph.fired and branches.differ_in_rank(graph):
+        # Only now is it sure that the conditions which are left are no constants.
+        Sweep([*rules, *rules_in(branches)]).run(graph)
 
 
 def broadcast_dynamic_axes(graph: Graph, for_tosa: int) -> None:

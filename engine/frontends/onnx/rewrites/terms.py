@@ -1,5 +1,6 @@
 """Values as a rewrite sees them: with arithmetic, and with questions that may have no answer."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -7,11 +8,14 @@ import numpy as np
 import onnx_ir as ir
 from numpy.typing import DTypeLike
 
+from passbench.engine.frontends.onnx.rewrites.elements import elements_of
 from passbench.engine.frontends.onnx.rewrites.evaluation import evaluate
 from passbench.engine.frontends.onnx.rewrites.values import (
+    RANDOM,
     Array,
     Size,
     array_of,
+    bodies_of,
     kind_of,
     shape_of,
     tensor_of,
@@ -25,6 +29,9 @@ Extent: TypeAlias = "int | Term"
 Operand: TypeAlias = "Term | Array | float | Sequence[Any] | None"
 
 END = 2**63 - 1
+_FOLDED_DEPTH = 12
+# Constant propagation leaves larger results to be computed in a run.
+_FOLDED_ELEMENTS = 4096
 
 
 class Declined(Exception):
@@ -94,6 +101,11 @@ class Term:
     @property
     def is_constant(self) -> bool:
         return tensor_of(self.value) is not None
+
+    @property
+    def will_fold(self) -> bool:
+        """Whether it is a constant, or a short computation from constants and static sizes."""
+        return _is_foldable(self.value, _FOLDED_DEPTH)
 
     @property
     def array(self) -> Array:
@@ -258,3 +270,15 @@ class Term:
     # For extents, which are never negative.
     __floordiv__ = __truediv__
     __rfloordiv__ = __rtruediv__
+
+
+def _is_foldable(value: ir.Value, depth: int) -> bool:
+    elements = elements_of(value)
+    if tensor_of(value) is not None or (elements and all(isinstance(x, int) for x in elements)):
+        return True
+    node = value.producer()
+    if not depth or node is None or node.domain or node.op_type in RANDOM or bodies_of(node):
+        return False
+    sizes = [size for size in shape_of(value) or () if isinstance(size, int)]
+    is_small = math.prod(sizes) <= _FOLDED_ELEMENTS
+    return is_small and all(_is_foldable(x, depth - 1) for x in node.inputs if x)

@@ -72,7 +72,9 @@ def fused_matmul(op: Builder, a: Term, b: Term, *, alpha: float = 1.0, **flips: 
         x = x.move_axis(0, -2) if flips.get(f"transBatch{side}") else x
         return x.move_axis(-1, -2) if flips.get(f"trans{side}") and x.rank > 1 else x
 
-    return (arranged(a, "A") @ arranged(b, "B")) * alpha
+    if alpha == 1:
+        return arranged(a, "A") @ arranged(b, "B")
+    return ((arranged(a, "A").widened() @ arranged(b, "B").widened()) * alpha).cast(a.dtype)
 
 
 @rule("SimplifiedLayerNormalization")
@@ -80,8 +82,8 @@ def simplified_layer_norm(
     op: Builder, x: Term, scale: Term, *, axis: int = -1, epsilon: float = 1e-5, stash_type: int = 1
 ) -> Results:
     """SimplifiedLayerNormalization becomes a division by the root mean square."""
-    inverse = _inverse_rms(x, axis, epsilon)
-    return (x.cast(inverse.dtype) * inverse).cast(scale.dtype) * scale, inverse
+    y, inverse = rms_normalized(x, scale, axis, epsilon)
+    return y.cast(scale.dtype), inverse
 
 
 @rule(f"{MICROSOFT}.SkipLayerNormalization")
@@ -96,8 +98,10 @@ def skip_layer_norm(
     epsilon: float = 1e-12,
 ) -> Results:
     """SkipLayerNormalization becomes Add and LayerNormalization."""
-    total = x + skip + bias if bias else x + skip
-    return *op.several(3, "LayerNormalization", total, scale, shift, epsilon=epsilon), total
+    total = _sum_of(x, skip, bias)
+    factors = scale.widened(), shift and shift.widened()
+    y, mean, inverse = op.several(3, "LayerNormalization", total, *factors, epsilon=epsilon)
+    return y.cast(x.dtype), mean, inverse, total.cast(x.dtype)
 
 
 @rule(f"{MICROSOFT}.SkipSimplifiedLayerNormalization")
@@ -112,9 +116,9 @@ def skip_simplified_layer_norm(
 ) -> Results:
     """SkipSimplifiedLayerNormalization becomes Add and a division by the root mean square."""
     require(not any(map(is_used, op.node.outputs[1:2])))
-    total = x + skip + bias if bias else x + skip
-    inverse = _inverse_rms(total, -1, epsilon)
-    return (total.cast(inverse.dtype) * inverse).cast(x.dtype) * scale, None, inverse, total
+    total = _sum_of(x, skip, bias)
+    y, inverse = rms_normalized(total, scale, -1, epsilon)
+    return y.cast(x.dtype), None, inverse, total.cast(x.dtype)
 
 
 @rule(f"{MICROSOFT}.EmbedLayerNormalization")
@@ -140,10 +144,17 @@ def embed_layer_norm(
     return op.LayerNormalization(total, scale, shift, epsilon=epsilon), lengths, total
 
 
-def _inverse_rms(x: Term, axis: int, epsilon: float) -> Term:
+def rms_normalized(x: Term, scale: Term, axis: int, epsilon: float) -> tuple[Term, Term]:
+    """The result and the inverse of the root mean square, both at least as wide as f32."""
     wide = x.widened()
     mean = (wide * wide).reduce("Mean", range(axis % x.rank, x.rank), keep=True)
-    return 1 / x.op.Sqrt(mean + epsilon)
+    inverse = 1 / x.op.Sqrt(mean + epsilon)
+    return wide * inverse * scale.cast(wide.dtype), inverse
+
+
+def _sum_of(x: Term, skip: Term, bias: Term | None) -> Term:
+    total = x.widened() + skip.widened()
+    return total + bias.widened() if bias else total
 
 
 def _activated(x: Term, activation: str, parameters: list[Any]) -> Term:

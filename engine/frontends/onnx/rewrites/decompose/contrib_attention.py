@@ -69,7 +69,8 @@ def multi_head_attention(
         # Keys and values of rank 4 are split into heads already, and have their bias.
         if part.rank == 3:
             end = start + part.length(2)
-            parts[index] = _heads(part + bias.slice(0, start, end) if bias else part, num_heads)
+            biased = part + bias.slice(0, start, end) if bias else part
+            parts[index] = split_heads(biased, num_heads)
             start = end
     query, key, value = parts
     earlier: Extent = 0
@@ -91,7 +92,7 @@ def _from_projection(
 ) -> Results:
     op, ends = projected.op, np.cumsum([0, *(qkv_hidden_sizes or [projected.length(2) // 3] * 3)])
     query, key, value = (
-        _heads(projected.slice(2, int(ends[n]), int(ends[n + 1])), num_heads) for n in range(3)
+        split_heads(projected.slice(2, int(ends[n]), int(ends[n + 1])), num_heads) for n in range(3)
     )
     if past:
         key, value = (op.concat([op.Gather(past, n), x], 2) for n, x in enumerate((key, value)))
@@ -100,8 +101,12 @@ def _from_projection(
     return _attend(query, key, value, mask, scores_bias, earlier, **attributes), present
 
 
-def _heads(x: Term, count: int) -> Term:
+def split_heads(x: Term, count: int) -> Term:
     return x.op.Reshape(x, [0, 0, count, x.length(2) // count]).transpose([0, 2, 1, 3])
+
+
+def merged_heads(x: Term) -> Term:
+    return x.op.Reshape(x.transpose([0, 2, 1, 3]), [0, 0, x.length(1) * x.length(3)])
 
 
 def _attend(
@@ -120,8 +125,9 @@ def _attend(
     """`earlier` is the number of keys that come from the past."""
     require(not any(unsupported.values()))
     op = query.op
-    scores = (query @ key.move_axis(-1, -2)) * (scale or 1 / math.sqrt(query.length(3)))
-    scores = scores + scores_bias if scores_bias else scores
+    scores = query.widened() @ key.widened().move_axis(-1, -2)
+    scores = scores * (scale or 1 / math.sqrt(query.length(3)))
+    scores = scores + scores_bias.widened() if scores_bias else scores
     at = op.count(key.extent(2))
     if mask:
         scores = scores + _allowed(mask, at, query).where(0, scores.like(mask_filter_value))
@@ -130,8 +136,7 @@ def _attend(
         # ONNX Runtime hides nothing from the last query, even if there are more keys than queries.
         is_last = row.equals(op.term(query.extent(2)) - 1)
         scores = ((at <= row + op.term(earlier)) | is_last).where(scores, -math.inf)
-    heads = (op.Softmax(scores, axis=-1) @ value).transpose([0, 2, 1, 3])
-    return op.Reshape(heads, [0, 0, value.length(1) * value.length(3)])
+    return merged_heads(op.Softmax(scores, axis=-1) @ value.widened()).cast(value.dtype)
 
 
 def _allowed(mask: Term, at: Term, query: Term) -> Term:

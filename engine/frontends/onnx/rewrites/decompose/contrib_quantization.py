@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+import onnx_ir as ir
 
 from passbench.engine.frontends.onnx.conventions import MICROSOFT
 from passbench.engine.frontends.onnx.rewrites.builder import Builder
@@ -171,6 +172,61 @@ def packed_matmul(
     weights = (weights * scales.reshape([columns, blocks, 1])).reshape([columns, -1])
     y = x @ weights.slice(1, 0, sizes["K"]).transpose([1, 0])
     return y + bias if bias else y
+
+
+@rule(f"{MICROSOFT}.GatherBlockQuantized")
+def packed_gather(
+    op: Builder,
+    table: Term,
+    indices: Term,
+    scales: Term,
+    zeros: Term | None = None,
+    *,
+    bits: int = 4,
+    block_size: int = 128,
+    gather_axis: int = 0,
+    quantize_axis: int = 1,
+) -> Results:
+    """GatherBlockQuantized becomes Gathers, and only the rows that they pick are dequantized."""
+    is_packed = table.dtype == np.uint8
+    require(is_packed or table.type in (ir.DataType.INT4, ir.DataType.UINT4))
+    axis = gather_axis % table.rank
+    blocked = quantize_axis % table.rank
+    rows = table.length(axis)
+    at = indices.cast(np.int64)
+    at = (at < 0).where(at + rows, at)
+    within = at.clip(0, rows - 1)
+
+    def numbers(x: Term, places: Term) -> Term:
+        if not is_packed:
+            return op.Gather(op.constant(x.array, np.int8), places, axis=axis).cast(np.float32)
+        found = op.Gather(x, places, axis=axis).cast(np.int32)
+        return _bit_fields(found, bits).cast(np.float32)
+
+    y = numbers(table, within)
+    blocks = within // block_size if blocked == axis else within
+
+    def spread(by_block: Term) -> Term:
+        if blocked == axis:
+            return by_block
+        place = blocked if blocked < axis else blocked + indices.rank - 1
+        return op.Gather(by_block, np.arange(y.length(place)) // block_size, axis=place)
+
+    if zeros:
+        y = y - spread(numbers(zeros, blocks))
+    elif is_packed:
+        y = y - 2 ** (bits - 1)
+    y = y * spread(op.Gather(scales, blocks, axis=axis).widened())
+    # ONNX Runtime gives zeros for an index that is out of range.
+    exists = at.equals(within).unsqueeze(*range(indices.rank, y.rank - axis))
+    return exists.where(y, 0).cast(scales.dtype)
+
+
+def _bit_fields(packed: Term, bits: int) -> Term:
+    """Each byte along the last axis becomes its fields, the lowest first."""
+    op = packed.op
+    fields = op.Mod(packed.unsqueeze(-1) // 2 ** np.arange(0, 8, bits), packed.like(2**bits))
+    return op.Reshape(fields, [*[0] * (packed.rank - 1), packed.length(-1) * 8 // bits])
 
 
 def _plain(op: Builder) -> str:

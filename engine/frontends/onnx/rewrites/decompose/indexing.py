@@ -1,14 +1,10 @@
 """Ops that pick or place elements by index."""
 
-import itertools
-
 import numpy as np
 
 from passbench.engine.frontends.onnx.rewrites.builder import Builder
 from passbench.engine.frontends.onnx.rewrites.rules import Results, rule
-from passbench.engine.frontends.onnx.rewrites.terms import END, Declined, Term, require
-
-_MOST_PAIRS = 64
+from passbench.engine.frontends.onnx.rewrites.terms import END, Term, require
 
 
 @rule("Slice")
@@ -84,13 +80,31 @@ def negative_pad(
 
 @rule("DepthToSpace")
 def depth_to_space(op: Builder, x: Term, *, blocksize: int, mode: str = "DCR") -> Results:
-    """IREE's DepthToSpace needs a static shape, so it becomes reshapes and a transpose."""
-    require(not x.is_static)
+    """IREE's DepthToSpace mixes up the channels, so it becomes reshapes and a transpose."""
     batch, channels, height, width = x.extents
     depth, block = channels // blocksize**2, [blocksize, blocksize]
     y = x.reshape([batch, *([*block, depth] if mode == "DCR" else [depth, *block]), height, width])
     y = y.transpose([0, 3, 4, 1, 5, 2] if mode == "DCR" else [0, 1, 4, 2, 5, 3])
     return y.reshape([batch, depth, height * blocksize, width * blocksize])
+
+
+@rule("SpaceToDepth")
+def space_to_depth(op: Builder, x: Term, *, blocksize: int, mode: str = "DCR") -> Results:
+    """IREE's SpaceToDepth needs a static shape, so it becomes reshapes and a transpose."""
+    batch, channels, height, width = x.extents
+    rows = height // blocksize
+    columns = width // blocksize
+    y = x.reshape([batch, channels, rows, blocksize, columns, blocksize])
+    y = y.transpose([0, 3, 5, 1, 2, 4] if mode == "DCR" else [0, 1, 3, 5, 2, 4])
+    return y.reshape([batch, channels * blocksize**2, rows, columns])
+
+
+@rule("Squeeze")
+def squeeze_dynamic_axis(op: Builder, x: Term, chosen: Term) -> Results:
+    """IREE fails to squeeze a dynamic axis next to a static one, so that becomes a Reshape."""
+    axes = [axis % x.rank for axis in chosen.ints]
+    require(any(not isinstance(x.shape[axis], int) for axis in axes))
+    return x.reshape([x.extent(axis) for axis in range(x.rank) if axis not in axes])
 
 
 @rule("Reshape")
@@ -199,30 +213,3 @@ def unique(op: Builder, x: Term, *, axis: int | None = None, sorted: int = 1) ->
     chosen = first(op.count(count).unsqueeze(1).equals(place), index)
     counts = op.Gather(equal.cast(np.int64).reduce("Sum", [1]), chosen)
     return op.Gather(items, chosen, axis=axis or 0), chosen, place, counts
-
-
-@rule("NonMaxSuppression")
-def suppress_then_filter(
-    op: Builder, boxes: Term, scores: Term, *limits: Term | None, center_point_box: int = 0
-) -> Results:
-    """IREE ignores the threshold of the scores, so the boxes below it are dropped afterwards."""
-    least = limits[2] if len(limits) > 2 else None
-    if least is None:
-        raise Declined
-    (found,) = op.same(boxes, scores, *limits[:2])
-    return op.Compress(found, op.GatherND(scores, found) > least.reshape([1]), axis=0)
-
-
-@rule("NonMaxSuppression")
-def suppress_by_class(
-    op: Builder, boxes: Term, scores: Term, *limits: Term | None, center_point_box: int = 0
-) -> Results:
-    """IREE suppresses boxes of one image and class only, so each gets a node of its own."""
-    pairs = list(itertools.product(range(scores.length(0)), range(scores.length(1))))
-    require(1 < len(pairs) <= _MOST_PAIRS)
-    found = [
-        op.same(boxes.slice(0, n, n + 1), scores.slice(0, n, n + 1).slice(1, c, c + 1), *limits)[0]
-        + [n, c, 0]
-        for n, c in pairs
-    ]
-    return op.concat(found, 0)

@@ -43,25 +43,6 @@ def unsigned_division(op: Builder, a: Term, b: Term, *, fmod: int = 0) -> Result
     return quotient if op.node.op_type == "Div" else a - quotient * b
 
 
-@rule("Pow")
-def integer_power(op: Builder, base: Term, exponent: Term) -> Results:
-    """IREE raises integers to a power in floating point, so that becomes repeated squaring."""
-    if base.is_float:
-        require(exponent.dtype.kind == "u")
-        return op.Pow(base, exponent.cast(base.dtype))
-    require(not exponent.is_float)
-    plain = exponent.is_constant and exponent.array.min() >= 0
-    largest = min(int(exponent.array.max(initial=1)), 63) if plain else 63
-    left = op.Abs(exponent.cast(np.int64))
-    # Only the powers of 1, 0 and -1 fit from 64 on, and for those the last bit decides.
-    left = (left < 64).where(left, op.Mod(left, left.like(2)) + 62)
-    result, square = base.like(1), base
-    for _ in range(largest.bit_length()):
-        result = op.Mod(left, left.like(2)).equals(1).where(result * square, result)
-        square, left = square * square, left // 2
-    return ((exponent.cast(np.int64) < 0) & (op.Abs(base) > 1)).where(0, result)
-
-
 @rule("ReduceMean")
 def integer_mean(op: Builder, x: Term, given: Term | None = None, **attributes: Any) -> Results:
     """IREE has no mean of integers, so it becomes a sum and a division."""

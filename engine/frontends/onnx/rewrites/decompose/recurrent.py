@@ -34,7 +34,6 @@ def recurrent_layer(
 ) -> Results:
     """RNN, GRU and LSTM become one product for all time steps, and a Scan of their cell."""
     kind, size = op.node.op_type, recurrent.length(2)
-    require(not attributes.get("input_forget"))
     x = x.move_axis(0, 1) if layout else x
     time, batch = x.extents[:2]
     activations = _activations(op, attributes, recurrent.length(0))
@@ -60,6 +59,7 @@ def recurrent_layer(
             peep,
             activations[side],
             attributes.get("linear_before_reset", 0),
+            attributes.get("input_forget", 0),
         )
         sequences = [inputs + op.Gather(own, 0), live]
         shapes = [(s.type, s.shape) for s in states] + [(s.type, s.shape[1:]) for s in sequences]
@@ -76,6 +76,10 @@ def recurrent_layer(
             )
         )
     *finals, outputs = zip(*runs, strict=True)
+    if lengths and (hidden or cell):
+        # In ONNX Runtime, an empty sequence ends with zeros, and not with its initial states.
+        has_steps = (lengths > 0).unsqueeze(1)
+        finals = [tuple(has_steps.where(state, 0) for state in final) for final in finals]
     y = op.stack(outputs, 1)
     return y.move_axis(2, 0) if layout else y, *(op.stack(final, layout) for final in finals)
 
@@ -87,6 +91,7 @@ def _step(
     peepholes: Term | None,
     activations: list[_Activation],
     linear_before_reset: int,
+    input_forget: int,
     *arguments: Term,
 ) -> list[Term]:
     """The new states and the output, from the old states, the projected input and who is live."""
@@ -118,7 +123,9 @@ def _step(
                 else gate(total, index)
             )
 
-        c = opened(2, states[1]) * states[1] + opened(0, states[1]) * g(gate(total, 3))
+        admitted = opened(0, states[1])
+        remembered = 1 - admitted if input_forget else opened(2, states[1])
+        c = remembered * states[1] + admitted * g(gate(total, 3))
         new = [opened(1, c) * output(c), c]
     return [*(live.where(a, b) for a, b in zip(new, states, strict=True)), live.where(new[0], 0)]
 

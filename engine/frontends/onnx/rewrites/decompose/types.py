@@ -1,35 +1,43 @@
 """Shapes and element types that IREE mishandles."""
 
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
+import onnx_ir as ir
 
 from passbench.engine.frontends.onnx.rewrites.builder import Builder
-from passbench.engine.frontends.onnx.rewrites.rules import ANY, Results, rule
+from passbench.engine.frontends.onnx.rewrites.rules import Results, rule
 from passbench.engine.frontends.onnx.rewrites.terms import Term, require
+from passbench.engine.frontends.onnx.rewrites.values import is_used
+
+# IREE keeps the sums of MatMul, Gemm and Conv in f32 by itself.
+_ACCUMULATING = (
+    "Attention AveragePool CumProd CumSum DFT GlobalAveragePool GlobalLpPool GroupNormalization "
+    "GRU InstanceNormalization LayerNormalization LSTM Mean MeanVarianceNormalization "
+    "NegativeLogLikelihoodLoss Range ReduceMean ReduceProd ReduceSum RMSNormalization RNN "
+    "RoiAlign Softmax SoftmaxCrossEntropyLoss STFT"
+).split()
+# These accumulate only in some forms.
+_ACCUMULATES_IF: dict[str, Callable[[ir.Node], object]] = {
+    "BatchNormalization": lambda node: node.attributes.get_int("training_mode", 0),
+    "Einsum": lambda node: len(node.inputs) > 2,
+    "Gemm": lambda node: node.attributes.get_float("alpha", 1.0) != 1,
+    "ScatterElements": lambda node: node.attributes.get_string("reduction") in ("add", "mul"),
+    "ScatterND": lambda node: node.attributes.get_string("reduction") in ("add", "mul"),
+    "Sum": lambda node: len(node.inputs) > 2,
+}
 
 
-@rule(ANY)
-def empty_result(op: Builder, *operands: Term | None, **attributes: object) -> Results:
-    """IREE divides by the length of an empty axis, so an empty result becomes a constant."""
-    results = [op.result(index) for index in range(len(op.node.outputs))]
-    require(all(0 in result.shape for result in results) and operands)
-    require(op.node.op_type != "Identity")
-    return [op.constant(np.empty(result.static_shape), result.dtype) for result in results]
-
-
-@rule("MatMul")
-def empty_product(op: Builder, a: Term, b: Term) -> Results:
-    """A product over an empty axis is zero."""
-    require(a.shape[-1] == 0)
-    return a.like(0).expand(op.result().static_shape)
-
-
-@rule("CumSum", "Range", "Softmax")
-def widen_float(op: Builder, *operands: Term, stash_type: int = 1, **attributes: Any) -> Results:
-    """An op that accumulates is computed in f32, if its operands are narrower."""
-    require(operands[0].is_float and operands[0].dtype.itemsize < 4)
-    return op.same(*(x.widened() for x in operands))[0].cast(operands[0].dtype)
+@rule(*_ACCUMULATING, *_ACCUMULATES_IF)
+def widen_float(op: Builder, x: Term, *others: Term | None, **attributes: Any) -> Results:
+    """An op that accumulates is computed in f32 and rounded once, if its operands are narrower."""
+    require(x.is_float and x.dtype.itemsize < 4)
+    require(op.node.op_type in _ACCUMULATING or _ACCUMULATES_IF[op.node.op_type](op.node))
+    results = op.same(x.widened(), *(other and other.widened() for other in others))
+    return [
+        op.Cast(wide, to=int(narrow.dtype or x.type)) if is_used(narrow) else None
+        for wide, narrow in zip(results, op.node.outputs, strict=True)
+    ]
 
 
 @rule("Gather", "Concat")

@@ -52,15 +52,25 @@ def old_scan(g):
 
 
 def empty_result(g):
-    return g.Relu(g.Transpose(g.x(2, 0, 3)))
+    return g.Relu(g.Transpose(g.x(2, 0, 3, dynamic=[0])))
 
 
 def empty_product(g):
-    return g.MatMul(g.x(2, 0), g.x(0, 3))
+    return g.MatMul(g.x(2, 0, dynamic=[0]), g.x(0, 3))
+
+
+def empty_gemm(g):
+    return g.Gemm(g.x(2, 0, dynamic=[0]), g.x(3, 0), g.pick(None, g.array(3)), transB=1, beta=0.5)
+
+
+def empty_reduction(g):
+    kind = g.pick("Sum", "Prod", "Max", "Min")
+    g.opset = 18
+    return g.op(f"Reduce{kind}", g.x(2, 0, 3, dynamic=[0]), [1], keepdims=g.pick(0, 1))
 
 
 def widen_float(g):
-    return g.Softmax(g.x(3, 5, dtype="f2"))
+    return g.op(g.pick("Softmax", "GlobalAveragePool", "ReduceSum"), g.x(2, 3, 5, dtype="f2"))
 
 
 def scan(g):
@@ -139,8 +149,15 @@ def unsigned_division(g):
 
 
 def integer_power(g):
-    exponents = g.array(9, dtype="i8", low=0, high=12)
+    exponents = g.array(9, dtype="i8", low=0, high=12).astype(g.pick("i8", "f4"))
     return g.Pow(g.x(9, dtype="i8", low=-9, high=9), g.pick(exponents, g.given(exponents)))
+
+
+def float_power(g):
+    exponents = g.array(9, dtype="i8", low=-5, high=5).astype(g.pick("i8", "f4"))
+    if exponents.dtype == np.float32:
+        exponents /= 2
+    return g.Pow(g.x(2, 9, dynamic=[0]), g.pick(exponents, g.given(exponents)))
 
 
 def integer_mean(g):
@@ -178,6 +195,10 @@ def depth_to_space(g):
     )
 
 
+def space_to_depth(g):
+    return g.SpaceToDepth(g.x(2, 3, 6, 12, dynamic=[0, 1, 2]), blocksize=g.pick(2, 3))
+
+
 def backward_slice(g):
     starts, ends = ([g.pick(-9, -2, 0, 3, 9) for _ in "ab"] for _ in "se")
     steps = [g.pick(-1, -2), g.pick(1, 2, -3)]
@@ -190,6 +211,10 @@ def pad_by_index(g):
     g.opset, pads = 19, [0, *g.sizes(2, 0, 3), 0, *g.sizes(2, 1, 3)]
     pads = g.given(pads) if g.pick(0, 1) else pads
     return g.Pad(g.x(2, 4, 5, dynamic=[1]), pads, mode=g.pick("edge", "reflect", "wrap"))
+
+
+def squeeze_dynamic_axis(g):
+    return g.Squeeze(g.x(2, 1, 3, 1, dynamic=[0, 1, 3]), g.pick([1], [-1], [1, 3]))
 
 
 def resolve_sizes(g):
@@ -235,13 +260,13 @@ def unique(g):
     return g.Unique(x, outputs=4, axis=g.pick(None, 0, 1), sorted=g.pick(0, 1))
 
 
-def suppress_then_filter(g):
-    return suppress_by_class(g)
-
-
-def suppress_by_class(g):
-    boxes, scores = g.x(2, 6, 4, low=0, high=1), g.x(2, g.pick(1, 3), 6, low=0, high=1)
-    return g.NonMaxSuppression(boxes, scores, [3], np.float32([0.2]), np.float32([0.3]))
+def suppress_boxes(g):
+    batch, count = g.pick(1, 2), g.pick(1, 9)
+    boxes = g.x(batch, count, 4, low=0, high=1, dynamic=[0, 1])
+    scores = g.given(np.round(g.array(batch, g.pick(1, 3), count), 1), dynamic=[0, 1, 2])
+    limits = [g.pick([0], [3], [2**63 - 1]), np.float32([0.2]), np.float32([g.pick(0.3, 9)])]
+    given = limits[: g.pick(0, 1, 2, 3, 3)]
+    return g.NonMaxSuppression(boxes, scores, *given, center_point_box=g.pick(0, 1))
 
 
 def padded_average(g):
@@ -357,9 +382,10 @@ def recurrent_layer(g):
     direction = g.pick("forward", "reverse", "bidirectional")
     sides = 1 + (direction == "bidirectional")
     weights = [g.array(sides, 2 * gates, size) for size in (3, 2)]
-    optional = [g.array(sides, 4 * gates), np.int32([4, 2]), g.x(sides, 2, 2)]
+    optional = [g.array(sides, 4 * gates), np.int32([4, g.pick(0, 2)]), g.x(sides, 2, 2)]
     optional += [g.x(sides, 2, 2), g.array(sides, 6)] * (kind == "LSTM")
     how = {"linear_before_reset": g.pick(0, 1)} if kind == "GRU" else {}
+    how |= {"input_forget": g.pick(0, 1)} if kind == "LSTM" else {}
     how |= {"hidden_size": 2, "direction": direction, "outputs": 2 + (kind == "LSTM")}
     return g.op(
         kind, g.x(4, 2, 3, dynamic=[0]), *weights, *(g.pick(x, None) for x in optional), **how

@@ -9,6 +9,7 @@ from passbench.engine.frontends.onnx.rewrites.rules import Sweep, rules_in
 from passbench.engine.frontends.onnx.transform import RewrittenProgram
 from tests.engine.frontends.onnx.rewrites import (
     contrib_graphs,
+    decoder_graphs,
     ml_graphs,
     simplifying_graphs,
     standard_graphs,
@@ -22,7 +23,8 @@ RULES = [
     *rules_in(convolutions, constants),
     constants.folding(1 << 10),
 ]
-GRAPHS = vars(standard_graphs) | vars(contrib_graphs) | vars(ml_graphs) | vars(simplifying_graphs)
+GRAPHS = vars(standard_graphs) | vars(contrib_graphs) | vars(decoder_graphs)
+GRAPHS |= vars(ml_graphs) | vars(simplifying_graphs)
 
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
