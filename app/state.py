@@ -1,10 +1,3 @@
-"""Where the application keeps what it remembers."""
+"""Where the application keeps what it remembers: in the engine's folder for that."""
 
-import os
-from pathlib import Path
-
-import platformdirs
-
-
-def state_folder() -> Path:
-    return Path(os.environ.get("PASSBENCH_STATE_DIR") or platformdirs.user_state_dir("passbench"))
+from passbench.engine.storage.state import state_folder as state_folder

@@ -9,6 +9,7 @@ from passbench.engine.blame.cutter import Cut, Cutter
 from passbench.engine.checks.cases import first_case
 from passbench.engine.checks.difference import Difference, differences
 from passbench.engine.checks.faults import RUN, Fault
+from passbench.engine.checks.own_tests import CheckOfTests
 from passbench.engine.checks.token_by_token import TOKEN_BY_TOKEN
 from passbench.engine.checks.verdict import Check
 from passbench.engine.errors import InputError, ModelError
@@ -21,10 +22,12 @@ from passbench.engine.pipeline.steps import MICROKERNEL_SELECTION
 from passbench.engine.planner.planning import plan
 from passbench.engine.runs.calls import run_arrays
 from passbench.engine.runs.generated_inputs import generate_inputs
+from passbench.engine.runs.outcomes import FalseExpectation
 from passbench.engine.runs.pinned_values import with_values_from
 from passbench.engine.storage.leftovers import scratch_folder
 from passbench.engine.trace.building import attempt
 from passbench.engine.trace.results import Trace
+from passbench.engine.trace.trust import require_trust
 
 # Where the user has set no limit, a probe that takes this many times as long as the build hangs.
 _TIMEOUT_FACTOR, _GRACE_SECONDS = 5, 60.0
@@ -61,6 +64,8 @@ def why_no_part_shows(check: Check) -> str:
     """Why a cut of the model cannot show this fault. Empty if one may."""
     if check.cases and check.cases[-1].variant == TOKEN_BY_TOKEN:
         return "`main` is right, so the fault is in `prefill` or `decode`, which are not cut."
+    if isinstance(check, CheckOfTests):
+        return "Its expected values are for the whole function, so it is not cut."
     if check.trace.has_rounded_weights and check.fault and check.fault.kind == "mismatch":
         return (
             "The fault is in code that only compressed weights get. A cut would not tell it from "
@@ -74,6 +79,7 @@ class Prober:
 
     def __init__(self, check: Check, control: Control) -> None:
         assert check.fault
+        require_trust(check.trace.model)
         self.check, self.fault, self.control, self.compiles = check, check.fault, control, 0
         self.limit = control.timeout or _TIMEOUT_FACTOR * check.trace.seconds + _GRACE_SECONDS
 
@@ -148,6 +154,8 @@ class Prober:
             outputs = run_arrays(trace, entry, arrays, self.control.within(self.limit), device)
         except InputError as error:
             return Observation(Fault("error", "", str(error)), trace)
+        except FalseExpectation as error:
+            return Observation(Fault("mismatch", RUN, str(error)), trace)
         except ModelError as error:
             return Observation(Fault.of_run(error), trace)
         found = self.compared(trace, outputs, expected) if expected else []

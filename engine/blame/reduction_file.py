@@ -11,6 +11,7 @@ from passbench.engine.model.arrays import by_position, save_arrays
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.storage.files import write_file
 from passbench.engine.storage.leftovers import scratch_folder
+from passbench.engine.storage.own_ir import note_own_ir
 from passbench.engine.trace.building import build
 
 _READ = "import/read-model"
@@ -24,6 +25,8 @@ def save_reduction(reduction: Reduction, path: Path, control: Control) -> Path |
     elif not reduction.graph and path.suffix.lower() == ".mlir" != reduction.suffix:
         data = _as_mlir(reduction, control)
     write_file(path, data)
+    if path.suffix.lower() == ".mlir" or reduction.suffix == ".mlir":
+        note_own_ir(data)
     if reduction.fault.stage != RUN or not reduction.arrays:
         return None
     inputs = path.with_name(f"{path.stem}.inputs.npz")

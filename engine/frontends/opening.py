@@ -16,6 +16,7 @@ from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.hub_names import is_hub_name
 from passbench.engine.model.model import Contents, Model, Source, stamp_of
 from passbench.engine.storage.cache import Cache, digest_for, key_of
+from passbench.engine.storage.own_ir import is_own_ir
 from passbench.engine.storage.snapshots import Status, content_digest, status_of
 
 
@@ -29,8 +30,9 @@ def open_model(
     """Read a model's signature. Raises InputError, naming the file, if it cannot be used.
 
     `path` may also be the folder of a Hugging Face model, or `hf:OWNER/NAME`.
-    Without `trust`, a file that could run code raises UntrustedError. `case` picks one of a lit
-    test's cases, counted from 1.
+    Without `trust`, a file that could run code as it is read raises UntrustedError. IR that could
+    reach past its tensors opens and builds, and raises that when it is to run. `case` picks one of
+    a lit test's cases, counted from 1.
     """
     typed, control = os.fspath(path), control or Control()
     folder_files = _folder_files(typed, trust, control)
@@ -42,6 +44,8 @@ def open_model(
     source = replace(source, digest=_digest_of_source(source, control))
 
     contents = _contents_of(source, control)
+    if contents.hazard and is_own_ir(contents.hazard.text_digest):
+        source = replace(source, trusted=True)
     stamps += [(companion, stamp_of(companion)) for companion in contents.companions]
     return Model(
         source, contents, _with_companions(source.digest, contents, control), tuple(stamps)

@@ -65,6 +65,19 @@ def entry_as_data(entry: Entry) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
+class Hazard:
+    """What in a model's IR is not known to be harmless. `what` completes "It has ...".
+
+    If it `steers_compiler`, a mere pass may act on it. `text_digest` is the hash of the text that
+    was parsed, by which IR that was saved here is known.
+    """
+
+    what: str
+    steers_compiler: bool = False
+    text_digest: str = ""
+
+
+@dataclass(frozen=True)
 class Contents:
     """What an importer finds in a file.
 
@@ -76,7 +89,7 @@ class Contents:
     A reader that `has_weights_apart` can leave them out of the IR. `stored_as` is f16 or bf16 for
     weights that are widened to f32 when they are read. A `language` model can generate text.
     `takes` is the kind of real input that the model's own processor prepares, and `labels` name
-    the classes that it gives.
+    the classes that it gives. `tests` are the entries that hold `check.expect_*` ops.
     """
 
     entries: tuple[Entry, ...]
@@ -95,6 +108,8 @@ class Contents:
     language: Language | None = None
     takes: str = ""
     labels: tuple[str, ...] = ()
+    hazard: Hazard | None = None
+    tests: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -163,6 +178,11 @@ class Model:
         return self.source.name
 
     @property
+    def hazard(self) -> Hazard | None:
+        """Why none of it may run. None if it is harmless, or trusted."""
+        return None if self.source.trusted else self.contents.hazard
+
+    @property
     def has_f64(self) -> bool:
         tensors = (tensor for entry in self.entries for tensor in (*entry.inputs, *entry.outputs))
         in_signature = any(tensor.dtype in ("float64", "complex128") for tensor in tensors)
@@ -187,12 +207,14 @@ class Model:
         return any(stamp_of(path) != stamp for path, stamp in self.stamps)
 
     def entry(self, name: str | None = None) -> Entry:
-        """The entry called `name`. With no name: the only one, or else `main`."""
+        """The entry called `name`. With no name: the only one, `main`, or the first test."""
         by_name = {entry.name: entry for entry in self.entries}
         if name is None and len(by_name) == 1:
             return self.entries[0]
         if (name or "main") in by_name:
             return by_name[name or "main"]
+        if name is None and self.contents.tests:
+            return by_name[self.contents.tests[0]]
         if not by_name:
             raise InputError(f"{self.name} exports no function.")
         problem = f"has no function '{name}'" if name else "exports several functions"

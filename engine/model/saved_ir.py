@@ -18,10 +18,14 @@ _START = "// passbench-ir "
 
 @dataclass(frozen=True)
 class SavedIr:
-    """A file to write, and what goes before the IR if that is MLIR."""
+    """A file to write, and what goes before the IR if that is MLIR.
+
+    One that `is_own` will open with no question of trust.
+    """
 
     path: Path
     header: str = ""
+    is_own: bool = False
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,12 @@ def with_header(contents: Contents, text: bytes, name: str) -> Contents:
         for entry in contents.entries
         if entry.name not in asynchronous
     )
-    return replace(contents, entries=entries or tuple(saved.values()), resumes_after=header.after)
+    return replace(
+        contents,
+        entries=entries or tuple(saved.values()),
+        resumes_after=header.after,
+        tests=tuple(name for name in contents.tests if name not in asynchronous),
+    )
 
 
 def _completed(entry: Entry, saved: Entry) -> Entry:

@@ -5,9 +5,12 @@ from collections.abc import Iterator
 
 from passbench.engine.errors import UntrustedError
 from passbench.engine.pipeline import harmless
+from passbench.engine.pipeline.harmless_ir import unlisted_attribute_or_type
 from passbench.engine.pipeline.options import parse_options
 from passbench.engine.pipeline.pass_lists import own_steps
 from passbench.engine.pipeline.recipe import Recipe
+
+CONST_EVAL = "iree-consteval-jit-globals"
 
 # The value of each of these is a pipeline of passes.
 _PIPELINE_FLAG = "--iree-preprocessing-pass-pipeline"
@@ -22,6 +25,18 @@ _PIPELINE_ITEM = re.compile(
 )
 # A script can run any pass through these, and an escape could spell them.
 _RUNS_PASSES = ("apply_registered_pass", "pass_pipeline", "\\")
+# With these, it can put ops of its own into the model.
+_BRINGS_CODE = ("import_symbol", "deserialize_module", "structured.replace", "pdl_patterns")
+_OF_SCRIPTS = re.compile(r"[#!]transform\b|\bmemref\b")
+_PIPELINE_ATTRIBUTE = re.compile(
+    r'#(?:util\.preprocessing|iree_codegen\.pass)_pipeline(?:<"(?P<passes>[^"]*)">)?'
+)
+# By its mark in IR of the generic form, what else a pass would carry out.
+_ORDERS = {
+    '"transform.apply_registered_pass"': "a script that can run passes",
+    "iree_codegen.tuning_spec_mlirbc": "a script in bytecode",
+    "static_library_output": "the path of a library to write",
+}
 
 
 def refuse_hazards(recipe: Recipe, name: str) -> None:
@@ -52,6 +67,20 @@ def hazards_in(recipe: Recipe) -> Iterator[str]:
     scripts = recipe.transform_script + recipe.tuning_spec
     if any(words in scripts for words in _RUNS_PASSES):
         yield "a script that can run passes"
+    if any(words in scripts for words in _BRINGS_CODE):
+        yield "a script that adds code of its own"
+    annotations = _OF_SCRIPTS.sub("", scripts)
+    if found := order_to_the_compiler(scripts) or unlisted_attribute_or_type(annotations):
+        yield f"a script with {found}"
+
+
+def order_to_the_compiler(generic_ir: str) -> str:
+    """What the IR has that could make a pass run code or write a file. Empty if it has none."""
+    for attribute in _PIPELINE_ATTRIBUTE.finditer(generic_ir):
+        passes = attribute["passes"]
+        if passes is None or CONST_EVAL in passes or not _is_harmless_pipeline(passes):
+            return f"the attribute {attribute[0][:120]}"
+    return next((what for mark, what in _ORDERS.items() if mark in generic_ir), "")
 
 
 def _is_harmless_flag(flag: str) -> bool:

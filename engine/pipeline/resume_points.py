@@ -18,11 +18,12 @@ def ir_to_save(
     path: Path, model: Model, pipeline: Pipeline, recipe: Recipe, until: str | None
 ) -> SavedIr:
     """The importer's own IR needs no header, and nor does that of the user's own passes."""
+    saved = SavedIr(path, is_own=not model.hazard)
     if not pipeline.makes_module:
-        return SavedIr(path, "")
+        return saved
     imported = until and until.startswith("import/") and not model.contents.resumes_after
     point = _resume_point(model, pipeline, recipe, until)
-    return SavedIr(path, "" if imported else header_for(model.entries, point))
+    return saved if imported else replace(saved, header=header_for(model.entries, point))
 
 
 def _resume_point(model: Model, pipeline: Pipeline, recipe: Recipe, until: str | None) -> str:

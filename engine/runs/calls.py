@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from passbench.engine.errors import ModelError, WrongMachine
-from passbench.engine.jobs.control import Control
+from passbench.engine.jobs.control import Control, Note
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import Entry
@@ -17,11 +17,13 @@ from passbench.engine.pipeline.flags import PARAMETER_SCOPE
 from passbench.engine.runs.converted_arguments import converted_arguments
 from passbench.engine.runs.in_worker import runtime
 from passbench.engine.runs.inputs import dtype_of
+from passbench.engine.runs.outcomes import FalseExpectation, Outcome, summary_of
 from passbench.engine.runs.pinned_values import arguments_for
 from passbench.engine.storage import toolchains
 from passbench.engine.targets.cpu import LARGER_STACK, stack_of
 from passbench.engine.targets.devices import device_uri
 from passbench.engine.trace.results import Trace
+from passbench.engine.trace.trust import require_trust
 
 
 @dataclass(frozen=True)
@@ -48,13 +50,71 @@ def run(
     device: str | None = None,
     threads: int | None = None,
 ) -> dict[str, Array]:
-    """Call the model once and return its outputs in order. With no inputs, generate them."""
+    """Call the model once and return its outputs in order. With no inputs, generate them.
+
+    A `check.expect_*` op that does not hold raises ModelError. With no `entry`, each function
+    that has one is run.
+    """
     control = control or Control()
     trace.raise_if_failed()
+    require_trust(trace.model)
     function = trace.model.entry(entry)
     refuse_if_unsound(trace, function)
+    require_tests_to_pass(trace, inputs, control, entry, device, threads)
+    if function.name in trace.model.contents.tests and not function.outputs:
+        return {}
     arrays = arguments_for(trace.model, trace.recipe, function, inputs, control.emit)
     return run_arrays(trace, function, arrays, control, device, threads)
+
+
+def require_tests_to_pass(
+    trace: Trace,
+    inputs: Mapping[str, Array] | None,
+    control: Control,
+    entry: str | None = None,
+    device: str | None = None,
+    threads: int | None = None,
+) -> None:
+    outcomes = run_tests(trace, inputs, control, entry, device, threads)
+    if any(each.failures for each in outcomes):
+        raise FalseExpectation(summary_of(outcomes))
+    if outcomes:
+        control.emit(Note(summary_of(outcomes)))
+
+
+def run_tests(
+    trace: Trace,
+    inputs: Mapping[str, Array] | None,
+    control: Control,
+    entry: str | None = None,
+    device: str | None = None,
+    threads: int | None = None,
+) -> list[Outcome]:
+    """Calls each function with expectations, or only `entry`. `inputs` are for the latter."""
+    model = trace.model
+    tasks: list[Call] = []
+    for name in (each for each in model.contents.tests if entry in (None, each)):
+        function = model.entry(name)
+        given = inputs if function == model.entry(entry) else None
+        arrays = arguments_for(model, trace.recipe, function, given, lambda event: None)
+        tasks.append(call_of(trace, function, arrays, device, threads))
+    outcomes: list[Outcome] = []
+    while waiting := tasks[len(outcomes) :]:
+        try:
+            with toolchains.using(trace.recipe.compiler):
+                call(
+                    runtime.run_tests,
+                    waiting,
+                    control=control,
+                    listener=outcomes.append,
+                    yields=True,
+                )
+        except WorkerDied as death:
+            if control.expired or _lacks_instructions(trace, death):
+                raise _explained(trace, death) from death
+            function_name = tasks[min(len(outcomes), len(tasks) - 1)].function
+            outcomes.append(Outcome(function_name, 0, (f"to run: it {death.cause}",)))
+    return outcomes
 
 
 def refuse_if_unsound(trace: Trace, entry: Entry) -> None:
@@ -80,15 +140,25 @@ def run_arrays(
         with toolchains.using(task.compiler):
             outputs = call(runtime.run_call, task, control=control, yields=True)
     except WorkerDied as death:
-        if "SIGILL" in death.cause and trace.recipe.arch not in ("", "host"):
-            raise WrongMachine(f"This CPU lacks instructions of {trace.recipe.arch}.") from death
-        raise ModelError(f"The run of {trace.model.name} {death.cause}.") from death
+        raise _explained(trace, death) from death
     return named_outputs(entry, outputs)
+
+
+def _lacks_instructions(trace: Trace, death: WorkerDied) -> bool:
+    return "SIGILL" in death.cause and trace.recipe.arch not in ("", "host")
+
+
+def _explained(trace: Trace, death: WorkerDied) -> ModelError:
+    if _lacks_instructions(trace, death):
+        return WrongMachine(f"This CPU lacks instructions of {trace.recipe.arch}.")
+    return ModelError(f"The run of {trace.model.name} {death.cause}.")
 
 
 def call_of(
     trace: Trace, entry: Entry, arrays: Sequence[Array], device: str | None, threads: int | None
 ) -> Call:
+    """Whatever runs a build's code, or only loads it, takes its task from here."""
+    require_trust(trace.model)
     arrays = converted_arguments(trace.pipeline, entry, arrays)
     arguments = tuple(
         array.item() if tensor.scalar else array

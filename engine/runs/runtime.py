@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -15,6 +16,8 @@ from passbench.engine.jobs.control import Listener
 from passbench.engine.jobs.iree_tools import cause_of
 from passbench.engine.model.arrays import Array
 from passbench.engine.runs.calls import Call
+from passbench.engine.runs.check_module import CheckModule
+from passbench.engine.runs.outcomes import FalseExpectation, Outcome
 
 _FAILURES = (RuntimeError, ValueError, IndexError)
 # Without HOST_CACHED, CUDA, HIP and Metal make it write-combined, which the CPU reads very slowly.
@@ -31,6 +34,20 @@ def run_call(emit: Listener, call: Call) -> list[Array]:
     return model.outputs()
 
 
+def run_tests(emit: Listener, calls: Sequence[Call]) -> None:
+    """Emits an Outcome for each. They share the module's state, as in `iree-check-module`."""
+    model = CompiledModel(emit, calls[0])
+    for call in calls:
+        try:
+            model.call(call.function, *call.arguments)
+        except FalseExpectation:
+            pass
+        except ModelError as error:
+            emit(Outcome(call.function, 0, (f"to run: {error}".removesuffix("."),)))
+            continue
+        emit(model.outcome)
+
+
 def load(emit: Listener, call: Call) -> None:
     """Sets the module up on its device, and calls nothing."""
     CompiledModel(emit, call)
@@ -41,6 +58,7 @@ class CompiledModel:
 
     def __init__(self, emit: Listener, call: Call) -> None:
         self.device, self._call = call.device, call
+        self._checks = CheckModule(self._on_host)
         if call.threads:
             flags.parse_flags(f"--task_topology_group_count={call.threads}")
         if call.stack:
@@ -61,10 +79,11 @@ class CompiledModel:
     def choose(self, function: str) -> None:
         """The one that `invoke` calls from now on, with the same arguments."""
         self._function = self._module.lookup_function(function)
+        self._checks.begin(function)
         if self._function is None:
             raise ModelError(f"The compiled module does not export {function}.")
 
-    def call(self, function: str, *arguments: Array) -> list[Array]:
+    def call(self, function: str, *arguments: Array | int | float) -> list[Array]:
         """Another function, or other arguments. The module keeps its state."""
         self._call = replace(self._call, function=function, arguments=arguments)
         self.choose(function)
@@ -79,21 +98,30 @@ class CompiledModel:
             self._context.invoke(self._function, self._arguments, self._results)
         except _FAILURES as error:
             raise _failed(error) from error
+        if self._checks.is_on:
+            self._checks.end()
+
+    @property
+    def outcome(self) -> Outcome:
+        """Of the expectations in the first call since a function was chosen."""
+        return self._checks.outcome
 
     def outputs(self) -> list[Array]:
-        values = (self._results.get_variant(index) for index in range(len(self._results)))
-        is_host = self.device.startswith("local")
-        return [_to_host(value, None if is_host else self._device) for value in values]
+        results = self._results
+        return [self._on_host(results.get_variant(index)) for index in range(len(results))]
 
     def transfer(self) -> bool:
         self._send_arguments()
         self.outputs()
         return True
 
+    def _on_host(self, value: Any) -> Array:
+        return _to_host(value, None if self.device.startswith("local") else self._device)
+
     def _load(self) -> None:
         call, instance = self._call, runtime.VmInstance()
         module = runtime.VmModule.mmap(instance, str(call.module))
-        modules = [runtime.create_hal_module(instance, self._device)]
+        modules = [runtime.create_hal_module(instance, self._device), self._checks.create()]
         if call.weights:
             index = runtime.ParameterIndex()
             index.load(str(call.weights), format="irpa")

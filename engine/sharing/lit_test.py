@@ -15,9 +15,11 @@ from passbench.engine.sharing.check_lines import check_lines
 from passbench.engine.storage import toolchains
 from passbench.engine.storage.files import write_file
 from passbench.engine.storage.leftovers import scratch_folder
+from passbench.engine.storage.own_ir import note_own_ir
 from passbench.engine.trace.results import State, StepResult, Trace
 from passbench.engine.trace.single_steps import save_ir_before
 from passbench.engine.trace.stock_commands import INPUT, stock_programs
+from passbench.engine.trace.trust import within_trust
 
 # A test with more weights than this is of no use in a repository.
 _MOST_BYTES = 4 << 20
@@ -37,7 +39,8 @@ def save_lit_test(trace: Trace, result: StepResult, path: Path, control: Control
 
     The input has no weights, unless the pass needs them.
     """
-    step, compiler = trace.pipeline.step(result.step), trace.recipe.compiler
+    step = within_trust(trace.model, trace.pipeline).step(result.step)
+    compiler = trace.recipe.compiler
     programs = stock_programs(trace, step, control)
     if not programs:
         raise InputError(f"No stock tool runs {step.name} alone, so it cannot be a lit test.")
@@ -61,6 +64,8 @@ def save_lit_test(trace: Trace, result: StepResult, path: Path, control: Control
             text[text.find("\n") + 1 :] if text[:2] == "//" else text, programs, compiler, control
         )
     write_file(path, test.encode())
+    if not trace.model.hazard:
+        note_own_ir(test.encode())
 
 
 def _test_of(ir: str, programs: list[list[str]], compiler: str, control: Control) -> str:

@@ -28,6 +28,7 @@ from passbench.engine.storage import toolchains
 from passbench.engine.storage.files import write_file
 from passbench.engine.trace.op_history import passes_of
 from passbench.engine.trace.results import State, StepResult, Trace
+from passbench.engine.trace.trust import why_untrusted
 from passbench.resources import REPORT_TEMPLATE
 
 # These have far more ops than all the other phases, and would flatten them in the plot.
@@ -70,6 +71,8 @@ def gather(
     report = Report(trace)
     if not trace.module or not trace.model.entries:
         return report
+    if trace.model.hazard:
+        return replace(report, notes=(f"Not checked or measured. {why_untrusted(trace.model)}",))
     verdict = check(trace, inputs, control, entry=entry, device=device, threads=threads)
     report = replace(report, check=verdict)
     try:

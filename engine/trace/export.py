@@ -15,6 +15,7 @@ from passbench.engine.ir.text import read_ir
 from passbench.engine.storage.files import read_bytes, replacing, write_file
 from passbench.engine.storage.folders import replacing_files
 from passbench.engine.storage.limits import GRAPH_BYTES
+from passbench.engine.storage.own_ir import note_own_ir
 from passbench.engine.trace.results import State, Trace
 
 INDEX, _MODULE, _WEIGHTS = "trace.json", "module.vmfb", "module.irpa"
@@ -83,7 +84,10 @@ def _write_trace(trace: Trace, folder: Path) -> None:
         if result.state is State.CHANGED and result.after and not step.runs_in_steps:
             suffix = "mlir" if result.is_mlir else "txt"
             name = f"{index:04}-{step.name}.{suffix}"
-            write_file(folder / name, read_ir(result.after))
+            text = read_ir(result.after)
+            write_file(folder / name, text)
+            if result.is_mlir and not trace.model.hazard:
+                note_own_ir(text)
         rows.append(
             {
                 "id": step.id,

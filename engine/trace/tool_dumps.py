@@ -18,6 +18,7 @@ from passbench.engine.storage import toolchains
 from passbench.engine.storage.files import replacing
 from passbench.engine.storage.leftovers import scratch_folder
 from passbench.engine.trace.building import build
+from passbench.engine.trace.trust import require_trust
 
 _DUMPING = (
     "--mlir-print-ir-after-all",
@@ -42,6 +43,8 @@ def write_dumps(model: Model, recipe: Recipe, log: Path, control: Control) -> No
     rest = replace(ours, edits=tuple(edit for edit in ours.edits if edit.step not in own))
     if rest != rest.unedited() or ours.passes is not None:
         raise InputError(f"{recipe.compiler} has only IREE's tools, so it takes no edits.")
+    # Its passes cannot be left out one by one, and const-eval is among them.
+    require_trust(model)
     with scratch_folder() as folder:
         source = Path(folder) / "model.mlir"
         last = importing.steps[-1].id

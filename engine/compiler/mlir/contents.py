@@ -6,6 +6,8 @@ from iree.compiler import ir
 
 from passbench.engine.compiler.diagnostics import Diagnostic
 from passbench.engine.compiler.mlir.dataflow import with_dataflow
+from passbench.engine.compiler.mlir.expectations import tests_in
+from passbench.engine.compiler.mlir.hazards import hazard_in
 from passbench.engine.compiler.mlir.program import all_ops, top_level_ops
 from passbench.engine.compiler.mlir.signature import entries_of
 from passbench.engine.compiler.session import Compiler
@@ -34,7 +36,12 @@ def input_dialect(module: Any) -> str:
 def contents_of(module: Any, name: str) -> Contents:
     if not list(top_level_ops(module)):
         raise InputError(f"{name} holds no functions.")
-    return Contents(with_dataflow(entries_of(module), module), input_dialect(module))
+    return Contents(
+        with_dataflow(entries_of(module), module),
+        input_dialect(module),
+        hazard=hazard_in(module),
+        tests=tests_in(module),
+    )
 
 
 def parse_error(compiler: Compiler) -> Diagnostic:

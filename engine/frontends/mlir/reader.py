@@ -20,6 +20,7 @@ from passbench.engine.model.saved_ir import with_header
 from passbench.engine.storage.cache import Cache, key_of
 from passbench.engine.storage.files import read_bytes, read_text
 from passbench.engine.storage.limits import MLIR_TEXT_BYTES, check_nesting
+from passbench.engine.storage.own_ir import digest_of_ir
 from passbench.engine.storage.snapshots import status_of
 
 # Such a text is mostly weights in hexadecimal, which bytecode holds as they are.
@@ -41,6 +42,9 @@ def describe(emit: Listener, source: Source) -> Contents:
         can_name_files=True,
         embeds_its_path=source.format == "mlir",
     )
+    if contents.hazard and source.format == "mlir":
+        digest = digest_of_ir(read_text(Path(source.path), MLIR_TEXT_BYTES).encode())
+        contents = replace(contents, hazard=replace(contents.hazard, text_digest=digest))
     return with_header(contents, header, source.name)
 
 

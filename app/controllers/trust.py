@@ -1,0 +1,63 @@
+"""Offers to trust IR that could reach past its tensors. Until then the engine runs none of it."""
+
+from functools import partial
+
+from PySide6.QtCore import QObject
+
+from passbench.app.controllers.context import Context
+from passbench.app.session.observers import follow
+from passbench.engine.model.model import Model
+from passbench.engine.trace.trust import UntrustedIr, why_untrusted, with_trust
+from passbench.ui.widgets.job_slot import JobSlot
+
+
+class Trust(QObject):
+    """Install it after the other controllers, whose jobs it watches."""
+
+    def __init__(self, tab: Context) -> None:
+        super().__init__(tab.page)
+        self._tab, self._document = tab, tab.session.document
+        self._offered: Model | None = None
+        tab.page.commands.add("trust", "run", "&Trust This IR", self._trust)
+        for job in tab.page.findChildren(JobSlot):
+            job.failed.connect(partial(self._on_failed, job))
+        tab.session.build.finished.connect(self._on_built)
+        follow(self._enable_command, self._document.refreshed)
+
+    def _enable_command(self) -> None:
+        self._tab.page.commands["trust"].setEnabled(bool(self._document.model.hazard))
+
+    def _on_built(self) -> None:
+        trace = self._tab.session.build.trace
+        if not trace or trace.model == self._offered:
+            return
+        self._withdraw()
+        if trace.model.hazard and trace.module and trace.model.entries:
+            self._offer(trace.model)
+
+    def _on_failed(self, job: JobSlot, message: str) -> None:
+        if not isinstance(job.error, UntrustedIr):
+            return
+        if job is self._tab.builds.job:
+            # A build that is refused leaves no trace to take the edited text's model from.
+            self._document.refresh(job.error.model)
+        self._offer(job.error.model, runs=job is self._tab.measurements.job)
+
+    def _offer(self, model: Model, *, runs: bool = False) -> None:
+        self._offered = model
+        title, accept = ("Trust and Run", self._trust_and_run) if runs else ("Trust", self._trust)
+        self._tab.page.banner.offer(why_untrusted(model), title, accept)
+
+    def _withdraw(self) -> None:
+        if self._offered:
+            self._tab.page.banner.withdraw(why_untrusted(self._offered))
+        self._offered = None
+
+    def _trust(self) -> None:
+        self._withdraw()
+        self._document.refresh(with_trust(self._document.model))
+        self._tab.builds.start()
+
+    def _trust_and_run(self) -> None:
+        self._trust()
+        self._tab.page.commands["run"].trigger()
