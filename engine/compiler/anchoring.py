@@ -57,10 +57,7 @@ def anchored(step: Step, module: Any, registry: Registry, compiler: Compiler) ->
     """
     traits = _Traits(step.name, registry, compiler)
     present = _nests_in(module)
-    if step.runs_on:
-        nests = _chosen(step, present, traits)
-    else:
-        nests = _found(step, [nest for nest in present if traits.reaches(nest)], traits)
+    nests = _chosen(step, present, traits) if step.runs_on else _found(step, present, traits)
     if not nests:
         compiler.warn(f"The pass did not run: {_what_is_missing(step, traits)}")
         return None
@@ -76,33 +73,18 @@ class _Traits:
     compiler: Compiler
 
     @functools.cached_property
-    def is_single_pass(self) -> bool:
-        """Else it is unknown, or a pipeline. MLIR aborts if it builds one for the wrong op."""
-        try:
-            manager = self.registry.parse(f"{MODULE}({self.name})")
-        except ValueError as error:
-            return "restricted to" in str(error)
-        return str(manager).removeprefix(f"{MODULE}(").startswith(self.name)
-
-    @functools.cached_property
     def kinds(self) -> list[str]:
-        """Of the op that it is restricted to, or else of the module and functions that it takes."""
+        """The op that it is restricted to, or else the module, or the functions that it takes."""
         try:
             self.registry.parse(f"{MODULE}({self.name})")
         except ValueError as error:
-            if restricted := re.search(r"restricted to '([\w.]+)'", str(error)):
-                return [restricted[1]]
-        if not self.is_single_pass:
-            return [MODULE]
-        return [op for op in (MODULE, *FUNCTION_LIKE) if self.takes(op)]
-
-    @property
-    def takes_any_op(self) -> bool:
-        return MODULE in self.kinds and len(self.kinds) > 1
+            restricted = re.search(r"restricted to '([\w.]+)'", str(error))
+            # A pass that is unknown says so when it runs.
+            return [restricted[1] if restricted else MODULE]
+        return [MODULE] if self.takes(MODULE) else list(filter(self.takes, FUNCTION_LIKE))
 
     def takes(self, op: str) -> bool:
-        if not self.is_single_pass:
-            return op == MODULE
+        """Do not ask it of a registered pipeline: MLIR aborts if it builds one for the wrong op."""
         context = self.registry.context
         if not context.is_registered_operation(op):
             return False
@@ -126,19 +108,23 @@ class _Traits:
         return is_known and self.takes(_op_of(nest))
 
 
-def _found(step: Step, possible: list[Nest], traits: _Traits) -> list[Nest]:
-    if traits.takes_any_op:
-        return _as_before_the_move(step, possible) or [()]
+def _found(step: Step, present: list[Nest], traits: _Traits) -> list[Nest]:
     if MODULE not in traits.kinds:
-        return _on_its_side(step, possible)
+        return _on_its_side(step, list(filter(traits.reaches, present)))
+    if step.name.endswith("-pipeline"):
+        return [()]
+    if any(step.nests):
+        return _as_before_the_move(step, list(filter(traits.reaches, present))) or [()]
     is_for_kernels = _FOR_KERNELS.fullmatch(step.name) and not _ACROSS_KERNELS.fullmatch(step.name)
-    if traits.is_single_pass and (is_for_kernels or scope_of(step.id)):
-        return [nest for nest in possible if _is_in_kernel(nest)] or [()]
+    # A pass that takes any op does its work from the outermost, on all that is inside.
+    if (is_for_kernels or scope_of(step.id)) and not traits.takes("func.func"):
+        inner = [nest for nest in present if _is_in_kernel(nest) and nest[-1] == MODULE]
+        return inner or [()]
     return [()]
 
 
 def _as_before_the_move(step: Step, possible: list[Nest]) -> list[Nest]:
-    """A pass that takes any op may still expect the kind that IREE gives it."""
+    """A pass that takes the module may still expect the kind of op that IREE gives it."""
     before = [nest for nest in step.nests if nest]
     kinds = {_kind_of(nest) for nest in before}
     alike = [nest for nest in possible if nest and _kind_of(nest) in kinds]

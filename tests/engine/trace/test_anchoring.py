@@ -115,6 +115,13 @@ def test_a_pass_never_runs_on_nothing_in_silence(edit, state, words, tmp_path):
     assert words in result.diagnostics[0].message
 
 
+def test_a_registered_pipeline_runs_on_the_module(tmp_path):
+    (file := tmp_path / "nested.mlir").write_text(NESTED)
+    passes = "iree-codegen-linalg-to-llvm-pipeline"
+    trace = build(open_model(file), Recipe(passes=passes))
+    assert trace.results[-1].anchors == ("",)
+
+
 def test_a_choice_that_cannot_hold_is_refused():
     edited = plan(open_model(MLP), Recipe())
     with pytest.raises(InputError, match="neither an op's name"):
