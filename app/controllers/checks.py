@@ -21,6 +21,7 @@ from passbench.engine.blame.reduction_file import save_reduction
 from passbench.engine.checks.verdict import Check
 from passbench.engine.jobs.control import Control, Note
 from passbench.engine.trace.results import Trace
+from passbench.engine.trace.trust import why_untrusted
 from passbench.ui.panels.check.badge import CHECKING, Badge
 from passbench.ui.panels.check.check_panel import CheckPanel
 from passbench.ui.widgets.job_slot import JobSlot
@@ -96,7 +97,9 @@ class Checks(QObject):
     def _on_built(self) -> None:
         trace = self._session.build.trace
         # A failed build is a fault to blame or reduce, and checking it runs nothing.
-        if trace and (trace.failure or (trace.module and self._settings.check_builds)):
+        if trace and trace.model.hazard and not trace.failure:
+            self._forget(f"Not checked. {why_untrusted(trace.model)}")
+        elif trace and (trace.failure or (trace.module and self._settings.check_builds)):
             self._start(trace, self._settings.timeout or _UNASKED_SECONDS)
         elif not self._session.build.busy:
             self._forget("Press Check to compare the compiled model with its source.")
@@ -121,7 +124,7 @@ class Checks(QObject):
 
         def work(control: Control) -> Check:
             device = request.device(trace.recipe.target, control).uri if trace.module else None
-            inputs, entry = request.inputs(), request.entry
+            inputs, entry = request.inputs(), request.entry_to_test(trace)
             return engine.check(
                 trace, inputs, control, entry=entry, device=device, rtol=rtol, atol=atol
             )

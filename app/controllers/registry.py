@@ -33,6 +33,7 @@ from passbench.app.controllers import (
     step_tools,
     text_editing,
     trace_views,
+    trust,
     tuning,
 )
 from passbench.app.controllers.context import Context, RunContext
@@ -69,6 +70,7 @@ OF_A_MODEL: tuple[Callable[[Context], object], ...] = (
     precision.PrecisionCosts,
     generation.Generator,
     saved_plots.install,
+    trust.Trust,
 )
 
 OF_A_MODULE: tuple[Callable[[RunContext], object], ...] = (

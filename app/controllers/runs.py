@@ -17,6 +17,7 @@ from passbench.engine.measuring.baselines import (
 from passbench.engine.measuring.contenders import Contender
 from passbench.engine.model.arrays import load_arrays
 from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.runs.calls import require_tests_to_pass
 from passbench.engine.runs.pinned_values import with_values_from
 from passbench.engine.targets.devices import Device
 from passbench.engine.trace.results import Trace
@@ -60,6 +61,8 @@ class Runs(QObject):
 
         def contenders(control: Control) -> list[Contender]:
             device = request.device(recipe.target, control)
+            entry = request.entry_to_test(trace)
+            require_tests_to_pass(trace, request.inputs(), control, entry, device.uri)
             workload = request.workload(trace, control)
             return [
                 workload.compiled(_titled(device.title, recipe), trace, device.uri),

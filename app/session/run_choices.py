@@ -37,6 +37,10 @@ class RunRequest:
     def inputs(self) -> dict[str, Array] | None:
         return load_arrays(self.files) if self.files else None
 
+    def entry_to_test(self, trace: Trace) -> str | None:
+        """Where the chosen function has `check.expect_*` ops, all those that have any are run."""
+        return None if self.entry in trace.model.contents.tests else self.entry
+
     def workload(self, trace: Trace, control: Control) -> Workload:
         return Workload.of(trace, self.inputs(), control.emit, self.entry, self.threads)
 

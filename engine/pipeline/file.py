@@ -136,7 +136,8 @@ def _table_of(value: T, default: T) -> dict[str, Any]:
 def _recipe_from(table: _Table) -> Recipe:
     checked(table, _SCHEMA)
     flags = tuple(table.pop("flags", ()))
-    table["full_precision"] = tuple(table.get("full_precision", ()))
+    for key in ("full_precision", "isolated"):
+        table[key] = tuple(table.get(key, ()))
     dims = _checked_pairs(table.pop("dims", {}), _DIMENSION, "dims")
     values = _checked_pairs(table.pop("values", {}), Numbers, "values")
     edits = tuple(_edit_from(edit) for edit in table.pop("edits", ()))

@@ -85,6 +85,7 @@ class Recipe:
     `compiler` is the path of another IREE than the installed one. `basic_microkernels` leaves IREE
     the kernels that it had in release 0.1, so that edits which were stored then still fit them.
     `precision` is one of PRECISIONS, or empty. The layers in `full_precision` are left out of it.
+    `isolated` has the keys of the layers that a retry has had compiled one op at a time.
     """
 
     target: str = "cpu"
@@ -108,6 +109,7 @@ class Recipe:
     basic_microkernels: bool = False
     precision: str = ""
     full_precision: tuple[str, ...] = ()
+    isolated: tuple[str, ...] = ()
 
     @property
     def edits_irees_kernels(self) -> bool:

@@ -29,6 +29,7 @@ from passbench.engine.trace.in_worker import resuming
 from passbench.engine.trace.outcomes import Outcomes
 from passbench.engine.trace.results import State, StepResult, StepStarted
 from passbench.engine.trace.schedule import Stage, first_state, stages_of
+from passbench.engine.trace.trust import UntrustedIr, may_be_compiled, note_withheld, within_trust
 
 
 def execute(
@@ -43,7 +44,13 @@ def execute(
     trials: tuple[str, ...] = (),
 ) -> tuple[StepResult, ...]:
     """The result of each step up to any failure."""
+    pipeline = within_trust(model, pipeline)
+    reading = pipeline.phases[0].steps[0].id
     with toolchains.using(pipeline.compiler):
+        if not may_be_compiled(model) and (until != reading or trials):
+            # Its IR can still be read.
+            _execute(model, pipeline, control, reading, None, 1, False, ())
+            raise UntrustedIr(model)
         return _execute(model, pipeline, control, until, save_ir, round, locate, trials)
 
 
@@ -59,6 +66,7 @@ def _execute(
 ) -> tuple[StepResult, ...]:
     cache = Cache.default()
     stages = stages_of(model, pipeline, until, round, control)
+    note_withheld(model, (stage.step for stage in stages), control)
     is_replay = locate or bool(trials)
     last = [step for phase in pipeline.phases for step in phase.steps][-1]
     reaches_end = stages[-1].step.id == last.id and not stages[-1].until

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from passbench.engine.frontends.registry import PASSES
 from passbench.engine.jobs.control import Control
 from passbench.engine.pipeline import harmless
+from passbench.engine.pipeline.hazards import CONST_EVAL
 from passbench.engine.trace.assignment import PassTrial
 from passbench.engine.trace.execution import execute
 from passbench.engine.trace.results import State, StepResult, StepStarted, Trace
@@ -18,6 +19,8 @@ def try_passes(trace: Trace, result: StepResult, names: Sequence[str], control: 
     if result.state is State.FAILED:
         result = trace.results[max(trace.results.index(result) - 1, 0)]
     waiting = [name for name in names if name in harmless.PASSES or name in PASSES]
+    if trace.model.hazard and CONST_EVAL in waiting:
+        waiting.remove(CONST_EVAL)
     while waiting:
         limited, tried = control.within(_SECONDS + trace.seconds), len(waiting)
         running = _try_some(trace, result, waiting, control, limited)

@@ -37,6 +37,7 @@ from passbench.engine.passes.write_microkernels import write_bodies
 from passbench.engine.pipeline.steps import Step
 from passbench.engine.storage.cache import Cache
 from passbench.engine.storage.files import write_file
+from passbench.engine.storage.own_ir import note_own_ir
 from passbench.engine.trace.assignment import Anchored, Assignment, notes_on_failure
 from passbench.engine.trace.results import State, StepResult, StepStarted
 from passbench.engine.trace.runners import loop_of, ready_to_run, run_step, trial_of
@@ -97,7 +98,10 @@ class Stepper:
             if isinstance(self.program, MlirProgram):
                 write_bodies(self.program.for_change())
                 header = assignment.save_ir.header
-            write_file(assignment.save_ir.path, (header + self.program.full_text()).encode())
+            text = (header + self.program.full_text()).encode()
+            write_file(assignment.save_ir.path, text)
+            if assignment.save_ir.is_own:
+                note_own_ir(text)
 
     def _origins(self, program: Program) -> Origins:
         if isinstance(program, MlirProgram):
