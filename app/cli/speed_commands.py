@@ -24,7 +24,7 @@ from passbench.app.cli.terminal import reporting, say, show_table
 from passbench.engine.frontends.registry import framework_of
 from passbench.engine.jobs.control import Control
 from passbench.engine.kernels.alone import TimeAlone, time_kernel
-from passbench.engine.kernels.kernel_times import KernelTime, as_data, profile
+from passbench.engine.kernels.kernel_times import KernelTime, as_data, caveat_of, profile
 from passbench.engine.kernels.kernel_traces import trace_kernel
 from passbench.engine.kernels.listing import kernel_named, kernels_of
 from passbench.engine.kernels.stages import stages_of
@@ -131,14 +131,16 @@ def _show_measurement(measured: Measurement, threads: int, kernels: list[KernelT
         rows = [
             (
                 k.name,
-                rounded(1000 * k.seconds),
+                k.bound + rounded(1000 * k.seconds),
                 f"{k.share:.0%}",
-                str(k.dispatches),
+                f"{k.bound}{k.dispatches}",
                 rounded(k.gflops),
             )
             for k in kernels[:_KERNELS_SHOWN]
         ]
         show_table(("Kernel", "ms", "Share", "Dispatches", "GFLOP/s"), rows)
+        if caveat := caveat_of(kernels):
+            typer.echo(caveat)
 
 
 @command

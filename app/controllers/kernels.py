@@ -11,7 +11,7 @@ from passbench.app.controllers.context import Context
 from passbench.app.session.observers import follow
 from passbench.app.session.selection import Pane
 from passbench.engine.jobs.control import Control
-from passbench.engine.kernels.kernel_times import KernelTime, profile
+from passbench.engine.kernels.kernel_times import KernelTime, caveat_of, profile
 from passbench.engine.kernels.kernel_traces import scope_for
 from passbench.engine.kernels.listing import Kernel, kernels_of
 from passbench.engine.measuring.reports import rounded
@@ -108,8 +108,12 @@ class KernelViews(QObject):
     def _on_profile(self, times: list[KernelTime]) -> None:
         total = rounded(1000 * sum(each.seconds for each in times))
         alone = "" if any(each.spans for each in times) else ", each timed alone"
-        self._set_times(times, f"{counted(len(times), 'kernel')} take {total} ms{alone}")
-        self._page.status.show_idle("The kernels are timed.")
+        kernels = counted(len(times), "kernel")
+        if caveat := caveat_of(times):
+            self._set_times(times, f"Partial: {kernels} take at least {total} ms{alone}")
+        else:
+            self._set_times(times, f"{kernels} take {total} ms{alone}")
+        self._page.status.show_idle(caveat or "The kernels are timed.")
 
     def _on_no_profile(self, message: str) -> None:
         self._kernels.status.set("No times")

@@ -1,7 +1,7 @@
 """Times kernels alone, on any device: with no profiler, and with no build of the whole model."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from passbench.engine.errors import ModelError
@@ -38,18 +38,23 @@ class Estimate:
 
 @dataclass(frozen=True)
 class TimeAlone:
-    """That of a kernel's `dispatches` in one call. `change` is `time` over the time `before`."""
+    """That of a kernel's `dispatches` in one call. `change` is `time` over the time `before`.
+
+    It is `partial` if a loop of the model repeats them, since they then count once.
+    """
 
     kernel: str
     dispatches: int
     time: Estimate
     before: Estimate | None = None
     change: Comparison | None = None
+    partial: bool = False
 
     def __str__(self) -> str:
+        alone = "Alone, for one round of its loop," if self.partial else "Alone"
         if not self.before:
-            return f"Alone it takes {self.time}."
-        return f"Alone it takes {self.time}, and unedited {self.before}: {self.change}."
+            return f"{alone} it takes {self.time}."
+        return f"{alone} it takes {self.time}, and unedited {self.before}: {self.change}."
 
 
 def time_kernel(trace: Trace, kernel: Kernel, task: Call, control: Control) -> TimeAlone:
@@ -127,6 +132,5 @@ def _summary(ours: Harness, times: Floats) -> TimeAlone:
     time, *before = (
         Estimate(*mean_with_interval(column), float(column.min())) for column in times.T
     )
-    if not before:
-        return TimeAlone(ours.kernel, ours.dispatches, time)
-    return TimeAlone(ours.kernel, ours.dispatches, time, before[0], Comparison.of(*times.T))
+    timed = TimeAlone(ours.kernel, ours.dispatches, time, partial=ours.partial)
+    return replace(timed, before=before[0], change=Comparison.of(*times.T)) if before else timed

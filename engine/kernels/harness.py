@@ -10,7 +10,7 @@ from passbench.engine.compiler.mlir.dispatches import Buffer, Dispatch, dispatch
 from passbench.engine.compiler.mlir.program import MlirProgram, as_mlir, top_level_ops
 from passbench.engine.compiler.session import Compiler
 from passbench.engine.jobs.control import Listener
-from passbench.engine.kernels.harnesses import Harness, HarnessOrder, function_for
+from passbench.engine.kernels.harnesses import NOT_IN_A_CALL, Harness, HarnessOrder, function_for
 from passbench.engine.pipeline.kernel_scopes import edits_in, kind_of, scope_in_force
 from passbench.engine.pipeline.named_files import named_by_edits, named_by_flags
 from passbench.engine.pipeline.steps import Step
@@ -21,7 +21,7 @@ from passbench.engine.trace.runners import run_step
 # One submission repeats the kernel, so that the cost of submitting is shared among many runs.
 _REPEATS = (1, 8, 64)
 _MOST_DISPATCHES = 128
-_UNKNOWN_SIZES = "The entry point does not run it, or its sizes depend on the data."
+_UNKNOWN_SIZES = "Its sizes depend on the data, or on the round of a loop."
 
 
 def compile_harnesses(
@@ -38,7 +38,7 @@ def _fill(order: HarnessOrder, compiler: Compiler) -> dict[str, Harness | str]:
     made: dict[str, Harness | str] = {}
     for name, executable in order.kernels.items():
         if not (runs := dispatches.get(name)):
-            made[name] = _UNKNOWN_SIZES
+            made[name] = _UNKNOWN_SIZES if name in dispatches else NOT_IN_A_CALL
             continue
         repeats = tuple(n for n in _REPEATS if n == 1 or n * len(runs) <= _MOST_DISPATCHES)
         text = _module_text(module, devices, executable, runs, repeats)
@@ -46,7 +46,9 @@ def _fill(order: HarnessOrder, compiler: Compiler) -> dict[str, Harness | str]:
         edits = edits_in(edits, scope_in_force(edits, name, kind_of(executable)))
         try:
             file = _compiled(text, replace(order.translation, kernel_edits=edits), compiler)
-            made[name] = Harness(name, file, len(runs), repeats)
+            made[name] = Harness(
+                name, file, len(runs), repeats, any(run.is_in_loop for run in runs)
+            )
         except StepFailed as failure:
             errors = (d.message for d in compiler.take_diagnostics() if d.severity == "error")
             made[name] = f"It does not compile alone: {str(failure) or next(errors, '')}"

@@ -12,15 +12,21 @@ from passbench.engine.pipeline.steps import TRANSLATION, Step
 from passbench.engine.runs.calls import Call
 from passbench.engine.trace.results import Trace
 
+NOT_IN_A_CALL = "The entry point does not run it."
+
 
 @dataclass(frozen=True)
 class Harness:
-    """It has a function for each number of `repeats` of the kernel's `dispatches` in a call."""
+    """It has a function for each number of `repeats` of the kernel's `dispatches` in a call.
+
+    It is `partial` if a loop of the model repeats any of those.
+    """
 
     kernel: str
     module: Path
     dispatches: int
     repeats: tuple[int, ...]
+    partial: bool = False
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from passbench.engine.errors import ModelError
 from passbench.engine.frontends.registry import framework_of
 from passbench.engine.ir.comparison import load_comparison
 from passbench.engine.jobs.control import Control
-from passbench.engine.kernels.kernel_times import KernelTime, profile
+from passbench.engine.kernels.kernel_times import KernelTime, caveat_of, profile
 from passbench.engine.kernels.listing import kernels_of
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.measuring.figures import Measurement
@@ -113,6 +113,7 @@ def save_report(report: Report, path: Path, control: Control) -> None:
         columns=COLUMNS,
         runs=[(cells(summary(measured, run)), measured.against(run)) for run in runs if measured],
         latency=latency_plot(runs),
+        caveat=caveat_of(report.times),
         untimed=[kernel.name for kernel in kernels_of(trace) if kernel.name not in timed],
         steps=steps,
         plotted=plotted,

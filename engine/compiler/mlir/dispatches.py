@@ -39,6 +39,7 @@ class Dispatch:
     workload: tuple[str, ...]
     uniforms: tuple[str, ...]
     bindings: tuple[Binding, ...]
+    is_in_loop: bool
 
 
 class _NotConstant(Exception):
@@ -48,7 +49,7 @@ class _NotConstant(Exception):
 def dispatches_in(
     module: Any, function: str, shapes: Sequence[tuple[int, ...]]
 ) -> dict[str, list[Dispatch]]:
-    """By kernel, for arguments of these shapes. One whose sizes depend on data is left out."""
+    """By kernel, for arguments of these shapes. One whose sizes depend on data has none."""
     functions = {
         op.attributes["sym_name"].value: op
         for op in top_level_ops(module)
@@ -57,15 +58,16 @@ def dispatches_in(
     entries = (functions[name] for name in (function, f"{function}$async") if name in functions)
     if sum(_pin_dimensions(entry, shapes) for entry in entries):
         PassManager.parse(_FOLD, module.context).run(module)
-    found, unknown = defaultdict(list), set()
+    found: dict[str, list[Dispatch]] = defaultdict(list)
+    unknown = set()
     numbers: dict[Any, int] = {}
-    for op in _reached(functions, function, ()):
+    for op, is_in_loop in _reached(functions, function, (), False):
         kernel = op.attributes["entry_points"][0].value[-1]
         try:
-            found[kernel].append(_dispatch(op, numbers))
+            found[kernel].append(_dispatch(op, numbers, is_in_loop))
         except _NotConstant:
             unknown.add(kernel)
-    return {kernel: each for kernel, each in found.items() if kernel not in unknown}
+    return dict(found) | {kernel: [] for kernel in unknown}
 
 
 def _pin_dimensions(function: Any, shapes: Sequence[tuple[int, ...]]) -> int:
@@ -85,15 +87,31 @@ def _pin_dimensions(function: Any, shapes: Sequence[tuple[int, ...]]) -> int:
     return len(reads)
 
 
-def _reached(functions: dict[str, Any], name: str, callers: tuple[str, ...]) -> Iterator[Any]:
+def _reached(
+    functions: dict[str, Any], name: str, callers: tuple[str, ...], is_in_loop: bool
+) -> Iterator[tuple[Any, bool]]:
+    """Each dispatch, and whether a loop repeats it."""
     for op in all_ops(functions[name]) if name in functions and name not in callers else ():
         if op.name == "stream.cmd.dispatch":
-            yield op
+            yield op, is_in_loop or _is_repeated(op)
         elif op.name == "util.call":
-            yield from _reached(functions, op.attributes["callee"].value, (*callers, name))
+            callee = op.attributes["callee"].value
+            yield from _reached(functions, callee, (*callers, name), is_in_loop or _is_repeated(op))
 
 
-def _dispatch(op: Any, numbers: dict[Any, int]) -> Dispatch:
+def _is_repeated(op: Any) -> bool:
+    """Whether it is in a structured loop, or in a block that branches lead back to."""
+    if op.name == "util.func":
+        return False
+    if op.name in ("scf.for", "scf.while"):
+        return True
+    later = list(op.block.successors)
+    for block in later:
+        later += [each for each in block.successors if each not in later]
+    return op.block in later or _is_repeated(op.parent)
+
+
+def _dispatch(op: Any, numbers: dict[Any, int], is_in_loop: bool) -> Dispatch:
     operands = iter(op.operands)
     workload, uniforms, resources, sizes, offsets, lengths = (
         [next(operands) for _ in range(count)] for count in op.attributes["operandSegmentSizes"]
@@ -115,6 +133,7 @@ def _dispatch(op: Any, numbers: dict[Any, int]) -> Dispatch:
         tuple(str(_constant(each)) for each in workload),
         tuple(str(_constant(each)) for each in uniforms),
         bindings,
+        is_in_loop,
     )
 
 

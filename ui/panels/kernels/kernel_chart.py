@@ -48,6 +48,7 @@ class KernelChart(Table):
     ) -> None:
         """Kernels with no time follow the others."""
         timed = {each.name: each for each in times}
+        has_lost_events = any(each.partial and each.spans for each in times)
         self.blockSignals(True)
         self.clear()
         for name in dict.fromkeys((*timed, *names)):
@@ -57,13 +58,14 @@ class KernelChart(Table):
             if name in edited:
                 item.setText(0, f"● {item.text(0)}")
                 self.set_tone(item, 0, "accent")
-            if time := timed.get(name):
+            if (time := timed.get(name)) and time.dispatches:
                 item.setData(_BAR, _DATA, time.share / (times[0].share or 1))
-                figures = (rounded(1000 * time.seconds), f"{time.share:.1%}", str(time.dispatches))
+                ms = time.bound + rounded(1000 * time.seconds)
+                figures = (ms, f"{time.share:.1%}", f"{time.bound}{time.dispatches}")
                 for section, text in enumerate((*figures, rounded(time.gflops)), 2):
                     item.setText(section, text)
             elif times:
-                item.setText(_BAR, "not in a call")
+                item.setText(_BAR, "not timed" if time or has_lost_events else "not in a call")
                 self.set_tone(item, _BAR, "muted")
         self.blockSignals(False)
 

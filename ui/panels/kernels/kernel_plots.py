@@ -117,9 +117,8 @@ class TimelinePlot(Plot):
 
     def _show_tip(self, position: Any) -> None:
         if kernel := self._kernel_at(position):
-            figures = (
-                f"{rounded(1000 * kernel.seconds)} ms, {kernel.share:.1%} of the kernels' time"
-            )
+            time = f"{kernel.bound}{rounded(1000 * kernel.seconds)} ms"
+            figures = f"{time}, {kernel.share:.1%} of the kernels' time"
             self.setToolTip(tooltip(short_kernel_name(kernel.name), figures))
         else:
             self.setToolTip("")

@@ -106,7 +106,8 @@ class GeneratePanel(QWidget):
         for name, times in kernels.items():
             self.kernels[name].clear()
             for each in times:
-                figures = str(each.dispatches), f"{1000 * each.seconds:.3f}", f"{each.share:.0%}"
+                count = f"{each.bound}{each.dispatches}"
+                figures = count, f"{each.bound}{1000 * each.seconds:.3f}", f"{each.share:.0%}"
                 self.kernels[name].add_row(short_kernel_name(each.name), *figures)
         if kernels:
             self.views.setCurrentWidget(self.kernels[DECODE])
