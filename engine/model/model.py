@@ -8,6 +8,7 @@ from typing import Any
 from passbench.engine.errors import InputError
 from passbench.engine.model.hub_names import is_hub_name
 from passbench.engine.model.language import Language
+from passbench.engine.model.size_ranges import SizeRange
 from passbench.engine.model.values import Domain, Lineage
 
 # How a note on a model starts that a check repeats with its verdict.
@@ -33,6 +34,8 @@ class Tensor:
     decides: str = ""
     domain: Domain | None = field(default=None, compare=False)
     lineage: Lineage | None = field(default=None, compare=False)
+    # By axis, for an input that was not exported for every size.
+    ranges: tuple[tuple[int, SizeRange], ...] = field(default=(), compare=False)
 
     def __str__(self) -> str:
         return describe_array(self.dtype, self.shape)
