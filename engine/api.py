@@ -12,9 +12,10 @@ from passbench.engine.errors import (
 from passbench.engine.frontends.opening import open_model
 from passbench.engine.generation.generation import generate
 from passbench.engine.jobs.control import Control
-from passbench.engine.pipeline.file import load_recipe, save_recipe
+from passbench.engine.pipeline.file import save_recipe
 from passbench.engine.pipeline.recipe import Edit, KernelEdit, Recipe
 from passbench.engine.planner.planning import plan
+from passbench.engine.planner.unknown_passes import load_recipe
 from passbench.engine.runs.calls import run
 from passbench.engine.trace.building import build
 from passbench.engine.trace.export import export_module, export_trace

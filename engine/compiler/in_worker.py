@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from passbench.engine.compiler import (
         guest_passes as guest_passes,
         iree_passes as iree_passes,
+        pass_names as pass_names,
         plain_loops as plain_loops,
         replay as replay,
         torch_to_tosa as torch_to_tosa,

@@ -500,8 +500,25 @@ _OPTIONS = """
     widest-int-supported za-mode zero-fill
 """
 
+# Pipelines of the passes above. Those that can hold const-eval are not among them.
+_PIPELINES = """
+    iree-codegen-configuration-preprocessing-pipeline iree-codegen-linalg-to-spirv-pipeline
+    iree-codegen-llvmcpu-configuration-pipeline iree-codegen-llvmcpu-lowering-pipeline
+    iree-codegen-llvmcpu-vector-lowering-pipeline iree-codegen-llvmgpu-bufferization-pipeline
+    iree-codegen-llvmgpu-configuration-pipeline iree-codegen-llvmgpu-nvvm-lowering-pipeline
+    iree-codegen-llvmgpu-rocdl-lowering-pipeline iree-codegen-spirv-configuration-pipeline
+    iree-codegen-translation-postprocessing-pipeline iree-codegen-vmvx-configuration-pipeline
+    iree-codegen-vmvx-lowering-pipeline iree-dispatch-creation-pipeline
+    iree-dispatch-creation-preprocessing-pipeline iree-flow-transformation-pipeline
+    iree-stablehlo-input-transformation-pipeline iree-tosa-input-transformation-pipeline
+    torch-backend-to-linalg-on-tensors-backend-pipeline torch-backend-to-tosa-backend-pipeline
+    torch-function-to-torch-backend-pipeline torch-onnx-to-torch-backend-pipeline torch-to-iree
+"""
+_OPTIONS_OF_PIPELINES = "include-llvm-lowering include-spirv-lowering"
+
 # Passbench's own, and those that only another wheel has.
 _OTHER_PASSES = """
+    convert-torch-to-stablehlo
     convert-shape-to-std onnx-broadcast-dynamic-axes onnx-canonicalize onnx-const-prop onnx-conv-opt
     onnx-decompose onnx-shape-inference select-microkernels stablehlo-canonicalize-dynamism
     stablehlo-legalize-composite-to-call stablehlo-legalize-quant-to-math
@@ -518,5 +535,5 @@ _OTHER_OPTIONS = """
 """
 
 FLAGS = frozenset(f"--{name}" for name in _FLAGS.split())
-PASSES = frozenset((_PASSES + _OTHER_PASSES).split())
-OPTIONS = frozenset((_OPTIONS + _OTHER_OPTIONS).split())
+PASSES = frozenset((_PASSES + _PIPELINES + _OTHER_PASSES).split())
+OPTIONS = frozenset((_OPTIONS + _OPTIONS_OF_PIPELINES + _OTHER_OPTIONS).split())

@@ -1,7 +1,8 @@
 """Finds what in a recipe is not known to be harmless: it might run a program or reach a file."""
 
+import difflib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from passbench.engine.errors import UntrustedError
 from passbench.engine.pipeline import harmless
@@ -39,10 +40,38 @@ _ORDERS = {
 }
 
 
+class UntrustedRecipe(UntrustedError):
+    def __init__(self, message: str, recipe: Recipe) -> None:
+        super().__init__(message)
+        self.recipe = recipe
+
+
 def refuse_hazards(recipe: Recipe, name: str) -> None:
     """`name` is that of the file that holds the recipe."""
     if hazard := next(hazards_in(recipe), ""):
-        raise UntrustedError(f"{name} could run code or reach other files: it has {hazard}.")
+        message = f"{name} could run code or reach other files: it has {hazard}."
+        raise UntrustedRecipe(message, recipe)
+
+
+def unlisted_passes(recipe: Recipe) -> list[str]:
+    """The names that it gives for passes, at any depth, and that are not those of harmless ones."""
+    steps = own_steps(recipe.passes or "")
+    options = [option for each in steps for option in each.options]
+    options += [option for each in recipe.edits for option in each.options]
+    pipelines = [value.strip("{}") for name, value in options if name in _PIPELINE_OPTIONS]
+    pipelines += [f.partition("=")[2] for f in recipe.flags if f.startswith(f"{_PIPELINE_FLAG}=")]
+    names = [step.name for step in steps] + [edit.insert for edit in recipe.edits]
+    for text in pipelines:
+        without_options = re.sub(r"\{.*?\}+", "", text)
+        names += [item["name"] or "" for item in _PIPELINE_ITEM.finditer(without_options)]
+    plain = (name for name in dict.fromkeys(names) if re.fullmatch(r"[\w-]+", name))
+    return [name for name in plain if name not in harmless.PASSES]
+
+
+def did_you_mean(name: str, others: Iterable[str] = ()) -> str:
+    """What follows the sentence that calls a pass unknown. Empty if no name is near."""
+    near = difflib.get_close_matches(name, {*harmless.PASSES, *others}, n=1, cutoff=0.7)
+    return f" Did you mean {near[0]}?" if near else ""
 
 
 def hazards_in(recipe: Recipe) -> Iterator[str]:

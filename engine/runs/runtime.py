@@ -58,7 +58,7 @@ class CompiledModel:
 
     def __init__(self, emit: Listener, call: Call) -> None:
         self.device, self._call = call.device, call
-        self._checks = CheckModule(self._on_host)
+        self._checks = CheckModule(self._elements_or_bytes)
         if call.threads:
             flags.parse_flags(f"--task_topology_group_count={call.threads}")
         if call.stack:
@@ -116,7 +116,20 @@ class CompiledModel:
         return True
 
     def _on_host(self, value: Any) -> Array:
-        return _to_host(value, None if self.device.startswith("local") else self._device)
+        return _to_host(value, self._other_memory)
+
+    def _elements_or_bytes(self, tensor: Any) -> Array:
+        """NumPy has no type for elements of less than a byte."""
+        try:
+            return self._on_host(tensor)
+        except ModelError:
+            view = tensor.deref(runtime.HalBufferView)
+            return np.array(_bytes_of(view, self._other_memory))
+
+    @property
+    def _other_memory(self) -> Any:
+        """The device, unless its memory is the host's."""
+        return None if self.device.startswith("local") else self._device
 
     def _load(self) -> None:
         call, instance = self._call, runtime.VmInstance()
@@ -189,9 +202,13 @@ def _to_host(value: Any, device: Any) -> Array:
         raise ModelError("IREE's runtime cannot return an output of this element type.") from None
     if view.byte_length == 0:
         return np.empty(view.shape, dtype)
+    return np.array(_bytes_of(view, device).view(dtype).reshape(view.shape))
+
+
+def _bytes_of(view: Any, device: Any) -> Array:
     readable = _staged(view, device) if device else view
     data: Array = readable.map().asarray([view.byte_length], np.dtype(np.uint8))
-    return np.array(data.view(dtype).reshape(view.shape))
+    return data
 
 
 def _staged(view: Any, device: Any) -> Any:

@@ -36,10 +36,11 @@ func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
 
 def with_passes_in_an_attribute(passes):
     return f"""\
-func.func @main(%x: tensor<4xf32>) -> tensor<4xf32>
-    attributes {{preprocessing_pipeline = #util.preprocessing_pipeline<"{passes}">}} {{
+util.func @main(%x: tensor<4xf32>) -> tensor<4xf32>
+    attributes {{preprocessing_pipeline = #util.preprocessing_pipeline<"{passes}">,
+                inlining_policy = #util.inline.never}} {{
   %y = arith.addf %x, %x : tensor<4xf32>
-  return %y : tensor<4xf32>
+  util.return %y : tensor<4xf32>
 }}
 """
 

@@ -1,6 +1,16 @@
 import pytest
 
-from passbench.engine import Control, Recipe, open_model, plan
+from passbench.engine import (
+    Control,
+    InputError,
+    Recipe,
+    UntrustedError,
+    build,
+    load_recipe,
+    open_model,
+    plan,
+    save_recipe,
+)
 from passbench.engine.pipeline import harmless
 from passbench.engine.pipeline.flags import flags_of
 from passbench.engine.pipeline.hazards import hazards_in
@@ -81,6 +91,34 @@ def test_each_step_may_be_edited_and_tuned_without_trust(route):
     tuned = [change.recipe for change in changes(planned, recipe, (), convolutions=True)]
     assert len(edits) > 100 and len(tuned) > 10
     assert not [hazard for each in (Recipe(edits=edits), *tuned) for hazard in hazards_in(each)]
+
+
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        added("canonicalise"),
+        Recipe(passes="builtin.module(func.func(cse,canonicalise))"),
+        flagged(f"{PIPELINE}builtin.module(canonicalise{{top-down=false}})"),
+    ],
+)
+def test_a_misspelt_pass_is_unknown_and_not_dangerous(recipe, tmp_path):
+    save_recipe(recipe, file := tmp_path / "typo.toml")
+    with pytest.raises(InputError) as raised:
+        load_recipe(file)
+    message = "typo.toml has an unknown pass, canonicalise. Did you mean canonicalize?"
+    assert str(raised.value) == message and not isinstance(raised.value, UntrustedError)
+
+
+def test_a_build_names_the_nearest_pass():
+    trace = build(open_model(SAMPLES / "two_functions.mlir"), Recipe(passes="canonicalise"))
+    assert trace.failure.error.endswith("Did you mean canonicalize?")
+
+
+@pytest.mark.parametrize("name", ["iree-util-dump-module", "refback-mlprogram-bufferize"])
+def test_a_real_pass_that_is_not_listed_still_needs_trust(name, tmp_path):
+    save_recipe(added(name), file := tmp_path / "real.toml")
+    with pytest.raises(UntrustedError, match=name):
+        load_recipe(file)
 
 
 def test_the_lists_agree_with_the_compiler():

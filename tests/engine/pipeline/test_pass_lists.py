@@ -4,7 +4,7 @@ import pytest
 
 from passbench.engine import InputError
 from passbench.engine.model.lit_cases import cases_in, only_case
-from passbench.engine.pipeline.pass_lists import PassList, parse_pass_list
+from passbench.engine.pipeline.pass_lists import PassList, own_steps, parse_pass_list
 from passbench.engine.pipeline.run_lines import pass_lists_in
 from tests.models.mlir_texts import FUNCTIONS, PASSES
 from tests.reference import tool
@@ -46,6 +46,31 @@ def test_run_lines_give_only_what_an_opt_tool_takes():
 // RUN: iree-opt "unclosed
 """
     assert pass_lists_in(text) == [PassList(NESTED), PassList("canonicalize,cse")]
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("torch-mlir-opt <%s -convert-torch-to-linalg | FileCheck %s", ["convert-torch-to-linalg"]),
+        ("torch-mlir-opt -cse < %s -canonicalize| FileCheck %s -a", ["cse,canonicalize"]),
+        ("not iree-opt %s 2>&1 >/dev/null -cse | FileCheck %s", ["cse"]),
+        ("env A=1 iree-opt %s -cse > %t && iree-opt %t -inline -o - >>%t.log", ["cse,inline"]),
+        ("iree-opt %s -cse | FileCheck %s; iree-opt <%s -inline &>%t", ["cse", "inline"]),
+        (
+            "iree-opt %s '-p=inline{default-pipeline=cse}' > %t-opt",
+            ["inline{default-pipeline=cse}"],
+        ),
+    ],
+)
+def test_the_shell_forms_of_run_lines(line, expected):
+    assert pass_lists_in(f"// RUN: {line}\n") == [PassList(each) for each in expected]
+
+
+def test_a_run_line_names_files_beside_the_test(tmp_path):
+    line = "// RUN: iree-opt --a=path=%p/b.mlir --iree-codegen-tuning-spec-path=%S/c.mlir %s"
+    (passes,) = pass_lists_in(line, (folder := tmp_path / "my tests") / "test.mlir")
+    assert own_steps(passes.passes)[0].options == (("path", f"{{{folder}/b.mlir}}"),)
+    assert passes.flags == (f"--iree-codegen-tuning-spec-path={folder}/c.mlir",)
 
 
 def test_a_case_keeps_its_line_numbers():

@@ -108,6 +108,9 @@ def test_passes_that_the_ir_asks_for_write_no_file_without_trust(tmp_path):
         build(open_model(file), Recipe(), Control(events.append))
     (read,) = (event for event in events if isinstance(event, StepResult))
     assert "arith.addf" in read.after.read_text() and not marker.exists()
+    step = "preprocessing/iree-preprocessing-attr-based-pipeline"
+    build(open_model(file, trust=True), Recipe(), until=step)
+    assert marker.exists()
 
     file.write_text(with_passes_in_an_attribute("cse"))
     assert not open_model(file).hazard
