@@ -99,6 +99,9 @@ class Attention(Kernel):
         if self.attributes.get("is_safe"):
             weight = weight.at_least(float(np.finfo(np.float32).tiny))
         scale = 1 / weight
+        if isinstance(keys, Value):
+            # A sum over no keys is 0.
+            scale = keys.below(1).select(work.filled(0), scale)
         for n in code.loop(0, features):
             totals.store(n * width, totals.load(n * width, width) * scale)
         work.scatter_results(totals, output, self.lanes)

@@ -59,6 +59,11 @@ def size_of(tensor: Any, axis: int) -> Any:
     return index(tensor.type.shape[axis])
 
 
+def dynamic_sizes_of(tensor: Any) -> list[Any]:
+    axes = filter(tensor.type.is_dynamic_dim, range(tensor.type.rank))
+    return [size_of(tensor, axis) for axis in axes]
+
+
 def index(number: int) -> Any:
     return arith.constant(ir.IndexType.get(), number)
 

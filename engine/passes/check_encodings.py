@@ -1,22 +1,35 @@
 """Stops a build that data tiling would make wrong."""
 
-from passbench.engine.compiler.diagnostics import StepFailed
+from typing import Any
+
+from passbench.engine.compiler.diagnostics import Diagnostic, StepFailed
 from passbench.engine.compiler.mlir.program import all_ops, as_mlir
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
 from passbench.engine.pipeline.steps import Step
 
+_MISPACKED = (
+    "Data tiling would give wrong numbers here: IREE mispacks a reshaped tensor of dynamic size "
+    "that is combined with the result of a matrix product."
+)
+
 
 def run(step: Step, program: Program, compiler: Compiler) -> Program:
-    """Fail on what IREE would compile into wrong numbers, so that the build retries without it."""
+    """`keep-encodings-apart` prevents this, but an edit can undo that."""
     for op in all_ops(as_mlir(program).module):
-        if op.name == "iree_encoding.set_encoding":
-            source, result = op.operands[0], str(op.results[0].type)
-            reshaped = getattr(source.owner, "name", "") == "tensor.expand_shape"
-            fused = reshaped and source.owner.parent.name == "flow.dispatch.region"
-            if fused and "operand_index = 2" in result and not source.type.has_static_shape:
-                raise StepFailed(
-                    "Data tiling would give wrong numbers here: IREE mispacks a reshaped tensor "
-                    "of dynamic size that is combined with the result of a matrix product."
-                )
+        is_fused = packs_dynamic_reshape(op) and op.parent.name == "flow.dispatch.region"
+        if is_fused and "operand_index = 2" in str(op.results[0].type):
+            compiler.report(Diagnostic("error", _MISPACKED, location=str(op.location)))
+            raise StepFailed
     return program
+
+
+def packs_dynamic_reshape(op: Any) -> bool:
+    if op.name != "iree_encoding.set_encoding":
+        return False
+    source = op.operands[0]
+    is_reshaped = getattr(source.owner, "name", "") in (
+        "tensor.expand_shape",
+        "tensor.collapse_shape",
+    )
+    return is_reshaped and not source.type.has_static_shape

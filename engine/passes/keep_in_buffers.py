@@ -3,12 +3,12 @@
 from typing import Any
 
 from iree.compiler import ir
-from iree.compiler.dialects import arith, tensor
 
 from passbench.engine.compiler.mlir.building import made
 from passbench.engine.compiler.mlir.program import all_ops, as_mlir
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
+from passbench.engine.passes.assert_sizes import dynamic_sizes_of
 from passbench.engine.pipeline.steps import Step
 
 _RESHAPES = ("tensor.collapse_shape", "tensor.expand_shape", "tensor.cast")
@@ -57,7 +57,6 @@ def _outside_loop_nest(op: Any) -> Any:
 
 def _behind_barrier(value: Any) -> Any:
     """The barrier hides the sizes too, so they are tied to its result."""
-    axes = filter(value.type.is_dynamic_dim, range(value.type.rank))
-    sizes = [tensor.dim(value, arith.constant(ir.IndexType.get(), axis)) for axis in axes]
+    sizes = dynamic_sizes_of(value)
     hidden = made("util.optimization_barrier", value.type, value)
     return made("flow.tensor.tie_shape", value.type, hidden, *sizes)

@@ -46,11 +46,17 @@ ASSERT_SIZES = mlir_pass(
 REFUSE_SIZE_CLASHES = mlir_pass(
     "refuse-size-clashes", "Make the module check those sizes before it computes"
 )
+KEEP_ENCODINGS_APART = mlir_pass(
+    "keep-encodings-apart", "Pack a reshaped tensor of dynamic size in a kernel of its own"
+)
 CHECK_ENCODINGS = mlir_pass(
     "check-encodings", "Look for a kind of data tiling that IREE compiles wrongly"
 )
 KEEP_COPIES_APART = mlir_pass(
     "keep-copies-apart", "Keep CSE from merging buffers that are written in place"
+)
+ORDER_WORKLOADS = mlir_pass(
+    "order-workloads", "Put each kernel's distinct sizes first, so that IREE folds the others right"
 )
 KEEP_IN_BUFFERS = mlir_pass(
     "keep-in-buffers", "Give buffers to dynamic tensors that a kernel could not hold itself"
@@ -81,6 +87,9 @@ ALLOCATE_CACHE = mlir_pass(
 )
 LOWER_CACHED_ATTENTION = mlir_pass(
     "lower-cached-attention", "Write in Linalg the attention that no microkernel has taken"
+)
+ISOLATE_LAYERS = mlir_pass(
+    "isolate-layers", "Compile the layers that have failed op by op, with no optimization"
 )
 SELECT_MICROKERNELS = mlir_pass(
     MICROKERNEL_SELECTION,

@@ -1,5 +1,6 @@
 """Where Passbench changes IREE's own pipeline, each time to get round a fault of IREE's."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -19,9 +20,11 @@ from passbench.engine.targets.descriptions import lacks_narrow_storage
 # By their ids, in order.
 Phases = dict[str, Phase]
 
+_DATA_TILING = re.compile(r"--iree-(opt|dispatch-creation)-data-tiling(=true|=1)?")
 _EARLY_FREES = "iree-stream-automatic-reference-counting"
 _FUSE_ENCODINGS = "iree-dispatch-creation-fuse-encoding-ops-into-dispatch-regions-pass"
 _COPIES_ON_WRITE = "iree-stream-materialize-copy-on-write"
+_FOLDS_WORKLOADS = "iree-stream-fold-uniform-operands"
 _DROPS_CLAMPING = "iree-stablehlo-to-stablehlo-preprocessing"
 _DROPS_ASSERTIONS = "iree-stablehlo-legalize-custom-calls"
 # For each kind of input, the pass after which all of it is in Linalg.
@@ -82,6 +85,12 @@ def _after_each(phase: Phase, name: str, spec: PassSpec) -> Phase:
     return phase
 
 
+def _before_each(phase: Phase, name: str, spec: PassSpec) -> Phase:
+    for inserted, position in enumerate(phase.positions_of(name)):
+        phase = phase.with_step(position + inserted, spec.step())
+    return phase
+
+
 def _without(phase: Phase, name: str) -> Phase:
     return replace(phase, steps=tuple(step for step in phase.steps if step.name != name))
 
@@ -122,6 +131,11 @@ def _shared_axes(model: Model, free: set[str]) -> dict[str, str]:
     return {place: name for place, name in axes if uses[name] > 1}
 
 
+def _guard_encodings(phases: Phases, situation: Situation) -> list[Phase]:
+    guarded = _before_each(phases["dispatch-creation"], _FUSE_ENCODINGS, own.KEEP_ENCODINGS_APART)
+    return [_after_each(guarded, _FUSE_ENCODINGS, own.CHECK_ENCODINGS)]
+
+
 def _keep_copies_apart(phases: Phases, situation: Situation) -> list[Phase]:
     stream = phases["stream"]
     copying = min(stream.positions_of(_COPIES_ON_WRITE), default=len(stream.steps))
@@ -137,9 +151,14 @@ def _check_storage(phases: Phases, situation: Situation) -> list[Phase]:
 
 ADJUSTMENTS = (
     Adjustment(
+        "A kernel that is given one size twice gets too few workgroups.",
+        lambda s: True,
+        lambda p, _: [_before_each(p["stream"], _FOLDS_WORKLOADS, own.ORDER_WORKLOADS)],
+    ),
+    Adjustment(
         "Data tiling mispacks some reshaped tensors of dynamic size.",
-        lambda s: s.free_dimensions and "--iree-opt-data-tiling" in s.flags,
-        lambda p, _: [_after_each(p["dispatch-creation"], _FUSE_ENCODINGS, own.CHECK_ENCODINGS)],
+        lambda s: s.may_have_dynamic_sizes and any(map(_DATA_TILING.fullmatch, s.flags)),
+        _guard_encodings,
     ),
     Adjustment(
         "TOSA broadcasts a dynamic dimension in a branch, whose result may be its operand. That is "

@@ -24,6 +24,9 @@ def steps_on_linalg(
     steps += _compression(model, recipe)
     if language:
         steps.append(own.ALLOCATE_CACHE.step({"context": language.default_context}))
+    if recipe.isolated:
+        reason = "These layers fail with the microkernels or with IREE's optimizations."
+        steps.append(own.ISOLATE_LAYERS.step({"layers": ",".join(recipe.isolated)}, reason))
     if flags is not None:
         steps.append(_selection(recipe, flags, control))
     if language:

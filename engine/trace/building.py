@@ -42,10 +42,12 @@ def build(
         for note in (*model.contents.notes, *(() if recipe.stock else rewrite)):
             control.emit(Note(note))
         trace = attempt(model, recipe, control, until, save_ir)
-        while remedy := remedy_for(trace):
+        failed: list[Recipe] = []
+        while remedy := remedy_for(trace, failed):
             if remedy.guess and _caused_by_edits(trace, control):
                 break
             control.emit(Note(remedy.note))
+            failed.append(trace.recipe)
             trace = attempt(model, remedy.recipe, control, until, save_ir)
         return _with_failing_pass(trace, control)
     finally:

@@ -1,11 +1,12 @@
 """Known failures of a build, and the change of recipe that gets past each."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from passbench.engine.jobs.processes import KILLED
 from passbench.engine.microkernels.names import MICROKERNEL_PREFIX
 from passbench.engine.pipeline.flags import fast_flags_of
+from passbench.engine.pipeline.layer_keys import keys_of
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import MICROKERNEL_SELECTION
 from passbench.engine.targets.cpu import LARGER_STACK, STACK_LIMIT, stack_needed, stack_of
@@ -16,6 +17,8 @@ _BEFORE_OPTIMIZATION = ("import", "route", "input", "abi")
 _SYSTEM_LINK = "--iree-llvmcpu-link-embedded=false"
 # A synchronous device runs kernels on the caller's thread, whose stack nobody can raise.
 _MOST_STACK = 1 << 20
+# Isolating a layer changes what its neighbours fuse with, which can make one of them fail.
+_MOST_FAILED_ISOLATIONS = 3
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,24 @@ def _larger_stack(trace: Trace, failure: StepResult) -> Remedy | None:
     return _with_flag(trace, flag, note)
 
 
+def _isolated_layers(trace: Trace, failure: StepResult) -> Remedy | None:
+    """Only the layers that the errors point at lose their microkernels and the flags for speed."""
+    recipe = trace.recipe
+    if recipe.stock or _is_before_optimization(trace, failure):
+        return None
+    errors = [each for each in failure.diagnostics if each.severity == "error"]
+    keys = {key for error in errors for key in keys_of(error.location)}
+    if keys <= set(recipe.isolated):
+        return None
+    node = next((f"'{error.node}'" for error in errors if error.node), "a layer")
+    note = (
+        f"Retrying with {node}, and what failed with it, compiled op by op. The rest of the model "
+        f"keeps its speed. As it was, {_cause(trace, failure)}"
+    )
+    isolated = tuple(sorted(keys.union(recipe.isolated)))
+    return Remedy(replace(recipe, isolated=isolated), note, guess=True)
+
+
 def _no_microkernels(trace: Trace, failure: StepResult) -> Remedy | None:
     used = any(r.step.endswith(MICROKERNEL_SELECTION) and r.rewrites for r in trace.results)
     # IREE's own kernels are the likelier cause, so the flags for speed go first.
@@ -66,29 +87,34 @@ def _no_microkernels(trace: Trace, failure: StepResult) -> Remedy | None:
     if "microkernels" not in failure.step and not (used and suspect):
         return None
     note = f"Retrying without the microkernels. With them, {_cause(trace, failure)}"
-    return Remedy(replace(trace.recipe, microkernels=False), note, guess=True)
+    return Remedy(replace(trace.recipe, microkernels=False, isolated=()), note, guess=True)
 
 
 def _no_fast_flags(trace: Trace, failure: StepResult) -> Remedy | None:
-    too_early = trace.pipeline.phase_of(failure.step).id in _BEFORE_OPTIMIZATION
-    # Saved IR has been through the first steps with the flags.
-    if too_early or trace.model.contents.resumes_after or not fast_flags_of(trace.recipe):
+    if _is_before_optimization(trace, failure) or not fast_flags_of(trace.recipe):
         return None
     note = f"Retrying without the fast flags. With the flags for speed, {_cause(trace, failure)}"
-    return Remedy(replace(trace.recipe, fast_flags=False), note, guess=True)
+    return Remedy(replace(trace.recipe, fast_flags=False, isolated=()), note, guess=True)
+
+
+def _no_isolation(trace: Trace, failure: StepResult) -> Remedy | None:
+    """Nothing has helped, so the failure to show is that of the model as it is."""
+    return Remedy(replace(trace.recipe, isolated=()), "Compiling op by op has not helped.")
 
 
 _REMEDIES: tuple[Callable[[Trace, StepResult], Remedy | None], ...] = (
     _whole_conversion,
     _system_library,
     _larger_stack,
+    _isolated_layers,
     _no_microkernels,
     _no_fast_flags,
+    _no_isolation,
 )
 
 
-def remedy_for(trace: Trace) -> Remedy | None:
-    """The likeliest one that has not been tried.
+def remedy_for(trace: Trace, earlier: Sequence[Recipe] = ()) -> Remedy | None:
+    """The likeliest one that has not been tried. The `earlier` recipes have failed too.
 
     A kill from outside is no fault of the recipe, and a retry would hide a bug of our own.
     """
@@ -97,8 +123,19 @@ def remedy_for(trace: Trace) -> Remedy | None:
         return None
     if not trace.pipeline.makes_module:
         return None
-    remedies = (find(trace, failure) for find in _REMEDIES)
+    finders = list(_REMEDIES)
+    isolations = {recipe.isolated for recipe in earlier if recipe.isolated}
+    has_given_up = bool(isolations) and not trace.recipe.isolated
+    if has_given_up or len(isolations) >= _MOST_FAILED_ISOLATIONS:
+        finders.remove(_isolated_layers)
+    remedies = (find(trace, failure) for find in finders)
     return next((each for each in remedies if each and each.recipe != trace.recipe), None)
+
+
+def _is_before_optimization(trace: Trace, failure: StepResult) -> bool:
+    """Or else the model is saved IR, which has been through the first steps with the flags."""
+    too_early = trace.pipeline.phase_of(failure.step).id in _BEFORE_OPTIMIZATION
+    return too_early or bool(trace.model.contents.resumes_after)
 
 
 def _with_flag(trace: Trace, flag: str, note: str) -> Remedy | None:

@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from iree.compiler import ir
 from passbench.engine.compiler import iree_passes
 from passbench.engine.compiler.diagnostics import Diagnostic, Findings, StepFailed
 from passbench.engine.compiler.kernel_passes import find_passes, key_of_passes
-from passbench.engine.compiler.mlir.kernels import executables_in, text_of
+from passbench.engine.compiler.mlir.kernels import executables_in, layers_of, text_of
 from passbench.engine.compiler.mlir.program import MlirProgram, as_mlir, top_level_ops
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
@@ -40,12 +40,15 @@ def compile_kernels(step: Step, program: Program, compiler: Compiler, run_step: 
     # The cache has none of the files that the pass is to write.
     writes_files = bool(named.written or named_by_steps([step], compiler.flags).written)
     unedited: dict[str, Any] = {}
+    # Copies, since a pass that fails leaves its kernels half translated.
+    originals: dict[str, Any] = {}
     fresh, used, said = [], set(), compiler.take_diagnostics()
     for name, executable in executables_in(module).items():
         scope = _scope_of(executable, name, step.kernel_edits)
         edits = kernel_scopes.edits_in(step.kernel_edits, scope)
         files = Snapshot.of(named_by_edits(edits).read).digests
-        key = key_of("kernel", _digest_of(executable), flags, step.name, step.options, edits, files)
+        original = _alone(executable)
+        key = key_of("kernel", _digest_of(original), flags, step.name, step.options, edits, files)
         used.add(scope)
         known: _Translated | None = None if writes_files else cache.value(key)
         if known and cache.has(known.file):
@@ -60,7 +63,12 @@ def compile_kernels(step: Step, program: Program, compiler: Compiler, run_step: 
             _take_place(executable, done)
         else:
             unedited[key] = executable
-    _translate_together(step, list(unedited.values()), compiler)
+            originals[name] = original
+    try:
+        _translate_together(step, list(unedited.values()), compiler)
+    except StepFailed:
+        _report_failing_kernels(step, originals, module, compiler)
+        raise
     # A diagnostic does not say which kernel it is about, and must come again with the next build.
     if not (diagnostics := compiler.take_diagnostics()):
         for key, executable in unedited.items():
@@ -114,11 +122,37 @@ def _translate_together(step: Step, executables: list[Any], compiler: Compiler) 
         places.append(ir.Operation.create("builtin.module", regions=1, **here))
         batch.body.append(executable)
     try:
-        iree_passes.run_pass(replace(step, kernel_edits=()), MlirProgram(batch.operation), compiler)
+        _translate(step, batch.operation, compiler)
     finally:
         for executable, place in zip(executables, places, strict=True):
             executable.move_before(place)
             place.erase()
+
+
+def _report_failing_kernels(
+    step: Step, originals: Mapping[str, Any], module: Any, compiler: Compiler
+) -> None:
+    """The pass stops at the first that fails. Each is tried alone, so that one retry serves all."""
+    said = compiler.take_diagnostics()
+    failing, layers = [], []
+    for name, original in originals.items():
+        locations = layers_of(next(top_level_ops(original)), module)
+        try:
+            _translate(step, original, compiler)
+        except StepFailed:
+            failing.append(name)
+            layers += locations
+    compiler.take_diagnostics()
+    if layers:
+        location = str(ir.Location.fused(layers, context=compiler.context))
+        message = f"These kernels do not compile: {', '.join(failing)}"
+        said.insert(1, Diagnostic("error", message, location=location))
+    for diagnostic in said:
+        compiler.report(diagnostic)
+
+
+def _translate(step: Step, module: Any, compiler: Compiler) -> None:
+    iree_passes.run_pass(replace(step, kernel_edits=()), MlirProgram(module), compiler)
 
 
 def _alone(executable: Any) -> Any:
@@ -127,9 +161,9 @@ def _alone(executable: Any) -> Any:
     return module.operation
 
 
-def _digest_of(executable: Any) -> str:
+def _digest_of(module: Any) -> str:
     """Locations count, since they end up in the code's debugging information."""
-    _alone(executable).write_bytecode(bytecode := io.BytesIO())
+    module.write_bytecode(bytecode := io.BytesIO())
     return hashlib.sha256(bytecode.getbuffer()).hexdigest()
 
 

@@ -91,10 +91,7 @@ def test_a_language_model_export_generates_and_can_be_made_again(tmp_path):
     old = json.loads((folder / "manifest.json").read_text())
     expected = hub.greedy_tokens(llama, hub.chat_tokens(llama, "Hello"), 5)
     assert generated_by(folder) == expected
-    inputs = {
-        each["name"]: np.load(folder / f"input{n}.npy") for n, each in enumerate(old["inputs"])
-    }
-    np.savez(tmp_path / "in.npz", **inputs)
+    np.savez(tmp_path / "in.npz", np.load(folder / "input0.npy"), np.load(folder / "input1.npy"))
     options = ("--trust", "--entry", "main", "--inputs", tmp_path / "in.npz")
     tool("passbench", "run", folder / "model.vmfb", *options, "-o", tmp_path / "out.npz")
     (logits,) = np.load(tmp_path / "out.npz").values()

@@ -11,6 +11,7 @@ from passbench.engine.microkernels.names import MICROKERNEL_FACTS
 from passbench.engine.pipeline.recipe import Tiles
 
 CONFIGURATION = "lowering_config"
+_HEAVY_OPS = ("linalg.", "iree_linalg_ext.", "tensor.pad", "tensor.insert_slice", "tensor.concat")
 _LIST = r"\[(\d+(?:, \d+)*)\]"
 _NAMED_LIST = re.compile(rf"(\w+) = {_LIST}")
 # IREE names a kernel after its main op and that op's loops.
@@ -27,6 +28,20 @@ def executables_in(module: Any) -> dict[str, Any]:
         if op.name == "hal.executable" and (export := next(exports, None)):
             found[export.attributes["sym_name"].value] = op
     return found
+
+
+def becomes_kernel(op: Any) -> bool:
+    """Whether it computes or copies tensors. A fill is part of each kernel that uses it."""
+    is_heavy = op.name.startswith(_HEAVY_OPS) and op.name != "linalg.fill"
+    return is_heavy and any(str(type).startswith("tensor<") for type in op.results.types)
+
+
+def layers_of(executable: Any, module: Any) -> list[Any]:
+    """The locations of its main ops, and of its dispatches: equal layers share one kernel."""
+    name = executable.attributes["sym_name"].value
+    dispatches = (op for op in all_ops(module) if op.name == "stream.cmd.dispatch")
+    own = [op for op in dispatches if op.attributes["entry_points"][0].value[0] == name]
+    return [op.location for op in (*filter(becomes_kernel, all_ops(executable)), *own)]
 
 
 def text_of(executable: Any) -> str:

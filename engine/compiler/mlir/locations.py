@@ -15,8 +15,8 @@ from iree.compiler import ir
 
 from passbench.engine.compiler.diagnostics import Diagnostic, SourceNode
 from passbench.engine.compiler.mlir.program import ELIDED, MlirProgram, all_ops
+from passbench.engine.pipeline.layer_keys import LOCATION_PART
 
-_POSITION = re.compile(r'"(?:[^"\\]|\\.)*"(?::\d+:\d+)?')
 MARK = "passbench-diagnostic-"
 # The .vmfb embeds this name, so it must not depend on where the model lies.
 IMPORTED_NAME = "model.mlir"
@@ -29,7 +29,7 @@ class NodeTable:
         self._by_line = {node.line: node for node in nodes if not node.location}
         self._by_position: dict[str, list[SourceNode]] = defaultdict(list)
         for node in nodes:
-            for position in _POSITION.findall(node.location)[:1]:
+            for position in LOCATION_PART.findall(node.location)[:1]:
                 self._by_position[position].append(node)
         self.names_at = functools.cache(self._names_at)
 
@@ -42,7 +42,7 @@ class NodeTable:
         if self.is_by_line:
             lines = map(int, re.findall(rf'"{re.escape(IMPORTED_NAME)}":(\d+)', location))
             return [self._by_line[line] for line in lines if line in self._by_line]
-        near = (n for at in _POSITION.findall(location) for n in self._by_position.get(at, ()))
+        near = (n for at in LOCATION_PART.findall(location) for n in self._by_position.get(at, ()))
         return [node for node in near if node.location in location]
 
     def with_node(self, diagnostic: Diagnostic) -> Diagnostic:
@@ -65,7 +65,7 @@ def with_lines(diagnostics: list[Diagnostic], program: MlirProgram) -> list[Diag
 
 
 def _op_index(diagnostic: Diagnostic, ops: list[tuple[Any, str]]) -> int | None:
-    positions = _POSITION.findall(diagnostic.location)
+    positions = LOCATION_PART.findall(diagnostic.location)
     if not positions:
         return None
     related = [index for index, (_, location) in enumerate(ops) if positions[0] in location]

@@ -8,6 +8,7 @@ import numpy as np
 from passbench.engine.passes.rewriting import Declined, require
 from passbench.engine.passes.selection.constants import array_of, is_constant, number_in
 from passbench.engine.passes.selection.contractions import Factor, product_loops
+from passbench.engine.passes.selection.equal_sizes import EqualSizes
 from passbench.engine.passes.selection.lifting import Contraction
 from passbench.engine.passes.selection.quantized import expression_beneath
 from passbench.engine.passes.selection.settings import Settings
@@ -64,18 +65,20 @@ def attention_kernel(found: Contraction, settings: Settings) -> Tensor:
     weights, values, parts = _matrices(found)
     scores = _softmax_in(stored(weights))
     batch, heads, *_ = scores.shape
-    require(is_static(heads) and _are_alike(weights.shape[1:], scores.shape[2:]))
+    require(is_static(heads))
+    # Both products have as many scores as the softmax. So if they have its queries and its keys,
+    # their groups are its batch and its heads.
+    require(found.sizes.are_equal(weights.shape[1:], scores.shape[2:]))
     queries, keys, roles = _matrices(scores.product)
     require((axes := [axis for role in roles for axis in role]) == sorted(axes))
-    require(_are_alike((queries.shape[1], keys.shape[2]), scores.shape[2:]))
+    require(found.sizes.are_equal((queries.shape[1], keys.shape[2]), scores.shape[2:]))
     (q, a), (k, b) = (
         _unscaled(_by_head(queries, batch, heads)),
         _unscaled(permuted(_by_head(keys, batch, heads), (0, 1, 3, 2))),
     )
-    q, k, v = (
-        permuted(x, _HEADS_LAST)
-        for x in (q, _shared_heads(k), _shared_heads(_by_head(values, batch, heads)))
-    )
+    k = _shared_heads(k, found.sizes)
+    v = _shared_heads(_by_head(values, batch, heads), found.sizes)
+    q, k, v = (permuted(x, _HEADS_LAST) for x in (q, k, v))
     require(is_static(q.shape[3], v.shape[3]) and max(q.shape[3], v.shape[3]) <= MOST_FEATURES)
     attributes = settings.vectors_for(MOST_FEATURES) | {
         "scale": float(scores.scale * a * b),
@@ -233,7 +236,7 @@ def _by_head(matrices: Tensor, batch: Any, heads: int) -> Tensor:
     )
 
 
-def _shared_heads(x: Tensor) -> Tensor:
+def _shared_heads(x: Tensor, sizes: EqualSizes) -> Tensor:
     """Without the repeats, where several heads of queries share one of keys or values."""
     source, axes = beneath(x)
     if 1 not in axes and not is_one(x.shape[1]):
@@ -241,11 +244,11 @@ def _shared_heads(x: Tensor) -> Tensor:
     repeated = stored(x)
     if not (isinstance(source, Reshape) and isinstance(repeated, View) and repeated.rank == 5):
         return x
-    batch, heads, repeats, *rest = repeated.shape
+    _, heads, repeats, *rest = repeated.shape
     fits = (
         is_static(heads, repeats)
         and heads * repeats == x.shape[1]
-        and _are_alike((batch, *rest), (x.shape[0], *x.shape[2:]))
+        and sizes.are_equal(tuple(rest), x.shape[2:])
     )
     return permuted(repeated, (0, 1, 3, 4)) if fits and 2 not in repeated.axes else x
 
@@ -256,7 +259,7 @@ def _mask_operand(scores: _Scores, width: int) -> tuple[list[Operand], dict[str,
     axes = beneath(mask)[1]
     sizes = tuple(size if axis in axes else 1 for axis, size in enumerate(mask.shape))
     mask = viewed(mask, sizes, tuple(axis if axis in axes else None for axis in range(4)))
-    if is_constant(mask) and is_static(*sizes) and _are_alike(sizes[2:], scores.shape[2:]):
+    if is_constant(mask) and is_static(*sizes) and all(map(same, sizes[2:], scores.shape[2:])):
         array, seen = array_of(mask), np.tri(sizes[2], sizes[3]) > 0
         if (np.where(seen, array == 0, array <= np.finfo(np.float32).min)).all():
             return [], {"causal": True}
@@ -268,13 +271,6 @@ def _mask_operand(scores: _Scores, width: int) -> tuple[list[Operand], dict[str,
         "padded", Pad(shape, "f32", turned, (0,) * 4, (0, 0, 0, missing), (1,) * 4, 0.0)
     )
     return [operand(padded if missing else turned)], {"keys_first": True}
-
-
-def _are_alike(first: Shape, second: Shape) -> bool:
-    """Dynamic sizes that one loop runs along have been checked to be equal."""
-    return all(
-        same(a, b) or not (is_static(a) or is_static(b)) for a, b in zip(first, second, strict=True)
-    )
 
 
 def _operands(part: Expression, op: str) -> tuple[Expression, ...]:

@@ -13,7 +13,7 @@ from passbench.engine.passes.selection.tensors import (
     Shape,
     Tensor,
 )
-from passbench.engine.passes.selection.views import axis_beneath, base_of, operand
+from passbench.engine.passes.selection.views import axis_beneath, base_of, beneath, operand, stored
 
 # The kernel takes this many steps of depth at a time.
 _STEPS = 8
@@ -28,7 +28,7 @@ def compressed_layer(
         return None
     facts = source.facts
     is_matrix = sorted(size for size in source.shape if size > 1) == sorted((depth, features))
-    if not is_matrix or axis_beneath(weights, weights.rank - 1) != facts.feature_axis:
+    if not is_matrix or not _is_as_stored(weights, source):
         return None
     if depth % (facts.group if STORAGE[facts.precision].has_scales else _STEPS):
         return None
@@ -42,3 +42,15 @@ def compressed_layer(
     return Layer(
         shape, "f32", "CompressedMatmul", attributes, operands_for, RESULTS["f32"], (found.op,)
     )
+
+
+def _is_as_stored(weights: Tensor, source: Compressed) -> bool:
+    """The kernel reads the tables in their order, so no view may rearrange an axis within itself."""
+    viewed, axes = beneath(weights)
+    if stored(viewed) is not source:
+        return False
+    own = [size for size in viewed.shape if size > 1]
+    keeps_axes = own == [size for size in source.shape if size > 1]
+    is_whole = all(axis in axes or size == 1 for axis, size in enumerate(weights.shape))
+    feature_axis = axis_beneath(weights, weights.rank - 1)
+    return keeps_axes and is_whole and feature_axis == source.facts.feature_axis

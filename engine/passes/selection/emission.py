@@ -13,7 +13,7 @@ from passbench.engine.compiler.mlir.program import functions_of
 from passbench.engine.compiler.parameters import Parameters, load_of_global
 from passbench.engine.microkernels.executables import Call, TensorType
 from passbench.engine.model.arrays import Array
-from passbench.engine.passes.assert_sizes import size_of
+from passbench.engine.passes.assert_sizes import dynamic_sizes_of
 from passbench.engine.passes.cached_attention import store_in_global
 from passbench.engine.passes.call_microkernels import Executables, dispatch
 from passbench.engine.passes.selection.constants import is_constant, whole_array_of
@@ -117,7 +117,7 @@ class Emitter:
 
     def _reshape(self, value: Any, tensor: Tensor) -> Any:
         def make() -> Any:
-            sizes = [size_of(value, axis) for axis, size in enumerate(value.type.shape) if size < 0]
+            sizes = dynamic_sizes_of(value)
             new = _dynamic(tensor.shape)
             segments = ir.DenseI32ArrayAttr.get([1, len(sizes), len(new)])
             return made(

@@ -20,6 +20,8 @@ _NAMES = {
 # By MLIR's numbers for the predicates, whose first operand is picked if it is NaN.
 _BOUNDS_UNORDERED = {9: "AtLeast", 10: "AtLeast", 11: "AtMost", 12: "AtMost"}
 _BOUNDS = {"arith.maximumf": "AtLeast", "arith.minimumf": "AtMost"}
+_MOST_CANCELLED = 2.0**8
+_LARGEST_FOLDED = 2.0**100
 _POWERS = ("math.fpowi", "math.powf")
 
 
@@ -33,8 +35,15 @@ def with_scales_folded(layer: Layer) -> tuple[Any, Expression]:
         for each in part.operands:
             users[each].append(part)
     last, scale, bias = RESULTS["f32"], np.ones(layer.shape[-1]), np.zeros(layer.shape[-1])
+    # A product's usual size, for inputs of about 1.
+    usual = np.linalg.norm(weights.reshape(-1, weights.shape[-1]), axis=0)
     while len(users[last]) == 1 and (step := _affine_step(users[last][0], last)):
-        last, scale, bias = users[last][0], scale * step[0], bias * step[0] + step[1]
+        factor, term = step
+        if not _rounds_alike(usual * scale * factor, bias * factor, term):
+            break
+        last = users[last][0]
+        scale = scale * factor
+        bias = bias * factor + term
     start = RESULTS["f32"]
     if bias.any():
         array = constant_of(bias.astype(np.float32))
@@ -80,6 +89,18 @@ def _affine_step(part: Expression, y: Expression) -> tuple[Any, Any] | None:
     if part.op == "arith.divf" and is_first and np.all(number):
         return 1 / number, 0
     return steps.get(part.op) if np.isfinite(number).all() else None
+
+
+def _rounds_alike(product: Any, bias: Any, term: Any) -> bool:
+    """Whether adding `bias` and `term` at once gives what adding them in turn does.
+
+    It does not if a bias swallows the product's digits and is then taken away again, which is a way
+    to round, or if the scaled weights would leave the range of f32.
+    """
+    size = np.abs(product)
+    loses_digits = np.abs(bias) > _MOST_CANCELLED * np.maximum(size, np.abs(bias + term))
+    leaves_range = (size > _LARGEST_FOLDED) | ((size > 0) & (size < 1 / _LARGEST_FOLDED))
+    return not (loses_digits | leaves_range).any()
 
 
 def _by_feature(part: Expression) -> Any:

@@ -1,6 +1,7 @@
 """Reads the ops of a block as tensors. What it does not know stays a plain `Tensor`."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,7 @@ from passbench.engine.passes.selection.constants import (
     constant_of,
     number_in,
 )
+from passbench.engine.passes.selection.equal_sizes import EqualSizes
 from passbench.engine.passes.selection.tensors import (
     Axes,
     Constant,
@@ -34,7 +36,14 @@ from passbench.engine.passes.selection.tensors import (
     product,
     total,
 )
-from passbench.engine.passes.selection.views import beneath, composed, reshaped, viewed
+from passbench.engine.passes.selection.views import (
+    Groups,
+    beneath,
+    composed,
+    groups_between,
+    reshaped,
+    viewed,
+)
 from passbench.engine.passes.selection.weights import Weights
 
 # For each axis of an operand, the loops that its index is the sum of, with their factors.
@@ -65,6 +74,7 @@ class Contraction(Tensor):
     combine: str
     term: Expression
     op: Any
+    sizes: EqualSizes
 
 
 class Lifter:
@@ -73,6 +83,7 @@ class Lifter:
     def __init__(self, module: Any, parameters: Parameters) -> None:
         self.tensors: dict[Any, Tensor] = {}
         self._weights = Weights(module, parameters)
+        self._sizes = EqualSizes()
 
     def of(self, value: Any) -> Tensor:
         """Dynamic sizes that are not known are read at the current insertion point."""
@@ -131,7 +142,9 @@ class Lifter:
     def _expand(self, op: Any) -> Tensor:
         shape = _as_typed(_mixed(op.attributes["static_output_shape"], op.operands[1:]), op)
         groups = [([n], new) for n, new in enumerate(_reassociation(op))]
-        return reshaped(self.of(op.operands[0]), shape, groups)
+        source = self.of(op.operands[0])
+        self._join_kept_axes(source.shape, shape, groups)
+        return reshaped(source, shape, groups)
 
     def _reshape(self, op: Any) -> Tensor:
         source, type = op.operands[0], op.results[0].type
@@ -144,7 +157,26 @@ class Lifter:
         # A dynamic view flattens its tensor first, which would hide the axes that stay.
         if _made_by(source, "tensor.collapse_shape"):
             source = source.owner.operands[0]
-        return reshaped(self.of(source), shape)
+        tensor = self.of(source)
+        self._join_kept_axes(tensor.shape, shape, groups_between(tensor.shape, shape))
+        return reshaped(tensor, shape)
+
+    def _join_kept_axes(self, old: Shape, new: Shape, groups: Groups) -> None:
+        """Those that a reshape neither splits nor merges."""
+        for old_axes, new_axes in groups:
+            before = [old[axis] for axis in old_axes if not is_one(old[axis])]
+            after = [new[axis] for axis in new_axes if not is_one(new[axis])]
+            if len(before) == len(after) == 1:
+                self._sizes.join((*before, *after))
+
+    def _join_along_loops(self, operands: list[Tensor], indexings: list[Indexing]) -> None:
+        by_loop = defaultdict(list)
+        for tensor, indexing in zip(operands, indexings, strict=True):
+            for size, axis in zip(tensor.shape, indexing, strict=True):
+                if list(axis.values()) == [1]:
+                    by_loop[next(iter(axis))].append(size)
+        for sizes in by_loop.values():
+            self._sizes.join(sizes)
 
     def _pad(self, op: Any) -> Tensor:
         body = op.regions[0].blocks[0].operations
@@ -197,6 +229,7 @@ class Lifter:
         count = len(op.operands) - len(op.results)
         *inputs, init = map(self.of, list(op.operands)[: count + 1])
         indexings = [_indexing(each.value) for each in list(maps)[: count + 1]]
+        self._join_along_loops([*inputs, init], indexings)
         loops, own = maps[0].value.n_dims, _axes(indexings[-1])
         body = _Body(self, op.regions[0].blocks[0], count)
         if set(range(loops)) <= set(own):
@@ -215,6 +248,7 @@ class Lifter:
             combined.op,
             terms[0],
             op,
+            self._sizes,
             value=op.results[0],
         )
         return _reduction(found, loops) or found

@@ -1,7 +1,7 @@
 """Matrix products, and what convolutions share with them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -89,20 +89,24 @@ def product_of(
     attributes, epilogue = for_instruction(in_bytes, dot)
     x, array = in_bytes.x.tensor, in_bytes.weights
     if missing := -array.shape[-2] % DEPTHS[dot]:
-        none = (0,) * x.rank
-        x = Pad(
-            (*x.shape[:-1], x.shape[-1] + missing),
-            "i8",
-            x,
-            none,
-            (*none[1:], missing),
-            (1,) * x.rank,
-            0,
-        )
+        x = _deeper(x, missing)
         array = np.pad(array, [*[(0, 0)] * (array.ndim - 2), (0, missing), (0, 0)])
     if dot == PAIRS:
         x = widened(x, in_bytes.x.unsigned, settings.vectors_for(x.shape[-1]), found.op)
     return Product(x, array, settings.vectors_for(features, of_bytes=True) | attributes, epilogue)
+
+
+def _deeper(x: Tensor, missing: int) -> Pad:
+    """The new channels meet weights of 0, so they can hold any padding that `x` has already.
+
+    IREE fails on a padding of a padding.
+    """
+    none = (0,) * x.rank
+    if not isinstance(x, Pad):
+        x = Pad(x.shape, x.element, x, none, none, (1,) * x.rank, 0)
+    shape = (*x.shape[:-1], x.shape[-1] + missing)
+    high = (*x.high[:-1], x.high[-1] + missing)
+    return replace(x, shape=shape, high=high, value=None, derived={})
 
 
 def matmul_kernel(found: Contraction, settings: Settings) -> Tensor:

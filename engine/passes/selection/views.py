@@ -55,7 +55,7 @@ def axis_beneath(tensor: Tensor, axis: int) -> int | None:
         return axis_beneath(tensor.source, tensor.axes.index(axis)) if is_read else None
     if not isinstance(tensor, Reshape):
         return axis
-    groups = _groups_between(tensor.source.shape, tensor.shape)
+    groups = groups_between(tensor.source.shape, tensor.shape)
     old = [n for before, after in groups if axis in after for n in before]
     old = [n for n in old if not is_one(tensor.source.shape[n])]
     return axis_beneath(tensor.source, old[0]) if len(old) == 1 else None
@@ -92,7 +92,7 @@ def stored(tensor: Tensor) -> Tensor:
 
 
 def reshaped(tensor: Tensor, shape: Shape, groups: Groups | None = None) -> Tensor:
-    groups = groups or _groups_between(tensor.shape, shape)
+    groups = groups or groups_between(tensor.shape, shape)
     groups = [
         ([a for a in old if not is_one(tensor.shape[a])], [a for a in new if not is_one(shape[a])])
         for old, new in groups
@@ -227,7 +227,7 @@ def _axes_if_alike(old: Shape, new: Shape) -> Axes | None:
     return tuple(map(moves.get, range(len(old))))
 
 
-def _groups_between(old: Shape, new: Shape) -> Groups:
+def groups_between(old: Shape, new: Shape) -> Groups:
     if 0 in [size for size in old if is_static(size)]:
         return []
     if not is_static(*old, *new):
