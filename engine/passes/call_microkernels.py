@@ -10,6 +10,7 @@ from typing import Any
 
 from iree.compiler import ir
 
+from passbench.engine.compiler.diagnostics import StepFailed
 from passbench.engine.compiler.mlir.building import made, parsed_here
 from passbench.engine.compiler.mlir.kernels import facts_of
 from passbench.engine.compiler.mlir.program import all_ops, as_mlir, top_level_ops
@@ -130,7 +131,12 @@ def _call_of(op: Any) -> Call:
 
 def _plain(attribute: Any) -> Any:
     is_list = isinstance(attribute, ir.ArrayAttr)
-    return [each.value for each in attribute] if is_list else attribute.value
+    values = [each.value for each in attribute] if is_list else [attribute.value]
+    # They go into the kernel's text, where a model must not be able to write code of its own.
+    for text in map(str, values):
+        if not re.fullmatch(r"(?:Row\|)?[\w .:/%+-]*", text):
+            raise StepFailed(f"A node for a microkernel has the attribute '{text[:80]}'.")
+    return values if is_list else values[0]
 
 
 def _unused_name(name: str, taken: Container[str]) -> str:

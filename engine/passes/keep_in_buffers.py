@@ -1,4 +1,4 @@
-"""Keeps tensors of dynamic size in buffers, where fusing them would make a kernel fail."""
+"""Keeps tensors in buffers, where fusing them would make a kernel fail."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
     mlir = as_mlir(program)
     for op in all_ops(mlir.module):
         for place in _places_at_risk(op):
-            if not op.operands[place].type.has_static_shape:
+            if op.name == "tensor.extract" or not op.operands[place].type.has_static_shape:
                 mlir.for_change()
                 with op.context, op.location, ir.InsertionPoint(_outside_loop_nest(op)):
                     op.operands[place] = _behind_barrier(op.operands[place])

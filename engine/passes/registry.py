@@ -52,6 +52,9 @@ KEEP_ENCODINGS_APART = mlir_pass(
 CHECK_ENCODINGS = mlir_pass(
     "check-encodings", "Look for a kind of data tiling that IREE compiles wrongly"
 )
+BOUND_OFFSETS = mlir_pass(
+    "bound-offsets", "Keep the offsets of buffers that a loop or a branch passes on from folding"
+)
 KEEP_COPIES_APART = mlir_pass(
     "keep-copies-apart", "Keep CSE from merging buffers that are written in place"
 )

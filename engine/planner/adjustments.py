@@ -189,6 +189,11 @@ ADJUSTMENTS = (
         _keep_copies_apart,
     ),
     Adjustment(
+        "A tensor of dynamic size that a loop or a branch passes on is read at a wrong offset.",
+        lambda s: s.may_have_dynamic_sizes,
+        lambda p, _: [_after_each(p["stream"], "iree-stream-layout-slices", own.BOUND_OFFSETS)],
+    ),
+    Adjustment(
         "A scatter, a sort or a gather fails if a tensor of dynamic size is fused into it.",
         lambda s: s.may_have_dynamic_sizes,
         lambda p, _: [p["dispatch-creation"].with_step(0, own.KEEP_IN_BUFFERS.step())],

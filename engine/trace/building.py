@@ -3,6 +3,7 @@
 import time
 from pathlib import Path
 
+from passbench.engine.errors import InputError
 from passbench.engine.jobs.control import Control, Note
 from passbench.engine.jobs.processes import KILLED
 from passbench.engine.model.model import Model
@@ -45,6 +46,8 @@ def build(
         failed: list[Recipe] = []
         while remedy := remedy_for(trace, failed):
             if remedy.guess and _caused_by_edits(trace, control):
+                break
+            if until and not _has_step(model, remedy.recipe, until, control):
                 break
             control.emit(Note(remedy.note))
             failed.append(trace.recipe)
@@ -98,6 +101,15 @@ def _planned(model: Model, recipe: Recipe, control: Control, until: str | None) 
     for note in (*edited.pipeline.notes, *(edit.orphan_note() for edit in edited.orphans)):
         control.emit(Note(note))
     return edited.pipeline
+
+
+def _has_step(model: Model, recipe: Recipe, id: str, control: Control) -> bool:
+    """A retry may drop the very step that a build is to stop at, with the choice that added it."""
+    try:
+        plan(model, recipe, control).pipeline.step(id)
+    except InputError:
+        return False
+    return True
 
 
 def _caused_by_edits(trace: Trace, control: Control) -> bool:

@@ -45,7 +45,7 @@ def compressed_layer(
 
 
 def _is_as_stored(weights: Tensor, source: Compressed) -> bool:
-    """The kernel reads the tables in their order, so no view may rearrange an axis within itself."""
+    """The kernel reads the tables in their order, so no view may rearrange an axis in itself."""
     viewed, axes = beneath(weights)
     if stored(viewed) is not source:
         return False

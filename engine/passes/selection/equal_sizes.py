@@ -1,4 +1,4 @@
-"""Knows which dynamic sizes are equal. Two are so only if an op of the function needs them to be."""
+"""Knows which dynamic sizes are equal: only those that an op of the function needs to be so."""
 
 from collections.abc import Iterable
 
