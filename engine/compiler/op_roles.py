@@ -43,6 +43,7 @@ _NAMES = {
         floor ceil trunc sign equal greater less
         greaterorequal lessorequal greaterequal eq ne gt ge lt le compare cmpf cmpi argmax argmin
         topk sort argsort hardmax nonzero nonmaxsuppression mod remainder fmod floordivide binarizer
+        floordiv floormod nonmaxsuppressionv4 nonmaxsuppressionv5 tflitedetectionpostprocess
     """,
     Role.QUANTIZE: """
         quantizelinear dynamicquantizelinear quantizepertensor quantizeperchannel uniformquantize
@@ -51,6 +52,8 @@ _NAMES = {
     Role.APPROXIMATE: """
         tanh erf erfc gelu fastgelu biasgelu quickgelu silu swish mish softplus elu selu celu expm1
         exponentialminusone logsoftmax logsigmoid lstm gru rnn sin cos sine cosine
+        unidirectionalsequencelstm unidirectionalsequencernn bidirectionalsequencelstm
+        bidirectionalsequencernn
     """,
     Role.SATURATE: "sigmoid logistic",
     Role.RANDOM: """

@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import OpResolverType
+from flatbuffers import flexbuffers
 
 from tests.models.batched_suite import mismatch
 from tests.models.tflite import LiteRT
 from tests.models.tflite_writer import make, write_model
 from tests.reference import floats
 
-# A scale and a zero point.
+# A scale and a zero point. A constant may have a scale for each channel, and then their axis.
 INPUT, WEIGHT, OUTPUT = (0.03, -5), (0.03, 0), (0.1, 7)
 PROBABILITY = (1 / 256, -128)
 
@@ -24,11 +25,15 @@ class Operand:
     array: np.ndarray
     is_constant: bool = False
     quantization: tuple | None = None
+    is_variable: bool = False
 
 
 @dataclass
 class Case:
-    """`results` are the outputs' types. `options` are the fields of the table `options_type`."""
+    """`results` are the outputs' types. `options` are the fields of the table `options_type`.
+
+    A quantized result may be off by `steps`.
+    """
 
     name: str
     operands: list
@@ -36,6 +41,7 @@ class Case:
     options_type: str = ""
     options: dict = field(default_factory=dict)
     quantization: tuple | None = None
+    steps: int = 1
 
     @property
     def op(self):
@@ -52,7 +58,7 @@ class Case:
             return LiteRT(path, kernels)({f"input{n}": x for n, x in enumerate(inputs)})
 
     def mismatch(self, outputs):
-        return mismatch(outputs, self.expected, steps=1 if self.quantization else 0)
+        return mismatch(outputs, self.expected, steps=self.steps if self.quantization else 0)
 
 
 def write(cases, folder):
@@ -68,8 +74,13 @@ def _write(cases, folder, shapes_of):
         type = getattr(schema.TensorType, np.dtype(dtype).name.upper())
         made = make("Tensor", name=name, shape=list(shape), type=type, buffer=buffer, hasRank=True)
         if quantization:
-            scale, zero = quantization
-            made.quantization = make("QuantizationParameters", scale=[scale], zeroPoint=[zero])
+            scales = np.float32(quantization[0]).reshape(-1)
+            made.quantization = make(
+                "QuantizationParameters",
+                scale=scales,
+                zeroPoint=[quantization[1]] * len(scales),
+                quantizedDimension=quantization[2] if len(quantization) > 2 else 0,
+            )
         graph.tensors.append(made)
         return len(graph.tensors) - 1
 
@@ -77,8 +88,12 @@ def _write(cases, folder, shapes_of):
         if x is None:
             return -1
         form = (x.array.shape, x.array.dtype, x.quantization)
+        if x.is_variable:
+            index = tensor(f"state{len(graph.tensors)}", *form)
+            graph.tensors[index].isVariable = True
+            return index
         if x.is_constant:
-            buffers.append(x.array)
+            buffers.append(_stored(x.array))
             return tensor(f"constant{len(buffers)}", *form, len(buffers))
         graph.inputs.append(tensor(f"input{len(inputs)}", *form))
         inputs.append(x.array)
@@ -91,13 +106,22 @@ def _write(cases, folder, shapes_of):
             tensor(f"case{number}/result{index}", shape, dtype, case.quantization)
             for index, (shape, dtype) in enumerate(zip(shapes_of(case), case.results, strict=True))
         ]
-        if case.options_type:
+        if case.op.startswith("TFLite_"):
+            operator.customOptions = list(flexbuffers.Dumps(case.options))
+        elif case.options_type:
             kind = f"{case.options_type}Options"
             operator.builtinOptionsType = getattr(schema.BuiltinOptions, kind)
             operator.builtinOptions = make(kind, **case.options)
         graph.operators.append(operator)
         graph.outputs += operator.outputs
     return write_model(folder / "model.tflite", names, [graph], buffers), inputs
+
+
+def _stored(array):
+    if array.dtype.name != "int4":
+        return array
+    nibbles = array.astype(np.int8).view(np.uint8).ravel() & 15
+    return nibbles[0::2] | nibbles[1::2] << 4
 
 
 def case(name, options_type, *operands, gives=None, **options):
@@ -161,7 +185,16 @@ PLAIN = [
     case("BROADCAST_TO", "", ROW, [2, 3, 4]),
     case("CAST to int32", "", X * 5, gives="int32"),
     case("CAST to int64", "", X * 5, gives="int64"),
-    case("CAST to uint8", "", np.float32([0.7, 1.5, 127.9, 200.6, 255]), gives="uint8"),
+    case("CAST to uint8", "", np.float32([0.7, 1.5, 127.9, 200.6, 255, -3.5, 300]), gives="uint8"),
+    case("CAST of int32 to uint8", "", np.int32([0, 127, 128, 200, 255, 300, -1]), gives="uint8"),
+    case("CAST of uint8 to int32", "", np.uint8([0, 127, 128, 255]), gives="int32"),
+    case("CAST of bool to uint8", "", X > 0, gives="uint8"),
+    case("CAST of uint8 to bool", "", np.uint8([0, 127, 128, 255]), gives="bool"),
+    case("CAST of float16 to int32", "", (X * 9).astype(np.float16), gives="int32"),
+    case("CAST of float16 to uint8", "", np.float16([0.7, 127.9, 200.6]), gives="uint8"),
+    case("POW int32", "", INTEGERS, abs(DIVISORS), gives="int32"),
+    case("CAST to int8", "", np.float32([-200, -1.9, 1.9, 127.5, 300]), gives="int8"),
+    case("CAST to int32 far", "", np.float32([-3e9, -(2**31), 2**31 - 128, 3e9]), gives="int32"),
     case("CAST to bool", "", X.round() / 4, gives="bool"),
     case("CAST from uint8", "", np.uint8([0, 100, 200])),
     case("CONCATENATION", "Concatenation", X, Y, axis=-1),
@@ -199,6 +232,7 @@ PLAIN = [
         **STRIDED,
     ),
     case("DEPTH_TO_SPACE", "DepthToSpace", floats(1, 2, 3, 8), blockSize=2),
+    case("DEPTH_TO_SPACE by 3", "DepthToSpace", floats(2, 2, 4, 45), blockSize=3),
     case("DEQUANTIZE", "", Operand(INTEGERS.astype(np.int8), quantization=INPUT)),
     case("DIV", "Div", X, ROW),
     case("DIV int32", "Div", INTEGERS, DIVISORS, gives="int32"),
@@ -239,6 +273,8 @@ PLAIN = [
     case("PADV2", "", X, [[1, 2], [0, 1]], constant(1.5)),
     case("POW", "", abs(X), ROW),
     case("POW negative", "", X, constant(3)),
+    case("POW signed", "", X.round(), np.float32([2, 3, 0, -1])),
+    case("POW of a fraction", "", X, constant(0.3)),
     case("PRELU", "", IMAGE, weights(1, 1, 4)),
     replace(case("QUANTIZE", "", X * 9, gives="int8"), quantization=OUTPUT),
     case("RANK", "", X, gives="int32"),
@@ -305,6 +341,34 @@ PLAIN = [
     case("TOPK_V2 tied", "", np.float32([[1, 2, 1, 2], [0, *[-np.inf] * 3]]), 3, gives=TWO_KINDS),
     case("TRANSPOSE", "", IMAGE, [2, 0, 3, 1]),
     case("TRANSPOSE_CONV", "TransposeConv", [2, 14, 12, 3], weights(3, 3, 3, 4), IMAGE, **STRIDED),
+    case(
+        "TRANSPOSE_CONV past its kernel",
+        "TransposeConv",
+        [2, 21, 18, 3],
+        weights(3, 2, 1, 4),
+        IMAGE,
+        weights(3),
+        strideW=3,
+        strideH=3,
+        fusedActivationFunction=RELU,
+    ),
+    case(
+        "TRANSPOSE_CONV cropped",
+        "TransposeConv",
+        [2, 13, 11, 3],
+        weights(3, 5, 4, 4),
+        IMAGE,
+        **STRIDED,
+    ),
+    case(
+        "TRANSPOSE_CONV valid",
+        "TransposeConv",
+        [2, 16, 13, 3],
+        weights(3, 3, 3, 4),
+        IMAGE,
+        padding=VALID,
+        **STRIDED,
+    ),
     case("UNPACK", "Unpack", X, gives=("float32",) * 3, num=3),
 ]
 

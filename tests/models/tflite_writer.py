@@ -5,6 +5,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 _FIRST_VERSIONS = {"BROADCAST_TO": 2}
+_CUSTOM = schema.BuiltinOperator.CUSTOM
 
 
 def make(kind, **fields):
@@ -15,7 +16,7 @@ def make(kind, **fields):
 
 def write_model(path, op_names, subgraphs, buffers):
     """An operator's `opcodeIndex` is into `op_names`. Buffer 0 is empty, and the arrays follow."""
-    codes = [getattr(schema.BuiltinOperator, name) for name in op_names]
+    codes = [getattr(schema.BuiltinOperator, name, _CUSTOM) for name in op_names]
     model = make(
         "Model",
         version=3,
@@ -24,6 +25,7 @@ def write_model(path, op_names, subgraphs, buffers):
                 "OperatorCode",
                 builtinCode=code,
                 deprecatedBuiltinCode=min(code, 127),
+                customCode=name if code == _CUSTOM else None,
                 version=_FIRST_VERSIONS.get(name, 1),
             )
             for name, code in zip(op_names, codes, strict=True)

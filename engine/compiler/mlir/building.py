@@ -13,6 +13,21 @@ def made(name: str, type: Any, *operands: Any, **attributes: Any) -> Any:
     return ir.Operation.create(name, [type], list(operands), attributes).result
 
 
+def as_type(value: Any, type: Any) -> Any:
+    """A tensor as one of which more or fewer sizes are known."""
+    return value if value.type == type else made("tensor.cast", type, value)
+
+
+def attributes_of(op: Any) -> dict[str, Any]:
+    return {name: op.attributes[name] for name in op.attributes}
+
+
+def module_of(op: Any) -> Any:
+    while op.name != "builtin.module":
+        op = op.parent
+    return op
+
+
 def parsed_here(text: str) -> Any:
     """An op in which everything has the current location, and so leads back to a node."""
     parsed, here = ir.Operation.parse(text).operation, ir.Location.current

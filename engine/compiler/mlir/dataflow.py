@@ -102,6 +102,8 @@ class _Flattener:
                 return {n: Domain((size(axis),), wraps=True, clamps=True) for axis, n in starts}
         elif op.name in ("tosa.gather", "tosa.scatter"):
             return {1: Domain((size(1),))}
+        elif kind == "embedding_lookup":
+            return {0: Domain(((self._tensor(op.operands[1]).shape or (1,))[0],))}
         elif op.name == "tensor.extract":
             return {n: Domain((size(n - 1),)) for n in range(1, count)}
         elif dialect == "torch":
@@ -128,6 +130,9 @@ class _Flattener:
 
 def _kind(op: Any) -> str:
     """The op's name without its dialect, version and overload."""
+    if op.name == "tosa.custom":
+        # A TFLite operator that was kept from the converter, as in "withheld.CAST to uint8".
+        return _quoted(op.attributes["operator_name"]).rpartition(".")[2].partition(" ")[0].lower()
     name = _quoted(op.attributes["name"]) if op.name == "torch.operator" else op.name
     parts = _VERSION.sub("", name).split(".")
     return parts[2] if parts[0] == "torch" and len(parts) > 2 else parts[-1]

@@ -4,27 +4,29 @@ Most arrive as the custom ops that `converter_input.py` makes of them.
 """
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from iree.compiler import ir
 
-from passbench.engine.compiler.mlir.building import made
+from passbench.engine.compiler.mlir.building import attributes_of, made
 from passbench.engine.compiler.mlir.program import as_mlir
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
-from passbench.engine.frontends.tflite.passes import WITHHELD_PREFIX
-from passbench.engine.frontends.tflite.tosa_ops import (
+from passbench.engine.frontends.tflite.withheld import rule_for
+from passbench.engine.passes.rewriting import Rules, require
+from passbench.engine.passes.tosa_ops import (
     array_of,
+    cast,
     compare,
     constant_shape,
+    element_of,
     elementwise,
+    gather_rows,
     number_like,
     select,
     with_rank,
 )
-from passbench.engine.passes.rewriting import Replace, Rules, require
 from passbench.engine.pipeline.steps import Step
 
 RULES = Rules("tosa.")
@@ -34,33 +36,57 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
     return RULES.apply(as_mlir(program), compiler)
 
 
-def _withheld(name: str) -> Callable[[Replace], Replace]:
-    custom_name = WITHHELD_PREFIX + name
-    return RULES("custom", when=lambda op: op.attributes["operator_name"].value == custom_name)
-
-
-@_withheld("CAST")
+@rule_for(RULES, "CAST")
 def truncating_cast(op: Any) -> list[Any]:
-    """A CAST to integers drops the fraction, where TOSA's rounds."""
-    return [made("arith.fptosi", op.result.type, op.operands[0])]
-
-
-@_withheld("CAST to uint8")
-def unsigned_cast(op: Any) -> list[Any]:
-    """A CAST to uint8 drops the fraction, and subtracts the 128 that the converter adds later."""
+    """A CAST to integers drops the fraction, where TOSA's rounds. Both stop at the type's ends."""
     (x,) = op.operands
-    whole = elementwise("sub", elementwise("floor", x), number_like(x, 128))
-    return [made("tosa.cast", op.result.type, whole)]
+    if element_of(op.result) == "i64":
+        return [made("arith.fptosi", op.result.type, x)]
+    x = cast(x, "f32")
+    return [made("tosa.cast", op.result.type, made("math.trunc", x.type, x))]
 
 
-@_withheld("ROUND")
+@rule_for(RULES, "CAST to uint8")
+def unsigned_cast(op: Any) -> list[Any]:
+    """A CAST to uint8 drops any fraction, and subtracts the 128 that the converter adds later."""
+    (x,) = op.operands
+    is_float = isinstance(x.type.element_type, ir.FloatType)
+    whole = elementwise("floor", cast(x, "f32")) if is_float else cast(x, "i32")
+    return [made("tosa.cast", op.result.type, elementwise("sub", whole, number_like(whole, 128)))]
+
+
+@RULES("pow", when=lambda op: element_of(op.result) == "i32")
+def integer_power(op: Any) -> list[Any]:
+    """A POW of integers squares and multiplies. TOSA has a power only of floats."""
+    square, exponent = _broadcast_operands(op)
+    one = power = number_like(square, 1)
+    for bit in (number_like(square, 1 << position) for position in range(31)):
+        is_set = compare("equal", square.type, elementwise("bitwise_and", exponent, bit), bit)
+        power = elementwise("mul", select(is_set, square, one), power)
+        square = elementwise("mul", square, square)
+    return [power]
+
+
+@RULES("transpose_conv2d", when=lambda op: max(list(op.attributes["out_pad"])[::2]) > 0)
+def pad_only_at_the_end(op: Any) -> list[Any]:
+    """A TRANSPOSE_CONV whose stride is longer than its kernel starts at the first pixel."""
+    pads = list(op.attributes["out_pad"])
+    for before in (0, 2):
+        moved = max(pads[before], 0)
+        pads[before] -= moved
+        pads[before + 1] += moved
+    attributes = attributes_of(op) | {"out_pad": ir.DenseI64ArrayAttr.get(pads)}
+    return [made(op.name, op.result.type, *op.operands, **attributes)]
+
+
+@rule_for(RULES, "ROUND")
 def round_to_even(op: Any) -> list[Any]:
     """A ROUND takes a half to the even neighbour. The converter takes it up."""
     (x,) = op.operands
     return [made("math.roundeven", x.type, x)]
 
 
-@_withheld("GELU")
+@rule_for(RULES, "GELU")
 def exact_gelu(op: Any) -> list[Any]:
     """A GELU that is not approximate uses erf. The converter always uses tanh."""
     (x,) = op.operands
@@ -69,14 +95,14 @@ def exact_gelu(op: Any) -> list[Any]:
     return [elementwise("mul", half, elementwise("add", erf, number_like(x, 1)))]
 
 
-@_withheld("FLOOR_DIV")
+@rule_for(RULES, "FLOOR_DIV")
 def floor_of_quotient(op: Any) -> list[Any]:
     """A FLOOR_DIV divides. The converter's reciprocal can leave a whole quotient just too low."""
     x, y = _broadcast_operands(op)
     return [elementwise("floor", made("arith.divf", x.type, x, y))]
 
 
-@_withheld("FLOOR_MOD")
+@rule_for(RULES, "FLOOR_MOD")
 def floor_remainder(op: Any) -> list[Any]:
     """A FLOOR_MOD gives the remainder with the divisor's sign. The converter gives a fraction."""
     x, y = _broadcast_operands(op)
@@ -86,6 +112,15 @@ def floor_remainder(op: Any) -> list[Any]:
     is_negative = compare("greater", x.type, zero, rest)
     has_other_sign = select(compare("greater", x.type, y, zero), is_negative, is_positive)
     return [select(has_other_sign, elementwise("add", rest, y), rest)]
+
+
+@rule_for(RULES, "EMBEDDING_LOOKUP")
+def scaled_lookup(op: Any) -> list[Any]:
+    """An EMBEDDING_LOOKUP in a quantized table scales the rows that it finds."""
+    ids, table, scales = op.operands
+    rows = made("tosa.cast", op.result.type, gather_rows(table, ids))
+    has_scale_per_row = scales.type.shape[0] > 1
+    return [elementwise("mul", rows, gather_rows(scales, ids) if has_scale_per_row else scales)]
 
 
 @RULES("resize", when=lambda op: "NEAREST" in str(op.attributes["mode"]))

@@ -1,5 +1,6 @@
 """Reads, edits and packs a `.tflite` file as plain objects. For workers."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -55,6 +56,7 @@ class LiteFile:
     def __init__(self, path: str) -> None:
         self._data = read_bytes(Path(path), MODEL_BYTES)
         self.model = schema.ModelT.InitFromPackedBuf(self._data, 0)
+        self.is_edited = False
 
     def operators(self) -> Iterator[tuple[Any, Any, str]]:
         """Each after its subgraph and before its name. Those that are added meanwhile are not."""
@@ -78,11 +80,25 @@ class LiteFile:
         pairs = np.frombuffer(data, np.int8)
         return np.stack([pairs << 4 >> 4, pairs >> 4], 1).ravel()[: np.prod(shape)].reshape(shape)
 
+    def with_outputs(self, tensors: list[int]) -> "LiteFile":
+        """A copy whose first subgraph gives these."""
+        other = copy.copy(self)
+        other.model = copy.copy(self.model)
+        main = copy.copy(self.model.subgraphs[0])
+        main.outputs = tensors
+        other.model.subgraphs = [main, *self.model.subgraphs[1:]]
+        other.model.signatureDefs = None
+        return other
+
+    def set_type(self, tensor: Any, dtype: str) -> None:
+        self.is_edited = True
+        tensor.type = getattr(schema.TensorType, dtype.upper())
+
     def add_tensor(self, graph: Any, like: Any, dtype: str) -> int:
         """With the name and shape of another, and no scales."""
         tensor = schema.TensorT()
         tensor.name = (like.name or b"") + b"/" + dtype.encode()
-        tensor.type = getattr(schema.TensorType, dtype.upper())
+        self.set_type(tensor, dtype)
         tensor.shape = like.shape
         tensor.shapeSignature = like.shapeSignature
         tensor.hasRank = True
@@ -116,6 +132,7 @@ class LiteFile:
         operator.customOptions = np.frombuffer(options, np.uint8)
 
     def _add_code(self, builtin: int, custom: bytes | None = None) -> int:
+        self.is_edited = True
         code = schema.OperatorCodeT()
         code.builtinCode = builtin
         code.deprecatedBuiltinCode = min(builtin, 127)

@@ -5,25 +5,41 @@ from typing import Any
 import numpy as np
 
 from passbench.engine.frontends.tflite.flatbuffer import LiteFile, dtype_of, is_quantized
+from passbench.engine.frontends.tflite.layers import tensors_in
 from passbench.engine.model.arrays import Array
 
 # These take quantized weights with float activations, which is dynamic-range quantization.
 _WITH_DYNAMIC_RANGE = """
     BATCH_MATMUL BIDIRECTIONAL_SEQUENCE_LSTM BIDIRECTIONAL_SEQUENCE_RNN CONV_2D DEPTHWISE_CONV_2D
-    FULLY_CONNECTED LSTM RNN SVDF TRANSPOSE_CONV UNIDIRECTIONAL_SEQUENCE_LSTM
+    EMBEDDING_LOOKUP FULLY_CONNECTED LSTM RNN SVDF TRANSPOSE_CONV UNIDIRECTIONAL_SEQUENCE_LSTM
     UNIDIRECTIONAL_SEQUENCE_RNN
 """.split()
+_ODD_WIDTHS = ("int4", "int32", "int64")
 
 
-def dynamic_range_operators(file: LiteFile) -> list[tuple[Any, Any]]:
-    """Each after its subgraph."""
-    return [
-        (graph, operator)
-        for graph, operator, name in file.operators()
-        if name in _WITH_DYNAMIC_RANGE
-        and dtype_of(graph.tensors[operator.outputs[0]]) == "float32"
-        and any(is_quantized(graph.tensors[index]) for index in operator.inputs if index >= 0)
-    ]
+def dynamic_range_operators(file: LiteFile) -> list[tuple[Any, Any, str]]:
+    """As LiteFile.operators. Old files call their weights uint8, which this changes to int8."""
+    found = []
+    for graph, operator, name in file.operators():
+        if name not in _WITH_DYNAMIC_RANGE:
+            continue
+        operands = [graph.tensors[index] for index in tensors_in(operator.inputs)]
+        weights = list(filter(is_quantized, operands))
+        if weights and dtype_of(graph.tensors[operator.outputs[0]]) == "float32":
+            found.append((graph, operator, name))
+            for each in weights:
+                if dtype_of(each) == "uint8" and not np.any(each.quantization.zeroPoint):
+                    file.set_type(each, "int8")
+    return found
+
+
+def has_blocks(tensor: Any) -> bool:
+    """Whether it has a scale for each run of values along its last axis."""
+    return bool(tensor.quantization and tensor.quantization.details)
+
+
+def is_narrow(tensor: Any) -> bool:
+    return is_quantized(tensor) or dtype_of(tensor) == "float16"
 
 
 def compute_in_floats(file: LiteFile, graph: Any, operator: Any) -> None:
@@ -38,26 +54,27 @@ def compute_in_floats(file: LiteFile, graph: Any, operator: Any) -> None:
 
 def _dequantized(file: LiteFile, graph: Any, operator: Any, index: int) -> int:
     tensor = graph.tensors[index]
-    if not is_quantized(tensor) or tensor.sparsity:
+    if not is_narrow(tensor) or tensor.sparsity:
         return index
-    # DEQUANTIZE takes nothing else.
-    is_plain = dtype_of(tensor) in ("int8", "uint8", "int16") and not tensor.quantization.details
-    if file.is_constant(tensor) and not is_plain:
+    # DEQUANTIZE takes neither.
+    if file.is_constant(tensor) and (dtype_of(tensor) in _ODD_WIDTHS or has_blocks(tensor)):
         steps, scales = steps_and_scales(file, graph, tensor)
         return file.add_constant(graph, tensor, (steps * scales).astype(np.float32))
     result = file.add_tensor(graph, tensor, "float32")
     if tensor.isVariable:
         graph.tensors[result].isVariable = True
     else:
-        file.add_operator(graph, graph.operators.index(operator), "DEQUANTIZE", [index], result)
+        name = "DEQUANTIZE" if is_quantized(tensor) else "CAST"
+        file.add_operator(graph, graph.operators.index(operator), name, [index], result)
     return result
 
 
 def _to_quantize(file: LiteFile, graph: Any, operator: Any, index: int) -> int:
-    if not is_quantized(graph.tensors[index]):
+    if not is_narrow(graph.tensors[index]):
         return index
     result = file.add_tensor(graph, graph.tensors[index], "float32")
-    file.add_operator(graph, graph.operators.index(operator) + 1, "QUANTIZE", [result], index)
+    name = "QUANTIZE" if is_quantized(graph.tensors[index]) else "CAST"
+    file.add_operator(graph, graph.operators.index(operator) + 1, name, [result], index)
     return result
 
 
@@ -65,7 +82,7 @@ def steps_and_scales(file: LiteFile, graph: Any, tensor: Any) -> tuple[Array, Ar
     """The product of the two is a quantized constant's value. They have the same rank."""
     steps = file.array(tensor)
     given = tensor.quantization
-    if given.details:
+    if has_blocks(tensor):
         scales = file.array(graph.tensors[given.details.scales]).astype(np.float32)
         blocks = scales.reshape(*steps.shape[:-1], -1)
         return steps, np.repeat(blocks, given.details.blockSize, -1)

@@ -8,8 +8,10 @@ if TYPE_CHECKING:
     from passbench.engine.frontends.tflite import (
         corrections as corrections,
         cutter as cutter,
+        detection as detection,
         layers as layers,
         reader as reader,
+        recurrent as recurrent,
         references as references,
         rewrites as rewrites,
         unsupported as unsupported,

@@ -1,7 +1,13 @@
 """The passes that deal with what the converter to TOSA leaves or gets wrong."""
 
 from passbench.engine.frontends.frontend import Importing
-from passbench.engine.frontends.tflite.in_worker import corrections, rewrites, unsupported
+from passbench.engine.frontends.tflite.in_worker import (
+    corrections,
+    detection,
+    recurrent,
+    rewrites,
+    unsupported,
+)
 from passbench.engine.passes.spec import PassSpec, specs_among
 from passbench.engine.pipeline.steps import Step
 
@@ -10,6 +16,10 @@ WITHHOLD, WITHHELD_PREFIX = "withhold-faulty-ops", "withheld."
 
 CORRECT = PassSpec(
     "tflite-correct", "Lower the ops that the converter to TOSA gets wrong", corrections.run
+)
+RECURRENT = PassSpec("tflite-expand-recurrent", "Write recurrent layers as loops", recurrent.run)
+DETECTION = PassSpec(
+    "tflite-expand-detection", "Write non-maximum suppression as loops", detection.run
 )
 DECOMPOSE = PassSpec(
     "tflite-decompose", "Rewrite the ops that the converter to TOSA has left", rewrites.run

@@ -6,6 +6,7 @@ import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,22 +18,42 @@ from passbench.engine.compiler.mlir.signature import entries_of
 from passbench.engine.compiler.session import Compiler
 from passbench.engine.errors import InputError, ModelError, first_line
 from passbench.engine.extras import require
-from passbench.engine.frontends.tflite.tosa_ops import array_of, element_of
+from passbench.engine.frontends.tflite.passes import WITHHELD_PREFIX, WITHHOLD
 from passbench.engine.jobs.control import Listener
-from passbench.engine.model.model import Contents, Source
+from passbench.engine.model.model import Contents, Entry, Source
 from passbench.engine.passes.rewriting import Declined
+from passbench.engine.passes.tosa_ops import array_of, element_of
 
 _FAULT = re.compile(r'^loc\((?:fused\[)?"([^"]*)"\(.*?: error: (.*)', re.MULTILINE)
+_CUSTOM = "tosa.custom"
 
 
 def describe(emit: Listener, source: Source) -> Contents:
-    module = read(source, Compiler()).module
-    custom = {
-        op.attributes["operator_name"].value for op in all_ops(module) if op.name == "tosa.custom"
-    }
+    module = read(replace(source, read_options=((WITHHOLD, "true"),)), Compiler()).module
+    names = (op.attributes["operator_name"].value for op in all_ops(module) if op.name == _CUSTOM)
+    custom = {name for name in names if not name.startswith(WITHHELD_PREFIX)}
     note = f"{source.name} has custom ops, which IREE cannot compile: {', '.join(sorted(custom))}."
     entries = with_dataflow(entries_of(module), module)
+    if _emulates_integers(source):
+        entries = tuple(map(_with_quantized_outputs, entries))
     return Contents(entries, "tosa", notes=(note,) if custom else ())
+
+
+def _emulates_integers(source: Source) -> bool:
+    """Such a layer looks like plain floats in the IR, but LiteRT rounds inside it."""
+    from passbench.engine.frontends.tflite.flatbuffer import LiteFile, is_quantized
+    from passbench.engine.frontends.tflite.preparation import emulated_operators
+
+    emulated = emulated_operators(LiteFile(source.path))
+    return any(is_quantized(graph.tensors[each.outputs[0]]) for graph, each, _ in emulated)
+
+
+def _with_quantized_outputs(entry: Entry) -> Entry:
+    outputs = (
+        replace(each, lineage=each.lineage and replace(each.lineage, quantized=True))
+        for each in entry.outputs
+    )
+    return replace(entry, outputs=tuple(outputs))
 
 
 def read(source: Source, compiler: Compiler) -> MlirProgram:
@@ -40,7 +61,7 @@ def read(source: Source, compiler: Compiler) -> MlirProgram:
     with tempfile.TemporaryDirectory() as folder:
         path = _edited(source, Path(folder), compiler) if source.read_options else source.path
         program = _as_stock_tools_read(source, path, compiler)
-        if not any(op.name.startswith(("tfl.", "tosa.custom")) for op in all_ops(program.module)):
+        if not any(op.name.startswith(("tfl.", "tf.", _CUSTOM)) for op in all_ops(program.module)):
             return program
         # Bytecode garbles the options of an op that IREE does not know. And as the stock tools
         # cannot compile this, locations that name its tensors make no `.vmfb` differ from theirs.
@@ -48,7 +69,7 @@ def read(source: Source, compiler: Compiler) -> MlirProgram:
 
 
 def _edited(source: Source, folder: Path, compiler: Compiler) -> str:
-    require("ai_edge_litert", f"Compiling {source.name}")
+    require("ai_edge_litert", f"Reading {source.name}")
     from passbench.engine.frontends.tflite.converter_input import Inferred, edited_copy
 
     def infer_results(path: str) -> list[Inferred]:

@@ -5,8 +5,8 @@ from typing import Any
 from iree.compiler import ir
 
 from passbench.engine.compiler.mlir.building import parsed_here, splice_here
-from passbench.engine.frontends.tflite.tosa_ops import element_of
 from passbench.engine.passes.rewriting import require
+from passbench.engine.passes.tosa_ops import element_of
 
 # Where each pixel of one axis lies in the old image. `{n}` is the axis.
 _POSITION = """

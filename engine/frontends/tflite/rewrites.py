@@ -6,18 +6,20 @@ from typing import Any
 
 import numpy as np
 from iree.compiler import ir
-from iree.compiler.dialects import arith, tensor
+from iree.compiler.dialects import arith, scf, tensor
 
-from passbench.engine.compiler.mlir.building import made
+from passbench.engine.compiler.mlir.building import as_type, made, module_of
 from passbench.engine.compiler.mlir.program import as_mlir
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
 from passbench.engine.frontends.tflite.resizing import resized
-from passbench.engine.frontends.tflite.tosa_ops import (
+from passbench.engine.passes.rewriting import Rules, require
+from passbench.engine.passes.tosa_ops import (
     array_of,
     constant,
     element_of,
     elementwise,
+    gather_rows,
     like,
     number_like,
     reduce_last_axis,
@@ -27,11 +29,10 @@ from passbench.engine.frontends.tflite.tosa_ops import (
     tile,
     with_rank,
 )
-from passbench.engine.passes.rewriting import Rules, require
 from passbench.engine.pipeline.steps import Step
 
 # The converter drops the scales of the ops that it leaves, so no rule computes on quantized values.
-RULES = Rules("tfl.")
+RULES = Rules("")
 
 _LAST_INDEX = np.int32(2**31 - 1)
 _LEVEL = re.compile(
@@ -43,7 +44,7 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
     return RULES.apply(as_mlir(program), compiler)
 
 
-@RULES("pseudo_sparse_const")
+@RULES("tfl.pseudo_sparse_const")
 def dense_weight(op: Any) -> list[Any]:
     """A sparse weight becomes a dense constant."""
     shape, layout = static_shape(op.result), str(op.attributes["s_param"])
@@ -62,7 +63,7 @@ def dense_weight(op: Any) -> list[Any]:
     return [constant(dense.reshape(shape))]
 
 
-@RULES("densify")
+@RULES("tfl.densify")
 def drop_densify(op: Any) -> list[Any]:
     """A weight that is dense already needs no DENSIFY."""
     (weight,) = op.operands
@@ -70,18 +71,15 @@ def drop_densify(op: Any) -> list[Any]:
     return [weight]
 
 
-@RULES("embedding_lookup")
+@RULES("tfl.embedding_lookup")
 def lookup_as_gather(op: Any) -> list[Any]:
     """An EMBEDDING_LOOKUP becomes a gather of rows."""
     ids, table = op.operands
     require(element_of(table) == element_of(op.result))
-    (count,), (height, *row) = ids.type.shape, static_shape(table)
-    operands = reshape(table, [1, height, math.prod(row)]), reshape(ids, [1, count])
-    found = made("tosa.gather", like(table, [1, count, math.prod(row)]), *operands)
-    return [reshape(found, [count, *row])]
+    return [gather_rows(table, ids)]
 
 
-@RULES("softmax")
+@RULES("tfl.softmax")
 def scaled_softmax(op: Any) -> list[Any]:
     """A SOFTMAX whose beta is not 1 becomes its formula."""
     (x,) = op.operands
@@ -91,7 +89,7 @@ def scaled_softmax(op: Any) -> list[Any]:
     return [elementwise("mul", powers, elementwise("reciprocal", reduce_last_axis("sum", powers)))]
 
 
-@RULES("cumsum")
+@RULES("tfl.cumsum")
 def cumsum_by_doubling(op: Any) -> list[Any]:
     """A CUMSUM becomes sums of shifted copies, each shifted twice as far as the last."""
     x, axis = op.operands[0], int(array_of(op.operands[1]).item()) % op.result.type.rank
@@ -104,7 +102,7 @@ def cumsum_by_doubling(op: Any) -> list[Any]:
     return [x]
 
 
-@RULES("local_response_normalization")
+@RULES("tfl.local_response_normalization")
 def response_normalization(op: Any) -> list[Any]:
     """A LOCAL_RESPONSE_NORMALIZATION becomes its formula."""
     (x,) = op.operands
@@ -122,7 +120,7 @@ def response_normalization(op: Any) -> list[Any]:
     return [elementwise("mul", x, elementwise("pow", base, number_like(x, -beta)))]
 
 
-@RULES("right_shift")
+@RULES("tfl.right_shift")
 def arithmetic_shift(op: Any) -> list[Any]:
     """A RIGHT_SHIFT of signed integers becomes TOSA's."""
     require(element_of(op.result) in ("i8", "i16", "i32"))
@@ -132,34 +130,34 @@ def arithmetic_shift(op: Any) -> list[Any]:
     ]
 
 
-@RULES("bitcast")
+@RULES("tfl.bitcast")
 def same_width_bitcast(op: Any) -> list[Any]:
     """A BITCAST between f32 and i32 becomes an elementwise one."""
     require({element_of(op.operands[0]), element_of(op.result)} == {"f32", "i32"})
     return [made("arith.bitcast", op.result.type, op.operands[0])]
 
 
-@RULES("fill")
+@RULES("tfl.fill")
 def fill_as_tile(op: Any) -> list[Any]:
     """A FILL of a static shape repeats its value."""
     shape, value = static_shape(op.result), op.operands[1]
     return [tile(reshape(value, [1] * len(shape)), shape)]
 
 
-@RULES("resize_nearest_neighbor")
+@RULES("tfl.resize_nearest_neighbor")
 def resize_to_nearest(op: Any) -> list[Any]:
     """A RESIZE_NEAREST_NEIGHBOR at dynamic sizes becomes a loop that looks up each pixel."""
     return resized(op, is_bilinear=False)
 
 
-@RULES("resize_bilinear")
+@RULES("tfl.resize_bilinear")
 def resize_bilinearly(op: Any) -> list[Any]:
     """A RESIZE_BILINEAR at dynamic sizes becomes a loop that blends four pixels for each."""
     require(element_of(op.result) == "f32")
     return resized(op, is_bilinear=True)
 
 
-@RULES("shape")
+@RULES("tfl.shape")
 def read_sizes(op: Any) -> list[Any]:
     """A SHAPE of a dynamic tensor reads each of its sizes."""
     (x,), index = op.operands, ir.IndexType.get()
@@ -169,7 +167,7 @@ def read_sizes(op: Any) -> list[Any]:
     return [tensor.from_elements(like(op.result, [x.type.rank]), elements)]
 
 
-@RULES("topk_v2")
+@RULES("tfl.topk_v2")
 def top_k(op: Any) -> list[Any]:
     """A TOPK_V2 becomes IREE's own op. Of equal values, the first wins."""
     x, (values, indices) = op.operands[0], op.results
@@ -192,7 +190,7 @@ def top_k(op: Any) -> list[Any]:
     return list(new.results)
 
 
-@RULES("dynamic_update_slice")
+@RULES("tfl.dynamic_update_slice")
 def insert_slice(op: Any) -> list[Any]:
     """A DYNAMIC_UPDATE_SLICE becomes an insertion whose start is clamped."""
     x, update, starts = op.operands
@@ -203,6 +201,27 @@ def insert_slice(op: Any) -> list[Any]:
         offsets.append(arith.minsi(start, arith.constant(index, size - part)))
     dynamic, ones = [ir.ShapedType.get_dynamic_size()] * len(sizes), [1] * len(sizes)
     return [tensor.insert_slice(update, x, offsets, [], [], dynamic, sizes, ones)]
+
+
+@RULES("tf.If")
+def branch_on_condition(op: Any) -> list[Any]:
+    """An IF becomes a branch that calls one of its two subgraphs."""
+    condition, *operands = op.operands
+    truth = tensor.extract(reshape(condition, []), [])
+    branch = scf.IfOp(truth, [result.type for result in op.results], has_else=True)
+    for block, name in ((branch.then_block, "then_branch"), (branch.else_block, "else_branch")):
+        with ir.InsertionPoint(block):
+            results = _called(op, op.attributes[name].value, operands)
+            scf.YieldOp([as_type(x, y.type) for x, y in zip(results, op.results, strict=True)])
+    return list(branch.results)
+
+
+def _called(user: Any, name: str, operands: list[Any]) -> list[Any]:
+    """A subgraph may know more or fewer of its sizes than its caller does."""
+    signature = ir.SymbolTable(module_of(user))[name].attributes["function_type"].value
+    arguments = [as_type(x, type) for x, type in zip(operands, signature.inputs, strict=True)]
+    callee = {"callee": ir.FlatSymbolRefAttr.get(name)}
+    return list(ir.Operation.create("func.call", signature.results, arguments, callee).results)
 
 
 def _numbers(text: str) -> Any:

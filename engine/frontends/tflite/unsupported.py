@@ -7,7 +7,7 @@ from iree.compiler import ir
 from passbench.engine.compiler.mlir.program import as_mlir
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
-from passbench.engine.frontends.tflite.passes import CORRECT, WITHHELD_PREFIX
+from passbench.engine.frontends.tflite.passes import WITHHELD_PREFIX
 from passbench.engine.passes.unsupported_ops import Unsupported, refuse_unsupported
 from passbench.engine.pipeline.steps import Step
 
@@ -21,12 +21,12 @@ def _judge(op: Any) -> Unsupported | None:
     if op.name == "tosa.custom":
         name = op.attributes["operator_name"].value
         if name.startswith(WITHHELD_PREFIX):
-            advice = f"Only the step {CORRECT.name} lowers it: enable it, or pin the dimensions."
+            advice = "Only the import steps lower it: enable them all, or pin the dimensions."
             return Unsupported(name.removeprefix(WITHHELD_PREFIX), advice)
         return Unsupported(f"the custom op {name}", "Convert the model with builtin ops only.")
-    if not op.name.startswith("tfl.") or op.name in ("tfl.no_value", "tfl.yield"):
+    if not op.name.startswith(("tfl.", "tf.")) or op.name in ("tfl.no_value", "tfl.yield"):
         return None
-    name = op.name.removeprefix("tfl.").upper()
+    name = op.name.partition(".")[2].upper()
     if any(_is_dynamic(x.type) for x in op.operands):
         advice = "Pin the inputs' dimensions, as with --dim: many ops convert only at fixed sizes."
         return Unsupported(f"{name} at dynamic sizes", advice)

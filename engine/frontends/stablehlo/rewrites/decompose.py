@@ -5,6 +5,7 @@ from typing import Any
 
 from iree.compiler import ir
 
+from passbench.engine.compiler.mlir.building import module_of
 from passbench.engine.frontends.stablehlo.rewrites.terms import (
     Term,
     attributes_of,
@@ -47,9 +48,7 @@ def exact_top_k(op: Any) -> list[Any]:
 
 
 def _function(user: Any, name: str) -> Any:
-    while user.name != "builtin.module":
-        user = user.parent
-    return ir.SymbolTable(user)[name].operation
+    return ir.SymbolTable(module_of(user))[name].operation
 
 
 def _copy_body(function: Any, region: Any) -> None:

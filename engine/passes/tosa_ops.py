@@ -1,5 +1,6 @@
 """Makes TOSA ops at the current insertion point. A size that is needed must be static."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -27,7 +28,7 @@ def array_of(x: Any, kind: str = "const") -> Any:
 
 
 def constant(array: Any) -> Any:
-    values = ir.DenseElementsAttr.get(np.ascontiguousarray(array))
+    values = ir.DenseElementsAttr.get(np.array(array, order="C"))
     return made("tosa.const", values.type, values=values)
 
 
@@ -36,10 +37,15 @@ def number_like(x: Any, number: float) -> Any:
     return constant(np.full([1] * x.type.rank, number, _dtype_of(x)))
 
 
-def elementwise(name: str, x: Any, *others: Any) -> Any:
-    """The others broadcast against `x`."""
+def elementwise(name: str, x: Any, *others: Any, type: Any = None) -> Any:
+    """The others broadcast against `x`, unless the result's `type` is given."""
     shift = [constant(np.zeros(1, np.int8))] if name == "mul" else []
-    return made(f"tosa.{name}", x.type, x, *others, *shift)
+    return made(f"tosa.{name}", type or x.type, x, *others, *shift)
+
+
+def cast(x: Any, element: str) -> Any:
+    type = ir.RankedTensorType.get(x.type.shape, ir.Type.parse(element))
+    return x if type == x.type else made("tosa.cast", type, x)
 
 
 def compare(name: str, type: Any, x: Any, y: Any) -> Any:
@@ -73,6 +79,27 @@ def with_rank(x: Any, rank: int) -> Any:
 def tile(x: Any, counts: Sequence[int]) -> Any:
     shape = [size * count for size, count in zip(static_shape(x), counts, strict=True)]
     return made("tosa.tile", like(x, shape), x, constant_shape(counts))
+
+
+def transpose(x: Any, order: Sequence[int]) -> Any:
+    type = like(x, [x.type.shape[axis] for axis in order])
+    return made("tosa.transpose", type, x, perms=ir.DenseI32ArrayAttr.get(list(order)))
+
+
+def concatenate(parts: Sequence[Any], axis: int) -> Any:
+    shape = list(parts[0].type.shape)
+    shape[axis] = sum(part.type.shape[axis] for part in parts)
+    along = ir.IntegerAttr.get(ir.IntegerType.get_signless(32), axis)
+    return made("tosa.concat", like(parts[0], shape), *parts, axis=along)
+
+
+def gather_rows(table: Any, ids: Any) -> Any:
+    """`ids` is a vector, whose length may be dynamic."""
+    (count,) = ids.type.shape
+    height, *row = static_shape(table)
+    operands = reshape(table, [1, height, math.prod(row)]), reshape(ids, [1, count])
+    found = made("tosa.gather", like(table, [1, count, math.prod(row)]), *operands)
+    return reshape(found, [count, *row])
 
 
 def shifted(x: Any, axis: int, distance: int) -> Any:

@@ -1,0 +1,146 @@
+"""Recurrent layers, detectors, control flow and quantized layers give LiteRT's results."""
+
+import iree.runtime
+import numpy as np
+import pytest
+from ai_edge_litert.interpreter import OpResolverType
+
+from passbench.engine import ModelError, Recipe, build, check, open_model, run
+from tests.models import tflite_layers, tflite_quantized
+from tests.models.batched_suite import judged
+from tests.models.tflite import LiteRT
+from tests.models.tflite_builder import Lite
+from tests.models.tflite_ops import CASES, write
+from tests.reference import assert_close, floats
+
+BY_NAME = {case.name: case for case in (*CASES, *tflite_layers.CASES, *tflite_quantized.CASES)}
+EVERYDAY = [
+    "CONV_2D int16",
+    "DEPTHWISE_CONV_2D int16",
+    "FULLY_CONNECTED int16",
+    "EMBEDDING_LOOKUP dynamic by channel",
+    "UNIDIRECTIONAL_SEQUENCE_LSTM",
+    "NON_MAX_SUPPRESSION_V4 full",
+    "TFLite_Detection_PostProcess in bytes",
+    "POW signed",
+]
+
+
+def not_right(cases):
+    return [each for each in judged(list(cases), write) if each[1] != "right"]
+
+
+def checked(path, recipe=None):
+    return check(build(open_model(path), recipe or Recipe()))
+
+
+def test_everyday_layers():
+    assert not_right(BY_NAME[name] for name in EVERYDAY) == []
+
+
+@pytest.mark.claims
+@pytest.mark.parametrize("cases", [tflite_layers.CASES, tflite_quantized.CASES], ids=len)
+def test_every_option_and_quantization(cases):
+    assert not_right(cases) == []
+
+
+def test_branches_and_loops_among_other_layers(tmp_path):
+    lite = Lite()
+    x = lite.op("ABS", [lite.input([4])], lite.tensor([4]))
+    total = lite.op("SUM", [x, lite.constant(np.int32([0]))], lite.tensor([]), "Reducer")
+    is_large = lite.op("GREATER", [total, lite.constant(np.float32(3))], lite.tensor([], "bool"))
+    subgraphs = {"thenSubgraphIndex": 1, "elseSubgraphIndex": 2}
+    chosen = lite.op("IF", [is_large, x], lite.tensor([4]), "If", **subgraphs)
+    start = lite.op("ADD", [chosen, x], lite.tensor([4]), "Add")
+    ends = [lite.output([], "int32"), lite.tensor([4])]
+    subgraphs = {"condSubgraphIndex": 3, "bodySubgraphIndex": 4}
+    lite.op("WHILE", [lite.constant(np.int32(0)), start], ends, "While", **subgraphs)
+    mean = lite.op("MEAN", [start, lite.constant(np.int32([0]))], lite.tensor([]), "Reducer")
+    lite.op("SUB", [ends[1], mean], lite.output([4]), "Sub")
+    for name, op in (("yes", "ROUND"), ("no", "TANH")):
+        lite.graph(name)
+        lite.op(op, [lite.input([4])], lite.output([4]))
+    lite.graph("goes_on")
+    counter = lite.input([], "int32")
+    lite.input([4])
+    lite.op("LESS", [counter, lite.constant(np.int32(3))], lite.output([], "bool"))
+    lite.graph("body")
+    lite.op(
+        "ADD",
+        [lite.input([], "int32"), lite.constant(np.int32(1))],
+        lite.output([], "int32"),
+        "Add",
+    )
+    lite.op("MUL", [lite.input([4]), lite.constant(floats(4))], lite.output([4]), "Mul")
+    path = lite.save(tmp_path / "m.tflite")
+    trace = build(open_model(path), Recipe())
+    for scale in (0.1, 5):
+        inputs = {"main_0": floats(4) * scale}
+        for ours, theirs in zip(run(trace, inputs).values(), LiteRT(path)(inputs), strict=True):
+            assert_close(ours, theirs)
+
+
+def write_lstm(path, shape):
+    """With a layer before it, whose result is also added after it."""
+    lite = Lite()
+    x = lite.op("TANH", [lite.input(shape)], lite.tensor(shape))
+    weights = [lite.constant(floats(3, 3, seed=n)) for n in range(8)]
+    biases = [lite.constant(floats(3, seed=n)) for n in range(4)]
+    state = [lite.tensor([1, 3], isVariable=True) for _ in range(2)]
+    operands = [x, *weights, -1, -1, -1, *biases, -1, -1, *state]
+    options = ("UnidirectionalSequenceLSTM",)
+    y = lite.tensor(shape)
+    lite.op("UNIDIRECTIONAL_SEQUENCE_LSTM", operands, y, *options, fusedActivationFunction=4)
+    lite.op("ADD", [x, y], lite.output(shape), "Add")
+    return lite.save(path)
+
+
+def test_an_lstm_keeps_its_state_between_calls(tmp_path):
+    path = write_lstm(tmp_path / "m.tflite", [1, 2, 3])
+    trace = build(open_model(path), Recipe())
+    module = iree.runtime.load_vm_flatbuffer(trace.module.read_bytes(), driver="local-sync")
+    litert, x = LiteRT(path), floats(1, 2, 3)
+    first, second = (litert({"main_0": x})[0] for _ in range(2))
+    assert abs(first - second).max() > 0.01
+    for expected in (first, second):
+        assert_close(module.main(x).to_host(), expected)
+
+
+@pytest.mark.claims
+def test_an_lstm_of_dynamic_sizes(tmp_path):
+    model = open_model(write_lstm(tmp_path / "m.tflite", [-1, -1, 3]))
+    trace = build(model, Recipe())
+    result = check(trace)
+    assert result.matches and result.cases[0].arrays[0].shape == (1, 32, 3), str(result)
+    with pytest.raises(ModelError, match="needs an axis of length 1"):
+        run(trace, {"main_0": floats(2, 4, 3)})
+    pinned = build(model, Recipe(dims=(("main_0.0", 1), ("main_0.1", 7))))
+    assert "?" not in pinned.results[0].after.read_text()
+    assert check(pinned).matches
+
+
+@pytest.mark.parametrize("stored", ["int8", pytest.param("uint8", marks=pytest.mark.claims)])
+def test_a_dynamic_range_model_passes_a_strict_check(stored, tmp_path):
+    """Old files call their signed weights uint8."""
+    lite = Lite()
+    steps = np.random.default_rng(0).integers(-127, 128, (6, 32), np.int8).view(stored)
+    table = lite.constant(steps, 0.01)
+    rows = lite.op("EMBEDDING_LOOKUP", [lite.input([5], "int32"), table], lite.tensor([5, 32]))
+    operands = [rows, lite.constant(steps, 0.02), lite.constant(floats(6))]
+    lite.op("FULLY_CONNECTED", operands, lite.output([5, 6]), "FullyConnected", version=3)
+    path = lite.save(tmp_path / "m.tflite")
+    result = checked(path)
+    assert result.matches and not result.caveats, str(result)
+    (ids,) = result.cases[0].arrays
+    assert {0, 5} <= set(ids)
+    (rounding,) = LiteRT(path, OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES)({"main_1": ids})
+    (ours,) = run(result.trace, {"main_1": ids}).values()
+    np.testing.assert_allclose(ours, rounding, atol=0.01 * abs(rounding).max())
+
+
+@pytest.mark.claims
+def test_detectors_and_int16_layers_pass_the_check(tmp_path):
+    names = ("TFLite_Detection_PostProcess few", "CONV_2D int16", "GELU int16", "TANH int16")
+    path, _ = write([BY_NAME[name] for name in names], tmp_path)
+    result = checked(path)
+    assert result.matches and result.cases[-1].variant == "integers of all 16 bits", str(result)
