@@ -11,6 +11,7 @@ from passbench.engine.checks.cases import Case, CaseChooser, first_case, uninfor
 from passbench.engine.checks.difference import differences, is_gross, lineage_at
 from passbench.engine.checks.faults import Fault
 from passbench.engine.checks.noise import noise_of
+from passbench.engine.checks.own_tests import check_own_tests
 from passbench.engine.checks.references import Expected, Reference, no_reference
 from passbench.engine.checks.rounded_weights import at_full_precision, references_of
 from passbench.engine.checks.token_by_token import (
@@ -48,6 +49,8 @@ def check(
     function = trace.model.entry(entry)
     unchecked = Check(trace, function, device, Tolerance.of(trace, rtol, atol))
     control = control or Control()
+    if tested := check_own_tests(unchecked, entry, inputs, control, threads):
+        return tested
     if trace.has_rounded_weights and not trace.failure:
         original = build(trace.model, at_full_precision(trace.recipe), control.within(None))
         first = check_against(

@@ -180,8 +180,8 @@ class Expected:
 
 
 def references_for(model: Model, entry: Entry) -> list[Reference]:
-    """The best first."""
-    if model.contents.resumes_after:
+    """The best first. None may run a model that needs trust, as XLA would its custom calls."""
+    if model.contents.resumes_after or model.hazard:
         return []
     frontend = frontend_of(model)
     found = _of_frameworks(frontend, model.source, entry, model.digest)
