@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from passbench.engine.model.model import Entry, Tensor
 from passbench.engine.model.values import precision_of
+from passbench.engine.runs.allowed_sizes import nearest_allowed
 from passbench.engine.runs.generated_inputs import free_sizes
 from passbench.engine.trace.results import Trace
 
@@ -41,27 +42,28 @@ class SizeChooser:
 
     def base(self) -> list[Sizes]:
         """To be tried in this order."""
-        choices = (free_sizes(self._entry, self._pinned, *each) for each in _BASE)
+        wanted = (free_sizes(self._entry, self._pinned, *each) for each in _BASE)
+        choices = (nearest_allowed(self._entry, each) for each in wanted)
         return list(dict.fromkeys(tuple(each.items()) for each in choices))
 
     def with_ones(self, sizes: Sizes) -> Iterator[Sizes]:
         """A size of 1 broadcasts, and takes other paths through the code."""
         for names in (*self._alone([name for name, _ in sizes]), self._others):
-            yield _with_size(sizes, names, 1)
+            yield self._with_size(sizes, names, 1)
 
     def past_the_tiles(self, sizes: Sizes) -> Iterator[list[Sizes]]:
         """Each list makes some dimensions long. The first in it that the model takes is enough."""
         short = [name for name in self._others if dict(sizes)[name] <= LONGEST_TILE]
-        single = _with_size(sizes, self._batches, 1)
-        fit_together = self._elements(_with_size(single, short, _LONG[0])) <= _CHEAP_ELEMENTS
+        single = self._with_size(sizes, self._batches, 1)
+        fit_together = self._elements(self._with_size(single, short, _LONG[0])) <= _CHEAP_ELEMENTS
         for names in filter(None, [short] if fit_together else self._alone(short)):
-            pair = _with_size(_with_size(sizes, self._batches, 2), names, _LONG[0])
+            pair = self._with_size(self._with_size(sizes, self._batches, 2), names, _LONG[0])
             if self._is_cheap(pair):
-                yield [_with_size(pair, names, size) for size in _LONG]
+                yield [self._with_size(pair, names, size) for size in _LONG]
             elif self._is_framework:
-                yield [_with_size(single, names, size) for size in _LONG]
+                yield [self._with_size(single, names, size) for size in _LONG]
         if self._batches:
-            batches = (_with_size(sizes, self._batches, size) for size in _LONG)
+            batches = (self._with_size(sizes, self._batches, size) for size in _LONG)
             yield [each for each in batches if self._is_cheap(each)]
 
     def _alone(self, names: list[str]) -> list[list[str]]:
@@ -83,6 +85,6 @@ class SizeChooser:
         known = self._pinned | dict(sizes)
         return [known[size] if isinstance(size, str) else size for size in tensor.shape or ()]
 
-
-def _with_size(sizes: Sizes, names: list[str], size: int) -> Sizes:
-    return tuple((name, size if name in names else old) for name, old in sizes)
+    def _with_size(self, sizes: Sizes, names: list[str], size: int) -> Sizes:
+        wanted = {name: size if name in names else old for name, old in sizes}
+        return tuple(nearest_allowed(self._entry, wanted).items())

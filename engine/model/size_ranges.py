@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+# How the option of a step starts that gives one. `ARGUMENT:AXIS` follows.
+RANGE_OPTION = "range:"
+
 
 @dataclass(frozen=True)
 class SizeRange:
