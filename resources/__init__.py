@@ -11,6 +11,8 @@ REPORT_TEMPLATE = Path(__file__).parent / "report" / "report.html"
 _IN_A_WHEEL = Path(__file__).parent / "manual"
 MANUAL = _IN_A_WHEEL if _IN_A_WHEEL.is_dir() else Path(__file__).parents[1] / "docs"
 RUN_SCRIPT = Path(__file__).parent / "export" / "run.py"
-GENERATE_SCRIPT = Path(__file__).parent / "export" / "generate.py"
+GENERATING_SCRIPTS = tuple(
+    RUN_SCRIPT.with_name(name) for name in ("generate.py", "prompts.py", "sampling.py")
+)
 SAMPLE_TEXT = Path(__file__).parent / "texts" / "passage.txt"
 EXAMPLE_PASSES = Path(__file__).parent / "passes"

@@ -42,10 +42,20 @@ def generate(
     model: ModelPath,
     options: Options,
     prompt: Annotated[str, typer.Option(metavar="TEXT", help="The text to continue or answer.")],
-    tokens: Annotated[int, typer.Option(metavar="N", min=1, help="The most new tokens.")] = 64,
+    tokens: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="The most new tokens.")
+    ] = None,
     as_json: AsJson = False,
-    temperature: Annotated[float, typer.Option(metavar="X", help="0 is greedy.")] = 0.0,
-    top_p: Annotated[float, typer.Option(metavar="X", help="The share to sample from.")] = 1.0,
+    temperature: Annotated[float | None, typer.Option(metavar="X", help="0 is greedy.")] = None,
+    top_k: Annotated[
+        int | None, typer.Option(metavar="N", help="How many to sample from. 0 is all.")
+    ] = None,
+    top_p: Annotated[
+        float | None, typer.Option(metavar="X", help="The share to sample from.")
+    ] = None,
+    repetition_penalty: Annotated[
+        float | None, typer.Option(metavar="X", help="1 is no penalty.")
+    ] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="For sampling.")] = 0,
     chat: Annotated[bool, typer.Option(help="Use the chat template, if there is one.")] = True,
     compare: Annotated[bool, typer.Option("--compare", help="Time PyTorch too.")] = False,
@@ -53,8 +63,12 @@ def generate(
         bool, typer.Option("--profile", help="Time the kernels of prefill and of decode.")
     ] = False,
 ) -> None:
-    """Compile a causal language model, and generate text with it."""
-    request = Request(prompt, tokens, Sampling(temperature, top_p, seed), chat)
+    """Compile a causal language model, and generate text with it.
+
+    What you leave out is as the model's generation_config.json says.
+    """
+    sampling = Sampling(temperature, top_p, seed, top_k, repetition_penalty)
+    request = Request(prompt, tokens, sampling, chat)
     with reporting("compiling", options.timeout) as control:
         opened, recipe, device = opened_to_run(model, options, control)
         language_of(opened)

@@ -13,7 +13,7 @@ from passbench.engine.checks.cases import first_case
 from passbench.engine.checks.check import check
 from passbench.engine.checks.expectations import Expectations, expectations_for
 from passbench.engine.checks.export_scripts import (
-    GENERATOR,
+    GENERATOR_FILES,
     MODULE,
     write_expected,
     write_generator,
@@ -23,7 +23,6 @@ from passbench.engine.errors import InputError, WrongMachine
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.arrays import Array
-from passbench.engine.model.language import TOKENIZER
 from passbench.engine.model.model import Entry, entry_as_data
 from passbench.engine.pipeline.conversions import argument_types
 from passbench.engine.pipeline.file import save_recipe
@@ -44,8 +43,6 @@ _EXPORTED_FILE = re.compile(
     r"model\.(?:vmfb|irpa)|(?:input|output|expected|allowed)\d+\.(?:npy|bin)|run\.(?:sh|py)"
     r"|pipeline\.toml|manifest\.json"
 )
-# Only the export of a language model has these.
-_GENERATOR_FILES = (GENERATOR, TOKENIZER)
 
 
 @dataclass(frozen=True)
@@ -142,7 +139,7 @@ def files_in_the_way(folder: Path, *, generates: bool = False) -> list[str]:
     """The user's own files that have the names of an export's, or of one that `generates` text."""
     earlier = _files_of_earlier_export(folder)
     names = {file.name for file in folder.glob("*")} - set(earlier)
-    more = _GENERATOR_FILES if generates else ()
+    more = GENERATOR_FILES if generates else ()
     return sorted(name for name in names if _EXPORTED_FILE.fullmatch(name) or name in more)
 
 
@@ -155,7 +152,7 @@ def _files_of_earlier_export(folder: Path) -> list[str]:
     if earlier.format != FORMAT:
         return []
     names = (*earlier.sha256, _MANIFEST)
-    return [name for name in names if _EXPORTED_FILE.fullmatch(name) or name in _GENERATOR_FILES]
+    return [name for name in names if _EXPORTED_FILE.fullmatch(name) or name in GENERATOR_FILES]
 
 
 def _for_another_machine(trace: Trace) -> str:

@@ -2,7 +2,7 @@
 
 import shlex
 import shutil
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +12,16 @@ from passbench.engine.checks.expectations import Expectations
 from passbench.engine.checks.tolerances import Allowance
 from passbench.engine.generation.requests import LanguageBuild
 from passbench.engine.model.arrays import Array, widened
-from passbench.engine.model.language import TOKENIZER
+from passbench.engine.model.tokenizers import TOKENIZER
 from passbench.engine.runs.calls import Call
 from passbench.engine.runs.tool_arguments import call_flags, tool_argument
 from passbench.engine.trace.export import weights_beside
 from passbench.engine.trace.results import Trace
-from passbench.resources import GENERATE_SCRIPT, RUN_SCRIPT
+from passbench.resources import GENERATING_SCRIPTS, RUN_SCRIPT
 
-MODULE, GENERATOR = "model.vmfb", "generate.py"
+MODULE = "model.vmfb"
+# Only the export of a language model has these.
+GENERATOR_FILES = (TOKENIZER, *(script.name for script in GENERATING_SCRIPTS))
 _THRESHOLDS = {f"float{bits}": f"--expected_f{bits}_threshold" for bits in (16, 32, 64)}
 
 
@@ -42,11 +44,20 @@ def write_generator(trace: Trace, folder: Path) -> dict[str, Any] | None:
     """Returns the manifest's entry. Only a language model with a tokenizer gets the script."""
     if not (language := trace.model.contents.language):
         return None
-    if (tokenizer := trace.model.source.folder / TOKENIZER).is_file():
-        shutil.copyfile(tokenizer, folder / TOKENIZER)
-        shutil.copy(GENERATE_SCRIPT, folder / GENERATOR)
-    context = LanguageBuild.of(trace, None, None).context
-    return {"context": context, "stop_tokens": language.stop_tokens, "chat": language.chat}
+    prompting = language.prompting
+    if tokenizer := prompting.tokenizer:
+        (folder / TOKENIZER).write_text(tokenizer.as_json(trace.model.source.folder), "utf-8")
+        for script in GENERATING_SCRIPTS:
+            shutil.copy(script, folder)
+    return {
+        "context": LanguageBuild.of(trace, None, None).context,
+        "stop_tokens": language.settings.eos_token_id,
+        "chat": prompting.around,
+        "chat_template": asdict(prompting.chat) if prompting.chat else None,
+        "splits_special_tokens": bool(tokenizer and tokenizer.splits_special_tokens),
+        "settings": asdict(language.settings),
+        "refill_at": language.refill_at,
+    }
 
 
 def write_expected(expected: Expectations, folder: Path) -> dict[str, Any]:

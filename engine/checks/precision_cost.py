@@ -19,7 +19,6 @@ from passbench.engine.measuring.contenders import Contender, Workload
 from passbench.engine.measuring.figures import Comparison
 from passbench.engine.measuring.rounds import measure
 from passbench.engine.model.arrays import Array, widened
-from passbench.engine.model.language import TOKENIZER
 from passbench.engine.runs.calls import run_arrays
 from passbench.engine.runs.in_worker import runtime
 from passbench.engine.targets.devices import default_threads
@@ -131,7 +130,7 @@ def _tokens(
 ) -> tuple[tuple[int, ...], str]:
     if given is not None:
         tokens, title = given[0].tolist(), "your text"
-    elif (build.folder / TOKENIZER).is_file():
+    elif build.language.prompting.tokenizer:
         passage = SAMPLE_TEXT.read_text("utf-8")
         tokens, title = in_runtime(generator.encode, build, passage, control=control), "a passage"
     else:

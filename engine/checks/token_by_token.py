@@ -22,7 +22,7 @@ def arguments_of_main(entry: Entry, tokens: list[int] | tuple[int, ...]) -> tupl
 
 
 def tokens_to_check(trace: Trace) -> tuple[int, ...]:
-    context = LanguageBuild.of(trace, None, None).context
+    context = LanguageBuild.of(trace, None, None).steady_context
     return any_tokens(min(_LENGTH, context), language_of(trace.model))
 
 

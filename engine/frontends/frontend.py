@@ -12,6 +12,7 @@ from passbench.engine.frontends.framework import Framework
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.arrays import Array
 from passbench.engine.model.graph import SourceGraph
+from passbench.engine.model.language import Prompted
 from passbench.engine.model.model import Contents, Entry, Model, Source
 from passbench.engine.passes.spec import PassSpec
 from passbench.engine.pipeline.recipe import Recipe
@@ -139,8 +140,8 @@ class Frontend:
     prepare_inputs: (
         Callable[[Listener, Source, Entry, str, Sequence[str]], dict[str, Array]] | None
     ) = None
-    # For a language model: emits a number of greedy Tokens for each prompt, with so many threads.
-    generate: Callable[[Listener, Source, Sequence[Sequence[int]], int, int], None] | None = None
+    # For a language model: emits the Tokens for each prompt, with so many threads.
+    generate: Callable[[Listener, Source, Sequence[Prompted], int], None] | None = None
 
     # Gives each node's ops a location of their own, in the MLIR that was read `with_marks`.
     mark_nodes: Callable[[Any, Source], None] = mlir_nodes.mark_nodes

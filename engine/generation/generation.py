@@ -1,6 +1,7 @@
 """Generates with a build, and with its source framework beside it."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TypeVar, TypeVarTuple
 
 from passbench.engine.errors import InputError, ModelError
@@ -23,6 +24,7 @@ from passbench.engine.model.model import Model
 from passbench.engine.storage import toolchains
 from passbench.engine.targets.devices import default_threads
 from passbench.engine.trace.results import Trace
+from passbench.resources.export.sampling import Settings
 
 Args = TypeVarTuple("Args")
 Result = TypeVar("Result")
@@ -33,33 +35,40 @@ _CONTEXTS, _TOKENS_AT_EACH = (32, 128, 512, 1024, 2048), 9
 def generate(
     trace: Trace,
     prompt: str | Sequence[int],
-    tokens: int = 64,
+    tokens: int | None = None,
     control: Control | None = None,
     *,
-    temperature: float = 0.0,
-    top_p: float = 1.0,
+    temperature: float | None = None,
+    top_p: float | None = None,
     seed: int = 0,
     chat: bool = True,
     device: str | None = None,
     threads: int | None = None,
+    top_k: int | None = None,
+    repetition_penalty: float | None = None,
 ) -> Generation:
-    """Continue a text, or its tokens, by up to so many. The listener gets each Token."""
+    """Continue a text, or its tokens, by up to so many. The listener gets each Token.
+
+    What is None is as the model's `generation_config.json` says.
+    """
     given = prompt if isinstance(prompt, str) else tuple(prompt)
-    request = Request(given, tokens, Sampling(temperature, top_p, seed), chat)
-    return generate_each(LanguageBuild.of(trace, device, threads), [request], control or Control())[
-        0
-    ]
+    sampling = Sampling(temperature, top_p, seed, top_k, repetition_penalty)
+    build = LanguageBuild.of(trace, device, threads)
+    return generate_each(build, [Request(given, tokens, sampling, chat)], control or Control())[0]
 
 
 def generate_each(
     build: LanguageBuild, requests: Sequence[Request], control: Control
 ) -> list[Generation]:
-    if any(request.tokens < 1 for request in requests):
+    if any(request.tokens is not None and request.tokens < 1 for request in requests):
         raise InputError("The number of tokens must be positive.")
     with measuring(control):
         generations = in_runtime(generator.generate, build, requests, control=control)
     if any(each.ending == "context" for each in generations):
         control.emit(Note(f"The text ends where the context of {build.context:,} tokens is full."))
+    if build.language.not_applied and any(request.stops for request in requests):
+        names = ", ".join(build.language.not_applied)
+        control.emit(Note(f"These settings of generation_config.json were not applied: {names}."))
     return generations
 
 
@@ -87,7 +96,7 @@ def requests_by_context(build: LanguageBuild) -> list[Request]:
 def generate_in_framework(
     model: Model, like: Sequence[Generation], threads: int | None, control: Control
 ) -> list[Generation]:
-    """As many greedy tokens, from the same prompts, on the CPU. The listener gets each Token."""
+    """From the same prompts and settings, on the CPU. The listener gets each Token."""
     task = frontend_of(model).generate
     assert task
     runs: list[list[Token]] = []
@@ -99,11 +108,22 @@ def generate_in_framework(
             runs[-1].append(event)
         control.emit(event)
 
-    prompts, count = [each.prompt for each in like], max(len(each.tokens) for each in like)
     with measuring(control):
-        arguments = model.source, prompts, count, threads or default_threads()
+        asked = [(each.prompt, _settings_to_repeat(each)) for each in like]
+        arguments = model.source, asked, threads or default_threads()
         call(task, *arguments, control=control, listener=listen)
-    return [Generation(p, tuple(run), "", "length") for p, run in zip(prompts, runs, strict=True)]
+    return [
+        Generation(each.prompt, tuple(run), "", "length", each.settings)
+        for each, run in zip(like, runs, strict=True)
+    ]
+
+
+def _settings_to_repeat(generation: Generation) -> Settings:
+    """For as many tokens. Other random numbers would make a sampled text stop elsewhere."""
+    settings = replace(generation.settings, max_new_tokens=len(generation.tokens))
+    if generation.ending != "length":
+        settings = replace(settings, forced_eos_token_id=())
+    return replace(settings, eos_token_id=()) if settings.do_sample else settings
 
 
 def profile_phases(

@@ -1,6 +1,6 @@
 """What to generate, with which build, and what came of it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -13,34 +13,52 @@ from passbench.engine.model.model import Entry, Model
 from passbench.engine.passes.registry import ALLOCATE_CACHE
 from passbench.engine.runs.calls import Call, call_of
 from passbench.engine.trace.results import Trace
+from passbench.resources.export.sampling import Settings, fault_in
 
 CACHE_STEP = f"preprocessing/{ALLOCATE_CACHE.name}"
 
 
 @dataclass(frozen=True)
 class Sampling:
-    """A `temperature` of 0 is greedy. Otherwise the likeliest tokens up to `top_p` take part."""
+    """What the user gives. Each that is None is as the model's `generation_config.json` says.
 
-    temperature: float = 0.0
-    top_p: float = 1.0
+    A `temperature` of 0 is greedy, and any other samples.
+    """
+
+    temperature: float | None = None
+    top_p: float | None = None
     seed: int = 0
+    top_k: int | None = None
+    repetition_penalty: float | None = None
 
     def __post_init__(self) -> None:
-        if not (0 <= self.temperature < np.inf and 0 < self.top_p <= 1 and self.seed >= 0):
-            raise InputError(
-                "The temperature and the seed must not be negative, and top-p must be in (0, 1]."
-            )
+        if fault := fault_in(
+            self.temperature, self.top_k, self.top_p, self.repetition_penalty, self.seed
+        ):
+            raise InputError(fault)
 
 
 @dataclass(frozen=True)
 class Request:
-    """`prompt` is a text, or its tokens. With `chat`, a text goes into any chat template."""
+    """`prompt` is a text, or its tokens. With `chat`, a text goes into any chat template.
+
+    One that never `stops` is for timing, and takes none of the model's settings.
+    """
 
     prompt: str | tuple[int, ...]
-    tokens: int
+    tokens: int | None
     sampling: Sampling = Sampling()
     chat: bool = True
     stops: bool = True
+
+    def settings_for(self, language: Language) -> Settings:
+        return (language.settings if self.stops else Settings()).overridden(
+            max_new_tokens=self.tokens,
+            temperature=self.sampling.temperature,
+            top_k=self.sampling.top_k,
+            top_p=self.sampling.top_p,
+            repetition_penalty=self.sampling.repetition_penalty,
+        )
 
 
 @dataclass(frozen=True)
@@ -51,6 +69,7 @@ class Generation:
     tokens: tuple[Token, ...]
     text: str
     ending: str
+    settings: Settings = field(default_factory=Settings)
 
     @property
     def ids(self) -> list[int]:
@@ -93,6 +112,11 @@ class LanguageBuild:
         held = ALLOCATE_CACHE.settings(trace.pipeline.step(CACHE_STEP))["context"]
         context = min(held, language.context)
         return LanguageBuild(call, model.name, language, context, model.source.folder)
+
+    @property
+    def steady_context(self) -> int:
+        """Up to here, a token's logits do not depend on how many others follow it."""
+        return min(self.context, self.language.steady_context or self.context)
 
     def prefill_of(self, length: int) -> Call:
         tokens = np.array([any_tokens(length, self.language)])

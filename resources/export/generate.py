@@ -1,62 +1,91 @@
-"""Generates text with the model in this folder.
+"""Generates text with the model in this folder. What you leave out is as its configuration says.
 
-It needs only tokenizers, and iree-base-runtime in the version that manifest.json names.
+It needs only tokenizers, and iree-base-runtime in the version that manifest.json names. A chat
+template that does more than surround the message also needs transformers.
 """
 
 import argparse
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from prompts import Chat, TextStream, prompt_tokens
 from run import load_module, manifest, to_device, to_host
+from sampling import NoToken, Settings, fault_in, new_tokens
 from tokenizers import Tokenizer
-from tokenizers.decoders import DecodeStream
 
 
-def generate(prompt: list[int], count: int, temperature: float, seed: int) -> Iterator[int]:
+class Model:
     """The cache of keys and values stays in the module, on its device."""
-    module, device = load_module()
-    random, language = np.random.default_rng(seed), manifest["language"]
-    function, arguments = "prefill", [prompt]
-    for position in range(len(prompt), min(len(prompt) + count, language["context"] + 1)):
-        result = module[function](*(to_device(np.array([x], np.int64), device) for x in arguments))
-        logits = to_host(result, device).ravel()
-        if temperature:
-            logits = logits / temperature + random.gumbel(size=logits.size)
-        yield (token := int(logits.argmax()))
-        if token in language["stop_tokens"]:
-            return
-        function, arguments = "decode", [[token], [position]]
+
+    def __init__(self) -> None:
+        self._module, self._device = load_module()
+
+    def prefill(self, tokens: Sequence[int]) -> np.ndarray:
+        return self._call("prefill", tokens)
+
+    def decode(self, token: int, position: int) -> np.ndarray:
+        return self._call("decode", [token], [position])
+
+    def _call(self, function: str, *rows: Sequence[int]) -> np.ndarray:
+        arguments = (to_device(np.array([row], np.int64), self._device) for row in rows)
+        logits: np.ndarray = to_host(self._module[function](*arguments), self._device)
+        return logits.ravel()
 
 
-def main() -> None:
+def parsed_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--prompt", required=True)
-    parser.add_argument("--tokens", type=int, default=64)
-    parser.add_argument("--temperature", type=float, default=0, help="0 is greedy")
+    parser.add_argument("--tokens", type=int, help="the most new tokens")
+    parser.add_argument("--temperature", type=float, help="0 is greedy")
+    parser.add_argument("--top-k", type=int, help="0 is no limit")
+    parser.add_argument("--top-p", type=float)
+    parser.add_argument("--repetition-penalty", type=float, help="1 is none")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--chat", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--json", action="store_true", help="print the text and its tokens")
-    options, language = parser.parse_args(), manifest["language"]
+    options = parser.parse_args()
+    if options.tokens is not None and options.tokens < 1:
+        parser.error("The number of tokens must be positive.")
+    if fault := fault_in(
+        options.temperature, options.top_k, options.top_p, options.repetition_penalty, options.seed
+    ):
+        parser.error(fault)
+    return options
+
+
+def main() -> None:
+    options = parsed_options()
+    language = manifest["language"]
+    context = language["context"]
     tokenizer = Tokenizer.from_file(str(Path(__file__).with_name("tokenizer.json")))
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
-    chat = options.chat and language["chat"]
-    text = options.prompt.join(chat) if chat else options.prompt
-    prompt = tokenizer.encode(text, add_special_tokens=not chat).ids
-    if not 0 < len(prompt) <= language["context"]:
-        sys.exit(f"The prompt has {len(prompt)} tokens. The context is 1 to {language['context']}.")
-    tokens = generate(prompt, options.tokens, options.temperature, options.seed)
+    tokenizer.encode_special_tokens = language["splits_special_tokens"]
+    template = language["chat_template"] if options.chat else None
+    prompt = prompt_tokens(tokenizer, options.prompt, Chat(**template) if template else None)
+    if not 0 < len(prompt) <= context:
+        sys.exit(f"The prompt has {len(prompt)} tokens. The context is 1 to {context}.")
+    settings = Settings(**language["settings"]).overridden(
+        max_new_tokens=options.tokens,
+        temperature=options.temperature,
+        top_k=options.top_k,
+        top_p=options.top_p,
+        repetition_penalty=options.repetition_penalty,
+    )
+    tokens = new_tokens(Model(), prompt, settings, options.seed, context, language["refill_at"])
     if options.json:
-        print(json.dumps({"tokens": (ids := list(tokens)), "text": tokenizer.decode(ids)}))
+        ids = [token for token, _ in tokens]
+        print(json.dumps({"tokens": ids, "text": tokenizer.decode(ids)}))
         return
-    stream = DecodeStream(skip_special_tokens=True)
-    for token in tokens:
-        print(stream.step(tokenizer, token) or "", end="", flush=True)
+    stream = TextStream(tokenizer)
+    for token, ending in tokens:
+        print(stream.step(token, is_last=bool(ending)), end="", flush=True)
     print()
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except NoToken as error:
+        sys.exit(str(error))

@@ -1,8 +1,13 @@
 """Small Hugging Face folders with random weights, and what `transformers` makes of them."""
 
+import json
 from functools import cache
 
 import numpy as np
+
+from passbench.engine.frontends.frontend import FOLDER
+from passbench.engine.frontends.model_folders import files_of_model_in
+from passbench.engine.model.model import Source
 
 SMOL, DISTILGPT2 = "hf:HuggingFaceTB/SmolLM2-135M-Instruct", "hf:distilbert/distilgpt2"
 CONTEXT = 192
@@ -70,11 +75,65 @@ def picture(path):
     return path
 
 
-def greedy_tokens(folder, prompt, count):
+def sound_classifier(folder):
+    """Its layers are normalized over the channels, so its processor gives a mask."""
+    import torch
+    import transformers
+
+    torch.manual_seed(0)
+    config = transformers.Wav2Vec2Config(
+        **_SIZES | {"num_hidden_layers": 1},
+        conv_dim=(16, 16),
+        conv_kernel=(40, 8),
+        conv_stride=(40, 8),
+        num_conv_pos_embeddings=4,
+        feat_extract_norm="layer",
+        do_stable_layer_norm=True,
+    )
+    transformers.Wav2Vec2ForSequenceClassification(config).save_pretrained(folder)
+    transformers.Wav2Vec2FeatureExtractor(return_attention_mask=True).save_pretrained(folder)
+    return folder
+
+
+def sound(path, seconds):
+    import soundfile
+
+    soundfile.write(path, np.random.default_rng(0).uniform(-1, 1, int(16_000 * seconds)), 16_000)
+    return path
+
+
+def change_json(file, **changes):
+    file.write_text(json.dumps(json.loads(file.read_text("utf-8")) | changes), "utf-8")
+
+
+def source_of(folder, trust=False):
+    return Source(str(folder), FOLDER, "", trust, folder_files=files_of_model_in(folder))
+
+
+def save_tokenizer_of_pieces(folder, template):
+    """Llama's kind, which spells in bytes what it has no piece for.
+
+    As in its older files, the stored one adds a space after each special token.
+    """
+    import transformers
+
+    words = ("<s>", "</s>", "<unk>", *(f"<0x{n:02X}>" for n in range(256)), "▁", "a", "b", "▁a")
+    vocabulary = {word: number for number, word in enumerate(words)}
+    tokenizer = transformers.LlamaTokenizer(vocabulary, [("▁", "a")], chat_template=template)
+    tokenizer.save_pretrained(folder)
+    spaces = [
+        {"type": "Prepend", "prepend": "▁"},
+        {"type": "Replace", "pattern": {"String": " "}, "content": "▁"},
+    ]
+    normalizer = {"type": "Sequence", "normalizers": spaces}
+    change_json(folder / "tokenizer.json", normalizer=normalizer, pre_tokenizer=None)
+
+
+def greedy_tokens(folder, prompt, count, **options):
     import torch
 
     tokens = torch.tensor([prompt])
-    options = {"do_sample": False, "max_new_tokens": count, "repetition_penalty": 1.0}
+    options |= {"do_sample": False} | ({"max_new_tokens": count} if count else {})
     whole = _loaded(str(folder)).generate(tokens, attention_mask=torch.ones_like(tokens), **options)
     return whole[0, len(prompt) :].tolist()
 

@@ -6,7 +6,6 @@ import subprocess
 import sys
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from passbench.engine import (
@@ -21,8 +20,9 @@ from passbench.engine import (
     open_model,
 )
 from passbench.engine.blame.blame import blame
+from passbench.engine.checks.export_folder import export_folder
 from passbench.engine.checks.precision_cost import precision_cost
-from passbench.engine.generation.generation import profile_phases
+from passbench.engine.generation.generation import generate_in_framework, profile_phases
 from passbench.engine.generation.requests import CACHE_STEP, LanguageBuild
 from passbench.engine.kernels.listing import kernels_of
 from tests.models import hub
@@ -42,6 +42,17 @@ def built(path, recipe=None):
 def assert_generates_as_pytorch(trace, prompt=PROMPT, count=24):
     expected = hub.greedy_tokens(trace.model.source.folder, list(prompt), count)
     assert generate(trace, prompt, count).ids == expected
+
+
+def output_of_export(folder, *options):
+    alone = (
+        "import runpy, sys; sys.path.insert(0, '.');"
+        "sys.modules.update(passbench=None, torch=None, transformers=None, jinja2=None);"
+        "runpy.run_path('generate.py', run_name='__main__')"
+    )
+    done = subprocess.run([sys.executable, "-c", alone, *options], cwd=folder, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.decode()
 
 
 def assert_decodes_in_place(trace):
@@ -97,13 +108,56 @@ def test_the_command_and_the_export_generate_alike(llama, tmp_path):
     assert "context of 192" in too_long.stderr
 
     tool("passbench", "export", llama, "-o", tmp_path)
-    alone = (
-        "import runpy, sys; sys.path.insert(0, '.');"
-        "sys.modules.update(passbench=None, torch=None, transformers=None, jinja2=None);"
-        "runpy.run_path('generate.py', run_name='__main__')"
+    exported = json.loads(output_of_export(tmp_path, *asked))
+    assert exported == {key: ours[key] for key in ("tokens", "text")}
+
+
+@pytest.mark.claims
+def test_a_model_with_settings_a_template_and_long_rope(tmp_path):
+    """Its frequencies change after 40 tokens, and with them every key in the cache."""
+    factors = {"short_factor": [1.0] * 8, "long_factor": [3.0] * 8}
+    folder = hub.language_model(
+        "phi3",
+        tmp_path / "phi",
+        head_dim=16,
+        original_max_position_embeddings=40,
+        rope_parameters={"rope_type": "longrope", "rope_theta": 100.0, **factors},
     )
-    done = subprocess.run([sys.executable, "-c", alone, *asked], cwd=tmp_path, capture_output=True)
-    assert json.loads(done.stdout) == {key: ours[key] for key in ("tokens", "text")}, done.stderr
+    template = "<s>{{ strftime_now('%y') }} {{ messages[0].content | trim }}</s>"
+    hub.save_tokenizer_of_pieces(folder, template)
+    settings = {"do_sample": True, "temperature": 0.8, "top_p": 0.9, "repetition_penalty": 1.5}
+    settings |= {"max_new_tokens": 50, "min_new_tokens": 45, "eos_token_id": list(range(200))}
+    hub.change_json(folder / "generation_config.json", **settings)
+    trace = built(folder)
+    assert [tensor.name for tensor in trace.model.entry().inputs] == ["input_ids", "attention_mask"]
+    assert (result := check(trace)).matches, str(result)
+
+    message = "  a b\n"
+    greedy = generate(trace, message, temperature=0)
+    assert list(greedy.prompt) == hub.chat_tokens(folder, message)
+    assert greedy.ids == hub.greedy_tokens(folder, list(greedy.prompt), None)
+    assert len(greedy.ids) > 45 and greedy.ending == "stop"
+    assert generate_in_framework(trace.model, [greedy], None, Control())[0].ids == greedy.ids
+    expected = hub.greedy_tokens(folder, list(PROMPT), 45, repetition_penalty=1.0)
+    assert generate(trace, PROMPT, 45, top_k=1, repetition_penalty=1).ids == expected
+
+    sampled = generate(trace, message, seed=3)
+    assert sampled.ids != greedy.ids
+    assert "".join(token.text for token in sampled.tokens) == sampled.text
+    export_folder(trace, tmp_path / "out", None, Control())
+    asked = ("--prompt", message, "--seed", "3")
+    assert json.loads(output_of_export(tmp_path / "out", *asked, "--json"))["tokens"] == sampled.ids
+    assert output_of_export(tmp_path / "out", *asked) == f"{sampled.text}\n"
+
+
+@pytest.mark.claims
+def test_dynamic_rope_on_both_sides_of_the_original_context(tmp_path):
+    rope = {"rope_type": "dynamic", "rope_theta": 100.0, "factor": 4.0}
+    sizes = {"max_position_embeddings": 48, "num_hidden_layers": 1}
+    trace = built(hub.language_model("llama", tmp_path, rope_parameters=rope, **sizes))
+    assert (result := check(trace)).matches, str(result)
+    assert any(dict(case.sizes).get("length", 0) > 48 for case in result.cases)
+    assert_generates_as_pytorch(trace, PROMPT, 30)
 
 
 @pytest.mark.claims
@@ -147,8 +201,7 @@ def test_other_architectures(kind, changes, tmp_path):
 def test_a_model_with_other_state_opens_and_says_why_it_cannot_generate(tmp_path):
     folder = hub.language_model("lfm2", tmp_path, layer_types=["conv", "full_attention"])
     trace = built(folder)
-    tokens = np.arange(3)[:, None] + 5
-    assert check(trace, {"input_ids": tokens, "attention_mask": np.ones_like(tokens)}).matches
+    assert check(trace).matches
     with pytest.raises(InputError, match="other state"):
         generate(trace, PROMPT, 1)
 

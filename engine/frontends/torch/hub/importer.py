@@ -3,36 +3,38 @@
 from dataclasses import replace
 from typing import Any
 
-from passbench.engine.errors import first_line
-from passbench.engine.frontends.torch.hub.exporting import KINDS, export_main
+from passbench.engine.errors import InputError, StorageError
+from passbench.engine.frontends.torch.hub.examples import KINDS
+from passbench.engine.frontends.torch.hub.exporting import export_main
 from passbench.engine.frontends.torch.hub.language import export_language, is_causal
 from passbench.engine.frontends.torch.hub.loading import load_model, read_settings
 from passbench.engine.frontends.torch.importer import import_programs
 from passbench.engine.frontends.torch.imports import Imported
 from passbench.engine.model.language import CANNOT_GENERATE
-from passbench.engine.model.model import Source
+from passbench.engine.model.model import Entry, Source, Tensor
+from passbench.engine.model.size_ranges import SizeRange
 
 _NARROW = {"float16": "f16", "bfloat16": "bf16"}
 
 
 def import_folder(source: Source) -> Imported:
-    model, missing = load_model(source)
-    main, names = export_main(model, source)
-    programs, language, notes = {"main": main}, None, []
-    if missing:
-        notes.append(
-            f"The folder lacks {len(missing)} weights, such as {missing[0]}. They are random."
-        )
+    model, notes = load_model(source)
+    main = export_main(model, source)
+    programs = {"main": main.program}
+    language = None
     if is_causal(model):
         try:
             generating, language = export_language(model, source)
             programs |= generating
-        except Exception as error:  # The model's code and the export fail in many ways.
-            notes.append(f"{CANNOT_GENERATE}{first_line(error)[:300]}")
-    imported = import_programs(programs, source.name, names, apart=language is not None)
+        except StorageError:
+            raise
+        except InputError as error:
+            notes.append(f"{CANNOT_GENERATE}{error}")
+    imported = import_programs(programs, source.name, main.names, apart=language is not None)
     settings = read_settings(source)
     contents = replace(
         imported.contents,
+        entries=tuple(_without_ones(e, main.wrong_at_one) for e in imported.contents.entries),
         notes=(*imported.contents.notes, *notes),
         stored_as=_NARROW.get(str(settings.get("dtype") or settings.get("torch_dtype")), ""),
         language=language,
@@ -40,6 +42,20 @@ def import_folder(source: Source) -> Imported:
         labels=_labels_of(model),
     )
     return replace(imported, contents=contents)
+
+
+def _without_ones(entry: Entry, dimensions: set[str]) -> Entry:
+    """The module then refuses a size of 1 for those."""
+
+    def narrowed(tensor: Tensor) -> Tensor:
+        ranges = dict(tensor.ranges)
+        for axis, name in enumerate(tensor.shape or ()):
+            if name in dimensions:
+                sizes = ranges.get(axis, SizeRange())
+                ranges[axis] = replace(sizes, least=sizes.nearest(2))
+        return replace(tensor, ranges=tuple(ranges.items()))
+
+    return replace(entry, inputs=tuple(map(narrowed, entry.inputs)))
 
 
 def _labels_of(model: Any) -> tuple[str, ...]:

@@ -9,8 +9,17 @@ from typing import Any
 import torch
 import transformers
 
-from passbench.engine.frontends.torch.hub.exporting import Example, exported
-from passbench.engine.frontends.torch.hub.processors import chat_of
+from passbench.engine.errors import InputError
+from passbench.engine.frontends.torch.hub.examples import Example
+from passbench.engine.frontends.torch.hub.exporting import exported
+from passbench.engine.frontends.torch.hub.generation_settings import (
+    settings_not_applied,
+    settings_of,
+)
+from passbench.engine.frontends.torch.hub.loading import explained
+from passbench.engine.frontends.torch.hub.prompting import prompting_of
+from passbench.engine.frontends.torch.hub.rope import Stretch, stretch_of
+from passbench.engine.frontends.torch.hub.single_sizes import dimensions_wrong_at_one
 from passbench.engine.frontends.torch.own_operators import CACHED_ATTENTION
 from passbench.engine.model.language import DECODE, PREFILL, Language
 from passbench.engine.model.model import Source
@@ -23,7 +32,7 @@ _WINDOWS = ("sliding_window", "attention_chunk_size")
 _caches: dict[int, tuple[Any, Any]] = {}
 
 
-class CannotGenerate(Exception):
+class CannotGenerate(InputError):
     """The message follows CANNOT_GENERATE."""
 
 
@@ -33,32 +42,55 @@ def is_causal(model: Any) -> bool:
 
 
 def export_language(model: Any, source: Source) -> tuple[dict[str, Any], Language]:
-    """The programs, by the names of their functions."""
-    vocabulary = model.get_input_embeddings().num_embeddings
-    tokens = (torch.arange(_PROMPT + _NEW)[None] * 37 + 11) % vocabulary
-    expected = model(input_ids=tokens, use_cache=False).logits[0, _PROMPT - 1 :]
+    """The programs, by the names of their functions. An InputError follows CANNOT_GENERATE."""
+    settings = settings_of(model.generation_config)
     step = _Step(model)
+    with explained("its code fails on a few tokens, with Passbench's attention"):
+        vocabulary = model.get_input_embeddings().num_embeddings
+        tokens = (torch.arange(_PROMPT + _NEW)[None] * 37 + 11) % vocabulary
+        logits = _compared_with_own_attention(model, step, tokens)
+    cache_bytes = sum(each[0, 0].nbytes for pair in _caches.values() for each in pair)
+    prompt = Example(tokens[:, :_PROMPT].clone(), {1: "length"})
+    one_more = [Example(tokens[:, :1].clone()), Example(torch.tensor([[_PROMPT]]))]
+    with explained("PyTorch cannot export its steps"):
+        programs = {PREFILL: exported(step, [prompt]), DECODE: exported(step, one_more)}
+    if dimensions_wrong_at_one(step, programs[PREFILL], [prompt]):
+        raise CannotGenerate("its code treats a prompt of one token differently.")
+    stretch = stretch_of(model)
+    language = Language(
+        context=_context_of(model.config.get_text_config(), any(step.windows), stretch),
+        vocabulary=logits.shape[1],
+        cache_bytes=cache_bytes,
+        settings=settings,
+        not_applied=settings_not_applied(model.generation_config),
+        prompting=prompting_of(source),
+        steady_context=stretch.steady if stretch else None,
+        refills=bool(stretch and stretch.at_once),
+    )
+    return programs, language
+
+
+def _compared_with_own_attention(model: Any, step: "_Step", tokens: Any) -> Any:
+    """Leaves the model with our attention. Returns the logits from the prompt's last token on."""
+    expected = model(input_ids=tokens, use_cache=False).logits[0, _PROMPT - 1 :]
     transformers.AttentionInterface.register(_ATTENTION, step.attend)
     model.set_attn_implementation(_ATTENTION)
-    prompt, positions = tokens[:, :_PROMPT], torch.arange(_PROMPT, _PROMPT + _NEW).view(-1, 1, 1)
-    logits = [step(prompt), *(step(tokens[:, int(each), None], each) for each in positions)]
+    versions = [each._version for each in model.buffers()]
+    logits = [step(tokens[:, :_PROMPT])]
+    for position in range(_PROMPT, _PROMPT + _NEW):
+        logits.append(step(tokens[:, position, None], torch.tensor([[position]])))
     if not step.windows or (torch.cat(logits) - expected).abs().max() > 1e-3 * expected.abs().max():
         raise CannotGenerate("its attention, or its other state, is not the usual causal kind.")
-    cache_bytes = sum(each[0, 0].nbytes for pair in _caches.values() for each in pair)
-    programs = {
-        PREFILL: exported(step, [Example(prompt.clone(), ("batch", "length"))]),
-        DECODE: exported(step, [Example(tokens[:, :1].clone()), Example(positions[0].clone())]),
-    }
-    context = _context_of(model.config.get_text_config(), any(step.windows))
-    stops = model.generation_config.eos_token_id
-    stop_tokens = (stops,) if isinstance(stops, int) else tuple(stops or ())
-    return programs, Language(context, expected.shape[1], cache_bytes, stop_tokens, chat_of(source))
+    if versions != [each._version for each in model.buffers()]:
+        raise CannotGenerate("it writes to its buffers, so it has other state than its cache.")
+    return expected
 
 
-def _context_of(config: Any, passes_its_window: bool) -> int:
+def _context_of(config: Any, passes_its_window: bool, stretch: Stretch | None) -> int:
     """A window that only the mask has would be lost, so the context ends there."""
-    names = ("max_position_embeddings", *(() if passes_its_window else _WINDOWS))
-    limits = [limit for name in names if (limit := getattr(config, name, None))]
+    windows = [] if passes_its_window else [getattr(config, name, None) for name in _WINDOWS]
+    positions = getattr(config, "max_position_embeddings", None) or 0
+    limits = [each for each in (positions * (stretch.factor if stretch else 1), *windows) if each]
     if not limits:
         raise CannotGenerate("its configuration gives no length of context.")
     return int(min(limits))

@@ -15,9 +15,10 @@ from passbench.engine.jobs.control import Listener
 from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import Entry, Source
 
-_PROCESSOR = "preprocessor_config.json"
-_MESSAGE = "PASSBENCH-MESSAGE"
+_PROCESSORS = ("preprocessor_config.json", "processor_config.json")
 _SIDE, _RATE = 224, 16_000
+# A processor may drop this much from the end of a sound, where it does not fill a frame.
+_FRAME_SECONDS = 0.05
 
 
 def prepare(
@@ -32,6 +33,8 @@ def prepare(
         else:
             extractor = _loaded(transformers.AutoFeatureExtractor, source)
             sounds = [read_sound(Path(path), extractor.sampling_rate) for path in given]
+            for path, sound in zip(given, sounds, strict=True):
+                _check_that_all_is_heard(extractor, sound, Path(path), source)
             arrays = _of_sounds(extractor, sounds)
     start = read_settings(source).get("decoder_start_token_id") or 0
     arrays["decoder_input_ids"] = np.full((len(given), 1), start)
@@ -40,42 +43,46 @@ def prepare(
     return {each.name: np.asarray(arrays[each.name], each.dtype) for each in entry.inputs}
 
 
-def blank_input(model: Any, source: Source) -> Any:
+def blank_picture(model: Any, source: Source) -> Any:
     """A batch of one, in the shape that its processor gives."""
-    name, config = model.main_input_name, model.config
-    if name == "input_values":
-        return torch.zeros(1, _RATE)
-    if name == "pixel_values" and not (source.folder / _PROCESSOR).is_file():
-        side = getattr(config, "image_size", _SIDE)
+    if not _has_processor(source):
+        side = getattr(model.config, "image_size", _SIDE)
         sides = (side, side) if isinstance(side, int) else side
-        return torch.zeros(1, getattr(config, "num_channels", 3), *sides)
+        return torch.zeros(1, getattr(model.config, "num_channels", 3), *sides)
     with explained(f"The processor of {source.name} does not load"):
-        if name == "pixel_values":
-            arrays = _of_pictures(source, [np.zeros((_SIDE, _SIDE, 3), np.uint8)])
-        else:
-            extractor = _loaded(transformers.AutoFeatureExtractor, source)
-            arrays = _of_sounds(extractor, [np.zeros(extractor.sampling_rate, np.float32)])
-    return torch.tensor(arrays[name])
+        arrays = _of_pictures(source, [np.zeros((_SIDE, _SIDE, 3), np.uint8)])
+    return torch.tensor(arrays["pixel_values"])
 
 
-def chat_of(source: Source) -> tuple[str, str] | None:
-    """What the chat template puts before and after a user's first message."""
-    if not (source.folder / "tokenizer_config.json").is_file():
-        return None
-    if not (tokenizer := _loaded(transformers.AutoTokenizer, source)).chat_template:
-        return None
-    messages = [{"role": "user", "content": _MESSAGE}]
-    text = tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
-    before, found, after = text.partition(_MESSAGE)
-    return (before, after) if found else None
+def prepared_noise(main_input: str, source: Source, seconds: int) -> dict[str, Any]:
+    """What the model's processor gives for one sound."""
+    random = np.random.default_rng(0)
+    if main_input == "input_values" and not _has_processor(source):
+        return {main_input: random.random((1, seconds * _RATE), np.float32)}
+    with explained(f"The processor of {source.name} does not load"):
+        extractor = _loaded(transformers.AutoFeatureExtractor, source)
+        arrays = _of_sounds(
+            extractor, [random.random(seconds * extractor.sampling_rate, np.float32)]
+        )
+    if main_input not in arrays:
+        raise InputError(f"{source.name} takes {main_input}, which its processor does not give.")
+    return arrays
 
 
-def _tokenized(source: Source, texts: Sequence[str]) -> dict[str, Any]:
+def load_tokenizer(source: Source) -> Any:
     if not any(
         Path(file).name.startswith(("tokenizer", "vocab", "spiece")) for file in source.files
     ):
-        raise InputError(f"{source.name} has no tokenizer, so it takes only arrays.")
-    tokenizer = _loaded(transformers.AutoTokenizer, source)
+        raise InputError(f"{source.name} has no tokenizer. Save one into its folder.")
+    return _loaded(transformers.AutoTokenizer, source)
+
+
+def _has_processor(source: Source) -> bool:
+    return any((source.folder / name).is_file() for name in _PROCESSORS)
+
+
+def _tokenized(source: Source, texts: Sequence[str]) -> dict[str, Any]:
+    tokenizer = load_tokenizer(source)
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
     arrays = dict(tokenizer(list(texts), padding=True, return_tensors="np"))
     settings = read_settings(source)
@@ -97,6 +104,21 @@ def _of_sounds(extractor: Any, sounds: Sequence[Array]) -> dict[str, Any]:
     padding = "max_length" if hasattr(extractor, "chunk_length") else "longest"
     rate = extractor.sampling_rate
     return dict(extractor(list(sounds), sampling_rate=rate, padding=padding, return_tensors="np"))
+
+
+def _check_that_all_is_heard(extractor: Any, sound: Array, path: Path, source: Source) -> None:
+    """Processors with a fixed size cut a sound off in silence, each by a setting of its own."""
+    tail = int(_FRAME_SECONDS * extractor.sampling_rate)
+    other = sound.copy()
+    other[-tail:] += np.random.default_rng(0).random(other[-tail:].size, np.float32)
+    own, changed = (_of_sounds(extractor, [each]) for each in (sound, other))
+    if all(np.array_equal(own[name], changed[name]) for name in own):
+        limit = getattr(extractor, "chunk_length", None)
+        heard = f"only {limit} s at a time" if limit else "less than that"
+        raise InputError(
+            f"{path.name} lasts {sound.size / extractor.sampling_rate:,.1f} s, and {source.name} "
+            f"takes {heard}. Cut it into parts, and give those together as a batch."
+        )
 
 
 def _loaded(kind: Any, source: Source) -> Any:

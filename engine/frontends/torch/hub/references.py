@@ -1,18 +1,22 @@
 """Runs a model's folder in `transformers`, eagerly and with no export. For workers."""
 
+import json
 import time
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 import torch
+import transformers
 
 from passbench.engine.frontends.framework import OnHost, SourceCall
 from passbench.engine.frontends.torch.hub.loading import Plain, load_model
 from passbench.engine.frontends.torch.references import nudge_weights
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.arrays import Array
-from passbench.engine.model.language import Token
+from passbench.engine.model.language import Prompted, Token
 from passbench.engine.model.model import Source
+from passbench.resources.export.sampling import Settings
 
 
 class Transformers(OnHost):
@@ -29,29 +33,32 @@ class Transformers(OnHost):
         return [each.numpy() for each in self._outputs]
 
 
-def generate(
-    emit: Listener, source: Source, prompts: Sequence[Sequence[int]], count: int, threads: int
-) -> None:
-    """Emits `count` greedy tokens for each prompt."""
+def generate(emit: Listener, source: Source, asked: Sequence[Prompted], threads: int) -> None:
+    """Emits the tokens for each prompt."""
     torch.set_num_threads(threads)
     model, _ = load_model(source)
+    # The settings that come with each prompt are the only ones.
+    model.generation_config = transformers.GenerationConfig()
 
-    def run(prompt: Sequence[int], count: int, emit: Listener) -> None:
-        tokens, clock = torch.tensor([prompt]), _Clock(emit, len(prompt))
-        plain = {"do_sample": False, "num_beams": 1, "repetition_penalty": 1.0, "eos_token_id": []}
-        mask = torch.ones_like(tokens)
+    def run(prompt: Sequence[int], settings: Settings, emit: Listener) -> None:
+        tokens = torch.tensor([prompt])
         model.generate(
             tokens,
-            attention_mask=mask,
-            max_new_tokens=count,
-            streamer=clock,
+            attention_mask=torch.ones_like(tokens),
+            streamer=_Clock(emit, len(prompt)),
             pad_token_id=0,
-            **plain,
+            **_options_for(settings),
         )
 
-    run(prompts[0][:1], 2, lambda _: None)
-    for prompt in prompts:
-        run(prompt, count, emit)
+    run(asked[0][0][:1], Settings(max_new_tokens=2), lambda _: None)
+    for prompt, settings in asked:
+        run(prompt, settings, emit)
+
+
+def _options_for(settings: Settings) -> dict[str, Any]:
+    """Those that differ from the defaults. The library takes lists, and no tuples."""
+    given, defaults = (json.loads(json.dumps(asdict(each))) for each in (settings, Settings()))
+    return {name: value for name, value in given.items() if value != defaults[name]}
 
 
 class _Clock:
