@@ -212,13 +212,14 @@ class User:
         model = library.list.model()
         self._drag_below(model.mimeData([model.index(0, 0)]), below, True)
 
-    def choose_file(self, action, path):
+    def choose_file(self, action, path, wait=True):
         action.trigger()
         dialog = next(each for each in self.window.findChildren(QFileDialog) if each.isVisible())
         dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
         dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
         dialog.accept()
-        self.wait()
+        if wait:
+            self.wait()
 
     def run(self, against_source=False):
         self.bench.run.setup.baselines[SOURCE].setChecked(against_source)

@@ -7,6 +7,7 @@ from functools import partial
 from PySide6.QtCore import QObject, QTimer
 
 from passbench import engine
+from passbench.app.controllers.request_queue import BuildRequest, RequestQueue
 from passbench.app.session.problems import Offers
 from passbench.app.session.session import Session
 from passbench.app.settings import Settings
@@ -34,14 +35,14 @@ class Builds(QObject):
         super().__init__(page)
         self.job = JobSlot(self)
         self._session, self._page, self._settings = session, page, settings
-        self._waiting: Callable[[Trace], None] | None = None
+        self.queue = RequestQueue(session, page)
         self._started, self._follows_kernel = 0.0, False
         self._progress = QTimer(self, singleShot=True, interval=_PROGRESS_MS)
         self._progress.timeout.connect(self._show_progress)
         self.job.events.connect(self._on_events)
         self.job.done.connect(self._on_done)
         self.job.failed.connect(self._on_failed)
-        self.job.cancelled.connect(lambda: self._end(None, "Cancelled. Compile goes on from here."))
+        self.job.cancelled.connect(self._on_cancelled)
         session.outdated.connect(self._on_outdated)
         page.commands.add("compile", "build", "&Compile", self.start, "Ctrl+B")
         page.status.follow(self.job)
@@ -75,26 +76,25 @@ class Builds(QObject):
         if not self._session.build.busy:
             self._session.begin_build()
 
-    def when_compiled(self, use: Callable[[Trace], None]) -> None:
-        """Call `use` with the build of the current recipe, now or as soon as it is there."""
-        if self._session.document.recipe.passes is not None:
-            self._page.banner.offer(
-                NO_MODULE, "Use IREE's Pipeline", self._page.commands["irees_passes"].trigger
-            )
+    def when_compiled(self, request: BuildRequest) -> None:
+        """Start it with the build of the current recipe, now or as soon as that is there."""
+        build = self._session.build
+        if request.needs_module and self._session.document.recipe.passes is not None:
+            request.dropped()
+            self._offer_irees_pipeline(NO_MODULE)
             return
-        trace, inputs = self._session.build.trace, self._session.build.inputs
+        trace = build.trace
         whole = trace and all(file.exists() for each in trace.results for file in each.files)
-        if trace and trace.module and whole and not inputs.touched():
-            use(trace)
-            return
-        self._waiting = use
-        if not self.job.busy or inputs.touched():
+        is_there = request.can_use(trace) and whole
+        if build.inputs.touched() or not (is_there or self.job.busy):
             self.start()
+        self.queue.submit(request)
+
+    def _offer_irees_pipeline(self, message: str) -> None:
+        use_it = self._page.commands["irees_passes"].trigger
+        self._page.banner.offer(message, "Use IREE's Pipeline", use_it)
 
     def _on_outdated(self) -> None:
-        if self._waiting:
-            self._waiting = None
-            self._page.banner.show_notice("The pipeline changed, so the run or export is off.")
         if self._session.edits.is_editing_a_kernel:
             # The kernel's own code is wanted first, and would share the cores with this build.
             self.put_off()
@@ -127,13 +127,14 @@ class Builds(QObject):
             self._page.status.show_busy("Finding the compiler's pipeline…")
 
     def _on_done(self, trace: Trace) -> None:
-        problems, waiting = self._session.problems, self._waiting
+        problems = self._session.problems
         if trace.failure:
             name = trace.pipeline.step(trace.failure.step).name
             self._end(trace, f"{name} failed. See Problems.")
             problems.offers.set(self._remedies(trace))
-            if waiting:
-                problems.obstruct("The model does not compile. Problems says why.")
+            if undone := self.queue.drop_unserved():
+                problems.obstruct(f"The model does not compile. Problems says why. {undone}")
+            self.queue.advance()
             return
         if note := _given_up(self._session.document.working_recipe, trace.recipe):
             self._page.banner.show_notice(note)
@@ -142,12 +143,14 @@ class Builds(QObject):
             self._end(trace, f"Compiled in {took}: {file_size(trace.module.stat().st_size)}")
         elif not trace.pipeline.makes_module:
             self._end(trace, f"The passes ran in {duration(time.monotonic() - self._started)}.")
+            if undone := self.queue.drop_unserved():
+                self._offer_irees_pipeline(f"{NO_MODULE} {undone}")
         else:
             self._end(trace, f"Stopped after {trace.results[-1].step}. Compile runs the rest.")
-        if waiting and trace.module:
-            waiting(trace)
-        elif waiting:
-            self.when_compiled(waiting)
+        if all(request.can_use(trace) for request in self.queue.waiting):
+            self.queue.advance()
+        else:
+            self.start()
 
     def _remedies(self, trace: Trace) -> Offers:
         commands, document = self._page.commands, self._session.document
@@ -166,13 +169,19 @@ class Builds(QObject):
     def _on_failed(self, message: str) -> None:
         error, text = self.job.error, self._session.text
         if isinstance(error, TextError) and text and text.is_shown.value:
-            self._end(None, "The text does not parse.", error)
+            message = "The text does not parse."
+            self._end(None, message, error)
         else:
             self._session.problems.add_error(message)
             self._end(None, "The build failed.")
+        if undone := self.queue.drop_unserved():
+            self._session.problems.obstruct(f"{message} {undone}")
+
+    def _on_cancelled(self) -> None:
+        self._end(None, "Cancelled. Compile goes on from here.")
+        self.queue.cancel_all()
 
     def _end(self, trace: Trace | None, status: str, text_error: TextError | None = None) -> None:
-        self._waiting = None
         self._page.status.show_idle(status)
         self._session.end_build(trace, text_error)
 

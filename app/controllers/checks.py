@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject
 
 from passbench import engine
 from passbench.app.controllers.context import Context
+from passbench.app.controllers.request_queue import BuildRequest
 from passbench.app.session.observers import follow
 from passbench.app.session.problems import Offers
 from passbench.app.session.selection import Pane
@@ -115,8 +116,8 @@ class Checks(QObject):
         self._check()
 
     def _check(self) -> None:
-        timeout = self._settings.timeout
-        self._tab.builds.when_compiled(lambda trace: self._start(trace, timeout, asked=True))
+        start = partial(self._start, timeout=self._settings.timeout, asked=True)
+        self._tab.builds.when_compiled(BuildRequest("Check", start, self.checking))
 
     def _start(self, trace: Trace, timeout: float | None, asked: bool = False) -> None:
         request = self._session.choices.request()

@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject
 from passbench.app.controllers.compilers import FOLDER_OF_IREE
 from passbench.app.controllers.context import Context
 from passbench.app.controllers.pipeline_files import ask_for_pipeline
+from passbench.app.controllers.request_queue import BuildRequest
 from passbench.app.session.observers import follow
 from passbench.app.session.selection import Pane
 from passbench.engine.checks.pipelines import SideBySide, compare_pipelines
@@ -88,7 +89,7 @@ class Comparisons(QObject):
         self._baseline_of, self._unasked = baseline_of, False
         tab.measurements.stop()
         tab.page.bring_forward("Compare")
-        tab.builds.when_compiled(start)
+        tab.builds.when_compiled(BuildRequest("Compare", start, self.job, dropped=self._give_up))
 
     def _forget(self) -> None:
         self.job.abandon()
@@ -106,8 +107,12 @@ class Comparisons(QObject):
             self._drop("")
 
     def _on_cancelled(self) -> None:
+        self._tab.page.status.show_idle("")
+        self._give_up()
+
+    def _give_up(self) -> None:
         self._baseline_of = None
-        self._end(None, "")
+        self._drop("")
 
     def _end(self, both: SideBySide | None, message: str) -> None:
         self._tab.page.status.show_idle("")

@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 
 from passbench.app.controllers.context import Context
+from passbench.app.controllers.request_queue import BuildRequest
 from passbench.app.session.run_choices import RunRequest
 from passbench.engine.checks.export_folder import (
     ExportResult,
@@ -55,12 +56,10 @@ class Exports(QObject):
             self.job.start(partial(export, trace, path, request), self._tab.settings.timeout)
             self._page.status.show_busy("Testing and exporting…")
 
-        self._tab.builds.when_compiled(start)
+        self._tab.builds.when_compiled(BuildRequest("Export", start, self.job, path))
 
     def _on_done(self, result: ExportResult) -> None:
-        self._page.status.show_idle(f"Exported {self._path}")
-        if result.warnings:
-            self._page.banner.show_notice(" ".join(result.warnings))
+        self._tab.builds.queue.announce(f"Exported {self._path}", result.warnings)
 
     def _on_failed(self, message: str) -> None:
         self._tab.session.problems.add_error(message)

@@ -7,6 +7,7 @@ from functools import partial
 from PySide6.QtCore import QObject
 
 from passbench.app.controllers.context import Context
+from passbench.app.controllers.request_queue import BuildRequest
 from passbench.app.controllers.runs import when_ready
 from passbench.app.session.generation import Runner
 from passbench.engine.generation.generation import (
@@ -56,10 +57,10 @@ class Generator(QObject):
 
     def _generate(self) -> None:
         request = self._state.next_request()
-        self._start(self._racing(lambda _: [request], shows_text=True))
+        self._start("Generate", self._racing(lambda _: [request], shows_text=True))
 
     def _time(self) -> None:
-        self._start(self._racing(requests_by_context, shows_text=False))
+        self._start("Time by Context", self._racing(requests_by_context, shows_text=False))
 
     def _racing(
         self, requests_for: Callable[[LanguageBuild], list[Request]], *, shows_text: bool
@@ -87,13 +88,14 @@ class Generator(QObject):
             control.emit(Progress(f"{_BUSY} under the profiler, from {prompt:,} tokens"))
             return profile_phases(trace, build, prompt, context, control)
 
-        self._start(work)
+        self._start("Profile Prefill and Decode", work)
 
-    def _start(self, work: _Work) -> None:
+    def _start(self, title: str, work: _Work) -> None:
         self._tab.page.bring_forward(_TITLE)
         if self._tab.session.build.busy:
             self._state.status.set("It starts when the model has compiled.")
-        when_ready(self._tab, partial(self._run, work))
+        start, clear = partial(self._run, work), partial(self._state.status.set, "")
+        when_ready(self._tab, BuildRequest(title, start, self.job, dropped=clear))
 
     def _run(self, work: _Work, trace: Trace) -> None:
         request = self._tab.session.choices.request()

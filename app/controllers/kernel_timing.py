@@ -5,6 +5,7 @@ from functools import partial
 from PySide6.QtCore import QObject
 
 from passbench.app.controllers.context import Context
+from passbench.app.controllers.request_queue import BuildRequest
 from passbench.app.session.kernels import ROOFLINE
 from passbench.app.session.observers import follow
 from passbench.engine.jobs.control import Control
@@ -59,10 +60,11 @@ class KernelTiming(QObject):
     def _ask_to_time(self) -> None:
         self._tab.measurements.stop()
         self._tab.page.bring_forward("Kernels")
-        self._tab.builds.when_compiled(self._time)
+        self._tab.builds.when_compiled(BuildRequest("Time Alone", self._time, self.timing))
 
     def _time(self, trace: Trace) -> None:
         if not (kernel := self._kernels.kernel):
+            self._kernels.timing.set("The new build has no such kernel, so it is not timed.")
             return
         call_of = partial(self._tab.session.choices.request().call, trace)
 

@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
 from passbench.app.controllers.context import Context
+from passbench.app.controllers.request_queue import BuildRequest
 from passbench.app.session.observers import follow
 from passbench.app.session.selection import Pane
 from passbench.engine.jobs.control import Control
@@ -87,7 +88,7 @@ class KernelViews(QObject):
     def _ask_profile(self) -> None:
         self._tab.measurements.stop()
         self._page.bring_forward("Kernels")
-        self._tab.builds.when_compiled(self._profile)
+        self._tab.builds.when_compiled(BuildRequest("Profile", self._profile, self.profiling))
 
     def _profile_if_due(self) -> None:
         """Once for each build, and not while something else is measured."""

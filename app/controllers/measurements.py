@@ -48,7 +48,6 @@ class Measurements(QObject):
             self._settings.timeout,
         )
         self._show_state()
-        self._page.banner.hide()
         self._page.bring_forward("Performance")
         self._page.status.show_busy(status, 0, 1)
         self._runs.await_measurement()

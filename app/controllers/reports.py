@@ -1,14 +1,16 @@
 """Saves the build as a report."""
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject
 
 from passbench.app.controllers.context import Context
-from passbench.app.session.observers import follow
+from passbench.app.controllers.request_queue import BuildRequest
 from passbench.engine.errors import ModelError
 from passbench.engine.jobs.control import Control
 from passbench.engine.sharing.report import Report, gather, save_report
+from passbench.engine.trace.results import Trace
 from passbench.ui.widgets.job_slot import JobSlot
 
 _SECONDS = 2.0
@@ -19,23 +21,25 @@ class Reports(QObject):
 
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
-        self._tab, self._page, build = tab, tab.page, tab.session.build
+        self._tab, self._page = tab, tab.page
         self.job = JobSlot(self)
-        self.job.done.connect(lambda path: tab.page.status.show_idle(f"Saved {path}"))
+        self.job.done.connect(lambda path: tab.builds.queue.announce(f"Saved {path}"))
         self.job.failed.connect(self._on_failed)
         self.job.cancelled.connect(lambda: tab.page.status.show_idle("No report was saved."))
         tab.page.status.follow(self.job)
-        action = tab.page.commands.add("report", "export", "Save a Re&port…", self._ask)
-        follow(lambda: action.setEnabled(build.trace is not None), build.started, build.finished)
+        tab.page.commands.add("report", "export", "Save a Re&port…", self._ask)
 
     def _ask(self) -> None:
-        self._tab.dialogs.ask_to_save("Save a Report", "html", self._save, "-report")
+        self._tab.dialogs.ask_to_save("Save a Report", "html", self._request, "-report")
 
-    def _save(self, path: Path) -> None:
-        trace, request = self._tab.session.build.trace, self._tab.session.choices.request()
-        if not trace:
-            self._on_failed("The build has started again. Save the report once it has ended.")
-            return
+    def _request(self, path: Path) -> None:
+        self._tab.measurements.stop()
+        save = partial(self._save, path)
+        request = BuildRequest("Report", save, self.job, path, needs_module=False)
+        self._tab.builds.when_compiled(request)
+
+    def _save(self, path: Path, trace: Trace) -> None:
+        request = self._tab.session.choices.request()
 
         def work(control: Control) -> Path:
             try:
@@ -50,10 +54,9 @@ class Reports(QObject):
             save_report(found, path, control)
             return path
 
-        self._tab.measurements.stop()
         self.job.start(work, self._tab.settings.timeout)
         self._page.status.show_busy("Checking, measuring and writing the report…", 0, 1)
 
     def _on_failed(self, message: str) -> None:
-        self._page.banner.show_error(message)
+        self._tab.session.problems.add_error(message)
         self._page.status.show_idle("No report was saved.")

@@ -1,11 +1,10 @@
 """Sets up the measurement of a model's build, with what it is compared to."""
 
-from collections.abc import Callable
-
 from PySide6.QtCore import QObject
 
 from passbench import engine
 from passbench.app.controllers.context import Context
+from passbench.app.controllers.request_queue import BuildRequest
 from passbench.app.session.run_choices import LAST, SOURCE, STOCK
 from passbench.engine.jobs.control import Control
 from passbench.engine.measuring.baselines import (
@@ -24,19 +23,21 @@ from passbench.engine.trace.results import Trace
 from passbench.ui.widgets.labels import counted
 
 
-def when_ready(tab: Context, use: Callable[[Trace], None]) -> None:
-    """Call `use` with a build that fits the user's inputs, with no measurement running."""
+def when_ready(tab: Context, request: BuildRequest) -> None:
+    """Start it with a build that fits the user's inputs, with no measurement running."""
     # A build that waits for this measurement would otherwise hold up the next.
     tab.measurements.stop()
+    tab.page.banner.hide()
     document, files = tab.session.document, tab.session.choices.files
     if document.model.shape_inputs and files:
         try:
             recipe = with_values_from(document.model, document.recipe, load_arrays(files))
         except engine.InputError as error:
+            request.dropped()
             tab.measurements.fail(str(error))
             return
         document.change("Pin Values", recipe)
-    tab.builds.when_compiled(use)
+    tab.builds.when_compiled(request)
 
 
 class Runs(QObject):
@@ -49,7 +50,7 @@ class Runs(QObject):
         self._choices.has_last.watch(compare.setEnabled)
 
     def _run(self) -> None:
-        when_ready(self._tab, self._start)
+        when_ready(self._tab, BuildRequest("Run", self._start, None))
 
     def _compare(self) -> None:
         self._choices.tick(LAST, True)

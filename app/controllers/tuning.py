@@ -4,6 +4,7 @@ from PySide6.QtCore import QObject
 
 from passbench import engine
 from passbench.app.controllers.context import Context
+from passbench.app.controllers.request_queue import BuildRequest
 from passbench.app.controllers.runs import when_ready
 from passbench.engine.jobs.control import Control, Note
 from passbench.engine.trace.results import Trace
@@ -34,7 +35,7 @@ class Tuner(QObject):
     def _tune(self) -> None:
         self._page.bring_forward("Tune")
         if not self.job.busy:
-            when_ready(self._tab, self._start)
+            when_ready(self._tab, BuildRequest("Tune", self._start, self.job))
 
     def _start(self, trace: Trace) -> None:
         request = self._tab.session.choices.request()
@@ -56,7 +57,6 @@ class Tuner(QObject):
 
         self.job.start(work, self._tab.settings.timeout)
         self._search.begin()
-        self._page.banner.hide()
         self._stop.setEnabled(True)
         self._show_progress("Measuring the start", 0)
 

@@ -101,4 +101,5 @@ class ModuleTab(RunTab):
             device = request.device(trace.recipe.target, control)
             return [request.workload(trace, control).compiled(device.title, trace, device.uri)]
 
+        self.page.banner.hide()
         self._measurements.start(trace.model.entry(request.entry), contenders, "Warming up…")

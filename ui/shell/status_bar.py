@@ -1,6 +1,6 @@
 """What the workbench is doing, with a way to stop it."""
 
-from PySide6.QtWidgets import QProgressBar, QStatusBar, QToolButton
+from PySide6.QtWidgets import QProgressBar, QStatusBar, QToolButton, QWidget
 
 from passbench.ui.widgets.commands import Commands
 from passbench.ui.widgets.job_slot import JobSlot
@@ -30,6 +30,11 @@ class StatusBar(QStatusBar):
         self.progress.setRange(0, total)
         self.progress.setValue(done)
         self._show(text, busy=True)
+
+    def add_indicator(self, widget: QWidget) -> None:
+        """It stands before the progress bar, and is hidden at first."""
+        self.insertPermanentWidget(1, widget)
+        widget.hide()
 
     def follow(self, *jobs: JobSlot) -> None:
         """Cancel stops these, and the bar stays busy for as long as any of them is."""

@@ -19,6 +19,9 @@ class JobSlot(QObject):
     done = Signal(object)
     failed = Signal(str)
     cancelled = Signal()
+    # After any of those three, once all have heard of it.
+    ended = Signal()
+    abandoned = Signal()
     _woken = Signal()
 
     def __init__(self, parent: QObject) -> None:
@@ -37,7 +40,7 @@ class JobSlot(QObject):
         return self._job is not None
 
     def start(self, work: Callable[[Control], object], timeout: float | None = None) -> None:
-        self.abandon()
+        self._let_go()
         self._job = Job(work, timeout, self._wake)
 
     def cancel(self) -> None:
@@ -49,15 +52,20 @@ class JobSlot(QObject):
             self._job.set_paused(paused)
 
     def abandon(self) -> None:
-        self.cancel()
-        self._replaced = [job for job in (*self._replaced, self._job) if job and job.alive]
-        self._job = None
+        if self._job:
+            self._let_go()
+            self.abandoned.emit()
 
     def close(self) -> None:
         """End every job and wait for it, so that no worker is left."""
         self.abandon()
         for job in self._replaced:
             job.wait()
+
+    def _let_go(self) -> None:
+        self.cancel()
+        self._replaced = [job for job in (*self._replaced, self._job) if job and job.alive]
+        self._job = None
 
     def _wake(self) -> None:
         """Runs on a job's thread."""
@@ -75,7 +83,7 @@ class JobSlot(QObject):
             self.events.emit(events)
         if state is JobState.RUNNING or job is not self._job:
             return
-        self.abandon()
+        self._let_go()
         if state is JobState.DONE:
             self.done.emit(job.result)
         elif state is JobState.FAILED:
@@ -83,3 +91,4 @@ class JobSlot(QObject):
             self.failed.emit(str(job.error))
         else:
             self.cancelled.emit()
+        self.ended.emit()
