@@ -111,9 +111,7 @@ class Maker:
     def model(self, outputs):
         """The model, with the types and ranks that its outputs turn out to have, and those."""
         names = [outputs] if isinstance(outputs, str) else list(outputs)
-        opsets = [helper.make_opsetid(*each) for each in ({"": self.opset} | self.domains).items()]
-        model = helper.make_model(self._graph, opset_imports=opsets, ir_version=10)
-        model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+        model = self.with_outputs(onnx.ValueInfoProto(name=name) for name in names)
         expected = [np.asarray(x) for x in outputs_of(model, self.inputs)]
         zipped = {node.output[0] for node in model.graph.node if node.op_type == "ZipMap"}
         for output, array in zip(model.graph.output, expected, strict=True):
@@ -124,6 +122,12 @@ class Maker:
                 scores = helper.make_map_type_proto(onnx.TensorProto.INT64, score)
                 output.type.CopyFrom(helper.make_sequence_type_proto(scores))
         return model, expected
+
+    def with_outputs(self, declarations):
+        opsets = [helper.make_opsetid(*each) for each in ({"": self.opset} | self.domains).items()]
+        model = helper.make_model(self._graph, opset_imports=opsets, ir_version=10)
+        model.graph.output.extend(declarations)
+        return model
 
     def _name(self, stem):
         self._count += 1

@@ -25,35 +25,44 @@ def rotary_embedding(g):
     return rotary(g, interleaved=g.pick(0, 1), **how)
 
 
-def attention_step(g, fresh, slots, totals, *, extras=(), dtype="f4", **how):
+def attention_step(g, fresh, slots, totals, *, extras=(), lengths=None, dtype="f4", **how):
     """`fresh` tokens join a cache of `slots`, whose rows then have `totals` tokens."""
     batch = len(totals)
 
-    def dynamic(*shape, axis, name):
-        x = g.x(*shape, dtype=dtype)
-        if "static" not in extras:
-            g.name_axis(x, 0, f"batch{batch}")
-            g.name_axis(x, axis, f"{name}{shape[axis]}")
+    def given(array, *names):
+        x = g.given(array)
+        for axis, name in enumerate(names if "static" not in extras else ()):
+            if name:
+                g.name_axis(x, axis, name)
         return x
 
+    def floats(shape, *names):
+        return given(g.array(*shape, dtype=dtype), *names)
+
     heads = (8,) if "packed" in extras else (4, 2, 2)
-    projections = [dynamic(batch, fresh, n * HEAD, axis=1, name="fresh") for n in heads]
+    projections = [floats((batch, fresh, n * HEAD), "batch", "fresh") for n in heads]
     past = [None, None]
     if slots is not None:
-        past = [dynamic(batch, 2, slots, HEAD, axis=2, name="slots") for _ in past]
+        past = [floats((batch, 2, slots, HEAD), "batch", None, "slots") for _ in past]
     longest = max(*totals, fresh) if "window" not in extras else max(totals)
     operands = [*projections, None, None][:3] + past
-    operands += [g.given(np.int32(totals) - 1), g.given(np.int32(longest))]
+    operands += [given(np.int32(totals) - 1, "batch"), g.given(np.int32(longest))]
     operands += _angles(g, HEAD // 2, dtype) if how.get("do_rotary") else [None, None]
     optional = {
-        "positions": lambda: g.x(batch, fresh, dtype="i8", low=0, high=99),
-        "bias": lambda: g.x(1, 4, fresh, longest, dtype=dtype),
+        "positions": lambda: given(
+            g.array(batch, fresh, dtype="i8", low=0, high=99), "batch", "fresh"
+        ),
+        "bias": lambda: floats((1, 4, fresh, longest), None, None, "fresh", "longest"),
         "sinks": lambda: g.array(4, dtype=dtype),
     }
     operands += [make() if name in extras else None for name, make in optional.items()]
+    if lengths:
+        operands += [None] * 4 + [given(np.int32(lengths), "batch")]
     if "window" in extras:
         how |= {"sliding_window_cache": 1, "local_window_size": 4}
-    return g.ms("GroupQueryAttention", *operands, num_heads=4, kv_num_heads=2, outputs=3, **how)
+    return g.ms(
+        "GroupQueryAttention", *operands, num_heads=4, kv_num_heads=2, **{"outputs": 3} | how
+    )
 
 
 # The fresh tokens, the slots of the past, and each row's total.
