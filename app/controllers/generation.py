@@ -36,6 +36,8 @@ class Generator(QObject):
         self.job, self._tab, self._state = JobSlot(self), tab, tab.session.generation
         if not (language := tab.session.document.model.contents.language):
             return
+        if language.settings.do_sample:
+            self._state.temperature.set(language.settings.temperature)
         commands, document = tab.page.commands, tab.session.document
         commands.add("generate", "generate", "&Generate Text", self._generate, button="Generate")
         text = "Time by Context &Length"
@@ -45,7 +47,7 @@ class Generator(QObject):
         commands.add(
             "stop_generating", "generate", "Stop Generating", self.job.cancel, button="Stop"
         )
-        make = partial(GeneratePanel, self._state, document, commands, bool(language.chat))
+        make = partial(GeneratePanel, self._state, document, commands, language.chat)
         tab.page.results.add(_TITLE, make, data=self._state)
         self.job.events.connect(self._on_events)
         self.job.done.connect(self._on_done)

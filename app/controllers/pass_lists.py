@@ -8,6 +8,7 @@ from passbench.app.session.observers import follow
 from passbench.engine.pipeline.hazards import hazards_in
 from passbench.engine.pipeline.pass_lists import PassList
 from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.planner.unknown_passes import unknown_pass_in
 from passbench.ui.shell.recipe_dialogs import PassListDialog
 
 
@@ -36,7 +37,10 @@ def use_pass_list(tab: Context, passes: PassList, source: str) -> None:
     def use() -> None:
         document.change("Pass List", passes.in_recipe(document.recipe))
 
-    if hazard := next(hazards_in(passes.in_recipe(Recipe())), ""):
+    recipe = passes.in_recipe(Recipe())
+    if complaint := unknown_pass_in(recipe, source):
+        tab.page.banner.show_error(complaint)
+    elif hazard := next(hazards_in(recipe), ""):
         message = f"{source} has {hazard}, which Passbench does not know to be harmless."
         tab.page.banner.offer(message, "Trust and Use", use)
     else:

@@ -5,7 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from passbench.engine.errors import InputError, UntrustedError
+from passbench.engine.errors import InputError
+from passbench.engine.pipeline.hazards import UntrustedRecipe
+from passbench.engine.planner.unknown_passes import unknown_pass_in
 from passbench.ui.shell.page import Page
 from passbench.ui.widgets.job_slot import JobSlot
 
@@ -41,8 +43,12 @@ def load(
     """A file that needs trust is used once the user has given it."""
     try:
         content = read(path, trust=trust)
-    except UntrustedError as error:
-        page.banner.offer(str(error), "Trust and Open", partial(load, page, read, use, path, True))
+    except UntrustedRecipe as error:
+        if complaint := unknown_pass_in(error.recipe, path.name):
+            page.banner.show_error(complaint)
+        else:
+            trusting = partial(load, page, read, use, path, True)
+            page.banner.offer(str(error), "Trust and Open", trusting)
     except InputError as error:
         page.banner.show_error(str(error))
     else:

@@ -74,7 +74,7 @@ class ModelText:
     def find_cases(self) -> None:
         self.cases.set(cases_in(self.content.value))
         self.case.set(min(self.case.value, len(self.cases.value)))
-        self.runs.set(pass_lists_in(self.content.value))
+        self.runs.set(pass_lists_in(self.content.value, self.original))
 
     def revert(self) -> None:
         """To what the user's file holds now."""

@@ -11,6 +11,7 @@ from passbench.engine.compiler.mlir.kernels import kernels_in
 from passbench.engine.compiler.mlir.program import as_mlir, nested
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
+from passbench.engine.pipeline.hazards import did_you_mean
 from passbench.engine.pipeline.options import format_pass
 from passbench.engine.pipeline.steps import Step
 
@@ -55,5 +56,6 @@ def _parse(pipeline: str, step: Step, compiler: Compiler) -> Any:
         return PassManager.parse(pipeline, compiler.context)
     except ValueError as error:
         if "does not refer to a registered pass" in str(error):
-            raise StepFailed(f"The compiler has no pass called {step.name}.") from error
+            unknown = f"Unknown pass: the compiler has no pass called {step.name}."
+            raise StepFailed(unknown + did_you_mean(step.name)) from error
         raise BadOptions(error) from error

@@ -73,6 +73,8 @@ def _is_flag(name: str, value: str) -> bool:
         return False
     # A pass's options have names.
     has_plain_value = bool(value) and "=" not in value
+    if name.endswith(("-configuration-pipeline", "-lowering-pipeline")):
+        return False
     return f"--{name}" in harmless.FLAGS or (name.startswith("iree-") and has_plain_value)
 
 

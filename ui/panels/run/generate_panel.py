@@ -58,7 +58,7 @@ class GeneratePanel(QWidget):
         self.prompt = having(QLineEdit(), accessibleName="Prompt", maxLength=_LONGEST_PROMPT)
         self.prompt.setPlaceholderText("Ask the model" if has_chat else "The start of a text")
         self.tokens = having(QSpinBox(minimum=1, maximum=1_000_000), accessibleName="New tokens")
-        self.temperature = QDoubleSpinBox(maximum=4, singleStep=0.1, decimals=1)
+        self.temperature = QDoubleSpinBox(maximum=4, singleStep=0.1, decimals=2)
         having(self.temperature, accessibleName="Temperature", specialValueText="greedy")
         self.precision = PrecisionBox(document)
         self.chat, self.with_framework = QCheckBox("Chat template"), QCheckBox("Beside PyTorch")
