@@ -99,7 +99,9 @@ def generate(
         typer.echo(json.dumps(data | ({"kernels": kernels} if profile else {}), indent=1))
         return
     for phase, each in times.items():
-        rows = [(k.name, f"{1000 * k.seconds:.3f}", f"{k.share:.0%}") for k in each[:_LISTED]]
+        rows = [
+            (k.name, f"{k.bound}{1000 * k.seconds:.3f}", f"{k.share:.0%}") for k in each[:_LISTED]
+        ]
         show_table((f"Kernel of {phase}", "ms", "Share"), rows)
 
 

@@ -5,13 +5,18 @@ Passbench generates with this file, and copies it into an export.
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 TEXT, DATE, MESSAGE = "text", "date", "message"
-_STRIPS = {"": str, "left": str.lstrip, "right": str.rstrip, "both": str.strip}
+_STRIPS: dict[str, Callable[[str], str]] = {
+    "": str,
+    "left": str.lstrip,
+    "right": str.rstrip,
+    "both": str.strip,
+}
 _BYTE_TOKEN = re.compile("<0x[0-9A-F]{2}>")
 
 

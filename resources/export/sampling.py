@@ -215,7 +215,8 @@ def _chances(scores: Scores) -> Scores:
 
 def _surprises(scores: Scores) -> Scores:
     """Minus the logarithm of each chance."""
-    return float(scores.max() - np.log(_chances(scores).max())) - scores
+    surprises: Scores = scores.max() - np.log(_chances(scores).max()) - scores
+    return surprises
 
 
 def _entropy(scores: Scores) -> float:

@@ -4,6 +4,7 @@ The model's own code runs, with our function in the place of its attention. So n
 architecture, and one that has other state than keys and values is found out by a comparison.
 """
 
+import re
 from typing import Any
 
 import torch
@@ -54,6 +55,8 @@ def export_language(model: Any, source: Source) -> tuple[dict[str, Any], Languag
     one_more = [Example(tokens[:, :1].clone()), Example(torch.tensor([[_PROMPT]]))]
     with explained("PyTorch cannot export its steps"):
         programs = {PREFILL: exported(step, [prompt]), DECODE: exported(step, one_more)}
+    if any(map(_writes_to_a_buffer, programs.values())):
+        raise CannotGenerate("it writes to its buffers, so it has other state than its cache.")
     if dimensions_wrong_at_one(step, programs[PREFILL], [prompt]):
         raise CannotGenerate("its code treats a prompt of one token differently.")
     stretch = stretch_of(model)
@@ -75,15 +78,21 @@ def _compared_with_own_attention(model: Any, step: "_Step", tokens: Any) -> Any:
     expected = model(input_ids=tokens, use_cache=False).logits[0, _PROMPT - 1 :]
     transformers.AttentionInterface.register(_ATTENTION, step.attend)
     model.set_attn_implementation(_ATTENTION)
-    versions = [each._version for each in model.buffers()]
     logits = [step(tokens[:, :_PROMPT])]
     for position in range(_PROMPT, _PROMPT + _NEW):
         logits.append(step(tokens[:, position, None], torch.tensor([[position]])))
     if not step.windows or (torch.cat(logits) - expected).abs().max() > 1e-3 * expected.abs().max():
         raise CannotGenerate("its attention, or its other state, is not the usual causal kind.")
-    if versions != [each._version for each in model.buffers()]:
-        raise CannotGenerate("it writes to its buffers, so it has other state than its cache.")
     return expected
+
+
+def _writes_to_a_buffer(program: Any) -> bool:
+    """That would become an input of the function."""
+    buffers = program.graph_signature.inputs_to_buffers
+    modules = (each for each in program.graph_module.modules() if hasattr(each, "graph"))
+    nodes = (node for module in modules for node in module.graph.nodes)
+    in_place = (node for node in nodes if re.fullmatch(r"aten\.\w*[a-z]_\.\w+", str(node.target)))
+    return any(getattr(node.args[0], "name", "") in buffers for node in in_place)
 
 
 def _context_of(config: Any, passes_its_window: bool, stretch: Stretch | None) -> int:

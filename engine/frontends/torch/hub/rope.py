@@ -65,11 +65,11 @@ def _parameters_of(module: Any, layer_type: str | None) -> Any:
 def _forward(module: Any, x: Any, position_ids: Any, layer_type: str | None = None) -> Any:
     """The module's own code, on a copy that has the frequencies and no reason to change them."""
     fixed = copy.copy(module)
-    fixed._buffers = dict(module._buffers)
     fixed.rope_type = {layer_type: "default"} if layer_type else "default"
     if (kind := _kinds_of(module)[layer_type]) in (_LONG, _DYNAMIC):
         name = f"{layer_type}_inv_freq" if layer_type else "inv_freq"
-        fixed._buffers[name] = _frequencies(module, kind, layer_type, position_ids.max() + 1)
+        # An assignment would reach the buffers, which the copy shares.
+        vars(fixed)[name] = _frequencies(module, kind, layer_type, position_ids.max() + 1)
     options = {"layer_type": layer_type} if layer_type else {}
     return type(module).forward(fixed, x, position_ids, **options)
 

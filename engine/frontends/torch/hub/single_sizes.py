@@ -29,7 +29,7 @@ def dimensions_wrong_at_one(eager: Any, program: Any, examples: Sequence[Example
 
     # Where only a combination is wrong, the batch is the one to keep.
     right: list[str] = []
-    wrong = []
+    wrong: list[str] = []
     for name in names:
         is_right = agree([name]) and (not right or agree([*right, name]))
         (right if is_right else wrong).append(name)

@@ -110,6 +110,19 @@ def test_a_bug_of_ours_is_not_blamed_on_the_model(llama, tmp_path, monkeypatch):
         import_folder(hub.source_of(shutil.copytree(llama, tmp_path / "llama")))
 
 
+@pytest.mark.claims
+def test_a_model_that_writes_to_a_buffer_says_that_it_cannot_generate(llama):
+    model, _ = load_model(source := hub.source_of(llama))
+    rotary = model.model.rotary_emb
+
+    def write(module, arguments):
+        module.inv_freq.copy_(module.original_inv_freq)
+
+    rotary.register_forward_pre_hook(write)
+    with pytest.raises(InputError, match="writes to its buffers"):
+        language.export_language(model, source)
+
+
 @pytest.mark.parametrize(
     ("extractor", "name", "limit", "words"),
     [
