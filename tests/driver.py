@@ -1,5 +1,6 @@
 """Drives the real window with the events that a user's mouse and keyboard make."""
 
+import subprocess
 from types import SimpleNamespace
 
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
@@ -27,6 +28,11 @@ def drag_to(widget, data, point=None, drop=True):
         event = kind(QPointF(point), actions, data, LEFT, Qt.KeyboardModifier.NoModifier)
         QApplication.sendEvent(widget, event)
     QApplication.processEvents()
+
+
+def pointer(*words):
+    """Moves or presses the X server's own pointer."""
+    subprocess.run(["xdotool", *map(str, words)], check=True)
 
 
 RESULTS = {
@@ -211,6 +217,32 @@ class User:
         self.wait_for(library.list.model().rowCount)
         model = library.list.model()
         self._drag_below(model.mimeData([model.index(0, 0)]), below, True)
+
+    def drag_with_the_mouse(self, name, below, before_drop=lambda: None):
+        """From the library. Qt starts the drag itself, and runs it in an event loop of its own."""
+        library, tree = self.bench.library, self.passes.tree
+        library.search.setText(name)
+        first = library.list.model().index(0, 0)
+        assert first.data() == name
+        start = library.list.viewport().mapToGlobal(library.list.visualRect(first).center())
+        row = self.row(below)
+        end = tree.viewport().mapToGlobal(QPoint(row.center().x(), row.bottom() - 2))
+        count = len(self.recipe.edits)
+
+        def go_on():
+            if tree.state() != tree.State.DraggingState:
+                pointer("mousemove", end.x() + 5, end.y(), "mousemove", end.x(), end.y())
+                return
+            timer.stop()
+            before_drop()
+            pointer("mouseup", 1)
+
+        pointer("mousemove", start.x(), start.y(), "mousedown", 1)
+        self.wait_for(lambda: QApplication.mouseButtons() == LEFT)
+        timer = QTimer(interval=100, timeout=go_on)
+        timer.start()
+        pointer("mousemove", start.x() + 3, start.y())
+        self.wait_for(lambda: len(self.recipe.edits) > count)
 
     def choose_file(self, action, path, wait=True):
         action.trigger()

@@ -7,7 +7,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import QLabel
 
-_PASS_PREFIXES = {"global-optimization": "iree-global-opt-", "input": "iree-input-conversion-"}
+_PASS_PREFIXES = {"input": "iree-input-conversion-"}
 
 
 def tooltip(*lines: str) -> str:
@@ -60,7 +60,8 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 
 def short_pass_name(name: str, phase: str) -> str:
-    """Without what it repeats of the phase that it is in."""
+    """Without what it repeats of its phase, or a prefix so long that the rest would be cut."""
+    name = name.removeprefix("iree-global-opt-").removeprefix("iree-dispatch-creation-")
     return name.removeprefix(_PASS_PREFIXES.get(phase, f"iree-{phase}-")).removeprefix("iree-")
 
 

@@ -20,13 +20,14 @@ from passbench.engine import (
 from passbench.engine.kernels.kernel_traces import configured_kernels, trace_kernel
 from passbench.engine.kernels.listing import kernels_of
 from passbench.engine.pipeline.pass_needs import need_of
-from passbench.engine.planner.pass_info import library_of
+from passbench.engine.planner.pass_info import has_anchors, library_of
 from passbench.engine.sharing.lit_test import save_lit_test
 from passbench.engine.trace.assignment import PassTrial
 from passbench.engine.trace.execution import execute
 from passbench.engine.trace.pass_trials import try_passes
 from passbench.engine.trace.results import State
 from passbench.engine.trace.single_steps import save_step_command
+from passbench.resources import SAMPLES
 from tests.reference import CNN, MLP, assert_close, floats, onnx_runtime, with_programs_on_path
 from tests.traces import result_of
 
@@ -153,6 +154,38 @@ def test_inserted_and_moved_passes_do_their_work_and_the_model_stays_right():
     assert "linalg.fill" not in result_of(trace, "added/kernels").after.read_text()
     inputs = {"image": floats(1, 3, 32, 32)}
     assert_close(run(trace, inputs)["logits"], onnx_runtime(CNN, inputs)[0])
+
+
+def each_moved_to_its_own_place(phases):
+    edits = []
+    holders = [(phase.id, phase.steps) for phase in phases]
+    holders += [(step.id, step.body) for phase in phases for step in phase.walk() if step.body]
+    for container, steps in holders:
+        places = [f"{container}/start", *(step.id for step in steps)]
+        movable = ((s, p) for s, p in zip(steps, places, strict=False) if has_anchors(s))
+        edits += [Edit(step.id, after=place) for step, place in movable if not step.locked]
+    return tuple(edits)
+
+
+@pytest.mark.claims
+@pytest.mark.parametrize(
+    ("sample", "target"),
+    [("cnn.onnx", "cpu"), ("tosa_classifier.mlir", "vulkan"), ("stablehlo_layer.mlir", "cuda")],
+)
+def test_in_its_own_place_every_pass_finds_the_ops_that_iree_gives_it(sample, target):
+    model, recipe = open_model(SAMPLES / sample), Recipe(target, stock=True)
+    unedited = build(model, recipe)
+    edits = each_moved_to_its_own_place(unedited.pipeline.phases)
+    moved = build(model, replace(recipe, edits=edits))
+    assert sum(bool(result.anchors) for result in moved.results) > 300
+    assert moved.compiled_module().read_bytes() == unedited.compiled_module().read_bytes()
+
+    kernel, flags = kernels_of(unedited)[-1], unedited.pipeline.flags
+    unedited = trace_kernel(kernel, flags, recipe, Control())
+    edits = each_moved_to_its_own_place(unedited.pipeline.phases[1:])
+    moved = trace_kernel(kernel, flags, replace(recipe, edits=edits), Control())
+    assert sum(bool(result.anchors) for result in moved.results) > 30
+    assert [each.after for each in moved.results] == [each.after for each in unedited.results]
 
 
 def test_a_pass_on_modules_runs_on_the_module_inside_a_kernel():
