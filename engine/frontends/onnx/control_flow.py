@@ -48,7 +48,7 @@ def _passes_condition_on(body: onnx.GraphProto) -> bool:
     name = body.output[0].name
     while name in copied:
         name = copied[name]
-    return name == body.input[1].name
+    return bool(name == body.input[1].name)
 
 
 def lower_loop(op: Any) -> None:

@@ -110,6 +110,13 @@ class _Flattener:
             return {1: DIVISORS}
         if kind in _ALONG_AN_AXIS:
             return {1: Domain((size(0, _attribute(node, "axis", 0)),), wraps=True)}
+        if kind == "GatherBlockQuantized":
+            return {1: Domain((size(0, _attribute(node, "gather_axis", 0)),), wraps=True)}
+        if kind == "RotaryEmbedding" and node.domain and size(1, 1) != 1:
+            return {1: Domain((size(2, 0),))}
+        if kind in ("GRU", "LSTM", "RNN") and len(operands) > 4:
+            steps = size(0, _attribute(node, "layout", 0))
+            return {4: Domain((steps,))} if steps != 1 else {}
         if kind == "ArrayFeatureExtractor":
             return {1: Domain((size(0, -1),))}
         if kind in ("GatherND", "ScatterND"):

@@ -6,6 +6,7 @@ from passbench.engine.jobs.tasks import unloaded_modules
 
 if TYPE_CHECKING:
     from passbench.engine.frontends.onnx import (
+        accuracy as accuracy,
         cutter as cutter,
         graph_passes as graph_passes,
         importer as importer,

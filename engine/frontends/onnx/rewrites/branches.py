@@ -90,7 +90,7 @@ class _Trial:
         for node in op.node.graph or ():
             if bodies_of(node) or node.domain or not copies.keys() & set(node.inputs):
                 continue
-            operands = [x and (copies.get(x) or Term(scratch, x)) for x in node.inputs]
+            operands = [copies.get(x, Term(scratch, x)) if x else None for x in node.inputs]
             results = scratch.several(len(node.outputs), node.op_type, *operands, **node.attributes)
             copies |= zip(node.outputs, results, strict=True)
             is_typed = all(x.value.type for x in operands if x)

@@ -8,6 +8,8 @@ from passbench.engine.frontends.onnx.rewrites.terms import Term, require
 from passbench.engine.frontends.onnx.rewrites.values import Array
 
 _LAYERS = ("Conv", "Gemm")
+# As a multiple of the largest weight.
+_LARGEST_SHIFT = 2**14
 
 
 @rule("Mul", "Div")
@@ -29,6 +31,9 @@ def fold_shift(op: Builder, a: Term, b: Term) -> Results:
     """An offset for each channel goes into the bias of the Conv or Gemm before it."""
     layer, offsets = _layer_and_constant(op, a, b)
     (x, weights, *bias), attributes = layer.producer(*_LAYERS)
+    # Adding a large number and taking it away again is a way to round.
+    size = float(np.abs(weights.array).max(initial=0)) if weights.is_constant else 1
+    require(np.abs(offsets).max(initial=0) <= _LARGEST_SHIFT * size)
     offsets = -offsets if op.node.op_type == "Sub" else offsets
     beta = attributes.pop("beta", 1.0)
     total = offsets + beta * bias[0].array if bias else offsets

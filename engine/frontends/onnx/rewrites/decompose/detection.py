@@ -81,7 +81,7 @@ def suppress_boxes(
         scores = op.Gather(scores, origins, axis=2)
     else:
         # In the loop, the lowest score marks the boxes that are out.
-        lowest = np.finfo(np.float32).min
+        lowest = float(np.finfo(np.float32).min)
         scores = is_spare.where(scores, (scores > lowest).where(scores, lowest))
     trips = most.reshape([1]).clip(0, op.term(scores.extent(2)) - 1)
     overlap = most_overlap.reshape([]) if most_overlap else boxes.like(0)

@@ -8,6 +8,7 @@ import pytest
 from passbench.engine import run
 from tests.engine.frontends.onnx.rewrites.building import Built, all_dynamic
 from tests.engine.frontends.onnx.rewrites.test_compiled import built
+from tests.engine.frontends.onnx.rewrites.transforming import Transform
 
 
 def test_powers_of_any_types_and_signs(tmp_path):
@@ -67,6 +68,14 @@ def test_resizing_behind_strides_and_odd_transposed_convolutions(tmp_path):
         g.ConvTranspose(g.x(1, 4, 9), g.array(4, 1, 3), strides=[2], group=4),
     ]
     assert "Retrying" not in Built(g, outputs, tmp_path).notes
+
+
+def test_rounding_by_a_large_constant_is_not_folded_into_a_bias():
+    g = all_dynamic()
+    y = g.Sub(g.Add(g.Gemm(g.x(4, 8), g.array(8, 5), g.array(5)), 12582912.0), 12582912.0)
+    model, expected = g.model(y)
+    assert (expected[0] % 1 == 0).all()
+    Transform(model).run().assert_gives(g.inputs, expected)
 
 
 def accumulations(g, narrow, dtype):

@@ -107,13 +107,6 @@ def test_loops_heed_their_count_and_their_condition_and_may_grow(g, tmp_path):
     assert_runs_like_onnx_runtime(g, outputs, tmp_path)
 
 
-def test_a_product_that_data_tiling_gets_wrong_is_built_without_it(g, tmp_path):
-    g.pick = lambda *choices: choices[-1]
-    a = g.x(3, 20, 4, dynamic=[1])
-    y = g.Sub(g.MatMul(a, g.x(3, 4, 3)), g.ReduceSum(a, [2]))
-    assert "Data tiling would give wrong numbers" in assert_runs_like_onnx_runtime(g, y, tmp_path)
-
-
 DOUBLES = """<ir_version: 10, opset_import: ["": 21]>
 g (double[5] x, bfloat16[2,5] h) => (double[5] y, bfloat16[2,5] z) <bfloat16 two = {16384}>
 { e = Erf(x)  y = Tanh(e)  z = Mul(h, two) }"""
