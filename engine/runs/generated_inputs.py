@@ -11,6 +11,7 @@ from passbench.engine.jobs.control import Listener, Note
 from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import Entry, Tensor, describe_array
 from passbench.engine.model.values import Domain, precision_of
+from passbench.engine.runs.allowed_sizes import nearest_allowed
 from passbench.engine.runs.inputs import dtype_of, initial_value
 from passbench.engine.storage.limits import ARRAY_BYTES, check_size
 
@@ -51,7 +52,7 @@ def generate_inputs(
     distribution: Distribution = Distribution(),
 ) -> list[Array]:
     random = np.random.default_rng(0)
-    sizes = {**dims, **free_sizes(entry, dims, _FIRST_AXIS, _OTHER_AXIS)}
+    sizes = {**dims, **nearest_allowed(entry, free_sizes(entry, dims, _FIRST_AXIS, _OTHER_AXIS))}
     arrays = [_generated(tensor, sizes, distribution, random) for tensor in entry.inputs]
     if chosen := [f"{name}={size}" for name, size in sizes.items() if name not in dims]:
         emit(Note(f"The generated inputs use {', '.join(chosen)}. Pin a dimension to choose."))
