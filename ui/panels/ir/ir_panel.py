@@ -12,7 +12,7 @@ from passbench.engine.ir.comparison import Comparison, load_comparison
 from passbench.engine.ir.text import IrSource, Position
 from passbench.engine.kernels.assembly import CodeNotes
 from passbench.engine.logs.steps import LoggedStep
-from passbench.engine.trace.results import State, TracedStep
+from passbench.engine.trace.results import State, StepResult, TracedStep
 from passbench.ui.panels.ir.diff_view import DiffView
 from passbench.ui.panels.ir.hover import Hover
 from passbench.ui.panels.ir.ir_bar import IrBar
@@ -256,6 +256,8 @@ def _title(name: str, result: TracedStep) -> str:
         return f"What {name} left when it failed"
     if result.state is State.CHANGED and result.before == result.after:
         return f"After {name}, which changed only what is not printed, such as weights"
+    if isinstance(result, StepResult) and result.anchors == ():
+        return f"At {name}, which found no op to run on"
     return {
         State.CHANGED: f"After {name}",
         State.UNCHANGED: f"After {name}, which changed nothing",

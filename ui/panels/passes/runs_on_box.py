@@ -4,6 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QLineEdit
 
 from passbench.engine.compiler.dumps import MODULE
+from passbench.ui.widgets.construction import having
 from passbench.ui.widgets.labels import tooltip
 
 _AUTOMATIC = "Automatic"
@@ -33,7 +34,7 @@ class RunsOnBox(QComboBox):
     def __init__(self) -> None:
         super().__init__(editable=True)
         self._ops: tuple[str, ...] = ()
-        self.line = QLineEdit(acceptDrops=False)
+        self.line = having(QLineEdit(), acceptDrops=False)
         self.setLineEdit(self.line)
         self.addItems((_AUTOMATIC, *_COMMON))
         self.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
