@@ -7,16 +7,23 @@ from passbench.engine.extras import installed, why_not_installable
 from passbench.engine.trace.idle_workers import close_workers
 
 CONVERTER = "tosa_converter_for_tflite"
+# Empty unless this Python cannot have it.
+WHY_NO_CONVERTER = "" if installed(CONVERTER) else why_not_installable(CONVERTER)
+_SKIPPED = f"It needs {CONVERTER}. {WHY_NO_CONVERTER}"
+
+
+def pytest_runtest_setup(item):
+    if WHY_NO_CONVERTER and "tflite" in item.nodeid:
+        pytest.skip(_SKIPPED)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
-    """Where the TFLite converter cannot be installed, a test that asks for it is skipped."""
+    """A test of another name is skipped too, if Passbench has told it why it reads no .tflite."""
     report = yield
-    reason = why_not_installable(CONVERTER)
-    if report.failed and reason and not installed(CONVERTER) and CONVERTER in report.longreprtext:
+    if WHY_NO_CONVERTER and report.failed and WHY_NO_CONVERTER in report.longreprtext:
         report.outcome = "skipped"
-        report.longrepr = str(item.path), item.location[1], f"It needs {CONVERTER}. {reason}"
+        report.longrepr = str(item.path), item.location[1], _SKIPPED
     return report
 
 
