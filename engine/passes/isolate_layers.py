@@ -13,6 +13,7 @@ from passbench.engine.compiler.diagnostics import Findings, Rewrite, StepFailed
 from passbench.engine.compiler.mlir.building import splice_here
 from passbench.engine.compiler.mlir.kernels import becomes_kernel
 from passbench.engine.compiler.mlir.program import all_ops, as_mlir, functions_of, top_level_ops
+from passbench.engine.compiler.mlir.splats import is_splat
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
 from passbench.engine.passes.op_sources import OpSources
@@ -112,9 +113,7 @@ def _with_cheap_producers(op: Any) -> list[Any]:
 def _is_cheap(op: Any) -> bool:
     if op.name != "arith.constant":
         return op.name in ("tensor.empty", "linalg.fill")
-    value = op.attributes["value"]
-    is_splat = isinstance(value, ir.DenseElementsAttr) and value.is_splat
-    return is_splat or not isinstance(op.result.type, ir.ShapedType)
+    return is_splat(op) or not isinstance(op.result.type, ir.ShapedType)
 
 
 def _op_that_holds(value: Any) -> Any:

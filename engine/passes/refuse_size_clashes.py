@@ -17,7 +17,7 @@ from passbench.engine.compiler.mlir.signature import exported_functions
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
 from passbench.engine.passes.assert_sizes import CLASH, assert_that
-from passbench.engine.passes.value_checks import INVALID_ARGUMENT
+from passbench.engine.passes.value_checks import refuse_unless
 from passbench.engine.pipeline.steps import Step
 
 # How the assertions on sizes begin that torch-mlir makes by itself.
@@ -153,14 +153,6 @@ def _order_in_block(a: Any, b: Any) -> int:
 
 
 def _check_in_place_of(assertion: Any) -> None:
-    """The check is not a branch, after which IREE's kernels lose the ranges of their sizes."""
     text = assertion.attributes["msg"].value
     with assertion.context, assertion.location, ir.InsertionPoint(assertion):
-        message = ir.StringAttr.get(text if text.startswith(CLASH) else f"{CLASH}: {text}")
-        i32 = ir.IntegerType.get_signless(32)
-        ok, refusal = (arith.constant(i32, code) for code in (0, INVALID_ARGUMENT))
-        # The VM rejects a check whose status is the constant "OK", and a later pass may prove the
-        # condition. A barrier on the status would not do, since IREE drops it before it verifies.
-        holds = assertion.operands[0]
-        status = arith.select(made("util.optimization_barrier", holds.type, holds), ok, refusal)
-        ir.Operation.create("util.status.check_ok", [], [status], {"message": message})
+        refuse_unless(assertion.operands[0], text if text.startswith(CLASH) else f"{CLASH}: {text}")

@@ -31,6 +31,9 @@ DROP_SYMBOLIC_SHAPES = mlir_pass(
 CLAMP_INDICES = mlir_pass(
     "clamp-indices", "Keep a gather's indices inside its table, as StableHLO specifies"
 )
+GUARD_INDICES = mlir_pass(
+    "guard-indices", "Make the module refuse an index that is out of range, as its framework does"
+)
 FIT_CONSTANTS = mlir_pass(
     "fit-constants", "Check that constants and weights survive the change of types"
 )

@@ -11,6 +11,7 @@ from iree.compiler import ir
 
 from passbench.engine.compiler.diagnostics import Findings, Rewrite
 from passbench.engine.compiler.mlir.program import all_ops, as_mlir, functions_of
+from passbench.engine.compiler.mlir.splats import is_splat
 from passbench.engine.compiler.parameters import Parameters
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
@@ -90,14 +91,9 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
 def _weight_bytes(module: Any) -> int:
     """Those in f16 count as the f32 that they become."""
     holders = (op for op in all_ops(module) if op.name in ("arith.constant", "util.global.load"))
-    types = (op.result.type for op in holders if not _is_splat(op))
+    types = (op.result.type for op in holders if not is_splat(op))
     tensors = (t for t in types if isinstance(t, ir.RankedTensorType) and t.has_static_shape)
     return sum(math.prod(t.shape) * (1 if str(t.element_type) == "i8" else 4) for t in tensors)
-
-
-def _is_splat(op: Any) -> bool:
-    value = op.attributes["value"] if op.name == "arith.constant" else None
-    return isinstance(value, ir.DenseElementsAttr) and value.is_splat
 
 
 class _Block:

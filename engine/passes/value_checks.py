@@ -1,19 +1,31 @@
-"""Makes a compiled function refuse an argument other than the one that it was specialised on."""
+"""Makes a compiled function refuse its arguments, with checks that IREE does not strip."""
 
 from typing import Any
 
 from iree.compiler import ir
+from iree.compiler.dialects import arith
 from numpy.typing import NDArray
 
-from passbench.engine.compiler.mlir.building import splice
+from passbench.engine.compiler.mlir.building import made, splice
 from passbench.engine.compiler.mlir.torch_tensors import builtin_type_of
 from passbench.engine.pipeline.pins import format_numbers
 
 INVALID_ARGUMENT = 3
 
 
+def refuse_unless(holds: Any, message: str) -> None:
+    """At the current insertion point. After a branch, kernels would lose their sizes' ranges."""
+    i32 = ir.IntegerType.get_signless(32)
+    ok, refusal = (arith.constant(i32, code) for code in (0, INVALID_ARGUMENT))
+    # The VM rejects a check whose status is the constant "OK", and a later pass may prove the
+    # condition. A barrier on the status would not do, since IREE drops it before it verifies.
+    status = arith.select(made("util.optimization_barrier", holds.type, holds), ok, refusal)
+    attributes = {"message": ir.StringAttr.get(message)}
+    ir.Operation.create("util.status.check_ok", [], [status], attributes)
+
+
 def check_argument(argument: Any, name: str, pinned: NDArray[Any]) -> None:
-    """Put the check at the start of the function. An assertion would not do: IREE strips those."""
+    """Refuse any value but the one that the build is specialised on, when the function starts."""
     torch_type = str(argument.type)
     with argument.context, ir.Location.unknown():
         tensor = builtin_type_of(argument)

@@ -26,6 +26,7 @@ _FUSE_ENCODINGS = "iree-dispatch-creation-fuse-encoding-ops-into-dispatch-region
 _COPIES_ON_WRITE = "iree-stream-materialize-copy-on-write"
 _FOLDS_WORKLOADS = "iree-stream-fold-uniform-operands"
 _DROPS_CLAMPING = "iree-stablehlo-to-stablehlo-preprocessing"
+_REWRITES_TORCH = "torch-op-transform"
 _DROPS_ASSERTIONS = "iree-stablehlo-legalize-custom-calls"
 # For each kind of input, the pass after which all of it is in Linalg.
 _LOWERINGS = ("convert-torch-to-arith", "tosa-to-tensor", "iree-stablehlo-to-iree-input")
@@ -131,6 +132,13 @@ def _shared_axes(model: Model, free: set[str]) -> dict[str, str]:
     return {place: name for place, name in axes if uses[name] > 1}
 
 
+def _guard_indices(phases: Phases, situation: Situation) -> list[Phase]:
+    """PyTorch's rewrites would hide a bad index. A route to TOSA takes nothing but Torch ops."""
+    phase = phases.get("route", phases["import"])
+    position = min(phase.positions_of(_REWRITES_TORCH), default=len(phase.steps))
+    return [phase.with_step(position, own.GUARD_INDICES.step())]
+
+
 def _guard_encodings(phases: Phases, situation: Situation) -> list[Phase]:
     guarded = _before_each(phases["dispatch-creation"], _FUSE_ENCODINGS, own.KEEP_ENCODINGS_APART)
     return [_after_each(guarded, _FUSE_ENCODINGS, own.CHECK_ENCODINGS)]
@@ -171,6 +179,11 @@ ADJUSTMENTS = (
         "A plain gather of StableHLO's is lowered without the clamping of its indices.",
         lambda s: s.dialect.startswith("stablehlo"),
         lambda p, _: [_after_each(p["input"], _DROPS_CLAMPING, own.CLAMP_INDICES)],
+    ),
+    Adjustment(
+        "Any other index is taken on trust to be in range.",
+        lambda s: s.dialect in ("onnx", "torch", "tosa"),
+        _guard_indices,
     ),
     Adjustment(
         "The passes that demote or promote types miss the signature of a function that came "

@@ -261,7 +261,9 @@ def _mask_operand(scores: _Scores, width: int) -> tuple[list[Operand], dict[str,
     mask = viewed(mask, sizes, tuple(axis if axis in axes else None for axis in range(4)))
     if is_constant(mask) and is_static(*sizes) and all(map(same, sizes[2:], scores.shape[2:])):
         array, seen = array_of(mask), np.tri(sizes[2], sizes[3]) > 0
-        if (np.where(seen, array == 0, array <= np.finfo(np.float32).min)).all():
+        is_causal = np.where(seen, array == 0, array <= np.finfo(np.float32).min).all()
+        # The kernel skips hidden keys. A NaN in one that no query sees would vanish.
+        if is_causal and sizes[3] <= sizes[2]:
             return [], {"causal": True}
     if is_one(sizes[2]) or not is_static(sizes[2]):
         return [operand(mask)], {}
