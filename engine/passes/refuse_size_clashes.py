@@ -16,7 +16,9 @@ from passbench.engine.compiler.mlir.program import all_ops, as_mlir
 from passbench.engine.compiler.mlir.signature import exported_functions
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
+from passbench.engine.model.size_ranges import RANGE_OPTION
 from passbench.engine.passes.assert_sizes import CLASH, assert_that
+from passbench.engine.passes.size_ranges import assert_ranges
 from passbench.engine.passes.value_checks import refuse_unless
 from passbench.engine.pipeline.steps import Step
 
@@ -31,7 +33,10 @@ _ON_SIZES = ("arith.", "affine.", "util.assume.int", "hal.buffer_view.dim")
 
 
 def run(step: Step, program: Program, compiler: Compiler) -> Program:
-    """The options are `ARGUMENT:AXIS=NAME`, for the axes that share their name with another."""
+    """The options are `ARGUMENT:AXIS=NAME`, for the axes that share their name with another.
+
+    `range:ARGUMENT:AXIS=LEAST:MOST:STEP` gives the sizes for which an axis was exported.
+    """
     module = as_mlir(program).module
     if not step.options and not _assertions(module):
         return program
@@ -40,7 +45,8 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
         _resolve_sizes(module)
     constants = [_leading_constants(function) for function in exported_functions(module)]
     for function in _forms_of_entry(module):
-        _assert_named_sizes(function, dict(step.options))
+        _assert_named_sizes(function, {k: v for k, v in step.options if RANGE_OPTION not in k})
+        assert_ranges(function, dict(step.options))
     seen = set()
     # Each goes in front of those that have moved, so the last goes first.
     for assertion in reversed(_assertions(module)):

@@ -34,6 +34,10 @@ CLAMP_INDICES = mlir_pass(
 GUARD_INDICES = mlir_pass(
     "guard-indices", "Make the module refuse an index that is out of range, as its framework does"
 )
+TOSA_CORRECT = mlir_pass(
+    "tosa-correct", "Keep sums of 16-bit floats in f32, and take powers of negative numbers"
+)
+KEEP_I48_SIGNS = mlir_pass("keep-i48-signs", "Widen constants of 48 bits with their sign")
 FIT_CONSTANTS = mlir_pass(
     "fit-constants", "Check that constants and weights survive the change of types"
 )

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from passbench.engine.frontends.registry import frontend_of
 from passbench.engine.jobs.control import Control
 from passbench.engine.model.model import Model
+from passbench.engine.model.size_ranges import RANGE_OPTION
 from passbench.engine.passes import registry as own
 from passbench.engine.passes.spec import PassSpec
 from passbench.engine.pipeline.conversions import CONVERSION_PASSES
@@ -106,6 +107,13 @@ def _convert_types(phases: Phases, situation: Situation) -> list[Phase]:
     ]
 
 
+def _correct_tosa(phases: Phases, situation: Situation) -> list[Phase]:
+    conversion = phases["input"]
+    for position in conversion.positions_of("iree-tosa-convert-i48-to-i64")[:1]:
+        conversion = conversion.with_step(position, own.KEEP_I48_SIGNS.step())
+    return [conversion.with_step(0, own.TOSA_CORRECT.step())]
+
+
 def _check_sizes(phases: Phases, situation: Situation) -> list[Phase]:
     conversion, abi = phases["input"], phases["abi"]
     if lowerings := conversion.positions_of(*_LOWERINGS):
@@ -115,7 +123,18 @@ def _check_sizes(phases: Phases, situation: Situation) -> list[Phase]:
     for position in conversion.positions_of(_DROPS_ASSERTIONS)[:1]:
         conversion = conversion.with_step(position, own.ASSERT_STABLEHLO_SIZES.step())
     shared = _shared_axes(situation.model, situation.free_dimensions)
+    shared |= _exported_ranges(situation.model)
     return [conversion, abi.with_step(len(abi.steps), own.REFUSE_SIZE_CLASHES.step(shared))]
+
+
+def _exported_ranges(model: Model) -> dict[str, str]:
+    """Only formats with a single function have any."""
+    return {
+        f"{RANGE_OPTION}{number}:{axis}": sizes.as_option()
+        for entry in model.entries
+        for number, tensor in enumerate(entry.inputs)
+        for axis, sizes in tensor.ranges
+    }
 
 
 def _shared_axes(model: Model, free: set[str]) -> dict[str, str]:
@@ -174,6 +193,12 @@ ADJUSTMENTS = (
         lambda s: s.free_dimensions and s.dialect == "tosa",
         lambda p, _: [_without(p["stream"], _EARLY_FREES)],
         f"{_EARLY_FREES} is left out: with TOSA's dynamic shapes, it frees buffers in use.",
+    ),
+    Adjustment(
+        "TOSA's lowering keeps sums in 16 bits, gives NaN for a power of a negative number, and "
+        "drops the sign of a constant of 48 bits.",
+        lambda s: s.dialect == "tosa",
+        _correct_tosa,
     ),
     Adjustment(
         "A plain gather of StableHLO's is lowered without the clamping of its indices.",
