@@ -32,7 +32,8 @@ class MlirProgram:
         return self.module
 
     def text(self) -> str:
-        if sys.platform != "linux":
+        # conda's Python is built for an older glibc, and lacks the call.
+        if sys.platform != "linux" or not hasattr(os, "memfd_create"):
             return str(self.module.get_asm(**ELIDED))
         # Given a path, MLIR makes no Python string of each token. That halves the time.
         with os.fdopen(os.memfd_create("ir"), "rb") as file:
