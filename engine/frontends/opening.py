@@ -64,7 +64,9 @@ def _folder_files(typed: str, trust: bool, control: Control) -> tuple[str, ...]:
 
 def _digest_of_source(source: Source, control: Control) -> str:
     digests = (content_digest(file, control.raise_if_cancelled) for file in source.files)
-    return digest_for(*digests, source.case)
+    # With trust, a folder's own code takes the place of the library's.
+    own_code = ["own code"] if source.trusted and source.folder_files else []
+    return digest_for(*digests, source.case, *own_code)
 
 
 def _with_companions(digest: str, contents: Contents, control: Control) -> str:
