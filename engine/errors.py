@@ -34,6 +34,10 @@ class ModelError(PassbenchError):
     """The model failed to compile or run."""
 
 
+class NeedsOwnWeights(ModelError):
+    """What is to be handed on works only with the user's weights, who has not agreed to that."""
+
+
 class WrongMachine(ModelError):
     """The module is fine, but this machine lacks the device or the CPU that it is for."""
 

@@ -13,6 +13,7 @@ from passbench.app.cli.options import Options, with_options
 from passbench.app.cli.program import (
     AsJson,
     ModelPath,
+    OwnWeights,
     baseline_named,
     build_for_device,
     built_to_run,
@@ -28,6 +29,7 @@ from passbench.engine.blame.reduction_file import save_reduction
 from passbench.engine.checks.difference import Difference
 from passbench.engine.checks.pipelines import compare_pipelines
 from passbench.engine.checks.verdict import Check
+from passbench.engine.errors import NeedsOwnWeights
 from passbench.engine.measuring.contenders import Workload
 
 Rtol = Annotated[float | None, typer.Option(metavar="X", help="Default: by the output's type.")]
@@ -138,27 +140,37 @@ def reduce(
         Path | None, typer.Option(metavar="FILE.zip", help="Also save a bug report.")
     ] = None,
     random_weights: Annotated[
-        bool, typer.Option("--random-weights", help="Leave your weights and inputs out.")
+        bool,
+        typer.Option("--random-weights", help="Search only with random weights and inputs."),
     ] = False,
+    own_weights: OwnWeights = False,
     rtol: Rtol = None,
     atol: Atol = None,
 ) -> None:
     """Shrink a model while it keeps its fault. Ctrl+C keeps the smallest so far."""
+    if random_weights and own_weights:
+        raise engine.InputError("Choose one of --random-weights and --own-weights.")
     result = _checked(model, options, rtol, atol, output, bundle)
     if not result.fault:
         raise engine.ModelError(f"There is no fault to keep, so nothing was written. {result}")
     say(f"note: {result.fault.message}")
     with reporting("reducing", options.timeout) as control, cancel_on_interrupt(control):
-        smallest = reduce_model(result, control, random=random_weights)
+        smallest = reduce_model(
+            result,
+            control,
+            random=random_weights,
+            own=own_weights,
+            generated_inputs=options.arrays is None,
+        )
     with reporting("saving", options.timeout) as control:
         inputs = save_reduction(smallest, output, control)
-        if bundle and not save_bundle(smallest, bundle, control):
+        if bundle and not save_bundle(smallest, bundle, control) and not smallest.own:
             say("note: IREE's own tools do not show this fault, and the bug report says so.")
     say(f"note: Compiles needed: {smallest.compiles}")
     beside = f", its inputs in {inputs}" if inputs else ""
     typer.echo(f"{smallest} The model is in {output}{beside}")
-    if smallest.weights:
-        say("note: --random-weights leaves them out.")
+    if smallest.own and smallest.is_settled:
+        raise NeedsOwnWeights("The fault needs those values, so the saved model does not show it.")
 
 
 @command

@@ -15,7 +15,7 @@ from passbench.app.cli.options import Options
 from passbench.app.cli.terminal import reporting, say
 from passbench.app.error_log import log_file
 from passbench.engine.checks.advice import in_plain_words
-from passbench.engine.errors import storage_fault
+from passbench.engine.errors import NeedsOwnWeights, storage_fault
 from passbench.engine.internal_errors import internal_error, log_if_internal
 from passbench.engine.jobs.control import Control, Note
 from passbench.engine.measuring.baselines import (
@@ -46,6 +46,9 @@ ModelPath = Annotated[
 
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+OwnWeights = Annotated[
+    bool, typer.Option("--own-weights", help="Put your weights and inputs in, and not random ones.")
+]
 
 
 def output_option(metavar: str, help: str) -> Any:
@@ -74,6 +77,8 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
 def _exit_with(error: engine.PassbenchError) -> NoReturn:
     if isinstance(error, engine.UntrustedError):
         say(f"error: {error} If you trust it, add --trust.")
+    elif isinstance(error, NeedsOwnWeights):
+        say(f"error: {error} If you agree to hand them on, add --own-weights.")
     else:
         say(f"error: {error}")
     if isinstance(error, engine.InternalError):

@@ -10,6 +10,7 @@ from passbench.app.cli.kernel_steps import build_until, plan_with
 from passbench.app.cli.options import Options, with_options
 from passbench.app.cli.program import (
     ModelPath,
+    OwnWeights,
     command,
     output_option,
     raise_if_failed,
@@ -27,6 +28,7 @@ def lit(
     options: Options,
     step: Annotated[str, typer.Option("--step", metavar="STEP_ID", help="The step to test.")],
     output: Annotated[Path, output_option("TEST.mlir", "The file for the test.")],
+    own_weights: OwnWeights = False,
 ) -> None:
     """Write a step's input as a lit test, with a RUN line and CHECK lines."""
     with reporting("compiling", options.timeout) as control:
@@ -36,7 +38,10 @@ def lit(
         # A step in a loop may change the IR only in a later round.
         loops = (each for each in pipeline.walk() if each.is_loop and each.holds(step))
         built = build_until(next(loops, pipeline.step(step)).id, opened, recipe, control)
-        save_lit_test(built, result_to_test(built, step), output, control)
+        result = result_to_test(built, step)
+        save_lit_test(built, result, output, control, own_weights=own_weights)
+    if not own_weights:
+        say("note: Your weights are left out: any in the test are random.")
     typer.echo(f"The test is in {output}")
 
 

@@ -1,4 +1,7 @@
-"""Writes a build as one HTML file that needs no network, runs no script and holds no weights."""
+"""Writes a build as one HTML file that needs no network and runs no script.
+
+It holds no weights, no source code and no folders.
+"""
 
 import datetime
 from collections.abc import Mapping, Sequence
@@ -10,6 +13,8 @@ from passbench.engine.checks.verdict import Check
 from passbench.engine.errors import ModelError
 from passbench.engine.frontends.registry import framework_of
 from passbench.engine.ir.comparison import load_comparison
+from passbench.engine.ir.private_text import Redactor, without_onnx_notes, without_weights
+from passbench.engine.ir.text import read_ir
 from passbench.engine.jobs.control import Control
 from passbench.engine.kernels.kernel_times import KernelTime, caveat_of, profile
 from passbench.engine.kernels.listing import kernels_of
@@ -22,9 +27,11 @@ from passbench.engine.model.graph import printable
 from passbench.engine.pipeline.file import format_recipe
 from passbench.engine.pipeline.flags import target_of
 from passbench.engine.pipeline.options import format_pass
-from passbench.engine.sharing.report_diffs import DiffRow, diff_rows, without_weights
+from passbench.engine.pipeline.private_paths import redactor_for
+from passbench.engine.sharing.report_diffs import DiffRow, diff_rows
 from passbench.engine.sharing.report_plots import latency_plot, ops_plot
 from passbench.engine.storage import toolchains
+from passbench.engine.storage.cache import Cache
 from passbench.engine.storage.files import write_file
 from passbench.engine.trace.op_history import passes_of
 from passbench.engine.trace.results import State, StepResult, Trace
@@ -90,12 +97,17 @@ def gather(
 def save_report(report: Report, path: Path, control: Control) -> None:
     import jinja2
 
+    trace, measured = report.trace, report.measurement
+    redacted = redactor_for(trace.recipe, trace.model.path)
     environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: redacted(str(value)) if isinstance(value, str | Check) else value,
     )
     environment.filters |= {"rounded": rounded, "code": _as_code, "printable": printable}
-    trace, measured = report.trace, report.measurement
-    steps = [_shown(trace, result, control) for result in passes_of(trace)]
+    steps = [_shown(trace, result, redacted, control) for result in passes_of(trace)]
     plotted = [s for s in steps if s.rows and s.result.step.partition("/")[0] not in _FINAL_PHASES]
     runs = measured.series if measured else []
     timed = {each.name for each in report.times}
@@ -122,15 +134,25 @@ def save_report(report: Report, path: Path, control: Control) -> None:
     write_file(path, page.encode(errors="replace"))
 
 
-def _shown(trace: Trace, result: StepResult, control: Control) -> _ShownStep:
+def _shown(trace: Trace, result: StepResult, redacted: Redactor, control: Control) -> _ShownStep:
     control.raise_if_cancelled()
     step = trace.pipeline.step(result.step)
     rows: list[DiffRow] = []
     beyond = 0
     if result.state is State.CHANGED and result.after and result.after != result.before:
-        rows, beyond = diff_rows(load_comparison(result.before, result.after, control))
+        before = result.before and _without_notes(result.before)
+        comparison = load_comparison(before, _without_notes(result.after), control)
+        rows, beyond = diff_rows(comparison, redacted)
     title = format_pass(step.name, step.options)
     return _ShownStep(result, title, trace.pipeline.phase_of(step.id).title, rows, beyond)
+
+
+def _without_notes(ir: Path) -> Path:
+    """They can span lines, so they go before the text is cut into rows."""
+    text = read_ir(ir)
+    if b"doc_string: " not in text and b"metadata_props: " not in text:
+        return ir
+    return Cache.default().put_text(without_onnx_notes(text.decode(errors="replace")))
 
 
 def _as_code(text: str) -> str:

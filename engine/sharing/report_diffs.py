@@ -1,24 +1,18 @@
-"""A step's diff as rows for a report, with the weights taken out."""
+"""A step's diff as rows for a report, with the weights and the folders taken out."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from passbench.engine.ir.comparison import Comparison, foldable_rows
 from passbench.engine.ir.diff import changed_words
+from passbench.engine.ir.private_text import Redactor, without_weights
 from passbench.engine.ir.text import NO_LINE, IrText
 from passbench.engine.ir.unified import unified
 
 MOST_ROWS, _LONGEST_LINE = 300, 400
-# The IR of a trace still has tensors of up to 16 elements. Those of i64 are sizes and axes.
-_WEIGHTS = re.compile(
-    r'(?<=dense<)(?:[\[("][^>]*+)(?=>(?! : (?:tensor|vector)<[\dx]*(?:s?i64|index)>))'
-    r"|(?<=[\w\]] = \{)[^{}]*[.,][^{}]*(?=\})|(?<=[\w\]] =  \{)[^{}]*[.,][^{}]*(?=\})"
-    r"|(?<=floats = \[)[^\]]*"
-)
-_SIZES_IN_ONNX = re.compile(r"int64\[\d*\] \S* ?= +\{$")
 
 
 @dataclass(frozen=True)
@@ -30,21 +24,13 @@ class DiffRow:
     pieces: tuple[str, ...]
 
 
-def without_weights(line: str) -> str:
-    def blank(found: re.Match[str]) -> str:
-        is_data = "dense<" in line[found.start() - 6 : found.start()] or _is_numbers(found[0])
-        is_sizes = _SIZES_IN_ONNX.search(line, 0, found.start())
-        return "..." if is_data and not is_sizes else found[0]
-
-    return _WEIGHTS.sub(blank, line)
-
-
-def diff_rows(comparison: Comparison) -> tuple[list[DiffRow], int]:
+def diff_rows(comparison: Comparison, redacted: Redactor) -> tuple[list[DiffRow], int]:
     """The first rows, and how many changed lines there are beyond them."""
+    line_of = partial(_line, redacted)
     before, diff = comparison.before or IrText(), comparison.diff
     if not diff:
         shown = range(min(len(comparison.after), MOST_ROWS))
-        rows = [DiffRow("same", n + 1, (_line(comparison.after, n),)) for n in shown]
+        rows = [DiffRow("same", n + 1, (line_of(comparison.after, n),)) for n in shown]
         return rows, len(comparison.after) - len(rows)
     merged = unified(before, comparison.after, diff)
     changed = diff.changed[merged.rows]
@@ -55,25 +41,21 @@ def diff_rows(comparison: Comparison) -> tuple[list[DiffRow], int]:
             rows.append(DiffRow("gap", None, (f"{index - previous - 1:,} unchanged lines",)))
         row, is_old = merged.rows[index], bool(merged.is_old[index])
         numbers = int(diff.left[row]), int(diff.right[row])
-        line = _line(merged.text, index)
+        line = line_of(merged.text, index)
         if not changed[index]:
             rows.append(DiffRow("same", numbers[1] + 1, (line,)))
             continue
         spans = []
         if NO_LINE not in numbers and row not in diff.rewired:
-            pair = _line(before, numbers[0]), _line(comparison.after, numbers[1])
+            pair = line_of(before, numbers[0]), line_of(comparison.after, numbers[1])
             spans = changed_words(*pair)[0 if is_old else 1]
         number = numbers[0 if is_old else 1] + 1
         rows.append(DiffRow("old" if is_old else "new", number, tuple(_cut(line, spans))))
     return rows, int(changed[kept[MOST_ROWS:]].sum())
 
 
-def _is_numbers(text: str) -> bool:
-    return bool(re.fullmatch(r"(?:[-+\d.eE,\s]|inf|nan)*", text))
-
-
-def _line(text: IrText, number: int) -> str:
-    line = without_weights(text.line(number))
+def _line(redacted: Redactor, text: IrText, number: int) -> str:
+    line = redacted(without_weights(text.line(number)))
     return line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + "…"
 
 

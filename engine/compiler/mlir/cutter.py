@@ -1,29 +1,24 @@
 """Makes smaller MLIR modules out of some of a function's ops. For workers."""
 
-import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from iree.compiler import ir
 from iree.compiler.passmanager import PassManager
 
 from passbench.engine.compiler.guest_passes import without_versions
-from passbench.engine.compiler.guests import is_resource
 from passbench.engine.compiler.mlir.nodes import ops_by_node
 from passbench.engine.compiler.mlir.program import all_ops, as_mlir
 from passbench.engine.compiler.mlir.signature import exported_functions
 from passbench.engine.compiler.mlir.types import tensor_of
 from passbench.engine.compiler.program import Reader
-from passbench.engine.compiler.random_arrays import MOST_PLAIN_NUMBERS, random_like
+from passbench.engine.compiler.random_weights import count_weights, with_random_weights
 from passbench.engine.compiler.session import Compiler
 from passbench.engine.errors import ModelError
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.graph import Node, SourceGraph
 from passbench.engine.model.model import Source, describe_array
-
-_FLOATS = {"f16": np.float16, "f32": np.float32, "f64": np.float64}
 
 
 class MlirCutter:
@@ -83,9 +78,9 @@ class MlirCutter:
         with module.context, ir.Location.unknown():
             self._rebuild(module, ops, inputs, [values[name] for name in outputs])
             PassManager.parse("builtin.module(symbol-dce)").run(module)
-            held = sum(_weights_left(op, random) for op in all_ops(module))
-        path.write_text(module.get_asm(), "utf-8")
-        return [self._names[value] for value in inputs], held
+        text = module.get_asm()
+        path.write_text(with_random_weights(text) if random else text, "utf-8")
+        return [self._names[value] for value in inputs], 0 if random else count_weights(text)
 
     def _needs(self, ops: list[Any]) -> tuple[set[Any], list[Any]]:
         """A node's ops with those that compute its other operands, and the tensors they read."""
@@ -160,23 +155,3 @@ def _described(value: Any) -> str:
 def _is_tensor(value: Any) -> bool:
     tensor = tensor_of("", str(value.type))
     return tensor.shape is not None and not tensor.scalar
-
-
-def _weights_left(op: Any, random: bool) -> int:
-    """How many learned numbers the op holds, after making those random that can be."""
-    count = 0
-    for name in list(op.attributes):
-        data = op.attributes[name]
-        in_resource = is_resource(data)
-        if not in_resource and not (isinstance(data, ir.DenseElementsAttr) and not data.is_splat):
-            continue
-        size, dtype = math.prod(data.type.shape), _FLOATS.get(str(data.type.element_type))
-        if random and dtype:
-            # The bindings cannot read a resource, so its stand-in is sized as layers are set up.
-            spread = math.sqrt(max(data.type.shape, default=1) / size) * 0.2
-            like = np.resize([0, spread], data.type.shape) if in_resource else np.array(data)
-            array = random_like(like.astype(dtype), f"{size}")
-            op.attributes[name] = ir.DenseElementsAttr.get(array, type=data.type)
-        elif size > (1 if dtype else MOST_PLAIN_NUMBERS):
-            count += size
-    return count

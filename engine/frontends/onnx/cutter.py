@@ -1,20 +1,22 @@
 """Makes smaller ONNX models out of some of a model's nodes. For workers."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import onnx
 from numpy.typing import NDArray
 
 from passbench.engine.compiler.program import Reader
-from passbench.engine.compiler.random_arrays import MOST_PLAIN_NUMBERS, random_like
 from passbench.engine.errors import ModelError
 from passbench.engine.frontends.onnx.graph_passes import pin_sizes
-from passbench.engine.frontends.onnx.program import OnnxProgram, as_onnx, subgraphs, tensors_in
+from passbench.engine.frontends.onnx.private_data import (
+    count_weights,
+    remove_notes,
+    replace_weights,
+)
+from passbench.engine.frontends.onnx.program import OnnxProgram, as_onnx, subgraphs
 from passbench.engine.frontends.onnx.reader import shape_of
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.graph import Node, SourceGraph
@@ -76,17 +78,15 @@ class OnnxCutter:
         source = self._program.model
         model.ir_version = max(source.ir_version, 4)
         model.opset_import.extend(source.opset_import)
-        model.functions.extend(source.functions)
+        model.functions.extend(_functions_used_by(nodes, source))
         results = [self._declared(name, seen, None) for name in outputs]
         model.graph.CopyFrom(onnx.helper.make_graph(nodes, "main", declared, results, weights))
         model = OnnxProgram(model, self._program.weights, {}).with_weights()
-        private = [each for each in tensors_in(model) if _is_weight(each)]
+        remove_notes(model)
         if random:
-            for tensor in private:
-                array = random_like(onnx.numpy_helper.to_array(tensor), tensor.name)
-                tensor.CopyFrom(onnx.numpy_helper.from_array(array, tensor.name))
+            replace_weights(model)
         path.write_bytes(model.SerializeToString())
-        return inputs, 0 if random else sum(math.prod(each.dims) for each in private)
+        return inputs, 0 if random else count_weights(model)
 
     def _described(self, name: str) -> str:
         tensor = self._types.get(name, onnx.ValueInfoProto()).type.tensor_type
@@ -139,13 +139,19 @@ def _operands(node: onnx.NodeProto) -> Iterator[str]:
         yield from (name for name in used if name not in own)
 
 
-def _is_weight(tensor: onnx.TensorProto) -> bool:
-    """Shapes, axes and single numbers say what the model does, and not what it has learned."""
-    dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type)
-    if dtype.kind in "bO" or dtype == np.int64:
-        return False
-    wide_integer = dtype.kind in "iu" and dtype.itemsize > 1
-    return math.prod(tensor.dims) > (MOST_PLAIN_NUMBERS if wide_integer else 1)
+def _functions_used_by(
+    nodes: Sequence[onnx.NodeProto], model: onnx.ModelProto
+) -> list[onnx.FunctionProto]:
+    """The others would give away the rest of the model."""
+    used: set[tuple[str, str]] = set()
+    pending = list(nodes)
+    while pending:
+        node = pending.pop()
+        pending += [inner for body in subgraphs(node) for inner in body.node]
+        if (called := (node.domain, node.op_type)) not in used:
+            used.add(called)
+            pending += [n for f in model.functions if (f.domain, f.name) == called for n in f.node]
+    return [each for each in model.functions if (each.domain, each.name) in used]
 
 
 def as_text(emit: Listener, data: bytes) -> bytes:

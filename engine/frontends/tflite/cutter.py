@@ -59,6 +59,7 @@ class TfliteCutter:
         operators = self._with_preparation({self._operators[index] for index in kept})
         model = copy.copy(self._model)
         model.signatureDefs = model.metadata = model.metadataBuffer = None
+        model.description = None
         # Control flow calls the other subgraphs by index, and LiteRT runs the first.
         others = model.subgraphs[1:] if any(map(_calls_subgraphs, operators)) else []
         model.subgraphs = [self._part(operators, inputs, outputs), *map(copy.copy, others)]
@@ -105,7 +106,7 @@ def _calls_subgraphs(operator: Any) -> bool:
 
 
 def _keep_used_buffers(model: Any, random: bool) -> int:
-    """Returns how many learned numbers are left, after making those random that can be."""
+    """Returns how many learned numbers are left, which is none if they are made `random`."""
     original, model.buffers, weights = model.buffers, [schema.BufferT()], 0
     places: dict[int, int] = {}
     for subgraph in model.subgraphs:
@@ -125,7 +126,13 @@ def _contents(tensor: Any, data: Any, random: bool) -> tuple[Any, int]:
     """The bytes of a constant, and the count of learned numbers in them."""
     dtype = dtype_of(tensor)
     if dtype not in (*_FLOATS, *_BYTES, *_WIDE_INTEGERS):
-        return data, len(data)
+        if len(data) <= MOST_PLAIN_NUMBERS and dtype == "bool":
+            return data, 0
+        if not random:
+            return data, len(data)
+        # Any bytes are valid as these. A table of strings is empty if it starts with zeros.
+        takes_bytes = dtype in ("bool", "int4")
+        return random_like(data, str(tensor.name)) if takes_bytes else np.zeros_like(data), 0
     array = data.view(dtype)
     is_quantized = tensor.quantization is not None and tensor.quantization.scale is not None
     may_be_shape = dtype in _WIDE_INTEGERS and not is_quantized

@@ -9,8 +9,8 @@ import onnx
 import pytest
 
 from passbench.engine import Control, Recipe, build, open_model
+from passbench.engine.ir.private_text import without_weights
 from passbench.engine.sharing.report import Report, save_report
-from passbench.engine.sharing.report_diffs import without_weights
 from tests.reference import FILES, tool
 
 NAME = "<img src=x onerror=alert(1)>"
