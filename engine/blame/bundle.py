@@ -40,10 +40,10 @@ def save_bundle(reduction: Reduction, path: Path, control: Control) -> bool:
         (folder / "reproduce.sh").write_text(f"#!/bin/sh\nset -ex\n{script}", "utf-8")
         (folder / "README.md").write_text(_report(reduction, found, script), "utf-8")
         save_recipe(reduction.recipe, folder / "pipeline.toml")
-        for file in (each for each in folder.iterdir() if each.suffix in _TEXTS):
-            data = redacted(file.read_text("utf-8", "replace")).encode()
-            file.write_bytes(data)
-            if file.suffix == ".mlir":
+        for text in (each for each in folder.iterdir() if each.suffix in _TEXTS):
+            data = redacted(text.read_text("utf-8", "replace")).encode()
+            text.write_bytes(data)
+            if text.suffix == ".mlir":
                 note_own_ir(data)
         with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
             for member in sorted(folder.iterdir()):

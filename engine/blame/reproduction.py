@@ -24,7 +24,7 @@ from passbench.engine.targets.devices import device_uri
 from passbench.engine.trace.building import attempt
 from passbench.engine.trace.execution import execute
 from passbench.engine.trace.results import State, Trace
-from passbench.engine.trace.stock_commands import iree_opt_words
+from passbench.engine.trace.stock_commands import as_it_ran, iree_opt_words
 
 Command = list[str]
 
@@ -98,7 +98,7 @@ def _compile_commands(trace: Trace, model: Path, control: Control) -> Iterator[l
         before, step = trace.results[-2], trace.pipeline.step(trace.failure.step)
         plain = step.runner == "iree" and not (step.is_loop or step.kernel_edits or before.round)
         if plain and before.step in done and saved(before.step):
-            yield [iree_opt_words(step, _IR, flags, control)]
+            yield [iree_opt_words(as_it_ran(trace, step), _IR, flags, control)]
 
 
 def _local(flag: str, folder: Path) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -98,7 +99,7 @@ def run_tests(
         given = inputs if function == model.entry(entry) else None
         arrays = arguments_for(model, trace.recipe, function, given, lambda event: None)
         tasks.append(call_of(trace, function, arrays, device, threads))
-    outcomes: list[Outcome] = []
+    outcomes: list[Any] = []
     while waiting := tasks[len(outcomes) :]:
         try:
             with toolchains.using(trace.recipe.compiler):

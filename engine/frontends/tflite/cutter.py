@@ -11,8 +11,8 @@ from ai_edge_litert import schema_py_generated as schema
 
 from passbench.engine.compiler.program import Reader
 from passbench.engine.compiler.random_arrays import MOST_PLAIN_NUMBERS, random_like
+from passbench.engine.frontends.tflite.flatbuffer import dtype_of
 from passbench.engine.frontends.tflite.layers import (
-    dtype_of,
     graph_of,
     layers_of,
     load_model,
