@@ -45,7 +45,6 @@ _LOOKALIKES = (
     (rb"\x89PNG|\xff\xd8\xff", "is an image, not a model."),
     (rb"\x1f\x8b", "is a gzip archive. Unpack it first."),
     (rb"ZIP\n.*module\.fb\n", "is a module that IREE has already compiled."),
-    (rb"ZIP\n.*serialized_exported_program", f"is from PyTorch before 2.8. Save again: {_TO_PT2}."),
     (rb"ZIP\n.*/constants\.pkl\n", f"is TorchScript. Export the original module with {_TO_PT2}."),
     (rb"ZIP\n.*/data\.pkl\n|\x80[\x02-\x05]", f"is a state_dict or other pickle, {_WEIGHTS_ONLY}"),
     (rb'.{4}\0{4}\{\s*"', f"is a safetensors file, {_WEIGHTS_ONLY} {_OR_ITS_FOLDER}"),

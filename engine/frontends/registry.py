@@ -16,6 +16,7 @@ FRONTENDS = (
     tflite.FRONTEND,
     torch.FRONTEND,
     torch.FOLDER_FRONTEND,
+    torch.DIALECT_FRONTEND,
     stablehlo.FRONTEND,
     onnx.FRONTEND,
     mlir.FRONTEND,
@@ -29,9 +30,10 @@ PASSES = {
 
 
 def frontend_of(model: Model) -> Frontend:
+    format = FORMATS[model.format]
     by_dialect = [each for each in FRONTENDS if model.contents.dialect in each.dialects]
-    by_format = [each for each in FRONTENDS if FORMATS[model.format] in each.formats]
-    return (by_dialect or by_format)[0]
+    by_format = [each for each in FRONTENDS if format in each.formats]
+    return (by_dialect if by_dialect and format.is_mlir else by_format)[0]
 
 
 def framework_of(model: Model) -> Framework | None:

@@ -27,13 +27,13 @@ class Exported:
 class Case:
     def __init__(self, name, exported):
         self.name, self.exported = name, exported
-        self.expected = [_array(each) for each in exported.expected]
+        self.expected = [as_array(each) for each in exported.expected]
 
     def mismatch(self, outputs):
         return mismatch(outputs, self.expected)
 
 
-def _array(tensor):
+def as_array(tensor):
     tensor = tensor.detach().resolve_conj().resolve_neg().contiguous()
     if tensor.dtype == torch.bfloat16:
         return tensor.float().numpy().astype(ml_dtypes.bfloat16)
@@ -72,4 +72,4 @@ def write(cases, folder):
             example = tuple(x.clone() for each in exports for x in each.example)
             program = torch.export.export(_SideBySide(exports), example, dynamic_shapes=shapes)
         torch.export.save(program, path := folder / "cases.pt2")
-    return path, [_array(x) for x in inputs]
+    return path, [as_array(x) for x in inputs]

@@ -1,21 +1,23 @@
 """Operators that other libraries add to PyTorch, defined here so that their models load alone."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
 
-# The mixtures of experts of `transformers` call it.
-GROUPED_PRODUCT = "transformers::grouped_mm_fallback"
+from passbench.engine.frontends.torch.suppression import overlaps
+from passbench.engine.frontends.torch.torch_private import define_quantized_operators
 
 
-def define_extra_operators() -> None:
-    library, _, name = GROUPED_PRODUCT.partition("::")
-    if not hasattr(getattr(torch.ops, library), name):
-        schema = "(Tensor input, Tensor weight, Tensor offs) -> Tensor"
-        operator = torch.library.custom_op(
-            GROUPED_PRODUCT, _grouped_product, mutates_args=(), schema=schema
-        )
-        operator.register_fake(_empty_product)
+def define_operator(qualified_name: str) -> None:
+    """Only one that a model calls is defined, as its own library cannot be imported after that."""
+    library, _, name = qualified_name.partition("::")
+    if library == "quantized_decomposed":
+        define_quantized_operators()
+    elif qualified_name in EXTRA_OPERATORS and not hasattr(getattr(torch.ops, library), name):
+        schema, function, on_shapes = EXTRA_OPERATORS[qualified_name]
+        operator = torch.library.custom_op(qualified_name, function, mutates_args=(), schema=schema)
+        operator.register_fake(on_shapes)
 
 
 def _grouped_product(rows: Any, weights: Any, ends: Any) -> Any:
@@ -28,3 +30,34 @@ def _grouped_product(rows: Any, weights: Any, ends: Any) -> Any:
 
 def _empty_product(rows: Any, weights: Any, ends: Any) -> Any:
     return rows.new_empty((rows.shape[0], weights.shape[2]))
+
+
+def _unsuppressed(boxes: Any, scores: Any, most_overlap: float) -> Any:
+    """From the best score down, each box that no box which is kept overlaps by more than this."""
+    left = scores.argsort(descending=True, stable=True)
+    kept = []
+    while len(left):
+        kept.append(int(left[0]))
+        suppressed = overlaps(boxes[left[:1]], boxes[left[1:]])[0].double() > most_overlap
+        left = left[1:][~suppressed]
+    return torch.tensor(kept, dtype=torch.long, device=boxes.device)
+
+
+def _empty_selection(boxes: Any, scores: Any, most_overlap: float) -> Any:
+    return boxes.new_empty(torch.library.get_ctx().new_dynamic_size(), dtype=torch.long)
+
+
+# For each, its schema, its function, and one that gives only the result's shape.
+EXTRA_OPERATORS: dict[str, tuple[str, Callable[..., Any], Callable[..., Any]]] = {
+    # The mixtures of experts of `transformers` call it.
+    "transformers::grouped_mm_fallback": (
+        "(Tensor input, Tensor weight, Tensor offs) -> Tensor",
+        _grouped_product,
+        _empty_product,
+    ),
+    "torchvision::nms": (
+        "(Tensor dets, Tensor scores, float iou_threshold) -> Tensor",
+        _unsuppressed,
+        _empty_selection,
+    ),
+}

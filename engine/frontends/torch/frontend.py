@@ -12,9 +12,10 @@ from passbench.engine.frontends.torch.in_worker import (
     references,
     unsupported,
 )
-from passbench.engine.frontends.torch.passes import TORCH_PASSES, import_steps
+from passbench.engine.frontends.torch.passes import TORCH_PASSES, import_steps, steps_for_mlir
 
-_PT2 = Format("pt2", ZIP + rb".*/archive_format\n", (".pt2",), reader.describe, reader.read)
+_PT2_MEMBER = rb".*(/archive_format|serialized_exported_program\.json)\n"
+_PT2 = Format("pt2", ZIP + _PT2_MEMBER, (".pt2",), reader.describe, reader.read)
 _PYTORCH = Framework(
     "PyTorch", "torch", references.PyTorch, references.PyTorchOnGpu, nudges_weights=True
 )
@@ -30,6 +31,9 @@ FRONTEND = Frontend(
     import_steps=import_steps,
     explain_failure=unsupported.explain_failure,
 )
+
+# For a model that is given as MLIR. It needs no PyTorch.
+DIALECT_FRONTEND = Frontend(formats=(), dialects=("torch",), import_steps=steps_for_mlir)
 
 _TRANSFORMERS = Framework(
     "PyTorch", "transformers", hub.references.Transformers, nudges_weights=True

@@ -91,6 +91,9 @@ class GraphReader:
         }
         if kind is schema.Node and fields["target"].endswith(".wrap_with_autocast"):
             fields["inputs"][0].arg = schema.Argument.create(as_string="cpu")
+        if kind is schema.Node:
+            # PyTorch 2.6 does not write it, and the loader mistakes the schema's default for False.
+            fields.setdefault("is_hop_single_tensor_return", True)
         return kind.create(**fields) if issubclass(kind, SchemaUnion) else kind(**fields)
 
     def _identifier(self, name: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch.export.graph_signature import InputKind, OutputKind
+from torch.export.graph_signature import InputKind
 from torch_mlir.extras.fx_decomp_util import get_decomposition_table
 
 from passbench.engine.compiler.mlir.dataflow import with_dataflow
@@ -17,7 +17,11 @@ from passbench.engine.frontends.torch.held_weights import HeldWeights
 from passbench.engine.frontends.torch.imports import Imported
 from passbench.engine.frontends.torch.layers import locate_layers, number_layers
 from passbench.engine.frontends.torch.loader import load_program, saved_name
+from passbench.engine.frontends.torch.losses import losses_in_f32
+from passbench.engine.frontends.torch.outputs import own_outputs, written_outputs
+from passbench.engine.frontends.torch.size_ranges import ranges_of
 from passbench.engine.frontends.torch.strides import strided_by_index
+from passbench.engine.frontends.torch.suppression import suppress_in_loop
 from passbench.engine.frontends.torch.torch_mlir_private import import_module
 from passbench.engine.frontends.torch.torch_private import ADAPTIVE_POOL, remove_effect_tokens
 from passbench.engine.frontends.torch.training import training_note
@@ -60,8 +64,7 @@ def import_programs(
     (entry,) = with_dataflow(entries[:1], module)
     locate_layers(module, layers)
     module.write_bytecode(bytecode := io.BytesIO())
-    if state := ", ".join(tensor.name for tensor in entry.inputs if tensor.initial is not None):
-        notes.append(f"The model changes its buffers, so they are now inputs and outputs: {state}.")
+    notes += _notes_on_state(entry)
     archive = held.save() if held else None
     contents = Contents(
         (entry,),
@@ -71,6 +74,17 @@ def import_programs(
         has_weights_apart=archive is not None,
     )
     return Imported(contents, Cache.default().put_bytes(".mlirbc", bytecode.getbuffer()), archive)
+
+
+def _notes_on_state(entry: Entry) -> list[str]:
+    saved = [tensor.name for tensor in entry.inputs if tensor.initial is not None]
+    outputs = {tensor.name for tensor in entry.outputs}
+    notes = []
+    if state := ", ".join(name for name in saved if name in outputs):
+        notes.append(f"The model changes its buffers, so they are now inputs and outputs: {state}.")
+    if not outputs.issuperset(saved):
+        notes.append("The model gives gradients, so the parameters that have one are now inputs.")
+    return notes
 
 
 def _frozen(name: str, program: Any) -> tuple[Any, Entry]:
@@ -93,6 +107,9 @@ def _renamed(entry: Entry, names: Mapping[str, str]) -> Entry:
 def _decomposed(program: Any) -> Any:
     """By torch-mlir's choice of decompositions. This also turns each mutation into an output."""
     aten, table = torch.ops.aten, dict(get_decomposition_table())
+    table |= losses_in_f32(table)
+    if hasattr(torch.ops.torchvision, "nms"):
+        table[torch.ops.torchvision.nms.default] = suppress_in_loop
     if program.range_constraints:
         # It takes a dynamic size to be that of the example.
         del table[ADAPTIVE_POOL]
@@ -119,16 +136,9 @@ def _drop_derived_ranges(program: Any) -> None:
 
 
 def _order_outputs(program: Any) -> list[tuple[str, Any]]:
-    """Put the model's own results first, and the values that it has written to after them."""
+    """Have the graph return what the compiled model does, and give the name and form of each."""
     node = program.graph.output_node()
-    pairs = list(zip(program.graph_signature.output_specs, node.args[0], strict=True))
-    own = [v for spec, v in pairs if spec.kind is OutputKind.USER_OUTPUT and v is not None]
-    written = [
-        (saved_name(program, spec.target), value)
-        for spec, value in pairs
-        if spec.kind is not OutputKind.USER_OUTPUT and spec.target
-    ]
-    named = [*((f"result{n}", value) for n, value in enumerate(own)), *written]
+    named = [*own_outputs(program, node.args[0]), *written_outputs(program, node.args[0])]
     node.args = (tuple(value for _, value in named),)
     return [(name, value.meta["val"] if hasattr(value, "meta") else value) for name, value in named]
 
@@ -143,7 +153,8 @@ def _freeze_weights(program: Any, names: dict[str, str]) -> tuple[Tensor, ...]:
     for spec, node in zip(signature.input_specs, nodes, strict=True):
         value = node.meta.get("val")
         if spec.kind is InputKind.USER_INPUT and isinstance(value, (torch.Tensor, *_SCALARS)):
-            own.append((node, _tensor(node.name, value, names)))
+            tensor = _tensor(node.name, value, names)
+            own.append((node, replace(tensor, ranges=ranges_of(value, program))))
         elif spec.target and spec.target in written:
             data = values[spec.target].detach().cpu().contiguous().flatten().view(torch.uint8)
             tensor = _tensor(saved_name(program, spec.target), value, names)
@@ -160,7 +171,8 @@ def _freeze_weights(program: Any, names: dict[str, str]) -> tuple[Tensor, ...]:
 def _freeze(node: Any, value: Any) -> None:
     """The importer takes a tensor as an argument, but in a list only as an attribute."""
     graph = node.graph
-    lists = [x for user in node.users for x in user.args if isinstance(x, list)]
+    arguments = (x for user in node.users for x in (*user.args, *user.kwargs.values()))
+    lists = [x for x in arguments if isinstance(x, list)]
     if isinstance(value, torch.Tensor) and any(item is node for each in lists for item in each):
         graph.owning_module.register_buffer(name := f"frozen_{node.name}", value)
         with graph.inserting_after(graph.find_nodes(op="placeholder")[-1]):

@@ -6,6 +6,7 @@ Only the graph and the weights are read. Example inputs and compiled code stay i
 import io
 import json
 import pickle
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,6 @@ import torch
 from torch.export.pt2_archive import PT2ArchiveReader
 
 from passbench.engine.errors import InputError, UntrustedError, first_line
-from passbench.engine.frontends.torch.extra_operators import define_extra_operators
 from passbench.engine.frontends.torch.graph import GraphReader
 from passbench.engine.frontends.torch.torch_private import (
     read_storages,
@@ -24,6 +24,8 @@ from passbench.engine.frontends.torch.torch_private import (
 )
 
 SAVED_NAMES = "passbench_saved_names"
+# Up to PyTorch 2.7, an archive is a plain ZIP file with the graph and two pickles.
+_OLD_GRAPH = "serialized_exported_program.json"
 
 
 def load_program(path: Path, trusted: bool) -> Any:
@@ -33,8 +35,10 @@ def load_program(path: Path, trusted: bool) -> Any:
         if not trusted:
             raise UntrustedError(f"{path.name} can run code when it is loaded: it holds {hazard}.")
 
-    define_extra_operators()
     try:
+        with zipfile.ZipFile(path) as old:
+            if _OLD_GRAPH in old.namelist():
+                return _Loader(old.read, needs_trust).old_program()
         with path.open("rb") as file, PT2ArchiveReader(file) as archive:
             graphs = [name for name in archive.get_file_names() if name.startswith("models/")]
             if not graphs:
@@ -42,7 +46,7 @@ def load_program(path: Path, trusted: bool) -> Any:
                     f"{path.name} holds no exported program. Save one with torch.export.save."
                 )
             graph = "models/model.json" if "models/model.json" in graphs else graphs[0]
-            return _Loader(archive, needs_trust).program(graph)
+            return _Loader(archive.read_bytes, needs_trust).program(archive, graph)
     except InputError:
         raise
     except Exception as error:
@@ -56,35 +60,48 @@ def saved_name(program: Any, target: str) -> str:
 
 
 class _Loader:
-    def __init__(self, archive: Any, needs_trust: Callable[[str], None]) -> None:
-        self._archive, self._needs_trust = archive, needs_trust
+    def __init__(self, read: Callable[[str], bytes], needs_trust: Callable[[str], None]) -> None:
+        self._read = read
+        self._needs_trust = needs_trust
         self._reader = GraphReader(needs_trust)
 
-    def program(self, member: str) -> Any:
-        graph = self._reader.program(json.loads(self._archive.read_bytes(member)))
+    def program(self, archive: Any, member: str) -> Any:
+        graph = self._reader.program(json.loads(self._read(member)))
         model = member.removeprefix("models/").removesuffix(".json")
-        weights, constants = self._values(model, "weights"), self._values(model, "constants")
-        program = serialize.ExportedProgramDeserializer().deserialize(graph, weights, constants)
+        weights = self._values(archive, model, "weights")
+        constants = self._values(archive, model, "constants")
+        return self._assembled(graph, weights, constants)
+
+    def old_program(self) -> Any:
+        document = json.loads(self._read(_OLD_GRAPH))
+        if document["schema_version"]["major"] != schema.SCHEMA_VERSION[0]:
+            raise ValueError("it is from PyTorch before 2.6. Export and save it with a later one.")
+        graph = self._reader.program(document)
+        weights = self._unpickled("serialized_state_dict.pt")
+        constants = self._unpickled("serialized_constants.pt")
+        return self._assembled(graph, weights, constants)
+
+    def _assembled(self, graph: Any, weights: dict[str, Any], constants: dict[str, Any]) -> Any:
+        deserializer = serialize.ExportedProgramDeserializer()
+        program = deserializer.deserialize(graph, self._checked(weights), self._checked(constants))
         renamed = self._reader.renamed_weights
         program.graph_module.meta[SAVED_NAMES] = {new: old for old, new in renamed.items()}
         return program
 
-    def _values(self, model: str, kind: str) -> dict[str, Any]:
-        folder = f"data/{kind}/"
-        if f"{folder}{model}.pt" in self._archive.get_file_names():
-            # PyTorch 2.8 pickles them all together.
-            values = self._unpickled(f"{folder}{model}.pt")
-        else:
-            values = self._payloads(folder, f"{folder}{model}_{kind}_config.json")
+    def _checked(self, values: dict[str, Any]) -> dict[str, Any]:
         for name, value in values.items():
             if not isinstance(value, torch.Tensor):
                 self._needs_trust(f"a weight that is no tensor ({name[:80]})")
         return {self._reader.weight_name(name): value for name, value in values.items()}
 
-    def _payloads(self, folder: str, config: str) -> dict[str, Any]:
-        table = json.loads(self._archive.read_bytes(config))["config"]
+    def _values(self, archive: Any, model: str, kind: str) -> Any:
+        folder = f"data/{kind}/"
+        if f"{folder}{model}.pt" in archive.get_file_names():
+            # PyTorch 2.8 pickles them all together.
+            return self._unpickled(f"{folder}{model}.pt")
+        table = json.loads(self._read(f"{folder}{model}_{kind}_config.json"))["config"]
         payloads = {name: self._reader.read(schema.PayloadMeta, table[name]) for name in table}
-        storages = read_storages(self._archive, schema.PayloadConfig(payloads), folder)
+        storages = read_storages(archive, schema.PayloadConfig(payloads), folder)
         return {
             name: self._unpickled(folder + payload.path_name)
             if payload.use_pickle
@@ -93,7 +110,7 @@ class _Loader:
         }
 
     def _unpickled(self, member: str) -> Any:
-        data = self._archive.read_bytes(member)
+        data = self._read(member)
         if member.startswith(("data/constants/custom_obj_", "data/constants/opaque_obj_")):
             self._needs_trust(f"a pickled object ({member})")
             return unpickle_custom_object(data) if "/custom_" in member else pickle.loads(data)

@@ -4,7 +4,7 @@ import re
 
 import torch
 
-from passbench.engine.frontends.torch.extra_operators import GROUPED_PRODUCT
+from passbench.engine.frontends.torch.extra_operators import EXTRA_OPERATORS, define_operator
 from passbench.engine.frontends.torch.torch_private import COMPUTING_FUNCTIONS, schemas_of_operator
 
 _ON_NUMBERS = """
@@ -36,9 +36,10 @@ def only_computes(target: str) -> bool:
     if not (match := _OVERLOAD.fullmatch(target)):
         return False
     library, name, overload = match.groups()
+    define_operator(f"{library}::{name}")
     schemas = schemas_of_operator(f"{library}::{name}")
     schema = next((each for each in schemas if (each.overload_name or "default") == overload), None)
     if schema is None:
         raise ValueError(f"it calls {target}, which is no operator of PyTorch {torch.__version__}")
-    is_known = library in _LIBRARIES or f"{library}::{name}" == GROUPED_PRODUCT
+    is_known = library in _LIBRARIES or f"{library}::{name}" in EXTRA_OPERATORS
     return is_known and all(each.name != "filename" for each in schema.arguments)

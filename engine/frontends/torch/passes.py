@@ -27,6 +27,13 @@ REWRITE = PassSpec(
     options=(),
     addable=True,
 )
+REWRITE_ALONE = PassSpec(
+    "torch-apply-simple-rewrites",
+    "Apply the rewrites that need no PyTorch, such as those that keep sums of f16 in f32",
+    transform.rewrite_without_pytorch,
+    options=(),
+    addable=True,
+)
 CHECK_SUPPORT = PassSpec(
     "torch-check-support", "Name every operator that IREE does not know", transform.check_support
 )
@@ -38,3 +45,7 @@ def import_steps(importing: Importing) -> list[Step]:
     if importing.recipe.stock:
         return []
     return [replace(LOOP.step(), body=(DECOMPOSE.step(), REWRITE.step())), CHECK_SUPPORT.step()]
+
+
+def steps_for_mlir(importing: Importing) -> list[Step]:
+    return [] if importing.recipe.stock else [REWRITE_ALONE.step()]

@@ -10,12 +10,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.export.graph_signature import InputKind, OutputKind
+from torch.export.graph_signature import InputKind
 from torch.export.passes import move_to_device_pass
 
 from passbench.engine.errors import ModelError, WrongMachine
 from passbench.engine.frontends.framework import OnHost, SourceCall
 from passbench.engine.frontends.torch.loader import load_program, saved_name
+from passbench.engine.frontends.torch.outputs import own_outputs, written_outputs
+from passbench.engine.frontends.torch.overflows import overflows_in
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.arrays import Array
 
@@ -46,21 +48,22 @@ class PyTorch(OnHost):
             self._by_name[name] = self._arguments[-1]
         if call.exact:
             _check_sizes(program, nodes, self._arguments)
-        self._specs = signature.output_specs
         self._program, self._module = program, program.graph_module
 
     def invoke(self) -> None:
         self._results = self._module(*self._arguments)
 
+    def overflows(self) -> int | None:
+        return overflows_in(self._module, self._arguments)
+
     def outputs(self) -> list[Array]:
         """A program writes a buffer in place, or returns its new value if it is functional."""
-        own, written = [], dict(self._by_name)
-        for spec, value in zip(self._specs, self._results, strict=True):
-            if spec.kind is not OutputKind.USER_OUTPUT:
-                written[saved_name(self._program, spec.target)] = value
-            elif value is not None:
-                own.append(value)
-        values = [*own, *(written[name] for name in self._names[len(own) :])]
+        own = own_outputs(self._program, self._results)
+        returned = dict(written_outputs(self._program, self._results))
+        written = self._by_name | returned
+        names = [name for name in self._names if name in self._by_name and name not in dict(own)]
+        names += [name for name in returned if name not in names]
+        values = [*(value for _, value in own), *(written[name] for name in names)]
         return [_from_torch(value) for value in values]
 
 

@@ -64,10 +64,13 @@ class _Constants(FxImporterHooks):  # type: ignore[misc]
 
     def __init__(self, inline: bool, held: HeldWeights | None) -> None:
         self._inline, self._held = inline, held
+        # The importer knows a tensor by its id, which a later one gets once it has been freed.
+        self._seen: list[Any] = []
 
     def resolve_literal(self, importer: Any, literal: Any, info: Any = None) -> Any:
         if not isinstance(literal, torch.Tensor):
             return None
+        self._seen.append(literal)
         result = importer._cc.tensor_to_vtensor_type(literal)
         if literal.is_complex():
             # Rewrites compute on the two parts, and cancel this view.
@@ -79,7 +82,9 @@ class _Constants(FxImporterHooks):  # type: ignore[misc]
         is_small_half = (
             literal.dtype in (torch.bfloat16, torch.float16) and literal.numel() <= _MOST_FOLDED
         )
-        if not (self._inline or is_small_half or not literal.numel()):
+        # IREE turns f64 into f32, but not in a resource.
+        is_double = literal.dtype == torch.float64
+        if not (self._inline or is_small_half or is_double or not literal.numel()):
             return None
         data = literal.detach().contiguous().flatten().view(torch.uint8).numpy().tobytes()
         element = TORCH_DTYPE_TO_MLIR_TYPE_ASM[literal.dtype]
@@ -102,6 +107,9 @@ class _NodeImporter(GraphNodeImporter):  # type: ignore[misc]
 
     def _import_argument(self, loc: Any, arg: Any, expected_jit_type: Any = None) -> Any:
         """An operator takes a number for a tensor, but an op of the dialect does not."""
+        if isinstance(arg, torch.fx.Node) and arg.op == "get_attr" and (arg, 0) in self._v:
+            # The importer would bind the attribute to a second constant, and then refuse that.
+            return self.resolve_node_value(arg)
         if not isinstance(expected_jit_type, torch.TensorType):
             return super()._import_argument(loc, arg, expected_jit_type)
         if isinstance(arg, complex):

@@ -1,5 +1,6 @@
 """Every private name of PyTorch's that Passbench uses. They are why its version is pinned."""
 
+import importlib
 from typing import Any
 
 import torch
@@ -42,6 +43,11 @@ COMPUTING_FUNCTIONS = (
     "torch._sym_sqrt",
     *(f"torch._functorch.predispatch.{name}" for name in _TRANSFORMS.split()),
 )
+
+
+def define_quantized_operators() -> None:
+    """Those of `quantized_decomposed`, which PT2E quantization leaves in a program."""
+    importlib.import_module("torch.ao.quantization.fx._decomposed")
 
 
 def argument_names(operator: Any) -> list[str]:

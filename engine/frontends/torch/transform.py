@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from passbench.engine.compiler.diagnostics import Findings
+from passbench.engine.compiler.diagnostics import Findings, Rewrite
 from passbench.engine.compiler.mlir.program import as_mlir
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
@@ -33,6 +33,21 @@ def rewrite(step: Step, program: Program, compiler: Compiler) -> Program:
         return [*rules, DECOMPOSITION] if rules and DECOMPOSITION.applies(call) else rules
 
     return _swept(program, compiler, rules_then_decomposition)
+
+
+def rewrite_without_pytorch(step: Step, program: Program, compiler: Compiler) -> Program:
+    """An op may need several edits, and none applies to its own result."""
+
+    def edits_for(call: Call) -> list[Rule]:
+        return [rule for rule in rules_for(call) if not rule.traced]
+
+    rewrites: list[Rewrite] = []
+    while True:
+        _swept(program, compiler, edits_for)
+        if not compiler.findings.rewrites:
+            compiler.findings = Findings(rewrites=tuple(rewrites))
+            return program
+        rewrites += compiler.findings.rewrites
 
 
 def _swept(program: Program, compiler: Compiler, rules: Callable[[Call], list[Rule]]) -> Program:

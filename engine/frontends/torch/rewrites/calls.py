@@ -8,7 +8,8 @@ from iree.compiler import ir
 
 _TENSOR = re.compile(r"!torch\.vtensor<\[(.*)\],(\w+|complex<\w+>)>")
 _NUMBERS = {"!torch.int": "int", "!torch.float": "float", "!torch.bool": "bool"}
-_OPERATOR = re.compile(r"torch\.((?:aten|prims|transformers)\.\w+)(?:\.(\w+))?")
+LIBRARIES = ("aten", "prims", "quantized_decomposed", "torchvision", "transformers")
+_OPERATOR = re.compile(rf"torch\.((?:{'|'.join(LIBRARIES)})\.\w+)(?:\.(\w+))?")
 _CONSTANTS = ("int", "float", "bool", "str", "device", "number")
 
 
@@ -29,6 +30,10 @@ class Tensor:
     @property
     def is_complex(self) -> bool:
         return self.dtype.startswith("complex")
+
+    @property
+    def is_empty(self) -> bool:
+        return 0 in self.shape
 
     @property
     def is_float(self) -> bool:
@@ -59,10 +64,15 @@ class Call:
         return f"{self.operator}.{self.overload}"
 
     @property
+    def operands(self) -> list[Tensor]:
+        """Its arguments that are tensors, with those in lists."""
+        items = (x for each in self.arguments for x in (each if type(each) is tuple else (each,)))
+        return [each for each in items if isinstance(each, Tensor)]
+
+    @property
     def tensors(self) -> list[Tensor]:
         """Its arguments and results that are tensors."""
-        items = (x for each in self.arguments for x in (each if type(each) is tuple else (each,)))
-        return [each for each in (*items, *self.results) if isinstance(each, Tensor)]
+        return [*self.operands, *(each for each in self.results if isinstance(each, Tensor))]
 
     @property
     def is_static(self) -> bool:

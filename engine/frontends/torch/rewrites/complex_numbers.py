@@ -3,11 +3,9 @@
 Each rule splits its operands and joins its result. `cleanup.py` cancels a join and the next split.
 """
 
-import math
 from typing import Any
 
-from passbench.engine.frontends.torch.rewrites.calls import Call
-from passbench.engine.frontends.torch.rewrites.rules import Value, rewrites, torch
+from passbench.engine.frontends.torch.rewrites.rules import Value, is_complex, rewrites, torch
 
 Parts = tuple[Value, Value]
 
@@ -19,10 +17,6 @@ _LINEAR = """
     unsqueeze view.default _unsafe_view
 """
 _CREATORS = "empty empty_like empty_strided full full_like new_zeros ones scalar_tensor zeros"
-
-
-def _is_complex(call: Call) -> bool:
-    return call.is_complex
 
 
 def parts(z: Value) -> Parts:
@@ -45,24 +39,7 @@ def times(a: Parts, b: Parts) -> Parts:
     return a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]
 
 
-def _inverse(z: Parts) -> Parts:
-    square = z[0] * z[0] + z[1] * z[1]
-    return z[0] / square, -z[1] / square
-
-
-def _magnitude(z: Parts) -> Value:
-    return (z[0] * z[0] + z[1] * z[1]).sqrt()
-
-
-def _exp(z: Parts) -> Parts:
-    return z[0].exp() * z[1].cos(), z[0].exp() * z[1].sin()
-
-
-def _log(z: Parts) -> Parts:
-    return _magnitude(z).log(), torch.atan2(z[1], z[0])
-
-
-@rewrites(_LINEAR, _is_complex, takes_operator=True)
+@rewrites(_LINEAR, is_complex, takes_operator=True)
 def on_both_parts(operator: Any, *arguments: Any, **keywords: Any) -> Value:
     """Apply the op to the real and to the imaginary parts."""
     if keywords.get("dtype") is not None:
@@ -83,7 +60,7 @@ def on_both_parts(operator: Any, *arguments: Any, **keywords: Any) -> Value:
     return [*map(joined, *results)] if isinstance(results[0], list) else joined(*results)
 
 
-@rewrites(_CREATORS, _is_complex, takes_operator=True)
+@rewrites(_CREATORS, is_complex, takes_operator=True)
 def create_real(operator: Any, *arguments: Any, **keywords: Any) -> Value:
     """Make the real part, and give it an imaginary part of zeros."""
     if keywords.get("dtype") is not None:
@@ -92,7 +69,7 @@ def create_real(operator: Any, *arguments: Any, **keywords: Any) -> Value:
     return joined(*parts(operator(*given, **keywords)))
 
 
-@rewrites("_to_copy", _is_complex)
+@rewrites("_to_copy", is_complex)
 def convert_complex(z: Value, *, dtype: Any = None, **placement: Any) -> Value:
     """Convert the two parts."""
     dtype, (real, imaginary) = dtype or z.dtype, parts(z)
@@ -103,7 +80,7 @@ def convert_complex(z: Value, *, dtype: Any = None, **placement: Any) -> Value:
     return joined(real.to(dtype.to_real()), imaginary.to(dtype.to_real()))
 
 
-@rewrites("to.dtype prims.convert_element_type", _is_complex)
+@rewrites("to.dtype prims.convert_element_type", is_complex)
 def convert_complex_to(z: Value, dtype: Any, *options: Any) -> Value:
     """Convert the two parts."""
     return convert_complex(z, dtype=dtype)
@@ -121,19 +98,19 @@ def from_polar(magnitude: Value, angle: Value) -> Value:
     return joined(magnitude * angle.cos(), magnitude * angle.sin())
 
 
-@rewrites("real", _is_complex)
+@rewrites("real", is_complex)
 def real_part(z: Value) -> Value:
     """Take the real part."""
     return parts(z)[0]
 
 
-@rewrites("imag", _is_complex)
+@rewrites("imag", is_complex)
 def imaginary_part(z: Value) -> Value:
     """Take the imaginary part."""
     return parts(z)[1]
 
 
-@rewrites("_conj _conj_physical conj_physical", _is_complex)
+@rewrites("_conj _conj_physical conj_physical", is_complex)
 def conjugate(z: Value) -> Value:
     """Negate the imaginary part."""
     real, imaginary = parts(z)
@@ -146,33 +123,19 @@ def negate(x: Value) -> Value:
     return -x
 
 
-@rewrites("abs", _is_complex)
-def magnitude(z: Value) -> Value:
-    """Compute a complex number's magnitude from its parts."""
-    return _magnitude(parts(z))
-
-
-@rewrites("angle")
-def angle(z: Value) -> Value:
-    """Compute a number's angle from its parts."""
-    if not z.is_complex():
-        return torch.where(z != z, z, torch.where(z < 0, math.pi, 0.0))
-    return _log(parts(z))[1]
-
-
-@rewrites("add", _is_complex)
+@rewrites("add", is_complex)
 def add_complex(a: Value, b: Value, scale: Any = 1, *, alpha: Any = 1) -> Value:
     """Add part by part."""
     return joined(*(x + y * scale * alpha for x, y in zip(parts(a), parts(b), strict=True)))
 
 
-@rewrites("sub", _is_complex)
+@rewrites("sub", is_complex)
 def subtract_complex(a: Value, b: Value, scale: Any = 1, *, alpha: Any = 1) -> Value:
     """Subtract part by part."""
     return add_complex(a, b, -scale * alpha)
 
 
-@rewrites("mul", _is_complex)
+@rewrites("mul", is_complex)
 def multiply_complex(a: Value, b: Value) -> Value:
     """Multiply complex numbers by their parts."""
     for z, factor in ((a, b), (b, a)):
@@ -181,58 +144,29 @@ def multiply_complex(a: Value, b: Value) -> Value:
     return joined(*times(parts(a), parts(b)))
 
 
-@rewrites("div.Tensor div.Scalar", _is_complex)
-def divide_complex(a: Value, b: Value) -> Value:
-    """Divide complex numbers by their parts."""
-    if not (isinstance(b, torch.Tensor) and b.is_complex()):
-        return joined(*(part / b for part in parts(a)))
-    return joined(*times(parts(a), _inverse(parts(b))))
-
-
-@rewrites("reciprocal", _is_complex)
-def invert_complex(z: Value) -> Value:
-    """Invert a complex number by its parts."""
-    return joined(*_inverse(parts(z)))
-
-
-@rewrites("exp", _is_complex)
-def complex_exp(z: Value) -> Value:
-    """Compute a complex exponential by Euler's formula."""
-    return joined(*_exp(parts(z)))
-
-
-@rewrites("log", _is_complex)
-def complex_log(z: Value) -> Value:
-    """Compute a complex logarithm from the magnitude and the angle."""
-    return joined(*_log(parts(z)))
-
-
-@rewrites("pow.Tensor_Scalar", _is_complex)
-def complex_power(z: Value, exponent: Any) -> Value:
-    """Raise the magnitude to the power, and multiply the angle by it."""
-    return from_polar(magnitude(z) ** exponent, angle(z) * exponent)
-
-
-@rewrites("sqrt", _is_complex)
-def complex_root(z: Value) -> Value:
-    """Take the root of the magnitude, and halve the angle."""
-    return complex_power(z, 0.5)
-
-
-@rewrites("mm bmm matmul", _is_complex)
+@rewrites("mm bmm matmul", is_complex)
 def complex_matmul(a: Value, b: Value) -> Value:
     """Multiply complex matrices by four real products."""
     (p, q), (r, s) = parts(a), parts(b)
     return joined(p @ r - q @ s, p @ s + q @ r)
 
 
-@rewrites("where.self", _is_complex)
+@rewrites("where.self", is_complex)
 def choose_complex(condition: Value, a: Value, b: Value) -> Value:
     """Choose part by part."""
     return joined(*(torch.where(condition, x, y) for x, y in zip(parts(a), parts(b), strict=True)))
 
 
-@rewrites("linalg_vector_norm", _is_complex)
-def complex_norm(z: Value, *arguments: Any, dtype: Any = None) -> Value:
-    """Take the norm of the magnitudes."""
-    return torch.linalg.vector_norm(magnitude(z), *arguments)
+@rewrites("eq ne", is_complex, takes_operator=True)
+def compare_complex(operator: Any, a: Value, b: Value) -> Value:
+    """Compare part by part."""
+    (p, q), (r, s) = parts(a), parts(b)
+    equal = (p == r) & (q == s)
+    return equal if operator.overloadpacket is torch.ops.aten.eq else ~equal
+
+
+@rewrites("isnan isinf isfinite", is_complex, takes_operator=True)
+def classify_complex(operator: Any, z: Value) -> Value:
+    """Look at both parts."""
+    real, imaginary = map(operator, parts(z))
+    return real & imaginary if operator is torch.ops.aten.isfinite.default else real | imaginary

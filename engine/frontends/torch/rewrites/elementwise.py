@@ -4,7 +4,7 @@ import math
 from ctypes import c_float
 from typing import Any
 
-from passbench.engine.frontends.torch.rewrites.building import constant_float
+from passbench.engine.frontends.torch.rewrites.building import constant_float, converted
 from passbench.engine.frontends.torch.rewrites.calls import Call, Number, Tensor
 from passbench.engine.frontends.torch.rewrites.rules import Value, edits, is_real, rewrites, torch
 
@@ -71,6 +71,13 @@ def is_finite(x: Value) -> Value:
     return x.abs() < math.inf if x.is_floating_point() else torch.ones_like(x, dtype=torch.bool)
 
 
+@rewrites("atan2")
+def angle_on_the_axis(y: Value, x: Value) -> Value:
+    """Choose the angle of a point on the x axis. IREE's own gives NaN at the origin."""
+    on_axis = torch.where(sign_bit(x), math.pi, 0.0) * torch.where(sign_bit(y), -1.0, 1.0)
+    return torch.where((y == 0) & (x == x), on_axis, torch.atan2(y, x))
+
+
 @rewrites("hypot")
 def hypotenuse(a: Value, b: Value) -> Value:
     """Divide by the longer side first, so that no square overflows."""
@@ -131,3 +138,20 @@ def remainder_by_tensor(operator: Any, x: Value, divisor: Any) -> Value:
     """Divide by a tensor. By a number, IREE lacks fmod, and folds negative remainders wrongly."""
     divisors = torch.full((), divisor, dtype=torch.result_type(x, divisor))
     return operator.overloadpacket.Tensor(x, divisors)
+
+
+def _clamps_integers_to_floats(call: Call) -> bool:
+    return not call.arguments[0].is_float and call.tensors[-1].is_float
+
+
+@edits("clamp clamp_min clamp_max", _clamps_integers_to_floats)
+def convert_before_clamping(op: Any, call: Call) -> None:
+    """Convert integers to the type of their bounds, which IREE leaves out."""
+    op.operands[0] = converted(op.operands[0], call.tensors[-1].dtype)
+
+
+@rewrites("__lshift__.Tensor __rshift__.Tensor", takes_operator=True)
+def shift_by_tensor(operator: Any, x: Value, counts: Value) -> Value:
+    """Use the operator's other name, by which IREE knows it."""
+    shift = torch.bitwise_left_shift if "lshift" in str(operator) else torch.bitwise_right_shift
+    return shift(x, counts)

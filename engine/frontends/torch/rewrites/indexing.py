@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from iree.compiler import ir
-
 from passbench.engine.compiler.mlir.building import made
-from passbench.engine.frontends.torch.rewrites.building import constant_int
+from passbench.engine.frontends.torch.rewrites.building import list_of_ints, replace_op
 from passbench.engine.frontends.torch.rewrites.calls import Call, Tensor
 from passbench.engine.frontends.torch.rewrites.rules import (
     Value,
@@ -50,12 +48,8 @@ def index_by_mask(x: Value, indices: list[Value]) -> Value:
 @edits("index.Tensor", lambda call: not call.arguments[1] and call.is_static)
 def index_by_nothing(op: Any, call: Call) -> None:
     """Broadcast a scalar that the importer has given no indices, on which IREE crashes."""
-    sizes = map(constant_int, map(int, call.tensors[-1].shape))
-    shape = made("torch.prim.ListConstruct", ir.Type.parse("!torch.list<int>"), *sizes)
-    op.result.replace_all_uses_with(
-        made("torch.aten.broadcast_to", op.result.type, op.operands[0], shape)
-    )
-    op.erase()
+    shape = list_of_ints(map(int, call.tensors[-1].shape))
+    replace_op(op, made("torch.aten.broadcast_to", op.result.type, op.operands[0], shape))
 
 
 def _has_dynamic_indices(call: Call) -> bool:

@@ -32,14 +32,12 @@ def _is_unusual(call: Call, ceil_mode: bool) -> bool:
         return True
     kernel, stride, padding = call.arguments[1:4]
     dilation = call.arguments[4] if "max" in call.operator else (1,)
-    settings = (
-        _for_each_axis(each, rank) for each in (kernel, stride or kernel, padding, dilation)
-    )
+    settings = (for_each_axis(each, rank) for each in (kernel, stride or kernel, padding, dilation))
     rounded_down = (_count(*each) for each in zip(x.shape[2:], *settings, strict=True))
     return tuple(rounded_down) != getattr(result, "shape", ())[2:]
 
 
-def _for_each_axis(setting: Any, rank: int) -> list[Any]:
+def for_each_axis(setting: Any, rank: int) -> list[Any]:
     return list(setting) * rank if len(setting) == 1 else list(setting)
 
 
@@ -56,7 +54,7 @@ def _count(
 def _sliding(x: Value, rank: int, settings: list[Any], ceil_mode: bool) -> list[Windows]:
     """`settings` are the kernel, the stride, the padding and the dilation."""
     windows = []
-    by_axis = (_for_each_axis(each, rank) for each in settings)
+    by_axis = (for_each_axis(each, rank) for each in settings)
     for size, kernel, stride, pad, dilation in zip(x.shape[-rank:], *by_axis, strict=True):
         starts = torch.arange(_count(size, kernel, stride, pad, dilation, ceil_mode)) * stride - pad
         places = starts[:, None] + torch.arange(kernel) * dilation
@@ -131,7 +129,7 @@ def average_pool(
     windows = _sliding(x, rank, [kernel, stride or kernel, padding, [1]], ceil_mode)
     if divisor:
         return _sums(x, windows, [1] * rank) / divisor
-    axes = zip(windows, x.shape[-rank:], _for_each_axis(padding, rank), strict=True)
+    axes = zip(windows, x.shape[-rank:], for_each_axis(padding, rank), strict=True)
     counted = [
         places < size + pad if counts_padding else inside for (places, inside), size, pad in axes
     ]

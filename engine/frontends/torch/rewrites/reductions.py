@@ -26,3 +26,9 @@ def on_one_element(operator: Any, x: Value, *arguments: Any, **keywords: Any) ->
 def convert_before_scan(operator: Any, x: Value, axis: int, *, dtype: Any) -> Value:
     """Convert the input, since IREE's scan takes no type."""
     return operator(x.to(dtype), axis)
+
+
+@rewrites("any all", lambda call: call.arguments[0].dtype != "i1", takes_operator=True)
+def compare_before_reducing(operator: Any, x: Value, *arguments: Any) -> Value:
+    """Compare with zero first, since IREE's `any` and `all` take only booleans."""
+    return operator(x != 0, *arguments)

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from passbench.engine.frontends.torch.rewrites.calls import Call
+from passbench.engine.frontends.torch.rewrites.calls import LIBRARIES, Call
 
 # A tensor of PyTorch's, while a rule is traced.
 Value = Any
@@ -49,6 +49,7 @@ class Rule:
     traced: bool = True
 
 
+ANY_OPERATOR = "*"
 _RULES: dict[str, list[Rule]] = defaultdict(list)
 
 
@@ -83,7 +84,7 @@ def _registering(
 
 
 def qualified(operator: str) -> str:
-    has_library = operator.startswith(("prims.", "transformers."))
+    has_library = operator == ANY_OPERATOR or operator.partition(".")[0] in LIBRARIES
     return operator if has_library else f"aten.{operator}"
 
 
@@ -93,7 +94,9 @@ def rules_named(call: Call) -> list[Rule]:
 
 
 def rules_for(call: Call) -> list[Rule]:
-    return [rule for rule in rules_named(call) if rule.applies(call)]
+    """Those for any operator have the first turn, and then the edits, which settle its types."""
+    named = sorted(rules_named(call), key=lambda rule: rule.traced)
+    return [rule for rule in (*_RULES[ANY_OPERATOR], *named) if rule.applies(call)]
 
 
 def is_dynamic(call: Call) -> bool:
@@ -102,3 +105,7 @@ def is_dynamic(call: Call) -> bool:
 
 def is_real(call: Call) -> bool:
     return not call.is_complex
+
+
+def is_complex(call: Call) -> bool:
+    return call.is_complex

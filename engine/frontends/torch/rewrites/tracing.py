@@ -15,7 +15,7 @@ from torch_mlir.extras.fx_importer import (
     TORCH_MEMORY_FORMAT_TO_INT,
 )
 
-from passbench.engine.frontends.torch.extra_operators import define_extra_operators
+from passbench.engine.frontends.torch.extra_operators import define_operator
 from passbench.engine.frontends.torch.rewrites.calls import Call, Number, Tensor
 from passbench.engine.frontends.torch.rewrites.primitives import primitives_in_aten
 from passbench.engine.frontends.torch.rewrites.rules import Rule
@@ -70,7 +70,7 @@ def traced(rule: Rule, call: Call) -> str:
 
 def operator_of(call: Call) -> Any:
     library, _, name = call.operator.partition(".")
-    define_extra_operators()
+    define_operator(f"{library}::{name}")
     try:
         return getattr(getattr(getattr(torch.ops, library), name), call.overload)
     except AttributeError:
