@@ -24,7 +24,6 @@ _OTHER_BOUNDS = ((0.05, 0.95), (1, 255), (-1000, 1000), (-0.01, 0.01))
 _TOO_MANY_NANS = 0.1
 # Floats from 0 to these: near the limit of f16, near its root, and for a model that takes neither.
 _MAGNITUDES = (16384, 128, 8)
-_DEFAULT_DISTRIBUTION = Distribution(padding=True)
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ def first_case(trace: Trace, entry: Entry, inputs: Mapping[str, Array] | None) -
         arrays = arguments_for(trace.model, trace.recipe, entry, inputs, lambda _: None)
         return Case((), tuple(arrays))
     sizes = SizeChooser(trace, entry, is_framework=False).base()[0]
-    return _generated(trace, entry, sizes, _DEFAULT_DISTRIBUTION)
+    return _generated(trace, entry, sizes, _usual_distribution(entry))
 
 
 class CaseChooser:
@@ -68,6 +67,7 @@ class CaseChooser:
         self.refusal = self.reference_failure = ""
         self._trace, self._entry, self._reference, self._control = trace, entry, reference, control
         self._sizes = SizeChooser(trace, entry, reference.independent)
+        self._usual = _usual_distribution(entry)
         self._seen: list[Case] = []
 
     def cases(self, inputs: Mapping[str, Array] | None) -> Iterator[Case]:
@@ -84,14 +84,16 @@ class CaseChooser:
     def _candidates(self) -> Iterator[Case | None]:
         for sizes in self._sizes.base():
             if len(self._seen) < _ENOUGH_SIZES:
-                yield self._random_case(sizes, _DEFAULT_DISTRIBUTION)
+                yield self._random_case(sizes, self._usual)
+        if not self._seen and self._reference.independent:
+            yield self._random_case(self._sizes.last_resort(), self._usual)
         if not self._seen:
             return
-        sizes, best = self._seen[-1].sizes, _DEFAULT_DISTRIBUTION
+        sizes, best = self._seen[-1].sizes, self._usual
         for bounds in _OTHER_BOUNDS:
             if not (weak := self._count_weak_outputs(self._seen)):
                 break
-            case = self._random_case(sizes, other := replace(_DEFAULT_DISTRIBUTION, bounds=bounds))
+            case = self._random_case(sizes, other := replace(self._usual, bounds=bounds))
             if case and self._count_weak_outputs([*self._seen, case]) < weak:
                 best = other
                 yield case
@@ -103,7 +105,7 @@ class CaseChooser:
         yield self._second_call(self._seen[0])
         for choices in self._sizes.past_the_tiles(sizes):
             yield next(filter(None, (self._random_case(each, best) for each in choices)), None)
-        if any(t.dtype in ("int16", "uint16") and not t.domain for t in self._entry.inputs):
+        if _takes_short_integers(self._entry) and not best.full_range:
             yield self._random_case(sizes, replace(best, full_range=True))
         yield self._extreme_case()
 
@@ -114,7 +116,7 @@ class CaseChooser:
             return None
         longest = max(self._seen, key=_longest_size)
         for magnitude in _MAGNITUDES if "float16" in floats else _MAGNITUDES[-1:]:
-            distribution = replace(_DEFAULT_DISTRIBUTION, float_bounds=(0, magnitude))
+            distribution = replace(self._usual, float_bounds=(0, magnitude))
             case = _generated(self._trace, self._entry, longest.sizes, distribution)
             if "float16" not in floats or self._stays_in_range(case, longest):
                 return self._with_expected(replace(case, extreme=True))
@@ -202,6 +204,16 @@ def _nan_share(values: Array) -> float:
     if values.dtype.hasobject:
         return 0.0
     return float(np.isnan(widened(values)).sum()) / max(values.size, 1)
+
+
+def _usual_distribution(entry: Entry) -> Distribution:
+    """Integers of 16 bits may be counts or indices, unless the model is a quantized one."""
+    is_quantized = any(tensor.lineage and tensor.lineage.quantized for tensor in entry.outputs)
+    return Distribution(padding=True, full_range=is_quantized and _takes_short_integers(entry))
+
+
+def _takes_short_integers(entry: Entry) -> bool:
+    return any(t.dtype in ("int16", "uint16") and not t.domain for t in entry.inputs)
 
 
 def _longest_size(case: Case) -> int:

@@ -210,7 +210,7 @@ def _of_frameworks(
     frameworks = [each for each in frontend.references(source) if installed(each.library)]
     is_dynamic = any(isinstance(size, str) for t in entry.inputs for size in t.shape or ())
     if is_dynamic or floats_in(entry) & HALF_FLOATS:
-        # A literal one is too slow for long axes, and its sums of 16 bits stall.
+        # A literal one is too slow for long axes, and cannot look for overflows.
         frameworks.sort(key=lambda each: each.is_literal)
     return [_FrameworkReference(each, source, entry, digest) for each in frameworks]
 

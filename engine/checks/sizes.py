@@ -46,6 +46,10 @@ class SizeChooser:
         choices = (nearest_allowed(self._entry, each) for each in wanted)
         return list(dict.fromkeys(tuple(each.items()) for each in choices))
 
+    def last_resort(self) -> Sizes:
+        """For a model that takes none of those, as one that squeezes a dynamic axis."""
+        return self._with_size(self.base()[-1], self._others, 1)
+
     def with_ones(self, sizes: Sizes) -> Iterator[Sizes]:
         """A size of 1 broadcasts, and takes other paths through the code."""
         for names in (*self._alone([name for name, _ in sizes]), self._others):

@@ -71,7 +71,7 @@ Loader = Callable[[Listener, SourceCall], Loaded]
 class Framework:
     """`library` is the package that it needs. As a reference, it gets at most `seconds`.
 
-    One that `is_literal` takes an element at a time, and keeps a sum in the type of its terms.
+    One that `is_literal` follows the specification an element at a time.
     """
 
     title: str

@@ -56,15 +56,16 @@ def signed_power(op: Any) -> list[Any]:
     """IREE takes a power through the logarithm, so a negative base and 0 ** 0 are set apart."""
     x, y = map(_widened, op.operands)
     type = _in_f32(op.result.type)
-    size = elementwise("pow", elementwise("abs", x), y, type=type)
+    magnitude = elementwise("abs", x)
+    power = elementwise("pow", magnitude, y, type=type)
+    for operand, neutral in ((y, 0), (magnitude, 1)):
+        is_one = compare("equal", operand.type, operand, number_like(operand, neutral))
+        power = made("tosa.select", type, is_one, number_like(x, 1), power)
     half = elementwise("mul", y, number_like(y, 0.5))
     is_even = compare("equal", y.type, elementwise("floor", half), half)
     is_whole = compare("equal", y.type, elementwise("floor", y), y)
     odd_sign = select(is_whole, number_like(y, -1), number_like(y, math.nan))
-    of_negative = elementwise("mul", size, select(is_even, number_like(y, 1), odd_sign))
+    of_negative = elementwise("mul", power, select(is_even, number_like(y, 1), odd_sign))
     is_negative = compare("greater", x.type, number_like(x, 0), x)
-    power = made("tosa.select", type, is_negative, of_negative, size)
-    for operand, neutral in ((y, 0), (x, 1)):
-        is_one = compare("equal", operand.type, operand, number_like(operand, neutral))
-        power = made("tosa.select", type, is_one, number_like(x, 1), power)
+    power = made("tosa.select", type, is_negative, of_negative, power)
     return [power if type == op.result.type else made("tosa.cast", op.result.type, power)]

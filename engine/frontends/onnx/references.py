@@ -16,12 +16,13 @@ from passbench.engine.errors import ModelError, WrongMachine
 from passbench.engine.frontends.framework import OnHost, SourceCall, count_at_limit
 
 # These load ONNX's own library, which most runs can do without.
-from passbench.engine.frontends.onnx.in_worker import pooling, reader
+from passbench.engine.frontends.onnx.in_worker import accuracy, pooling, reader
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import Source
 
 _BYTE_PRODUCTS = "MatMulInteger QLinearMatMul QLinearConv QGemm QAttention DynamicQuantizeMatMul"
+_WEIGHTS_FOLDER = "session.model_external_initializers_file_folder_path"
 
 
 def _session(call: SourceCall, providers: list[Any], model: bytes | None = None) -> Any:
@@ -38,6 +39,10 @@ def _session(call: SourceCall, providers: list[Any], model: bytes | None = None)
         )
     if model is None and call.source.format != "onnx":
         model = reader.read_onnx(call.source).with_weights().SerializeToString()
+    if call.exact and _may_have(call.source, ["accuracy_level"]):
+        path = Path(call.source.path)
+        model = accuracy.at_full_accuracy(model or path.read_bytes())
+        options.add_session_config_entry(_WEIGHTS_FOLDER, str(path.parent))
     return onnxruntime.InferenceSession(model or call.source.path, options, providers)
 
 
@@ -56,6 +61,14 @@ def _check_windows(call: SourceCall) -> None:
         raise ModelError(f"The inputs are too small for the window of '{node}'.")
 
 
+def _check_ranks(call: SourceCall, results: Sequence[Array]) -> None:
+    """An If may give a tensor of any rank, but the model is meant for the one that it declares."""
+    declared = reader.read_onnx(call.source).model.graph.output
+    for output, result in zip(declared, results, strict=True):
+        if len(output.type.tensor_type.shape.dim) not in (0, result.ndim):
+            raise ModelError(f"These inputs give '{output.name}' another rank than it declares.")
+
+
 class OnnxRuntime(OnHost):
     def __init__(self, emit: Listener, call: SourceCall) -> None:
         if call.exact and _may_have(call.source, ("MaxPool", "AveragePool", "LpPool")):
@@ -68,7 +81,10 @@ class OnnxRuntime(OnHost):
         self._results = self._session.run(None, self._inputs)
 
     def outputs(self) -> list[Array]:
-        return [_as_array(result) for result in self._results]
+        outputs = [_as_array(result) for result in self._results]
+        if self._call.exact and _may_have(self._call.source, ["then_branch"]):
+            _check_ranks(self._call, outputs)
+        return outputs
 
     def overflows(self) -> int | None:
         """On a CPU it passes f32 from one op of f16 to the next, unless that value is an output."""
@@ -95,6 +111,7 @@ class OnnxReference(OnnxRuntime):
         from onnx.reference import ReferenceEvaluator
 
         self._session = ReferenceEvaluator(reader.read_onnx(call.source).with_weights())
+        self._call = call
         self._inputs = dict(call.arguments)
 
     def overflows(self) -> int | None:

@@ -22,6 +22,15 @@ INDEXING = PassSpec(
 COMPLEX = PassSpec(
     "stablehlo-split-complex", "Compute on real and imaginary parts", transform.rewrite
 )
+ACCUMULATION = PassSpec(
+    "stablehlo-accumulate-in-f32", "Keep sums of 16-bit floats in f32", transform.rewrite
+)
+SCANS = PassSpec("stablehlo-lower-scans", "Lower scans of dynamic size", transform.rewrite)
+CONTRACTIONS = PassSpec(
+    "stablehlo-lower-contractions",
+    "Lower the convolutions that IREE cannot, and products of empty tensors",
+    transform.rewrite,
+)
 DECOMPOSE = PassSpec(
     "stablehlo-decompose", "Rewrite other ops that IREE lacks or gets wrong", transform.rewrite
 )

@@ -10,11 +10,12 @@ import numpy as np
 from passbench.engine.compiler.diagnostics import StepFailed
 from passbench.engine.compiler.guest_passes import without_versions
 from passbench.engine.compiler.guests import JAXLIB, guest
-from passbench.engine.compiler.mlir.program import as_mlir
+from passbench.engine.compiler.mlir.program import MlirProgram, as_mlir
 from passbench.engine.compiler.mlir.types import tensor_of, with_shape
 from passbench.engine.compiler.session import Compiler
 from passbench.engine.errors import ModelError
 from passbench.engine.frontends.framework import OnHost, SourceCall, count_at_limit
+from passbench.engine.frontends.stablehlo.rewrites import accumulation
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.arrays import Array
 
@@ -103,6 +104,8 @@ def _as_main(call: SourceCall) -> Iterator[tuple[Any, Any, Any]]:
     host = guest(JAXLIB, compiler)
     try:
         read = without_versions(as_mlir(call.read(call.source, compiler)).module, compiler)
+        # The interpreter keeps every sum in its terms' type, and XLA that of a window.
+        read = accumulation.RULES.apply(MlirProgram(read), compiler).module
         module = host.ir.Module.parse(host.receive(read).get_asm(), host.context)
         host.run("builtin.module(func.func(chlo-legalize-to-stablehlo))", module.operation)
         functions = {op.attributes["sym_name"].value: op for op in module.body if len(op.regions)}

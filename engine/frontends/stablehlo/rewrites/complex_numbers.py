@@ -10,9 +10,9 @@ from typing import Any
 
 from iree.compiler import ir
 
+from passbench.engine.compiler.mlir.building import attributes_of
 from passbench.engine.frontends.stablehlo.rewrites.terms import (
     Term,
-    attributes_of,
     complex_of,
     elementwise,
     enum_of,

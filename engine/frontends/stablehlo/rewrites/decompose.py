@@ -5,10 +5,9 @@ from typing import Any
 
 from iree.compiler import ir
 
-from passbench.engine.compiler.mlir.building import module_of
+from passbench.engine.compiler.mlir.building import attributes_of, module_of
 from passbench.engine.frontends.stablehlo.rewrites.terms import (
     Term,
-    attributes_of,
     elementwise,
     integer,
     made,
@@ -78,11 +77,18 @@ def saturate_conversion(op: Any) -> list[Any]:
         else (-(2 ** (type.width - 1)), 2 ** (type.width - 1))
     )
     inside = where((x > least) & (x < end), x, 0)
-    converted = made("convert", x.shape, str(type), inside)
-    return [where(x >= end, scalar(end - 1, str(type)), where(x <= least, least, converted)).value]
+    # IREE cannot read the dynamic sizes of an unsigned tensor, as a selection would.
+    element = f"i{max(2 * type.width, 32)}" if type.is_unsigned and type.width < 64 else str(type)
+    converted = made("convert", x.shape, element, inside)
+    saturated = where(x >= end, scalar(end - 1, element), where(x <= least, least, converted))
+    return [saturated.to(str(type)).value]
 
 
-@RULES("reverse", when=lambda op: getattr(op.result.type.element_type, "is_unsigned", False))
+def _is_unsigned(x: Any) -> bool:
+    return getattr(x.type.element_type, "is_unsigned", False)
+
+
+@RULES("reverse", when=lambda op: _is_unsigned(op.result))
 def reverse_as_signed(op: Any) -> list[Any]:
     """IREE cannot reverse unsigned integers, so their bits are reversed as signed ones."""
     x = Term(op.operands[0])
@@ -92,13 +98,24 @@ def reverse_as_signed(op: Any) -> list[Any]:
     ]
 
 
+@RULES("get_dimension_size", when=lambda op: _is_unsigned(op.operands[0]))
+def size_as_signed(op: Any) -> list[Any]:
+    """IREE cannot read a dynamic size of unsigned integers, so it reads that of signed ones."""
+    (x,) = operands_of(op)
+    signed = x.to(x.element.removeprefix("u"))
+    return [made("get_dimension_size", (), "i32", signed, **attributes_of(op)).value]
+
+
 @RULES("power", when=lambda op: isinstance(op.result.type.element_type, ir.FloatType))
 def signed_power(op: Any) -> list[Any]:
     """IREE takes a power through the logarithm, so a negative base and 0 ** 0 are set apart."""
-    x, y = operands_of(op)
-    size, rest = elementwise("power", abs(x), y), y - 2 * elementwise("floor", y / 2)
-    of_negative = where(rest.eq(0), size, where(rest.eq(1), -size, math.nan))
-    return [where(y.eq(0) | x.eq(1), 1, where(x < 0, of_negative, size)).value]
+    x, y = (each if each.element == "f64" else each.to("f32") for each in operands_of(op))
+    size = where(y.eq(0) | abs(x).eq(1), 1, elementwise("power", abs(x), y))
+    is_odd = (y - 2 * elementwise("floor", y / 2)).eq(1)
+    # The reciprocal tells the sign of a zero.
+    signed = where(is_odd & ((x < 0) | (1 / x < 0)), -size, size)
+    has_no_root = (x < 0) & (x > -math.inf) & elementwise("floor", y).ne(y)
+    return [where(has_no_root, math.nan, signed).to(Term(op.result).element).value]
 
 
 @RULES("dynamic_reshape", when=lambda op: not op.result.type.has_static_shape)

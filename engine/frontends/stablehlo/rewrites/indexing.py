@@ -1,18 +1,17 @@
 """Scatters, in the forms that IREE lowers, and with XLA's rules for bad indices."""
 
 import math
-import re
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
 from iree.compiler import ir
 
+from passbench.engine.compiler.mlir.building import attributes_of
 from passbench.engine.frontends.stablehlo.rewrites.terms import (
     Size,
     Term,
     as_term,
-    attributes_of,
+    dimension_numbers,
     integers,
     iota,
     made,
@@ -41,7 +40,7 @@ def scatter_into_rows(op: Any) -> list[Any]:
     if 0 in (*x.shape, *updates.shape):
         return [x.value]
     require(math.prod(size or 1 for size in x.shape) < 2**31)
-    numbers = _dimension_numbers(op.attributes["scatter_dimension_numbers"])
+    numbers = dimension_numbers(op.attributes["scatter_dimension_numbers"])
     dropped = numbers["inserted_window_dims"] + numbers["input_batching_dims"]
     # For each axis of `x` along which a window extends, the axis of the updates that does.
     windows = dict(zip(_other_axes(x.rank, dropped), numbers["update_window_dims"], strict=True))
@@ -166,13 +165,6 @@ def _starts(
         numbers["input_batching_dims"], numbers["scatter_indices_batching_dims"], strict=True
     )
     return starts | {axis: iota(grid, points[others.index(batch)]) for axis, batch in batches}
-
-
-def _dimension_numbers(attribute: Any) -> dict[str, list[int]]:
-    """IREE's bindings have only the attribute's text, which leaves out zeros and empty lists."""
-    fields = re.findall(r"(\w+) = (\[.*?\]|\d+)", str(attribute))
-    numbers = {name: [int(n) for n in re.findall(r"\d+", text)] for name, text in fields}
-    return defaultdict(list, numbers)
 
 
 def _other_axes(rank: int, axes: list[int]) -> list[int]:

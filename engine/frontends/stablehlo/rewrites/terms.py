@@ -1,5 +1,7 @@
 """Values with NumPy's arithmetic and broadcasting, which make StableHLO ops where they are used."""
 
+import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -308,8 +310,11 @@ def operands_of(op: Any) -> list[Term]:
     return [Term(value) for value in op.operands]
 
 
-def attributes_of(op: Any) -> dict[str, Any]:
-    return {name: op.attributes[name] for name in op.attributes}
+def dimension_numbers(attribute: Any) -> dict[str, list[int]]:
+    """IREE's bindings have only the attribute's text, which leaves out zeros and empty lists."""
+    fields = re.findall(r"(\w+) = (\[.*?\]|\d+)", str(attribute))
+    numbers = {name: [int(n) for n in re.findall(r"\d+", text)] for name, text in fields}
+    return defaultdict(list, numbers)
 
 
 def enum_of(op: Any, name: str) -> str:

@@ -11,11 +11,14 @@ from passbench.engine.compiler.session import Compiler
 from passbench.engine.extras import installed
 from passbench.engine.frontends.stablehlo import passes
 from passbench.engine.frontends.stablehlo.rewrites import (
+    accumulation,
     complex_numbers,
+    contractions,
     decompose,
     fourier,
     indexing,
     linear_algebra,
+    scans,
     unsupported,
 )
 from passbench.engine.passes.unsupported_ops import refuse_unsupported
@@ -26,6 +29,9 @@ _RULES = {
     passes.LINEAR_ALGEBRA.name: linear_algebra.RULES,
     passes.INDEXING.name: indexing.RULES,
     passes.COMPLEX.name: complex_numbers.RULES,
+    passes.ACCUMULATION.name: accumulation.RULES,
+    passes.SCANS.name: scans.RULES,
+    passes.CONTRACTIONS.name: contractions.RULES,
     passes.DECOMPOSE.name: decompose.RULES,
 }
 

@@ -3,6 +3,7 @@
 import iree.runtime
 import numpy as np
 import pytest
+from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import OpResolverType
 
 from passbench.engine import ModelError, Recipe, build, check, open_model, run
@@ -11,6 +12,7 @@ from tests.models.batched_suite import judged
 from tests.models.tflite import LiteRT
 from tests.models.tflite_builder import Lite
 from tests.models.tflite_ops import CASES, write
+from tests.models.tflite_writer import make
 from tests.reference import assert_close, floats
 
 BY_NAME = {case.name: case for case in (*CASES, *tflite_layers.CASES, *tflite_quantized.CASES)}
@@ -139,8 +141,49 @@ def test_a_dynamic_range_model_passes_a_strict_check(stored, tmp_path):
 
 
 @pytest.mark.claims
+def test_an_lstm_in_integers_passes_the_check(tmp_path):
+    lite = Lite()
+    random = np.random.default_rng(0)
+    x = lite.input([1, 6, 4], "int8", 0.02, 3)
+    weights = [lite.constant(random.integers(-127, 128, (4, 4), np.int8), 0.004) for _ in range(8)]
+    biases = [lite.constant(random.integers(-5000, 5000, 4, np.int32), 8e-5) for _ in range(4)]
+    hidden = ("int8", 1 / 128, 0)
+    state = [lite.tensor([1, 4], *form, isVariable=True) for form in (hidden, ("int16", 2**-11))]
+    operands = [x, *weights, -1, -1, -1, *biases, -1, -1, *state, -1, -1, -1, -1]
+    y = lite.output([1, 6, 4], *hidden)
+    kind = "UnidirectionalSequenceLSTM"
+    lite.op("UNIDIRECTIONAL_SEQUENCE_LSTM", operands, y, kind, fusedActivationFunction=4)
+    lite.now.operators[0].intermediates = [lite.tensor([0], *hidden) for _ in range(5)]
+    result = checked(lite.save(tmp_path / "m.tflite"))
+    assert result.matches and result.reference.title == "LiteRT", str(result)
+    assert result.cases[0].differences[0].absolute <= 2
+
+
+@pytest.mark.claims
+def test_weights_with_a_scale_for_each_block(tmp_path):
+    lite = Lite()
+    steps = np.random.default_rng(0).integers(-8, 8, (3, 64), np.int8)
+    scales = np.float16([[0.5, 0.25], [1, 2], [0.125, 3]])
+    nibbles = steps.view(np.uint8).ravel() & 15
+    weights = lite.constant(nibbles[0::2] | nibbles[1::2] << 4)
+    details = make(
+        "BlockwiseQuantization", scales=lite.constant(scales), zeroPoints=-1, blockSize=32
+    )
+    kind = schema.QuantizationDetails.BlockwiseQuantization
+    quantization = make("QuantizationParameters", detailsType=kind, details=details)
+    tensor = lite.now.tensors[weights]
+    vars(tensor).update(shape=[3, 64], type=schema.TensorType.INT4, quantization=quantization)
+    x = lite.input([2, 64], name="x")
+    lite.op("FULLY_CONNECTED", [x, weights, -1], lite.output([2, 3]), "FullyConnected")
+    trace = build(open_model(lite.save(tmp_path / "m.tflite")), Recipe())
+    (y,) = run(trace, {"x": floats(2, 64)}).values()
+    assert_close(y, floats(2, 64) @ (steps * np.float32(scales).repeat(32, 1)).T)
+    assert str(check(trace)) == "Matches LiteRT."
+
+
+@pytest.mark.claims
 def test_detectors_and_int16_layers_pass_the_check(tmp_path):
     names = ("TFLite_Detection_PostProcess few", "CONV_2D int16", "GELU int16", "TANH int16")
     path, _ = write([BY_NAME[name] for name in names], tmp_path)
     result = checked(path)
-    assert result.matches and result.cases[-1].variant == "integers of all 16 bits", str(result)
+    assert result.matches and result.cases[0].variant == "integers of all 16 bits", str(result)
