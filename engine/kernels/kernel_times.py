@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import median
@@ -29,7 +30,7 @@ from passbench.engine.trace.results import Trace
 _PROFILE_SECONDS = 0.6
 _FEWEST_CALLS, _MOST_CALLS = 3, 30
 # For each further try, if events were lost. A busy machine can hold up the thread that flushes.
-_CALLS_WITH_FLUSHES = (_FEWEST_CALLS, 1, 1, 1)
+_CALLS_WITH_FLUSHES = (_FEWEST_CALLS, 1, 1, 1, 1)
 _SECONDS_ALONE = 0.03
 
 # When a dispatch starts, counted from the first of the call, and how long it takes.
@@ -86,11 +87,9 @@ def profile(trace: Trace, task: Call, latency: float | None, control: Control) -
     for calls in _CALLS_WITH_FLUSHES:
         if not _is_partial(found):
             break
-        try:
+        # IREE does not lock the file against the thread that flushes, which can then garble it.
+        with suppress(ModelError):
             found = recorded(calls, flushes=True)
-        except ModelError:
-            # Not every driver can flush while it runs.
-            break
     return _ranked(trace, found)
 
 
