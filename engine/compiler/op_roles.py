@@ -43,11 +43,12 @@ _NAMES = {
         floor ceil trunc sign equal greater less
         greaterorequal lessorequal greaterequal eq ne gt ge lt le compare cmpf cmpi argmax argmin
         topk sort argsort hardmax nonzero nonmaxsuppression mod remainder fmod floordivide binarizer
+        chooseqparams chooseqparamssymmetric chooseqparamspertokenasymmetric nms
         floordiv floormod nonmaxsuppressionv4 nonmaxsuppressionv5 tflitedetectionpostprocess
     """,
     Role.QUANTIZE: """
         quantizelinear dynamicquantizelinear quantizepertensor quantizeperchannel uniformquantize
-        round roundeven roundnearesteven roundnearestafz
+        quantizepertoken quantizeperchannelgroup round roundeven roundnearesteven roundnearestafz
     """,
     Role.APPROXIMATE: """
         tanh erf erfc gelu fastgelu biasgelu quickgelu silu swish mish softplus elu selu celu expm1
@@ -62,7 +63,7 @@ _NAMES = {
     """,
 }
 _ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
-_REQUANTIZES = re.compile(r"qlinear|qgemm|qattention|dynamicquantize|fakequantize|rescale")
+_REQUANTIZES = re.compile(r"qlinear|qgemm|qattention|dynamicquantize|fakequant|rescale")
 
 
 def role_of(name: str) -> Role:

@@ -25,7 +25,9 @@ COMPLEX = PassSpec(
 ACCUMULATION = PassSpec(
     "stablehlo-accumulate-in-f32", "Keep sums of 16-bit floats in f32", transform.rewrite
 )
-SCANS = PassSpec("stablehlo-lower-scans", "Lower scans of dynamic size", transform.rewrite)
+POOLS = PassSpec(
+    "stablehlo-lower-pools", "Lower pools and scans of dynamic size", transform.rewrite
+)
 CONTRACTIONS = PassSpec(
     "stablehlo-lower-contractions",
     "Lower the convolutions that IREE cannot, and products of empty tensors",

@@ -1,5 +1,6 @@
 """Convolutions and products, in the forms that IREE's own lowering cannot take."""
 
+import json
 import re
 from typing import Any
 
@@ -7,13 +8,16 @@ import numpy as np
 
 from passbench.engine.compiler.mlir.building import parsed_here, splice_here
 from passbench.engine.frontends.stablehlo.rewrites.terms import (
-    Size,
     Term,
     dimension_numbers,
-    integers,
-    made,
     operands_of,
     scalar,
+)
+from passbench.engine.frontends.stablehlo.rewrites.windows import (
+    padded,
+    padding_of,
+    steps_of,
+    windows_in,
 )
 from passbench.engine.passes.rewriting import Rules, require
 
@@ -49,17 +53,11 @@ def product_of_nothing(op: Any) -> list[Any]:
     return [scalar(0, Term(op.result).element).broadcast(sizes).value]
 
 
-def _padding(op: Any) -> list[list[int]]:
-    shape = (op.result.type.rank - 2, 2)
-    given = np.array(op.attributes["padding"]) if "padding" in op.attributes else 0
-    return list(np.broadcast_to(given, shape).tolist())
-
-
 def _iree_lacks(op: Any) -> bool:
     is_grouped = op.attributes["feature_group_count"].value > 1
     if op.result.type.has_static_shape:
         return is_grouped and op.operands[0].type.element_type != op.result.type.element_type
-    return is_grouped or bool(np.any(np.less(_padding(op), 0)))
+    return is_grouped or bool(np.any(np.less(padding_of(op, op.result.type.rank - 2), 0)))
 
 
 @RULES("convolution", when=_iree_lacks)
@@ -71,48 +69,24 @@ def convolution_as_loops(op: Any) -> list[Any]:
     require("window_reversal" not in op.attributes or not any(op.attributes["window_reversal"]))
     rank = x.rank - 2
     strides, spacings, dilations = (
-        list(op.attributes[name]) if name in op.attributes else [1] * rank
-        for name in ("window_strides", "lhs_dilation", "rhs_dilation")
+        steps_of(op, name, rank) for name in ("window_strides", "lhs_dilation", "rhs_dilation")
     )
     layouts = re.findall(r"\[(.*?)\]", str(op.attributes["dimension_numbers"]))
     of_x, of_w, of_y = (layout.split(", ") for layout in layouts)
     spatial = [str(axis) for axis in range(rank)]
     x = x.to(element).transpose([of_x.index(name) for name in ("b", *spatial, "f")])
     w = w.to(element).transpose([of_w.index(name) for name in (*spatial, "i", "o")])
-    x = _padded(x, _padding(op), spacings)
+    padding = [[0, 0], *padding_of(op, rank), [0, 0]]
+    x = padded(x, scalar(0, element), padding, [1, *spacings, 1])
     y = _convolved(x, w, op.attributes["feature_group_count"].value, strides, dilations)
     return [y.transpose([["b", *spatial, "f"].index(name) for name in of_y]).value]
-
-
-def _padded(x: Term, padding: list[list[int]], spacings: list[int]) -> Term:
-    lows, highs = ([0, *(max(pair[side], 0) for pair in padding), 0] for side in (0, 1))
-    gaps = [0, *(spacing - 1 for spacing in spacings), 0]
-    if any((*lows, *highs, *gaps)):
-        shape = [
-            size and size + (size - 1) * gap + low + high
-            for size, gap, low, high in zip(x.shape, gaps, lows, highs, strict=True)
-        ]
-        x = made(
-            "pad",
-            shape,
-            x.element,
-            x,
-            scalar(0, x.element),
-            edge_padding_low=integers(lows),
-            edge_padding_high=integers(highs),
-            interior_padding=integers(gaps),
-        )
-    for axis, (low, high) in enumerate(padding, 1):
-        if low < 0 or high < 0:
-            x = x.slice(axis, max(-low, 0), x.size(axis) + min(low, 0) + min(high, 0))
-    return x
 
 
 def _convolved(x: Term, w: Term, groups: int, strides: list[int], dilations: list[int]) -> Term:
     """Channels come last in both, and in the result."""
     *kernel, depth, filters = (w.static_size(axis) for axis in range(w.rank))
     batch, *lengths, _ = x.sizes()
-    sizes = [batch, *map(_windows_in, lengths, kernel, strides, dilations)]
+    sizes = [batch, *map(windows_in, lengths, kernel, strides, dilations)]
     x = x.reshape([batch, *lengths, groups, depth])
     w = w.reshape([*kernel, depth, groups, filters // groups])
     zeros = scalar(0, x.element).broadcast([*sizes, groups, filters // groups])
@@ -128,14 +102,9 @@ def _convolved(x: Term, w: Term, groups: int, strides: list[int], dilations: lis
         reads=", ".join(f"p{n} * {strides[n]} + k{n} * {dilations[n]}" for n in axes),
         places=places,
         taps=taps,
-        iterators=str(iterators).replace("'", '"'),
+        iterators=json.dumps(iterators),
         element=x.element,
         kind=x.element[0],
     )
     (y,) = splice_here(parsed_here(text), [x.value, w.value, zeros.value])
     return Term(y).reshape([*sizes, filters])
-
-
-def _windows_in(length: Size, kernel: int, stride: int, dilation: int) -> Size:
-    room = length - ((kernel - 1) * dilation + 1) + stride
-    return max(room // stride, 0) if isinstance(room, int) else room / stride

@@ -18,7 +18,7 @@ from passbench.engine.frontends.stablehlo.rewrites import (
     fourier,
     indexing,
     linear_algebra,
-    scans,
+    pools,
     unsupported,
 )
 from passbench.engine.passes.unsupported_ops import refuse_unsupported
@@ -30,7 +30,7 @@ _RULES = {
     passes.INDEXING.name: indexing.RULES,
     passes.COMPLEX.name: complex_numbers.RULES,
     passes.ACCUMULATION.name: accumulation.RULES,
-    passes.SCANS.name: scans.RULES,
+    passes.POOLS.name: pools.RULES,
     passes.CONTRACTIONS.name: contractions.RULES,
     passes.DECOMPOSE.name: decompose.RULES,
 }

@@ -79,12 +79,14 @@ BASES = np.float32([-2, -2, -3, 2, 0, -0.0, -1, -np.inf, -np.inf, -0.0, 0.5, -0.
 POWERS = np.float32([2, 3, -1, 0.5, 0, -1, np.inf, 3, 0.5, 3, np.inf, -np.inf, 0, 1 / 3])
 PIXELS = np.float32([0, 1.7, 127, 128, 200, 255, 300, -3, np.nan])
 IMAGE, EMPTY = floats(2, 4, 6, 5), floats(2, 0, 4)
+WINDOW = (1, 1, 3, 2), (1, 1, 2, 1)
 ANY_BATCH = [
     Case("to uint8", lambda x: x.astype(jnp.uint8), (PIXELS,)),
     Case("from uint8", lambda x: x / 255, (np.uint8([3, 128, 255]),)),
     Case("depthwise", convolution((2, 2), 2, groups=4), (IMAGE, floats(8, 1, 3, 2))),
     Case("cropped", convolution((-4, -2), 3), (IMAGE, floats(5, 4, 3, 2))),
     Case("grouped", convolution((-1, 4), 3, 2, 2, 2), (floats(2, 4, 8), floats(6, 2, 3))),
+    Case("pool", lambda x: lax.reduce_window(x, -np.inf, lax.max, *WINDOW, "SAME"), (IMAGE,)),
     Case("empty depth", jnp.matmul, (floats(3, 0), floats(0, 2))),
     Case("empty result", lambda x, w: jnp.tanh(x @ w), (EMPTY, floats(4, 3))),
     Case(

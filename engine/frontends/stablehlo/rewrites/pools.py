@@ -1,11 +1,17 @@
-"""Scans of tensors that have a dynamic size, which IREE's own lowering cannot take."""
+"""Pools and scans of tensors that have a dynamic size, which IREE's own lowering cannot take."""
 
+import json
 from typing import Any
 
 import numpy as np
 from iree.compiler import ir
 
-from passbench.engine.compiler.mlir.building import made as made_of_type, module_of
+from passbench.engine.compiler.mlir.building import (
+    made as made_of_type,
+    module_of,
+    parsed_here,
+    splice_here,
+)
 from passbench.engine.frontends.stablehlo.rewrites.terms import (
     Term,
     as_term,
@@ -15,6 +21,13 @@ from passbench.engine.frontends.stablehlo.rewrites.terms import (
     made,
     operands_of,
     scalar,
+    tensor_type,
+)
+from passbench.engine.frontends.stablehlo.rewrites.windows import (
+    padded,
+    padding_of,
+    steps_of,
+    windows_in,
 )
 from passbench.engine.passes.rewriting import Rules, require
 
@@ -28,20 +41,65 @@ _STEPS = {
     "minimum": ("minimumf", "minsi"),
 }
 _SPACINGS = ("window_strides", "base_dilations", "window_dilations")
+_POOL = """
+func.func @pool(%x: {x}, %start: {y}) -> {y} {{
+  %window = tensor.empty() : {window}
+  %y = linalg.generic {{
+    indexing_maps = [
+      affine_map<({loops}) -> ({reads})>,
+      affine_map<({loops}) -> ({taps})>,
+      affine_map<({loops}) -> ({places})>],
+    iterator_types = {iterators}
+  }} ins(%x, %window : {x}, {window}) outs(%start : {y}) {{
+  ^bb0(%next: {element}, %unused: {element}, %so_far: {element}):
+    %more = {step} %so_far, %next : {element}
+    linalg.yield %more : {element}
+  }} -> {y}
+  return %y : {y}
+}}"""
 
 
 @RULES("reduce_window", when=lambda op: not op.results[0].type.has_static_shape)
 def scan_of_static_axis(op: Any) -> list[Any]:
     """A window that reaches back to the start of an axis becomes IREE's scan."""
-    require(len(op.results) == 1 and "padding" in op.attributes)
+    require(len(op.results) == 1)
     x, start = operands_of(op)
-    spacings = (op.attributes[name] for name in _SPACINGS if name in op.attributes)
-    require(all(step == 1 for each in spacings for step in each))
+    require(all(step == 1 for name in _SPACINGS for step in steps_of(op, name, x.rank)))
     window = list(op.attributes["window_dimensions"])
-    padding = np.broadcast_to(np.array(op.attributes["padding"]), (x.rank, 2)).ravel().tolist()
+    padding = [size for pair in padding_of(op, x.rank) for size in pair]
     axis, is_reversed = _direction(window, padding)
     require(window[axis] == x.static_size(axis) == sum(padding) + 1)
     return [_scanned(x, start, op.regions[0].blocks[0], axis, is_reversed)]
+
+
+@RULES("reduce_window", when=lambda op: not op.results[0].type.has_static_shape)
+def pool_as_loops(op: Any) -> list[Any]:
+    """A pool of a tensor that has a dynamic size becomes Linalg's loops."""
+    require(len(op.results) == 1)
+    x, start = operands_of(op)
+    window = list(op.attributes["window_dimensions"])
+    strides, spacings, dilations = (steps_of(op, name, x.rank) for name in _SPACINGS)
+    x = padded(x, start, padding_of(op, x.rank), spacings)
+    starts = start.broadcast(list(map(windows_in, x.sizes(), window, strides, dilations)))
+    pooled = [axis for axis, size in enumerate(window) if size > 1]
+    places = [f"p{axis}" for axis in range(x.rank)]
+    taps = [f"k{axis}" for axis in pooled]
+    reads = [f"p{axis} * {stride}" for axis, stride in enumerate(strides)]
+    for axis in pooled:
+        reads[axis] += f" + k{axis} * {dilations[axis]}"
+    text = _POOL.format(
+        x=x.value.type,
+        y=starts.value.type,
+        window=tensor_type([window[axis] for axis in pooled], x.element),
+        loops=", ".join(places + taps),
+        reads=", ".join(reads),
+        taps=", ".join(taps),
+        places=", ".join(places),
+        iterators=json.dumps(["parallel"] * len(places) + ["reduction"] * len(taps)),
+        element=x.element,
+        step=_scalar_op(_step_of(op.regions[0].blocks[0]), x),
+    )
+    return splice_here(parsed_here(text), [x.value, starts.value])
 
 
 def _is_dynamic_window(op: Any) -> bool:
@@ -89,12 +147,24 @@ def _direction(window: list[Any], padding: list[Any]) -> tuple[int, bool]:
     return axes[0], bool(sides[0][1])
 
 
-def _scanned(x: Term, start: Term, body: Any, axis: int, is_reversed: bool) -> Any:
+def _step_of(body: Any) -> str:
+    """The name of the one op by which a window's elements are combined."""
     step, *rest = (each.operation for each in body)
-    name = step.name.removeprefix("stablehlo.")
-    is_float = isinstance(x.value.type.element_type, ir.FloatType)
+    name = str(step.name).removeprefix("stablehlo.")
     require(len(rest) == 1 and name in _STEPS and set(step.operands) == set(body.arguments))
-    require(is_float or x.element in ("i8", "i16", "i32", "i64"))
+    return name
+
+
+def _scalar_op(step: str, x: Term) -> str:
+    of_floats, of_integers = _STEPS[step]
+    if isinstance(x.value.type.element_type, ir.FloatType):
+        return f"arith.{of_floats}"
+    require(x.element in ("i8", "i16", "i32", "i64"))
+    return f"arith.{of_integers}"
+
+
+def _scanned(x: Term, start: Term, body: Any, axis: int, is_reversed: bool) -> Any:
+    name = _step_of(body)
 
     def in_order(x: Term) -> Term:
         if not is_reversed:
@@ -116,6 +186,6 @@ def _scanned(x: Term, start: Term, body: Any, axis: int, is_reversed: bool) -> A
     element = wide.value.type.element_type
     block = scan.regions[0].blocks.append(element, element, arg_locs=[ir.Location.current] * 2)
     with ir.InsertionPoint(block):
-        result = made_of_type(f"arith.{_STEPS[name][not is_float]}", element, *block.arguments)
+        result = made_of_type(_scalar_op(name, x), element, *block.arguments)
         ir.Operation.create("iree_linalg_ext.yield", operands=[result])
     return elementwise(name, in_order(Term(scan.results[0])), start).to(x.element).value
