@@ -80,15 +80,23 @@ class Checks(QObject):
         return view
 
     def _reduce(self) -> None:
-        self._search("Reducing…", partial(reduce, random=self._verdict.random_weights.value))
+        own = not self._verdict.random_weights.value
+        generated = not self._session.choices.files
+        self._search("Reducing…", partial(reduce, own=own, generated_inputs=generated))
 
     def _ask_to_save(self, report: bool) -> None:
         reduction, write = self._verdict.reduction, _write_report if report else _write_model
         assert reduction
 
-        def save(path: Path) -> None:
-            self.saving.start(partial(write, reduction, path), self._settings.timeout)
+        def start(chosen: Reduction, path: Path) -> None:
+            self.saving.start(partial(write, chosen, path), self._settings.timeout)
             self._page.status.show_busy("Saving…")
+
+        def save(path: Path) -> None:
+            start(reduction, path)
+            if own := reduction.own:
+                message = f"{path.name} gets random data. {reduction.privacy}"
+                self._page.banner.offer(message, "Include My Data", partial(start, own, path))
 
         if report:
             self._tab.dialogs.ask_to_save("Save the Bug Report", "zip", save, "-bug")

@@ -10,6 +10,7 @@ from PySide6.QtGui import QGuiApplication
 from passbench.app.controllers.context import Context
 from passbench.app.session.observers import follow
 from passbench.app.session.selection import Pane
+from passbench.engine.errors import NeedsOwnWeights
 from passbench.engine.ir.text import read_ir
 from passbench.engine.jobs.control import Control
 from passbench.engine.kernels.stages import KernelStage
@@ -29,6 +30,7 @@ class StepCommands(QObject):
         self.job = JobSlot(self)
         self._tab, self._session, self._page = tab, tab.session, tab.page
         self._then: Callable[..., None] = lambda _: None
+        self._with_own_weights: Callable[[Control], None] = lambda _: None
         self.job.done.connect(lambda value: self._then(value))
         self.job.failed.connect(self._on_failed)
         self.job.cancelled.connect(lambda: tab.page.status.show_idle("Cancelled."))
@@ -61,7 +63,13 @@ class StepCommands(QObject):
         self._ask(save_step_command, self._copy, "before-")
 
     def _ask_for_lit_test(self) -> None:
-        self._ask(save_lit_test, self._saved, "test-")
+        self._ask(self._save_lit_test, self._saved, "test-")
+
+    def _save_lit_test(
+        self, trace: Trace, result: StepResult, path: Path, control: Control
+    ) -> None:
+        self._with_own_weights = partial(save_lit_test, trace, result, path, own_weights=True)
+        save_lit_test(trace, result, path, control)
 
     def _save(self) -> None:
         if not (stage := self._shown_stage()):
@@ -114,5 +122,9 @@ class StepCommands(QObject):
         self._page.status.show_idle(f"The command is on the clipboard, and its input is {path}")
 
     def _on_failed(self, message: str) -> None:
-        self._page.banner.show_error(message)
+        if isinstance(self.job.error, NeedsOwnWeights):
+            include = partial(self.job.start, self._with_own_weights)
+            self._page.banner.offer(message, "Include My Weights", include)
+        else:
+            self._page.banner.show_error(message)
         self._page.status.show_idle("")

@@ -22,7 +22,7 @@ class CheckState:
         self.message, self.checking = "", False
         self.findings: list[str] = []
         self.tolerances: Tolerances = (None, None)
-        self.random_weights = Value(False)
+        self.random_weights = Value(True)
         self.changed: Event[()] = Event()
         self.found: Event[()] = Event()
         self.check_wanted: Event[()] = Event()

@@ -20,6 +20,7 @@ from passbench.engine.compiler.mlir.locations import NodeTable, with_lines
 from passbench.engine.compiler.mlir.nodes import source_nodes
 from passbench.engine.compiler.mlir.origins import origins_of
 from passbench.engine.compiler.mlir.program import MlirProgram, as_mlir
+from passbench.engine.compiler.mlir.source_folders import drop_source_folders
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
 from passbench.engine.errors import (
@@ -235,6 +236,8 @@ class Stepper:
             if isinstance(program, MlirProgram):
                 if source.with_marks:
                     frontend_of(self._assignment.model).mark_nodes(program.module, source)
+                if not FORMATS[source.format].is_mlir:
+                    drop_source_folders(program.module)
                 nodes = source_nodes(program.module)
                 self._compiler.findings = replace(self._compiler.findings, nodes=nodes)
             return program

@@ -55,11 +55,11 @@ def test_the_badge_follows_each_build_and_blame_leads_to_a_bug_report(user, tmp_
     assert user.step == user.session.verdict.blame.steps.first
     commands.reduce.trigger()
     user.wait()
-    assert "64 numbers of your weights" in panel.findings.text()
+    assert "weights and inputs are random" in panel.findings.text()
     user.choose_file(commands.save_report, tmp_path / "bug.zip")
     with zipfile.ZipFile(tmp_path / "bug.zip") as archive:
         assert {"model.onnx", "input0.npy", "reproduce.sh"} <= set(archive.namelist())
-        assert "numbers of your weights" in archive.read("README.md").decode()
+        assert "weights and inputs are random" in archive.read("README.md").decode()
 
 
 def test_the_badge_says_what_a_verdict_is_worth(user, tmp_path):

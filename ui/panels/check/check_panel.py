@@ -29,7 +29,8 @@ class CheckPanel(QWidget):
         )
         self.rtol, self.atol = (self._tolerance_field(name) for name in ("rtol", "atol"))
         self.random = having(
-            QCheckBox("Random weights"), toolTip="Leave yours out of the reduced model"
+            QCheckBox("Random weights"),
+            toolTip="Leave your weights and inputs out of the model",
         )
         titles = ("Output", "Absolute", "Relative", "NaN", "Inf", "Wrong")
         self.outputs = Table("Outputs", titles)
