@@ -209,8 +209,9 @@ def _keep_from(scores: Scores, least_chance: float) -> None:
 
 
 def _chances(scores: Scores) -> Scores:
-    powers: Scores = np.exp(scores - scores.max())
-    return powers / float(powers.sum())
+    powers = np.exp(scores - scores.max())
+    chances: Scores = powers / powers.sum()
+    return chances
 
 
 def _surprises(scores: Scores) -> Scores:
