@@ -177,8 +177,9 @@ def _steer_the_ends(scores: Scores, length: int, prompt_length: int, settings: S
 
 
 def _narrowed(scores: Scores, settings: Settings) -> Scores:
-    """Each filter sees the chances that those before it have left."""
-    scores = (scores - scores.max()) / settings.temperature
+    """In place. Each filter sees the chances that those before it have left."""
+    scores -= scores.max()
+    scores /= settings.temperature
     if 0 < settings.top_k < scores.size:
         scores[scores < np.partition(scores, -settings.top_k)[-settings.top_k]] = -np.inf
     if settings.top_p < 1:
