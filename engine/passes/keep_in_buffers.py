@@ -1,5 +1,6 @@
 """Keeps tensors in buffers, where fusing them would make a kernel fail."""
 
+import math
 from typing import Any
 
 from iree.compiler import ir
@@ -12,13 +13,14 @@ from passbench.engine.passes.assert_sizes import dynamic_sizes_of
 from passbench.engine.pipeline.steps import Step
 
 _RESHAPES = ("tensor.collapse_shape", "tensor.expand_shape", "tensor.cast")
+_MOST_ON_STACK = 2048
 
 
 def run(step: Step, program: Program, compiler: Compiler) -> Program:
     mlir = as_mlir(program)
     for op in all_ops(mlir.module):
         for place in _places_at_risk(op):
-            if op.name == "tensor.extract" or not op.operands[place].type.has_static_shape:
+            if op.name == "tensor.extract" or _may_be_large(op.operands[place].type):
                 mlir.for_change()
                 with op.context, op.location, ir.InsertionPoint(_outside_loop_nest(op)):
                     op.operands[place] = _behind_barrier(op.operands[place])
@@ -29,6 +31,10 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
                 with op.context, op.location, ir.InsertionPoint.after(op):
                     made("util.optimization_barrier", result.type, result)
     return program
+
+
+def _may_be_large(type: Any) -> bool:
+    return not type.has_static_shape or math.prod(type.shape) > _MOST_ON_STACK
 
 
 def _places_at_risk(op: Any) -> range:

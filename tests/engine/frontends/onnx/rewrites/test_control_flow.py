@@ -59,6 +59,14 @@ def test_suppression_with_static_sizes_without_limits_and_behind_a_filter(tmp_pa
     suppression.assert_matches(g.inputs | {scores: -np.abs(g.inputs[scores])})
 
 
+@pytest.mark.claims
+def test_a_detector_with_many_anchors_needs_no_larger_stack(tmp_path):
+    g = all_dynamic()
+    boxes, scores = (g.given(x) for x in detections(g, 1, 4, 120_000))
+    kept = g.NonMaxSuppression(boxes, scores, [100], np.float32([0.5]), np.float32([3]))
+    assert "Retrying" not in Built(g, kept, tmp_path).notes
+
+
 def recurrent(g, kind, direction, time, lengths, with_states):
     sides, batch = 1 + (direction == "bidirectional"), len(lengths)
     x, given = g.x(time, batch, 4), g.given(np.int32(lengths))
