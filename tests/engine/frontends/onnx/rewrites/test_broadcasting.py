@@ -174,11 +174,11 @@ def test_a_check_behind_a_cast_moves_in_front_of_all_kernels(g, tmp_path):
 
 
 def test_minilm_keeps_its_kernels_in_one_command_buffer(minilm):
-    """As many dispatches as in the last release, which neither stretched nor checked."""
+    """Four dispatches guard the indices. Stretching axes and checking sizes add none."""
     model, recipe = open_model(minilm), Recipe(arch="x86-64-v3")
     last = [step.id for step in plan(model, recipe).pipeline.walk() if "stream/" in step.id][-1]
     text = build(model, recipe, until=last).results[-1].after.read_text()
     called = re.findall(r"stream\.cmd\.dispatch @(\S+)", text)
-    assert (len(called), text.count("stream.cmd.execute")) == (58, 1)
+    assert (len(called), text.count("stream.cmd.execute")) == (62, 1)
     assert sum(name.startswith("micro_") for name in called) == 54
     assert CLASH in text
