@@ -74,7 +74,11 @@ def _ranked(scores: Term, count: int, suppress: _Suppress = _without_chosen) -> 
         bests = where(is_now, best, bests)
         return [each.value for each in (suppress(left, chosen), indices, bests, round + 1)]
 
-    starts = (np.zeros((rows, count), np.int32), np.zeros((rows, count), np.float32), np.int32([0]))
+    starts = (
+        np.zeros((rows, count), np.int32),
+        np.zeros((rows, count), np.float32),
+        np.zeros(1, np.int32),
+    )
     state = repeat(index(count), body, scores.value, *(constant(each).value for each in starts))
     return _Ranking(Term(state[1]), Term(state[2]))
 
@@ -153,7 +157,7 @@ def detections_as_loop(op: Any) -> list[Any]:
 
 
 def _decoded(encodings: Term, anchors: Term, options: dict[str, Any]) -> Term:
-    scales = np.float32([options[f"{name}_scale"] for name in "yxhw"])
+    scales = np.array([options[f"{name}_scale"] for name in "yxhw"], np.float32)
     moves = encodings.columns(0, 4) / constant(scales)
     sizes = anchors.columns(2, 2)
     centres = moves.columns(0, 2) * sizes + anchors.columns(0, 2)

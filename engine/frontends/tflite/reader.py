@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import struct
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -25,6 +26,8 @@ from passbench.engine.passes.rewriting import Declined
 from passbench.engine.passes.tosa_ops import array_of, element_of
 
 _FAULT = re.compile(r'^loc\((?:fused\[)?"([^"]*)"\(.*?: error: (.*)', re.MULTILINE)
+# A FlatBuffer is read without any check of its offsets, indices and fields.
+_DAMAGE = (struct.error, LookupError, TypeError, ValueError, AttributeError)
 _CUSTOM = "tosa.custom"
 
 
@@ -77,7 +80,10 @@ def _edited(source: Source, folder: Path, compiler: Compiler) -> str:
         end = next(op for op in all_ops(module) if op.name == "func.return")
         return [Inferred(getattr(x.type, "shape", []), _constant_sizes(x)) for x in end.operands]
 
-    return edited_copy(source, folder, infer_results)
+    try:
+        return edited_copy(source, folder, infer_results)
+    except _DAMAGE as error:
+        raise InputError(f"{source.name} is damaged: {first_line(error)}") from error
 
 
 def _constant_sizes(x: Any) -> list[int]:

@@ -14,7 +14,7 @@ def overflows_in(module: Any, arguments: Sequence[Any]) -> int:
     return watcher.count
 
 
-class _Watcher(torch.fx.Interpreter):
+class _Watcher(torch.fx.Interpreter):  # type: ignore[misc]
     count = 0
 
     def run_node(self, n: Any) -> Any:

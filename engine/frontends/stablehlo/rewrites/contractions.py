@@ -54,7 +54,7 @@ def product_of_nothing(op: Any) -> list[Any]:
 
 
 def _iree_lacks(op: Any) -> bool:
-    is_grouped = op.attributes["feature_group_count"].value > 1
+    is_grouped: bool = op.attributes["feature_group_count"].value > 1
     if op.result.type.has_static_shape:
         return is_grouped and op.operands[0].type.element_type != op.result.type.element_type
     return is_grouped or bool(np.any(np.less(padding_of(op, op.result.type.rank - 2), 0)))

@@ -1,6 +1,7 @@
 """Pools and scans of tensors that have a dynamic size, which IREE's own lowering cannot take."""
 
 import json
+import math
 from typing import Any
 
 import numpy as np
@@ -129,14 +130,15 @@ def scan_of_dynamic_axis(op: Any) -> list[Any]:
 
 def _known(x: Term) -> list[int | None]:
     """The elements of a list of sizes, with None for those that are computed."""
+    shape = [x.static_size(axis) for axis in range(x.rank)]
     kind = x.producer.name.removeprefix("stablehlo.") if x.producer is not None else ""
     if kind == "constant":
-        return list(np.broadcast_to(np.array(x.producer.attributes["value"]), x.shape).ravel())
+        return list(np.broadcast_to(np.array(x.producer.attributes["value"]), shape).ravel())
     if kind in ("reshape", "convert") or (
         kind == "concatenate" and x.producer.attributes["dimension"].value == 0
     ):
         return [element for each in operands_of(x.producer) for element in _known(each)]
-    return [None] * int(np.prod([x.static_size(axis) for axis in range(x.rank)]))
+    return [None] * math.prod(shape)
 
 
 def _direction(window: list[Any], padding: list[Any]) -> tuple[int, bool]:
