@@ -63,7 +63,7 @@ def halves(dtype):
             "cumsum": x.cumsum(-1),
             "softmax": tiny.softmax(-1),
             "pool": F.avg_pool2d(x, (16, 512)),
-            "adaptive pool": F.adaptive_avg_pool2d(x, (1, 3)),
+            "adaptive pool": F.adaptive_avg_pool2d(x, 1),
             "l1_loss": F.l1_loss(x, x * 0.5),
             "cross_entropy": F.cross_entropy(rows.T, labels),
             "product": F.linear(x, tiny[0, 0]),

@@ -114,26 +114,46 @@ def _is_unusual_average(call: Call) -> bool:
 
 
 @rewrites("avg_pool2d avg_pool3d", _is_unusual_average, takes_operator=True)
-def average_pool(
-    operator: Any,
+def average_pool(operator: Any, x: Value, *settings: Any) -> Value:
+    """Gather each window and take its mean."""
+    return _sums(x, *_averaged(x, _rank_of(operator), *settings))
+
+
+def _averaged(
     x: Value,
+    rank: int,
     kernel: Any,
     stride: Any,
     padding: Any,
     ceil_mode: bool,
     counts_padding: bool,
     divisor: int | None,
-) -> Value:
-    """Gather each window and take its mean."""
-    rank = _rank_of(operator)
+) -> tuple[list[Windows], list[Value]]:
+    """For each axis, the windows of an average pool and what their sums are divided by."""
     windows = _sliding(x, rank, [kernel, stride or kernel, padding, [1]], ceil_mode)
     if divisor:
-        return _sums(x, windows, [1] * rank) / divisor
+        return windows, [*[1] * (rank - 1), divisor]
     axes = zip(windows, x.shape[-rank:], for_each_axis(padding, rank), strict=True)
     counted = [
         places < size + pad if counts_padding else inside for (places, inside), size, pad in axes
     ]
-    return _sums(x, windows, [each.sum(1) for each in counted])
+    return windows, [each.sum(1) for each in counted]
+
+
+def _shared_out(gradient: Value, x: Value, windows: list[Windows], divisors: list[Value]) -> Value:
+    """The transpose of `_sums`."""
+    axes = zip(range(-len(windows), 0), windows, divisors, strict=True)
+    for axis, (places, inside), divisor in axes:
+        covers = ((places[..., None] == torch.arange(x.shape[axis])) & inside[..., None]).any(1)
+        shares = gradient.movedim(axis, -1) / divisor
+        gradient = (shares @ covers.to(shares.dtype)).movedim(-1, axis)
+    return gradient
+
+
+@rewrites("avg_pool2d_backward avg_pool3d_backward", takes_operator=True)
+def average_pool_gradient(operator: Any, gradient: Value, x: Value, *settings: Any) -> Value:
+    """Share each window's gradient among its places."""
+    return _shared_out(gradient, x, *_averaged(x, _rank_of(operator), *settings))
 
 
 def _is_uneven(call: Call) -> bool:
@@ -152,6 +172,13 @@ def adaptive_average_pool(x: Value, counts: list[Any]) -> Value:
     """Gather each window and take its mean."""
     windows = _adaptive(x, counts)
     return _sums(x, windows, [inside.sum(1) for _, inside in windows])
+
+
+@rewrites("_adaptive_avg_pool2d_backward _adaptive_avg_pool3d_backward", takes_operator=True)
+def adaptive_pool_gradient(operator: Any, gradient: Value, x: Value) -> Value:
+    """Share each window's gradient among its places."""
+    windows = _adaptive(x, gradient.shape[-_rank_of(operator) :])
+    return _shared_out(gradient, x, windows, [inside.sum(1) for _, inside in windows])
 
 
 @rewrites("adaptive_max_pool2d adaptive_max_pool3d")

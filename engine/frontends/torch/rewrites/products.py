@@ -17,6 +17,38 @@ def grouped_product(rows: Value, weights: Value, ends: Value, *options: Any) -> 
     return torch.where(is_own[..., None], products, 0).sum(0)
 
 
+@rewrites("_scaled_dot_product_flash_attention_for_cpu_backward")
+def attention_gradients(
+    gradient: Value,
+    query: Value,
+    key: Value,
+    value: Value,
+    result: Value,
+    log_sums: Value,
+    dropout: float,
+    is_causal: bool,
+    *,
+    attn_mask: Value,
+    scale: float | None,
+) -> Value:
+    """Compute the attention's weights again, and apply the chain rule."""
+    if dropout or key.shape[1] != query.shape[1]:
+        return NotImplemented
+    dtype = torch.promote_types(query.dtype, torch.float32)
+    gradient, query, key, value = (each.to(dtype) for each in (gradient, query, key, value))
+    scale = query.shape[-1] ** -0.5 if scale is None else scale
+    scores = query @ key.mT * scale
+    if attn_mask is not None:
+        scores = scores + attn_mask
+    if is_causal:
+        is_past = torch.arange(query.shape[-2])[:, None] >= torch.arange(key.shape[-2])
+        scores = torch.where(is_past, scores, -math.inf)
+    weights = torch.where(scores == -math.inf, 0, scores.softmax(-1))
+    by_weight = gradient @ value.mT
+    by_score = weights * (by_weight - (by_weight * weights).sum(-1, keepdim=True)) * scale
+    return by_score @ key, by_score.mT @ query, weights.mT @ gradient
+
+
 def _norms(differences: Value, power: float) -> Value:
     sizes = differences.abs()
     if power == 0:

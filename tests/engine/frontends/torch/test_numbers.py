@@ -10,8 +10,9 @@ from torch import nn
 from torch.export import Dim
 from torch.utils._pytree import tree_leaves
 
-from passbench.engine import Recipe, build, check, kernels_of, open_model, run
+from passbench.engine import Recipe, build, check, open_model, run
 from passbench.engine.frontends.torch.extra_operators import define_operator
+from passbench.engine.kernels.listing import kernels_of
 from tests.models import small, torch_numbers
 from tests.models.batched_suite import mismatch
 from tests.models.torch_cases import as_array

@@ -313,3 +313,50 @@ def test_other_formats_are_named_with_a_way_to_export(tmp_path):
     }.items():
         with pytest.raises(InputError, match=words):
             open_model(tmp_path / name)
+
+
+# Saved by PyTorch 2.6: `(layer(x).relu() + shift) * scale`, for any number of rows.
+OLD_ARCHIVE = Path(__file__).parents[3] / "samples" / "pytorch_2_6.pt2"
+OLD_GRAPH = "serialized_exported_program.json"
+
+
+def altered_old(path, member, change):
+    with zipfile.ZipFile(OLD_ARCHIVE) as old, zipfile.ZipFile(path, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, change(old.read(name)) if name == member else old.read(name))
+    return path
+
+
+def test_an_archive_of_pytorch_2_6_runs_and_its_example_inputs_stay_unread(tmp_path):
+    marker = tmp_path / "ran"
+    member = "serialized_example_inputs.pt"
+    path = altered_old(tmp_path / "m.pt2", member, lambda _: pickled(marker, ()))
+    x = floats(5, 3)
+    outputs = run(build(open_model(path), Recipe()), {"x": x})
+    layer = x @ (np.arange(6).reshape(2, 3) - 2).T + [0.5, -0.5]
+    assert_close(outputs["result0"], np.float32((layer.clip(0) + np.array([1, -1])) * [2, 3]))
+    assert not marker.exists()
+
+
+@pytest.mark.parametrize("member", ["serialized_state_dict.pt", "serialized_constants.pt"])
+def test_an_old_archives_pickles_need_trust(member, tmp_path):
+    marker = tmp_path / "ran"
+    with pytest.raises(UntrustedError, match="pickle"):
+        imported(altered_old(tmp_path / "m.pt2", member, lambda _: pickled(marker, {})))
+    assert not marker.exists()
+
+
+def test_an_old_archives_shape_expressions_need_trust(tmp_path):
+    marker = tmp_path / "ran"
+    change = first("expr_str", touching(marker))
+    with pytest.raises(UntrustedError, match="shape expression"):
+        imported(altered_old(tmp_path / "m.pt2", OLD_GRAPH, lambda data: change(data.decode())))
+    assert not marker.exists()
+
+
+def test_an_archive_from_before_pytorch_2_6_is_called_that(tmp_path):
+    def change(data):
+        return data.replace(b'"major": 8', b'"major": 7')
+
+    with pytest.raises(InputError, match=r"before 2\.6"):
+        imported(altered_old(tmp_path / "m.pt2", OLD_GRAPH, change))
