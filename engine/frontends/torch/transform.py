@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from passbench.engine.compiler.diagnostics import Findings, Rewrite
 from passbench.engine.compiler.mlir.program import as_mlir
@@ -37,13 +38,9 @@ def rewrite(step: Step, program: Program, compiler: Compiler) -> Program:
 
 def rewrite_without_pytorch(step: Step, program: Program, compiler: Compiler) -> Program:
     """An op may need several edits, and none applies to its own result."""
-
-    def edits_for(call: Call) -> list[Rule]:
-        return [rule for rule in rules_for(call) if not rule.traced]
-
     rewrites: list[Rewrite] = []
     while True:
-        _swept(program, compiler, edits_for)
+        _swept(program, compiler, partial(rules_for, only_edits=True))
         if not compiler.findings.rewrites:
             compiler.findings = Findings(rewrites=tuple(rewrites))
             return program

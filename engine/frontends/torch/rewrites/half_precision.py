@@ -27,7 +27,7 @@ _OTHERS = """
     logsumexp logcumsumexp _logcumsumexp _log_softmax trace dot mv _cdist_forward _pdist_forward
     norm.Scalar norm.ScalarOpt_dim frobenius_norm renorm cosine_similarity _weight_norm_interface
     rms_norm layer_norm native_layer_norm group_norm native_group_norm batch_norm native_batch_norm
-    instance_norm
+    instance_norm var_mean
     avg_pool1d avg_pool2d avg_pool3d adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d
     _adaptive_avg_pool2d _adaptive_avg_pool3d _upsample_bilinear2d_aa _upsample_bicubic2d_aa
     embedding_bag _embedding_bag _embedding_bag_forward_only

@@ -93,10 +93,13 @@ def rules_named(call: Call) -> list[Rule]:
     return [rule for key in (call.name, call.operator) for rule in _RULES.get(key, ())]
 
 
-def rules_for(call: Call) -> list[Rule]:
+def rules_for(call: Call, *, only_edits: bool = False) -> list[Rule]:
     """Those for any operator have the first turn, and then the edits, which settle its types."""
-    named = sorted(rules_named(call), key=lambda rule: rule.traced)
-    return [rule for rule in (*_RULES[ANY_OPERATOR], *named) if rule.applies(call)]
+    if call.results and not call.tensors:
+        # Arithmetic on sizes shares its operators with that on tensors.
+        return []
+    rules = [*_RULES[ANY_OPERATOR], *sorted(rules_named(call), key=lambda rule: rule.traced)]
+    return [rule for rule in rules if not (only_edits and rule.traced) and rule.applies(call)]
 
 
 def is_dynamic(call: Call) -> bool:
