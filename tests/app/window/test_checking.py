@@ -36,7 +36,8 @@ def test_the_badge_follows_each_build_and_blame_leads_to_a_bug_report(user, tmp_
     user.commands.check_builds.setChecked(True)
     user.drop(FILES / "dynamic_instance_norm.onnxtxt")
     bench, commands, panel = user.bench, user.commands, user.bench.check
-    assert bench.badge.text() == MATCHES and panel.outputs.topLevelItemCount() == 3
+    assert bench.badge.text() == MATCHES
+    assert panel.outputs.topLevelItemCount() == len(user.session.verdict.check.cases) >= 3
     panel.rtol.setText("0")
     user.qtbot.keyClicks(panel.atol, "0\r")
     user.wait()
