@@ -8,6 +8,7 @@ def main() -> None:
     from passbench.app.cli import (  # noqa: F401
         build_commands,
         check_commands,
+        fuzz_command,
         language_commands,
         module_commands,
         node_commands,

@@ -1,0 +1,1 @@
+"""Generates models, builds them with a recipe, and reduces those that come out wrong."""

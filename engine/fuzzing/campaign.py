@@ -1,0 +1,228 @@
+"""Runs case after case, and reduces and saves each new fault."""
+
+import itertools
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from passbench.engine.errors import Cancelled, InputError
+from passbench.engine.extras import require
+from passbench.engine.fuzzing.findings import PIPELINE, Finding, Tally, file_stem, save_report
+from passbench.engine.fuzzing.formats import FORMATS
+from passbench.engine.fuzzing.in_worker import tasks
+from passbench.engine.fuzzing.judging import Judge, Kind, Outcome, inputs_of
+from passbench.engine.fuzzing.programs import Program
+from passbench.engine.fuzzing.reduction import Reduction
+from passbench.engine.fuzzing.source import Source
+from passbench.engine.jobs.control import Control, Note, Progress
+from passbench.engine.jobs.worker import WorkerDied
+from passbench.engine.microkernels.executables import KERNELS
+from passbench.engine.model.arrays import by_position, save_arrays
+from passbench.engine.pipeline.file import save_recipe
+from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.storage.cache import Cache
+from passbench.engine.storage.files import make_folder
+from passbench.engine.storage.leftovers import scratch_folder
+from passbench.engine.trace.results import NO_MODULE
+
+# The cases of one round, which share two compiles: one with microkernels, and one without.
+_ROUND = 32
+# An op that has failed alone this often is left out, since it would hide the faults of others.
+_KNOWN_AFTER = 2
+# Further faults are counted but not saved, so that a night's run cannot fill a disk.
+_MOST_FINDINGS = 500
+_WATCH_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Campaign:
+    """`count` cases in all, or as many as fit in `budget` seconds. With neither, it runs on.
+
+    Each of the `formats` takes its seeds from `seed` on. With none, all that are installed do.
+    """
+
+    formats: tuple[str, ...] = ()
+    seed: int = 0
+    count: int | None = None
+    budget: float | None = None
+
+
+def fuzz(
+    campaign: Campaign,
+    recipe: Recipe,
+    folder: Path,
+    control: Control | None = None,
+    *,
+    device: str | None = None,
+) -> Tally:
+    """Cancelling returns what has been found. The listener gets Tally and Progress events."""
+    formats = formats_of(campaign)
+    control = control or Control()
+    if recipe.passes is not None:
+        raise InputError(NO_MODULE)
+    # These are about the model that the recipe was made for.
+    recipe = replace(recipe, dims=(), values=(), full_precision=(), isolated=())
+    make_folder(folder)
+    save_recipe(recipe, folder / PIPELINE)
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(scratch_folder()))
+        timed = stack.enter_context(_with_budget(control, campaign.budget))
+        fuzzer = _Fuzzer(folder, control)
+        with suppress(Cancelled):
+            for format, seeds in _rounds(formats, campaign):
+                if format not in fuzzer.judges:
+                    source = stack.enter_context(closing(Source(FORMATS[format], timed)))
+                    fuzzer.judges[format] = Judge(source, recipe, device, scratch, timed)
+                fuzzer.run_round(fuzzer.judges[format], seeds)
+        return fuzzer.report(cancelled=control.cancelled)
+
+
+def formats_of(campaign: Campaign) -> list[str]:
+    for name in campaign.formats:
+        if name not in FORMATS:
+            raise InputError(f"Models are generated from {', '.join(FORMATS)}, not from '{name}'.")
+        for library in FORMATS[name].libraries:
+            require(library, f"Generating {FORMATS[name].title} models")
+    installed = [name for name, format in FORMATS.items() if format.is_installed]
+    return list(dict.fromkeys(campaign.formats)) or installed
+
+
+@contextmanager
+def _with_budget(control: Control, seconds: float | None) -> Iterator[Control]:
+    """A control that is cancelled with this one, and also once the seconds have passed."""
+    timed = Control(timeout=control.timeout, memory_limit=control.memory_limit)
+    budget, ended = control.within(seconds), threading.Event()
+
+    def watch() -> None:
+        while not (budget.cancelled or budget.expired or ended.wait(_WATCH_SECONDS)):
+            pass
+        timed.cancel()
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield timed
+    finally:
+        ended.set()
+
+
+def _rounds(formats: Sequence[str], campaign: Campaign) -> Iterator[tuple[str, range]]:
+    """The formats take turns, and share a `count` evenly."""
+    for start in itertools.count(0, _ROUND):
+        rounds = []
+        for place, format in enumerate(formats):
+            share = start + _ROUND
+            if campaign.count is not None:
+                share = min(share, len(range(place, campaign.count, len(formats))))
+            if share > start:
+                rounds.append((format, range(campaign.seed + start, campaign.seed + share)))
+        if not rounds:
+            return
+        yield from rounds
+
+
+class _Fuzzer:
+    def __init__(self, folder: Path, control: Control) -> None:
+        self.judges: dict[str, Judge] = {}
+        self._folder, self._control = folder, control
+        self._counts: Counter[Kind] = Counter()
+        self._skipped = 0
+        self._told: set[str] = set()
+        self._findings: dict[object, Finding] = {}
+        self._drawn: dict[str, set[str]] = defaultdict(set)
+
+    def run_round(self, judge: Judge, seeds: range) -> None:
+        started = time.time()
+        programs = list(self._grown(judge.source, seeds))
+        for is_heavy in (False, True):
+            batch = [each for each in programs if each.is_heavy == is_heavy]
+            self._say(f"Building {len(batch)} {judge.source.format.title} models")
+            for program, outcome in judge.outcomes(batch) if batch else ():
+                self._counts[outcome.kind] += 1
+                if outcome.kind is not Kind.RIGHT:
+                    self._record(judge, Reduction(judge, program, outcome))
+                self._control.emit(self._tally())
+        for note in judge.unapplied - self._told:
+            self._control.emit(Note(f"For {judge.source.format.title}: {note}"))
+        self._told |= judge.unapplied
+        self.report()
+        Cache.default().trim(spare_since=started)
+
+    def report(self, cancelled: bool = False) -> Tally:
+        never = {
+            format: [op for op in judge.source.ops if op not in self._drawn[format]]
+            for format, judge in self.judges.items()
+        }
+        run = {kind for judge in self.judges.values() for kind in judge.microkernels}
+        never["microkernels"] = [kind for kind in KERNELS if kind not in run]
+        tally = replace(self._tally(), never_drawn=never, cancelled=cancelled)
+        save_report(tally, self._folder)
+        return tally
+
+    def _grown(self, source: Source, seeds: range) -> Iterator[Program]:
+        format = source.format.name
+        known = {
+            each.ops[0]
+            for each in self._findings.values()
+            if each.format == format and len(each.ops) == 1 and each.count >= _KNOWN_AFTER
+        }
+        self._say(f"Generating {source.format.title} models")
+        for seed in seeds:
+            try:
+                program = source.ask(tasks.grow, seed)
+            except WorkerDied:
+                # The framework itself has crashed on a guess.
+                self._skipped += 1
+                continue
+            if known.intersection(program.ops):
+                self._skipped += 1
+            else:
+                self._drawn[format].update(program.ops)
+                yield program
+
+    def _record(self, judge: Judge, reduction: Reduction) -> None:
+        """If it is cancelled, the fault is saved as far as it has been reduced."""
+        format = judge.source.format
+        program, outcome = reduction.program, reduction.outcome
+        for op in program.ops:
+            # An op that has this fault by itself is the likely cause, which saves the compiles.
+            if known := self._findings.get(key := _key_of(format.name, outcome, [op])):
+                self._findings[key] = replace(known, count=known.count + 1)
+                return
+        self._say(f"Reducing the {format.title} model of seed {program.seed}")
+        try:
+            reduction.drop_nodes()
+            if _key_of(format.name, outcome, reduction.program.ops) not in self._findings:
+                reduction.shrink_tensors()
+                reduction.leave_alone()
+        finally:
+            key = _key_of(format.name, outcome, reduction.program.ops)
+            if known := self._findings.get(key):
+                self._findings[key] = replace(known, count=known.count + 1)
+            elif len(self._findings) < _MOST_FINDINGS:
+                self._findings[key] = self._saved(judge, reduction.program, reduction.outcome)
+
+    def _saved(self, judge: Judge, program: Program, outcome: Outcome) -> Finding:
+        format = judge.source.format
+        stem = file_stem(outcome.kind, format.name, program.seed, program.ops)
+        model, inputs = f"{stem}{format.suffix}", f"{stem}.inputs.npz"
+        with judge.source.despite_cancelling():
+            whole = judge.write(outcome.company or [program], self._folder / model)
+        save_arrays(by_position(inputs_of(whole, outcome.run)), self._folder / inputs)
+        return Finding(
+            outcome.kind, outcome.summary, format.name, program.seed, program.ops, model, inputs
+        )
+
+    def _tally(self) -> Tally:
+        return Tally(self._counts.copy(), tuple(self._findings.values()), self._skipped)
+
+    def _say(self, title: str) -> None:
+        self._control.emit(Progress(title))
+
+
+def _key_of(format: str, outcome: Outcome, ops: Sequence[str]) -> object:
+    """Equal for duplicates."""
+    return format, outcome.kind, outcome.signature, frozenset(ops)

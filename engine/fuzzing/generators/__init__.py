@@ -1,0 +1,1 @@
+"""One generator of models for each format. Only a worker may load them."""
