@@ -5,7 +5,8 @@ has finished.
 """
 
 import mmap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +21,14 @@ from passbench.engine.frontends.onnx.in_worker import accuracy, pooling, reader
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import Source
+from passbench.engine.model.values import HALF_FLOATS
 
 _BYTE_PRODUCTS = "MatMulInteger QLinearMatMul QLinearConv QGemm QAttention DynamicQuantizeMatMul"
+_SUMS = """
+    AveragePool Conv ConvTranspose CumSum Einsum Gemm GlobalAveragePool GlobalLpPool
+    InstanceNormalization LayerNormalization LogSoftmax LpNormalization LpPool MatMul
+    RMSNormalization Softmax
+""".split()
 _WEIGHTS_FOLDER = "session.model_external_initializers_file_folder_path"
 
 
@@ -111,11 +118,24 @@ class OnnxReference(OnnxRuntime):
         from onnx.reference import ReferenceEvaluator
 
         self._session = ReferenceEvaluator(reader.read_onnx(call.source).with_weights())
+        for node in self._session.rt_nodes_:
+            if node.op_type in _SUMS or node.op_type.startswith("Reduce"):
+                node.run = partial(_run_in_f32, node.run)
         self._call = call
         self._inputs = dict(call.arguments)
 
     def overflows(self) -> int | None:
         return None
+
+
+def _run_in_f32(run: Callable[..., Any], *operands: Any, **options: Any) -> tuple[Any, ...]:
+    """NumPy keeps a sum of 16-bit floats in their type, where ONNX Runtime takes f32."""
+    narrow = operands[0].dtype
+    if narrow.name not in HALF_FLOATS:
+        return tuple(run(*operands, **options))
+    wide = (x.astype(np.float32) if x is not None and x.dtype == narrow else x for x in operands)
+    first, *others = run(*wide, **options)
+    return first.astype(narrow), *others
 
 
 class OnnxRuntimeOnGpu:

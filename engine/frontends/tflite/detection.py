@@ -67,6 +67,7 @@ def _ranked(scores: Term, count: int, suppress: _Suppress = _without_chosen) -> 
 
     def body(_: Any, *state: Any) -> list[Any]:
         left, indices, bests, round = map(Term, state)
+        left = where(round.equals(0), scores, left)
         best = left.reduce("max")
         chosen = where(left.equals(best), iota(length), length - 1).reduce("min")
         is_now = iota(count).equals(round)
@@ -75,11 +76,12 @@ def _ranked(scores: Term, count: int, suppress: _Suppress = _without_chosen) -> 
         return [each.value for each in (suppress(left, chosen), indices, bests, round + 1)]
 
     starts = (
+        np.zeros((rows, length), np.float32),
         np.zeros((rows, count), np.int32),
         np.zeros((rows, count), np.float32),
         np.zeros(1, np.int32),
     )
-    state = repeat(index(count), body, scores.value, *(constant(each).value for each in starts))
+    state = repeat(index(count), body, *(constant(each).value for each in starts))
     return _Ranking(Term(state[1]), Term(state[2]))
 
 

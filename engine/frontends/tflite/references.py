@@ -80,4 +80,5 @@ def _interpreter_for(file: LiteFile, call: SourceCall) -> Any:
     model = {"model_content": file.packed()} if file.is_edited else {"model_path": call.source.path}
     # The reference kernels round as the specification says; the optimized ones need not.
     kernels = OpResolverType.BUILTIN_REF
-    return Interpreter(**model, num_threads=call.threads, experimental_op_resolver_type=kernels)
+    # With more threads, the order of a detector's equal scores depends on which finishes first.
+    return Interpreter(**model, num_threads=1, experimental_op_resolver_type=kernels)

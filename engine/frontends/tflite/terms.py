@@ -124,7 +124,7 @@ def concatenate(parts: Sequence[Term], axis: int) -> Term:
 def repeat(count: Any, body: Callable[..., Sequence[Any]], *state: Any) -> list[Any]:
     """A loop in which `body(counter, *state)` gives the next state. All are MLIR's own values.
 
-    IREE's scheduling fails if a kernel's result that starts the state is also read after the loop.
+    Start no state with a kernel's result: IREE's scheduling can then find a circular dependency.
     """
     loop = scf.ForOp(index(0), count, index(1), list(state))
     with ir.InsertionPoint(loop.body):

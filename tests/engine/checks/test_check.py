@@ -85,7 +85,7 @@ def test_the_offered_stack_limit_compiles_and_runs(tmp_path):
     (tmp_path / "m.mlir").write_text(
         (FILES / "deep_stack.mlir").read_text().replace("12000", "60000").replace("11999", "59999")
     )
-    model, recipe = open_model(tmp_path / "m.mlir"), Recipe(stock=True)
+    model, recipe = open_model(tmp_path / "m.mlir", trust=True), Recipe(stock=True)
     trace = build(model, recipe)
     assert in_plain_words(trace.failure.error).startswith("A kernel needs 240000 bytes of stack")
     (offer,) = offers_for(trace, recipe, None)

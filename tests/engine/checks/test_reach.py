@@ -30,7 +30,9 @@ def check_as(path, wrong):
     return check(replace(wrong, model=open_model(path)))
 
 
-@pytest.mark.parametrize(("axis", "title"), [(1, "b=2, n=129"), (0, "b=129, n=21")])
+@pytest.mark.parametrize(
+    ("axis", "title"), [(1, "b=2, n=129"), pytest.param(0, "b=129, n=21", marks=pytest.mark.claims)]
+)
 def test_a_fault_past_a_tile_of_128_is_caught(axis, title, tmp_path):
     signature = (
         "(float[b,n] x) => (float[b,n] y) "
@@ -43,6 +45,7 @@ def test_a_fault_past_a_tile_of_128_is_caught(axis, title, tmp_path):
     assert str(result) == f"Differs from ONNX Runtime at {title}."
 
 
+@pytest.mark.claims
 def test_a_table_of_positions_gets_a_length_that_it_holds(tmp_path):
     table = ",".join(map(str, range(100)))
     signature = f"""(float[1,n] x) => (float[1,n] y)
@@ -77,6 +80,16 @@ def test_a_mean_whose_sum_overflows_f16_is_caught(tmp_path):
     assert own.matches and own.cases[-1].variant == "values from 0 to 128", str(own)
 
 
+@pytest.mark.claims
+def test_a_reference_whose_own_sum_would_stall_raises_no_alarm(tmp_path):
+    """ONNX Runtime has no such kernel for bf16."""
+    signature = "(bfloat16[4096] x) => (bfloat16[4096] y, bfloat16[1] m) <int64 axis = {0}>"
+    result = check(built(tmp_path, signature, "y = CumSum(x, axis) m = ReduceMean(x)"))
+    assert result.matches and result.reference.title == "onnx.reference", str(result)
+    assert result.cases[-1].extreme
+
+
+@pytest.mark.claims
 def test_an_ill_conditioned_model_of_f16_raises_no_alarm(tmp_path):
     body = "t = Transpose(x) s = MatMul(x, t) p = Softmax(s) q = Mul(x, x) y = Sin(q)"
     signature = "(float16[16,8] x) => (float16[16,16] p, float16[16,8] y)"
@@ -138,6 +151,7 @@ def test_the_chosen_signature_of_a_tflite_model_is_checked(tmp_path):
         assert str(check(trace, entry=entry)) == "Matches LiteRT."
 
 
+@pytest.mark.claims
 def test_the_chosen_function_of_stablehlo_has_an_independent_reference(tmp_path):
     (tmp_path / "m.mlir").write_text("""
         func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {

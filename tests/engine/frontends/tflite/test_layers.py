@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import OpResolverType
+from flatbuffers import flexbuffers
 
 from passbench.engine import ModelError, Recipe, build, check, open_model, run
 from tests.models import tflite_layers, tflite_quantized
@@ -179,6 +180,30 @@ def test_weights_with_a_scale_for_each_block(tmp_path):
     (y,) = run(trace, {"x": floats(2, 64)}).values()
     assert_close(y, floats(2, 64) @ (steps * np.float32(scales).repeat(32, 1)).T)
     assert str(check(trace)) == "Matches LiteRT."
+
+
+@pytest.mark.claims
+@pytest.mark.parametrize("is_regular", [False, True])
+def test_an_ssd_head_in_bytes_compiles_with_no_retry(is_regular, tmp_path):
+    lite = Lite()
+    random = np.random.default_rng(0)
+    x = lite.input([1, 1917, 8], "uint8", 0.02, 128)
+
+    def head(width, *quantization):
+        weights = lite.constant(random.integers(0, 255, (width, 8), np.uint8), 0.005, 128)
+        operands = [x, weights, lite.constant(np.zeros(width, np.int32), 1e-4)]
+        result = lite.tensor([1, 1917, width], "uint8", *quantization)
+        return lite.op("FULLY_CONNECTED", operands, result, "FullyConnected", keepNumDims=True)
+
+    scores = lite.tensor([1, 1917, 91], "uint8", 1 / 256)
+    lite.op("LOGISTIC", [head(91, 0.08, 128)], scores)
+    anchors = lite.constant(random.integers(20, 200, (1917, 4), np.uint8), 0.004)
+    lite.op("CUSTOM", [head(4, 0.03, 128), scores, anchors], [lite.output([]) for _ in range(4)])
+    case = tflite_layers.detection("", num_classes=90, use_regular_nms=is_regular)
+    lite.model.operatorCodes[-1].customCode = case.op
+    lite.now.operators[-1].customOptions = list(flexbuffers.Dumps(case.options))
+    result = checked(lite.save(tmp_path / "m.tflite"))
+    assert result.matches and result.trace.recipe == Recipe(), str(result)
 
 
 @pytest.mark.claims
