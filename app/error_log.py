@@ -5,9 +5,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from passbench.app.state import state_folder
 from passbench.engine.errors import InternalError
 from passbench.engine.internal_errors import LOGGER, report_of
+from passbench.engine.storage.state import state_folder
 
 
 def log_file() -> Path:

@@ -7,7 +7,7 @@ from PySide6.QtCore import QByteArray, QObject, QSettings, Signal
 
 from passbench.app.session.observers import Value
 from passbench.app.session.reading import Reading
-from passbench.app.state import state_folder
+from passbench.engine.storage.state import state_folder
 from passbench.ui.widgets.theme import THEMES
 
 VERSION = 1

@@ -1,7 +1,6 @@
 """The command that tries a pipeline on generated models."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -25,9 +24,7 @@ from passbench.resources import SAMPLES
 _USUAL_COUNT = 100
 # A line of counts after so many cases.
 _REPORTED_EVERY = 32
-_OF_ONE_MODEL = dict.fromkeys(
-    ("dims", "values", "keep", "passes", "case", "until", "entry", "inputs", "texts", "picture")
-)
+_OF_ONE_MODEL = "dims values keep passes case until entry inputs texts picture".split()
 
 
 @command
@@ -51,7 +48,7 @@ def fuzz(
     """Try a pipeline on generated models. Ctrl+C keeps what has been found."""
     if count and budget:
         raise InputError("Choose one of --count and --budget.")
-    if replace(options, **_OF_ONE_MODEL) != options:
+    if any(getattr(options, name) is not None for name in _OF_ONE_MODEL):
         raise InputError("fuzz makes its own models, so it takes no option that is about one.")
     campaign = Campaign(
         tuple(formats or ()), seed, None if budget else count or _USUAL_COUNT, budget

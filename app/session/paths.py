@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from passbench.app.state import state_folder
 from passbench.engine.errors import InputError
 from passbench.engine.model.hub_names import is_hub_name
 from passbench.engine.storage.files import make_folder, read_text, write_file
+from passbench.engine.storage.state import state_folder
 
 _LONGEST_TITLE = 40
 

@@ -11,12 +11,12 @@ from pathlib import Path
 from PySide6.QtCore import QLockFile, QObject
 
 from passbench.app.session.pending_write import PendingWrite
-from passbench.app.state import state_folder
 from passbench.app.window.opening import Opening
 from passbench.app.window.workspaces import Workspaces
 from passbench.engine.errors import InputError
 from passbench.engine.pipeline.workspace import SUFFIX, Workspace, load_workspace, save_workspace
 from passbench.engine.storage.files import make_folder
+from passbench.engine.storage.state import state_folder
 from passbench.ui.shell.main_window import MainWindow
 from passbench.ui.widgets.job_slot import JobSlot
 

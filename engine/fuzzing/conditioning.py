@@ -8,13 +8,13 @@ import re
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 
-import ml_dtypes
 import numpy as np
 
 from passbench.engine.checks.difference import difference
 from passbench.engine.checks.tolerances import Tolerance
 from passbench.engine.fuzzing.generator import Rejected
 from passbench.engine.fuzzing.programs import Node, Ref
+from passbench.engine.fuzzing.tensors import largest_of
 from passbench.engine.model.arrays import Array, widened
 from passbench.engine.model.values import Lineage, precision_of
 
@@ -84,7 +84,7 @@ def require_defined_results(operands: Iterable[Array], results: Sequence[Array])
             sizes = np.abs(widened(result))
             is_too_small = (sizes > 0) & (sizes < _SMALLEST)
             # Another order of the same sum could overflow.
-            is_too_large = sizes > float(ml_dtypes.finfo(result.dtype).max) / 2
+            is_too_large = sizes > largest_of(result.dtype.name) / 2
             if np.isnan(sizes).any() or is_too_small.any():
                 raise Rejected
             if is_too_large.any() and not has_infinity:

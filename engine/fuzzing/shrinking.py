@@ -4,9 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
+
 from passbench.engine.fuzzing.draft import Draft
 from passbench.engine.fuzzing.generator import Generator, Rejected
 from passbench.engine.fuzzing.programs import RUNS, Program, Size, fixed, is_dynamic, shape_of
+from passbench.engine.fuzzing.tensors import by_run
 from passbench.engine.model.arrays import Array
 
 _DEPTHS = (0, 1, 2, 4, 8)
@@ -101,11 +104,9 @@ def _at_most(size: Size, most: int) -> Size:
 
 def _resized(program: Program, sizes: Mapping[Size, Size]) -> Program:
     def cut(arrays: tuple[Array, ...]) -> tuple[Array, ...]:
-        shape = [sizes.get(size, size) for size in shape_of(arrays)]
-        return tuple(
-            array[(*(slice(size[run]) for size in shape), ...)].copy()
-            for run, array in enumerate(arrays)
-        )
+        shapes = by_run(tuple(sizes.get(size, size) for size in shape_of(arrays)))
+        pairs = zip(arrays, shapes, strict=True)
+        return tuple(np.array(array[tuple(map(slice, lengths))]) for array, lengths in pairs)
 
     constants = {name: cut(arrays)[0] for name, arrays in _spread_constants(program).items()}
     inputs = {name: cut(arrays) for name, arrays in program.inputs.items()}

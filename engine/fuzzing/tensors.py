@@ -64,6 +64,11 @@ def spread(random: Random, dtype: str) -> Spread:
     return lambda *how: np.asarray(real(*how), dtype)
 
 
+def largest_of(dtype: str) -> float:
+    """The largest finite number of a float type, or of the parts of a complex one."""
+    return float(ml_dtypes.finfo(dtype).max)  # type: ignore[no-untyped-call]
+
+
 def _integer_bounds(random: Random, dtype: str) -> tuple[int, int]:
     limits = np.iinfo(dtype)
     # Wider integers stay far from the limit, where an overflow would be undefined.
@@ -74,7 +79,7 @@ def _integer_bounds(random: Random, dtype: str) -> tuple[int, int]:
 
 def _real_spread(random: Random, dtype: str) -> Spread:
     # Its square is past the type's limit.
-    huge = 4 * float(ml_dtypes.finfo(dtype).max) ** 0.5
+    huge = 4 * largest_of(dtype) ** 0.5
     scale = random.choice((1, 1, 1, 1, 1, 1, 8, 40, 1e-3, huge, 1 / huge))
     kind = random.choice(("normal",) * 5 + ("positive", "positive", "fraction", "whole", "bytes"))
     spreads: dict[str, Spread] = {

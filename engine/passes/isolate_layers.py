@@ -45,7 +45,8 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
     module = as_mlir(program).for_change()
     ops = [op for function in functions_of(module) for op in all_ops(function)]
     chosen = [op for op in ops if becomes_kernel(op) and is_among(str(op.location), keys)]
-    sources, names = OpSources(module), []
+    sources = OpSources(module)
+    names: list[str] = []
     for number, op in enumerate(chosen):
         names += compiler.nodes.names_at(str(op.location)) or [sources.of(op).name]
         with op.context, op.location:

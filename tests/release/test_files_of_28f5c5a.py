@@ -16,9 +16,9 @@ from PySide6.QtCore import QObject
 
 from passbench import engine
 from passbench.app.settings import Settings
-from passbench.app.state import state_folder
 from passbench.engine.kernels.listing import kernel_named, kernels_of
 from passbench.engine.pipeline.workspace import load_workspace
+from passbench.engine.storage.state import state_folder
 from tests.models import hub
 from tests.reference import assert_close, onnx_runtime, tool
 from tests.release.test_stored_files import built_with_every_edit

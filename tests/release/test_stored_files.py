@@ -16,9 +16,9 @@ from PySide6.QtCore import QObject
 
 from passbench import engine
 from passbench.app.settings import Settings
-from passbench.app.state import state_folder
 from passbench.engine.kernels.listing import kernel_named
 from passbench.engine.pipeline.workspace import load_workspace
+from passbench.engine.storage.state import state_folder
 from tests.reference import assert_close, floats, onnx_runtime, tool
 
 STORED = Path(__file__).parent / "0.1.0"

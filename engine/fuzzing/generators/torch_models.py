@@ -64,7 +64,7 @@ class TorchModels:
         guess = Arguments(draft, x)
         first, *others = _operator(op)._schema.arguments
         arguments = [x if str(first.type) == "Tensor" else guess.neighbours()]
-        keywords = {}
+        keywords: dict[str, Any] = {}
         for each in others:
             if each.has_default_value() and draft.chance(0.55):
                 continue

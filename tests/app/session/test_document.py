@@ -7,8 +7,8 @@ import pytest
 from passbench.app.session.document import Document
 from passbench.app.session.paths import draft_path
 from passbench.app.session.pending_write import PendingWrite
-from passbench.app.state import state_folder
 from passbench.engine import Recipe, open_model
+from passbench.engine.storage.state import state_folder
 from tests.reference import MLP
 
 STOCK, VULKAN = Recipe(stock=True), Recipe(target="vulkan")

@@ -7,9 +7,9 @@ import pytest
 from PySide6.QtGui import QGuiApplication
 
 from passbench import engine
-from passbench.app.state import state_folder
 from passbench.engine.internal_errors import explained
 from passbench.engine.jobs.control import Note
+from passbench.engine.storage.state import state_folder
 from tests.reference import MLP, tool
 from tests.test_docs import ROOT
 

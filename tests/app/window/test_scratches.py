@@ -5,8 +5,8 @@ import shutil
 from PySide6.QtGui import QTextCursor
 
 from passbench.app.controllers.builds import NO_MODULE
-from passbench.app.state import state_folder
 from passbench.engine.ir.text import read_ir
+from passbench.engine.storage.state import state_folder
 from passbench.engine.trace.results import State
 from tests.driver import User, choose
 from tests.models.mlir_texts import FUNCTIONS, PASSES

@@ -13,9 +13,9 @@ from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from passbench.app.session.paths import draft_path
-from passbench.app.state import state_folder
 from passbench.engine import Edit, InputError, Recipe, save_recipe
 from passbench.engine.pipeline.workspace import SavedTab, Workspace, load_workspace, save_workspace
+from passbench.engine.storage.state import state_folder
 from passbench.ui.shell.workbench import Workbench
 from tests.driver import User
 from tests.reference import FILES, MLP, TWO_FUNCTIONS, floats, program, workers

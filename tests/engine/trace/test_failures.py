@@ -76,7 +76,7 @@ def test_one_kernel_over_the_stack_limit_does_not_cost_the_flags_for_speed(tmp_p
     text = (FILES / "deep_stack.mlir").read_text()
     (tmp_path / "m.mlir").write_text(text.replace("12000", "60000").replace("11999", "59999"))
     events = []
-    trace = build(open_model(tmp_path / "m.mlir"), Recipe(), Control(events.append))
+    trace = build(open_model(tmp_path / "m.mlir", trust=True), Recipe(), Control(events.append))
     (note,) = (event.text for event in events if isinstance(event, Note))
     assert "limit=262144" in note and "--task_worker_stack_size=524288" in note
     assert "--iree-opt-data-tiling" in trace.pipeline.flags
@@ -87,7 +87,9 @@ def test_one_kernel_over_the_stack_limit_does_not_cost_the_flags_for_speed(tmp_p
 def test_a_kernel_that_needs_more_stack_gets_it(tmp_path):
     events = []
     trace = build(
-        open_model(FILES / "deep_stack.mlir"), Recipe(fast_flags=False), Control(events.append)
+        open_model(FILES / "deep_stack.mlir", trust=True),
+        Recipe(fast_flags=False),
+        Control(events.append),
     )
     (note,) = (event.text for event in events if isinstance(event, Note))
     assert "needs more stack" in note and trace.recipe.flags[0] in note
