@@ -87,7 +87,10 @@ def small_integers():
             "reduced": [u.sum(), v.prod(), u.max(), u.any(), u.mean(dtype=torch.float32)],
             "ordered": [*v.sort(), *v.topk(3), (x > 0).sort()[0]],
             "pooled": F.max_pool2d(v.view(1, 1, 2, 4), 2),
-            "filled": torch.full_like(u, 200),
+            "filled": [torch.full_like(u, 200), u + torch.arange(200, 208, dtype=torch.uint8)],
+            "scattered": u.scatter_reduce(0, u.long() % 2, u, "amax"),
+            "median": [u.median(), u.long().median()],
+            "uint32": (u * 2.0**24).to(torch.uint32).long(),
             "signed": [signed * 2, signed // 3, signed.max()],
         }
 

@@ -37,14 +37,15 @@ def rewrite(step: Step, program: Program, compiler: Compiler) -> Program:
 
 
 def rewrite_without_pytorch(step: Step, program: Program, compiler: Compiler) -> Program:
-    """An op may need several edits, and none applies to its own result."""
+    """Nothing is cleaned up: in MLIR from elsewhere, an unused op may write in place."""
+    module = as_mlir(program).for_change()
     rewrites: list[Rewrite] = []
-    while True:
-        _swept(program, compiler, partial(rules_for, only_edits=True))
-        if not compiler.findings.rewrites:
-            compiler.findings = Findings(rewrites=tuple(rewrites))
-            return program
-        rewrites += compiler.findings.rewrites
+    # An op may need several edits. None applies to its own result.
+    while fired := sweep(module, partial(rules_for, only_edits=True)):
+        rewrites += fired
+        module.verify()
+    compiler.findings = Findings(rewrites=tuple(rewrites))
+    return program
 
 
 def _swept(program: Program, compiler: Compiler, rules: Callable[[Call], list[Rule]]) -> Program:

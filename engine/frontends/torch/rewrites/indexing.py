@@ -130,6 +130,7 @@ def index_put(
     """Write by indices that are counted from the start, since IREE takes no negative ones."""
     given = [axis for axis, index in enumerate(indices) if index is not None]
     first = indices[0]
+    values = values.to(x.dtype)
     if given == [0] and _is_mask(first) and not values.dim():
         mask = first.bool().reshape(*first.shape, *[1] * (x.dim() - first.dim()))
         return torch.where(mask, x + values if accumulate else values, x)

@@ -12,6 +12,8 @@ from passbench.engine.frontends.torch.rewrites.widening import widen
 
 # With any other type, int16 is promoted to what uint8 would be.
 _TO_SIGNED = {"ui8": "si16"}
+# The signed type through which floats are converted to each unsigned one.
+_HOLDING = {"ui8": "si32", "ui32": "si64"}
 
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 # Their results depend on the sign of an operand's top bit.
@@ -19,7 +21,7 @@ _READING_THE_SIGN = f"""
     {" ".join(_COMPARISONS)} abs clamp clamp_min clamp_max hardtanh reciprocal atan2
     div floor_divide remainder fmod max.default min.default topk sort
     max_pool1d max_pool2d max_pool3d max_pool2d_with_indices max_pool3d_with_indices
-    bitwise_right_shift
+    bitwise_right_shift scatter_reduce
 """
 # These are right as long as they give uint8.
 _PROMOTING = """
@@ -56,21 +58,27 @@ def _source_of(call: Call) -> int:
     return 1 if call.operator == "aten.copy" else 0
 
 
-def _converts_floats_to_uint8(call: Call) -> bool:
-    return call.arguments[_source_of(call)].is_float and call.tensors[-1].dtype == "ui8"
+def _converts_floats_to_unsigned(call: Call) -> bool:
+    return call.arguments[_source_of(call)].is_float and call.tensors[-1].dtype in _HOLDING
 
 
-@edits("prims.convert_element_type to _to_copy type_as copy", _converts_floats_to_uint8)
-def convert_through_int32(op: Any, call: Call) -> None:
-    """Convert floats to uint8 by way of int32. IREE's own conversion ends at 127."""
+@edits("prims.convert_element_type to _to_copy type_as copy", _converts_floats_to_unsigned)
+def convert_through_signed(op: Any, call: Call) -> None:
+    """Convert floats by way of a wider integer. IREE's own conversion to uint8 ends at 127."""
     place = _source_of(call)
-    op.operands[place] = converted(op.operands[place], "si32")
+    op.operands[place] = converted(op.operands[place], _HOLDING[call.tensors[-1].dtype])
 
 
 @rewrites("full full_like", lambda call: call.tensors[-1].dtype == "ui8", takes_operator=True)
 def fill_unfolded(operator: Any, like: Any, value: Any, **placement: Any) -> Value:
     """Fill int32 and negate it twice, which keeps IREE from making a constant of signed bytes."""
     return operator(like, value, dtype=torch.int32).neg().neg()
+
+
+@rewrites("arange", lambda call: call.tensors[-1].dtype in ("ui8", "si8"), takes_operator=True)
+def count_in_int32(operator: Any, *bounds: Any, **placement: Any) -> Value:
+    """Count in int32, since IREE cannot count in bytes."""
+    return operator(*bounds, dtype=torch.int32)
 
 
 def _gives_int8(call: Call) -> bool:
