@@ -1,7 +1,7 @@
 """Makes a compiled function refuse an index that is out of range. IREE would read or write there.
 
 To wait for a verdict before each lookup would cost a round trip to the device. So a bad index
-becomes 0, which the kernel of the lookup does by the way, and a small kernel beside it raises a
+becomes 0, which the kernel of the lookup does by the way, and a small kernel of its own raises a
 flag. The function reads all its flags at once, when it ends.
 """
 
@@ -60,12 +60,19 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
             if (literal := _literal_of(use.indices)) is not None and len(use.axes) == 1:
                 _assert_long_enough(use, literal, name)
             elif _takes_integers_from_outside(use.indices, nodes_of(op), nodes_of):
-                flags[op.block].append(_Flag(_guard(use), _message_for(use, name)))
+                raised = _guard(use)
+                # IREE numbers its kernels in this order, and stored edits name them.
+                raised.owner.move_before(_last_op_of(op.block))
+                flags[op.block].append(_Flag(raised, _message_for(use, name)))
     for block, own in flags.items():
-        last = block.operations[len(block.operations) - 1]
+        last = _last_op_of(block)
         with last.context, last.location, ir.InsertionPoint(last):
             _refuse_if_raised(own)
     return program
+
+
+def _last_op_of(block: Any) -> Any:
+    return block.operations[len(block.operations) - 1]
 
 
 def _literal_of(indices: Any) -> list[int] | None:

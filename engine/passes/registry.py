@@ -38,6 +38,11 @@ TOSA_CORRECT = mlir_pass(
     "tosa-correct", "Keep sums of 16-bit floats in f32, and take powers of negative numbers"
 )
 KEEP_I48_SIGNS = mlir_pass("keep-i48-signs", "Widen constants of 48 bits with their sign")
+CORRECT_MATH = mlir_pass(
+    "correct-math",
+    "Give hyperbolic and circular functions formulas that hold at any magnitude",
+    options=(Option("circular", True, "Take sine, cosine and tangent too, which needs f64"),),
+)
 FIT_CONSTANTS = mlir_pass(
     "fit-constants", "Check that constants and weights survive the change of types"
 )

@@ -16,6 +16,7 @@ from passbench.engine.pipeline.flags import target_of
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import Phase
 from passbench.engine.pipeline.type_flags import DEMOTE_F64, conversions_in
+from passbench.engine.targets.cpu import VMVX_FLAGS
 from passbench.engine.targets.descriptions import lacks_narrow_storage
 
 # By their ids, in order.
@@ -28,6 +29,7 @@ _COPIES_ON_WRITE = "iree-stream-materialize-copy-on-write"
 _FOLDS_WORKLOADS = "iree-stream-fold-uniform-operands"
 _DROPS_CLAMPING = "iree-stablehlo-to-stablehlo-preprocessing"
 _REWRITES_TORCH = "torch-op-transform"
+_TO_SCALARS = "convert-elementwise-to-linalg"
 _DROPS_ASSERTIONS = "iree-stablehlo-legalize-custom-calls"
 # For each kind of input, the pass after which all of it is in Linalg.
 _LOWERINGS = ("convert-torch-to-arith", "tosa-to-tensor", "iree-stablehlo-to-iree-input")
@@ -158,6 +160,14 @@ def _guard_indices(phases: Phases, situation: Situation) -> list[Phase]:
     return [phase.with_step(position, own.GUARD_INDICES.step())]
 
 
+def _correct_math(phases: Phases, situation: Situation) -> list[Phase]:
+    """Only LLVM's code for a CPU is sure to have f64."""
+    has_f64 = target_of(situation.recipe).is_cpu and not set(VMVX_FLAGS) & set(situation.flags)
+    step = own.CORRECT_MATH.step({"circular": has_f64})
+    phase = phases["global-optimization"]
+    return [phase.with_step(place + 1, step) for place in phase.positions_of(_TO_SCALARS)[:1]]
+
+
 def _guard_encodings(phases: Phases, situation: Situation) -> list[Phase]:
     guarded = _before_each(phases["dispatch-creation"], _FUSE_ENCODINGS, own.KEEP_ENCODINGS_APART)
     return [_after_each(guarded, _FUSE_ENCODINGS, own.CHECK_ENCODINGS)]
@@ -209,6 +219,11 @@ ADJUSTMENTS = (
         "Any other index is taken on trust to be in range.",
         lambda s: s.dialect in ("onnx", "torch", "tosa"),
         _guard_indices,
+    ),
+    Adjustment(
+        "The formulas for hyperbolic and circular functions are wrong near 0 or far from it.",
+        lambda s: True,
+        _correct_math,
     ),
     Adjustment(
         "The passes that demote or promote types miss the signature of a function that came "
