@@ -73,6 +73,9 @@ KEEP_COPIES_APART = mlir_pass(
 ORDER_WORKLOADS = mlir_pass(
     "order-workloads", "Put each kernel's distinct sizes first, so that IREE folds the others right"
 )
+REPEAT_UNIFORM_TERMS = mlir_pass(
+    "repeat-uniform-terms", "Have a sum add a term that never changes as often as it should"
+)
 KEEP_IN_BUFFERS = mlir_pass(
     "keep-in-buffers", "Give buffers to dynamic tensors that a kernel could not hold itself"
 )

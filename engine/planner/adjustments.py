@@ -26,6 +26,7 @@ _DATA_TILING = re.compile(r"--iree-(opt|dispatch-creation)-data-tiling(=true|=1)
 _EARLY_FREES = "iree-stream-automatic-reference-counting"
 _FUSE_ENCODINGS = "iree-dispatch-creation-fuse-encoding-ops-into-dispatch-regions-pass"
 _COPIES_ON_WRITE = "iree-stream-materialize-copy-on-write"
+_EVALUATES_CONSTANTS = "iree-consteval-jit-globals"
 _FOLDS_WORKLOADS = "iree-stream-fold-uniform-operands"
 _DROPS_CLAMPING = "iree-stablehlo-to-stablehlo-preprocessing"
 _REWRITES_TORCH = "torch-op-transform"
@@ -191,6 +192,14 @@ ADJUSTMENTS = (
         "A kernel that is given one size twice gets too few workgroups.",
         lambda s: True,
         lambda p, _: [_before_each(p["stream"], _FOLDS_WORKLOADS, own.ORDER_WORKLOADS)],
+    ),
+    Adjustment(
+        "A vectorized reduction applies a term that never changes only once.",
+        lambda s: True,
+        lambda p, _: [
+            _before_each(p["global-optimization"], _EVALUATES_CONSTANTS, own.REPEAT_UNIFORM_TERMS),
+            p["stream"].with_step(0, own.REPEAT_UNIFORM_TERMS.step()),
+        ],
     ),
     Adjustment(
         "Data tiling mispacks some reshaped tensors of dynamic size.",
