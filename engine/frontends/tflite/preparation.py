@@ -28,14 +28,14 @@ _ONLY_IN_FLOATS = {
     *RECURRENT,
     DETECTION,
     *_SUPPRESSIONS,
-    *"DIV ELU EQUAL GREATER GREATER_EQUAL LESS LESS_EQUAL NOT_EQUAL".split(),
+    *"ABS DIV ELU EQUAL GREATER GREATER_EQUAL LESS LESS_EQUAL NOT_EQUAL".split(),
     *"REDUCE_PROD SQRT TOPK_V2".split(),
 }
 # The operators that compute in f32, by the type of their activations.
 _IN_FLOATS = {
     "uint8": _ONLY_IN_FLOATS,
     "int8": _ONLY_IN_FLOATS,
-    "int16": {*_ONLY_IN_FLOATS, *"ABS EXP GELU LOG PRELU RSQRT SOFTMAX TRANSPOSE_CONV".split()},
+    "int16": {*_ONLY_IN_FLOATS, *"EXP GELU LOG PRELU RSQRT SOFTMAX TRANSPOSE_CONV".split()},
     "float16": {"ADD", "GELU", "MUL", "ROUND", "SOFTMAX"},
 }
 _INTEGERS = ("uint8", "int8", "int16", "int32", "int64")
