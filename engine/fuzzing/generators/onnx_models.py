@@ -59,6 +59,9 @@ class OnnxModels:
     def evaluate(self, node: Node, values: Mapping[str, Any]) -> list[Array]:
         operands = {name: values[name] for name in node.operands}
         _require_fitting_window(node, operands)
+        # ONNX Runtime aborts on a signal without its axis of real and imaginary parts.
+        if node.op == "STFT" and operands[node.operands[0]].ndim != 3:
+            raise Rejected
         inputs = [_declared(name, x.dtype, [None] * x.ndim) for name, x in operands.items()]
         outputs = [onnx.ValueInfoProto(name=name) for name in node.results]
         model = _model(helper.make_graph([_node(node, "")], "node", inputs, outputs))

@@ -12,7 +12,7 @@ from passbench.engine.fuzzing.judging import Kind
 from tests.reference import tool, workers
 
 # The ONNX program of this seed has a Tanh among other ops, and the next two have none.
-SEED = 0
+SEED = 72
 SAMPLES = {"onnx": 2, "torch": 1}
 # A pass that is nearly right: erf looks much like tanh.
 PLANTED = """
