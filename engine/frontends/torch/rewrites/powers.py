@@ -49,7 +49,7 @@ def _may_be_wrong(call: Call) -> bool:
     if not isinstance(base, Tensor | Number):
         return not 0 < base < math.inf or base == 1
     if not isinstance(exponent, Tensor | Number):
-        return not base.is_float or (exponent % 1 != 0 and abs(exponent) != 0.5)
+        return not call.operands[0].is_float or (exponent % 1 != 0 and abs(exponent) != 0.5)
     return True
 
 

@@ -1,4 +1,5 @@
 import random
+import re
 
 import numpy as np
 import pytest
@@ -84,8 +85,8 @@ def test_a_rewrite_has_a_row_and_a_diff_and_stock_goes_without(tmp_path):
     assert first.step.endswith("/torch-apply-rewrites")
     (rewrite,) = first.rewrites
     assert rewrite.name == "embedding-bag" and "embedding_bag" in rewrite.nodes[0]
-    assert "embedding_bag" in first.before.read_text()
-    assert "embedding_bag" not in first.after.read_text()
+    assert re.search(r"aten\.\w*embedding_bag", first.before.read_text())
+    assert not re.search(r"aten\.\w*embedding_bag", first.after.read_text())
 
     stock = build(model, Recipe(stock=True))
     assert not [step for step in stock.pipeline.walk() if step.name.startswith("torch-apply")]
