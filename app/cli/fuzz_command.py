@@ -73,13 +73,15 @@ class _Reporter:
 
     def __init__(self) -> None:
         self._told = 0
+        self._tried = 0
 
     def __call__(self, event: object) -> None:
         if isinstance(event, Tally):
             for fault in event.faults[self._told :]:
                 say(_described(fault))
             self._told = len(event.faults)
-            if event.tried % _REPORTED_EVERY == 0:
+            if event.tried >= self._tried + _REPORTED_EVERY:
+                self._tried = event.tried
                 say(str(event))
 
 

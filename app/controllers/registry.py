@@ -8,6 +8,7 @@ from passbench.app.controllers import (
     compilers,
     drafts,
     exports,
+    fuzzing,
     generation,
     groups,
     ir_panes,
@@ -69,6 +70,7 @@ OF_A_MODEL: tuple[Callable[[Context], object], ...] = (
     own_passes.OwnPasses,
     precision.PrecisionCosts,
     generation.Generator,
+    fuzzing.Fuzzer,
     saved_plots.install,
     trust.Trust,
 )

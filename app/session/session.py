@@ -6,6 +6,7 @@ from contextlib import suppress
 from passbench.app.session.build import Build
 from passbench.app.session.comparison import Comparison
 from passbench.app.session.document import Document
+from passbench.app.session.fuzzing import Fuzzing
 from passbench.app.session.generation import TextGeneration
 from passbench.app.session.kernels import Kernels
 from passbench.app.session.model_text import ModelText
@@ -82,6 +83,7 @@ class Session(RunSession):
         self.verdict, self.comparison, self.search = CheckState(), Comparison(), Search()
         self.kernels, self.nodes, self.pass_code = Kernels(), Nodes(), PassCode()
         self.generation, self.precision = TextGeneration(), Precision()
+        self.fuzzing = Fuzzing()
         self.outdated: Event[()] = Event()
         self.document.changed.connect(self._on_recipe)
         self.document.refreshed.connect(self._on_model)

@@ -64,8 +64,7 @@ def fuzz(
     control = control or Control()
     if recipe.passes is not None:
         raise InputError(NO_MODULE)
-    # These are about the model that the recipe was made for.
-    recipe = replace(recipe, dims=(), values=(), full_precision=(), isolated=())
+    recipe = for_any_model(recipe)
     make_folder(folder)
     save_recipe(recipe, folder / PIPELINE)
     with ExitStack() as stack:
@@ -79,6 +78,11 @@ def fuzz(
                     fuzzer.judges[format] = Judge(source, recipe, device, scratch, timed)
                 fuzzer.run_round(fuzzer.judges[format], seeds)
         return fuzzer.report(cancelled=control.cancelled)
+
+
+def for_any_model(recipe: Recipe) -> Recipe:
+    """Without what is about the model that it was made for."""
+    return replace(recipe, dims=(), values=(), full_precision=(), isolated=())
 
 
 def formats_of(campaign: Campaign) -> list[str]:
@@ -135,16 +139,22 @@ class _Fuzzer:
         self._drawn: dict[str, set[str]] = defaultdict(set)
 
     def run_round(self, judge: Judge, seeds: range) -> None:
+        """If it is cancelled, its faults are saved as far as they have been reduced."""
         started = time.time()
         programs = list(self._grown(judge.source, seeds))
-        for is_heavy in (False, True):
-            batch = [each for each in programs if each.is_heavy == is_heavy]
-            self._say(f"Building {len(batch)} {judge.source.format.title} models")
-            for program, outcome in judge.outcomes(batch) if batch else ():
-                self._counts[outcome.kind] += 1
-                if outcome.kind is not Kind.RIGHT:
-                    self._record(judge, Reduction(judge, program, outcome))
-                self._control.emit(self._tally())
+        pending: list[Reduction] = []
+        try:
+            for is_heavy in (False, True):
+                batch = [each for each in programs if each.is_heavy == is_heavy]
+                self._judge(judge, batch, pending)
+            # The gravest come first.
+            pending.sort(key=lambda each: -list(Kind).index(each.outcome.kind))
+            while pending:
+                self._reduce(judge, pending[0])
+                self._record(judge, pending.pop(0))
+        finally:
+            for reduction in pending:
+                self._record(judge, reduction)
         for note in judge.unapplied - self._told:
             self._control.emit(Note(f"For {judge.source.format.title}: {note}"))
         self._told |= judge.unapplied
@@ -183,27 +193,38 @@ class _Fuzzer:
                 self._drawn[format].update(program.ops)
                 yield program
 
-    def _record(self, judge: Judge, reduction: Reduction) -> None:
-        """If it is cancelled, the fault is saved as far as it has been reduced."""
+    def _judge(self, judge: Judge, batch: list[Program], faulty: list[Reduction]) -> None:
+        if not batch:
+            return
+        self._say(f"Building {len(batch)} {judge.source.format.title} models")
+        for program, outcome in judge.outcomes(batch):
+            self._counts[outcome.kind] += 1
+            if outcome.kind is not Kind.RIGHT:
+                faulty.append(Reduction(judge, program, outcome))
+            self._control.emit(self._tally())
+
+    def _reduce(self, judge: Judge, reduction: Reduction) -> None:
+        """Only as far as it takes to see that it is a duplicate."""
         format = judge.source.format
-        program, outcome = reduction.program, reduction.outcome
-        for op in program.ops:
-            # An op that has this fault by itself is the likely cause, which saves the compiles.
-            if known := self._findings.get(key := _key_of(format.name, outcome, [op])):
-                self._findings[key] = replace(known, count=known.count + 1)
-                return
-        self._say(f"Reducing the {format.title} model of seed {program.seed}")
-        try:
-            reduction.drop_nodes()
-            if _key_of(format.name, outcome, reduction.program.ops) not in self._findings:
-                reduction.shrink_tensors()
-                reduction.leave_alone()
-        finally:
-            key = _key_of(format.name, outcome, reduction.program.ops)
-            if known := self._findings.get(key):
-                self._findings[key] = replace(known, count=known.count + 1)
-            elif len(self._findings) < _MOST_FINDINGS:
-                self._findings[key] = self._saved(judge, reduction.program, reduction.outcome)
+        self._say(f"Reducing the {format.title} model of seed {reduction.program.seed}")
+        for step in (reduction.drop_nodes, reduction.shrink_tensors, reduction.leave_alone):
+            if self._key_of(format.name, reduction) not in self._findings:
+                step()
+
+    def _record(self, judge: Judge, reduction: Reduction) -> None:
+        key = self._key_of(judge.source.format.name, reduction)
+        if known := self._findings.get(key):
+            self._findings[key] = replace(known, count=known.count + 1)
+        elif len(self._findings) < _MOST_FINDINGS:
+            self._findings[key] = self._saved(judge, reduction.program, reduction.outcome)
+        self._control.emit(self._tally())
+
+    def _key_of(self, format: str, reduction: Reduction) -> object:
+        """Equal for duplicates. An op that has this fault by itself is taken to be the cause."""
+        fault = format, reduction.outcome.kind, reduction.outcome.signature
+        ops = reduction.program.ops
+        alone = (key for op in ops if (key := (*fault, frozenset([op]))) in self._findings)
+        return next(alone, (*fault, frozenset(ops)))
 
     def _saved(self, judge: Judge, program: Program, outcome: Outcome) -> Finding:
         format = judge.source.format
@@ -221,8 +242,3 @@ class _Fuzzer:
 
     def _say(self, title: str) -> None:
         self._control.emit(Progress(title))
-
-
-def _key_of(format: str, outcome: Outcome, ops: Sequence[str]) -> object:
-    """Equal for duplicates."""
-    return format, outcome.kind, outcome.signature, frozenset(ops)

@@ -34,6 +34,8 @@ _CASE_NUMBER = re.compile(rf"(?<![a-z]){case_name(0).removesuffix('0')}(\d+)")
 
 
 class Kind(enum.StrEnum):
+    """The gravest is the last."""
+
     RIGHT = "right"
     REFUSED = "refused"
     FELL_BACK = "fell_back"
@@ -186,7 +188,7 @@ def inputs_of(programs: Sequence[Program], run: int) -> list[Array]:
 
 
 def _mismatch(difference: Difference) -> str:
-    return str(replace(difference, name="its output"))
+    return str(replace(difference, name="An output"))
 
 
 def _outcome_of_build(trace: Trace) -> Outcome:

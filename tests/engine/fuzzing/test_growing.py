@@ -40,7 +40,7 @@ def test_seeds_give_varied_programs_and_always_the_same():
         ("Cast", [np.float32([1.5, 300.5])], {"to": 2}),
         ("Floor", [np.float32([0.5, 2 + 2e-7])], {}),
         ("Sin", [np.float32([0.5, 123456.7])], {}),
-        ("Sub", [np.float32([1.1]), np.float32([1.1000001])], {}),
+        ("Sub", [np.float32([1.1] * 8), np.float32([1.1000001] * 8)], {}),
     ],
 )
 def test_an_undefined_or_ill_conditioned_result_is_rejected(op, operands, attributes):

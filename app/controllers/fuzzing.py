@@ -1,0 +1,104 @@
+"""Tries the tab's pipeline on generated models, and opens the faults as tabs."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QObject
+
+from passbench.app.controllers.context import Context
+from passbench.engine.fuzzing.campaign import Campaign, for_any_model, fuzz
+from passbench.engine.fuzzing.findings import Finding, Tally
+from passbench.engine.jobs.control import Control, Note, Progress
+from passbench.engine.pipeline.workspace import SavedTab
+from passbench.ui.panels.check.fuzz_panel import FuzzPanel
+from passbench.ui.widgets.job_slot import JobSlot
+
+_PANEL = "Fuzz"
+
+
+class Fuzzer(QObject):
+    """Its panel is offered once it has been asked for, since few tabs need it."""
+
+    def __init__(self, tab: Context) -> None:
+        super().__init__(tab.page)
+        self.job = JobSlot(self)
+        self._tab = tab
+        self._state = tab.session.fuzzing
+        self._folder = Path()
+        self._recipe = tab.session.document.recipe
+        self.job.events.connect(self._on_events)
+        self.job.done.connect(self._on_done)
+        self.job.failed.connect(self._on_failed)
+        self.job.cancelled.connect(lambda: self._end("Stopped before anything was tried."))
+        commands = tab.page.commands
+        commands.add("fuzz", "fuzz", "&Fuzz This Pipeline", lambda: tab.page.bring_forward(_PANEL))
+        self._start = commands.add(
+            "start_fuzzing", None, "Start Fuzzing", self._ask, button="Start…"
+        )
+        self._stop = commands.add(
+            "stop_fuzzing", None, "Stop Fuzzing", self.job.cancel, button="Stop"
+        )
+        self._stop.setEnabled(False)
+        tab.page.results.add(_PANEL, lambda: FuzzPanel(self._state, commands))
+        tab.page.results.offer(_PANEL, False)
+        tab.session.panel.watch(self._offer_if_in_front)
+        self._state.chosen.connect(self._open)
+        tab.page.status.follow(self.job)
+
+    def _offer_if_in_front(self, title: str) -> None:
+        if title == _PANEL:
+            self._tab.page.results.offer(_PANEL, True)
+
+    def _ask(self) -> None:
+        self._tab.dialogs.ask_folder("Choose a Folder for the Faults", self._begin, "-faults")
+
+    def _begin(self, folder: Path) -> None:
+        request = self._tab.session.choices.request()
+        recipe = for_any_model(self._tab.session.document.recipe)
+        formats = tuple(filter(None, [self._state.format.value]))
+        campaign = Campaign(formats, self._state.seed.value, self._state.count.value or None)
+
+        def work(control: Control) -> Tally:
+            device = request.device(recipe.target, control).uri
+            return fuzz(campaign, recipe, folder, control, device=device)
+
+        self._folder = folder
+        self._recipe = recipe
+        self._state.tally.set(Tally())
+        self.job.start(work, self._tab.settings.timeout)
+        self._start.setEnabled(False)
+        self._stop.setEnabled(True)
+        self._show_progress("Loading the framework")
+
+    def _on_events(self, events: list[object]) -> None:
+        for event in events:
+            if isinstance(event, Tally):
+                self._state.tally.set(event)
+            elif isinstance(event, Progress):
+                self._show_progress(event.title)
+            elif isinstance(event, Note):
+                self._tab.session.problems.add_note(event.text)
+
+    def _show_progress(self, title: str) -> None:
+        self._state.status.set(f"{title}…")
+        self._tab.page.status.show_busy("Fuzzing…")
+
+    def _on_done(self, tally: Tally) -> None:
+        self._state.tally.set(tally)
+        self._end(
+            f"{'Stopped' if tally.cancelled else 'Done'}. The report and any faults are in {self._folder}."
+        )
+
+    def _on_failed(self, message: str) -> None:
+        self._tab.session.problems.add_error(message)
+        self._end(message)
+
+    def _end(self, status: str) -> None:
+        self._state.status.set(status)
+        self._start.setEnabled(True)
+        self._stop.setEnabled(False)
+        self._tab.page.status.take_back("Fuzzing")
+
+    def _open(self, fault: Finding) -> None:
+        inputs = (str(self._folder / fault.inputs),)
+        model = str(self._folder / fault.model)
+        self._tab.open_requested.emit(SavedTab(model, inputs, panel="Check", recipe=self._recipe))
