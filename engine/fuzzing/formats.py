@@ -29,5 +29,14 @@ FORMATS = {
     for each in (
         FuzzedFormat("onnx", "ONNX", "onnx_models", ".onnx", ("onnxruntime",), "mlp.onnxtxt"),
         FuzzedFormat("torch", "PyTorch", "torch_models", ".pt2", ("torch",), "attention.pt2"),
+        FuzzedFormat("jax", "JAX", "jax_models", ".mlir", ("jax",), "stablehlo_layer.mlir"),
+        FuzzedFormat(
+            "tflite",
+            "TFLite",
+            "tflite_models",
+            ".tflite",
+            ("ai_edge_litert", "tosa_converter_for_tflite"),
+            "tosa_classifier.mlir",
+        ),
     )
 }
