@@ -218,7 +218,7 @@ class User:
         model = library.list.model()
         self._drag_below(model.mimeData([model.index(0, 0)]), below, True)
 
-    def drag_with_the_mouse(self, name, below, before_drop=lambda: None):
+    def drag_with_the_mouse(self, name, below, after_press=lambda: None):
         """From the library. Qt starts the drag itself, and runs it in an event loop of its own."""
         library, tree = self.bench.library, self.passes.tree
         library.search.setText(name)
@@ -234,11 +234,11 @@ class User:
                 pointer("mousemove", end.x() + 5, end.y(), "mousemove", end.x(), end.y())
                 return
             timer.stop()
-            before_drop()
             pointer("mouseup", 1)
 
         pointer("mousemove", start.x(), start.y(), "mousedown", 1)
         self.wait_for(lambda: QApplication.mouseButtons() == LEFT)
+        after_press()
         timer = QTimer(interval=100, timeout=go_on)
         timer.start()
         pointer("mousemove", start.x() + 3, start.y())

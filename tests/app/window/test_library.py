@@ -47,6 +47,19 @@ def test_resnet_with_ten_passes_from_the_library_exports_a_module_that_runs(
     assert_close(logits, onnx_runtime(resnet18, inputs)[0])
 
 
+@pytest.mark.claims
+def test_a_drag_outlasts_a_new_order_of_the_library(user):
+    user.drop(MLP)
+    user.passes.show_unchanged.setChecked(True)
+
+    def sort_for_other_ir():
+        user.bench.library.set_dialects({"builtin": 1, "vm": 9})
+        user.qtbot.wait(400)
+
+    user.drag_with_the_mouse(GENERALIZE, "abi/cse", after_press=sort_for_other_ir)
+    assert user.recipe.edits[0].after == "abi/cse"
+
+
 def test_options_show_where_a_pass_runs_and_can_change_that(user):
     user.drop(MLP)
     user.passes.show_unchanged.setChecked(True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from PySide6.QtCore import QAbstractListModel, QMimeData, QModelIndex, QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QAction, QPainter, QPaintEvent
+from PySide6.QtGui import QAction, QGuiApplication, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QListView,
@@ -127,7 +127,7 @@ class PassLibrary(QWidget):
         layout.addWidget(self.list)
         # The selection may be passing through, and its IR comes first.
         self._settling = QTimer(self, singleShot=True, interval=_SETTLING_MS)
-        self._settling.timeout.connect(self._filter)
+        self._settling.timeout.connect(self._settle)
         self.search.textChanged.connect(self._filter)
         self.list.activated.connect(self._insert)
         self.search.returnPressed.connect(self._insert)
@@ -162,6 +162,13 @@ class PassLibrary(QWidget):
     def _insert(self) -> None:
         if name := self.list.currentIndex().data():
             self.insert_requested.emit(name)
+
+    def _settle(self) -> None:
+        """Filling the list anew would take a row from under the button, and so end its drag."""
+        if QGuiApplication.mouseButtons() == Qt.MouseButton.NoButton:
+            self._filter()
+        else:
+            self._settling.start()
 
     def _filter(self) -> None:
         self._settling.stop()
