@@ -522,7 +522,8 @@ _OTHER_PASSES = """
     convert-shape-to-std onnx-broadcast-dynamic-axes onnx-canonicalize onnx-const-prop onnx-conv-opt
     onnx-decompose onnx-shape-inference select-microkernels stablehlo-canonicalize-dynamism
     stablehlo-legalize-composite-to-call stablehlo-legalize-quant-to-math
-    torch-apply-decompositions torch-apply-rewrites tosa-attach-target
+    torch-apply-decompositions torch-apply-rewrites torch-apply-simple-rewrites
+    tosa-attach-target
     tosa-infer-shapes tosa-layerwise-constant-fold tosa-make-broadcastable
     tosa-optional-decompositions tosa-reduce-transposes tosa-to-linalg-named tosa-to-mlprogram
     tosa-to-scf tosa-validate vhlo-legalize-to-stablehlo vhlo-to-version
@@ -531,7 +532,7 @@ _OTHER_PASSES = """
 _OTHER_OPTIONS = """
     attention convolutions enable-conv-opt-pass epilogues extensions for-tosa im2col lanes level
     max-growth min-weights pointwise products profiles report simd-data-layout target-cpu threshold
-    basic context group instructions only-exact only-round precision rows winograd
+    basic circular context group instructions only-exact only-round precision rows winograd
 """
 
 FLAGS = frozenset(f"--{name}" for name in _FLAGS.split())
