@@ -201,4 +201,7 @@ def _as_it_is_now(model: Model, path: str, case: int, control: Control) -> Model
 def _given_up(wanted: Recipe, used: Recipe) -> str:
     lost = [name for key, name in _GIVEN_UP.items() if getattr(wanted, key) != getattr(used, key)]
     text = f"The {' and the '.join(lost)} fail on this model, so it is built without them."
-    return text if lost else ""
+    if lost:
+        return text
+    is_isolated = wanted.isolated != used.isolated
+    return "Some layers fail as they are, so they are compiled op by op." if is_isolated else ""

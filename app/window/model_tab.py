@@ -83,6 +83,9 @@ class ModelTab(RunTab):
             return False
         return self.session.pass_code.save() and self.session.document.secure()
 
+    def unwritten(self) -> list[Path]:
+        return [request.file for request in self.builds.queue.waiting if request.file]
+
     def saved(self) -> SavedTab:
         session = self.session
         saved = replace(

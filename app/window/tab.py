@@ -32,6 +32,10 @@ class Tab(QObject):
         """Wait until its edits are on disk. Returns False if closing it would lose them."""
         return True
 
+    def unwritten(self) -> list[Path]:
+        """The files that have been asked for, and that wait for a build."""
+        return []
+
     def use(self, paths: Sequence[Path]) -> None:
         """Take files that go with the model."""
         for path in paths:

@@ -80,13 +80,23 @@ class Tabs(QObject):
                 close_workers()
 
     def _may_close(self, tabs: list[Tab]) -> bool:
-        """Edits go to disk as they are made, so this asks only where that has failed."""
-        if not (unsaved := [tab for tab in tabs if not tab.secure()]):
-            return True
-        self.show(unsaved[0])
-        names, button = ", ".join(tab.path.name for tab in unsaved), QMessageBox.StandardButton
-        text = f"Your edits of {names} could not be kept. Save the pipeline first, or lose them."
-        box = QMessageBox(QMessageBox.Icon.Warning, "Unsaved Edits", text, parent=self._window)
+        """Edits go to disk as they are made. It asks where that has failed, or a file waits."""
+        if unsaved := [tab for tab in tabs if not tab.secure()]:
+            names = ", ".join(tab.path.name for tab in unsaved)
+            text = (
+                f"Your edits of {names} could not be kept. Save the pipeline first, or lose them."
+            )
+            return self._may_discard(unsaved[0], "Unsaved Edits", text)
+        if waiting := [tab for tab in tabs if tab.unwritten()]:
+            names = ", ".join(file.name for tab in waiting for file in tab.unwritten())
+            text = f"The build has not ended, so this has not been written yet: {names}."
+            return self._may_discard(waiting[0], "Unwritten Files", text)
+        return True
+
+    def _may_discard(self, tab: Tab, title: str, text: str) -> bool:
+        self.show(tab)
+        button = QMessageBox.StandardButton
+        box = QMessageBox(QMessageBox.Icon.Warning, title, text, parent=self._window)
         box.setTextFormat(Qt.TextFormat.PlainText)
         box.setStandardButtons(button.Discard | button.Cancel)
         box.setDefaultButton(button.Cancel)

@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 import pytest
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QMessageBox
 
 from passbench.engine import Edit
 from tests.reference import MLP
@@ -81,3 +83,19 @@ def test_a_request_that_is_cancelled_or_has_no_module_is_named(opened, tmp_path)
     user.wait()
     assert "--iree-no" in user.banner and "Not done: Tune." in user.banner
     assert not (file.exists() or waiting(user) or user.session.runs.outputs)
+
+
+def test_closing_asks_while_an_export_waits(opened, tmp_path):
+    user, file, asked = opened, tmp_path / "m.vmfb", []
+
+    def stay():
+        box = user.window.findChild(QMessageBox)
+        asked.append(box.text())
+        box.reject()
+
+    edit(user, Edit("abi/cse", enabled=False))
+    user.choose_file(user.commands.export, file, wait=False)
+    QTimer.singleShot(0, stay)
+    assert not user.window.close()
+    user.wait()
+    assert "m.vmfb" in asked[0] and file.exists()

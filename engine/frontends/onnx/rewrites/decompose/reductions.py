@@ -43,7 +43,9 @@ def reduce_by_sum(op: Builder, x: Term, given: Term | None = None, **attributes:
 def dynamic_product(op: Builder, x: Term, given: Term | None = None, **attributes: Any) -> Results:
     """IREE multiplies along static axes only, so ReduceProd becomes a Scan."""
     axes = sorted(axis % x.rank for axis in axes_of(x, given, attributes))
-    require(axes and not x.is_static)
+    if not axes:
+        return x
+    require(not x.is_static)
     kept = [axis for axis in range(x.rank) if axis not in axes]
     rows = op.Flatten(x.transpose([*axes, *kept]), axis=len(axes))
     body = op.body([(x.type, rows.shape[1:])] * 2, lambda product, row: [product * row])
