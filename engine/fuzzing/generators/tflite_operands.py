@@ -70,6 +70,7 @@ class Call:
 # It gives the operands, and may change the call's options and results to suit them.
 Operands = Callable[[Call], list[Any]]
 _OPERANDS: dict[str, Operands] = {}
+_LEAST_TO_SQUARE = 1e-12
 _WHOLE_TYPES = {schema.TensorType.INT32: "int32", schema.TensorType.INT64: "int64"}
 
 
@@ -89,6 +90,7 @@ def _one_or_two(call: Call) -> list[Any]:
     return [call.x] if call.draft.chance(0.5) else _pair(call)
 
 
+@_of("POW")
 def _pair(call: Call) -> list[Any]:
     call.require_rank(0, 4)
     return call.draft.random.sample([call.x, call.tensor(_broadcast_shape(call))], 2)
@@ -134,6 +136,8 @@ def _places(call: Call) -> list[Any]:
 @_of("SOFTMAX LOG_SOFTMAX L2_NORMALIZATION")
 def _along_rows(call: Call) -> list[Any]:
     call.require_rank(1, 4)
+    if "beta" in call.options:
+        call.options["beta"] = call.draft.pick(1.0, 1.0, 0.5, 2.0)
     return [call.x]
 
 
@@ -154,8 +158,16 @@ def _selection(call: Call) -> list[Any]:
 
 @_of("PRELU")
 def _slopes(call: Call) -> list[Any]:
-    call.require_rank(1, 4)
-    return [call.x, call.tensor(_broadcast_shape(call))]
+    """The slopes have every axis but the batch, as the converters demand."""
+    call.require_rank(2, 4)
+    shape = tuple(call.draft.pick(size, fixed(1)) for size in call.x.shape[1:])
+    return [call.x, call.tensor(shape)]
+
+
+@_of("ATAN2")
+def _unbroadcast_pair(call: Call) -> list[Any]:
+    """The kernel would read past the end of a smaller operand."""
+    return [call.x, call.tensor(call.x.shape)]
 
 
 @_of("ADD_N PACK")
@@ -391,6 +403,9 @@ def _in_blocks(call: Call) -> list[Any]:
 @_of("AVERAGE_POOL_2D MAX_POOL_2D L2_POOL_2D LOCAL_RESPONSE_NORMALIZATION")
 def _pooled(call: Call) -> list[Any]:
     call.require_rank(4, 4)
+    # LiteRT keeps squares that a kernel flushes to zero.
+    if call.op == "L2_POOL_2D" and np.abs(call.x.arrays[0]).max() < _LEAST_TO_SQUARE:
+        raise Rejected
     if "radius" in call.options:
         call.options["radius"] = call.draft.pick(0, 1, 2, 5)
     return [call.x]
@@ -455,7 +470,8 @@ def _recurrent(call: Call) -> list[Any]:
     gates = range(4 if "LSTM" in call.op else 1)
     weights = [call.weights(units, depth) for depth in (call.length(-1), units) for _ in gates]
     biases = [call.weights(units) for _ in gates]
-    if call.draft.chance(0.6):
+    # Without an activation, LiteRT's LSTM reads what was left in a buffer.
+    if call.draft.chance(0.6) or not call.options["fusedActivationFunction"]:
         call.options["fusedActivationFunction"] = schema.ActivationFunctionType.TANH
     if "RNN" in call.op:
         return [call.x, *weights, *biases, state]

@@ -7,7 +7,7 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from passbench.engine.fuzzing.generators.tflite_files import Quantization, model_of_node
-from passbench.engine.fuzzing.programs import Node, Ref
+from passbench.engine.fuzzing.programs import Node, Ref, resolved
 from passbench.engine.model.arrays import Array
 
 
@@ -40,10 +40,18 @@ def real_values(steps: Array, quantization: Quantization) -> Array:
     return np.asarray((steps.astype(np.float64) - zero) * by_channel, np.float32)
 
 
+def _require_power_in_range(base: Array, exponent: Array) -> None:
+    """LiteRT takes a power of integers in floats, and converts that whether it fits or not."""
+    if base.dtype.kind == "i" and (np.abs(base.astype(float) ** exponent) >= 2**31).any():
+        raise ValueError("The power overflows.")
+
+
 def _interpreted(node: Node, operands: Mapping[str, Array]) -> list[Array]:
     """Kernels divide by the lengths of axes, and a file cannot hold an empty constant."""
     if not all(array.size for array in operands.values()):
         raise ValueError("A tensor is empty.")
+    if node.op == "POW":
+        _require_power_in_range(*resolved(node.arguments, operands))
     kernels = OpResolverType.BUILTIN_REF
     # This op's reference kernel leaves out the last channel of each window.
     if node.op == "LOCAL_RESPONSE_NORMALIZATION":
@@ -60,4 +68,6 @@ def _interpreted(node: Node, operands: Mapping[str, Array]) -> list[Array]:
     results = [interpreter.get_tensor(each["index"]) for each in interpreter.get_output_details()]
     if tuple(each.dtype.name for each in results) != node.attributes["gives"]:
         raise ValueError("The kernel gives another type than the file says.")
+    if not all(each.size for each in results):
+        raise ValueError("A tensor is empty.")
     return [np.asarray(each) for each in results]
