@@ -28,9 +28,14 @@ ACCUMULATION = PassSpec(
 POOLS = PassSpec(
     "stablehlo-lower-pools", "Lower pools and scans of dynamic size", transform.rewrite
 )
+SLICES = PassSpec(
+    "stablehlo-lower-slices",
+    "Lower gathers, updates and paddings of dynamic size",
+    transform.rewrite,
+)
 CONTRACTIONS = PassSpec(
     "stablehlo-lower-contractions",
-    "Lower the convolutions that IREE cannot, and products of empty tensors",
+    "Lower the convolutions and products that IREE cannot",
     transform.rewrite,
 )
 DECOMPOSE = PassSpec(

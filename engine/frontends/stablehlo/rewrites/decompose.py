@@ -92,7 +92,7 @@ def _is_unsigned(x: Any) -> bool:
 def reverse_as_signed(op: Any) -> list[Any]:
     """IREE cannot reverse unsigned integers, so their bits are reversed as signed ones."""
     x = Term(op.operands[0])
-    signed = x.to(x.element.removeprefix("u"))
+    signed = x.signed
     return [
         made("reverse", x.shape, signed.element, signed, **attributes_of(op)).to(x.element).value
     ]
@@ -102,7 +102,7 @@ def reverse_as_signed(op: Any) -> list[Any]:
 def size_as_signed(op: Any) -> list[Any]:
     """IREE cannot read a dynamic size of unsigned integers, so it reads that of signed ones."""
     (x,) = operands_of(op)
-    signed = x.to(x.element.removeprefix("u"))
+    signed = x.signed
     return [made("get_dimension_size", (), "i32", signed, **attributes_of(op)).value]
 
 
@@ -122,7 +122,7 @@ def signed_power(op: Any) -> list[Any]:
 def reshape_to_dynamic_sizes(op: Any) -> list[Any]:
     """IREE lowers a reshape to dynamic sizes only as an op of the tensor dialect."""
     x, shape = operands_of(op)
-    signed = x.to(x.element.removeprefix("u"))
+    signed = x.signed
     type = tensor_type(Term(op.result).shape, signed.element)
     reshaped = ir.Operation.create("tensor.reshape", [type], [signed.value, shape.value])
     return [Term(reshaped.result).to(x.element).value]

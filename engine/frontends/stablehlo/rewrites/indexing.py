@@ -155,8 +155,7 @@ def _starts(
     """For each indexed axis, where windows start. `points` are the indices' axes in the grid."""
     (vector_axis,) = numbers["index_vector_dim"] or [0]
     others = _other_axes(indices.rank, [vector_axis])
-    # The type must hold both every index and every size.
-    indices = indices.to("i64" if indices.element in ("ui32", "i64", "ui64") else "i32")
+    indices = indices.as_indices
     starts = {}
     for number, axis in enumerate(numbers["scatter_dims_to_operand_dims"]):
         start = indices.slice(vector_axis, number, 1) if vector_axis < indices.rank else indices

@@ -105,6 +105,16 @@ class Term:
     def to(self, element: str) -> "Term":
         return self if element == self.element else made("convert", self.shape, element, self)
 
+    @property
+    def signed(self) -> "Term":
+        """With the same bits. Only StableHLO's own ops take unsigned integers."""
+        return self.to(self.element.removeprefix("u"))
+
+    @property
+    def as_indices(self) -> "Term":
+        """In a signed type that holds both each of them and every size."""
+        return self.to("i64" if self.element in ("ui32", "i64", "ui64") else "i32")
+
     def filled(self, number: float) -> "Term":
         return scalar(number, self.element).broadcast(self.sizes())
 

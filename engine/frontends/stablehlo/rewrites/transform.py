@@ -19,6 +19,7 @@ from passbench.engine.frontends.stablehlo.rewrites import (
     indexing,
     linear_algebra,
     pools,
+    slices,
     unsupported,
 )
 from passbench.engine.passes.unsupported_ops import refuse_unsupported
@@ -31,6 +32,7 @@ _RULES = {
     passes.COMPLEX.name: complex_numbers.RULES,
     passes.ACCUMULATION.name: accumulation.RULES,
     passes.POOLS.name: pools.RULES,
+    passes.SLICES.name: slices.RULES,
     passes.CONTRACTIONS.name: contractions.RULES,
     passes.DECOMPOSE.name: decompose.RULES,
 }
