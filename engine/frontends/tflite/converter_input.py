@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from passbench.engine.frontends.tflite.flatbuffer import LiteFile
+from passbench.engine.frontends.tflite.flatbuffer import LiteFile, is_dynamic, options_of
 from passbench.engine.frontends.tflite.passes import WITHHELD_PREFIX, WITHHOLD
 from passbench.engine.frontends.tflite.preparation import RECURRENT, faulty_operators, prepare
 from passbench.engine.frontends.tflite.withheld import withhold
@@ -57,7 +57,7 @@ def edited_copy(
         for index, inferred in (infer(results) if results else {}).items():
             _set_sizes(main.tensors[index], dict(enumerate(inferred.shape)))
     for graph, operator, name in faulty:
-        withhold(file, graph, operator, name, {})
+        withhold(file, graph, operator, name, options_of(operator))
     if not pins and not file.is_edited:
         return source.path
     write_file(path, file.packed())
@@ -77,7 +77,7 @@ def _size_results(file: LiteFile, infer: Callable[[list[int]], dict[int, Inferre
         for graph, operator, name in file.operators()
         if graph is main
         and name.removeprefix(WITHHELD_PREFIX) in kinds
-        and _is_dynamic(tensors[operator.outputs[0]])
+        and is_dynamic(tensors[operator.outputs[0]])
     }
     while pending:
         inferred = infer([index for operator in pending for index in operator.inputs[:2]])
@@ -89,12 +89,8 @@ def _size_results(file: LiteFile, infer: Callable[[list[int]], dict[int, Inferre
                     sizes = dict(enumerate(first.shape))
                     sizes |= dict(enumerate(second.values or [-1, -1], 1))
                 _set_sizes(result, sizes)
-        left = {op: name for op, name in pending.items() if _is_dynamic(tensors[op.outputs[0]])}
+        left = {op: name for op, name in pending.items() if is_dynamic(tensors[op.outputs[0]])}
         pending = left if len(left) < len(pending) else {}
-
-
-def _is_dynamic(tensor: Any) -> bool:
-    return tensor.shapeSignature is not None and -1 in tensor.shapeSignature
 
 
 def _set_sizes(tensor: Any, sizes: dict[int, int]) -> None:

@@ -34,6 +34,10 @@ def name_of(code: Any) -> str:
     return text_of(code.customCode) or _OPERATORS.get(builtin, f"operator {builtin}")
 
 
+def options_of(operator: Any) -> dict[str, Any]:
+    return vars(operator.builtinOptions) if operator.builtinOptions else {}
+
+
 def dtype_of(tensor: Any) -> str:
     return _TYPES.get(tensor.type, "unknown").lower()
 
@@ -41,6 +45,10 @@ def dtype_of(tensor: Any) -> str:
 def shape_of(tensor: Any) -> list[int]:
     """At the sizes that the file has for its dynamic dimensions."""
     return [int(size) for size in (() if tensor.shape is None else tensor.shape)]
+
+
+def is_dynamic(tensor: Any) -> bool:
+    return tensor.shapeSignature is not None and -1 in tensor.shapeSignature
 
 
 def is_quantized(tensor: Any) -> bool:
@@ -120,10 +128,14 @@ class LiteFile:
         self, graph: Any, position: int, name: str, inputs: Sequence[int], output: int
     ) -> None:
         operator = schema.OperatorT()
-        operator.opcodeIndex = self._add_code(getattr(schema.BuiltinOperator, name))
+        self.set_builtin(operator, name)
         operator.inputs = list(inputs)
         operator.outputs = [output]
         graph.operators.insert(position, operator)
+
+    def set_builtin(self, operator: Any, name: str) -> None:
+        """It keeps its operands and its options."""
+        operator.opcodeIndex = self._add_code(getattr(schema.BuiltinOperator, name))
 
     def make_custom(self, operator: Any, name: str, options: bytes) -> None:
         operator.opcodeIndex = self._add_code(schema.BuiltinOperator.CUSTOM, name.encode())

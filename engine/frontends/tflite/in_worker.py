@@ -9,6 +9,7 @@ if TYPE_CHECKING:
         corrections as corrections,
         cutter as cutter,
         detection as detection,
+        indexing as indexing,
         layers as layers,
         reader as reader,
         recurrent as recurrent,

@@ -4,6 +4,7 @@ from passbench.engine.frontends.frontend import Importing
 from passbench.engine.frontends.tflite.in_worker import (
     corrections,
     detection,
+    indexing,
     recurrent,
     rewrites,
     unsupported,
@@ -20,6 +21,9 @@ CORRECT = PassSpec(
 RECURRENT = PassSpec("tflite-expand-recurrent", "Write recurrent layers as loops", recurrent.run)
 DETECTION = PassSpec(
     "tflite-expand-detection", "Write non-maximum suppression as loops", detection.run
+)
+INDEXING = PassSpec(
+    "tflite-lower-indexing", "Lower scatters, and other ops that place by index", indexing.run
 )
 DECOMPOSE = PassSpec(
     "tflite-decompose", "Rewrite the ops that the converter to TOSA has left", rewrites.run

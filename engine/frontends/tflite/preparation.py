@@ -7,7 +7,14 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from flatbuffers import flexbuffers
 
-from passbench.engine.frontends.tflite.flatbuffer import LiteFile, dtype_of
+from passbench.engine.frontends.tflite.equivalents import replace_with_equivalents
+from passbench.engine.frontends.tflite.flatbuffer import (
+    LiteFile,
+    dtype_of,
+    is_dynamic,
+    options_of,
+    shape_of,
+)
 from passbench.engine.frontends.tflite.in_floats import (
     compute_in_floats,
     dynamic_range_operators,
@@ -29,13 +36,16 @@ _ONLY_IN_FLOATS = {
     DETECTION,
     *_SUPPRESSIONS,
     *"ABS DIV ELU EQUAL GREATER GREATER_EQUAL LESS LESS_EQUAL NOT_EQUAL".split(),
-    *"REDUCE_PROD SQRT TOPK_V2".split(),
+    *"L2_NORMALIZATION LOG_SOFTMAX REDUCE_PROD SQRT TOPK_V2".split(),
 }
 # The operators that compute in f32, by the type of their activations.
 _IN_FLOATS = {
     "uint8": _ONLY_IN_FLOATS,
     "int8": _ONLY_IN_FLOATS,
-    "int16": {*_ONLY_IN_FLOATS, *"EXP GELU LOG PRELU RSQRT SOFTMAX TRANSPOSE_CONV".split()},
+    "int16": {
+        *_ONLY_IN_FLOATS,
+        *"EXP GELU LOG LOGISTIC PRELU RSQRT SOFTMAX TANH TRANSPOSE_CONV".split(),
+    },
     "float16": {"ADD", "GELU", "MUL", "ROUND", "SOFTMAX"},
 }
 _INTEGERS = ("uint8", "int8", "int16", "int32", "int64")
@@ -55,6 +65,7 @@ _FAULTY: dict[str, Callable[[str, str, Any], bool]] = {
 
 def prepare(file: LiteFile) -> None:
     """Replaces the operators that the converter lacks."""
+    replace_with_equivalents(file)
     for graph, operator, name in dynamic_range_operators(file):
         operands = [graph.tensors[index] for index in tensors_in(operator.inputs)]
         is_packed = any(has_blocks(each) or dtype_of(each) == "int4" for each in operands)
@@ -65,7 +76,7 @@ def prepare(file: LiteFile) -> None:
     for graph, operator, _ in emulated_operators(file):
         compute_in_floats(file, graph, operator)
     for graph, operator, name in file.operators():
-        options = vars(operator.builtinOptions) if operator.builtinOptions else {}
+        options = options_of(operator)
         is_basic_lstm = options.get("kernelType") == schema.LSTMKernelType.BASIC
         if name == DETECTION:
             _withhold_detection(file, graph, operator)
@@ -94,7 +105,29 @@ def faulty_operators(file: LiteFile) -> list[tuple[Any, Any, str]]:
             operand, result = (graph.tensors[n[0]] for n in (operator.inputs, operator.outputs))
             if _FAULTY[name](dtype_of(operand), dtype_of(result), operator.builtinOptions):
                 found.append((graph, operator, name))
+        elif _is_faulty_indexing(file, graph, operator, name):
+            found.append((graph, operator, name))
     return found
+
+
+def _is_faulty_indexing(file: LiteFile, graph: Any, operator: Any, name: str) -> bool:
+    operands = [graph.tensors[index] for index in tensors_in(operator.inputs)]
+    if name == "ZEROS_LIKE":
+        return is_dynamic(operands[0])
+    if name == "ONE_HOT":
+        return file.is_constant(operands[1])
+    if name != "STRIDED_SLICE" or not all(map(file.is_constant, operands[1:])):
+        return False
+    x, *bounds = operands
+    begins, _, strides = map(file.array, bounds)
+    options = options_of(operator)
+    is_unusual = any(options.get(each) for each in ("ellipsisMask", "newAxisMask", "offset"))
+    # The converter has to fold what is computed from a shape.
+    may_be_shape = dtype_of(x) in ("int32", "int64") and len(shape_of(x)) == 1
+    if not options or is_unusual or may_be_shape or len(begins) != len(shape_of(x)):
+        return False
+    counts_from_dynamic_end = is_dynamic(x) and (begins[np.less(x.shapeSignature, 0)] < 0).any()
+    return bool((strides < 0).any() or counts_from_dynamic_end)
 
 
 def detection_options(operator: Any) -> dict[str, Any]:

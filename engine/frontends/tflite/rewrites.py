@@ -9,6 +9,7 @@ from iree.compiler import ir
 from iree.compiler.dialects import arith, scf, tensor
 
 from passbench.engine.compiler.mlir.building import as_type, made, module_of
+from passbench.engine.compiler.mlir.by_index import element_at, with_slice
 from passbench.engine.compiler.mlir.program import as_mlir
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
@@ -120,6 +121,22 @@ def response_normalization(op: Any) -> list[Any]:
     return [elementwise("mul", x, elementwise("pow", base, number_like(x, -beta)))]
 
 
+@RULES("tfl.fake_quant")
+def round_to_steps(op: Any) -> list[Any]:
+    """A FAKE_QUANT rounds to the steps of a range, which is moved so that 0 is one of them."""
+    (x,) = op.operands
+    require(element_of(x) == "f32" and not op.attributes["narrow_range"].value)
+    low, high = (np.float32(op.attributes[name].value) for name in ("min", "max"))
+    last = 2 ** op.attributes["num_bits"].value - 1
+    scale = (high - low) / last
+    least = -np.clip(np.floor(0.5 - low / scale), 0, last) * scale
+    above = elementwise("maximum", elementwise("sub", x, number_like(x, least)), number_like(x, 0))
+    steps = elementwise("mul", above, number_like(x, 1 / scale))
+    steps = elementwise("minimum", made("math.round", x.type, steps), number_like(x, last))
+    scaled = elementwise("mul", steps, number_like(x, scale))
+    return [elementwise("add", scaled, number_like(x, least))]
+
+
 @RULES("tfl.right_shift")
 def arithmetic_shift(op: Any) -> list[Any]:
     """A RIGHT_SHIFT of signed integers becomes TOSA's."""
@@ -194,13 +211,8 @@ def top_k(op: Any) -> list[Any]:
 def insert_slice(op: Any) -> list[Any]:
     """A DYNAMIC_UPDATE_SLICE becomes an insertion whose start is clamped."""
     x, update, starts = op.operands
-    index, sizes, offsets = ir.IndexType.get(), static_shape(update), []
-    for axis, (size, part) in enumerate(zip(static_shape(x), sizes, strict=True)):
-        start = arith.index_cast(index, tensor.extract(starts, [arith.constant(index, axis)]))
-        start = arith.maxsi(start, arith.constant(index, 0))
-        offsets.append(arith.minsi(start, arith.constant(index, size - part)))
-    dynamic, ones = [ir.ShapedType.get_dynamic_size()] * len(sizes), [1] * len(sizes)
-    return [tensor.insert_slice(update, x, offsets, [], [], dynamic, sizes, ones)]
+    require(isinstance(x.type, ir.RankedTensorType))
+    return [with_slice(x, update, [element_at(starts, [axis]) for axis in range(x.type.rank)])]
 
 
 @RULES("tf.If")

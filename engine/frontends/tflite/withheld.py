@@ -31,14 +31,14 @@ def withhold(file: LiteFile, graph: Any, operator: Any, name: str, options: dict
     variables = [(n, shape_of(tensor)) for n, tensor in given.items() if tensor.isVariable]
     positions = [n for n, tensor in given.items() if not tensor.isVariable]
     operator.inputs = [operator.inputs[n] for n in positions]
-    if dtype_of(graph.tensors[operator.outputs[0]]) == "uint8":
+    if name == "CAST" and dtype_of(graph.tensors[operator.outputs[0]]) == "uint8":
         # The converter makes int8 of uint8, after which the two look alike.
         name += " to uint8"
     said = {"positions": positions, "variables": variables, "options": options}
     file.make_custom(operator, WITHHELD_PREFIX + name, json.dumps(said).encode())
 
 
-def rule_for(rules: Rules, *names: str) -> Callable[[Replace], Replace]:
-    """A decorator. `rules` are those for the TOSA dialect."""
+def rule_for(rules: Rules, *names: str, custom: str = "custom") -> Callable[[Replace], Replace]:
+    """A decorator. `custom` is the name that the rules have for TOSA's custom op."""
     custom_names = [WITHHELD_PREFIX + name for name in names]
-    return rules("custom", when=lambda op: op.attributes["operator_name"].value in custom_names)
+    return rules(custom, when=lambda op: op.attributes["operator_name"].value in custom_names)

@@ -7,14 +7,14 @@ from ai_edge_litert.interpreter import Interpreter
 from passbench.engine import Edit, InputError, Recipe, build, open_model, plan, run
 from tests.models.batched_suite import judged
 from tests.models.tflite import write_upsampler
-from tests.models.tflite_ops import CASES, write
+from tests.models.tflite_ops import CASES, X, case, write
 from tests.models.tflite_writer import with_weights_behind
 from tests.reference import FILES, assert_close, floats
 from tests.traces import result_of
 
 ANY_SIZE = FILES / "any_size_cnn.tflite"
 PINNED = Recipe(dims=(("image.0", 2), ("image.1", 9), ("image.2", 6)))
-BY_NAME = {case.name: case for case in CASES}
+BY_NAME = {each.name: each for each in CASES}
 
 
 def assert_matches_litert(trace, source):
@@ -67,22 +67,24 @@ def test_weights_may_lie_behind_the_flatbuffer(tmp_path):
 
 
 def test_every_op_that_is_left_is_named_at_once(tmp_path):
-    path, _ = write([BY_NAME[name] for name in ("MATRIX_DIAG", "ADD", "SCATTER_ND")], tmp_path)
+    places = case("WHERE", "", X > 0, gives="int64")
+    halves = case("BITCAST", "", X, gives="int16")
+    path, _ = write([places, BY_NAME["ADD"], halves], tmp_path)
     error = build(open_model(path), Recipe()).failure.error
-    assert "MATRIX_DIAG at 'case0/result0'" in error
-    assert "SCATTER_ND at 'case2/result0'" in error
+    assert "WHERE at 'case0/result0'" in error
+    assert "BITCAST at 'case2/result0'" in error
 
 
 def test_rewritten_ops_match_litert():
     rewritten = """BITCAST CUMSUM DYNAMIC_UPDATE_SLICE EMBEDDING_LOOKUP FILL
     LOCAL_RESPONSE_NORMALIZATION RIGHT_SHIFT SOFTMAX TOPK_V2""".split()
-    cases = [case for case in CASES if case.op in rewritten and not case.quantization]
+    cases = [each for each in CASES if each.op in rewritten and not each.quantization]
     assert [each for each in judged(cases, write) if each[1] != "right"] == []
 
 
 def test_ops_that_the_converter_gets_wrong_match_litert():
     corrected = "CAST FLOOR_DIV FLOOR_MOD GELU RESIZE_NEAREST_NEIGHBOR ROUND".split()
-    cases = [case for case in CASES if case.op in corrected]
+    cases = [each for each in CASES if each.op in corrected]
     assert [each for each in judged(cases, write) if each[1] != "right"] == []
 
 
@@ -97,8 +99,8 @@ def test_a_correction_has_its_row_and_a_stock_build_keeps_the_converters_result(
 
 
 def test_an_op_on_which_the_converter_fails_is_named(tmp_path):
-    path, _ = write([BY_NAME["L2_POOL_2D"]], tmp_path)
-    with pytest.raises(InputError, match=r"at 'case0/result0', .*l2_pool_2d"):
+    path, _ = write([case("RFFT2D", "", floats(4, 4), [4, 4], gives="complex64")], tmp_path)
+    with pytest.raises(InputError, match=r"at 'case0/result0', .*rfft2d"):
         open_model(path)
 
 
