@@ -35,7 +35,7 @@ RULES = Rules("")
 _IS = arith.CmpIPredicate
 _F32, _I32 = np.finfo(np.float32), np.iinfo(np.int32)
 # By the last word of an op's name and its type: what combines, and what an empty segment holds.
-_COMBINERS = {
+_COMBINERS: dict[str, dict[str, tuple[str, Any]]] = {
     "sum": {"f32": ("addf", 0), "i32": ("addi", 0)},
     "prod": {"f32": ("mulf", 1), "i32": ("muli", 1)},
     "max": {"f32": ("maximumf", _F32.min), "i32": ("maxsi", _I32.min)},

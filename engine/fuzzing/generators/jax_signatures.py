@@ -106,7 +106,9 @@ class SignatureGuess:
         """One that the docstring quotes where it describes the parameter."""
         text = inspect.getdoc(self._function) or ""
         described = re.search(rf"^( +){name}\b[^:\n]*:(.*?)(?=^\1\w|^\S)", text, re.M | re.S)
-        words = sorted({*_QUOTED.findall(described[2] if described else "")} - _NO_CHOICES)
+        words: list[str] = sorted(
+            {*_QUOTED.findall(described[2] if described else "")} - _NO_CHOICES
+        )
         if not words:
             raise Rejected
         return self._draft.pick(*words)

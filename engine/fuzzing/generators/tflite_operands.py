@@ -475,7 +475,8 @@ def _recurrent(call: Call) -> list[Any]:
         call.options["fusedActivationFunction"] = schema.ActivationFunctionType.TANH
     if "RNN" in call.op:
         return [call.x, *weights, *biases, state]
-    peepholes = call.draft.pick([None] * 3, [call.weights(units) for _ in range(3)])
+    has_peepholes = call.draft.chance(0.5)
+    peepholes = [call.weights(units) if has_peepholes else None for _ in range(3)]
     return [call.x, *weights, *peepholes, *biases, None, None, state, state, *[None] * 4]
 
 

@@ -50,7 +50,7 @@ def is_quantized(call: Call) -> bool:
 
 def known_quantizations(draft: Draft) -> dict[str, Quantization | None]:
     """By tensor. A file has one for each, so the first node that names a tensor settles it."""
-    known = {}
+    known: dict[str, Quantization | None] = {}
     for node in draft.nodes:
         known |= dict.fromkeys(node.operands)
         pairs = zip(node.arguments, node.attributes.get("quantizations", ()), strict=False)
@@ -77,7 +77,7 @@ def add_quantized(call: Call, operands: list[Any]) -> list[Value]:
             quantizations.append(own if is_activation else None)
     if call.op in _CHANNELS:
         _quantize_weights(call, own, operands, quantizations)
-    attributes = {
+    attributes: dict[str, Any] = {
         "options": call.options,
         "gives": tuple(call.gives),
         "quantizations": tuple(quantizations),

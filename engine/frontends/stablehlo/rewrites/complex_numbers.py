@@ -5,9 +5,11 @@ tensors remain only where a function or a loop takes or gives them.
 """
 
 import math
+import re
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from iree.compiler import ir
 
 from passbench.engine.compiler.mlir.building import attributes_of
@@ -26,6 +28,7 @@ from passbench.engine.passes.rewriting import Rules, require
 
 RULES = Rules("stablehlo.")
 
+_DTYPES = {"f32": np.float32, "f64": np.float64}
 _LINEAR = """add subtract negate select reshape dynamic_reshape transpose broadcast broadcast_in_dim
 dynamic_broadcast_in_dim slice dynamic_slice real_dynamic_slice dynamic_update_slice concatenate pad
 dynamic_pad reverse gather dynamic_gather""".split()
@@ -41,6 +44,32 @@ def _takes_complex(op: Any) -> bool:
 
 def _is_complex(value: Any) -> bool:
     return isinstance(getattr(value.type, "element_type", None), ir.ComplexType)
+
+
+@RULES("constant", when=_gives_complex)
+def constant_of_each_part(op: Any) -> list[Any]:
+    """A complex constant becomes two real ones. IREE cannot evaluate what is computed from it."""
+    result = Term(op.result)
+    # The bindings raise on such an attribute, so its numbers come from the text.
+    listed = re.search(r"dense<(.+?)>", op.get_asm(use_local_scope=True))
+    require(listed and result.part in _DTYPES)
+    pairs = _numbers_in(listed[1] if listed else "", result.part).reshape(-1, 2)
+    parts = []
+    for numbers in pairs.T:
+        shape = op.result.type.shape if numbers.size > 1 else ()
+        value = ir.DenseElementsAttr.get(numbers.reshape(shape).copy())
+        parts.append(made("constant", shape, result.part, value=value).broadcast(result.sizes()))
+    return [complex_of(*parts).value]
+
+
+def _numbers_in(text: str, part: str) -> Any:
+    """A long attribute is printed as its bytes."""
+    if text.startswith('"0x'):
+        return np.frombuffer(bytes.fromhex(text[3:-1]), _DTYPES[part])
+    numbers = re.findall(r"[-+.\w]+", text)
+    return np.array(
+        ir.Attribute.parse(f"dense<[{','.join(numbers)}]> : tensor<{len(numbers)}x{part}>")
+    )
 
 
 @RULES(*_LINEAR, when=_gives_complex)

@@ -101,6 +101,16 @@ def test_sums_of_bf16_and_edges_of_powers():
     assert not_right([*sums(jnp.bfloat16)[:4], Case("power", jnp.power, (BASES, POWERS))]) == []
 
 
+def test_complex_constants_beside_large_weights():
+    few, many = (np.complex64(floats(rows, 4) + 1j * floats(rows, 4, seed=2)) for rows in (1, 300))
+    weights = floats(4, 300)
+
+    def products(x):
+        return x * few, x * many, x * np.complex64(2 - 3j), x @ weights
+
+    assert not_right([Case("complex", products, (floats(4),))]) == []
+
+
 def test_with_a_dynamic_batch():
     assert not_right(dynamic(ANY_BATCH)) == []
 
