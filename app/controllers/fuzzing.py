@@ -84,9 +84,8 @@ class Fuzzer(QObject):
 
     def _on_done(self, tally: Tally) -> None:
         self._state.tally.set(tally)
-        self._end(
-            f"{'Stopped' if tally.cancelled else 'Done'}. The report and any faults are in {self._folder}."
-        )
+        ending = "Stopped" if tally.cancelled else "Done"
+        self._end(f"{ending}. The report and any faults are in {self._folder}.")
 
     def _on_failed(self, message: str) -> None:
         self._tab.session.problems.add_error(message)
