@@ -1,7 +1,7 @@
 """Edits operators that the converter lacks or gets wrong into others that it takes. For workers."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,7 +36,7 @@ class _Layer:
         """A new operator takes that operand and the lists. Its result replaces the operand."""
         inputs = list(self.operator.inputs)
         operand = self.graph.tensors[inputs[place]]
-        others = [self.file.add_constant(self.graph, operand, np.array(x, np.int32)) for x in lists]
+        others = self._constants(lists)
         between = self._tensor_like(operand)
         position = self._position()
         self.file.add_operator(self.graph, position, name, [inputs[place], *others], between)
@@ -44,11 +44,17 @@ class _Layer:
         self.operator.inputs = inputs
         return self.graph.tensors[between]
 
-    def put_after(self, name: str) -> None:
+    def put_after(self, name: str, *lists: list[int]) -> Any:
+        """A new operator gives the result, from the tensor that is returned and the lists."""
         (result,) = self.operator.outputs
         between = self._tensor_like(self.graph.tensors[result])
-        self.file.add_operator(self.graph, self._position() + 1, name, [between], result)
+        inputs = [between, *self._constants(lists)]
+        self.file.add_operator(self.graph, self._position() + 1, name, inputs, result)
         self.operator.outputs = [between]
+        return self.graph.tensors[between]
+
+    def _constants(self, lists: Sequence[list[int]]) -> list[int]:
+        return [self.file.add_constant(self.graph, self.x, np.array(x, np.int32)) for x in lists]
 
     def _tensor_like(self, tensor: Any) -> int:
         index = self.file.add_tensor(self.graph, tensor, dtype_of(tensor))
@@ -118,6 +124,23 @@ def _broadcast_batches(product: _Layer) -> None:
             repeated.shapeSignature = None
 
 
+def _multiply_as_rows(product: _Layer) -> None:
+    """The converter cannot repeat a matrix for a dynamic batch, so the batch becomes more rows."""
+    matrix = product.graph.tensors[product.operator.inputs[1]]
+    result = product.graph.tensors[product.operator.outputs[0]]
+    is_transposed = product.options and product.options.adjX
+    if is_transposed or len(shape_of(matrix)) != 2 or not is_dynamic(product.x):
+        return
+    shape = [int(size) for size in result.shapeSignature] if is_dynamic(result) else []
+    depth = product.x.shapeSignature[-1]
+    if len(shape) < 3 or shape.count(-1) > 1 or -1 in (depth, shape[-1]):
+        return
+    for rows in (product.put_before("RESHAPE", [-1, depth]), product.put_after("RESHAPE", shape)):
+        *leading, width = shape_of(rows)
+        rows.shape = [math.prod(leading), width]
+        rows.shapeSignature = [-1, width]
+
+
 def _count_axis_from_start(gather: _Layer) -> None:
     if gather.options and gather.options.axis < 0:
         gather.options.axis += len(shape_of(gather.x))
@@ -140,6 +163,7 @@ _EDITS: tuple[tuple[tuple[str, ...], Callable[[_Layer], None]], ...] = (
     (("L2_POOL_2D",), _pool_squares),
     (("CONV_3D", "MAX_POOL_2D"), _crop_to_windows),
     (("BATCH_MATMUL",), _broadcast_batches),
+    (("BATCH_MATMUL",), _multiply_as_rows),
     (("GATHER",), _count_axis_from_start),
     (("ARG_MAX", "ARG_MIN"), _compare_booleans_as_bytes),
     (tuple(_OF_BOOLEANS), _reduce_logically),

@@ -27,10 +27,11 @@ from passbench.engine.fuzzing.programs import (
 )
 from passbench.engine.model.arrays import Array
 
-# They have subgraphs, resources, strings, sparse or random values, or no kernel in LiteRT.
+# They have subgraphs, resources, or no kernel in LiteRT, or are on strings, shapes, or sparse or
+# random values.
 _LEFT_OUT = re.compile(
     r"^(IF|WHILE|CALL|CUSTOM|DELEGATE|PLACEHOLDER|STABLEHLO|REDUCE_WINDOW|CONCAT_EMBEDDINGS)|"
-    r"HASHTABLE|VAR_HANDLE|VARIABLE|SKIP_GRAM|LSH_|SPARSE|DENSIFY|RANDOM|MULTINOMIAL"
+    r"HASHTABLE|VAR_HANDLE|VARIABLE|SKIP_GRAM|LSH_|SPARSE|DENSIFY|RANDOM|MULTINOMIAL|BROADCAST_ARGS"
 )
 
 

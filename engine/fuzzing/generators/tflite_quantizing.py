@@ -42,10 +42,17 @@ def is_quantized(call: Call) -> bool:
     if call.x.dtype not in NARROW:
         return call.op in _CHANNELS and call.draft.chance(0.2)
     known = known_quantizations(call.draft)
-    if call.x.name in known:
-        return bool(known[call.x.name])
-    is_plain = call.op in _ON_INTEGERS or (_MOVE.fullmatch(call.op) and call.draft.chance(0.2))
-    return not is_plain
+    if known.get(call.x.name):
+        return True
+    if call.op in _ON_INTEGERS:
+        return False
+    is_plain = call.x.name in known
+    if _MOVE.fullmatch(call.op):
+        return not is_plain and call.draft.chance(0.8)
+    if is_plain:
+        # A kernel that computes aborts on a tensor with no scale.
+        raise Rejected
+    return True
 
 
 def known_quantizations(draft: Draft) -> dict[str, Quantization | None]:
