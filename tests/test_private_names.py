@@ -71,6 +71,7 @@ import torch
 from passbench.engine.frontends.torch import torch_private as private
 
 assert private.argument_names(torch.ops.aten.relu.default) == ["self"]
+assert private.schema_of(torch.ops.aten.relu.default).name in private.operator_names()
 assert private.positional_count(torch.ops.aten.add.Tensor) == 2
 assert private.writes_in_place(torch.ops.aten.relu_.default)
 assert private.parameters_of(torch.ops.aten.add.Tensor)[2][::2] == ("alpha", True)

@@ -66,18 +66,17 @@ class Guest:
     def fingerprint(self, module: Any) -> object:
         """Equal for two states of this build's module only if nothing but locations changed."""
         text = module.get_asm(print_generic_op_form=True, assume_verified=True, **_WITHOUT_WEIGHTS)
-        ops = all_ops(module) if "dense_resource<" in text else ()
-        return text, [
-            op.attributes[n] for op in ops for n in _WEIGHT_ATTRIBUTES if n in op.attributes
-        ]
+        ops = list(all_ops(module)) if "dense_resource<" in text else []
+        weights = [op.attributes[name] for op in ops for name in _weight_names(op)]
+        return text, weights, [str(op) for op in ops if _is_complex_constant(op)]
 
     def _carry(self, module: Any, parse: Any, there: dict[Any, Any], back: dict[Any, Any]) -> Any:
         text = module.get_asm(**_WITHOUT_WEIGHTS, **_GENERIC)
         copy, missing = parse(text), text.count("dense_resource<")
         for op, twin in zip(all_ops(module), all_ops(copy), strict=True) if missing else ():
-            for name in _WEIGHT_ATTRIBUTES:
+            for name in _weight_names(op):
                 # The printer has left a resource with no data in the place of each weight.
-                if name in op.attributes and is_resource(twin.attributes[name]):
+                if is_resource(twin.attributes[name]):
                     weights = op.attributes[name]
                     if weights not in there:
                         there[weights] = self._carry_weights(weights, parse)
@@ -102,6 +101,16 @@ class Guest:
             return str(carrier.get_asm(**_GENERIC))
         carrier.write_bytecode(buffer := io.BytesIO())
         return buffer.getvalue()
+
+
+def _weight_names(op: Any) -> list[str]:
+    """The bindings raise on reading complex numbers, so those take the slow way."""
+    names = [name for name in _WEIGHT_ATTRIBUTES if name in op.attributes]
+    return [] if names and _is_complex_constant(op) else names
+
+
+def _is_complex_constant(op: Any) -> bool:
+    return op.name.endswith(".constant") and "complex<" in str(op.result.type)
 
 
 def _bytes_of(weights: Any) -> memoryview | None:

@@ -127,6 +127,8 @@ class Frontend:
     can_keep_weights_apart: bool = False
     # Sizes may clash even where all of its inputs are static.
     has_sizes_from_data: bool = False
+    # Its TOSA has ops on types that the specification lacks.
+    exceeds_tosa_types: bool = False
     graph: OwnGraph | None = None
     # Why a step has failed, if the model's ops are to blame. It takes the step, the last good
     # program and the Compiler.

@@ -60,10 +60,12 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
             if (literal := _literal_of(use.indices)) is not None and len(use.axes) == 1:
                 _assert_long_enough(use, literal, name)
             elif _takes_integers_from_outside(use.indices, nodes_of(op), nodes_of):
+                is_own = _is_made_by(use.table, nodes_of(op), nodes_of)
+                message = f"{OUT_OF_RANGE} in '{name}'" + ("" if is_own else _range_of(use))
                 raised = _guard(use)
                 # IREE numbers its kernels in this order, and stored edits name them.
                 raised.owner.move_before(_last_op_of(op.block))
-                flags[op.block].append(_Flag(raised, _message_for(use, name)))
+                flags[op.block].append(_Flag(raised, message))
     for block, own in flags.items():
         last = _last_op_of(block)
         with last.context, last.location, ir.InsertionPoint(last):
@@ -118,12 +120,23 @@ def _is_constant_or_size(op: Any) -> bool:
     return op.name == "torch.aten.size.int" or not (len(op.operands) or len(op.regions))
 
 
-def _message_for(use: IndexUse, name: str) -> str:
+def _is_made_by(table: Any, node: Sequence[str], nodes_of: Callable[[Any], Sequence[str]]) -> bool:
+    """The size of a table that a layer makes for itself, such as a count, tells users nothing."""
+    if not (node and isinstance(table, ir.OpResult)):
+        return False
+    if len(table.owner.operands):
+        return nodes_of(table.owner) == node
+    is_row = len(shape_of(table) or ()) == 1
+    numbers = _literal_of(table) if is_row else None
+    return numbers is not None and numbers == list(range(len(numbers)))
+
+
+def _range_of(use: IndexUse) -> str:
     sizes = [(shape_of(use.table) or [])[axis] for axis in use.axes]
     if len(sizes) > 1 or sizes[0] is None:
-        return f"{OUT_OF_RANGE} in '{name}'"
+        return ""
     least = -sizes[0] if use.wraps else 0
-    return f"{OUT_OF_RANGE} in '{name}', which takes {least} to {sizes[0] - 1}"
+    return f", which takes {least} to {sizes[0] - 1}"
 
 
 def _guard(use: IndexUse) -> Any:
@@ -142,7 +155,11 @@ def _builtin(tensor: Any) -> Any:
 
 
 def _guard_text(type: Any, count: int, wraps: bool, signed_element: str) -> str:
-    """A function of the indices, of `count` limits and of the indices' dynamic sizes."""
+    """A function of the indices, of `count` limits and of the indices' dynamic sizes.
+
+    The flag gets a dispatch here. Fused with what computes the indices, it would have them all
+    on its stack.
+    """
     element = str(type.element_type)
     sizes = [f"%size{axis}" for axis in range(type.rank) if type.is_dynamic_dim(axis)]
     numbers = [*(f"%limit{n}" for n in range(count)), *sizes]
@@ -161,17 +178,20 @@ def _guard_text(type: Any, count: int, wraps: bool, signed_element: str) -> str:
                 %chosen = arith.select %fits, %given, %first : {element}
                 linalg.yield %chosen : {element}
             }} -> {type}
-            %lowered = arith.constant dense<0> : tensor<i32>
-            %raised = linalg.generic {_traits((each, whole), "reduction", type.rank)}
-                    ins(%indices : {type}) outs(%lowered : tensor<i32>) {{
-                ^bb0(%given: {element}, %before: i32):
-                {test}
-                %zero = arith.constant 0 : i32
-                %one = arith.constant 1 : i32
-                %own = arith.select %fits, %zero, %one : i32
-                %any = arith.maxsi %before, %own : i32
-                linalg.yield %any : i32
-            }} -> tensor<i32>
+            %raised = flow.dispatch.region -> (tensor<i32>) {{
+                %lowered = arith.constant dense<0> : tensor<i32>
+                %found = linalg.generic {_traits((each, whole), "reduction", type.rank)}
+                        ins(%indices : {type}) outs(%lowered : tensor<i32>) {{
+                    ^bb0(%given: {element}, %before: i32):
+                    {test}
+                    %zero = arith.constant 0 : i32
+                    %one = arith.constant 1 : i32
+                    %own = arith.select %fits, %zero, %one : i32
+                    %any = arith.maxsi %before, %own : i32
+                    linalg.yield %any : i32
+                }} -> tensor<i32>
+                flow.return %found : tensor<i32>
+            }}
             return %safe, %raised : {type}, tensor<i32>
         }}"""
 

@@ -38,6 +38,7 @@ TOSA_CORRECT = mlir_pass(
     "tosa-correct", "Keep sums of 16-bit floats in f32, and take powers of negative numbers"
 )
 KEEP_I48_SIGNS = mlir_pass("keep-i48-signs", "Widen constants of 48 bits with their sign")
+KEEP_NANS = mlir_pass("keep-nans", "Let a NaN through clamps, maxima and minima")
 CORRECT_MATH = mlir_pass(
     "correct-math",
     "Give hyperbolic and circular functions formulas that hold at any magnitude",

@@ -117,6 +117,17 @@ def _correct_tosa(phases: Phases, situation: Situation) -> list[Phase]:
     return [conversion.with_step(0, own.TOSA_CORRECT.step())]
 
 
+def _allow_any_types(phases: Phases, situation: Situation) -> list[Phase]:
+    lenient = (("allow-invalid-op-datatype-combinations", "true"),)
+    steps = (
+        replace(step, options=tuple(dict((*step.options, *lenient)).items()))
+        if step.name == "tosa-validate"
+        else step
+        for step in phases["input"].steps
+    )
+    return [replace(phases["input"], steps=tuple(steps))]
+
+
 def _check_sizes(phases: Phases, situation: Situation) -> list[Phase]:
     conversion, abi = phases["input"], phases["abi"]
     if lowerings := conversion.positions_of(*_LOWERINGS):
@@ -220,6 +231,11 @@ ADJUSTMENTS = (
         _correct_tosa,
     ),
     Adjustment(
+        "TFLite has ops on types that TOSA's specification lacks and its lowering takes.",
+        lambda s: frontend_of(s.model).exceeds_tosa_types,
+        _allow_any_types,
+    ),
+    Adjustment(
         "A plain gather of StableHLO's is lowered without the clamping of its indices.",
         lambda s: s.dialect.startswith("stablehlo"),
         lambda p, _: [_after_each(p["input"], _DROPS_CLAMPING, own.CLAMP_INDICES)],
@@ -228,6 +244,11 @@ ADJUSTMENTS = (
         "Any other index is taken on trust to be in range.",
         lambda s: s.dialect in ("onnx", "torch", "tosa"),
         _guard_indices,
+    ),
+    Adjustment(
+        "Torch's clamp, maximum and minimum give their bound for a NaN.",
+        lambda s: s.dialect in ("onnx", "torch") or s.recipe.route == "hybrid",
+        lambda p, _: [p["abi"].with_step(0, own.KEEP_NANS.step())],
     ),
     Adjustment(
         "The formulas for hyperbolic and circular functions are wrong near 0 or far from it.",

@@ -21,7 +21,7 @@ from passbench.engine.runs.inputs import dtype_of
 from passbench.engine.runs.outcomes import FalseExpectation, Outcome, summary_of
 from passbench.engine.runs.pinned_values import arguments_for
 from passbench.engine.storage import toolchains
-from passbench.engine.targets.cpu import LARGER_STACK, stack_of
+from passbench.engine.targets.cpu import stack_of, worker_stack
 from passbench.engine.targets.devices import device_uri
 from passbench.engine.trace.results import Trace
 from passbench.engine.trace.trust import require_trust
@@ -166,9 +166,7 @@ def call_of(
         for tensor, array in zip(entry.inputs, arrays, strict=True)
     )
     uri = device_uri(device, trace.recipe.target)
-    # The runtime's threads have the stack that the flags for speed allow a kernel, and no more.
-    limit = stack_of(trace.pipeline.flags)
-    stack = 2 * limit if limit > stack_of((LARGER_STACK,)) else None
+    stack = worker_stack(stack_of(trace.pipeline.flags))
     scope = PARAMETER_SCOPE if trace.pipeline.scope is None else trace.pipeline.scope
     module = trace.compiled_module()
     return Call(

@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from passbench.engine.targets.target import Target
 
 STACK_LIMIT = "--iree-llvmcpu-stack-allocation-limit"
-# As much as a thread of IREE's runtime has. With data tiling, transformers need more than 32 kB.
+# With data tiling, transformers need more than 32 kB.
 LARGER_STACK = f"{STACK_LIMIT}=131072"
 STACK_EXCEEDED = r"exceeded stack allocation limit of \d+ bytes for function\. Got (\d+) bytes"
 _DEFAULT_STACK = 32768
+_LEAST_RAISED_STACK = 1 << 19
 # IREE's portable interpreter in the place of LLVM.
 VMVX_FLAGS = ("--iree-hal-local-target-device-backends=vmvx",)
 
@@ -40,6 +41,14 @@ def stack_of(flags: tuple[str, ...]) -> int:
     """The bytes of stack that a kernel may use."""
     limits = [flag.partition("=")[2] for flag in flags if flag.startswith(STACK_LIMIT)]
     return int(limits[-1]) if limits and limits[-1].isdecimal() else _DEFAULT_STACK
+
+
+def worker_stack(limit: int) -> int | None:
+    """What a thread needs for kernels of that limit, if the runtime's default may not do.
+
+    The limit counts a kernel's buffers, and LLVM's spills can take twice as much again.
+    """
+    return max(2 * limit, _LEAST_RAISED_STACK) if limit > _DEFAULT_STACK else None
 
 
 def stack_needed(messages: Iterable[str]) -> int:

@@ -9,7 +9,13 @@ from passbench.engine.pipeline.flags import fast_flags_of
 from passbench.engine.pipeline.layer_keys import keys_of
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import MICROKERNEL_SELECTION
-from passbench.engine.targets.cpu import LARGER_STACK, STACK_LIMIT, stack_needed, stack_of
+from passbench.engine.targets.cpu import (
+    LARGER_STACK,
+    STACK_LIMIT,
+    stack_needed,
+    stack_of,
+    worker_stack,
+)
 from passbench.engine.trace.results import StepResult, Trace
 
 # The flags for speed change nothing in these phases.
@@ -58,7 +64,8 @@ def _larger_stack(trace: Trace, failure: StepResult) -> Remedy | None:
     flag = f"{STACK_LIMIT}={max(needed, usual)}"
     note = f"A kernel needs more stack than the limit allows. Retrying with {flag}."
     if needed > usual:
-        note += f" IREE's own tools then need --task_worker_stack_size={2 * needed} to run it."
+        size = worker_stack(needed)
+        note += f" IREE's own tools then need --task_worker_stack_size={size} to run it."
     return _with_flag(trace, flag, note)
 
 

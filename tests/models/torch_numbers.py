@@ -68,6 +68,7 @@ def halves(dtype):
             "cross_entropy": F.cross_entropy(rows.T, labels),
             "product": F.linear(x, tiny[0, 0]),
             "bag": F.embedding_bag(labels[None], rows, mode="mean"),
+            "scatter_add": rows[1].scatter_add(0, labels // 16, rows[0]),
             "by a count": x / 1e5 * 1000,
         }
 

@@ -15,6 +15,7 @@ FRONTEND = Frontend(
     # The converter lowers many ops only at static sizes.
     reads_with_pins=True,
     read_options=((WITHHOLD, "true"),),
+    exceeds_tosa_types=True,
     references=lambda _: [_LITERT],
     baseline=_LITERT,
     mark_nodes=layers.mark_nodes,

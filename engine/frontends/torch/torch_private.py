@@ -29,6 +29,7 @@ __all__ = [
 
 ADAPTIVE_POOL = torch.ops.aten._adaptive_avg_pool2d.default
 OpOverload = torch._ops.OpOverload
+operator_names = torch._C._dispatch_get_all_op_names
 schemas_of_operator = torch._C._jit_get_schemas_for_operator
 unpickle_custom_object = torch._C._pickle_load_obj
 
@@ -48,6 +49,10 @@ COMPUTING_FUNCTIONS = (
 def define_quantized_operators() -> None:
     """Those of `quantized_decomposed`, which PT2E quantization leaves in a program."""
     importlib.import_module("torch.ao.quantization.fx._decomposed")
+
+
+def schema_of(operator: Any) -> Any:
+    return operator._schema
 
 
 def argument_names(operator: Any) -> list[str]:

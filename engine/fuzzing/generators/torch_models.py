@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 import torch
-import torch.ao.quantization.fx._decomposed  # Registers the operators of quantized_decomposed.
 
+from passbench.engine.frontends.torch import torch_private
 from passbench.engine.fuzzing.arguments import Arguments
 from passbench.engine.fuzzing.draft import Draft, Value
 from passbench.engine.fuzzing.generator import Rejected
@@ -62,7 +62,7 @@ class TorchModels:
 
     def draw(self, draft: Draft, op: str, x: Value) -> list[Value]:
         guess = Arguments(draft, x)
-        first, *others = _operator(op)._schema.arguments
+        first, *others = torch_private.schema_of(_operator(op)).arguments
         arguments = [x if str(first.type) == "Tensor" else guess.neighbours()]
         keywords: dict[str, Any] = {}
         for each in others:
@@ -201,7 +201,7 @@ def _exported(programs: Sequence[Program]) -> Any:
 @functools.cache
 def _operators() -> list[str]:
     """The overloads that take a tensor, give tensors, and change none."""
-    names = (name.removeprefix("aten::") for name in torch._C._dispatch_get_all_op_names())
+    names = (name.removeprefix("aten::") for name in torch_private.operator_names())
     public = (name for name in names if "::" not in name and not _is_left_out(name))
     overloads = sorted(f"aten.{name if '.' in name else f'{name}.default'}" for name in public)
     return [name for name in overloads if _is_function_of_tensors(_operator(name))]
@@ -213,7 +213,7 @@ def _is_left_out(name: str) -> bool:
 
 
 def _is_function_of_tensors(operator: Any) -> bool:
-    schema = operator._schema
+    schema = torch_private.schema_of(operator)
     types = [str(each.type) for each in (*schema.arguments[:1], *schema.returns)]
     on_tensors = len(types) > 1 and all(each in ("Tensor", "List[Tensor]") for each in types)
     is_random = torch.Tag.nondeterministic_seeded in operator.tags
@@ -226,6 +226,7 @@ def _is_function_of_tensors(operator: Any) -> bool:
 
 
 def _operator(name: str) -> Any:
+    torch_private.define_quantized_operators()
     return functools.reduce(getattr, name.split("."), torch.ops)
 
 

@@ -137,3 +137,44 @@ def test_tflite_indices(tmp_path):
     for name, bad in (("input1", 4), ("input1", -1), ("input2", 3)):
         with pytest.raises(ModelError, match="An index is out of range"):
             run(trace, good | {name: np.int32([0, bad])})
+
+
+def test_computed_indices_of_dynamic_length_need_no_retry(tmp_path):
+    signature = """(float[9] x, float[N] like, int64 first) => (float[N] y)
+        <int64 zero = {0}, int64 one = {1}>"""
+    body = """
+        shape = Shape(like)
+        length = Squeeze(shape)
+        steps = Range(zero, length, one)
+        places = Add(steps, first)
+        y = Gather(x, places)
+    """
+    trace = build(open_model(model_of(tmp_path, signature, body)), Recipe())
+    assert trace.recipe == Recipe()
+    inputs = {"x": floats(9), "like": floats(4), "first": np.int64(5)}
+    assert np.array_equal(run(trace, inputs)["y"], inputs["x"][5:])
+    with pytest.raises(ModelError, match="out of range"):
+        run(trace, inputs | {"first": np.int64(6)})
+
+
+def test_lengths_and_images_that_onnx_runtime_refuses(tmp_path):
+    signature = """(float[T,2,3] x, float[1,4,3] w, float[1,4,4] r, int32[2] lengths,
+        float[2,1,8,8] images, float[1,4] box, int64[1] image)
+        => (float[T,1,2,4] y, float[1,1,1,1] z)"""
+    body = """
+        y = RNN<hidden_size = 4>(x, w, r, "", lengths)
+        z = RoiAlign<sampling_ratio = 1>(images, box, image)
+    """
+    path = model_of(tmp_path, signature, body)
+    trace = build(open_model(path), Recipe())
+    good = {"x": floats(4, 2, 3), "w": floats(1, 4, 3), "r": floats(1, 4, 4)}
+    good |= {"lengths": np.int32([4, 0]), "images": floats(2, 1, 8, 8)}
+    good |= {"box": np.float32([[1, 1, 5, 6]]), "image": np.int64([1])}
+    for actual, expected in zip(run(trace, good).values(), onnx_runtime(path, good), strict=True):
+        assert_close(actual, expected)
+    bad = [("lengths", np.int32([5, 1])), ("lengths", np.int32([2, -1]))]
+    bad += [("image", np.int64([-1])), ("image", np.int64([2]))]
+    for name, numbers in bad:
+        with pytest.raises(ModelError, match="out of range") as refusal:
+            run(trace, good | {name: numbers})
+        assert "which takes" not in str(refusal.value)

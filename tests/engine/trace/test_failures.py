@@ -3,6 +3,8 @@
 import threading
 
 import pytest
+import torch
+from torch.nn import functional
 
 from passbench.engine import Cancelled, Control, ModelError, Recipe, build, open_model, run
 from passbench.engine.jobs.control import Note
@@ -70,6 +72,25 @@ def test_an_op_that_iree_lacks_is_found_in_the_last_good_ir():
     failure = build(open_model(FILES / "contrib_gelu.onnxtxt"), Recipe(stock=True)).failure
     assert "Gelu (domain com.microsoft, opset 1) at node 'y'" in failure.error
     assert "onnx.Gelu" in failure.before.read_text().splitlines()[failure.diagnostics[1].line - 1]
+
+
+@pytest.mark.claims
+def test_a_kernel_within_the_stack_limit_may_spill_past_it(tmp_path):
+    class Spills(torch.nn.Module):
+        def forward(self, x):
+            keys = x.bfloat16().mT[None]
+            kernel = torch.ones(4, 1, 1500).bfloat16()
+            return (
+                functional.conv1d(keys[0].mT, kernel, groups=4, stride=500).float(),
+                functional.scaled_dot_product_attention(keys[:, :, :2] * 0, keys, keys).float(),
+                (x[0].bfloat16() @ x[0, 0].bfloat16()).float(),
+            )
+
+    x = torch.rand(2, 4, 3000, generator=torch.Generator().manual_seed(0)).half()
+    torch.export.save(torch.export.export(Spills(), (x,)), tmp_path / "spills.pt2")
+    outputs = run(build(open_model(tmp_path / "spills.pt2"), Recipe()), {"x": x.numpy()})
+    for actual, expected in zip(outputs.values(), Spills()(x), strict=True):
+        assert_close(actual, expected.numpy(), 2e-2)
 
 
 def test_one_kernel_over_the_stack_limit_does_not_cost_the_flags_for_speed(tmp_path):

@@ -95,6 +95,13 @@ class Builder:
         limit = extent.squeeze(0) if isinstance(extent, Term) else extent
         return self.Range(0, limit, 1)
 
+    def refused_from(self, end: Extent, numbers: Term) -> Term:
+        """The numbers, as int64. The guard on indices refuses one that is negative or too large."""
+        numbers = numbers.cast("i8")
+        return self.Gather(
+            self.count(end), (numbers < 0).where(self.term(end).reshape([]), numbers)
+        )
+
     def concat(self, parts: Sequence[Term], axis: int) -> Term:
         return self.Concat(*parts, axis=axis) if len(parts) > 1 else parts[0]
 

@@ -30,7 +30,7 @@ _OTHERS = """
     instance_norm var_mean
     avg_pool1d avg_pool2d avg_pool3d adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d
     _adaptive_avg_pool2d _adaptive_avg_pool3d _upsample_bilinear2d_aa _upsample_bicubic2d_aa
-    embedding_bag _embedding_bag _embedding_bag_forward_only
+    embedding_bag _embedding_bag _embedding_bag_forward_only scatter_add scatter_reduce
     mse_loss l1_loss kl_div nll_loss_forward nll_loss2d_forward cross_entropy_loss
     binary_cross_entropy binary_cross_entropy_with_logits
 """

@@ -82,3 +82,18 @@ def test_ops_that_place_elements_by_index():
         *(case(f"UNSORTED_SEGMENT_{kind}", "", X, SEGMENTS, 4) for kind in ("MAX", "PROD")),
     ]
     assert not_right(cases) == []
+
+
+def test_types_that_tosas_specification_lacks():
+    steps = Operand(np.int8([[5, -128, 127], [127, 0, -127]]), quantization=INPUT)
+    large = np.int64([3, -(2**40), 2**33])
+    cases = [
+        case("ARG_MAX int32", "ArgMax", np.int32(X * 99), 1, gives="int32", outputType=INT32),
+        case("ARG_MIN int8", "ArgMin", steps, 1, gives="int32", outputType=INT32),
+        *(
+            case(op, op.title(), large, np.int64([7, 3, -5]), gives="int64")
+            for op in ("SUB", "MUL")
+        ),
+        case("REDUCE_MIN int64", "Reducer", large, [0], gives="int64"),
+    ]
+    assert not_right(cases) == []

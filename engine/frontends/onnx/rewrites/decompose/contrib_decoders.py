@@ -92,6 +92,9 @@ def group_query_attention(
 
     # Each row of the batch has a length of its own. A prompt may be padded on the right.
     total = last_positions.cast(np.int64).reshape([-1, 1]) + 1
+    if not sliding_window_cache:
+        most = op.term(k.extent(2)) + op.term(past_key.extent(2) if past_key else 0)
+        total = op.refused_from(most + 1, total)
     fresh = op.Min(total, op.term(k.extent(2)))
     if query_lengths:
         fresh = query_lengths.cast(np.int64).reshape([-1, 1])

@@ -70,19 +70,20 @@ def suppress_boxes(
     is_spare = op.count(last + 1).equals(last.reshape([]))
     boxes = boxes.pad([0, 0], [1, 0])
     scores = scores.pad([0], [1], -math.inf)
-    origins = None
+    # In the loop, the lowest score marks the boxes that are out.
     if least_score:
-        # Most of a detector's boxes score too low in every class, and the loop need not see them.
-        least = least_score.reshape([])
-        scores = (scores > least).where(scores, -math.inf)
+        scores = (scores > least_score.reshape([])).where(scores, -math.inf)
+    else:
+        lowest = float(np.finfo(np.float32).min)
+        scores = is_spare.where(scores, (scores > lowest).where(scores, lowest))
+    origins = None
+    # Most of a detector's boxes score too low in every class, and the loop need not see them.
+    # IREE also crashes if the loop reads a padded tensor of dynamic size directly.
+    if least_score or not all(isinstance(size, int) for size in scores.shape):
         is_needed = (scores.reduce("Max", [0, 1]) > -math.inf) | is_spare
         origins = op.NonZero(is_needed).squeeze(0)
         boxes = op.Gather(boxes, origins, axis=1)
         scores = op.Gather(scores, origins, axis=2)
-    else:
-        # In the loop, the lowest score marks the boxes that are out.
-        lowest = float(np.finfo(np.float32).min)
-        scores = is_spare.where(scores, (scores > lowest).where(scores, lowest))
     trips = most.reshape([1]).clip(0, op.term(scores.extent(2)) - 1)
     overlap = most_overlap.reshape([]) if most_overlap else boxes.like(0)
     picks = _picks(boxes, scores, trips, overlap, bool(center_point_box))

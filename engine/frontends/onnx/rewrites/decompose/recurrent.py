@@ -36,6 +36,7 @@ def recurrent_layer(
     kind, size = op.node.op_type, recurrent.length(2)
     x = x.move_axis(0, 1) if layout else x
     time, batch = x.extents[:2]
+    lengths = op.refused_from(time + 1, lengths) if lengths else None
     activations = _activations(op, attributes, recurrent.length(0))
     initial_states = [hidden, cell] if kind == "LSTM" else [hidden]
     runs = []
@@ -47,9 +48,7 @@ def recurrent_layer(
             op.Gather(given, side, axis=layout) if given else x.like(0).expand([batch, size])
             for given in initial_states
         ]
-        live = op.count(time).unsqueeze(1, 2) < (
-            lengths.cast("i8").unsqueeze(1) if lengths else END
-        )
+        live = op.count(time).unsqueeze(1, 2) < (lengths.unsqueeze(1) if lengths else END)
         peep = op.Gather(peepholes, side).reshape([3, size]) if peepholes else None
         step = functools.partial(
             _step,

@@ -93,6 +93,7 @@ def roi_align(
         )
         used = used & (point < points)
     pixels = x.widened().move_axis(1, -1).reshape([-1, x.extent(1)])
+    images = op.refused_from(x.extent(0), images)
     parts = [
         op.Gather(
             pixels, ((images.along(0, 6) * x.extent(2) + row) * x.extent(3) + column).squeeze(5)

@@ -42,6 +42,16 @@ def test_a_detector_takes_any_number_of_images_classes_and_boxes(tmp_path):
 
 
 @pytest.mark.claims
+def test_suppression_of_any_number_of_boxes_without_a_threshold(tmp_path):
+    g = all_dynamic()
+    boxes, scores = (g.given(x) for x in detections(g, 1, 1, 30))
+    g.name_axis(boxes, 1, "N")
+    g.name_axis(scores, 2, "N")
+    suppression = Built(g, [g.NonMaxSuppression(boxes, scores, [10], np.float32([0.4]))], tmp_path)
+    suppression.assert_matches(dict(zip(g.inputs, detections(g, 1, 1, 7), strict=True)))
+
+
+@pytest.mark.claims
 def test_suppression_with_static_sizes_without_limits_and_behind_a_filter(tmp_path):
     g = all_dynamic()
     boxes, scores = (g.given(x) for x in detections(g, 1, 3, 30))
