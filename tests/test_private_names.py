@@ -63,12 +63,12 @@ register_core_dialects(registry := ir.DialectRegistry())
 assert ir.Module.parse("func.func private @f()", context)
 """,
     ),
-    "engine/frontends/torch/torch_private.py": (
+    "engine/compiler/torch_private.py": (
         "torch",
         """
 import pydoc
 import torch
-from passbench.engine.frontends.torch import torch_private as private
+from passbench.engine.compiler import torch_private as private
 
 assert private.argument_names(torch.ops.aten.relu.default) == ["self"]
 assert private.schema_of(torch.ops.aten.relu.default).name in private.operator_names()

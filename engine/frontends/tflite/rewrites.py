@@ -129,12 +129,14 @@ def round_to_steps(op: Any) -> list[Any]:
     low, high = (np.float32(op.attributes[name].value) for name in ("min", "max"))
     last = 2 ** op.attributes["num_bits"].value - 1
     scale = (high - low) / last
-    least = -np.clip(np.floor(0.5 - low / scale), 0, last) * scale
+    zero = np.clip(np.floor(0.5 - low / scale), 0, last)
+    least = -zero * scale
     above = elementwise("maximum", elementwise("sub", x, number_like(x, least)), number_like(x, 0))
     steps = elementwise("mul", above, number_like(x, 1 / scale))
     steps = elementwise("minimum", made("math.round", x.type, steps), number_like(x, last))
-    scaled = elementwise("mul", steps, number_like(x, scale))
-    return [elementwise("add", scaled, number_like(x, least))]
+    # Adding `least` after the product would be fused with it, and miss 0 by a rounding error.
+    from_zero = elementwise("sub", steps, number_like(x, zero))
+    return [elementwise("mul", from_zero, number_like(x, scale))]
 
 
 @RULES("tfl.right_shift")

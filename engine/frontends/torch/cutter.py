@@ -17,14 +17,14 @@ from torch.export.graph_signature import (
 
 from passbench.engine.compiler.program import Reader
 from passbench.engine.compiler.random_arrays import MOST_PLAIN_NUMBERS, random_like
-from passbench.engine.errors import ModelError, first_line
-from passbench.engine.frontends.torch.layers import layer_number, number_layers
-from passbench.engine.frontends.torch.loader import load_program
-from passbench.engine.frontends.torch.torch_private import (
+from passbench.engine.compiler.torch_private import (
     OpOverload,
     tree_structure,
     writes_in_place,
 )
+from passbench.engine.errors import ModelError, first_line
+from passbench.engine.frontends.torch.layers import layer_number, number_layers
+from passbench.engine.frontends.torch.loader import load_program
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.graph import Node, SourceGraph
 from passbench.engine.model.model import Source

@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 
+from passbench.engine.compiler.torch_private import define_quantized_operators
 from passbench.engine.frontends.torch.suppression import overlaps
-from passbench.engine.frontends.torch.torch_private import define_quantized_operators
 
 
 def define_operator(qualified_name: str) -> None:

@@ -16,9 +16,9 @@ from typing import Any
 
 import torch
 
+from passbench.engine.compiler.torch_private import SchemaUnion, schema, tree_spec
 from passbench.engine.frontends.torch.operators import only_computes
 from passbench.engine.frontends.torch.shapes import NotArithmetic, parse_shape_expression
-from passbench.engine.frontends.torch.torch_private import SchemaUnion, schema, tree_spec
 
 # The key, in a node's custom metadata, of the text that lists the modules that it is in.
 MODULE_STACK = "passbench_module_stack"

@@ -12,6 +12,7 @@ from torch_mlir.extras.fx_decomp_util import get_decomposition_table
 
 from passbench.engine.compiler.mlir.dataflow import with_dataflow
 from passbench.engine.compiler.mlir.marks import Mark
+from passbench.engine.compiler.torch_private import ADAPTIVE_POOL, remove_effect_tokens
 from passbench.engine.errors import ModelError, first_line
 from passbench.engine.frontends.torch.held_weights import HeldWeights
 from passbench.engine.frontends.torch.imports import Imported
@@ -23,7 +24,6 @@ from passbench.engine.frontends.torch.size_ranges import ranges_of
 from passbench.engine.frontends.torch.strides import strided_by_index
 from passbench.engine.frontends.torch.suppression import suppress_in_loop
 from passbench.engine.frontends.torch.torch_mlir_private import import_module
-from passbench.engine.frontends.torch.torch_private import ADAPTIVE_POOL, remove_effect_tokens
 from passbench.engine.frontends.torch.training import training_note
 from passbench.engine.model.model import Contents, Entry, Source, Tensor
 from passbench.engine.pipeline.flags import HUGE_BYTES

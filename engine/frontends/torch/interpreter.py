@@ -14,9 +14,9 @@ from torch_mlir import ir
 from torch_mlir.dialects import torch as torch_dialect
 
 from passbench.engine.compiler.mlir.types import tensor_of
+from passbench.engine.compiler.torch_private import argument_names, positional_count
 from passbench.engine.errors import ModelError, first_line
 from passbench.engine.frontends.torch.operators import only_computes
-from passbench.engine.frontends.torch.torch_private import argument_names, positional_count
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.arrays import Array
 

@@ -14,14 +14,14 @@ from typing import Any
 import torch
 from torch.export.pt2_archive import PT2ArchiveReader
 
-from passbench.engine.errors import InputError, UntrustedError, first_line
-from passbench.engine.frontends.torch.graph import GraphReader
-from passbench.engine.frontends.torch.torch_private import (
+from passbench.engine.compiler.torch_private import (
     read_storages,
     schema,
     serialize,
     unpickle_custom_object,
 )
+from passbench.engine.errors import InputError, UntrustedError, first_line
+from passbench.engine.frontends.torch.graph import GraphReader
 
 SAVED_NAMES = "passbench_saved_names"
 # Up to PyTorch 2.7, an archive is a plain ZIP file with the graph and two pickles.

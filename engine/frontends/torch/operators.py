@@ -4,8 +4,8 @@ import re
 
 import torch
 
+from passbench.engine.compiler.torch_private import COMPUTING_FUNCTIONS, schemas_of_operator
 from passbench.engine.frontends.torch.extra_operators import EXTRA_OPERATORS, define_operator
-from passbench.engine.frontends.torch.torch_private import COMPUTING_FUNCTIONS, schemas_of_operator
 
 _ON_NUMBERS = """
     getitem add sub mul floordiv truediv mod pow neg pos abs eq ne lt le gt ge and_ or_ not_

@@ -8,7 +8,7 @@ from typing import Any
 
 import sympy
 
-from passbench.engine.frontends.torch.torch_private import int_oo, shape_functions
+from passbench.engine.compiler.torch_private import int_oo, shape_functions
 
 _FROM_SYMPY = """
     Integer Rational Add Mul Pow Max Min Abs floor ceiling And Or Not Piecewise Eq Ne Lt Le Gt Ge

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from passbench.engine.frontends.torch.torch_private import OpOverload, argument_names
+from passbench.engine.compiler.torch_private import OpOverload, argument_names
 from passbench.engine.model.model import TRAINING_MODE
 
 

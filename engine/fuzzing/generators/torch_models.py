@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from passbench.engine.frontends.torch import torch_private
+from passbench.engine.compiler import torch_private
 from passbench.engine.fuzzing.arguments import Arguments
 from passbench.engine.fuzzing.draft import Draft, Value
 from passbench.engine.fuzzing.generator import Rejected

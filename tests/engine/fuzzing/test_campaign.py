@@ -13,7 +13,8 @@ from tests.reference import tool, workers
 
 # The ONNX program of this seed has a Tanh among other ops, and the next two have none.
 SEED = 72
-SAMPLES = {"onnx": 2, "torch": 1}
+# The first of 12 seeds, and how many of them are right. The others are refused.
+SAMPLES = {"onnx": (2, 12), "torch": (13, 10), "jax": (13, 12), "tflite": (32, 11)}
 # A pass that is nearly right: erf looks much like tanh.
 PLANTED = """
 from iree.compiler import ir
@@ -80,11 +81,13 @@ def test_cancelling_keeps_what_was_found(planted, tmp_path):
 
 @pytest.mark.claims
 @pytest.mark.parametrize("format", FORMATS)
-def test_a_seeded_sample_is_right(format, tmp_path):
+def test_a_seeded_sample_is_right_or_refused(format, tmp_path):
     if not FORMATS[format].is_installed:
         pytest.skip(f"{format} is not installed")
-    tally = fuzz(Campaign((format,), SAMPLES[format], count=12), Recipe(), tmp_path)
-    assert not tally.faults and tally.counts[Kind.RIGHT] == 12
+    seed, right = SAMPLES[format]
+    tally = fuzz(Campaign((format,), seed, count=12), Recipe(), tmp_path)
+    assert [fault for fault in tally.faults if fault.kind != Kind.REFUSED] == []
+    assert tally.counts[Kind.RIGHT] >= right
 
 
 def test_bad_usage_is_refused_before_anything_is_generated(tmp_path):

@@ -18,7 +18,7 @@ def _needs_decomposing(call: Call) -> bool:
 
 
 def _decompose(operator: Any, *arguments: Any, **keywords: Any) -> Any:
-    from passbench.engine.frontends.torch.torch_private import decomposition_of
+    from passbench.engine.compiler.torch_private import decomposition_of
 
     decomposition = decomposition_of(operator)
     return decomposition(*arguments, **keywords) if decomposition else NotImplemented

@@ -15,17 +15,17 @@ from torch_mlir.extras.fx_importer import (
     TORCH_MEMORY_FORMAT_TO_INT,
 )
 
-from passbench.engine.frontends.torch.extra_operators import define_operator
-from passbench.engine.frontends.torch.rewrites.calls import Call, Number, Tensor
-from passbench.engine.frontends.torch.rewrites.primitives import primitives_in_aten
-from passbench.engine.frontends.torch.rewrites.rules import Rule
-from passbench.engine.frontends.torch.torch_mlir_private import import_function
-from passbench.engine.frontends.torch.torch_private import (
+from passbench.engine.compiler.torch_private import (
     FakeTensorMode,
     enable_python_dispatcher,
     parameters_of,
     set_at_least,
 )
+from passbench.engine.frontends.torch.extra_operators import define_operator
+from passbench.engine.frontends.torch.rewrites.calls import Call, Number, Tensor
+from passbench.engine.frontends.torch.rewrites.primitives import primitives_in_aten
+from passbench.engine.frontends.torch.rewrites.rules import Rule
+from passbench.engine.frontends.torch.torch_mlir_private import import_function
 
 _DTYPES = {asm: dtype for dtype, asm in TORCH_DTYPE_TO_MLIR_TYPE_ASM.items()}
 # The dialect has numbers for these, by the type's name in a schema.
