@@ -14,7 +14,7 @@ from tests.reference import tool, workers
 # The ONNX program of this seed has a Tanh among other ops, and the next two have none.
 SEED = 72
 # The first of 12 seeds, and how many of them are right. The others are refused.
-SAMPLES = {"onnx": (2, 12), "torch": (13, 10), "jax": (13, 12), "tflite": (32, 11)}
+SAMPLES = {"onnx": (2, 12), "torch": (13, 10), "jax": (13, 12), "tflite": (39, 11)}
 # A pass that is nearly right: erf looks much like tanh.
 PLANTED = """
 from iree.compiler import ir
