@@ -32,10 +32,10 @@ class Fuzzer(QObject):
         commands = tab.page.commands
         commands.add("fuzz", "fuzz", "&Fuzz This Pipeline", lambda: tab.page.bring_forward(_PANEL))
         self._start = commands.add(
-            "start_fuzzing", None, "Start Fuzzing", self._ask, button="Start…"
+            "start_fuzzing", "fuzz", "Start Fuzzing", self._ask, button="Start…"
         )
         self._stop = commands.add(
-            "stop_fuzzing", None, "Stop Fuzzing", self.job.cancel, button="Stop"
+            "stop_fuzzing", "fuzz", "Stop Fuzzing", self.job.cancel, button="Stop"
         )
         self._stop.setEnabled(False)
         tab.page.results.add(_PANEL, lambda: FuzzPanel(self._state, commands))
@@ -61,6 +61,7 @@ class Fuzzer(QObject):
             device = request.device(recipe.target, control).uri
             return fuzz(campaign, recipe, folder, control, device=device)
 
+        self._tab.page.bring_forward(_PANEL)
         self._folder = folder
         self._recipe = recipe
         self._state.tally.set(Tally())

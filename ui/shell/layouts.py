@@ -119,7 +119,7 @@ MODEL = Layout(
             "generate",
         ),
         "&Kernel": ("profile", None, "kernel steps", None, "edit kernel"),
-        "&Check": ("check", "check builds", None, "blame", None, "compare", "fuzz"),
+        "&Check": ("check", "check builds", None, "blame", None, "compare", None, "fuzz"),
         "&Help": _HELP,
     },
     (

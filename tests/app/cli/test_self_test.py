@@ -34,6 +34,7 @@ def test_a_device_that_fails_does_not_stop_the_next():
     assert "vulkan://99 is not available" in first[0].detail
 
 
+@pytest.mark.claims
 @pytest.mark.skipif(not shutil.which("cc"), reason="It needs a C compiler.")
 def test_a_driver_that_crashes_costs_only_its_own_devices(tmp_path, monkeypatch):
     (source := tmp_path / "driver.c").write_text(CRASHING_DRIVER)

@@ -84,6 +84,7 @@ def test_find_counts_each_steps_matches_and_goes_to_the_first(user):
     assert user.bench.ir.view.after.selected_text() == "flow.dispatch.region"
 
 
+@pytest.mark.claims
 @pytest.mark.parametrize(
     ("model", "op"),
     [

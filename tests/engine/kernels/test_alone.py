@@ -23,6 +23,7 @@ def dispatches(times):
     return {each.name: each.dispatches for each in times}
 
 
+@pytest.mark.claims
 @pytest.mark.parametrize(
     ("path", "target"),
     [
@@ -43,6 +44,7 @@ def test_alone_it_runs_the_dispatches_that_the_profiler_sees(path, target):
     assert spans[0][0] == 0 < spans[-1][0]
 
 
+@pytest.mark.claims
 @pytest.mark.parametrize("target", ["cuda", "hip", "metal"])
 def test_a_target_without_a_profiler_has_a_harness_for_each_kernel(target):
     trace, task = with_call(MLP, Recipe(target))

@@ -86,6 +86,7 @@ def test_one_pass_at_a_time_gives_irees_own_kernel_with_its_buffers(target, tmp_
     assert last.listings and last.after.read_text().split() == own.split()
 
 
+@pytest.mark.claims
 def test_a_kernel_that_holds_small_weights_is_complete_in_itself():
     built = build(open_model(ONE_OF_EACH_FORMAT[1]), Recipe())
     kernel = kernel_named(built, "dispatch_9_")
@@ -126,6 +127,7 @@ def test_an_edit_for_a_kind_reaches_every_kernel_of_it():
     assert check(after).matches
 
 
+@pytest.mark.claims
 def test_blame_finds_an_edit_that_makes_a_kernel_wrong(tmp_path):
     (tmp_path / "swap.py").write_text(
         "from iree.compiler import ir\n"

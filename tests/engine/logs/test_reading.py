@@ -76,6 +76,7 @@ def test_a_function_is_cut_out_of_the_module_and_pasted_back(log):
     assert whole.ops == {"builtin": 1, "func": 4, "arith": 2}
 
 
+@pytest.mark.claims
 def test_what_is_put_together_is_what_the_compiler_dumps_before_the_pass(tmp_path):
     """On IREE's whole pipeline, with its kernels in modules of their own."""
     steps = []

@@ -99,6 +99,7 @@ def test_padding_a_concatenation_and_a_shuffle_are_no_copies(tmp_path):
     assert len(others) == 3 and all("transpose" in name for name in others)
 
 
+@pytest.mark.claims
 @pytest.mark.parametrize(
     ("path", "route"),
     [

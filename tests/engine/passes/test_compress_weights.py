@@ -108,6 +108,7 @@ def test_every_format_is_compressed_and_kept_apart(path, tmp_path):
     assert result.matches and result.independent and "At full precision, it matches" in str(result)
 
 
+@pytest.mark.claims
 def test_the_check_tells_a_fault_from_the_loss(tmp_path):
     inputs = write_layers(path := tmp_path / "layers.onnx")
     trace = build(model := open_model(path), recipe := selecting(Recipe(precision="int4")))

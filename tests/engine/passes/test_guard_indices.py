@@ -96,6 +96,7 @@ def test_onnx_indices(tmp_path):
         run(trace, small_indices | {"x": floats(6, 4)})
 
 
+@pytest.mark.claims
 @pytest.mark.parametrize(
     "recipe", [Recipe(), Recipe(route="tosa"), Recipe(target="vulkan")], ids=["cpu", "tosa", "gpu"]
 )

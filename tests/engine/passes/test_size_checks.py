@@ -75,6 +75,7 @@ def tflite(folder):
     return path, sum
 
 
+@pytest.mark.claims
 @pytest.mark.parametrize("write", [onnx_text, pytorch, polymorphic_jax, stablehlo, tflite])
 def test_iree_run_module_refuses_rows_that_differ(write, tmp_path):
     path, compute = write(tmp_path)

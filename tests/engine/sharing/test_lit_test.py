@@ -29,6 +29,7 @@ def assert_tests_its_pass(test):
     assert passes(test, without.rpartition("|")[0]), "It must be FileCheck that fails."
 
 
+@pytest.mark.claims
 @pytest.mark.parametrize(
     ("model", "steps"),
     [

@@ -49,6 +49,7 @@ def test_a_checked_and_measured_build(tmp_path):
     assert not re.search(r"\d\.731|7\.31\d*e|url\(", page.text)
 
 
+@pytest.mark.claims
 @pytest.mark.parametrize("model", ["cnn_int8.tflite", "jax_cnn.mlir"])
 def test_no_tensor_of_a_model_is_in_its_report(model, tmp_path):
     trace = build(open_model(FILES / model), Recipe())

@@ -48,6 +48,7 @@ def test_linear_algebra():
     assert not_right(cases) == []
 
 
+@pytest.mark.claims
 def test_bad_indices_control_flow_and_edge_values():
     names = """jnp.at get, jnp.at set, jnp.at add outside, jnp.at mapped, jnp.at set strided,
     lax.dynamic_slice, lax.scan, lax.switch, lax.reduce_window gradient, lax.approx_max_k,

@@ -14,6 +14,7 @@ class Branching(torch.nn.Module):
         return x * 2 if 4 < x.shape[0] < 10 and x.shape[1] % 3 == 1 else x * 3
 
 
+@pytest.mark.claims
 def test_a_pt2_runs_only_in_its_ranges(tmp_path):
     rows = torch.export.Dim("rows", min=5, max=9)
     axes = {0: rows, 1: 3 * torch.export.Dim("thirds") + 1, 2: torch.export.Dim.AUTO}

@@ -25,6 +25,7 @@ def lowerings(trace):
     return {(r.op, r.destination): r for result in trace.results for r in result.lowerings}
 
 
+@pytest.mark.claims
 @pytest.mark.parametrize(
     "recipe",
     [

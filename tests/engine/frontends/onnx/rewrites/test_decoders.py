@@ -72,6 +72,7 @@ def test_padded_chunks_have_lengths_of_their_own():
         np.testing.assert_allclose(keys[row, :, :total], expected[1][row, :, :total], atol=1e-5)
 
 
+@pytest.mark.claims
 def test_rotations_and_quantized_embeddings(tmp_path):
     g = all_dynamic()
     outputs = [
