@@ -66,7 +66,7 @@ class Guest:
     def fingerprint(self, module: Any) -> object:
         """Equal for two states of this build's module only if nothing but locations changed."""
         text = module.get_asm(print_generic_op_form=True, assume_verified=True, **_WITHOUT_WEIGHTS)
-        ops = list(all_ops(module)) if "dense_resource<" in text else []
+        ops = all_ops(module) if "dense_resource<" in text else []
         weights = [op.attributes[name] for op in ops for name in _weight_names(op)]
         return text, weights, [str(op) for op in ops if _is_complex_constant(op)]
 

@@ -14,7 +14,7 @@ from iree.compiler import ir
 from iree.compiler.dialects import arith
 
 from passbench.engine.compiler.mlir.building import made, parsed_here, splice_here
-from passbench.engine.compiler.mlir.program import all_ops, as_mlir
+from passbench.engine.compiler.mlir.program import all_ops, as_mlir, terminator_of
 from passbench.engine.compiler.mlir.torch_tensors import as_builtin, as_torch
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
@@ -64,17 +64,13 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
                 message = f"{OUT_OF_RANGE} in '{name}'" + ("" if is_own else _range_of(use))
                 raised = _guard(use)
                 # IREE numbers its kernels in this order, and stored edits name them.
-                raised.owner.move_before(_last_op_of(op.block))
+                raised.owner.move_before(terminator_of(op.block))
                 flags[op.block].append(_Flag(raised, message))
     for block, own in flags.items():
-        last = _last_op_of(block)
+        last = terminator_of(block)
         with last.context, last.location, ir.InsertionPoint(last):
             _refuse_if_raised(own)
     return program
-
-
-def _last_op_of(block: Any) -> Any:
-    return block.operations[len(block.operations) - 1]
 
 
 def _literal_of(indices: Any) -> list[int] | None:

@@ -10,7 +10,7 @@ from typing import Any
 from iree.compiler import ir
 from iree.compiler.dialects import arith, linalg
 
-from passbench.engine.compiler.mlir.program import all_ops, as_mlir
+from passbench.engine.compiler.mlir.program import all_ops, as_mlir, terminator_of
 from passbench.engine.compiler.mlir.splats import is_splat
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
@@ -40,8 +40,7 @@ def _reduced_axes(op: Any) -> list[int]:
 
 
 def _yielded(op: Any) -> list[Any]:
-    operations = op.regions[0].blocks[0].operations
-    return list(operations[len(operations) - 1].operands)
+    return list(terminator_of(op.regions[0].blocks[0]).operands)
 
 
 def _uniform_terms(op: Any) -> list[tuple[Any, int]]:

@@ -8,6 +8,7 @@ from typing import Any
 from iree.compiler import ir
 
 from passbench.engine.compiler.diagnostics import Findings, Rewrite
+from passbench.engine.compiler.mlir.building import as_type
 from passbench.engine.compiler.mlir.program import MlirProgram, all_ops
 from passbench.engine.compiler.session import Compiler
 from passbench.engine.passes.op_sources import OpSources
@@ -88,7 +89,7 @@ def _tried(rule: Rule, op: Any) -> bool:
         try:
             with ir.InsertionPoint(block):
                 values = rule.replace(op)
-                values = [_as_type(v, r.type) for v, r in zip(values, op.results, strict=True)]
+                values = [as_type(v, r.type) for v, r in zip(values, op.results, strict=True)]
             for new in list(block):
                 new.move_before(op)
         except Declined:
@@ -98,10 +99,3 @@ def _tried(rule: Rule, op: Any) -> bool:
     for result, value in zip(op.results, values, strict=True):
         result.replace_all_uses_with(value)
     return True
-
-
-def _as_type(value: Any, type: Any) -> Any:
-    """A replacement may know more or fewer of its sizes than the result does."""
-    return (
-        value if value.type == type else ir.Operation.create("tensor.cast", [type], [value]).result
-    )

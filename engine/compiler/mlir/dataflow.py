@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from passbench.engine.compiler.dataflow import DIVISORS, FlowOp, Value, annotated
-from passbench.engine.compiler.mlir.program import top_level_ops
+from passbench.engine.compiler.mlir.program import terminator_of, top_level_ops
 from passbench.engine.compiler.mlir.types import tensor_of
 from passbench.engine.compiler.op_roles import Role, role_of
 from passbench.engine.model.model import Entry, Tensor
@@ -38,7 +38,7 @@ def _entry_with_dataflow(entry: Entry, functions: dict[str, Any]) -> Entry:
         return entry
     blocks = list(functions[entry.name].regions[0].blocks)
     inputs = [((), value) for value in blocks[0].arguments]
-    outputs = [((), value) for value in _terminator(blocks[-1]).operands]
+    outputs = [((), value) for value in terminator_of(blocks[-1]).operands]
     # The signature has the members of a tuple in its place.
     if (len(inputs), len(outputs)) != (len(entry.inputs), len(entry.outputs)):
         return entry
@@ -58,7 +58,7 @@ class _Flattener:
             if number:
                 yield FlowOp(Role.COMPUTE, passed, _scoped(block.arguments, scope))
             yield from self._block(block, scope)
-            passed += _scoped(_terminator(block).operands, scope)
+            passed += _scoped(terminator_of(block).operands, scope)
 
     def _block(self, block: Any, scope: tuple[Any, ...]) -> Iterator[FlowOp]:
         for op in (view.operation for view in block):
@@ -69,7 +69,7 @@ class _Flattener:
                 blocks, inner = list(callee.regions[0].blocks), (*scope, op)
                 yield from _moves(operands, _scoped(blocks[0].arguments, inner))
                 yield from self.function(blocks, inner)
-                yield from _moves(_scoped(_terminator(blocks[-1]).operands, inner), results)
+                yield from _moves(_scoped(terminator_of(blocks[-1]).operands, inner), results)
                 continue
             for body in (body for region in op.regions for body in region.blocks):
                 arguments = _scoped(body.arguments, scope)
@@ -79,7 +79,7 @@ class _Flattener:
                     yield FlowOp(Role.COMPUTE, operands, arguments)
                 yield from self._block(body, scope)
                 if len(body.operations):
-                    operands += _scoped(_terminator(body).operands, scope)
+                    operands += _scoped(terminator_of(body).operands, scope)
             if results:
                 dtypes = tuple(self._tensor(value).dtype for value in op.results)
                 yield FlowOp(_role(op, kind), operands, results, dtypes, self._domains(op, kind))
@@ -167,10 +167,6 @@ def _quoted(attribute: Any) -> str:
     """The text of a string or a symbol, in VHLO's form too."""
     text = getattr(attribute, "value", None)
     return text if isinstance(text, str) else str(attribute).partition('"')[2].rpartition('"')[0]
-
-
-def _terminator(block: Any) -> Any:
-    return block.operations[len(block.operations) - 1]
 
 
 def _scoped(values: Iterable[Any], scope: tuple[Any, ...]) -> tuple[Value, ...]:

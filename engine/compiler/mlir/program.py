@@ -108,6 +108,10 @@ def top_level_ops(module: Any) -> Iterator[Any]:
     return (view.operation for view in module.regions[0].blocks[0])
 
 
+def terminator_of(block: Any) -> Any:
+    return block.operations[len(block.operations) - 1]
+
+
 def functions_of(module: Any) -> list[Any]:
     return [op for op in top_level_ops(module) if op.name in ("util.func", "func.func")]
 

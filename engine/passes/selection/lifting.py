@@ -11,6 +11,7 @@ from iree.compiler import ir
 from iree.compiler.dialects import linalg
 
 from passbench.engine.compiler.mlir.building import made
+from passbench.engine.compiler.mlir.program import terminator_of
 from passbench.engine.compiler.parameters import Parameters
 from passbench.engine.passes.assert_sizes import size_of
 from passbench.engine.passes.rewriting import Declined, require
@@ -283,7 +284,7 @@ class _Body:
         self._outputs = set(list(block.arguments)[inputs + 1 :])
 
     def result(self) -> Expression:
-        return self._of(self._block.operations[len(self._block.operations) - 1].operands[0])
+        return self._of(terminator_of(self._block).operands[0])
 
     def _of(self, value: Any) -> Expression:
         require(value not in self._outputs)

@@ -6,6 +6,7 @@ from typing import Any
 from iree.compiler import ir
 
 from passbench.engine.compiler.mlir.building import attributes_of, module_of
+from passbench.engine.compiler.mlir.program import terminator_of
 from passbench.engine.frontends.stablehlo.rewrites.terms import (
     Term,
     elementwise,
@@ -54,8 +55,7 @@ def _copy_body(function: Any, region: Any) -> None:
     """A call would not do: torch-mlir, which runs a later pass, cannot resolve it inside a sort."""
     copy = function.clone(ip=False).operation
     copy.regions[0].blocks[0].append_to(region)
-    block = region.blocks[0]
-    end = block.operations[len(block.operations) - 1]
+    end = terminator_of(region.blocks[0])
     ir.Operation.create("stablehlo.return", operands=list(end.operands), ip=ir.InsertionPoint(end))
     end.erase()
 
