@@ -19,6 +19,8 @@ from passbench.engine.fuzzing.programs import Program
 from passbench.engine.fuzzing.reduction import Reduction
 from passbench.engine.fuzzing.source import Source
 from passbench.engine.jobs.control import Control, Note, Progress
+from passbench.engine.jobs.nursery import Nursery, nurseries_of
+from passbench.engine.jobs.processes import starting_with
 from passbench.engine.jobs.worker import WorkerDied
 from passbench.engine.microkernels.executables import KERNELS
 from passbench.engine.model.arrays import by_position, save_arrays
@@ -71,12 +73,17 @@ def fuzz(
         scratch = Path(stack.enter_context(scratch_folder()))
         timed = stack.enter_context(_with_budget(control, campaign.budget))
         fuzzer = _Fuzzer(folder, control)
+        nurseries: dict[str, list[Nursery]] = {}
         with suppress(Cancelled):
-            for format, seeds in _rounds(formats, campaign):
-                if format not in fuzzer.judges:
-                    source = stack.enter_context(closing(Source(FORMATS[format], timed)))
-                    fuzzer.judges[format] = Judge(source, recipe, device, scratch, timed)
-                fuzzer.run_round(fuzzer.judges[format], seeds)
+            for name, seeds in _rounds(formats, campaign):
+                if name not in fuzzer.judges:
+                    format = FORMATS[name]
+                    source = stack.enter_context(closing(Source(format, timed)))
+                    started = nurseries_of(format.preloaded, timed, recipe.compiler)
+                    nurseries[name] = stack.enter_context(started)
+                    fuzzer.judges[name] = Judge(source, recipe, device, scratch, timed)
+                with starting_with(nurseries[name]):
+                    fuzzer.run_round(fuzzer.judges[name], seeds)
         return fuzzer.report(cancelled=control.cancelled)
 
 

@@ -62,6 +62,11 @@ def _end_with_parent() -> None:
 def main() -> None:
     gc.set_threshold(GC_THRESHOLD)
     toolchains.take_over_in_worker()
+    serve()
+
+
+def serve() -> None:
+    """Answers the requests on the standard input, for as long as the process lives."""
     quote_linker_path()
     respell_temporary_folder()
     requests: queue.SimpleQueue[Request] = queue.SimpleQueue()

@@ -15,6 +15,7 @@ import psutil
 
 from passbench.engine.errors import PassbenchError
 from passbench.engine.jobs.control import Control, Listener
+from passbench.engine.jobs.processes import current_starter
 from passbench.engine.jobs.quiet import is_measuring
 from passbench.engine.jobs.worker import Worker
 from passbench.engine.storage import toolchains
@@ -101,6 +102,9 @@ class Pool:
         self, prepare: Callable[[Listener, *Args], object], *args: *Args, delay: float = 0.0
     ) -> None:
         """Have an unused worker run `prepare`, after `delay` seconds. Nothing waits for it."""
+        if current_starter():
+            # A worker then starts at once, when it is needed.
+            return
 
         def start() -> None:
             # Whoever needs a worker will hear why none can start.

@@ -4,9 +4,11 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
-from typing import IO
+from typing import IO, Protocol
 
 import psutil
 
@@ -28,12 +30,52 @@ _WINDOWS_FAULTS = {
 _FIRST_WINDOWS_FAULT = 0x80000000
 
 
-def start(log: IO[bytes], scratch: str) -> subprocess.Popen[bytes]:
+class Process(Protocol):
+    pid: int
+    stdin: IO[bytes] | None
+    stdout: IO[bytes] | None
+
+    def poll(self) -> int | None: ...
+
+    def wait(self, timeout: float | None = None) -> int: ...
+
+
+class Starter(Protocol):
+    """A quicker way to start a worker, which may decline."""
+
+    toolchain: toolchains.Toolchain | None
+
+    def start(self, log: IO[bytes], scratch: str) -> Process | None: ...
+
+
+_STARTERS: ContextVar[Sequence[Starter]] = ContextVar("starters", default=())
+
+
+@contextmanager
+def starting_with(starters: Sequence[Starter]) -> Iterator[None]:
+    """Inside, each starts the workers of its toolchain."""
+    token = _STARTERS.set(starters)
+    try:
+        yield
+    finally:
+        _STARTERS.reset(token)
+
+
+def current_starter() -> Starter | None:
+    return next((each for each in _STARTERS.get() if each.toolchain == toolchains.current()), None)
+
+
+def environment_for(scratch: str) -> dict[str, str]:
     """The worker and its tools keep their temporary files in `scratch`."""
-    program, flags = Path(sys.executable), 0
     environment = os.environ | dict.fromkeys(TEMPORARY_FOLDER_VARIABLES, scratch)
-    environment |= toolchains.worker_environment()
-    environment |= offline_environment()
+    return environment | toolchains.worker_environment() | offline_environment()
+
+
+def start(log: IO[bytes], scratch: str) -> Process:
+    if (starter := current_starter()) and (process := starter.start(log, scratch)):
+        return process
+    program, flags = Path(sys.executable), 0
+    environment = environment_for(scratch)
     if sys.platform == "win32":
         # A virtual environment's python.exe only starts the real one, which is the one to watch.
         environment["__PYVENV_LAUNCHER__"] = sys.executable
@@ -51,7 +93,7 @@ def start(log: IO[bytes], scratch: str) -> subprocess.Popen[bytes]:
     )
 
 
-def kill(process: subprocess.Popen[bytes]) -> None:
+def kill(process: Process) -> None:
     """With the programs that it has started."""
     with suppress(OSError, psutil.Error):
         if sys.platform == "win32":

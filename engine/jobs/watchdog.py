@@ -1,6 +1,5 @@
 """Stops a worker from outside: native code cannot be asked to."""
 
-import subprocess
 import threading
 import time
 from collections.abc import Callable
@@ -9,7 +8,7 @@ from contextlib import suppress
 import psutil
 
 from passbench.engine.jobs.control import Control
-from passbench.engine.jobs.processes import family_of, kill
+from passbench.engine.jobs.processes import Process, family_of, kill
 from passbench.engine.jobs.quiet import is_measuring
 
 _WATCH_SECONDS = 0.02
@@ -25,7 +24,7 @@ class Watchdog:
 
     def __init__(
         self,
-        process: subprocess.Popen[bytes],
+        process: Process,
         control: Control,
         yields: bool,
         ask_to_stop: Callable[[], None] | None = None,

@@ -173,8 +173,10 @@ class Worker:
 
     def close(self) -> None:
         kill(self._process)
-        with suppress(OSError), self._log, self._process:
-            pass
+        for stream in (self._process.stdout, self._process.stdin, self._log):
+            assert stream
+            with suppress(OSError):
+                stream.close()
         self._process.wait()
         self._scratch.cleanup()
 
