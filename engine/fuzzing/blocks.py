@@ -30,8 +30,8 @@ class Blocks:
         self._pick(self._sequence_block, self._sequence_block, self._image_block)()
 
     def _sequence_block(self) -> None:
-        leading = self._draft.shape(self._pick(1, 2, 2))
-        x = self._input((*leading, fixed(self._pick(*_FEATURES))))
+        batch = self._pick((), (self._side(short=True),), (self._side(short=True),))
+        x = self._input((*batch, self._draft.length(), fixed(self._pick(*_FEATURES))))
         steps = (self._dense, self._dense, self._norm, self._attention, self._softmax)
         for _ in range(self._pick(1, 2, 3)):
             x = self._pick(*steps, self._quantized_dense)(x)
@@ -77,7 +77,7 @@ class Blocks:
 
     def _attention(self, x: Value) -> Value:
         op, heads, size = self._op, self._pick(1, 2, 3), self._pick(4, 6, 16)
-        other = x if self._draft.chance(0.7) else self._other_sequence(x)
+        other = x if self._draft.chance(0.5) else self._other_sequence(x)
         # Without products before it, the block is short enough to have others after it.
         is_bare = self._draft.chance(0.5) and _static(x.shape[-1]) % heads == 0
         q, k, v = (
@@ -181,7 +181,7 @@ class Blocks:
         return self._op.matmul(x, self._weights(depth, features, depth=depth))
 
     def _other_sequence(self, x: Value) -> Value:
-        return self._input((*x.shape[:-2], self._draft.size(), x.shape[-1]))
+        return self._input((*x.shape[:-2], self._draft.length(), x.shape[-1]))
 
     def _by_head(self, x: Value, heads: int) -> Value:
         shape = [*[None] * (x.rank - 1), heads, _static(x.shape[-1]) // heads]

@@ -33,8 +33,7 @@ from passbench.engine.trace.results import NO_MODULE
 
 # The cases of one round, which share two compiles: one with microkernels, and one without.
 _ROUND = 32
-# An op that has failed alone this often is left out, since it would hide the faults of others.
-_KNOWN_AFTER = 2
+_SPOILS_AFTER = 3
 # Further faults are counted but not saved, so that a night's run cannot fill a disk.
 _MOST_FINDINGS = 500
 _WATCH_SECONDS = 0.05
@@ -151,8 +150,7 @@ class _Fuzzer:
         programs = list(self._grown(judge.source, seeds))
         pending: list[Reduction] = []
         try:
-            for is_heavy in (False, True):
-                batch = [each for each in programs if each.is_heavy == is_heavy]
+            for batch in self._batches(judge.source.format.name, programs):
                 self._judge(judge, batch, pending)
             # The gravest come first.
             pending.sort(key=lambda each: -list(Kind).index(each.outcome.kind))
@@ -181,11 +179,6 @@ class _Fuzzer:
 
     def _grown(self, source: Source, seeds: range) -> Iterator[Program]:
         format = source.format.name
-        known = {
-            each.ops[0]
-            for each in self._findings.values()
-            if each.format == format and len(each.ops) == 1 and each.count >= _KNOWN_AFTER
-        }
         self._say(f"Generating {source.format.title} models")
         for seed in seeds:
             try:
@@ -194,15 +187,24 @@ class _Fuzzer:
                 # The framework itself has crashed on a guess.
                 self._skipped += 1
                 continue
-            if known.intersection(program.ops):
-                self._skipped += 1
-            else:
-                self._drawn[format].update(program.ops)
-                yield program
+            self._drawn[format].update(program.ops)
+            yield program
+
+    def _batches(self, format: str, programs: Sequence[Program]) -> list[list[Program]]:
+        """A case with an op that often fails a build goes alone, and spoils no shared compile."""
+        spoilers = {
+            each.ops[0]
+            for each in self._findings.values()
+            if each.format == format and len(each.ops) == 1
+            if each.kind is not Kind.WRONG and each.count >= _SPOILS_AFTER
+        }
+        alone = [[each] for each in programs if spoilers.intersection(each.ops)]
+        shared = [each for each in programs if spoilers.isdisjoint(each.ops)]
+        light = [each for each in shared if not each.is_heavy]
+        heavy = [each for each in shared if each.is_heavy]
+        return [batch for batch in (light, heavy, *alone) if batch]
 
     def _judge(self, judge: Judge, batch: list[Program], faulty: list[Reduction]) -> None:
-        if not batch:
-            return
         self._say(f"Building {len(batch)} {judge.source.format.title} models")
         for program, outcome in judge.outcomes(batch):
             self._counts[outcome.kind] += 1

@@ -70,6 +70,10 @@ class Draft:
     def size(self) -> Size:
         return self.shape(1)[0]
 
+    def length(self) -> Size:
+        """That of a batch or a sequence, which is mostly dynamic if any size is."""
+        return self.pick(*self._dynamic) if self._dynamic and self.chance(0.7) else self.size()
+
     def shape(self, rank: int) -> Shape:
         return tensors.shape(self.random, rank, self._dynamic)
 

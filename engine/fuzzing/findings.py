@@ -37,7 +37,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Tally:
-    """Also an event, after each case. `skipped` cases had an op that is known to fail alone.
+    """Also an event, after each case. In `skipped` cases, the framework itself has crashed.
 
     `never_drawn` has each format's ops that no case has had, and the microkernels that none ran.
     """

@@ -26,7 +26,7 @@ def dynamic_sizes(random: Random, least: int) -> list[Size]:
     if random.random() > _SHARE_OF_DYNAMIC_PROGRAMS:
         return []
     firsts = random.sample((2, 3, 5, 6, 7), 2)
-    lasts = [max(least, random.choice((0, 1, 1, 1, 2, 4))) for _ in firsts]
+    lasts = [max(least, random.choice((0, 0, 1, 1, 1, 4))) for _ in firsts]
     return [
         (firsts[0], random.choice((9, 17)), lasts[0] if lasts[0] != firsts[0] else 11),
         (firsts[1], random.choice((33, 65, 129)), lasts[1]),

@@ -48,16 +48,16 @@ class Nursery:
         streams = [f"/proc/{os.getpid()}/fd/{each}" for each in descriptors]
         surroundings = (streams, environment_for(scratch), Path.cwd())
         try:
-            with self._asking:
-                pid = self._parent.ask(forks.fork, *surroundings, control=Control())
-        except (WorkerDied, ValueError):
-            stdin.close()
-            stdout.close()
-            return None
+            with self._asking, suppress(WorkerDied):
+                if self._parent.is_ready:
+                    pid = self._parent.ask(forks.fork, *surroundings, control=Control())
+                    return _Fork(self, pid, stdin, stdout)
         finally:
             os.close(worker_reads)
             os.close(worker_writes)
-        return _Fork(self, pid, stdin, stdout)
+        stdin.close()
+        stdout.close()
+        return None
 
     def status_of(self, pid: int) -> int | None:
         """None while that fork runs. It is told only once."""
