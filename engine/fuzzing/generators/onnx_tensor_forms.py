@@ -1,0 +1,129 @@
+"""Calls of the ONNX ops on matrices, signals and the axes of any tensor."""
+
+import numpy as np
+from onnx import numpy_helper
+
+from passbench.engine.fuzzing.generators.onnx_calls import Call, Guess, contrib, form, total
+from passbench.engine.fuzzing.generators.onnx_image_forms import activation
+
+_SWITCH = (0, 1)
+_FACTORS = (0.5, 2.0, -1.25)
+
+
+@form("Gemm", *contrib("FusedGemm"))
+def gemm(g: Guess) -> Call:
+    a = g.ranked(2)
+    attributes = g.some(transA=_SWITCH, transB=_SWITCH, alpha=_FACTORS, beta=_FACTORS)
+    rows, depth = reversed(a.shape) if attributes.get("transA") else a.shape
+    columns = g.draft.size()
+    b = g.weights(*((columns, depth) if attributes.get("transB") else (depth, columns)))
+    c = g.weights(*g.pick((), (columns,), (1, columns), (rows, 1), (rows, columns)))
+    if g.op != "Gemm":
+        attributes["activation"], parameters = activation(g)
+        attributes |= zip(("activation_alpha", "activation_beta"), parameters, strict=False)
+    return Call([a, b, g.maybe(c, 0.7)], attributes)
+
+
+@form(*contrib("FusedMatMul"))
+def fused_product(g: Guess) -> Call:
+    a = g.ranked(2, 3, 4)
+    attributes = g.some(transA=_SWITCH, transB=_SWITCH, alpha=_FACTORS)
+    matrix = [a.shape[-2 if attributes.get("transA") else -1], g.draft.size()]
+    if attributes.get("transB"):
+        matrix.reverse()
+    return Call([a, g.weights(*g.pick((), a.shape[:-2]), *matrix)], attributes)
+
+
+@form("Einsum")
+def einsum(g: Guess) -> Call:
+    random = g.draft.random
+    sizes = dict(zip("abcdef", g.x.shape, strict=False))
+    terms = ["".join(sizes)]
+    operands = [g.x]
+    sizes |= {"y": g.draft.size(), "z": g.draft.size()}
+    for _ in range(g.pick(0, 1, 1, 1, 2)):
+        letters = random.sample(list(sizes), random.randint(1, min(len(sizes), 3)))
+        letters += letters[:1] if g.chance(0.1) else []
+        terms.append("".join(letters))
+        operands.append(g.tensor(*(sizes[letter] for letter in letters)))
+    used = sorted({*"".join(terms)})
+    result = "->" + "".join(random.sample(used, random.randint(0, len(used))))
+    return Call(operands, {"equation": ",".join(terms) + g.pick(result, result, result, "")})
+
+
+@form("Det")
+def determinant(g: Guess) -> Call:
+    side = g.pick(1, 2, 3, 4, 6)
+    return Call([g.fitted(*[None] * g.pick(0, 1, 2), side, side)])
+
+
+@form("DFT")
+def fourier(g: Guess) -> Call:
+    x = g.fitted(*[None] * g.pick(2, 2, 3), g.pick(1, 2))
+    axis = g.maybe(g.listed(g.draft.random.randrange(1, x.rank - 1)))
+    length = g.maybe(g.listed(g.pick(4, 7, 16)), 0.3)
+    return Call([x, length, axis], g.some(inverse=_SWITCH, onesided=_SWITCH))
+
+
+@form("STFT")
+def short_time_fourier(g: Guess) -> Call:
+    x = g.fitted(None, None, 1)
+    frame = min(g.pick(2, 5, 8, 16), *x.shape[1])
+    operands = [x, g.listed(g.pick(1, 2, 3)), g.maybe(g.weights(frame)), g.listed(frame)]
+    return Call(operands, g.some(onesided=_SWITCH))
+
+
+@form("OneHot")
+def one_hot(g: Guess) -> Call:
+    depth = g.pick(1, 3, 10)
+    indices = g.pick(g.x, g.integers(-depth - 1, depth + 1, *g.x.shape, dtype=g.x.dtype))
+    values = g.draft.tensor(((2,) * len(g.x.arrays),), g.pick("float32", "int64"), constant=True)
+    return Call([indices, g.listed(depth), values], g.some(axis=range(-g.x.rank - 1, g.x.rank + 1)))
+
+
+@form("ReverseSequence")
+def reverse_sequence(g: Guess) -> Call:
+    x = g.ranked(2, 3, 4)
+    batch, time = g.pick((0, 1), (1, 0))
+    lengths = g.integers(1, total(x.shape[time], 1), x.shape[batch])
+    return Call([x, lengths], {"batch_axis": batch, "time_axis": time})
+
+
+@form("Range")
+def count(g: Guess) -> Call:
+    step = g.pick(1, 2, 3, -1, -2)
+    start = g.integers(-9, 9, dtype=g.x.dtype, constant=g.chance(0.5))
+    return Call([start, g.integers(-30, 30, dtype=g.x.dtype), g.listed(step, g.x.dtype)])
+
+
+@form("ConstantOfShape")
+def filled(g: Guess) -> Call:
+    value = np.array([g.pick(0, 1, 3)], g.pick(*g.draft.generator.dtypes))
+    shape = g.by_run(list(zip(*g.draft.shape(g.pick(1, 2, 3)), strict=True)))
+    return Call([shape], g.some(value=[numpy_helper.from_array(value)]))
+
+
+@form("Slice")
+def part(g: Guess) -> Call:
+    axes = _axes(g)
+    steps = [g.pick(1, 1, 1, 2, 3, -1, -2) for _ in axes]
+    bounds = [(g.pick(0, 1, 2, -3, -100), g.pick(-1, 3, 100, 2**31 - 1)) for _ in axes]
+    ordered = [each if step > 0 else each[::-1] for each, step in zip(bounds, steps, strict=True)]
+    dtype = g.pick("int64", "int64", "int32")
+    lists = [*zip(*ordered, strict=True), axes, steps]
+    return Call([g.x, *(g.listed(each, dtype) for each in lists)])
+
+
+@form("Pad")
+def padding(g: Guess) -> Call:
+    axes = g.maybe(_axes(g), 0.3)
+    pads = [g.pick(0, 0, 0, 1, 1, 2, 3, -1) for _ in range(2 * len(axes or g.x.shape))]
+    value = g.maybe(g.draft.tensor((), g.x.dtype, constant=g.chance(0.7)))
+    mode = g.pick("constant", "constant", "reflect", "edge", "wrap")
+    return Call([g.x, g.listed(pads), value, axes and g.listed(axes)], {"mode": mode})
+
+
+def _axes(g: Guess) -> list[int]:
+    """At least one, and none twice."""
+    drawn = [g.axis() for _ in range(g.pick(1, 1, 2, 3))]
+    return list({axis % g.x.rank: axis for axis in drawn}.values())
