@@ -80,6 +80,9 @@ REPEAT_UNIFORM_TERMS = mlir_pass(
 KEEP_IN_BUFFERS = mlir_pass(
     "keep-in-buffers", "Give buffers to dynamic tensors that a kernel could not hold itself"
 )
+FILL_EMPTY_BINDINGS = mlir_pass(
+    "fill-empty-bindings", "Give a kernel a few spare bytes in the place of an empty tensor"
+)
 CHECK_STORAGE = mlir_pass(
     "check-storage", "Look for tensors whose type the GPU's architecture cannot store"
 )

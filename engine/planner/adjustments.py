@@ -282,6 +282,11 @@ ADJUSTMENTS = (
         lambda p, _: [p["dispatch-creation"].with_step(0, own.KEEP_IN_BUFFERS.step())],
     ),
     Adjustment(
+        "A run fails if a kernel is given a tensor whose dynamic size is 0.",
+        lambda s: s.may_have_dynamic_sizes and target_of(s.recipe).refuses_empty_bindings,
+        lambda p, _: [p["vm"].with_step(0, own.FILL_EMPTY_BINDINGS.step())],
+    ),
+    Adjustment(
         "8-bit and 16-bit storage is emulated wrongly on a GPU that lacks it.",
         lambda s: (
             target_of(s.recipe).may_lack_narrow_storage and lacks_narrow_storage(s.flags, s.control)

@@ -44,6 +44,8 @@ class Target:
     stand_in_note: str = ""
     # Some of its architectures cannot store 8-bit or 16-bit values.
     may_lack_narrow_storage: bool = False
+    # Its driver gives no kernel a buffer of no bytes.
+    refuses_empty_bindings: bool = False
 
     has_profiler: bool = False
     # NVIDIA's management library may know its devices.

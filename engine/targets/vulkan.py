@@ -78,6 +78,7 @@ VULKAN = Target(
     ),
     arch_in_report=_vulkan_arch,
     may_lack_narrow_storage=True,
+    refuses_empty_bindings=True,
     has_profiler=True,
     has_nvml=True,
 )
