@@ -50,6 +50,7 @@ class TfliteModels:
     def draw(self, draft: Draft, op: str, x: Value) -> list[Value]:
         if not x.arrays[0].size or not _has_only_dynamic_batch(x.shape):
             raise Rejected
+        x = quantizing.activations_for(draft, op, x)
         guess = Arguments(draft, x)
         call = Call(draft, guess, op, x, drawn_options(draft, op, guess), gives=[x.dtype])
         operands = operands_of(call)

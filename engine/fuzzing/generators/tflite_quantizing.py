@@ -35,6 +35,13 @@ _ON_INTEGERS = ("CAST", "BITCAST", "BITWISE_XOR", "RIGHT_SHIFT", "ONE_HOT", "SHA
 _STEPS = 1.5
 
 
+def activations_for(draft: Draft, op: str, x: Value) -> Value:
+    """Layers with weights are what models quantize, so they often get each narrow type."""
+    if op in _CHANNELS and x.dtype not in NARROW and draft.chance(0.5):
+        return draft.tensor(x.shape, draft.pick(*NARROW))
+    return x
+
+
 def is_quantized(call: Call) -> bool:
     """Narrow integers are mostly quantized, and a few layers of floats have quantized weights."""
     if call.op == "QUANTIZE":
