@@ -81,6 +81,8 @@ def fuzz(
                     started = nurseries_of(format.preloaded, timed, recipe.compiler)
                     nurseries[name] = stack.enter_context(started)
                     fuzzer.judges[name] = Judge(source, recipe, device, scratch, timed)
+                    with starting_with(nurseries[name]):
+                        fuzzer.judges[name].check_recipe()
                 with starting_with(nurseries[name]):
                     fuzzer.run_round(fuzzer.judges[name], seeds)
         return fuzzer.report(cancelled=control.cancelled)

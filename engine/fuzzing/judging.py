@@ -82,6 +82,12 @@ class Judge:
         self._recipe, self._device, self._control = recipe, device, control
         self._path = folder / f"model{source.format.suffix}"
 
+    def check_recipe(self) -> None:
+        """Raises InputError for one that suits no model, as with a flag that IREE does not know."""
+        self.write([self.source.ballast], self._path)
+        model = open_model(self._path, self._limited(_BUILD_SECONDS))
+        plan(model, self._recipe, self._limited(_BUILD_SECONDS))
+
     def outcomes(self, programs: Sequence[Program]) -> Iterator[tuple[Program, Outcome]]:
         """Those that an error names come first. The programs are all heavy, or all light."""
         try:

@@ -1,4 +1,4 @@
-"""A format's generator, in a worker that is started again when its framework crashes."""
+"""A format's generator, in a worker that is started again when it crashes or grows too large."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +15,9 @@ from passbench.engine.model.arrays import Array
 
 # For one request. A guess can send a framework into a loop.
 _SECONDS = 180
+# A framework keeps what it has compiled for each new call, and logs each wrong guess.
+_MOST_BYTES = 1 << 30
+_MOST_REQUESTS = 2000
 
 Args = TypeVarTuple("Args")
 Result = TypeVar("Result")
@@ -25,19 +28,27 @@ class Source:
         self.format = format
         self._control = control
         self._worker: Worker | None = None
+        self._requests = 0
         self.ops = self.ask(tasks.ops)
         self.ballast = self.ask(tasks.ballast)
 
     def ask(self, task: Callable[[Listener, str, *Args], Result], *args: *Args) -> Result:
         """Raises WorkerDied if the framework crashes."""
+        if self._worker and self._is_spent(self._worker):
+            self.close()
         if self._worker is None:
             self._worker = Worker(yields=True)
+            self._requests = 0
+        self._requests += 1
         limited = self._control.within(_SECONDS)
         try:
             return self._worker.ask(task, self.format.name, *args, control=limited)
         except (Cancelled, WorkerDied):
             self.close()
             raise
+
+    def _is_spent(self, worker: Worker) -> bool:
+        return self._requests >= _MOST_REQUESTS or worker.memory_bytes() > _MOST_BYTES
 
     @contextmanager
     def despite_cancelling(self) -> Iterator[None]:

@@ -26,11 +26,13 @@ CAMPAIGN = """
 import json, sys
 from pathlib import Path
 from passbench.engine import Recipe
-from passbench.engine.fuzzing.campaign import Campaign, fuzz
+from passbench.engine.fuzzing import campaign
 
+# It clears fields that an older recipe may lack, and that are not set here.
+campaign.for_any_model = lambda recipe: recipe
 formats, seed, budget, precision, folder = json.loads(sys.argv[1])
-campaign = Campaign(tuple(formats), seed, budget=budget)
-print(fuzz(campaign, Recipe(precision=precision), Path(folder)))
+cases = campaign.Campaign(tuple(formats), seed, budget=budget)
+print(campaign.fuzz(cases, Recipe(precision=precision), Path(folder)))
 """
 
 

@@ -93,6 +93,8 @@ def test_a_seeded_sample_is_right_or_refused(format, tmp_path):
 def test_bad_usage_is_refused_before_anything_is_generated(tmp_path):
     with pytest.raises(InputError, match="not from 'keras'"):
         fuzz(Campaign(("keras",)), Recipe(), tmp_path)
+    with pytest.raises(InputError, match="Unknown command line argument '--nonsense'"):
+        fuzz(Campaign(("onnx",)), Recipe(flags=("--nonsense",)), tmp_path)
     assert (
         "--count and --budget"
         in tool("passbench", "fuzz", "--count", 1, "--budget", 9, "-o", tmp_path, status=2).stderr
