@@ -527,12 +527,18 @@ _OTHER_PASSES = """
     tosa-infer-shapes tosa-layerwise-constant-fold tosa-make-broadcastable
     tosa-optional-decompositions tosa-reduce-transposes tosa-to-linalg-named tosa-to-mlprogram
     tosa-to-scf tosa-validate vhlo-legalize-to-stablehlo vhlo-to-version
+    refback-mlprogram-bufferize refback-munge-calling-conventions
+    tm-tensor-bufferize tm-tensor-to-loops torch-backend-to-stablehlo-backend-pipeline
+    torch-finalizing-backend-type-conversion-for-stablehlo
+    torch-func-backend-type-conversion-for-stablehlo torch-shape-refinement-pipeline
+    torch-simplification-pipeline torch-verify-stablehlo-backend-contract
 """
 
 _OTHER_OPTIONS = """
     attention convolutions enable-conv-opt-pass epilogues extensions for-tosa im2col lanes level
     max-growth min-weights pointwise products profiles report simd-data-layout target-cpu threshold
     basic circular context group instructions only-exact only-round precision rows winograd
+    disabled-patterns enabled-patterns enable-i32-index enable-static-shape
 """
 
 FLAGS = frozenset(f"--{name}" for name in _FLAGS.split())

@@ -114,7 +114,7 @@ def test_a_build_names_the_nearest_pass():
     assert trace.failure.error.endswith("Did you mean canonicalize?")
 
 
-@pytest.mark.parametrize("name", ["iree-util-dump-module", "refback-mlprogram-bufferize"])
+@pytest.mark.parametrize("name", ["iree-util-dump-module", "refback-munge-memref-copy"])
 def test_a_real_pass_that_is_not_listed_still_needs_trust(name, tmp_path):
     save_recipe(added(name), file := tmp_path / "real.toml")
     with pytest.raises(UntrustedError, match=name):
