@@ -7,7 +7,7 @@ import argparse
 import random
 import re
 
-from tests.models.batched_suite import print_table
+from tests.models.batched_suite import print_table, quick_workers
 from tests.models.jax_functions import all_cases, with_dynamic_batch, write
 
 
@@ -24,7 +24,8 @@ def main():
         cases = with_dynamic_batch(cases)
     if options.sample:
         cases = random.Random(0).sample(cases, options.sample)
-    print_table(cases, write, options.batch)
+    with quick_workers("jax"):
+        print_table(cases, write, options.batch)
 
 
 if __name__ == "__main__":

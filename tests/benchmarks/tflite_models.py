@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from tests.models import tflite, tflite_ops
-from tests.models.batched_suite import print_table
+from tests.models.batched_suite import print_table, quick_workers
 
 
 def main():
@@ -18,7 +18,7 @@ def main():
     parser.add_argument("pattern", nargs="?", default="")
     parser.add_argument("--batch", type=int, default=24, help="ops in one model")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, quick_workers("tflite"):
         if options.suite == "ops":
             cases, write, batch = tflite_ops.CASES, tflite_ops.write, options.batch
         else:

@@ -9,9 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from passbench.engine import Control, InternalError, PassbenchError, Recipe, build, open_model, run
+from passbench.engine.fuzzing.formats import FORMATS
+from passbench.engine.jobs.nursery import forking
 from passbench.engine.runs.pinned_values import with_values_from
+from passbench.engine.trace.building import attempt
+from passbench.engine.trace.remedies import remedy_for
 
-VERDICTS = ("right", "wrong", "refused", "crashed")
+FELL_BACK = "fell back"
+VERDICTS = ("right", FELL_BACK, "wrong", "refused", "crashed")
 _BUILD_SECONDS, _RUN_SECONDS = 600, 60
 _CRASH = re.compile(r"crash|SIG[A-Z]{3,4}|timed out", re.IGNORECASE)
 
@@ -43,7 +48,8 @@ def judged(cases, write):
     """Yields each case's name, its verdict and the reason.
 
     `write(cases, folder)` gives one model of them all, and its inputs. A case has a `name`, a list
-    of `expected` arrays, and `mismatch(outputs)`. A case fails only in a model of its own.
+    of `expected` arrays, and `mismatch(outputs)`. A case fails only in a model of its own, and
+    only there may a build fall back.
     """
     trace = None
     with tempfile.TemporaryDirectory() as folder:
@@ -51,23 +57,54 @@ def judged(cases, write):
         try:
             model, arrays = open_model(path), {f"arr_{n}": x for n, x in enumerate(inputs)}
             recipe = with_values_from(model, Recipe(), arrays)
-            trace = build(model, recipe, Control(timeout=_BUILD_SECONDS))
+            builder = build if len(cases) == 1 else _build_without_fallback
+            trace = builder(model, recipe, Control(timeout=_BUILD_SECONDS))
             outputs = list(run(trace, arrays, Control(timeout=_RUN_SECONDS)).values())
         except PassbenchError as error:
             failure = error
         else:
             for case in cases:
-                reason = case.mismatch([outputs.pop(0) for _ in case.expected])
-                yield case.name, "wrong" if reason else "right", reason
+                if reason := case.mismatch([outputs.pop(0) for _ in case.expected]):
+                    yield case.name, "wrong", reason
+                elif reason := fallback_of(trace):
+                    yield case.name, FELL_BACK, reason
+                else:
+                    yield case.name, "right", ""
             return
     if len(cases) == 1:
-        crashed = isinstance(failure, InternalError) or _CRASH.search(str(failure))
-        yield cases[0].name, "crashed" if crashed else "refused", str(failure)
+        yield cases[0].name, verdict_on_error(failure), str(failure)
         return
     diagnostics = trace.failure.diagnostics if trace and trace.failure else ()
     said = " ".join([str(failure), *(f"{d.message} {d.location} {d.node}" for d in diagnostics)])
     for part in _parts(cases, said):
         yield from judged(part, write)
+
+
+def quick_workers(format):
+    """Inside, workers start with the libraries for one of the fuzzer's formats loaded."""
+    return forking(FORMATS[format].preloaded)
+
+
+def fallback_of(trace):
+    """What a retry has taken from a build of the default recipe, or ""."""
+    losses = {
+        "some layers are compiled op by op": trace.recipe.isolated,
+        "no microkernels": not trace.recipe.microkernels,
+        "no flags for speed": not trace.recipe.fast_flags,
+    }
+    return ", ".join(loss for loss, happened in losses.items() if happened)
+
+
+def verdict_on_error(error):
+    crashed = isinstance(error, InternalError) or _CRASH.search(str(error))
+    return "crashed" if crashed else "refused"
+
+
+def _build_without_fallback(model, recipe, control):
+    trace = attempt(model, recipe, control)
+    while (remedy := remedy_for(trace)) and not remedy.guess:
+        trace = attempt(model, remedy.recipe, control)
+    return trace
 
 
 def _parts(cases, said):
@@ -79,13 +116,31 @@ def _parts(cases, said):
     return [[cases[number]] for number in sorted(named)] + ([rest] if rest else [])
 
 
-def print_table(cases, write, batch):
-    """A row for each op, which is the first word of a case's name. Progress goes to stderr."""
-    by_op = defaultdict(Counter)
+def judged_in_batches(cases, write, batch):
     for start in range(0, len(cases), batch):
-        for name, verdict, reason in judged(cases[start : start + batch], write):
-            print(f"{name}: {verdict} {reason[:400]}", file=sys.stderr, flush=True)
-            by_op[name.split()[0]][verdict] += 1
-    print(f"| Op | Cases | {' | '.join(VERDICTS)} |\n|---|{'--:|' * (len(VERDICTS) + 1)}")
-    for op, counts in [*sorted(by_op.items()), ("All", sum(by_op.values(), Counter()))]:
-        print(f"| {op} | {counts.total()} | {' | '.join(str(counts[v] or '') for v in VERDICTS)} |")
+        yield from judged(cases[start : start + batch], write)
+
+
+def unexpected(verdicts, may_be_refused=()):
+    """All that are not right, but for refusals of the named cases."""
+    return [
+        (name, verdict, reason)
+        for name, verdict, reason in verdicts
+        if verdict != "right" and not (verdict == "refused" and name in may_be_refused)
+    ]
+
+
+def print_table(cases, write, batch):
+    """A row for each op, which is the first word of a case's name."""
+    print_counts(judged_in_batches(cases, write, batch), lambda name: name.split()[0])
+
+
+def print_counts(verdicts, row_of, columns=VERDICTS, heading="Op"):
+    """`row_of` gives the row of a case's name. Each verdict goes to stderr as it comes."""
+    rows = defaultdict(Counter)
+    for name, verdict, reason in verdicts:
+        print(f"{name}: {verdict} {reason[:400]}", file=sys.stderr, flush=True)
+        rows[row_of(name)][verdict] += 1
+    print(f"| {heading} | Cases | {' | '.join(columns)} |\n|---|{'--:|' * (len(columns) + 1)}")
+    for row, counts in [*sorted(rows.items()), ("All", sum(rows.values(), Counter()))]:
+        print(f"| {row} | {counts.total()} | {' | '.join(str(counts[c] or '') for c in columns)} |")

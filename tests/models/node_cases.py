@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import onnx
 
-from tests.models.batched_suite import judged
+from tests.models.batched_suite import FELL_BACK, judged_in_batches
 from tests.models.graphs import NEWEST_OPSET, outputs_of
 
 RANDOM = ("bernoulli", "training_dropout")
 # A disputed case gives ONNX Runtime's result, which is not the expected one either.
-VERDICTS = ("right", "refused", "crashed", "random", "rounding", "disputed", "wrong")
+VERDICTS = ("right", FELL_BACK, "refused", "crashed", "random", "rounding", "disputed", "wrong")
 _CASES_IN_A_MODEL = 48
 
 
@@ -99,17 +99,19 @@ def verdicts_on(cases):
     for case in cases:
         by_opsets[str(case.model.opset_import)].append(case)
     for group in by_opsets.values():
-        for start in range(0, len(group), _CASES_IN_A_MODEL):
-            batch = group[start : start + _CASES_IN_A_MODEL]
-            for name, verdict, reason in judged(batch, _side_by_side):
-                yield name, *(reason.split(": ", 1) if verdict == "wrong" else (verdict, reason))
+        for name, verdict, reason in judged_in_batches(group, side_by_side, _CASES_IN_A_MODEL):
+            yield name, *(reason.split(": ", 1) if verdict == "wrong" else (verdict, reason))
 
 
-def _side_by_side(cases, folder):
+def side_by_side(cases, folder):
     """One model of cases that have the same opsets, and its inputs."""
     merged = onnx.ModelProto(ir_version=max(case.model.ir_version for case in cases))
     merged.opset_import.extend(cases[0].model.opset_import)
     for number, case in enumerate(cases):
-        merged.graph.MergeFrom(onnx.compose.add_prefix_graph(case.model.graph, f"case{number}/"))
+        graph = case.model.graph
+        prefix = f"case{number}/"
+        # Or else ONNX leaves an initializer's old name in the subgraphs that use it.
+        renamed = {each.name: prefix + each.name for each in graph.initializer}
+        merged.graph.MergeFrom(onnx.compose.add_prefix_graph(graph, prefix, name_map=renamed))
     onnx.save(merged, path := folder / "model.onnx")
     return path, [x for case in cases for x in case.inputs.values()]

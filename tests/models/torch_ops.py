@@ -3,6 +3,7 @@
 import functools
 import io
 import itertools
+import random
 
 import torch
 from torch.export import Dim
@@ -14,6 +15,16 @@ from tests.models.torch_cases import Exported
 SAMPLES = 3
 _MOST_LOOKED_AT = 60
 _MOST_ELEMENTS = 20_000
+# Each of their samples draws random numbers, is not of dense tensors, or does not export.
+WITHOUT_A_CASE = """
+    _batch_norm_with_update allclose bernoulli broadcast_shapes cauchy corrcoef cov equal
+    exponential geometric item jiterator_2inputs_2outputs jiterator_4inputs_with_extra_args
+    jiterator_binary jiterator_binary_return_by_ref jiterator_unary linalg.lstsq
+    linalg.lstsq.grad_oriented log_normal multinomial nn.functional.ctc_loss
+    nn.functional.fractional_max_pool3d nn.functional.gaussian_nll_loss nn.functional.unfold normal
+    normal.in_place normal.number_mean pca_lowrank rand_like randint randint_like randn randn_like
+    sparse.mm.reduce sparse.sampled_addmm svd_lowrank to_sparse uniform
+""".split()
 
 
 class _Samples(torch.nn.Module):
@@ -48,6 +59,12 @@ def operators():
         for op in op_db
         if torch.float32 in op.supported_dtypes("cpu") and not op.has_nondeterministic_output
     }
+
+
+def seeded_sample(count):
+    """The names of so many ops, each of which has a case."""
+    names = [name for name in operators() if name not in WITHOUT_A_CASE]
+    return random.Random(count).sample(names, count)
 
 
 def exported(op, dynamic=False, only=None):
