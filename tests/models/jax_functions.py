@@ -34,6 +34,8 @@ class Case:
     arguments: tuple
     # Whether the first axis of its first argument is exported as a symbol.
     is_dynamic: bool = False
+    # The least length that the symbol stands for.
+    least: int = 1
 
     def signature(self, symbol):
         first, *rest = self.arguments
@@ -61,7 +63,9 @@ def write(cases, folder):
         return outputs
 
     inputs = [array for case in cases for array in case.arguments]
-    symbols = jax.export.symbolic_shape(",".join(f"b{n}" for n in range(len(cases))))
+    names = ",".join(f"b{n}" for n in range(len(cases)))
+    bounds = [f"b{n} >= {case.least}" for n, case in enumerate(cases) if case.least > 1]
+    symbols = jax.export.symbolic_shape(names, constraints=bounds)
     signature = [x for case, b in zip(cases, symbols, strict=True) for x in case.signature(b)]
     exported = jax.export.export(jax.jit(model, keep_unused=True))(*signature)
     (folder / "model.mlir").write_text(exported.mlir_module())

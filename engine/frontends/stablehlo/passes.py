@@ -19,18 +19,26 @@ INDEXING = PassSpec(
     "Give scatters a layout that IREE lowers, and drop updates that are out of bounds",
     transform.rewrite,
 )
-COMPLEX = PassSpec(
-    "stablehlo-split-complex", "Compute on real and imaginary parts", transform.rewrite
+SORTS = PassSpec(
+    "stablehlo-rewrite-sorts", "Write top-k as a sort, where IREE's is unfit", transform.rewrite
 )
 ACCUMULATION = PassSpec(
     "stablehlo-accumulate-in-f32", "Keep sums of 16-bit floats in f32", transform.rewrite
 )
 POOLS = PassSpec(
-    "stablehlo-lower-pools", "Lower pools and scans of dynamic size", transform.rewrite
+    "stablehlo-lower-pools", "Lower the pools and scans that IREE cannot", transform.rewrite
+)
+COMPLEX = PassSpec(
+    "stablehlo-split-complex", "Compute on real and imaginary parts", transform.rewrite
 )
 SLICES = PassSpec(
     "stablehlo-lower-slices",
     "Lower gathers, updates and paddings of dynamic size",
+    transform.rewrite,
+)
+OPERAND_TYPES = PassSpec(
+    "stablehlo-unify-operands",
+    "Convert the operands of products that IREE would take for signed integers",
     transform.rewrite,
 )
 CONTRACTIONS = PassSpec(
@@ -38,8 +46,14 @@ CONTRACTIONS = PassSpec(
     "Lower the convolutions and products that IREE cannot",
     transform.rewrite,
 )
+BITS = PassSpec(
+    "stablehlo-lower-bits", "Lower bitcasts and roundings of dynamic size", transform.rewrite
+)
 DECOMPOSE = PassSpec(
     "stablehlo-decompose", "Rewrite other ops that IREE lacks or gets wrong", transform.rewrite
+)
+HOST_SIZES = PassSpec(
+    "stablehlo-compute-sizes-on-host", "Compute dynamic sizes without kernels", transform.rewrite
 )
 CHECK_SUPPORT = PassSpec(
     "stablehlo-check-support", "Name every op that IREE cannot lower", transform.check_support

@@ -5,18 +5,18 @@ from typing import Any
 from iree.compiler import ir
 
 from passbench.engine.compiler.mlir.building import attributes_of, made
+from passbench.engine.frontends.stablehlo.rewrites.terms import HALVES
 from passbench.engine.passes.rewriting import Rules, require
 
 RULES = Rules("stablehlo.")
 
-_HALVES = ("f16", "bf16")
 _ACCUMULATING = ("stablehlo.add", "stablehlo.multiply")
 # These mean something else in another type.
 _BOUND_TO_TYPE = ("func.call", "stablehlo.bitcast_convert", "stablehlo.composite")
 
 
 def _is_half(type: Any) -> bool:
-    return isinstance(type, ir.RankedTensorType) and str(type.element_type) in _HALVES
+    return isinstance(type, ir.RankedTensorType) and str(type.element_type) in HALVES
 
 
 def _wide_type(type: Any) -> Any:

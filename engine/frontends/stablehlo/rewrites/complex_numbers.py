@@ -13,6 +13,8 @@ import numpy as np
 from iree.compiler import ir
 
 from passbench.engine.compiler.mlir.building import attributes_of
+from passbench.engine.compiler.mlir.program import terminator_of
+from passbench.engine.frontends.stablehlo.rewrites.bodies import body_of, only_step
 from passbench.engine.frontends.stablehlo.rewrites.terms import (
     Term,
     complex_of,
@@ -81,11 +83,9 @@ def move_or_add_each_part(op: Any) -> list[Any]:
 @RULES("reduce", "reduce_window", "scatter", when=_gives_complex)
 def accumulate_each_part(op: Any) -> list[Any]:
     """A sum or a scatter of complex numbers is applied to each part."""
-    block = op.regions[0].blocks[0]
-    *body, end = (view.operation for view in block)
-    adds = [each.name for each in body] == ["stablehlo.add"]
-    adds = adds and set(body[0].operands) == set(block.arguments)
-    replaces = not body and end.operands[0] == block.arguments[1]
+    body = body_of(op)
+    adds = only_step(body) == "add"
+    replaces = len(body.operations) == 1 and terminator_of(body).operands[0] == body.arguments[1]
     require(len(op.results) == 1 and (adds or replaces))
     results = [_again(op, parts) for parts in _parts_of_operands(op)]
     for each in results:
@@ -94,12 +94,16 @@ def accumulate_each_part(op: Any) -> list[Any]:
     return [complex_of(*results).value]
 
 
-@RULES("multiply", "dot", "dot_general", "convolution", when=_gives_complex)
+@RULES("multiply", "dot", "dot_general", "convolution", "dynamic_conv", when=_gives_complex)
 def multiply_parts(op: Any) -> list[Any]:
     """A product of complex numbers or matrices becomes four real ones."""
-    x, y = operands_of(op)
-    real = _again(op, [x.real, y.real]) - _again(op, [x.imag, y.imag])
-    return [complex_of(real, _again(op, [x.real, y.imag]) + _again(op, [x.imag, y.real])).value]
+    x, y, *padding = operands_of(op)
+
+    def product(a: Term, b: Term) -> Term:
+        return _again(op, [a, b, *padding])
+
+    real = product(x.real, y.real) - product(x.imag, y.imag)
+    return [complex_of(real, product(x.real, y.imag) + product(x.imag, y.real)).value]
 
 
 @RULES("compare", when=_takes_complex)
@@ -121,10 +125,10 @@ def convert_parts(op: Any) -> list[Any]:
     return [complex_of(x.real.to(result.part), x.imag.to(result.part)).value]
 
 
-@RULES("iota", when=_gives_complex)
+@RULES("iota", "dynamic_iota", when=_gives_complex)
 def real_iota(op: Any) -> list[Any]:
     """An iota has no imaginary part."""
-    real = _again(op, [])
+    real = _again(op, operands_of(op))
     return [complex_of(real, real.filled(0)).value]
 
 

@@ -5,12 +5,10 @@ from typing import Any
 
 from iree.compiler import ir
 
-from passbench.engine.compiler.mlir.building import attributes_of, module_of
-from passbench.engine.compiler.mlir.program import terminator_of
 from passbench.engine.frontends.stablehlo.rewrites.terms import (
     Term,
+    as_term,
     elementwise,
-    integer,
     made,
     operands_of,
     scalar,
@@ -32,32 +30,6 @@ def _target(op: Any) -> str:
 def drop_placement(op: Any) -> list[Any]:
     """A hint on sharding, layout or memory changes no value."""
     return list(op.operands)
-
-
-@RULES("custom_call", when=lambda op: _target(op) == "ApproxTopK")
-def exact_top_k(op: Any) -> list[Any]:
-    """An approximate top-k becomes a sort, as it does in XLA on a CPU."""
-    axis = op.attributes["mhlo.backend_config"]["reduction_dim"].value
-    count = Term(op.results[0]).static_size(axis)
-    arrays = list(op.operands)[: len(op.results)]
-    types = [x.type for x in arrays]
-    attributes = {"dimension": integer(axis), "is_stable": ir.BoolAttr.get(True)}
-    sort = ir.Operation.create("stablehlo.sort", types, arrays, attributes, regions=1)
-    _copy_body(_function(op, op.attributes["called_computations"][0].value), sort.regions[0])
-    return [Term(result).slice(axis, 0, count).value for result in sort.results]
-
-
-def _function(user: Any, name: str) -> Any:
-    return ir.SymbolTable(module_of(user))[name].operation
-
-
-def _copy_body(function: Any, region: Any) -> None:
-    """A call would not do: torch-mlir, which runs a later pass, cannot resolve it inside a sort."""
-    copy = function.clone(ip=False).operation
-    copy.regions[0].blocks[0].append_to(region)
-    end = terminator_of(region.blocks[0])
-    ir.Operation.create("stablehlo.return", operands=list(end.operands), ip=ir.InsertionPoint(end))
-    end.erase()
 
 
 def _truncates(op: Any) -> bool:
@@ -88,22 +60,27 @@ def _is_unsigned(x: Any) -> bool:
     return getattr(x.type.element_type, "is_unsigned", False)
 
 
+def _makes_unsigned(op: Any) -> bool:
+    x = Term(op.operands[0])
+    return _is_unsigned(op.result) and x.element.startswith("i") and x.rank < 2
+
+
+@RULES("convert", when=_makes_unsigned)
+def convert_as_signed(op: Any) -> list[Any]:
+    """IREE cannot convert a size to an unsigned integer, so the bits of a signed one are taken."""
+    return [Term(op.operands[0]).to(Term(op.result).element).value]
+
+
 @RULES("reverse", when=lambda op: _is_unsigned(op.result))
 def reverse_as_signed(op: Any) -> list[Any]:
     """IREE cannot reverse unsigned integers, so their bits are reversed as signed ones."""
-    x = Term(op.operands[0])
-    signed = x.signed
-    return [
-        made("reverse", x.shape, signed.element, signed, **attributes_of(op)).to(x.element).value
-    ]
+    return [Term(op.operands[0]).reverse(list(op.attributes["dimensions"])).value]
 
 
 @RULES("get_dimension_size", when=lambda op: _is_unsigned(op.operands[0]))
 def size_as_signed(op: Any) -> list[Any]:
     """IREE cannot read a dynamic size of unsigned integers, so it reads that of signed ones."""
-    (x,) = operands_of(op)
-    signed = x.signed
-    return [made("get_dimension_size", (), "i32", signed, **attributes_of(op)).value]
+    return [as_term(Term(op.operands[0]).size(op.attributes["dimension"].value)).value]
 
 
 @RULES("power", when=lambda op: isinstance(op.result.type.element_type, ir.FloatType))
@@ -116,6 +93,39 @@ def signed_power(op: Any) -> list[Any]:
     signed = where(is_odd & ((x < 0) | (1 / x < 0)), -size, size)
     has_no_root = (x < 0) & (x > -math.inf) & elementwise("floor", y).ne(y)
     return [where(has_no_root, math.nan, signed).to(Term(op.result).element).value]
+
+
+@RULES("cbrt", when=lambda op: Term(op.result).is_float)
+def cube_root(op: Any) -> list[Any]:
+    """IREE's cube root of an infinity is NaN, so that is set apart."""
+    (x,) = operands_of(op)
+    return [where(abs(x).eq(math.inf), x, elementwise("cbrt", x)).value]
+
+
+def _may_fold_to_constant(op: Any) -> bool:
+    """IREE folds `x - x` and `x < x` of integers to a constant, which cannot have a dynamic size.
+
+    Two operands may turn out to be the same once functions are inlined.
+    """
+    x, y = operands_of(op)
+    kinds = [each.producer.name if each.producer is not None else "" for each in (x, y)]
+    are_distinct = kinds.count("stablehlo.dynamic_broadcast_in_dim") == 1
+    return None in x.shape and bool(x.width) and not x.is_float and not are_distinct
+
+
+@RULES("subtract", when=_may_fold_to_constant)
+def add_the_negative(op: Any) -> list[Any]:
+    """A difference of integers becomes a sum, which IREE does not fold to a constant."""
+    x, y = operands_of(op)
+    return [(x.signed + -y.signed).to(x.element).value]
+
+
+@RULES("compare", when=lambda op: "compare_type" in op.attributes and _may_fold_to_constant(op))
+def compare_by_operand_type(op: Any) -> list[Any]:
+    """IREE folds no comparison of integers that leaves their signedness to their type."""
+    direction = op.attributes["comparison_direction"]
+    shape = Term(op.result).shape
+    return [made("compare", shape, "i1", *operands_of(op), comparison_direction=direction).value]
 
 
 @RULES("dynamic_reshape", when=lambda op: not op.result.type.has_static_shape)

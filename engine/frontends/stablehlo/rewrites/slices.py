@@ -12,6 +12,7 @@ from passbench.engine.compiler.mlir.by_index import (
     tensor_by_index,
     with_slice,
 )
+from passbench.engine.frontends.stablehlo.rewrites.sizes import as_extent, sizes_in
 from passbench.engine.frontends.stablehlo.rewrites.terms import (
     Term,
     dimension_numbers,
@@ -44,15 +45,30 @@ def cut_after_padding(op: Any) -> list[Any]:
         list(op.attributes[name])
         for name in ("edge_padding_low", "edge_padding_high", "interior_padding")
     )
-    require(x.element.startswith("u") or min(*lows, *highs) < 0)
+    require(x.is_unsigned or min(*lows, *highs) < 0)
     padding = [[low, high] for low, high in zip(lows, highs, strict=True)]
-    return [padded(x.signed, value.signed, padding, [gap + 1 for gap in gaps]).to(x.element).value]
+    return [padded(x, value, padding, [gap + 1 for gap in gaps]).value]
 
 
-@RULES("dynamic_gather")
+@RULES("dynamic_pad")
+def pad_by_insertion(op: Any) -> list[Any]:
+    """A padding whose widths are computed becomes an insertion into a filled tensor."""
+    x, value, *widths = operands_of(op)
+    lows, highs, gaps = map(sizes_in, widths)
+    padding = list(zip(lows, highs, strict=True))
+    return [padded(x, value, padding, [gap + 1 for gap in gaps]).value]
+
+
+def _gathers_at_dynamic_sizes(op: Any) -> bool:
+    is_static = all(x.type.has_static_shape for x in op.operands)
+    return op.name == "stablehlo.dynamic_gather" or not is_static
+
+
+@RULES("gather", "dynamic_gather", when=_gathers_at_dynamic_sizes)
 def gather_by_index(op: Any) -> list[Any]:
-    """A gather of slices that have a dynamic size looks up each element by itself."""
-    original, indices, slice_sizes = operands_of(op)
+    """A gather at dynamic sizes looks up each element by itself."""
+    original, indices, *computed = operands_of(op)
+    slice_sizes = sizes_in(computed[0]) if computed else list(op.attributes["slice_sizes"])
     x, indices = original.signed.value, indices.as_indices.value
     numbers = dimension_numbers(op.attributes["dimension_numbers"])
     (vector_axis,) = numbers["index_vector_dim"] or [0]
@@ -69,7 +85,7 @@ def gather_by_index(op: Any) -> list[Any]:
         if place in batches:
             sizes[place] = size_of(indices, batches[place])
         else:
-            sizes[place] = as_index(element_at(slice_sizes.value, [offsets[place]]))
+            sizes[place] = as_extent(slice_sizes[offsets[place]])
     lengths = {axis: sizes[place] for place, axis in offsets.items()}
     bounds = [size_of(x, axis) for axis in range(x.type.rank)]
 

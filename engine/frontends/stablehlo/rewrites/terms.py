@@ -16,6 +16,8 @@ Shape = Sequence[int | None]
 Size: TypeAlias = "int | Term"
 Operand: TypeAlias = "Term | float"
 
+HALVES = ("f16", "bf16")
+
 
 def tensor_type(shape: Shape, element: str) -> Any:
     sizes = "".join("?x" if size is None else f"{size}x" for size in shape)
@@ -60,6 +62,10 @@ class Term:
         self.rank = len(self.shape)
         self.element = str(value.type.element_type)
         self.is_complex = self.element.startswith("complex")
+        self.is_float = isinstance(value.type.element_type, ir.FloatType)
+        self.is_unsigned = self.element.startswith("ui")
+        # In bits. It is 0 for complex and quantized numbers.
+        self.width: int = getattr(value.type.element_type, "width", 0)
         # The type of its real part.
         self.part = self.element.removeprefix("complex<").removesuffix(">")
 
@@ -102,8 +108,28 @@ class Term:
     def conj(self) -> "Term":
         return complex_of(self.real, -self.imag) if self.is_complex else self
 
+    @property
+    def parts(self) -> list["Term"]:
+        """The real tensors that it is made of: one or two."""
+        return [self.real, self.imag] if self.is_complex else [self]
+
+    @staticmethod
+    def of_parts(parts: Sequence["Term"]) -> "Term":
+        return complex_of(*parts) if len(parts) == 2 else parts[0]
+
     def to(self, element: str) -> "Term":
-        return self if element == self.element else made("convert", self.shape, element, self)
+        if element == self.element:
+            return self
+        # IREE fails on a conversion to an unsigned type of what the host has computed.
+        if element.startswith("ui") and self.element.startswith("i"):
+            return self.to(element.removeprefix("u")).bitcast(element)
+        return made("convert", self.shape, element, self)
+
+    def bitcast(self, element: str) -> "Term":
+        """To a type of the same width."""
+        if element == self.element:
+            return self
+        return made("bitcast_convert", self.shape, element, self)
 
     @property
     def signed(self) -> "Term":
@@ -127,7 +153,8 @@ class Term:
     def size(self, axis: int) -> Size:
         if (size := self.shape[axis]) is not None:
             return size
-        return made("get_dimension_size", (), "i32", self, dimension=integer(axis % self.rank))
+        along = integer(axis % self.rank)
+        return made("get_dimension_size", (), "i32", self.signed, dimension=along)
 
     def sizes(self) -> list[Size]:
         return [self.size(axis) for axis in range(self.rank)]
@@ -169,11 +196,21 @@ class Term:
         """With its last two axes swapped."""
         return self.transpose([*range(self.rank - 2), self.rank - 1, self.rank - 2])
 
-    def slice(self, axis: int, start: int, count: Size) -> "Term":
-        starts, limits, sizes = [0] * self.rank, self.sizes(), self.sizes()
-        starts[axis], limits[axis], sizes[axis] = start, count + start, count
-        shape, strides = static_part(sizes), [1] * self.rank
-        if None in self.shape:
+    def reverse(self, axes: Sequence[int]) -> "Term":
+        """IREE cannot reverse unsigned integers, so their bits are reversed as signed ones."""
+        x = self.signed
+        return made("reverse", x.shape, x.element, x, dimensions=integers(axes)).to(self.element)
+
+    def slice(self, axis: int, start: Size, count: Size) -> "Term":
+        starts: list[Size] = [0] * self.rank
+        starts[axis] = start
+        limits = self.sizes()
+        sizes = list(limits)
+        limits[axis] = count + start
+        sizes[axis] = count
+        shape = static_part(sizes)
+        strides = [1] * self.rank
+        if None in (*self.shape, *static_part(limits)):
             bounds = (vector_of(each) for each in (starts, limits, strides))
             return made("real_dynamic_slice", shape, self.element, self, *bounds)
         return made(
@@ -181,7 +218,7 @@ class Term:
             shape,
             self.element,
             self,
-            start_indices=integers(starts),
+            start_indices=integers([size or 0 for size in static_part(starts)]),
             limit_indices=integers([size or 0 for size in static_part(limits)]),
             strides=integers(strides),
         )
@@ -306,7 +343,7 @@ def fill_region(region: Any, types: Sequence[Any], body: Callable[..., Sequence[
         ir.Operation.create("stablehlo.return", operands=[each.value for each in results])
 
 
-def repeat(count: int, body: Callable[..., Sequence[Term]], *state: Term) -> list[Term]:
+def repeat(count: Size, body: Callable[..., Sequence[Term]], *state: Term) -> list[Term]:
     """A loop in which `body(counter, *state)` gives the next state."""
     values = [each.value for each in (scalar(0, "i32"), *state)]
     types = [value.type for value in values]

@@ -12,14 +12,18 @@ from passbench.engine.extras import installed
 from passbench.engine.frontends.stablehlo import passes
 from passbench.engine.frontends.stablehlo.rewrites import (
     accumulation,
+    bits,
     complex_numbers,
     contractions,
     decompose,
     fourier,
+    host_sizes,
     indexing,
     linear_algebra,
+    operand_types,
     pools,
     slices,
+    sorts,
     unsupported,
 )
 from passbench.engine.passes.unsupported_ops import refuse_unsupported
@@ -34,6 +38,10 @@ _RULES = {
     passes.POOLS.name: pools.RULES,
     passes.SLICES.name: slices.RULES,
     passes.CONTRACTIONS.name: contractions.RULES,
+    passes.SORTS.name: sorts.RULES,
+    passes.OPERAND_TYPES.name: operand_types.RULES,
+    passes.BITS.name: bits.RULES,
+    passes.HOST_SIZES.name: host_sizes.RULES,
     passes.DECOMPOSE.name: decompose.RULES,
 }
 
