@@ -62,6 +62,34 @@ def _contraction(draft: Draft, op: str, x: Value) -> list[Value]:
     return draft.add(op, x, y, dimension_numbers=tuple(pairs))
 
 
+@_form_of("lax.batch_matmul")
+def _batched_product(draft: Draft, op: str, x: Value) -> list[Value]:
+    shape = (*x.shape[:-2], *x.shape[-1:], draft.size())
+    return draft.add(op, x, draft.tensor(shape, x.dtype, constant=draft.chance(0.4)))
+
+
+@_form_of("lax.ragged_dot")
+def _product_by_group(draft: Draft, op: str, x: Value) -> list[Value]:
+    if x.rank != 2:
+        raise Rejected
+    groups = draft.pick(1, 2, 3)
+    counts = [draft.numbers.multinomial(rows, [1 / groups] * groups) for rows in x.shape[0]]
+    shape = (fixed(groups), x.shape[1], draft.size())
+    weights = draft.tensor(shape, x.dtype, constant=draft.chance(0.6))
+    return draft.add(op, x, weights, draft.given([each.astype(np.int32) for each in counts]))
+
+
+@_form_of("lax.conv_with_general_padding")
+def _dilated_convolution(draft: Draft, op: str, x: Value) -> list[Value]:
+    rank = x.rank - 2
+    if not 1 <= rank <= 3:
+        raise Rejected
+    shape = (fixed(draft.pick(1, 2, 5)), x.shape[1], *map(fixed, _each(draft, rank, 1, 2, 3)))
+    weights = draft.tensor(shape, x.dtype, constant=draft.chance(0.7))
+    strides, spacings, dilations = (_each(draft, rank, 1, 1, 2) for _ in range(3))
+    return draft.add(op, x, weights, strides, _padding(draft, rank), spacings, dilations)
+
+
 @_form_of("lax.conv_general_dilated", "lax.conv_transpose", "lax.conv")
 def _convolution(draft: Draft, op: str, x: Value) -> list[Value]:
     spatial = "HWD"[: x.rank - 2]
@@ -230,6 +258,14 @@ def _transform(draft: Draft, op: str, x: Value) -> list[Value]:
 def _interpolation(draft: Draft, op: str, x: Value) -> list[Value]:
     places = draft.constant(np.sort(draft.numbers.uniform(-2, 3, 7)), "float32")
     return draft.add(op, x, places, draft.tensor(places.shape, "float32"))
+
+
+@_form_of("numpy.searchsorted")
+def _search(draft: Draft, op: str, x: Value) -> list[Value]:
+    table = draft.tensor(draft.shape(1), x.dtype)
+    rising = draft.given([np.sort(each) for each in table.arrays], constant=draft.chance(0.5))
+    method = draft.pick("scan", "scan_unrolled", "sort", "compare_all")
+    return draft.add(op, rising, x, side=draft.pick("left", "right"), method=method)
 
 
 @_form_of("nn.dot_product_attention")

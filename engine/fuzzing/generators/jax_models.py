@@ -32,7 +32,9 @@ from passbench.engine.model.arrays import Array
 # A node runs a few times on small arrays, so that its compile is all that takes time.
 _QUICK_COMPILE = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
 # They loop until a series has converged, which it may never do.
-_ITERATES = re.compile(r"\.(exp[1in]|hyp\df1|gcd|lcm)$|gamma_grad")
+_ITERATES = re.compile(r"\.(exp[1in]|hyp\df1)$|gamma_grad")
+# They never end for the least integer of a type, whose magnitude is negative.
+_USES_EUCLID = re.compile(r"\.(gcd|lcm)$")
 
 
 class JaxModels:
@@ -60,6 +62,8 @@ class JaxModels:
     def evaluate(self, node: Node, values: Mapping[str, Any]) -> list[Array]:
         operands = {name: values[name] for name in node.operands}
         if _ITERATES.search(node.op) and not _is_moderate(resolved(node.arguments, operands)):
+            raise Rejected
+        if _USES_EUCLID.search(node.op) and any((abs(x) < 0).any() for x in operands.values()):
             raise Rejected
         with warnings.catch_warnings(action="error"):
             return [np.array(result) for result in _compiled(pickle.dumps(node))(operands)]

@@ -4,7 +4,6 @@ It takes every integer for a signed one, and a true for -1. It also drops a conv
 type from an operand, whatever that conversion does.
 """
 
-import math
 from typing import Any
 
 from passbench.engine.compiler.mlir.building import attributes_of
@@ -27,7 +26,7 @@ def _is_converted(x: Term) -> bool:
     if x.producer is None or x.producer.name != "stablehlo.convert":
         return False
     source = Term(x.producer.operands[0])
-    return source.width < x.width and not _are_of_a_kind(source, x)
+    return (source.width < x.width and not _are_of_a_kind(source, x)) or _is_converted(source)
 
 
 def _mixes_kinds(op: Any) -> bool:
@@ -52,5 +51,10 @@ def multiply_in_one_type(op: Any) -> list[Any]:
 
 
 def _kept_as_it_is(x: Term) -> Term:
-    """Behind an op that changes nothing, and that is folded once the model is in Linalg."""
-    return elementwise("maximum", x, -math.inf if x.is_float else -(2 ** (x.width - 1)))
+    """A conversion goes behind an op that changes no integer, so that the product cannot take it.
+
+    Data tiling fails on a product of floats that has taken one from integers.
+    """
+    if not _is_converted(x):
+        return x
+    return x + 0 if x.is_float else elementwise("maximum", x, -(2 ** (x.width - 1)))

@@ -56,7 +56,7 @@ WINDOWS = {
     "cumlogsumexp": (lambda x: (lax.cumlogsumexp(x, 0), lax.cumlogsumexp(x, 2, True)), "f"),
     "padded convolution": (convolution("HNC", (2,), "SAME"), "fbc"),
     "grouped convolution": (convolution("NHC", (1,), [(1, -1)], 2, lhs_dilation=(2,)), "ub"),
-    "correlation": (lambda x: jnp.correlate(x[:, 0, 0], x[:, 1, 1], "full"), "f"),
+    "long kernel": (lambda x: lax.conv(x.T, x.T[:2, :, 1:], (1,), "VALID"), "f"),
 }
 PRODUCTS = {
     "matmul": (lambda x: x @ x.swapaxes(1, 2), "ub"),
