@@ -52,6 +52,9 @@ BITS = PassSpec(
 DECOMPOSE = PassSpec(
     "stablehlo-decompose", "Rewrite other ops that IREE lacks or gets wrong", transform.rewrite
 )
+TIED_SIZES = PassSpec(
+    "stablehlo-tie-sizes", "Say which dynamic sizes an op leaves as they are", transform.rewrite
+)
 HOST_SIZES = PassSpec(
     "stablehlo-compute-sizes-on-host", "Compute dynamic sizes without kernels", transform.rewrite
 )

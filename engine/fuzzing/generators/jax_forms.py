@@ -10,6 +10,7 @@ from passbench.engine.fuzzing.arguments import Arguments
 from passbench.engine.fuzzing.draft import Draft, Value
 from passbench.engine.fuzzing.generator import Rejected
 from passbench.engine.fuzzing.programs import RUNS, SizeOf, fixed, is_dynamic
+from passbench.engine.model.values import precision_of
 
 # It adds a call of the op, and takes the same arguments as Generator.draw.
 Form = Callable[[Draft, str, Value], list[Value]]
@@ -270,7 +271,8 @@ def _search(draft: Draft, op: str, x: Value) -> list[Value]:
 
 @_form_of("nn.dot_product_attention")
 def _attention(draft: Draft, op: str, x: Value) -> list[Value]:
-    if x.rank not in (3, 4):
+    """With integers, it cuts off weights that a rounding error may have left just below 1."""
+    if x.rank not in (3, 4) or not precision_of(x.dtype):
         raise Rejected
     heads = draft.pick(x.shape[-2], fixed(1))
     shape = (*x.shape[:-3], draft.pick(x.shape[-3], draft.size()), heads, x.shape[-1])

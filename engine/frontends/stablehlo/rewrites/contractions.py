@@ -43,14 +43,16 @@ def product_of_nothing(op: Any) -> list[Any]:
 def _needs_dynamic_reshape(op: Any) -> bool:
     """IREE flattens the summed axes, and without batch axes also the others.
 
-    It drops a summed axis of length 1.
+    It drops an axis of length 1.
     """
+    if all(x.type.has_static_shape for x in op.operands):
+        return False
     numbers = dimension_numbers(op.attributes["dot_dimension_numbers"])
-    is_dynamic = not all(x.type.has_static_shape for x in op.operands)
-    summed = [op.operands[0].type.shape[axis] for axis in numbers["lhs_contracting_dimensions"]]
-    has_one_sum = len(summed) == 1 and summed != [1]
+    if len(numbers["lhs_contracting_dimensions"]) != 1:
+        return True
     are_matrices = all(x.type.rank == 2 for x in op.operands)
-    return is_dynamic and not (has_one_sum and (are_matrices or numbers["lhs_batching_dimensions"]))
+    has_unit_axis = any(1 in x.type.shape for x in op.operands)
+    return has_unit_axis or not (are_matrices or numbers["lhs_batching_dimensions"])
 
 
 @RULES("dot_general", when=_needs_dynamic_reshape)

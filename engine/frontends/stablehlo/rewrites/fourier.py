@@ -10,6 +10,7 @@ from passbench.engine.frontends.stablehlo.rewrites.terms import (
     complex_of,
     contract,
     enum_of,
+    scalar,
     table,
 )
 from passbench.engine.passes.rewriting import Rules, require
@@ -27,12 +28,21 @@ def iree_lacks(op: Any) -> bool:
     return not (is_plain and len(lengths) == 1 and lengths[0] > 1 and lengths[0].bit_count() == 1)
 
 
+@RULES("fft", when=lambda op: 0 in op.operands[0].type.shape or 0 in op.result.type.shape)
+def fft_of_nothing(op: Any) -> list[Any]:
+    """An FFT of an empty tensor is zeros, or is empty itself."""
+    x = Term(op.operands[0])
+    result = Term(op.result)
+    sizes = [x.size(axis) if size is None else size for axis, size in enumerate(result.shape)]
+    return [scalar(0, result.element).broadcast(sizes).value]
+
+
 @RULES("fft", when=iree_lacks)
 def fft_as_products(op: Any) -> list[Any]:
     """An FFT becomes products with DFT matrices, after Cooley and Tukey's split if it is long."""
     x, kind = Term(op.operands[0]), enum_of(op, "fft_type")
     lengths = list(op.attributes["fft_length"])
-    require(all(lengths) and x.part in ("f32", "f64"))
+    require(x.part in ("f32", "f64"))
     sign = 1 if kind.startswith("I") else -1
     # Each transform moves its axis to the end, so after the last they are all in order again.
     axis = x.rank - len(lengths)

@@ -24,6 +24,7 @@ from passbench.engine.frontends.stablehlo.rewrites import (
     pools,
     slices,
     sorts,
+    tied_sizes,
     unsupported,
 )
 from passbench.engine.passes.unsupported_ops import refuse_unsupported
@@ -41,6 +42,7 @@ _RULES = {
     passes.SORTS.name: sorts.RULES,
     passes.OPERAND_TYPES.name: operand_types.RULES,
     passes.BITS.name: bits.RULES,
+    passes.TIED_SIZES.name: tied_sizes.RULES,
     passes.HOST_SIZES.name: host_sizes.RULES,
     passes.DECOMPOSE.name: decompose.RULES,
 }

@@ -61,6 +61,8 @@ WINDOWS = {
 PRODUCTS = {
     "matmul": (lambda x: x @ x.swapaxes(1, 2), "ub"),
     "depth of 1": (lambda x: x[:, :, :1] @ x[:, :1], "fu"),
+    "row by column": (lambda x: x[:, 0, :1].T @ x[:, 1, :1], "f"),
+    "empty FFT": (lambda x: (jnp.fft.fft(x[..., :0]), jnp.fft.rfft(x[:, :0])), "f"),
     "widening": (widening_product, "ub"),
     "converted": (lambda x: x[:, 0].astype(np.float32) @ X[0].T, "ub"),
 }
@@ -75,6 +77,8 @@ MOVES = {
     "rounded": (lambda x: lax.reduce_precision(x, 5, 3), "f"),
     "size": (lambda x: x * jnp.asarray(x.shape[0]).astype(x.dtype), "u"),
     "with itself": (lambda x: (x - x, x < x, jnp.isnan(x)), "iu"),
+    "barrier": (lambda x: lax.optimization_barrier(x + x) * x, "fu"),
+    "loop": (lambda x: lax.fori_loop(0, 3, lambda _, y: y + jnp.flip(y, 1), x), "uc"),
     "cube root": (lambda x: jnp.cbrt(jnp.where(x > 1, x * np.inf, x)), "f"),
 }
 
