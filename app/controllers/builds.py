@@ -68,7 +68,7 @@ class Builds(QObject):
         if note := _given_up(document.recipe, recipe):
             self._session.problems.add_note(note)
         # A bar with no end is animated, which would take time from the build.
-        self._page.status.show_busy("Compiling…", 0, 1)
+        self._page.status.show_busy(self.job, "Compiling…", 0, 1)
 
     def put_off(self) -> None:
         """The build is out of date. The next starts a little later, as when the typing pauses."""
@@ -122,9 +122,11 @@ class Builds(QObject):
         if build.busy and build.reached in build.steps:
             number, total = list(build.steps).index(build.reached) + 1, len(build.steps)
             name = build.reached.rpartition("/")[2]
-            self._page.status.show_busy(f"Step {number} of {total}: {name}", number, total)
+            self._page.status.show_busy(
+                self.job, f"Step {number} of {total}: {name}", number, total
+            )
         elif build.busy:
-            self._page.status.show_busy("Finding the compiler's pipeline…")
+            self._page.status.show_busy(self.job, "Finding the compiler's pipeline…")
 
     def _on_done(self, trace: Trace) -> None:
         problems = self._session.problems

@@ -27,6 +27,7 @@ from passbench.ui.panels.check.badge import CHECKING, Badge
 from passbench.ui.panels.check.check_panel import CheckPanel
 from passbench.ui.widgets.job_slot import JobSlot
 from passbench.ui.widgets.labels import counted
+from passbench.ui.widgets.writing_slot import WritingSlot
 
 # Nobody has asked for the check after a build, so it must not hold the cores for good.
 _UNASKED_SECONDS = 120
@@ -35,7 +36,9 @@ _UNASKED_SECONDS = 120
 class Checks(QObject):
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
-        self.checking, self.searching, self.saving = JobSlot(self), JobSlot(self), JobSlot(self)
+        self.checking = JobSlot(self)
+        self.searching = JobSlot(self)
+        self.saving = WritingSlot(self)
         self._tab, self._page, self._session = tab, tab.page, tab.session
         self._verdict, self._settings = tab.session.verdict, tab.settings
         self._asked = False
@@ -51,7 +54,7 @@ class Checks(QObject):
         self.saving.cancelled.connect(lambda: self._end("Nothing was saved."))
         tab.session.build.started.connect(lambda: self._forget("Waiting for the build."))
         tab.session.build.finished.connect(self._on_built)
-        tab.session.choices.inputs_changed.connect(self._on_built)
+        tab.session.choices.inputs_changed.connect(self._on_other_inputs)
         tab.session.verdict.check_wanted.connect(self._check)
         tab.page.status.follow(self.searching, self.saving)
         tab.page.results.add("Check", self._make_view)
@@ -89,8 +92,8 @@ class Checks(QObject):
         assert reduction
 
         def start(chosen: Reduction, path: Path) -> None:
-            self.saving.start(partial(write, chosen, path), self._settings.timeout)
-            self._page.status.show_busy("Saving…")
+            self.saving.write(path, partial(write, chosen, path), self._settings.timeout)
+            self._page.status.show_busy(self.saving, "Saving…")
 
         def save(path: Path) -> None:
             start(reduction, path)
@@ -112,6 +115,12 @@ class Checks(QObject):
             self._start(trace, self._settings.timeout or _UNASKED_SECONDS)
         elif not self._session.build.busy:
             self._forget("Press Check to compare the compiled model with its source.")
+
+    def _on_other_inputs(self) -> None:
+        if self._asked and self.checking.busy:
+            self._check()
+        else:
+            self._on_built()
 
     def _on_tolerances(self, tolerances: Tolerances) -> None:
         if tolerances != self._verdict.tolerances:
@@ -142,19 +151,16 @@ class Checks(QObject):
         self.checking.start(work, timeout)
         self._asked = asked
         if asked:
-            self._page.status.show_busy(CHECKING)
+            self._page.status.show_busy(self.checking, CHECKING)
 
     def _forget(self, message: str, *, checking: bool = False) -> None:
-        searched, checked = self.searching.busy, self._asked
+        if self.searching.busy:
+            self._page.banner.show_notice("The search was stopped: its check is out of date.")
         self.checking.abandon()
         self.searching.abandon()
         self._asked = False
         self._verdict.forget(message, checking=checking)
         self._show_state()
-        if searched:
-            self._page.status.show_idle("")
-        elif checked:
-            self._page.status.take_back(CHECKING)
 
     def _on_checked(self, check: Check) -> None:
         self._verdict.set_check(check)
@@ -166,13 +172,15 @@ class Checks(QObject):
         assert self._verdict.check
         self.searching.start(partial(work, self._verdict.check), self._settings.timeout)
         self._page.bring_forward("Check")
-        self._page.status.show_busy(title)
+        self._page.status.show_busy(self.searching, title)
         self._show_state()
 
     def _on_events(self, events: list[object]) -> None:
         for event in events:
             if isinstance(event, ProbeStarted):
-                self._page.status.show_busy(f"Compile {event.number}: {event.title}…")
+                self._page.status.show_busy(
+                    self.searching, f"Compile {event.number}: {event.title}…"
+                )
             elif isinstance(event, Note):
                 self._session.problems.add_note(event.text)
             elif isinstance(event, Blame | Reduction):

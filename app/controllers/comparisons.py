@@ -84,7 +84,7 @@ class Comparisons(QObject):
 
             self.job.start(work, tab.settings.timeout)
             self._comparison.set_sides(None, "Building the other pipeline, and measuring both…")
-            tab.page.status.show_busy("Comparing…", 0, 1)
+            tab.page.status.show_busy(self.job, "Comparing…", 0, 1)
 
         self._baseline_of, self._unasked = baseline_of, False
         tab.measurements.stop()
@@ -107,7 +107,7 @@ class Comparisons(QObject):
             self._drop("")
 
     def _on_cancelled(self) -> None:
-        self._tab.page.status.show_idle("")
+        self._tab.page.status.show_idle("The comparison was cancelled.")
         self._give_up()
 
     def _give_up(self) -> None:
@@ -115,7 +115,6 @@ class Comparisons(QObject):
         self._drop("")
 
     def _end(self, both: SideBySide | None, message: str) -> None:
-        self._tab.page.status.show_idle("")
         if not both:
             self._drop(message)
             return

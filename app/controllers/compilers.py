@@ -15,9 +15,9 @@ from passbench.engine.pipeline.workspace import SavedTab
 from passbench.engine.storage import toolchains
 from passbench.engine.trace.tool_dumps import write_dumps
 from passbench.ui.widgets.construction import having
-from passbench.ui.widgets.job_slot import JobSlot
 from passbench.ui.widgets.labels import tooltip, without_mnemonic
 from passbench.ui.widgets.menus import menu
+from passbench.ui.widgets.writing_slot import WritingSlot
 
 FOLDER_OF_IREE = "Choose IREE's Environment, Build Folder or Tools"
 
@@ -25,7 +25,7 @@ FOLDER_OF_IREE = "Choose IREE's Environment, Build Folder or Tools"
 class Compilers(QObject):
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
-        self.dumping = JobSlot(self)
+        self.dumping = WritingSlot(self)
         self._tab, self._document, page = tab, tab.session.document, tab.page
         ask = partial(tab.dialogs.ask_existing_folder, FOLDER_OF_IREE, self._choose)
         title = f"The &Installed {toolchains.title_of('')}"
@@ -83,13 +83,12 @@ class Compilers(QObject):
             write_dumps(model, replace(recipe, compiler=compiler, passes=None), log, control)
             return log
 
-        self.dumping.start(work, self._tab.settings.timeout)
-        self._tab.page.status.show_busy("Compiling with the other IREE's tools…")
+        self.dumping.write(log, work, self._tab.settings.timeout)
+        self._tab.page.status.show_busy(self.dumping, "Compiling with the other IREE's tools…")
 
     def _open_log(self, log: Path) -> None:
         self._tab.page.status.show_idle(f"Saved {log}")
         self._tab.open_requested.emit(SavedTab(str(log)))
 
     def _on_failed(self, message: str) -> None:
-        self._tab.page.status.show_idle("")
         self._tab.page.banner.show_error(message)

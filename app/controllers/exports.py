@@ -17,7 +17,7 @@ from passbench.engine.checks.export_folder import (
 )
 from passbench.engine.jobs.control import Control
 from passbench.engine.trace.results import Trace
-from passbench.ui.widgets.job_slot import JobSlot
+from passbench.ui.widgets.writing_slot import WritingSlot
 
 _Export = Callable[[Trace, Path, RunRequest, Control], ExportResult]
 
@@ -25,7 +25,7 @@ _Export = Callable[[Trace, Path, RunRequest, Control], ExportResult]
 class Exports(QObject):
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
-        self.job = JobSlot(self)
+        self.job = WritingSlot(self)
         self._tab, self._page, dialogs = tab, tab.page, tab.dialogs
         self._path = Path()
         self.job.done.connect(self._on_done)
@@ -53,8 +53,8 @@ class Exports(QObject):
     def _export(self, export: _Export, path: Path) -> None:
         def start(trace: Trace) -> None:
             request, self._path = self._tab.session.choices.request(), path
-            self.job.start(partial(export, trace, path, request), self._tab.settings.timeout)
-            self._page.status.show_busy("Testing and exporting…")
+            self.job.write(path, partial(export, trace, path, request), self._tab.settings.timeout)
+            self._page.status.show_busy(self.job, "Testing and exporting…")
 
         self._tab.builds.when_compiled(BuildRequest("Export", start, self.job, path))
 

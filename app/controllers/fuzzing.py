@@ -8,6 +8,7 @@ from passbench.app.controllers.context import Context
 from passbench.engine.fuzzing.campaign import Campaign, for_any_model, fuzz
 from passbench.engine.fuzzing.findings import Finding, Tally
 from passbench.engine.jobs.control import Control, Note, Progress
+from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.workspace import SavedTab
 from passbench.ui.panels.check.fuzz_panel import FuzzPanel
 from passbench.ui.widgets.job_slot import JobSlot
@@ -24,7 +25,7 @@ class Fuzzer(QObject):
         self._tab = tab
         self._state = tab.session.fuzzing
         self._folder = Path()
-        self._recipe = tab.session.document.recipe
+        self._recipe: Recipe | None = None
         self.job.events.connect(self._on_events)
         self.job.done.connect(self._on_done)
         self.job.failed.connect(self._on_failed)
@@ -37,12 +38,21 @@ class Fuzzer(QObject):
         self._stop = commands.add(
             "stop_fuzzing", "fuzz", "Stop Fuzzing", self.job.cancel, button="Stop"
         )
-        self._stop.setEnabled(False)
+        self._state.is_running.watch(self._enable_commands)
+        tab.session.document.changed.connect(self._compare_recipes)
         tab.page.results.add(_PANEL, lambda: FuzzPanel(self._state, commands))
         tab.page.results.offer(_PANEL, False)
         tab.session.panel.watch(self._offer_if_in_front)
         self._state.chosen.connect(self._open)
         tab.page.status.follow(self.job)
+
+    def _enable_commands(self, is_running: bool) -> None:
+        self._start.setEnabled(not is_running)
+        self._stop.setEnabled(is_running)
+
+    def _compare_recipes(self) -> None:
+        current = for_any_model(self._tab.session.document.recipe)
+        self._state.is_outdated.set(self._recipe not in (None, current))
 
     def _offer_if_in_front(self, title: str) -> None:
         if title == _PANEL:
@@ -66,8 +76,8 @@ class Fuzzer(QObject):
         self._recipe = recipe
         self._state.tally.set(Tally())
         self.job.start(work, self._tab.settings.timeout)
-        self._start.setEnabled(False)
-        self._stop.setEnabled(True)
+        self._state.is_running.set(True)
+        self._state.is_outdated.set(False)
         self._show_progress("Loading the framework")
 
     def _on_events(self, events: list[object]) -> None:
@@ -81,7 +91,7 @@ class Fuzzer(QObject):
 
     def _show_progress(self, title: str) -> None:
         self._state.status.set(f"{title}…")
-        self._tab.page.status.show_busy("Fuzzing…")
+        self._tab.page.status.show_busy(self.job, "Fuzzing…")
 
     def _on_done(self, tally: Tally) -> None:
         self._state.tally.set(tally)
@@ -94,9 +104,7 @@ class Fuzzer(QObject):
 
     def _end(self, status: str) -> None:
         self._state.status.set(status)
-        self._start.setEnabled(True)
-        self._stop.setEnabled(False)
-        self._tab.page.status.take_back("Fuzzing")
+        self._state.is_running.set(False)
 
     def _open(self, fault: Finding) -> None:
         inputs = (str(self._folder / fault.inputs),)

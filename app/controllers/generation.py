@@ -117,7 +117,7 @@ class Generator(QObject):
             if isinstance(event, Note):
                 self._tab.page.banner.show_notice(event.text)
             elif isinstance(event, Progress):
-                self._tab.page.status.show_busy(f"{event}…")
+                self._tab.page.status.show_busy(self.job, f"{event}…")
 
     def _on_done(self, kernels: object) -> None:
         if isinstance(kernels, dict):
@@ -133,9 +133,7 @@ class Generator(QObject):
         page.commands.enable(_STARTERS, not busy)
         page.commands["stop_generating"].setEnabled(busy)
         if busy:
-            page.status.show_busy(f"{_BUSY}…")
-        else:
-            page.status.take_back(_BUSY)
+            page.status.show_busy(self.job, f"{_BUSY}…")
 
 
 def _precision_of(trace: Trace) -> str:

@@ -37,10 +37,9 @@ class Groups(QObject):
         closed = {group.id for group in trace.pipeline.closed_groups}
         if due := closed & self._build.looked_at.value & {each.step for each in trace.results}:
             self.job.start(partial(with_groups_opened, trace, due), self._tab.settings.timeout)
-            self._tab.page.status.show_busy(_BUSY)
+            self._tab.page.status.show_busy(self.job, _BUSY)
 
     def _on_opened(self, trace: Trace) -> None:
-        self._tab.page.status.take_back(_BUSY)
         self._build.revise(trace)
         self._open_if_due()
 

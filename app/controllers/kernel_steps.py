@@ -108,7 +108,7 @@ class KernelSteps(QObject):
         self.job.start(work, self._tab.settings.timeout)
         self._build.begin_kernel()
         if self._tab.session.edits.is_editing_a_kernel:
-            self._tab.page.status.show_busy("Compiling the kernel…", 0, 1)
+            self._tab.page.status.show_busy(self.job, "Compiling the kernel…", 0, 1)
 
     def _on_traced(self, traced: _Traced) -> None:
         self._traced = traced

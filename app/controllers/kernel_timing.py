@@ -29,7 +29,7 @@ class KernelTiming(QObject):
         )
         self.timing.done.connect(self._on_timed)
         self.timing.failed.connect(self._on_timed)
-        self.timing.cancelled.connect(lambda: self._on_timed(""))
+        self.timing.cancelled.connect(self._on_cancelled)
         self.roofing.done.connect(lambda roof: kernels.roof.set(roof))
         self.roofing.failed.connect(lambda message: kernels.roof.set(message))
         tab.page.status.follow(self.timing)
@@ -41,7 +41,7 @@ class KernelTiming(QObject):
     def _on_chosen(self) -> None:
         if self.timing.busy:
             self.timing.abandon()
-            self._tab.page.status.take_back("Timing the kernel alone")
+            self._tab.page.status.show_idle("The timing of the last kernel was stopped.")
         self._kernels.timing.set("")
         self._action.setEnabled(self._kernels.kernel is not None)
 
@@ -73,11 +73,14 @@ class KernelTiming(QObject):
 
         self.timing.start(work, self._tab.settings.timeout)
         self._kernels.timing.set("Timing it alone…")
-        self._tab.page.status.show_busy("Timing the kernel alone…", 0, 1)
+        self._tab.page.status.show_busy(self.timing, "Timing the kernel alone…", 0, 1)
 
     def _on_timed(self, timed: TimeAlone | str) -> None:
         self._kernels.timing.set(str(timed))
-        self._tab.page.status.take_back("Timing the kernel alone")
+
+    def _on_cancelled(self) -> None:
+        self._kernels.timing.set("")
+        self._tab.page.status.show_idle("The timing was cancelled.")
 
     def _measure_roof_if_due(self) -> None:
         """Once for a device and a number of threads."""

@@ -75,6 +75,8 @@ class KernelViews(QObject):
     def _forget_profile(self) -> None:
         self.profiling.abandon()
         self._is_profiled = False
+        if self._kernels.times:
+            self._kernels.status.set("Updating… These times are from before the edit.")
 
     def _on_built(self) -> None:
         trace, kernels = self._build.trace, self._kernels
@@ -104,7 +106,7 @@ class KernelViews(QObject):
 
         self.profiling.start(work, self._tab.settings.timeout)
         self._kernels.status.set("Profiling…")
-        self._page.status.show_busy("Timing the kernels…", 0, 1)
+        self._page.status.show_busy(self.profiling, "Timing the kernels…", 0, 1)
 
     def _on_profile(self, times: list[KernelTime]) -> None:
         total = rounded(1000 * sum(each.seconds for each in times))

@@ -50,7 +50,7 @@ class LogReading(QObject):
         self.wanted = self._session.step.step if self._session.step else self.wanted
         self._session.clear()
         self.reading.start(lambda control: call(send_steps, self._path, control=control))
-        self._page.status.show_busy("Reading…")
+        self._page.status.show_busy(self.reading, "Reading…")
         self._enable_commands()
 
     def compare(self, other: Path) -> None:
@@ -67,7 +67,7 @@ class LogReading(QObject):
             return name, counterparts(ours, [step for batch in batches for step in batch])
 
         self.comparing.start(work)
-        self._page.status.show_busy(f"Reading {other.name}…")
+        self._page.status.show_busy(self.comparing, f"Reading {other.name}…")
 
     def _on_steps(self, batches: list[list[LoggedStep]]) -> None:
         session = self._session
@@ -77,7 +77,9 @@ class LogReading(QObject):
         session.select(self.wanted)
         if session.step and session.step.step == self.wanted:
             self.wanted = ""
-        self._page.status.show_busy(f"Reading… {counted(len(session.steps), 'step')} so far")
+        self._page.status.show_busy(
+            self.reading, f"Reading… {counted(len(session.steps), 'step')} so far"
+        )
 
     def _on_read(self) -> None:
         session = self._session

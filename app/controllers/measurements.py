@@ -13,6 +13,7 @@ from passbench.engine.measuring.rounds import measure
 from passbench.engine.measuring.samples import Entered, Round
 from passbench.engine.model.model import Entry
 from passbench.engine.runs.calls import named_outputs
+from passbench.engine.trace.results import Trace
 from passbench.ui.shell.run_page import RunPage
 from passbench.ui.widgets.job_slot import JobSlot
 
@@ -38,10 +39,16 @@ class Measurements(QObject):
         self._show_state()
 
     def start(
-        self, entry: Entry, contenders: Callable[[Control], Sequence[Contender]], status: str
+        self,
+        trace: Trace,
+        entry: Entry,
+        contenders: Callable[[Control], Sequence[Contender]],
+        status: str,
     ) -> None:
         """`contenders` is called on the job's thread."""
-        self._entry, self._seconds = entry, self._session.choices.seconds.value
+        self._trace = trace
+        self._entry = entry
+        self._seconds = self._session.choices.seconds.value
         seconds = self._seconds or float("inf")
         self.job.start(
             lambda control: measure(contenders(control), seconds, control, _REST_SECONDS),
@@ -49,12 +56,13 @@ class Measurements(QObject):
         )
         self._show_state()
         self._page.bring_forward("Performance")
-        self._page.status.show_busy(status, 0, 1)
+        self._page.status.show_busy(self.job, status, 0, 1)
         self._runs.await_measurement()
 
     def stop(self) -> None:
-        self.job.abandon()
-        self._show_state()
+        if self.job.busy:
+            self.job.abandon()
+            self._end("The run was stopped.")
 
     def fail(self, message: str) -> None:
         self._session.problems.add_error(message)
@@ -63,14 +71,14 @@ class Measurements(QObject):
     def _pause(self, paused: bool) -> None:
         self.job.set_paused(paused)
         if paused:
-            self._page.status.show_idle("The run is paused.")
+            self._page.status.show_busy(self.job, "The run is paused.", 0, 1)
 
     def _on_events(self, events: list[object]) -> None:
         runs = self._runs
         for event in events:
             if isinstance(event, Entered):
                 outputs = named_outputs(self._entry, event.warm_ups[0].outputs)
-                runs.begin(Measurement(event), outputs)
+                runs.begin(Measurement(event), outputs, self._trace)
             elif isinstance(event, Round):
                 runs.add(event)
             elif isinstance(event, Note):
@@ -79,7 +87,7 @@ class Measurements(QObject):
             # A bar with no end would be animated, on the cores that are being measured.
             done = min(round(runs.latest.seconds), self._seconds)
             status = "Measuring… Builds wait until you pause or stop it."
-            self._page.status.show_busy(status, done, self._seconds or 1)
+            self._page.status.show_busy(self.job, status, done, self._seconds or 1)
 
     def _end(self, status: str) -> None:
         self._show_state()

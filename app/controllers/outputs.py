@@ -6,6 +6,7 @@ from pathlib import Path
 from passbench.app.controllers.context import RunContext
 from passbench.app.controllers.small_files import save_in_background
 from passbench.app.session.observers import follow
+from passbench.app.session.session import Session
 from passbench.engine.model.arrays import save_arrays
 from passbench.ui.panels.run.outputs_view import OutputsView
 
@@ -20,6 +21,9 @@ def install(tab: RunContext) -> None:
             runs.outputs_changed,
             labels.changed,
         )
+        if isinstance(session := tab.session, Session):
+            changes = (runs.outputs_changed, session.build.started, session.build.finished)
+            follow(lambda: view.outdated.setVisible(session.has_outdated_outputs), *changes)
         return view
 
     def save(path: Path) -> None:

@@ -27,8 +27,8 @@ class PrecisionCosts(QObject):
         tab.page.commands.place("recipe", ChoiceMenu("Precisio&n of Weights", box))
         self.job.events.connect(self._on_events)
         self.job.done.connect(self._on_done)
-        self.job.failed.connect(self._end)
-        self.job.cancelled.connect(lambda: self._end("Cancelled."))
+        self.job.failed.connect(lambda message: self._state.status.set(message))
+        self.job.cancelled.connect(lambda: self._state.status.set("Cancelled."))
         tab.page.status.follow(self.job)
         session.build.started.connect(self._forget)
         session.build.finished.connect(self._on_built)
@@ -40,7 +40,7 @@ class PrecisionCosts(QObject):
         self._state.cost.set(None)
         session = self._tab.session
         is_awaited = session.build.busy and session.document.recipe.precision
-        self._end("Compiling…" if is_awaited else "")
+        self._state.status.set("Compiling…" if is_awaited else "")
 
     def _on_built(self) -> None:
         trace = self._tab.session.build.trace
@@ -66,7 +66,7 @@ class PrecisionCosts(QObject):
 
         self._tab.measurements.stop()
         self.job.start(work, self._tab.settings.timeout)
-        self._tab.page.status.show_busy(f"{_BUSY}…")
+        self._tab.page.status.show_busy(self.job, f"{_BUSY}…")
 
     def _on_events(self, events: list[object]) -> None:
         for event in events:
@@ -75,8 +75,4 @@ class PrecisionCosts(QObject):
 
     def _on_done(self, cost: PrecisionCost) -> None:
         self._state.cost.set(cost)
-        self._end(f"Against the model's own precision, on {cost.inputs}.")
-
-    def _end(self, status: str) -> None:
-        self._state.status.set(status)
-        self._tab.page.status.take_back(_BUSY)
+        self._state.status.set(f"Against the model's own precision, on {cost.inputs}.")

@@ -37,8 +37,8 @@ class RealInputs(QObject):
         self._form: PictureForm | None = None
         self._choices.files_offered.connect(self._take)
         self.job.done.connect(lambda path: self._use([path]))
-        self.job.failed.connect(self._on_failed)
-        self.job.cancelled.connect(lambda: tab.page.status.take_back("Preparing "))
+        self.job.failed.connect(tab.page.banner.show_error)
+        self.job.cancelled.connect(lambda: tab.page.status.show_idle("Cancelled."))
         tab.page.status.follow(self.job)
 
     def ask_files(self) -> None:
@@ -79,7 +79,7 @@ class RealInputs(QObject):
 
     def _prepare(self, kind: str, given: list[str], title: str) -> None:
         self.job.start(partial(self._prepared, kind, given, title), self._tab.settings.timeout)
-        self._tab.page.status.show_busy(f"Preparing the {kind}…")
+        self._tab.page.status.show_busy(self.job, f"Preparing the {kind}…")
 
     def _prepared(self, kind: str, given: list[str], title: str, control: Control) -> Path:
         model, form = self._choices.model, self._form
@@ -93,10 +93,5 @@ class RealInputs(QObject):
 
     def _use(self, paths: Sequence[Path]) -> None:
         self.job.abandon()
-        self._tab.page.status.take_back("Preparing ")
         self._choices.choose_files(paths)
         self._tab.session.open_panel("Performance")
-
-    def _on_failed(self, message: str) -> None:
-        self._tab.page.status.take_back("Preparing ")
-        self._tab.page.banner.show_error(message)

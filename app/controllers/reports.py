@@ -11,7 +11,7 @@ from passbench.engine.errors import ModelError
 from passbench.engine.jobs.control import Control
 from passbench.engine.sharing.report import Report, gather, save_report
 from passbench.engine.trace.results import Trace
-from passbench.ui.widgets.job_slot import JobSlot
+from passbench.ui.widgets.writing_slot import WritingSlot
 
 _SECONDS = 2.0
 
@@ -22,7 +22,7 @@ class Reports(QObject):
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
         self._tab, self._page = tab, tab.page
-        self.job = JobSlot(self)
+        self.job = WritingSlot(self)
         self.job.done.connect(lambda path: tab.builds.queue.announce(f"Saved {path}"))
         self.job.failed.connect(self._on_failed)
         self.job.cancelled.connect(lambda: tab.page.status.show_idle("No report was saved."))
@@ -54,8 +54,8 @@ class Reports(QObject):
             save_report(found, path, control)
             return path
 
-        self.job.start(work, self._tab.settings.timeout)
-        self._page.status.show_busy("Checking, measuring and writing the report…", 0, 1)
+        self.job.write(path, work, self._tab.settings.timeout)
+        self._page.status.show_busy(self.job, "Checking, measuring and writing the report…", 0, 1)
 
     def _on_failed(self, message: str) -> None:
         self._tab.session.problems.add_error(message)

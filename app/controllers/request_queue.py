@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Qt
@@ -38,7 +39,7 @@ class BuildRequest:
 class RequestQueue(QObject):
     """Starts the requests one after another, so that none spoils another's timing or messages.
 
-    They outlast an edit, and then get its build.
+    They outlast an edit, and then get its build. So does one whose job the edit has put an end to.
     """
 
     def __init__(self, session: Session, page: Page) -> None:
@@ -47,6 +48,7 @@ class RequestQueue(QObject):
         self._session, self._page = session, page
         self._running: JobSlot | None = None
         self._watched: set[JobSlot] = set()
+        self._under_way: dict[JobSlot, BuildRequest] = {}
         self.button = WaitingButton()
         self.button.cancel_requested.connect(lambda number: self._cancel([self.waiting[number]]))
         page.status.add_indicator(self.button)
@@ -61,8 +63,7 @@ class RequestQueue(QObject):
         elif trace and request.can_use(trace) and not self.waiting:
             self._start(request, trace)
             return
-        others = [r for r in self.waiting if (r.title, r.file) != (request.title, request.file)]
-        self._keep(sorted([*others, request], key=lambda each: each.job is None))
+        self._add(request)
 
     def advance(self) -> None:
         while self.waiting and not (self._running and self._running.busy):
@@ -79,6 +80,7 @@ class RequestQueue(QObject):
         return self._drop([each for each in self.waiting if not each.can_use(trace)])
 
     def cancel_all(self) -> None:
+        self._under_way.clear()
         self._cancel(self.waiting)
 
     def announce(self, outcome: str, warnings: Sequence[str] = ()) -> None:
@@ -104,10 +106,26 @@ class RequestQueue(QObject):
         self._running = job = request.job
         if job and job not in self._watched:
             self._watched.add(job)
-            job.ended.connect(self.advance)
+            job.ended.connect(partial(self._on_ended, job))
+            job.abandoned.connect(partial(self._on_abandoned, job))
             # Whoever abandons a job is in the middle of something.
             job.abandoned.connect(self.advance, Qt.ConnectionType.QueuedConnection)
         request.start(trace)
+        if job and job.busy:
+            self._under_way[job] = request
+
+    def _on_ended(self, job: JobSlot) -> None:
+        self._under_way.pop(job, None)
+        self.advance()
+
+    def _on_abandoned(self, job: JobSlot) -> None:
+        request = self._under_way.pop(job, None)
+        if request and self._session.build.busy:
+            self._add(request)
+
+    def _add(self, request: BuildRequest) -> None:
+        others = [r for r in self.waiting if (r.title, r.file) != (request.title, request.file)]
+        self._keep(sorted([*others, request], key=lambda each: each.job is None))
 
     def _keep(self, requests: list[BuildRequest]) -> None:
         self.waiting = requests

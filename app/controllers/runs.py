@@ -72,7 +72,7 @@ class Runs(QObject):
             ]
 
         status = "Compiling what to compare with…" if baselines else "Warming up…"
-        self._tab.measurements.start(trace.model.entry(request.entry), contenders, status)
+        self._tab.measurements.start(trace, trace.model.entry(request.entry), contenders, status)
 
     def _baselines(self, recipe: Recipe, device: str | None) -> list[Baseline]:
         chosen, last, baselines = self._choices.baselines, self._tab.session.build.previous, []

@@ -21,17 +21,16 @@ from passbench.engine.sharing.lit_test import save_lit_test
 from passbench.engine.storage.files import write_file
 from passbench.engine.trace.results import StepResult, Trace
 from passbench.engine.trace.single_steps import save_ir_after, save_step_command
-from passbench.ui.widgets.job_slot import JobSlot
+from passbench.ui.widgets.writing_slot import WritingSlot
 
 
 class StepCommands(QObject):
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
-        self.job = JobSlot(self)
+        self.job = WritingSlot(self)
         self._tab, self._session, self._page = tab, tab.session, tab.page
-        self._then: Callable[..., None] = lambda _: None
-        self._with_own_weights: Callable[[Control], None] = lambda _: None
-        self.job.done.connect(lambda value: self._then(value))
+        self._include_weights: Callable[[], None] = lambda: None
+        self.job.done.connect(lambda then: then())
         self.job.failed.connect(self._on_failed)
         self.job.cancelled.connect(lambda: tab.page.status.show_idle("Cancelled."))
         tab.page.status.follow(self.job)
@@ -68,7 +67,8 @@ class StepCommands(QObject):
     def _save_lit_test(
         self, trace: Trace, result: StepResult, path: Path, control: Control
     ) -> None:
-        self._with_own_weights = partial(save_lit_test, trace, result, path, own_weights=True)
+        with_weights = partial(save_lit_test, trace, result, path, own_weights=True)
+        self._include_weights = partial(self._write, path, with_weights, self._saved)
         save_lit_test(trace, result, path, control)
 
     def _save(self) -> None:
@@ -77,8 +77,7 @@ class StepCommands(QObject):
             return
 
         def start(path: Path) -> None:
-            self._then = partial(self._saved, path)
-            self.job.start(lambda _: write_file(path, read_ir(stage.text)))
+            self._write(path, lambda _: write_file(path, read_ir(stage.text)), self._saved)
 
         ending = f"-{self._session.kernels.chosen.value}"
         self._tab.dialogs.ask_to_save("Save the Kernel", stage.suffix.lstrip("."), start, ending)
@@ -94,9 +93,7 @@ class StepCommands(QObject):
         assert trace and result
 
         def start(path: Path) -> None:
-            self._then = partial(then, path)
-            self.job.start(partial(save, trace, result, path))
-            self._page.status.show_busy("Saving the IR…")
+            self._write(path, partial(save, trace, result, path), then)
 
         text = result.before if when == "before-" else result.after
         saved = next((each for each in trace.results if each.after == text), result)
@@ -104,6 +101,13 @@ class StepCommands(QObject):
         self._tab.dialogs.ask_to_save(
             "Save the IR", suffix, start, f"-{when}{result.step.rpartition('/')[2]}"
         )
+
+    def _write(
+        self, path: Path, save: Callable[[Control], str | None], then: Callable[[Path, str], None]
+    ) -> None:
+        """`then` gets the path and what `save` has given, on the window's thread."""
+        self.job.write(path, lambda control: partial(then, path, save(control) or ""))
+        self._page.status.show_busy(self.job, "Saving the IR…")
 
     def _saved(self, path: Path, _: str) -> None:
         self._page.status.show_idle(f"Saved {path}")
@@ -123,8 +127,6 @@ class StepCommands(QObject):
 
     def _on_failed(self, message: str) -> None:
         if isinstance(self.job.error, NeedsOwnWeights):
-            include = partial(self.job.start, self._with_own_weights)
-            self._page.banner.offer(message, "Include My Weights", include)
+            self._page.banner.offer(message, "Include My Weights", self._include_weights)
         else:
             self._page.banner.show_error(message)
-        self._page.status.show_idle("")

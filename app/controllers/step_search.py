@@ -104,7 +104,7 @@ class StepSearch(QObject):
             return _told(name, direction, trail, found)
 
         self.following.start(work)
-        self._page.status.show_busy(f"Following {name}…")
+        self._page.status.show_busy(self.following, f"Following {name}…")
 
     def _on_change(self, found: tuple[str, TracedStep | None, int | None]) -> None:
         message, step, line = found

@@ -113,7 +113,7 @@ class StepTools(QObject):
     def _on_other_ir(self) -> None:
         if self.trying.busy:
             self.trying.abandon()
-            self._tab.page.status.take_back("Trying")
+            self._tab.page.status.show_idle("The trials were stopped: they were for other IR.")
         result = self._tab.session.ir.result.value
         if result:
             self._library.set_dialects(result.ops)
@@ -138,7 +138,7 @@ class StepTools(QObject):
         self._library.add_trials(trials)
         total = len(self._names)
         self._tab.page.status.show_busy(
-            f"Trying {counted(total, 'pass', 'passes')}…", len(self._trials), total
+            self.trying, f"Trying {counted(total, 'pass', 'passes')}…", len(self._trials), total
         )
 
     def _on_tried(self) -> None:

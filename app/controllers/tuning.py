@@ -71,7 +71,9 @@ class Tuner(QObject):
 
     def _show_progress(self, title: str, seconds: float) -> None:
         self._search.summary.set(f"{title}…")
-        self._page.status.show_busy("Tuning…", min(round(seconds), self._budget), self._budget)
+        self._page.status.show_busy(
+            self.job, "Tuning…", min(round(seconds), self._budget), self._budget
+        )
 
     def _on_done(self, tuning: Tuning) -> None:
         self._search.add(tuning)

@@ -12,6 +12,7 @@ from passbench.engine.measuring.figures import Measurement, Series
 from passbench.engine.measuring.reports import save_calls
 from passbench.engine.measuring.samples import Round
 from passbench.engine.model.arrays import Array
+from passbench.engine.trace.results import Trace
 
 # The plots have a colour for each.
 _MOST_RUNS = 6
@@ -45,13 +46,14 @@ class Runs:
     """`shown` has the latest measurement's runs first, and earlier ones while there is room.
 
     `awaited` comes when a measurement is started, `replaced` when `shown` has other runs, and
-    `changed` also when they have more calls.
+    `changed` also when they have more calls. `outputs_of` is the build that gave the outputs.
     """
 
     def __init__(self) -> None:
         self.shown: list[ShownRun] = []
         self.latest: Measurement | None = None
         self.outputs: dict[str, Array] = {}
+        self.outputs_of: Trace | None = None
         self.paused = Value(False)
         self.awaited: Event[()] = Event()
         self.replaced: Event[()] = Event()
@@ -69,7 +71,7 @@ class Runs:
         self.latest = None
         self.awaited.emit()
 
-    def begin(self, measurement: Measurement, outputs: dict[str, Array]) -> None:
+    def begin(self, measurement: Measurement, outputs: dict[str, Array], build: Trace) -> None:
         earlier = [run for run in self.shown if run.series.calls]
         first = max((run.number for run in earlier), default=0) + 1
         kept = earlier[: max(_MOST_RUNS - len(measurement.series), 0)]
@@ -79,7 +81,9 @@ class Runs:
             ShownRun(number, next(colours), series, measurement, first)
             for number, series in enumerate(measurement.series, first)
         ]
-        self.latest, self.outputs = measurement, outputs
+        self.latest = measurement
+        self.outputs = outputs
+        self.outputs_of = build
         self._show([*new, *kept])
         self.outputs_changed.emit()
 

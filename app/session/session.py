@@ -91,6 +91,14 @@ class Session(RunSession):
         self.panel.changed.connect(lambda: self.selection.pane.set(Pane.STEP))
         self._on_model()
 
+    @property
+    def has_outdated_outputs(self) -> bool:
+        """Whether the last run was of other code or weights than those of the current build."""
+        then, now = self.runs.outputs_of, self.build.trace
+        if not then:
+            return False
+        return not now or (then.module, then.weights) != (now.module, now.weights)
+
     def go_to(self, step: str, round: int, line: int | None = None) -> None:
         """`line` counts from 1, in the IR that went into the step."""
         self.selection.select(step)

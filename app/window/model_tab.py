@@ -84,7 +84,8 @@ class ModelTab(RunTab):
         return self.session.pass_code.save() and self.session.document.secure()
 
     def unwritten(self) -> list[Path]:
-        return [request.file for request in self.builds.queue.waiting if request.file]
+        waiting = (request.file for request in self.builds.queue.waiting if request.file)
+        return [*super().unwritten(), *waiting]
 
     def saved(self) -> SavedTab:
         session = self.session

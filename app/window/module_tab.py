@@ -102,4 +102,4 @@ class ModuleTab(RunTab):
             return [request.workload(trace, control).compiled(device.title, trace, device.uri)]
 
         self.page.banner.hide()
-        self._measurements.start(trace.model.entry(request.entry), contenders, "Warming up…")
+        self._measurements.start(trace, trace.model.entry(request.entry), contenders, "Warming up…")

@@ -53,7 +53,6 @@ class Opening(QObject):
         self._requests: deque[Request] = deque()
         self._errors: list[str] = []
         self._untrusted: list[tuple[Request, str]] = []
-        self._page = window.page
         self.job.done.connect(self._on_read)
         self.job.events.connect(self._show_progress)
         self._adding.done.connect(self._add)
@@ -126,8 +125,8 @@ class Opening(QObject):
     def _show_progress(self, events: list[object]) -> None:
         if found := [event for event in events if isinstance(event, Progress)]:
             last, name = found[-1], Path(self._requests[0].path).name
-            if self._page in (self._window.welcome, *self._window.pages):
-                self._page.status.show_busy(f"Opening {name}… {last}", last.done, last.total)
+            text = f"Opening {name}… {last}"
+            self._window.page.status.show_busy(self.job, text, last.done, last.total)
 
     def _next(self) -> None:
         if not self._requests:
@@ -140,8 +139,7 @@ class Opening(QObject):
             self.job.start(
                 partial(read_for_a_tab, request.path, request.trust), self._settings.timeout
             )
-            self._page = self._window.page
-            self._page.status.show_busy(f"Opening {Path(request.path).name}…")
+            self._window.page.status.show_busy(self.job, f"Opening {Path(request.path).name}…")
 
     def _on_read(self, opened: Opened) -> None:
         if isinstance(opened, Path) and (known := self._tabs.find(str(opened))):
@@ -159,7 +157,6 @@ class Opening(QObject):
     def _arrive(self, tab: Tab) -> None:
         self._settings.add_recent(tab.path)
         self._window.welcome.banner.hide()
-        self._leave_page()
         self._requests.popleft().then(tab)
         self._next()
 
@@ -169,17 +166,13 @@ class Opening(QObject):
             self._untrusted.append((request, message))
         else:
             self._errors.append(message)
-        self._leave_page()
         self._next()
 
     def _on_cancelled(self) -> None:
+        names = ", ".join(Path(request.path).name for request in self._requests)
+        self._window.page.status.show_idle(f"Cancelled. Not opened: {names}.")
         self._requests.clear()
-        self._leave_page()
         self._finish()
-
-    def _leave_page(self) -> None:
-        if self._page in (self._window.welcome, *self._window.pages):
-            self._page.status.take_back("Opening ")
 
     def _finish(self) -> None:
         self.finished.emit()

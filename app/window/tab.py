@@ -12,6 +12,7 @@ from passbench.app.session.session import PanelSession, RunSession
 from passbench.engine.pipeline.workspace import SavedTab
 from passbench.engine.runs.real_inputs import PICTURE, SOUND, SUFFIXES
 from passbench.ui.shell.run_page import RunPage
+from passbench.ui.widgets.writing_slot import WritingSlot
 
 ARRAYS = (".npy", ".npz")
 # A dropped .txt is taken for a log.
@@ -33,8 +34,8 @@ class Tab(QObject):
         return True
 
     def unwritten(self) -> list[Path]:
-        """The files that have been asked for, and that wait for a build."""
-        return []
+        """The files that have been asked for, and that closing the tab would do without."""
+        return [file for job in self.page.findChildren(WritingSlot) for file in job.unwritten]
 
     def use(self, paths: Sequence[Path]) -> None:
         """Take files that go with the model."""

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtWidgets import QApplication, QMessageBox
 
 from passbench.app.controllers.installation import Installation
 from passbench.app.session.paths import absolute
@@ -81,6 +81,10 @@ class Tabs(QObject):
 
     def _may_close(self, tabs: list[Tab]) -> bool:
         """Edits go to disk as they are made. It asks where that has failed, or a file waits."""
+        # What has been typed into a field counts once the field is left.
+        if field := QApplication.focusWidget():
+            field.clearFocus()
+            field.setFocus()
         if unsaved := [tab for tab in tabs if not tab.secure()]:
             names = ", ".join(tab.path.name for tab in unsaved)
             text = (
@@ -89,7 +93,7 @@ class Tabs(QObject):
             return self._may_discard(unsaved[0], "Unsaved Edits", text)
         if waiting := [tab for tab in tabs if tab.unwritten()]:
             names = ", ".join(file.name for tab in waiting for file in tab.unwritten())
-            text = f"The build has not ended, so this has not been written yet: {names}."
+            text = f"This has not been written yet: {names}."
             return self._may_discard(waiting[0], "Unwritten Files", text)
         return True
 

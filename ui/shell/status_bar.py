@@ -1,5 +1,7 @@
 """What the workbench is doing, with a way to stop it."""
 
+from dataclasses import dataclass
+
 from PySide6.QtWidgets import QProgressBar, QStatusBar, QToolButton, QWidget
 
 from passbench.ui.widgets.commands import Commands
@@ -7,12 +9,24 @@ from passbench.ui.widgets.job_slot import JobSlot
 from passbench.ui.widgets.labels import ElidedLabel
 
 
+@dataclass(frozen=True)
+class _Progress:
+    text: str = ""
+    done: int = 0
+    total: int = 1
+
+
 class StatusBar(QStatusBar):
+    """A job's progress goes with the job, however that ends. That of an earlier job comes back."""
+
     def __init__(self, commands: Commands) -> None:
         super().__init__(sizeGripEnabled=False)
         self._cancel = commands.add("cancel", "cancel", "C&ancel", self._cancel_jobs, "Ctrl+.")
-        self._text = ""
-        self._jobs: tuple[JobSlot, ...] = ()
+        self._message = ""
+        self._followed: list[JobSlot] = []
+        self._watched: set[JobSlot] = set()
+        # The latest comes last.
+        self._progress_of: dict[JobSlot, _Progress] = {}
         self.label = ElidedLabel()
         self.label.setContentsMargins(6, 0, 0, 0)
         self.progress = QProgressBar(textVisible=False)
@@ -24,12 +38,20 @@ class StatusBar(QStatusBar):
         self.addPermanentWidget(self._button)
         # The same height with and without the button, so that the panels do not jump.
         self.setFixedHeight(self.sizeHint().height())
-        self.show_idle("")
+        self._show()
 
-    def show_busy(self, text: str, done: int = 0, total: int = 0) -> None:
-        self.progress.setRange(0, total)
-        self.progress.setValue(done)
-        self._show(text, busy=True)
+    def show_busy(self, job: JobSlot, text: str, done: int = 0, total: int = 0) -> None:
+        """Call it once the job has started. Cancel stops that job."""
+        self._watch(job)
+        self._progress_of.pop(job, None)
+        self._progress_of[job] = _Progress(text, done, total)
+        self._message = ""
+        self._show()
+
+    def show_idle(self, text: str) -> None:
+        """A message, which stays until there is other news."""
+        self._message = text
+        self._show()
 
     def add_indicator(self, widget: QWidget) -> None:
         """It stands before the progress bar, and is hidden at first."""
@@ -37,23 +59,29 @@ class StatusBar(QStatusBar):
         widget.hide()
 
     def follow(self, *jobs: JobSlot) -> None:
-        """Cancel stops these, and the bar stays busy for as long as any of them is."""
-        self._jobs += jobs
+        """These have the bar and Cancel whenever they are at work, even with no text."""
+        self._followed += jobs
+        for job in jobs:
+            self._watch(job)
+        self._show()
 
-    def show_idle(self, text: str) -> None:
-        self._show(text, busy=any(job.busy for job in self._jobs))
-
-    def take_back(self, start: str) -> None:
-        """A job has ended with nothing to say. Its text goes, if it is still there."""
-        self.show_idle("" if self._text.startswith(start) else self._text)
+    def _watch(self, job: JobSlot) -> None:
+        if job not in self._watched:
+            self._watched.add(job)
+            for signal in (job.started, job.ended, job.abandoned):
+                signal.connect(self._show)
 
     def _cancel_jobs(self) -> None:
-        for job in self._jobs:
+        for job in (*self._followed, *self._progress_of):
             job.cancel()
 
-    def _show(self, text: str, *, busy: bool) -> None:
-        self._text = text
-        self.label.setText(text)
-        self.progress.setVisible(busy)
-        self._button.setVisible(busy)
-        self._cancel.setEnabled(busy)
+    def _show(self) -> None:
+        self._progress_of = {job: each for job, each in self._progress_of.items() if job.busy}
+        latest = next(reversed(self._progress_of.values()), _Progress())
+        is_busy = bool(self._progress_of) or any(job.busy for job in self._followed)
+        self.label.setText(self._message or latest.text)
+        self.progress.setRange(0, latest.total)
+        self.progress.setValue(latest.done)
+        self.progress.setVisible(is_busy)
+        self._button.setVisible(is_busy)
+        self._cancel.setEnabled(is_busy)

@@ -15,6 +15,7 @@ class JobSlot(QObject):
     The job wakes the GUI thread, which takes all the events that have come by then as one list.
     """
 
+    started = Signal()
     events = Signal(object)
     done = Signal(object)
     failed = Signal(str)
@@ -42,6 +43,7 @@ class JobSlot(QObject):
     def start(self, work: Callable[[Control], object], timeout: float | None = None) -> None:
         self._let_go()
         self._job = Job(work, timeout, self._wake)
+        self.started.emit()
 
     def cancel(self) -> None:
         if self._job:

@@ -1,9 +1,11 @@
 import pytest
 
 from passbench.engine import Edit, Recipe
+from passbench.engine.fuzzing.findings import Finding, Tally
+from passbench.engine.fuzzing.judging import Kind
 from tests.driver import choose
 from tests.engine.fuzzing.test_campaign import PLANTED, SEED
-from tests.reference import MLP, workers
+from tests.reference import FILES, MLP, workers
 
 
 @pytest.mark.claims
@@ -24,6 +26,8 @@ def test_a_fault_of_ones_own_pass_is_listed_and_opens_as_a_tab(user, tmp_path):
     row = panel.faults.topLevelItem(0)
     assert [row.text(column) for column in (0, 1, 3)] == ["Wrong", "Tanh", "ONNX"]
     assert " wrong" in panel.counts.text()
+    user.commands.undo.trigger()
+    assert panel.outdated.isVisible()
 
     panel.open.click()
     user.wait()
@@ -31,3 +35,19 @@ def test_a_fault_of_ones_own_pass_is_listed_and_opens_as_a_tab(user, tmp_path):
     user.commands.check.trigger()
     user.wait()
     assert "Differs" in user.bench.badge.text()
+
+
+def test_the_gravest_faults_come_first_and_the_chosen_one_stays_chosen(user):
+    def fault(kind, op):
+        return Finding(kind, f"{op} has failed", "onnx", 0, (op * 40,), f"{op}.onnx", f"{op}.npz")
+
+    user.drop(FILES / "broadcast_rows.onnxtxt")
+    user.commands.fuzz.trigger()
+    panel = user.bench.results.panels["Fuzz"].view
+    refused, wrong = fault(Kind.REFUSED, "Abs"), fault(Kind.WRONG, "Tanh")
+    user.session.fuzzing.tally.set(Tally(faults=(refused,)))
+    user.session.fuzzing.tally.set(Tally(faults=(refused, wrong)))
+    user.wait()
+    assert [panel.faults.topLevelItem(row).text(0) for row in (0, 1)] == ["Wrong", "Refused"]
+    assert panel.faults.current_row == 1 and panel.details.text() == "Abs has failed"
+    assert not panel.faults.horizontalScrollBar().isVisible()

@@ -28,6 +28,8 @@ class DiffView(QSplitter):
     def __init__(self, reading: Reading | None = None) -> None:
         super().__init__(Qt.Orientation.Horizontal, childrenCollapsible=False)
         self.comparison: Comparison | None = None
+        # The top row when a change was last gone to, and that change's row.
+        self._change = (-1, 0)
         self._reading = reading = reading or Reading()
         self.before, self.after = CodeView(), CodeView()
         self.before_title, self.after_title = ElidedLabel(bold=True), ElidedLabel(bold=True)

@@ -17,6 +17,7 @@ from passbench.ui.panels.run.output_statistics import OutputStatistics, number_t
 from passbench.ui.widgets.construction import beside, column, having
 from passbench.ui.widgets.item_models import ROOT, Index, Role
 from passbench.ui.widgets.job_slot import JobSlot
+from passbench.ui.widgets.outdated_note import OutdatedNote
 from passbench.ui.widgets.tables import Table, paint_hint
 
 # Qt's headers allocate for every section, however few are on screen.
@@ -84,6 +85,8 @@ class OutputsView(QWidget):
         self.table.horizontalHeader().setDefaultSectionSize(84)
         self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
         layout = column(self, 3, (6, 4, 6, 4))
+        self.outdated = OutdatedNote("These outputs are from an earlier build. Run it again.")
+        layout.addWidget(self.outdated)
         layout.addWidget(self.names)
         layout.addWidget(beside((self.classes, 4), (self.statistics, 7), (self.table, 3)), 1)
         self.names.currentIndexChanged.connect(self._show)
