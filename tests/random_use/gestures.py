@@ -24,7 +24,9 @@ _COSTLY = (
     "side_last side_file compare run check_builds add_pass new_python_pass new_pdl_pass "
     "new_transform_pass flags Target Route Device Precision Theme"
 ).split()
-_REQUESTS = "check run profile export save_ir blame reduce time_kernel open_kernel".split()
+_REQUESTS = (
+    "check run profile export save_ir blame reduce time_kernel open_kernel tune start_fuzzing"
+).split()
 _MOST_TABS = 4
 _PASTED = (LIT_TEST, "--canonicalize", "not IR", "")
 
@@ -300,7 +302,7 @@ GESTURES = {
     look_into_a_fault: 1,
     _giving("undo", "undo", "undo", "undo", "redo"): 5,
     _giving("change tabs", "next_tab", "previous_tab"): 3,
-    _giving("cancel", "cancel"): 2,
+    _giving("cancel", "cancel", "stop", "stop_tuning", "stop_fuzzing", "stop_comparing"): 2,
     _giving("ask for a result", *_REQUESTS): 2,
     open_a_file: 1,
     close_and_reopen: 1,

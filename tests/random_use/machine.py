@@ -11,6 +11,7 @@ import random
 import sys
 import tempfile
 import threading
+import time
 import traceback
 from collections import Counter
 from contextlib import ExitStack, contextmanager
@@ -34,6 +35,8 @@ from tests.random_use.open_requests import OpenRequests
 
 STEPS_A_SEED = 250
 _STEPS_TOLD = 40
+_PATIENCE_SECONDS = 400
+_LOOK_MS = 60
 
 
 @dataclass
@@ -85,6 +88,13 @@ class RandomUser(User):
             self.edits.note_text(self.tab, None)
         action.trigger()
         self._answer_dialogs(name, dice)
+
+    def wait_for(self, condition):
+        """It looks less often than a test does, since looking would take most of the time."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while not condition():
+            assert time.monotonic() < deadline, "A job does not end."
+            self.qtbot.wait(_LOOK_MS)
 
     def come_to_rest(self):
         self.edits.gesture = ""
