@@ -67,6 +67,16 @@ def _choice_of_size(op: Any) -> None:
     op.erase()
 
 
+def _equality(op: Any) -> None:
+    """torch-mlir takes a tensor to equal itself, though a NaN does not."""
+    operand = TORCH_TENSOR.fullmatch(str(op.operands[0].type))
+    if operand and "f" in operand[2]:
+        type = op.results[0].type
+        differs = made("torch.aten.ne.Tensor", type, *op.operands)
+        op.results[0].replace_all_uses_with(made("torch.aten.logical_not", type, differs))
+        op.erase()
+
+
 def _name_of(op: Any) -> str:
     return str(op.attributes["name"].value)
 
@@ -75,6 +85,7 @@ _FIXES = {
     "onnx.BitCast": _cast,
     "onnx.Cast": _cast,
     "onnx.Constant": _constant,
+    "onnx.Equal": _equality,
     "onnx.If": lower_if,
     "onnx.Loop": lower_loop,
     "onnx.Where": _choice_of_size,

@@ -11,9 +11,9 @@ import onnxruntime
 from onnx import helper, numpy_helper
 
 from passbench.engine.fuzzing.draft import Draft, Value
-from passbench.engine.fuzzing.generator import Rejected
 from passbench.engine.fuzzing.generators import onnx_schemas
 from passbench.engine.fuzzing.generators.onnx_calls import MICROSOFT
+from passbench.engine.fuzzing.generators.onnx_validity import require_specified
 from passbench.engine.fuzzing.layers import Sliding
 from passbench.engine.fuzzing.programs import Node, Program, case_name, is_dynamic, shape_of
 from passbench.engine.model.arrays import Array
@@ -39,10 +39,7 @@ class OnnxModels:
 
     def evaluate(self, node: Node, values: Mapping[str, Any]) -> list[Array]:
         operands = {name: values[name] for name in node.operands}
-        _require_fitting_window(node, operands)
-        # ONNX Runtime aborts on a signal without its axis of real and imaginary parts.
-        if node.op == "STFT" and operands[node.operands[0]].ndim != 3:
-            raise Rejected
+        require_specified(node, operands)
         # A session for any sizes can be used again, but ONNX Runtime's own ops need to know some.
         inputs = [
             _declared(name, x.dtype, [None] * x.ndim if onnx.defs.has(node.op) else x.shape)
@@ -156,17 +153,6 @@ def _make_inputs_of_foreign_results(graph: onnx.GraphProto) -> None:
         graph.node.remove(node)
     graph.input.extend(graph.value_info)
     del graph.value_info[:]
-
-
-def _require_fitting_window(node: Node, operands: Mapping[str, Array]) -> None:
-    """ONNX Runtime pools with a window that is larger than its padded input, which ONNX forbids."""
-    if not node.op.endswith("Pool") or "kernel_shape" not in node.attributes:
-        return
-    window = np.array(node.attributes["kernel_shape"])
-    reach = (window - 1) * node.attributes.get("dilations", 1) + 1
-    padding = np.reshape(node.attributes.get("pads", [0, 0]), (2, -1)).sum(axis=0)
-    if (reach > np.add(operands[node.operands[0]].shape[2:], padding)).any():
-        raise Rejected
 
 
 def _sliding(sliding: Sliding) -> dict[str, list[int]]:

@@ -5,6 +5,7 @@ from onnx import numpy_helper
 
 from passbench.engine.fuzzing.generators.onnx_calls import Call, Guess, contrib, form, total
 from passbench.engine.fuzzing.generators.onnx_image_forms import activation
+from passbench.engine.fuzzing.programs import fixed
 
 _SWITCH = (0, 1)
 _FACTORS = (0.5, 2.0, -1.25)
@@ -77,7 +78,7 @@ def short_time_fourier(g: Guess) -> Call:
 def one_hot(g: Guess) -> Call:
     depth = g.pick(1, 3, 10)
     indices = g.pick(g.x, g.integers(-depth - 1, depth + 1, *g.x.shape, dtype=g.x.dtype))
-    values = g.draft.tensor(((2,) * len(g.x.arrays),), g.pick("float32", "int64"), constant=True)
+    values = g.draft.tensor((fixed(2),), g.pick("float32", "int64"), constant=True)
     return Call([indices, g.listed(depth), values], g.some(axis=range(-g.x.rank - 1, g.x.rank + 1)))
 
 
@@ -121,6 +122,26 @@ def padding(g: Guess) -> Call:
     value = g.maybe(g.draft.tensor((), g.x.dtype, constant=g.chance(0.7)))
     mode = g.pick("constant", "constant", "reflect", "edge", "wrap")
     return Call([g.x, g.listed(pads), value, axes and g.listed(axes)], {"mode": mode})
+
+
+@form("Compress")
+def selection(g: Guess) -> Call:
+    axis = g.maybe(g.axis(), 0.7)
+    whole = tuple(each.size for each in g.x.arrays) if axis is None else g.x.shape[axis]
+    condition = g.draft.tensor((g.pick(whole, whole, fixed(min(whole))),), "bool")
+    return Call([g.x, condition], {"axis": axis})
+
+
+@form("HannWindow", "HammingWindow", "BlackmanWindow")
+def window(g: Guess) -> Call:
+    return Call([g.integers(2, 70, dtype=g.x.dtype)], g.some(periodic=_SWITCH))
+
+
+@form("MelWeightMatrix")
+def mel_weights(g: Guess) -> Call:
+    sizes = [g.listed(each, g.x.dtype) for each in (g.pick(3, 8), g.pick(16, 64), 8000)]
+    edges = [g.uniform(low, low + 500, dtype="float32") for low in (0, 3000)]
+    return Call([*sizes, *edges])
 
 
 def _axes(g: Guess) -> list[int]:

@@ -37,6 +37,7 @@ from passbench.engine.frontends.onnx.rewrites.decompose import (
     optimizers,
     optionals,
     packed,
+    patterns,
     pooling,
     powers,
     quantization,
@@ -44,10 +45,12 @@ from passbench.engine.frontends.onnx.rewrites.decompose import (
     reductions,
     resize,
     sampling,
+    sequences,
     signals,
     transposed,
     trees,
     types,
+    volumes,
 )
 from passbench.engine.frontends.onnx.rewrites.graph import Graph
 from passbench.engine.frontends.onnx.rewrites.rules import Sweep, rules_in
@@ -77,6 +80,7 @@ DECOMPOSE = rules_in(
     optimizers,
     optionals,
     packed,
+    patterns,
     pooling,
     powers,
     linear_algebra,
@@ -86,9 +90,11 @@ DECOMPOSE = rules_in(
     reductions,
     resize,
     sampling,
+    sequences,
     signals,
     transposed,
     trees,
+    volumes,
     functions,
 )
 CANONICALIZE = rules_in(neutral, onnxscript_rules, scales, shuffles, layout)

@@ -1,5 +1,6 @@
 """Values as a rewrite sees them: with arithmetic, and with questions that may have no answer."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -41,6 +42,10 @@ class Declined(Exception):
 def require(condition: object) -> None:
     if not condition:
         raise Declined
+
+
+def product(sizes: Sequence[Extent]) -> Extent:
+    return functools.reduce(lambda a, b: a * b, sizes) if sizes else 1
 
 
 class Term:

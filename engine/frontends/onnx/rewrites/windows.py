@@ -65,6 +65,13 @@ class Window:
         """How far the dilated kernel reaches along each axis."""
         return [(size - 1) * gap + 1 for size, gap in zip(self.kernel, self.dilations, strict=True)]
 
+    @property
+    def static_padding(self) -> tuple[list[int], list[int]]:
+        before = [size for size in self.before if isinstance(size, int)]
+        after = [size for size in self.after if isinstance(size, int)]
+        require(len(before) == len(after) == len(self.kernel))
+        return before, after
+
     def padded(self, x: Term, fill: Operand = 0, channels_last: bool = False) -> Term:
         after = [a + b if b > 0 else a for a, b in zip(self.after, self.overhang, strict=True)]
         x = x.pad([*self.before, *[0] * channels_last], [*after, *[0] * channels_last], fill)

@@ -1,9 +1,11 @@
 """Functions of single elements."""
 
+import functools
 import math
 
 import numpy as np
 
+from passbench.engine.frontends.onnx.conventions import SMALL_BYTES
 from passbench.engine.frontends.onnx.rewrites.builder import Builder
 from passbench.engine.frontends.onnx.rewrites.rules import Results, rule
 from passbench.engine.frontends.onnx.rewrites.terms import Term, require
@@ -11,6 +13,38 @@ from passbench.engine.frontends.onnx.rewrites.values import is_used
 
 # From here on, erf is 1 to the last bit of an f64.
 _ERF_RANGE, _ERF_DEGREE = 6.0, 48
+
+
+@rule("Sum", "Mean", "Max", "Min")
+def pairwise(op: Builder, *operands: Term) -> Results:
+    """IREE broadcasts only two operands correctly, so more are taken two at a time."""
+    require(len(operands) > 2)
+    kind = op.node.op_type if op.node.op_type in ("Max", "Min") else "Add"
+    y = functools.reduce(functools.partial(op.make, kind), operands)
+    return y / len(operands) if op.node.op_type == "Mean" else y
+
+
+@rule("Where")
+def same_either_way(op: Builder, condition: Term, then: Term, otherwise: Term) -> Results:
+    """IREE drops a Where with equal sides, and the shape of its condition with it."""
+    if then.value is not otherwise.value:
+        require(then.shape == otherwise.shape and math.prod(then.static_shape) <= SMALL_BYTES)
+        require(then.array.tobytes() == otherwise.array.tobytes())
+    return op.Expand(then, op.Shape(condition))
+
+
+@rule("Softplus")
+def softplus(op: Builder, x: Term) -> Results:
+    """IREE's Softplus overflows, so it becomes a formula with no large exponent."""
+    wide = x.widened()
+    return (op.Relu(wide) + log_of_1_plus(op.Exp(-op.Abs(wide)))).cast(x.dtype)
+
+
+@rule("Celu")
+def celu(op: Builder, x: Term, *, alpha: float = 1.0) -> Results:
+    """Celu becomes its formula, which keeps small numbers and the rank."""
+    wide = x.widened()
+    return (wide > 0).where(wide, exp_minus_1(wide / alpha) * alpha).cast(x.dtype)
 
 
 @rule("Log1p")
@@ -27,10 +61,12 @@ def log_of_1_plus(x: Term) -> Term:
 @rule("Expm1")
 def expm1(op: Builder, x: Term) -> Results:
     """Expm1 becomes Exp, corrected near 0."""
-    wide = x.widened()
-    u = op.Exp(wide)
-    corrected = (u - 1) * (op.Abs(wide) < 1).where(wide / op.Log(u), 1)
-    return u.equals(1).where(wide, corrected).cast(x.dtype)
+    return exp_minus_1(x.widened()).cast(x.dtype)
+
+
+def exp_minus_1(x: Term) -> Term:
+    u = x.op.Exp(x)
+    return u.equals(1).where(x, (u - 1) * (x.op.Abs(x) < 1).where(x / x.op.Log(u), 1))
 
 
 @rule("Asinh")

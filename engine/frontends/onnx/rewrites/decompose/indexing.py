@@ -99,6 +99,14 @@ def space_to_depth(op: Builder, x: Term, *, blocksize: int, mode: str = "DCR") -
     return y.reshape([batch, channels * blocksize**2, rows, columns])
 
 
+@rule("Expand")
+def expand_every_axis(op: Builder, x: Term, shape: Term) -> Results:
+    """IREE's Expand needs a size for each axis, so those that stay are added."""
+    missing = x.rank - shape.length(0)
+    require(missing > 0)
+    return op.Expand(x, op.concat([op.vector(x.extents[:missing]), shape], 0).folded())
+
+
 @rule("Squeeze")
 def squeeze_dynamic_axis(op: Builder, x: Term, chosen: Term) -> Results:
     """IREE fails to squeeze a dynamic axis next to a static one, so that becomes a Reshape."""

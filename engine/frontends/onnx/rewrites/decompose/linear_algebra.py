@@ -1,10 +1,8 @@
 """Matrix products and determinants."""
 
-import functools
-
 from passbench.engine.frontends.onnx.rewrites.builder import Builder
 from passbench.engine.frontends.onnx.rewrites.rules import Results, rule
-from passbench.engine.frontends.onnx.rewrites.terms import Extent, Term, require
+from passbench.engine.frontends.onnx.rewrites.terms import Extent, Term, product, require
 
 # Each row becomes about twenty nodes.
 _MOST_ROWS = 64
@@ -76,22 +74,18 @@ def _contract(first: _Named, second: _Named, needed: str) -> _Named:
     axes = batch + rows + columns
     broadcast = any((a.shape[left.index(n)] == 1) != (b.shape[right.index(n)] == 1) for n in inner)
     if not inner or broadcast:
-        product = _arranged(a, left, axes + inner) * _arranged(b, right, axes + inner)
-        return _summed(product, axes + inner, axes)
+        terms = _arranged(a, left, axes + inner) * _arranged(b, right, axes + inner)
+        return _summed(terms, axes + inner, axes)
 
     def sizes(x: Term, own: str, names: str) -> list[Extent]:
         return [x.extent(own.index(name)) for name in names]
 
     def matrices(x: Term, own: str, down: str, across: str) -> Term:
-        merged = [_product(sizes(x, own, names)) for names in (down, across)]
+        merged = [product(sizes(x, own, names)) for names in (down, across)]
         return _arranged(x, own, batch + down + across).reshape([*sizes(x, own, batch), *merged])
 
     y = matrices(a, left, rows, inner) @ matrices(b, right, inner, columns)
     return y.reshape([*y.extents[:-2], *sizes(a, left, rows), *sizes(b, right, columns)]), axes
-
-
-def _product(sizes: list[Extent]) -> Extent:
-    return functools.reduce(lambda a, b: a * b, sizes) if sizes else 1
 
 
 @rule("Det")

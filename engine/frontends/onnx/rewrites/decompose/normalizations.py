@@ -33,10 +33,21 @@ def layer_norm(
     """LayerNormalization of dynamic sizes, or with a scale that broadcasts, becomes its formula."""
     sizes = x.shape[axis:]
     plain = all(isinstance(size, int) for size in sizes) and x.dtype == np.float32
+    plain = plain and len(op.node.outputs) != 2
     require(not plain or any(each.shape != sizes for each in (scale, bias) if each))
     y, mean, inverse = _standardized(x, range(axis % x.rank, x.rank), epsilon)
     y, stash = y.cast(x.dtype) * scale, ir.DataType(stash_type).numpy()
     return y + bias if bias else y, mean.cast(stash), inverse.cast(stash)
+
+
+@rule("BatchNormalization")
+def batch_norm_in_one_type(op: Builder, *operands: Term, **attributes: float) -> Results:
+    """IREE needs the operands of BatchNormalization in one type, so they get the widest."""
+    types = {each.dtype for each in operands}
+    require(len(types) > 1)
+    wide = np.float64 if np.dtype(np.float64) in types else np.float32
+    y, *statistics = op.same(*(each.cast(wide) for each in operands))
+    return y.cast(operands[0].dtype), *(each.cast(operands[3].dtype) for each in statistics)
 
 
 @rule("GroupNormalization")

@@ -13,6 +13,43 @@ from passbench.engine.frontends.onnx.rewrites.values import is_used
 from passbench.engine.frontends.onnx.rewrites.windows import MOST_TAPS, Window
 
 
+@rule("MaxPool")
+def plain_maximum(op: Builder, x: Term, *, storage_order: int = 0, **others: Any) -> Results:
+    """IREE's MaxPool takes only floats, and no order for indices that are not asked for."""
+    require(not any(map(is_used, op.node.outputs[1:])))
+    require(storage_order or not x.is_float)
+    return op.MaxPool(x if x.is_float else x.cast(np.float32), **others).cast(x.dtype)
+
+
+@rule("GlobalAveragePool", "GlobalMaxPool", "GlobalLpPool")
+def global_pool(op: Builder, x: Term, *, p: int = 2) -> Results:
+    """A global pool becomes a reduction, since IREE's own needs a static image of few axes."""
+    axes = range(2, x.rank)
+    if op.node.op_type == "GlobalLpPool":
+        total = op.Pow(op.Abs(x), x.like(p)).reduce("Sum", axes, keep=True)
+        return op.Pow(total, x.like(1 / p))
+    require(x.rank > 4 or not all(isinstance(size, int) for size in x.shape[2:]))
+    return x.reduce("Max" if op.node.op_type == "GlobalMaxPool" else "Mean", axes, keep=True)
+
+
+@rule("AveragePool", "MaxPool")
+def single_window(op: Builder, x: Term, *, kernel_shape: list[int], **others: Any) -> Results:
+    """IREE fails on an axis with one window and items that it does not reach, so those go."""
+    require(len(op.node.outputs) == 1 and not others.get("ceil_mode"))
+    others.pop("count_include_pad", None)
+    window = Window.of(x, kernel_shape, **others)
+    before, after = window.static_padding
+    trimmed = x
+    for n, span in enumerate(window.spans):
+        if op.result().shape[2 + n] == 1 and x.length(2 + n) + before[n] + after[n] > span:
+            reach = span - before[n]
+            after[n] = max(reach - x.length(2 + n), 0)
+            trimmed = trimmed.slice(2 + n, 0, reach)
+    require(trimmed is not x)
+    pads = [*before, *after]
+    return op.same(trimmed, pads=pads, auto_pad=None)
+
+
 @rule("AveragePool")
 def padded_average(
     op: Builder, x: Term, *, kernel_shape: list[int], count_include_pad: int = 0, **others: Any
@@ -119,3 +156,21 @@ def max_unpool(
     shape = shape or op.vector([*x.extents[:2], *spatial])
     zeros = op.Expand(x.like(0), shape).reshape([-1])
     return op.Reshape(op.ScatterElements(zeros, indices.reshape([-1]), x.reshape([-1])), shape)
+
+
+@rule("MaxRoiPool")
+def pool_regions(
+    op: Builder, x: Term, rois: Term, *, pooled_shape: list[int], spatial_scale: float = 1.0
+) -> Results:
+    """MaxRoiPool becomes the maximum over each bin's rows, and then over its columns."""
+    y = op.Gather(x, op.Gather(rois, 0, axis=1).cast(np.int64))
+    scaled = rois.widened() * spatial_scale
+    corners = op.Sign(scaled) * op.Floor(op.Abs(scaled) + 0.5)
+    for axis, bins in enumerate(pooled_shape, 2):
+        start, end = (op.Gather(corners, n - axis, axis=1).along(0, 5) for n in (4, 6))
+        width = op.Max(end - start + 1, start.like(1)) / bins
+        number = start.like(np.arange(bins)).along(axis, 5)
+        at = op.count(x.extent(axis)).cast(start.dtype).along(axis + 1, 5) - start
+        is_inside = (at >= op.Floor(width * number)) & (at < op.Ceil(width * (number + 1)))
+        y = is_inside.where(y.unsqueeze(axis), -math.inf).reduce("Max", [axis + 1])
+    return y.equals(-math.inf).where(0, y)

@@ -70,9 +70,13 @@ def integer_matmul(
     op: Builder, a: Term, b: Term, a_zero: Term | None = None, b_zero: Term | None = None
 ) -> Results:
     """MatMulInteger multiplies signed bytes, and corrects for the zero points afterwards."""
+    if a.rank == 1:
+        y = op.MatMulInteger(a.unsqueeze(0), b, a_zero, b_zero)
+        return y.squeeze(-2 if b.rank > 1 else -1)
+    if b.rank == 1:
+        return op.MatMulInteger(a, b.unsqueeze(1), a_zero, b_zero).squeeze(-1)
     require(a_zero or b_zero or np.uint8 in (a.dtype, b.dtype))
-    require(a.rank > 1 and b.rank > 1)
-    a_zero = a_zero.unsqueeze(1) if a_zero and a_zero.rank == 1 else a_zero
+    a_zero = a_zero and _by_row(a_zero)
     (a, a_zero), (b, b_zero) = _signed(a, a_zero), _signed(b, b_zero)
     y = op.MatMulInteger(a, b) - a_zero * b.cast(np.int32).reduce("Sum", [-2], keep=True)
     if b_zero.is_constant and not b_zero.array.any():
@@ -120,8 +124,10 @@ def quantized_matmul(
 ) -> Results:
     """QLinearMatMul becomes MatMulInteger and a new scale."""
     a_scale, b_scale, scale = a_scale.widened(), b_scale.widened(), scale.widened()
-    factor = (a_scale.unsqueeze(1) if a_scale.rank == 1 else a_scale) * b_scale / scale
-    return rounded(op.MatMulInteger(a, b, a_zero, b_zero).cast(np.float32) * factor, zero)
+    factor = _by_row(a_scale) * _by_column(b_scale) / _by_column(scale)
+    return rounded(
+        op.MatMulInteger(a, b, a_zero, b_zero).cast(np.float32) * factor, _by_column(zero)
+    )
 
 
 @rule("QLinearConv")
@@ -163,6 +169,16 @@ def scaled_product(
     a: Term, b: Term, a_scale: Term, b_scale: Term, a_zero: Term | None, b_zero: Term | None
 ) -> Term:
     return a.op.MatMulInteger(a, b, a_zero, b_zero).cast(a_scale.dtype) * (a_scale * b_scale)
+
+
+def _by_row(parameter: Term) -> Term:
+    parameter = _by_column(parameter)
+    return parameter.unsqueeze(1) if parameter.rank == 1 else parameter
+
+
+def _by_column(parameter: Term) -> Term:
+    """A single one must not add an axis to the product of vectors."""
+    return parameter.reshape([]).folded() if parameter.shape == (1,) else parameter
 
 
 def _signed(x: Term, zero: Term | None) -> tuple[Term, Term]:

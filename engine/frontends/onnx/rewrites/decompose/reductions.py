@@ -8,7 +8,9 @@ import numpy as np
 from passbench.engine.frontends.onnx.rewrites.builder import Builder
 from passbench.engine.frontends.onnx.rewrites.decompose.elementwise import log_of_1_plus
 from passbench.engine.frontends.onnx.rewrites.rules import Results, rule
-from passbench.engine.frontends.onnx.rewrites.terms import Term, require
+from passbench.engine.frontends.onnx.rewrites.terms import END, Term, require
+
+_POWERS_OF_2 = 2 ** np.arange(40)
 
 
 @rule("ReduceLogSumExp")
@@ -55,13 +57,28 @@ def dynamic_product(op: Builder, x: Term, given: Term | None = None, **attribute
 
 
 @rule("ArgMax", "ArgMin")
-def last_extreme(
-    op: Builder, x: Term, *, select_last_index: int, axis: int = 0, keepdims: int = 1
+def place_of_extreme(
+    op: Builder, x: Term, *, axis: int = 0, keepdims: int = 1, select_last_index: int = 0
 ) -> Results:
-    """IREE miscounts the last of equal extremes along a dynamic axis, so the axis is reversed."""
-    require(select_last_index and not isinstance(x.shape[axis], int))
-    last = op.term(x.extent(axis)) - 1
-    return last.reshape([]) - op.same(x.reversed(axis), select_last_index=0)[0]
+    """With dynamic sizes, ArgMax and ArgMin find the extreme first, and then its place.
+
+    IREE would keep the extremes on the stack, and miscounts the last of equal ones.
+    """
+    require(not x.is_static)
+    is_extreme = x.equals(x.reduce(op.node.op_type.removeprefix("Arg"), [axis], keep=True))
+    if x.is_float:
+        is_extreme = is_extreme | op.IsNaN(x)
+    places = op.count(x.extent(axis)).along(axis, x.rank)
+    if select_last_index:
+        return is_extreme.where(places, 0).reduce("Max", [axis], bool(keepdims))
+    return is_extreme.where(places, END).reduce("Min", [axis], bool(keepdims))
+
+
+@rule("TopK")
+def sorted_top(op: Builder, x: Term, k: Term, *, sorted: int, **attributes: int) -> Results:
+    """IREE has only a TopK that sorts, which also serves where any order will do."""
+    require(not sorted)
+    return op.same(x, k, sorted=1)
 
 
 def axes_of(x: Term, axes: Term | None, attributes: dict[str, Any]) -> list[int]:
@@ -79,20 +96,40 @@ def log_softmax(op: Builder, x: Term, *, axis: int = -1) -> Results:
     return (shifted - log_of_1_plus(others)).cast(x.dtype)
 
 
+@rule("CumSum", "CumProd")
+def exclusive_total(
+    op: Builder, x: Term, chosen: Term, *, exclusive: int, reverse: int = 0
+) -> Results:
+    """IREE subtracts each element from its running total, which cancels, so it is shifted out."""
+    require(exclusive)
+    neutral = 1 if op.node.op_type == "CumProd" else 0
+    return op.same(_shifted(x, chosen.ints[0], -1 if reverse else 1, neutral), chosen, exclusive=0)
+
+
 @rule("CumProd")
 def running_product(
     op: Builder, x: Term, chosen: Term, *, exclusive: int = 0, reverse: int = 0
 ) -> Results:
     """CumProd becomes products of shifted copies, each shifted twice as far as the last."""
-    axis = chosen.ints[0] % x.rank
+    require(not exclusive)
+    axis = chosen.ints[0]
+    first = -1 if reverse else 1
+    if isinstance(length := x.shape[axis], int):
+        for power in range(max(length - 1, 0).bit_length()):
+            x = x * _shifted(x, axis, first << power, 1)
+        return x
 
-    def shifted(y: Term, by: int) -> Term:
-        ones = x.like(1).expand([*x.extents[:axis], by, *x.extents[axis + 1 :]])
-        return op.concat(
-            [y.slice(axis, by), ones] if reverse else [ones, y.slice(axis, 0, -by)], axis
-        )
+    def double(trip: Term, going: Term, y: Term) -> list[Term]:
+        return [going, y * _shifted(y, axis, op.Gather(first * _POWERS_OF_2, trip), 1)]
 
-    y = shifted(x, 1) if exclusive else x
-    for power in range(max(x.length(axis) - 1, 0).bit_length()):
-        y = y * shifted(y, 1 << power)
-    return y
+    trips = (op.term(x.extent(axis)) > _POWERS_OF_2).cast(np.int64).reduce("Sum", [0])
+    operands = [trips, op.constant(True, bool), x]
+    return op.Loop(*operands, body=op.body([(y.type, y.shape) for y in operands], double))
+
+
+def _shifted(x: Term, axis: int, by: int | Term, fill: float) -> Term:
+    """Towards the end of the axis. `fill` moves in."""
+    op = x.op
+    source = op.count(x.extent(axis)) - by
+    within = source.clip(0, op.term(x.extent(axis)).reshape([]) - 1)
+    return source.equals(within).along(axis, x.rank).where(op.Gather(x, within, axis=axis), fill)

@@ -10,7 +10,7 @@ from passbench.engine.frontends.onnx.conventions import MICROSOFT
 from passbench.engine.frontends.onnx.rewrites.builder import Builder
 from passbench.engine.frontends.onnx.rewrites.decompose.resize import cubic_weight
 from passbench.engine.frontends.onnx.rewrites.rules import Results, rule
-from passbench.engine.frontends.onnx.rewrites.terms import Term
+from passbench.engine.frontends.onnx.rewrites.terms import Term, product
 from passbench.engine.frontends.onnx.rewrites.windows import Window
 
 # Along one axis: the index of each neighbour of a point, and its weight.
@@ -124,22 +124,26 @@ def deform_conv(
 ) -> Results:
     """DeformConv becomes gathers of its displaced windows, and a matrix product."""
     window = Window.of_conv(x, weights, **others)
-    rank, taps, positions = len(window.kernel), math.prod(window.kernel), offsets.static_shape[2:]
-    shifts = offsets.widened().reshape([-1, 1, taps, rank, math.prod(positions)])
-    in_kernel, in_image = (
-        np.indices(sizes).reshape(rank, -1) for sizes in (window.kernel, positions)
-    )
+    rank = len(window.kernel)
+    taps = math.prod(window.kernel)
+    batch, _, *positions = offsets.extents
+    places = product(positions)
+    shifts = offsets.widened().reshape([batch * offset_group, 1, taps, rank, *positions])
+    in_kernel = np.indices(window.kernel).reshape(rank, taps, *[1] * rank)
     axes = []
     for n, before in enumerate(window.before):
-        regular = in_kernel[n, :, None] * window.dilations[n] + in_image[n] * window.strides[n]
-        at = op.Gather(shifts, n, axis=3) + regular - before
-        axes.append(_linear(at.reshape([-1, 1, regular.size])))
-    images = x.widened().reshape([-1, x.length(1) // offset_group, *x.extents[2:]])
+        in_image = op.count(positions[n]).along(n, rank) * window.strides[n] - before
+        regular = (in_image + in_kernel[n] * window.dilations[n]).cast(shifts.dtype)
+        at = op.Gather(shifts, n, axis=3) + regular
+        axes.append(_linear(at.reshape([batch * offset_group, 1, places * taps])))
+    channels = weights.length(1) * group
+    images = x.widened().reshape([batch * offset_group, channels // offset_group, *x.extents[2:]])
     columns = op.Sum(*_weighted(images, axes)).cast(x.dtype)
-    columns = columns * mask.reshape([-1, 1, columns.length(2)]) if mask else columns
-    columns = columns.reshape([x.extent(0), group, -1, math.prod(positions)])
+    if mask:
+        columns = columns * mask.reshape([batch * offset_group, 1, places * taps])
+    columns = columns.reshape([batch, group, weights.length(1) * taps, places])
     y = weights.reshape([group, weights.length(0) // group, -1]) @ columns
-    y = y.reshape([x.extent(0), weights.length(0), *positions])
+    y = y.reshape([batch, weights.length(0), *positions])
     return y + bias.along(1, x.rank) if bias else y
 
 

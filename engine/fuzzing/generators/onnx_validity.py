@@ -1,0 +1,56 @@
+"""Rejects the calls on which ONNX Runtime is no judge.
+
+ONNX forbids them or leaves their result open, or ONNX Runtime departs from ONNX, or aborts.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from passbench.engine.fuzzing.generator import Rejected
+from passbench.engine.fuzzing.programs import Node
+from passbench.engine.model.arrays import Array
+
+
+def require_specified(node: Node, operands: Mapping[str, Array]) -> None:
+    arrays = [operands[each.name] if each else None for each in node.arguments]
+    condition = _CONDITIONS.get(node.op.rpartition(".")[2])
+    if condition and not condition(*arrays, **node.attributes):
+        raise Rejected
+
+
+def _window_fits(x: Array, *others: Any, kernel_shape: list[int], **attributes: Any) -> bool:
+    """ONNX Runtime pools with a window that is larger than its padded input, which ONNX forbids."""
+    reach = (np.array(kernel_shape) - 1) * attributes.get("dilations", 1) + 1
+    padding = np.reshape(attributes.get("pads", [0, 0]), (2, -1)).sum(axis=0)
+    return bool((reach <= np.add(x.shape[2:], padding)).all())
+
+
+def _has_frames(signal: Array, step: Array, *others: Any, **attributes: Any) -> bool:
+    """ONNX Runtime aborts without an axis of real and imaginary parts, or on frames of nothing."""
+    return signal.ndim == 3 and signal.size > 0 and bool((step > 0).all())
+
+
+def _is_not_empty(x: Array, *others: Any, **attributes: Any) -> bool:
+    """ONNX Runtime aborts on an empty operand of these ops."""
+    return x.size > 0
+
+
+def _is_sorted(*operands: Any, sorted: int = 1, **attributes: Any) -> bool:
+    """The order of the results is open otherwise."""
+    return bool(sorted)
+
+
+def _has_flat_condition(x: Array, condition: Array, **attributes: Any) -> bool:
+    """ONNX asks for a vector, and ONNX Runtime does not check that."""
+    return condition.ndim == 1
+
+
+_CONDITIONS: dict[str, Callable[..., bool]] = {
+    **dict.fromkeys(("AveragePool", "LpPool", "MaxPool", "QLinearAveragePool"), _window_fits),
+    **dict.fromkeys(("GRU", "LSTM", "QAttention"), _is_not_empty),
+    "Compress": _has_flat_condition,
+    "STFT": _has_frames,
+    "TopK": _is_sorted,
+}
