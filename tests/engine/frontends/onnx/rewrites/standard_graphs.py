@@ -172,17 +172,6 @@ def dynamic_product(g):
     return reduced(g, "ReduceProd", g.x(2, 3, 4, dynamic=[0, 1, 2]))
 
 
-def last_extreme(g):
-    x = g.given(np.round(g.array(3, 6)), dynamic=[0, 1])
-    return g.op(
-        g.pick("ArgMax", "ArgMin"),
-        x,
-        axis=g.pick(0, -1),
-        keepdims=g.pick(0, 1),
-        select_last_index=1,
-    )
-
-
 def explicit_padding(g):
     how = {"auto_pad": g.pick("SAME_UPPER", "SAME_LOWER"), "strides": g.sizes(2, 1, 2)}
     kind, x = g.pick("Conv", "MaxPool", "AveragePool"), g.x(1, 2, 5, 6, dynamic=[2, 3])
@@ -407,7 +396,7 @@ def log_softmax(g):
 
 def running_product(g):
     g.opset = 28
-    how = {"exclusive": g.pick(0, 1), "reverse": g.pick(0, 1)}
+    how = {"exclusive": 0, "reverse": g.pick(0, 1)}
     return g.CumProd(g.x(*g.sizes(2, 1, 7)), np.array(g.pick(0, -1)), **how)
 
 

@@ -8,6 +8,7 @@ from passbench.engine.frontends.onnx.rewrites import constants, convolutions, op
 from passbench.engine.frontends.onnx.rewrites.rules import Sweep, rules_in
 from passbench.engine.frontends.onnx.transform import RewrittenProgram
 from tests.engine.frontends.onnx.rewrites import (
+    awkward_graphs,
     contrib_graphs,
     decoder_graphs,
     ml_graphs,
@@ -24,7 +25,7 @@ RULES = [
     constants.folding(1 << 10),
 ]
 GRAPHS = vars(standard_graphs) | vars(contrib_graphs) | vars(decoder_graphs)
-GRAPHS |= vars(ml_graphs) | vars(simplifying_graphs)
+GRAPHS |= vars(ml_graphs) | vars(simplifying_graphs) | vars(awkward_graphs)
 
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)

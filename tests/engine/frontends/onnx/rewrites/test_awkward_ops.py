@@ -1,0 +1,67 @@
+"""Ops at the ranks, types and sizes at which IREE's own lowering fails, compiled and run."""
+
+import numpy as np
+import pytest
+
+from tests.engine.frontends.onnx.rewrites import awkward_graphs as graphs
+from tests.engine.frontends.onnx.rewrites.building import Built, all_dynamic
+
+
+def nans_differ_from_themselves(g):
+    x = g.given(np.float32([1, np.nan]))
+    return g.Equal(x, x)
+
+
+def integer_products_of_vectors(g):
+    vector, batch = g.x(5, dtype="u1"), g.x(2, 5, 5, dtype="u1", dynamic=[0])
+    pairs = (vector, batch), (batch, vector), (vector, vector)
+    return [g.MatMulInteger(*pair, np.uint8([3]), np.uint8(9)) for pair in pairs]
+
+
+def norm_with_its_mean(g):
+    return g.LayerNormalization(g.x(2, 5), g.array(5), outputs=2)
+
+
+def transforms_of_any_length(g):
+    real, both = (g.x(2, 7, parts, dynamic=[0, 1]) for parts in (1, 2))
+    return [g.DFT(real, onesided=1), g.DFT(both, inverse=1), g.DFT(both, np.array(4))]
+
+
+def deformed_images_of_any_size(g):
+    x, offsets = g.x(2, 4, 4, 5, dynamic=[0, 2]), g.x(2, 8, 3, 2, dynamic=[0, 2])
+    return g.DeformConv(x, g.array(6, 2, 2, 2), offsets, group=2, strides=[1, 2])
+
+
+def running_products_of_any_length(g):
+    g.opset = 26
+    x = g.x(2, 11, dynamic=[0, 1])
+    return [g.CumProd(x, np.array(1), exclusive=way, reverse=way) for way in (0, 1)]
+
+
+KINDS = {
+    "elements": [
+        *(graphs.pairwise, graphs.same_either_way, graphs.softplus, graphs.celu),
+        *(nans_differ_from_themselves, graphs.expand_every_axis, graphs.unroll_map),
+    ],
+    "positions": [
+        *(graphs.one_hot, graphs.hardmax, graphs.diagonal_of_ones, graphs.counted_range),
+        *(graphs.cosine_window, graphs.place_of_extreme, graphs.sorted_top),
+    ],
+    "windows": [
+        *(graphs.plain_maximum, graphs.global_pool, graphs.single_window, graphs.pool_regions),
+        *(graphs.grouped_volume_conv, deformed_images_of_any_size),
+    ],
+    "sums": [
+        *(graphs.exclusive_total, graphs.batch_norm_in_one_type, norm_with_its_mean),
+        *(integer_products_of_vectors, transforms_of_any_length, running_products_of_any_length),
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    "kind", ["elements", *(pytest.param(each, marks=pytest.mark.claims) for each in [*KINDS][1:])]
+)
+def test_they_match_onnx_runtime_without_a_retry(kind, tmp_path):
+    g = all_dynamic()
+    outputs = np.hstack([graph(g) for graph in KINDS[kind]]).tolist()
+    assert "Retrying" not in Built(g, outputs, tmp_path).notes
