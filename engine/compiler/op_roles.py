@@ -32,8 +32,9 @@ _NAMES = {
         clone contiguous detach alias copy collapseshape expandshape gather gatherelements gathernd
         embedding index indexselect extract listconstruct tuple gettupleelement tostaticinfocast
         tensorstaticinfocast clip clamp clampmin clampmax maximum minimum
+        concatenation pack unpack expanddims stridedslice splitv reversev2
     """,
-    Role.SELECT: "where select",
+    Role.SELECT: "where select selectv2",
     Role.CAST: """
         cast castlike convert convertelementtype to tocopy typeas indexcast extsi extui trunci extf
         truncf sitofp uitofp fptosi fptoui unrealizedconversioncast
@@ -45,6 +46,7 @@ _NAMES = {
         topk sort argsort hardmax nonzero nonmaxsuppression mod remainder fmod floordivide binarizer
         chooseqparams chooseqparamssymmetric chooseqparamspertokenasymmetric nms
         floordiv floormod nonmaxsuppressionv4 nonmaxsuppressionv5 tflitedetectionpostprocess
+        notequal lessequal topkv2 bucketize quantize
     """,
     Role.QUANTIZE: """
         quantizelinear dynamicquantizelinear quantizepertensor quantizeperchannel uniformquantize

@@ -102,18 +102,6 @@ def gather_rows(table: Any, ids: Any) -> Any:
     return reshape(found, [count, *row])
 
 
-def shifted(x: Any, axis: int, distance: int) -> Any:
-    """Each element moves that far along the axis, and zeros follow."""
-    shape = static_shape(x)
-    padded, pads, start = list(shape), [0] * (2 * len(shape)), [0] * len(shape)
-    padded[axis] += abs(distance)
-    pads[2 * axis], pads[2 * axis + 1] = max(distance, 0), max(-distance, 0)
-    start[axis] = max(-distance, 0)
-    zero = constant(np.zeros(1, _dtype_of(x)))
-    longer = made("tosa.pad", like(x, padded), x, constant_shape(pads), zero)
-    return made("tosa.slice", x.type, longer, constant_shape(start), constant_shape(shape))
-
-
 def _dtype_of(x: Any) -> Any:
     require(element_of(x) in _DTYPES)
     return _DTYPES[element_of(x)]

@@ -21,6 +21,7 @@ _ALONG_AN_AXIS = frozenset(
 _AXES = re.compile(
     r"(?:start_index_map|scatter_dims_to_operand_dims) = (?:.*?dense<)??\[?([\d, ]+)"
 )
+_OPTION_AXIS = re.compile(r'"options": {"axis": (-?\d+)')
 _VERSION = re.compile(r"_v\d+\b")
 
 
@@ -102,6 +103,12 @@ class _Flattener:
                 return {n: Domain((size(axis),), wraps=True, clamps=True) for axis, n in starts}
         elif op.name in ("tosa.gather", "tosa.scatter"):
             return {1: Domain((size(1),))}
+        elif op.name == "tosa.custom" and kind == "gather":
+            axis = _OPTION_AXIS.search(_quoted(op.attributes["implementation_attrs"]))
+            return {1: Domain((size(int(axis[1]) if axis else 0),))}
+        elif op.name == "tosa.custom" and kind == "gather_nd":
+            depth = (self._tensor(op.operands[1]).shape or (1,))[-1]
+            return {1: Domain(tuple(map(size, range(depth if isinstance(depth, int) else 1))))}
         elif kind == "embedding_lookup":
             return {0: Domain(((self._tensor(op.operands[1]).shape or (1,))[0],))}
         elif op.name == "tensor.extract":
@@ -131,8 +138,8 @@ class _Flattener:
 def _kind(op: Any) -> str:
     """The op's name without its dialect, version and overload."""
     if op.name == "tosa.custom":
-        # A TFLite operator that was kept from the converter, as in "withheld.CAST to uint8".
-        return _quoted(op.attributes["operator_name"]).rpartition(".")[2].partition(" ")[0].lower()
+        # A TFLite operator that was kept from the converter, as in "withheld.CAST".
+        return _quoted(op.attributes["operator_name"]).rpartition(".")[2].lower()
     name = _quoted(op.attributes["name"]) if op.name == "torch.operator" else op.name
     parts = _VERSION.sub("", name).split(".")
     return parts[2] if parts[0] == "torch" and len(parts) > 2 else parts[-1]

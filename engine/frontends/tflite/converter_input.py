@@ -1,100 +1,138 @@
-"""Edits a copy of a `.tflite` file before the converter sees it. For workers.
+"""Edits a copy of a `.tflite` file until the converter takes it. For workers.
 
-Pinned sizes go into its inputs, and `preparation.py` deals with the operators that it cannot take.
+An operator that the converter gets wrong, refuses or leaves is set aside: it computes in floats,
+or it is withheld for a lowering of our own.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import bisect
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from passbench.engine.frontends.tflite.flatbuffer import LiteFile, is_dynamic, options_of
-from passbench.engine.frontends.tflite.passes import WITHHELD_PREFIX, WITHHOLD
-from passbench.engine.frontends.tflite.preparation import RECURRENT, faulty_operators, prepare
-from passbench.engine.frontends.tflite.withheld import withhold
+from passbench.engine.frontends.tflite.faults import complex_operators, faulty_operators
+from passbench.engine.frontends.tflite.flatbuffer import LiteFile, is_quantized, options_of
+from passbench.engine.frontends.tflite.in_floats import compute_in_floats, is_narrow
+from passbench.engine.frontends.tflite.layers import result_names, tensors_of
+from passbench.engine.frontends.tflite.own_lowerings import LOWERED
+from passbench.engine.frontends.tflite.passes import WITHHOLD
+from passbench.engine.frontends.tflite.pinning import Inferred, pin_inputs, pin_results
+from passbench.engine.frontends.tflite.preparation import prepare
+from passbench.engine.frontends.tflite.refusal import Refusal
+from passbench.engine.frontends.tflite.stand_ins import BLIND, PASSING, use_stand_ins
+from passbench.engine.frontends.tflite.withheld import Form, withhold
 from passbench.engine.model.model import Source
 from passbench.engine.storage.files import write_file
 
+T = TypeVar("T")
 
-@dataclass(frozen=True)
-class Inferred:
-    """What the converter knows of a tensor. A dynamic size is negative."""
-
-    shape: list[int]
-    # Those of a constant of i32, or else none.
-    values: list[int]
-
-
-def edited_copy(
-    source: Source, folder: Path, infer_results: Callable[[str], list[Inferred]]
-) -> str:
-    """The path of a copy in that folder, or the model's own if there is nothing to edit.
-
-    `infer_results` converts the model at a path.
-    """
-    pins = dict(source.read_options)
-    withholds = pins.pop(WITHHOLD, None)
-    file = LiteFile(source.path)
-    path = folder / source.name
-    main = file.model.subgraphs[0]
-    for place, size in pins.items():
-        _, number, axis = place.rsplit(":", 2)
-        tensor = main.tensors[main.inputs[int(number)]]
-        _set_sizes(tensor, {int(axis): int(size)})
-    if withholds:
-        prepare(file)
-    faulty = faulty_operators(file) if withholds else []
-
-    def infer(tensors: list[int]) -> dict[int, Inferred]:
-        wanted = list(dict.fromkeys(tensors))
-        write_file(path, file.with_outputs(wanted).packed())
-        return dict(zip(wanted, infer_results(str(path)), strict=True))
-
-    if pins:
-        _size_results(file, infer)
-        # No shape is inferred through a custom op, so a first conversion finds theirs.
-        results = [operator.outputs[0] for graph, operator, _ in faulty if graph is main]
-        for index, inferred in (infer(results) if results else {}).items():
-            _set_sizes(main.tensors[index], dict(enumerate(inferred.shape)))
-    for graph, operator, name in faulty:
-        withhold(file, graph, operator, name, options_of(operator))
-    if not pins and not file.is_edited:
-        return source.path
-    write_file(path, file.packed())
-    return str(path)
+# LiteRT's kernels for these take quantized tensors as plain integers, or read the scales.
+_ON_STEPS = BLIND | {
+    *"ARG_MAX ARG_MIN BITCAST BITWISE_XOR CAST DEQUANTIZE DENSIFY MAXIMUM MINIMUM".split(),
+    *"QUANTIZE REDUCE_MAX REDUCE_MIN RIGHT_SHIFT SCATTER_ND TOPK_V2 UNIQUE WHERE".split(),
+}
 
 
-def _size_results(file: LiteFile, infer: Callable[[list[int]], dict[int, Inferred]]) -> None:
-    """The converter gives no size to the result of a resize, a lookup or a recurrent layer.
+class ConverterInput:
+    """The copy is written into `folder`. A function that converts a path may raise Refusal."""
 
-    One size can follow from the result of another of these, so this repeats until nothing changes.
-    """
-    main = file.model.subgraphs[0]
-    tensors = main.tensors
-    kinds = {"RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR", "EMBEDDING_LOOKUP", *RECURRENT}
-    pending = {
-        operator: name
+    def __init__(self, source: Source, folder: Path) -> None:
+        self.file = LiteFile(source.path)
+        self._source = source
+        self._path = folder / source.name
+        self._pins = dict(source.read_options)
+        self._withholds = bool(self._pins.pop(WITHHOLD, None))
+        self._in_floats: set[Any] = set()
+
+    def prepare(self, infer_results: Callable[[str], list[Inferred]]) -> None:
+        def infer(tensors: list[int]) -> dict[int, Inferred]:
+            wanted = list(dict.fromkeys(tensors))
+            return dict(zip(wanted, self.converted(infer_results, wanted), strict=True))
+
+        pin_inputs(self.file, self._pins)
+        if self._withholds:
+            use_stand_ins(self.file)
+            for graph, operator, name in complex_operators(self.file):
+                withhold(self.file, graph, operator, name, options_of(operator))
+            prepare(self.file)
+        if self._pins:
+            pin_results(self.file, infer)
+        while self._withholds and (faulty := faulty_operators(self.file)):
+            for graph, operator, name in faulty:
+                if not self._set_aside(graph, operator, name):
+                    withhold(self.file, graph, operator, name, options_of(operator))
+
+    def converted(self, convert: Callable[[str], T], outputs: list[int] | None = None) -> T:
+        """With those tensors as the results, or else the model's own."""
+        while True:
+            try:
+                return convert(self._written(self.file, outputs))
+            except Refusal as refusal:
+                if not self._withholds:
+                    raise
+                if not self.set_aside(refusal.causes):
+                    self._set_aside_first_refused(refusal, convert, outputs)
+
+    def set_aside(self, tensors: Collection[str]) -> bool:
+        """The operators that give these. It says whether there was a way for any of them."""
+        named = [
+            (graph, operator, name)
+            for graph, operator, name in self.file.operators()
+            if any(each and each in tensors for each in result_names(graph, operator))
+        ]
+        found = [self._set_aside(*each) for each in named if self._withholds]
+        return any(found)
+
+    def _set_aside_first_refused(
+        self, refusal: Refusal, convert: Callable[[str], object], outputs: list[int] | None
+    ) -> None:
+        """Bisects, with all the operators from some place on withheld, or raises the refusal."""
+
+        def is_refused(count: int) -> bool:
+            trial = self.file.with_own_operators()
+            for graph, operator, name in _plain_operators(trial)[count:]:
+                withhold(trial, graph, operator, name, {})
+            try:
+                convert(self._written(trial, outputs))
+            except Refusal:
+                return True
+            return False
+
+        operators = _plain_operators(self.file)
+        count = bisect.bisect_left(range(len(operators)), True, key=is_refused)
+        if not count:
+            raise refusal
+        graph, operator, name = operators[count - 1]
+        if not self._set_aside(graph, operator, name):
+            raise refusal.blaming(next(iter(result_names(graph, operator)), ""), name)
+
+    def _set_aside(self, graph: Any, operator: Any, name: str) -> bool:
+        if self.file.is_custom(operator):
+            return False
+        tensors = tensors_of(graph, operator)
+        forms = [Form.of(self.file, each) for each in tensors if is_quantized(each)]
+        is_rescaled = name == "CONCATENATION" and any(form != forms[0] for form in forms)
+        is_on_steps = name in _ON_STEPS and not is_rescaled
+        if name in LOWERED and (is_on_steps or not forms):
+            withhold(self.file, graph, operator, name, options_of(operator))
+            return True
+        if is_on_steps or operator in self._in_floats or not any(map(is_narrow, tensors)):
+            return False
+        self._in_floats.add(operator)
+        compute_in_floats(self.file, graph, operator)
+        return True
+
+    def _written(self, file: LiteFile, outputs: list[int] | None) -> str:
+        """The model's own path, if there is nothing to edit."""
+        if not file.is_edited and not outputs:
+            return self._source.path
+        write_file(self._path, (file.with_outputs(outputs) if outputs else file).packed())
+        return str(self._path)
+
+
+def _plain_operators(file: LiteFile) -> list[tuple[Any, Any, str]]:
+    """Those that a custom op can stand for."""
+    return [
+        (graph, operator, name)
         for graph, operator, name in file.operators()
-        if graph is main
-        and name.removeprefix(WITHHELD_PREFIX) in kinds
-        and is_dynamic(tensors[operator.outputs[0]])
-    }
-    while pending:
-        inferred = infer([index for operator in pending for index in operator.inputs[:2]])
-        for operator, name in pending.items():
-            first, second = (inferred[index] for index in operator.inputs[:2])
-            for result in (tensors[index] for index in operator.outputs):
-                sizes = dict(enumerate(first.shape[: len(result.shape) - 1]))
-                if name.startswith("RESIZE_"):
-                    sizes = dict(enumerate(first.shape))
-                    sizes |= dict(enumerate(second.values or [-1, -1], 1))
-                _set_sizes(result, sizes)
-        left = {op: name for op, name in pending.items() if is_dynamic(tensors[op.outputs[0]])}
-        pending = left if len(left) < len(pending) else {}
-
-
-def _set_sizes(tensor: Any, sizes: dict[int, int]) -> None:
-    sizes = {axis: size for axis, size in sizes.items() if size >= 0}
-    for field in ("shape", "shapeSignature"):
-        if (shape := getattr(tensor, field)) is not None:
-            setattr(tensor, field, [sizes.get(axis, size) for axis, size in enumerate(shape)])
+        if name not in PASSING and not file.is_custom(operator)
+    ]

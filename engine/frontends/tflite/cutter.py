@@ -13,6 +13,7 @@ from passbench.engine.compiler.program import Reader
 from passbench.engine.compiler.random_arrays import MOST_PLAIN_NUMBERS, random_like
 from passbench.engine.frontends.tflite.flatbuffer import dtype_of
 from passbench.engine.frontends.tflite.layers import (
+    calls_subgraphs,
     graph_of,
     layers_of,
     load_model,
@@ -61,7 +62,7 @@ class TfliteCutter:
         model.signatureDefs = model.metadata = model.metadataBuffer = None
         model.description = None
         # Control flow calls the other subgraphs by index, and LiteRT runs the first.
-        others = model.subgraphs[1:] if any(map(_calls_subgraphs, operators)) else []
+        others = model.subgraphs[1:] if any(map(calls_subgraphs, operators)) else []
         model.subgraphs = [self._part(operators, inputs, outputs), *map(copy.copy, others)]
         weights = _keep_used_buffers(model, random)
         builder = flatbuffers.Builder()
@@ -98,11 +99,6 @@ class TfliteCutter:
             operator.intermediates = renumbered(operator.intermediates)
         part.tensors = [self._subgraph.tensors[index] for index in places]
         return part
-
-
-def _calls_subgraphs(operator: Any) -> bool:
-    options = (each for each in (operator.builtinOptions, operator.builtinOptions2) if each)
-    return any("subgraph" in field.lower() for each in options for field in vars(each))
 
 
 def _keep_used_buffers(model: Any, random: bool) -> int:

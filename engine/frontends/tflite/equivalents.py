@@ -15,6 +15,7 @@ _ACTIVATIONS = {
     _Activation.RELU6: "RELU6",
     _Activation.RELU_N1_TO_1: "RELU_N1_TO_1",
 }
+_POOLS = ("AVERAGE_POOL_2D", "L2_POOL_2D", "MAX_POOL_2D")
 _OF_BOOLEANS = {
     **dict.fromkeys(("REDUCE_MAX", "SUM"), "REDUCE_ANY"),
     **dict.fromkeys(("REDUCE_MIN", "REDUCE_PROD"), "REDUCE_ALL"),
@@ -93,16 +94,23 @@ def _crop_to_windows(layer: _Layer) -> None:
         dilations = [options.dilationDFactor, options.dilationHFactor, options.dilationWFactor]
         reach = (window - 1) * dilations + 1
         strides = [options.strideD, options.strideH, options.strideW]
-    elif options.padding == schema.Padding.SAME:
+    elif options.padding != schema.Padding.SAME:
+        return
+    elif "POOL" in layer.name:
         reach = np.array([options.filterHeight, options.filterWidth])
         strides = [options.strideH, options.strideW]
     else:
-        return
+        window = np.array(shape_of(layer.graph.tensors[layer.operator.inputs[1]])[1:3])
+        reach = (window - 1) * [options.dilationHFactor, options.dilationWFactor] + 1
+        strides = [options.strideH, options.strideW]
     signature = layer.x.shapeSignature
     batch, *lengths, channels = shape_of(layer.x) if signature is None else signature
     counts = np.array(shape_of(layer.graph.tensors[layer.operator.outputs[0]])[1:-1])
-    reached = np.minimum((counts - 1) * strides + reach, lengths).tolist()
-    if reached == lengths or min(lengths) < 0:
+    ends = (counts - 1) * strides + reach
+    reached = np.minimum(ends, lengths).tolist()
+    # The converter crops for these itself, unless it also has to pad.
+    is_left_to_converter = layer.name.endswith("CONV_2D") and (ends <= lengths).all()
+    if reached == lengths or min(lengths) < 0 or is_left_to_converter:
         return
     cropped = layer.put_before("SLICE", [0] * (len(lengths) + 2), [-1, *reached, -1])
     cropped.shape = [layer.x.shape[0], *reached, layer.x.shape[-1]]
@@ -159,9 +167,9 @@ def _reduce_logically(layer: _Layer) -> None:
 
 
 _EDITS: tuple[tuple[tuple[str, ...], Callable[[_Layer], None]], ...] = (
-    (("AVERAGE_POOL_2D", "L2_POOL_2D", "MAX_POOL_2D"), _activate_apart),
+    (_POOLS, _activate_apart),
+    ((*_POOLS, "CONV_2D", "CONV_3D", "DEPTHWISE_CONV_2D"), _crop_to_windows),
     (("L2_POOL_2D",), _pool_squares),
-    (("CONV_3D", "MAX_POOL_2D"), _crop_to_windows),
     (("BATCH_MATMUL",), _broadcast_batches),
     (("BATCH_MATMUL",), _multiply_as_rows),
     (("GATHER",), _count_axis_from_start),

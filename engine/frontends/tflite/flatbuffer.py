@@ -65,12 +65,18 @@ class LiteFile:
         self._data = read_bytes(Path(path), MODEL_BYTES)
         self.model = schema.ModelT.InitFromPackedBuf(self._data, 0)
         self.is_edited = False
+        # The operators that were quantized, and now compute in floats.
+        self.emulated: set[Any] = set()
+        self._true_dtypes: dict[Any, str] = {}
 
     def operators(self) -> Iterator[tuple[Any, Any, str]]:
         """Each after its subgraph and before its name. Those that are added meanwhile are not."""
         for graph in self.model.subgraphs:
             for operator in list(graph.operators or ()):
                 yield graph, operator, name_of(self.model.operatorCodes[operator.opcodeIndex])
+
+    def is_custom(self, operator: Any) -> bool:
+        return bool(self.model.operatorCodes[operator.opcodeIndex].customCode)
 
     def is_constant(self, tensor: Any) -> bool:
         buffer = self.model.buffers[tensor.buffer]
@@ -97,6 +103,27 @@ class LiteFile:
         other.model.subgraphs = [main, *self.model.subgraphs[1:]]
         other.model.signatureDefs = None
         return other
+
+    def with_own_operators(self) -> "LiteFile":
+        """A copy whose operators can be edited."""
+        other = copy.copy(self)
+        other.model = copy.copy(self.model)
+        other.model.operatorCodes = list(self.model.operatorCodes)
+        other.model.subgraphs = list(map(copy.copy, self.model.subgraphs))
+        for graph in other.model.subgraphs:
+            graph.operators = list(map(copy.copy, graph.operators or ()))
+        return other
+
+    def stand_in(self, tensor: Any, dtype: str) -> None:
+        """The tensor gets that type, and its true one is remembered."""
+        self._true_dtypes[tensor] = dtype_of(tensor)
+        self.set_type(tensor, dtype)
+
+    def is_stand_in(self, tensor: Any) -> bool:
+        return tensor in self._true_dtypes
+
+    def true_dtype(self, tensor: Any) -> str:
+        return self._true_dtypes.get(tensor) or dtype_of(tensor)
 
     def set_type(self, tensor: Any, dtype: str) -> None:
         self.is_edited = True
@@ -141,6 +168,8 @@ class LiteFile:
         operator.opcodeIndex = self._add_code(schema.BuiltinOperator.CUSTOM, name.encode())
         operator.builtinOptionsType = schema.BuiltinOptions.NONE
         operator.builtinOptions = None
+        operator.builtinOptions2Type = schema.BuiltinOptions2.NONE
+        operator.builtinOptions2 = None
         operator.customOptions = np.frombuffer(options, np.uint8)
 
     def _add_code(self, builtin: int, custom: bytes | None = None) -> int:

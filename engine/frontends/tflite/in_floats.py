@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from passbench.engine.frontends.tflite.flatbuffer import LiteFile, dtype_of, is_quantized
-from passbench.engine.frontends.tflite.layers import tensors_in
+from passbench.engine.frontends.tflite.layers import calls_subgraphs, tensors_in
 from passbench.engine.model.arrays import Array
 
 # These take quantized weights with float activations, which is dynamic-range quantization.
@@ -44,12 +44,29 @@ def is_narrow(tensor: Any) -> bool:
 
 def compute_in_floats(file: LiteFile, graph: Any, operator: Any) -> None:
     """Dequantizes its operands before it, and quantizes its results after it."""
+    if any(is_quantized(graph.tensors[index]) for index in operator.outputs):
+        file.emulated.add(operator)
     operator.inputs = [
         _dequantized(file, graph, operator, index) if index >= 0 else index
         for index in operator.inputs
     ]
     operator.outputs = [_to_quantize(file, graph, operator, index) for index in operator.outputs]
     operator.intermediates = None
+
+
+def emulated_outputs(file: LiteFile, graph: Any) -> list[bool]:
+    """For each output, whether it follows from a quantized operator that computes in floats."""
+    is_elsewhere = not file.emulated.issubset(graph.operators or ())
+    fed: set[int] = set()
+    for operator in graph.operators or ():
+        may_call_one = is_elsewhere and calls_subgraphs(operator)
+        if (
+            operator in file.emulated
+            or may_call_one
+            or fed.intersection(tensors_in(operator.inputs))
+        ):
+            fed.update(tensors_in(operator.outputs))
+    return [index in fed for index in tensors_in(graph.outputs)]
 
 
 def _dequantized(file: LiteFile, graph: Any, operator: Any, index: int) -> int:

@@ -41,6 +41,27 @@ def tensors_in(indices: Any) -> list[int]:
     return [int(index) for index in (() if indices is None else indices) if index >= 0]
 
 
+def tensors_of(graph: Any, operator: Any) -> list[Any]:
+    """Its operands and its results."""
+    indices = (*tensors_in(operator.inputs), *tensors_in(operator.outputs))
+    return [graph.tensors[index] for index in indices]
+
+
+def calls_subgraphs(operator: Any) -> bool:
+    options = (each for each in (operator.builtinOptions, operator.builtinOptions2) if each)
+    return any("subgraph" in field.lower() for each in options for field in vars(each))
+
+
+def result_names(graph: Any, operator: Any) -> list[str]:
+    return [text_of(graph.tensors[index].name) for index in tensors_in(operator.outputs)]
+
+
+def names_at(op: Any) -> list[str]:
+    """The converter locates an op by the names of its operator's results."""
+    parts = getattr(op.location, "locations", [op.location])
+    return [part.name_str for part in parts if hasattr(part, "name_str")]
+
+
 def layers_of(model: Any, subgraph: Any) -> dict[Node, Any]:
     """Each node with its operator. It is named after its first result, and a value by its index."""
     names, layers = UniqueNames(), {}
@@ -69,18 +90,15 @@ def graph_of(subgraph: Any, nodes: list[Node]) -> SourceGraph:
 
 
 def mark_nodes(module: Any, source: Source) -> None:
-    """The converter locates an op by the names of its operator's results."""
     model = load_model(source)
     for function in exported_functions(module):
         subgraph = model.subgraphs[subgraph_index(model, function.attributes["sym_name"].value)]
         marks: dict[str, Mark] = {}
         for node, operator in layers_of(model, subgraph).items():
-            for index in tensors_in(operator.outputs):
-                marks.setdefault(text_of(subgraph.tensors[index].name), Mark(node.name, node.op))
+            for name in result_names(subgraph, operator):
+                marks.setdefault(name, Mark(node.name, node.op))
         for op in function.regions[0].blocks[0]:
-            parts = getattr(op.location, "locations", [op.location])
-            names = (part.name_str for part in parts if hasattr(part, "name_str"))
-            if mark := next((marks[name] for name in names if name in marks), None):
+            if mark := next((marks[name] for name in names_at(op) if name in marks), None):
                 put_mark(mark, op.operation)
 
 

@@ -4,7 +4,7 @@ from passbench.engine.frontends.frontend import Importing
 from passbench.engine.frontends.tflite.in_worker import (
     corrections,
     detection,
-    indexing,
+    own_lowerings,
     recurrent,
     rewrites,
     unsupported,
@@ -23,7 +23,10 @@ DETECTION = PassSpec(
     "tflite-expand-detection", "Write non-maximum suppression as loops", detection.run
 )
 INDEXING = PassSpec(
-    "tflite-lower-indexing", "Lower scatters, and other ops that place by index", indexing.run
+    "tflite-lower-indexing", "Lower the withheld ops that move elements", own_lowerings.lower_moves
+)
+ARITHMETIC = PassSpec(
+    "tflite-lower-arithmetic", "Lower the withheld ops that compute", own_lowerings.lower_arithmetic
 )
 DECOMPOSE = PassSpec(
     "tflite-decompose", "Rewrite the ops that the converter to TOSA has left", rewrites.run

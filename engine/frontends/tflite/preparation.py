@@ -1,6 +1,5 @@
-"""The operators that the converter to TOSA lacks or gets wrong, and what it gets in their place."""
+"""The operators that the converter to TOSA lacks, and what it gets in their place."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,7 @@ from passbench.engine.frontends.tflite.equivalents import replace_with_equivalen
 from passbench.engine.frontends.tflite.flatbuffer import (
     LiteFile,
     dtype_of,
-    is_dynamic,
     options_of,
-    shape_of,
 )
 from passbench.engine.frontends.tflite.in_floats import (
     compute_in_floats,
@@ -36,7 +33,7 @@ _ONLY_IN_FLOATS = {
     DETECTION,
     *_SUPPRESSIONS,
     *"ABS DIV ELU EQUAL GREATER GREATER_EQUAL LESS LESS_EQUAL NOT_EQUAL".split(),
-    *"L2_NORMALIZATION LOG_SOFTMAX REDUCE_PROD SQRT TOPK_V2".split(),
+    *"L2_NORMALIZATION LOG_SOFTMAX NEG REDUCE_PROD SQRT".split(),
 }
 # The operators that compute in f32, by the type of their activations.
 _IN_FLOATS = {
@@ -47,19 +44,6 @@ _IN_FLOATS = {
         *"EXP GELU LOG LOGISTIC PRELU RSQRT SOFTMAX TANH TRANSPOSE_CONV".split(),
     },
     "float16": {"ADD", "GELU", "MUL", "ROUND", "SOFTMAX"},
-}
-_INTEGERS = ("uint8", "int8", "int16", "int32", "int64")
-# Whether to withhold an operator, given the types of its first operand and result, and its options.
-_FAULTY: dict[str, Callable[[str, str, Any], bool]] = {
-    "CAST": lambda operand, result, _: (
-        ("float" in operand and result in _INTEGERS) or (result == "uint8" and operand != "uint8")
-    ),
-    "FLOOR_DIV": lambda operand, *_: operand == "float32",
-    "FLOOR_MOD": lambda operand, *_: operand in ("float32", "int32", "int64"),
-    "GELU": lambda operand, _, options: (
-        operand == "float32" and not (options and options.approximate)
-    ),
-    "ROUND": lambda operand, *_: operand == "float32",
 }
 
 
@@ -73,18 +57,16 @@ def prepare(file: LiteFile) -> None:
             _withhold_lookup(file, graph, operator)
         elif name in (*RECURRENT, "BATCH_MATMUL") or is_packed:
             compute_in_floats(file, graph, operator)
-    for graph, operator, _ in emulated_operators(file):
+    for graph, operator, _ in _emulated_operators(file):
         compute_in_floats(file, graph, operator)
     for graph, operator, name in file.operators():
-        options = options_of(operator)
-        is_basic_lstm = options.get("kernelType") == schema.LSTMKernelType.BASIC
         if name == DETECTION:
             _withhold_detection(file, graph, operator)
-        elif name in (*RECURRENT, *_SUPPRESSIONS) and not is_basic_lstm:
-            withhold(file, graph, operator, name, options)
+        elif name in (*RECURRENT, *_SUPPRESSIONS):
+            withhold(file, graph, operator, name, options_of(operator))
 
 
-def emulated_operators(file: LiteFile) -> list[tuple[Any, Any, str]]:
+def _emulated_operators(file: LiteFile) -> list[tuple[Any, Any, str]]:
     """Those that the converter cannot lower in the narrow type of their activations."""
     found = []
     for graph, operator, name in file.operators():
@@ -95,39 +77,6 @@ def emulated_operators(file: LiteFile) -> list[tuple[Any, Any, str]]:
             if is_narrow(tensor) and name in _IN_FLOATS.get(dtype_of(tensor), ()):
                 found.append((graph, operator, name))
     return found
-
-
-def faulty_operators(file: LiteFile) -> list[tuple[Any, Any, str]]:
-    """Those that the converter takes, and lowers wrongly."""
-    found = []
-    for graph, operator, name in file.operators():
-        if name in _FAULTY:
-            operand, result = (graph.tensors[n[0]] for n in (operator.inputs, operator.outputs))
-            if _FAULTY[name](dtype_of(operand), dtype_of(result), operator.builtinOptions):
-                found.append((graph, operator, name))
-        elif _is_faulty_indexing(file, graph, operator, name):
-            found.append((graph, operator, name))
-    return found
-
-
-def _is_faulty_indexing(file: LiteFile, graph: Any, operator: Any, name: str) -> bool:
-    operands = [graph.tensors[index] for index in tensors_in(operator.inputs)]
-    if name == "ZEROS_LIKE":
-        return is_dynamic(operands[0])
-    if name == "ONE_HOT":
-        return file.is_constant(operands[1])
-    if name != "STRIDED_SLICE" or not all(map(file.is_constant, operands[1:])):
-        return False
-    x, *bounds = operands
-    begins, _, strides = map(file.array, bounds)
-    options = options_of(operator)
-    is_unusual = any(options.get(each) for each in ("ellipsisMask", "newAxisMask", "offset"))
-    # The converter has to fold what is computed from a shape.
-    may_be_shape = dtype_of(x) in ("int32", "int64") and len(shape_of(x)) == 1
-    if not options or is_unusual or may_be_shape or len(begins) != len(shape_of(x)):
-        return False
-    counts_from_dynamic_end = is_dynamic(x) and (begins[np.less(x.shapeSignature, 0)] < 0).any()
-    return bool((strides < 0).any() or counts_from_dynamic_end)
 
 
 def detection_options(operator: Any) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
-from ai_edge_litert.schema_py_generated import ActivationFunctionType as Activation
+from ai_edge_litert.schema_py_generated import ActivationFunctionType as Activation, LSTMKernelType
 from iree.compiler import ir
 from iree.compiler.dialects import arith, tensor
 
@@ -228,10 +228,33 @@ def _both_ways(layer: _Layer, cells: list[_Cell], auxiliary: int, gates: int) ->
     return [layer.in_own_layout(each) for each in results]
 
 
+@rule_for(RULES, "LSTM")
+def basic_lstm_as_gates(op: Any) -> list[Any]:
+    """A basic LSTM has one matrix for its four gates, and gives its states as results."""
+    layer = _Layer(op)
+    require(layer.options["kernelType"] == LSTMKernelType.BASIC)
+    before = [
+        layer.load_state(layer.variables[n]) if n in layer.variables else layer[n] for n in (1, 4)
+    ]
+    hidden, memory = before
+    units = memory.shape[1]
+    joined = concatenate([layer[0], hidden], 1)
+    products = joined.linear(layer[2]) + layer[3]
+    taken, candidate, kept, shown = (products.columns(n * units, units) for n in range(4))
+    news = elementwise("sigmoid", taken) * elementwise("tanh", candidate)
+    memory = news + elementwise("sigmoid", kept) * memory
+    hidden = elementwise("sigmoid", shown) * elementwise("tanh", memory)
+    for position, state, after in zip((1, 4), before, (hidden, memory), strict=True):
+        if position in layer.variables:
+            _store_state(state, after.value)
+    return [each.value for each in (hidden, memory, joined, products)]
+
+
 @rule_for(RULES, "LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM")
 def lstm_as_loop(op: Any) -> list[Any]:
     """An LSTM becomes a loop over its steps."""
     layer = _Layer(op)
+    require(layer.options.get("kernelType") != LSTMKernelType.BASIC)
     return _forwards(layer, _lstm_cell(layer, 1, may_have_norms=True))
 
 

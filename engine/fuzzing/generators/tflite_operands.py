@@ -236,6 +236,29 @@ def _filled(call: Call) -> list[Any]:
     return [call.each(call.draft.pick(1, 2, 3), 1, 2, 5), call.draft.tensor((), call.x.dtype)]
 
 
+@_of("RANGE")
+def _counted(call: Call) -> list[Any]:
+    """The limit is an input, and so the length is known only when the model runs."""
+    call.require_type("float32", "int32", "int64")
+    step = call.draft.pick(1, 2, -3)
+    limits = [np.array(1 + step * count, call.x.dtype) for count in (5, 18, 2)]
+    start, delta = (call.draft.constant(each, call.x.dtype) for each in (1, step))
+    return [start, call.draft.given(limits), delta]
+
+
+@_of("UNIQUE")
+def _distinct(call: Call) -> list[Any]:
+    call.require_rank(1, 1)
+    call.gives.append(_WHOLE_TYPES[call.options["idxOutType"]])
+    return [call.x]
+
+
+@_of("DILATE")
+def _dilated(call: Call) -> list[Any]:
+    call.require_rank(1, 4)
+    return [call.x, call.each(call.x.rank, 1, 1, 2, 3), call.tensor(())]
+
+
 @_of("PAD PADV2 MIRROR_PAD")
 def _padded(call: Call) -> list[Any]:
     """A mirror reaches no further than the tensor is long."""
@@ -357,11 +380,29 @@ def _reversed(call: Call) -> list[Any]:
 
 @_of("MATRIX_DIAG MATRIX_SET_DIAG")
 def _diagonal(call: Call) -> list[Any]:
-    call.require_type("float32", "int32", "int64")
+    call.require_type("float32", "int32", "int64", "int8", "uint8")
     call.require_rank(2, 5)
     if call.op == "MATRIX_DIAG":
         return [call.x]
     return [call.x, call.tensor((*call.x.shape[:-2], fixed(min(map(call.length, (-2, -1))))))]
+
+
+@_of("NON_MAX_SUPPRESSION_V4 NON_MAX_SUPPRESSION_V5")
+def _suppressed(call: Call) -> list[Any]:
+    """The operand has the scores."""
+    call.require_rank(1, 1)
+    call.require_type("float32")
+    if any(np.unique(scores).size < scores.size for scores in call.x.arrays):
+        # Of equal scores, any may win.
+        raise Rejected
+    boxes = [call.draft.numbers.random((call.length(0), 4), np.float32) for _ in call.x.arrays]
+    limits = [call.draft.pick(0.3, 0.6), call.draft.pick(0.0, 0.5)]
+    call.gives = ["int32", "int32"]
+    if call.op.endswith("5"):
+        limits.append(call.draft.pick(0.0, 0.5))
+        call.gives.insert(1, "float32")
+    scalars = [call.draft.constant(each, "float32") for each in limits]
+    return [call.draft.given(boxes), call.x, call.draft.pick(1, 3, 8), *scalars]
 
 
 @_of("RFFT2D")
@@ -465,6 +506,8 @@ def _recurrent(call: Call) -> list[Any]:
     rank = 3 if "SEQUENCE" in call.op else 2
     call.require_rank(rank, rank)
     call.require_type("float32")
+    if call.op == "LSTM" and call.draft.chance(0.3):
+        return _basic_lstm(call)
     units = _features(call)
     state = (call.length(1 if call.options.get("timeMajor") else 0), units)
     gates = range(4 if "LSTM" in call.op else 1)
@@ -478,6 +521,40 @@ def _recurrent(call: Call) -> list[Any]:
     has_peepholes = call.draft.chance(0.5)
     peepholes = [call.weights(units) if has_peepholes else None for _ in range(3)]
     return [call.x, *weights, *peepholes, *biases, None, None, state, state, *[None] * 4]
+
+
+@_of("BIDIRECTIONAL_SEQUENCE_RNN BIDIRECTIONAL_SEQUENCE_LSTM")
+def _both_ways(call: Call) -> list[Any]:
+    call.require_rank(3, 3)
+    call.require_type("float32")
+    call.options["fusedActivationFunction"] = schema.ActivationFunctionType.TANH
+    call.gives *= 1 if call.options["mergeOutputs"] else 2
+    units = _features(call)
+    state = (call.length(1 if call.options["timeMajor"] else 0), units)
+    gates = range(4 if "LSTM" in call.op else 1)
+    operands: list[Any] = [call.x]
+    for _ in ("forwards", "backwards"):
+        weights = [call.weights(units, depth) for depth in (call.length(-1), units) for _ in gates]
+        biases = [call.weights(units) for _ in gates]
+        if "RNN" in call.op:
+            operands += [*weights, *biases, state]
+        else:
+            operands += [*weights, *[None] * 3, *biases, None, None]
+    return operands + ([None] * 3 if "RNN" in call.op else [*[state] * 4, *[None] * 9])
+
+
+def _basic_lstm(call: Call) -> list[Any]:
+    call.options = {
+        "kernelType": schema.LSTMKernelType.BASIC,
+        "fusedActivationFunction": schema.ActivationFunctionType.TANH,
+    }
+    call.gives *= 4
+    units = _features(call)
+    state = (fixed(call.length(0)), fixed(units))
+    hidden = call.draft.tensor(state, "float32")
+    memory = call.draft.tensor(state, "float32")
+    weights = call.weights(4 * units, call.length(1) + units)
+    return [call.x, hidden, weights, call.weights(4 * units), memory]
 
 
 @_of("SVDF")

@@ -7,7 +7,8 @@ from ai_edge_litert.interpreter import Interpreter
 from passbench.engine import Edit, InputError, Recipe, build, open_model, plan, run
 from tests.models.batched_suite import judged
 from tests.models.tflite import write_upsampler
-from tests.models.tflite_ops import CASES, X, case, write
+from tests.models.tflite_builder import Lite
+from tests.models.tflite_ops import CASES, VALID, write
 from tests.models.tflite_writer import with_weights_behind
 from tests.reference import FILES, assert_close, floats
 from tests.traces import result_of
@@ -67,12 +68,14 @@ def test_weights_may_lie_behind_the_flatbuffer(tmp_path):
 
 
 def test_every_op_that_is_left_is_named_at_once(tmp_path):
-    places = case("WHERE", "", X > 0, gives="int64")
-    halves = case("BITCAST", "", X, gives="int16")
-    path, _ = write([places, BY_NAME["ADD"], halves], tmp_path)
-    error = build(open_model(path), Recipe()).failure.error
-    assert "WHERE at 'case0/result0'" in error
-    assert "BITCAST at 'case2/result0'" in error
+    model = Lite()
+    x = model.input([3, 4])
+    model.op("MULTINOMIAL", [x, model.constant(np.int32(2))], model.output([3, 2], "int32"))
+    model.op("ADD", [x, x], model.output([3, 4]), "Add")
+    model.op("RANDOM_UNIFORM", [model.constant(np.int32([2]))], model.output([2]))
+    error = build(open_model(model.save(tmp_path / "m.tflite")), Recipe()).failure.error
+    assert "MULTINOMIAL at 'main_2'" in error
+    assert "RANDOM_UNIFORM at 'main_5'" in error
 
 
 def test_rewritten_ops_match_litert():
@@ -99,9 +102,14 @@ def test_a_correction_has_its_row_and_a_stock_build_keeps_the_converters_result(
 
 
 def test_an_op_on_which_the_converter_fails_is_named(tmp_path):
-    path, _ = write([case("RFFT2D", "", floats(4, 4), [4, 4], gives="complex64")], tmp_path)
-    with pytest.raises(InputError, match=r"at 'case0/result0', .*rfft2d"):
-        open_model(path)
+    model = Lite()
+    x = model.op("TANH", [model.input([1, 6, 6, 2])], model.tensor([1, 6, 6, 2]))
+    # Its result is one pixel too small.
+    window = {"filterWidth": 2, "filterHeight": 2, "strideW": 1, "strideH": 1, "padding": VALID}
+    x = model.op("AVERAGE_POOL_2D", [x], model.tensor([1, 4, 4, 2]), "Pool2D", **window)
+    model.op("TANH", [x], model.output([1, 4, 4, 2]))
+    with pytest.raises(InputError, match="at 'main_2', AVERAGE_POOL_2D is refused"):
+        open_model(model.save(tmp_path / "m.tflite"))
 
 
 @pytest.mark.claims

@@ -1,0 +1,1 @@
+"""Our own lowerings of the operators that are withheld from the converter, in any type and size."""
