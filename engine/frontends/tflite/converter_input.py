@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 # LiteRT's kernels for these take quantized tensors as plain integers, or read the scales.
 _ON_STEPS = BLIND | {
-    *"ARG_MAX ARG_MIN BITCAST BITWISE_XOR CAST DEQUANTIZE DENSIFY MAXIMUM MINIMUM".split(),
+    *"ARG_MAX ARG_MIN BITCAST BITWISE_XOR CAST DEQUANTIZE DENSIFY MAXIMUM MINIMUM NEG".split(),
     *"QUANTIZE REDUCE_MAX REDUCE_MIN RIGHT_SHIFT SCATTER_ND TOPK_V2 UNIQUE WHERE".split(),
 }
 

@@ -74,6 +74,7 @@ _FAULTY: dict[str, Callable[[_Call], object]] = {
     ),
     "FLOOR_DIV": lambda call: "float" in call.dtype,
     "GELU": lambda call: call.dtype == "float32" and not call.options.get("approximate"),
+    "NEG": lambda call: is_quantized(call.operands[0]),
     "POW": lambda call: call.has_plain_integers,
     "ROUND": lambda call: call.dtype == "float32",
     "STRIDED_SLICE": _is_faulty_slice,

@@ -33,7 +33,7 @@ _ONLY_IN_FLOATS = {
     DETECTION,
     *_SUPPRESSIONS,
     *"ABS DIV ELU EQUAL GREATER GREATER_EQUAL LESS LESS_EQUAL NOT_EQUAL".split(),
-    *"L2_NORMALIZATION LOG_SOFTMAX NEG REDUCE_PROD SQRT".split(),
+    *"L2_NORMALIZATION LOG_SOFTMAX REDUCE_PROD SQRT".split(),
 }
 # The operators that compute in f32, by the type of their activations.
 _IN_FLOATS = {
