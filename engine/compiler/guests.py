@@ -20,6 +20,7 @@ _WITHOUT_WEIGHTS = {"large_elements_limit": 1024, "large_resource_limit": 0}
 _WEIGHT_ATTRIBUTES = ("value", "values", "initial_value")
 _PLAIN_TENSOR = re.compile(r"tensor<(?:\d+x)+(?:f16|f32|f64|i8|i16|i32|i64)>")
 _GENERIC = {"print_generic_op_form": True, "enable_debug_info": True, "assume_verified": True}
+_LOADS_DIALECTS = "builtin.module(func.func(convert-torch-to-tmtensor,convert-torch-to-stablehlo))"
 
 
 class Guest:
@@ -129,14 +130,20 @@ def is_resource(attribute: Any) -> bool:
 
 @functools.cache
 def guest(name: str, host: Compiler) -> Guest:
-    if name == TORCH_MLIR:
-        from torch_mlir import ir, passmanager
-        from torch_mlir.dialects import torch
+    return _torch_mlir(host) if name == TORCH_MLIR else _jaxlib(host)
 
-        context = ir.Context()
-        torch.register_dialect(context)
-        return Guest(name, ir, passmanager, context, host)
-    return _jaxlib(host)
+
+def _torch_mlir(host: Compiler) -> Guest:
+    from torch_mlir import ir, passmanager
+    from torch_mlir.dialects import torch
+
+    context = ir.Context()
+    torch.register_dialect(context)
+    made = Guest(TORCH_MLIR, ir, passmanager, context, host)
+    # Only passes load its other dialects. An op that was read before that has a dangling name
+    # afterwards, and may turn into another op.
+    made.run(_LOADS_DIALECTS, made.parse("module {}"))
+    return made
 
 
 def _jaxlib(host: Compiler) -> Guest:

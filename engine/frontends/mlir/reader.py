@@ -25,6 +25,8 @@ from passbench.engine.storage.snapshots import status_of
 
 # Such a text is mostly weights in hexadecimal, which bytecode holds as they are.
 _LARGE_TEXT_BYTES = 1 << 20
+# torch-mlir's build of MLIR is older than IREE's, and reads these dialects as they were written.
+_WITH_OLDER_SYNTAX = {"tosa.": "TOSA", "tm_tensor.": "TMTensor"}
 
 
 def describe(emit: Listener, source: Source) -> Contents:
@@ -79,7 +81,13 @@ def _parse(source: Source, compiler: Compiler) -> tuple[Any, str]:
         if source.format != "mlir":
             raise InputError(f"{source.name} is cut off or damaged: {error.message}") from failure
         position = re.search(r'":(\d+):(\d+)', error.location)
-        raise text_error(source.name, position, error.message) from failure
+        raise text_error(source.name, position, _explained(error.message)) from failure
+
+
+def _explained(message: str) -> str:
+    if "invalid sparsity encoding" in message or "sparse_tensor" in message:
+        return f"{message} (IREE has no sparse_tensor dialect)"
+    return message
 
 
 def _parse_text(source: Source, compiler: Compiler) -> tuple[Any, str]:
@@ -92,12 +100,12 @@ def _parse_text(source: Source, compiler: Compiler) -> tuple[Any, str]:
         errors = compiler.take_diagnostics()
         if "mhlo" in errors[0].message:
             return _from_mhlo(text, source, compiler)
-        if "tosa." in text:
+        if title := next((t for mark, t in _WITH_OLDER_SYNTAX.items() if mark in text), ""):
             with suppress(StepFailed):
                 host = guest(TORCH_MLIR, compiler)
-                return host.give_back(host.parse(text)), "an older syntax of TOSA, now updated"
+                return host.give_back(host.parse(text)), f"an older syntax of {title}, now updated"
         # The syntax that reads further is likelier to be the one that the file is written in.
-        compiler.report(max(errors, compiler.take_diagnostics(), key=_position_of)[0])
+        compiler.report(max(compiler.take_diagnostics(), errors, key=_position_of)[0])
         raise
     # IREE takes mhlo in generic form as unknown ops, and crashes on them later.
     if any(op.name.startswith("mhlo.") for op in all_ops(module)):
