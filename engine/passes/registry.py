@@ -71,6 +71,9 @@ BOUND_OFFSETS = mlir_pass(
 KEEP_COPIES_APART = mlir_pass(
     "keep-copies-apart", "Keep CSE from merging buffers that are written in place"
 )
+EXPOSE_SHARED_BUFFERS = mlir_pass(
+    "expose-shared-buffers", "Have a buffer behind a barrier copied before it is written in place"
+)
 ORDER_WORKLOADS = mlir_pass(
     "order-workloads", "Put each kernel's distinct sizes first, so that IREE folds the others right"
 )

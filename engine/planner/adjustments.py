@@ -267,6 +267,11 @@ ADJUSTMENTS = (
         _check_sizes,
     ),
     Adjustment(
+        "A write in place behind an optimization barrier changes the tensor before it.",
+        lambda s: True,
+        lambda p, _: [_before_each(p["stream"], _COPIES_ON_WRITE, own.EXPOSE_SHARED_BUFFERS)],
+    ),
+    Adjustment(
         "Scatters into equal tensors of dynamic size, as in two NonZeros, get a single buffer.",
         lambda s: s.may_have_dynamic_sizes,
         _keep_copies_apart,
