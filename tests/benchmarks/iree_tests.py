@@ -5,6 +5,7 @@ python -m tests.benchmarks.iree_tests CHECKOUT [PATTERN]
 
 import argparse
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -13,32 +14,56 @@ from passbench.engine.checks.own_tests import CheckOfTests
 from passbench.engine.checks.verdict import Verdict
 from tests.models.batched_suite import (
     FELL_BACK,
+    VERDICTS,
     fallback_of,
     print_counts,
     quick_workers,
     verdict_on_error,
 )
+from tests.reference import program
 
+NEEDS_ITS_FLAGS = "right with its flags"
+UNREADABLE = "iree-opt cannot read it"
 _SUITE = re.compile(r"^iree_check_single_backend_test_suite\((.*?)^\)", re.MULTILINE | re.DOTALL)
-_SOURCES = re.compile(r'\bSRCS((?:\s+"[^"]*")+)')
-_FOR_THE_CPU = re.compile(r'\bTARGET_BACKEND\s+"llvm-cpu"')
 _SECONDS = 600
 
 
 def tests_in(folder):
-    """The files that its CMake lists check on `llvm-cpu`. Generated ones may not be there."""
-    files = set()
-    for listing in folder.glob("*/CMakeLists.txt"):
-        for suite in filter(_FOR_THE_CPU.search, _SUITE.findall(listing.read_text())):
-            sources = _SOURCES.search(suite)[1].replace('"', "").split()
-            files |= {listing.with_name(Path(each).name) for each in sources}
-    return sorted(files)
+    """The files that its CMake lists check on `llvm-cpu`, each with its first suite's flags.
+
+    Generated ones may not be there.
+    """
+    files = {}
+    for listing in sorted(folder.glob("*/CMakeLists.txt")):
+        for suite in _SUITE.findall(listing.read_text()):
+            if _values_of("TARGET_BACKEND", suite) == ["llvm-cpu"]:
+                flags = [f for f in _values_of("COMPILER_FLAGS", suite) if "target-cpu" not in f]
+                for source in _values_of("SRCS", suite):
+                    files.setdefault(listing.with_name(Path(source).name), tuple(flags))
+    return files
 
 
-def verdict_on(file):
-    """With the reason. The tests are trusted, as some hold IR of IREE's later phases."""
+def _values_of(keyword, suite):
+    found = re.search(rf'\b{keyword}((?:\s+"[^"]*")+)', suite)
+    return re.findall(r'"([^"]*)"', found[1]) if found else []
+
+
+def verdict_on(file, flags):
+    """With the reason. A test may be of one of its suite's flags, and so fail without them."""
+    verdict, reason = _verdict_with(file, Recipe())
+    if verdict in ("right", FELL_BACK):
+        return verdict, reason
+    if not _iree_reads(file):
+        return UNREADABLE, reason
+    if flags and _verdict_with(file, Recipe(flags=flags))[0] == "right":
+        return NEEDS_ITS_FLAGS, f"{' '.join(flags)}. Without them: {reason}"
+    return verdict, reason
+
+
+def _verdict_with(file, recipe):
+    """The tests are trusted, as some hold IR of IREE's later phases."""
     try:
-        trace = build(open_model(file, trust=True), Recipe(), Control(timeout=_SECONDS))
+        trace = build(open_model(file, trust=True), recipe, Control(timeout=_SECONDS))
         trace.raise_if_failed()
         result = check(trace, control=Control(timeout=_SECONDS))
     except PassbenchError as error:
@@ -52,6 +77,11 @@ def verdict_on(file):
     if fallback := fallback_of(trace):
         return FELL_BACK, f"{fallback}. {result}"
     return "right", str(result)
+
+
+def _iree_reads(file):
+    """The checkout may be of another day than the installed wheel."""
+    return subprocess.run([program("iree-opt"), file], capture_output=True).returncode == 0
 
 
 def main():
@@ -70,8 +100,9 @@ def main():
         elif re.search(options.pattern, name):
             names.append(name)
     with quick_workers("jax"):
-        verdicts = ((name, *verdict_on(folder / name)) for name in names)
-        print_counts(verdicts, lambda name: name.partition("/")[0], heading="Folder")
+        verdicts = ((name, *verdict_on(folder / name, files[folder / name])) for name in names)
+        columns = (*VERDICTS, NEEDS_ITS_FLAGS, UNREADABLE)
+        print_counts(verdicts, lambda name: name.partition("/")[0], columns, "Folder")
 
 
 if __name__ == "__main__":

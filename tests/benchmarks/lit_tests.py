@@ -27,6 +27,7 @@ VERDICTS = (
     *(RUNS, FAILS_AS_MEANT, OPT_FAILS_TOO),
     *(ERROR_MISSED, NO_PASSES, NEEDS_TRUST, "refused", "crashed"),
 )
+_EXPECTED_ERROR = re.compile(r"expected-error.*?\{\{(.*)\}\}")
 _SECONDS = 120
 _SLOW_IMPORTS = (
     "passbench.engine.frontends.mlir.reader",
@@ -52,19 +53,33 @@ def verdicts_on(file, name, every):
 def _verdict_on(file, case, recipe):
     if hazard := next(hazards_in(recipe), ""):
         return NEEDS_TRUST, hazard
-    should_fail = "expected-error" in case.text
+    expected = _EXPECTED_ERROR.findall(case.text)
+    errors = _errors_of(file, case, recipe)
+    if _meets(expected, errors):
+        return FAILS_AS_MEANT if expected else RUNS, ""
+    if not _meets(expected, _errors_of_opt(case, recipe)):
+        return OPT_FAILS_TOO, errors
+    return verdict_on_error(errors) if errors else ERROR_MISSED, errors
+
+
+def _meets(expected, errors):
+    """They have one of the expected messages, or are empty if none is expected."""
+    if not expected:
+        return not errors
+    # A regular expression in a message starts with two braces.
+    return any(message.partition("{{")[0] in errors for message in expected)
+
+
+def _errors_of(file, case, recipe):
     try:
-        model = open_model(file, case=case.number)
-        build(model, recipe, Control(timeout=_SECONDS)).raise_if_failed()
+        trace = build(open_model(file, case=case.number), recipe, Control(timeout=_SECONDS))
     except PassbenchError as error:
-        verdict = verdict_on_error(error)
-        if should_fail and verdict == "refused":
-            return FAILS_AS_MEANT, str(error)
-        return OPT_FAILS_TOO if _opt_fails(case, recipe) else verdict, str(error)
-    return ERROR_MISSED if should_fail and _opt_fails(case, recipe) else RUNS, ""
+        return str(error)
+    said = (each for result in trace.results for each in result.diagnostics)
+    return "\n".join(each.detail or each.message for each in said if each.severity == "error")
 
 
-def _opt_fails(case, recipe):
+def _errors_of_opt(case, recipe):
     """The checkout may be of another day than the installed wheel."""
     options = ["--allow-unregistered-dialect"]
     if recipe.passes.startswith("builtin.module("):
@@ -74,7 +89,8 @@ def _opt_fails(case, recipe):
             settings = " ".join(f"{name}={value}" for name, value in step.options)
             options.append(f"--{step.name}={settings}")
     command = [program("torch-mlir-opt"), *options]
-    return subprocess.run(command, input=case.text, capture_output=True, text=True).returncode != 0
+    done = subprocess.run(command, input=case.text, capture_output=True, text=True)
+    return done.stderr if done.returncode or "error:" in done.stderr else ""
 
 
 def main():

@@ -48,10 +48,10 @@ def test_one_element_in_a_vector_register_is_scalar_code():
 def test_real_code_has_its_products_in_the_hot_loop(target, arch, bits):
     trace = build(open_model(TWO_FUNCTIONS), Recipe(target, arch, stock=True))
     kernel = kernel_named(trace, "matmul_128")
-    code = stages_of(kernel, trace_kernel(kernel, trace.pipeline.flags, trace.recipe, Control()))[
-        -1
-    ]
+    traced = trace_kernel(kernel, trace.pipeline.flags, trace.recipe, Control())
+    code = stages_of(kernel, traced)[-1]
     lines = code.text.read_text().splitlines()
-    assert any("fm" in lines[n] for n in code.notes.loop or range(len(lines)))
+    assert code.notes.loop, code.notes
+    assert any("fm" in lines[n] for n in code.notes.loop)
     assert code.notes.arithmetic and code.notes.vector_bits == bits
     assert "iree_hal_executable_library_query" not in code.text.read_text()
