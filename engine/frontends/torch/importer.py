@@ -16,10 +16,11 @@ from passbench.engine.compiler.torch_private import ADAPTIVE_POOL, remove_effect
 from passbench.engine.errors import ModelError, first_line
 from passbench.engine.frontends.torch.held_weights import HeldWeights
 from passbench.engine.frontends.torch.imports import Imported
-from passbench.engine.frontends.torch.layers import locate_layers, number_layers
+from passbench.engine.frontends.torch.layers import layer_at_fault, locate_layers, number_layers
 from passbench.engine.frontends.torch.loader import load_program, saved_name
 from passbench.engine.frontends.torch.losses import losses_in_f32
 from passbench.engine.frontends.torch.outputs import own_outputs, written_outputs
+from passbench.engine.frontends.torch.own_decompositions import own_decompositions
 from passbench.engine.frontends.torch.size_ranges import ranges_of
 from passbench.engine.frontends.torch.strides import strided_by_index
 from passbench.engine.frontends.torch.suppression import suppress_in_loop
@@ -60,7 +61,11 @@ def import_programs(
         module = import_module(frozen, held)
     except Exception as error:
         cause = first_line(error)[:300]
-        raise ModelError(f"torch-mlir cannot import {name}: {cause}") from error
+        layer = layer_at_fault(error, layers)
+        place = f" at {layer.op} '{layer.name}'" if layer else ""
+        if isinstance(error, KeyError) and isinstance(error.args[0], torch.dtype):
+            cause = f"it has no tensors of the type {error.args[0]}. Use a signed type"
+        raise ModelError(f"torch-mlir cannot import {name}{place}: {cause}") from error
     (entry,) = with_dataflow(entries[:1], module)
     locate_layers(module, layers)
     module.write_bytecode(bytecode := io.BytesIO())
@@ -107,7 +112,7 @@ def _renamed(entry: Entry, names: Mapping[str, str]) -> Entry:
 def _decomposed(program: Any) -> Any:
     """By torch-mlir's choice of decompositions. This also turns each mutation into an output."""
     aten, table = torch.ops.aten, dict(get_decomposition_table())
-    table |= losses_in_f32(table)
+    table |= losses_in_f32(table) | own_decompositions(table)
     if hasattr(torch.ops.torchvision, "nms"):
         table[torch.ops.torchvision.nms.default] = suppress_in_loop
     if program.range_constraints:

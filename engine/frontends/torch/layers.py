@@ -8,6 +8,7 @@ torch-mlir turns into a location.
 import itertools
 import operator
 import re
+import traceback
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -52,6 +53,14 @@ def layer_number(node: Any) -> int | None:
     """Of the layer that the node is, or was made from."""
     found = _NUMBER_FRAME.search(node.meta.get("stack_trace") or "")
     return int(found[1]) if found else None
+
+
+def layer_at_fault(error: BaseException, layers: list[Mark]) -> Mark | None:
+    """The one that PyTorch's interpreter or torch-mlir's importer was at, when it raised this."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    nodes = (frame.f_locals.get(name) for frame in reversed(frames) for name in ("n", "node"))
+    numbers = (layer_number(node) for node in nodes if isinstance(node, torch.fx.Node))
+    return next((layers[number] for number in numbers if number is not None), None)
 
 
 def locate_layers(module: Any, layers: list[Mark]) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from passbench.engine.frontends.torch.complex_scalars import without_complex_numbers
 from passbench.engine.frontends.torch.scaled_sizes import scaled_size
 
 aten, prim = torch.ops.aten, torch.ops.prim
@@ -23,6 +24,7 @@ def prepare_for_import(module: Any, keep_assertions: bool = True) -> None:
         for node in list(graph.nodes):
             if node.op != "call_function":
                 continue
+            without_complex_numbers(node)
             if not keep_assertions and getattr(node.target, "__name__", "").startswith(_ASSERTIONS):
                 graph.erase_node(node)
             elif _leads_to_integers(node):

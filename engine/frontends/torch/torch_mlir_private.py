@@ -8,6 +8,7 @@ import torch
 from torch_mlir import ir
 from torch_mlir.dialects import torch as torch_dialect
 from torch_mlir.extras.fx_importer import (
+    TORCH_DTYPE_TO_INT,
     TORCH_DTYPE_TO_MLIR_TYPE_ASM,
     FxImporter,
     FxImporterHooks,
@@ -18,6 +19,8 @@ from passbench.engine.frontends.torch.held_weights import HeldWeights
 from passbench.engine.frontends.torch.own_operators import HELD_WEIGHTS
 from passbench.engine.frontends.torch.scalars import prepare_for_import
 
+# The importer has wrong numbers for these types, or none.
+TORCH_DTYPE_TO_INT.update({torch.complex32: 8, torch.complex64: 9, torch.complex128: 10})
 # torch-mlir folds constants up to this size, and then mixes up the type of a resource.
 _MOST_FOLDED = 16
 _MOST_ROUNDS = 2**63 - 1
@@ -76,6 +79,10 @@ class _Constants(FxImporterHooks):  # type: ignore[misc]
             # Rewrites compute on the two parts, and cancel this view.
             pairs = importer._import_literal(torch.view_as_real(literal.resolve_conj()))
             return _made("torch.aten.view_as_complex", result, pairs)
+        if literal.dtype == torch.uint8 and literal.numel() == 1:
+            # torch-mlir folds a view of it into a signed byte. A rewrite keeps this unfolded.
+            operands = map(importer._import_literal, (literal.int(), torch.uint8))
+            return _made("torch.prims.convert_element_type", result, *operands)
         if self._held and (key := self._held.key_for(literal)):
             names = {"name": ir.StringAttr.get(HELD_WEIGHTS), "key": ir.StringAttr.get(key)}
             return ir.Operation.create("torch.operator", [result], [], names).result

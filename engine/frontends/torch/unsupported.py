@@ -6,8 +6,9 @@ from iree.compiler import ir, passmanager
 
 from passbench.engine.compiler.mlir.program import MlirProgram, all_ops
 from passbench.engine.compiler.session import Compiler
-from passbench.engine.frontends.torch.rewrites.calls import call_site, operator_of
-from passbench.engine.frontends.torch.rewrites.library import rules_named
+from passbench.engine.frontends.torch.rewrites.calls import Call, call_site, operator_of
+from passbench.engine.frontends.torch.rewrites.decompositions import DECOMPOSITION
+from passbench.engine.frontends.torch.rewrites.library import rules_for, rules_named
 from passbench.engine.passes.unsupported_ops import Unsupported, report_unsupported
 from passbench.engine.pipeline.steps import Step
 
@@ -103,6 +104,19 @@ def _unsupported(op: Any) -> Unsupported:
         for rule in rules_named(site.call):
             if not rule.applies(site.call) and (needs := rule.applies.__doc__):
                 return Unsupported(name, f"{name} needs {needs[0].lower()}{needs[1:]}")
-        if not site.call.is_static:
+        if not site.call.is_static and _needs_static_sizes(site.call):
             return Unsupported(name, f"Export the axes that {name} works on as static.")
     return Unsupported(name, _OUTSIDE)
+
+
+def _needs_static_sizes(call: Call) -> bool:
+    from passbench.engine.frontends.torch.rewrites.tracing import Declined, NeedsStaticSizes, traced
+
+    for rule in (rule for rule in (*rules_for(call), DECOMPOSITION) if rule.traced):
+        try:
+            traced(rule, call)
+        except NeedsStaticSizes:
+            return True
+        except Declined:
+            continue
+    return False

@@ -11,8 +11,11 @@ import torch
 
 from passbench.engine.compiler import torch_private
 from passbench.engine.fuzzing.arguments import Arguments
+from passbench.engine.fuzzing.conditioning import require_defined_operands
 from passbench.engine.fuzzing.draft import Draft, Value
 from passbench.engine.fuzzing.generator import Rejected
+from passbench.engine.fuzzing.generators.torch_operands import leading_arguments
+from passbench.engine.fuzzing.generators.torch_results import require_defined
 from passbench.engine.fuzzing.layers import Sliding
 from passbench.engine.fuzzing.programs import (
     RUNS,
@@ -41,6 +44,8 @@ _WORDS = {
     "interpolation": ("linear", "lower", "higher", "nearest", "midpoint"),
     "mode": ("constant", "reflect", "replicate", "circular"),
     "norm": ("forward", "backward", "ortho"),
+    "ord": ("fro", "nuc"),
+    "p": ("fro", "nuc"),
     "padding": ("same", "valid"),
     "reduce": ("sum", "prod", "mean", "amax", "amin", "add", "multiply"),
     "rounding_mode": ("floor", "trunc"),
@@ -62,10 +67,12 @@ class TorchModels:
 
     def draw(self, draft: Draft, op: str, x: Value) -> list[Value]:
         guess = Arguments(draft, x)
-        first, *others = torch_private.schema_of(_operator(op)).arguments
-        arguments = [x if str(first.type) == "Tensor" else guess.neighbours()]
+        parameters = torch_private.schema_of(_operator(op)).arguments
+        arguments = leading_arguments(draft, op, x)
+        if not arguments:
+            arguments = [x if str(parameters[0].type) == "Tensor" else guess.neighbours()]
         keywords: dict[str, Any] = {}
-        for each in others:
+        for each in parameters[len(arguments) :]:
             if each.has_default_value() and draft.chance(0.55):
                 continue
             value = _argument(each, str(each.real_type), draft, guess)
@@ -73,7 +80,21 @@ class TorchModels:
                 keywords[each.name] = value
             else:
                 arguments.append(value)
+        self._require_defined(Node(op, tuple(arguments), keywords))
         return draft.add(op, *arguments, **keywords)
+
+    def _require_defined(self, node: Node) -> None:
+        """The node's operands are Values."""
+        given = (*node.arguments, *node.attributes.values())
+        items = (x for each in given for x in (each if isinstance(each, list) else [each]))
+        values = [each for each in items if isinstance(each, Value)]
+        for run in range(RUNS):
+            operands = {value.name: value.arrays[run] for value in values}
+            require_defined_operands(node, operands)
+            try:
+                require_defined(node, operands, self.evaluate)
+            except Exception as error:
+                raise Rejected from error
 
     def layers(self, draft: Draft) -> "TorchLayers":
         return TorchLayers(draft)
@@ -234,6 +255,9 @@ def _argument(argument: Any, type: str, draft: Draft, guess: Arguments) -> Any:
     name = argument.name
     if name in ("dropout_p", "training", "train", "sparse"):
         return 0.0 if type == "float" else False
+    if name in ("sorted", "sorter"):
+        # Without the first, the order of a result is open. The second must sort the boundaries.
+        return True if type == "bool" else None
     if inner := re.fullmatch(r"Optional\[(.*)\]", type):
         is_absent = draft.chance(0.3) or inner[1] in ("Layout", "Device", "MemoryFormat")
         return None if is_absent else _argument(argument, inner[1], draft, guess)
@@ -263,7 +287,9 @@ def _argument(argument: Any, type: str, draft: Draft, guess: Arguments) -> Any:
 def _apply(node: Node, values: Mapping[str, Any]) -> list[Any]:
     arguments = map(_with_dtype, resolved(node.arguments, values))
     keywords = {key: _with_dtype(each) for key, each in resolved(node.attributes, values).items()}
-    return list(_tensors_in(_operator(node.op)(*arguments, **keywords)))
+    results = list(_tensors_in(_operator(node.op)(*arguments, **keywords)))
+    # A bag's other results are notes for autograd, and differ from kernel to kernel.
+    return results[:1] if "embedding_bag" in node.op else results
 
 
 def _with_dtype(argument: Any) -> Any:

@@ -34,6 +34,10 @@ def constant_float(number: float) -> Any:
     return made("torch.constant.float", ir.Type.parse("!torch.float"), value=value)
 
 
+def constant_bool(truth: bool) -> Any:
+    return made("torch.constant.bool", ir.Type.parse("!torch.bool"), value=ir.BoolAttr.get(truth))
+
+
 def with_type(value: Any, type: Any) -> Any:
     """A trace may know more or less of a shape than the model does."""
     return value if value.type == type else made(CAST, type, value)

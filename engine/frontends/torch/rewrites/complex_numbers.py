@@ -5,7 +5,7 @@ Each rule splits its operands and joins its result. `cleanup.py` cancels a join 
 
 from typing import Any
 
-from passbench.engine.frontends.torch.rewrites.rules import Value, is_complex, rewrites, torch
+from passbench.engine.frontends.torch.rewrites.rules import Value, aten, is_complex, rewrites, torch
 
 Parts = tuple[Value, Value]
 
@@ -14,9 +14,10 @@ _LINEAR = """
     alias as_strided cat clone constant_pad_nd copy cumsum detach diagonal expand flip gather index
     index_put index_select lift_fresh_copy mean neg permute repeat reshape roll select
     select_scatter slice slice_scatter split_with_sizes squeeze sum t transpose tril triu unfold
-    unsqueeze view.default _unsafe_view
+    unsqueeze view.default _unsafe_view broadcast_to flatten unflatten diagonal_scatter put
+    masked_scatter masked_select scatter.src scatter.value scatter_add embedding trace stack narrow
 """
-_CREATORS = "empty empty_like empty_strided full full_like new_zeros ones scalar_tensor zeros"
+_CREATORS = "empty empty_like empty_strided full full_like new_zeros ones scalar_tensor zeros eye"
 
 
 def parts(z: Value) -> Parts:
@@ -30,7 +31,7 @@ def parts(z: Value) -> Parts:
 
 
 def joined(real: Value, imaginary: Value) -> Value:
-    dtype = torch.promote_types(real.dtype, imaginary.dtype)
+    dtype = torch.promote_types(torch.result_type(real, imaginary), torch.float32)
     pair = torch.broadcast_tensors(real.to(dtype), imaginary.to(dtype))
     return torch.view_as_complex(torch.stack(pair, -1))
 
@@ -39,11 +40,19 @@ def times(a: Parts, b: Parts) -> Parts:
     return a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]
 
 
+def _as_data(tensors: Any) -> list[Value]:
+    """Integers among them would be taken for indices."""
+    return [x if x.is_complex() or x.is_floating_point() else x.float() for x in tensors]
+
+
 @rewrites(_LINEAR, is_complex, takes_operator=True)
 def on_both_parts(operator: Any, *arguments: Any, **keywords: Any) -> Value:
     """Apply the op to the real and to the imaginary parts."""
-    if keywords.get("dtype") is not None:
-        keywords["dtype"] = keywords["dtype"].to_real()
+    if (dtype := keywords.get("dtype")) is not None:
+        arguments = (convert_complex(arguments[0], dtype=dtype), *arguments[1:])
+        if not dtype.is_complex:
+            return operator(*arguments, **keywords)
+        keywords["dtype"] = dtype.to_real()
 
     def part(value: Any, index: int) -> Any:
         if isinstance(value, list):
@@ -53,9 +62,14 @@ def on_both_parts(operator: Any, *arguments: Any, **keywords: Any) -> Value:
         )
         return parts(value)[index] if is_data else value
 
+    if operator.overloadpacket in (aten.cat, aten.stack):
+        arguments = (_as_data(arguments[0]), *arguments[1:])
+    elif operator.overloadpacket in (aten.copy, aten.select_scatter, aten.slice_scatter):
+        arguments = (*_as_data(arguments[:2]), *arguments[2:])
+
     real, imaginary = ([part(each, index) for each in arguments] for index in (0, 1))
-    if operator is torch.ops.aten.constant_pad_nd.default:
-        imaginary[2] = 0
+    if operator in (aten.constant_pad_nd.default, aten.scatter.value):
+        imaginary[-1] = 0
     results = operator(*real, **keywords), operator(*imaginary, **keywords)
     return [*map(joined, *results)] if isinstance(results[0], list) else joined(*results)
 
@@ -63,10 +77,11 @@ def on_both_parts(operator: Any, *arguments: Any, **keywords: Any) -> Value:
 @rewrites(_CREATORS, is_complex, takes_operator=True)
 def create_real(operator: Any, *arguments: Any, **keywords: Any) -> Value:
     """Make the real part, and give it an imaginary part of zeros."""
-    if keywords.get("dtype") is not None:
-        keywords["dtype"] = keywords["dtype"].to_real()
+    if (dtype := keywords.get("dtype")) is not None:
+        keywords["dtype"] = dtype.to_real()
     given = (parts(x)[0] if isinstance(x, torch.Tensor) else x for x in arguments)
-    return joined(*parts(operator(*given, **keywords)))
+    made = operator(*given, **keywords)
+    return made if dtype and not dtype.is_complex else joined(*parts(made))
 
 
 @rewrites("_to_copy", is_complex)
@@ -144,7 +159,7 @@ def multiply_complex(a: Value, b: Value) -> Value:
     return joined(*times(parts(a), parts(b)))
 
 
-@rewrites("mm bmm matmul", is_complex)
+@rewrites("mm bmm matmul mv dot", is_complex)
 def complex_matmul(a: Value, b: Value) -> Value:
     """Multiply complex matrices by four real products."""
     (p, q), (r, s) = parts(a), parts(b)
@@ -162,11 +177,35 @@ def compare_complex(operator: Any, a: Value, b: Value) -> Value:
     """Compare part by part."""
     (p, q), (r, s) = parts(a), parts(b)
     equal = (p == r) & (q == s)
-    return equal if operator.overloadpacket is torch.ops.aten.eq else ~equal
+    return equal if operator.overloadpacket is aten.eq else ~equal
 
 
 @rewrites("isnan isinf isfinite", is_complex, takes_operator=True)
 def classify_complex(operator: Any, z: Value) -> Value:
     """Look at both parts."""
     real, imaginary = map(operator, parts(z))
-    return real & imaginary if operator is torch.ops.aten.isfinite.default else real | imaginary
+    return real & imaginary if operator is aten.isfinite.default else real | imaginary
+
+
+@rewrites("logical_and logical_or logical_xor logical_not", is_complex, takes_operator=True)
+def compare_before_logic(operator: Any, *operands: Value) -> Value:
+    """Compare with zero first."""
+    return operator(*(each != 0 for each in operands))
+
+
+@rewrites("var prims.var", is_complex, takes_operator=True)
+def complex_variance(operator: Any, z: Value, *arguments: Any, **keywords: Any) -> Value:
+    """Add the variances of the two parts."""
+    return sum(operator(part, *arguments, **keywords) for part in parts(z))
+
+
+@rewrites("view.dtype", is_complex)
+def reinterpret_complex(x: Value, dtype: Any) -> Value:
+    """Reinterpret the pairs of parts."""
+    if x.dtype == dtype:
+        return x.clone()
+    flat = torch.atleast_2d(torch.view_as_real(x)).flatten(-2) if x.is_complex() else x
+    viewed = torch.atleast_1d(flat).view(dtype.to_real())
+    if dtype.is_complex:
+        viewed = torch.view_as_complex(viewed.unflatten(-1, (viewed.shape[-1] // 2, 2)))
+    return viewed if x.dim() else viewed[0]

@@ -4,18 +4,20 @@ import math
 from ctypes import c_float
 from typing import Any
 
-from passbench.engine.frontends.torch.rewrites.building import constant_float, converted
-from passbench.engine.frontends.torch.rewrites.calls import Call, Number, Tensor
+from iree.compiler import ir
+
+from passbench.engine.compiler.mlir.building import attributes_of, made
+from passbench.engine.frontends.torch.rewrites.building import (
+    constant_float,
+    constant_int,
+    constant_none,
+    converted,
+    replace_op,
+)
+from passbench.engine.frontends.torch.rewrites.calls import Call, Number
 from passbench.engine.frontends.torch.rewrites.rules import Value, edits, is_real, rewrites, torch
 
-_SMALLEST_F32 = 2.0**-149
-_ROUNDED_DIVISIONS = "div.Tensor_mode div.Scalar_mode floor_divide"
 _COMPARISONS = "eq.Scalar ne.Scalar lt.Scalar le.Scalar gt.Scalar ge.Scalar"
-
-
-def _is_f32(call: Call) -> bool:
-    """float32."""
-    return all(tensor.dtype == "f32" for tensor in call.tensors if tensor.is_float)
 
 
 @rewrites("fmax fmin", takes_operator=True)
@@ -37,28 +39,6 @@ def fixed_slope(x: Value, noise: Value, low: float, high: float, *options: Any) 
     return torch.where(x > 0, x, x * ((low + high) / 2)), noise.clone()
 
 
-@rewrites("nextafter", _is_f32)
-def next_float(x: Value, towards: Value) -> Value:
-    """Add 1 to a float's bits, or take 1 from them."""
-    x, towards = x.float(), towards.float()
-    step = torch.where((towards > x) == (x > 0), 1, -1).int()
-    moved = (x.view(torch.int32) + step).view(torch.float32)
-    moved = torch.where(x == 0, towards.sign() * _SMALLEST_F32, moved)
-    return torch.where(
-        (x != x) | (towards != towards), math.nan, torch.where(x == towards, x, moved)
-    )
-
-
-@rewrites("frexp", _is_f32)
-def split_float(x: Value) -> Value:
-    """Read the exponent from a float's bits. A subnormal one counts as 0, as in IREE's kernels."""
-    bits = x.view(torch.int32)
-    field = (bits & 0x7F800000) // (1 << 23)
-    is_normal = (field > 0) & (field < 255)
-    mantissa = (bits + (126 - field) * (1 << 23)).view(torch.float32)
-    return torch.where(is_normal, mantissa, x), torch.where(is_normal, field - 126, 0)
-
-
 @rewrites("signbit")
 def sign_bit(x: Value) -> Value:
     """Compare with zero. The sign of a zero shows in its reciprocal."""
@@ -74,13 +54,16 @@ def is_finite(x: Value) -> Value:
 @rewrites("atan2")
 def angle_on_the_axis(y: Value, x: Value) -> Value:
     """Choose the angle of a point on the x axis. IREE's own gives NaN at the origin."""
-    on_axis = torch.where(sign_bit(x), math.pi, 0.0) * torch.where(sign_bit(y), -1.0, 1.0)
-    return torch.where((y == 0) & (x == x), on_axis, torch.atan2(y, x))
+    angle = torch.atan2(y, x)
+    on_axis = sign_bit(x).to(angle.dtype) * math.pi
+    return torch.where((y == 0) & (x == x), torch.where(sign_bit(y), -on_axis, on_axis), angle)
 
 
 @rewrites("hypot")
 def hypotenuse(a: Value, b: Value) -> Value:
     """Divide by the longer side first, so that no square overflows."""
+    dtype = torch.promote_types(torch.result_type(a, b), torch.float32)
+    a, b = a.to(dtype), b.to(dtype)
     longer, shorter = torch.maximum(a.abs(), b.abs()), torch.minimum(a.abs(), b.abs())
     length = torch.where(longer == 0, 0, longer * (1 + (shorter / longer) ** 2).sqrt())
     return torch.where((a.abs() == math.inf) | (b.abs() == math.inf), math.inf, length)
@@ -123,23 +106,6 @@ def convert_before_comparing(operator: Any, x: Value, number: Any) -> Value:
     return operator(x.long(), int(number))
 
 
-def _gives_signed_integers(call: Call) -> bool:
-    return isinstance(call.arguments[0], Tensor) and call.tensors[-1].dtype.startswith("si")
-
-
-@rewrites(_ROUNDED_DIVISIONS, _gives_signed_integers, takes_operator=True)
-def divide_unfolded(operator: Any, a: Value, b: Value, **keywords: Any) -> Value:
-    """Negate twice, which keeps IREE from dividing negative constants as if they had no sign."""
-    return operator(a.neg().neg(), b, **keywords)
-
-
-@rewrites("fmod.Scalar remainder.Scalar", takes_operator=True)
-def remainder_by_tensor(operator: Any, x: Value, divisor: Any) -> Value:
-    """Divide by a tensor. By a number, IREE lacks fmod, and folds negative remainders wrongly."""
-    divisors = torch.full((), divisor, dtype=torch.result_type(x, divisor))
-    return operator.overloadpacket.Tensor(x, divisors)
-
-
 def _clamps_integers_to_floats(call: Call) -> bool:
     return not call.arguments[0].is_float and call.tensors[-1].is_float
 
@@ -155,3 +121,42 @@ def shift_by_tensor(operator: Any, x: Value, counts: Value) -> Value:
     """Use the operator's other name, by which IREE knows it."""
     shift = torch.bitwise_left_shift if "lshift" in str(operator) else torch.bitwise_right_shift
     return shift(x, counts)
+
+
+@edits("neg", lambda call: not (call.is_complex or call.arguments[0].is_float))
+def negate_integers(op: Any, call: Call) -> None:
+    """Multiply by -1. IREE negates integers in f32, which rounds the large ones."""
+    replace_op(op, made("torch.aten.mul.Scalar", op.result.type, op.operands[0], constant_int(-1)))
+
+
+@rewrites("dequantize.self")
+def dequantize_plain(x: Value) -> Value:
+    """Convert a tensor that is not quantized to f32, as PyTorch does."""
+    return x.to(torch.float32, copy=True)
+
+
+def _stretches_both_choices(call: Call) -> bool:
+    _, a, b = call.arguments
+    return bool(a == b and a.shape != call.tensors[-1].shape and not call.is_complex)
+
+
+@edits("where.self", _stretches_both_choices)
+def stretch_only_choice(op: Any, call: Call) -> Any:
+    """Broadcast a choice between equals. IREE folds that into its operand, whatever the shape."""
+    condition, a, b = op.operands
+    if not _are_equal(a, b):
+        return NotImplemented
+    mask = converted(condition, call.tensors[-1].dtype)
+    ones = made("torch.aten.ones_like", mask.type, mask, *(constant_none() for _ in range(5)))
+    replace_op(op, made("torch.aten.mul.Tensor", op.result.type, a, ones))
+    return None
+
+
+def _are_equal(a: Any, b: Any) -> bool:
+    """Whether the same ops compute the two values from the same operands."""
+    if a == b or not all(isinstance(each, ir.OpResult) for each in (a, b)):
+        return bool(a == b)
+    first, second = (
+        (x.owner.name, attributes_of(x.owner), x.result_number, x.type) for x in (a, b)
+    )
+    return first == second and all(map(_are_equal, a.owner.operands, b.owner.operands))

@@ -15,7 +15,7 @@ from passbench.engine.frontends.torch.rewrites.rules import (
 
 # What each gives over no elements.
 _NEUTRAL = {
-    **dict.fromkeys("sum any linalg_vector_norm mm bmm matmul".split(), 0),
+    **dict.fromkeys("sum any linalg_vector_norm mm bmm matmul mv dot trace".split(), 0),
     **dict.fromkeys("prod all".split(), 1),
     **dict.fromkeys("mean var std var_mean".split(), math.nan),
 }

@@ -87,7 +87,7 @@ def select_by_mask(x: Value, mask: Value) -> Value:
     return x.flatten()[set_positions(mask.flatten())]
 
 
-@rewrites("nonzero", is_real)
+@rewrites("nonzero")
 def nonzero(x: Value) -> Value:
     """Find the elements that are not zero by a running count and a scatter."""
     flat = set_positions(x.flatten() != 0)
@@ -99,7 +99,7 @@ def nonzero(x: Value) -> Value:
 @rewrites("nonzero_static")
 def nonzero_of_fixed_size(x: Value, *, size: int, fill_value: int = -1) -> Value:
     """Find the first elements that are not zero by a running count and a scatter."""
-    flat = _first_set_positions(x.flatten() != 0, size)
+    flat = first_set_positions(x.flatten() != 0, size)
     return torch.where(flat[:, None] < 0, fill_value, _coordinates(flat, x.shape))
 
 
@@ -113,10 +113,10 @@ def _coordinates(flat: Value, shape: Any) -> Value:
 
 def set_positions(mask: Value) -> Value:
     count = mask.sum().item()
-    return _first_set_positions(mask, mask.shape[0])[torch.arange(count)]
+    return first_set_positions(mask, mask.shape[0])[torch.arange(count)]
 
 
-def _first_set_positions(mask: Value, count: Any) -> Value:
+def first_set_positions(mask: Value, count: Any) -> Value:
     """-1 where the mask has fewer. The others all go to one more slot, which is cut off."""
     slots = torch.where(mask, mask.long().cumsum(0) - 1, count).clamp(max=count)
     positions = torch.full((count + 1,), -1).index_put((slots,), torch.arange(mask.shape[0]))
@@ -131,6 +131,8 @@ def index_put(
     given = [axis for axis, index in enumerate(indices) if index is not None]
     first = indices[0]
     values = values.to(x.dtype)
+    if accumulate and x.dtype == torch.bool:
+        return index_put(x.int(), indices, values, accumulate) != 0
     if given == [0] and _is_mask(first) and not values.dim():
         mask = first.bool().reshape(*first.shape, *[1] * (x.dim() - first.dim()))
         return torch.where(mask, x + values if accumulate else values, x)
@@ -227,3 +229,15 @@ def shorten_rows(table: Value, indices: Value, longest: float, power: float) -> 
     lengths = torch.linalg.vector_norm(table, power, 1, keepdim=True)
     is_used = (torch.arange(table.shape[0])[:, None] == indices.flatten()).any(1, keepdim=True)
     return torch.where(is_used & (lengths > longest), table * (longest / (lengths + 1e-7)), table)
+
+
+@rewrites("fft_fftshift fft_ifftshift", takes_operator=True)
+def roll_by_half(operator: Any, x: Value, axes: list[int] | None) -> Value:
+    """Roll each axis by half of its size."""
+    axes = list(range(x.dim())) if axes is None else axes
+    sign = -1 if "ifftshift" in str(operator) else 1
+    return (
+        roll_by_index(x, [sign * (x.shape[axis] // 2) for axis in axes], axes)
+        if axes
+        else x.clone()
+    )

@@ -92,9 +92,18 @@ def _maxima(x: Value, windows: list[Windows]) -> tuple[Value, Value]:
 
 
 def _sums(x: Value, windows: list[Windows], divisors: list[Value]) -> Value:
+    if x.is_floating_point():
+        return _scaled_sums(x, windows, divisors)
+    total: Value = torch.ones((), dtype=torch.long)
+    for divisor in divisors:
+        total = total[..., None] * divisor
+    return torch.div(_scaled_sums(x, windows, [None] * len(windows)), total, rounding_mode="trunc")
+
+
+def _scaled_sums(x: Value, windows: list[Windows], divisors: list[Value]) -> Value:
     for axis, along, divisor in zip(range(-len(windows), 0), windows, divisors, strict=True):
         sums = torch.where(along[1], _gathered(x, axis, along), 0).sum(-1)
-        x = (sums / divisor).movedim(-1, axis)
+        x = (sums if divisor is None else sums / divisor).movedim(-1, axis)
     return x
 
 

@@ -19,10 +19,10 @@ def integer_power(base: Any, exponent: Any) -> Value:
     """Multiply the squares that the exponent's bits select. The product wraps, as in PyTorch."""
     dtype = torch.result_type(base, exponent)
     wide = torch.int64 if dtype == torch.int64 else torch.int32
-    base = _as_tensor(base, wide)
+    base = as_tensor(base, wide)
     if isinstance(exponent, int):
         return whole_power(base, exponent, torch.mul, torch.ones_like(base))
-    exponent = _as_tensor(exponent, wide)
+    exponent = as_tensor(exponent, wide)
     power = torch.ones_like(base)
     square = base
     # An odd number's powers repeat within this many bits, and an even one's have reached 0.
@@ -57,10 +57,10 @@ def _may_be_wrong(call: Call) -> bool:
 def power_of_any_sign(base: Any, exponent: Any) -> Value:
     """Raise the base's magnitude to the power, and choose the sign and the special cases."""
     dtype = torch.promote_types(torch.result_type(base, exponent), torch.float32)
-    x = _as_tensor(base, dtype)
+    x = as_tensor(base, dtype)
     if isinstance(exponent, int | float) and (exponent % 1 == 0 or abs(exponent) == 0.5):
         return x**exponent
-    y = _as_tensor(exponent, dtype)
+    y = as_tensor(exponent, dtype)
     size = torch.where(x.abs() == 1, 1, (y * x.abs().log()).exp())
     is_whole = y.floor() == y
     is_odd = is_whole & ((y * 0.5).floor() * 2 != y)
@@ -69,7 +69,7 @@ def power_of_any_sign(base: Any, exponent: Any) -> Value:
     return torch.where(y == 0, 1, power)
 
 
-def _as_tensor(value: Any, dtype: Any) -> Value:
+def as_tensor(value: Any, dtype: Any) -> Value:
     return (
         value.to(dtype) if isinstance(value, torch.Tensor) else torch.full((), value, dtype=dtype)
     )

@@ -6,11 +6,14 @@ from typing import Any
 
 import torch
 
+aten = torch.ops.aten
+
 _SAME_NAME = """
     abs acos acosh add asin asinh atan atan2 atanh bitwise_and bitwise_not bitwise_or bitwise_xor
     ceil cos cosh erf erfc exp exp2 expm1 floor fmod isfinite log log10 log1p log2 maximum minimum
     mul neg pow reciprocal remainder round rsqrt sign signbit sin sinh sqrt sub tan tanh trunc
     eq ge gt le lt ne where fmax fmin hypot lgamma digamma nextafter real imag
+    gcd igamma igammac
 """
 _FFTS = ("c2c", "c2r", "r2c")
 
@@ -18,16 +21,18 @@ _FFTS = ("c2c", "c2r", "r2c")
 @functools.cache
 def primitives_in_aten() -> dict[Any, Callable[..., Any]]:
     """A table of decompositions, by operator."""
-    fft_c2c, fft_c2r, fft_r2c = (getattr(torch.ops.aten, f"_fft_{kind}") for kind in _FFTS)
+    fft_c2c, fft_c2r, fft_r2c = (getattr(aten, f"_fft_{kind}") for kind in _FFTS)
     functions: dict[str, Callable[..., Any]] = {
         **{name: _on_tensors(getattr(torch, name)) for name in _SAME_NAME.split()},
         "div": _divide,
+        "shift_left": _on_tensors(aten.bitwise_left_shift.Tensor),
+        "shift_right_arithmetic": _on_tensors(aten.bitwise_right_shift.Tensor),
         "broadcast_in_dim": _broadcast_in_dim,
         "cat": torch.cat,
         "clone": lambda x, memory_format=None: x.clone(),
         "collapse_view": lambda x, start, end: x.flatten(start, end),
-        "conj": torch.ops.aten.conj_physical,
-        "conj_physical": torch.ops.aten.conj_physical,
+        "conj": aten.conj_physical,
+        "conj_physical": aten.conj_physical,
         "fft_c2c": lambda z, dim, forward: fft_c2c(z, dim, 0, forward),
         "fft_c2r": lambda z, dim, last_dim_size: fft_c2r(z, dim, 0, last_dim_size),
         "fft_r2c": lambda x, dim, onesided: fft_r2c(x, dim, 0, onesided),

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from passbench.engine.frontends.torch.rewrites.indexing import first_set_positions
 from passbench.engine.frontends.torch.rewrites.rules import Value, rewrites, torch
 
 
@@ -65,5 +66,15 @@ def distances(a: Value, b: Value, power: float, method: int | None) -> Value:
 @rewrites("_pdist_forward")
 def distances_within(x: Value, power: float = 2) -> Value:
     """Take the norm of the difference of each two rows."""
-    first, second = torch.triu_indices(x.shape[0], x.shape[0], 1)
-    return _norms(x[first] - x[second], power)
+    count = x.shape[0]
+    rows = torch.arange(count)
+    pairs = first_set_positions((rows[:, None] < rows).flatten(), count * (count - 1) // 2)
+    return _norms(x[pairs // count] - x[pairs % count], power)
+
+
+@rewrites("addbmm")
+def add_summed_products(x: Value, a: Value, b: Value, *, beta: Any, alpha: Any) -> Value:
+    """Multiply and add up the batch, in f32 at least."""
+    dtype = torch.promote_types(x.dtype, torch.float32 if x.is_floating_point() else x.dtype)
+    total = torch.bmm(a.to(dtype), b.to(dtype)).sum(0) * alpha
+    return total + x.to(dtype) * beta if beta else total

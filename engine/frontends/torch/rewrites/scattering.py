@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from passbench.engine.frontends.torch.rewrites.building import constant_int
 from passbench.engine.frontends.torch.rewrites.calls import Call
 from passbench.engine.frontends.torch.rewrites.indexing import wrapped
-from passbench.engine.frontends.torch.rewrites.rules import Value, is_real, rewrites, torch
+from passbench.engine.frontends.torch.rewrites.rules import Value, edits, is_real, rewrites, torch
 
 _OLD_NAMES = {"add": "sum", "multiply": "prod"}
 
@@ -49,3 +50,29 @@ def put_flat(x: Value, index: Value, source: Value, accumulate: bool = False) ->
     """Write into the flattened tensor."""
     places = wrapped(index.flatten(), x.numel())
     return x.flatten().index_put((places,), source.flatten(), accumulate).reshape(x.shape)
+
+
+def _counts_axis_from_end(call: Call) -> bool:
+    x, axis = call.arguments[:2]
+    return isinstance(axis, int) and axis < 0 and bool(x.shape)
+
+
+@edits("scatter scatter_add scatter_reduce", _counts_axis_from_end)
+def count_axis_from_start(op: Any, call: Call) -> None:
+    """Count the axis from the start. With a negative one, IREE's pass writes out of bounds."""
+    op.operands[1] = constant_int(call.arguments[1] + len(call.arguments[0].shape))
+
+
+@rewrites("scatter_reduce", lambda call: call.arguments[4] == "mean" or call.is_complex)
+def scatter_by_sums(
+    x: Value, axis: int, index: Value, source: Value, reduce: str, *, include_self: bool
+) -> Value:
+    """Scatter sums, and for a mean counts too. IREE rounds a mean of integers towards zero."""
+    if reduce not in ("sum", "mean"):
+        return NotImplemented
+    sums = (x if include_self else x.scatter(axis, index, 0)).scatter_add(axis, index, source)
+    if reduce == "sum":
+        return sums
+    ones = torch.ones_like(index)
+    counts = torch.full(x.shape, int(include_self)).scatter_add(axis, index, ones).clamp(min=1)
+    return sums / counts if x.is_floating_point() or x.is_complex() else sums // counts

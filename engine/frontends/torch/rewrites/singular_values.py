@@ -6,55 +6,94 @@ The singular vectors themselves are not given: their signs would differ from LAP
 from typing import Any
 
 from passbench.engine.frontends.torch.rewrites.calls import Call
-from passbench.engine.frontends.torch.rewrites.linear_algebra import identity, is_small
+from passbench.engine.frontends.torch.rewrites.complex_numbers import joined, parts
+from passbench.engine.frontends.torch.rewrites.linear_algebra import conjugated, identity
+from passbench.engine.frontends.torch.rewrites.loops import repeated
 from passbench.engine.frontends.torch.rewrites.rules import Value, rewrites, torch
+from passbench.engine.frontends.torch.rewrites.sizes import is_known, part_of
 
-# A sweep has a round for each column, and each round adds kernels.
-_MOST_COLUMNS = 16
-
-
-def _is_narrow(call: Call) -> bool:
-    """Real matrices with static sizes up to 64, of which one is at most 16."""
-    return is_small(call) and min(map(int, call.arguments[0].shape[-2:])) <= _MOST_COLUMNS
+# In a sweep, each column meets each other one. About ten are needed.
+_MOST_SWEEPS = 30
 
 
 def _wants_only_values(call: Call) -> bool:
-    """Its vectors to go unused, and real matrices of a static size up to 16."""
+    """Its vectors to go unused."""
     matrix, *used = call.tensors
-    return _is_narrow(call) and all(len(each.shape) < len(matrix.shape) for each in used)
+    return all(len(each.shape) < len(matrix.shape) for each in used)
 
 
-def _orthogonalized(a: Value, passengers: Value = None) -> Value:
-    """A V, for the V that makes the columns orthogonal. `passengers` are rows that turn along."""
-    (rows, size), columns = a.shape[-2:], torch.arange(a.shape[-1])
-    both = a if passengers is None else torch.cat([a, passengers.expand(*a.shape[:-2], -1, -1)], -2)
-    counts = torch.arange(both.shape[-2])[:, None] < rows
-    sweeps = size.bit_length() + 4 if size > 2 else size
-    for turn in range(sweeps * size):
-        partners = (turn % size + size - columns).fmod(size)
-        other = both[..., partners]
-        gap = torch.where(counts, other * other - both * both, 0).sum(-2, keepdim=True) / 2
-        product = torch.where(counts, both * other, 0).sum(-2, keepdim=True)
-        ratio = gap / product
+def _orthogonalized(a: Value, *passengers: Value) -> list[Value]:
+    """A V, for the V that makes the columns orthogonal, and each of the `passengers` times V.
+
+    The largest element of A is about 1.
+    """
+    size = a.shape[-1]
+    columns = torch.arange(size)
+    epsilon = torch.finfo(a.dtype).eps
+
+    def rotate(turn: Value, last_change: Value, *matrices: Value) -> list[Value]:
+        partners = (turn + size - columns).fmod(size)
+        own = matrices[0]
+        other = own.index_select(-1, partners)
+        pairs = (own, own), (other, other), (own, other)
+        own_square, other_square, product = ((x * y).sum(-2, keepdim=True) for x, y in pairs)
+        ratio = (other_square - own_square) / (2 * product)
         is_positive = (ratio > 0) | ((ratio == 0) & (columns < partners))
         tangent = torch.where(is_positive, 1, -1) / (ratio.abs() + (1 + ratio * ratio).sqrt())
-        tangent = torch.where((product == 0) | (columns == partners), 0, tangent)
-        both = (both - tangent * other) / (1 + tangent * tangent).sqrt()
-    return both
+        is_askew = product.abs() > 2 * epsilon * own_square.sqrt() * other_square.sqrt()
+        is_noise = torch.minimum(own_square, other_square) < epsilon**4
+        turns = is_askew & ~is_noise & (columns != partners)
+        tangent = torch.where(turns, tangent, 0)
+        cosine = (1 + tangent * tangent).sqrt().reciprocal()
+        rotated = [(x - tangent * x.index_select(-1, partners)) * cosine for x in matrices]
+        return [torch.where(turns.any(), turn, last_change), *rotated]
+
+    def goes_on(turn: Value, last_change: Value, *matrices: Value) -> Value:
+        return turn - last_change < size
+
+    start = torch.full((), 0), a, *passengers
+    return list(repeated(_MOST_SWEEPS * size, rotate, *start, goes_on=goes_on)[1:])
 
 
-def _upright(a: Value) -> Value:
-    return a if a.shape[-2] >= a.shape[-1] else a.mT
+def _is_wide(a: Value) -> bool:
+    """Of a static side and a dynamic one, the static one counts as the shorter."""
+    rows, columns = a.shape[-2:]
+    return is_known(rows < columns) or (isinstance(rows, int) and not isinstance(columns, int))
+
+
+def _as_real(a: Value) -> Value:
+    """The real matrix of twice the size that acts as a complex one does."""
+    if not a.is_complex():
+        return a
+    real, imaginary = parts(a)
+    return torch.cat([torch.cat([real, -imaginary], -1), torch.cat([imaginary, real], -1)], -2)
+
+
+def _scale_of(a: Value) -> Value:
+    """Divided by it, no square overflows."""
+    largest = a.abs().amax((-2, -1), keepdim=True)
+    return torch.where(largest > 0, largest, 1)
+
+
+def _lengths(a: Value) -> Value:
+    return (a * a).sum(-2, keepdim=True).sqrt()
 
 
 def _singular_values(a: Value) -> Value:
     """The largest first."""
-    return _orthogonalized(_upright(a)).square().sum(-2).sqrt().sort(descending=True)[0]
+    real = _as_real(a.mT if _is_wide(a) else a)
+    scale = _scale_of(real)
+    lengths = _lengths(_orthogonalized(real / scale)[0]) * scale
+    # The real form has each value twice.
+    places = torch.arange(torch.sym_min(*a.shape[-2:])) * (2 if a.is_complex() else 1)
+    return lengths[..., 0, :].sort(descending=True)[0].index_select(-1, places)
 
 
-def _symmetric(a: Value, upper: bool) -> Value:
-    places = torch.arange(a.shape[-1])
-    return torch.where((places[:, None] < places) == upper, a, a.mT)
+def _hermitian(a: Value, upper: bool) -> Value:
+    columns = torch.arange(a.shape[-1])
+    rows = columns[:, None]
+    mirrored = torch.where((rows < columns) == upper, a, conjugated(a.mT))
+    return torch.where(rows == columns, parts(a)[0], mirrored)
 
 
 @rewrites("_linalg_svd", _wants_only_values)
@@ -66,23 +105,33 @@ def singular_values(a: Value, *options: Any, driver: str | None = None) -> Value
 @rewrites("_linalg_eigh", _wants_only_values)
 def symmetric_eigenvalues(a: Value, triangle: str = "L", with_vectors: bool = True) -> Value:
     """Shift the eigenvalues above zero, where they are the singular values."""
-    a = _symmetric(a, triangle.upper() == "U")
-    shift = a.square().sum((-2, -1)).sqrt()[..., None]
-    shifted = a + shift[..., None] * identity(a.shape[-1], a)
-    return [_singular_values(shifted).flip(-1) - shift]
+    a = _hermitian(a, triangle.upper() == "U")
+    shift = a.abs().sum(-1, keepdim=True).amax(-2, keepdim=True)
+    shifted = a + shift * identity(a.shape[-1], a)
+    return [_singular_values(shifted).flip(-1) - shift[..., 0]]
 
 
-@rewrites("linalg_pinv.atol_rtol_tensor", _is_narrow)
+@rewrites("linalg_pinv.atol_rtol_tensor")
 def pseudo_inverse(a: Value, *, atol: Value, rtol: Value, hermitian: bool) -> Value:
     """Rotate the columns until they are orthogonal, and invert those that are long enough."""
-    upright = _upright(_symmetric(a, False) if hermitian else a)
-    rows, size = upright.shape[-2:]
-    scaled, rotation = _orthogonalized(upright, identity(size, a)).split([rows, size], -2)
-    lengths = scaled.square().sum(-2).sqrt()
-    floor = torch.zeros(()) if atol is None else atol.to(a.dtype)
-    usual = torch.where(floor > 0, 0, torch.finfo(a.dtype).eps * rows)
-    share = usual if rtol is None else rtol.to(a.dtype)
-    least = torch.maximum(floor, share * lengths.amax(-1))[..., None]
-    weights = torch.where(lengths > least, 1 / (lengths * lengths), 0)
-    inverse = (rotation * weights[..., None, :]) @ scaled.mT
-    return inverse if a.shape[-2] >= a.shape[-1] else inverse.mT
+    a = _hermitian(a, False) if hermitian else a
+    if _is_wide(a):
+        return pseudo_inverse(a.mT, atol=atol, rtol=rtol, hermitian=False).mT
+    rows, columns = a.shape[-2:]
+    real = _as_real(a)
+    scale = _scale_of(real)
+    scaled, rotation = _orthogonalized(real / scale, identity(real.shape[-1], real))
+    lengths = _lengths(scaled)
+    floor = real.new_zeros(()) if atol is None else atol.to(real.dtype)
+    usual = real.new_full((), torch.finfo(real.dtype).eps) * torch.sym_max(rows, columns)
+    share = torch.where(floor > 0, 0, usual) if rtol is None else rtol.to(real.dtype)
+    longest = lengths.amax(-1, keepdim=True)
+    least = torch.maximum(floor[..., None, None] / scale, share[..., None, None] * longest)
+    # With more columns than rows, the shortest are only rounding errors.
+    is_in_rank = (lengths.mT > lengths).sum(-2, keepdim=True) < real.shape[-2]
+    weights = torch.where((lengths > least) & is_in_rank, 1 / (lengths * lengths), 0)
+    inverse = (rotation * weights) @ scaled.mT / scale
+    if not a.is_complex():
+        return inverse
+    left = part_of(inverse, -1, 0, rows)
+    return joined(part_of(left, -2, 0, columns), part_of(left, -2, columns, columns))

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from iree.compiler import ir
+
+from passbench.engine.compiler.mlir.building import made
 from passbench.engine.frontends.torch.rewrites.building import (
     constant_int,
     converted,
@@ -15,17 +18,32 @@ _TO_SIGNED = {"ui8": "si16"}
 # The signed type through which floats are converted to each unsigned one.
 _HOLDING = {"ui8": "si32", "ui32": "si64"}
 
+_INVERT = "torch.aten.bitwise_not"
+
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 # Their results depend on the sign of an operand's top bit.
 _READING_THE_SIGN = f"""
-    {" ".join(_COMPARISONS)} abs clamp clamp_min clamp_max hardtanh reciprocal atan2
+    {" ".join(_COMPARISONS)} abs clamp clamp_min clamp_max hardtanh reciprocal atan2 sign sgn
     div floor_divide remainder fmod max.default min.default topk sort
     max_pool1d max_pool2d max_pool3d max_pool2d_with_indices max_pool3d_with_indices
     bitwise_right_shift scatter_reduce
 """
 # These are right as long as they give uint8.
 _PROMOTING = """
-    add sub rsub mul bitwise_and bitwise_or bitwise_xor where cat stack sum mean prod
+    add sub rsub mul bitwise_and bitwise_or bitwise_xor bitwise_left_shift where cat stack
+    maximum minimum sum mean prod cumsum cumprod
+"""
+_ORDERING_OR_ADDING = """
+    sort.default topk argmax argmin max.default min.default max.dim min.dim amax amin abs sign sgn
+    clamp clamp_min clamp_max add.Scalar scatter_add scatter_reduce
+"""
+_FILLS = "full full_like ones ones_like zeros zeros_like new_full new_ones new_zeros scalar_tensor"
+# PyTorch converts the number that these take to uint8.
+_CONVERTING_NUMBERS = (*_COMPARISONS, "div", "floor_divide", "remainder", "fmod")
+# IREE cannot convert a number to a byte for these, and crashes on products of bytes.
+_REFUSING_BYTES = """
+    add.Scalar sub.Scalar rsub mul.Scalar __lshift__ __rshift__ div floor_divide remainder fmod
+    max.default min.default mm bmm mv dot matmul linear convolution
 """
 
 
@@ -41,15 +59,19 @@ def _promotes_uint8(call: Call) -> bool:
 @edits(_READING_THE_SIGN, _takes_uint8)
 def widen_unsigned(op: Any, call: Call) -> None:
     """Compute on int16, since IREE takes a uint8 from 128 on for a negative number."""
-    if call.operator.removeprefix("aten.") in _COMPARISONS and type(call.arguments[1]) is int:
-        # PyTorch converts the number to uint8 too.
+    is_converting = call.operator.removeprefix("aten.") in _CONVERTING_NUMBERS
+    if is_converting and type(call.arguments[1]) is int and not call.tensors[-1].is_float:
         op.operands[1] = constant_int(call.arguments[1] % 256)
     widen(op, _TO_SIGNED)
 
 
-@edits("sort.default", lambda call: call.arguments[0].dtype == "i1")
-def sort_as_integers(op: Any, call: Call) -> None:
-    """Sort booleans as integers, since IREE takes True for -1."""
+def _adds_booleans(call: Call) -> bool:
+    return call.arguments[0].dtype == "i1" and call.tensors[-1].dtype in ("i1", "si64")
+
+
+@edits(_ORDERING_OR_ADDING, _adds_booleans)
+def widen_booleans(op: Any, call: Call) -> None:
+    """Compute on integers, since IREE takes True for -1, and the sum of two for False."""
     widen(op, {"i1": "si32"})
 
 
@@ -69,10 +91,43 @@ def convert_through_signed(op: Any, call: Call) -> None:
     op.operands[place] = converted(op.operands[place], _HOLDING[call.tensors[-1].dtype])
 
 
-@rewrites("full full_like", lambda call: call.tensors[-1].dtype == "ui8", takes_operator=True)
-def fill_unfolded(operator: Any, like: Any, value: Any, **placement: Any) -> Value:
-    """Fill int32 and negate it twice, which keeps IREE from making a constant of signed bytes."""
-    return operator(like, value, dtype=torch.int32).neg().neg()
+def unfolded(x: Value) -> Value:
+    """The same integers, which IREE does not take for constants before they are in Linalg."""
+    return x.bitwise_not().bitwise_not()
+
+
+def _gives_uint8(call: Call) -> bool:
+    return call.tensors[-1].dtype == "ui8" and not call.tensors[-1].is_empty
+
+
+def _may_be_folded(value: Any, depth: int = 8) -> bool:
+    """Whether IREE may find that it is a small constant, by looking at so many ops before it."""
+    if not isinstance(value, ir.OpResult) or not depth or value.owner.name == _INVERT:
+        return False
+    if value.owner.name.endswith("_like") or ".new_" in value.owner.name:
+        return True
+    tensors = [each for each in value.owner.operands if "tensor" in str(each.type)]
+    return all(_may_be_folded(each, depth - 1) for each in tensors)
+
+
+def _converts_integers_to_uint8(call: Call) -> bool:
+    return _gives_uint8(call) and call.operands[0].dtype.startswith(("si", "i1"))
+
+
+@edits("prims.convert_element_type to _to_copy", _converts_integers_to_uint8)
+def convert_unfolded(op: Any, call: Call) -> Any:
+    """Invert a constant twice, which keeps IREE from making a constant of signed bytes."""
+    source = op.operands[0]
+    if not _may_be_folded(source):
+        return NotImplemented
+    op.operands[0] = made(_INVERT, source.type, made(_INVERT, source.type, source))
+    return None
+
+
+@rewrites(_FILLS, _gives_uint8, takes_operator=True)
+def fill_unfolded(operator: Any, *arguments: Any, **placement: Any) -> Value:
+    """Fill int32 and invert it twice, which keeps IREE from making a constant of signed bytes."""
+    return unfolded(operator(*arguments, dtype=torch.int32))
 
 
 @rewrites("arange", lambda call: call.tensors[-1].dtype in ("ui8", "si8"), takes_operator=True)
@@ -81,11 +136,11 @@ def count_in_int32(operator: Any, *bounds: Any, **placement: Any) -> Value:
     return operator(*bounds, dtype=torch.int32)
 
 
-def _gives_int8(call: Call) -> bool:
-    return call.tensors[-1].dtype == "si8"
+def _gives_bytes(call: Call) -> bool:
+    return call.tensors[-1].dtype in ("si8", "ui8")
 
 
-@edits("mul.Scalar div floor_divide remainder fmod max.default min.default", _gives_int8)
-def widen_signed(op: Any, call: Call) -> None:
-    """Compute on int16, since IREE cannot tell here whether a byte has a sign."""
-    widen(op, {"si8": "si16"})
+@edits(_REFUSING_BYTES, _gives_bytes)
+def widen_bytes(op: Any, call: Call) -> None:
+    """Compute on int32, since IREE cannot tell here whether a byte has a sign."""
+    widen(op, {"si8": "si32", "ui8": "si32"})

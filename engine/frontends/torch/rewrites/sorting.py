@@ -1,10 +1,12 @@
 """Order statistics, searches in sorted values, and running extremes."""
 
-import math
 from typing import Any
 
+from passbench.engine.frontends.torch.rewrites.building import constant_bool
+from passbench.engine.frontends.torch.rewrites.calls import Call
 from passbench.engine.frontends.torch.rewrites.indexing import set_positions
-from passbench.engine.frontends.torch.rewrites.rules import Value, aten, rewrites, torch
+from passbench.engine.frontends.torch.rewrites.rules import Value, aten, edits, rewrites, torch
+from passbench.engine.frontends.torch.rewrites.sizes import part_of
 
 
 def _keys(x: Value) -> Value:
@@ -52,7 +54,7 @@ def kth_value(x: Value, k: int, axis: int = -1, keep_axis: bool = False) -> Valu
     """Sort, and take one value."""
     if not x.dim():
         return _scalar_with_index(x)
-    both = [each.narrow(axis, k - 1, 1) for each in _sorted(x, axis)]
+    both = [part_of(each, axis, k - 1, 1) for each in _sorted(x, axis)]
     return both if keep_axis else [each.squeeze(axis) for each in both]
 
 
@@ -93,7 +95,8 @@ def search_sorted(
     sorter: Value = None,
 ) -> Value:
     """Count the boundaries that lie below each value."""
-    x = x if isinstance(x, torch.Tensor) else torch.full((), x)
+    if not isinstance(x, torch.Tensor):
+        x = torch.full((), x, dtype=torch.result_type(boundaries, x))
     boundaries = boundaries[..., None, :] if boundaries.dim() > 1 else boundaries
     column = x[..., None]
     above = boundaries > column if right or side == "right" else boundaries >= column
@@ -108,45 +111,6 @@ def bucketize(
     return search_sorted(boundaries, x, right=right)
 
 
-def _scanned(state: list[Value], axis: int, combine: Any) -> list[Value]:
-    """Hillis and Steele's scan. `combine` takes an earlier state and a later one."""
-    length, distance = state[0].shape[axis], 1
-    while distance < length:
-        earlier = [x.narrow(axis, 0, length - distance) for x in state]
-        later = [x.narrow(axis, distance, length - distance) for x in state]
-        pairs = zip(state, combine(earlier, later), strict=True)
-        state = [torch.cat([old.narrow(axis, 0, distance), new], axis) for old, new in pairs]
-        distance *= 2
-    return state
-
-
-@rewrites("cummax cummin", takes_operator=True)
-def running_extreme(operator: Any, x: Value, axis: int) -> Value:
-    """Compute a running extreme in steps that double their reach."""
-    if not x.dim():
-        return _scalar_with_index(x)
-    is_as_good = torch.ge if "cummax" in str(operator) else torch.le
-
-    def combine(earlier: list[Value], later: list[Value]) -> list[Value]:
-        wins = is_as_good(later[0], earlier[0]) | (later[0] != later[0])
-        return [torch.where(wins, b, a) for a, b in zip(earlier, later, strict=True)]
-
-    places = torch.arange(x.shape[axis]).expand(x.movedim(axis, -1).shape).movedim(-1, axis)
-    return _scanned([x.clone(), places], axis, combine)
-
-
-@rewrites("logcumsumexp _logcumsumexp")
-def running_log_sum(x: Value, axis: int) -> Value:
-    """Add exponentials in steps that double their reach, so that none overflows."""
-
-    def combine(earlier: list[Value], later: list[Value]) -> list[Value]:
-        top = torch.maximum(earlier[0], later[0])
-        gap = torch.minimum(earlier[0], later[0]) - top
-        return [torch.where(top.abs() == math.inf, top, top + gap.exp().log1p())]
-
-    return _scanned([x.clone()], axis, combine) if x.dim() else x.clone()
-
-
 @rewrites("unique_consecutive")
 def unique_consecutive(
     x: Value, with_inverse: bool = False, with_counts: bool = False, axis: int | None = None
@@ -159,15 +123,23 @@ def unique_consecutive(
     first, runs = set_positions(starts), starts.long().cumsum(0) - 1
     counts = torch.zeros_like(first).index_put((runs,), torch.ones_like(runs), True)
     if axis is None:
-        return rows[first], runs.reshape(x.shape), counts
+        nothing = runs.new_zeros((0,))
+        inverse = runs.reshape(x.shape) if with_inverse else nothing
+        return rows[first], inverse, counts if with_counts else nothing
     return rows[first].movedim(0, axis), runs, counts
+
+
+@rewrites("unique_dim_consecutive")
+def unique_consecutive_rows(x: Value, axis: int, *options: bool) -> Value:
+    """Keep each row that differs from the one before it."""
+    return unique_consecutive(x, axis=axis)
 
 
 @rewrites("_unique2 _unique")
 def unique(x: Value, *options: bool) -> Value:
     """Sort, and keep each value that differs from the one before it."""
     values, order = _sorted(x.flatten(), 0)
-    distinct, runs, counts = unique_consecutive(values)
+    distinct, runs, counts = unique_consecutive(values, True, True)
     return distinct, torch.zeros_like(runs).index_put((order,), runs).reshape(x.shape), counts
 
 
@@ -184,13 +156,7 @@ def unique_rows(x: Value, axis: int, *options: bool) -> Value:
     return distinct, runs[ranks], counts
 
 
-@rewrites("histc")
-def histogram(x: Value, bins: int = 100, low: Any = 0, high: Any = 0) -> Value:
-    """Work out each value's bin, and add ones there."""
-    x = x.flatten().float()
-    if low == high:
-        margin = (x.amin() == x.amax()).float()
-        low, high = x.amin() - margin, x.amax() + margin
-    inside = (x >= low) & (x <= high)
-    slots = torch.where(inside, (x - low) * bins / (high - low), 0).long().clamp(max=bins - 1)
-    return torch.zeros(bins).index_put((slots,), inside.float(), True)
+@edits("topk", lambda call: call.arguments[4] is False)
+def sort_the_largest(op: Any, call: Call) -> None:
+    """Sort them, where any order would do. IREE has no other form."""
+    op.operands[4] = constant_bool(True)

@@ -3,16 +3,22 @@
 import math
 from typing import Any
 
-from passbench.engine.frontends.torch.rewrites.complex_numbers import Parts, joined, parts, times
-from passbench.engine.frontends.torch.rewrites.rules import Value, is_dynamic, rewrites, torch
+from passbench.engine.frontends.torch.rewrites.complex_numbers import (
+    Parts,
+    conjugate,
+    joined,
+    parts,
+    times,
+)
+from passbench.engine.frontends.torch.rewrites.rules import Value, rewrites, torch
+from passbench.engine.frontends.torch.rewrites.sizes import is_known, part_of
 
 # A longer transform is split into two shorter ones, if its length has a factor.
 _LONGEST_PRODUCT = 512
 # The values of `normalization`: 0 leaves the sums as they are.
 _BY_ROOT, _BY_LENGTH = 1, 2
-_PUBLIC_FFTS = " ".join(
-    f"fft_{kind}{rank}" for kind in ("fft", "ifft", "rfft", "irfft") for rank in ("", "2", "n")
-)
+_KINDS = ("fft", "ifft", "rfft", "irfft", "hfft", "ihfft")
+_PUBLIC_FFTS = " ".join(f"fft_{kind}{rank}" for kind in _KINDS for rank in ("", "2", "n"))
 
 
 @rewrites("_fft_c2c")
@@ -28,7 +34,7 @@ def real_fft(x: Value, axes: list[int], normalization: int, onesided: bool) -> V
     length = x.shape[last]
     kept = length // 2 + 1 if onesided else length
     real, imaginary = _transform((x.movedim(last, -1), None), -1, kept)
-    scale = _scale(length, normalization)
+    scale = _scale(length, normalization, real)
     half = real.movedim(-1, last) * scale, imaginary.movedim(-1, last) * scale
     return joined(*_along_axes(half, others, normalization, True))
 
@@ -42,37 +48,43 @@ def inverse_real_fft(z: Value, axes: list[int], normalization: int, length: Any)
     bins = torch.arange(length)
     source = torch.minimum(bins, length - bins)
     whole = real[..., source], torch.where(bins == source, 1, -1) * imaginary[..., source]
-    return _transform(whole, 1, length)[0].movedim(-1, last) * _scale(length, normalization)
+    return _transform(whole, 1, length)[0].movedim(-1, last) * _scale(length, normalization, real)
 
 
-@rewrites(_PUBLIC_FFTS, is_dynamic, takes_operator=True)
+@rewrites(_PUBLIC_FFTS, takes_operator=True)
 def fft_of_any_size(operator: Any, x: Value, lengths: Any, axes: Any, norm: str | None) -> Value:
-    """Compute an FFT at dynamic sizes, which PyTorch's own decomposition would fix."""
+    """Compute an FFT as products with the matrix of the transform."""
     kind = operator.__name__.removeprefix("fft_")
-    is_inverse, is_half = kind.startswith("i"), "rfft" in kind
+    is_inverse = kind.startswith("i")
+    takes_half = kind.startswith(("irfft", "hfft"))
+    x = x.to(torch.promote_types(x.dtype, torch.float32))
     if isinstance(axes, int):
         lengths, axes = None if lengths is None else [lengths], [axes]
     axes = [axis % x.dim() for axis in axes or range(-len(lengths or x.shape), 0)]
     sizes = [x.shape[axis] for axis in axes]
-    if is_half and is_inverse and not lengths:
+    if takes_half:
         sizes[-1] = 2 * (sizes[-1] - 1)
     for place, length in enumerate(lengths or ()):
         if not (isinstance(length, int) and length < 0):
-            is_halved = is_half and is_inverse and place == len(axes) - 1
+            is_halved = takes_half and place == len(axes) - 1
             sizes[place] = length
             x = _resized(x, axes[place], length // 2 + 1 if is_halved else length)
     is_scaled = (norm == "forward") != is_inverse
     scaling = _BY_ROOT if norm == "ortho" else _BY_LENGTH if is_scaled else 0
-    if not is_half:
-        return complex_fft(x, axes, scaling, not is_inverse)
-    if is_inverse:
-        return inverse_real_fft(x, axes, scaling, sizes[-1])
-    return real_fft(x, axes, scaling, True)
+    # The transforms of Hermitian signals are those of real ones, in the other direction.
+    if takes_half:
+        return inverse_real_fft(x if is_inverse else conjugate(x), axes, scaling, sizes[-1])
+    if kind.startswith(("rfft", "ihfft")):
+        half = real_fft(x, axes, scaling, True)
+        return conjugate(half) if is_inverse else half
+    return complex_fft(x, axes, scaling, not is_inverse)
 
 
 def _resized(z: Value, axis: int, length: Any) -> Value:
     """Cut off, or filled up with zeros."""
     places, size = torch.arange(length), z.shape[axis]
+    if is_known(length <= size):
+        return part_of(z, axis, 0, length)
     real, imaginary = (
         torch.where(places < size, x.movedim(axis, -1)[..., places.clamp(max=size - 1)], 0)
         for x in parts(z)
@@ -84,16 +96,16 @@ def _along_axes(z: Parts, axes: list[int], normalization: int, forward: bool = F
     for axis in axes:
         length, moved = z[0].shape[axis], (z[0].movedim(axis, -1), z[1].movedim(axis, -1))
         real, imaginary = _transform(moved, -1 if forward else 1, length)
-        scale = _scale(length, normalization)
+        scale = _scale(length, normalization, real)
         z = real.movedim(-1, axis) * scale, imaginary.movedim(-1, axis) * scale
     return z
 
 
-def _scale(length: Any, normalization: int) -> Any:
+def _scale(length: Any, normalization: int, like: Value) -> Any:
     power = {_BY_ROOT: -0.5, _BY_LENGTH: -1.0}.get(normalization, 0.0)
     if isinstance(length, int) or not power:
         return length**power if power else 1.0
-    return torch.full((), length).float() ** power
+    return like.new_full((), length) ** power
 
 
 def _transform(z: Parts, sign: int, kept: Any) -> Parts:
@@ -147,10 +159,8 @@ def stft(
     normalized, onesided, as_complex, aligned = options
     if aligned:
         return NotImplemented
-    hop, window_length = hop or length // 4, window_length or length
-    window = torch.ones(window_length) if window is None else window
-    margin = (length - window_length) // 2
-    window = torch.nn.functional.pad(window, (margin, length - window_length - margin))
+    hop = hop or length // 4
+    window = _centered(window, window_length or length, length)
     starts = torch.arange((x.shape[-1] - length) // hop + 1) * hop
     frames = x[..., starts[:, None] + torch.arange(length)] * window
     last, scaling = [frames.dim() - 1], _BY_ROOT if normalized else 0
@@ -159,3 +169,44 @@ def stft(
     else:
         spectrum = real_fft(frames, last, scaling, onesided is not False).mT
     return spectrum if as_complex or frames.is_complex() else torch.view_as_real(spectrum)
+
+
+@rewrites("istft")
+def inverse_stft(
+    spectrum: Value,
+    length: int,
+    hop: int | None,
+    window_length: int | None,
+    window: Value,
+    *options: Any,
+) -> Value:
+    """Transform each frame back, add them up where they overlap, and divide by the windows."""
+    center, normalized, _, wanted, as_complex = options
+    hop = hop or length // 4
+    window = _centered(window, window_length or length, length)
+    last = [spectrum.dim() - 1]
+    scaling = _BY_ROOT if normalized else _BY_LENGTH
+    if as_complex:
+        frames = complex_fft(spectrum.mT, last, scaling, False)
+    else:
+        frames = inverse_real_fft(spectrum.mT, last, scaling, length)
+    count = frames.shape[-2]
+    places = (torch.arange(count)[:, None] * hop + torch.arange(length)).flatten()
+    start = length // 2 if center else 0
+    covered = length + hop * (count - 1)
+    wanted = covered - 2 * start if wanted is None else wanted
+
+    def overlapped(frames: Value) -> Value:
+        samples = frames.flatten(-2).movedim(-1, 0)
+        room = samples.new_zeros((torch.sym_max(covered, start + wanted), *samples.shape[1:]))
+        return part_of(room.index_put((places,), samples, True), 0, start, wanted).movedim(0, -1)
+
+    weights = overlapped((window * window).expand(count, length))
+    return overlapped(frames * window) / torch.where(weights == 0, 1, weights)
+
+
+def _centered(window: Value, size: int, length: int) -> Value:
+    """In a frame of that length."""
+    window = torch.ones(size) if window is None else window
+    margin = (length - size) // 2
+    return torch.nn.functional.pad(window, (margin, length - size - margin))

@@ -1,7 +1,8 @@
 """Offers each op of a module to the rules, and puts their results in its place."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from iree.compiler import ir
@@ -10,8 +11,10 @@ from passbench.engine.compiler.diagnostics import Rewrite
 from passbench.engine.compiler.mlir.building import parsed_here
 from passbench.engine.compiler.mlir.marks import mark_of
 from passbench.engine.compiler.mlir.program import all_ops
+from passbench.engine.errors import first_line
 from passbench.engine.frontends.torch.rewrites.building import erase_with_bindings, with_type
 from passbench.engine.frontends.torch.rewrites.calls import Call, CallSite, call_site, operator_of
+from passbench.engine.frontends.torch.rewrites.loops import close_loops
 from passbench.engine.frontends.torch.rewrites.rules import Rule
 from passbench.engine.storage.cache import Cache, key_of
 
@@ -29,13 +32,23 @@ def sweep(module: Any, rules_for: Callable[[Call], list[Rule]]) -> tuple[Rewrite
         if site and is_needed:
             rules = [rule for rule in rules_for(site.call) if rule.name not in _makers_of(op)]
             location = op.location
-            with op.context, location:
+            label = mark.name if (mark := mark_of(location)) else site.call.operator
+            with op.context, location, _naming(site.call, label):
                 rule = next((rule for rule in rules if _apply(rule, site)), None)
             if rule:
-                label = mark.name if (mark := mark_of(location)) else site.call.operator
                 operator = site.call.operator.partition(".")[2] if rule.takes_operator else ""
                 fired[f"{rule.name} {operator}".strip(), rule.summary].append(label)
     return tuple(Rewrite(*about, tuple(dict.fromkeys(labels))) for about, labels in fired.items())
+
+
+@contextmanager
+def _naming(call: Call, layer: str) -> Iterator[None]:
+    """An error keeps its type and its traceback, which tell whose fault it is."""
+    try:
+        yield
+    except Exception as error:
+        error.args = (f"{first_line(error)} (in the rewrite of {call.operator} at '{layer}')",)
+        raise
 
 
 def _makers_of(op: Any) -> list[str]:
@@ -46,8 +59,7 @@ def _apply(rule: Rule, site: CallSite) -> bool:
     op = site.ops[-1]
     if not rule.traced:
         with ir.InsertionPoint(op):
-            rule.function(op, site.call)
-        return True
+            return rule.function(op, site.call) is not NotImplemented
     if text := _replacement(rule, site.call):
         _replace(site, parsed_here(text), [*_makers_of(op), rule.name])
     return bool(text)
@@ -69,13 +81,15 @@ def _replacement(rule: Rule, call: Call) -> str:
 
 def _replace(site: CallSite, function: Any, makers: list[str]) -> None:
     block, before = function.regions[0].blocks[0], site.ops[-1]
+    close_loops(block)
     with ir.InsertionPoint(before):
         for argument, value in zip(block.arguments, site.inputs, strict=True):
             argument.replace_all_uses_with(with_type(value, argument.type))
         *body, end = block
         for op in body:
             op.move_before(before)
-            if operator_of(op.operation) == (site.call.operator, site.call.overload):
+        for op in (each for outer in body for each in all_ops(outer.operation)):
+            if operator_of(op) == (site.call.operator, site.call.overload):
                 op.attributes[_MADE_BY] = ir.StringAttr.get(" ".join(makers))
         results = iter(end.operands)
         for old, declared in zip(site.results, site.call.results, strict=True):

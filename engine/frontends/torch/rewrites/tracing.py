@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 from torch.fx.experimental.proxy_tensor import make_fx
-from torch.fx.experimental.symbolic_shapes import ShapeEnv
+from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode, ShapeEnv
 from torch_mlir.extras.fx_decomp_util import get_decomposition_table
 from torch_mlir.extras.fx_importer import (
     TORCH_DTYPE_TO_INT,
@@ -21,11 +21,13 @@ from passbench.engine.compiler.torch_private import (
     parameters_of,
     set_at_least,
 )
+from passbench.engine.errors import InternalError, first_line
 from passbench.engine.frontends.torch.extra_operators import define_operator
 from passbench.engine.frontends.torch.rewrites.calls import Call, Number, Tensor
 from passbench.engine.frontends.torch.rewrites.primitives import primitives_in_aten
 from passbench.engine.frontends.torch.rewrites.rules import Rule
 from passbench.engine.frontends.torch.torch_mlir_private import import_function
+from passbench.engine.internal_errors import explained
 
 _DTYPES = {asm: dtype for dtype, asm in TORCH_DTYPE_TO_MLIR_TYPE_ASM.items()}
 # The dialect has numbers for these, by the type's name in a schema.
@@ -38,6 +40,10 @@ _ENUMS: dict[str, dict[int, Any]] = {
 
 class Declined(Exception):
     """The rule does not serve this call. The message says why."""
+
+
+class NeedsStaticSizes(Declined):
+    """The rule branches on a size that is not known."""
 
 
 def traced(rule: Rule, call: Call) -> str:
@@ -63,9 +69,12 @@ def traced(rule: Rule, call: Call) -> str:
         return import_function(graph)
     except Declined:
         raise
-    except (RuntimeError, AssertionError, ValueError) as error:
-        # PyTorch's way to refuse arguments, and a branch on a size that is not known.
-        raise Declined(str(error).partition("\n")[0]) from error
+    except Exception as error:
+        if isinstance(explained(error), InternalError) and not isinstance(error, ValueError):
+            raise
+        # PyTorch and torch-mlir have many ways to refuse arguments.
+        is_about_size = isinstance(error, GuardOnDataDependentSymNode)
+        raise (NeedsStaticSizes if is_about_size else Declined)(first_line(error)) from error
 
 
 def operator_of(call: Call) -> Any:
@@ -148,6 +157,9 @@ def _as_declared(results: Any, call: Call) -> list[Any]:
         if isinstance(declared, Tensor):
             if result.dim() != len(declared.shape):
                 raise Declined(f"its result {index} has another rank")
+            sizes = zip(result.shape, declared.shape, strict=True)
+            if any(isinstance(a, int) and isinstance(b, int) and a != b for a, b in sizes):
+                raise Declined(f"its result {index} has another shape")
             result = result.to(_DTYPES[declared.dtype])
         used.append(result)
     return used

@@ -10,10 +10,10 @@ from torch import nn
 from torch.export import Dim
 from torch.utils._pytree import tree_leaves
 
-from passbench.engine import Recipe, build, check, open_model, run
+from passbench.engine import PassbenchError, Recipe, build, check, open_model, run
 from passbench.engine.frontends.torch.extra_operators import define_operator
 from passbench.engine.kernels.listing import kernels_of
-from tests.models import small, torch_numbers
+from tests.models import small, torch_corners, torch_numbers
 from tests.models.batched_suite import mismatch
 from tests.models.torch_cases import as_array
 
@@ -65,12 +65,31 @@ def claimed(kind, *axes, id=None):
         claimed(torch_numbers.convolutions, 0, 2),
         claimed(torch_numbers.empty_tensors),
         claimed(torch_numbers.quantization, 0),
+        pytest.param(torch_corners.samples, (0,), id="corners"),
+        claimed(torch_corners.integers),
+        claimed(torch_corners.matrices, 0),
+        claimed(torch_corners.special_functions),
+        claimed(torch_corners.complex_numbers, 0, id="complex_corners"),
+        claimed(torch_corners.statistics, 0),
     ],
 )
 def test_each_kind_gives_pytorchs_result(kind, axes, tmp_path):
     torch.manual_seed(0)
     function, inputs = kind()
     assert differences(built(function, inputs, tmp_path, axes), function, inputs) == []
+
+
+@pytest.mark.claims
+def test_a_class_or_a_row_that_pytorch_refuses_is_refused(tmp_path):
+    def function(classes, rows, x):
+        return {"one_hot": nn.functional.one_hot(classes, 3), "added": x.index_add(0, rows, x[:2])}
+
+    good, x = torch.tensor([2, 0]), torch.rand(3)
+    trace = built(function, [good, good.clone(), x], tmp_path)
+    assert differences(trace, function, [good, good, x]) == []
+    for layer, inputs in (("one_hot", [good + 1, good, x]), ("index_add", [good, good - 1, x])):
+        with pytest.raises(PassbenchError, match=f"out of range in '{layer}'"):
+            run(trace, {f"arr_{n}": as_array(each) for n, each in enumerate(inputs)})
 
 
 MLIR = """

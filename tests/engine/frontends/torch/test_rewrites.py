@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from passbench.engine import Recipe, build, open_model, run
+from passbench.engine.errors import ModelError
 from tests.models import architectures, small, torch_calls, torch_ops
 from tests.models.batched_suite import judged
 from tests.models.torch_cases import cases_of, write
@@ -96,7 +97,7 @@ def test_a_rewrite_has_a_row_and_a_diff_and_stock_goes_without(tmp_path):
 
 class Spectrum(nn.Module):
     def forward(self, x):
-        return torch.linalg.eigvals(x).abs() + torch.igamma(x[0], x[1])
+        return torch.linalg.eigvals(x).abs() + torch.linalg.ldl_factor(x)[0]
 
 
 def test_what_is_unsupported_is_named_at_once_with_its_layer_and_line(tmp_path):
@@ -107,13 +108,31 @@ def test_what_is_unsupported_is_named_at_once_with_its_layer_and_line(tmp_path):
     line = Spectrum.forward.__code__.co_firstlineno + 1
     for words in (
         "linalg_eig",
-        "igamma",
+        "ldl_factor",
         "1.linalg_eigvals",
         f"test_rewrites.py:{line}",
         "outside",
     ):
         assert words in failure.error
     assert "!torch" not in failure.error
+
+
+def test_static_sizes_are_not_advised_where_they_would_not_help(tmp_path):
+    size = torch.export.Dim("size")
+    axes = ({0: size, 1: size},)
+    path = small.save(Spectrum(), (torch.ones(3, 3),), tmp_path / "m.pt2", dynamic_shapes=axes)
+    error = build(open_model(path), Recipe()).failure.error
+    assert "outside" in error and "static" not in error
+
+
+def test_an_import_that_fails_names_its_layer(tmp_path):
+    class Narrowed(nn.Module):
+        def forward(self, x):
+            return x.to(torch.uint16).float()
+
+    path = small.save(nn.Sequential(nn.ReLU(), Narrowed()), (torch.ones(3),), tmp_path / "m.pt2")
+    with pytest.raises(ModelError, match=r"at aten\.to '1\.to'.*torch\.uint16"):
+        open_model(path)
 
 
 def test_an_op_that_only_the_lowering_refuses_is_named_too(tmp_path):
