@@ -60,9 +60,7 @@ def _choice_of_size(op: Any) -> None:
     change = made("torch.aten.mul.int", integer, chosen, made("torch.aten.sub.int", integer, b, a))
     size = made("torch.aten.add.int", integer, a, change)
     scalar = made("torch.prim.NumToTensor.Scalar", ir.Type.parse("!torch.vtensor<[],si64>"), size)
-    zero = ir.IntegerAttr.get(ir.IntegerType.get_signless(64), 0)
-    axis = made("torch.constant.int", integer, value=zero)
-    vector = made("torch.aten.unsqueeze", op.results[0].type, scalar, axis)
+    vector = made("torch.aten.unsqueeze", op.results[0].type, scalar, _integer(0))
     op.results[0].replace_all_uses_with(vector)
     op.erase()
 
@@ -77,6 +75,33 @@ def _equality(op: Any) -> None:
         op.erase()
 
 
+def _reshape(op: Any) -> None:
+    """Dynamic axes that become one are merged first, or torch-mlir guesses that one of them is 1."""
+    source, target = (TORCH_TENSOR.fullmatch(str(x.type)) for x in (op.operands[0], op.results[0]))
+    if not source or not target:
+        return
+    before = source[1].split(",")
+    after = target[1].split(",")
+    if before.count("?") < 2 or after.count("?") != 1:
+        return
+    first = before.index("?")
+    last = len(before) - 1 - before[::-1].index("?")
+    merged = ",".join([*before[:first], "?", *before[last + 1 :]])
+    type = ir.Type.parse(f"!torch.vtensor<[{merged}],{source[2]}>")
+    x = made("torch.aten.flatten.using_ints", type, op.operands[0], *map(_integer, (first, last)))
+    if merged != target[1]:
+        sizes = [_integer(-1 if size == "?" else int(size)) for size in after]
+        shape = made("torch.prim.ListConstruct", ir.Type.parse("!torch.list<int>"), *sizes)
+        x = made("torch.aten.reshape", op.results[0].type, x, shape)
+    op.results[0].replace_all_uses_with(x)
+    op.erase()
+
+
+def _integer(number: int) -> Any:
+    value = ir.IntegerAttr.get(ir.IntegerType.get_signless(64), number)
+    return made("torch.constant.int", ir.Type.parse("!torch.int"), value=value)
+
+
 def _name_of(op: Any) -> str:
     return str(op.attributes["name"].value)
 
@@ -88,6 +113,7 @@ _FIXES = {
     "onnx.Equal": _equality,
     "onnx.If": lower_if,
     "onnx.Loop": lower_loop,
+    "onnx.Reshape": _reshape,
     "onnx.Where": _choice_of_size,
 }
 

@@ -165,7 +165,9 @@ class Term:
         return self.cast(np.float32) if self.is_float and self.dtype.itemsize < 4 else self
 
     def reshape(self, sizes: Sequence[Extent]) -> "Term":
-        return self.op.Reshape(self, self.op.vector(sizes), allowzero=1 if 0 in sizes else None)
+        may_be_empty = 0 in sizes or any(isinstance(size, Term) for size in sizes)
+        allows_zero = may_be_empty and -1 not in sizes
+        return self.op.Reshape(self, self.op.vector(sizes), allowzero=1 if allows_zero else None)
 
     def expand(self, sizes: Sequence[Extent]) -> "Term":
         return self.op.Expand(self, self.op.vector(sizes))

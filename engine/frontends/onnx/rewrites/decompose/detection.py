@@ -84,7 +84,7 @@ def suppress_boxes(
         origins = op.NonZero(is_needed).squeeze(0)
         boxes = op.Gather(boxes, origins, axis=1)
         scores = op.Gather(scores, origins, axis=2)
-    trips = most.reshape([1]).clip(0, op.term(scores.extent(2)) - 1)
+    trips = most.reshape([1]).clip(0, op.term(scores.extent(2)) - 1).folded()
     overlap = most_overlap.reshape([]) if most_overlap else boxes.like(0)
     picks = _picks(boxes, scores, trips, overlap, bool(center_point_box))
 
@@ -101,8 +101,8 @@ def suppress_boxes(
 def _picks(boxes: Term, scores: Term, trips: Term, most_overlap: Term, centred: bool) -> Term:
     """By image and class, the boxes in the order in which they are picked, and then `_NO_BOX`."""
     op = boxes.op
-    slots = op.Max(trips, [1])
-    none_yet = op.constant(_NO_BOX, np.int32).expand([*scores.extents[:2], slots])
+    slots = op.Max(trips, [1]).folded()
+    none_yet = op.constant(_NO_BOX, np.int32).expand([*scores.extents[:2], slots.ints[0] if slots.is_constant else slots])
 
     def pick(trip: Term, going: Term, left: Term, picks: Term) -> list[Term]:
         numbers = op.count(left.extent(2)).cast(np.int32)

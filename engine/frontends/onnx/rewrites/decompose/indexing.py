@@ -4,7 +4,7 @@ import numpy as np
 
 from passbench.engine.frontends.onnx.rewrites.builder import Builder
 from passbench.engine.frontends.onnx.rewrites.rules import Results, rule
-from passbench.engine.frontends.onnx.rewrites.terms import END, Term, require
+from passbench.engine.frontends.onnx.rewrites.terms import END, Term, product, require
 
 
 @rule("Slice")
@@ -131,6 +131,26 @@ def _reads_an_input(x: Term) -> bool:
     if x.kind in ("Cast", "Concat", "Gather", "Slice", "Unsqueeze"):
         return any(map(_reads_an_input, x.producer(x.kind)[0]))
     return x.value.is_graph_input()
+
+
+@rule("NonZero")
+def find_non_zeros(op: Builder, x: Term) -> Results:
+    """NonZero becomes a running count, and a scatter of each position to its place."""
+    require(x.rank and not x.will_fold)
+    if 0 in x.shape:
+        return op.constant(np.empty((x.rank, 0)))
+    is_set = x if x.dtype == bool else ~x.equals(0)
+    size = product(x.extents)
+    flags = is_set.cast(np.int64).reshape([size])
+    places = op.Max(op.CumSum(flags, 0) - 1, 0)
+    zeros = flags.like(0).expand([size])
+    found = op.ScatterElements(zeros, places, op.count(size) * flags, reduction="add")
+    rest = found.slice(0, 0, flags.reduce("Sum", [0], keep=True))
+    indices = []
+    for extent in reversed(x.extents[1:]):
+        indices.append(op.Mod(rest, op.term(extent)))
+        rest = rest // op.term(extent)
+    return op.stack([rest, *reversed(indices)], 0)
 
 
 @rule("Compress")

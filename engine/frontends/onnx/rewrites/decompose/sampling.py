@@ -29,7 +29,7 @@ def grid_sample(
 ) -> Results:
     """GridSample becomes gathers of each point's neighbours, and their weights."""
     wide, axes = x.widened(), []
-    points = grid.cast(wide.dtype).reshape([x.extent(0), 1, -1, x.rank - 2])
+    points = grid.cast(wide.dtype).reshape([x.extent(0), 1, product(grid.extents[1:-1]), x.rank - 2])
     for axis in range(2, x.rank):
         size = op.term(x.extent(axis)).cast(wide.dtype)
         unit = (op.Gather(points, x.rank - 1 - axis, axis=3) + 1) / 2
@@ -155,7 +155,7 @@ def _linear(at: Term) -> _Neighbours:
 def _weighted(x: Term, axes: list[_Neighbours]) -> list[Term]:
     """For points in [batch, 1, point], each neighbour's share. One outside the image gives 0."""
     op, shares = x.op, []
-    flat = x.reshape([*x.extents[:2], -1])
+    flat = x.reshape([*x.extents[:2], product(x.extents[2:])])
     for corner in itertools.product(*axes):
         index, weight, inside = op.constant(0), x.like(1), op.constant(True, bool)
         for axis, (at, part) in enumerate(corner, 2):

@@ -31,6 +31,11 @@ def one_hot(g):
     ]
 
 
+def find_non_zeros(g):
+    x = g.x(*g.sizes(g.pick(1, 3), 2, 5), dtype=g.pick(bool, "i4"), low=0, high=1, dynamic=[0, 2])
+    return [g.NonZero(x), g.NonZero(g.x(2, 0))]
+
+
 def hardmax(g):
     return g.Hardmax(g.Round(g.x(4, 5, 3, dynamic=[0, 1])), axis=g.pick(0, -1, 1))
 

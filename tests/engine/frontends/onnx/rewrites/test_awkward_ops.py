@@ -45,7 +45,7 @@ KINDS = {
     ],
     "positions": [
         *(graphs.one_hot, graphs.hardmax, graphs.diagonal_of_ones, graphs.counted_range),
-        *(graphs.cosine_window, graphs.place_of_extreme, graphs.sorted_top),
+        *(graphs.cosine_window, graphs.place_of_extreme, graphs.sorted_top, graphs.find_non_zeros),
     ],
     "windows": [
         *(graphs.plain_maximum, graphs.global_pool, graphs.single_window, graphs.pool_regions),
