@@ -117,6 +117,14 @@ def _correct_tosa(phases: Phases, situation: Situation) -> list[Phase]:
     return [conversion.with_step(0, own.TOSA_CORRECT.step())]
 
 
+def _canonicalize_before_lowering(phases: Phases, situation: Situation) -> list[Phase]:
+    conversion = phases["input"]
+    for first in conversion.positions_of("iree-stablehlo-canonicalize")[:1]:
+        for position in conversion.positions_of("iree-stablehlo-to-iree-input"):
+            conversion = conversion.with_step(position, conversion.steps[first])
+    return [conversion]
+
+
 def _allow_any_types(phases: Phases, situation: Situation) -> list[Phase]:
     lenient = (("allow-invalid-op-datatype-combinations", "true"),)
     steps = (
@@ -239,6 +247,11 @@ ADJUSTMENTS = (
         "A plain gather of StableHLO's is lowered without the clamping of its indices.",
         lambda s: s.dialect.startswith("stablehlo"),
         lambda p, _: [_after_each(p["input"], _DROPS_CLAMPING, own.CLAMP_INDICES)],
+    ),
+    Adjustment(
+        "StableHLO's lowering breaks the types of an op that it moves above a reshape.",
+        lambda s: s.dialect.startswith("stablehlo"),
+        _canonicalize_before_lowering,
     ),
     Adjustment(
         "Any other index is taken on trust to be in range.",

@@ -31,6 +31,11 @@ POOLS = PassSpec(
 COMPLEX = PassSpec(
     "stablehlo-split-complex", "Compute on real and imaginary parts", transform.rewrite
 )
+COMPLEX_BOUNDARY = PassSpec(
+    "stablehlo-isolate-complex",
+    "Give complex arguments and results kernels of their own",
+    transform.isolate_complex,
+)
 SLICES = PassSpec(
     "stablehlo-lower-slices",
     "Lower gathers, updates and paddings of dynamic size",

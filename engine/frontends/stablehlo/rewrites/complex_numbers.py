@@ -37,14 +37,14 @@ dynamic_pad reverse gather dynamic_gather""".split()
 
 
 def _gives_complex(op: Any) -> bool:
-    return any(_is_complex(result) for result in op.results)
+    return any(is_complex(result) for result in op.results)
 
 
 def _takes_complex(op: Any) -> bool:
-    return _is_complex(op.operands[0])
+    return is_complex(op.operands[0])
 
 
-def _is_complex(value: Any) -> bool:
+def is_complex(value: Any) -> bool:
     return isinstance(getattr(value.type, "element_type", None), ir.ComplexType)
 
 

@@ -51,10 +51,7 @@ def multiply_in_one_type(op: Any) -> list[Any]:
 
 
 def _kept_as_it_is(x: Term) -> Term:
-    """A conversion goes behind an op that changes no integer, so that the product cannot take it.
-
-    Data tiling fails on a product of floats that has taken one from integers.
-    """
+    """A conversion goes behind an op that changes no integer, so that IREE does not drop it."""
     if not _is_converted(x):
         return x
     return x + 0 if x.is_float else elementwise("maximum", x, -(2 ** (x.width - 1)))

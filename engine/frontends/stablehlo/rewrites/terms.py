@@ -367,3 +367,11 @@ def dimension_numbers(attribute: Any) -> dict[str, list[int]]:
 def enum_of(op: Any, name: str) -> str:
     """Such as RFFT, for `#stablehlo<fft_type RFFT>`."""
     return str(op.attributes[name]).split()[-1].removesuffix(">")
+
+
+def replace_uses(value: Any, replacement: Callable[[Any], Any]) -> None:
+    """With what is made of it at the insertion point."""
+    uses = [(use.owner, use.operand_number) for use in value.uses]
+    new = replacement(value)
+    for user, number in uses:
+        user.operands[number] = new

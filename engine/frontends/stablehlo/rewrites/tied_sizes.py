@@ -1,12 +1,13 @@
 """Tells IREE which dynamic sizes an op leaves as they are."""
 
+from functools import partial
 from typing import Any
 
 from iree.compiler import ir
 
 from passbench.engine.compiler.mlir.building import attributes_of, made, module_of
 from passbench.engine.compiler.mlir.by_index import sizes_of
-from passbench.engine.frontends.stablehlo.rewrites.terms import Term, integers
+from passbench.engine.frontends.stablehlo.rewrites.terms import Term, integers, replace_uses
 from passbench.engine.passes.rewriting import Rules
 
 RULES = Rules("stablehlo.")
@@ -57,11 +58,7 @@ def tie_sizes_to_the_start(op: Any) -> list[Any]:
         old.blocks[0].append_to(new)
         with ir.InsertionPoint.at_block_begin(new.blocks[0]):
             for place, lengths in sizes.items():
-                argument = new.blocks[0].arguments[place]
-                uses = [(use.owner, use.operand_number) for use in argument.uses]
-                tied = _tied(argument, lengths)
-                for user, number in uses:
-                    user.operands[number] = tied
+                replace_uses(new.blocks[0].arguments[place], partial(_tied, sizes=lengths))
     return _tied_results(loop, sizes)
 
 

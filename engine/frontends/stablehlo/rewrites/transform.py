@@ -13,6 +13,7 @@ from passbench.engine.frontends.stablehlo import passes
 from passbench.engine.frontends.stablehlo.rewrites import (
     accumulation,
     bits,
+    complex_boundary,
     complex_numbers,
     contractions,
     decompose,
@@ -61,6 +62,10 @@ def unpack(step: Step, program: Program, compiler: Compiler) -> Program:
 
 def rewrite(step: Step, program: Program, compiler: Compiler) -> Program:
     return _RULES[step.name].apply(as_mlir(program), compiler)
+
+
+def isolate_complex(step: Step, program: Program, compiler: Compiler) -> Program:
+    return complex_boundary.isolate(as_mlir(program))
 
 
 def check_support(step: Step, program: Program, compiler: Compiler) -> Program:

@@ -63,6 +63,7 @@ PRODUCTS = {
     "depth of 1": (lambda x: x[:, :, :1] @ x[:, :1], "fu"),
     "row by column": (lambda x: x[:, 0, :1].T @ x[:, 1, :1], "f"),
     "empty FFT": (lambda x: (jnp.fft.fft(x[..., :0]), jnp.fft.rfft(x[:, :0])), "f"),
+    "FFT": (lambda x: jnp.fft.fft2(x, axes=(1, 2)), "bc"),
     "widening": (widening_product, "ub"),
     "converted": (lambda x: x[:, 0].astype(np.float32) @ X[0].T, "ub"),
 }
