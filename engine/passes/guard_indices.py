@@ -104,10 +104,16 @@ def _takes_integers_from_outside(
             continue
         if node and nodes_of(op) == node:
             seen.add(op)
+            # A kernel that looks up elements has its tensors only in its body.
+            pending += (x for inner in all_ops(op) for x in inner.operands if _is_tensor(x))
             pending += op.operands
         elif holds_integers(value):
             return True
     return False
+
+
+def _is_tensor(value: Any) -> bool:
+    return isinstance(value.type, ir.RankedTensorType)
 
 
 def _is_constant_or_size(op: Any) -> bool:

@@ -21,6 +21,7 @@ from passbench.engine.passes.tosa_ops import (
     elementwise,
     gather_rows,
     number_like,
+    reduce_last_axis,
 )
 from passbench.engine.pipeline.steps import Step
 
@@ -57,6 +58,15 @@ def exact_gelu(op: Any) -> list[Any]:
     erf = elementwise("erf", elementwise("mul", x, number_like(x, math.sqrt(0.5))))
     half = elementwise("mul", x, number_like(x, 0.5))
     return [elementwise("mul", half, elementwise("add", erf, number_like(x, 1)))]
+
+
+@rule_for(RULES, "LOG_SOFTMAX")
+def stable_log_softmax(op: Any) -> list[Any]:
+    """A LOG_SOFTMAX subtracts the maximum first. The converter's powers overflow."""
+    (x,) = op.operands
+    below = elementwise("sub", x, reduce_last_axis("max", x))
+    total = reduce_last_axis("sum", elementwise("exp", below))
+    return [elementwise("sub", below, elementwise("log", total))]
 
 
 @rule_for(RULES, "EMBEDDING_LOOKUP")

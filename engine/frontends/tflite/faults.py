@@ -54,6 +54,13 @@ def _is_faulty_slice(call: _Call) -> bool:
     return bool((strides < 0).any() or counts_from_dynamic_end)
 
 
+def _averages_dynamic_axis(call: _Call) -> bool:
+    x, axes = call.operands
+    if not (is_dynamic(x) and call.file.is_constant(axes)):
+        return False
+    return any(x.shapeSignature[axis] < 0 for axis in call.file.array(axes).ravel())
+
+
 def _each(names: str, is_faulty: Callable[[_Call], object]) -> dict[str, Callable[[_Call], object]]:
     return dict.fromkeys(names.split(), is_faulty)
 
@@ -74,6 +81,8 @@ _FAULTY: dict[str, Callable[[_Call], object]] = {
     ),
     "FLOOR_DIV": lambda call: "float" in call.dtype,
     "GELU": lambda call: call.dtype == "float32" and not call.options.get("approximate"),
+    "LOG_SOFTMAX": lambda call: call.dtype == "float32",
+    "MEAN": _averages_dynamic_axis,
     "NEG": lambda call: is_quantized(call.operands[0]),
     "POW": lambda call: call.has_plain_integers,
     "ROUND": lambda call: call.dtype == "float32",

@@ -39,7 +39,7 @@ def pin_results(file: LiteFile, infer: Infer) -> None:
     wanted = [
         index
         for graph, operator, name in file.operators()
-        if graph is main and name in (*LOWERED, "GELU", "ROUND")
+        if graph is main and name in (*LOWERED, "GELU", "LOG_SOFTMAX", "ROUND")
         for index in (*tensors_in(operator.inputs), *tensors_in(operator.outputs))
         if is_dynamic(main.tensors[index])
     ]

@@ -100,6 +100,8 @@ def add_quantized(call: Call, operands: list[Any]) -> list[Value]:
     if call.gives[0] in NARROW:
         given = own if keeps_scale else None
         attributes["result_quantization"] = _calibrated(call, operands, attributes, given)
+    elif call.gives == ["bool"]:
+        _require_real_comparison(call, operands, attributes)
     results = draft.add(call.op, *operands, results=len(call.gives), **attributes)
     if call.gives[0] in NARROW and own and not is_moved:
         del draft.flowing[-len(results) :]
@@ -140,15 +142,33 @@ def _quantize_weights(
         quantizations[-1] = tuple(products.tolist()), 0, 0
 
 
+def _trial(
+    call: Call, operands: list[Any], attributes: dict[str, Any]
+) -> tuple[Node, list[dict[str, Array]]]:
+    """The call as a node, with its operands in each run."""
+    tensors = [each for each in operands if isinstance(each, Value)]
+    arguments = tuple(Ref(each.name) if isinstance(each, Value) else each for each in operands)
+    names = tuple(f"result{number}" for number in range(len(call.gives)))
+    runs = [{each.name: each.arrays[number] for each in tensors} for number in range(RUNS)]
+    return Node(call.op, arguments, attributes, names), runs
+
+
+def _require_real_comparison(call: Call, operands: list[Any], attributes: dict[str, Any]) -> None:
+    """LiteRT rounds bytes to one scale before it compares them, and ignores the scales of int16."""
+    node, runs = _trial(call, operands, attributes)
+    try:
+        is_real = all(np.array_equal(run(node, x), run_in_floats(node, x)) for x in runs)
+    except (RuntimeError, ValueError) as error:
+        raise Rejected from error
+    if not is_real:
+        raise Rejected
+
+
 def _calibrated(
     call: Call, operands: list[Any], attributes: dict[str, Any], given: Quantization | None
 ) -> Quantization:
     """That of the result, unless it is `given`. Rejects a call that LiteRT computes inexactly."""
-    tensors = [each for each in operands if isinstance(each, Value)]
-    arguments = tuple(Ref(each.name) if isinstance(each, Value) else each for each in operands)
-    names = tuple(f"result{number}" for number in range(len(call.gives)))
-    node = Node(call.op, arguments, attributes, names)
-    runs = [{each.name: each.arrays[number] for each in tensors} for number in range(RUNS)]
+    node, runs = _trial(call, operands, attributes)
     try:
         reals = [run_in_floats(node, values)[0] for values in runs]
         quantization = given or _covering(call, reals)

@@ -29,6 +29,7 @@ from passbench.engine.frontends.tflite.lowering.tensors import (
     computed,
     expect,
     replaced,
+    static_sizes,
     widened,
 )
 from passbench.engine.frontends.tflite.withheld import Form
@@ -83,7 +84,10 @@ def _taken(x: Tensor, ids: Tensor, axis: int, shared: int) -> Tensor:
         wanted = ids.at([*unravel(at[0], outer)[:shared], *unravel(at[1], listed)])
         return _row_of([wanted], [x.sizes[axis]], -1)
 
-    rows = computed(_INDICES, [product(outer), product(listed)], row)
+    if ids.form == _INDICES and static_sizes(outer[shared:]) == [1] * (axis - shared):
+        rows = ids.reshaped([product(outer), product(listed)])
+    else:
+        rows = computed(_INDICES, [product(outer), product(listed)], row)
     table = x.reshaped([product(outer), x.sizes[axis], product(x.sizes[axis + 1 :])])
     return _gathered(table, rows).reshaped(replaced(x.sizes, axis, *listed))
 

@@ -65,15 +65,15 @@ def test_ops_that_the_converter_refuses_without_a_word_or_gets_wrong():
     steps = Operand(np.int8([-128, -5, 0, 90, 127]), quantization=INPUT)
     mask = constant(floats(13, 11) > 0, bool)
     strides = {"strideH": 3, "strideW": 1}
+    image = floats(1, 9, 5, 2)
     assert not not_right(
         [
             case("ADD", "Add", INTEGERS, INTEGERS[0], gives="int32", fusedActivationFunction=RELU),
             replace(case("NEG", "", steps, gives="int8"), quantization=(0.04, 9)),
             case("BUCKETIZE", "Bucketize", INTEGERS, gives="int32", boundaries=[0.5, 1.5, 3.0]),
             case("LOGICAL_AND", "", floats(13, 11, seed=4) > 0, mask, gives="bool"),
-            case(
-                "CONV_2D", "Conv2D", floats(1, 9, 5, 2), weights(3, 1, 3, 2), weights(3), **strides
-            ),
+            case("CONV_2D", "Conv2D", image, weights(3, 1, 3, 2), weights(3), **strides),
+            case("LOG_SOFTMAX", "", X * 200),
             case("WHERE", "", IMAGE > 0.5, gives="int64"),
         ]
     )
@@ -122,7 +122,8 @@ def test_each_lowering_matches_litert_where_the_converter_would_do():
         path.write_bytes(file.packed())
         return path, inputs
 
-    cases = [each for each in PLAIN if each.op in LOWERED and each.name != "POW"]
+    # TOSA's own power takes floats.
+    cases = [x for x in PLAIN if x.op in LOWERED and (x.op, *x.results) != ("POW", "float32")]
     assert len({each.op for each in cases}) > 60
     assert not not_right(cases, write_withheld)
 
@@ -149,6 +150,7 @@ def test_a_dynamic_batch(tmp_path):
             case("LOCAL_RESPONSE_NORMALIZATION", "LocalResponseNormalization", x, **norm),
             case("BATCH_TO_SPACE_ND", "", floats(2 * batch, 2, 3), [2], [[1, 0]]),
             case("BATCH_MATMUL", "BatchMatMul", x, weights(3, 5), adjX=True),
+            case("MEAN", "Reducer", x, [0, -1]),
             case("ATAN2", "", x, x[::-1].copy()),
             case("ARG_MAX", "ArgMax", x, 0, gives="int32", outputType=INT32),
         ]
