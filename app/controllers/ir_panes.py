@@ -102,7 +102,7 @@ class IrPanes(QObject):
                 _show_stage(panel, code, None)
                 ir.result.set(results[0])
                 return
-            is_coming = build.busy or bool(build.trace and build.group_of(selection.current))
+            is_coming = build.is_coming(selection.current)
             name = numbered(step.name, step.id) if step else ""
             panel.show_step(name, results, "Compiling…" if is_coming else idle)
 

@@ -66,6 +66,13 @@ class Build:
         groups = self.plan.pipeline.closed_groups if self.plan else ()
         return next((group for group in groups if group.holds(id)), None)
 
+    def is_coming(self, id: str) -> bool:
+        """Whether a job may yet give this step a result: the build, or the opening of its group."""
+        if self.busy or not self.trace:
+            return self.busy
+        due = self.looked_at.value & {result.step for result in self.trace.results}
+        return any(each.id in due and each.holds(id) for each in self.trace.pipeline.closed_groups)
+
     def look_at(self, group: str) -> None:
         self.looked_at.set(self.looked_at.value | {group})
 

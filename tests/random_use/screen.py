@@ -5,7 +5,6 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 
-from passbench.app.session.selection import Pane
 from passbench.engine import build
 from passbench.engine.pipeline.steps import CODE_GENERATOR
 from passbench.ui.widgets.job_slot import JobSlot
@@ -55,6 +54,8 @@ def check_current(tab):
     rows = Views(tab.page).passes.model.rows.values()
     if [row.id for row in rows if row.step] != list(session.build.steps):
         yield "The list has other steps than the plan."
+    if not _shows_one_of(tab, session.build.results.get(session.selection.current, ())):
+        yield "The IR on show is not that of the selected step."
 
 
 def check_current_at_rest(tab):
@@ -75,13 +76,21 @@ def check_current_at_rest(tab):
     fresh = build(trace.model, session.document.working_recipe)
     if fresh.module.read_bytes() != trace.module.read_bytes():
         yield "The module is not the one that the recipe gives."
-    step = session.selection.step
-    rounds = [each for each in fresh.results if step and each.step == step.id and each.after]
-    if rounds and session.selection.pane.value is Pane.STEP and step.runner != CODE_GENERATOR:
-        texts = [ir.read_bytes() for each in rounds for ir in (each.before, each.after) if ir]
-        shown = views.ir.view.comparison
-        if not shown or bytes(shown.after.data).strip() not in map(bytes.strip, texts):
-            yield "The IR on show is not that of the selected step."
+    rounds = [each for each in fresh.results if each.step == session.selection.current]
+    if not _shows_one_of(tab, rounds):
+        yield "The IR on show is not the one that the recipe gives."
+
+
+def _shows_one_of(tab, rounds):
+    """It holds too while the pane loads, or is meant to show something else."""
+    pane, selection = Views(tab.page).ir, tab.session.selection
+    if pane.loader.busy or not selection.shows_step or not any(each.after for each in rounds):
+        return True
+    if selection.step.runner == CODE_GENERATOR:
+        return True
+    texts = [ir.read_bytes().strip() for each in rounds for ir in (each.before, each.after) if ir]
+    shown = pane.view.comparison
+    return shown is not None and bytes(shown.after.data).strip() in texts
 
 
 def _is_build_of(trace, recipe):

@@ -128,3 +128,12 @@ def test_going_to_a_change_before_there_is_any_ir_does_nothing(user):
     user.desktop.tabs.added.connect(lambda tab: tab.page.commands["next_change"].trigger())
     user.wait()
     assert user.trace
+
+
+def test_a_pass_in_a_stage_that_the_build_did_not_reach_is_not_said_to_be_compiling(opened):
+    user, build = opened, opened.session.build
+    user.select("flow/cse")
+    user.commands.run_to_step.trigger()
+    user.wait()
+    user.select(next(id for id in build.steps if build.group_of(id)))
+    assert user.bench.ir.view.after.message == "This step has not run."
