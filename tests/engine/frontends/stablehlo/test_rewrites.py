@@ -9,7 +9,7 @@ import pytest
 from passbench.engine import Edit, Recipe, build, open_model, plan, run
 from passbench.engine.trace.results import State
 from passbench.resources import SAMPLES
-from tests.models.batched_suite import judged, mismatch
+from tests.models.batched_suite import judged, mismatch, unexpected
 from tests.models.jax_calls import CALLS, OUTSIDE
 from tests.models.jax_functions import Case, all_cases, write, written_case
 from tests.reference import floats
@@ -111,6 +111,8 @@ def test_a_plain_model_is_left_alone_and_a_stock_build_has_no_such_steps():
 def test_a_sample_of_jaxs_functions():
     # A call that JAX rejects would drop out of the suite unseen.
     assert all(written_case(name).expected for name in CALLS)
-    verdicts = list(judged(random.Random(0).sample(all_cases(), 40), write))
-    assert [each for each in verdicts if each[1] in ("wrong", "crashed")] == []
-    assert sum(verdict == "right" for _, verdict, _ in verdicts) >= 0.9 * len(verdicts)
+    cases = all_cases()
+    assert len(cases) >= 395
+    verdicts = list(judged(random.Random(0).sample(cases, 40), write))
+    assert len(verdicts) == 40
+    assert unexpected(verdicts) == []

@@ -5,7 +5,7 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter
 
 from passbench.engine import Edit, InputError, Recipe, build, open_model, plan, run
-from tests.models.batched_suite import judged
+from tests.models.batched_suite import judged, unexpected
 from tests.models.tflite import write_upsampler
 from tests.models.tflite_builder import Lite
 from tests.models.tflite_ops import CASES, VALID, write
@@ -115,5 +115,5 @@ def test_an_op_on_which_the_converter_fails_is_named(tmp_path):
 @pytest.mark.claims
 def test_a_sample_of_the_builtin_ops():
     verdicts = list(judged(random.Random(0).sample(CASES, 48), write))
-    assert [each for each in verdicts if each[1] in ("wrong", "crashed")] == []
-    assert sum(verdict == "right" for _, verdict, _ in verdicts) >= 0.9 * len(verdicts)
+    assert len(verdicts) == 48
+    assert unexpected(verdicts) == []

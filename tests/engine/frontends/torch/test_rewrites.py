@@ -1,4 +1,3 @@
-import random
 import re
 
 import numpy as np
@@ -9,7 +8,7 @@ from torch import nn
 from passbench.engine import Recipe, build, open_model, run
 from passbench.engine.errors import ModelError
 from tests.models import architectures, small, torch_calls, torch_ops
-from tests.models.batched_suite import judged
+from tests.models.batched_suite import judged_in_batches, unexpected
 from tests.models.torch_cases import cases_of, write
 from tests.reference import assert_close, floats
 
@@ -21,12 +20,10 @@ EVERYDAY = """
 """
 
 
-def not_right(suite, names, dynamic, batch):
-    cases = cases_of(suite, names, dynamic)
-    batches = (cases[start : start + batch] for start in range(0, len(cases), batch))
-    verdicts = [verdict for each in batches for verdict in judged(each, write)]
-    assert len(verdicts) >= 0.8 * len(names)
-    return [each for each in verdicts if each[1] != "right"]
+def not_right(suite, names, dynamic, batch, may_be_refused=()):
+    verdicts = list(judged_in_batches(cases_of(suite, names, dynamic), write, batch))
+    assert sorted(name for name, _, _ in verdicts) == sorted(names)
+    return unexpected(verdicts, may_be_refused)
 
 
 def test_everyday_calls_give_pytorchs_results():
@@ -48,18 +45,16 @@ def test_each_kind_of_call_gives_pytorchs_result(part):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
-    ("dynamic", "count"),
+    ("dynamic", "count", "may_be_refused"),
     [
-        pytest.param(False, 12, marks=pytest.mark.claims),
-        pytest.param(False, 32, marks=pytest.mark.slow),
-        pytest.param(True, 12, marks=pytest.mark.slow),
+        pytest.param(False, 12, [], marks=pytest.mark.claims),
+        pytest.param(False, 32, [], marks=pytest.mark.slow),
+        pytest.param(True, 12, [], marks=pytest.mark.slow),
     ],
 )
-def test_a_sample_of_pytorchs_operators(dynamic, count):
-    names = random.Random(count).sample(list(torch_ops.operators()), count)
-    failures = not_right(torch_ops, names, dynamic, 16)
-    assert {verdict for _, verdict, _ in failures} <= {"refused"}
-    assert len(failures) <= 2
+def test_a_sample_of_pytorchs_operators(dynamic, count, may_be_refused):
+    names = torch_ops.seeded_sample(count)
+    assert not_right(torch_ops, names, dynamic, 16, may_be_refused) == []
 
 
 @pytest.mark.claims

@@ -11,6 +11,7 @@ import pytest
 from passbench.engine import Control, Recipe, build, export_module, open_model, run
 from passbench.engine.jobs.control import Note
 from tests.models import real_onnx
+from tests.models.batched_suite import unexpected
 from tests.models.graphs import Maker
 from tests.models.node_cases import plain_cases, verdicts_on
 from tests.reference import FILES, assert_close, floats, onnx_runtime, tool
@@ -167,9 +168,9 @@ def test_a_seeded_sample_of_onnxs_node_cases():
     """The cases of one opset share a model, so a sample from a few opsets needs few builds."""
     cases = [case for case in plain_cases() if case.model.opset_import[0].version in (13, 22, 29)]
     sample = random.Random(4).sample(cases, 45)
-    missed = [found for found in verdicts_on(sample) if found[1] != "right"]
-    assert len(missed) <= 1, missed
-    assert not {"wrong", "crashed"} & {verdict for _, verdict, _ in missed}, missed
+    verdicts = list(verdicts_on(sample))
+    assert len(verdicts) == len(sample)
+    assert unexpected(verdicts) == []
 
 
 def test_an_old_image_model_matches(tmp_path):
