@@ -13,7 +13,6 @@ from passbench.engine.fuzzing.programs import RUNS, Program
 _SHARE_OF_BLOCKS = 0.3
 # A call is guessed this often, before another op gets its turn.
 _TRIES = 60
-_DRAFTS_OF_ONE_OP = 3
 _USUAL_NODES = 4
 # So many light programs stay below the weights from which a model gets microkernels.
 _MOST_LIGHT_BYTES = 8_000
@@ -36,17 +35,6 @@ def grown(generator: Generator, seed: int) -> Program:
             is_heavy = weights > _MOST_LIGHT_BYTES or draft.chance(0.8 if is_block else 0.3)
             return replace(program, seed=seed, is_heavy=is_heavy)
     raise RuntimeError(f"No program grows from the seed {seed}.")
-
-
-def grown_from(generator: Generator, op: str, seed: int) -> Program | None:
-    """One call of that op. None if the framework takes none of the guesses."""
-    for attempt in range(_DRAFTS_OF_ONE_OP):
-        draft = Draft(generator, seed * 1000 + attempt)
-        _add_op(draft, op)
-        program = draft.program()
-        if program.inputs and generator.can_write(program):
-            return replace(program, seed=seed)
-    return None
 
 
 def ballast(generator: Generator) -> Program:

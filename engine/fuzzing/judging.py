@@ -47,7 +47,8 @@ class Kind(enum.StrEnum):
 class Outcome:
     """Faults with one `signature` are likely the same. `run` is the one that shows it.
 
-    `company` has the programs of a model that shows it, where the program alone does not.
+    `company` has the programs of a model that shows it, where the program alone does not. `step` is
+    the one that fails, if the fault is in the build.
     """
 
     kind: Kind
@@ -55,6 +56,7 @@ class Outcome:
     signature: str = ""
     run: int = 0
     company: tuple[Program, ...] = ()
+    step: str | None = None
 
     def is_like(self, other: "Outcome") -> bool:
         return (self.kind, self.signature) == (other.kind, other.signature)
@@ -88,15 +90,20 @@ class Judge:
         model = open_model(self._path, self._limited(_BUILD_SECONDS))
         plan(model, self._recipe, self._limited(_BUILD_SECONDS))
 
-    def outcomes(self, programs: Sequence[Program]) -> Iterator[tuple[Program, Outcome]]:
-        """Those that an error names come first. The programs are all heavy, or all light."""
+    def outcomes(
+        self, programs: Sequence[Program], until: str | None = None
+    ) -> Iterator[tuple[Program, Outcome]]:
+        """Those that an error names come first. The programs are all heavy, or all light.
+
+        A program that gets past the step `until` counts as right, and is not run.
+        """
         try:
-            found = self._outcomes_together(programs)
+            found = self._outcomes_together(programs, until)
         except _Failed as failure:
             if len(programs) == 1:
                 yield programs[0], failure.outcome
             else:
-                yield from self._outcomes_apart(programs, failure)
+                yield from self._outcomes_apart(programs, failure, until)
             return
         for program, outcome in zip(programs, found, strict=True):
             company = tuple(programs) if outcome.kind is Kind.WRONG and len(programs) > 1 else ()
@@ -109,7 +116,7 @@ class Judge:
         return whole
 
     def _outcomes_apart(
-        self, programs: Sequence[Program], failure: _Failed
+        self, programs: Sequence[Program], failure: _Failed, until: str | None
     ) -> Iterator[tuple[Program, Outcome]]:
         named = {int(number) for number in _CASE_NUMBER.findall(failure.said)}
         groups = [[program] for number, program in enumerate(programs) if number in named]
@@ -119,7 +126,7 @@ class Judge:
             groups = [list(programs[: len(programs) // 2]), list(programs[len(programs) // 2 :])]
         last, is_explained = None, False
         for group in filter(None, groups):
-            for program, outcome in self.outcomes(group):
+            for program, outcome in self.outcomes(group, until):
                 is_explained |= outcome.kind is not Kind.RIGHT
                 if is_explained or last is not None:
                     yield program, outcome
@@ -130,11 +137,13 @@ class Judge:
             together = replace(failure.outcome, company=tuple(programs))
             yield last, Outcome(Kind.RIGHT) if is_explained else together
 
-    def _outcomes_together(self, programs: Sequence[Program]) -> list[Outcome]:
+    def _outcomes_together(self, programs: Sequence[Program], until: str | None) -> list[Outcome]:
         whole = self.write(programs, self._path)
         try:
             model = open_model(self._path, self._limited(_BUILD_SECONDS))
-            trace, fallback = self._built(model, is_alone=len(programs) == 1)
+            trace, fallback = self._built(model, until, is_alone=len(programs) == 1)
+            if until and fallback.kind is Kind.RIGHT:
+                return [fallback] * len(programs)
             wrong = self._mismatches(trace, whole)
         except WrongMachine:
             raise
@@ -144,13 +153,13 @@ class Judge:
         self.microkernels |= {kind for kind in KERNELS if any(f"22{kind}\\22" in t for t in texts)}
         return [wrong.get(number, fallback) for number in range(len(programs))]
 
-    def _built(self, model: Model, *, is_alone: bool) -> tuple[Trace, Outcome]:
+    def _built(self, model: Model, until: str | None, *, is_alone: bool) -> tuple[Trace, Outcome]:
         """With the outcome of a program that it computes right. Only one alone is retried."""
         planned = plan(model, self._recipe, self._limited(_BUILD_SECONDS))
         self.unapplied |= {edit.orphan_note() for edit in planned.orphans}
-        trace = attempt(model, self._recipe, self._limited(_BUILD_SECONDS))
+        trace = attempt(model, self._recipe, self._limited(_BUILD_SECONDS), until)
         while (remedy := remedy_for(trace)) and not remedy.guess:
-            trace = attempt(model, remedy.recipe, self._limited(_BUILD_SECONDS))
+            trace = attempt(model, remedy.recipe, self._limited(_BUILD_SECONDS), until)
         if not trace.failure:
             return trace, Outcome(Kind.RIGHT)
         outcome = _outcome_of_build(trace)
@@ -200,7 +209,7 @@ def _mismatch(difference: Difference) -> str:
 def _outcome_of_build(trace: Trace) -> Outcome:
     fault = Fault.of_build(trace)
     assert fault and trace.failure
-    outcome = _outcome_of_fault(fault)
+    outcome = replace(_outcome_of_fault(fault), step=trace.failure.step)
     return replace(outcome, kind=Kind.CRASHED) if trace.failure.bug else outcome
 
 

@@ -47,7 +47,9 @@ class Reduction:
         """Whether one of them has the fault. A framework that crashes on them leaves none."""
         with suppress(WorkerDied):
             programs = candidates()
-            for program, outcome in self._judge.outcomes(programs) if programs else ():
+            if not programs:
+                return False
+            for program, outcome in self._judge.outcomes(programs, self.outcome.step):
                 if outcome.is_like(self.outcome):
                     self.program, self.outcome = program, outcome
                     return True

@@ -29,10 +29,6 @@ def grow(emit: Listener, format: str, seed: int) -> Program:
     return growing.grown(generator_of(format), seed)
 
 
-def grow_from(emit: Listener, format: str, op: str, seed: int) -> Program | None:
-    return growing.grown_from(generator_of(format), op, seed)
-
-
 def ballast(emit: Listener, format: str) -> Program:
     return growing.ballast(generator_of(format))
 

@@ -102,7 +102,9 @@ def _picks(boxes: Term, scores: Term, trips: Term, most_overlap: Term, centred: 
     """By image and class, the boxes in the order in which they are picked, and then `_NO_BOX`."""
     op = boxes.op
     slots = op.Max(trips, [1]).folded()
-    none_yet = op.constant(_NO_BOX, np.int32).expand([*scores.extents[:2], slots.ints[0] if slots.is_constant else slots])
+    none_yet = op.constant(_NO_BOX, np.int32).expand(
+        [*scores.extents[:2], slots.ints[0] if slots.is_constant else slots]
+    )
 
     def pick(trip: Term, going: Term, left: Term, picks: Term) -> list[Term]:
         numbers = op.count(left.extent(2)).cast(np.int32)

@@ -29,7 +29,9 @@ def grid_sample(
 ) -> Results:
     """GridSample becomes gathers of each point's neighbours, and their weights."""
     wide, axes = x.widened(), []
-    points = grid.cast(wide.dtype).reshape([x.extent(0), 1, product(grid.extents[1:-1]), x.rank - 2])
+    points = grid.cast(wide.dtype).reshape(
+        [x.extent(0), 1, product(grid.extents[1:-1]), x.rank - 2]
+    )
     for axis in range(2, x.rank):
         size = op.term(x.extent(axis)).cast(wide.dtype)
         unit = (op.Gather(points, x.rank - 1 - axis, axis=3) + 1) / 2
