@@ -36,6 +36,8 @@ _ROUND = 32
 _SPOILS_AFTER = 3
 # Further faults are counted but not saved, so that a night's run cannot fill a disk.
 _MOST_FINDINGS = 500
+# For one worker. The models are small, so one that needs more has run away.
+_MOST_BYTES = 4 << 30
 _WATCH_SECONDS = 0.05
 
 
@@ -78,7 +80,7 @@ def fuzz(
                 if name not in fuzzer.judges:
                     format = FORMATS[name]
                     source = stack.enter_context(closing(Source(format, timed)))
-                    started = nurseries_of(format.preloaded, timed, recipe.compiler)
+                    started = nurseries_of(format.preloaded, timed.within(None), recipe.compiler)
                     nurseries[name] = stack.enter_context(started)
                     fuzzer.judges[name] = Judge(source, recipe, device, scratch, timed)
                     with starting_with(nurseries[name]):
@@ -106,7 +108,7 @@ def formats_of(campaign: Campaign) -> list[str]:
 @contextmanager
 def _with_budget(control: Control, seconds: float | None) -> Iterator[Control]:
     """A control that is cancelled with this one, and also once the seconds have passed."""
-    timed = Control(timeout=control.timeout, memory_limit=control.memory_limit)
+    timed = Control(timeout=control.timeout, memory_limit=min(control.memory_limit, _MOST_BYTES))
     budget, ended = control.within(seconds), threading.Event()
 
     def watch() -> None:

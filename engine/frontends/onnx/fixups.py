@@ -76,7 +76,7 @@ def _equality(op: Any) -> None:
 
 
 def _reshape(op: Any) -> None:
-    """Dynamic axes that become one are merged first, or torch-mlir guesses that one of them is 1."""
+    """Dynamic axes that become one are merged first. torch-mlir would guess that one is 1."""
     source, target = (TORCH_TENSOR.fullmatch(str(x.type)) for x in (op.operands[0], op.results[0]))
     if not source or not target:
         return

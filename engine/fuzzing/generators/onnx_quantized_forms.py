@@ -1,6 +1,7 @@
 """Calls of the ONNX ops on quantized tensors."""
 
 import math
+from typing import Any
 
 import numpy as np
 from onnx import helper
@@ -140,7 +141,7 @@ def packed_product(g: Guess) -> Call:
     bits = g.pick(4, 4, 8, 2)
     block = g.pick(16, 32, 64)
     blocks = math.ceil(g.length(-1) / block)
-    operands = [x, _packed(g, columns, blocks, block * bits // 8)]
+    operands: list[Any] = [x, _packed(g, columns, blocks, block * bits // 8)]
     operands.append(g.uniform(0.01, 0.05, columns, blocks, constant=True))
     operands.append(g.maybe(_packed(g, columns, math.ceil(blocks * bits / 8))))
     operands += [None, g.maybe(g.weights(columns))]

@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import onnx
@@ -21,7 +21,7 @@ from passbench.engine.fuzzing.generators import (  # noqa: F401 (each adds to FO
 )
 from passbench.engine.fuzzing.generators.onnx_calls import FORMS, MICROSOFT, Call, Guess
 
-OpSchema = schemadef.OpSchema
+OpSchema: TypeAlias = schemadef.OpSchema
 # ONNX Runtime has kernels for the most ops in the first. Ops that came later need their own.
 _USUAL_OPSET = 21
 _NEWEST_OPSET = 28
@@ -88,7 +88,7 @@ def guessed_call(draft: Draft, op: str, x: Value) -> Call:
     return Call(operands, attributes, max(count, 1))
 
 
-def _dtypes_of(parameter: OpSchema.FormalParameter) -> list[str]:
+def _dtypes_of(parameter: Any) -> list[str]:
     names = {"float": "float32", "double": "float64"}
     listed = {names.get(each[7:-1], each[7:-1]) for each in parameter.types}
     return [dtype for dtype in DTYPES if dtype in listed]
@@ -124,7 +124,7 @@ def _operand(name: str, dtype: str, draft: Draft, guess: Arguments, x: Value) ->
     return guess.tensor(name, dtype)
 
 
-def _attribute(attribute: OpSchema.Attribute, draft: Draft, guess: Arguments) -> Any:
+def _attribute(attribute: Any, draft: Draft, guess: Arguments) -> Any:
     name = attribute.name
     kind = OpSchema.AttrType
     if attribute.type == kind.INT and is_named(name, r"to|\w*dtype|\w*datatype"):

@@ -1,10 +1,12 @@
 """Calls of the ONNX ops on sequences: attention, its caches and norms, and recurrent layers."""
 
+from typing import Any
+
 import numpy as np
 
 from passbench.engine.fuzzing.draft import Value
 from passbench.engine.fuzzing.generators.onnx_calls import Call, Guess, Length, contrib, form, total
-from passbench.engine.fuzzing.programs import Size
+from passbench.engine.fuzzing.programs import Size, fixed
 
 _SWITCH = (0, 1)
 _EPSILONS = (1e-5, 1e-3)
@@ -179,7 +181,8 @@ def projected_attention(g: Guess) -> Call:
     earlier = g.maybe(g.draft.size(), 0.3)
     sizes = [heads * width, heads * width, heads * (width if earlier else g.pick(width, 3))]
     keys = total(tokens, earlier or 0)
-    operands = [x, g.weights(g.length(2), sum(sizes), depth=g.length(2)), g.weights(sum(sizes))]
+    weights = g.weights(g.length(2), sum(sizes), depth=g.length(2))
+    operands: list[Any] = [x, weights, g.weights(sum(sizes))]
     operands.append(_key_mask(g, batch, tokens, keys))
     operands.append(earlier and g.normal(2, batch, heads, earlier, width))
     operands.append(None if earlier else _scores_bias(g, batch, heads, tokens, keys))
@@ -199,7 +202,7 @@ def multi_head_attention(g: Guess) -> Call:
     keys = total(fresh, earlier or 0)
     is_split = not earlier and g.chance(0.3)
     lengths = (heads, fresh, features // heads) if is_split else (fresh, features)
-    operands = [q, g.normal(batch, *lengths), g.normal(batch, *lengths)]
+    operands: list[Any] = [q, g.normal(batch, *lengths), g.normal(batch, *lengths)]
     operands += [g.maybe(g.weights(3 * features)), _key_mask(g, batch, queries, keys)]
     operands.append(_scores_bias(g, batch, heads, queries, keys))
     operands += [earlier and g.normal(batch, heads, earlier, features // heads) for _ in "kv"]
@@ -249,7 +252,7 @@ def _key_mask(g: Guess, batch: Size, queries: Size, keys: Size) -> Value | None:
 
 
 def _scores_bias(g: Guess, batch: Size, heads: int, queries: Size, keys: Size) -> Value | None:
-    bias = g.normal(g.pick(batch, 1), g.pick(heads, 1), queries, keys)
+    bias = g.normal(g.pick(batch, fixed(1)), g.pick(heads, 1), queries, keys)
     return bias if g.chance(0.3) else None
 
 

@@ -10,7 +10,7 @@ import torch
 from passbench.engine.checks.difference import difference
 from passbench.engine.checks.tolerances import Tolerance
 from passbench.engine.fuzzing.generator import Rejected
-from passbench.engine.fuzzing.programs import Node
+from passbench.engine.fuzzing.programs import Node, resolved
 from passbench.engine.model.arrays import Array
 from passbench.engine.model.values import Lineage, precision_of
 
@@ -23,12 +23,16 @@ _ABOUT_THE_TYPE = re.compile(
 )
 # In f64, PyTorch's values of these are wrong from the sixth digit on.
 _ONLY_AS_GOOD_AS_F32 = re.compile(r"\.special_(bessel_[jy][01]|airy_ai)\.")
+# A polynomial takes a step for each degree.
+_HIGHEST_DEGREE = 1000
 _WRITES_AT_INDICES = re.compile(r"\.(put|index_put)\.")
 
 
 def require_defined(node: Node, operands: Mapping[str, Array], evaluate: Evaluate) -> None:
     results = evaluate(node, operands)
     if _ONLY_AS_GOOD_AS_F32.search(node.op) and results[0].dtype == np.float64:
+        raise Rejected
+    if "_polynomial_" in node.op and _degree_of(node, operands) > _HIGHEST_DEGREE:
         raise Rejected
     if _WRITES_AT_INDICES.search(node.op):
         _require_one_write_each(node, operands, evaluate)
@@ -89,3 +93,7 @@ def _require_close(others: Sequence[Array], results: list[Array], floats: frozen
             rounded = other.astype(result.dtype)
         if difference("", rounded, result, Tolerance(), lineage).excess > _SHARE_OF_TOLERANCE:
             raise Rejected
+
+
+def _degree_of(node: Node, operands: Mapping[str, Array]) -> float:
+    return float(np.max(resolved(node.arguments[1], operands), initial=0))

@@ -61,7 +61,7 @@ def _power(base: Number, exponent: float) -> Any:
     if not exponent:
         return base.like(1)
     size = abs(base).math("powf", base.like(exponent))
-    sign = (-1) ** exponent if exponent == int(exponent) else math.nan
+    sign = (-1) ** int(exponent) if exponent == int(exponent) else math.nan
     return where(base < 0, size * sign, size)
 
 

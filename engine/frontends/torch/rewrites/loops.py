@@ -93,7 +93,7 @@ def close_loops(block: Any) -> None:
 
 def _is_marker(op: Any, name: str) -> bool:
     is_custom = op.name == "torch.operator"
-    return is_custom and op.attributes["name"].value == f"torch.passbench.{name}"
+    return bool(is_custom and op.attributes["name"].value == f"torch.passbench.{name}")
 
 
 def _close(end: Any, block: Any) -> None:
