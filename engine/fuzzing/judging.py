@@ -157,9 +157,9 @@ class Judge:
         """With the outcome of a program that it computes right. Only one alone is retried."""
         planned = plan(model, self._recipe, self._limited(_BUILD_SECONDS))
         self.unapplied |= {edit.orphan_note() for edit in planned.orphans}
-        trace = attempt(model, self._recipe, self._limited(_BUILD_SECONDS), until)
+        trace = self._attempt(model, self._recipe, until)
         while (remedy := remedy_for(trace)) and not remedy.guess:
-            trace = attempt(model, remedy.recipe, self._limited(_BUILD_SECONDS), until)
+            trace = self._attempt(model, remedy.recipe, until)
         if not trace.failure:
             return trace, Outcome(Kind.RIGHT)
         outcome = _outcome_of_build(trace)
@@ -172,6 +172,9 @@ class Judge:
         if retried.failure:
             raise _Failed(outcome)
         return retried, replace(outcome, kind=Kind.FELL_BACK)
+
+    def _attempt(self, model: Model, recipe: Recipe, until: str | None) -> Trace:
+        return attempt(model, recipe, self._limited(_BUILD_SECONDS), until, keeps_ir=False)
 
     def _mismatches(self, trace: Trace, programs: list[Program]) -> dict[int, Outcome]:
         """By a program's number."""

@@ -74,6 +74,9 @@ KEEP_COPIES_APART = mlir_pass(
 EXPOSE_SHARED_BUFFERS = mlir_pass(
     "expose-shared-buffers", "Have a buffer behind a barrier copied before it is written in place"
 )
+MIRROR_LOOP_RESULTS = mlir_pass(
+    "mirror-loop-results", "Give a loop a result for each value that it carries, as Stream expects"
+)
 ORDER_WORKLOADS = mlir_pass(
     "order-workloads", "Put each kernel's distinct sizes first, so that IREE folds the others right"
 )

@@ -25,6 +25,7 @@ Phases = dict[str, Phase]
 _DATA_TILING = re.compile(r"--iree-(opt|dispatch-creation)-data-tiling(=true|=1)?")
 _EARLY_FREES = "iree-stream-automatic-reference-counting"
 _FUSE_ENCODINGS = "iree-dispatch-creation-fuse-encoding-ops-into-dispatch-regions-pass"
+_REFINES_USAGE = "iree-stream-refine-usage"
 _COPIES_ON_WRITE = "iree-stream-materialize-copy-on-write"
 _EVALUATES_CONSTANTS = "iree-consteval-jit-globals"
 _FOLDS_WORKLOADS = "iree-stream-fold-uniform-operands"
@@ -283,6 +284,11 @@ ADJUSTMENTS = (
         "A write in place behind an optimization barrier changes the tensor before it.",
         lambda s: True,
         lambda p, _: [_before_each(p["stream"], _COPIES_ON_WRITE, own.EXPOSE_SHARED_BUFFERS)],
+    ),
+    Adjustment(
+        "Stream crashes on a loop that has fewer results than it carries values.",
+        lambda s: True,
+        lambda p, _: [_before_each(p["stream"], _REFINES_USAGE, own.MIRROR_LOOP_RESULTS)],
     ),
     Adjustment(
         "Scatters into equal tensors of dynamic size, as in two NonZeros, get a single buffer.",

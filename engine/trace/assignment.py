@@ -45,6 +45,8 @@ class Assignment:
     nodes: tuple[SourceNode, ...]
     # The stages from this index on must run even if the cache knows them.
     first_to_rerun: int
+    # From this index on, no IR is kept and nothing is cached. Results then say "unchanged".
+    first_untraced: int
     uses_checkpoints: bool
     # The model's files as they are now, and whether that is no longer as they were opened.
     source: Snapshot

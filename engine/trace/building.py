@@ -63,14 +63,16 @@ def attempt(
     control: Control,
     until: str | None = None,
     save_ir: Path | None = None,
+    *,
+    keeps_ir: bool = True,
 ) -> Trace:
-    """One build of exactly this recipe."""
+    """One build of exactly this recipe. `keeps_ir` is as in `execute`."""
     hold = Hold(Cache.default().folder)
     try:
         pipeline = _planned(model, recipe, control, until)
         until = until and pipeline.step(until).id
         saved = ir_to_save(Path(save_ir), model, pipeline, recipe, until) if save_ir else None
-        results = execute(model, pipeline, control, until, saved)
+        results = execute(model, pipeline, control, until, saved, keeps_ir=keeps_ir)
     except BaseException:
         hold.release()
         raise

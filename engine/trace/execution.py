@@ -31,6 +31,8 @@ from passbench.engine.trace.results import State, StepResult, StepStarted
 from passbench.engine.trace.schedule import Stage, first_state, stages_of
 from passbench.engine.trace.trust import UntrustedIr, may_be_compiled, note_withheld, within_trust
 
+_CONVERTING_PHASES = ("import", "route", "input")
+
 
 def execute(
     model: Model,
@@ -42,16 +44,21 @@ def execute(
     round: int = 1,
     locate: bool = False,
     trials: tuple[str, ...] = (),
+    keeps_ir: bool = True,
 ) -> tuple[StepResult, ...]:
-    """The result of each step up to any failure."""
+    """The result of each step up to any failure.
+
+    Without `keeps_ir` it saves a third of the time. Only the phases that convert the model are then
+    traced, since their IR explains a refusal.
+    """
     pipeline = within_trust(model, pipeline)
     reading = pipeline.phases[0].steps[0].id
     with toolchains.using(pipeline.compiler):
         if not may_be_compiled(model) and (until != reading or trials):
             # Its IR can still be read.
-            _execute(model, pipeline, control, reading, None, 1, False, ())
+            _execute(model, pipeline, control, reading, None, 1, False, (), True)
             raise UntrustedIr(model)
-        return _execute(model, pipeline, control, until, save_ir, round, locate, trials)
+        return _execute(model, pipeline, control, until, save_ir, round, locate, trials, keeps_ir)
 
 
 def _execute(
@@ -63,6 +70,7 @@ def _execute(
     round: int,
     locate: bool,
     trials: tuple[str, ...],
+    keeps_ir: bool,
 ) -> tuple[StepResult, ...]:
     cache = Cache.default()
     stages = stages_of(model, pipeline, until, round, control)
@@ -77,6 +85,8 @@ def _execute(
     # are this build's.
     stale = bool(writing) and cache.value(outputs_key) != _outputs_status(stages)
     first_to_rerun = writing[0] if stale else len(stages)
+    phases = [pipeline.phase_of(stage.step.id).id for stage in stages]
+    first_untraced = sum(keeps_ir or phase in _CONVERTING_PHASES for phase in phases)
 
     progress = _Progress(model, stages, control)
     ending, uses_checkpoints = None, True
@@ -92,6 +102,7 @@ def _execute(
             previous=progress.results[-1] if progress.results else None,
             nodes=next((result.nodes for result in progress.results if result.nodes), ()),
             first_to_rerun=first_to_rerun,
+            first_untraced=first_untraced,
             uses_checkpoints=uses_checkpoints,
             source=Snapshot.of((path for path, _ in model.stamps), control.raise_if_cancelled),
             model_has_changed=has_changed(model, control),

@@ -89,6 +89,9 @@ class _Run:
                 return Ending.REJOINED
             if self._needs_new_worker(stage, is_first=index == first):
                 return Ending.NEEDS_NEW_WORKER
+            if index >= assignment.first_untraced:
+                self._keys_hold = False
+                self._stepper.stop_keeping_ir()
             self._run_stage(stage)
         self._stepper.deliver()
         return Ending.FINISHED

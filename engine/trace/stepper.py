@@ -68,6 +68,7 @@ class Stepper:
         self._previous = assignment.previous or StepResult("", State.UNCHANGED, None, None)
         self._results: list[StepResult] = []
         self._replaying = True
+        self._keeps_ir = True
         self._nodes = NodeTable(assignment.nodes)
         self._last_good: MlirProgram | None = None
         # Those that the running step has found, if it looked for any.
@@ -84,6 +85,10 @@ class Stepper:
         self._results = []
         self._run_stage(stage)
         return tuple(self._results)
+
+    def stop_keeping_ir(self) -> None:
+        self._keeps_ir = False
+        self._last_good = None
 
     def deliver(self) -> None:
         """Do what the assignment asks for with the last program."""
@@ -215,7 +220,7 @@ class Stepper:
         result = StepResult(step.id, State.UNCHANGED, before, before, number, seconds, ops)
         result = replace(result, module=module, anchors=self._anchors, **vars(findings))
         result = replace(result, diagnostics=self._take_diagnostics())
-        if after := self._text_if_changed(program):
+        if self._keeps_ir and (after := self._text_if_changed(program)):
             now = program.op_counts()
             change = sum(now.values()) - sum(ops.values()) if before else 0
             result = replace(result, state=State.CHANGED, after=after, ops=now, op_change=change)
@@ -301,5 +306,5 @@ class Stepper:
     def _keep_last_good(self) -> None:
         """A pass that fails leaves its module half changed, and diagnostics need the old one."""
         self._last_good = None
-        if isinstance(self.program, MlirProgram):
+        if self._keeps_ir and isinstance(self.program, MlirProgram):
             self._last_good = self.program.copy()

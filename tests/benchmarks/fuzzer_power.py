@@ -26,10 +26,13 @@ CAMPAIGN = """
 import json, sys
 from pathlib import Path
 from passbench.engine import Recipe
-from passbench.engine.fuzzing import campaign
+from passbench.engine.fuzzing import campaign, judging
+from passbench.engine.trace.building import attempt
 
 # It clears fields that an older recipe may lack, and that are not set here.
 campaign.for_any_model = lambda recipe: recipe
+# An older build always keeps its IR.
+judging.attempt = lambda *arguments, keeps_ir: attempt(*arguments)
 formats, seed, budget, precision, folder = json.loads(sys.argv[1])
 cases = campaign.Campaign(tuple(formats), seed, budget=budget)
 print(campaign.fuzz(cases, Recipe(precision=precision), Path(folder)))

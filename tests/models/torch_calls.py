@@ -27,6 +27,13 @@ def _halved_until_small(x):
     return torch.while_loop(lambda steps, x: x.abs().sum() > 0.1, halve, (torch.tensor(0), x))
 
 
+def _doubled_at_least_once(x):
+    def double(is_done, x):
+        return x.abs().sum() > 50, x * 2
+
+    return torch.while_loop(lambda is_done, x: is_done == 0, double, (torch.tensor(False), x))
+
+
 def _running_sums(rows):
     return scan(lambda total, row: (total + row, total * row), torch.zeros(3), rows)
 
@@ -88,6 +95,7 @@ _CALLS = {
     "bags.max": (_bags("max"), *_BAG),
     "control.cond": (lambda x: torch.cond(x.max() > 1, torch.exp, torch.neg, (x,)), (ANY,)),
     "control.while_loop": (_halved_until_small, (5,)),
+    "control.while_loop_sure_to_start": (_doubled_at_least_once, (5,)),
     "control.scan": (_running_sums, (4, 3)),
     "control.map": (lambda x: map_rows(lambda row: row.cumsum(0), x), (ANY, 3)),
     "data.positive_rows": (lambda x: x[x[:, 1] > 0].sum(1), (7, 3)),

@@ -119,7 +119,8 @@ def _on_a_model(gesture):
         if isinstance(user.tab, ModelTab) and user.session.build.steps:
             gesture(user, dice)
         elif isinstance(user.tab, ModelTab) and user.session.build.busy:
-            user.wait_for(lambda: user.session.build.steps or not user.session.build.busy)
+            build = user.session.build
+            user.wait_for(lambda: build.steps or not build.busy)
         else:
             open_a_file(user, dice)
 

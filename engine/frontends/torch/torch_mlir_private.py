@@ -148,7 +148,7 @@ class _NodeImporter(GraphNodeImporter):  # type: ignore[misc]
         with loc:
             first = _with_types([self._import_argument(loc, each) for each in carried], types)
             fixed = [self._import_argument(loc, each) for each in others]
-            starts = self._as_bool(*self._call(test, [*first, *fixed]))
+            starts = self._as_hidden_bool(*self._call(test, [*first, *fixed]))
             operands = [self._import_argument(loc, _MOST_ROUNDS), starts, *first]
             loop = ir.Operation.create("torch.prim.Loop", types, operands, regions=1)
             block = ir.Block.create_at_start(loop.regions[0], [integer, *types])
@@ -225,6 +225,16 @@ class _NodeImporter(GraphNodeImporter):  # type: ignore[misc]
         operands, callee = _with_types(inputs, type.inputs), ir.FlatSymbolRefAttr.get(name)
         call = ir.Operation.create("func.call", list(type.results), operands, {"callee": callee})
         return list(call.results)
+
+    def _as_hidden_bool(self, value: Any) -> Any:
+        """It is never a constant. IREE drops the condition of a loop that is sure to start."""
+        if value.type == self._cc.torch_bool_type:
+            number = _made("torch.aten.Int.bool", self._cc.torch_int_type, value)
+            scalar = ir.Type.parse("!torch.vtensor<[],si64>")
+            value = _made("torch.prim.NumToTensor.Scalar", scalar, number)
+        flag = ir.Type.parse("!torch.vtensor<[],i1>")
+        inverse = _made("torch.aten.logical_not", flag, value)
+        return self._as_bool(_made("torch.aten.logical_not", flag, inverse))
 
     def _as_bool(self, value: Any) -> Any:
         boolean = self._cc.torch_bool_type

@@ -14,6 +14,7 @@ from passbench.engine.compiler.mlir.building import made
 from passbench.engine.compiler.mlir.program import all_ops
 from passbench.engine.frontends.torch.rewrites.building import constant_bool, with_type
 from passbench.engine.frontends.torch.rewrites.rules import Value, torch
+from passbench.engine.frontends.torch.rewrites.small_integers import unfolded
 
 # So few steps are written out, which lets IREE fuse them, and needs no loop on other routes.
 _MOST_UNROLLED = 4
@@ -35,12 +36,27 @@ def repeated(
         for k in range(count):
             state = tuple(step(torch.full((), k), *state))
         return state
+    if goes_on is None:
+        return _marked(count, None, lambda k, *state: (None, *step(k, *state)), state)
+
+    def counted_step(_: Value, k: Value, *state: Value) -> Sequence[Value]:
+        following = step(k, *state)
+        return goes_on(k, *following).any() & (k + 1 < count), k + 1, *following
+
+    # IREE drops the condition of a loop that is sure to start, and the counter of any other.
+    starts = unfolded(torch.full((), count)) > 0
+    return _marked(count, starts, counted_step, (torch.full((), 0), *state))[1:]
+
+
+def _marked(
+    count: Any, starts: Value, step: Callable[..., Sequence[Value]], state: Sequence[Value]
+) -> Sequence[Value]:
+    """Before the next state, `step` gives whether to go on. Like `starts`, that may be None."""
     markers = _markers()
-    k = markers.loop_begin(count)
+    k = markers.loop_begin(count, starts)
     carried = [markers.loop_carry(k, _as_real(each)) for each in state]
-    following = step(k, *map(_like, carried, state))
-    condition = goes_on(k, *following).any() if goes_on else None
-    end = markers.loop_end(k, carried, [_as_real(each) for each in following], condition)
+    goes_on, *following = step(k, *map(_like, carried, state))
+    end = markers.loop_end(k, carried, [_as_real(each) for each in following], goes_on)
     results = [markers.loop_result(end, each) for each in carried]
     return [*map(_like, results, state)]
 
@@ -74,7 +90,7 @@ def _markers() -> Any:
         return x.new_empty(x.shape)
 
     for name, schema, on_shapes in (
-        ("loop_begin", "(SymInt count, *, Device? device=None)", scalar),
+        ("loop_begin", "(SymInt count, Tensor? starts, *, Device? device=None)", scalar),
         ("loop_carry", "(Tensor k, Tensor first)", like),
         ("loop_end", "(Tensor k, Tensor[] carried, Tensor[] following, Tensor? goes_on)", scalar),
         ("loop_result", "(Tensor end, Tensor carried)", like),
@@ -100,31 +116,39 @@ def _close(end: Any, block: Any) -> None:
     k, carried_list, following_list, condition = end.operands
     carried = list(carried_list.owner.operands)
     types = [each.type for each in carried]
-    always = constant_bool(True)
-    count = k.owner.operands[0]
+    count, starts = list(k.owner.operands)[:2]
     firsts = [with_type(each.owner.operands[1], each.type) for each in carried]
-    loop = ir.Operation.create("torch.prim.Loop", types, [count, always, *firsts], regions=1)
+    loop = ir.Operation.create("torch.prim.Loop", types, [count, _holds(starts), *firsts], regions=1)
     body = ir.Block.create_at_start(loop.regions[0], [count.type, *types])
     lists = [carried_list.owner.operation, following_list.owner.operation]
     markers = [each.owner.operation for each in (*carried, k)]
     inside = [op for op in _dependents(k, block, loop) if op not in (*lists, *markers)]
     with ir.InsertionPoint(body):
-        number = made("torch.prim.NumToTensor.Scalar", k.type, body.arguments[0])
+        if _is_none(starts):
+            number = made("torch.prim.NumToTensor.Scalar", k.type, body.arguments[0])
+            k.replace_all_uses_with(number)
         for op in inside:
             body.append(op)
         following = list(map(with_type, following_list.owner.operands, types))
-        has_condition = "tensor" in str(condition.type)
-        goes_on = (
-            made("torch.aten.Bool.Tensor", always.type, condition) if has_condition else always
-        )
-        ir.Operation.create("torch.prim.Loop.condition", [], [goes_on, *following])
+        ir.Operation.create("torch.prim.Loop.condition", [], [_holds(condition), *following])
     for result in [use.owner.operation for use in end.result.uses]:
         result.result.replace_all_uses_with(loop.results[carried.index(result.operands[1])])
         result.erase()
-    for old, new in zip((*carried, k), (*list(body.arguments)[1:], number), strict=True):
+    for old, new in zip(carried, list(body.arguments)[1:], strict=True):
         old.replace_all_uses_with(new)
     for op in (end, *lists, *markers):
         op.erase()
+
+
+def _is_none(value: Any) -> bool:
+    return str(value.type) == "!torch.none"
+
+
+def _holds(condition: Any) -> Any:
+    """A tensor as a bool. None is true."""
+    if _is_none(condition):
+        return constant_bool(True)
+    return made("torch.aten.Bool.Tensor", ir.Type.parse("!torch.bool"), condition)
 
 
 def _dependents(value: Any, block: Any, last: Any) -> list[Any]:

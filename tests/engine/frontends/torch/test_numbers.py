@@ -70,7 +70,7 @@ def claimed(kind, *axes, id=None):
         claimed(torch_corners.matrices, 0),
         claimed(torch_corners.special_functions),
         claimed(torch_corners.complex_numbers, 0, id="complex_corners"),
-        claimed(torch_corners.statistics, 0),
+        claimed(torch_corners.statistics),
     ],
 )
 def test_each_kind_gives_pytorchs_result(kind, axes, tmp_path):
