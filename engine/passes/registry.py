@@ -77,6 +77,9 @@ EXPOSE_SHARED_BUFFERS = mlir_pass(
 MIRROR_LOOP_RESULTS = mlir_pass(
     "mirror-loop-results", "Give a loop a result for each value that it carries, as Stream expects"
 )
+KEEP_PASSED_BUFFERS = mlir_pass(
+    "keep-passed-buffers", "Do not free early a buffer that a loop or a branch passes on"
+)
 ORDER_WORKLOADS = mlir_pass(
     "order-workloads", "Put each kernel's distinct sizes first, so that IREE folds the others right"
 )

@@ -291,6 +291,11 @@ ADJUSTMENTS = (
         lambda p, _: [_before_each(p["stream"], _REFINES_USAGE, own.MIRROR_LOOP_RESULTS)],
     ),
     Adjustment(
+        "A buffer that a loop or a branch passes on is freed while it is still in use.",
+        lambda s: True,
+        lambda p, _: [_after_each(p["stream"], _EARLY_FREES, own.KEEP_PASSED_BUFFERS)],
+    ),
+    Adjustment(
         "Scatters into equal tensors of dynamic size, as in two NonZeros, get a single buffer.",
         lambda s: s.may_have_dynamic_sizes,
         _keep_copies_apart,

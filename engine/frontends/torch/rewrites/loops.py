@@ -12,7 +12,11 @@ from iree.compiler import ir
 
 from passbench.engine.compiler.mlir.building import made
 from passbench.engine.compiler.mlir.program import all_ops
-from passbench.engine.frontends.torch.rewrites.building import constant_bool, with_type
+from passbench.engine.frontends.torch.rewrites.building import (
+    constant_bool,
+    constant_int,
+    with_type,
+)
 from passbench.engine.frontends.torch.rewrites.rules import Value, torch
 from passbench.engine.frontends.torch.rewrites.small_integers import unfolded
 
@@ -36,27 +40,14 @@ def repeated(
         for k in range(count):
             state = tuple(step(torch.full((), k), *state))
         return state
-    if goes_on is None:
-        return _marked(count, None, lambda k, *state: (None, *step(k, *state)), state)
-
-    def counted_step(_: Value, k: Value, *state: Value) -> Sequence[Value]:
-        following = step(k, *state)
-        return goes_on(k, *following).any() & (k + 1 < count), k + 1, *following
-
-    # IREE drops the condition of a loop that is sure to start, and the counter of any other.
-    starts = unfolded(torch.full((), count)) > 0
-    return _marked(count, starts, counted_step, (torch.full((), 0), *state))[1:]
-
-
-def _marked(
-    count: Any, starts: Value, step: Callable[..., Sequence[Value]], state: Sequence[Value]
-) -> Sequence[Value]:
-    """Before the next state, `step` gives whether to go on. Like `starts`, that may be None."""
     markers = _markers()
+    # IREE drops the condition of a loop that it finds sure to start.
+    starts = unfolded(torch.full((), count)) > 0 if goes_on else None
     k = markers.loop_begin(count, starts)
     carried = [markers.loop_carry(k, _as_real(each)) for each in state]
-    goes_on, *following = step(k, *map(_like, carried, state))
-    end = markers.loop_end(k, carried, [_as_real(each) for each in following], goes_on)
+    following = step(k, *map(_like, carried, state))
+    condition = goes_on(k, *following).any() if goes_on else None
+    end = markers.loop_end(k, carried, [_as_real(each) for each in following], condition)
     results = [markers.loop_result(end, each) for each in carried]
     return [*map(_like, results, state)]
 
@@ -113,28 +104,36 @@ def _is_marker(op: Any, name: str) -> bool:
 
 
 def _close(end: Any, block: Any) -> None:
+    """The loop carries its own counter, since one with a condition is given none."""
     k, carried_list, following_list, condition = end.operands
     carried = list(carried_list.owner.operands)
     types = [each.type for each in carried]
     count, starts = list(k.owner.operands)[:2]
     firsts = [with_type(each.owner.operands[1], each.type) for each in carried]
-    loop = ir.Operation.create("torch.prim.Loop", types, [count, _holds(starts), *firsts], regions=1)
-    body = ir.Block.create_at_start(loop.regions[0], [count.type, *types])
+    operands = [count, _holds(starts), *firsts, constant_int(0)]
+    loop = ir.Operation.create("torch.prim.Loop", [*types, count.type], operands, regions=1)
+    body = ir.Block.create_at_start(loop.regions[0], [count.type, *types, count.type])
+    trip, *state, counter = body.arguments
     lists = [carried_list.owner.operation, following_list.owner.operation]
     markers = [each.owner.operation for each in (*carried, k)]
     inside = [op for op in _dependents(k, block, loop) if op not in (*lists, *markers)]
     with ir.InsertionPoint(body):
-        if _is_none(starts):
-            number = made("torch.prim.NumToTensor.Scalar", k.type, body.arguments[0])
-            k.replace_all_uses_with(number)
+        number = made(
+            "torch.prim.NumToTensor.Scalar", k.type, trip if _is_none(starts) else counter
+        )
         for op in inside:
             body.append(op)
         following = list(map(with_type, following_list.owner.operands, types))
-        ir.Operation.create("torch.prim.Loop.condition", [], [_holds(condition), *following])
+        counted = made("torch.aten.add.int", count.type, counter, constant_int(1))
+        goes_on = _holds(condition)
+        if not _is_none(condition):
+            has_more = made("torch.aten.lt.int", goes_on.type, counted, count)
+            goes_on = made("torch.aten.__and__.bool", goes_on.type, goes_on, has_more)
+        ir.Operation.create("torch.prim.Loop.condition", [], [goes_on, *following, counted])
     for result in [use.owner.operation for use in end.result.uses]:
         result.result.replace_all_uses_with(loop.results[carried.index(result.operands[1])])
         result.erase()
-    for old, new in zip(carried, list(body.arguments)[1:], strict=True):
+    for old, new in zip((*carried, k), (*state, number), strict=True):
         old.replace_all_uses_with(new)
     for op in (end, *lists, *markers):
         op.erase()
