@@ -58,7 +58,7 @@ class Situation:
 
 @dataclass(frozen=True)
 class Adjustment:
-    """`why` is the fault. `change` gives the phases that it alters, and `note` tells the user.
+    """`why` is the fault. `change` gives the phases that it alters.
 
     It is left out of a stock build, unless it `only_looks` and changes no IR.
     """
@@ -66,18 +66,16 @@ class Adjustment:
     why: str
     applies: Callable[[Situation], object]
     change: Callable[[Phases, Situation], list[Phase]]
-    note: str = ""
     only_looks: bool = False
 
 
-def adjusted(phases: list[Phase], situation: Situation) -> tuple[list[Phase], list[str]]:
-    """The phases with every adjustment that applies, and the notes on those."""
-    by_id, notes = {phase.id: phase for phase in phases}, []
+def adjusted(phases: list[Phase], situation: Situation) -> list[Phase]:
+    """The phases with every adjustment that applies."""
+    by_id = {phase.id: phase for phase in phases}
     for each in ADJUSTMENTS:
         if (each.only_looks or not situation.recipe.stock) and each.applies(situation):
             by_id |= {phase.id: phase for phase in each.change(by_id, situation)}
-            notes.append(each.note)
-    return list(by_id.values()), [note for note in notes if note]
+    return list(by_id.values())
 
 
 def needed_flags(model: Model, recipe: Recipe) -> list[str]:
@@ -95,10 +93,6 @@ def _before_each(phase: Phase, name: str, spec: PassSpec) -> Phase:
     for inserted, position in enumerate(phase.positions_of(name)):
         phase = phase.with_step(position + inserted, spec.step())
     return phase
-
-
-def _without(phase: Phase, name: str) -> Phase:
-    return replace(phase, steps=tuple(step for step in phase.steps if step.name != name))
 
 
 def _convert_types(phases: Phases, situation: Situation) -> list[Phase]:
@@ -225,13 +219,6 @@ ADJUSTMENTS = (
         "Data tiling mispacks some reshaped tensors of dynamic size.",
         lambda s: s.may_have_dynamic_sizes and any(map(_DATA_TILING.fullmatch, s.flags)),
         _guard_encodings,
-    ),
-    Adjustment(
-        "TOSA broadcasts a dynamic dimension in a branch, whose result may be its operand. That is "
-        "freed while the operand is still needed: 'transient buffer has not been committed'.",
-        lambda s: s.free_dimensions and s.dialect == "tosa",
-        lambda p, _: [_without(p["stream"], _EARLY_FREES)],
-        f"{_EARLY_FREES} is left out: with TOSA's dynamic shapes, it frees buffers in use.",
     ),
     Adjustment(
         "TOSA's lowering keeps sums in 16 bits, gives NaN for a power of a negative number, and "

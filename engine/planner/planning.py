@@ -99,8 +99,7 @@ def _plan(model: Model, recipe: Recipe, control: Control) -> EditedPipeline:
         *(_phase(id, steps) for id, steps in found.items()),
         *_final_phases(recipe, flags, generating, _with_stand_ins(stages, control)),
     ]
-    phases, adjustments = adjusted(phases, Situation(model, recipe, dialect, flags, control))
-    notes += adjustments
+    phases = adjusted(phases, Situation(model, recipe, dialect, flags, control))
     if after := model.contents.resumes_after:
         phases = phases_after(model, phases)
         notes.append(f"{model.name} was saved after {after}, and goes on from there.")

@@ -102,7 +102,7 @@ def complex_numbers():
 def statistics():
     def function(x, huge):
         return {
-            "histogram": x.double().histc(5),
+            "histograms": [x.double().histc(5), x.histogram(4), torch.histogramdd(x, [2, 3, 2])],
             "deviations": [huge.std(), (1 / huge).std() * 1e20],
             "norms": [x.norm(0), x.norm(-torch.inf), aten.linalg__powsum(x, 3)],
             "distances": F.pdist(x),

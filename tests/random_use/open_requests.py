@@ -50,12 +50,17 @@ class _Request:
     message: Callable[[], str] = str
     earlier: object = None
     is_explained: bool = False
+    has_had_result: bool = False
+
+    def notice_result(self):
+        """An edit may have outdated it again by the end of the step in which it came."""
+        result = self.result()
+        self.has_had_result |= bool(result) and result is not self.earlier
 
     @property
     def has_ended(self):
-        result = self.result()
-        is_new = bool(result) and result is not self.earlier
-        return is_new or self.is_explained or bool(_SETBACK.search(self.message()))
+        self.notice_result()
+        return self.has_had_result or self.is_explained or bool(_SETBACK.search(self.message()))
 
 
 class OpenRequests:
@@ -83,6 +88,8 @@ class OpenRequests:
             request = _Request(command, tab.page, lambda: result(tab.session))
             request.message = lambda: message(tab.session)
             request.earlier = request.result()
+            if command == "check":
+                tab.session.verdict.changed.connect(request.notice_result)
             self._open.append(request)
 
     def expect_file(self, command, path):

@@ -1,11 +1,13 @@
 """Operators that other libraries add to PyTorch, defined here so that their models load alone."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
 from passbench.engine.compiler.torch_private import define_quantized_operators
+from passbench.engine.frontends.torch.rewrites import histograms
 from passbench.engine.frontends.torch.suppression import overlaps
 
 
@@ -14,10 +16,25 @@ def define_operator(qualified_name: str) -> None:
     library, _, name = qualified_name.partition("::")
     if library == "quantized_decomposed":
         define_quantized_operators()
+    elif library == "aten" and "histogram" in name:
+        _define_shapes_of_histograms()
     elif qualified_name in EXTRA_OPERATORS and not hasattr(getattr(torch.ops, library), name):
         schema, function, on_shapes = EXTRA_OPERATORS[qualified_name]
         operator = torch.library.custom_op(qualified_name, function, mutates_args=(), schema=schema)
         operator.register_fake(on_shapes)
+
+
+@functools.cache
+def _define_shapes_of_histograms() -> None:
+    """An export finds them by running the operator, which a loaded program does not do."""
+    for name, on_shapes in (
+        ("histogram.bin_ct", histograms.histogram),
+        ("histogram.bins_tensor", histograms.histogram),
+        ("_histogramdd_bin_edges", histograms.edges_of_bins),
+        ("_histogramdd_from_bin_cts", histograms.histogram_of_points),
+        ("_histogramdd_from_bin_tensors", histograms.histogram_of_points),
+    ):
+        torch.library.register_fake(f"aten::{name}", on_shapes)
 
 
 def _grouped_product(rows: Any, weights: Any, ends: Any) -> Any:

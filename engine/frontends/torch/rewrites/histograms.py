@@ -76,7 +76,7 @@ def _counted(columns: list[Value], edges: list[Value], weights: Value, density: 
 
 @rewrites("histogram")
 def histogram(
-    x: Value, bins: Any, *, range: Any = None, weight: Value = None, density: bool = False
+    x: Value, bins: Any = 100, *, range: Any = None, weight: Value = None, density: bool = False
 ) -> Value:
     """Count the edges below each value, and add its weight there."""
     edges = bins.clone() if isinstance(bins, torch.Tensor) else _equal_edges(x, bins, range)
@@ -88,7 +88,9 @@ def _coordinates(points: Value) -> list[Value]:
 
 
 @rewrites("_histogramdd_bin_edges")
-def edges_of_bins(points: Value, bins: list[int], *, range: Any, **options: Any) -> list[Value]:
+def edges_of_bins(
+    points: Value, bins: list[int], *, range: Any = None, **options: Any
+) -> list[Value]:
     """Divide the range of each coordinate evenly."""
     return [
         _equal_edges(x, bins[axis], range and range[2 * axis : 2 * axis + 2])
@@ -98,7 +100,12 @@ def edges_of_bins(points: Value, bins: list[int], *, range: Any, **options: Any)
 
 @rewrites("_histogramdd_from_bin_cts _histogramdd_from_bin_tensors")
 def histogram_of_points(
-    points: Value, bins: list[Any], *, range: Any = None, weight: Value, density: bool
+    points: Value,
+    bins: list[Any],
+    *,
+    range: Any = None,
+    weight: Value = None,
+    density: bool = False,
 ) -> Value:
     """Count the edges below each coordinate, and add the point's weight there."""
     edges = bins if isinstance(bins[0], torch.Tensor) else edges_of_bins(points, bins, range=range)
