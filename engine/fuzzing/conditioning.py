@@ -30,6 +30,8 @@ _DIVIDES = re.compile(r"div|mod|remainder|(?<![a-z])rem(?![a-z])", re.IGNORECASE
 _SHIFTS_OR_RAISES = re.compile(r"shift|pow", re.IGNORECASE)
 _BREAKS_TIES = re.compile(r"top_?k|sort|kthvalue|median|mode|with_indices", re.IGNORECASE)
 _LONGEST_SHIFT = 7
+# Below this, a GELU is only what is left of 1 + erf(x), which frameworks write in different ways.
+_CANCELS, _CANCELS_BELOW = re.compile(r"gelu", re.IGNORECASE), -3
 
 
 def nudged(array: Array, name: str, shadow: int, is_exact: bool = True) -> Array:
@@ -61,6 +63,8 @@ def require_defined_operands(node: Node, operands: Mapping[str, Array]) -> None:
     arrays = [operands[each.name] for each in node.arguments if isinstance(each, Ref)]
     if arrays and _BREAKS_TIES.search(node.op) and np.unique(arrays[0]).size < arrays[0].size:
         raise Rejected
+    if arrays and _CANCELS.search(node.op) and _is_all_below(arrays[0], _CANCELS_BELOW):
+        raise Rejected
     if len(node.arguments) < 2 or not arrays or any(precision_of(x.dtype.name) for x in arrays):
         return
     second = node.arguments[1]
@@ -71,6 +75,10 @@ def require_defined_operands(node: Node, operands: Mapping[str, Array]) -> None:
         raise Rejected
     if _SHIFTS_OR_RAISES.search(node.op) and ((numbers < 0) | (numbers > _LONGEST_SHIFT)).any():
         raise Rejected
+
+
+def _is_all_below(array: Array, limit: float) -> bool:
+    return array.size > 0 and array.dtype.kind == "f" and bool((array < limit).all())
 
 
 def require_defined_results(operands: Iterable[Array], results: Sequence[Array]) -> None:

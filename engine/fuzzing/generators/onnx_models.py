@@ -187,6 +187,8 @@ def _session(model: bytes) -> Any:
     options.intra_op_num_threads = 1
     # An arena would keep the memory of each node's largest run.
     options.enable_cpu_mem_arena = False
+    # As IREE's kernels do, within an op too.
+    options.add_session_config_entry("session.set_denormal_as_zero", "1")
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
 

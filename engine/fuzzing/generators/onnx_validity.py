@@ -37,6 +37,11 @@ def _is_not_empty(x: Array, *others: Any, **attributes: Any) -> bool:
     return x.size > 0
 
 
+def _has_axes(x: Array) -> bool:
+    """ONNX Runtime takes a scalar for a vector, and ONNX does not."""
+    return x.ndim > 0
+
+
 def _is_sorted(*operands: Any, sorted: int = 1, **attributes: Any) -> bool:
     """The order of the results is open otherwise."""
     return bool(sorted)
@@ -51,6 +56,7 @@ _CONDITIONS: dict[str, Callable[..., bool]] = {
     **dict.fromkeys(("AveragePool", "LpPool", "MaxPool", "QLinearAveragePool"), _window_fits),
     **dict.fromkeys(("GRU", "LSTM", "QAttention"), _is_not_empty),
     "Compress": _has_flat_condition,
+    "NonZero": _has_axes,
     "STFT": _has_frames,
     "TopK": _is_sorted,
 }

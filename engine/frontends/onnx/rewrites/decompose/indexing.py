@@ -136,7 +136,10 @@ def _reads_an_input(x: Term) -> bool:
 @rule("NonZero")
 def find_non_zeros(op: Builder, x: Term) -> Results:
     """NonZero becomes a running count, and a scatter of each position to its place."""
-    require(x.rank and not x.will_fold)
+    require(not x.will_fold)
+    if not x.rank:
+        # ONNX gives the result no row, where ONNX Runtime gives it one.
+        return op.NonZero(x.reshape([1])).slice(0, 0, 0)
     if 0 in x.shape:
         return op.constant(np.empty((x.rank, 0)))
     is_set = x if x.dtype == bool else ~x.equals(0)

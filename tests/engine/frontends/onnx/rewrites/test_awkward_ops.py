@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from passbench.engine import Recipe, build, open_model, run
 from tests.engine.frontends.onnx.rewrites import awkward_graphs as graphs
 from tests.engine.frontends.onnx.rewrites.building import Built, all_dynamic
 
@@ -65,3 +66,13 @@ def test_they_match_onnx_runtime_without_a_retry(kind, tmp_path):
     g = all_dynamic()
     outputs = np.hstack([graph(g) for graph in KINDS[kind]]).tolist()
     assert "Retrying" not in Built(g, outputs, tmp_path).notes
+
+
+def test_a_scalar_has_no_coordinates_but_is_counted(tmp_path):
+    """As ONNX specifies. ONNX Runtime gives it one coordinate."""
+    (path := tmp_path / "scalar.onnxtxt").write_text(
+        '<ir_version: 8, opset_import: ["" : 18]> g (float x) => (int64[?, ?] y) { y = NonZero(x) }'
+    )
+    trace = build(open_model(path), Recipe())
+    for x, count in ((0.0, 0), (2.5, 1)):
+        assert run(trace, {"x": np.array(x, np.float32)})["y"].shape == (0, count)
