@@ -100,14 +100,15 @@ def click_text(view, text, modifier=Qt.KeyboardModifier.NoModifier):
 
 
 class User:
-    def __init__(self, qtbot):
+    def __init__(self, qtbot, deletes_window=False):
         QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
         self.qtbot = qtbot
         self.desktop = Desktop()
         self.window = self.desktop.window
         # The tests that are about it turn it on again.
         self.commands.check_builds.setChecked(False)
-        qtbot.addWidget(self.window)
+        if not deletes_window:
+            qtbot.addWidget(self.window)
         with qtbot.waitExposed(self.window):
             self.desktop.start()
 

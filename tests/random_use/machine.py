@@ -122,7 +122,7 @@ class RandomUser(User):
         self._tally.faults.setdefault(complaint, f"{self._name}:\n{told}\n{details}")
 
     def _start(self, qtbot):
-        super().__init__(qtbot)
+        super().__init__(qtbot, deletes_window=True)
         self.requests = OpenRequests(self.desktop)
         self._listening.enter_context(self.requests.listening())
         self.edits.follow(self.desktop)

@@ -25,8 +25,14 @@ def shown_text(pane):
 
 def open_kernel(user, name):
     user.session.kernels.chosen.set(name)
-    user.commands.open_kernel.trigger()
+    if not user.commands.open_kernel.isChecked():
+        user.commands.open_kernel.trigger()
     user.wait()
+
+
+def is_vectorized(user, kernel):
+    open_kernel(user, kernel)
+    return bool(user.session.kernels.code.notes.vector_bits)
 
 
 def switch_off_vectorization(user, kernel):
@@ -156,7 +162,7 @@ def test_the_picker_takes_a_build_or_only_its_tools(user, tmp_path):
 
 
 @pytest.mark.claims
-def test_resnets_slowest_kernel_without_vectorization(user, resnet18):
+def test_resnets_slowest_vector_kernel_without_vectorization(user, resnet18):
     user.drop(resnet18)
     kernels = user.session.kernels
     user.open_panel("Kernels")
@@ -165,7 +171,10 @@ def test_resnets_slowest_kernel_without_vectorization(user, resnet18):
     assert "microkernel" in user.banner
     user.bench.banner.remedy.click()
     user.wait_for(lambda: user.trace and kernels.times)
-    before, after = switch_off_vectorization(user, kernels.times[0].name)
+    # IREE leaves some of the convolutions scalar, and which is slowest depends on the CPU.
+    by_time = [each.name for each in kernels.times]
+    slowest = next(name for name in by_time if is_vectorized(user, name))
+    before, after = switch_off_vectorization(user, slowest)
     assert before.vector_bits >= 128 and after.vector_bits == 0
 
 
