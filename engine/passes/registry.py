@@ -80,6 +80,9 @@ MIRROR_LOOP_RESULTS = mlir_pass(
 KEEP_PASSED_BUFFERS = mlir_pass(
     "keep-passed-buffers", "Do not free early a buffer that a loop or a branch passes on"
 )
+WIDEN_BRANCH_OPERANDS = mlir_pass(
+    "widen-branch-operands", "Have a branch pass numbers of one width, so that none is overwritten"
+)
 ORDER_WORKLOADS = mlir_pass(
     "order-workloads", "Put each kernel's distinct sizes first, so that IREE folds the others right"
 )

@@ -120,6 +120,11 @@ def _canonicalize_before_lowering(phases: Phases, situation: Situation) -> list[
     return [conversion]
 
 
+def _widen_branch_operands(phases: Phases, situation: Situation) -> list[Phase]:
+    widen = own.WIDEN_BRANCH_OPERANDS.step(locked="The last step also writes the module.")
+    return [phases["vm"].with_step(len(phases["vm"].steps), widen)]
+
+
 def _allow_any_types(phases: Phases, situation: Situation) -> list[Phase]:
     lenient = (("allow-invalid-op-datatype-combinations", "true"),)
     steps = (
@@ -301,6 +306,11 @@ ADJUSTMENTS = (
         "A run fails if a kernel is given a tensor whose dynamic size is 0.",
         lambda s: s.may_have_dynamic_sizes and target_of(s.recipe).refuses_empty_bindings,
         lambda p, _: [p["vm"].with_step(0, own.FILL_EMPTY_BINDINGS.step())],
+    ),
+    Adjustment(
+        "A branch that passes numbers of 32 and of 64 bits may overwrite one before it is read.",
+        lambda s: True,
+        _widen_branch_operands,
     ),
     Adjustment(
         "8-bit and 16-bit storage is emulated wrongly on a GPU that lacks it.",

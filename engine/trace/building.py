@@ -21,6 +21,8 @@ from passbench.engine.trace.remedies import remedy_for
 from passbench.engine.trace.results import Planned, Revised, Trace
 from passbench.engine.trace.schedule import inputs_of
 
+_LAST_STAGE = "vm/vm"
+
 
 def build(
     model: Model,
@@ -70,7 +72,7 @@ def attempt(
     hold = Hold(Cache.default().folder)
     try:
         pipeline = _planned(model, recipe, control, until)
-        until = until and pipeline.step(until).id
+        until = until and _last_to_run(pipeline, until)
         saved = ir_to_save(Path(save_ir), model, pipeline, recipe, until) if save_ir else None
         results = execute(model, pipeline, control, until, saved, keeps_ir=keeps_ir)
     except BaseException:
@@ -79,6 +81,12 @@ def attempt(
     trace = Trace(model, recipe, pipeline, results, results[-1].module)
     hold.narrow({file for result in results for file in result.files}, trace)
     return trace
+
+
+def _last_to_run(pipeline: Pipeline, until: str) -> str:
+    """Running to the end of IREE's last stage gives a module, so the steps that mend it run too."""
+    step = pipeline.step(until)
+    return pipeline.phase_of(step.id).steps[-1].id if step.id == _LAST_STAGE else step.id
 
 
 def _with_failing_pass(trace: Trace, control: Control) -> Trace:

@@ -33,7 +33,7 @@ def integers():
             "shifted": [torch.bitwise_left_shift(x, 3), torch.bitwise_right_shift(signed, 2)],
             "bytes": [signed - 3, 5 - signed, levels @ levels.outer(levels), levels**0],
             "convolved": F.conv1d(signed[None, None], signed[None, None, :3]),
-            "booleans": [flags.argmax(), flags.sum(dtype=torch.bool), flags.amin()],
+            "booleans": [flags.max(0), flags.sum(dtype=torch.bool), flags.amin()],
             "accumulated": flags.index_put((index[0],), flags, accumulate=True),
             "scattered": x[None].scatter_reduce(-1, index, -x[None], "mean"),
             "counted": [levels.bincount(), x.mean(dtype=torch.float32), x.isclose(x + 1)],

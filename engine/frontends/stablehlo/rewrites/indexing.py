@@ -116,6 +116,8 @@ def select_by_offset(op: Any) -> list[Any]:
         stays = made("compare", counts, "i1", best, candidate, **attributes_of(select))
         wins = is_inside & ((chosen < 0) | ~stays)
         best, chosen = where(wins, candidate, best), where(wins, number, chosen)
+    # IREE cannot compile a kernel that both chooses and spreads out the results of several offsets.
+    chosen, source = (made("optimization_barrier", counts, t.element, t) for t in (chosen, source))
     total, gaps = start, [stride - 1 for stride in strides]
     for number, first in enumerate(firsts):
         total = total + _placed(where(chosen.eq(number), source, 0), first, gaps, shape)

@@ -54,7 +54,9 @@ WINDOWS = {
     "cumprod": (lambda x: lax.cumprod(x, 0, reverse=True), "c"),
     "cummax": (lambda x: lax.cummax(x, 1), "uc"),
     "cumlogsumexp": (lambda x: (lax.cumlogsumexp(x, 0), lax.cumlogsumexp(x, 2, True)), "f"),
-    "padded convolution": (convolution("HNC", (2,), "SAME"), "fbc"),
+    "padded convolution": (convolution("HNC", (2,), "SAME"), "fb"),
+    # JAX cannot export one of complex numbers whose padding depends on a size.
+    "complex convolution": (convolution("HNC", (2,), [(1, 1)]), "c"),
     "grouped convolution": (convolution("NHC", (1,), [(1, -1)], 2, lhs_dilation=(2,)), "ub"),
     "long kernel": (lambda x: lax.conv(x.T, x.T[:2, :, 1:], (1,), "VALID"), "f"),
 }

@@ -104,11 +104,11 @@ def test_a_correction_has_its_row_and_a_stock_build_keeps_the_converters_result(
 def test_an_op_on_which_the_converter_fails_is_named(tmp_path):
     model = Lite()
     x = model.op("TANH", [model.input([1, 6, 6, 2])], model.tensor([1, 6, 6, 2]))
-    # Its result is one pixel too small.
+    # It gives 5 x 5 pixels, which do not fit the result of the next op.
     window = {"filterWidth": 2, "filterHeight": 2, "strideW": 1, "strideH": 1, "padding": VALID}
     x = model.op("AVERAGE_POOL_2D", [x], model.tensor([1, 4, 4, 2]), "Pool2D", **window)
     model.op("TANH", [x], model.output([1, 4, 4, 2]))
-    with pytest.raises(InputError, match="at 'main_2', AVERAGE_POOL_2D is refused"):
+    with pytest.raises(InputError, match="at 'main_3', TANH is refused: .* same shape"):
         open_model(model.save(tmp_path / "m.tflite"))
 
 

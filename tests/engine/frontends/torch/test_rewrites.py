@@ -126,7 +126,7 @@ def test_an_import_that_fails_names_its_layer(tmp_path):
             return x.to(torch.uint16).float()
 
     path = small.save(nn.Sequential(nn.ReLU(), Narrowed()), (torch.ones(3),), tmp_path / "m.pt2")
-    with pytest.raises(ModelError, match=r"at aten\.to '1\.to'.*torch\.uint16"):
+    with pytest.raises(ModelError, match=r"at aten\.to 'to'.*torch\.uint16"):
         open_model(path)
 
 
