@@ -23,7 +23,7 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
             if op.name == "tensor.extract" or _may_be_large(op.operands[place].type):
                 mlir.for_change()
                 with op.context, op.location, ir.InsertionPoint(_outside_loop_nest(op)):
-                    op.operands[place] = _behind_barrier(op.operands[place])
+                    op.operands[place] = behind_barrier(op.operands[place])
         # A result of a sort that nothing uses would go on the stack too.
         for result in op.results if op.name == "iree_linalg_ext.sort" else ():
             if not result.type.has_static_shape and not list(result.uses):
@@ -61,7 +61,7 @@ def _outside_loop_nest(op: Any) -> Any:
     return op.parent if op.parent.name == "linalg.generic" else op
 
 
-def _behind_barrier(value: Any) -> Any:
+def behind_barrier(value: Any) -> Any:
     """The barrier hides the sizes too, so they are tied to its result."""
     sizes = dynamic_sizes_of(value)
     hidden = made("util.optimization_barrier", value.type, value)

@@ -83,6 +83,9 @@ KEEP_PASSED_BUFFERS = mlir_pass(
 WIDEN_BRANCH_OPERANDS = mlir_pass(
     "widen-branch-operands", "Have a branch pass numbers of one width, so that none is overwritten"
 )
+LIMIT_FUSION = mlir_pass(
+    "limit-fusion", "Keep apart the ops that IREE cannot compile as one kernel"
+)
 ORDER_WORKLOADS = mlir_pass(
     "order-workloads", "Put each kernel's distinct sizes first, so that IREE folds the others right"
 )

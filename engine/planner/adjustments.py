@@ -25,6 +25,7 @@ Phases = dict[str, Phase]
 _DATA_TILING = re.compile(r"--iree-(opt|dispatch-creation)-data-tiling(=true|=1)?")
 _EARLY_FREES = "iree-stream-automatic-reference-counting"
 _FUSE_ENCODINGS = "iree-dispatch-creation-fuse-encoding-ops-into-dispatch-regions-pass"
+_FORMS_KERNELS = "iree-dispatch-creation-form-dispatch-regions"
 _REFINES_USAGE = "iree-stream-refine-usage"
 _COPIES_ON_WRITE = "iree-stream-materialize-copy-on-write"
 _EVALUATES_CONSTANTS = "iree-consteval-jit-globals"
@@ -301,6 +302,12 @@ ADJUSTMENTS = (
         "A scatter, a sort or a gather fails if a tensor of dynamic size is fused into it.",
         lambda s: s.may_have_dynamic_sizes,
         lambda p, _: [p["dispatch-creation"].with_step(0, own.KEEP_IN_BUFFERS.step())],
+    ),
+    Adjustment(
+        "The flags for speed fuse ops into kernels that need a stack of dynamic size, or that pack "
+        "booleans.",
+        lambda s: any(map(_DATA_TILING.fullmatch, s.flags)),
+        lambda p, _: [_before_each(p["dispatch-creation"], _FORMS_KERNELS, own.LIMIT_FUSION)],
     ),
     Adjustment(
         "A run fails if a kernel is given a tensor whose dynamic size is 0.",

@@ -1,4 +1,5 @@
 import itertools
+import re
 
 import numpy as np
 import pytest
@@ -66,7 +67,15 @@ def wrong_loops(trace):
             yield name
 
 
+def mixed_blocks(path):
+    blocks = re.findall(r"\^bb\d+\(.*\):", path.read_text())
+    return [each for each in blocks if re.search(r": [if]32", each) and ": i64" in each]
+
+
 def test_a_loop_carries_numbers_of_both_widths(model):
-    assert list(wrong_loops(build(model, Recipe(), until="vm/vm"))) == []
-    # When this fails, IREE has been mended, and the step can go.
-    assert any(wrong_loops(build(model, Recipe(stock=True))))
+    trace = build(model, Recipe(), until="vm/vm")
+    assert list(wrong_loops(trace)) == []
+    # Whether IREE goes wrong on such a block differs from compile to compile.
+    widening = trace.results[-1]
+    assert len(mixed_blocks(widening.before)) >= len(ORDERS)
+    assert mixed_blocks(widening.after) == []

@@ -21,15 +21,14 @@ def _cubic(distance: Value) -> Value:
 def _weights(
     kernel: Callable[[Value], Value], size: Any, count: Any, corners: bool, factor: float | None
 ) -> Value:
-    """What each of `size` pixels gives to each of `count`."""
+    """What each of `size` pixels gives to each of `count`. They do not add up to 1."""
     old, new = torch.full((), size).float(), torch.full((), count).float()
     if corners:
         step = torch.where(new > 1, (old - 1) / (new - 1), 0)
     else:
         step = torch.full((), 1 / factor) if factor else old / new
     offsets = torch.arange(size)[:, None] + 0.5 - (torch.arange(count) + 0.5) * step
-    weights = kernel(offsets.abs() / step.clamp(min=1))
-    return weights / weights.sum(0)
+    return kernel(offsets.abs() / step.clamp(min=1))
 
 
 @rewrites(
@@ -43,7 +42,9 @@ def resize_with_antialiasing(
     """Multiply by a matrix of weights along each axis."""
     kernel = _cubic if "bicubic" in str(operator) else _triangle
     for count, factor in zip(counts, factors, strict=True):
-        x = x.mT @ _weights(kernel, x.shape[-2], count, corners, factor).to(x.dtype)
+        weights = _weights(kernel, x.shape[-2], count, corners, factor)
+        wide = torch.promote_types(x.dtype, weights.dtype)
+        x = (x.mT.to(wide) @ weights.to(wide) / weights.sum(0)).to(x.dtype)
     return x
 
 

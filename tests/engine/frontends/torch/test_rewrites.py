@@ -13,6 +13,8 @@ from tests.models.torch_cases import cases_of, write
 from tests.reference import assert_close, floats
 
 IMPORTED = "import/torch-check-support"
+# It is a custom operator.
+CHUNKED_LOSS = "nn.functional.linear_cross_entropy.chunked_none"
 # IREE as it comes gives wrong numbers for each of these, or no module.
 EVERYDAY = """
     views.merged_rows indices.last_row bags.weighted resizing.nearest control.cond
@@ -47,9 +49,9 @@ def test_each_kind_of_call_gives_pytorchs_result(part):
 @pytest.mark.parametrize(
     ("dynamic", "count", "may_be_refused"),
     [
-        pytest.param(False, 12, [], marks=pytest.mark.claims),
-        pytest.param(False, 32, [], marks=pytest.mark.slow),
-        pytest.param(True, 12, [], marks=pytest.mark.slow),
+        pytest.param(False, 12, [CHUNKED_LOSS], marks=pytest.mark.claims),
+        pytest.param(False, 32, [CHUNKED_LOSS], marks=pytest.mark.slow),
+        pytest.param(True, 12, [CHUNKED_LOSS], marks=pytest.mark.slow),
     ],
 )
 def test_a_sample_of_pytorchs_operators(dynamic, count, may_be_refused):
