@@ -23,7 +23,7 @@ def converted(name, value, old, new):
 
 
 def shuffling(name, order):
-    """In each round, a loop moves its numbers to other places, some of them through another type."""
+    """In each round, a loop moves its numbers to other places, some through another type."""
     places, types = range(len(TYPES)), ", ".join(TYPES)
     lines = [f"%zero_{t} = arith.constant {'0.0' if t == 'f32' else 0} : {t}" for t in TYPES[:3]]
     for n, t in enumerate(TYPES):

@@ -108,7 +108,7 @@ def test_an_op_on_which_the_converter_fails_is_named(tmp_path):
     window = {"filterWidth": 2, "filterHeight": 2, "strideW": 1, "strideH": 1, "padding": VALID}
     x = model.op("AVERAGE_POOL_2D", [x], model.tensor([1, 4, 4, 2]), "Pool2D", **window)
     model.op("TANH", [x], model.output([1, 4, 4, 2]))
-    with pytest.raises(InputError, match="at 'main_3', TANH is refused: .* same shape"):
+    with pytest.raises(InputError, match=r"at 'main_3', TANH is refused: .* same shape"):
         open_model(model.save(tmp_path / "m.tflite"))
 
 
