@@ -25,6 +25,7 @@ _USUAL_COUNT = 100
 # A line of counts after so many cases.
 _REPORTED_EVERY = 32
 _OF_ONE_MODEL = "dims values keep passes case until entry inputs texts picture".split()
+_FLAGS = {"dims": "dim", "values": "value", "passes": "pass-pipeline", "texts": "text"}
 
 
 @command
@@ -48,8 +49,9 @@ def fuzz(
     """Try a pipeline on generated models. Ctrl+C keeps what has been found."""
     if count and budget:
         raise InputError("Choose one of --count and --budget.")
-    if any(getattr(options, name) is not None for name in _OF_ONE_MODEL):
-        raise InputError("fuzz makes its own models, so it takes no option that is about one.")
+    for name in (name for name in _OF_ONE_MODEL if getattr(options, name) is not None):
+        flag = _FLAGS.get(name, name)
+        raise InputError(f"fuzz makes its own models, so it does not take --{flag}.")
     campaign = Campaign(
         tuple(formats or ()), seed, None if budget else count or _USUAL_COUNT, budget
     )
@@ -57,6 +59,7 @@ def fuzz(
     sample = SAMPLES / FORMATS[formats_of(campaign)[0]].sample
     with reporting("fuzzing", options.timeout, _Reporter()) as control:
         _, recipe, device = opened_to_run(str(sample), options, control.quietly())
+        say(f"Fuzzing. Faults are saved in {output}, and Ctrl+C keeps them.")
         with cancel_on_interrupt(control):
             tally = run_campaign(campaign, recipe, output, control, device=device)
     if as_json:
@@ -64,7 +67,7 @@ def fuzz(
     else:
         for fault in tally.faults:
             typer.echo(f"{_described(fault)}\n  {output / fault.model}")
-        typer.echo(str(tally))
+        typer.echo(f"Interrupted after {tally}" if tally.cancelled else str(tally))
     raise typer.Exit(int(tally.has_failed))
 
 

@@ -11,10 +11,18 @@ from pathlib import Path
 
 from passbench.engine.errors import Cancelled, InputError
 from passbench.engine.extras import require
-from passbench.engine.fuzzing.findings import PIPELINE, Finding, Tally, file_stem, save_report
+from passbench.engine.fuzzing.added_passes import check_pass_files, require_applied
+from passbench.engine.fuzzing.findings import (
+    PIPELINE,
+    Finding,
+    Tally,
+    file_stem,
+    save_report,
+    set_earlier_run_aside,
+)
 from passbench.engine.fuzzing.formats import FORMATS
 from passbench.engine.fuzzing.in_worker import tasks
-from passbench.engine.fuzzing.judging import Judge, Kind, Outcome, inputs_of
+from passbench.engine.fuzzing.judging import Judge, Kind, inputs_of
 from passbench.engine.fuzzing.programs import Program
 from passbench.engine.fuzzing.reduction import Reduction
 from passbench.engine.fuzzing.source import Source
@@ -68,7 +76,9 @@ def fuzz(
     if recipe.passes is not None:
         raise InputError(NO_MODULE)
     recipe = for_any_model(recipe)
+    check_pass_files(recipe)
     make_folder(folder)
+    set_earlier_run_aside(folder)
     save_recipe(recipe, folder / PIPELINE)
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(scratch_folder()))
@@ -87,6 +97,8 @@ def fuzz(
                         fuzzer.judges[name].check_recipe()
                 with starting_with(nurseries[name]):
                     fuzzer.run_round(fuzzer.judges[name], seeds)
+                if name == formats[-1]:
+                    require_applied(recipe, fuzzer.judges.values())
         return fuzzer.report(cancelled=control.cancelled)
 
 
@@ -223,13 +235,14 @@ class _Fuzzer:
         for step in (reduction.drop_nodes, reduction.shrink_tensors, reduction.leave_alone):
             if self._key_of(format.name, reduction) not in self._findings:
                 step()
+        reduction.is_finished = True
 
     def _record(self, judge: Judge, reduction: Reduction) -> None:
         key = self._key_of(judge.source.format.name, reduction)
         if known := self._findings.get(key):
             self._findings[key] = replace(known, count=known.count + 1)
         elif len(self._findings) < _MOST_FINDINGS:
-            self._findings[key] = self._saved(judge, reduction.program, reduction.outcome)
+            self._findings[key] = self._saved(judge, reduction)
         self._control.emit(self._tally())
 
     def _key_of(self, format: str, reduction: Reduction) -> object:
@@ -239,15 +252,19 @@ class _Fuzzer:
         alone = (key for op in ops if (key := (*fault, frozenset([op]))) in self._findings)
         return next(alone, (*fault, frozenset(ops)))
 
-    def _saved(self, judge: Judge, program: Program, outcome: Outcome) -> Finding:
-        format = judge.source.format
+    def _saved(self, judge: Judge, reduction: Reduction) -> Finding:
+        format, program, outcome = judge.source.format, reduction.program, reduction.outcome
+        # Until a wrong case has been tried alone, nothing says that it needs its company.
+        is_untried = outcome.kind is Kind.WRONG and not reduction.is_finished
+        programs = outcome.company if outcome.company and not is_untried else [program]
         stem = file_stem(outcome.kind, format.name, program.seed, program.ops)
         model, inputs = f"{stem}{format.suffix}", f"{stem}.inputs.npz"
         with judge.source.despite_cancelling():
-            whole = judge.write(outcome.company or [program], self._folder / model)
+            whole = judge.write(programs, self._folder / model)
         save_arrays(by_position(inputs_of(whole, outcome.run)), self._folder / inputs)
+        origin = format.name, program.seed, program.ops
         return Finding(
-            outcome.kind, outcome.summary, format.name, program.seed, program.ops, model, inputs
+            outcome.kind, outcome.summary, *origin, model, inputs, reduced=reduction.is_finished
         )
 
     def _tally(self) -> Tally:

@@ -32,6 +32,8 @@ _BREAKS_TIES = re.compile(r"top_?k|sort|kthvalue|median|mode|with_indices", re.I
 _LONGEST_SHIFT = 7
 # Below this, a GELU is only what is left of 1 + erf(x), which frameworks write in different ways.
 _CANCELS, _CANCELS_BELOW = re.compile(r"gelu", re.IGNORECASE), -3
+# Just below 0, ONNX Runtime's exp(x) - 1 has no digits left.
+_EXPONENTIAL_UNITS, _NEAR_ZERO = re.compile(r"Celu|Elu|Selu"), 1e-3
 
 
 def nudged(array: Array, name: str, shadow: int, is_exact: bool = True) -> Array:
@@ -45,7 +47,9 @@ def nudged(array: Array, name: str, shadow: int, is_exact: bool = True) -> Array
     units = _NUDGE if bits >= 23 else _NARROW_NUDGE
     signs = np.random.default_rng(zlib.crc32(name.encode())).choice((-1, 1), array.shape)
     with np.errstate(all="ignore"):
-        moved = values * (1 + (-1) ** shadow * signs * units * 2.0**-bits)
+        change = (-1) ** shadow * signs * units * 2.0**-bits
+        # A complex number turns too, and so crosses a branch cut that it is on.
+        moved = values * (1 + change * (1 + 1j if values.dtype.kind == "c" else 1))
         return np.asarray(moved, array.dtype)
 
 
@@ -65,6 +69,8 @@ def require_defined_operands(node: Node, operands: Mapping[str, Array]) -> None:
         raise Rejected
     if arrays and _CANCELS.search(node.op) and _is_all_below(arrays[0], _CANCELS_BELOW):
         raise Rejected
+    if arrays and _EXPONENTIAL_UNITS.fullmatch(node.op) and _is_all_tiny(arrays[0]):
+        raise Rejected
     if len(node.arguments) < 2 or not arrays or any(precision_of(x.dtype.name) for x in arrays):
         return
     second = node.arguments[1]
@@ -79,6 +85,10 @@ def require_defined_operands(node: Node, operands: Mapping[str, Array]) -> None:
 
 def _is_all_below(array: Array, limit: float) -> bool:
     return array.size > 0 and array.dtype.kind == "f" and bool((array < limit).all())
+
+
+def _is_all_tiny(array: Array) -> bool:
+    return _is_all_below(np.abs(array), _NEAR_ZERO)
 
 
 def require_defined_results(operands: Iterable[Array], results: Sequence[Array]) -> None:

@@ -1,5 +1,6 @@
 """What a campaign has found, and the folder that it is kept in."""
 
+import itertools
 import json
 import re
 from collections import Counter
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from passbench.engine.fuzzing.judging import Kind
-from passbench.engine.storage.files import write_file
+from passbench.engine.storage.files import make_folder, write_file
 
 REPORT, PIPELINE = "report.json", "pipeline.toml"
 
@@ -18,6 +19,7 @@ class Finding:
     """A fault, which `count` cases have shown. `model` and `inputs` are paths inside the folder.
 
     The first of those cases is the one of `format` with that `seed`. `ops` are what is left of it.
+    It is not `reduced` if the run ended before that was done.
     """
 
     kind: Kind
@@ -28,11 +30,13 @@ class Finding:
     model: str
     inputs: str
     count: int = 1
+    reduced: bool = True
 
     @property
     def title(self) -> str:
         ops = list(dict.fromkeys(self.ops))
-        return ", ".join(ops[:4]) + (f" and {len(ops) - 4} more" if len(ops) > 4 else "")
+        more = f" and {len(ops) - 4} more" if len(ops) > 4 else ""
+        return ", ".join(ops[:4]) + more + ("" if self.reduced else ", not reduced")
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,8 @@ class Tally:
         }
 
     def __str__(self) -> str:
-        counts = (f"{self.counts[kind]:,} {title_of(kind).lower()}" for kind in Kind)
+        kinds = (kind for kind in Kind if self.counts[kind] or kind is Kind.RIGHT)
+        counts = (f"{self.counts[kind]:,} {title_of(kind).lower()}" for kind in kinds)
         return f"{self.tried:,} tried: {', '.join(counts)}"
 
 
@@ -82,3 +87,14 @@ def file_stem(kind: Kind, format: str, seed: int, ops: tuple[str, ...]) -> str:
 def save_report(tally: Tally, folder: Path) -> None:
     report = {"format": "passbench-fuzz", "version": 1, **tally.as_data()}
     write_file(folder / REPORT, json.dumps(report, indent=1).encode())
+
+
+def set_earlier_run_aside(folder: Path) -> None:
+    """If it found any fault, it moves whole into a folder of its own."""
+    faults = [path for kind in Kind for path in folder.glob(f"{kind}-*-[0-9]*-*.*")]
+    if not faults or not (folder / PIPELINE).exists():
+        return
+    names = (folder / f"earlier-{number}" for number in itertools.count(1))
+    make_folder(earlier := next(name for name in names if not name.exists()))
+    for path in (*faults, *folder.glob(REPORT), folder / PIPELINE):
+        path.rename(earlier / path.name)

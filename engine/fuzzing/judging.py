@@ -23,7 +23,7 @@ from passbench.engine.kernels.listing import kernels_of
 from passbench.engine.microkernels.executables import KERNELS
 from passbench.engine.model.arrays import Array, by_position
 from passbench.engine.model.model import Model
-from passbench.engine.pipeline.recipe import Recipe
+from passbench.engine.pipeline.recipe import Edit, Recipe
 from passbench.engine.planner.planning import plan
 from passbench.engine.trace.building import attempt, build
 from passbench.engine.trace.remedies import remedy_for
@@ -72,7 +72,8 @@ class _Failed(Exception):
 class Judge:
     """`microkernels` collects the kinds of those that have been run.
 
-    `unapplied` has a note for each edit of the recipe that some model had no step for.
+    `unapplied` has a note for each edit of the recipe that some model had no step for. `applied`
+    has the edits that any model had one for.
     """
 
     def __init__(
@@ -81,6 +82,7 @@ class Judge:
         self.source = source
         self.microkernels: set[str] = set()
         self.unapplied: set[str] = set()
+        self.applied: set[Edit] = set()
         self._recipe, self._device, self._control = recipe, device, control
         self._path = folder / f"model{source.format.suffix}"
 
@@ -157,6 +159,7 @@ class Judge:
         """With the outcome of a program that it computes right. Only one alone is retried."""
         planned = plan(model, self._recipe, self._limited(_BUILD_SECONDS))
         self.unapplied |= {edit.orphan_note() for edit in planned.orphans}
+        self.applied |= set(self._recipe.edits) - set(planned.orphans)
         trace = self._attempt(model, self._recipe, until)
         while (remedy := remedy_for(trace)) and not remedy.guess:
             trace = self._attempt(model, remedy.recipe, until)
@@ -206,7 +209,7 @@ def inputs_of(programs: Sequence[Program], run: int) -> list[Array]:
 
 
 def _mismatch(difference: Difference) -> str:
-    return str(replace(difference, name="An output"))
+    return str(replace(difference, name="An output")).removeprefix("An output: ")
 
 
 def _outcome_of_build(trace: Trace) -> Outcome:

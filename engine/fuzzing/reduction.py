@@ -17,6 +17,7 @@ class Reduction:
 
     def __init__(self, judge: Judge, program: Program, outcome: Outcome) -> None:
         self.program, self.outcome = program, outcome
+        self.is_finished = False
         self._judge = judge
 
     def drop_nodes(self) -> None:

@@ -86,6 +86,7 @@ WIDEN_BRANCH_OPERANDS = mlir_pass(
 LIMIT_FUSION = mlir_pass(
     "limit-fusion", "Keep apart the ops that IREE cannot compile as one kernel"
 )
+TRIM_WINDOWS = mlir_pass("trim-windows", "Cut off the end of an axis that its one window misses")
 ORDER_WORKLOADS = mlir_pass(
     "order-workloads", "Put each kernel's distinct sizes first, so that IREE folds the others right"
 )

@@ -26,6 +26,7 @@ _DATA_TILING = re.compile(r"--iree-(opt|dispatch-creation)-data-tiling(=true|=1)
 _EARLY_FREES = "iree-stream-automatic-reference-counting"
 _FUSE_ENCODINGS = "iree-dispatch-creation-fuse-encoding-ops-into-dispatch-regions-pass"
 _FORMS_KERNELS = "iree-dispatch-creation-form-dispatch-regions"
+_DROPS_UNIT_AXES = "iree-dispatch-creation-fold-unit-extent-dims"
 _REFINES_USAGE = "iree-stream-refine-usage"
 _COPIES_ON_WRITE = "iree-stream-materialize-copy-on-write"
 _EVALUATES_CONSTANTS = "iree-consteval-jit-globals"
@@ -119,6 +120,12 @@ def _canonicalize_before_lowering(phases: Phases, situation: Situation) -> list[
         for position in conversion.positions_of("iree-stablehlo-to-iree-input"):
             conversion = conversion.with_step(position, conversion.steps[first])
     return [conversion]
+
+
+def _trim_windows(phases: Phases, situation: Situation) -> list[Phase]:
+    optimization = phases["global-optimization"]
+    firsts = optimization.positions_of(_DROPS_UNIT_AXES)[:1]
+    return [optimization.with_step(position, own.TRIM_WINDOWS.step()) for position in firsts]
 
 
 def _widen_branch_operands(phases: Phases, situation: Situation) -> list[Phase]:
@@ -302,6 +309,11 @@ ADJUSTMENTS = (
         "A scatter, a sort or a gather fails if a tensor of dynamic size is fused into it.",
         lambda s: s.may_have_dynamic_sizes,
         lambda p, _: [p["dispatch-creation"].with_step(0, own.KEEP_IN_BUFFERS.step())],
+    ),
+    Adjustment(
+        "A pooling or a convolution fails if it has one window along an axis, which ends early.",
+        lambda s: True,
+        _trim_windows,
     ),
     Adjustment(
         "The flags for speed fuse ops into kernels that need a stack of dynamic size, or that pack "

@@ -16,6 +16,11 @@ def samples():
             "gcd": torch.gcd(large, large.flip(0)),
             "negated": -large,
             "floor": large // 7,
+            "signs of constants": [
+                a[0, :3] * op(torch.full((3,), number))
+                for op in (torch.trunc, torch.sign, torch.sgn, torch.frac)
+                for number in (2.5, -2.5)
+            ],
             "near ties": (-1 - a[:, 0].abs() * 1e-6).sort()[0].view(torch.int32),
         }
 

@@ -3,6 +3,7 @@
 import numpy as np
 from onnx import numpy_helper
 
+from passbench.engine.fuzzing.generator import Rejected
 from passbench.engine.fuzzing.generators.onnx_calls import Call, Guess, contrib, form, total
 from passbench.engine.fuzzing.generators.onnx_image_forms import activation
 from passbench.engine.fuzzing.programs import fixed
@@ -69,7 +70,10 @@ def fourier(g: Guess) -> Call:
 @form("STFT")
 def short_time_fourier(g: Guess) -> Call:
     x = g.fitted(None, None, 1)
-    frame = min(g.pick(2, 5, 8, 16), *x.shape[1])
+    frame = min(g.pick(3, 5, 8, 16), *x.shape[1])
+    if frame < 3:
+        # Every imaginary part would be 0, or ONNX Runtime's rounding error in its place.
+        raise Rejected
     operands = [x, g.listed(g.pick(1, 2, 3)), g.maybe(g.weights(frame)), g.listed(frame)]
     return Call(operands, g.some(onesided=_SWITCH))
 

@@ -529,6 +529,9 @@ def _both_ways(call: Call) -> list[Any]:
     call.require_type("float32")
     call.options["fusedActivationFunction"] = schema.ActivationFunctionType.TANH
     call.gives *= 1 if call.options["mergeOutputs"] else 2
+    # With the batch first and merged outputs, LiteRT's LSTM reads past the end of its state.
+    if "LSTM" in call.op and call.options["mergeOutputs"]:
+        call.options["timeMajor"] = True
     units = _features(call)
     state = (call.length(1 if call.options["timeMajor"] else 0), units)
     gates = range(4 if "LSTM" in call.op else 1)

@@ -1,10 +1,11 @@
 import json
 import threading
+from dataclasses import replace
 
 import onnx
 import pytest
 
-from passbench.engine import Control, Edit, InputError, Recipe, save_recipe
+from passbench.engine import Control, Edit, InputError, Recipe, load_recipe, save_recipe
 from passbench.engine.fuzzing.campaign import Campaign, fuzz
 from passbench.engine.fuzzing.findings import Tally
 from passbench.engine.fuzzing.formats import FORMATS
@@ -76,7 +77,27 @@ def test_cancelling_keeps_what_was_found(planted, tmp_path):
         node.op_type for node in onnx.load(tmp_path / "faults" / fault.model).graph.node
     ]
     assert json.loads((tmp_path / "faults/report.json").read_text())["wrong"] == 1
-    assert not workers()
+    assert not workers() and not fault.reduced
+
+    # The next run in that folder takes nothing from this one.
+    fuzz(Campaign(("onnx",), SEED, count=0), Recipe(), tmp_path / "faults")
+    earlier = tmp_path / "faults/earlier-1"
+    assert load_recipe(earlier / "pipeline.toml", trust=True) == planted
+    assert json.loads((earlier / "report.json").read_text())["wrong"] == 1
+    assert (earlier / fault.model).exists() and (earlier / fault.inputs).exists()
+
+
+def test_a_pass_that_would_never_run_is_an_error(planted, tmp_path):
+    def error_of(**changes):
+        recipe = Recipe(edits=(replace(planted.edits[0], **changes),))
+        with pytest.raises(InputError) as raised:
+            fuzz(Campaign(("onnx",), SEED, count=1), recipe, tmp_path / "faults")
+        return str(raised.value)
+
+    (broken := tmp_path / "broken.py").write_text("def run(module:")
+    assert "gone.py" in error_of(insert=str(tmp_path / "gone.py"))
+    assert "broken.py:1: SyntaxError" in error_of(insert=str(broken))
+    assert "no generated model has a step 'abi/strat'" in error_of(after="abi/strat")
 
 
 @pytest.mark.claims

@@ -101,6 +101,7 @@ class FuzzPanel(QWidget):
     def _lock_choices(self, is_running: bool) -> None:
         for choice in (self.format, self.seed, self.count):
             choice.setEnabled(not is_running)
+        self._show(self._state.tally.value)
 
     def _show_status(self, text: str) -> None:
         self.status.setText(text)
@@ -110,7 +111,8 @@ class FuzzPanel(QWidget):
     def _show(self, tally: Tally) -> None:
         self.counts.setText(str(tally))
         self.counts.setVisible(bool(tally.tried))
-        self.faults.hint = "No fault has been found." if tally.tried else _INVITATION
+        has_started = tally.tried or self._state.is_running.value
+        self.faults.hint = _hint_on(tally) if has_started else _INVITATION
         self.faults.viewport().update()
         faults = sorted(tally.faults, key=lambda fault: -list(Kind).index(fault.kind))
         if faults != self._listed:
@@ -144,3 +146,9 @@ class FuzzPanel(QWidget):
     def _open(self) -> None:
         if fault := self._chosen:
             self._state.chosen.emit(fault)
+
+
+def _hint_on(tally: Tally) -> str:
+    if tally.tried > tally.counts[Kind.RIGHT]:
+        return "A fault is listed once it has been reduced."
+    return "No fault has been found."

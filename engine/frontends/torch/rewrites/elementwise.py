@@ -45,6 +45,24 @@ def sign_bit(x: Value) -> Value:
     return (x < 0) | (x.reciprocal() < 0) if x.is_floating_point() else x < 0
 
 
+@rewrites("sign.default sgn.default", lambda call: call.arguments[0].is_float)
+def sign_by_comparing(x: Value) -> Value:
+    """Compare with a float. IREE compares with an integer, and folds constants wrongly."""
+    return (x > 0.0).to(x.dtype) - (x < 0.0).to(x.dtype)
+
+
+@rewrites("trunc.default fix.default", lambda call: call.arguments[0].is_float)
+def round_towards_zero(x: Value) -> Value:
+    """Round up or down. IREE's own takes the sign, which it folds wrongly for a constant."""
+    return torch.where(x < 0.0, x.ceil(), x.floor())
+
+
+@rewrites("frac.default", lambda call: call.arguments[0].is_float)
+def fraction(x: Value) -> Value:
+    """Subtract the whole part."""
+    return x - round_towards_zero(x)
+
+
 @rewrites("isfinite", is_real)
 def is_finite(x: Value) -> Value:
     """Compare the magnitude with infinity."""

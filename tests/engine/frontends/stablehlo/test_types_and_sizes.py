@@ -49,6 +49,7 @@ def widening_product(x):
 WINDOWS = {
     "padded pool": (pool((3, 2, 1), (2, 1, 2), "SAME"), "fubc"),
     "spaced pool": (pool((2, 2, 1), (2, 1, 2), [(2, -1), (0, 1), (0, 0)], (2, 1, 1)), "ub"),
+    "one short window": (pool((1, 3, 2), (1, 2, 2), "VALID"), "fi"),
     "global pool": (lambda x: pool((x.shape[0], 2, 1), (1, 1, 1), "VALID")(x), "f"),
     "cumsum": (lambda x: lax.cumsum(x, 0), "uc"),
     "cumprod": (lambda x: lax.cumprod(x, 0, reverse=True), "c"),
