@@ -17,7 +17,7 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
         if op.name != "linalg.generic" or op.parent.name.startswith("flow.dispatch"):
             continue
         for result in op.results:
-            if _would_go_on_stack(op, result) or _would_pack_booleans(op, result):
+            if _would_go_on_stack(op, result) or _would_fail_to_pack(op, result):
                 mlir.for_change()
                 _keep_in_buffer(op, result)
     return program
@@ -43,11 +43,15 @@ def _would_go_on_stack(op: Any, result: Any) -> bool:
     return len(uses) > 1 and is_dynamic and not is_along_rows
 
 
-def _would_pack_booleans(op: Any, result: Any) -> bool:
-    """Data tiling spreads from a product to the ops around it, and cannot pad booleans."""
+def _would_fail_to_pack(op: Any, result: Any) -> bool:
+    """Data tiling spreads from a product to the ops around it.
+
+    It can neither pad booleans nor unpack several results of one op.
+    """
     users = [use.owner for use in result.uses if use.owner.name == "linalg.generic"]
     if _is_product(op):
-        return any(_reads_booleans(user) and not _reduced_loops(user) for user in users)
+        epilogues = (user for user in users if not _reduced_loops(user))
+        return any(_reads_booleans(each) or len(each.results) > 1 for each in epilogues)
     is_conversion = len(op.operands) == 2 and _reads_booleans(op) and not _reduced_loops(op)
     return is_conversion and any(map(_is_product, users))
 

@@ -316,8 +316,8 @@ ADJUSTMENTS = (
         _trim_windows,
     ),
     Adjustment(
-        "The flags for speed fuse ops into kernels that need a stack of dynamic size, or that pack "
-        "booleans.",
+        "The flags for speed fuse ops into kernels that need a stack of dynamic size, or that data "
+        "tiling cannot pack.",
         lambda s: any(map(_DATA_TILING.fullmatch, s.flags)),
         lambda p, _: [_before_each(p["dispatch-creation"], _FORMS_KERNELS, own.LIMIT_FUSION)],
     ),

@@ -52,11 +52,32 @@ def _has_flat_condition(x: Array, condition: Array, **attributes: Any) -> bool:
     return condition.ndim == 1
 
 
+def _has_a_mean(x: Array, *others: Any, **attributes: Any) -> bool:
+    """ONNX leaves the mean of nothing open."""
+    return x.size > 0
+
+
+def _has_a_product(x: Array, *others: Any, **attributes: Any) -> bool:
+    """ONNX Runtime saturates a product of integers that overflows."""
+    if x.dtype.kind not in "iu":
+        return True
+    bits = np.log2(np.abs(x[x != 0].astype(np.float64))).sum()
+    return bool(bits < np.log2(np.iinfo(x.dtype).max))
+
+
+def _has_a_logarithm(x: Array, *others: Any, **attributes: Any) -> bool:
+    """An integer cannot hold the logarithm of a sum that is not positive."""
+    return x.dtype.kind not in "iu" or (x.size > 0 and bool((x > 0).all()))
+
+
 _CONDITIONS: dict[str, Callable[..., bool]] = {
     **dict.fromkeys(("AveragePool", "LpPool", "MaxPool", "QLinearAveragePool"), _window_fits),
     **dict.fromkeys(("GRU", "LSTM", "QAttention"), _is_not_empty),
     "Compress": _has_flat_condition,
     "NonZero": _has_axes,
+    "ReduceLogSum": _has_a_logarithm,
+    "ReduceMean": _has_a_mean,
+    "ReduceProd": _has_a_product,
     "STFT": _has_frames,
     "TopK": _is_sorted,
 }

@@ -37,6 +37,9 @@ def test_seeds_give_varied_programs_and_always_the_same():
     [
         ("Log", [np.float32([1, -1])], {}),
         ("Div", [np.int32([1, 2]), np.int32([1, 0])], {}),
+        ("ReduceProd", [np.int32([70000, 70000])], {}),
+        ("ReduceLogSum", [np.int32([-4, 1])], {}),
+        ("Celu", [np.float32([-1e-21, -3e-20])], {}),
         ("Cast", [np.float32([1.5, 300.5])], {"to": 2}),
         ("Floor", [np.float32([0.5, 2 + 2e-7])], {}),
         ("Sin", [np.float32([0.5, 123456.7])], {}),
