@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+from onnx import TensorProto, helper
 
 from passbench.engine.fuzzing.generator import Rejected
 from passbench.engine.fuzzing.programs import Node
@@ -70,12 +71,24 @@ def _has_a_logarithm(x: Array, *others: Any, **attributes: Any) -> bool:
     return x.dtype.kind not in "iu" or (x.size > 0 and bool((x > 0).all()))
 
 
+def _is_of_floats(x: Array, *others: Any, **attributes: Any) -> bool:
+    """A result that is cut to an integer may be just above or below one."""
+    return x.dtype.kind not in "iu"
+
+
+def _gives_floats(size: Array, output_datatype: int = TensorProto.FLOAT, **attributes: Any) -> bool:
+    """As `_is_of_floats`."""
+    return helper.tensor_dtype_to_np_dtype(output_datatype).kind not in "iu"
+
+
 _CONDITIONS: dict[str, Callable[..., bool]] = {
     **dict.fromkeys(("AveragePool", "LpPool", "MaxPool", "QLinearAveragePool"), _window_fits),
     **dict.fromkeys(("GRU", "LSTM", "QAttention"), _is_not_empty),
+    **dict.fromkeys(("BlackmanWindow", "HammingWindow", "HannWindow"), _gives_floats),
     "Compress": _has_flat_condition,
     "NonZero": _has_axes,
     "ReduceLogSum": _has_a_logarithm,
+    "ReduceLogSumExp": _is_of_floats,
     "ReduceMean": _has_a_mean,
     "ReduceProd": _has_a_product,
     "STFT": _has_frames,
