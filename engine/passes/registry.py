@@ -87,6 +87,9 @@ LIMIT_FUSION = mlir_pass(
     "limit-fusion", "Keep apart the ops that IREE cannot compile as one kernel"
 )
 TRIM_WINDOWS = mlir_pass("trim-windows", "Cut off the end of an axis that its one window misses")
+SPELL_OUT_FOR_SPIRV = mlir_pass(
+    "spell-out-for-spirv", "Write out the ops whose lowering to SPIR-V gives wrong numbers"
+)
 ORDER_WORKLOADS = mlir_pass(
     "order-workloads", "Put each kernel's distinct sizes first, so that IREE folds the others right"
 )

@@ -322,6 +322,11 @@ ADJUSTMENTS = (
         lambda p, _: [_before_each(p["dispatch-creation"], _FORMS_KERNELS, own.LIMIT_FUSION)],
     ),
     Adjustment(
+        "In SPIR-V, bytes lose their signs, and the origin has no angle.",
+        lambda s: target_of(s.recipe).backend.endswith("-spirv"),
+        lambda p, _: [p["flow"].with_step(0, own.SPELL_OUT_FOR_SPIRV.step())],
+    ),
+    Adjustment(
         "A run fails if a kernel is given a tensor whose dynamic size is 0.",
         lambda s: s.may_have_dynamic_sizes and target_of(s.recipe).refuses_empty_bindings,
         lambda p, _: [p["vm"].with_step(0, own.FILL_EMPTY_BINDINGS.step())],
