@@ -101,6 +101,14 @@ def test_a_correction_has_its_row_and_a_stock_build_keeps_the_converters_result(
     assert_close(stock, np.floor(x + 0.5))
 
 
+def test_a_scalar_has_a_rank(tmp_path):
+    model = Lite()
+    model.op("RANK", [model.input([])], model.output([], "int32"))
+    trace = build(open_model(model.save(tmp_path / "m.tflite")), Recipe())
+    (rank,) = run(trace, {"arr_0": np.float32(7)}).values()
+    assert rank.tolist() == 0
+
+
 def test_an_op_on_which_the_converter_fails_is_named(tmp_path):
     model = Lite()
     x = model.op("TANH", [model.input([1, 6, 6, 2])], model.tensor([1, 6, 6, 2]))
