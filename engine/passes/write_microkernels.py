@@ -43,7 +43,7 @@ def _is_body(op: Any) -> bool:
 def _inline(declaration: Any, call: Any) -> None:
     facts = facts_of(declaration)
     splice(parsed_here(body_for(facts)), call.operands, call)
-    kept = json.dumps({key: facts[key] for key in ("tiles", "flop")})
+    kept = json.dumps({key: facts[key] for key in ("kind", "tiles", "flop")})
     call.parent.attributes[MICROKERNEL_FACTS] = ir.StringAttr.get(kept)
     call.erase()
     declaration.erase()
