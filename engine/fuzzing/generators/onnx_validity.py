@@ -81,11 +81,23 @@ def _gives_floats(size: Array, output_datatype: int = TensorProto.FLOAT, **attri
     return helper.tensor_dtype_to_np_dtype(output_datatype).kind not in "iu"
 
 
+def _is_flat_or_dense(x: Array, image: Array, block: Array, **attributes: Any) -> bool:
+    """In three dimensions, ONNX Runtime can put the columns of a dilated block in wrong places."""
+    return image.size == 2 or max(attributes.get("dilations", [1])) == 1
+
+
+def _is_not_double(x: Array, *others: Any, **attributes: Any) -> bool:
+    """ONNX Runtime's result has only the precision of f32."""
+    return bool(x.dtype != np.float64)
+
+
 _CONDITIONS: dict[str, Callable[..., bool]] = {
     **dict.fromkeys(("AveragePool", "LpPool", "MaxPool", "QLinearAveragePool"), _window_fits),
     **dict.fromkeys(("GRU", "LSTM", "QAttention"), _is_not_empty),
     **dict.fromkeys(("BlackmanWindow", "HammingWindow", "HannWindow"), _gives_floats),
+    "Col2Im": _is_flat_or_dense,
     "Compress": _has_flat_condition,
+    "FastGelu": _is_not_double,
     "NonZero": _has_axes,
     "ReduceLogSum": _has_a_logarithm,
     "ReduceLogSumExp": _is_of_floats,
