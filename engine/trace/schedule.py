@@ -61,7 +61,10 @@ def stages_of(
                 inputs = Snapshot(inputs.files + shared_inputs.files)
                 outputs += shared.written
             surroundings = sees_flags and flags_digest, inputs.digests
-            digest = key_of(step, cut and (cut, round), surroundings)
+            # Only the last step's outcome has the module, and a stock pipeline ends a step earlier.
+            is_last = phase is pipeline.phases[-1] and step is phase.steps[-1]
+            writes_module = is_last and pipeline.makes_module
+            digest = key_of(step, cut and (cut, round), surroundings, writes_module)
             key = key_of(key, digest)
             resumable = not phase.read_only and not cut
             stages.append(Stage(step, digest, key, resumable, cut, round, inputs, outputs))

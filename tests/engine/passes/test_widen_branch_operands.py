@@ -79,3 +79,11 @@ def test_a_loop_carries_numbers_of_both_widths(model):
     widening = trace.results[-1]
     assert len(mixed_blocks(widening.before)) >= len(ORDERS)
     assert mixed_blocks(widening.after) == []
+
+
+def test_a_stock_build_has_its_module_after_a_build_that_differs_only_in_this_step(tmp_path):
+    (path := tmp_path / "m.mlir").write_text(
+        "func.func @main(%x: tensor<3xf32>) -> tensor<3xf32> { return %x : tensor<3xf32> }"
+    )
+    for stock in (False, True):
+        assert build(open_model(path), Recipe(stock=stock, fast_flags=False)).module
