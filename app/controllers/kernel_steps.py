@@ -12,8 +12,8 @@ from passbench.engine.jobs.control import Control
 from passbench.engine.kernels.kernel_traces import kernel_phase, scope_for, trace_kernel
 from passbench.engine.kernels.listing import Kernel
 from passbench.engine.kernels.stages import KernelStage, stages_of
-from passbench.engine.microkernels.names import MICROKERNEL_FACTS
 from passbench.engine.pipeline import kernel_scopes as scopes
+from passbench.engine.pipeline.microkernel_names import MICROKERNEL_FACTS
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import Phase
 from passbench.engine.trace.results import Trace

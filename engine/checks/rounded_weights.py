@@ -11,7 +11,7 @@ from passbench.engine.checks.references import BuildReference, Reference, refere
 from passbench.engine.jobs.control import Control
 from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import Entry
-from passbench.engine.passes.registry import COMPRESS_WEIGHTS
+from passbench.engine.optimizer.registry import COMPRESS_WEIGHTS
 from passbench.engine.pipeline.flags import target_of
 from passbench.engine.pipeline.recipe import Edit, Recipe
 from passbench.engine.trace.building import build

@@ -16,8 +16,8 @@ from passbench.engine.compiler.diagnostics import StepFailed
 from passbench.engine.compiler.dumps import MODULE
 from passbench.engine.compiler.mlir.program import all_ops
 from passbench.engine.compiler.session import Compiler
-from passbench.engine.microkernels.names import MICROKERNEL_FACTS
 from passbench.engine.pipeline.kernel_scopes import scope_of
+from passbench.engine.pipeline.microkernel_names import MICROKERNEL_FACTS
 from passbench.engine.pipeline.steps import FUNCTION_LIKE, Step
 
 # The names of the ops that lead from the module to an op. The module's own is empty.

@@ -9,6 +9,7 @@ from passbench.engine.frontends.stablehlo import frontend as stablehlo
 from passbench.engine.frontends.tflite import frontend as tflite
 from passbench.engine.frontends.torch import frontend as torch
 from passbench.engine.model.model import Model
+from passbench.engine.optimizer.registry import OPTIMIZER_PASSES
 from passbench.engine.passes.registry import MLIR_PASSES
 
 # A file goes to the first format whose signature it has.
@@ -24,7 +25,7 @@ FRONTENDS = (
 FORMATS = {format.name: format for frontend in FRONTENDS for format in frontend.formats}
 PASSES = {
     spec.name: spec
-    for specs in (MLIR_PASSES, *(frontend.passes for frontend in FRONTENDS))
+    for specs in (MLIR_PASSES, OPTIMIZER_PASSES, *(frontend.passes for frontend in FRONTENDS))
     for spec in specs
 }
 

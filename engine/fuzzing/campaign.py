@@ -30,8 +30,8 @@ from passbench.engine.jobs.control import Control, Note, Progress
 from passbench.engine.jobs.nursery import Nursery, nurseries_of
 from passbench.engine.jobs.processes import starting_with
 from passbench.engine.jobs.worker import WorkerDied
-from passbench.engine.microkernels.executables import KERNELS
 from passbench.engine.model.arrays import by_position, save_arrays
+from passbench.engine.optimizer.emit.executables import KERNELS
 from passbench.engine.pipeline.file import save_recipe
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.storage.cache import Cache

@@ -7,7 +7,7 @@ from passbench.engine.extras import installed
 _ENGINE = "passbench.engine"
 _FOR_ANY_FORMAT = (
     f"{_ENGINE}.trace.resuming",
-    f"{_ENGINE}.passes.select_microkernels",
+    f"{_ENGINE}.optimizer.select_microkernels",
     f"{_ENGINE}.runs.runtime",
 )
 

@@ -20,9 +20,9 @@ from passbench.engine.fuzzing.programs import RUNS, Program, case_name
 from passbench.engine.fuzzing.source import EagerReference, Source
 from passbench.engine.jobs.control import Control
 from passbench.engine.kernels.listing import kernels_of
-from passbench.engine.microkernels.executables import KERNELS
 from passbench.engine.model.arrays import Array, by_position
 from passbench.engine.model.model import Model
+from passbench.engine.optimizer.emit.executables import KERNELS
 from passbench.engine.pipeline.recipe import Edit, Recipe
 from passbench.engine.planner.planning import plan
 from passbench.engine.trace.building import attempt, build

@@ -6,11 +6,11 @@ from iree.compiler import ir
 
 from passbench.engine.compiler.diagnostics import Findings
 from passbench.engine.compiler.guests import is_resource
+from passbench.engine.compiler.mlir.attribute_arrays import DTYPES, read_attribute
 from passbench.engine.compiler.mlir.program import all_ops, as_mlir
 from passbench.engine.compiler.parameters import Parameters, load_of_global, parameter_named
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
-from passbench.engine.passes.selection.constants import DTYPES, read_attribute
 from passbench.engine.pipeline.steps import Step
 
 _HOLDERS = {"arith.constant": "value", "util.global": "initial_value"}

@@ -1,24 +1,9 @@
 """Passbench's own passes on MLIR. A front end lists those on its own kind of graph."""
 
-from typing import Any
-
 from passbench.engine.compiler.in_worker import torch_to_tosa
-from passbench.engine.jobs.tasks import unloaded_modules
-from passbench.engine.microkernels.instruction_sets import INSTRUCTION_SETS, NONE
-from passbench.engine.microkernels.names import MICROKERNEL_PREFIX
-from passbench.engine.microkernels.storage import STORAGE
-from passbench.engine.passes.spec import Option, PassSpec, specs_among
-from passbench.engine.pipeline.steps import MICROKERNEL_SELECTION
+from passbench.engine.passes.spec import Option, PassSpec, passes_in, specs_among
 
-
-def mlir_pass(name: str, summary: str, **fields: Any) -> PassSpec:
-    """The pass whose code is `run` in this folder's file of the same name, with _ for -.
-
-    Only the worker that runs the pass imports that file. `fields` are PassSpec's other fields.
-    """
-    module: Any = unloaded_modules(__package__)(name.replace("-", "_"))
-    return PassSpec(name, summary, module.run, **fields)
-
+mlir_pass = passes_in(__package__)
 
 READ_MODEL = PassSpec("read-model", "Read the model's file")
 TO_TOSA = PassSpec(
@@ -108,19 +93,6 @@ CHECK_STORAGE = mlir_pass(
 KEEP_WEIGHTS_APART = mlir_pass(
     "keep-weights-apart", "Move the weights out of the IR, into an archive beside the module"
 )
-# The planner adds an option with this prefix for each layer that is kept at full precision.
-KEEP = "keep-"
-COMPRESS_WEIGHTS = mlir_pass(
-    "compress-weights",
-    "Store the weights of products, convolutions and embeddings in fewer bits",
-    options=(
-        Option("precision", 0, "How a weight is stored", words=tuple(STORAGE)),
-        Option("group", 32, "The weights that share a scale", choices=(16, 32, 64, 128)),
-        Option("only-exact", False, "Leave a layer whose weights would change"),
-        Option("only-round", False, "Round the weights in that way, but store them in f32"),
-    ),
-    added_options=KEEP,
-)
 ALLOCATE_CACHE = mlir_pass(
     "allocate-cache",
     "Give each layer of a language model its cache of keys and values, on the device",
@@ -131,39 +103,6 @@ LOWER_CACHED_ATTENTION = mlir_pass(
 )
 ISOLATE_LAYERS = mlir_pass(
     "isolate-layers", "Compile the layers that have failed op by op, with no optimization"
-)
-SELECT_MICROKERNELS = mlir_pass(
-    MICROKERNEL_SELECTION,
-    "Give products, convolutions and attention to kernels that are written for their shapes",
-    options=(
-        Option("instructions", 0, "The CPU's instruction set", words=(NONE, *INSTRUCTION_SETS)),
-        Option(
-            "lanes",
-            0,
-            "The floats in a vector: 4, 8 or 16, or 0 for no kernels",
-            choices=(0, 4, 8, 16),
-        ),
-        Option("min-weights", 1 << 18, "Leave a model with fewer bytes of weights"),
-        Option("products", True, "Take matrix products"),
-        Option("convolutions", True, "Take convolutions and pooling, with channels last"),
-        Option("attention", True, "Take attention as one kernel"),
-        Option("epilogues", True, "Apply biases, residuals and activations in the kernel"),
-        Option("rows", True, "Take normalizations, Softmax, and elementwise ops between layers"),
-        Option("basic", False, "Leave IREE the padding, averages, groups and transposed layers"),
-        Option(
-            "winograd",
-            4,
-            "Winograd's largest tile for 3x3 convolutions: 0, 2 or 4",
-            choices=(0, 2, 4),
-        ),
-    ),
-    added_options=MICROKERNEL_PREFIX,
-)
-CALL_MICROKERNELS = mlir_pass(
-    "call-microkernels", "Call the microkernels that a saved ONNX graph has as nodes"
-)
-WRITE_MICROKERNELS = mlir_pass(
-    "write-microkernels", "Write the vector code of the declared microkernels"
 )
 REPLACE_KERNELS = mlir_pass("replace-kernels", "Put edited IR in the place of a kernel's own")
 SET_TILE_SIZES = mlir_pass("set-tile-sizes", "Overrule the tile sizes that IREE chose")

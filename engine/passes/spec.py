@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from passbench.engine.compiler.program import Program
 from passbench.engine.errors import InputError
+from passbench.engine.jobs.tasks import unloaded_modules
 from passbench.engine.passes.info import OptionInfo, PassInfo
 from passbench.engine.pipeline.options import OFF, ON, option_text
 from passbench.engine.pipeline.steps import Step
@@ -115,3 +116,16 @@ class PassSpec:
 def specs_among(names: Mapping[str, object]) -> tuple[PassSpec, ...]:
     """Those that a module defines, from its `globals()`."""
     return tuple(value for value in names.values() if isinstance(value, PassSpec))
+
+
+def passes_in(package: str) -> Callable[..., PassSpec]:
+    """Gives what makes the spec of a pass of that package, from PassSpec's fields but `run`.
+
+    Its code is `run` in the file of the pass's name, with _ for -. Only a worker imports that file.
+    """
+
+    def spec_of(name: str, summary: str, **fields: Any) -> PassSpec:
+        module: Any = unloaded_modules(package)(name.replace("-", "_"))
+        return PassSpec(name, summary, module.run, **fields)
+
+    return spec_of

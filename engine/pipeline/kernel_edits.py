@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from passbench.engine.errors import InputError
-from passbench.engine.microkernels.names import MICROKERNEL_PREFIX
+from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
 from passbench.engine.pipeline.recipe import KernelEdit, Recipe, Tiles
 from passbench.engine.pipeline.steps import Options, Step
 from passbench.engine.storage.cache import Cache

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass, replace
 
-from passbench.engine.microkernels.names import MICROKERNEL_PREFIX
+from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
 from passbench.engine.pipeline.steps import Options
 
 Numbers = tuple[int | float, ...]

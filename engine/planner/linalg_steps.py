@@ -2,14 +2,15 @@
 
 from passbench.engine.errors import InputError
 from passbench.engine.jobs.control import Control
-from passbench.engine.microkernels.instruction_sets import INSTRUCTION_SETS, best_for
 from passbench.engine.model.model import Model
+from passbench.engine.optimizer.registry import COMPRESS_WEIGHTS, KEEP, SELECT_MICROKERNELS
 from passbench.engine.passes import registry as own
 from passbench.engine.pipeline.kernel_edits import tile_options
 from passbench.engine.pipeline.recipe import PRECISIONS, Recipe
 from passbench.engine.pipeline.steps import Step
 from passbench.engine.planner.importing import imports_weights_apart, weights_are_apart
 from passbench.engine.targets.descriptions import microkernel_features
+from passbench.engine.targets.instruction_sets import INSTRUCTION_SETS, best_for
 
 _BASIC_MICROKERNELS = {"min-weights": 1 << 19, "rows": False, "winograd": 0, "basic": True}
 
@@ -44,9 +45,9 @@ def _compression(model: Model, recipe: Recipe) -> list[Step]:
     precision = recipe.precision or ("" if recipe.stock else model.contents.stored_as)
     if precision in ("", "f32"):
         return []
-    kept = {f"{own.KEEP}{n}": name for n, name in enumerate(recipe.full_precision)}
+    kept = {f"{KEEP}{n}": name for n, name in enumerate(recipe.full_precision)}
     options = {"precision": precision, "only-exact": not recipe.precision, **kept}
-    return [own.COMPRESS_WEIGHTS.step(options)]
+    return [COMPRESS_WEIGHTS.step(options)]
 
 
 def _selection(recipe: Recipe, flags: tuple[str, ...], control: Control) -> Step:
@@ -54,4 +55,4 @@ def _selection(recipe: Recipe, flags: tuple[str, ...], control: Control) -> Step
     lanes = INSTRUCTION_SETS[name].lanes if name in INSTRUCTION_SETS else 0
     tiles = dict(tile_options(recipe, generated=True))
     basic = _BASIC_MICROKERNELS if recipe.basic_microkernels else {}
-    return own.SELECT_MICROKERNELS.step({"instructions": name, "lanes": lanes, **basic, **tiles})
+    return SELECT_MICROKERNELS.step({"instructions": name, "lanes": lanes, **basic, **tiles})

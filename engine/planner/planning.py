@@ -11,7 +11,7 @@ from passbench.engine.frontends.registry import FORMATS, PASSES
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import call
 from passbench.engine.model.model import Model
-from passbench.engine.passes.registry import WRITE_MICROKERNELS
+from passbench.engine.optimizer.registry import WRITE_MICROKERNELS
 from passbench.engine.pipeline import pass_lists
 from passbench.engine.pipeline.conversions import signature_fault
 from passbench.engine.pipeline.edits import EditedPipeline

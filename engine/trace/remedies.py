@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from passbench.engine.jobs.processes import KILLED
-from passbench.engine.microkernels.names import MICROKERNEL_PREFIX
 from passbench.engine.pipeline.flags import fast_flags_of
 from passbench.engine.pipeline.layer_keys import keys_of
+from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import MICROKERNEL_SELECTION
 from passbench.engine.targets.cpu import (

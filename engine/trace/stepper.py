@@ -33,8 +33,8 @@ from passbench.engine.errors import (
 from passbench.engine.frontends.registry import FORMATS, frontend_of
 from passbench.engine.internal_errors import explained
 from passbench.engine.jobs.control import Listener
+from passbench.engine.optimizer.write_microkernels import write_bodies
 from passbench.engine.passes.spec import Loop
-from passbench.engine.passes.write_microkernels import write_bodies
 from passbench.engine.pipeline.steps import Step
 from passbench.engine.storage.cache import Cache
 from passbench.engine.storage.files import write_file

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from passbench.engine.kernels.kernel_times import KernelTime
-from passbench.engine.microkernels.names import MICROKERNEL_PREFIX as _MICRO
 from passbench.engine.pipeline.edits import EditedPipeline
 from passbench.engine.pipeline.flags import target_of
+from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX as _MICRO
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import MICROKERNEL_SELECTION, ONNX_LOOP
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from passbench.engine.compiler.diagnostics import KernelSource
 from passbench.engine.compiler.mlir.program import all_ops, top_level_ops
-from passbench.engine.microkernels.names import MICROKERNEL_FACTS
+from passbench.engine.pipeline.microkernel_names import MICROKERNEL_FACTS
 from passbench.engine.pipeline.recipe import Tiles
 
 CONFIGURATION = "lowering_config"

@@ -14,7 +14,7 @@ from passbench.engine.frontends.onnx.in_worker import (
     rewrite_passes as rewrites,
     transform,
 )
-from passbench.engine.passes.registry import CALL_MICROKERNELS
+from passbench.engine.optimizer.registry import CALL_MICROKERNELS
 from passbench.engine.passes.spec import Option, PassSpec, specs_among
 from passbench.engine.pipeline.flags import target_of
 from passbench.engine.pipeline.pins import FOLLOWS_PINS, format_numbers, pinned_values

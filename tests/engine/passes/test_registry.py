@@ -8,6 +8,7 @@ import sys
 import typing
 from pathlib import Path
 
+from passbench.engine.optimizer import registry as optimizer
 from passbench.engine.passes import registry
 
 assert "iree" not in sys.modules
@@ -16,14 +17,16 @@ from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
 from passbench.engine.pipeline.steps import Step
 
-functions = [spec.run.load() for spec in registry.MLIR_PASSES if spec.run]
+specs = (*registry.MLIR_PASSES, *optimizer.OPTIMIZER_PASSES)
+functions = [spec.run.load() for spec in specs if spec.run]
 for function in functions:
     types = list(typing.get_type_hints(function).values())
     assert types == [Step, Program, Compiler, Program], function.__module__
 
 registered = {function.__module__.rpartition(".")[2] for function in functions}
-for file in Path(registry.__file__).parent.glob("*.py"):
-    assert file.stem in registered or "def run(" not in file.read_text("utf-8"), file.name
+for module in (registry, optimizer):
+    for file in Path(module.__file__).parent.glob("*.py"):
+        assert file.stem in registered or "def run(" not in file.read_text("utf-8"), file.name
 """
 
 

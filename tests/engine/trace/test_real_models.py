@@ -6,7 +6,7 @@ from passbench.engine import Control, Edit, Recipe, build, check, open_model
 from passbench.engine.jobs.control import Note
 from passbench.engine.model.arrays import by_position
 from passbench.engine.trace.results import State, StepStarted
-from tests.engine.microkernels.test_microkernels import left_to_iree, own_kinds
+from tests.engine.optimizer.test_microkernels import left_to_iree, own_kinds
 from tests.models.networks import NETWORKS
 from tests.reference import CPU, FAST, iree_compile
 

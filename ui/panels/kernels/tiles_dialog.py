@@ -7,8 +7,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QLabel, QSpinBox, QWidget
 
 from passbench.engine.kernels.listing import Kernel
-from passbench.engine.microkernels.names import MICROKERNEL_PREFIX
 from passbench.engine.pipeline.kernel_edits import kernel_edit, with_kernel_edit
+from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.ui.shell.recipe_dialogs import RecipeDialog
 from passbench.ui.widgets.construction import having

@@ -9,7 +9,7 @@ import pytest
 from passbench.engine import ModelError, Recipe, build, open_model, plan, run
 from passbench.engine.frontends.onnx.passes import BROADCAST
 from tests.engine.frontends.onnx.rewrites.transforming import Transform
-from tests.engine.microkernels.test_microkernels import fired, selecting
+from tests.engine.optimizer.test_microkernels import fired, selecting
 from tests.models.graphs import Maker, outputs_of
 from tests.reference import FILES, assert_close, floats, tool
 

@@ -10,7 +10,7 @@ from passbench.engine import InputError, Recipe, build, open_model, run
 from tests.engine.frontends.onnx.rewrites import standard_graphs
 from tests.engine.frontends.onnx.rewrites.test_compiled import assert_runs_like_onnx_runtime
 from tests.engine.frontends.onnx.rewrites.transforming import Transform
-from tests.engine.microkernels.test_microkernels import fired, selecting
+from tests.engine.optimizer.test_microkernels import fired, selecting
 from tests.models.graphs import Maker
 from tests.reference import FILES, assert_close, floats, onnx_runtime
 

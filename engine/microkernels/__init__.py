@@ -1,1 +1,0 @@
-"""Writes CPU kernels as MLIR vector code, for the shapes at hand. IREE compiles them."""

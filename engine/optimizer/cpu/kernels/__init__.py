@@ -1,0 +1,1 @@
+"""Kernels as MLIR vector code, for the shapes at hand. IREE compiles them."""

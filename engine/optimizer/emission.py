@@ -1,0 +1,261 @@
+"""Writes the tensors that have replaced a block's values, and removes the unused ops."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from iree.compiler import ir
+
+from passbench.engine.compiler.mlir.building import made, parsed_here, splice_here
+from passbench.engine.compiler.mlir.program import functions_of
+from passbench.engine.compiler.parameters import Parameters, load_of_global
+from passbench.engine.model.arrays import Array
+from passbench.engine.optimizer.call_microkernels import Executables, dispatch
+from passbench.engine.optimizer.emit.executables import Call, TensorType
+from passbench.engine.optimizer.graph.constants import is_constant, whole_array_of
+from passbench.engine.optimizer.graph.tensors import (
+    Constant,
+    Expression,
+    Join,
+    Layer,
+    Pad,
+    Reshape,
+    Scalar,
+    Shape,
+    Slice,
+    State,
+    Tensor,
+    View,
+    is_static,
+)
+from passbench.engine.optimizer.graph.views import beneath, keeps_order, operand, stored
+from passbench.engine.optimizer.weights.folding import lines_of, with_scales_folded
+from passbench.engine.passes.assert_sizes import dynamic_sizes_of
+from passbench.engine.passes.cached_attention import store_in_global
+
+# Ops of these dialects do nothing but give their results.
+_PURE = ("arith.", "linalg.", "tensor.", "flow.tensor.reshape", "util.global.load")
+# The kernel that pads writes out each channel.
+_MOST_CHANNELS_PADDED = 32
+
+
+class Emitter:
+    """Each new op goes right after the last of its operands. `written` has the layers."""
+
+    def __init__(
+        self, block: Any, executables: Executables, parameters: Parameters, *, pads: bool
+    ) -> None:
+        """Unless it `pads` with a kernel of its own, IREE does."""
+        self._pads = pads
+        self.written: list[Layer] = []
+        self._ops = [op.operation for op in block]
+        self._places = {result: n + 1 for n, op in enumerate(self._ops) for result in op.results}
+        # Packed weights are let go as soon as they are written.
+        self._values: WeakKeyDictionary[Tensor, Any] = WeakKeyDictionary()
+        self._executables, self._parameters = executables, parameters
+
+    def replace(self, tensors: Mapping[Any, Tensor]) -> None:
+        """`tensors` are by op. From the last on, so that only what is still used gets written."""
+        for op in reversed(self._ops):
+            if op in tensors and _is_used(op):
+                with op.location:
+                    value = self._value(tensors[op])
+                    if value.type != op.results[0].type:
+                        value = self._placed(
+                            [value],
+                            lambda v=value, op=op: made("tensor.cast", op.results[0].type, v),
+                        )
+                op.results[0].replace_all_uses_with(value)
+            if op in tensors or _is_dead(op):
+                op.erase()
+
+    def _value(self, tensor: Tensor) -> Any:
+        if tensor not in self._values:
+            self._values[tensor] = self._written(tensor)
+        return self._values[tensor]
+
+    def _written(self, tensor: Tensor) -> Any:
+        if tensor.value is not None and (isinstance(tensor, Constant) or not _is_folded(tensor)):
+            if tuple(tensor.value.type.shape) == _static(tensor.shape):
+                return tensor.value
+            # A reduction keeps its axis here, and a size may be known that the type lacks.
+            return self._reshape(tensor.value, tensor)
+        if _is_folded(tensor):
+            return self._constant(np.ascontiguousarray(whole_array_of(tensor)), _type_of(tensor))
+        if isinstance(tensor, State):
+            return self._placed([], lambda: load_of_global(tensor.name, _type_of(tensor)))
+        if isinstance(tensor, Layer):
+            with ir.Location.fused([op.location for op in tensor.ops]):
+                return self._layer(tensor)
+        if isinstance(tensor, Scalar):
+            return self._placed(
+                [tensor.scalar],
+                lambda: made("tensor.from_elements", _type_of(tensor), tensor.scalar),
+            )
+        if isinstance(tensor, Join):
+            parts = [self._value(part) for part in tensor.parts]
+            axis = ir.IntegerAttr.get(ir.IntegerType.get_signless(64), tensor.axis)
+            return self._placed(
+                parts, lambda: made("tensor.concat", _type_of(tensor), *parts, dim=axis)
+            )
+        assert isinstance(tensor, View | Reshape | Pad | Slice)
+        if self._pads and isinstance(tensor, Pad) and (layer := _padding_kernel(tensor)):
+            return self._layer(layer)
+        if keeps_order(tensor):
+            source = stored(tensor)
+            return self._reshape(self._value(source), tensor)
+        return self._from_text(tensor, self._value(tensor.source))
+
+    def _constant(self, array: Array, type: Any) -> Any:
+        if self._parameters.takes(array) and array.dtype != bool:
+            name = self._parameters.declare("packed", array, type)
+            return self._placed([], lambda: load_of_global(name, type))
+        value = ir.DenseElementsAttr.get(array, type=type)
+        return self._placed([], lambda: made("arith.constant", type, value=value))
+
+    def _reshape(self, value: Any, tensor: Tensor) -> Any:
+        def make() -> Any:
+            sizes = dynamic_sizes_of(value)
+            new = _dynamic(tensor.shape)
+            segments = ir.DenseI32ArrayAttr.get([1, len(sizes), len(new)])
+            return made(
+                "flow.tensor.reshape",
+                _type_of(tensor),
+                value,
+                *sizes,
+                *new,
+                operandSegmentSizes=segments,
+            )
+
+        return self._placed([value, *_dynamic(tensor.shape)], make)
+
+    def _layer(self, layer: Layer) -> Any:
+        weights, epilogue = with_scales_folded(layer)
+        operands = list(layer.operands_for(weights))
+        lines = lines_of(epilogue, operands)
+        values = [self._value(stored(each.tensor)) for each in operands]
+        shapes = [
+            *((each.tensor.element, each.shape) for each in operands),
+            (layer.element, layer.shape),
+        ]
+        types = tuple(
+            TensorType(element, tuple(n if is_static(n) else None for n in shape))
+            for element, shape in shapes
+        )
+        call = Call(layer.kind, types, layer.attributes | ({"epilogue": lines} if lines else {}))
+        name = self._executables.name_for(call)
+        sizes = [size for _, shape in shapes for size in _dynamic(shape)]
+        self.written.append(layer)
+        tensors = enumerate(each.tensor for each in operands)
+        updated = {number: each.name for number, each in tensors if isinstance(each, State)}
+
+        def make() -> Any:
+            of_result = _dynamic(layer.shape)
+            result, *states = dispatch(name, values, sizes, _type_of(layer), of_result, [*updated])
+            for global_, state in zip(updated.values(), states, strict=True):
+                store_in_global(global_, state)
+            return result
+
+        return self._placed([*values, *sizes], make)
+
+    def _from_text(self, tensor: View | Pad | Slice | Reshape, source: Any) -> Any:
+        sizes = _dynamic(tensor.shape)
+        declared = "".join(f", %size{n}: index" for n in range(len(sizes)))
+        body = _text_of(tensor, str(source.type), str(_type_of(tensor)))
+        type = _type_of(tensor)
+        text = (
+            f"func.func @f(%x: {source.type}{declared}) -> {type} {{ {body} return %y : {type} }}"
+        )
+        return self._placed(
+            [source, *sizes], lambda: splice_here(parsed_here(text), [source, *sizes])[0]
+        )
+
+    def _placed(self, operands: Sequence[Any], make: Any) -> Any:
+        place = max((self._places.get(each, 0) for each in operands), default=0)
+        with ir.InsertionPoint(self._ops[place]):
+            value = make()
+        self._places[value] = place
+        return value
+
+
+def remove_unused_ops(module: Any) -> None:
+    for block in (block for op in functions_of(module) for block in op.regions[0]):
+        for op in reversed([each.operation for each in block]):
+            if _is_dead(op):
+                op.erase()
+
+
+def _is_dead(op: Any) -> bool:
+    return bool(op.name.startswith(_PURE) and len(op.results) and not _is_used(op))
+
+
+def _padding_kernel(pad: Pad) -> Layer | None:
+    is_plain = is_static(*pad.shape) and pad.rank > 1 and max(pad.strides) == 1
+    if not is_plain or pad.shape[-1] > _MOST_CHANNELS_PADDED:
+        return None
+    source, axes = beneath(pad.source)
+    steps = {axis: math.prod(source.shape[n + 1 :]) for n, axis in enumerate(axes)}
+    attributes = {
+        "low": list(pad.low),
+        "sizes": list(pad.source.shape),
+        "strides": [steps.get(axis, 0) for axis in range(pad.rank)],
+        "fill": pad.fill,
+    }
+    inputs, result = [operand(source)], Expression("result", pad.element)
+    return Layer(pad.shape, pad.element, "Padding", attributes, lambda _: inputs, result, ())
+
+
+def _text_of(tensor: View | Pad | Slice | Reshape, old: str, new: str) -> str:
+    """The ops that make %y from %x. The dynamic sizes are %size0 and so on."""
+    names = iter(f"%size{n}" for n in range(tensor.rank))
+    sizes = [str(size) if is_static(size) else next(names) for size in tensor.shape]
+    empty = f"%empty = tensor.empty({', '.join(s for s in sizes if s.startswith('%'))}) : {new}"
+    element = tensor.element
+    if isinstance(tensor, Slice):
+        place = f"{list(tensor.offsets)} [{', '.join(sizes)}] {[1] * tensor.rank}"
+        return f"%y = tensor.extract_slice %x{place} : {old} to {new}"
+    if isinstance(tensor, Pad):
+        number = (
+            f"0x{np.float32(tensor.fill).view(np.uint32):08X}" if element == "f32" else tensor.fill
+        )
+        fill = f"%fill = arith.constant {number} : {element}"
+        if max(tensor.strides) > 1:
+            place = f"{list(tensor.low)} {list(tensor.source.shape)} {list(tensor.strides)}"
+            return f"""{fill}\n{empty}
+                %filled = linalg.fill ins(%fill : {element}) outs(%empty : {new}) -> {new}
+                %y = tensor.insert_slice %x into %filled{place} : {old} into {new}"""
+        indices = ", ".join(f"%i{n}: index" for n in range(tensor.rank))
+        return f"""{fill}
+            %y = tensor.pad %x low{list(tensor.low)} high{list(tensor.high)} {{
+            ^bb0({indices}): tensor.yield %fill : {element} }} : {old} to {new}"""
+    assert isinstance(tensor, View)
+    loops = ", ".join(f"d{n}" for n in range(tensor.rank))
+    read = ", ".join("0" if axis is None else f"d{axis}" for axis in tensor.axes)
+    maps = f"affine_map<({loops}) -> ({read})>, affine_map<({loops}) -> ({loops})>"
+    kinds = ", ".join(['"parallel"'] * tensor.rank)
+    return f"""{empty}
+        %y = linalg.generic {{indexing_maps = [{maps}], iterator_types = [{kinds}]}}
+            ins(%x : {old}) outs(%empty : {new}) {{
+        ^bb0(%in: {element}, %out: {element}): linalg.yield %in : {element} }} -> {new}"""
+
+
+def _is_folded(tensor: Tensor) -> bool:
+    return is_static(*tensor.shape) and is_constant(tensor)
+
+
+def _is_used(op: Any) -> bool:
+    return any(True for result in op.results for _ in result.uses)
+
+
+def _dynamic(shape: Shape) -> list[Any]:
+    return [size for size in shape if not is_static(size)]
+
+
+def _static(shape: Shape) -> tuple[int, ...]:
+    return tuple(size if is_static(size) else ir.ShapedType.get_dynamic_size() for size in shape)
+
+
+def _type_of(tensor: Tensor) -> Any:
+    return ir.RankedTensorType.get(_static(tensor.shape), ir.Type.parse(tensor.element))

@@ -1,0 +1,1 @@
+"""Joins elementwise ops to the layer before them."""

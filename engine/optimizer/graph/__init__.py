@@ -1,0 +1,1 @@
+"""Linalg, read as tensors, views and layers. It knows no target."""

@@ -1,0 +1,196 @@
+"""Reads a function's constants, and computes what follows from them alone."""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from passbench.engine.compiler.mlir.attribute_arrays import DTYPES
+from passbench.engine.model.arrays import Array
+from passbench.engine.optimizer.graph.tensors import (
+    Axes,
+    Constant,
+    Expression,
+    Join,
+    Map,
+    Pad,
+    Reshape,
+    Slice,
+    Tensor,
+    View,
+    is_static,
+)
+from passbench.engine.optimizer.graph.views import base_of
+
+# Weights are not read only to learn that they differ.
+_MOST_TO_LOOK_AT = 4096
+_CASTS = ("extf", "truncf", "extsi", "trunci", "sitofp", "fptosi", "index_cast")
+_OPS: dict[str, Callable[..., Any]] = {
+    **{f"arith.{name}": lambda x: x for name in _CASTS},
+    **dict.fromkeys(("arith.extui", "arith.uitofp"), lambda x: x.view(f"u{x.dtype.itemsize}")),
+    **dict.fromkeys(("arith.addf", "arith.addi"), np.add),
+    **dict.fromkeys(("arith.subf", "arith.subi"), np.subtract),
+    **dict.fromkeys(("arith.mulf", "arith.muli"), np.multiply),
+    **dict.fromkeys(("arith.maximumf", "arith.maxsi"), np.maximum),
+    **dict.fromkeys(("arith.minimumf", "arith.minsi"), np.minimum),
+    "arith.divf": np.divide,
+    "arith.negf": np.negative,
+    "arith.select": np.where,
+    "arith.andi": operator.and_,
+    "arith.ori": operator.or_,
+    "arith.xori": operator.xor,
+    "math.sqrt": np.sqrt,
+    "math.rsqrt": lambda x: 1 / np.sqrt(x),
+}
+# By MLIR's numbers for the signed and the ordered predicates.
+_PREDICATES = {
+    "arith.cmpi": dict(
+        enumerate((np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal))
+    ),
+    "arith.cmpf": dict(
+        enumerate((np.equal, np.greater, np.greater_equal, np.less, np.less_equal), 1)
+    ),
+}
+_REDUCTIONS: dict[str, Any] = {
+    "add": np.add,
+    "maximumf": np.maximum,
+    "and": np.logical_and,
+    "or": np.logical_or,
+}
+
+
+def element_of(array: Array) -> str:
+    return next(name for name, dtype in DTYPES.items() if dtype == array.dtype)
+
+
+def constant_of(array: Array) -> Constant:
+    return Constant(array.shape, element_of(array), lambda: array)
+
+
+def is_constant(tensor: Tensor) -> bool:
+    if "is constant" not in tensor.derived:
+        tensor.derived["is constant"] = _is_constant(tensor)
+    return bool(tensor.derived["is constant"])
+
+
+def can_fold(part: Expression) -> bool:
+    """Given its operands."""
+    if part.op in ("load", "extract"):
+        return is_constant(part.detail[0] if part.op == "load" else part.detail)
+    known = part.op in _OPS or part.op in ("number", "index", "row")
+    return part.element in DTYPES and (known or part.detail in _PREDICATES.get(part.op, ()))
+
+
+def array_of(tensor: Tensor) -> Array:
+    """That of a constant one. An axis along which it is broadcast may have size 1."""
+    if isinstance(tensor, Constant):
+        return tensor.array
+    if isinstance(tensor, View):
+        return along(array_of(tensor.source), tensor.axes, tensor.rank)
+    if "array" not in tensor.derived:
+        tensor.derived["array"] = _computed(tensor)
+    array: Array = tensor.derived["array"]
+    return array
+
+
+def whole_array_of(tensor: Tensor) -> Array:
+    return np.broadcast_to(array_of(tensor), tensor.shape)
+
+
+def number_in(tensor: Tensor) -> Any:
+    """The value of all its elements, if it is a small or broadcast constant with only one."""
+    tensor = base_of(tensor)
+    if not (is_constant(tensor) and is_static(*tensor.shape)):
+        return None
+    if math.prod(tensor.shape) > _MOST_TO_LOOK_AT or not (array := compact(array_of(tensor))).size:
+        return None
+    first = array.flat[0]
+    return first.item() if array.flat[-1] == first and (array == first).all() else None
+
+
+def compact(array: Array) -> Array:
+    """Without the repeats of a broadcast."""
+    return array[(..., *(slice(None if stride else 1) for stride in array.strides))]
+
+
+def along(array: Array, axes: Axes, rank: int) -> Array:
+    """With its axes in those places among `rank`."""
+    kept = [axis for axis in axes if axis is not None]
+    squeezed = array[(..., *(0 if axis is None else slice(None) for axis in axes))]
+    missing = tuple(axis for axis in range(rank) if axis not in kept)
+    return np.expand_dims(squeezed.transpose(np.argsort(kept)), missing)
+
+
+def evaluate(expression: Expression, shape: tuple[Any, ...]) -> Array:
+    """An axis that it does not depend on has size 1."""
+    values: dict[Expression, Array] = {}
+    for part in expression.walk():
+        with np.errstate(all="ignore"):
+            result = _apply(part, [values[each] for each in part.operands], shape)
+            values[part] = np.asarray(result).astype(DTYPES[part.element], copy=False)
+    result = values[expression]
+    return result if result.ndim else result.reshape((1,) * len(shape))
+
+
+def _apply(part: Expression, operands: list[Array], shape: tuple[Any, ...]) -> Any:
+    if part.op == "number":
+        return part.detail
+    if part.op == "load":
+        return compact(along(array_of(part.detail[0]), part.detail[1], len(shape)))
+    if part.op == "index":
+        return along(np.arange(shape[part.detail]), (part.detail,), len(shape))
+    if part.op == "extract":
+        table = whole_array_of(part.detail)
+        return table[
+            tuple(np.clip(n, 0, size - 1) for n, size in zip(operands, table.shape, strict=True))
+        ]
+    if part.op == "row":
+        kind, axis, size = part.detail
+        terms = np.broadcast_to(
+            operands[0],
+            np.broadcast_shapes(
+                operands[0].shape, along(np.empty(size), (axis,), len(shape)).shape
+            ),
+        )
+        return _REDUCTIONS[kind].reduce(terms, axis, keepdims=True)
+    if part.op == "arith.extsi" and operands[0].dtype == np.bool_:
+        return -operands[0].astype(np.int8)
+    if part.op == "arith.trunci" and part.element == "i1":
+        return operands[0] & 1
+    return (_OPS.get(part.op) or _PREDICATES[part.op][part.detail])(*operands)
+
+
+def _is_constant(tensor: Tensor) -> bool:
+    if isinstance(tensor, Constant | View):
+        return isinstance(tensor, Constant) or is_constant(tensor.source)
+    if not is_static(*tensor.shape):
+        return False
+    if isinstance(tensor, Reshape | Slice | Pad):
+        return is_static(*tensor.source.shape) and is_constant(tensor.source)
+    if isinstance(tensor, Join):
+        return all(is_constant(part) for part in tensor.parts)
+    return isinstance(tensor, Map) and all(
+        can_fold(part) and (part.op != "row" or is_static(part.detail[2]))
+        for part in tensor.expression.walk()
+    )
+
+
+def _computed(tensor: Tensor) -> Array:
+    if isinstance(tensor, Map):
+        return evaluate(tensor.expression, tensor.shape)
+    if isinstance(tensor, Join):
+        return np.concatenate([whole_array_of(part) for part in tensor.parts], tensor.axis)
+    assert isinstance(tensor, Reshape | Slice | Pad)
+    source = whole_array_of(tensor.source)
+    if isinstance(tensor, Reshape):
+        return source.reshape(tensor.shape)
+    if isinstance(tensor, Slice):
+        return source[
+            tuple(slice(a, a + n) for a, n in zip(tensor.offsets, tensor.shape, strict=True))
+        ]
+    padded = np.full(tensor.shape, tensor.fill, source.dtype)
+    places = zip(tensor.low, source.shape, tensor.strides, strict=True)
+    padded[tuple(slice(low, low + n * step, step) for low, n, step in places)] = source
+    return padded

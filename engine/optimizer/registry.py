@@ -1,0 +1,58 @@
+"""The optimizer's passes. It loads no library."""
+
+from passbench.engine.optimizer.weights.storage import STORAGE
+from passbench.engine.passes.spec import Option, passes_in, specs_among
+from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
+from passbench.engine.pipeline.steps import MICROKERNEL_SELECTION
+from passbench.engine.targets.instruction_sets import INSTRUCTION_SETS, NONE
+
+mlir_pass = passes_in(__package__)
+
+# The planner adds an option with this prefix for each layer that is kept at full precision.
+KEEP = "keep-"
+COMPRESS_WEIGHTS = mlir_pass(
+    "compress-weights",
+    "Store the weights of products, convolutions and embeddings in fewer bits",
+    options=(
+        Option("precision", 0, "How a weight is stored", words=tuple(STORAGE)),
+        Option("group", 32, "The weights that share a scale", choices=(16, 32, 64, 128)),
+        Option("only-exact", False, "Leave a layer whose weights would change"),
+        Option("only-round", False, "Round the weights in that way, but store them in f32"),
+    ),
+    added_options=KEEP,
+)
+SELECT_MICROKERNELS = mlir_pass(
+    MICROKERNEL_SELECTION,
+    "Give products, convolutions and attention to kernels that are written for their shapes",
+    options=(
+        Option("instructions", 0, "The CPU's instruction set", words=(NONE, *INSTRUCTION_SETS)),
+        Option(
+            "lanes",
+            0,
+            "The floats in a vector: 4, 8 or 16, or 0 for no kernels",
+            choices=(0, 4, 8, 16),
+        ),
+        Option("min-weights", 1 << 18, "Leave a model with fewer bytes of weights"),
+        Option("products", True, "Take matrix products"),
+        Option("convolutions", True, "Take convolutions and pooling, with channels last"),
+        Option("attention", True, "Take attention as one kernel"),
+        Option("epilogues", True, "Apply biases, residuals and activations in the kernel"),
+        Option("rows", True, "Take normalizations, Softmax, and elementwise ops between layers"),
+        Option("basic", False, "Leave IREE the padding, averages, groups and transposed layers"),
+        Option(
+            "winograd",
+            4,
+            "Winograd's largest tile for 3x3 convolutions: 0, 2 or 4",
+            choices=(0, 2, 4),
+        ),
+    ),
+    added_options=MICROKERNEL_PREFIX,
+)
+CALL_MICROKERNELS = mlir_pass(
+    "call-microkernels", "Call the microkernels that a saved ONNX graph has as nodes"
+)
+WRITE_MICROKERNELS = mlir_pass(
+    "write-microkernels", "Write the vector code of the declared microkernels"
+)
+
+OPTIMIZER_PASSES = specs_among(globals())

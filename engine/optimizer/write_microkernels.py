@@ -1,0 +1,49 @@
+"""Writes the code of the microkernels that a module has declared."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from iree.compiler import ir
+
+from passbench.engine.compiler.mlir.building import parsed_here, splice
+from passbench.engine.compiler.mlir.kernels import facts_of
+from passbench.engine.compiler.mlir.program import all_ops, as_mlir, top_level_ops
+from passbench.engine.compiler.program import Program
+from passbench.engine.compiler.session import Compiler
+from passbench.engine.optimizer.emit.executables import BODY, body_for
+from passbench.engine.pipeline.microkernel_names import MICROKERNEL_FACTS
+from passbench.engine.pipeline.steps import Step
+
+
+def run(step: Step, program: Program, compiler: Compiler) -> Program:
+    write_bodies(as_mlir(program).for_change())
+    return program
+
+
+def write_bodies(module: Any) -> None:
+    """After this, stock IREE can compile the module."""
+    for executable, declaration in declarations_in(module):
+        with declaration.context, declaration.location:
+            _inline(declaration, next(op for op in all_ops(executable) if op.name == "func.call"))
+
+
+def declarations_in(module: Any) -> Iterator[tuple[Any, Any]]:
+    """The executables that still lack their code, each with the function that stands for it."""
+    for executable in (op for op in top_level_ops(module) if op.name == "stream.executable"):
+        with_facts = (op for op in all_ops(executable) if MICROKERNEL_FACTS in op.attributes)
+        if declaration := next(filter(_is_body, with_facts), None):
+            yield executable, declaration
+
+
+def _is_body(op: Any) -> bool:
+    return bool(op.attributes["sym_name"].value == BODY)
+
+
+def _inline(declaration: Any, call: Any) -> None:
+    facts = facts_of(declaration)
+    splice(parsed_here(body_for(facts)), call.operands, call)
+    kept = json.dumps({key: facts[key] for key in ("kind", "tiles", "flop")})
+    call.parent.attributes[MICROKERNEL_FACTS] = ir.StringAttr.get(kept)
+    call.erase()
+    declaration.erase()
