@@ -70,6 +70,10 @@ class Options:
         list[str] | None,
         _option("--keep", "LAYER", "Keep a layer at full precision. It may have *. Repeatable."),
     ] = None
+    candidates: Annotated[
+        list[str] | None,
+        _option("--candidate", "LAYER=NAME", "How a layer is computed, such as iree. Repeatable."),
+    ] = None
     pipeline: Annotated[Path | None, _option("--pipeline", "FILE", "A saved pipeline.")] = None
     passes: Annotated[
         str | None,
@@ -175,6 +179,7 @@ class Options:
             model.entry(self.entry)
         pins = dict(_pin(text, model) for text in self.dims or ())
         values = dict(_value(text, model) for text in self.values or ())
+        candidates = dict(map(_candidate, self.candidates or ()))
         strict = recipe.strict_symbolic_shapes if self.strict is None else self.strict
         recipe = replace(
             recipe,
@@ -189,6 +194,7 @@ class Options:
             weights=self.weights or recipe.weights,
             precision=self.precision or recipe.precision,
             full_precision=(*recipe.full_precision, *(self.keep or ())),
+            candidates=tuple((dict(recipe.candidates) | candidates).items()),
             compiler=toolchains.find(str(self.compiler)).path if self.compiler else recipe.compiler,
         )
         if self.device and TARGETS[target].arch_in_report:
@@ -242,6 +248,13 @@ def _value(text: str, model: Model) -> tuple[str, Numbers]:
             f"'{text}'. {model.name} has: {', '.join(names) or 'none'}."
         )
     return name, parse_numbers(numbers)
+
+
+def _candidate(text: str) -> tuple[str, str]:
+    layer, _, candidate = text.rpartition("=")
+    if not layer:
+        raise InputError(f"Write --candidate as LAYER=NAME, not '{text}'.")
+    return layer, candidate
 
 
 def _step_and_word(text: str, flag: str, metavar: str) -> tuple[str, str]:

@@ -14,13 +14,15 @@ class Choice:
     """One item of one of a recipe's fields."""
 
     field: str
-    item: str | Edit | KernelEdit
+    item: str | Edit | KernelEdit | tuple[str, str]
 
     def __str__(self) -> str:
         if isinstance(self.item, Edit):
             return f"{self.item.step} ({self.item.describe()})"
         if isinstance(self.item, KernelEdit):
             return f"the edit of {self.item.name}"
+        if isinstance(self.item, tuple):
+            return f"the candidate {self.item[1]} of '{self.item[0]}'"
         return self.item if self.field == "flags" else f"the {self.field.replace('_', ' ')}"
 
 

@@ -66,7 +66,7 @@ def offers_for(trace: Trace, recipe: Recipe, plan: EditedPipeline | None) -> Ite
     if of_kernels := trace.pipeline.step(failure.step).kernel_edits:
         edits = tuple(edit for edit in recipe.edits if edit not in of_kernels)
         yield Offer("Undo the Edits of Kernels' Passes", replace(recipe, edits=edits))
-    if recipe.kernels and failure.step.startswith(("hal/", "import/call-microkernels")):
+    if recipe.kernels and failure.step.startswith("hal/"):
         yield Offer("Undo the Last Kernel Edit", replace(recipe, kernels=recipe.kernels[:-1]))
     lowering = trace.pipeline.phase_of(failure.step).id in ("route", "input")
     if lowering and has_routes(trace.model) and recipe.route != "hybrid":

@@ -109,6 +109,30 @@ class StoredLayer:
 
 
 @dataclass(frozen=True)
+class Estimate:
+    """What one `candidate` for a layer would cost. The `seconds` are one core's, and rough."""
+
+    candidate: str
+    flop: int
+    bytes: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class LayerChoice:
+    """How a layer is computed. The `reasons` say why a rule, a candidate or a fusion declined.
+
+    It has no `kind` if no rule has matched it.
+    """
+
+    name: str
+    kind: str
+    chosen: str
+    estimates: tuple[Estimate, ...]
+    reasons: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Findings:
     """What a step has to tell, besides its diagnostics."""
 
@@ -121,6 +145,7 @@ class Findings:
     printed: str = ""
     weights: Path | None = None
     layers: tuple[StoredLayer, ...] = ()
+    choices: tuple[LayerChoice, ...] = ()
 
 
 class StepFailed(Exception):

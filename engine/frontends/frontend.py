@@ -45,11 +45,8 @@ class Format:
 
 @dataclass(frozen=True)
 class Importing:
-    """`generating` says whether the build has microkernels."""
-
     model: Model
     recipe: Recipe
-    generating: bool
     weights_apart: bool
 
 

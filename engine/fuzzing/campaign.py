@@ -31,7 +31,7 @@ from passbench.engine.jobs.nursery import Nursery, nurseries_of
 from passbench.engine.jobs.processes import starting_with
 from passbench.engine.jobs.worker import WorkerDied
 from passbench.engine.model.arrays import by_position, save_arrays
-from passbench.engine.optimizer.emit.executables import KERNELS
+from passbench.engine.optimizer.registry import CANDIDATES
 from passbench.engine.pipeline.file import save_recipe
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.storage.cache import Cache
@@ -187,8 +187,9 @@ class _Fuzzer:
             format: [op for op in judge.source.ops if op not in self._drawn[format]]
             for format, judge in self.judges.items()
         }
-        run = {kind for judge in self.judges.values() for kind in judge.microkernels}
-        never["microkernels"] = [kind for kind in KERNELS if kind not in run]
+        run = {each for judge in self.judges.values() for each in judge.microkernels}
+        every = ((kind, name) for kind, names in CANDIDATES.items() for name in names)
+        never["microkernels"] = [" ".join(each) for each in every if each not in run]
         tally = replace(self._tally(), never_drawn=never, cancelled=cancelled)
         save_report(tally, self._folder)
         return tally

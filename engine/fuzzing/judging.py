@@ -19,10 +19,8 @@ from passbench.engine.fuzzing.in_worker import tasks
 from passbench.engine.fuzzing.programs import RUNS, Program, case_name
 from passbench.engine.fuzzing.source import EagerReference, Source
 from passbench.engine.jobs.control import Control
-from passbench.engine.kernels.listing import kernels_of
 from passbench.engine.model.arrays import Array, by_position
 from passbench.engine.model.model import Model
-from passbench.engine.optimizer.emit.executables import KERNELS
 from passbench.engine.pipeline.recipe import Edit, Recipe
 from passbench.engine.planner.planning import plan
 from passbench.engine.trace.building import attempt, build
@@ -70,7 +68,7 @@ class _Failed(Exception):
 
 
 class Judge:
-    """`microkernels` collects the kinds of those that have been run.
+    """`microkernels` has the kind and the candidate of each layer that has been run.
 
     `unapplied` has a note for each edit of the recipe that some model had no step for. `applied`
     has the edits that any model had one for.
@@ -80,7 +78,7 @@ class Judge:
         self, source: Source, recipe: Recipe, device: str | None, folder: Path, control: Control
     ) -> None:
         self.source = source
-        self.microkernels: set[str] = set()
+        self.microkernels: set[tuple[str, str]] = set()
         self.unapplied: set[str] = set()
         self.applied: set[Edit] = set()
         self._recipe, self._device, self._control = recipe, device, control
@@ -151,8 +149,7 @@ class Judge:
             raise
         except (InputError, InternalError, ModelError) as error:
             raise _Failed(_outcome_of_error(error), str(error)) from error
-        texts = [kernel.configured for kernel in kernels_of(trace)]
-        self.microkernels |= {kind for kind in KERNELS if any(f"22{kind}\\22" in t for t in texts)}
+        self.microkernels |= {(each.kind, each.chosen) for each in trace.choices}
         return [wrong.get(number, fallback) for number in range(len(programs))]
 
     def _built(self, model: Model, until: str | None, *, is_alone: bool) -> tuple[Trace, Outcome]:

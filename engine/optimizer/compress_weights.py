@@ -1,8 +1,6 @@
 """Stores weights in fewer bits. The arithmetic stays in f32."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
@@ -17,6 +15,7 @@ from passbench.engine.model.arrays import Array
 from passbench.engine.model.graph import UniqueNames
 from passbench.engine.optimizer.emission import remove_unused_ops
 from passbench.engine.optimizer.graph.constants import whole_array_of
+from passbench.engine.optimizer.layer_names import LayerNames, matching
 from passbench.engine.optimizer.registry import COMPRESS_WEIGHTS, KEEP
 from passbench.engine.optimizer.weights.rounding import Rounded, rounded
 from passbench.engine.optimizer.weights.storage import STORAGE
@@ -26,7 +25,6 @@ from passbench.engine.optimizer.weights.unpacking import (
     remove_unused_unpacking,
 )
 from passbench.engine.optimizer.weights.uses import Use, uses_in
-from passbench.engine.passes.op_sources import OpSources
 from passbench.engine.pipeline.steps import Step
 
 
@@ -34,16 +32,19 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
     module = as_mlir(program).for_change()
     patterns = [value for name, value in step.options if name.startswith(KEEP)]
     compressor = _Compressor(module, COMPRESS_WEIGHTS.settings(step))
-    sources, unique, layers, matched = OpSources(module), UniqueNames(), [], set()
+    names = LayerNames(module, compiler.nodes)
+    unique = UniqueNames()
+    layers = []
+    matched: set[str] = set()
     with module.context, module.location:
         by_weights = defaultdict(list)
         for use in uses_in(module, compressor.parameters):
             by_weights[use.identity].append(use)
         for uses in by_weights.values():
-            own = [name for use in uses for name in compiler.nodes.names_at(str(use.op.location))]
-            name = unique.take(own[0] if own else sources.of(uses[0].op).name)
-            keeping = {each for each in patterns if _matches(each, (name, *own))}
-            matched |= keeping
+            own = names.of(*(use.op for use in uses))
+            name = unique.take(own[0])
+            keeping = matching(patterns, (name, *own))
+            matched.update(keeping)
             layers.append(compressor.store(name, uses, is_kept=bool(keeping)))
         remove_unused_ops(module)
         remove_unused_unpacking(module)
@@ -53,10 +54,6 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
         compiler.warn("The model has no f32 weights of products, convolutions or embeddings.")
     compiler.findings = Findings(weights=compressor.parameters.save(), layers=tuple(layers))
     return program
-
-
-def _matches(pattern: str, names: Sequence[str]) -> bool:
-    return any(name == pattern or fnmatchcase(name, pattern) for name in names)
 
 
 class _Compressor:

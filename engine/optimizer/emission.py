@@ -1,7 +1,8 @@
 """Writes the tensors that have replaced a block's values, and removes the unused ops."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -12,14 +13,15 @@ from passbench.engine.compiler.mlir.building import made, parsed_here, splice_he
 from passbench.engine.compiler.mlir.program import functions_of
 from passbench.engine.compiler.parameters import Parameters, load_of_global
 from passbench.engine.model.arrays import Array
-from passbench.engine.optimizer.call_microkernels import Executables, dispatch
-from passbench.engine.optimizer.emit.executables import Call, TensorType
+from passbench.engine.optimizer.cpu.kernels.padding import PaddingKernel
+from passbench.engine.optimizer.dispatches import Executables, dispatch
+from passbench.engine.optimizer.emit.executables import Executable, TensorType
+from passbench.engine.optimizer.fuse.lowering import lowered
 from passbench.engine.optimizer.graph.constants import is_constant, whole_array_of
+from passbench.engine.optimizer.graph.expressions import KernelResult
 from passbench.engine.optimizer.graph.tensors import (
     Constant,
-    Expression,
     Join,
-    Layer,
     Pad,
     Reshape,
     Scalar,
@@ -31,7 +33,8 @@ from passbench.engine.optimizer.graph.tensors import (
     is_static,
 )
 from passbench.engine.optimizer.graph.views import beneath, keeps_order, operand, stored
-from passbench.engine.optimizer.weights.folding import lines_of, with_scales_folded
+from passbench.engine.optimizer.schedule.calls import KernelCall
+from passbench.engine.optimizer.weights.folding import with_scales_folded
 from passbench.engine.passes.assert_sizes import dynamic_sizes_of
 from passbench.engine.passes.cached_attention import store_in_global
 
@@ -42,34 +45,39 @@ _MOST_CHANNELS_PADDED = 32
 
 
 class Emitter:
-    """Each new op goes right after the last of its operands. `written` has the layers."""
+    """Each new op goes right after the last of its operands."""
 
     def __init__(
         self, block: Any, executables: Executables, parameters: Parameters, *, pads: bool
     ) -> None:
         """Unless it `pads` with a kernel of its own, IREE does."""
         self._pads = pads
-        self.written: list[Layer] = []
+        self._with_kernels: set[Any] = set()
         self._ops = [op.operation for op in block]
         self._places = {result: n + 1 for n, op in enumerate(self._ops) for result in op.results}
         # Packed weights are let go as soon as they are written.
         self._values: WeakKeyDictionary[Tensor, Any] = WeakKeyDictionary()
         self._executables, self._parameters = executables, parameters
 
-    def replace(self, tensors: Mapping[Any, Tensor]) -> None:
-        """`tensors` are by op. From the last on, so that only what is still used gets written."""
+    def replace(self, tensors: Mapping[Any, Tensor], drop: Callable[[Any], object]) -> None:
+        """`tensors` are by op. From the last on, so that only what is still used gets written.
+
+        `drop` is told of each op that goes with no kernel of its own.
+        """
         for op in reversed(self._ops):
             if op in tensors and _is_used(op):
                 with op.location:
-                    value = self._value(tensors[op])
-                    if value.type != op.results[0].type:
-                        value = self._placed(
-                            [value],
-                            lambda v=value, op=op: made("tensor.cast", op.results[0].type, v),
-                        )
+                    value = self._as_type(self._value(tensors[op]), op.results[0].type)
                 op.results[0].replace_all_uses_with(value)
             if op in tensors or _is_dead(op):
+                if op not in self._with_kernels:
+                    drop(op)
                 op.erase()
+
+    def _as_type(self, value: Any, type: Any) -> Any:
+        if value.type == type:
+            return value
+        return self._placed([value], lambda: made("tensor.cast", type, value))
 
     def _value(self, tensor: Tensor) -> Any:
         if tensor not in self._values:
@@ -86,9 +94,9 @@ class Emitter:
             return self._constant(np.ascontiguousarray(whole_array_of(tensor)), _type_of(tensor))
         if isinstance(tensor, State):
             return self._placed([], lambda: load_of_global(tensor.name, _type_of(tensor)))
-        if isinstance(tensor, Layer):
+        if isinstance(tensor, KernelCall):
             with ir.Location.fused([op.location for op in tensor.ops]):
-                return self._layer(tensor)
+                return self._call(tensor)
         if isinstance(tensor, Scalar):
             return self._placed(
                 [tensor.scalar],
@@ -101,8 +109,8 @@ class Emitter:
                 parts, lambda: made("tensor.concat", _type_of(tensor), *parts, dim=axis)
             )
         assert isinstance(tensor, View | Reshape | Pad | Slice)
-        if self._pads and isinstance(tensor, Pad) and (layer := _padding_kernel(tensor)):
-            return self._layer(layer)
+        if self._pads and isinstance(tensor, Pad) and (call := _padding_call(tensor)):
+            return self._call(call)
         if keeps_order(tensor):
             source = stored(tensor)
             return self._reshape(self._value(source), tensor)
@@ -131,29 +139,29 @@ class Emitter:
 
         return self._placed([value, *_dynamic(tensor.shape)], make)
 
-    def _layer(self, layer: Layer) -> Any:
-        weights, epilogue = with_scales_folded(layer)
-        operands = list(layer.operands_for(weights))
-        lines = lines_of(epilogue, operands)
+    def _call(self, unfolded: KernelCall) -> Any:
+        call = with_scales_folded(unfolded)
+        epilogue, more = lowered(call.epilogue, len(call.operands))
+        operands = [*call.packed_operands(), *more]
         values = [self._value(stored(each.tensor)) for each in operands]
         shapes = [
             *((each.tensor.element, each.shape) for each in operands),
-            (layer.element, layer.shape),
+            (call.element, call.shape),
         ]
         types = tuple(
             TensorType(element, tuple(n if is_static(n) else None for n in shape))
             for element, shape in shapes
         )
-        call = Call(layer.kind, types, layer.attributes | ({"epilogue": lines} if lines else {}))
-        name = self._executables.name_for(call)
+        kernel = replace(call.kernel, epilogue=epilogue)
+        name = self._executables.name_for(Executable(kernel, types))
         sizes = [size for _, shape in shapes for size in _dynamic(shape)]
-        self.written.append(layer)
+        self._with_kernels.update(call.ops[-1:] if call.layer else call.ops)
         tensors = enumerate(each.tensor for each in operands)
         updated = {number: each.name for number, each in tensors if isinstance(each, State)}
 
         def make() -> Any:
-            of_result = _dynamic(layer.shape)
-            result, *states = dispatch(name, values, sizes, _type_of(layer), of_result, [*updated])
+            of_result = _dynamic(call.shape)
+            result, *states = dispatch(name, values, sizes, _type_of(call), of_result, [*updated])
             for global_, state in zip(updated.values(), states, strict=True):
                 store_in_global(global_, state)
             return result
@@ -191,20 +199,27 @@ def _is_dead(op: Any) -> bool:
     return bool(op.name.startswith(_PURE) and len(op.results) and not _is_used(op))
 
 
-def _padding_kernel(pad: Pad) -> Layer | None:
+def _padding_call(pad: Pad) -> KernelCall | None:
     is_plain = is_static(*pad.shape) and pad.rank > 1 and max(pad.strides) == 1
     if not is_plain or pad.shape[-1] > _MOST_CHANNELS_PADDED:
         return None
     source, axes = beneath(pad.source)
     steps = {axis: math.prod(source.shape[n + 1 :]) for n, axis in enumerate(axes)}
-    attributes = {
-        "low": list(pad.low),
-        "sizes": list(pad.source.shape),
-        "strides": [steps.get(axis, 0) for axis in range(pad.rank)],
-        "fill": pad.fill,
-    }
-    inputs, result = [operand(source)], Expression("result", pad.element)
-    return Layer(pad.shape, pad.element, "Padding", attributes, lambda _: inputs, result, ())
+    kernel = PaddingKernel(
+        low=pad.low,
+        sizes=pad.source.shape,
+        strides=tuple(steps.get(axis, 0) for axis in range(pad.rank)),
+        fill=pad.fill,
+    )
+    return KernelCall(
+        pad.shape,
+        pad.element,
+        ops=(),
+        layer=None,
+        kernel=kernel,
+        operands=(operand(source),),
+        epilogue=KernelResult(pad.element),
+    )
 
 
 def _text_of(tensor: View | Pad | Slice | Reshape, old: str, new: str) -> str:

@@ -19,8 +19,24 @@ COMPRESS_WEIGHTS = mlir_pass(
         Option("only-exact", False, "Leave a layer whose weights would change"),
         Option("only-round", False, "Round the weights in that way, but store them in f32"),
     ),
-    added_options=KEEP,
+    added_options=(KEEP,),
 )
+# The planner adds an option with this prefix for each candidate that the recipe names.
+CANDIDATE = "candidate-"
+# Every layer has this candidate, which leaves it to IREE.
+IREE = "iree"
+# The others, by the kind of layer.
+CANDIDATES = {
+    "attention": ("fused",),
+    "cached-attention": ("fused",),
+    "conv": ("compressed", "bytes", "direct", "winograd2", "winograd4", "phases"),
+    "depthwise": ("strips",),
+    "elementwise": ("rows",),
+    "matmul": ("compressed", "bytes", "direct"),
+    "pooling": ("strips",),
+    "rotary": ("halves",),
+    "row": ("rows",),
+}
 SELECT_MICROKERNELS = mlir_pass(
     MICROKERNEL_SELECTION,
     "Give products, convolutions and attention to kernels that are written for their shapes",
@@ -38,7 +54,10 @@ SELECT_MICROKERNELS = mlir_pass(
         Option("attention", True, "Take attention as one kernel"),
         Option("epilogues", True, "Apply biases, residuals and activations in the kernel"),
         Option("rows", True, "Take normalizations, Softmax, and elementwise ops between layers"),
-        Option("basic", False, "Leave IREE the padding, averages, groups and transposed layers"),
+        Option("averages", True, "Take average pooling"),
+        Option("groups", True, "Take grouped convolutions"),
+        Option("transposed", True, "Take transposed convolutions"),
+        Option("padding", True, "Pad as a convolution reads, or else with a kernel for that"),
         Option(
             "winograd",
             4,
@@ -46,10 +65,7 @@ SELECT_MICROKERNELS = mlir_pass(
             choices=(0, 2, 4),
         ),
     ),
-    added_options=MICROKERNEL_PREFIX,
-)
-CALL_MICROKERNELS = mlir_pass(
-    "call-microkernels", "Call the microkernels that a saved ONNX graph has as nodes"
+    added_options=(MICROKERNEL_PREFIX, CANDIDATE),
 )
 WRITE_MICROKERNELS = mlir_pass(
     "write-microkernels", "Write the vector code of the declared microkernels"

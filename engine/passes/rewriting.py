@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from iree.compiler import ir
 
@@ -15,15 +15,25 @@ from passbench.engine.passes.op_sources import OpSources
 
 # Makes ops at the current insertion point, and gives a value for each result of the op.
 Replace = Callable[[Any], Sequence[Any]]
+T = TypeVar("T")
 
 
 class Declined(Exception):
-    """The rule cannot replace this op, which stays as it is."""
+    """The rule cannot replace this op, which stays as it is. Its argument says why.
+
+    It has none where the op is not of the rule's kind at all.
+    """
 
 
-def require(condition: object) -> None:
+def require(condition: object, *reason: str) -> None:
     if not condition:
-        raise Declined
+        raise Declined(*reason)
+
+
+def required(value: object, kind: type[T], *reason: str) -> T:
+    if not isinstance(value, kind):
+        raise Declined(*reason)
+    return value
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,7 @@ class PassSpec:
     from_loop: tuple[Option, ...] = ()
     addable: bool = False
     loop: Callable[[Step, Any], Loop] | None = None
-    added_options: str = ""
+    added_options: tuple[str, ...] = ()
 
     @property
     def info(self) -> PassInfo:
@@ -104,7 +104,7 @@ class PassSpec:
         declared = {each.name: each for each in (*(self.options or ()), *self.from_loop)}
         settings = {name: option.default for name, option in declared.items()}
         for name, text in step.options:
-            if self.added_options and name.startswith(self.added_options):
+            if name.startswith(self.added_options):
                 continue
             if name not in declared:
                 has = f"It has: {', '.join(declared)}." if declared else "It has none."

@@ -29,7 +29,8 @@ Edits = tuple[Edit, ...]
 _UNLINKED = (
     "Kernels are not linked while one has edited passes, so an edit compiles no other again."
 )
-_BEFORE_SELECTION = "import/onnx-broadcast-dynamic-axes"
+# The step that now stands where a moved one stood.
+_PLACES = MOVED_STEPS | {"import/onnx-select-microkernels": "import/onnx-broadcast-dynamic-axes"}
 # A static library is one object file, which takes linked kernels.
 _NEEDS_LINKING = "--iree-llvmcpu-link-static"
 _OP_PATH = re.compile(r"\w+(\.\w+)+(/\w+(\.\w+)+)*")
@@ -198,7 +199,7 @@ def _with_ids_of_today(edit: Edit) -> Edit:
     """A step that stood after the moved one stays in the import, and a moved one goes home."""
     if edit.step in MOVED_STEPS:
         return replace(edit, step=MOVED_STEPS[edit.step], after="")
-    return replace(edit, after=_BEFORE_SELECTION) if edit.after in MOVED_STEPS else edit
+    return replace(edit, after=_PLACES.get(edit.after, edit.after))
 
 
 def _within(loop: Step | None, step: Step) -> Step:

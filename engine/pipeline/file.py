@@ -24,23 +24,23 @@ from passbench.engine.pipeline.recipe import (
     Numbers,
     Recipe,
 )
+from passbench.engine.pipeline.version_1 import from_version_1
 from passbench.engine.schemas import checked, table_schema
 from passbench.engine.storage.files import read_text, write_file
 from passbench.engine.storage.limits import check_nesting
 from passbench.engine.targets.registry import TARGETS
 
 FORMAT = "passbench-pipeline"
-VERSION = 1
+VERSION = 2
 
 T = TypeVar("T", Recipe, Edit, KernelEdit)
 
 # These fields are pairs in a Recipe, and tables in the file.
-_TABLES = ("dims", "options", "tiles", "values")
-# A file with edits of IREE's kernels has this key, unless release 0.1 wrote it.
-_BASIC = "basic_microkernels"
+_TABLES = ("candidates", "dims", "options", "tiles", "values")
 _Table = dict[str, Any]
 _SCHEMA = table_schema(
     Recipe,
+    candidates=_Table,
     dims=_Table,
     values=_Table,
     edits=GenericAlias(list, table_schema(Edit, options=_Table)),
@@ -63,8 +63,6 @@ def save_recipe(recipe: Recipe, path: str | os.PathLike[str]) -> None:
 def format_recipe(recipe: Recipe) -> str:
     document = {"format": FORMAT, "version": VERSION, "target": recipe.target}
     document |= _table_of(recipe, Recipe(edits=recipe.edits, kernels=recipe.kernels))
-    if recipe.edits_irees_kernels:
-        document[_BASIC] = recipe.basic_microkernels
     text = tomli_w.dumps(document, multiline_strings=True)
     # Written apart, so that each edit is a block of its own however short it is.
     for edit in recipe.edits:
@@ -88,20 +86,29 @@ def load_recipe(path: str | os.PathLike[str], *, trust: bool = False) -> Recipe:
 def parse_recipe(text: str, name: str) -> Recipe:
     """`name` says in an error where the text is from."""
     try:
-        return _recipe_from(versioned_table(text, name, FORMAT, VERSION))
+        table, version = versioned_table(text, name, FORMAT, VERSION)
+        if version == 1:
+            return from_version_1(table, _recipe_from)
+        return _recipe_from(table)
     except ValueError as error:
         raise InputError(f"{name} is not a valid pipeline file: {error}.") from error
 
 
-def versioned_table(text: str, name: str, format: str, version: int) -> dict[str, Any]:
-    """TOML, without the two keys that say what it is. Raises ValueError, with the cause."""
+def versioned_table(text: str, name: str, format: str, newest: int) -> tuple[dict[str, Any], int]:
+    """TOML, without the two keys that say what it is, and its version.
+
+    Raises ValueError, with the cause.
+    """
     check_nesting(name, text.encode())
     table = tomllib.loads(text)
     if table.pop("format", None) != format:
         raise ValueError(f'it lacks the line format = "{format}"')
-    if (found := table.pop("version", None)) != version:
-        raise ValueError(f"its version is {found!r}, and this Passbench reads version {version}")
-    return table
+    version = table.pop("version", None)
+    if version not in range(1, newest + 1):
+        raise ValueError(
+            f"its version is {version!r}, and this Passbench reads up to version {newest}"
+        )
+    return table, version
 
 
 def _with_paths(recipe: Recipe, change: Callable[[Path], Path]) -> Recipe:
@@ -146,9 +153,8 @@ def _recipe_from(table: _Table) -> Recipe:
     kernels = tuple(_kernel_from(*each) for each in enumerate(table.pop("kernels", ())))
     if len({kernel.name for kernel in kernels}) < len(kernels):
         raise ValueError("two entries name the same kernel")
+    table["candidates"] = _checked_pairs(table.get("candidates", {}), str, "candidates")
     recipe = Recipe(**table, flags=flags, dims=dims, values=values, edits=edits, kernels=kernels)
-    if recipe.edits_irees_kernels and _BASIC not in table:
-        recipe = replace(recipe, basic_microkernels=True)
     for key, choices in (("target", TARGETS), ("route", ROUTES), ("weights", WEIGHTS)):
         if (chosen := getattr(recipe, key)) not in choices:
             raise ValueError(f"the {key} '{chosen}' is not one of {', '.join(choices)}")

@@ -537,7 +537,8 @@ _OTHER_PASSES = """
 _OTHER_OPTIONS = """
     attention convolutions enable-conv-opt-pass epilogues extensions for-tosa im2col lanes level
     max-growth min-weights pointwise products profiles report simd-data-layout target-cpu threshold
-    basic circular context group instructions only-exact only-round precision rows winograd
+    circular context group instructions only-exact only-round precision rows winograd
+    averages groups padding transposed
     disabled-patterns enabled-patterns enable-i32-index enable-static-shape
 """
 

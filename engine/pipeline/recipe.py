@@ -3,7 +3,6 @@
 import hashlib
 from dataclasses import dataclass, replace
 
-from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
 from passbench.engine.pipeline.steps import Options
 
 Numbers = tuple[int | float, ...]
@@ -82,8 +81,8 @@ class Recipe:
     `whole_conversion` has IREE run its input conversion in one piece, which locks those steps.
     `values` pins inputs that decide a shape or an axis. `weights` is one of WEIGHTS.
     `passes` is a textual pipeline to run in the place of IREE's, which then makes no module.
-    `compiler` is the path of another IREE than the installed one. `basic_microkernels` leaves IREE
-    the kernels that it had in release 0.1, so that edits which were stored then still fit them.
+    `compiler` is the path of another IREE than the installed one. `candidates` says how layers are
+    computed, by their names or by patterns for those.
     `precision` is one of PRECISIONS, or empty. The layers in `full_precision` are left out of it.
     `isolated` has the keys of the layers that a retry has had compiled one op at a time.
     """
@@ -106,15 +105,13 @@ class Recipe:
     tuning_spec: str = ""
     passes: str | None = None
     compiler: str = ""
-    basic_microkernels: bool = False
+    candidates: tuple[tuple[str, str], ...] = ()
     precision: str = ""
     full_precision: tuple[str, ...] = ()
     isolated: tuple[str, ...] = ()
 
-    @property
-    def edits_irees_kernels(self) -> bool:
-        return any(not edit.name.startswith(MICROKERNEL_PREFIX) for edit in self.kernels)
-
     def unedited(self) -> "Recipe":
         """Without the changes to passes and kernels, which hold for one target only."""
-        return replace(self, edits=(), kernels=(), transform_script="", tuning_spec="")
+        return replace(
+            self, edits=(), kernels=(), candidates=(), transform_script="", tuning_spec=""
+        )

@@ -22,7 +22,10 @@ GROUP = "iree-phase"
 # The runner of the last step of a kernel that is traced alone.
 CODE_GENERATOR = "code-generator"
 # By the id that a release gave a step, its id now.
-MOVED_STEPS = {"import/onnx-select-microkernels": f"preprocessing/{MICROKERNEL_SELECTION}"}
+MOVED_STEPS = {
+    "import/onnx-select-microkernels": f"preprocessing/{MICROKERNEL_SELECTION}",
+    "import/call-microkernels": "import/import-onnx",
+}
 FUNCTION_LIKE = ("func.func", "util.initializer", "util.func")
 
 

@@ -78,7 +78,7 @@ def save_workspace(workspace: Workspace, path: Path) -> None:
 def load_workspace(path: Path, *, trust: bool = False) -> Workspace:
     """Raises InputError and UntrustedError as `load_recipe` does."""
     try:
-        table = versioned_table(read_text(path), path.name, FORMAT, VERSION)
+        table, _ = versioned_table(read_text(path), path.name, FORMAT, VERSION)
         stored = checked(table, _WorkspaceTable)
         tabs = tuple(_tab_from(tab, path) for tab in stored.tabs)
     except ValueError as error:

@@ -10,9 +10,8 @@ from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import Step
 
 
-def import_steps(model: Model, recipe: Recipe, *, generating: bool) -> list[Step]:
-    """`generating` says whether the build has microkernels."""
-    importing = Importing(model, recipe, generating, imports_weights_apart(model, recipe))
+def import_steps(model: Model, recipe: Recipe) -> list[Step]:
+    importing = Importing(model, recipe, imports_weights_apart(model, recipe))
     frontend, pinning = frontend_of(model), pin_steps(model, recipe, "import")
     options: dict[str, object] = dict(frontend.read_options)
     # Pins name a function, which a reader can find only if there is no other.
@@ -32,8 +31,6 @@ def import_steps(model: Model, recipe: Recipe, *, generating: bool) -> list[Step
 def can_use_microkernels(model: Model, recipe: Recipe) -> bool:
     """Packing copies the weights, which a huge model has no room for unless they are apart."""
     fits = model.contents.weight_bytes < HUGE_BYTES or weights_are_apart(model, recipe)
-    if recipe.basic_microkernels:
-        fits = fits and frontend_of(model).graph is not None and recipe.route == "torch"
     return recipe.microkernels and not recipe.stock and fits and target_of(recipe).is_cpu
 
 

@@ -3,7 +3,14 @@
 from passbench.engine.errors import InputError
 from passbench.engine.jobs.control import Control
 from passbench.engine.model.model import Model
-from passbench.engine.optimizer.registry import COMPRESS_WEIGHTS, KEEP, SELECT_MICROKERNELS
+from passbench.engine.optimizer.registry import (
+    CANDIDATE,
+    CANDIDATES,
+    COMPRESS_WEIGHTS,
+    IREE,
+    KEEP,
+    SELECT_MICROKERNELS,
+)
 from passbench.engine.passes import registry as own
 from passbench.engine.pipeline.kernel_edits import tile_options
 from passbench.engine.pipeline.recipe import PRECISIONS, Recipe
@@ -11,8 +18,6 @@ from passbench.engine.pipeline.steps import Step
 from passbench.engine.planner.importing import imports_weights_apart, weights_are_apart
 from passbench.engine.targets.descriptions import microkernel_features
 from passbench.engine.targets.instruction_sets import INSTRUCTION_SETS, best_for
-
-_BASIC_MICROKERNELS = {"min-weights": 1 << 19, "rows": False, "winograd": 0, "basic": True}
 
 
 def steps_on_linalg(
@@ -54,5 +59,15 @@ def _selection(recipe: Recipe, flags: tuple[str, ...], control: Control) -> Step
     name = best_for(microkernel_features(flags, control))
     lanes = INSTRUCTION_SETS[name].lanes if name in INSTRUCTION_SETS else 0
     tiles = dict(tile_options(recipe, generated=True))
-    basic = _BASIC_MICROKERNELS if recipe.basic_microkernels else {}
-    return SELECT_MICROKERNELS.step({"instructions": name, "lanes": lanes, **basic, **tiles})
+    options = {"instructions": name, "lanes": lanes, **tiles, **_candidate_options(recipe)}
+    return SELECT_MICROKERNELS.step(options)
+
+
+def _candidate_options(recipe: Recipe) -> dict[str, str]:
+    known = sorted({IREE, *(name for names in CANDIDATES.values() for name in names)})
+    options = {}
+    for number, (layer, candidate) in enumerate(recipe.candidates):
+        if candidate not in known:
+            raise InputError(f"The candidate '{candidate}' is not one of {', '.join(known)}.")
+        options[f"{CANDIDATE}{number}"] = f"{candidate}:{layer}"
+    return options

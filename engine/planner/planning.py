@@ -93,7 +93,7 @@ def _plan(model: Model, recipe: Recipe, control: Control) -> EditedPipeline:
     own = steps_on_linalg(model, recipe, flags if generating else None, control)
     found["preprocessing"] = [*own, *found["preprocessing"]]
     phases = [
-        _phase("import", import_steps(model, recipe, generating=generating)),
+        _phase("import", import_steps(model, recipe)),
         *([_route_phase(recipe, route, control)] if route else []),
         _input_phase(recipe, conversion, _INPUT_TITLES.get(dialect, "Input"), control),
         *(_phase(id, steps) for id, steps in found.items()),
@@ -111,7 +111,7 @@ def _plan(model: Model, recipe: Recipe, control: Control) -> EditedPipeline:
 def _own_pipeline(model: Model, recipe: Recipe, control: Control) -> Pipeline:
     """The steps that give MLIR, and then the user's passes. They see none of the target's flags."""
     flags_of(recipe)
-    importing = import_steps(model, recipe, generating=False)
+    importing = import_steps(model, recipe)
     if FORMATS[model.format].is_mlir:
         importing = importing[:1]
     # A pass that no wheel has fails when its turn comes.

@@ -102,6 +102,7 @@ def _write_trace(trace: Trace, folder: Path) -> None:
                 "diagnostics": [asdict(diagnostic) for diagnostic in result.diagnostics],
                 "lowerings": [asdict(lowering) for lowering in result.lowerings],
                 "rewrites": [asdict(rewrite) for rewrite in result.rewrites],
+                "choices": [asdict(choice) for choice in result.choices],
             }
         )
     if trace.module:

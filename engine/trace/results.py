@@ -8,6 +8,7 @@ from typing import Protocol
 from passbench.engine.compiler.diagnostics import (
     Diagnostic,
     KernelSource,
+    LayerChoice,
     Listing,
     Lowering,
     Rewrite,
@@ -93,6 +94,7 @@ class StepResult:
     printed: str = ""
     layers: tuple[StoredLayer, ...] = field(default=(), repr=False)
     anchors: tuple[str, ...] | None = None
+    choices: tuple[LayerChoice, ...] = field(default=(), repr=False)
 
     @property
     def files(self) -> list[Path]:
@@ -166,6 +168,11 @@ class Trace:
     def layers(self) -> tuple[StoredLayer, ...]:
         """Empty unless a step has chosen a precision for the weights."""
         return next((result.layers for result in self.results if result.layers), ())
+
+    @property
+    def choices(self) -> tuple[LayerChoice, ...]:
+        """Empty unless a step has looked for microkernels."""
+        return next((result.choices for result in self.results if result.choices), ())
 
     @property
     def has_rounded_weights(self) -> bool:

@@ -38,6 +38,13 @@ def test_a_pipeline_keeps_the_effect_of_each_kind_of_edit(tmp_path):
     assert engine.load_recipe(tmp_path / "again.toml", trust=True) == recipe
 
 
+def test_the_edited_code_of_a_microkernel_keeps_its_effect():
+    """The edit turns its ReLU round."""
+    recipe = engine.load_recipe(STORED / "edited_microkernel.toml", trust=True)
+    outputs = engine.run(built_with_every_edit(NET, recipe), INPUTS)
+    assert_close(outputs["y"], np.load(STORED / "edited_microkernel_y.npz")["y"])
+
+
 @pytest.mark.parametrize("name", ["after_selection.mlir", "after_scheduling.mlir"])
 def test_saved_ir_keeps_its_microkernels(name):
     model = engine.open_model(STORED / name, trust=True)

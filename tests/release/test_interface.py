@@ -30,6 +30,8 @@ RELEASED = {
     folder: json.loads((HERE / folder / "interface.json").read_text())
     for folder in ("0.1.0", "28f5c5a")
 }
+# CHANGELOG.md has the upgrade step. The others keep their places.
+REPLACED_PARAMETERS = {"basic_microkernels": "candidates"}
 # Which drivers are missing depends on the machine.
 OF_THE_MACHINE = re.compile(r"missing\.\w+")
 
@@ -59,7 +61,8 @@ def test_the_python_names_keep_their_parameters(folder):
         assert name in engine.__all__
         if parameters:
             now = inspect.signature(getattr(engine, name)).parameters
-            assert list(now)[: len(parameters)] == parameters, name
+            expected = [REPLACED_PARAMETERS.get(each, each) for each in parameters]
+            assert list(now)[: len(parameters)] == expected, name
             added = list(now.values())[len(parameters) :]
             assert all(each.default is not inspect.Parameter.empty for each in added), name
     assert issubclass(engine.UntrustedError, engine.InputError)

@@ -78,6 +78,29 @@ def test_a_graph_saved_with_nodes_for_microkernels_keeps_their_tile_sizes():
     assert_close(engine.run(trace, inputs)["logits"], onnx_runtime(STORED / "cnn.onnx", inputs)[0])
 
 
+def test_each_kind_of_node_for_a_microkernel_computes_its_layer():
+    inputs = {
+        "image": floats(2, 32, 7, 8, seed=0),
+        "q": floats(2, 2, 5, 8, seed=1),
+        "k": floats(2, 2, 6, 8, seed=2),
+        "mask": floats(2, 1, 1, 6, seed=3),
+        "ids": np.array([[0, 6, 3], [-1, 2, 2]]),
+    }
+    trace = engine.build(
+        engine.open_model(STORED / "layers_after_selection.onnxtxt"), engine.Recipe()
+    )
+    expected = onnx_runtime(STORED / "layers.onnx", inputs)
+    for actual, wanted in zip(engine.run(trace, inputs).values(), expected, strict=True):
+        assert_close(actual, wanted)
+
+
+def test_such_a_node_that_is_damaged_is_refused(tmp_path):
+    text = (STORED / "after_selection.onnxtxt").read_text()
+    (tmp_path / "m.onnxtxt").write_text(text.replace("(flat, w3_packed, b3)", "(flat, b3, b3)"))
+    with pytest.raises(engine.InputError, match="a node for a microkernel that is damaged"):
+        engine.open_model(tmp_path / "m.onnxtxt")
+
+
 def test_settings_keep_their_values(qapp):
     shutil.copy(STORED / "settings.ini", state_folder())
     settings = Settings(parent := QObject())

@@ -9,6 +9,7 @@ from google.protobuf import message, text_format
 from onnx.onnx_cpp2py_export import parser
 
 from passbench.engine.errors import InputError, text_error
+from passbench.engine.frontends.onnx.saved_microkernels import convert_saved_microkernels
 from passbench.engine.storage.files import read_bytes, read_text
 from passbench.engine.storage.limits import GRAPH_BYTES, SUBGRAPH_DEPTH, check_depth, check_nesting
 
@@ -38,6 +39,7 @@ def parse_model(path: Path, format: str) -> onnx.ModelProto:
         raise InputError(f"{path.name} is cut off or not an ONNX model: it has no {missing}.")
     # The graph's name becomes the function's, which cannot be empty.
     model.graph.name = model.graph.name or "main"
+    convert_saved_microkernels(model, path.name)
     return model
 
 

@@ -14,7 +14,6 @@ from passbench.engine.frontends.onnx.in_worker import (
     rewrite_passes as rewrites,
     transform,
 )
-from passbench.engine.optimizer.registry import CALL_MICROKERNELS
 from passbench.engine.passes.spec import Option, PassSpec, specs_among
 from passbench.engine.pipeline.flags import target_of
 from passbench.engine.pipeline.pins import FOLLOWS_PINS, format_numbers, pinned_values
@@ -132,8 +131,6 @@ def import_steps(importing: Importing) -> list[Step]:
     }
     switched_on = {name: True for name, on in switches.items() if on}
     steps.append(IMPORT.step(switched_on, "IREE's passes need MLIR."))
-    if importing.generating:
-        steps.append(CALL_MICROKERNELS.step(locked="A graph's nodes for microkernels need it."))
     return steps
 
 

@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from passbench.engine.model.arrays import Array
+from passbench.engine.optimizer.cpu.kernels.images import WHOLE_IMAGE, Source
 from passbench.engine.optimizer.graph.constants import along
 from passbench.engine.optimizer.graph.tensors import (
     Join,
@@ -34,22 +35,28 @@ class Channels:
         found = _channels_of(image)
         images = list(dict.fromkeys(each for each, _ in found))
         keys = [(images.index(each), channel) for each, channel in found]
-        self.order = sorted(range(len(keys)), key=keys.__getitem__)
-        steps = ((keys[n][0], keys[n][1] - place) for place, n in enumerate(self.order))
-        runs, done = [], 0
+        order = sorted(range(len(keys)), key=keys.__getitem__)
+        # Channels that lie side by side are equally far from their places.
+        steps = ((keys[n][0], keys[n][1] - place) for place, n in enumerate(order))
+        runs = []
+        done = 0
         for (number, shift), run in itertools.groupby(steps):
-            runs.append((number, shift + done, count := len(list(run))))
+            count = len(list(run))
+            runs.append((number, shift + done, count))
             done += count
         if len(runs) > _MOST_SOURCES or any(n % multiple or n < least for _, _, n in runs):
-            images, runs, self.order = [image], [(0, 0, len(keys))], list(range(len(keys)))
+            images = [image]
+            runs = [(0, 0, len(keys))]
+            order.sort()
+        self.order = tuple(order)
         self.operands: list[Operand] = [operand(each) for each in images]
         self._runs = runs
 
-    def attributes(self, others: int) -> dict[str, object]:
+    def sources(self, others: int) -> tuple[Source, ...]:
         """The kernel has so many `others` among its operands, after the first image."""
         if self._runs == [(0, 0, self.operands[0].shape[-1])]:
-            return {}
-        return {"sources": [[n + others * bool(n), first, count] for n, first, count in self._runs]}
+            return WHOLE_IMAGE
+        return tuple(Source(n + others if n else 0, first, count) for n, first, count in self._runs)
 
 
 def _channels_of(image: Tensor) -> list[tuple[Tensor, int]]:

@@ -1,102 +1,99 @@
-"""Chooses Winograd's convolution where it wins, and lays out its three kernels."""
+"""Winograd's convolution, as three kernels."""
 
 import math
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from passbench.engine.model.arrays import Array
 from passbench.engine.optimizer.cpu.channels import Channels
-from passbench.engine.optimizer.cpu.kernels.kernel import shape_name
-from passbench.engine.optimizer.cpu.kernels.winograd import WEIGHT_TRANSFORMS
-from passbench.engine.optimizer.graph.tensors import RESULTS, Layer, Operand, is_static
+from passbench.engine.optimizer.cpu.convolutions import can_take_bytes
+from passbench.engine.optimizer.cpu.cpu import Cpu
+from passbench.engine.optimizer.cpu.kernels.images import Border
+from passbench.engine.optimizer.cpu.kernels.matmul import MatmulKernel
+from passbench.engine.optimizer.cpu.kernels.winograd import (
+    WEIGHT_TRANSFORMS,
+    WinogradInput,
+    WinogradOutput,
+)
+from passbench.engine.optimizer.cpu.panels import panel_width
+from passbench.engine.optimizer.cpu.windows import unpadded
+from passbench.engine.optimizer.emit.kernel import shape_name
+from passbench.engine.optimizer.graph.constants import is_constant, whole_array_of
+from passbench.engine.optimizer.graph.layers import Conv
+from passbench.engine.optimizer.graph.tensors import Constant, Tensor, is_static
 from passbench.engine.optimizer.graph.views import operand
-from passbench.engine.optimizer.graph.windows import Window, unpadded
-from passbench.engine.optimizer.settings import Settings
-from passbench.engine.optimizer.weights.packing import panel_width, panels
-from passbench.engine.pipeline.microkernel_names import MATMUL_NODE, MICROKERNEL_PREFIX
+from passbench.engine.optimizer.schedule.calls import Weights, call_for, inner_call
+from passbench.engine.optimizer.weights.packing import in_panels
+from passbench.engine.passes.rewriting import require
+from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
 
-# With fewer channels, the transforms cost more than the products save.
-_FEWEST_CHANNELS = 32
-# Its weights are up to four times as many, and each should be used this often once it is read.
-_FEWEST_TILES = 12
 # Points that lie a multiple of this many floats apart would share a few sets of the cache.
 _CACHE_STRIDE = 256
 
 
-def tile_for(window: Window, settings: Settings) -> int:
-    """The side of the output's tiles, or 0 for a plain convolution."""
-    (_, height, width, features), channels = window.shape, window.image.shape[3]
-    fits = window.size == [3, 3] and window.strides == window.dilations == [1, 1]
-    if not (fits and is_static(height, width) and min(channels, features) >= _FEWEST_CHANNELS):
-        return 0
-    # Tile sizes that were chosen for the plain kernel keep their effect.
-    plain = f"{MICROKERNEL_PREFIX}conv_{shape_name((*window.shape, 3, 3, channels))}"
-    if unpadded(window.image)[1].get("fill") or any(
-        f"{n}_".startswith(f"{plain}_") for n in settings.tuned
-    ):
-        return 0
-    sides = (side for side in WEIGHT_TRANSFORMS if side <= settings.options["winograd"])
-    return max(
-        (n for n in sides if math.ceil(height / n) * math.ceil(width / n) >= _FEWEST_TILES),
-        default=0,
-    )
+@dataclass(frozen=True)
+class _Points:
+    """A matrix for each point of a tile, in panels. The kernel reads the `channels` in order."""
+
+    side: int
+    width: int
+    channels: tuple[int, ...]
+
+    def packed(self, weights: Array) -> Constant:
+        shape = ((self.side + 2) ** 2, *weights.shape[2:])
+
+        def matrices() -> Array:
+            matrix = np.array(WEIGHT_TRANSFORMS[self.side])
+            taps = weights[:, :, self.channels].reshape(9, -1)
+            return (np.kron(matrix, matrix).astype(np.float32) @ taps).reshape(shape)
+
+        return in_panels(matrices, shape, "f32", self.width)
 
 
-def winograd_layers(window: Window, weights: Any, side: int, op: Any, settings: Settings) -> Layer:
-    (batch, height, width, features), channels = window.shape, window.image.shape[3]
+def in_tiles(layer: Conv, cpu: Cpu, side: int) -> Tensor:
+    """Each tile of the result has that side."""
+    _require_fit(layer, cpu, side)
+    image, border = unpadded(layer.window.image)
+    batch, height, width, features = layer.window.shape
+    channels = image.shape[3]
     across = math.ceil(width / side)
     used = math.ceil(height / side) * across
-    room = used + any(used * each % _CACHE_STRIDE == 0 for each in (channels, features))
-    points, tiling = (batch, (side + 2) ** 2, room), {"tile": side, "across": across, "used": used}
-    image, padding = unpadded(window.image)
-    vectors, result = settings.vectors_for(features), RESULTS["f32"]
-    sources = Channels(image, least=settings.vectors_for(channels)["lanes"])
-    attributes = (
-        settings.vectors_for(channels)
-        | tiling
-        | sources.attributes(0)
-        | {"pads": padding.get("pads", [0, 0])}
-    )
-    transformed = Layer(
-        (*points, channels),
-        "f32",
-        "WinogradInput",
-        attributes,
-        lambda _: sources.operands,
-        result,
-        (op,),
-    )
+    is_aliased = any(used * each % _CACHE_STRIDE == 0 for each in (channels, features))
+    points = (batch, (side + 2) ** 2, used + 1 if is_aliased else used)
 
-    def operands_for(array: Array) -> list[Operand]:
-        matrix = np.array(WEIGHT_TRANSFORMS[side])
-        taps = array[:, :, sources.order].reshape(9, -1)
-        matrices = (np.kron(matrix, matrix).astype(np.float32) @ taps).reshape(
-            -1, channels, features
-        )
-        operands = [operand(transformed), panels(matrices, panel_width(features, vectors))]
-        attributes = vectors | {"used": used, "prefetch": True}
-        return [
-            operand(
-                Layer(
-                    (*points, features),
-                    "f32",
-                    MATMUL_NODE,
-                    attributes,
-                    lambda _: operands,
-                    result,
-                    (op,),
-                )
-            )
-        ]
-
-    return Layer(
-        window.shape,
-        "f32",
-        "WinogradOutput",
-        vectors | tiling,
-        operands_for,
-        result,
-        (op,),
-        weights,
+    narrow = cpu.vectors_for(channels)
+    images = Channels(image, least=narrow.lanes)
+    first = WinogradInput(
+        vectors=narrow,
+        side=side,
+        across=across,
+        used=used,
+        border=border or Border(),
+        sources=images.sources(others=0),
     )
+    transformed = inner_call(layer, first, (*points, channels), *images.operands)
+
+    vectors = cpu.vectors_for(features)
+    columns = panel_width(features, vectors)
+    second = MatmulKernel(vectors=vectors, columns=columns, used=used, prefetches=True)
+    weights = Weights(whole_array_of(layer.weights), _Points(side, columns, images.order))
+    products = inner_call(layer, second, (*points, features), operand(transformed), weights)
+
+    third = WinogradOutput(vectors=vectors, side=side, across=across, used=used)
+    return call_for(layer, third, layer.window.shape, operand(products))
+
+
+def _require_fit(layer: Conv, cpu: Cpu, side: int) -> None:
+    window = layer.window
+    require(window.size == (3, 3) and window.strides == window.dilations == (1, 1))
+    require(window.image.element == "f32" and layer.groups == 1 and not layer.spread_image)
+    require(side <= cpu.largest_winograd_tile, "The option winograd rules it out.")
+    require(is_constant(layer.weights), "Its weights are not plain constants.")
+    require(is_static(*window.shape[1:3]), "Its image has a dynamic size.")
+    _, border = unpadded(window.image)
+    require(not (border and border.fill), "Its image is padded with other than zeros.")
+    plain = f"{MICROKERNEL_PREFIX}conv_{shape_name((*window.shape, 3, 3, window.image.shape[3]))}_"
+    is_tuned = any(f"{name}_".startswith(plain) for name in cpu.tuned)
+    require(not is_tuned, "The recipe has tile sizes for the direct kernel.")
+    require(not can_take_bytes(layer, cpu), "It is quantized, and only bytes give exact sums.")

@@ -10,13 +10,11 @@ from typing import TypeAlias
 
 import numpy as np
 
+from passbench.engine.optimizer.emit.types import Memory, Type, Vector, element_of, is_float
+
 # A size or position: known now, or computed in the kernel.
 Index: TypeAlias = "int | Value"
 Shape: TypeAlias = tuple[Index, ...]
-
-
-def vector_of(element: str, width: int) -> str:
-    return f"vector<{width}x{element}>"
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,18 +23,19 @@ class Value:
 
     code: "Code"
     name: str
-    type: str
+    type: Type
 
     def __str__(self) -> str:
         return self.name
 
     @property
     def element(self) -> str:
-        return self.type.rstrip(">").rpartition("x")[2] if "<" in self.type else self.type
+        return element_of(self.type)
 
     @property
     def width(self) -> int:
-        return int(self.type.removeprefix("vector<").partition("x")[0])
+        assert isinstance(self.type, Vector)
+        return self.type.width
 
     def like(self, other: "Value | float") -> "Value":
         return other if isinstance(other, Value) else self.code.constant(other, self.type)
@@ -47,24 +46,24 @@ class Value:
         return self.code.op(f"{op} {operands} : {self.type}", self.type)
 
     def convert(self, op: str, element: str) -> "Value":
-        type = vector_of(element, self.width) if "<" in self.type else element
+        type = Vector(element, self.width) if isinstance(self.type, Vector) else element
         return self.code.op(f"{op} {self} : {self.type} to {type}", type)
 
     def reinterpret(self, element: str, width: int) -> "Value":
-        type = vector_of(element, width)
+        type = Vector(element, width)
         return self.code.op(f"vector.bitcast {self} : {self.type} to {type}", type)
 
     def broadcast(self, width: int) -> "Value":
-        type = vector_of(self.type, width)
+        type = Vector(self.element, width)
         return self.code.op(f"vector.broadcast {self} : {self.type} to {type}", type)
 
     def shuffle(self, order: Sequence[int], other: "Value | None" = None) -> "Value":
         text = f"vector.shuffle {self}, {other or self} {list(order)} : {self.type}, {self.type}"
-        return self.code.op(text, vector_of(self.element, len(order)))
+        return self.code.op(text, Vector(self.element, len(order)))
 
     def reduce(self, kind: str) -> "Value":
         """Over its lanes."""
-        fast = " fastmath<reassoc>" if kind == "add" and self.element == "f32" else ""
+        fast = " fastmath<reassoc>" if kind == "add" and is_float(self.type) else ""
         text = f"vector.reduction <{kind}>, {self}{fast} : {self.type} into {self.element}"
         return self.code.op(text, self.element)
 
@@ -86,7 +85,7 @@ class Value:
 
     def _bounded(self, predicate: str, bound: "Value") -> "Value":
         beyond = self.code.op(f"arith.cmpf {predicate}, {self}, {bound} : {self.type}", "i1")
-        return Value(self.code, beyond.name, vector_of("i1", self.width)).select(bound, self)
+        return Value(self.code, beyond.name, Vector("i1", self.width)).select(bound, self)
 
     def fma(self, factor: "Value | float", addend: "Value | float") -> "Value":
         return self.apply("vector.fma", factor, addend)
@@ -98,7 +97,7 @@ class Value:
         return self._arith("minimumf", "minsi", other)
 
     def _arith(self, on_floats: str, on_integers: str, other: "Value | float") -> "Value":
-        return self.apply(f"arith.{on_floats if self.element == 'f32' else on_integers}", other)
+        return self.apply(f"arith.{on_floats if is_float(self.type) else on_integers}", other)
 
     def __add__(self, other: "Value | float") -> "Value":
         return self if other == 0 else self._arith("addf", "addi", other)
@@ -162,19 +161,21 @@ class Code:
     def line(self, text: str) -> None:
         self.lines.append("  " * self._depth + text)
 
-    def fresh(self, type: str) -> Value:
+    def fresh(self, type: Type) -> Value:
         return Value(self, f"%v{next(self._numbers)}", type)
 
-    def op(self, text: str, type: str) -> Value:
+    def op(self, text: str, type: Type) -> Value:
         result = self.fresh(type)
         self.line(f"{result} = {text}")
         return result
 
-    def constant(self, number: float, type: str) -> Value:
-        # In hexadecimal, which also spells infinities.
-        text = f"0x{np.float32(number).view(np.uint32):08X}" if "f32" in type else str(int(number))
-        text = text.lstrip("-") if type == "i1" else text
-        literal = f"dense<{text}>" if "<" in type else text
+    def constant(self, number: float, type: Type) -> Value:
+        if is_float(type):
+            # In hexadecimal, which also spells infinities.
+            text = f"0x{np.float32(number).view(np.uint32):08X}"
+        else:
+            text = str(abs(int(number)) if type == "i1" else int(number))
+        literal = f"dense<{text}>" if isinstance(type, Vector) else text
         return self.op(f"arith.constant {literal} : {type}", type)
 
     def index(self, index: Index) -> Value:
@@ -213,8 +214,10 @@ class Code:
         step: int = 1,
     ) -> list[Value]:
         """A loop from 0 that carries values from one round to the next."""
-        counter, types = self.fresh("index"), ", ".join(value.type for value in initial)
-        carried, results = ([self.fresh(value.type) for value in initial] for _ in range(2))
+        counter = self.fresh("index")
+        carried = [self.fresh(value.type) for value in initial]
+        results = [self.fresh(value.type) for value in initial]
+        types = ", ".join(str(value.type) for value in initial)
         pairs = ", ".join(f"{a} = {b}" for a, b in zip(carried, initial, strict=True))
         head = f"{self._range(counter, 0, stop, step)} iter_args({pairs}) -> ({types})"
         with self.nested(f"{', '.join(map(str, results))} = {head}"):
@@ -235,7 +238,7 @@ class Buffer:
 
     @staticmethod
     def on_stack(code: Code, size: int, element: str = "f32") -> "Buffer":
-        type = f"memref<{size}x{element}>"
+        type = Memory(element, size)
         return Buffer(code.op(f"memref.alloca() alignment = 64 : {type}", type), (size,))
 
     def item(self, at: Index) -> Value:
@@ -243,7 +246,7 @@ class Buffer:
         return self.memory.code.op(text, self.memory.element)
 
     def load(self, at: Index, width: int) -> Value:
-        type = vector_of(self.memory.element, width)
+        type = Vector(self.memory.element, width)
         text = f"vector.load {self._place(at)} : {self.memory.type}, {type}"
         return self.memory.code.op(text, type)
 
@@ -254,14 +257,14 @@ class Buffer:
 
     def unsized(self) -> Value:
         """Its memory, in a type that `select` can mix with another buffer's."""
-        type = f"memref<?x{self.memory.element}>"
+        type = Memory(self.memory.element, None)
         return self.memory.code.op(
             f"memref.cast {self.memory} : {self.memory.type} to {type}", type
         )
 
     def store(self, at: Index, value: Value) -> None:
         place = f"{value}, {self._place(at)} : {self.memory.type}"
-        is_vector = "<" in value.type
+        is_vector = isinstance(value.type, Vector)
         text = f"vector.store {place}, {value.type}" if is_vector else f"memref.store {place}"
         self.memory.code.line(text)
 

@@ -9,12 +9,20 @@ import numpy as np
 
 from passbench.engine.compiler.mlir.attribute_arrays import DTYPES
 from passbench.engine.model.arrays import Array
+from passbench.engine.optimizer.graph.expressions import (
+    Apply,
+    Expression,
+    Extract,
+    Load,
+    Map,
+    Number,
+    Position,
+    Row,
+)
 from passbench.engine.optimizer.graph.tensors import (
     Axes,
     Constant,
-    Expression,
     Join,
-    Map,
     Pad,
     Reshape,
     Slice,
@@ -22,7 +30,7 @@ from passbench.engine.optimizer.graph.tensors import (
     View,
     is_static,
 )
-from passbench.engine.optimizer.graph.views import base_of
+from passbench.engine.optimizer.graph.views import base_of, shared
 
 # Weights are not read only to learn that they differ.
 _MOST_TO_LOOK_AT = 4096
@@ -70,17 +78,21 @@ def constant_of(array: Array) -> Constant:
 
 
 def is_constant(tensor: Tensor) -> bool:
-    if "is constant" not in tensor.derived:
-        tensor.derived["is constant"] = _is_constant(tensor)
-    return bool(tensor.derived["is constant"])
+    return shared(tensor, "is constant", lambda: _is_constant(tensor))
 
 
 def can_fold(part: Expression) -> bool:
     """Given its operands."""
-    if part.op in ("load", "extract"):
-        return is_constant(part.detail[0] if part.op == "load" else part.detail)
-    known = part.op in _OPS or part.op in ("number", "index", "row")
-    return part.element in DTYPES and (known or part.detail in _PREDICATES.get(part.op, ()))
+    match part:
+        case Load():
+            return is_constant(part.tensor)
+        case Extract():
+            return is_constant(part.table)
+        case Apply():
+            is_known = part.op in _OPS or part.predicate in _PREDICATES.get(part.op, ())
+        case _:
+            is_known = isinstance(part, Number | Position | Row)
+    return is_known and part.element in DTYPES
 
 
 def array_of(tensor: Tensor) -> Array:
@@ -89,10 +101,7 @@ def array_of(tensor: Tensor) -> Array:
         return tensor.array
     if isinstance(tensor, View):
         return along(array_of(tensor.source), tensor.axes, tensor.rank)
-    if "array" not in tensor.derived:
-        tensor.derived["array"] = _computed(tensor)
-    array: Array = tensor.derived["array"]
-    return array
+    return shared(tensor, "array", lambda: _computed(tensor))
 
 
 def whole_array_of(tensor: Tensor) -> Array:
@@ -135,31 +144,31 @@ def evaluate(expression: Expression, shape: tuple[Any, ...]) -> Array:
 
 
 def _apply(part: Expression, operands: list[Array], shape: tuple[Any, ...]) -> Any:
-    if part.op == "number":
-        return part.detail
-    if part.op == "load":
-        return compact(along(array_of(part.detail[0]), part.detail[1], len(shape)))
-    if part.op == "index":
-        return along(np.arange(shape[part.detail]), (part.detail,), len(shape))
-    if part.op == "extract":
-        table = whole_array_of(part.detail)
-        return table[
-            tuple(np.clip(n, 0, size - 1) for n, size in zip(operands, table.shape, strict=True))
-        ]
-    if part.op == "row":
-        kind, axis, size = part.detail
-        terms = np.broadcast_to(
-            operands[0],
-            np.broadcast_shapes(
-                operands[0].shape, along(np.empty(size), (axis,), len(shape)).shape
-            ),
-        )
-        return _REDUCTIONS[kind].reduce(terms, axis, keepdims=True)
+    rank = len(shape)
+    match part:
+        case Number():
+            return part.value
+        case Load():
+            return compact(along(array_of(part.tensor), part.axes, rank))
+        case Position():
+            return along(np.arange(shape[part.axis]), (part.axis,), rank)
+        case Extract():
+            table = whole_array_of(part.table)
+            indices = zip(operands, table.shape, strict=True)
+            return table[tuple(np.clip(index, 0, size - 1) for index, size in indices)]
+        case Row():
+            terms, _ = np.broadcast_arrays(
+                operands[0], along(np.empty(part.size), (part.axis,), rank)
+            )
+            return _REDUCTIONS[part.kind].reduce(terms, part.axis, keepdims=True)
+    assert isinstance(part, Apply)
     if part.op == "arith.extsi" and operands[0].dtype == np.bool_:
         return -operands[0].astype(np.int8)
     if part.op == "arith.trunci" and part.element == "i1":
         return operands[0] & 1
-    return (_OPS.get(part.op) or _PREDICATES[part.op][part.detail])(*operands)
+    if part.predicate is None:
+        return _OPS[part.op](*operands)
+    return _PREDICATES[part.op][part.predicate](*operands)
 
 
 def _is_constant(tensor: Tensor) -> bool:
@@ -172,7 +181,7 @@ def _is_constant(tensor: Tensor) -> bool:
     if isinstance(tensor, Join):
         return all(is_constant(part) for part in tensor.parts)
     return isinstance(tensor, Map) and all(
-        can_fold(part) and (part.op != "row" or is_static(part.detail[2]))
+        can_fold(part) and (not isinstance(part, Row) or is_static(part.size))
         for part in tensor.expression.walk()
     )
 

@@ -3,10 +3,15 @@
 from dataclasses import dataclass
 
 from passbench.engine.optimizer.graph.constants import is_constant, number_in
+from passbench.engine.optimizer.graph.expressions import (
+    Argument,
+    Expression,
+    Number,
+)
 from passbench.engine.optimizer.graph.lifting import Contraction, Indexing
-from passbench.engine.optimizer.graph.tensors import Expression, Tensor, is_one, is_static
+from passbench.engine.optimizer.graph.tensors import Tensor, is_one, is_static
 from passbench.engine.optimizer.graph.views import beneath
-from passbench.engine.passes.rewriting import Declined, require
+from passbench.engine.passes.rewriting import Declined, require, required
 
 
 @dataclass(frozen=True)
@@ -54,15 +59,12 @@ class Loops:
 
 
 def product_loops(found: Contraction) -> Loops:
-    require(
-        found.combine in ("arith.addf", "arith.addi")
-        and found.term.op in ("arith.mulf", "arith.muli")
-    )
+    require(found.combine in ("arith.addf", "arith.addi"))
+    require(found.term.op in ("arith.mulf", "arith.muli"))
     x, weights = (_factor(each, found) for each in found.term.operands)
-    require(
-        (x.tensor.element, weights.tensor.element, found.element)
-        in (("f32",) * 3, ("i8", "i8", "i32"))
-    )
+    elements = (x.tensor.element, weights.tensor.element, found.element)
+    reason = "It multiplies {} by {} into {}.".format(*elements)
+    require(elements in (("f32", "f32", "f32"), ("i8", "i8", "i32")), reason)
     slides = any(len(axis) > 1 for axis in x.indexing)
     # IREE computes a product of constants once, when it compiles.
     require(not (is_constant(x.tensor) and is_constant(weights.tensor)))
@@ -73,7 +75,7 @@ def product_loops(found: Contraction) -> Loops:
 
 def pooling_loops(found: Contraction) -> Loops:
     """Its second operand gives only the window's size."""
-    require(len(found.inputs) == 2 and found.term.op == "load" and found.term.detail == 0)
+    require(len(found.inputs) == 2 and required(found.term, Argument).number == 0)
     x, window = map(Factor, found.inputs, found.indexings)
     return _loops(x, window, found)
 
@@ -83,20 +85,23 @@ def _factor(part: Expression, found: Contraction) -> Factor:
     if part.op == "arith.subi":
         part, point = part.operands
         point = point.operands[0] if point.op == "arith.extsi" else point
-        require(point.op == "number" or (point.op == "load" and isinstance(point.detail, int)))
-        zero = point.detail if point.op == "number" else number_in(found.inputs[point.detail])
-        require(zero is not None)
+        if isinstance(point, Number):
+            zero = point.value
+        else:
+            zero = number_in(found.inputs[required(point, Argument).number])
+        require(zero is not None, "Its zero point is not one constant.")
     unsigned = part.op == "arith.extui"
     part = part.operands[0] if unsigned or part.op == "arith.extsi" else part
-    require(part.op == "load" and isinstance(part.detail, int))
-    return Factor(found.inputs[part.detail], found.indexings[part.detail], zero, unsigned)
+    number = required(part, Argument).number
+    return Factor(found.inputs[number], found.indexings[number], zero, unsigned)
 
 
 def _loops(x: Factor, weights: Factor, found: Contraction) -> Loops:
     result = Factor(Tensor(found.shape, found.element), found.indexings[-1])
     sizes = (size for each in (x, weights, result) for size in each.tensor.shape)
     require(0 not in [size for size in sizes if is_static(size)])
-    kept, slides = result.loops, []
+    kept = result.loops
+    slides = []
     for factor in (x, weights, result):
         named = [loop for axis in factor.indexing for loop in axis]
         pairs = zip(factor.indexing, factor.tensor.shape, strict=True)
@@ -121,14 +126,17 @@ def _loops(x: Factor, weights: Factor, found: Contraction) -> Loops:
         - {*kept}
         - sliding
     )
-    require({*depth} == summed <= theirs and {*kept} <= ours | theirs | sliding)
+    # Neither factor has a sum of its own.
+    require({*depth} == summed and summed <= theirs)
+    # The result is not broadcast.
+    require({*kept} <= ours | theirs | sliding)
     return Loops(
         x,
         weights,
         result,
-        [loop for loop in kept if loop in ours - theirs],
-        [loop for loop in kept if loop in ours & theirs],
-        [loop for loop in kept if loop in theirs - ours],
-        depth,
-        slides,
+        rows=[loop for loop in kept if loop in ours - theirs],
+        groups=[loop for loop in kept if loop in ours & theirs],
+        features=[loop for loop in kept if loop in theirs - ours],
+        depth=depth,
+        slides=slides,
     )

@@ -19,12 +19,21 @@ from passbench.engine.optimizer.graph.constants import (
     number_in,
 )
 from passbench.engine.optimizer.graph.equal_sizes import EqualSizes
+from passbench.engine.optimizer.graph.expressions import (
+    Apply,
+    Argument,
+    Expression,
+    Extract,
+    Load,
+    Map,
+    Number,
+    Position,
+    Row,
+)
 from passbench.engine.optimizer.graph.tensors import (
     Axes,
     Constant,
-    Expression,
     Join,
-    Map,
     Pad,
     Scalar,
     Shape,
@@ -40,6 +49,7 @@ from passbench.engine.optimizer.graph.views import (
     beneath,
     composed,
     groups_between,
+    long_axes,
     reshaped,
     viewed,
 )
@@ -66,7 +76,7 @@ _REDUCTIONS = {
 class Contraction(Tensor):
     """Any other op that reduces: it starts from `init`, and `combine`s it with each `term`.
 
-    The term's loads have an operand's number as their detail. The last indexing is the result's.
+    The term is made of Arguments. The last indexing is the result's.
     """
 
     inputs: list[Tensor]
@@ -236,20 +246,21 @@ class Lifter:
         if set(range(loops)) <= set(own):
             frame = tuple(own.index(loop) for loop in range(loops))
             return self._elementwise(op, body.result(), [*inputs, init], indexings, frame)
-        combined, terms = body.result(), list(body.result().operands)
+        combined = body.result()
+        terms = list(combined.operands)
         require(len(terms) == 2 and body.accumulator in terms)
         terms.remove(body.accumulator)
         require(body.accumulator not in terms[0].walk())
         found = Contraction(
             init.shape,
             init.element,
-            inputs,
-            init,
-            indexings,
-            combined.op,
-            terms[0],
-            op,
-            self._sizes,
+            inputs=inputs,
+            init=init,
+            indexings=indexings,
+            combine=combined.op,
+            term=terms[0],
+            op=op,
+            sizes=self._sizes,
             value=op.results[0],
         )
         return _reduction(found, loops) or found
@@ -260,15 +271,14 @@ class Lifter:
         body: Expression,
         operands: list[Tensor],
         indexings: list[Indexing],
-        frame: Axes,
+        frame: tuple[int, ...],
     ) -> Tensor:
         shape = operands[-1].shape
         expression = _with_loads(body, operands, indexings, frame)
-        if expression.op == "load":
-            source, axes = expression.detail
-            return viewed(source, shape, axes)
-        if expression.op == "number":
-            number = np.array(expression.detail).astype(DTYPES[expression.element])
+        if isinstance(expression, Load):
+            return viewed(expression.tensor, shape, expression.axes)
+        if isinstance(expression, Number):
+            number = np.array(expression.value).astype(DTYPES[expression.element])
             return viewed(constant_of(number), shape, ())
         return Map(shape, operands[-1].element, expression, op, value=op.results[0])
 
@@ -276,8 +286,8 @@ class Lifter:
 class _Body:
     def __init__(self, lifter: Lifter, block: Any, inputs: int) -> None:
         self._lifter, self._block = lifter, block
-        self._known = {
-            argument: Expression("load", str(argument.type), (), number)
+        self._known: dict[Any, Expression] = {
+            argument: Argument(str(argument.type), number)
             for number, argument in enumerate(block.arguments)
         }
         self.accumulator = self._known[block.arguments[inputs]]
@@ -297,19 +307,17 @@ class _Body:
         if op is None or op.name == "arith.constant" or op.parent != self._block.owner:
             return load(self._lifter.of(value), ())
         if op.name == "linalg.index":
-            return Expression("index", element, (), op.attributes["dim"].value)
+            return Position(element, op.attributes["dim"].value)
         if op.name == "tensor.extract":
             table, *indices = op.operands
             require(
                 table in self._lifter.tensors or (_is_tensor(table) and table.type.has_static_shape)
             )
-            return Expression(
-                "extract", element, tuple(map(self._of, indices)), self._lifter.of(table)
-            )
+            return Extract(element, tuple(map(self._of, indices)), self._lifter.of(table))
         require(op.name.startswith(("arith.", "math.")) and len(op.results) == 1)
         require(set(op.attributes) <= {"predicate", "fastmath", "overflowFlags"})
         predicate = op.attributes["predicate"].value if "predicate" in op.attributes else None
-        return Expression(op.name, element, tuple(map(self._of, op.operands)), predicate)
+        return Apply(op.name, element, tuple(map(self._of, op.operands)), predicate)
 
 
 def load(tensor: Tensor, axes: Axes) -> Expression:
@@ -317,27 +325,23 @@ def load(tensor: Tensor, axes: Axes) -> Expression:
     source, inner = beneath(tensor)
     is_small = isinstance(source, Constant) and is_static(*source.shape)
     if is_small and (number := number_in(source)) is not None:
-        return Expression("number", tensor.element, (), number)
-    return Expression("load", tensor.element, (), (source, composed(inner, axes)))
+        return Number(tensor.element, number)
+    return Load(source, composed(inner, axes))
 
 
 def _with_loads(
-    body: Expression, operands: list[Tensor], indexings: list[Indexing], frame: Axes
+    body: Expression, operands: list[Tensor], indexings: list[Indexing], frame: tuple[int, ...]
 ) -> Expression:
     """`frame` has the axis of each loop."""
 
     def change(part: Expression) -> Expression | None:
-        if part.op == "index":
-            return Expression("index", part.element, (), frame[part.detail])
-        if part.op != "load" or not isinstance(part.detail, int):
+        if isinstance(part, Position):
+            return Position(part.element, frame[part.axis])
+        if not isinstance(part, Argument):
             return None
-        tensor, axes = operands[part.detail], _axes(indexings[part.detail])
-        require(
-            all(
-                axis is not None or is_one(size)
-                for axis, size in zip(axes, tensor.shape, strict=True)
-            )
-        )
+        tensor = operands[part.number]
+        axes = _axes(indexings[part.number])
+        require(all(axes[axis] is not None for axis in long_axes(tensor.shape)))
         named = [axis for axis in axes if axis is not None]
         require(len(set(named)) == len(named))
         return load(tensor, composed(axes, frame))
@@ -361,7 +365,7 @@ def _reduction(found: Contraction, loops: int) -> Tensor | None:
         return None
     term = _with_loads(found.term, found.inputs, found.indexings, tuple(range(loops)))
     shape = tuple(found.shape[own.index(loop)] if loop in own else 1 for loop in range(loops))
-    row = Expression("row", found.element, (term,), (kind, axis, source.shape[axes.index(axis)]))
+    row = Row(found.element, (term,), kind, axis, source.shape[axes.index(axis)])
     kept = Map(shape, found.element, row, found.op, value=found.value)
     return viewed(
         kept, found.shape, tuple(own.index(n) if n in own else None for n in range(loops))

@@ -2,23 +2,29 @@
 
 import functools
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from iree.compiler import ir
 
 from passbench.engine.optimizer.graph.constants import is_constant
+from passbench.engine.optimizer.graph.expressions import (
+    Expression,
+    Load,
+    Map,
+    Number,
+    Row,
+)
 from passbench.engine.optimizer.graph.lifting import load
 from passbench.engine.optimizer.graph.tensors import (
     Axes,
-    Expression,
-    Map,
+    Shape,
     Tensor,
     View,
     is_one,
     is_static,
-    same,
 )
-from passbench.engine.optimizer.graph.views import beneath, composed, identity
+from passbench.engine.optimizer.graph.views import beneath, composed, identity, shared, viewed
 
 _ELEMENTS = ("f32", "i1", "i8", "i16", "i32", "i64")
 # IREE lowers these on vectors, with no call of a library.
@@ -40,6 +46,15 @@ _MATH = (
     "sqrt",
     "tanh",
 )
+
+
+@dataclass(frozen=True)
+class Region:
+    """Its last `op` has that `shape`."""
+
+    expression: Expression
+    shape: Shape
+    op: Any
 
 
 class Regions:
@@ -66,24 +81,19 @@ class Regions:
             if not (isinstance(tensor, Map) and self._is_in(tensor.op, root.op)):
                 return load(tensor, axes)
             expression = tensor.expression
-            if _is_reduction(tensor):
-                kind, axis, size = expression.detail
+            if isinstance(expression, Row):
                 free = [n for n in identity(root) if n is not None and n not in axes]
-                if len(free) != 1 or is_static(size) != is_static(root.shape[free[0]]):
+                if len(free) != 1 or _outline([expression.size]) != _outline([root.shape[free[0]]]):
                     return load(tensor, axes)
-                if is_static(size) and not same(size, root.shape[free[0]]):
-                    return load(tensor, axes)
-                axes = (*axes[:axis], free[0], *axes[axis + 1 :])
-                expression = Expression(
-                    "row", tensor.element, expression.operands, (kind, free[0], size)
-                )
-            return expression.rebuilt(
-                lambda part: (
-                    expanded(part.detail[0], composed(part.detail[1], axes))
-                    if part.op == "load"
-                    else None
-                )
-            )
+                axes = (*axes[: expression.axis], free[0], *axes[expression.axis + 1 :])
+                expression = replace(expression, axis=free[0])
+
+            def inlined(part: Expression) -> Expression | None:
+                if not isinstance(part, Load):
+                    return None
+                return expanded(part.tensor, composed(part.axes, axes))
+
+            return expression.rebuilt(inlined)
 
         return expanded(root, identity(root))
 
@@ -97,7 +107,7 @@ class Regions:
         if len(roots) != 1 or None in roots or own.element == "i8":
             return op
         root = roots.pop()
-        shape = (*own.shape, own.expression.detail[2]) if _is_reduction(own) else own.shape
+        shape = (*own.shape, own.expression.size) if isinstance(own.expression, Row) else own.shape
         if not self.is_root(root):
             return op
         # A smaller op would be computed again for each element.
@@ -120,10 +130,15 @@ class Regions:
         return users
 
 
+def loaded(load: Load, shape: Shape) -> Tensor:
+    """What it reads, as a tensor of its region's shape."""
+    return viewed(load.tensor, shape, load.axes)
+
+
 def is_vectorizable(part: Expression) -> bool:
     dialect, _, name = part.op.partition(".")
-    known = dialect in ("arith", "load", "number", "row") or (dialect == "math" and name in _MATH)
-    return known and part.element in _ELEMENTS
+    is_known_op = dialect == "arith" or (dialect == "math" and name in _MATH)
+    return (is_known_op or isinstance(part, Load | Number | Row)) and part.element in _ELEMENTS
 
 
 def _own_map(op: Any, tensor: Tensor | None) -> Map | None:
@@ -138,7 +153,7 @@ def _own_map(op: Any, tensor: Tensor | None) -> Map | None:
 
 
 def _is_number(part: Expression) -> bool:
-    return all(each.op == "number" or each.op.startswith("arith.") for each in part.walk())
+    return all(isinstance(each, Number) or each.op.startswith("arith.") for each in part.walk())
 
 
 def _only_rearranges(op: Any, tensor: Tensor) -> bool:
@@ -152,17 +167,16 @@ def _only_rearranges(op: Any, tensor: Tensor) -> bool:
 
 
 def _is_reduction(tensor: Map) -> bool:
-    return tensor.expression.op == "row"
+    return isinstance(tensor.expression, Row)
 
 
 def _follows_reduction(tensor: Map) -> bool:
-    sources = (part.detail[0] for part in tensor.expression.walk() if part.op == "load")
+    sources = (load.tensor for load in tensor.expression.loads())
     alike = (
         s for s in sources if isinstance(s, Map) and _outline(s.shape) == _outline(tensor.shape)
     )
-    if "follows" not in tensor.derived:
-        tensor.derived["follows"] = any(_is_reduction(s) or _follows_reduction(s) for s in alike)
-    return bool(tensor.derived["follows"])
+    follows = (_is_reduction(each) or _follows_reduction(each) for each in alike)
+    return shared(tensor, "follows", lambda: any(follows))
 
 
 def _outline(shape: Sequence[Any]) -> list[int]:

@@ -4,13 +4,17 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from iree.compiler import ir
 
 from passbench.engine.compiler.mlir.building import made
 from passbench.engine.model.arrays import Array
 from passbench.engine.passes.assert_sizes import index
+
+if TYPE_CHECKING:
+    from passbench.engine.optimizer.graph.layers import Layer
+    from passbench.engine.optimizer.weights.unpacking import CompressedWeights
 
 # A number, or the SSA value of a dynamic size.
 Size = Any
@@ -40,9 +44,9 @@ class Parameter(Tensor):
 
 @dataclass(eq=False)
 class Compressed(Parameter):
-    """`facts` are its CompressedWeights. The `tables` are its values, and any scales."""
+    """The `tables` are its values, and any scales."""
 
-    facts: Any
+    facts: "CompressedWeights"
     tables: list[Tensor]
 
 
@@ -108,84 +112,23 @@ class Join(Tensor):
     axis: int
 
 
-@dataclass(frozen=True, eq=False)
-class Expression:
-    """One element's value. `op` is one of MLIR's, with any predicate as its `detail`, or else:
+@dataclass(eq=False)
+class Computed(Tensor):
+    """A kernel writes it, in the order of its shape. It stands for the `ops`.
 
-    - `number`: the detail is its value.
-    - `load`: the detail is a tensor, with the Axes along which it is read.
-    - `row`: the reduction of its operand. The detail is its kind, its axis and that one's size.
-    - `index` and `extract`, as in Linalg. Their details are an axis and a tensor.
-    - `result` and `operand`, in a layer's epilogue.
+    It is the result of `layer`, unless more ops have been fused into it.
     """
 
-    op: str
-    element: str
-    operands: tuple["Expression", ...] = ()
-    detail: Any = None
-
-    def walk(self) -> list["Expression"]:
-        """Each once, with the operands before their users."""
-        seen: dict[Expression, None] = {}
-
-        def visit(each: Expression) -> None:
-            if each not in seen:
-                for operand in each.operands:
-                    visit(operand)
-                seen[each] = None
-
-        visit(self)
-        return list(seen)
-
-    def rebuilt(self, change: Callable[["Expression"], "Expression | None"]) -> "Expression":
-        """`change` sees each part with its new operands, and may give another in its place."""
-        new: dict[Expression, Expression] = {}
-        for each in self.walk():
-            operands = tuple(new[operand] for operand in each.operands)
-            same = operands == each.operands
-            part = each if same else Expression(each.op, each.element, operands, each.detail)
-            new[each] = change(part) or part
-        return new[self]
-
-
-@dataclass(eq=False)
-class Map(Tensor):
-    """An elementwise op. A reduction is one too, with a size of 1 on the axis of its `row`."""
-
-    expression: Expression
-    op: Any
+    ops: tuple[Any, ...]
+    layer: "Layer | None"
 
 
 @dataclass(frozen=True)
 class Operand:
-    """A kernel reads the elements of `tensor`, in their order, as if they had `shape`.
-
-    `rows` says which row of an epilogue's operand goes with each of the result's.
-    """
+    """A kernel reads the elements of `tensor`, in their order, as if they had `shape`."""
 
     tensor: Tensor
     shape: Shape
-    rows: str = ""
-
-
-RESULTS = {element: Expression("result", element) for element in ("f32", "i32", "i8")}
-
-
-@dataclass(eq=False)
-class Layer(Tensor):
-    """A call of the microkernel `kind`, with an `epilogue`. It stands for the `ops`.
-
-    `operands_for` takes the `weights`, whose last axis is the features, after any scale has been
-    folded into them. `origin` is what it was matched as.
-    """
-
-    kind: str
-    attributes: dict[str, Any]
-    operands_for: Callable[[Any], list[Operand]]
-    epilogue: Expression
-    ops: tuple[Any, ...]
-    weights: Array | None = None
-    origin: Any = None
 
 
 def is_static(*sizes: Size) -> bool:

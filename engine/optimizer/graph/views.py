@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from passbench.engine.optimizer.graph.tensors import (
     Axes,
+    Computed,
     Join,
-    Layer,
     Operand,
     Pad,
     Reshape,
@@ -30,6 +30,15 @@ T = TypeVar("T")
 
 def identity(tensor: Tensor) -> Axes:
     return tuple(None if is_one(size) else axis for axis, size in enumerate(tensor.shape))
+
+
+def long_axes(shape: Shape) -> list[int]:
+    return [axis for axis, size in enumerate(shape) if not is_one(size)]
+
+
+def fills(axes: Sequence[int | None], shape: Shape) -> bool:
+    """Whether a tensor that runs along those axes is not broadcast."""
+    return all(axis in axes for axis in long_axes(shape))
 
 
 def composed(inner: Axes, outer: Axes) -> Axes:
@@ -65,10 +74,10 @@ def viewed(tensor: Tensor, shape: Shape, axes: Axes) -> Tensor:
     """An axis may be left out only if it has size 1, or is broadcast."""
     source, inner = beneath(tensor)
     axes = composed(inner, axes)
-    if len(shape) == source.rank and axes == identity(source) and not _broadcasts(shape, axes):
+    if len(shape) == source.rank and axes == identity(source) and fills(axes, shape):
         return source
     key = ("view", shape, axes)
-    return _shared(source, key, lambda: View(shape, source.element, source, axes))
+    return shared(source, key, lambda: View(shape, source.element, source, axes))
 
 
 def permuted(tensor: Tensor, order: Sequence[int]) -> Tensor:
@@ -81,7 +90,7 @@ def keeps_order(tensor: Tensor) -> bool:
     if not isinstance(tensor, View):
         return isinstance(tensor, Reshape)
     axes = [axis for axis in tensor.axes if axis is not None]
-    return axes == sorted(axes) and not _broadcasts(tensor.shape, tensor.axes)
+    return axes == sorted(axes) and fills(tensor.axes, tensor.shape)
 
 
 def stored(tensor: Tensor) -> Tensor:
@@ -110,7 +119,7 @@ def reshaped(tensor: Tensor, shape: Shape, groups: Groups | None = None) -> Tens
     merges = [old for old, _ in groups if old] if is_merge else None
     if (axes := _axes_if_alike(source.shape, shape)) is not None:
         return viewed(source, shape, axes)
-    return _shared(
+    return shared(
         source, ("reshape", shape), lambda: Reshape(shape, source.element, source, merges)
     )
 
@@ -131,19 +140,19 @@ def restored(tensor: Tensor, groups: Sequence[Sequence[int]], shape: Shape) -> T
 
 def pulled(tensor: Tensor) -> Tensor:
     """A transposition of a padding, a slice or a concatenation moves to its inputs, to cancel."""
-    if not isinstance(tensor, View) or _broadcasts(tensor.shape, tensor.axes):
+    if not isinstance(tensor, View) or not fills(tensor.axes, tensor.shape):
         return tensor
-    return _shared(tensor, "pulled", lambda: _pulled(tensor))
+    return shared(tensor, "pulled", lambda: _pulled(tensor))
 
 
-def operand(tensor: Tensor, rows: str = "") -> Operand:
-    return Operand(pulled(tensor), tensor.shape, rows)
+def operand(tensor: Tensor) -> Operand:
+    return Operand(pulled(tensor), tensor.shape)
 
 
 def stored_order(tensor: Tensor) -> list[int] | None:
     """Its axes as a layer has written them, if it comes from one. Those of size 1 are left out."""
     source, axes = beneath(tensor)
-    if isinstance(stored(source), Layer):
+    if isinstance(stored(source), Computed):
         return [axis for axis in axes if axis is not None]
     inputs = source.parts if isinstance(source, Join) else ()
     for each in (source.source,) if isinstance(source, Pad | Slice) else inputs:
@@ -217,7 +226,8 @@ def _splits_again(merged: Reshape, shape: Shape, groups: Groups) -> bool:
 
 def _axes_if_alike(old: Shape, new: Shape) -> Axes | None:
     """With as many elements in all, one dynamic size follows from the others."""
-    first, second = ([n for n, size in enumerate(each) if not is_one(size)] for each in (old, new))
+    first = long_axes(old)
+    second = long_axes(new)
     if len(first) != len(second):
         return None
     moves = dict(zip(first, second, strict=True))
@@ -245,7 +255,8 @@ def groups_between(old: Shape, new: Shape) -> Groups:
 
 def _groups_with_dynamic_sizes(old: Shape, new: Shape) -> Groups:
     """Equal parts come off both ends. What is left between them is one group."""
-    before, after = ([n for n, size in enumerate(each) if not is_one(size)] for each in (old, new))
+    before = long_axes(old)
+    after = long_axes(new)
     ends: tuple[Groups, Groups] = [], []
     for step, found in zip((1, -1), ends, strict=True):
         while counts := _equal_starts(
@@ -274,12 +285,9 @@ def _numbered(groups: Sequence[Sequence[int]]) -> list[list[int]]:
     return [[next(counter) for _ in group] for group in groups]
 
 
-def _broadcasts(shape: Shape, axes: Axes) -> bool:
-    return any(axis not in axes and not is_one(size) for axis, size in enumerate(shape))
-
-
-def _shared(source: Tensor, key: object, make: Callable[[], Tensor]) -> Tensor:
+def shared(source: Tensor, key: object, make: Callable[[], T]) -> T:
+    """What is made from `source` under that key is made once."""
     if key not in source.derived:
         source.derived[key] = make()
-    tensor: Tensor = source.derived[key]
-    return tensor
+    made: T = source.derived[key]
+    return made

@@ -1,10 +1,9 @@
 """The image, the window and the result of a convolution or a pooling, with the channels last."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 from passbench.engine.optimizer.graph.contractions import Loops
-from passbench.engine.optimizer.graph.tensors import Pad, Shape, Tensor, is_static, product
+from passbench.engine.optimizer.graph.tensors import Pad, Shape, Tensor, is_static, product, same
 from passbench.engine.optimizer.graph.views import arranged, pulled, restored
 from passbench.engine.passes.rewriting import require
 
@@ -14,9 +13,9 @@ class Window:
     """`image` has any padding still. One that slides along one axis has a height of 1."""
 
     image: Tensor
-    size: list[int]
-    strides: list[int]
-    dilations: list[int]
+    size: tuple[int, ...]
+    strides: tuple[int, ...]
+    dilations: tuple[int, ...]
     shape: Shape
     _parts: list[list[int]]
     _result: Shape
@@ -24,7 +23,8 @@ class Window:
     @staticmethod
     def of(loops: Loops, batch: list[int], channels: list[int], features: list[int]) -> "Window":
         """The three are the loops that make up the image's and the result's other axes."""
-        require(len(loops.slides) in (1, 2))
+        require(loops.slides)
+        require(len(loops.slides) <= 2, "Its window slides along more than two axes.")
         places = [[], *([each.place] for each in loops.slides)][-2:]
         size = [
             loops.weights.tensor.shape[loops.weights.axes(each.tap)[0]] for each in loops.slides
@@ -35,14 +35,16 @@ class Window:
         parts = [loops.result.axes(*each) for each in (batch, *places, features)]
         result = loops.result.tensor.shape
         shape = tuple(product(tuple(result[axis] for axis in part)) for part in parts)
-        require(is_static(*size, image.shape[3], shape[3]))
-        strides = [1, *(each.stride for each in loops.slides)][-2:]
-        dilations = [1, *(each.dilation for each in loops.slides)][-2:]
-        return Window(pulled(image), [1, *size][-2:], strides, dilations, shape, parts, result)
+        require(is_static(*size), "Its window has a dynamic size.")
+        require(is_static(image.shape[3], shape[3]), "Its number of channels is dynamic.")
+        strides = (1, *(each.stride for each in loops.slides))[-2:]
+        dilations = (1, *(each.dilation for each in loops.slides))[-2:]
+        return Window(pulled(image), (1, *size)[-2:], strides, dilations, shape, parts, result)
 
-    @property
-    def attributes(self) -> dict[str, Any]:
-        return {"window": self.size, "strides": self.strides, "dilations": self.dilations}
+    def is_pointwise_on(self, image: Tensor) -> bool:
+        """Whether each pixel of that image gives one of the result, and no other."""
+        keeps_pixels = all(map(same, image.shape[:3], self.shape[:3]))
+        return self.size == self.strides == (1, 1) and keeps_pixels
 
     def as_result(self, tensor: Tensor) -> Tensor:
         """In the op's own layout."""
@@ -58,11 +60,3 @@ def padding_of(image: Tensor) -> Pad | None:
         return None
     others = (image.low[0], image.low[3], image.high[0], image.high[3])
     return image if not any(others) and image.strides[0] == image.strides[3] == 1 else None
-
-
-def unpadded(image: Tensor) -> tuple[Tensor, dict[str, Any]]:
-    """For a kernel that pads as it reads, with the attributes for that."""
-    padding = padding_of(image)
-    if not padding or max(padding.strides) > 1:
-        return image, {}
-    return pulled(padding.source), {"pads": list(padding.low[1:3]), "fill": padding.fill}

@@ -1,82 +1,69 @@
 """Finds rotary position embeddings: x * cos + (-second half, first half) * sin."""
 
 import itertools
-import math
 from contextlib import suppress
-from typing import Any
 
-from passbench.engine.optimizer.graph.tensors import (
-    RESULTS,
-    Expression,
-    Join,
-    Layer,
-    Operand,
-    Shape,
-    Slice,
-    Tensor,
-    is_one,
-    is_static,
-)
-from passbench.engine.optimizer.graph.views import beneath, composed, operand, permuted, viewed
-from passbench.engine.optimizer.match.quantized import expression_beneath
-from passbench.engine.optimizer.settings import Settings
-from passbench.engine.passes.rewriting import Declined, require
-
-ROTARY = "Rotary"
+from passbench.engine.optimizer.graph.expressions import Load
+from passbench.engine.optimizer.graph.layers import Rotary, expression_beneath
+from passbench.engine.optimizer.graph.regions import Region, loaded
+from passbench.engine.optimizer.graph.tensors import Axes, Join, Slice, Tensor, is_one, is_static
+from passbench.engine.optimizer.graph.views import beneath, composed, permuted, viewed
+from passbench.engine.passes.rewriting import Declined, require, required
 
 
-def rotary_kernel(expression: Expression, shape: Shape, op: Any, settings: Settings) -> Tensor:
-    """A rotary embedding reads both halves of a head where they lie."""
-    require(expression.op == "arith.addf" and expression.element == "f32" and len(shape) == 4)
-    require(is_static(shape[3]) and all(term.op == "arith.mulf" for term in expression.operands))
-    factors = [term.operands for term in expression.operands]
-    require(all(part.op == "load" for pair in factors for part in pair))
-    for first, second in itertools.permutations(factors):
-        for (x, cos), (twins, sin) in itertools.product(
-            *map(itertools.permutations, (first, second))
-        ):
+def rotary_in(region: Region) -> Rotary:
+    total = region.expression
+    shape = region.shape
+    require(total.op == "arith.addf" and total.element == "f32")
+    require(len(shape) == 4 and is_static(shape[3]))
+    require(all(term.op == "arith.mulf" for term in total.operands))
+    terms = [[required(part, Load) for part in term.operands] for term in total.operands]
+    for first, second in itertools.permutations(terms):
+        orders = itertools.product(itertools.permutations(first), itertools.permutations(second))
+        for (x, cos), (twins, sin) in orders:
             with suppress(Declined):
-                tensors = (viewed(each.detail[0], shape, each.detail[1]) for each in (x, cos, sin))
-                require(_are_twins_of(twins, x, shape[3]))
-                return _layer(*tensors, op=op, settings=settings)
+                _require_twins(twins, x, shape[3])
+                return _layer(region, loaded(x, shape), loaded(cos, shape), loaded(sin, shape))
     raise Declined
 
 
-def _are_twins_of(twins: Expression, x: Expression, features: int) -> bool:
-    join, axes = twins.detail
-    require(isinstance(join, Join) and len(join.parts) == 2 and axes[join.axis] == 3)
+def _require_twins(twins: Load, x: Load, features: int) -> None:
+    join = required(twins.tensor, Join)
+    require(len(join.parts) == 2 and twins.axes[join.axis] == 3)
+
+    def require_half(tensor: Tensor, axes: Axes, offset: int) -> None:
+        half = required(tensor, Slice)
+        places = composed(axes, twins.axes)
+        require(half.offsets == tuple(offset if place == 3 else 0 for place in places))
+        axis = places.index(3)
+        require(2 * half.shape[axis] == features == half.source.shape[axis])
+        source, below = beneath(half.source)
+        require(source is x.tensor and composed(below, places) == x.axes)
+
     negated, turned = beneath(join.parts[0])
     negation = expression_beneath(negated)
-    if not (negation and negation.op == "arith.negf" and negation.operands[0].op == "load"):
-        return False
-    second, inner = negation.operands[0].detail
-    halves = ((features // 2, second, composed(inner, turned)), (0, *beneath(join.parts[1])))
-    for offset, half, own in halves:
-        require(isinstance(half, Slice))
-        assert isinstance(half, Slice)
-        places, (source, below) = composed(own, axes), beneath(half.source)
-        offsets = tuple(offset if place == 3 else 0 for place in places)
-        require(half.offsets == offsets and 2 * half.shape[places.index(3)] == features)
-        require(half.source.shape[places.index(3)] == features)
-        require(source is x.detail[0] and composed(below, places) == x.detail[1])
-    return True
+    if not negation or negation.op != "arith.negf":
+        raise Declined
+    second = required(negation.operands[0], Load)
+    require_half(second.tensor, composed(second.axes, turned), features // 2)
+    require_half(*beneath(join.parts[1]), 0)
 
 
-def _layer(x: Tensor, cos: Tensor, sin: Tensor, *, op: Any, settings: Settings) -> Tensor:
-    require({*(axes := beneath(cos)[1])} == {*beneath(sin)[1]} and 3 in axes)
+def _layer(region: Region, x: Tensor, cos: Tensor, sin: Tensor) -> Rotary:
+    _, axes = beneath(cos)
+    require({*axes} == {*beneath(sin)[1]} and 3 in axes)
     position, head = (1, 2) if 1 in axes else (2, 1)
-    require(head not in axes and (position in axes or is_one(x.shape[position])))
-    require(is_static(x.shape[head]))
+    require(head not in axes and is_static(x.shape[head]))
+    require(position in axes or is_one(x.shape[position]))
     order = (0, position, head, 3)
-    heads_last = permuted(x, order)
-    sizes = (x.shape[0] if 0 in axes else 1, x.shape[position], x.shape[3])
-    places = tuple({0: 0 if 0 in axes else None, position: 1, 3: 2}.get(n) for n in range(4))
-    operands: list[Operand] = [
-        operand(heads_last),
-        *(operand(viewed(table, sizes, places)) for table in (cos, sin)),
-    ]
-    attributes = settings.vectors_for(math.gcd(x.shape[3] // 2, settings.options["lanes"]))
-    layer = Layer(
-        heads_last.shape, "f32", ROTARY, attributes, lambda _: operands, RESULTS["f32"], (op,)
+    has_batch = 0 in axes
+    sizes = (x.shape[0] if has_batch else 1, x.shape[position], x.shape[3])
+    places = tuple({0: 0 if has_batch else None, position: 1, 3: 2}.get(n) for n in range(4))
+    return Rotary(
+        ops=(region.op,),
+        result=x.shape,
+        order=order,
+        x=permuted(x, order),
+        cosines=viewed(cos, sizes, places),
+        sines=viewed(sin, sizes, places),
     )
-    return viewed(layer, x.shape, order)

@@ -1,76 +1,79 @@
-"""Lays weights out in the panels that a matrix product reads."""
+"""Lays weights out as a kernel reads them."""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
+from passbench.engine.compiler.mlir.attribute_arrays import DTYPES
 from passbench.engine.model.arrays import Array
 from passbench.engine.optimizer.graph.constants import element_of
-from passbench.engine.optimizer.graph.tensors import (
-    Constant,
-    Operand,
-    Parameter,
-    Tensor,
-    is_static,
-)
-from passbench.engine.optimizer.graph.views import base_of, operand, permuted, reshaped
-
-_MANY_PANELS, _ODD_COST = 16, 1.03
+from passbench.engine.optimizer.graph.tensors import Constant, Parameter, Tensor, is_static
+from passbench.engine.optimizer.graph.views import base_of, permuted, reshaped
 
 
-def panel_width(features: int, attributes: dict[str, Any], *, in_pairs: bool = False) -> int:
-    """The columns that are computed together: the fewest in all, in wide panels if they can be.
+class Unpacked:
+    def packed(self, weights: Array) -> Constant:
+        return Constant(weights.shape, element_of(weights), lambda: weights)
 
-    With `in_pairs`, an even number of panels is preferred. One row has only those to share out.
+
+@dataclass(frozen=True)
+class Panels:
+    """For one matrix, whose depth is all the axes but the last. See `in_panels`.
+
+    `channels` is the order in which the kernel reads the last axis but one, if not as it is.
     """
-    lanes = attributes["lanes"]
-    # By the vectors side by side, the time that a column takes. A narrow panel waits for loads.
-    costs = (
-        {4: 1.0, 3: 1.02, 2: 1.08, 1: 1.5}
-        if attributes["registers"] > 16
-        else {2: 1.0, 3: 1.02, 1: 1.5}
-    )
-    if attributes.get("dot") and attributes["registers"] <= 16:
-        del costs[3]
-    widths = {count * lanes: cost for count, cost in costs.items() if count * lanes <= features}
 
-    def time_for(width: int) -> float:
-        count = math.ceil(features / width)
-        is_odd = in_pairs and count % 2 == 1 and count < _MANY_PANELS
-        return count * width * widths[width] * (_ODD_COST if is_odd else 1)
+    width: int
+    steps: int = 1
+    groups: int = 1
+    channels: tuple[int, ...] = ()
 
-    return int(min(widths, key=time_for))
+    def packed(self, weights: Array) -> Constant:
+        shape = (1, math.prod(weights.shape[:-1]), weights.shape[-1])
+
+        def matrix() -> Array:
+            is_reordered = list(self.channels) != sorted(self.channels)
+            return (weights[..., self.channels, :] if is_reordered else weights).reshape(shape)
+
+        return in_panels(matrix, shape, element_of(weights), self.width, self.steps, self.groups)
 
 
-def panels(matrices: Array, width: int, steps: int = 1, groups: int = 1) -> Operand:
+def in_panels(
+    matrices: Callable[[], Array],
+    shape: tuple[int, ...],
+    element: str,
+    width: int,
+    steps: int = 1,
+    groups: int = 1,
+) -> Constant:
     """From [matrices, depth, features]. An instruction takes several `steps` of depth at once.
 
     They are packed only when they are written, which is after all earlier layers have been.
     Otherwise every layer's copy would be in memory at once.
     """
-    count, depth, features = matrices.shape
+    count, depth, features = shape
     each = features // groups
     starts = [g * each + min(n, each - width) for g in range(groups) for n in range(0, each, width)]
-    shape = count, len(starts), depth // steps, width * steps
+    outer = count, len(starts), depth // steps
 
     def packed() -> Array:
-        array = np.empty((*shape[:3], width, steps), matrices.dtype)
+        plain = matrices()
+        array = np.empty((*outer, width, steps), DTYPES[element])
         for number, start in enumerate(starts):
-            panel = matrices[..., start : start + width].reshape(count, -1, steps, width)
+            panel = plain[..., start : start + width].reshape(count, -1, steps, width)
             array[:, number] = panel.swapaxes(-1, -2)
-        return array.reshape(shape)
+        return array.reshape(*outer, -1)
 
-    return operand(Constant(shape, element_of(matrices), packed))
+    return Constant((*outer, width * steps), element, packed)
 
 
-def at_run_time(matrices: Tensor, width: int) -> tuple[Operand, dict[str, Any]]:
-    """For weights that cannot be read now, with the attributes that the kernel then needs.
-
-    Parameters are packed when the module loads. Others are read as they lie.
-    """
-    source, (count, depth, features) = base_of(matrices), matrices.shape
-    if not (isinstance(source, Parameter) and is_static(*matrices.shape)) or features % width:
-        return operand(matrices), {"columns": width}
+def packed_when_loaded(matrices: Tensor, width: int) -> Tensor | None:
+    """Parameters, which cannot be read now, are packed when the module loads."""
+    count, depth, features = matrices.shape
+    is_parameter = isinstance(base_of(matrices), Parameter) and is_static(*matrices.shape)
+    if not is_parameter or features % width:
+        return None
     split = reshaped(matrices, (count, depth, features // width, width))
-    return operand(permuted(split, (0, 2, 1, 3))), {}
+    return permuted(split, (0, 2, 1, 3))

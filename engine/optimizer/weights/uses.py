@@ -12,8 +12,11 @@ from passbench.engine.compiler.mlir.program import all_ops, functions_of
 from passbench.engine.compiler.parameters import Parameters
 from passbench.engine.optimizer.graph.constants import is_constant
 from passbench.engine.optimizer.graph.contractions import product_loops
+from passbench.engine.optimizer.graph.expressions import (
+    Map,
+)
 from passbench.engine.optimizer.graph.lifting import Contraction, Lifter
-from passbench.engine.optimizer.graph.tensors import Constant, Map, Tensor
+from passbench.engine.optimizer.graph.tensors import Constant, Tensor
 from passbench.engine.optimizer.graph.views import axis_beneath, base_of
 from passbench.engine.passes.rewriting import Declined, require
 

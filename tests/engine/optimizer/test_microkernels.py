@@ -18,8 +18,9 @@ import pytest
 from passbench.engine import Control, Edit, KernelEdit, Recipe, build, check, open_model, plan, run
 from passbench.engine.jobs.control import Note
 from passbench.engine.kernels.listing import kernels_of
+from passbench.engine.optimizer.cpu.kernels.registry import KERNELS
 from passbench.engine.optimizer.emit.code import Code
-from passbench.engine.optimizer.emit.executables import Call, TensorType
+from passbench.engine.optimizer.emit.executables import Executable
 from tests.engine.optimizer import layers
 from tests.models.graphs import Maker
 from tests.reference import CNN, FILES, ONE_OF_EACH_FORMAT, assert_close
@@ -222,12 +223,10 @@ def heavy_workgroups(trace):
         r'passbench.facts = "(.*?)"', result_of(trace, SELECTION).after.read_text()
     ):
         facts = json.loads(text.replace(r"\22", '"'))
-        tensors = tuple(
-            TensorType(each["element"], tuple(each["shape"])) for each in facts["tensors"]
-        )
         if (facts["flop"] or 0) >= 20e6:
-            call = Call(facts["kind"], tensors, facts["attributes"])
-            counts[call.name()] = math.prod(call._kernel(Code())[0].grid(facts["tiles"]))
+            executable = Executable.from_facts(facts, KERNELS)
+            kernel, _ = executable.kernel_in(Code())
+            counts[executable.name()] = math.prod(kernel.grid(facts["tiles"]))
     return counts
 
 

@@ -39,7 +39,7 @@ RECIPE = Recipe(
         Edit("added/canonicalize", "canonicalize", "", "flow/cse", True, (("top-down", "false"),)),
     ),
 )
-HEAD = 'format = "passbench-pipeline"\nversion = 1\n'
+HEAD = 'format = "passbench-pipeline"\nversion = 2\n'
 
 
 def test_version_1_opens_as_windows_saves_it(tmp_path):
@@ -50,7 +50,7 @@ def test_version_1_opens_as_windows_saves_it(tmp_path):
 
 def test_saving_writes_only_what_differs_from_the_default(tmp_path):
     save_recipe(RECIPE, tmp_path / "a.toml")
-    assert (tmp_path / "a.toml").read_text() == VERSION_1
+    assert (tmp_path / "a.toml").read_text() == VERSION_1.replace("version = 1", "version = 2")
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,9 @@ def test_saving_writes_only_what_differs_from_the_default(tmp_path):
     [
         ("", "lacks the line format"),
         ("[project", "Expected"),
-        (HEAD.replace("1", "2"), "its version is 2"),
+        (HEAD.replace("2", "3"), "its version is 3"),
+        (HEAD + "basic_microkernels = true", "unknown field `basic_microkernels`"),
+        (HEAD + "[candidates]\nconv = 4", "got `int` at `candidates.conv`"),
         (HEAD + "stock = 'yes'", "expected `bool`, got `str` at `stock`"),
         (HEAD + "flag = []", "unknown field `flag`"),
         (HEAD + "target = 'tpu'", "'tpu' is not one of"),
@@ -77,3 +79,37 @@ def test_a_bad_file_is_named_with_the_cause(text, cause, tmp_path):
     (tmp_path / "bad.toml").write_text(text)
     with pytest.raises(InputError, match=rf"bad\.toml .*{cause}"):
         load_recipe(tmp_path / "bad.toml")
+
+
+def loaded(text, folder):
+    (folder / "p.toml").write_text(text)
+    return load_recipe(folder / "p.toml")
+
+
+def with_edit_of(kernel, version, more=""):
+    edit = f"{more}\n[[kernels]]\nname = '{kernel}'\ntiles.distribution = [4]"
+    return HEAD.replace("2", str(version)) + edit
+
+
+@pytest.mark.parametrize(("version", "more"), [(2, ""), (1, "basic_microkernels = false")])
+def test_an_edit_of_irees_kernel_costs_no_microkernels(version, more, tmp_path):
+    recipe = loaded(with_edit_of("net$async_dispatch_2", version, more), tmp_path)
+    assert recipe == Recipe(kernels=recipe.kernels)
+
+
+@pytest.mark.parametrize("more", ["", "basic_microkernels = true"])
+def test_such_an_edit_from_the_first_release_leaves_iree_the_same_layers(more, tmp_path):
+    (edit,) = loaded(with_edit_of("net$async_dispatch_2", 1, more), tmp_path).edits
+    assert {("rows", "false"), ("groups", "false"), ("winograd", "0")} <= set(edit.options)
+    # Models of PyTorch and TFLite had no microkernels then.
+    for kernel in ("main$async_dispatch_2", "main_dispatch_2"):
+        recipe = loaded(with_edit_of(kernel, 1, more), tmp_path)
+        assert not recipe.microkernels and not recipe.edits
+    assert not loaded(with_edit_of("net$async_dispatch_2", 1, "target = 'cuda'"), tmp_path).edits
+
+
+def test_the_option_basic_of_version_1_becomes_the_options_that_it_stood_for(tmp_path):
+    edit = "[[edits]]\nstep = 'preprocessing/select-microkernels'\noptions.basic = true"
+    (edit,) = loaded(HEAD.replace("2", "1") + edit, tmp_path).edits
+    expected = dict.fromkeys(("averages", "groups", "transposed", "padding"), "false")
+    assert dict(edit.options) == expected

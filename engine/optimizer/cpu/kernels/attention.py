@@ -6,21 +6,17 @@ needs no sum across lanes, and the keys and values are read where they lie.
 
 import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from passbench.engine.optimizer.cpu.kernels.kernel import (
-    Grid,
-    Kernel,
-    Tiles,
+from passbench.engine.optimizer.cpu.kernels.vectors import (
+    VectorKernel,
     accumulate,
-    assumed,
-    shape_name,
+    channel_vectors,
+    rows_for,
 )
-from passbench.engine.optimizer.cpu.kernels.windows import channel_vectors
 from passbench.engine.optimizer.emit.code import (
     Buffer,
     Code,
@@ -29,19 +25,17 @@ from passbench.engine.optimizer.emit.code import (
     ceil_div,
     minimum_of,
     static,
-    vector_of,
 )
-from passbench.engine.optimizer.emit.epilogue import polynomial
+from passbench.engine.optimizer.emit.functions import capped, exp_up_to_zero
+from passbench.engine.optimizer.emit.kernel import Grid, Tiles, assumed, shape_name
+from passbench.engine.optimizer.emit.types import Vector
 
 # Part of the arithmetic, and so no tile size.
 _KEY_BLOCK = 128
-# At the least exponent, the power of two is -127, whose bits are those of zero.
-_LEAST_EXPONENT, _ROUNDER = -88.0, 1.5 * 2**23 + 127
-_LN2_HIGH, _LN2_LOW = -0.693359375, 2.12194440e-4
-_EXP = [1 / math.factorial(n) for n in range(6, -1, -1)]
 
 
-class Attention(Kernel):
+@dataclass(frozen=True, kw_only=True)
+class AttentionKernel(VectorKernel):
     """A fourth operand, [batch, head, query, key] or broadcast to that, is added to the scores.
 
     With `keys_first` it is [batch, head, key, query], with queries for whole vectors. A `causal`
@@ -49,6 +43,13 @@ class Attention(Kernel):
     values may have fewer heads, which the queries' then share.
     A query whose keys are all hidden gives NaN, or with `is_safe` zeros.
     """
+
+    scale: float
+    softcap: float = 0.0
+    is_safe: bool = False
+    causal: bool = False
+    window: int = 0
+    keys_first: bool = False
 
     def title(self) -> str:
         return f"attention_{shape_name((*self.result, self.operands[1][1]))}"
@@ -59,12 +60,9 @@ class Attention(Kernel):
 
     def default_tiles(self) -> Tiles:
         most = 12 if self.registers > 16 else 6
-        keys, features = assumed(self.operands[1][1]), static(self.result[3])
-
-        def rows_for(count: int) -> int:
-            return min(range(most, 0, -1), key=lambda rows: math.ceil(count / rows) * (rows + 1))
-
-        return {"rows": (rows_for(min(keys, _KEY_BLOCK)), rows_for(features)), "unroll": (4,)}
+        keys = min(assumed(self.operands[1][1]), _KEY_BLOCK)
+        features = static(self.result[3])
+        return {"rows": (rows_for(keys, most), rows_for(features, most)), "unroll": (4,)}
 
     def grid(self, tiles: Tiles) -> Grid:
         batch, queries, heads, _ = self.result
@@ -74,14 +72,14 @@ class Attention(Kernel):
         self, code: Code, inputs: Sequence[Buffer], output: Buffer, at: Grid, tiles: Tiles
     ) -> None:
         width = 2 * self.lanes
-        work = _Workgroup(code, inputs, at, width, tiles, self.attributes)
+        work = _Workgroup(code, inputs, at, width, tiles, self)
         depth, features = static(self.operands[0][3]), static(self.result[3])
         queries = Buffer.on_stack(code, depth * width)
         scores = Buffer.on_stack(code, (_KEY_BLOCK + tiles["rows"][0]) * width)
         totals = Buffer.on_stack(code, features * width)
         work.gather_queries(queries, self.lanes)
         keys = self.operands[1][1]
-        if self.attributes.get("causal"):
+        if self.causal:
             keys = minimum_of(keys, (at[0] + 1) * width)
         for n in code.loop(0, features):
             totals.store(n * width, work.filled(0))
@@ -96,7 +94,7 @@ class Attention(Kernel):
         # A finite start, so that a block whose keys are all masked with -inf adds nothing.
         initial = [work.filled(float(np.finfo(np.float32).min)), work.filled(0)]
         _, weight = code.fold(keys, initial, add_block, _KEY_BLOCK)
-        if self.attributes.get("is_safe"):
+        if self.is_safe:
             weight = weight.at_least(float(np.finfo(np.float32).tiny))
         scale = 1 / weight
         if isinstance(keys, Value):
@@ -114,7 +112,7 @@ class _Workgroup:
     at: Grid
     width: int
     tiles: Tiles
-    attributes: Mapping[str, Any]
+    kernel: AttentionKernel
 
     def gather_queries(self, queries: Buffer, lanes: int) -> None:
         """Scaled, and with a query in each lane."""
@@ -124,9 +122,7 @@ class _Workgroup:
             for feature in channel_vectors(self.code, x.shape[3], side):
                 block = _transposed([x.load(start + feature, side) for start in starts])
                 for n, each in enumerate(block):
-                    queries.store(
-                        (feature + n) * self.width + lane, each * self.attributes["scale"]
-                    )
+                    queries.store((feature + n) * self.width + lane, each * self.kernel.scale)
 
     def scatter_results(self, totals: Buffer, output: Buffer, lanes: int) -> None:
         """Lanes past the last query store in its place, and are then overwritten."""
@@ -141,7 +137,7 @@ class _Workgroup:
                     output.store(start + feature, each)
 
     def filled(self, number: float) -> Value:
-        return self.code.constant(number, vector_of("f32", self.width))
+        return self.code.constant(number, Vector("f32", self.width))
 
     def query(self, lane: Index) -> Index:
         return minimum_of(self.at[0] * self.width + lane, self.inputs[0].shape[1] - 1)
@@ -179,10 +175,10 @@ class _Workgroup:
         width = self.width
 
         def masked(key: Value, maximum: list[Value]) -> list[Value]:
-            score = capped(scores.load(key * width, width), self.attributes.get("softcap", 0))
+            score = capped(scores.load(key * width, width), self.kernel.softcap)
             if len(self.inputs) > 3:
                 score += self._mask(first + key)
-            if self.attributes.get("causal"):
+            if self.kernel.causal:
                 score = self._sees(first + key).select(score, -math.inf)
             scores.store(key * width, score)
             return [maximum[0].at_least(score)]
@@ -198,17 +194,18 @@ class _Workgroup:
         return maximum, self.code.fold(count, [old_weight * rescale], exponentiated)[0], rescale
 
     def _sees(self, key: Index) -> Value:
-        type = vector_of("i32", self.width)
+        type = Vector("i32", self.width)
         lanes = self.code.op(f"arith.constant dense<{list(range(self.width))}> : {type}", type)
         ahead = self.code.index(key - self.at[0] * self.width).convert("arith.index_cast", "i32")
         # Without a sign, a later key is older than any window.
-        age, window = lanes - ahead.broadcast(self.width), self.attributes.get("window") or 1 << 30
+        age = lanes - ahead.broadcast(self.width)
+        window = self.kernel.window or 1 << 30
         text = f"arith.cmpi ult, {age}, {age.like(window)} : {type}"
-        return self.code.op(text, vector_of("i1", self.width))
+        return self.code.op(text, Vector("i1", self.width))
 
     def _mask(self, key: Index) -> Value:
         mask = self.inputs[3]
-        if self.attributes.get("keys_first"):
+        if self.kernel.keys_first:
             line: Index = 0
             for size, index in zip(mask.shape, (self.at[2], self.at[1], key), strict=False):
                 line = line if size == 1 else line * size + index
@@ -224,7 +221,7 @@ class _Workgroup:
         if mask.shape[2] == 1:
             return item(0).broadcast(self.width)
         items = ", ".join(str(item(self.query(lane))) for lane in range(self.width))
-        type = vector_of("f32", self.width)
+        type = Vector("f32", self.width)
         return self.code.op(f"vector.from_elements {items} : {type}", type)
 
     def add_values(
@@ -261,18 +258,3 @@ def _transposed(rows: list[Value]) -> list[Value]:
         pairs = zip(rows[: side // 2], rows[side // 2 :], strict=True)
         rows = [a.shuffle(half, b) for a, b in pairs for half in (zipped[:side], zipped[side:])]
     return rows
-
-
-def capped(scores: Value, softcap: float) -> Value:
-    return (scores / softcap).apply("math.tanh") * softcap if softcap else scores
-
-
-def exp_up_to_zero(x: Value) -> Value:
-    """In half the instructions of IREE's. It is off by 2e-7, and 0 below -87."""
-    bounded = x.at_least(_LEAST_EXPONENT)
-    # Adding this leaves the nearest whole number in the last bits.
-    shifted = bounded.fma(math.log2(math.e), _ROUNDER)
-    power = shifted - _ROUNDER
-    rest = power.fma(_LN2_LOW, power.fma(_LN2_HIGH, bounded))
-    bits = shifted.convert("arith.bitcast", "i32").apply("arith.shli", 23)
-    return polynomial(_EXP, rest) * bits.convert("arith.bitcast", "f32")

@@ -10,14 +10,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from passbench.engine.optimizer.cpu.kernels.dots import call_intrinsic
-from passbench.engine.optimizer.cpu.kernels.kernel import (
-    Grid,
-    Kernel,
-    Tiles,
+from passbench.engine.optimizer.cpu.kernels.vectors import (
+    VectorKernel,
     accumulate,
-    assumed,
     block_of_panels,
-    shape_name,
     streams_for,
 )
 from passbench.engine.optimizer.emit.code import (
@@ -29,9 +25,10 @@ from passbench.engine.optimizer.emit.code import (
     minimum_of,
     product,
     static,
-    vector_of,
 )
-from passbench.engine.optimizer.emit.epilogue import apply_epilogue
+from passbench.engine.optimizer.emit.epilogue import Place, apply_epilogue
+from passbench.engine.optimizer.emit.kernel import Grid, Tiles, assumed, shape_name
+from passbench.engine.optimizer.emit.types import Vector
 from passbench.engine.optimizer.weights.storage import STORAGE
 
 # The steps of depth that are read together, and the most that are unpacked for many rows at once.
@@ -47,15 +44,21 @@ _SPARE_REGISTERS = 8
 _NIBBLES = [float(n) for n in (*range(8), *range(-8, 0))]
 
 
-class CompressedMatmul(Kernel):
+@dataclass(frozen=True, kw_only=True)
+class CompressedKernel(VectorKernel):
     """One row is multiplied straight from the registers. Many share a part that is unpacked first.
 
     A CPU that `permutes` 16 floats looks an int4's value up in one instruction.
     """
 
+    takes_epilogue = True
+
+    precision: str
+    permutes: bool
+
     @property
     def _depth(self) -> int:
-        return static(self.operands[1][2]) * STORAGE[self.attributes["precision"]].packed
+        return static(self.operands[1][2]) * STORAGE[self.precision].packed
 
     @property
     def _columns(self) -> int:
@@ -70,7 +73,7 @@ class CompressedMatmul(Kernel):
         return all(size == 1 for size in self.result[:-1])
 
     def title(self) -> str:
-        return f"matmul_{shape_name((*self.result, self._depth))}_{self.attributes['precision']}"
+        return f"matmul_{shape_name((*self.result, self._depth))}_{self.precision}"
 
     def work(self) -> list[Index]:
         return [2, *self.result, self._depth]
@@ -113,13 +116,13 @@ class CompressedMatmul(Kernel):
             for lane in code.loop(0, columns, self.lanes):
                 for row in code.loop(0, count):
                     y = sums.load(row * columns + lane, self.lanes)
-                    place = ((top + row) * features + left + lane, left + lane, features)
-                    output.store(place[0], apply_epilogue(self.epilogue, y, inputs, place))
+                    place = Place((top + row) * features + left + lane, left + lane, features)
+                    output.store(place.position, apply_epilogue(self.epilogue, y, inputs, place))
 
     @property
     def _group(self) -> int:
         """The steps that share a scale."""
-        if STORAGE[self.attributes["precision"]].has_scales:
+        if STORAGE[self.precision].has_scales:
             return self._depth // static(self.operands[2][2])
         return _STEPS
 
@@ -132,13 +135,13 @@ class CompressedMatmul(Kernel):
     def _streams(self) -> int:
         """With scales, each needs its own sums for the group that it is in."""
         groups, room = self._depth // self._group, self.registers - _SPARE_REGISTERS
-        if STORAGE[self.attributes["precision"]].has_scales:
+        if STORAGE[self.precision].has_scales:
             return streams_for(groups, room // (self._columns // self.lanes))
         return streams_for(groups)
 
     @property
     def _steps_ahead(self) -> int:
-        steps = _LINES_AHEAD * STORAGE[self.attributes["precision"]].steps
+        steps = _LINES_AHEAD * STORAGE[self.precision].steps
         return min(steps, self._depth // self._streams)
 
     def _start_streams(self, panel: "_Panel") -> None:
@@ -150,8 +153,8 @@ class CompressedMatmul(Kernel):
     def _multiply_row(self, x: Buffer, panel: "_Panel") -> list[Value]:
         code, vectors = x.memory.code, self._columns // self.lanes
         streams, groups = self._streams, self._depth // self._group
-        stretch, steps = self._depth // streams, STORAGE[self.attributes["precision"]].steps
-        zeros = [code.constant(0, vector_of("f32", self.lanes))] * vectors
+        stretch, steps = self._depth // streams, STORAGE[self.precision].steps
+        zeros = [code.constant(0, Vector("f32", self.lanes))] * vectors
         replace(panel, number=panel.number + 1).prefetch_scales()
 
         def add_steps(first: Value, stream: int, sums: list[Value]) -> list[Value]:
@@ -200,7 +203,7 @@ class CompressedMatmul(Kernel):
         code, (top, count), (rows,) = x.memory.code, block, tiles["rows"]
         columns, lanes = self._columns, self.lanes
         for n in code.loop(0, sums.shape[0], lanes):
-            sums.store(n, code.constant(0, vector_of("f32", lanes)))
+            sums.store(n, code.constant(0, Vector("f32", lanes)))
 
         def row_at(start: Index, step: Index) -> Value:
             return x.item(start + step).broadcast(lanes)
@@ -233,13 +236,13 @@ class CompressedMatmul(Kernel):
 
 @dataclass(frozen=True)
 class _Panel:
-    kernel: CompressedMatmul
+    kernel: CompressedKernel
     inputs: Sequence[Buffer]
     number: Value
 
     @property
     def has_scales(self) -> bool:
-        return STORAGE[self.kernel.attributes["precision"]].has_scales
+        return STORAGE[self.kernel.precision].has_scales
 
     def read(self, first: Index, steps: int) -> Iterator[list[Value]]:
         """The vectors of each step, without their scales."""
@@ -270,7 +273,7 @@ class _Panel:
 
     @property
     def _packed(self) -> int:
-        return STORAGE[self.kernel.attributes["precision"]].packed
+        return STORAGE[self.kernel.precision].packed
 
     def _start_of(self, step: Index) -> Index:
         _, _, lines, columns = self.inputs[1].shape
@@ -281,15 +284,15 @@ class _Panel:
         return [buffer.load(start + n, lanes) for n in range(0, static(buffer.shape[3]), lanes)]
 
     def _widened(self, stored: Value, part: int) -> Value:
-        precision = self.kernel.attributes["precision"]
+        precision = self.kernel.precision
         if precision == "f16":
             return stored.convert("arith.bitcast", "f16").convert("arith.extf", "f32")
         if precision == "bf16":
             return _from_bf16(stored)
         if precision == "int8":
             return stored.convert("arith.sitofp", "f32")
-        if self.kernel.attributes["permutes"]:
-            type = vector_of("f32", len(_NIBBLES))
+        if self.kernel.permutes:
+            type = Vector("f32", len(_NIBBLES))
             table = stored.code.op(f"arith.constant dense<{_NIBBLES}> : {type}", type)
             lowest = stored.apply("arith.shrui", 4 * part)
             return call_intrinsic("llvm.x86.avx512.permvar.sf.512", table, table, lowest)

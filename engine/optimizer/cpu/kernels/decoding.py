@@ -7,12 +7,14 @@ its values, then a vector of its greatest score, and then one that adds up to it
 import functools
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from passbench.engine.optimizer.cpu.kernels.attention import capped, exp_up_to_zero
-from passbench.engine.optimizer.cpu.kernels.kernel import Grid, Kernel, Tiles, shape_name
 from passbench.engine.optimizer.cpu.kernels.rotary import rotated
+from passbench.engine.optimizer.cpu.kernels.vectors import (
+    VectorKernel,
+)
 from passbench.engine.optimizer.emit.code import (
     Buffer,
     Code,
@@ -21,8 +23,10 @@ from passbench.engine.optimizer.emit.code import (
     ceil_div,
     minimum_of,
     static,
-    vector_of,
 )
+from passbench.engine.optimizer.emit.functions import capped, exp_up_to_zero
+from passbench.engine.optimizer.emit.kernel import Grid, Tiles, shape_name
+from passbench.engine.optimizer.emit.types import Vector
 
 # Part of the arithmetic, and so no tile size.
 PARTS = 8
@@ -30,20 +34,19 @@ _CACHE_LINE_FLOATS = 16
 _LOWEST = float(np.finfo(np.float32).min)
 
 
-class PartsOfAttention(Kernel):
+@dataclass(frozen=True, kw_only=True)
+class PartsOfAttention(VectorKernel):
     """It takes the token's queries, keys, values and position, and the caches that it adds them to.
 
     With cosines and sines after those, it turns the queries and keys first.
     """
 
+    scale: float
+    softcap: float
+    window: int
+
     def title(self) -> str:
         return f"cached_attention_{shape_name((*self.operands[0][2:], self.operands[4][1]))}"
-
-    def work(self) -> list[Index]:
-        return []
-
-    def default_tiles(self) -> Tiles:
-        return {}
 
     def grid(self, tiles: Tiles) -> Grid:
         return PARTS, 1, 1
@@ -62,11 +65,11 @@ class PartsOfAttention(Kernel):
         queries = Buffer.on_stack(code, heads * features)
         for head in code.loop(0, heads):
             for n, each in enumerate(self._head(inputs, 0, head)):
-                queries.store(head * features + n * lanes, each * self.attributes["scale"])
+                queries.store(head * features + n * lanes, each * self.scale)
             state = (at[0] * heads + head) * self.result[2]
             for n in range(0, features + 2 * lanes, lanes):
                 start = _LOWEST if n == features else 0
-                output.store(state + n, code.constant(start, vector_of("f32", lanes)))
+                output.store(state + n, code.constant(start, Vector("f32", lanes)))
         share = math.ceil(lanes * self._stride / heads / _CACHE_LINE_FLOATS) * _CACHE_LINE_FLOATS
         for block in code.loop(first, end, lanes):
             for head in code.loop(0, heads):
@@ -82,8 +85,8 @@ class PartsOfAttention(Kernel):
 
     def _keys_of(self, part: Index, position: Value) -> tuple[Value, Value]:
         """The first, and the one after the last."""
-        end, window = position + 1, self.attributes["window"]
-        start = (end - window).maximum(0) if window else end.like(0)
+        end = position + 1
+        start = (end - self.window).maximum(0) if self.window else end.like(0)
         each = ceil_div(end - start, PARTS * self.lanes) * self.lanes
         first = (start + part * each).minimum(end)
         return first, (first + each).minimum(end)
@@ -120,7 +123,7 @@ class PartsOfAttention(Kernel):
         heads, features = map(static, self.operands[0][2:])
         within = head // (heads // static(self.operands[1][2])) * features
         starts = [(first + n).minimum(end - 1) * self._stride + within for n in range(lanes)]
-        zeros = [code.constant(0, vector_of("f32", lanes))] * lanes
+        zeros = [code.constant(0, Vector("f32", lanes))] * lanes
 
         def add_products(feature: Value, sums: list[Value]) -> list[Value]:
             query = queries.load(head * features + feature, lanes)
@@ -128,10 +131,9 @@ class PartsOfAttention(Kernel):
             return [query.fma(*pair) for pair in zip(keys, sums, strict=True)]
 
         scores = _totals(code.fold(features, zeros, add_products, lanes))
-        scores = capped(scores, self.attributes["softcap"])
-        is_real = code.op(
-            f"vector.create_mask {end - first} : vector<{lanes}xi1>", f"vector<{lanes}xi1>"
-        )
+        scores = capped(scores, self.softcap)
+        flags = Vector("i1", lanes)
+        is_real = code.op(f"vector.create_mask {end - first} : {flags}", flags)
         scores = is_real.select(scores, -math.inf)
         old_maximum = output.load(at + features, lanes)
         maximum = old_maximum.at_least(scores.reduce("maxnumf").broadcast(lanes))
@@ -147,15 +149,9 @@ class PartsOfAttention(Kernel):
             output.store(at + feature, sums)
 
 
-class SumOfParts(Kernel):
+class SumOfParts(VectorKernel):
     def title(self) -> str:
         return f"cached_attention_sum_{shape_name(self.result[2:])}"
-
-    def work(self) -> list[Index]:
-        return []
-
-    def default_tiles(self) -> Tiles:
-        return {}
 
     def grid(self, tiles: Tiles) -> Grid:
         return 1, 1, 1

@@ -60,6 +60,7 @@ class Dot:
 
 
 def call_intrinsic(intrinsic: str, like: Value, *operands: Value) -> Value:
-    names, types = ", ".join(map(str, operands)), ", ".join(each.type for each in operands)
+    names = ", ".join(map(str, operands))
+    types = ", ".join(str(each.type) for each in operands)
     text = f'llvm.call_intrinsic "{intrinsic}"({names}) : ({types}) -> {like.type}'
     return like.code.op(text, like.type)

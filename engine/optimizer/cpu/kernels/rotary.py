@@ -2,20 +2,17 @@
 
 from collections.abc import Sequence
 
-from passbench.engine.optimizer.cpu.kernels.kernel import (
-    Grid,
-    Kernel,
-    Tiles,
-    assumed,
+from passbench.engine.optimizer.cpu.kernels.vectors import (
+    VectorKernel,
     block_for,
-    shape_name,
 )
 from passbench.engine.optimizer.emit.code import Buffer, Code, Index, Value, ceil_div, static
+from passbench.engine.optimizer.emit.kernel import Grid, Tiles, assumed, shape_name
 
 _LEAST_ELEMENTS = 1 << 13
 
 
-class Rotary(Kernel):
+class RotaryKernel(VectorKernel):
     """It takes [batch, position, head, feature], and cosines and sines with no axis for heads."""
 
     def title(self) -> str:

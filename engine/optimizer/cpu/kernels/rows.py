@@ -1,20 +1,16 @@
 """Elementwise ops, with any sums or maxima along the last axis: LayerNorm, RMSNorm, Softmax.
 
-The whole kernel is its epilogue. A line such as `Row|add t3` gives each element its row's total.
+The whole kernel is its epilogue.
 """
 
 import math
 from collections.abc import Sequence
 
-from passbench.engine.optimizer.cpu.kernels.kernel import (
-    Grid,
-    Kernel,
-    Tiles,
-    assumed,
+from passbench.engine.optimizer.cpu.kernels.vectors import (
+    VectorKernel,
     block_for,
-    shape_name,
+    channel_vectors,
 )
-from passbench.engine.optimizer.cpu.kernels.windows import channel_vectors
 from passbench.engine.optimizer.emit.code import (
     Buffer,
     Code,
@@ -24,22 +20,27 @@ from passbench.engine.optimizer.emit.code import (
     product,
     static,
 )
-from passbench.engine.optimizer.emit.epilogue import Evaluation
+from passbench.engine.optimizer.emit.epilogue import Evaluation, Op, Place, RowTotal
+from passbench.engine.optimizer.emit.kernel import Grid, Tiles, assumed, shape_name
 
-ROW = "Row|"
 # By the kind of `vector.reduction`: its op on two vectors, and the value that changes nothing.
 REDUCTIONS = {"add": ("arith.addf", 0.0), "maximumf": ("arith.maximumf", -math.inf)}
 _LEAST_ELEMENTS = 1 << 12
 
 
-class Rows(Kernel):
+class RowsKernel(VectorKernel):
+    takes_epilogue = True
+
+    def name(self) -> str:
+        return self.title()
+
     def title(self) -> str:
-        kinds = {line.split()[0] for line in self.epilogue}
-        name = "norm" if f"{ROW}add" in kinds else "elementwise"
-        return f"{'softmax' if f'{ROW}maximumf' in kinds else name}_{shape_name(self.result)}"
+        totals = {node.kind for node in self.epilogue if isinstance(node, RowTotal)}
+        kind = "softmax" if "maximumf" in totals else "norm" if totals else "elementwise"
+        return f"{kind}_{shape_name(self.result)}"
 
     def work(self) -> list[Index]:
-        return [len(self.epilogue), *self.result]
+        return [sum(isinstance(node, Op | RowTotal) for node in self.epilogue), *self.result]
 
     def default_tiles(self) -> Tiles:
         count = assumed(product(self.result[:-1]))
@@ -51,33 +52,44 @@ class Rows(Kernel):
     def write(
         self, code: Code, inputs: Sequence[Buffer], output: Buffer, at: Grid, tiles: Tiles
     ) -> None:
-        (block,), features, lines = tiles["block"], static(self.result[-1]), self.epilogue
+        (block,) = tiles["block"]
         for row in code.block(at[0], block, product(self.result[:-1])):
-            start, totals = row * features, dict[str, Value]()
-            for number, line in enumerate(lines):
-                if line.startswith(ROW):
-                    totals[f"t{number}"] = self._total(code, line, inputs, totals, start)
-            for channel in channel_vectors(code, features, self.lanes):
-                place = (start + channel, channel, features)
-                values = Evaluation(lines, inputs, totals, place, self.lanes)
-                output.store(start + channel, values.of(f"t{len(lines) - 1}"))
+            start = row * self._features
+            totals: dict[int, Value] = {}
+            for number, node in enumerate(self.epilogue):
+                if isinstance(node, RowTotal):
+                    totals[number] = self._total(code, node, inputs, totals, start)
+            for channel in channel_vectors(code, self._features, self.lanes):
+                values = self._values(inputs, totals, start, channel)
+                output.store(start + channel, values.last())
+
+    @property
+    def _features(self) -> int:
+        return static(self.result[-1])
+
+    def _values(
+        self, inputs: Sequence[Buffer], totals: dict[int, Value], start: Index, channel: Index
+    ) -> Evaluation:
+        place = Place(start + channel, channel, self._features)
+        return Evaluation(self.epilogue, inputs, totals, place, self.lanes)
 
     def _total(
         self,
         code: Code,
-        line: str,
+        node: RowTotal,
         inputs: Sequence[Buffer],
-        totals: dict[str, Value],
+        totals: dict[int, Value],
         start: Index,
     ) -> Value:
-        kind, word = line.removeprefix(ROW).split()
-        (op, neutral), features, lanes = REDUCTIONS[kind], static(self.result[-1]), self.lanes
+        op, neutral = REDUCTIONS[node.kind]
+        features = self._features
+        lanes = self.lanes
+        rest = features % lanes
 
         def term(channel: Index) -> Value:
-            place = (start + channel, channel, features)
-            return Evaluation(self.epilogue, inputs, totals, place, lanes).of(word)
+            return self._values(inputs, totals, start, channel).of(node.operand)
 
-        nothing, rest = code.constant(neutral, "f32").broadcast(lanes), features % lanes
+        nothing = code.constant(neutral, "f32").broadcast(lanes)
         (total,) = code.fold(
             features - rest, [nothing], lambda n, sums: [sums[0].apply(op, term(n))], lanes
         )
@@ -85,4 +97,4 @@ class Rows(Kernel):
             # The last vector overlaps the one before it, whose lanes must not count twice.
             order = [n if n >= lanes - rest else lanes + n for n in range(lanes)]
             total = total.apply(op, term(features - lanes).shuffle(order, nothing))
-        return total.reduce(kind).broadcast(lanes)
+        return total.reduce(node.kind).broadcast(lanes)

@@ -4,13 +4,16 @@ Between the two kernels here lies a Matmul for each point of the transformed til
 [batch, points, tiles, channels]. The matrices are those of Lavin and Gray (2016).
 """
 
-from collections.abc import Iterator, Sequence
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
-from passbench.engine.optimizer.cpu.kernels.kernel import Grid, Kernel, Tiles, block_for, shape_name
-from passbench.engine.optimizer.cpu.kernels.windows import (
+from passbench.engine.optimizer.cpu.kernels.images import Border, Source
+from passbench.engine.optimizer.cpu.kernels.vectors import (
+    VectorKernel,
+    block_for,
     channel_vectors,
-    sources_of,
-    window_readers,
 )
 from passbench.engine.optimizer.emit.code import (
     Buffer,
@@ -21,7 +24,8 @@ from passbench.engine.optimizer.emit.code import (
     minimum_of,
     static,
 )
-from passbench.engine.optimizer.emit.epilogue import apply_epilogue
+from passbench.engine.optimizer.emit.epilogue import Place, apply_epilogue
+from passbench.engine.optimizer.emit.kernel import Grid, Tiles, shape_name
 
 Matrix = Sequence[Sequence[float]]
 
@@ -55,77 +59,86 @@ _OUTPUT_TRANSFORMS: dict[int, Matrix] = {
 _LEAST_CHANNELS = 128
 
 
-class _Transform(Kernel):
-    @property
-    def _side(self) -> int:
-        return int(self.attributes["tile"])
+@dataclass(frozen=True, kw_only=True)
+class _Transform(VectorKernel):
+    """Its tiles have a `side` in the output, where so many lie `across`.
+
+    Beyond those that are `used` there may be room for one, so that points do not lie 4 kB apart.
+    """
+
+    side: int
+    across: int
+    used: int
 
     @property
     def _points(self) -> tuple[Index, ...]:
         """The shape on the transformed side."""
         return self.result
 
-    def work(self) -> list[Index]:
-        return []
-
     def default_tiles(self) -> Tiles:
-        return {"block": (block_for(self._used, static(self._points[3]), _LEAST_CHANNELS),)}
-
-    @property
-    def _used(self) -> int:
-        """The tiles. There may be room for one more, so that points do not lie 4 kB apart."""
-        return int(self.attributes.get("used", self._points[2]))
+        return {"block": (block_for(self.used, static(self._points[3]), _LEAST_CHANNELS),)}
 
     def grid(self, tiles: Tiles) -> Grid:
-        return ceil_div(self._used, *tiles["block"]), self.result[0], 1
+        return ceil_div(self.used, *tiles["block"]), self.result[0], 1
 
     def _tiles(
         self, code: Code, at: Grid, tiles: Tiles
     ) -> Iterator[tuple[Value, Value, list[Index]]]:
         """Each tile's first row and column in the output, and where each of its points lies."""
-        (block,), (_, points, count, channels) = tiles["block"], self._points
-        across = self.attributes["across"]
-        for tile in code.block(at[0], block, self._used):
+        (block,) = tiles["block"]
+        _, points, count, channels = self._points
+        for tile in code.block(at[0], block, self.used):
             first = (at[1] * points * count + tile) * channels
             starts: list[Index] = [first + n * count * channels for n in range(static(points))]
-            yield tile // across * self._side, tile % across * self._side, starts
+            yield tile // self.across * self.side, tile % self.across * self.side, starts
 
 
+@dataclass(frozen=True, kw_only=True)
 class WinogradInput(_Transform):
+    """Its border is filled with zeros."""
+
+    border: Border
+    sources: tuple[Source, ...]
+
     def title(self) -> str:
-        return f"winograd{self._side}_input_{shape_name(self.operands[0])}"
+        return f"winograd{self.side}_input_{shape_name(self.operands[0])}"
 
     def write(
         self, code: Code, inputs: Sequence[Buffer], output: Buffer, at: Grid, tiles: Tiles
     ) -> None:
-        pads, offsets = self.attributes["pads"], [range(self._side + 2)] * 2
+        offsets = [range(self.side + 2)] * 2
         for y, x, starts in self._tiles(code, at, tiles):
-            corner = (y - pads[0], x - pads[1])
+            corner = (y - self.border.top, x - self.border.left)
             done: Index = 0
-            for source in sources_of(self):
-                for read in window_readers(
-                    inputs[source.operand], at[1], corner, offsets, 0, self.lanes
-                ):
-                    for channel in channel_vectors(code, source.count, self.lanes):
+            for source in self.sources:
+                image = inputs[source.operand]
+                count = source.count_in(self.operands)
+                for read in _window_readers(image, at[1], corner, offsets, self.lanes):
+                    for channel in channel_vectors(code, count, self.lanes):
                         pixels = read(source.first + channel)
-                        points = _transformed(_INPUT_TRANSFORMS[self._side], pixels)
+                        points = _transformed(_INPUT_TRANSFORMS[self.side], pixels)
                         for start, point in zip(starts, points, strict=True):
                             output.store(start + done + channel, point)
-                done += source.count
+                done += count
 
 
 class WinogradOutput(_Transform):
+    takes_epilogue = True
+    is_linear = True
+
     @property
     def _points(self) -> tuple[Index, ...]:
         return self.operands[0]
 
     def title(self) -> str:
-        return f"winograd{self._side}_output_{shape_name(self.result)}"
+        return f"winograd{self.side}_output_{shape_name(self.result)}"
 
     def write(
         self, code: Code, inputs: Sequence[Buffer], output: Buffer, at: Grid, tiles: Tiles
     ) -> None:
-        (_, height, width, channels), side, lanes = self.result, self._side, self.lanes
+        _, height, width, channels = self.result
+        side = self.side
+        lanes = self.lanes
         pixels = Buffer.on_stack(code, side * side * lanes)
         for y, x, starts in self._tiles(code, at, tiles):
             for channel in channel_vectors(code, channels, lanes):
@@ -136,10 +149,40 @@ class WinogradOutput(_Transform):
                     for across in code.loop(0, minimum_of(width - x, side)):
                         pixel = pixels.load((down * side + across) * lanes, lanes)
                         to = ((at[1] * height + y + down) * width + x + across) * channels + channel
-                        output.store(
-                            to,
-                            apply_epilogue(self.epilogue, pixel, inputs, (to, channel, channels)),
-                        )
+                        place = Place(to, channel, channels)
+                        output.store(to, apply_epilogue(self.epilogue, pixel, inputs, place))
+
+
+def _window_readers(
+    image: Buffer,
+    batch: Index,
+    corner: tuple[Value, Value],
+    offsets: Sequence[Sequence[int]],
+    lanes: int,
+) -> Iterator[Callable[[Index], list[Value]]]:
+    """Yields what loads a window's pixels at a channel: once for the inside, once for the border.
+
+    `corner` is the window's first row and column, and may lie in the padding.
+    """
+    _, height, width, channels = image.shape
+    sizes = (static(height), static(width))
+    fits = (c.below(max(n - o[-1], 0)) for c, n, o in zip(corner, sizes, offsets, strict=True))
+
+    def read(inside: bool, channel: Index) -> list[Value]:
+        pixels = []
+        for down, across in itertools.product(*offsets):
+            y, x = corner[0] + down, corner[1] + across
+            start = ((batch * height + y) * width + x) * channels
+            if inside:
+                pixels.append(image.load(start + channel, lanes))
+            else:
+                real = y.below(height) & x.below(width)
+                pixel = image.load(real.select(start, 0) + channel, lanes)
+                pixels.append(real.select(pixel, 0))
+        return pixels
+
+    for inside in image.memory.code.branch(next(fits) & next(fits)):
+        yield functools.partial(read, inside)
 
 
 def _transformed(matrix: Matrix, tile: Sequence[Value]) -> list[Value]:

@@ -1,16 +1,12 @@
-"""What every microkernel has, and the inner loop that most of them share."""
+"""What the kernels for CPUs share: their vectors, their inner loop, and their blocks of work."""
 
 import itertools
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from passbench.engine.optimizer.emit.code import Buffer, Code, Index, Shape, Value
-
-Tiles = dict[str, tuple[int, ...]]
-Grid = tuple[Index, Index, Index]
+from passbench.engine.optimizer.emit.code import Code, Index, Value, minimum_of, static
+from passbench.engine.optimizer.emit.kernel import Kernel
 
 # A layer with the work for it gets at least this many, so that a large machine's cores all help.
 MANY_WORKGROUPS = 64
@@ -24,54 +20,33 @@ _LEAST_STREAMED = 1 << 15
 
 
 @dataclass(frozen=True)
-class Kernel(ABC):
-    """One call's shapes, and the attributes of its node.
+class Vectors:
+    """`lanes` is the floats in one, and `registers` how many the CPU holds."""
 
-    A dynamic size is a value of the code that is being written. Tile sizes never change a result.
-    """
+    lanes: int
+    registers: int
 
-    operands: Sequence[Shape]
-    result: Shape
-    attributes: Mapping[str, Any]
+
+@dataclass(frozen=True, kw_only=True)
+class VectorKernel(Kernel):
+    vectors: Vectors
 
     @property
     def lanes(self) -> int:
-        """The floats in one of its vectors."""
-        return int(self.attributes["lanes"])
+        return self.vectors.lanes
 
     @property
     def registers(self) -> int:
-        return int(self.attributes.get("registers", 16 if self.lanes == 8 else 32))
+        return self.vectors.registers
 
-    @property
-    def epilogue(self) -> list[str]:
-        return list(self.attributes.get("epilogue", ()))
-
-    @abstractmethod
-    def title(self) -> str:
-        """The op and its shapes, fit to be part of a symbol."""
-
-    @abstractmethod
-    def work(self) -> list[Index]:
-        """The factors of its floating-point operations."""
-
-    @abstractmethod
-    def default_tiles(self) -> Tiles: ...
-
-    @abstractmethod
-    def grid(self, tiles: Tiles) -> Grid:
-        """The number of workgroups along each axis."""
-
-    @abstractmethod
-    def write(
-        self, code: Code, inputs: Sequence[Buffer], output: Buffer, at: Grid, tiles: Tiles
-    ) -> None:
-        """Write what the workgroup `at` does."""
+    def width(self) -> int:
+        return self.lanes
 
 
-def shape_name(sizes: Sequence[Index]) -> str:
-    """As IREE names its own kernels, with D for a dynamic size."""
-    return "x".join(str(size) if isinstance(size, int) else "D" for size in sizes)
+def channel_vectors(code: Code, count: Index, lanes: int) -> Iterator[Index]:
+    """The start of each vector of channels. The last overlaps where they do not come out even."""
+    for channel in code.loop(0, count, lanes):
+        yield minimum_of(channel, count - lanes) if static(count) % lanes else channel
 
 
 def accumulate(
@@ -90,7 +65,9 @@ def accumulate(
 
     def advance(first: Index, sums: Sequence[Value], count: int) -> list[Value]:
         for step in (first + offset for offset in range(count)):
-            vectors, before, sums = vectors_at(step), iter(sums), []
+            vectors = vectors_at(step)
+            before = iter(sums)
+            sums = []
             for row_at in rows_at:
                 row = row_at(step)
                 sums += [add(row, vector, next(before)) for vector in vectors]
@@ -105,16 +82,16 @@ def accumulate(
     return advance(whole, sums, steps - whole)
 
 
-def assumed(size: Index, typical: int = 128) -> int:
-    """For the choice of tile sizes."""
-    return size if isinstance(size, int) else typical
+def rows_for(count: int, most: int) -> int:
+    """The rows of a tile that waste least. A tile costs its rows, and about one in overhead."""
+    return min(range(most, 0, -1), key=lambda rows: math.ceil(count / rows) * (rows + 1))
 
 
 def block_for(count: int, work_each: int, least_work: int) -> int:
     """How many of `count` items a workgroup takes: few, but enough to outweigh its scheduling."""
-    return max(
-        min(count // MANY_WORKGROUPS, 4 * least_work // work_each), -(-least_work // work_each), 1
-    )
+    fewest = math.ceil(least_work / work_each)
+    shared_out = min(count // MANY_WORKGROUPS, 4 * least_work // work_each)
+    return max(shared_out, fewest, 1)
 
 
 def balanced_block(counts: Sequence[int], largest: Sequence[int], copies: int) -> tuple[int, ...]:

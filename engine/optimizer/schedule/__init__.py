@@ -1,0 +1,1 @@
+"""The ways to compute a layer, what each costs, and the choice among them."""

@@ -1,0 +1,111 @@
+"""A back end's ways to compute a layer, each with an estimate of its cost."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from passbench.engine.compiler.diagnostics import Estimate
+from passbench.engine.compiler.mlir.attribute_arrays import DTYPES
+from passbench.engine.optimizer.emit.kernel import assumed
+from passbench.engine.optimizer.graph.constants import is_constant
+from passbench.engine.optimizer.graph.layers import Layer
+from passbench.engine.optimizer.graph.tensors import (
+    Operand,
+    Pad,
+    Parameter,
+    Reshape,
+    Shape,
+    Slice,
+    Tensor,
+    View,
+)
+from passbench.engine.optimizer.graph.views import base_of
+from passbench.engine.optimizer.schedule.calls import KernelCall
+from passbench.engine.passes.rewriting import Declined
+
+
+@dataclass(frozen=True)
+class Rates:
+    """What one core does in a second: multiply-adds of whole vectors, and bytes.
+
+    Weights come from memory while a kernel computes. Activations take time of their own.
+    """
+
+    instructions: float
+    weight_bytes: float
+    activation_bytes: float
+
+
+class Backend(Protocol):
+    @property
+    def rates(self) -> Rates: ...
+
+    def ways(self, layer: Layer) -> Mapping[str, Callable[[], Tensor]]:
+        """By name. Each raises Declined if it does not suit. The first wins a tie."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`result` is in the layout of the layer's kernel."""
+
+    result: Tensor
+    estimate: Estimate
+
+
+def candidates_for(layer: Layer, backend: Backend) -> tuple[list[Candidate], list[str]]:
+    """The quickest first, and then why each other way has declined."""
+    candidates = []
+    reasons = []
+    for name, compute in backend.ways(layer).items():
+        try:
+            result = compute()
+        except Declined as reason:
+            reasons += [f"Not {name}: {text}" for text in reason.args]
+            continue
+        estimates = [_estimate(name, call, backend.rates) for call in _calls_of(layer, result)]
+        total = Estimate(
+            name,
+            flop=sum(each.flop for each in estimates),
+            bytes=sum(each.bytes for each in estimates),
+            seconds=sum(each.seconds for each in estimates),
+        )
+        candidates.append(Candidate(result, total))
+    return sorted(candidates, key=lambda each: each.estimate.seconds), reasons
+
+
+def _calls_of(layer: Layer, tensor: Tensor) -> Iterator[KernelCall]:
+    while isinstance(tensor, View | Reshape | Slice | Pad):
+        tensor = tensor.source
+    if isinstance(tensor, KernelCall) and tensor.ops is layer.ops:
+        yield tensor
+        for each in tensor.operands:
+            if isinstance(each, Operand):
+                yield from _calls_of(layer, each.tensor)
+
+
+def _estimate(name: str, call: KernelCall, rates: Rates) -> Estimate:
+    operands = call.packed_operands()
+    shapes = [_typical(each.shape) for each in operands]
+    kernel = replace(call.kernel, operands=shapes, result=_typical(call.shape))
+    work = kernel.work()
+    flop = math.prod(map(assumed, work)) if work else 0
+    weights = sum(_bytes_of(each) for each in operands if _is_weights(each.tensor))
+    moved = sum(map(_bytes_of, (*operands, Operand(call, call.shape))))
+    computing = flop / 2 / kernel.width() / rates.instructions
+    seconds = max(computing, weights / rates.weight_bytes)
+    seconds += (moved - weights) / rates.activation_bytes
+    return Estimate(name, flop, moved, seconds)
+
+
+def _is_weights(tensor: Tensor) -> bool:
+    return is_constant(tensor) or isinstance(base_of(tensor), Parameter)
+
+
+def _typical(shape: Shape) -> tuple[int, ...]:
+    """A dynamic first axis is taken for a batch of one."""
+    return tuple(assumed(size, 128 if axis else 1) for axis, size in enumerate(shape))
+
+
+def _bytes_of(operand: Operand) -> int:
+    return math.prod(_typical(operand.shape)) * int(DTYPES[operand.tensor.element]().itemsize)

@@ -1,0 +1,68 @@
+"""Chooses how the layer at one op is computed, and keeps the reasons."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from passbench.engine.compiler.diagnostics import Estimate, LayerChoice
+from passbench.engine.optimizer.graph.layers import Layer
+from passbench.engine.optimizer.graph.tensors import Tensor
+from passbench.engine.optimizer.registry import IREE
+from passbench.engine.optimizer.schedule.candidates import Backend, Candidate, candidates_for
+from passbench.engine.passes.rewriting import Declined
+
+
+@dataclass
+class Choice:
+    """The recipe names it by the `patterns`, of which the last has the `wanted` candidate."""
+
+    name: str
+    patterns: list[str]
+    wanted: str
+    layer: Layer | None = None
+    chosen: str = IREE
+    is_epilogue: bool = False
+    estimates: list[Estimate] = field(default_factory=list)
+    reasons: list[str] = field(default_factory=list)
+
+    @property
+    def has_findings(self) -> bool:
+        return bool(self.layer or self.reasons or self.is_epilogue)
+
+    def among(
+        self, matchers: Iterable[Callable[[], Layer]], backend: Backend, options: Mapping[str, int]
+    ) -> Tensor | None:
+        """The op's result as kernels compute it, or None if it is left to IREE.
+
+        It takes the wanted candidate, or else the quickest for the first layer that has any.
+        """
+        offers: list[tuple[Layer, Candidate]] = []
+        for match in matchers:
+            if layer := self._matched(match, options):
+                candidates, reasons = candidates_for(layer, backend)
+                offers += [(layer, each) for each in candidates]
+                self.reasons += reasons
+            if offers and not self.wanted:
+                break
+        self.estimates = [candidate.estimate for _, candidate in offers]
+        if not offers or self.wanted == IREE:
+            return None
+        named = (offer for offer in offers if offer[1].estimate.candidate == self.wanted)
+        self.layer, candidate = next(named, offers[0])
+        self.chosen = candidate.estimate.candidate
+        return self.layer.as_result(candidate.result)
+
+    def finding(self) -> LayerChoice:
+        kind = self.layer.kind if self.layer else ""
+        reasons = tuple(dict.fromkeys(self.reasons))
+        return LayerChoice(self.name, kind, self.chosen, tuple(self.estimates), reasons)
+
+    def _matched(self, match: Callable[[], Layer], options: Mapping[str, int]) -> Layer | None:
+        try:
+            layer = match()
+        except Declined as reason:
+            self.reasons += reason.args
+            return None
+        self.layer = self.layer or layer
+        off = [name for name in layer.switches if not options[name]]
+        self.reasons += [f"The option {name} is off." for name in off]
+        return None if off else layer

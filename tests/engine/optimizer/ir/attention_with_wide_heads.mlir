@@ -1,0 +1,42 @@
+// CHECK: flow.dispatch @micro_softmax
+// CHECK: layer attend: matmul by direct
+// CHECK-NEXT: Not fused: Its heads have over 256 features.
+#all = affine_map<(h, i, j) -> (h, i, j)>
+#row = affine_map<(h, i, j) -> (h, i)>
+func.func @main(%q: tensor<2x5x264xf32>, %k: tensor<2x264x7xf32>, %v: tensor<2x7x264xf32>)
+    -> (tensor<2x5x264xf32>) {
+  %no_scores = arith.constant dense<0.0> : tensor<2x5x7xf32>
+  %no_sums = arith.constant dense<0.0> : tensor<2x5xf32>
+  %zeros = arith.constant dense<0.0> : tensor<2x5x264xf32>
+  %lowest = arith.constant dense<0xFF800000> : tensor<2x5xf32>
+  %scores = linalg.batch_matmul ins(%q, %k : tensor<2x5x264xf32>, tensor<2x264x7xf32>)
+      outs(%no_scores : tensor<2x5x7xf32>) -> tensor<2x5x7xf32> loc("scores")
+  %greatest = linalg.generic {indexing_maps = [#all, #row], iterator_types = ["parallel", "parallel", "reduction"]}
+      ins(%scores : tensor<2x5x7xf32>) outs(%lowest : tensor<2x5xf32>) {
+  ^bb0(%a: f32, %b: f32):
+    %r = arith.maximumf %a, %b : f32
+    linalg.yield %r : f32
+  } -> tensor<2x5xf32> loc("softmax")
+  %powers = linalg.generic {indexing_maps = [#all, #row, #all], iterator_types = ["parallel", "parallel", "parallel"]}
+      ins(%scores, %greatest : tensor<2x5x7xf32>, tensor<2x5xf32>) outs(%no_scores : tensor<2x5x7xf32>) {
+  ^bb0(%a: f32, %b: f32, %c: f32):
+    %d = arith.subf %a, %b : f32
+    %r = math.exp %d : f32
+    linalg.yield %r : f32
+  } -> tensor<2x5x7xf32> loc("softmax")
+  %sums = linalg.generic {indexing_maps = [#all, #row], iterator_types = ["parallel", "parallel", "reduction"]}
+      ins(%powers : tensor<2x5x7xf32>) outs(%no_sums : tensor<2x5xf32>) {
+  ^bb0(%a: f32, %b: f32):
+    %r = arith.addf %a, %b : f32
+    linalg.yield %r : f32
+  } -> tensor<2x5xf32> loc("softmax")
+  %weights = linalg.generic {indexing_maps = [#all, #row, #all], iterator_types = ["parallel", "parallel", "parallel"]}
+      ins(%powers, %sums : tensor<2x5x7xf32>, tensor<2x5xf32>) outs(%no_scores : tensor<2x5x7xf32>) {
+  ^bb0(%a: f32, %b: f32, %c: f32):
+    %r = arith.divf %a, %b : f32
+    linalg.yield %r : f32
+  } -> tensor<2x5x7xf32> loc("softmax")
+  %y = linalg.batch_matmul ins(%weights, %v : tensor<2x5x7xf32>, tensor<2x7x264xf32>)
+      outs(%zeros : tensor<2x5x264xf32>) -> tensor<2x5x264xf32> loc("attend")
+  return %y : tensor<2x5x264xf32>
+}
