@@ -1,6 +1,6 @@
 // OPTION: candidate-0=iree:fir*
-// CHECK: linalg.matmul
 // CHECK: flow.dispatch @micro_matmul
+// CHECK: linalg.matmul
 // CHECK: layer first: matmul by iree
 // CHECK: layer second: matmul by direct
 func.func @main(%x: tensor<5x12xf32>)
