@@ -51,6 +51,8 @@ class Arguments:
             return self._next_axis()
         if is_named(name, r"\w*groups?(_count)?"):
             return self._groups
+        if is_named(name, "reduction"):
+            return self._pick(0, 1, 2)
         if is_named(name, r"k|n|start|end|length|index|\w*_(size|len)"):
             length = self._lengths[self._axis] if self._lengths else 1
             return self._draft.random.randint(min(1, length), length)

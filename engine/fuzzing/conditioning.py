@@ -29,6 +29,7 @@ _SMALLEST = 1e-36
 _DIVIDES = re.compile(r"div|mod|remainder|(?<![a-z])rem(?![a-z])", re.IGNORECASE)
 _SHIFTS_OR_RAISES = re.compile(r"shift|pow", re.IGNORECASE)
 _BREAKS_TIES = re.compile(r"top_?k|sort|kthvalue|median|mode|with_indices", re.IGNORECASE)
+_TRANSFORMS = re.compile(r"(DFT|STFT|fft[2n]?|FFT2D)(\.|$)")
 _LONGEST_SHIFT = 7
 # Below this, a GELU is only what is left of 1 + erf(x), which frameworks write in different ways.
 _CANCELS, _CANCELS_BELOW = re.compile(r"gelu", re.IGNORECASE), -3
@@ -51,6 +52,17 @@ def nudged(array: Array, name: str, shadow: int, is_exact: bool = True) -> Array
         # A complex number turns too, and so crosses a branch cut that it is on.
         moved = values * (1 + change * (1 + 1j if values.dtype.kind == "c" else 1))
         return np.asarray(moved, array.dtype)
+
+
+def blurred(node: Node, results: list[Array], shadow: int) -> list[Array]:
+    """The error of a Fourier transform goes with its largest result, also where the result is 0."""
+    if not _TRANSFORMS.search(node.op):
+        return results
+    moved = []
+    for x in results:
+        unit = 2.0 ** -(precision_of(x.dtype.name) or np.inf)
+        moved.append(np.asarray(x + (-1) ** shadow * unit * np.abs(x).max(initial=0), x.dtype))
+    return moved
 
 
 def require_stable(

@@ -182,7 +182,7 @@ class Draft:
             if len(results) != len(node.results):
                 raise Rejected
             are_exact = all(x.shadows[number][run] is x.arrays[run] for x in operands)
-            pairs = zip(results, node.results, strict=True)
+            pairs = zip(conditioning.blurred(node, results, number), node.results, strict=True)
             runs.append([conditioning.nudged(x, name, number, are_exact) for x, name in pairs])
         return runs
 

@@ -27,6 +27,7 @@ _PART_BITS, _PARTS = 28, 6
 _WHOLE = 2.0**52
 # From here on, 1 is nothing beside a square, nor exp(-x) beside exp(x).
 _LARGE, _LARGE_EXPONENT = 1e8, 20
+_NARROW = ("f16", "bf16")
 _SINE_SERIES = [(-1) ** n / math.factorial(2 * n + 1) for n in range(7)]
 
 
@@ -75,14 +76,22 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
     mlir = as_mlir(program)
     formulas = _HYPERBOLIC | (_CIRCULAR if CORRECT_MATH.settings(step)["circular"] else {})
     for op in all_ops(mlir.module):
-        if op.name in formulas and str(op.result.type) in ("f32", "f16", "bf16"):
+        if formula := _formula_for(op, formulas):
             mlir.for_change()
             with op.context, op.location, ir.InsertionPoint(op):
                 x = _Number(op.operands[0]).converted(ir.F32Type.get())
-                y = formulas[op.name](x).converted(op.result.type)
+                y = formula(x).converted(op.result.type)
             op.result.replace_all_uses_with(y.value)
             op.erase()
     return program
+
+
+def _formula_for(op: Any, formulas: "_Formulas") -> Callable[[_Number], _Number] | None:
+    if op.name == "math.asin" and str(op.result.type) in _NARROW:
+        # In its own type, IREE's gives 0 for a small argument.
+        return lambda x: x.apply("math.asin")
+    is_known = op.name in formulas and str(op.result.type) in ("f32", *_NARROW)
+    return formulas[op.name] if is_known else None
 
 
 def _sinh(x: _Number) -> _Number:

@@ -46,14 +46,20 @@ def _would_go_on_stack(op: Any, result: Any) -> bool:
 def _would_fail_to_pack(op: Any, result: Any) -> bool:
     """Data tiling spreads from a product to the ops around it.
 
-    It can neither pad booleans nor unpack several results of one op.
+    It can neither pad booleans, nor unpack several results of one op, nor tile an op that makes
+    a matrix of two vectors.
     """
     users = [use.owner for use in result.uses if use.owner.name == "linalg.generic"]
     if _is_product(op):
         epilogues = (user for user in users if not _reduced_loops(user))
         return any(_reads_booleans(each) or len(each.results) > 1 for each in epilogues)
     is_conversion = len(op.operands) == 2 and _reads_booleans(op) and not _reduced_loops(op)
-    return is_conversion and any(map(_is_product, users))
+    return (is_conversion or _is_outer(op)) and any(map(_is_product, users))
+
+
+def _is_outer(op: Any) -> bool:
+    ranks = [getattr(each.type, "rank", 0) for each in list(op.operands)[: -len(op.results)]]
+    return len(ranks) > 1 and max(ranks) < op.results[0].type.rank and not _reduced_loops(op)
 
 
 def _is_product(op: Any) -> bool:

@@ -23,6 +23,9 @@ TOSA_CORRECT = mlir_pass(
     "tosa-correct", "Keep sums of 16-bit floats in f32, and take powers of negative numbers"
 )
 KEEP_I48_SIGNS = mlir_pass("keep-i48-signs", "Widen constants of 48 bits with their sign")
+UNPACK_SMALL_CONSTANTS = mlir_pass(
+    "unpack-small-constants", "Write out the small constants of bf16 that are resources"
+)
 KEEP_NANS = mlir_pass("keep-nans", "Let a NaN through clamps, maxima and minima")
 CORRECT_MATH = mlir_pass(
     "correct-math",
@@ -56,6 +59,9 @@ BOUND_OFFSETS = mlir_pass(
 KEEP_COPIES_APART = mlir_pass(
     "keep-copies-apart", "Keep CSE from merging buffers that are written in place"
 )
+FENCE_LOOPS = mlir_pass(
+    "fence-loops", "Keep the work before a loop or a branch apart from that after it"
+)
 EXPOSE_SHARED_BUFFERS = mlir_pass(
     "expose-shared-buffers", "Have a buffer behind a barrier copied before it is written in place"
 )
@@ -74,6 +80,9 @@ LIMIT_FUSION = mlir_pass(
 TRIM_WINDOWS = mlir_pass("trim-windows", "Cut off the end of an axis that its one window misses")
 SPELL_OUT_FOR_SPIRV = mlir_pass(
     "spell-out-for-spirv", "Write out the ops whose lowering to SPIR-V gives wrong numbers"
+)
+SERIALIZE_RACING_KERNELS = mlir_pass(
+    "serialize-racing-kernels", "Give one thread to a workgroup whose threads would race"
 )
 ORDER_WORKLOADS = mlir_pass(
     "order-workloads", "Put each kernel's distinct sizes first, so that IREE folds the others right"

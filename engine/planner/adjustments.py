@@ -27,6 +27,8 @@ _EARLY_FREES = "iree-stream-automatic-reference-counting"
 _FUSE_ENCODINGS = "iree-dispatch-creation-fuse-encoding-ops-into-dispatch-regions-pass"
 _FORMS_KERNELS = "iree-dispatch-creation-form-dispatch-regions"
 _DROPS_UNIT_AXES = "iree-dispatch-creation-fold-unit-extent-dims"
+_PARTITIONS = "iree-stream-schedule-execution"
+_TRANSLATES_KERNELS = "executable-targets"
 _REFINES_USAGE = "iree-stream-refine-usage"
 _COPIES_ON_WRITE = "iree-stream-materialize-copy-on-write"
 _EVALUATES_CONSTANTS = "iree-consteval-jit-globals"
@@ -208,6 +210,13 @@ def _keep_copies_apart(phases: Phases, situation: Situation) -> list[Phase]:
     return [stream.with_step(position, own.KEEP_COPIES_APART.step()) for position in merging[:1]]
 
 
+def _serialize_racing_kernels(phases: Phases, situation: Situation) -> list[Phase]:
+    hal = phases["hal"]
+    step = own.SERIALIZE_RACING_KERNELS.step()
+    places = (n for n, each in enumerate(hal.steps) if each.name == _TRANSLATES_KERNELS)
+    return [hal.with_step(place, step) for place in places]
+
+
 def _check_storage(phases: Phases, situation: Situation) -> list[Phase]:
     reason = "This architecture gives wrong numbers for some tensors of 8 and 16 bits."
     step = own.CHECK_STORAGE.step({"stock": situation.recipe.stock}, reason)
@@ -265,6 +274,11 @@ ADJUSTMENTS = (
         lambda p, _: [p["abi"].with_step(0, own.KEEP_NANS.step())],
     ),
     Adjustment(
+        "A kernel with a small resource of bf16 in it does not compile.",
+        lambda s: True,
+        lambda p, _: [p["abi"].with_step(0, own.UNPACK_SMALL_CONSTANTS.step())],
+    ),
+    Adjustment(
         "The formulas for hyperbolic and circular functions are wrong near 0 or far from it.",
         lambda s: True,
         _correct_math,
@@ -289,6 +303,11 @@ ADJUSTMENTS = (
         "Stream crashes on a loop that has fewer results than it carries values.",
         lambda s: True,
         lambda p, _: [_before_each(p["stream"], _REFINES_USAGE, own.MIRROR_LOOP_RESULTS)],
+    ),
+    Adjustment(
+        "Stream can schedule a kernel after the loop that waits for it.",
+        lambda s: True,
+        lambda p, _: [_before_each(p["stream"], _PARTITIONS, own.FENCE_LOOPS)],
     ),
     Adjustment(
         "A buffer that a loop or a branch passes on is freed while it is still in use.",
@@ -325,6 +344,11 @@ ADJUSTMENTS = (
         "In SPIR-V, bytes lose their signs, and the origin has no angle.",
         lambda s: target_of(s.recipe).backend.endswith("-spirv"),
         lambda p, _: [p["flow"].with_step(0, own.SPELL_OUT_FOR_SPIRV.step())],
+    ),
+    Adjustment(
+        "A kernel in SPIR-V can lack the barrier between two of its ops.",
+        lambda s: target_of(s.recipe).backend.endswith("-spirv"),
+        _serialize_racing_kernels,
     ),
     Adjustment(
         "A run fails if a kernel is given a tensor whose dynamic size is 0.",

@@ -314,6 +314,7 @@ PLAIN = [
     case("SPACE_TO_BATCH_ND", "", IMAGE, [2, 2], [[1, 0], [1, 1]]),
     case("SPACE_TO_DEPTH", "SpaceToDepth", floats(1, 4, 6, 2), blockSize=2),
     case("SPLIT", "Split", 1, X, gives=("float32",) * 2, numSplits=2),
+    case("SPLIT_V", "SplitV", X, [-1, 1], 1, gives=("float32",) * 2, numSplits=2),
     case("SPLIT_V", "SplitV", X, [1, 3], 1, gives=("float32",) * 2, numSplits=2),
     case("SQUEEZE", "Squeeze", X[:1], squeezeDims=[0]),
     case(

@@ -15,6 +15,7 @@ def samples():
             "inverse": linalg.inv(a.mT @ a),
             "gcd": torch.gcd(large, large.flip(0)),
             "negated": -large,
+            "implicitly expanded": aten.expand(a, [2, 9, 6], implicit=True),
             "floor": large // 7,
             "signs of constants": [
                 a[0, :3] * op(torch.full((3,), number))

@@ -27,13 +27,13 @@ _RESOURCE_SECTION, _IS_ALIGNED = 5, 0x80
 def read_attribute(attribute: Any) -> Array:
     dtype, shape = DTYPES[str(attribute.type.element_type)], attribute.type.shape
     if not isinstance(attribute, ir.DenseElementsAttr):
-        return _resource_of(attribute, dtype).reshape(shape)
+        return read_resource(attribute, dtype).reshape(shape)
     if dtype is np.bool_:
         return np.array(list(attribute), dtype).reshape(shape)
     return np.frombuffer(memoryview(attribute), dtype).reshape(shape)
 
 
-def _resource_of(attribute: Any, dtype: Any) -> Array:
+def read_resource(attribute: Any, dtype: Any) -> Array:
     """The bindings cannot read one. In bytecode, its data ends the section of resources."""
     holder = ir.Module.create().operation
     holder.attributes["passbench.weights"] = attribute

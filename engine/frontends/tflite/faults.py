@@ -61,6 +61,11 @@ def _averages_dynamic_axis(call: _Call) -> bool:
     return any(x.shapeSignature[axis] < 0 for axis in call.file.array(axes).ravel())
 
 
+def _leaves_a_size_open(call: _Call) -> bool:
+    sizes = call.operands[1]
+    return call.file.is_constant(sizes) and bool((call.file.array(sizes) < 0).any())
+
+
 def _each(names: str, is_faulty: Callable[[_Call], object]) -> dict[str, Callable[[_Call], object]]:
     return dict.fromkeys(names.split(), is_faulty)
 
@@ -86,6 +91,7 @@ _FAULTY: dict[str, Callable[[_Call], object]] = {
     "NEG": lambda call: is_quantized(call.operands[0]),
     "POW": lambda call: call.has_plain_integers,
     "ROUND": lambda call: call.dtype == "float32",
+    "SPLIT_V": _leaves_a_size_open,
     "STRIDED_SLICE": _is_faulty_slice,
     "ZEROS_LIKE": lambda call: call.is_dynamic,
 }

@@ -22,7 +22,12 @@ def require_specified(node: Node, operands: Mapping[str, Array]) -> None:
 
 
 def _window_fits(x: Array, *others: Any, kernel_shape: list[int], **attributes: Any) -> bool:
-    """ONNX Runtime pools with a window that is larger than its padded input, which ONNX forbids."""
+    """ONNX Runtime pools with a window that is larger than its padded input, which ONNX forbids.
+
+    It also leaves the dilations out when it works out the padding itself.
+    """
+    if "SAME" in attributes.get("auto_pad", "") and max(attributes.get("dilations", [1])) > 1:
+        return False
     reach = (np.array(kernel_shape) - 1) * attributes.get("dilations", 1) + 1
     padding = np.reshape(attributes.get("pads", [0, 0]), (2, -1)).sum(axis=0)
     return bool((reach <= np.add(x.shape[2:], padding)).all())
@@ -66,6 +71,18 @@ def _has_a_product(x: Array, *others: Any, **attributes: Any) -> bool:
     return bool(bits < np.log2(np.iinfo(x.dtype).max))
 
 
+def _has_a_sum_of_squares(x: Array, *others: Any, **attributes: Any) -> bool:
+    """As `_has_a_product`."""
+    if x.dtype.kind not in "iu":
+        return True
+    return bool(np.square(x.astype(np.float64)).sum() < np.iinfo(x.dtype).max)
+
+
+def _is_exact_in_f32(x: Array, **attributes: Any) -> bool:
+    """ONNX Runtime takes an integer through f32."""
+    return x.dtype.kind not in "iu" or bool((np.abs(x.astype(np.float64)) < 2**23).all())
+
+
 def _has_a_logarithm(x: Array, *others: Any, **attributes: Any) -> bool:
     """An integer cannot hold the logarithm of a sum that is not positive."""
     return x.dtype.kind not in "iu" or (x.size > 0 and bool((x > 0).all()))
@@ -95,6 +112,7 @@ _CONDITIONS: dict[str, Callable[..., bool]] = {
     **dict.fromkeys(("AveragePool", "LpPool", "MaxPool", "QLinearAveragePool"), _window_fits),
     **dict.fromkeys(("GRU", "LSTM", "QAttention"), _is_not_empty),
     **dict.fromkeys(("BlackmanWindow", "HammingWindow", "HannWindow"), _gives_floats),
+    **dict.fromkeys(("ReduceL2", "ReduceSumSquare"), _has_a_sum_of_squares),
     "Col2Im": _is_flat_or_dense,
     "Compress": _has_flat_condition,
     "FastGelu": _is_not_double,
@@ -103,6 +121,7 @@ _CONDITIONS: dict[str, Callable[..., bool]] = {
     "ReduceLogSumExp": _is_of_floats,
     "ReduceMean": _has_a_mean,
     "ReduceProd": _has_a_product,
+    "Shrink": _is_exact_in_f32,
     "STFT": _has_frames,
     "TopK": _is_sorted,
 }

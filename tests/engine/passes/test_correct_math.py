@@ -31,3 +31,10 @@ def test_functions_are_right_at_every_magnitude(arch, tmp_path):
         with np.errstate(all="ignore"):
             expected = function(x.astype(np.float64)).astype(np.float32)
         np.testing.assert_allclose(y, expected, rtol=2e-5, err_msg=name)
+
+
+def test_the_arcsine_of_a_small_half_is_not_zero(tmp_path):
+    model = model_of(tmp_path, "(float16[4] x) => (float16[4] y)", "y = Asin(x)")
+    x = np.float16([2.4e-5, -3e-6, 1e-3, 0.9])
+    (y,) = run(build(open_model(model), Recipe()), {"x": x}).values()
+    np.testing.assert_allclose(y, np.arcsin(np.float32(x)), rtol=1e-3)

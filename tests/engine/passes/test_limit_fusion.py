@@ -12,6 +12,9 @@ GRAPHS = {
         <uint8 low = {3}, uint8 high = {130}> { y = MatMulInteger(a, b, low, high) }""",
     "a product of booleans": """
         g (bool[5,33] a, float[33,7] b) => (float[5,7] y) { f = Cast<to=1>(a) y = MatMul(f, b) }""",
+    "a product with a matrix of two vectors": """
+        g (float[3744,1] a, float[48] b, float[48] c) => (float[3744] y)
+        { m = Mul(a, b) e = Exp(m) y = MatMul(e, c) }""",
     "a masked product": """
         g (float[5,16] a, float[16,33] b, bool[33] mask) => (float[5,33] y)
         <float low = {-9}> { p = MatMul(a, b) y = Where(mask, p, low) }""",

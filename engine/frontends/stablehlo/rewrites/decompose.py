@@ -71,6 +71,12 @@ def convert_as_signed(op: Any) -> list[Any]:
     return [Term(op.operands[0]).to(Term(op.result).element).value]
 
 
+@RULES("reverse", when=lambda op: not len(op.attributes["dimensions"]))
+def reverse_nothing(op: Any) -> list[Any]:
+    """IREE cannot reverse along no axis, which changes nothing."""
+    return [op.operands[0]]
+
+
 @RULES("reverse", when=lambda op: _is_unsigned(op.result))
 def reverse_as_signed(op: Any) -> list[Any]:
     """IREE cannot reverse unsigned integers, so their bits are reversed as signed ones."""

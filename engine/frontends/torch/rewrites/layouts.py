@@ -20,6 +20,12 @@ def view_for_copy(operator: Any, *arguments: Any, **keywords: Any) -> Value:
     return getattr(getattr(aten, name.removesuffix("_copy")), overload)(*arguments, **keywords)
 
 
+@rewrites("expand", lambda call: call.arguments[2])
+def explicit_expand(x: Value, sizes: list[Any], *, implicit: bool) -> Value:
+    """Drop the flag `implicit`, which changes no value and which IREE does not lower."""
+    return x.expand(sizes)
+
+
 def _has_own_layout(call: Call) -> bool:
     sizes, strides = call.arguments[:2]
     if call.operator == "aten.empty_strided" and all(isinstance(size, int) for size in sizes):

@@ -82,6 +82,7 @@ MOVES = {
     "size": (lambda x: x * jnp.asarray(x.shape[0]).astype(x.dtype), "u"),
     "with itself": (lambda x: (x - x, x < x, jnp.isnan(x)), "iu"),
     "barrier": (lambda x: lax.optimization_barrier(x + x) * x, "fu"),
+    "reversed along no axis": (lambda x: lax.rev(x, ()), "uc"),
     "loop": (lambda x: lax.fori_loop(0, 3, lambda _, y: y + jnp.flip(y, 1), x), "uc"),
     "cube root": (lambda x: jnp.cbrt(jnp.where(x > 1, x * np.inf, x)), "f"),
 }

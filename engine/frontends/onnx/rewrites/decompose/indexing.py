@@ -206,6 +206,17 @@ def scatter_mean(
     return ((total if x.is_float else total - op.Mod(total, count)) / count).cast(x.dtype)
 
 
+@rule("ScatterElements", "ScatterND")
+def scatter_in_signed_type(
+    op: Builder, x: Term, indices: Term, updates: Term, *, reduction: str, **others: int
+) -> Results:
+    """IREE compares all integers with a sign, and adds booleans as bits, so they are widened."""
+    is_unsigned = x.dtype.kind == "u" and x.dtype.itemsize < 8 and reduction in ("max", "min")
+    require(is_unsigned or (x.dtype == bool and reduction != "none"))
+    wide = np.int64 if x.dtype.itemsize == 4 else np.int32
+    return op.same(x.cast(wide), indices, updates.cast(wide))[0].cast(x.dtype)
+
+
 @rule("ScatterElements")
 def scatter_extremes(
     op: Builder, x: Term, indices: Term, updates: Term, *, reduction: str, axis: int = 0

@@ -244,6 +244,12 @@ def scatter_extremes(g):
     return scattered(g, g.pick("max", "min"))
 
 
+def scatter_in_signed_type(g):
+    g.opset = 18
+    x, updates = (g.given(g.array(n, dtype="u1", low=0, high=255)) for n in (6, 3))
+    return g.ScatterND(x, [[2], [5], [0]], updates, reduction=g.pick("max", "min"))
+
+
 def unique(g):
     x = g.given(g.array(5, 2, dtype="i8", low=0, high=2).astype(g.pick("f4", "i8")), [0])
     return g.Unique(x, outputs=4, axis=g.pick(None, 0, 1), sorted=g.pick(0, 1))

@@ -83,3 +83,18 @@ def test_a_git_lfs_pointer_is_not_read_as_weights(count, g, tmp_path):
     (tmp_path / "weights.bin").write_text(POINTER)
     with pytest.raises(InputError, match=r"weights\.bin, which is a Git LFS pointer.*git lfs pull"):
         open_model(path)
+
+
+def test_a_scatter_compares_bytes_without_a_sign_and_adds_booleans_as_an_or(tmp_path):
+    signature = "(uint8[3] x, uint8[2] new, bool[3] a, bool[2] b) => (uint8[3] y, bool[3] z)"
+    body = """at = Constant<value = int64[2,1] {0, 2}>()
+        y = ScatterND<reduction = "min">(x, at, new)
+        z = ScatterND<reduction = "add">(a, at, b)"""
+    inputs = {
+        "x": np.uint8([151, 1, 7]),
+        "new": np.uint8([52, 200]),
+        "a": np.array([True, False, False]),
+        "b": np.array([True, True]),
+    }
+    y, z = run(build(open_model(model_of(tmp_path, signature, body)), Recipe()), inputs).values()
+    assert (y.tolist(), z.tolist()) == ([52, 1, 7], [True, False, True])
