@@ -21,6 +21,7 @@ from passbench.engine import (
     load_recipe,
     open_model,
 )
+from passbench.engine.machines.registry import LOCAL
 from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.edits import EditedPipeline, Edits
@@ -30,7 +31,7 @@ from passbench.engine.pipeline.pins import parse_numbers
 from passbench.engine.pipeline.recipe import PRECISIONS, ROUTES, WEIGHTS, Numbers
 from passbench.engine.runs.pinned_values import with_values_from
 from passbench.engine.storage import toolchains
-from passbench.engine.targets.devices import device_uri, survey_devices, target_for_device
+from passbench.engine.targets.devices import device_uri, target_for_device
 from passbench.engine.targets.registry import TARGETS
 from passbench.engine.trace.idle_workers import start_spare
 
@@ -194,7 +195,7 @@ class Options:
         if self.device and TARGETS[target].arch_in_report:
             # Code for a GPU can be compiled without it.
             with suppress(ModelError):
-                recipe = recipe_for(survey_devices(control).find(self.device), recipe)
+                recipe = recipe_for(LOCAL.survey(control).find(self.device), recipe)
         self.given.prepare(model, self.entry, dict(recipe.dims), control)
         if model.shape_inputs and self.arrays is not None:
             recipe = with_values_from(model, recipe, self.arrays)

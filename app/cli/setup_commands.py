@@ -20,9 +20,10 @@ from passbench.app.cli.program import AsJson, command
 from passbench.app.install.system_libraries import install_command, missing_libraries
 from passbench.engine import extras
 from passbench.engine.checks.self_test import Outcome, self_test
+from passbench.engine.machines.registry import LOCAL
 from passbench.engine.measuring.reports import rounded
 from passbench.engine.storage.toolchains import RELEASES_TRIED
-from passbench.engine.targets.devices import Survey, survey_devices
+from passbench.engine.targets.devices import Survey
 from passbench.engine.targets.registry import TARGETS
 
 _PACKAGES = (
@@ -105,7 +106,7 @@ def _versions() -> list[_Finding]:
 
 def _devices() -> tuple[Survey, list[_Finding]]:
     try:
-        survey = survey_devices()
+        survey = LOCAL.survey()
     except engine.ModelError as error:
         survey, cause = Survey(), str(error)
     else:

@@ -28,6 +28,7 @@ from passbench.engine.kernels.kernel_times import KernelTime, as_data, caveat_of
 from passbench.engine.kernels.kernel_traces import trace_kernel
 from passbench.engine.kernels.listing import kernel_named, kernels_of
 from passbench.engine.kernels.stages import stages_of
+from passbench.engine.machines.registry import LOCAL
 from passbench.engine.measuring.baselines import baseline_contenders
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.measuring.figures import Measurement
@@ -37,7 +38,6 @@ from passbench.engine.modules.module import is_module
 from passbench.engine.pipeline.kernel_edits import format_tiles
 from passbench.engine.pipeline.recipe import fingerprint
 from passbench.engine.storage.files import make_folder, write_file
-from passbench.engine.targets.devices import survey_devices
 from passbench.engine.targets.registry import TARGETS
 from passbench.engine.trace.results import Trace
 from passbench.engine.tuning.progress import Tuning
@@ -48,7 +48,7 @@ _KERNELS_SHOWN = 10
 @command
 def devices(as_json: AsJson = False) -> None:
     """List the devices of this machine, and say why others are missing."""
-    survey = survey_devices()
+    survey = LOCAL.survey()
     if as_json:
         found = [asdict(device) for device in survey.devices]
         typer.echo(json.dumps({"devices": found, "missing": dict(survey.missing)}, indent=1))
@@ -89,7 +89,7 @@ def bench(
         baselines = [
             baseline_named(name, built.recipe, device, options.trust, control) for name in named
         ]
-        title = survey_devices(control).find(device).title if device else "CPU"
+        title = LOCAL.survey(control).find(device).title if device else "CPU"
         contenders = [
             workload.compiled(title, built, device),
             *baseline_contenders(baselines, built, workload, control),

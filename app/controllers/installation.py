@@ -2,10 +2,11 @@
 
 from PySide6.QtCore import QObject, Signal
 
+from passbench.engine.machines.registry import LOCAL
 from passbench.engine.passes.info import Catalog, OptionInfo
 from passbench.engine.planner.catalog import flag_catalog
 from passbench.engine.planner.pass_info import library_of
-from passbench.engine.targets.devices import Survey, survey_devices
+from passbench.engine.targets.devices import Survey
 from passbench.ui.widgets.job_slot import JobSlot
 
 
@@ -27,7 +28,7 @@ class Installation(QObject):
         listing.failed.connect(self.failed)
         surveying.failed.connect(self.failed)
         listing.start(lambda control: (library_of("", control), flag_catalog(control)))
-        surveying.start(survey_devices)
+        surveying.start(LOCAL.survey)
 
     def _on_catalogs(self, found: tuple[Catalog, list[OptionInfo]]) -> None:
         self.passes, self.flags = found

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from passbench.app.session.observers import Event, Value
 from passbench.engine.jobs.control import Control
+from passbench.engine.machines.machine import ModuleCall
+from passbench.engine.machines.registry import LOCAL
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.model.arrays import Array, load_arrays
 from passbench.engine.model.model import Entry, Model
-from passbench.engine.runs.calls import Call
-from passbench.engine.targets.devices import Device, Survey, default_threads, survey_devices
+from passbench.engine.targets.devices import Device, Survey
 from passbench.engine.trace.results import Trace
 
 SOURCE, LAST, STOCK = "source", "last", "stock"
@@ -32,7 +33,7 @@ class RunRequest:
     def device(self, target: str, control: Control) -> Device:
         """Raises ModelError, with the reason, if the target has none."""
         fits = self.chosen and self.chosen.target == target
-        return self.chosen if self.chosen and fits else survey_devices(control).find(target)
+        return self.chosen if self.chosen and fits else LOCAL.survey(control).find(target)
 
     def inputs(self) -> dict[str, Array] | None:
         return load_arrays(self.files) if self.files else None
@@ -44,7 +45,7 @@ class RunRequest:
     def workload(self, trace: Trace, control: Control) -> Workload:
         return Workload.of(trace, self.inputs(), control.emit, self.entry, self.threads)
 
-    def call(self, trace: Trace, control: Control) -> Call:
+    def call(self, trace: Trace, control: Control) -> ModuleCall:
         device = self.device(trace.recipe.target, control)
         return self.workload(trace, control).call(trace, device.uri)
 
@@ -62,7 +63,7 @@ class RunChoices:
         self.entries: Value[Sequence[Entry]] = Value(())
         self.entry = Value("")
         self.files: tuple[Path, ...] = ()
-        self.threads, self.seconds = Value(default_threads()), Value(10)
+        self.threads, self.seconds = Value(LOCAL.default_threads()), Value(10)
         self.framework, self.has_last = Value(""), Value(False)
         self.ticked: Value[frozenset[str | Device]] = Value(frozenset({SOURCE}))
         self.devices_changed: Event[()] = Event()

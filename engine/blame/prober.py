@@ -15,6 +15,7 @@ from passbench.engine.checks.verdict import Check
 from passbench.engine.errors import InputError, ModelError
 from passbench.engine.frontends.opening import open_model
 from passbench.engine.jobs.control import Control
+from passbench.engine.machines.outcomes import FalseExpectation
 from passbench.engine.model.arrays import Array, by_position
 from passbench.engine.model.model import Entry, Model
 from passbench.engine.pipeline.recipe import Recipe
@@ -22,7 +23,6 @@ from passbench.engine.pipeline.steps import MICROKERNEL_SELECTION
 from passbench.engine.planner.planning import plan
 from passbench.engine.runs.calls import run_arrays
 from passbench.engine.runs.generated_inputs import generate_inputs
-from passbench.engine.runs.outcomes import FalseExpectation
 from passbench.engine.runs.pinned_values import with_values_from
 from passbench.engine.storage.leftovers import scratch_folder
 from passbench.engine.trace.building import attempt

@@ -17,8 +17,8 @@ from passbench.engine.frontends.registry import frontend_of
 from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.iree_tools import run_stock_tool
 from passbench.engine.jobs.worker import WorkerDied, call
+from passbench.engine.machines.tool_arguments import tool_argument
 from passbench.engine.model.saved_ir import SavedIr
-from passbench.engine.runs.tool_arguments import tool_argument
 from passbench.engine.storage.cache import Cache
 from passbench.engine.targets.devices import device_uri
 from passbench.engine.trace.building import attempt

@@ -18,10 +18,12 @@ from passbench.engine.model.arrays import Array
 from passbench.engine.pipeline.flags import flags_of
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.storage.leftovers import scratch_folder
-from passbench.engine.targets.cpu import VMVX_FLAGS
+from passbench.engine.targets.registry import INTERPRETER
 from passbench.engine.trace.results import State, StepResult, Trace
 
-_OTHER_BACKENDS = tuple(flags_of(Recipe(stock=True, flags=flags)) for flags in ((), VMVX_FLAGS))
+_OTHER_BACKENDS = tuple(
+    flags_of(Recipe(stock=True, flags=flags)) for flags in ((), INTERPRETER.flags)
+)
 # From here on, the IR is tied to its device and its layouts.
 _DEVICE_PHASES = ("stream", "hal", "vm")
 _BACKEND_PHASES = ("hal", "vm")

@@ -22,13 +22,14 @@ from passbench.engine.checks.export_scripts import (
 from passbench.engine.errors import InputError, WrongMachine
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
+from passbench.engine.machines.machine import ModuleCall
+from passbench.engine.machines.tasks import only_load
 from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import Entry, entry_as_data
 from passbench.engine.pipeline.conversions import argument_types
 from passbench.engine.pipeline.file import save_recipe
 from passbench.engine.pipeline.flags import target_of
-from passbench.engine.runs.calls import Call, call_of, run_arrays
-from passbench.engine.runs.in_worker import runtime
+from passbench.engine.runs.calls import call_of, run_arrays
 from passbench.engine.schemas import checked
 from passbench.engine.storage import toolchains
 from passbench.engine.storage.files import digest_of, read_text
@@ -72,7 +73,7 @@ def export_file(
         task = call_of(trace, replace(entry, inputs=()), (), device, None)
         try:
             with toolchains.using(task.compiler):
-                call(runtime.load, task, control=control, yields=True)
+                call(only_load, task, control=control, yields=True)
         except (WrongMachine, WorkerDied) as error:
             if isinstance(error, WorkerDied) and "SIGILL" not in error.cause:
                 raise
@@ -175,7 +176,7 @@ def _cpu_warnings(trace: Trace, control: Control) -> list[str]:
     return [text] if cpu and trace.recipe.arch in ("", "host") else []
 
 
-def _manifest(trace: Trace, entry: Entry, task: Call, folder: Path) -> dict[str, Any]:
+def _manifest(trace: Trace, entry: Entry, task: ModuleCall, folder: Path) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "version": VERSION,

@@ -11,10 +11,10 @@ import numpy as np
 from passbench.engine.checks.expectations import Expectations
 from passbench.engine.checks.tolerances import Allowance
 from passbench.engine.generation.requests import LanguageBuild
+from passbench.engine.machines.machine import ModuleCall
+from passbench.engine.machines.tool_arguments import call_flags, tool_argument
 from passbench.engine.model.arrays import Array, widened
 from passbench.engine.model.tokenizers import TOKENIZER
-from passbench.engine.runs.calls import Call
-from passbench.engine.runs.tool_arguments import call_flags, tool_argument
 from passbench.engine.trace.export import weights_beside
 from passbench.engine.trace.results import Trace
 from passbench.resources import GENERATING_SCRIPTS, RUN_SCRIPT
@@ -25,7 +25,9 @@ GENERATOR_FILES = (TOKENIZER, *(script.name for script in GENERATING_SCRIPTS))
 _THRESHOLDS = {f"float{bits}": f"--expected_f{bits}_threshold" for bits in (16, 32, 64)}
 
 
-def write_runners(task: Call, results: int, expected: Expectations | None, folder: Path) -> None:
+def write_runners(
+    task: ModuleCall, results: int, expected: Expectations | None, folder: Path
+) -> None:
     module = Path(MODULE)
     words = call_flags(
         replace(task, module=module, weights=task.weights and weights_beside(module))

@@ -7,9 +7,9 @@ from passbench.engine.checks.faults import RUN, Fault
 from passbench.engine.checks.verdict import Check, Verdict
 from passbench.engine.errors import ModelError, WrongMachine
 from passbench.engine.jobs.control import Control
+from passbench.engine.machines.outcomes import Outcome, summary_of
 from passbench.engine.model.arrays import Array
 from passbench.engine.runs.calls import run_tests
-from passbench.engine.runs.outcomes import Outcome, summary_of
 
 
 @dataclass(frozen=True)

@@ -11,17 +11,16 @@ from passbench.engine.checks.rounded_weights import at_full_precision
 from passbench.engine.checks.token_by_token import logits_by_token
 from passbench.engine.compiler.diagnostics import StoredLayer
 from passbench.engine.errors import InputError
+from passbench.engine.generation import generator
 from passbench.engine.generation.generation import in_runtime
-from passbench.engine.generation.in_worker import generator
 from passbench.engine.generation.requests import LanguageBuild, any_tokens
 from passbench.engine.jobs.control import Control, Progress
+from passbench.engine.machines.registry import LOCAL
 from passbench.engine.measuring.contenders import Contender, Workload
 from passbench.engine.measuring.figures import Comparison
 from passbench.engine.measuring.rounds import measure
 from passbench.engine.model.arrays import Array, widened
 from passbench.engine.runs.calls import run_arrays
-from passbench.engine.runs.in_worker import runtime
-from passbench.engine.targets.devices import default_threads
 from passbench.engine.trace.building import build
 from passbench.engine.trace.results import Trace
 from passbench.resources import SAMPLE_TEXT
@@ -90,11 +89,9 @@ def precision_cost(
     original = build(trace.model, at_full_precision(trace.recipe), control.within(None))
     original.raise_if_failed()
     control.emit(Progress("Comparing with the model's own precision"))
-    traces, function, threads = (
-        (original, trace),
-        trace.model.entry(entry),
-        threads or default_threads(),
-    )
+    traces = (original, trace)
+    function = trace.model.entry(entry)
+    threads = threads or LOCAL.default_threads()
     arrays = first_case(trace, function, inputs).arrays
     perplexity = None
     if trace.model.contents.language:
@@ -109,7 +106,7 @@ def precision_cost(
         outputs = [next(iter(each.values())) for each in results]
         calls = [Workload(function, arrays, threads).call(each, device) for each in traces]
     contenders = [
-        Contender(name, runtime.CompiledModel, task)
+        Contender.of_module(name, task)
         for name, task in zip(("Original", trace.recipe.precision), calls, strict=True)
     ]
     series = measure(contenders, _SECONDS, control.quietly()).series

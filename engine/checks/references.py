@@ -22,14 +22,14 @@ from passbench.engine.frontends.frontend import Frontend
 from passbench.engine.frontends.registry import FORMATS, frontend_of
 from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.worker import Worker, WorkerDied
+from passbench.engine.machines.registry import LOCAL
 from passbench.engine.model.arrays import Array, distance
 from passbench.engine.model.model import Entry, Model, Source, Tensor
 from passbench.engine.model.values import HALF_FLOATS, precision_of
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.runs.calls import run_arrays
 from passbench.engine.storage.cache import Cache, key_of
-from passbench.engine.targets.cpu import VMVX_FLAGS
-from passbench.engine.targets.devices import default_threads
+from passbench.engine.targets.registry import INTERPRETER
 from passbench.engine.trace.building import attempt
 from passbench.engine.trace.results import Trace
 
@@ -133,7 +133,7 @@ class _FrameworkReference(Reference):
         call = SourceCall(
             self._source,
             tuple((tensor.name, x) for tensor, x in zip(entry.inputs, arrays, strict=True)),
-            default_threads(),
+            LOCAL.default_threads(),
             exact=True,
             outputs=tuple(tensor.name for tensor in entry.outputs),
             entry=entry.name,
@@ -186,7 +186,7 @@ def references_for(model: Model, entry: Entry) -> list[Reference]:
     frontend = frontend_of(model)
     found = _of_frameworks(frontend, model.source, entry, model.digest)
     if frontend.falls_back_on_vmvx:
-        build = partial(attempt, model, Recipe(fast_flags=False, flags=VMVX_FLAGS))
+        build = partial(attempt, model, Recipe(fast_flags=False, flags=INTERPRETER.flags))
         found.append(BuildReference(VMVX, (model.digest, entry.name), build, entry, "local-sync"))
     return found
 

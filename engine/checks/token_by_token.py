@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from passbench.engine.generation import generator
 from passbench.engine.generation.generation import in_runtime
-from passbench.engine.generation.in_worker import generator
 from passbench.engine.generation.requests import LanguageBuild, any_tokens, language_of
 from passbench.engine.jobs.control import Control
 from passbench.engine.model.arrays import Array

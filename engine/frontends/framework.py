@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from passbench.engine.compiler.program import Reader
 from passbench.engine.jobs.control import Listener
+from passbench.engine.machines.machine import Loaded
 from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import Source
 from passbench.engine.targets.framework_gpus import Gpu
@@ -34,21 +34,6 @@ class SourceCall:
     entry: str = ""
     read: Reader | None = None
     nudge: float = 0.0
-
-
-class Loaded(Protocol):
-    """A model in a worker, with its inputs."""
-
-    device: str
-
-    def invoke(self) -> None:
-        """Returns once the device has finished."""
-
-    def outputs(self) -> list[Array]:
-        """Those of the last call, on the host."""
-
-    def transfer(self) -> bool:
-        """Send the inputs and fetch the outputs again. False if they never leave the host."""
 
 
 class OnHost:

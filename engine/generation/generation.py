@@ -7,7 +7,7 @@ from typing import TypeVar, TypeVarTuple
 from passbench.engine.errors import InputError, ModelError
 from passbench.engine.extras import require
 from passbench.engine.frontends.registry import frontend_of
-from passbench.engine.generation.in_worker import generator
+from passbench.engine.generation import generator
 from passbench.engine.generation.requests import (
     Generation,
     LanguageBuild,
@@ -19,10 +19,10 @@ from passbench.engine.jobs.control import Control, Listener, Note
 from passbench.engine.jobs.quiet import measuring
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.kernels.kernel_times import KernelTime, profile
+from passbench.engine.machines.registry import LOCAL
 from passbench.engine.model.language import DECODE, PREFILL, Token
 from passbench.engine.model.model import Model
 from passbench.engine.storage import toolchains
-from passbench.engine.targets.devices import default_threads
 from passbench.engine.trace.results import Trace
 from passbench.resources.export.sampling import Settings
 
@@ -110,7 +110,7 @@ def generate_in_framework(
 
     with measuring(control):
         asked = [(each.prompt, _settings_to_repeat(each)) for each in like]
-        arguments = model.source, asked, threads or default_threads()
+        arguments = model.source, asked, threads or LOCAL.default_threads()
         call(task, *arguments, control=control, listener=listen)
     return [
         Generation(each.prompt, tuple(run), "", "length", each.settings)

@@ -11,7 +11,6 @@ from passbench.engine.generation.requests import CACHE_STEP, Generation, Languag
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.arrays import Array
 from passbench.engine.model.language import DECODE, PREFILL, Token
-from passbench.engine.runs.runtime import CompiledModel
 from passbench.resources.export.prompts import TextStream, prompt_tokens
 from passbench.resources.export.sampling import NoToken, new_tokens
 
@@ -49,7 +48,7 @@ def encode(emit: Listener, build: LanguageBuild, text: str) -> list[int]:
 
 class _Model:
     def __init__(self, emit: Listener, build: LanguageBuild) -> None:
-        self._module = CompiledModel(emit, build.call)
+        self._module = build.call.machine.load(emit, build.call)
 
     def prefill(self, tokens: Sequence[int]) -> Array:
         return self._module.call(PREFILL, np.array([tokens], np.int64))[0].ravel()

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from passbench.engine.errors import InputError
+from passbench.engine.machines.machine import ModuleCall
 from passbench.engine.model.language import CANNOT_GENERATE, DECODE, PREFILL, Language, Token
 from passbench.engine.model.model import Entry, Model
 from passbench.engine.passes.registry import ALLOCATE_CACHE
-from passbench.engine.runs.calls import Call, call_of
+from passbench.engine.runs.calls import call_of
 from passbench.engine.trace.results import Trace
 from passbench.resources.export.sampling import Settings, fault_in
 
@@ -99,7 +100,7 @@ class Generation:
 class LanguageBuild:
     """All that a worker needs. `context` is the tokens that this build's cache holds."""
 
-    call: Call
+    call: ModuleCall
     name: str
     language: Language
     context: int
@@ -118,11 +119,11 @@ class LanguageBuild:
         """Up to here, a token's logits do not depend on how many others follow it."""
         return min(self.context, self.language.steady_context or self.context)
 
-    def prefill_of(self, length: int) -> Call:
+    def prefill_of(self, length: int) -> ModuleCall:
         tokens = np.array([any_tokens(length, self.language)])
         return replace(self.call, function=PREFILL, arguments=(tokens,))
 
-    def decode_at(self, position: int) -> Call:
+    def decode_at(self, position: int) -> ModuleCall:
         arguments = np.array([any_tokens(1, self.language)]), np.array([[position]])
         return replace(self.call, function=DECODE, arguments=arguments)
 

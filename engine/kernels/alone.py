@@ -9,13 +9,14 @@ from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.quiet import measuring
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.kernels.harnesses import Harness, HarnessOrder
-from passbench.engine.kernels.in_worker import harness, stopwatch
+from passbench.engine.kernels.in_worker import harness
 from passbench.engine.kernels.kernel_traces import configured_kernels, without_edits_of
 from passbench.engine.kernels.listing import Kernel
+from passbench.engine.kernels.stopwatch import time_groups
+from passbench.engine.machines.machine import ModuleCall
 from passbench.engine.measuring.figures import Comparison, mean_with_interval
 from passbench.engine.measuring.reports import rounded
 from passbench.engine.measuring.samples import Floats
-from passbench.engine.runs.calls import Call
 from passbench.engine.storage import toolchains
 from passbench.engine.trace.results import Trace
 
@@ -57,7 +58,7 @@ class TimeAlone:
         return f"{alone} it takes {self.time}, and unedited {self.before}: {self.change}."
 
 
-def time_kernel(trace: Trace, kernel: Kernel, task: Call, control: Control) -> TimeAlone:
+def time_kernel(trace: Trace, kernel: Kernel, task: ModuleCall, control: Control) -> TimeAlone:
     """If it is edited, side by side with what it was before. `task` is a call of the model."""
     unedited = without_edits_of(kernel, trace.recipe)
     before = (
@@ -72,7 +73,7 @@ def time_kernel(trace: Trace, kernel: Kernel, task: Call, control: Control) -> T
 def time_kernels(
     trace: Trace,
     names: Collection[str],
-    task: Call,
+    task: ModuleCall,
     control: Control,
     seconds: float,
     before: Trace | None = None,
@@ -108,21 +109,14 @@ def time_kernels(
 
 
 def _timed(
-    groups: Sequence[Sequence[Harness]], task: Call, seconds: float, control: Control
+    groups: Sequence[Sequence[Harness]], task: ModuleCall, seconds: float, control: Control
 ) -> list[Floats | str]:
     """A kernel that crashes, as on a division by the zeros, costs no other its time."""
     times: list[Any] = []
     while waiting := groups[len(times) :]:
         try:
             with toolchains.using(task.compiler), measuring(control):
-                call(
-                    stopwatch.time_groups,
-                    waiting,
-                    task,
-                    seconds,
-                    control=control,
-                    listener=times.append,
-                )
+                call(time_groups, waiting, task, seconds, control=control, listener=times.append)
         except WorkerDied as death:
             times.append(f"On buffers of zeros, the run {death.cause}.")
     return times[: len(groups)]

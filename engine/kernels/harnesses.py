@@ -8,8 +8,8 @@ import numpy as np
 
 from passbench.engine.errors import InputError
 from passbench.engine.kernels.listing import configuring_result, kernels_of
+from passbench.engine.machines.machine import ModuleCall
 from passbench.engine.pipeline.steps import TRANSLATION, Step
-from passbench.engine.runs.calls import Call
 from passbench.engine.trace.results import Trace
 
 NOT_IN_A_CALL = "The entry point does not run it."
@@ -40,7 +40,7 @@ class HarnessOrder:
     translation: Step
 
     @staticmethod
-    def of(trace: Trace, names: Collection[str], task: Call) -> "HarnessOrder":
+    def of(trace: Trace, names: Collection[str], task: ModuleCall) -> "HarnessOrder":
         """The build may have stopped as soon as its kernels were configured."""
         result = configuring_result(trace)
         translations = [step for step in trace.pipeline.walk() if step.name == TRANSLATION]

@@ -5,6 +5,6 @@ from typing import TYPE_CHECKING
 from passbench.engine.jobs.tasks import unloaded_modules
 
 if TYPE_CHECKING:
-    from passbench.engine.kernels import harness as harness, stopwatch as stopwatch
+    from passbench.engine.kernels import harness as harness
 else:
     __getattr__ = unloaded_modules(__package__)

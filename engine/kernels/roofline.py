@@ -12,10 +12,10 @@ from passbench.engine.kernels.alone import time_kernels
 from passbench.engine.kernels.kernel_times import KernelTime
 from passbench.engine.kernels.kernel_traces import configured_kernels
 from passbench.engine.kernels.listing import Kernel, kernels_of
+from passbench.engine.machines.machine import ModuleCall
 from passbench.engine.measuring.reports import rounded
 from passbench.engine.pipeline.flags import target_of
 from passbench.engine.pipeline.recipe import Recipe
-from passbench.engine.runs.calls import Call
 from passbench.engine.storage.cache import Cache
 
 # Independent chains of multiply-adds hide their latency, and still fit sixteen registers.
@@ -77,7 +77,7 @@ def bytes_of(kernel: Kernel) -> int | None:
     return total
 
 
-def measure_roof(recipe: Recipe, task: Call, control: Control) -> Roof:
+def measure_roof(recipe: Recipe, task: ModuleCall, control: Control) -> Roof:
     """On the device and the threads of `task`, which is a call of a model built by `recipe`."""
     count = _COMPUTED_ON_A_CPU if target_of(recipe).is_cpu else _COMPUTED_ON_A_GPU
     model = as_model(Cache.default().put_text(_probes(count)))

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 
 from passbench.engine.errors import WrongMachine
 from passbench.engine.jobs.control import Control, Note
+from passbench.engine.machines.registry import LOCAL
 from passbench.engine.measuring.contenders import Contender, Workload
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.flags import recipe_for, recipe_moved_to, target_of
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.storage import toolchains
-from passbench.engine.targets.devices import Device, survey_devices
+from passbench.engine.targets.devices import Device
 from passbench.engine.trace.building import build
 from passbench.engine.trace.results import Trace
 
@@ -58,7 +59,7 @@ def build_baseline(baseline: Baseline, model: Model, control: Control) -> Trace:
         # The measurement says that the device is missing, and the IR can be compared without it.
         with suppress(WrongMachine):
             recipe = recipe_for(
-                survey_devices(control).find(baseline.device or recipe.target), recipe
+                LOCAL.survey(control).find(baseline.device or recipe.target), recipe
             )
     return build(model, recipe, control)
 

@@ -3,23 +3,23 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
 
 from passbench.engine.errors import InputError, ModelError
-from passbench.engine.frontends.framework import Loaded, SourceCall
+from passbench.engine.frontends.framework import Loader, SourceCall
 from passbench.engine.frontends.registry import framework_of
 from passbench.engine.jobs.control import Control, Listener, Note
 from passbench.engine.jobs.worker import Worker, WorkerDied
-from passbench.engine.measuring.samples import Turn
-from passbench.engine.measuring.timer import Timer
+from passbench.engine.machines.machine import ModuleCall, Timer
+from passbench.engine.machines.readings import Turn
+from passbench.engine.machines.registry import LOCAL
+from passbench.engine.machines.timer import ProcessTimer
 from passbench.engine.model.arrays import Array, by_position
 from passbench.engine.model.model import Entry
 from passbench.engine.pipeline.flags import target_of
-from passbench.engine.runs.calls import Call, call_of, refuse_if_unsound
-from passbench.engine.runs.in_worker import runtime
+from passbench.engine.runs.calls import call_of, refuse_if_unsound
 from passbench.engine.runs.pinned_values import arguments_for
 from passbench.engine.storage import toolchains
-from passbench.engine.targets.devices import default_threads, survey_devices
 from passbench.engine.targets.framework_gpus import gpu_for
 from passbench.engine.trace.results import Trace
 
@@ -28,14 +28,25 @@ from passbench.engine.trace.results import Trace
 class Contender:
     """If an `optional` one cannot start, the measurement says so and goes on without it.
 
-    The `fallback` takes the place of one that cannot start.
+    `start` is the task that loads it, in a worker with the runtime of the `compiler`. The
+    `fallback` takes the place of one that cannot start.
     """
 
     title: str
-    loader: Callable[[Listener, Any], Loaded]
-    call: Call | SourceCall
+    start: Callable[[Listener], Timer]
+    compiler: str = ""
     optional: bool = False
     fallback: "Contender | None" = None
+
+    @staticmethod
+    def of_module(title: str, call: ModuleCall) -> "Contender":
+        return Contender(title, partial(call.machine.timer, call=call), call.compiler)
+
+    @staticmethod
+    def of_source(
+        title: str, loader: Loader, call: SourceCall, optional: bool = False
+    ) -> "Contender":
+        return Contender(title, partial(ProcessTimer, loader, call), optional=optional)
 
 
 @dataclass(frozen=True)
@@ -56,9 +67,9 @@ class Workload:
     ) -> "Workload":
         function = trace.model.entry(entry)
         arrays = arguments_for(trace.model, trace.recipe, function, inputs, emit)
-        return Workload(function, tuple(arrays), threads or default_threads())
+        return Workload(function, tuple(arrays), threads or LOCAL.default_threads())
 
-    def call(self, trace: Trace, device: str | None) -> Call:
+    def call(self, trace: Trace, device: str | None) -> ModuleCall:
         refuse_if_unsound(trace, self.entry)
         # The build may be pinned to other sizes than those of the first.
         given = by_position(self.arrays)
@@ -66,7 +77,7 @@ class Workload:
         return call_of(trace, self.entry, arrays, device, self.threads)
 
     def compiled(self, title: str, trace: Trace, device: str | None) -> Contender:
-        return Contender(title, runtime.CompiledModel, self.call(trace, device))
+        return Contender.of_module(title, self.call(trace, device))
 
     def source(
         self,
@@ -83,14 +94,15 @@ class Workload:
         arguments = tuple(zip(names, self.arrays, strict=True))
         call = SourceCall(trace.model.source, arguments, self.threads, False, entry=self.entry.name)
         if target_of(trace.recipe).is_cpu:
-            return Contender(framework.title, framework.loader, call, optional)
-        on_cpu = Contender(f"{framework.title} (CPU)", framework.loader, call, optional)
-        survey = survey_devices(control)
+            return Contender.of_source(framework.title, framework.loader, call, optional)
+        on_cpu = Contender.of_source(f"{framework.title} (CPU)", framework.loader, call, optional)
+        survey = LOCAL.survey(control)
         gpu = gpu_for(survey.find(device or trace.recipe.target), survey)
         if not (gpu and framework.gpu_loader):
             return on_cpu
         title = f"{framework.title} ({gpu.api.title})"
-        return Contender(title, framework.gpu_loader, replace(call, gpu=gpu), optional, on_cpu)
+        on_gpu = Contender.of_source(title, framework.gpu_loader, replace(call, gpu=gpu), optional)
+        return replace(on_gpu, fallback=on_cpu)
 
 
 class LoadedContender:
@@ -107,11 +119,12 @@ class LoadedContender:
             self._load(contender.fallback)
 
     def _load(self, contender: Contender) -> None:
-        with toolchains.using(contender.call.compiler if isinstance(contender.call, Call) else ""):
-            self.title, self._worker = contender.title, Worker()
+        self.title = contender.title
+        with toolchains.using(contender.compiler):
+            self._worker = Worker()
         try:
             with self._awake() as control:
-                self._worker.keep(Timer, contender.loader, contender.call, control=control)
+                self._worker.keep(contender.start, control=control)
             with self._awake() as control:
                 self.warm_up = self._worker.ask_kept(Timer.warm_up, control=control)
         except BaseException:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from passbench.engine.measuring.samples import Entered, Floats, GpuLoad, Round, Turn, WarmUp
+from passbench.engine.machines.readings import GpuLoad, Turn, WarmUp
+from passbench.engine.measuring.samples import Entered, Floats, Round
 
 # Only the latest are kept, so that memory stays flat however long a measurement runs.
 MOST_CALLS = 100_000

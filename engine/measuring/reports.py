@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from passbench.engine.machines.readings import GpuLoad
 from passbench.engine.measuring.figures import Measurement, Series
-from passbench.engine.measuring.samples import GpuLoad
 from passbench.engine.storage.files import write_csv
 
 COLUMNS = (

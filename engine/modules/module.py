@@ -6,51 +6,21 @@ from pathlib import Path
 from passbench.engine.errors import InputError, UntrustedError, WrongMachine
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
-from passbench.engine.model.model import Contents, Entry, Model, Source, stamp_of
+from passbench.engine.machines.registry import LOCAL
+from passbench.engine.model.model import Contents, Model, Source, stamp_of
 from passbench.engine.modules.archive import start_in
-from passbench.engine.modules.in_worker import reader
+from passbench.engine.modules.reader import Inside, read
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import Pipeline
 from passbench.engine.storage.files import refuse_lfs_pointer
 from passbench.engine.storage.limits import MODEL_BYTES, check_file_size
 from passbench.engine.targets.cpu import CPU, STACK_LIMIT
-from passbench.engine.targets.devices import survey_devices
 from passbench.engine.targets.registry import TARGETS
 from passbench.engine.trace.export import weights_beside
 from passbench.engine.trace.results import State, StepResult, Trace
 
 SUFFIX = ".vmfb"
 Facts = list[tuple[str, str]]
-
-
-@dataclass(frozen=True)
-class Code:
-    """One form of the kernels. `stack` is the bytes that each may use, or 0 if it does not say."""
-
-    backend: str
-    format: str
-    arch: str
-    features: tuple[str, ...]
-    stack: int
-
-    @property
-    def target(self) -> str:
-        # Any other backend, such as vmvx, runs on the CPU.
-        return next((t.name for t in TARGETS.values() if t.backend == self.backend), CPU.name)
-
-
-@dataclass(frozen=True)
-class Inside:
-    """`scope` names the weights that it needs from a file, and is None if it has them all.
-
-    `mismatch` says why this runtime or this CPU cannot run it, or why no device would be right.
-    """
-
-    entries: tuple[Entry, ...]
-    codes: tuple[Code, ...]
-    bytecode_version: str
-    scope: str | None
-    mismatch: str
 
 
 @dataclass(frozen=True)
@@ -125,10 +95,10 @@ def open_module(path: str, control: Control) -> Module:
     file, stamp = Path(path), stamp_of(path)
     check_file_size(file, MODEL_BYTES)
     try:
-        inside = call(reader.read, file, control=control)
+        inside = call(read, file, LOCAL, control=control)
     except WorkerDied as death:
         raise InputError(f"{file.name} may be damaged: its reader {death.cause}.") from death
-    missing = dict(survey_devices(control).missing)
+    missing = dict(LOCAL.survey(control).missing)
     found = dict.fromkeys(code.target for code in inside.codes)
     targets = tuple(sorted(found, key=missing.__contains__)) or (CPU.name,)
     obstacle = inside.mismatch

@@ -1,52 +1,58 @@
 """The worker that reads a `.vmfb`. It runs none of the module's code."""
 
-import platform
 import re
 import struct
 import tempfile
 from collections.abc import Iterator
-from importlib import metadata
+from dataclasses import dataclass
 from pathlib import Path
-
-from iree import runtime
 
 from passbench.engine.errors import InputError
 from passbench.engine.jobs.control import Listener
-from passbench.engine.jobs.iree_tools import cause_of, run_tool, runtime_program
+from passbench.engine.jobs.iree_tools import run_tool, runtime_program
+from passbench.engine.machines.machine import Machine
+from passbench.engine.machines.needs import Code, Import, Needs
 from passbench.engine.model.model import Entry
 from passbench.engine.modules import archive
 from passbench.engine.modules.archive import Table
-from passbench.engine.modules.module import Code, Inside
 from passbench.engine.modules.signatures import calls_in, declared_entry, inferred_entry
 from passbench.engine.targets.narrow_storage import unstorable
 from passbench.engine.targets.registry import TARGETS
 
 # The message with which a module refuses a device is the only record of its targets.
 _TARGET = re.compile(r'#hal\.executable\.target<"([^"]+)", "([^"]+)"((?:(?!#hal\.exec)[ -~])*)')
-_MACHINES = {"amd64": "x86_64", "aarch64": "arm_64", "arm64": "arm_64", "riscv64": "riscv_64"}
 
 
-def read(emit: Listener, path: Path) -> Inside:
+@dataclass(frozen=True)
+class Inside:
+    """`scope` names the weights that it needs from a file, and is None if it has them all.
+
+    `mismatch` says why this runtime or this CPU cannot run it, or why no device would be right.
+    """
+
+    entries: tuple[Entry, ...]
+    codes: tuple[Code, ...]
+    bytecode_version: str
+    scope: str | None
+    mismatch: str
+
+
+def read(emit: Listener, path: Path, machine: Machine) -> Inside:
     try:
         root = archive.read_root(path)
-        needs = {
+        versions = {
             each.text(archive.NAME): each.number(archive.MINIMUM_VERSION)
             for each in root.tables(archive.DEPENDENCIES)
         }
         codes = tuple(dict.fromkeys(_codes(root)))
-        other_release = _version_mismatch(path, needs)
-        functions = {} if other_release else _disassembled(root)
+        needs = Needs(path, versions.get("hal", 0), tuple(_imports(root)), codes)
+        misfit = machine.misfit(emit, needs)
+        functions = {} if misfit and misfit.other_version else _disassembled(root)
         entries = tuple(_entries(root, functions))
-        return Inside(
-            entries,
-            codes,
-            "{}.{}".format(*divmod(root.number(archive.BYTECODE_VERSION), 1 << 16)),
-            _scope(root, functions) if "io_parameters" in needs else None,
-            other_release
-            or _import_mismatch(root)
-            or _cpu_mismatch(codes)
-            or _type_mismatch(root, codes, entries),
-        )
+        major, minor = divmod(root.number(archive.BYTECODE_VERSION), 1 << 16)
+        scope = _scope(root, functions) if "io_parameters" in versions else None
+        mismatch = misfit.reason if misfit else _type_mismatch(root, codes, entries)
+        return Inside(entries, codes, f"{major}.{minor}", scope, mismatch)
     except (struct.error, TypeError) as error:
         raise InputError(f"{path.name} is cut off, damaged or not a module of IREE's.") from error
 
@@ -61,6 +67,14 @@ def _codes(root: Table) -> Iterator[Code]:
             tuple(dict.fromkeys(re.findall(r"\+([^,]+)", found.get("cpu_features", "")))),
             int(found.get("max_stack_allocation_size", 0)),
         )
+
+
+def _imports(root: Table) -> Iterator[Import]:
+    for imported in root.tables(archive.IMPORTS):
+        signature = imported.table(archive.SIGNATURE)
+        convention = signature.text(archive.CONVENTION) if signature else ""
+        is_optional = bool(imported.number(archive.FLAGS) & archive.OPTIONAL)
+        yield Import(imported.text(archive.NAME), convention, is_optional)
 
 
 def _entries(root: Table, functions: dict[str, str]) -> Iterator[Entry]:
@@ -97,70 +111,9 @@ def _scope(root: Table, functions: dict[str, str]) -> str:
     return constants[scope].text(archive.EMBEDDED) if isinstance(scope, int) else ""
 
 
-def _version_mismatch(path: Path, needs: dict[str, int]) -> str:
-    instance, cause = runtime.VmInstance(), ""
-    hal = runtime.create_hal_module(instance, runtime.get_device("local-sync")).version
-    try:
-        runtime.VmModule.mmap(instance, str(path))
-    except (RuntimeError, ValueError) as error:
-        if "version mismatch" not in (cause := cause_of(error)):
-            raise InputError(f"{path.name} is cut off or damaged: {cause}") from error
-    if not cause and needs.get("hal", 0) > hal:
-        cause = f"it needs version {needs['hal']} of the HAL, and this runtime has {hal}"
-    return cause and _other_release(cause)
-
-
-def _import_mismatch(root: Table) -> str:
-    """IREE changes its functions without raising a version. Loading to see would run code."""
-    instance = runtime.VmInstance()
-    ours = {
-        "hal": runtime.create_hal_module(instance, runtime.get_device("local-sync")),
-        "io_parameters": runtime.create_io_parameters_module(instance),
-    }
-    for imported in root.tables(archive.IMPORTS):
-        name = imported.text(archive.NAME)
-        module, _, short_name = name.partition(".")
-        function = ours[module].lookup_function(short_name) if module in ours else None
-        if function is None:
-            if imported.number(archive.FLAGS) & archive.OPTIONAL:
-                continue
-            if module not in ours:
-                return f"It calls {name}, of a module that Passbench does not load."
-            return _other_release(f"it calls {name}, which this runtime lacks")
-        signature = imported.table(archive.SIGNATURE)
-        convention = signature.text(archive.CONVENTION) if signature else ""
-        # The bindings give a function's calling convention only in its repr.
-        if convention and f"({convention})" not in repr(function):
-            return _other_release(f"it calls {name} with other types than this runtime's")
-    return ""
-
-
-def _other_release(cause: str) -> str:
-    ours = metadata.version("iree-base-runtime")
-    remedy = "Compile its model again here, or run it with the release that compiled it."
-    return f"It is from another release of IREE than {ours} ({cause}). {remedy}"
-
-
 def _type_mismatch(root: Table, codes: tuple[Code, ...], entries: tuple[Entry, ...]) -> str:
     """Only the signature's types are known, and not those between the kernels."""
     if [TARGETS[code.target].may_lack_narrow_storage for code in codes] != [True]:
         return ""
     tensors = (tensor for entry in entries for tensor in (*entry.inputs, *entry.outputs))
     return unstorable(root.text(archive.BYTECODE), tensors)
-
-
-def _cpu_mismatch(codes: tuple[Code, ...]) -> str:
-    """The runtime does not look at a CPU's features: the code would crash."""
-    machine = _MACHINES.get(platform.machine().lower(), platform.machine())
-    report = run_tool(runtime_program("iree-cpuinfo")).stdout
-    lacking, reasons = set(re.findall(r"^(\S+) +0$", report, re.MULTILINE)), []
-    for code in codes:
-        if code.backend == "llvm-cpu" and not code.format.endswith(machine):
-            reasons.append(f"for {code.format.rpartition('-')[2]}, and this CPU is {machine}")
-        elif missing := [each for each in code.features if each in lacking]:
-            reasons.append(
-                f"for {code.arch or 'another CPU'}, and this CPU lacks {', '.join(missing)}"
-            )
-    if reasons and len(reasons) == len(codes):
-        return f"Its code is {reasons[0]}. Compile its model again here."
-    return ""

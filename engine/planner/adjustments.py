@@ -16,8 +16,8 @@ from passbench.engine.pipeline.flags import target_of
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import Phase
 from passbench.engine.pipeline.type_flags import DEMOTE_F64, conversions_in
-from passbench.engine.targets.cpu import VMVX_FLAGS
 from passbench.engine.targets.descriptions import lacks_narrow_storage
+from passbench.engine.targets.registry import INTERPRETER
 
 # By their ids, in order.
 Phases = dict[str, Phase]
@@ -190,7 +190,9 @@ def _guard_indices(phases: Phases, situation: Situation) -> list[Phase]:
 
 def _correct_math(phases: Phases, situation: Situation) -> list[Phase]:
     """Only LLVM's code for a CPU is sure to have f64."""
-    has_f64 = target_of(situation.recipe).is_cpu and not set(VMVX_FLAGS) & set(situation.flags)
+    has_f64 = target_of(situation.recipe).is_cpu and not set(INTERPRETER.flags) & set(
+        situation.flags
+    )
     step = own.CORRECT_MATH.step({"circular": has_f64})
     phase = phases["global-optimization"]
     return [phase.with_step(place + 1, step) for place in phase.positions_of(_TO_SCALARS)[:1]]

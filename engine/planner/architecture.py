@@ -4,12 +4,10 @@ from dataclasses import replace
 
 from passbench.engine.errors import ModelError
 from passbench.engine.jobs.control import Control
-from passbench.engine.jobs.worker import call
+from passbench.engine.machines.registry import LOCAL
 from passbench.engine.pipeline.flags import flags_of, target_of
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.targets.descriptions import knows_gpu
-from passbench.engine.targets.devices import SURVEY_SECONDS
-from passbench.engine.targets.in_worker import survey
 
 
 def with_known_arch(recipe: Recipe, control: Control) -> tuple[Recipe, list[str]]:
@@ -35,10 +33,10 @@ def _with_own_gpu(recipe: Recipe, control: Control) -> tuple[Recipe, list[str]]:
     if chosen or recipe.stock or not target.arch_in_report:
         return recipe, []
     try:
-        limited = control.within(SURVEY_SECONDS)
-        title, arch = call(survey.default_arch, recipe.target, control=limited)
+        device = LOCAL.survey(control, [target.name]).find(target.name)
     except ModelError:
         # Code for a GPU can be compiled without it.
         return recipe, []
-    note = f"The architecture is {arch}, which suits {title}. For another GPU, set one."
+    arch = device.arch
+    note = f"The architecture is {arch}, which suits {device.title}. For another GPU, set one."
     return replace(recipe, arch=arch), [note] if arch else []

@@ -1,8 +1,6 @@
 """Runs a compiled model in a worker."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,36 +8,23 @@ import numpy as np
 from passbench.engine.errors import ModelError, WrongMachine
 from passbench.engine.jobs.control import Control, Note
 from passbench.engine.jobs.worker import WorkerDied, call
+from passbench.engine.machines.machine import ModuleCall
+from passbench.engine.machines.outcomes import FalseExpectation, Outcome, summary_of
+from passbench.engine.machines.registry import LOCAL
+from passbench.engine.machines.tasks import run_call, run_each_test
 from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import Entry
 from passbench.engine.passes.registry import CHECK_STORAGE
 from passbench.engine.pipeline.conversions import signature_fault
 from passbench.engine.pipeline.flags import PARAMETER_SCOPE
 from passbench.engine.runs.converted_arguments import converted_arguments
-from passbench.engine.runs.in_worker import runtime
 from passbench.engine.runs.inputs import dtype_of
-from passbench.engine.runs.outcomes import FalseExpectation, Outcome, summary_of
 from passbench.engine.runs.pinned_values import arguments_for
 from passbench.engine.storage import toolchains
 from passbench.engine.targets.cpu import stack_of, worker_stack
 from passbench.engine.targets.devices import device_uri
 from passbench.engine.trace.results import Trace
 from passbench.engine.trace.trust import require_trust
-
-
-@dataclass(frozen=True)
-class Call:
-    """A worker's task. The worker needs the runtime of the `compiler`."""
-
-    module: Path
-    device: str
-    threads: int | None
-    function: str
-    arguments: tuple[Array | int | float, ...]
-    weights: Path | None = None
-    stack: int | None = None
-    scope: str = PARAMETER_SCOPE
-    compiler: str = ""
 
 
 def run(
@@ -93,7 +78,7 @@ def run_tests(
 ) -> list[Outcome]:
     """Calls each function with expectations, or only `entry`. `inputs` are for the latter."""
     model = trace.model
-    tasks: list[Call] = []
+    tasks: list[ModuleCall] = []
     for name in (each for each in model.contents.tests if entry in (None, each)):
         function = model.entry(name)
         given = inputs if function == model.entry(entry) else None
@@ -103,13 +88,7 @@ def run_tests(
     while waiting := tasks[len(outcomes) :]:
         try:
             with toolchains.using(trace.recipe.compiler):
-                call(
-                    runtime.run_tests,
-                    waiting,
-                    control=control,
-                    listener=outcomes.append,
-                    yields=True,
-                )
+                call(run_each_test, waiting, control=control, listener=outcomes.append, yields=True)
         except WorkerDied as death:
             if control.expired or _lacks_instructions(trace, death):
                 raise _explained(trace, death) from death
@@ -139,7 +118,7 @@ def run_arrays(
     task = call_of(trace, entry, arrays, device, threads)
     try:
         with toolchains.using(task.compiler):
-            outputs = call(runtime.run_call, task, control=control, yields=True)
+            outputs = call(run_call, task, control=control, yields=True)
     except WorkerDied as death:
         raise _explained(trace, death) from death
     return named_outputs(entry, outputs)
@@ -157,7 +136,7 @@ def _explained(trace: Trace, death: WorkerDied) -> ModelError:
 
 def call_of(
     trace: Trace, entry: Entry, arrays: Sequence[Array], device: str | None, threads: int | None
-) -> Call:
+) -> ModuleCall:
     """Whatever runs a build's code, or only loads it, takes its task from here."""
     require_trust(trace.model)
     arrays = converted_arguments(trace.pipeline, entry, arrays)
@@ -165,20 +144,17 @@ def call_of(
         array.item() if tensor.scalar else array
         for tensor, array in zip(entry.inputs, arrays, strict=True)
     )
-    uri = device_uri(device, trace.recipe.target)
-    stack = worker_stack(stack_of(trace.pipeline.flags))
-    scope = PARAMETER_SCOPE if trace.pipeline.scope is None else trace.pipeline.scope
-    module = trace.compiled_module()
-    return Call(
-        module,
-        uri,
-        threads,
-        entry.name,
-        arguments,
-        trace.weights,
-        stack,
-        scope,
-        trace.recipe.compiler,
+    return ModuleCall(
+        machine=LOCAL,
+        device=device_uri(device, trace.recipe.target),
+        threads=threads,
+        stack=worker_stack(stack_of(trace.pipeline.flags)),
+        compiler=trace.recipe.compiler,
+        module=trace.compiled_module(),
+        weights=trace.weights,
+        scope=PARAMETER_SCOPE if trace.pipeline.scope is None else trace.pipeline.scope,
+        function=entry.name,
+        arguments=arguments,
     )
 
 

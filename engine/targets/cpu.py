@@ -11,8 +11,6 @@ LARGER_STACK = f"{STACK_LIMIT}=131072"
 STACK_EXCEEDED = r"exceeded stack allocation limit of \d+ bytes for function\. Got (\d+) bytes"
 _DEFAULT_STACK = 32768
 _LEAST_RAISED_STACK = 1 << 19
-# IREE's portable interpreter in the place of LLVM.
-VMVX_FLAGS = ("--iree-hal-local-target-device-backends=vmvx",)
 
 _CPU = "--iree-llvmcpu-target-cpu"
 _TRIPLE = "--iree-llvmcpu-target-triple={}-unknown-linux-gnu"
@@ -69,6 +67,8 @@ CPU = Target(
     ),
     backend="llvm-cpu",
     drivers=("local-task", "local-sync"),
+    device_titles=(("local-task", "CPU"), ("local-sync", "CPU, calling thread only")),
+    pooled_driver="local-task",
     is_cpu=True,
     arch_flag=_CPU,
     default_arch="host",
@@ -86,4 +86,14 @@ CPU = Target(
     ),
     arch_flags=cpu_flags,
     has_profiler=True,
+)
+
+# Its flags go behind the CPU's, and put IREE's portable interpreter in the place of LLVM.
+INTERPRETER = Target(
+    name="vmvx",
+    title="IREE's vmvx backend",
+    flags=("--iree-hal-local-target-device-backends=vmvx",),
+    backend="vmvx",
+    drivers=("local-sync",),
+    arch_flag="",
 )

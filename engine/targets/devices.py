@@ -1,20 +1,12 @@
 """The devices that can run a compiled module."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 
-import psutil
-
 from passbench.engine.errors import InputError, WrongMachine
-from passbench.engine.jobs.control import Control
-from passbench.engine.jobs.worker import WorkerDied, call
-from passbench.engine.targets.in_worker import survey
 from passbench.engine.targets.registry import TARGETS
 
 # IREE's thread pool has no more.
 MOST_THREADS = 64
-# A driver that takes longer than this to list its devices has hung.
-SURVEY_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -56,37 +48,6 @@ class Survey:
             there = ", ".join(each.uri for each in self.devices if each.target == target)
             raise WrongMachine(f"The device {name} is not available. This machine has: {there}.")
         return min(devices, key=lambda device: device.software)
-
-
-def survey_devices(control: Control | None = None) -> Survey:
-    """A driver that crashes or hangs costs only its own target."""
-    control = control or Control()
-    with suppress(WorkerDied):
-        return _survey(list(TARGETS), control)
-    devices: list[Device] = []
-    missing: list[tuple[str, str]] = []
-    broken = []
-    for target, info in TARGETS.items():
-        try:
-            found = _survey([target], control)
-        except WorkerDied as death:
-            missing.append((target, f"The {info.title} driver {death.cause}."))
-            broken.append(target)
-        else:
-            devices += found.devices
-            missing += found.missing
-    return Survey(tuple(devices), tuple(missing), tuple(broken))
-
-
-def _survey(targets: list[str], control: Control) -> Survey:
-    return call(survey.list_devices, targets, control=control.within(SURVEY_SECONDS))
-
-
-def default_threads() -> int:
-    """One for each core that this process may use."""
-    cores = psutil.cpu_count(logical=False) or 1
-    allowed = getattr(psutil.Process(), "cpu_affinity", lambda: range(cores))()
-    return min(cores, len(allowed), MOST_THREADS)
 
 
 def target_for_device(name: str) -> str:

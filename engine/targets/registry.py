@@ -13,12 +13,26 @@ TARGETS = {
         metal.METAL,
     )
 }
+# Every machine has it. References, and other ways to finish some IR, run on it.
+HOST = cpu.CPU
+# A second opinion on the host, which no recipe names.
+INTERPRETER = cpu.INTERPRETER
 
 
 def target_of_uri(uri: str) -> Target | None:
     """The first whose driver the device has."""
     driver = uri.partition("://")[0]
     return next((target for target in TARGETS.values() if driver in target.drivers), None)
+
+
+def target_of_backend(backend: str) -> Target:
+    """Any other backend, such as vmvx, runs on the CPU."""
+    return next((target for target in TARGETS.values() if target.backend == backend), HOST)
+
+
+def is_on_cpu(uri: str) -> bool:
+    target = target_of_uri(uri)
+    return target is not None and target.is_cpu
 
 
 def architectures_in(report: str) -> dict[str, str]:

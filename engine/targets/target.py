@@ -27,6 +27,10 @@ class Target:
     backend: str
     # The runtime's drivers that can run that code, the preferred one first.
     drivers: tuple[str, ...]
+    # The titles of devices by driver, where the runtime's own names say nothing.
+    device_titles: tuple[tuple[str, str], ...] = ()
+    # The driver that runs kernels on a pool of threads, which the caller waits for.
+    pooled_driver: str = ""
     # What `doctor` advises where there is no device.
     install_hint: str = ""
     is_cpu: bool = False

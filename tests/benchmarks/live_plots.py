@@ -18,9 +18,9 @@ from PySide6.QtCore import QEventLoop, QTimer
 
 from passbench.app.session.run_choices import SOURCE
 from passbench.app.window.desktop import Desktop, make_application
+from passbench.engine.machines.tool_arguments import benchmark_flags
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.measuring.figures import Comparison
-from passbench.engine.runs.tool_arguments import benchmark_flags
 from tests.benchmarks.measuring import tree_bytes
 from tests.models import resnet
 from tests.reference import CNN, program, tool

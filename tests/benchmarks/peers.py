@@ -69,7 +69,9 @@ def other_runtimes(files, arrays, threads, compiled_pytorch=True):
     )
     arguments = tuple(enumerate(arrays))
     return [
-        Contender(title, loader, SourceCall(path, arguments, threads, False), optional=True)
+        Contender.of_source(
+            title, loader, SourceCall(path, arguments, threads, False), optional=True
+        )
         for title, loader, path in peers
         if path
     ]

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from passbench.app.session.run_choices import LAST, SOURCE, RunChoices
 from passbench.engine import Control, open_model
-from passbench.engine.targets.devices import survey_devices
+from passbench.engine.machines.registry import LOCAL
 from tests.reference import TWO_FUNCTIONS
 
 
 def test_the_device_follows_the_target_and_stays_while_it_fits():
-    choices, survey = RunChoices(), survey_devices(Control())
+    choices, survey = RunChoices(), LOCAL.survey(Control())
     choices.set_target("cpu", survey)
     other = next(d for d in survey.devices if d.target == "cpu" and d != choices.device)
     choices.choose_device(other)
@@ -20,7 +20,7 @@ def test_the_device_follows_the_target_and_stays_while_it_fits():
 
 
 def test_only_baselines_that_can_run_take_turns():
-    choices, survey = RunChoices(), survey_devices(Control())
+    choices, survey = RunChoices(), LOCAL.survey(Control())
     choices.set_target("cpu", survey)
     choices.tick(LAST, True)
     choices.tick(choices.device, True)

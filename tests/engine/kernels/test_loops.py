@@ -6,14 +6,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from passbench.engine import Control, Recipe, build, open_model
-from passbench.engine.jobs.worker import call
-from passbench.engine.kernels.kernel_times import (
-    as_data,
-    caveat_of,
-    profile,
-    profile_alone,
-    record,
-)
+from passbench.engine.kernels.kernel_times import as_data, caveat_of, profile, profile_alone
 from passbench.engine.measuring.contenders import Workload
 from tests.reference import floats
 
@@ -45,8 +38,9 @@ def test_the_profiler_counts_every_round(lstm):
     assert not any(as_data(each)["partial"] for each in times) and not caveat_of(times)
 
 
-def test_a_recording_that_has_lost_events_says_so(lstm, tmp_path):
-    found = call(record, lstm[1], 3, False, tmp_path, control=Control()).values()
+def test_a_recording_that_has_lost_events_says_so(lstm):
+    _, call = lstm
+    found = call.machine.profile(call, 3, False, Control()).values()
     assert any(10 < each.dispatches < ROUNDS for each in found)
     assert all(each.partial for each in found)
 

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -26,11 +27,11 @@ HOST = Gpu(GpuApi("Host", "cpu", "CPUExecutionProvider"), 0, "")
 
 def on_gpu(model, inputs, gpu):
     framework, arguments = framework_of(model), tuple(inputs.items())
-    on_cpu = Contender(
+    on_cpu = Contender.of_source(
         "on the CPU", framework.loader, SourceCall(model.source, arguments, 1, False)
     )
     call = SourceCall(model.source, arguments, 1, False, gpu=gpu)
-    return Contender("on the GPU", framework.gpu_loader, call, fallback=on_cpu)
+    return replace(Contender.of_source("on the GPU", framework.gpu_loader, call), fallback=on_cpu)
 
 
 def test_the_framework_gets_the_same_gpu():

@@ -9,11 +9,12 @@ from passbench.engine import Cancelled, Control, Recipe, build, open_model
 from passbench.engine.jobs.control import Note
 from passbench.engine.jobs.job import Job, JobState
 from passbench.engine.jobs.quiet import is_measuring, measuring
+from passbench.engine.machines.readings import Turn
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.measuring.figures import MOST_CALLS, Comparison, Series
 from passbench.engine.measuring.reports import save_calls, summary
 from passbench.engine.measuring.rounds import measure
-from passbench.engine.measuring.samples import Round, Turn
+from passbench.engine.measuring.samples import Round
 from tests.reference import CNN, MLP, assert_close, workers
 
 

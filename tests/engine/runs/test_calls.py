@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from passbench.engine import InputError, ModelError, Recipe, build, open_model, run
+from passbench.engine.machines.registry import LOCAL
 from passbench.engine.model.arrays import load_arrays, save_arrays
 from passbench.engine.model.model import Entry, Tensor
 from passbench.engine.runs.generated_inputs import generate_inputs
 from passbench.engine.runs.inputs import match_inputs
-from passbench.engine.targets.devices import survey_devices
 from tests.reference import CNN, FILES, assert_close, floats, onnx_runtime
 
 TYPES = """
@@ -25,7 +25,7 @@ ENTRY = Entry("f", (Tensor("ids", "int64", ("b", "n")), Tensor("mask", "float32"
 
 
 def test_vulkan_gives_the_right_numbers():
-    device = survey_devices().find("vulkan")
+    device = LOCAL.survey().find("vulkan")
     assert ("software" in device.title) == ("llvmpipe" in device.title)
     trace, inputs = build(open_model(CNN), Recipe("vulkan")), {"image": floats(1, 3, 32, 32)}
     assert_close(run(trace, inputs, device=device.uri)["logits"], onnx_runtime(CNN, inputs)[0])

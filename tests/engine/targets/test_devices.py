@@ -6,8 +6,9 @@ import pytest
 
 from passbench.engine import Control, InputError, ModelError, Recipe, build, open_model, plan, run
 from passbench.engine.jobs.control import Note
+from passbench.engine.machines.registry import LOCAL
 from passbench.engine.pipeline.flags import recipe_for
-from passbench.engine.targets.devices import Device, Survey, survey_devices
+from passbench.engine.targets.devices import Device, Survey
 from passbench.engine.targets.registry import architectures_in
 from tests.reference import MLP, TWO_FUNCTIONS
 
@@ -24,7 +25,7 @@ REPORT = """
 
 def test_every_target_has_a_device_or_a_reason(monkeypatch):
     monkeypatch.setenv("VK_ICD_FILENAMES", "none.json")
-    survey = survey_devices()
+    survey = LOCAL.survey()
     targets = [*{device.target for device in survey.devices}, *dict(survey.missing)]
     assert sorted(targets) == ["cpu", "cuda", "hip", "metal", "vulkan"]
     with pytest.raises(ModelError, match=r"vulkan is not available: .*INCOMPATIBLE_DRIVER"):

@@ -20,6 +20,8 @@ from passbench.engine import (
 )
 from passbench.engine.checks.export_folder import export_folder
 from passbench.engine.kernels.kernel_times import profile
+from passbench.engine.machines.gpu_load import LoadMeter
+from passbench.engine.machines.readings import GpuLoad
 from passbench.engine.measuring.baselines import (
     baseline_contenders,
     build_baseline,
@@ -27,9 +29,7 @@ from passbench.engine.measuring.baselines import (
     stock_baseline,
 )
 from passbench.engine.measuring.contenders import Workload
-from passbench.engine.measuring.gpu_load import LoadMeter
 from passbench.engine.measuring.rounds import measure
-from passbench.engine.measuring.samples import GpuLoad
 from passbench.engine.targets.devices import Device
 from passbench.engine.targets.registry import architectures_in
 from passbench.engine.targets.vulkan import PORTABLE_VULKAN

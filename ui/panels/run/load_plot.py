@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from passbench.app.session.runs import ShownRun
-from passbench.engine.measuring.samples import GpuLoad
+from passbench.engine.machines.readings import GpuLoad
 from passbench.ui.widgets.construction import column
 from passbench.ui.widgets.labels import ElidedLabel, tooltip
 from passbench.ui.widgets.plots import Plot

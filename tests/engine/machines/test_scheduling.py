@@ -15,9 +15,9 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="These are Linux
 
 IN_A_WORKER = """
 import pickle
-from passbench.engine.runs.runtime import CompiledModel
 with open("call", "rb") as file:
-    loaded = CompiledModel(print, pickle.load(file))
+    call = pickle.load(file)
+loaded = call.machine.load(print, call)
 """
 IN_AN_EXPORT = """
 import run

@@ -5,6 +5,11 @@ from typing import TYPE_CHECKING
 from passbench.engine.jobs.tasks import unloaded_modules
 
 if TYPE_CHECKING:
-    from passbench.engine.modules import reader as reader
+    from passbench.engine.machines.local import (
+        fit as fit,
+        profiler as profiler,
+        runtime as runtime,
+        survey as survey,
+    )
 else:
     __getattr__ = unloaded_modules(__package__)

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from iree import runtime
 
+from passbench.engine.machines.outcomes import FalseExpectation, Outcome
 from passbench.engine.model.arrays import Array, widened
 from passbench.engine.model.model import describe_array
-from passbench.engine.runs.outcomes import FalseExpectation, Outcome
 
 _SHOWN_ELEMENTS = 8
 

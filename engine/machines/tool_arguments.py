@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from passbench.engine.machines.machine import ModuleCall
 from passbench.engine.model.arrays import Array
-from passbench.engine.runs.calls import Call
 
 _ELEMENTS = {"bool": "i1", "bfloat16": "bf16", "complex64": "cf32", "complex128": "cf64"}
 
@@ -29,7 +29,7 @@ def tool_argument(argument: Array | int | float, folder: Path, stem: str) -> str
     return array_argument(argument, folder / f"{stem}.bin").replace(f"{folder}{os.sep}", "")
 
 
-def call_flags(task: Call) -> list[str]:
+def call_flags(task: ModuleCall) -> list[str]:
     """All but the inputs, for `iree-run-module` or `iree-benchmark-module`."""
     return [
         f"--module={task.module}",
@@ -41,7 +41,7 @@ def call_flags(task: Call) -> list[str]:
     ]
 
 
-def benchmark_flags(task: Call, folder: Path) -> list[str]:
+def benchmark_flags(task: ModuleCall, folder: Path) -> list[str]:
     """The whole call, with its inputs written to `folder`."""
     inputs = (
         array_argument(x, folder / f"{n}.bin") if isinstance(x, np.ndarray) else x + 0

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+import time
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -14,10 +14,11 @@ from iree.runtime import dtypes, flags
 from passbench.engine.errors import ModelError, WrongMachine
 from passbench.engine.jobs.control import Listener
 from passbench.engine.jobs.iree_tools import cause_of
+from passbench.engine.machines.local.check_module import CheckModule
+from passbench.engine.machines.machine import ModuleCall
+from passbench.engine.machines.outcomes import Outcome
 from passbench.engine.model.arrays import Array
-from passbench.engine.runs.calls import Call
-from passbench.engine.runs.check_module import CheckModule
-from passbench.engine.runs.outcomes import FalseExpectation, Outcome
+from passbench.engine.targets.registry import HOST, is_on_cpu
 
 _FAILURES = (RuntimeError, ValueError, IndexError)
 # Without HOST_CACHED, CUDA, HIP and Metal make it write-combined, which the CPU reads very slowly.
@@ -28,36 +29,12 @@ _STAGING_MEMORY = (
 )
 
 
-def run_call(emit: Listener, call: Call) -> list[Array]:
-    model = CompiledModel(emit, call)
-    model.invoke()
-    return model.outputs()
-
-
-def run_tests(emit: Listener, calls: Sequence[Call]) -> None:
-    """Emits an Outcome for each. They share the module's state, as in `iree-check-module`."""
-    model = CompiledModel(emit, calls[0])
-    for call in calls:
-        try:
-            model.call(call.function, *call.arguments)
-        except FalseExpectation:
-            pass
-        except ModelError as error:
-            emit(Outcome(call.function, 0, (f"to run: {error}".removesuffix("."),)))
-            continue
-        emit(model.outcome)
-
-
-def load(emit: Listener, call: Call) -> None:
-    """Sets the module up on its device, and calls nothing."""
-    CompiledModel(emit, call)
-
-
 class CompiledModel:
-    """A module with its arguments on the device."""
+    """A LoadedModule, with its arguments on the device."""
 
-    def __init__(self, emit: Listener, call: Call) -> None:
-        self.device, self._call = call.device, call
+    def __init__(self, emit: Listener, call: ModuleCall) -> None:
+        self.device = call.device
+        self._call = call
         self._checks = CheckModule(self._elements_or_bytes)
         if call.threads:
             flags.parse_flags(f"--task_topology_group_count={call.threads}")
@@ -68,7 +45,9 @@ class CompiledModel:
         except Exception as error:
             cause = cause_of(error)
             raise WrongMachine(f"The device {call.device} is not available: {cause}") from error
-        if call.device.startswith("local-task"):
+        # The device, unless its memory is the host's.
+        self._other_memory = None if is_on_cpu(call.device) else self._device
+        if call.device.partition("://")[0] == HOST.pooled_driver:
             _wake_without_preempting()
         try:
             self._load()
@@ -77,14 +56,12 @@ class CompiledModel:
             raise _failed(error) from error
 
     def choose(self, function: str) -> None:
-        """The one that `invoke` calls from now on, with the same arguments."""
         self._function = self._module.lookup_function(function)
         self._checks.begin(function)
         if self._function is None:
             raise ModelError(f"The compiled module does not export {function}.")
 
     def call(self, function: str, *arguments: Array | int | float) -> list[Array]:
-        """Another function, or other arguments. The module keeps its state."""
         self._call = replace(self._call, function=function, arguments=arguments)
         self.choose(function)
         self._send_arguments()
@@ -101,9 +78,13 @@ class CompiledModel:
         if self._checks.is_on:
             self._checks.end()
 
+    def time_call(self) -> float:
+        started = time.perf_counter()
+        self.invoke()
+        return time.perf_counter() - started
+
     @property
     def outcome(self) -> Outcome:
-        """Of the expectations in the first call since a function was chosen."""
         return self._checks.outcome
 
     def outputs(self) -> list[Array]:
@@ -126,13 +107,9 @@ class CompiledModel:
             view = tensor.deref(runtime.HalBufferView)
             return np.array(_bytes_of(view, self._other_memory))
 
-    @property
-    def _other_memory(self) -> Any:
-        """The device, unless its memory is the host's."""
-        return None if self.device.startswith("local") else self._device
-
     def _load(self) -> None:
-        call, instance = self._call, runtime.VmInstance()
+        call = self._call
+        instance = runtime.VmInstance()
         module = runtime.VmModule.mmap(instance, str(call.module))
         modules = [runtime.create_hal_module(instance, self._device), self._checks.create()]
         if call.weights:
@@ -151,7 +128,7 @@ class CompiledModel:
 
 
 def _wake_without_preempting() -> None:
-    """For this thread. Call it once IREE's workers have started, or they would inherit it.
+    """For this thread. ModuleCall it once IREE's workers have started, or they would inherit it.
 
     The worker that ends a call wakes the caller, which then spins until that worker has set a flag.
     A caller that has taken the worker's core spins for the rest of its time slice: milliseconds.

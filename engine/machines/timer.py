@@ -1,4 +1,4 @@
-"""The worker of one contender: it holds the loaded model, and calls it when it is asked to."""
+"""Times a model that runs in the worker's own process: a module, or a framework's model."""
 
 import time
 from collections.abc import Callable
@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import psutil
 
-from passbench.engine.frontends.framework import Loaded
 from passbench.engine.jobs.control import Listener
 from passbench.engine.jobs.tasks import import_now
-from passbench.engine.measuring.gpu_load import LoadMeter, gpu_reader
-from passbench.engine.measuring.samples import Turn, WarmUp
+from passbench.engine.machines.gpu_load import LoadMeter, gpu_reader
+from passbench.engine.machines.machine import Loaded
+from passbench.engine.machines.readings import Turn, WarmUp
 
 
-class Timer:
+class ProcessTimer:
     def __init__(
-        self, emit: Listener, load: Callable[[Listener, Any], Loaded], call: object
+        self, load: Callable[[Listener, Any], Loaded], call: object, emit: Listener
     ) -> None:
         import_now(load)
         started = time.perf_counter()
@@ -33,13 +33,16 @@ class Timer:
         # Whatever ran in between has emptied the caches. A long call hardly notices that.
         if self._latest < seconds:
             self._model.invoke()
-        started, cpu_started = time.perf_counter(), time.process_time()
+        started = time.perf_counter()
+        cpu_started = time.process_time()
         latencies = [self._timed_call()]
         while time.perf_counter() - started < seconds:
             latencies.append(self._timed_call())
         cpu = 100 * (time.process_time() - cpu_started) / (time.perf_counter() - started)
-        gpu, self._latest = self._gpu_load.reading(self._model.invoke, started), latencies[-1]
-        started, moved = time.perf_counter(), self._model.transfer()
+        gpu = self._gpu_load.reading(self._model.invoke, started)
+        self._latest = latencies[-1]
+        started = time.perf_counter()
+        moved = self._model.transfer()
         transfer = time.perf_counter() - started if moved else None
         return Turn(np.array(latencies), transfer, cpu, self._process.memory_info().rss, gpu)
 

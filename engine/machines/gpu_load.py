@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import pynvml
 
-from passbench.engine.measuring.samples import GpuLoad
+from passbench.engine.machines.readings import GpuLoad
 from passbench.engine.targets.registry import target_of_uri
 
 # NVML averages the load over the last 1/6 s to 1 s, depending on the GPU.
@@ -22,7 +22,9 @@ class LoadMeter:
     """
 
     def __init__(self, read: Callable[[], GpuLoad | str]) -> None:
-        self._read, self._latest, self._due = read, read(), 0.0
+        self._read = read
+        self._latest = read()
+        self._due = 0.0
 
     def reading(self, invoke: Callable[[], None], busy_since: float) -> GpuLoad | str:
         """`invoke` calls the model. `busy_since` is the turn's start, by `time.perf_counter`."""
@@ -36,7 +38,7 @@ class LoadMeter:
 
 def gpu_reader(device: str) -> Callable[[], GpuLoad | str]:
     """What reads the load of the device with this URI, or else says why there is none."""
-    target, path = target_of_uri(device), device.partition("://")[2]
+    target = target_of_uri(device)
     if target is None or target.is_cpu:
         return lambda: "the run is on the CPU"
     if not target.has_nvml:
@@ -44,7 +46,8 @@ def gpu_reader(device: str) -> Callable[[], GpuLoad | str]:
     try:
         pynvml.nvmlInit()
         # Vulkan spells the same identifier without its hyphens.
-        handle = pynvml.nvmlDeviceGetHandleByUUID(f"GPU-{uuid.UUID(path.removeprefix('GPU-'))}")
+        identifier = uuid.UUID(device.partition("://")[2].removeprefix("GPU-"))
+        handle = pynvml.nvmlDeviceGetHandleByUUID(f"GPU-{identifier}")
     except (pynvml.NVMLError, ValueError) as error:
         reason = _reason(error)
         return lambda: reason

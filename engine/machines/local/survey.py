@@ -10,20 +10,22 @@ from passbench.engine.jobs.control import Listener
 from passbench.engine.jobs.iree_tools import cause_of, run_tool, runtime_program
 from passbench.engine.targets.devices import Device, Survey
 from passbench.engine.targets.registry import TARGETS, architectures_in
+from passbench.engine.targets.target import Target
 
 _SOFTWARE = re.compile("llvmpipe|lavapipe|swiftshader", re.IGNORECASE)
-_CPU_TITLES = {"local-task": "CPU", "local-sync": "CPU, calling thread only"}
 
 
 def list_devices(emit: Listener, targets: Sequence[str]) -> Survey:
-    devices, missing = [], []
+    devices = []
+    missing = []
     for target in targets:
         info = TARGETS[target]
         try:
-            found = [device for driver in info.drivers for device in _devices(driver, target)]
+            found = [device for driver in info.drivers for device in _devices(driver, info)]
             reason = f"The {info.title} driver is installed, and finds no device."
         except (RuntimeError, ValueError) as error:
-            found, reason = [], f"{cause_of(error).rstrip(': ')}."
+            found = []
+            reason = f"{cause_of(error).rstrip(': ')}."
             if info.drivers[0] not in runtime.query_available_drivers():
                 reason = f"IREE's runtime for {sys.platform} has no {info.title} driver."
         devices += found
@@ -32,22 +34,17 @@ def list_devices(emit: Listener, targets: Sequence[str]) -> Survey:
     return Survey(tuple(devices), tuple(missing))
 
 
-def default_arch(emit: Listener, target: str) -> tuple[str, str]:
-    """The title and architecture of the device that a run picks. Raises WrongMachine if none is."""
-    device = list_devices(emit, [target]).find(target)
-    return device.title, device.arch
-
-
-def _devices(driver: str, target: str) -> list[Device]:
+def _devices(driver: str, target: Target) -> list[Device]:
     found = runtime.get_driver(driver).query_available_devices()
-    architectures = _architectures(driver) if found and TARGETS[target].arch_in_report else {}
+    architectures = _architectures(driver) if found and target.arch_in_report else {}
     devices = []
     for each in found:
-        name, uri = each["name"].partition(" (")[0], f"{driver}://{each['path']}"
+        name = each["name"].partition(" (")[0]
+        uri = f"{driver}://{each['path']}"
         software = bool(_SOFTWARE.search(name))
         details = f"{name}, software" if software else name
-        title = _CPU_TITLES.get(driver, f"{TARGETS[target].title} ({details})")
-        devices.append(Device(uri, title, target, architectures.get(uri, ""), software))
+        title = dict(target.device_titles).get(driver, f"{target.title} ({details})")
+        devices.append(Device(uri, title, target.name, architectures.get(uri, ""), software))
     return devices
 
 

@@ -1,0 +1,1 @@
+"""Where a compiled module is run, timed and profiled."""

@@ -1,0 +1,6 @@
+"""The machines."""
+
+from passbench.engine.machines.local.machine import LocalMachine
+from passbench.engine.machines.machine import Machine
+
+LOCAL: Machine = LocalMachine()
