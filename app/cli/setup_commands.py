@@ -24,7 +24,7 @@ from passbench.engine.machines.registry import LOCAL
 from passbench.engine.measuring.reports import rounded
 from passbench.engine.storage.toolchains import RELEASES_TRIED
 from passbench.engine.targets.devices import Survey
-from passbench.engine.targets.registry import TARGETS
+from passbench.engine.targets.registry import HOST, TARGETS
 
 _PACKAGES = (
     "passbench iree-base-compiler iree-base-runtime torch-mlir onnx onnxruntime PySide6-Essentials"
@@ -110,7 +110,7 @@ def _devices() -> tuple[Survey, list[_Finding]]:
     except engine.ModelError as error:
         survey, cause = Survey(), str(error)
     else:
-        cause = dict(survey.missing).get("cpu", "")
+        cause = dict(survey.missing).get(HOST.name, "")
     if cause:
         return survey, [
             _Finding("Devices", "IREE's runtime", cause, "Install Passbench again.", True)

@@ -38,7 +38,7 @@ from passbench.engine.modules.module import is_module
 from passbench.engine.pipeline.kernel_edits import format_tiles
 from passbench.engine.pipeline.recipe import fingerprint
 from passbench.engine.storage.files import make_folder, write_file
-from passbench.engine.targets.registry import TARGETS
+from passbench.engine.targets.registry import HOST, TARGETS
 from passbench.engine.trace.results import Trace
 from passbench.engine.tuning.progress import Tuning
 
@@ -89,7 +89,7 @@ def bench(
         baselines = [
             baseline_named(name, built.recipe, device, options.trust, control) for name in named
         ]
-        title = LOCAL.survey(control).find(device).title if device else "CPU"
+        title = LOCAL.survey(control).find(device).title if device else HOST.title
         contenders = [
             workload.compiled(title, built, device),
             *baseline_contenders(baselines, built, workload, control),

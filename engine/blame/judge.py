@@ -18,6 +18,7 @@ from passbench.engine.model.model import Source
 from passbench.engine.model.saved_ir import SavedIr
 from passbench.engine.pipeline.type_flags import CONVERSIONS, conversions_in
 from passbench.engine.storage import toolchains
+from passbench.engine.targets.registry import HOST
 from passbench.engine.trace.execution import execute
 from passbench.engine.trace.results import StepResult, Trace
 
@@ -78,7 +79,7 @@ class Judge:
         except ModelError:
             return None
         finished = replace(
-            self.trace, recipe=replace(self.trace.recipe, target="cpu"), module=module
+            self.trace, recipe=replace(self.trace.recipe, target=HOST.name), module=module
         )
         fault = self.prober.of_module(finished, self.arrays, self.expected).fault
         if fault and fault.kind != self.prober.fault.kind:

@@ -13,7 +13,7 @@ from passbench.engine.blame.reduction import Reduction
 from passbench.engine.checks.faults import RUN
 from passbench.engine.compiler.diagnostics import Diagnostic
 from passbench.engine.frontends.opening import open_model
-from passbench.engine.frontends.registry import frontend_of
+from passbench.engine.frontends.registry import FORMATS, frontend_of
 from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.iree_tools import run_stock_tool
 from passbench.engine.jobs.worker import WorkerDied, call
@@ -75,7 +75,7 @@ def _compile_commands(trace: Trace, model: Path, control: Control) -> Iterator[l
 
     if graph := frontend_of(trace.model).graph:
         yield [[graph.import_tool, model.name, "-o", _IR], compiling(_IR)]
-    elif model.suffix == ".mlir":
+    elif FORMATS[trace.model.format].is_mlir:
         yield [compiling(model.name)]
     done = {r.step for r in trace.results if r.state is not State.FAILED and r.is_mlir}
     phases = [

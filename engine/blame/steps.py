@@ -12,7 +12,6 @@ from pathlib import Path
 
 from passbench.engine.blame.judge import Judge
 from passbench.engine.blame.prober import Prober
-from passbench.engine.frontends.frontend import MLIR_CUTTING
 from passbench.engine.frontends.registry import frontend_of
 from passbench.engine.model.arrays import Array
 from passbench.engine.pipeline.flags import flags_of
@@ -62,8 +61,7 @@ def blamed_steps(
             verdicts.append(judge.is_right(changed[start], flags))
             if verdicts[-1]:
                 return _bisected(judge, changed, start, flags)
-        # Where reading the file converts it to MLIR, that step may be at fault too.
-        converts = start == 0 and frontend_of(trace.model).cutting is not MLIR_CUTTING
+        converts = start == 0 and frontend_of(trace.model).reader_converts
         suspects = changed if converts else changed[right + 1 :]
         return _shared_steps(judge, suspects, verdicts == [False, False])
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from passbench.engine.pipeline.edits import EditedPipeline
+from passbench.engine.pipeline.flags import target_of
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.planner.routes import has_routes
-from passbench.engine.targets.cpu import STACK_EXCEEDED, STACK_LIMIT, stack_needed, stack_of
+from passbench.engine.targets.stack import STACK_EXCEEDED, stack_needed, stack_of
 from passbench.engine.trace.results import Trace
 
 _PLAIN = {
@@ -52,12 +53,11 @@ def offers_for(trace: Trace, recipe: Recipe, plan: EditedPipeline | None) -> Ite
     if not failure or failure.bug:
         return
     messages = " ".join(each.message for each in failure.diagnostics)
-    if needed := stack_needed([messages]):
-        limit = max(needed, 2 * stack_of(trace.pipeline.flags))
-        flags = (
-            *(f for f in recipe.flags if not f.startswith(STACK_LIMIT)),
-            f"{STACK_LIMIT}={limit}",
-        )
+    target = target_of(recipe)
+    if target.stack_flag and (needed := stack_needed([messages])):
+        limit = max(needed, 2 * stack_of(target, trace.pipeline.flags))
+        others = (flag for flag in recipe.flags if not flag.startswith(target.stack_flag))
+        flags = (*others, f"{target.stack_flag}={limit}")
         yield Offer(f"Raise the Stack Limit to {limit >> 10} kB", replace(recipe, flags=flags))
     ran = [result.step for result in trace.results]
     if plan and (edited := [step for step in ran if plan.edit_of(step)]):

@@ -173,7 +173,8 @@ def _not_run_here(trace: Trace, expected: Expectations | None) -> str:
 def _cpu_warnings(trace: Trace, control: Control) -> list[str]:
     cpu, _ = cpu_of(trace.pipeline.flags, control.within(None))
     text = f"The module runs only on a CPU like this one ({cpu}). For others, set an architecture."
-    return [text] if cpu and trace.recipe.arch in ("", "host") else []
+    is_native = target_of(trace.recipe).is_native(trace.recipe.arch)
+    return [text] if cpu and is_native else []
 
 
 def _manifest(trace: Trace, entry: Entry, task: ModuleCall, folder: Path) -> dict[str, Any]:

@@ -33,7 +33,7 @@ from passbench.engine.targets.registry import INTERPRETER
 from passbench.engine.trace.building import attempt
 from passbench.engine.trace.results import Trace
 
-VMVX = "IREE's vmvx backend"
+VMVX = INTERPRETER.title
 _Result = TypeVar("_Result")
 
 
@@ -187,7 +187,8 @@ def references_for(model: Model, entry: Entry) -> list[Reference]:
     found = _of_frameworks(frontend, model.source, entry, model.digest)
     if frontend.falls_back_on_vmvx:
         build = partial(attempt, model, Recipe(fast_flags=False, flags=INTERPRETER.flags))
-        found.append(BuildReference(VMVX, (model.digest, entry.name), build, entry, "local-sync"))
+        (device,) = INTERPRETER.drivers
+        found.append(BuildReference(VMVX, (model.digest, entry.name), build, entry, device))
     return found
 
 

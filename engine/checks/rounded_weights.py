@@ -14,6 +14,7 @@ from passbench.engine.model.model import Entry
 from passbench.engine.optimizer.registry import COMPRESS_WEIGHTS
 from passbench.engine.pipeline.flags import target_of
 from passbench.engine.pipeline.recipe import Edit, Recipe
+from passbench.engine.targets.registry import HOST
 from passbench.engine.trace.building import build
 from passbench.engine.trace.results import Trace
 
@@ -64,7 +65,7 @@ def _rounding_only(trace: Trace) -> Recipe:
     rounding = replace(own, options=tuple((dict(own.options) | {"only-round": "true"}).items()))
     return replace(
         recipe.unedited(),
-        target="cpu",
+        target=HOST.name,
         arch="",
         flags=recipe.flags if target_of(recipe).is_cpu and not recipe.arch else (),
         # A language model is compared at lengths of its own.

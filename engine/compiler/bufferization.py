@@ -16,6 +16,8 @@ from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
 from passbench.engine.pipeline.kernel_scopes import kind_of
 from passbench.engine.pipeline.steps import Step
+from passbench.engine.targets.registry import target_of_backend
+from passbench.engine.targets.target import Codegen
 
 BUFFERIZE = "iree-codegen-iree-comprehensive-bufferize"
 
@@ -76,12 +78,13 @@ def _habits_in(ops: list[Any]) -> _Habits | None:
     if len(variants) != 1:
         return None
     backend = str(variants[0].attributes["target"]).split('"')[1]
+    codegen = target_of_backend(backend).codegen
     infos = (op.attributes["translation_info"] for op in ops if "translation_info" in op.attributes)
     kind = kind_of(str(next(infos, "")))
-    if backend.endswith("spirv"):
+    if codegen is Codegen.SPIRV:
         in_registers = kind.endswith(("BaseVectorize", "WinogradVectorize"))
         return _SPIRV_IN_REGISTERS if in_registers else _SPIRV
-    if backend in ("cuda", "rocm"):
+    if codegen is Codegen.LLVM_GPU:
         return (
             _GPU_THAT_INFERS_SPACES if kind.endswith(("TileAndFuse", "VectorDistribute")) else _GPU
         )

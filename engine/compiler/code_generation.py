@@ -12,16 +12,13 @@ from passbench.engine.compiler.session import Compiler
 from passbench.engine.pipeline.steps import SERIALIZATION, TRANSLATION, Step
 from passbench.engine.storage.cache import Cache
 from passbench.engine.storage.leftovers import scratch_folder
+from passbench.engine.targets.registry import TARGETS
 
 # By the end of the file's name, in the order in which they come about.
 _LISTINGS = {
     ".codegen.ll": "LLVM IR",
     ".optimized.ll": "LLVM IR, optimized",
-    ".s": "Assembly",
-    ".rocmasm": "Assembly",
-    ".ptx": "PTX",
-    ".spirv.mlir": "SPIR-V",
-    ".metal": "Metal",
+    **dict(target.listing for target in TARGETS.values()),
 }
 # After the kernel come IREE's library of helpers, and debugging sections. They are most of a file.
 _BOILERPLATE = re.compile(r"\t\.section\t(?:\.debug|\.text\.iree_hal_executable_library_query)")

@@ -103,6 +103,19 @@ class OwnGraph:
     explain_failure: Callable[[Any, Any, Any], str]
 
 
+@dataclass(frozen=True)
+class TorchRoute:
+    """The way from the imported MLIR to torch-mlir's backend form, where a route to TOSA starts.
+
+    `first` are passes of ours. `pipeline` is torch-mlir's, and so is `with_pins`, which follows it
+    if dimensions are pinned.
+    """
+
+    pipeline: str
+    first: tuple[PassSpec, ...] = ()
+    with_pins: str = ""
+
+
 def _none(_: object) -> list[Any]:
     return []
 
@@ -129,6 +142,12 @@ class Frontend:
     has_sizes_from_data: bool = False
     # Its TOSA has ops on types that the specification lacks.
     exceeds_tosa_types: bool = False
+    # Its reader converts the model to MLIR, and so may be to blame for wrong numbers.
+    reader_converts: bool = False
+    # A pass of its own that would hide a bad index, so that the guards go before it.
+    hides_bad_indices: str = ""
+    # With none, it can take no route but IREE's own.
+    route: TorchRoute | None = None
     graph: OwnGraph | None = None
     # Why a step has failed, if the model's ops are to blame. It takes the step, the last good
     # program and the Compiler.

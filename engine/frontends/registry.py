@@ -20,6 +20,7 @@ FRONTENDS = (
     torch.DIALECT_FRONTEND,
     stablehlo.FRONTEND,
     onnx.FRONTEND,
+    onnx.DIALECT_FRONTEND,
     mlir.FRONTEND,
 )
 FORMATS = {format.name: format for frontend in FRONTENDS for format in frontend.formats}

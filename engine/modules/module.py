@@ -14,8 +14,7 @@ from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import Pipeline
 from passbench.engine.storage.files import refuse_lfs_pointer
 from passbench.engine.storage.limits import MODEL_BYTES, check_file_size
-from passbench.engine.targets.cpu import CPU, STACK_LIMIT
-from passbench.engine.targets.registry import TARGETS
+from passbench.engine.targets.registry import HOST, TARGETS
 from passbench.engine.trace.export import weights_beside
 from passbench.engine.trace.results import State, StepResult, Trace
 
@@ -74,7 +73,9 @@ class Module:
             wanted = self.weights or weights_beside(Path(self.model.path))
             raise InputError(f"{name} keeps its weights apart, and {wanted} is missing.")
         stack = max((code.stack for code in self.inside.codes), default=0)
-        pipeline = Pipeline((), (f"{STACK_LIMIT}={stack}",), scope=scope)
+        stack_flag = TARGETS[recipe.target].stack_flag
+        flags = (f"{stack_flag}={stack}",) if stack_flag else ()
+        pipeline = Pipeline((), flags, scope=scope)
         weights = None if scope is None else self.weights
         if weights:
             refuse_lfs_pointer(weights, weights.name)
@@ -100,7 +101,7 @@ def open_module(path: str, control: Control) -> Module:
         raise InputError(f"{file.name} may be damaged: its reader {death.cause}.") from death
     missing = dict(LOCAL.survey(control).missing)
     found = dict.fromkeys(code.target for code in inside.codes)
-    targets = tuple(sorted(found, key=missing.__contains__)) or (CPU.name,)
+    targets = tuple(sorted(found, key=missing.__contains__)) or (HOST.name,)
     obstacle = inside.mismatch
     if not obstacle and (reason := missing.get(targets[0])):
         obstacle = (

@@ -18,6 +18,7 @@ from passbench.engine.pipeline.steps import Phase
 from passbench.engine.pipeline.type_flags import DEMOTE_F64, conversions_in
 from passbench.engine.targets.descriptions import lacks_narrow_storage
 from passbench.engine.targets.registry import INTERPRETER
+from passbench.engine.targets.target import Codegen
 
 # By their ids, in order.
 Phases = dict[str, Phase]
@@ -32,7 +33,6 @@ _COPIES_ON_WRITE = "iree-stream-materialize-copy-on-write"
 _EVALUATES_CONSTANTS = "iree-consteval-jit-globals"
 _FOLDS_WORKLOADS = "iree-stream-fold-uniform-operands"
 _DROPS_CLAMPING = "iree-stablehlo-to-stablehlo-preprocessing"
-_REWRITES_TORCH = "torch-op-transform"
 _TO_SCALARS = "convert-elementwise-to-linalg"
 _DROPS_ASSERTIONS = "iree-stablehlo-legalize-custom-calls"
 # For each kind of input, the pass after which all of it is in Linalg.
@@ -182,17 +182,17 @@ def _shared_axes(model: Model, free: set[str]) -> dict[str, str]:
 
 
 def _guard_indices(phases: Phases, situation: Situation) -> list[Phase]:
-    """PyTorch's rewrites would hide a bad index. A route to TOSA takes nothing but Torch ops."""
+    """A route to TOSA takes nothing but Torch ops."""
     phase = phases.get("route", phases["import"])
-    position = min(phase.positions_of(_REWRITES_TORCH), default=len(phase.steps))
+    hiding = frontend_of(situation.model).hides_bad_indices
+    position = min(phase.positions_of(hiding), default=len(phase.steps))
     return [phase.with_step(position, own.GUARD_INDICES.step())]
 
 
 def _correct_math(phases: Phases, situation: Situation) -> list[Phase]:
     """Only LLVM's code for a CPU is sure to have f64."""
-    has_f64 = target_of(situation.recipe).is_cpu and not set(INTERPRETER.flags) & set(
-        situation.flags
-    )
+    is_interpreted = any(flag in situation.flags for flag in INTERPRETER.flags)
+    has_f64 = target_of(situation.recipe).is_cpu and not is_interpreted
     step = own.CORRECT_MATH.step({"circular": has_f64})
     phase = phases["global-optimization"]
     return [phase.with_step(place + 1, step) for place in phase.positions_of(_TO_SCALARS)[:1]]
@@ -325,7 +325,7 @@ ADJUSTMENTS = (
     ),
     Adjustment(
         "In SPIR-V, bytes lose their signs, and the origin has no angle.",
-        lambda s: target_of(s.recipe).backend.endswith("-spirv"),
+        lambda s: target_of(s.recipe).codegen is Codegen.SPIRV,
         lambda p, _: [p["flow"].with_step(0, own.SPELL_OUT_FOR_SPIRV.step())],
     ),
     Adjustment(

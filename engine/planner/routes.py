@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from passbench.engine.compiler.in_worker import guest_passes
 from passbench.engine.errors import InputError
+from passbench.engine.frontends.registry import frontend_of
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import call
 from passbench.engine.model.model import Model
-from passbench.engine.passes.registry import DROP_SYMBOLIC_SHAPES
 from passbench.engine.pipeline.options import parse_pipeline
 from passbench.engine.pipeline.recipe import ROUTES, Recipe
 from passbench.engine.pipeline.steps import Step
@@ -15,12 +15,7 @@ from passbench.engine.storage.cache import Cache, key_of
 
 TO_TOSA = "convert-torch-to-tosa"
 
-_UPSTREAM = (
-    "torch-onnx-to-torch-backend-pipeline",
-    "func.func(torch-match-quantized-custom-ops),torchdynamo-export-to-torch-backend-pipeline",
-    "torch-shape-refinement-pipeline,torch-refine-public-return",
-    "torch-backend-to-tosa-backend-pipeline",
-)
+_BACKEND_TO_TOSA = "torch-backend-to-tosa-backend-pipeline"
 # No wheel has upstream's single pass for this, so TOSA goes first and Linalg takes what is left.
 _HYBRID = (
     "func.func(torch-fuse-quantized-ops,convert-torch-to-tosa{require-full-tosa-conversion=false},"
@@ -36,7 +31,7 @@ _HYBRID = (
 
 
 def has_routes(model: Model) -> bool:
-    return model.contents.dialect in ("torch", "onnx")
+    return frontend_of(model).route is not None
 
 
 def route_steps(model: Model, recipe: Recipe, control: Control) -> list[Step]:
@@ -45,17 +40,17 @@ def route_steps(model: Model, recipe: Recipe, control: Control) -> list[Step]:
         raise InputError(f"The route '{recipe.route}' is not one of {', '.join(ROUTES)}.")
     if recipe.route == "torch":
         return []
-    if not has_routes(model):
+    if not (route := frontend_of(model).route):
         raise InputError(f"The {recipe.route} route is for PyTorch and ONNX, not for {model.name}.")
-    from_onnx, from_torch, refinement, to_tosa = Cache.default().remembered(
-        key_of("routes"),
-        lambda: call(guest_passes.expand_pipelines, _UPSTREAM, control=control),
+    pipelines = (route.pipeline, route.with_pins, _BACKEND_TO_TOSA)
+    to_backend, with_pins, to_tosa = Cache.default().remembered(
+        key_of("routes", pipelines),
+        lambda: call(guest_passes.expand_pipelines, pipelines, control=control),
     )
-    steps = [DROP_SYMBOLIC_SHAPES.step()]
-    steps = from_onnx if model.contents.dialect == "onnx" else steps + from_torch
-    if recipe.dims and model.contents.dialect == "torch":
-        steps = steps + refinement
-    steps = steps + (to_tosa if recipe.route == "tosa" else parse_pipeline(_HYBRID))
+    steps = [spec.step() for spec in route.first] + to_backend
+    if recipe.dims:
+        steps += with_pins
+    steps += to_tosa if recipe.route == "tosa" else parse_pipeline(_HYBRID)
     if not model.has_f64:
         # Normalizations leave f64 constants behind, which TOSA's validation refuses.
         steps.append(Step("", "iree-input-conversion-demote-f64-to-f32"))

@@ -16,13 +16,13 @@ from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import Entry
 from passbench.engine.passes.registry import CHECK_STORAGE
 from passbench.engine.pipeline.conversions import signature_fault
-from passbench.engine.pipeline.flags import PARAMETER_SCOPE
+from passbench.engine.pipeline.flags import PARAMETER_SCOPE, target_of
 from passbench.engine.runs.converted_arguments import converted_arguments
 from passbench.engine.runs.inputs import dtype_of
 from passbench.engine.runs.pinned_values import arguments_for
 from passbench.engine.storage import toolchains
-from passbench.engine.targets.cpu import stack_of, worker_stack
 from passbench.engine.targets.devices import device_uri
+from passbench.engine.targets.stack import stack_of, worker_stack
 from passbench.engine.trace.results import Trace
 from passbench.engine.trace.trust import require_trust
 
@@ -125,7 +125,7 @@ def run_arrays(
 
 
 def _lacks_instructions(trace: Trace, death: WorkerDied) -> bool:
-    return "SIGILL" in death.cause and trace.recipe.arch not in ("", "host")
+    return "SIGILL" in death.cause and not target_of(trace.recipe).is_native(trace.recipe.arch)
 
 
 def _explained(trace: Trace, death: WorkerDied) -> ModelError:
@@ -148,7 +148,7 @@ def call_of(
         machine=LOCAL,
         device=device_uri(device, trace.recipe.target),
         threads=threads,
-        stack=worker_stack(stack_of(trace.pipeline.flags)),
+        stack=worker_stack(stack_of(target_of(trace.recipe), trace.pipeline.flags)),
         compiler=trace.recipe.compiler,
         module=trace.compiled_module(),
         weights=trace.weights,

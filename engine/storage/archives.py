@@ -3,7 +3,6 @@
 IREE's own writer maps the whole file, which would double a build's memory. This one streams.
 """
 
-import importlib
 import struct
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -34,11 +33,18 @@ class Extent:
 
 
 def extents_in(archive: Path) -> dict[str, tuple[int, int]]:
-    """By key, the offset and the length."""
-    # Few builds need the runtime, which takes a while to load.
-    index = importlib.import_module("iree.runtime").ParameterIndex()
-    index.load(str(archive), format="irpa")
-    return {key: (entry.file_storage[1], entry.length) for key, entry in index.items()}
+    """By key, the offset and the length, in an archive that `save_archive` wrote."""
+    extents = {}
+    with archive.open("rb") as file:
+        header = _HEADER.unpack(file.read(_HEADER.size))
+        count, entries_at, _, names_at, _, data_at, _ = header[6:]
+        for number in range(count):
+            file.seek(entries_at + number * _aligned(_ENTRY.size, _ENTRY_ALIGNMENT))
+            entry = _ENTRY.unpack(file.read(_ENTRY.size))
+            name_start, name_length, _, _, _, start, length = entry[3:]
+            file.seek(names_at + name_start)
+            extents[file.read(name_length).decode()] = (data_at + start, length)
+    return extents
 
 
 def save_archive(weights: Mapping[str, Any]) -> Path:

@@ -1,17 +1,11 @@
 """The CPU, through LLVM."""
 
 import re
-from collections.abc import Iterable
 
-from passbench.engine.targets.target import Target
+from passbench.engine.targets.stack import USUAL_STACK
+from passbench.engine.targets.target import Target, TuningFlag
 
-STACK_LIMIT = "--iree-llvmcpu-stack-allocation-limit"
-# With data tiling, transformers need more than 32 kB.
-LARGER_STACK = f"{STACK_LIMIT}=131072"
-STACK_EXCEEDED = r"exceeded stack allocation limit of \d+ bytes for function\. Got (\d+) bytes"
-_DEFAULT_STACK = 32768
-_LEAST_RAISED_STACK = 1 << 19
-
+_STACK_LIMIT = "--iree-llvmcpu-stack-allocation-limit"
 _CPU = "--iree-llvmcpu-target-cpu"
 _TRIPLE = "--iree-llvmcpu-target-triple={}-unknown-linux-gnu"
 _RISCV = (_TRIPLE.format("riscv64"), "--iree-llvmcpu-target-abi=lp64d")
@@ -35,26 +29,6 @@ def cpu_flags(arch: str) -> tuple[str, ...]:
     return tuple(flag.format(name) for flag in next(found, (f"{_CPU}={{}}",)))
 
 
-def stack_of(flags: tuple[str, ...]) -> int:
-    """The bytes of stack that a kernel may use."""
-    limits = [flag.partition("=")[2] for flag in flags if flag.startswith(STACK_LIMIT)]
-    return int(limits[-1]) if limits and limits[-1].isdecimal() else _DEFAULT_STACK
-
-
-def worker_stack(limit: int) -> int | None:
-    """What a thread needs for kernels of that limit, if the runtime's default may not do.
-
-    The limit counts a kernel's buffers, and LLVM's spills can take twice as much again.
-    """
-    return max(2 * limit, _LEAST_RAISED_STACK) if limit > _DEFAULT_STACK else None
-
-
-def stack_needed(messages: Iterable[str]) -> int:
-    """The power of two that holds every kernel that the compiler complains of, or 0."""
-    needs = [int(size) for message in messages for size in re.findall(STACK_EXCEEDED, message)]
-    return 1 << (max(needs) - 1).bit_length() if needs else 0
-
-
 CPU = Target(
     name="cpu",
     title="CPU",
@@ -63,8 +37,16 @@ CPU = Target(
         "--iree-opt-level=O3",
         "--iree-opt-data-tiling",
         "--iree-global-opt-use-im2col-for-convs",
-        LARGER_STACK,
+        f"{_STACK_LIMIT}={USUAL_STACK}",
     ),
+    tuning_flags=(
+        TuningFlag("--iree-llvmcpu-enable-ukernels=all", 0.1, only_products=True),
+        TuningFlag("--iree-llvmcpu-loop-vectorization", 0.08),
+        TuningFlag("--iree-llvmcpu-loop-unrolling", 0.04),
+        TuningFlag("--iree-llvmcpu-vector-pproc-strategy=mask", 0.04),
+    ),
+    stack_flag=_STACK_LIMIT,
+    system_link_flag="--iree-llvmcpu-link-embedded=false",
     backend="llvm-cpu",
     drivers=("local-task", "local-sync"),
     device_titles=(("local-task", "CPU"), ("local-sync", "CPU, calling thread only")),
@@ -72,6 +54,7 @@ CPU = Target(
     is_cpu=True,
     arch_flag=_CPU,
     default_arch="host",
+    native_arch="host",
     presets=(
         ("x86-64", "Any x86-64"),
         ("x86-64-v3", "x86-64 with AVX2"),

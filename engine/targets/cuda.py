@@ -2,7 +2,7 @@
 
 import re
 
-from passbench.engine.targets.target import GpuApi, Target
+from passbench.engine.targets.target import Codegen, GpuApi, Target
 
 # The newest first. The compiler says which of them it knows.
 _GENERATIONS = (120, 89, 86, 80, 75, 70, 60)
@@ -36,6 +36,8 @@ CUDA = Target(
     name="cuda",
     title="CUDA",
     flags=("--iree-hal-target-device=cuda",),
+    codegen=Codegen.LLVM_GPU,
+    listing=(".ptx", "PTX"),
     backend="cuda",
     drivers=("cuda",),
     install_hint="It needs an NVIDIA GPU and NVIDIA's driver.",

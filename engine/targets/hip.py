@@ -2,7 +2,7 @@
 
 import re
 
-from passbench.engine.targets.target import GpuApi, Target
+from passbench.engine.targets.target import Codegen, GpuApi, Target
 
 
 def _arch_in(report: str) -> str:
@@ -23,6 +23,8 @@ HIP = Target(
     name="hip",
     title="HIP",
     flags=("--iree-hal-target-device=hip",),
+    codegen=Codegen.LLVM_GPU,
+    listing=(".rocmasm", "Assembly"),
     backend="rocm",
     drivers=("hip",),
     install_hint="It needs an AMD GPU and ROCm.",
@@ -38,5 +40,5 @@ HIP = Target(
     arch_in_report=_arch_in,
     stand_ins=_older,
     stand_in_note="It may load only with HSA_OVERRIDE_GFX_VERSION set to that chip.",
-    gpu_api=GpuApi("ROCm", "cuda", "MIGraphXExecutionProvider"),
+    gpu_api=GpuApi("ROCm", "cuda", "MIGraphXExecutionProvider", is_rocm=True),
 )

@@ -1,5 +1,6 @@
 """All that differs by target."""
 
+import enum
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -11,6 +12,25 @@ class GpuApi:
     title: str
     device_type: str
     onnx_provider: str
+    # PyTorch's build for ROCm calls its devices as the one for CUDA does.
+    is_rocm: bool = False
+
+
+class Codegen(enum.Enum):
+    """IREE's families of pipelines for kernels."""
+
+    CPU = enum.auto()
+    LLVM_GPU = enum.auto()
+    SPIRV = enum.auto()
+
+
+@dataclass(frozen=True)
+class TuningFlag:
+    """`expected_gain` is roughly the share of time that it may save in IREE's own kernels."""
+
+    flag: str
+    expected_gain: float
+    only_products: bool = False
 
 
 def _no_stand_ins(arch: str) -> list[str]:
@@ -23,6 +43,14 @@ class Target:
     title: str
     flags: tuple[str, ...]
     fast_flags: tuple[str, ...] = ()
+    # Flags of its own that Tune tries.
+    tuning_flags: tuple[TuningFlag, ...] = ()
+    # The flag that limits a kernel's stack, and the one that links kernels to the system's library.
+    stack_flag: str = ""
+    system_link_flag: str = ""
+    codegen: Codegen = Codegen.CPU
+    # The ending and the title of the file in which the compiler dumps a kernel's code.
+    listing: tuple[str, str] = (".s", "Assembly")
     # What a compiled module calls its code.
     backend: str
     # The runtime's drivers that can run that code, the preferred one first.
@@ -37,6 +65,8 @@ class Target:
 
     arch_flag: str
     default_arch: str = ""
+    # The name that stands for the architecture of the compiling machine, if there is one.
+    native_arch: str = ""
     # The architectures that the window offers, each with the name by which people know it.
     presets: tuple[tuple[str, str], ...] = ()
     # The flags for an architecture, where `arch_flag` alone is not enough.
@@ -55,6 +85,9 @@ class Target:
     # NVIDIA's management library may know its devices.
     has_nvml: bool = False
     gpu_api: GpuApi | None = None
+
+    def is_native(self, arch: str) -> bool:
+        return arch in ("", self.native_arch)
 
     def flags_for(self, arch: str) -> tuple[str, ...]:
         if self.arch_flags:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from passbench.engine.targets.target import Target
+from passbench.engine.targets.target import Codegen, Target
 
 # IREE's default. It has 32-bit types only, and runs on any device.
 PORTABLE_VULKAN = "vp_android_baseline_2022"
@@ -67,6 +67,8 @@ VULKAN = Target(
     name="vulkan",
     title="Vulkan",
     flags=("--iree-hal-target-device=vulkan",),
+    codegen=Codegen.SPIRV,
+    listing=(".spirv.mlir", "SPIR-V"),
     backend="vulkan-spirv",
     drivers=("vulkan",),
     install_hint="Install your GPU's Vulkan driver, or mesa-vulkan-drivers for a software device.",

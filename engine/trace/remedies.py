@@ -4,23 +4,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from passbench.engine.jobs.processes import KILLED
-from passbench.engine.pipeline.flags import fast_flags_of
+from passbench.engine.pipeline.flags import fast_flags_of, target_of
 from passbench.engine.pipeline.layer_keys import keys_of
 from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import MICROKERNEL_SELECTION
-from passbench.engine.targets.cpu import (
-    LARGER_STACK,
-    STACK_LIMIT,
-    stack_needed,
-    stack_of,
-    worker_stack,
-)
+from passbench.engine.targets.stack import USUAL_STACK, stack_needed, worker_stack
 from passbench.engine.trace.results import StepResult, Trace
 
 # The flags for speed change nothing in these phases.
 _BEFORE_OPTIMIZATION = ("import", "route", "input", "abi")
-_SYSTEM_LINK = "--iree-llvmcpu-link-embedded=false"
 # A synchronous device runs kernels on the caller's thread, whose stack nobody can raise.
 _MOST_STACK = 1 << 20
 # Isolating a layer changes what its neighbours fuse with, which can make one of them fail.
@@ -52,18 +45,19 @@ def _system_library(trace: Trace, failure: StepResult) -> Remedy | None:
         "IREE's own library lacks a function that the model needs, such as tanh in f64. The "
         "kernels now use the system's, so the .vmfb runs only on this operating system."
     )
-    return _with_flag(trace, _SYSTEM_LINK, note) if _says(failure, "failed to link") else None
+    flag = target_of(trace.recipe).system_link_flag
+    return _with_flag(trace, flag, note) if flag and _says(failure, "failed to link") else None
 
 
 def _larger_stack(trace: Trace, failure: StepResult) -> Remedy | None:
     """One such kernel is no reason to take the flags for speed from all the others."""
     needed = stack_needed(each.message for each in failure.diagnostics)
-    if not 0 < needed <= _MOST_STACK:
+    stack_flag = target_of(trace.recipe).stack_flag
+    if not (stack_flag and 0 < needed <= _MOST_STACK):
         return None
-    usual = stack_of((LARGER_STACK,))
-    flag = f"{STACK_LIMIT}={max(needed, usual)}"
+    flag = f"{stack_flag}={max(needed, USUAL_STACK)}"
     note = f"A kernel needs more stack than the limit allows. Retrying with {flag}."
-    if needed > usual:
+    if needed > USUAL_STACK:
         size = worker_stack(needed)
         note += f" IREE's own tools then need --task_worker_stack_size={size} to run it."
     return _with_flag(trace, flag, note)

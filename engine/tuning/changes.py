@@ -117,10 +117,9 @@ _CANDIDATES = (
     _flag(
         "--iree-global-opt-use-im2col-for-convs=false", _CONVOLUTIONS, 0.04, needs_convolutions=True
     ),
-    _flag("--iree-llvmcpu-enable-ukernels=all", _MATMULS, 0.1, cpu_only=True),
-    _flag("--iree-llvmcpu-loop-vectorization", _IREE_KERNELS, 0.08, cpu_only=True),
-    _flag("--iree-llvmcpu-loop-unrolling", _IREE_KERNELS, 0.04, cpu_only=True),
-    _flag("--iree-llvmcpu-vector-pproc-strategy=mask", _IREE_KERNELS, 0.04, cpu_only=True),
+)
+# Of equal gains, these go behind the target's own flags.
+_FUSION_CANDIDATES = (
     _flag("--iree-dispatch-creation-enable-aggressive-fusion", _IREE_KERNELS, 0.06),
     _flag("--iree-dispatch-creation-enable-fuse-horizontal-contractions", _MATMULS, 0.04),
     _flag("--iree-dispatch-creation-enable-split-reduction", f"{_IREE_KERNELS}.*reduction", 0.1),
@@ -148,8 +147,14 @@ def changes(
         shares = (each.share for each in times if re.search(candidate.kernel_pattern, each.name))
         return candidate.expected_gain * (sum(shares) if times else 1)
 
-    for candidate in sorted(_CANDIDATES, key=gain_of, reverse=True):
-        if candidate.cpu_only and not target_of(recipe).is_cpu:
+    target = target_of(recipe)
+    of_target = (
+        _flag(each.flag, _MATMULS if each.only_products else _IREE_KERNELS, each.expected_gain)
+        for each in target.tuning_flags
+    )
+    candidates = (*_CANDIDATES, *of_target, *_FUSION_CANDIDATES)
+    for candidate in sorted(candidates, key=gain_of, reverse=True):
+        if candidate.cpu_only and not target.is_cpu:
             continue
         if candidate.needs_convolutions and not convolutions:
             continue

@@ -1,7 +1,7 @@
 """ONNX, as the rest of the engine sees it."""
 
 from passbench.engine.frontends.framework import Framework
-from passbench.engine.frontends.frontend import Cutting, Format, Frontend, OwnGraph
+from passbench.engine.frontends.frontend import Cutting, Format, Frontend, OwnGraph, TorchRoute
 from passbench.engine.frontends.onnx.in_worker import (
     cutter,
     origins,
@@ -30,6 +30,7 @@ _RUNTIME = Framework(
     "ONNX Runtime", "onnxruntime", references.OnnxRuntime, references.OnnxRuntimeOnGpu
 )
 _EVALUATOR = Framework("onnx.reference", "onnx", references.OnnxReference)
+_ROUTE = TorchRoute("torch-onnx-to-torch-backend-pipeline")
 
 FRONTEND = Frontend(
     formats=(_BINARY, _TEXT, _TEXTPROTO),
@@ -38,6 +39,7 @@ FRONTEND = Frontend(
     pins_in=None,
     can_keep_weights_apart=True,
     has_sizes_from_data=True,
+    route=_ROUTE,
     graph=OwnGraph(
         format=_BINARY,
         text_format=_TEXT,
@@ -53,3 +55,6 @@ FRONTEND = Frontend(
     baseline=_RUNTIME,
     cutting=Cutting(cutter.OnnxCutter, ".onnx"),
 )
+
+# For a model that is given as imported MLIR.
+DIALECT_FRONTEND = Frontend(formats=(), dialects=("onnx",), route=_ROUTE)

@@ -16,6 +16,7 @@ FRONTEND = Frontend(
     reads_with_pins=True,
     read_options=((WITHHOLD, "true"),),
     exceeds_tosa_types=True,
+    reader_converts=True,
     references=lambda _: [_LITERT],
     baseline=_LITERT,
     mark_nodes=layers.mark_nodes,

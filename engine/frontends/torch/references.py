@@ -98,8 +98,7 @@ class PyTorchOnGpu(PyTorch):
         gpu, self.device = call.gpu, call.gpu.uri
         self._place = torch.device(gpu.api.device_type, gpu.number)
         self._backend = torch.get_device_module(self._place)
-        # ROCm's build calls its devices "cuda" too.
-        same_maker = bool(torch.version.hip) == (gpu.api.title == "ROCm")
+        same_maker = bool(torch.version.hip) == gpu.api.is_rocm
         if not (same_maker and self._backend.is_available()):
             raise WrongMachine(f"The installed torch cannot use {gpu.api.title}.")
         if gpu.number:

@@ -17,8 +17,9 @@ from passbench.engine.pipeline.hazards import hazards_in
 from passbench.engine.pipeline.recipe import Edit
 from passbench.engine.planner.catalog import flag_catalog, pass_catalog
 from passbench.engine.planner.pass_info import OTHER_PASSES
-from passbench.engine.targets.cpu import LARGER_STACK
+from passbench.engine.targets.cpu import CPU
 from passbench.engine.targets.registry import TARGETS
+from passbench.engine.targets.stack import USUAL_STACK
 from passbench.engine.tuning.changes import changes
 from passbench.resources import SAMPLES
 
@@ -63,7 +64,7 @@ def test_what_is_not_known_to_be_harmless_needs_trust(recipe):
 @pytest.mark.parametrize(
     "recipe",
     [
-        flagged(LARGER_STACK, "--iree-llvmcpu-target-cpu-features=+avx2,-fma"),
+        flagged(f"{CPU.stack_flag}={USUAL_STACK}", "--iree-llvmcpu-target-cpu-features=+avx2,-fma"),
         flagged("--iree-input-demote-i64-to-i32", "--iree-input-demote-f32-to-f16=true"),
         flagged("--iree-vulkan-target=rdna3", "--iree-cuda-target=sm_80"),
         flagged("--iree-rocm-target=gfx942", "--iree-metal-compile-to-metallib=false"),
