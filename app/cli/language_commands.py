@@ -24,8 +24,8 @@ from passbench.engine.generation.generation import (
 )
 from passbench.engine.generation.requests import (
     Generation,
+    GenerationRequest,
     LanguageBuild,
-    Request,
     Sampling,
     language_of,
 )
@@ -68,7 +68,7 @@ def generate(
     What you leave out is as the model's generation_config.json says.
     """
     sampling = Sampling(temperature, top_p, seed, top_k, repetition_penalty)
-    request = Request(prompt, tokens, sampling, chat)
+    request = GenerationRequest(prompt, tokens, sampling, chat)
     with reporting("compiling", options.timeout) as control:
         opened, recipe, device = opened_to_run(model, options, control)
         language_of(opened)

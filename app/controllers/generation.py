@@ -16,7 +16,7 @@ from passbench.engine.generation.generation import (
     profile_phases,
     requests_by_context,
 )
-from passbench.engine.generation.requests import LanguageBuild, Request
+from passbench.engine.generation.requests import GenerationRequest, LanguageBuild
 from passbench.engine.jobs.control import Control, Note, Progress
 from passbench.engine.trace.results import Trace
 from passbench.ui.panels.run.generate_panel import GeneratePanel
@@ -65,7 +65,7 @@ class Generator(QObject):
         self._start("Time by Context", self._racing(requests_by_context, shows_text=False))
 
     def _racing(
-        self, requests_for: Callable[[LanguageBuild], list[Request]], *, shows_text: bool
+        self, requests_for: Callable[[LanguageBuild], list[GenerationRequest]], *, shows_text: bool
     ) -> _Work:
         framework = self._tab.session.choices.framework.value
         with_framework = self._state.with_framework.value

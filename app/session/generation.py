@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import fmean
 
 from passbench.app.session.observers import Event, Value
-from passbench.engine.generation.requests import Request, Sampling
+from passbench.engine.generation.requests import GenerationRequest, Sampling
 from passbench.engine.kernels.kernel_times import KernelTime
 from passbench.engine.model.language import Token
 from passbench.engine.storage.files import write_csv
@@ -68,11 +68,11 @@ class TextGeneration:
         self.changed: Event[()] = Event()
         self._runner, self._latest, self._seed = Runner("", None), list[str](), 0
 
-    def next_request(self) -> Request:
+    def next_request(self) -> GenerationRequest:
         """Each sampled text differs from the last."""
         self._seed += 1
         sampling = Sampling(self.temperature.value, seed=self._seed)
-        return Request(self.prompt.value, self.tokens.value, sampling, self.chat.value)
+        return GenerationRequest(self.prompt.value, self.tokens.value, sampling, self.chat.value)
 
     def begin(self) -> None:
         self._latest = []

@@ -48,7 +48,8 @@ class Blame:
             lines.append(f"The step to blame is {self.steps.first}.")
         elif self.steps:
             steps = self.steps
-            lines.append(f"The step to blame is from {steps.first} to {steps.last}. {steps.reason}")
+            suspects = f"the steps from {steps.first} to {steps.last}"
+            lines.append(f"One of {suspects} is to blame. {steps.reason}")
         return [*lines, self.stopped] if self.stopped else lines
 
 

@@ -79,7 +79,7 @@ def _shared_steps(judge: Judge, suspects: list[StepResult], both_wrong: bool) ->
             untried = range(len(early) - 1)
             right, wrong = _narrowed(suspects, untried, right, wrong, judge.is_right_without_iree)
     if wrong < len(suspects):
-        reason = "The IR is wrong by then, and none before it can be run without these steps."
+        reason = "The IR between them cannot be run."
         return _range_of(suspects[right + 1 : wrong + 1], reason)
     suspects = suspects[right + 1 :]
     shared = [result for result in suspects if not result.step.startswith(_BACKEND_PHASES)]

@@ -10,7 +10,7 @@ from passbench.engine.checks.tolerances import QUANTIZED_NUDGE
 from passbench.engine.errors import ModelError
 from passbench.engine.jobs.control import Control
 from passbench.engine.model.arrays import Array, distance, widened
-from passbench.engine.model.model import Entry, Tensor
+from passbench.engine.model.model import Entry, TensorSpec
 from passbench.engine.model.values import precision_of
 
 # Each change is tried in both directions, so that a value near a threshold crosses it in one.
@@ -62,7 +62,7 @@ def _moves(
         yield reference.moves_with_weights(arrays, nudge, control)
 
 
-def _nudged(tensor: Tensor, array: Array, nudge: float, random: np.random.Generator) -> Array:
+def _nudged(tensor: TensorSpec, array: Array, nudge: float, random: np.random.Generator) -> Array:
     if tensor.decides or tensor.domain or "mask" in tensor.name.lower():
         return array
     bits = precision_of(array.dtype.name)

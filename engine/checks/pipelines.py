@@ -16,7 +16,7 @@ from passbench.engine.jobs.control import Control
 from passbench.engine.kernels.listing import kernels_of
 from passbench.engine.measuring.baselines import Baseline, build_baseline
 from passbench.engine.measuring.contenders import Workload
-from passbench.engine.measuring.figures import Comparison
+from passbench.engine.measuring.figures import LatencyRatio
 from passbench.engine.measuring.reports import rounded
 from passbench.engine.measuring.rounds import measure
 from passbench.engine.trace.groups import with_groups_opened
@@ -51,7 +51,7 @@ class SideBySide:
     kernels: tuple[int | None, ...]
     bytes: tuple[int | None, ...]
     p50_ms: tuple[float | None, ...] = (None, None)
-    latency: Comparison | None = None
+    latency: LatencyRatio | None = None
     problem: str = ""
     own_passes: OneSided = ((), ())
     own_kernels: OneSided = ((), ())

@@ -17,7 +17,7 @@ from passbench.engine.generation.requests import LanguageBuild, any_tokens
 from passbench.engine.jobs.control import Control, Progress
 from passbench.engine.machines.registry import LOCAL
 from passbench.engine.measuring.contenders import Contender, Workload
-from passbench.engine.measuring.figures import Comparison
+from passbench.engine.measuring.figures import LatencyRatio
 from passbench.engine.measuring.rounds import measure
 from passbench.engine.model.arrays import Array, widened
 from passbench.engine.runs.calls import run_arrays
@@ -40,7 +40,7 @@ class PrecisionCost:
     layers: tuple[StoredLayer, ...]
     bytes: tuple[int, int]
     seconds: tuple[float, float]
-    latency: Comparison
+    latency: LatencyRatio
     error: float
     agreeing: int
     choices: int
@@ -115,7 +115,7 @@ def precision_cost(
         trace.layers,
         (_size_of(original), _size_of(trace)),
         (float(np.median(theirs)), float(np.median(ours))),
-        Comparison.of(ours, theirs),
+        LatencyRatio.of(ours, theirs),
         *_changes(*outputs),
         perplexity,
         title,

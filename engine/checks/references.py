@@ -24,7 +24,7 @@ from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.worker import Worker, WorkerDied
 from passbench.engine.machines.registry import LOCAL
 from passbench.engine.model.arrays import Array, distance
-from passbench.engine.model.model import Entry, Model, Source, Tensor
+from passbench.engine.model.model import Entry, Model, Source, TensorSpec
 from passbench.engine.model.values import HALF_FLOATS, precision_of
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.runs.calls import run_arrays
@@ -201,7 +201,7 @@ def expected_of_graph(
     frontend: Frontend, source: Source, given: dict[str, Array], control: Control
 ) -> Expected:
     """For a file of a front end's own graph, which need not declare its outputs' types."""
-    entry = Entry("", tuple(Tensor(name, "", None) for name in given), ())
+    entry = Entry("", tuple(TensorSpec(name, "", None) for name in given), ())
     return _first(_of_frameworks(frontend, source, entry, None), list(given.values()), control)
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from passbench.engine.model.model import Entry, Tensor
+from passbench.engine.model.model import Entry, TensorSpec
 from passbench.engine.model.values import precision_of
 from passbench.engine.runs.allowed_sizes import nearest_allowed
 from passbench.engine.runs.generated_inputs import free_sizes
@@ -80,12 +80,12 @@ class SizeChooser:
     def _elements(self, sizes: Sizes) -> int:
         return sum(math.prod(self._shape(tensor, sizes)) for tensor in self._entry.inputs)
 
-    def _rows(self, tensor: Tensor, sizes: Sizes) -> int:
+    def _rows(self, tensor: TensorSpec, sizes: Sizes) -> int:
         """About how often each weight is used: once for a token, or for a row of features."""
         shape = self._shape(tensor, sizes)
         return math.prod(shape[:-1] if precision_of(tensor.dtype) else shape)
 
-    def _shape(self, tensor: Tensor, sizes: Sizes) -> list[int]:
+    def _shape(self, tensor: TensorSpec, sizes: Sizes) -> list[int]:
         known = self._pinned | dict(sizes)
         return [known[size] if isinstance(size, str) else size for size in tensor.shape or ()]
 

@@ -10,8 +10,8 @@ from passbench.engine.frontends.registry import frontend_of
 from passbench.engine.generation import generator
 from passbench.engine.generation.requests import (
     Generation,
+    GenerationRequest,
     LanguageBuild,
-    Request,
     Sampling,
     any_tokens,
 )
@@ -54,11 +54,13 @@ def generate(
     given = prompt if isinstance(prompt, str) else tuple(prompt)
     sampling = Sampling(temperature, top_p, seed, top_k, repetition_penalty)
     build = LanguageBuild.of(trace, device, threads)
-    return generate_each(build, [Request(given, tokens, sampling, chat)], control or Control())[0]
+    return generate_each(
+        build, [GenerationRequest(given, tokens, sampling, chat)], control or Control()
+    )[0]
 
 
 def generate_each(
-    build: LanguageBuild, requests: Sequence[Request], control: Control
+    build: LanguageBuild, requests: Sequence[GenerationRequest], control: Control
 ) -> list[Generation]:
     if any(request.tokens is not None and request.tokens < 1 for request in requests):
         raise InputError("The number of tokens must be positive.")
@@ -86,11 +88,11 @@ def in_runtime(
         raise ModelError(f"The run of {build.name} {death.cause}.") from death
 
 
-def requests_by_context(build: LanguageBuild) -> list[Request]:
+def requests_by_context(build: LanguageBuild) -> list[GenerationRequest]:
     """For timing alone, with prompts of several lengths."""
     lengths = sorted({min(each, build.context - _TOKENS_AT_EACH) for each in _CONTEXTS})
     prompts = (any_tokens(max(length, 1), build.language) for length in lengths)
-    return [Request(prompt, _TOKENS_AT_EACH, stops=False) for prompt in prompts]
+    return [GenerationRequest(prompt, _TOKENS_AT_EACH, stops=False) for prompt in prompts]
 
 
 def generate_in_framework(

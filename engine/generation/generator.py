@@ -7,7 +7,12 @@ from typing import Any
 import numpy as np
 
 from passbench.engine.errors import InputError, ModelError
-from passbench.engine.generation.requests import CACHE_STEP, Generation, LanguageBuild, Request
+from passbench.engine.generation.requests import (
+    CACHE_STEP,
+    Generation,
+    GenerationRequest,
+    LanguageBuild,
+)
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.arrays import Array
 from passbench.engine.model.language import DECODE, PREFILL, Token
@@ -15,7 +20,9 @@ from passbench.resources.export.prompts import TextStream, prompt_tokens
 from passbench.resources.export.sampling import NoToken, new_tokens
 
 
-def generate(emit: Listener, build: LanguageBuild, requests: Sequence[Request]) -> list[Generation]:
+def generate(
+    emit: Listener, build: LanguageBuild, requests: Sequence[GenerationRequest]
+) -> list[Generation]:
     """Emits each Token. A first call that is not timed brings the weights into memory."""
     tokenizers = [_tokenizer(build) if isinstance(r.prompt, str) else None for r in requests]
     prompts = [_prompt_of(*each, build) for each in zip(requests, tokenizers, strict=True)]
@@ -62,7 +69,7 @@ def _generated(
     emit: Listener,
     model: _Model,
     build: LanguageBuild,
-    request: Request,
+    request: GenerationRequest,
     prompt: tuple[int, ...],
     tokenizer: Any,
 ) -> Generation:
@@ -83,7 +90,7 @@ def _generated(
     return Generation(prompt, tuple(tokens), text, ending, settings)
 
 
-def _prompt_of(request: Request, tokenizer: Any, build: LanguageBuild) -> tuple[int, ...]:
+def _prompt_of(request: GenerationRequest, tokenizer: Any, build: LanguageBuild) -> tuple[int, ...]:
     language = build.language
     prompt = request.prompt
     if isinstance(prompt, str):

@@ -40,7 +40,7 @@ class Sampling:
 
 
 @dataclass(frozen=True)
-class Request:
+class GenerationRequest:
     """`prompt` is a text, or its tokens. With `chat`, a text goes into any chat template.
 
     One that never `stops` is for timing, and takes none of the model's settings.

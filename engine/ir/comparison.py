@@ -17,7 +17,7 @@ _CONTEXT_ROWS = _FEWEST_FOLDED = 3
 
 
 @dataclass(frozen=True)
-class Comparison:
+class IrComparison:
     after: IrText
     symbols: list[Symbol]
     before: IrText | None = None
@@ -26,10 +26,10 @@ class Comparison:
     constants: NDArray[np.bool_] | None = None
 
 
-def load_comparison(before: IrSource | None, after: IrSource, control: Control) -> Comparison:
+def load_comparison(before: IrSource | None, after: IrSource, control: Control) -> IrComparison:
     text = IrText.read(after)
     if before is None:
-        return Comparison(text, text.symbols(), constants=constant_runs(text))
+        return IrComparison(text, text.symbols(), constants=constant_runs(text))
     old = IrText.read(before)
     if before == after:
         rows = np.arange(len(text), dtype=np.int32)
@@ -38,7 +38,7 @@ def load_comparison(before: IrSource | None, after: IrSource, control: Control) 
         diff = call(diff_files, before, after, control=control)
     else:
         diff = diff_texts(old, text)
-    return Comparison(text, text.symbols(), old, diff, constant_runs(text))
+    return IrComparison(text, text.symbols(), old, diff, constant_runs(text))
 
 
 def foldable_rows(changed: NDArray[np.bool_]) -> NDArray[np.bool_]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from passbench.engine.ir.comparison import Comparison
+from passbench.engine.ir.comparison import IrComparison
 from passbench.engine.ir.structure import op_end
 from passbench.engine.ir.text import NO_LINE, IrText
 
@@ -26,7 +26,7 @@ def op_name(line: str) -> str:
     return found[1] if found else ""
 
 
-def followed(comparison: Comparison, line: int, *, backward: bool) -> Followed:
+def followed(comparison: IrComparison, line: int, *, backward: bool) -> Followed:
     """`line` is in the text before, or with `backward` in the text after.
 
     An op has changed if any of its lines has, also inside its regions.

@@ -15,7 +15,7 @@ from typing import BinaryIO
 from passbench.engine.errors import Cancelled, PassbenchError
 from passbench.engine.internal_errors import explained
 from passbench.engine.jobs.linker_path import quote_linker_path, respell_temporary_folder
-from passbench.engine.jobs.worker import Request, Returned, Stop
+from passbench.engine.jobs.worker import Returned, Stop, WorkerRequest
 from passbench.engine.storage import toolchains
 
 _PR_SET_PDEATHSIG = 1
@@ -24,7 +24,7 @@ GC_THRESHOLD = 200_000
 
 
 def _receive(
-    stream: BinaryIO, requests: "queue.SimpleQueue[Request]", stopping: threading.Event
+    stream: BinaryIO, requests: "queue.SimpleQueue[WorkerRequest]", stopping: threading.Event
 ) -> None:
     """The stream ends when the parent does."""
     with suppress(Exception):
@@ -69,7 +69,7 @@ def serve() -> None:
     """Answers the requests on the standard input, for as long as the process lives."""
     quote_linker_path()
     respell_temporary_folder()
-    requests: queue.SimpleQueue[Request] = queue.SimpleQueue()
+    requests: queue.SimpleQueue[WorkerRequest] = queue.SimpleQueue()
     stream = _take_standard_input()
     stopping = threading.Event()
     threading.Thread(target=_receive, args=(stream, requests, stopping), daemon=True).start()

@@ -28,7 +28,7 @@ Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Request:
+class WorkerRequest:
     """A function to call with `emit` first, or the name of a method of the kept object."""
 
     task: Callable[..., object] | str
@@ -115,7 +115,7 @@ class Worker:
     def tell(self, task: Callable[[Listener, *Args], object], *args: *Args) -> None:
         """Have it run a task that sends no events. Nothing waits for it, or hears of a failure."""
         with self._sending:
-            self._send(Request(task, args, is_answered=False))
+            self._send(WorkerRequest(task, args, is_answered=False))
 
     def ask(
         self,
@@ -125,21 +125,23 @@ class Worker:
         listener: Listener | None = None,
     ) -> Result:
         """As `call`."""
-        return cast(Result, self._request(Request(task, args), control, listener))
+        return cast(Result, self._request(WorkerRequest(task, args), control, listener))
 
     def keep(
         self, task: Callable[[Listener, *Args], object], *args: *Args, control: Control
     ) -> None:
         """The result stays in the worker, for `ask_kept`."""
-        self._request(Request(task, args, keeps_result=True), control)
+        self._request(WorkerRequest(task, args, keeps_result=True), control)
 
     def ask_kept(
         self, method: Callable[[Any, *Args], Result], *args: *Args, control: Control
     ) -> Result:
         """Call the kept object's method of that name."""
-        return cast(Result, self._request(Request(method.__name__, args), control))
+        return cast(Result, self._request(WorkerRequest(method.__name__, args), control))
 
-    def _request(self, request: Request, control: Control, listener: Listener | None = None) -> Any:
+    def _request(
+        self, request: WorkerRequest, control: Control, listener: Listener | None = None
+    ) -> Any:
         control.raise_if_cancelled()
         self._is_sound, log_start = False, os.fstat(self._log.fileno()).st_size
         ask_to_stop = self._ask_to_stop if self._stays_warm else None
@@ -188,13 +190,15 @@ class Worker:
             finally:
                 self._sending.release()
 
-    def _send(self, message: Request | Stop) -> None:
+    def _send(self, message: WorkerRequest | Stop) -> None:
         assert self._process.stdin
         with suppress(OSError):
             pickle.dump(message, self._process.stdin)
             self._process.stdin.flush()
 
-    def _converse(self, request: Request, listener: Listener) -> Returned | PassbenchError | None:
+    def _converse(
+        self, request: WorkerRequest, listener: Listener
+    ) -> Returned | PassbenchError | None:
         assert self._process.stdout
         with self._sending:
             self._send(request)

@@ -14,7 +14,7 @@ from passbench.engine.kernels.kernel_traces import configured_kernels, without_e
 from passbench.engine.kernels.listing import Kernel
 from passbench.engine.kernels.stopwatch import time_groups
 from passbench.engine.machines.machine import ModuleCall
-from passbench.engine.measuring.figures import Comparison, mean_with_interval
+from passbench.engine.measuring.figures import LatencyRatio, mean_with_interval
 from passbench.engine.measuring.reports import rounded
 from passbench.engine.measuring.samples import Floats
 from passbench.engine.storage import toolchains
@@ -48,7 +48,7 @@ class TimeAlone:
     dispatches: int
     time: Estimate
     before: Estimate | None = None
-    change: Comparison | None = None
+    change: LatencyRatio | None = None
     partial: bool = False
 
     def __str__(self) -> str:
@@ -127,4 +127,4 @@ def _summary(ours: Harness, times: Floats) -> TimeAlone:
         Estimate(*mean_with_interval(column), float(column.min())) for column in times.T
     )
     timed = TimeAlone(ours.kernel, ours.dispatches, time, partial=ours.partial)
-    return replace(timed, before=before[0], change=Comparison.of(*times.T)) if before else timed
+    return replace(timed, before=before[0], change=LatencyRatio.of(*times.T)) if before else timed

@@ -27,7 +27,7 @@ def mean_with_interval(values: Floats) -> tuple[float, float, float]:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class LatencyRatio:
     """A latency over another, with its 95% confidence interval."""
 
     ratio: float
@@ -35,9 +35,9 @@ class Comparison:
     high: float
 
     @staticmethod
-    def of(ours: Floats, theirs: Floats) -> "Comparison":
+    def of(ours: Floats, theirs: Floats) -> "LatencyRatio":
         """From the medians of two or more rounds."""
-        return Comparison(*mean_with_interval(ours / theirs))
+        return LatencyRatio(*mean_with_interval(ours / theirs))
 
     @property
     def is_noise(self) -> bool:
@@ -118,10 +118,10 @@ class Measurement:
         for series, start, turn in zip(self.series, round.starts, round.turns, strict=True):
             series.add(start, turn)
 
-    def against(self, other: Series) -> Comparison | None:
+    def against(self, other: Series) -> LatencyRatio | None:
         """The subject's latency over that of `other`."""
         if self.rounds < 2 or other is self.series[0]:
             return None
         ours = np.array([sample.median for sample in self.series[0].samples])
         theirs = np.array([sample.median for sample in other.samples])
-        return Comparison.of(ours, theirs)
+        return LatencyRatio.of(ours, theirs)

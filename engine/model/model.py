@@ -16,7 +16,7 @@ TRAINING_MODE = "The model was exported in training mode"
 
 
 @dataclass(frozen=True)
-class Tensor:
+class TensorSpec:
     """An input or output. A name in `shape` is a symbolic dimension; None is an unknown rank.
 
     `dtype` is NumPy's name, or the source's own for a type that is no array.
@@ -55,8 +55,8 @@ class Entry:
     """A function that the compiled module exports."""
 
     name: str
-    inputs: tuple[Tensor, ...]
-    outputs: tuple[Tensor, ...]
+    inputs: tuple[TensorSpec, ...]
+    outputs: tuple[TensorSpec, ...]
 
 
 def entry_as_data(entry: Entry) -> dict[str, Any]:
@@ -192,7 +192,7 @@ class Model:
         return in_signature or self.contents.computes_in_f64
 
     @property
-    def shape_inputs(self) -> tuple[Tensor, ...]:
+    def shape_inputs(self) -> tuple[TensorSpec, ...]:
         """The inputs whose values a build has to know."""
         return tuple(tensor for entry in self.entries for tensor in entry.inputs if tensor.decides)
 

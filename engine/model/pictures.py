@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from passbench.engine.errors import InputError
-from passbench.engine.model.model import Entry, Tensor
+from passbench.engine.model.model import Entry, TensorSpec
 
 LAYOUTS = ("nchw", "nhwc")
 # By name: what is taken from a pixel's channels, from 0 to 255, and what they are then divided by.
@@ -35,7 +35,7 @@ class PictureForm:
                 raise InputError(f"'{name}' is not one of {', '.join(choices)}.")
 
     @staticmethod
-    def guessed_for(tensor: Tensor, dims: dict[str, int]) -> "PictureForm":
+    def guessed_for(tensor: TensorSpec, dims: dict[str, int]) -> "PictureForm":
         _, *shape = (dims.get(n, n) if isinstance(n, str) else n for n in tensor.shape or ())
         is_last = shape[2] in _CHANNELS and shape[0] not in _CHANNELS
         sides = shape[:2] if is_last else shape[1:]
@@ -48,7 +48,7 @@ class PictureForm:
         return f"{self.width}x{self.height}, {self.layout}, {self.normalization}"
 
 
-def picture_input(entry: Entry) -> Tensor:
+def picture_input(entry: Entry) -> TensorSpec:
     """Raises InputError unless that is all that the function takes."""
     inputs = [tensor for tensor in entry.inputs if tensor.initial is None]
     shape = inputs[0].shape if len(inputs) == 1 else None

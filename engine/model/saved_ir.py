@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from passbench.engine.errors import InputError
-from passbench.engine.model.model import Contents, Entry, Tensor, entry_as_data
+from passbench.engine.model.model import Contents, Entry, TensorSpec, entry_as_data
 from passbench.engine.schemas import checked
 
 VERSION = 1
@@ -97,11 +97,13 @@ def _completed(entry: Entry, saved: Entry) -> Entry:
     return replace(entry, inputs=inputs, outputs=outputs)
 
 
-def _renamed(tensors: tuple[Tensor, ...], saved: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+def _renamed(
+    tensors: tuple[TensorSpec, ...], saved: tuple[TensorSpec, ...]
+) -> tuple[TensorSpec, ...]:
     return tuple(replace(new, name=old.name) for new, old in zip(tensors, saved, strict=True))
 
 
 def _entry(saved: _SavedFunction) -> Entry:
-    inputs = tuple(Tensor(**asdict(tensor)) for tensor in saved.inputs)
-    outputs = tuple(Tensor(**asdict(tensor)) for tensor in saved.outputs)
+    inputs = tuple(TensorSpec(**asdict(tensor)) for tensor in saved.inputs)
+    outputs = tuple(TensorSpec(**asdict(tensor)) for tensor in saved.outputs)
     return Entry(saved.function, inputs, outputs)

@@ -1,6 +1,6 @@
 """A `.vmfb` that the user has opened."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from passbench.engine.errors import InputError, UntrustedError, WrongMachine
@@ -16,7 +16,7 @@ from passbench.engine.storage.files import refuse_lfs_pointer
 from passbench.engine.storage.limits import MODEL_BYTES, check_file_size
 from passbench.engine.targets.registry import HOST, TARGETS
 from passbench.engine.trace.export import weights_beside
-from passbench.engine.trace.results import State, StepResult, Trace
+from passbench.engine.trace.results import StepResult, Trace
 
 SUFFIX = ".vmfb"
 Facts = list[tuple[str, str]]
@@ -79,7 +79,7 @@ class Module:
         weights = None if scope is None else self.weights
         if weights:
             refuse_lfs_pointer(weights, weights.name)
-        result = StepResult("", State.UNCHANGED, None, None, weights=weights)
+        result = replace(StepResult.start(), weights=weights)
         return Trace(self.model, recipe, pipeline, (result,), Path(self.model.path))
 
 

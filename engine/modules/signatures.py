@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from passbench.engine.compiler.mlir.types import tensor_of
-from passbench.engine.model.model import Entry, Tensor, unnamed_dimension
+from passbench.engine.model.model import Entry, TensorSpec, unnamed_dimension
 
 _DECLARED = re.compile(
     r'%(\w+): (tensor<[^%{]*>|[!\w.]+)(?: \{[^%]*?(?:name|identifier) = "(.*?)")?'
@@ -18,7 +18,7 @@ _BOOL = 0x13
 
 # The name of what is called, and what is known of each argument: a number, the name of an input or
 # of one of its dimensions, or a result's type.
-Value = int | str | Tensor | None
+Value = int | str | TensorSpec | None
 Call = tuple[str, list[Value]]
 
 
@@ -35,13 +35,13 @@ def inferred_entry(name: str, convention: str, code: str) -> Entry:
     """Functions that came through Torch declare nothing. `convention` is as in `0rrI_r`."""
     takes, _, gives = (part.replace("v", "") for part in convention[1:].partition("_"))
     buffers = [f"input{n}" for n, kind in enumerate(takes) if kind == "r"]
-    known: dict[Value, Tensor] = {}
+    known: dict[Value, TensorSpec] = {}
     for callee, arguments in calls_in(code, buffers):
         if callee == "hal.buffer_view.assert":
             known.setdefault(arguments[0], _tensor(arguments[2], arguments[4:]))
         elif callee == "return":
             results = enumerate(arguments)
-            known |= {f"output{n}": each for n, each in results if isinstance(each, Tensor)}
+            known |= {f"output{n}": each for n, each in results if isinstance(each, TensorSpec)}
     inputs, outputs = (
         tuple(_named(f"{role}{n}", kind, known) for n, kind in enumerate(kinds))
         for role, kinds in (("input", takes), ("output", gives))
@@ -72,15 +72,15 @@ def calls_in(code: str, buffers: list[str]) -> Iterator[Call]:
         values |= dict.fromkeys(map(str.lower, _REGISTER.findall(results)), value)
 
 
-def _tensor(element: Value, sizes: list[Value]) -> Tensor:
+def _tensor(element: Value, sizes: list[Value]) -> TensorSpec:
     code = element if isinstance(element, int) else 0
     kind, bits = code >> 24, code & 0xFF
     dtype = "bool" if kind == _BOOL else f"{_KINDS.get(kind, 'unknown')}{bits}"
-    return Tensor("", dtype, tuple(n if isinstance(n, int | str) else "?" for n in sizes))
+    return TensorSpec("", dtype, tuple(n if isinstance(n, int | str) else "?" for n in sizes))
 
 
-def _named(name: str, kind: str, known: dict[Value, Tensor]) -> Tensor:
+def _named(name: str, kind: str, known: dict[Value, TensorSpec]) -> TensorSpec:
     if kind in _SCALARS:
-        return Tensor(name, _SCALARS[kind], (), scalar=True)
-    found = known.get(name, Tensor(name, "unknown", None))
-    return Tensor(name, found.dtype, found.shape)
+        return TensorSpec(name, _SCALARS[kind], (), scalar=True)
+    found = known.get(name, TensorSpec(name, "unknown", None))
+    return TensorSpec(name, found.dtype, found.shape)

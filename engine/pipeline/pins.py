@@ -4,7 +4,7 @@ import math
 from contextlib import suppress
 
 from passbench.engine.errors import InputError
-from passbench.engine.model.model import Model, Tensor
+from passbench.engine.model.model import Model, TensorSpec
 from passbench.engine.pipeline.recipe import Numbers, Recipe
 
 FOLLOWS_PINS = "It follows the pinned dimensions."
@@ -27,7 +27,7 @@ def format_numbers(numbers: Numbers) -> str:
     return f"[{','.join(map(str, numbers))}]"
 
 
-def check_numbers(tensor: Tensor, numbers: Numbers) -> None:
+def check_numbers(tensor: TensorSpec, numbers: Numbers) -> None:
     shape = tensor.shape or ()
     count = math.prod(size if isinstance(size, int) else len(numbers) for size in shape)
     whole = "float" in tensor.dtype or all(isinstance(n, int) and abs(n) < 2**63 for n in numbers)

@@ -9,7 +9,7 @@ import numpy as np
 from passbench.engine.errors import InputError
 from passbench.engine.jobs.control import Listener, Note
 from passbench.engine.model.arrays import Array
-from passbench.engine.model.model import Entry, Tensor, describe_array
+from passbench.engine.model.model import Entry, TensorSpec, describe_array
 from passbench.engine.model.values import Domain, precision_of
 from passbench.engine.runs.allowed_sizes import nearest_allowed
 from passbench.engine.runs.inputs import dtype_of, initial_value
@@ -60,7 +60,7 @@ def generate_inputs(
 
 
 def _generated(
-    tensor: Tensor,
+    tensor: TensorSpec,
     sizes: Mapping[str, int],
     distribution: Distribution,
     random: np.random.Generator,

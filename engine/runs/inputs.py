@@ -8,10 +8,10 @@ import numpy as np
 from passbench.engine.errors import InputError
 from passbench.engine.jobs.control import Listener, Note
 from passbench.engine.model.arrays import Array, position_names
-from passbench.engine.model.model import Entry, Tensor, describe_array
+from passbench.engine.model.model import Entry, TensorSpec, describe_array
 
 
-def dtype_of(tensor: Tensor) -> np.dtype[np.generic] | None:
+def dtype_of(tensor: TensorSpec) -> np.dtype[np.generic] | None:
     try:
         dtype = np.dtype(tensor.dtype) if tensor.shape is not None else None
     except TypeError:
@@ -54,12 +54,12 @@ def match_inputs(
     return [_converted(t, array, emit) for t, array in zip(entry.inputs, matched, strict=True)]
 
 
-def initial_value(tensor: Tensor) -> Array:
+def initial_value(tensor: TensorSpec) -> Array:
     shape = [size if isinstance(size, int) else -1 for size in tensor.shape or ()]
     return np.frombuffer(tensor.initial or b"", dtype_of(tensor)).reshape(shape)
 
 
-def _check_shape(tensor: Tensor, array: Array, sizes: dict[str, int]) -> None:
+def _check_shape(tensor: TensorSpec, array: Array, sizes: dict[str, int]) -> None:
     if tensor.shape is None:
         return
     wanted = tensor.shape
@@ -73,7 +73,7 @@ def _check_shape(tensor: Tensor, array: Array, sizes: dict[str, int]) -> None:
         )
 
 
-def _converted(tensor: Tensor, array: Array, emit: Listener) -> Array:
+def _converted(tensor: TensorSpec, array: Array, emit: Listener) -> Array:
     dtype = dtype_of(tensor) or array.dtype
     if dtype.name == array.dtype.name:
         return array.astype(dtype, copy=False)

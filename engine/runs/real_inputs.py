@@ -11,7 +11,7 @@ from passbench.engine.frontends.registry import frontend_of
 from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.worker import call
 from passbench.engine.model.arrays import Array
-from passbench.engine.model.model import Entry, Model, Tensor
+from passbench.engine.model.model import Entry, Model, TensorSpec
 from passbench.engine.model.pictures import NORMALIZATIONS, PictureForm, picture_input
 from passbench.engine.storage.files import read_text
 
@@ -81,7 +81,9 @@ def numbered_labels(entry: Entry) -> tuple[str, ...]:
     return tuple(f"Class {n}" for n in range(count)) if isinstance(count, int) and count > 1 else ()
 
 
-def _pictures_as(emit: Listener, paths: Sequence[str], tensor: Tensor, form: PictureForm) -> Array:
+def _pictures_as(
+    emit: Listener, paths: Sequence[str], tensor: TensorSpec, form: PictureForm
+) -> Array:
     from PIL import ImageOps
 
     assert tensor.shape

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from passbench.engine.ir.comparison import Comparison, foldable_rows
+from passbench.engine.ir.comparison import IrComparison, foldable_rows
 from passbench.engine.ir.diff import changed_words
 from passbench.engine.ir.private_text import Redactor, without_weights
 from passbench.engine.ir.text import NO_LINE, IrText
@@ -24,7 +24,7 @@ class DiffRow:
     pieces: tuple[str, ...]
 
 
-def diff_rows(comparison: Comparison, redacted: Redactor) -> tuple[list[DiffRow], int]:
+def diff_rows(comparison: IrComparison, redacted: Redactor) -> tuple[list[DiffRow], int]:
     """The first rows, and how many changed lines there are beyond them."""
     line_of = partial(_line, redacted)
     before, diff = comparison.before or IrText(), comparison.diff

@@ -8,7 +8,7 @@ import math
 import re
 from collections.abc import Iterable
 
-from passbench.engine.model.model import Tensor
+from passbench.engine.model.model import TensorSpec
 
 _WORD_BITS = 32
 _ARCH = re.compile(r'#iree_gpu\.target<arch = "([^"]*)".*?storage =\s*([\w|]+)')
@@ -20,7 +20,7 @@ def missing_widths(description: str) -> set[int]:
     return {bits for bits in (8, 16) if found and f"b{bits}" not in found[2].split("|")}
 
 
-def unstorable(description: str, tensors: Iterable[Tensor]) -> str:
+def unstorable(description: str, tensors: Iterable[TensorSpec]) -> str:
     """Why the architecture cannot hold these tensors, or nothing if it can."""
     missing = missing_widths(description)
     for tensor in tensors:

@@ -178,9 +178,10 @@ class _Progress:
         """Between steps, that is the next one."""
         next_stage = self._stages[min(len(self.milestones), len(self._stages)) - 1]
         step = self._running or StepStarted(next_stage.step.id)
-        ir, ops = (self.results[-1].after, self.results[-1].ops) if self.results else (None, {})
+        previous = self.results[-1] if self.results else StepResult.start()
         said = (Diagnostic("error", f"The pass {death.cause}.", death.log),)
-        result = StepResult(step.step, State.FAILED, ir, ir, step.round, 0, ops, 0, said)
+        failed = previous.followed_by(step.step, State.FAILED, step.round)
+        result = replace(failed, diagnostics=said)
         if self._anchored:
             notes = notes_on_failure(self._anchored.name)
             result = replace(result, anchors=self._anchored.anchors, diagnostics=(*said, *notes))

@@ -94,6 +94,17 @@ class StepResult:
     layers: tuple[StoredLayer, ...] = field(default=(), repr=False)
     anchors: tuple[str, ...] | None = None
 
+    @staticmethod
+    def start() -> "StepResult":
+        """What comes before the first step."""
+        return StepResult(step="", state=State.UNCHANGED, before=None, after=None)
+
+    def followed_by(self, step: str, state: State, round: int) -> "StepResult":
+        """The result of a next step that has left the IR as it is."""
+        return StepResult(
+            step=step, state=state, before=self.after, after=self.after, round=round, ops=self.ops
+        )
+
     @property
     def files(self) -> list[Path]:
         """What it left in the cache."""

@@ -65,7 +65,7 @@ class Stepper:
         self._graph = frontend_of(assignment.model).graph
         self._cache = cache
         self._compiler = compiler
-        self._previous = assignment.previous or StepResult("", State.UNCHANGED, None, None)
+        self._previous = assignment.previous or StepResult.start()
         self._results: list[StepResult] = []
         self._replaying = True
         self._keeps_ir = True
@@ -158,14 +158,15 @@ class Stepper:
         self, outer: Step, number: int, start: StepResult, inside: list[StepResult]
     ) -> StepResult:
         body = {step.id for step in outer.body or ()}
-        end, results = self._previous, [result for result in inside if result.step in body]
+        end = self._previous
+        results = [result for result in inside if result.step in body]
         state = State.UNCHANGED if end.after == start.after else State.CHANGED
         return StepResult(
-            outer.id,
-            state if outer.enabled else State.DISABLED,
-            start.after,
-            end.after,
-            number,
+            step=outer.id,
+            state=state if outer.enabled else State.DISABLED,
+            before=start.after,
+            after=end.after,
+            round=number,
             seconds=sum(result.seconds for result in results),
             ops=end.ops,
             op_change=sum(result.op_change for result in results),
@@ -188,12 +189,13 @@ class Stepper:
                 self._run_step_or_loop(stage, inner, loop, loop.round)
 
     def _run_step(self, stage: Stage, step: Step, loop: Loop | None, number: int) -> None:
-        before, ops = self._previous.after, self._previous.ops
+        previous = self._previous
         if not step.enabled:
-            self._report(StepResult(step.id, State.DISABLED, before, before, number, ops=ops))
+            self._report(previous.followed_by(step.id, State.DISABLED, number))
             return
         self._emit(StepStarted(step.id, number))
-        started, self._compiler.findings = time.perf_counter(), Findings()
+        started = time.perf_counter()
+        self._compiler.findings = Findings()
         self._compiler.nodes = self._nodes
         self._anchors = None
         try:
@@ -217,12 +219,12 @@ class Stepper:
         if self._replaying:
             self._compiler.take_diagnostics()
             return
-        result = StepResult(step.id, State.UNCHANGED, before, before, number, seconds, ops)
+        result = previous.followed_by(step.id, State.UNCHANGED, number)
         result = replace(result, module=module, anchors=self._anchors, **vars(findings))
-        result = replace(result, diagnostics=self._take_diagnostics())
+        result = replace(result, seconds=seconds, diagnostics=self._take_diagnostics())
         if self._keeps_ir and (after := self._text_if_changed(program)):
             now = program.op_counts()
-            change = sum(now.values()) - sum(ops.values()) if before else 0
+            change = sum(now.values()) - sum(previous.ops.values()) if previous.after else 0
             result = replace(result, state=State.CHANGED, after=after, ops=now, op_change=change)
             self._keep_last_good()
         self._report(result)
@@ -267,9 +269,9 @@ class Stepper:
             raise cause from error
         if not isinstance(cause, InternalError):
             self._fail(step, round, f"{cause}\n\n{''.join(traceback.format_exception(error))}")
-        ir, ops = self._previous.after, self._previous.ops
+        failed = self._previous.followed_by(step.id, State.FAILED, round)
         said = (Diagnostic("error", first_line(cause), cause.traceback),)
-        self._emit(StepResult(step.id, State.FAILED, ir, ir, round, 0, ops, 0, said, bug=cause))
+        self._emit(replace(failed, diagnostics=said, bug=cause))
         raise StepFailed
 
     def _fail(self, step: Step, round: int, message: str, not_portable: bool = False) -> NoReturn:
@@ -283,11 +285,16 @@ class Stepper:
         if message or not any(diagnostic.severity == "error" for diagnostic in diagnostics):
             text = message or "The pass failed and gave no reason."
             diagnostics = (Diagnostic("error", text.partition("\n")[0], text), *diagnostics)
-        ir, ops = self._previous.after, self._previous.ops
-        result = StepResult(step.id, State.FAILED, ir, ir, round, 0, ops, 0, diagnostics)
-        findings = self._compiler.findings
-        result = replace(result, lowerings=findings.lowerings, printed=findings.printed)
-        self._emit(replace(result, not_portable=not_portable, anchors=self._anchors))
+        failed = self._previous.followed_by(step.id, State.FAILED, round)
+        result = replace(
+            failed,
+            diagnostics=diagnostics,
+            lowerings=self._compiler.findings.lowerings,
+            printed=self._compiler.findings.printed,
+            not_portable=not_portable,
+            anchors=self._anchors,
+        )
+        self._emit(result)
         raise StepFailed
 
     def _report(self, result: StepResult) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from passbench.engine.measuring.figures import Comparison
+from passbench.engine.measuring.figures import LatencyRatio
 from passbench.engine.pipeline.recipe import Recipe
 
 
@@ -11,7 +11,7 @@ class Gain:
     """A change that was kept, and the latency with it over the latency before it."""
 
     title: str
-    comparison: Comparison
+    comparison: LatencyRatio
     details: tuple[str, ...] = ()
 
     def __str__(self) -> str:
@@ -32,8 +32,8 @@ class Tuning:
     gains: tuple[Gain, ...] = ()
     tried: int = 0
     cancelled: bool = False
-    confirmed: Comparison | None = None
-    against_source: Comparison | None = None
+    confirmed: LatencyRatio | None = None
+    against_source: LatencyRatio | None = None
     source: str = ""
     tried_alone: int = 0
 

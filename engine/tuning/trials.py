@@ -14,7 +14,7 @@ from passbench.engine.kernels.alone import TimeAlone, time_kernels
 from passbench.engine.kernels.kernel_times import KernelTime, profile
 from passbench.engine.kernels.kernel_traces import configured_kernels
 from passbench.engine.measuring.contenders import LoadedContender, Workload
-from passbench.engine.measuring.figures import Comparison, Measurement
+from passbench.engine.measuring.figures import LatencyRatio, Measurement
 from passbench.engine.measuring.rounds import measure_until
 from passbench.engine.model.arrays import Array
 from passbench.engine.pipeline.recipe import Tiles
@@ -194,7 +194,7 @@ class Trials:
         self._seen.add(digest)
         return self._copied(trace)
 
-    def _compare_with_best(self, trace: Trace) -> Comparison:
+    def _compare_with_best(self, trace: Trace) -> LatencyRatio:
         with (
             closing(self._load(trace, self._within(self._run_limit))) as candidate,
             # A new process each time, so that no lucky layout of memory favours the best for good.

@@ -21,7 +21,7 @@ import numpy as np
 
 from passbench.engine import Control, Recipe, build, close_workers, open_model
 from passbench.engine.generation.generation import generate_each, generate_in_framework
-from passbench.engine.generation.requests import LanguageBuild, Request, any_tokens
+from passbench.engine.generation.requests import GenerationRequest, LanguageBuild, any_tokens
 from tests.benchmarks.gguf_files import write_gguf
 from tests.benchmarks.onnx_generation import export_for_onnx_runtime, generate_in_onnx_runtime
 from tests.models.hub import SMOL
@@ -68,7 +68,9 @@ def reading_time(size):
 def contenders_for(model, arguments, folder):
     language, contenders, last = model.contents.language, {}, []
     lengths = [n for n in (SHORT, PREFILL, LONG) if n + NEW_TOKENS <= language.context]
-    requests = [Request(any_tokens(n, language), NEW_TOKENS, stops=False) for n in lengths]
+    requests = [
+        GenerationRequest(any_tokens(n, language), NEW_TOKENS, stops=False) for n in lengths
+    ]
 
     def ours(trace):
         last[:] = generate_each(LanguageBuild.of(trace, None, THREADS), requests, Control())

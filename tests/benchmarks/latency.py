@@ -20,7 +20,7 @@ from passbench.engine.jobs.control import Note
 from passbench.engine.kernels.kernel_times import profile
 from passbench.engine.kernels.roofline import measure_roof
 from passbench.engine.measuring.contenders import Workload
-from passbench.engine.measuring.figures import Comparison
+from passbench.engine.measuring.figures import LatencyRatio
 from passbench.engine.measuring.rounds import measure
 from passbench.engine.model.arrays import by_position
 from tests.benchmarks.peers import other_runtimes
@@ -46,7 +46,7 @@ def compare(traces, inputs, baseline):
     medians = medians_of([workload.compiled(*each, None) for each in traces.items()], 30)
     theirs = medians.pop(baseline)
     return ", ".join(
-        f"{title} {Comparison.of(ours, theirs).interval}" for title, ours in medians.items()
+        f"{title} {LatencyRatio.of(ours, theirs).interval}" for title, ours in medians.items()
     )
 
 
@@ -91,7 +91,8 @@ def race(network, arguments):
     flop = sum(each.gflops * each.seconds for each in kernels if each.gflops)
     for title in traces:
         ratios = [
-            max(Comparison.of(run[title], run[each.title]).ratio for each in close) for run in runs
+            max(LatencyRatio.of(run[title], run[each.title]).ratio for each in close)
+            for run in runs
         ]
         latency = median(np.median(run[title]) for run in runs)
         ratio = f"{median(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
@@ -110,7 +111,7 @@ def growth(make, batch, folder):
         trace = build(open_model(next(iter(network.files.values()))), Recipe())
         workload = Workload.of(trace, by_position(network.arrays), print, threads=THREADS)
         contenders.append(workload.compiled(f"batch {size}", trace, None))
-    print(f"  {Comparison.of(*medians_of(contenders, 8).values()).interval} the time of one")
+    print(f"  {LatencyRatio.of(*medians_of(contenders, 8).values()).interval} the time of one")
 
 
 def main():

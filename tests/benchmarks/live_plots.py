@@ -20,7 +20,7 @@ from passbench.app.session.run_choices import SOURCE
 from passbench.app.window.desktop import Desktop, make_application
 from passbench.engine.machines.tool_arguments import benchmark_flags
 from passbench.engine.measuring.contenders import Workload
-from passbench.engine.measuring.figures import Comparison
+from passbench.engine.measuring.figures import LatencyRatio
 from tests.benchmarks.measuring import tree_bytes
 from tests.models import resnet
 from tests.reference import CNN, program, tool
@@ -81,7 +81,7 @@ def latency(folder):
         calls = f"--benchmark_min_time={series.calls - before}x"
         report = json.loads(tool(*command, calls).stdout)
         theirs.append(report["benchmarks"][0]["real_time"])
-    ratio = Comparison.of(np.array(ours), np.array(theirs))
+    ratio = LatencyRatio.of(np.array(ours), np.array(theirs))
     print(f"With the plots live, over iree-benchmark-module: {ratio.interval}")
     desktop.window.close()
 

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 
 from passbench.engine.errors import InputError
 from passbench.engine.model.hub_names import HUB_PREFIX
-from passbench.engine.model.model import Tensor
+from passbench.engine.model.model import TensorSpec
 from passbench.engine.model.pictures import LAYOUTS, LONGEST_SIDE, NORMALIZATIONS, PictureForm
 from passbench.engine.runs.real_inputs import read_labels
 from passbench.ui.widgets.construction import having, row
@@ -67,7 +67,7 @@ class TextDialog(FormDialog):
 
 class PictureDialog(FormDialog):
     def __init__(
-        self, parent: QWidget, tensor: Tensor, form: PictureForm, dialogs: FileDialogs
+        self, parent: QWidget, tensor: TensorSpec, form: PictureForm, dialogs: FileDialogs
     ) -> None:
         super().__init__(parent, "Prepare the Picture")
         self._labels: tuple[str, ...] = ()

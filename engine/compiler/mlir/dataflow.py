@@ -8,7 +8,7 @@ from passbench.engine.compiler.dataflow import DIVISORS, FlowOp, Value, annotate
 from passbench.engine.compiler.mlir.program import terminator_of, top_level_ops
 from passbench.engine.compiler.mlir.types import tensor_of
 from passbench.engine.compiler.op_roles import Role, role_of
-from passbench.engine.model.model import Entry, Tensor
+from passbench.engine.model.model import Entry, TensorSpec
 from passbench.engine.model.values import Domain
 
 _DIVISIONS = frozenset(
@@ -50,7 +50,7 @@ def _entry_with_dataflow(entry: Entry, functions: dict[str, Any]) -> Entry:
 class _Flattener:
     """A value is MLIR's, with the calls that it is inside of."""
 
-    def __init__(self, functions: dict[str, Any], inputs: dict[Any, Tensor]) -> None:
+    def __init__(self, functions: dict[str, Any], inputs: dict[Any, TensorSpec]) -> None:
         self._functions, self._inputs = functions, inputs
 
     def function(self, blocks: list[Any], scope: tuple[Any, ...]) -> Iterator[FlowOp]:
@@ -128,7 +128,7 @@ class _Flattener:
                 return {1: Domain(tuple(size(axis) for axis in axes) or (1,), wraps=True)}
         return {}
 
-    def _tensor(self, value: Any) -> Tensor:
+    def _tensor(self, value: Any) -> TensorSpec:
         """Only an input's dynamic dimensions have the names that a run's sizes go by."""
         if value in self._inputs:
             return self._inputs[value]

@@ -8,7 +8,7 @@ from iree.compiler import ir
 
 from passbench.engine.compiler.mlir.program import top_level_ops
 from passbench.engine.compiler.mlir.types import tensor_of
-from passbench.engine.model.model import Entry, Tensor
+from passbench.engine.model.model import Entry, TensorSpec
 
 _NAME_ATTRIBUTES = ("iree.abi.name", "ml_program.identifier")
 
@@ -66,12 +66,12 @@ def _names(function: Any, role: str, count: int) -> list[str]:
     return names
 
 
-def _tensors(function: Any, role: str, types: list[Any]) -> tuple[Tensor, ...]:
+def _tensors(function: Any, role: str, types: list[Any]) -> tuple[TensorSpec, ...]:
     pairs = zip(_names(function, role, len(types)), types, strict=True)
     return tuple(tensor for name, type in pairs for tensor in _flattened(name, type))
 
 
-def _flattened(name: str, type: Any) -> Iterator[Tensor]:
+def _flattened(name: str, type: Any) -> Iterator[TensorSpec]:
     if isinstance(type, ir.TupleType):
         for index in range(type.num_types):
             yield from _flattened(f"{name}_{index}", type.get_type(index))

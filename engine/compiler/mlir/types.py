@@ -2,7 +2,7 @@
 
 import re
 
-from passbench.engine.model.model import Tensor, unnamed_dimension
+from passbench.engine.model.model import TensorSpec, unnamed_dimension
 
 _BUILTIN = re.compile(r"tensor<(?P<sizes>(?:(?:\d+|\?)x)*)(?P<element>[a-z][^,]*)(?:,.*)?>")
 _TORCH = re.compile(r"!torch\.v?tensor<\[(?P<sizes>[^\]]*)\], ?(?P<element>.*)>")
@@ -25,15 +25,17 @@ _DTYPES = {
 }
 
 
-def tensor_of(name: str, type: str) -> Tensor:
+def tensor_of(name: str, type: str) -> TensorSpec:
     match = _BUILTIN.fullmatch(type) or _TORCH.fullmatch(type)
     if not match:
         return (
-            Tensor(name, _DTYPES[type], (), True) if type in _DTYPES else Tensor(name, type, None)
+            TensorSpec(name, _DTYPES[type], (), True)
+            if type in _DTYPES
+            else TensorSpec(name, type, None)
         )
     sizes = enumerate(_SIZE.findall(match["sizes"]))
     shape = tuple(unnamed_dimension(name, axis) if n == "?" else int(n) for axis, n in sizes)
-    return Tensor(name, _DTYPES.get(match["element"], match["element"]), shape)
+    return TensorSpec(name, _DTYPES.get(match["element"], match["element"]), shape)
 
 
 def with_shape(type: str, shape: list[int | str]) -> str:

@@ -22,7 +22,7 @@ from passbench.engine.frontends.onnx.program import (
 )
 from passbench.engine.frontends.onnx.shape_inputs import shape_inputs_of
 from passbench.engine.jobs.control import Listener
-from passbench.engine.model.model import Contents, Entry, Source, Tensor, unnamed_dimension
+from passbench.engine.model.model import Contents, Entry, Source, TensorSpec, unnamed_dimension
 
 if TYPE_CHECKING:
     from passbench.engine.compiler.session import Compiler
@@ -71,7 +71,7 @@ def read_onnx(source: Source) -> OnnxProgram:
     return OnnxProgram(slim, weights, _opsets(model))
 
 
-def inputs_of(model: onnx.ModelProto) -> tuple[Tensor, ...]:
+def inputs_of(model: onnx.ModelProto) -> tuple[TensorSpec, ...]:
     weights = {tensor.name for tensor in model.graph.initializer}
     inputs = [_tensor_of(value) for value in model.graph.input if value.name not in weights]
     shape_inputs = shape_inputs_of(model, inputs)
@@ -96,9 +96,9 @@ def shape_of(value: onnx.ValueInfoProto) -> tuple[int | str, ...]:
     )
 
 
-def _tensor_of(value: onnx.ValueInfoProto) -> Tensor:
+def _tensor_of(value: onnx.ValueInfoProto) -> TensorSpec:
     tensor = value.type.tensor_type
     if not tensor.elem_type:
-        return Tensor(value.name, value.type.WhichOneof("value") or "unknown", None)
+        return TensorSpec(value.name, value.type.WhichOneof("value") or "unknown", None)
     dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type).name
-    return Tensor(value.name, dtype, shape_of(value) if tensor.HasField("shape") else None)
+    return TensorSpec(value.name, dtype, shape_of(value) if tensor.HasField("shape") else None)

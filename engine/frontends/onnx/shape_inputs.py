@@ -7,7 +7,7 @@ import onnx
 
 from passbench.engine.frontends.onnx.conventions import REDUCTIONS
 from passbench.engine.frontends.onnx.program import nodes_in
-from passbench.engine.model.model import Tensor
+from passbench.engine.model.model import TensorSpec
 
 # By op, the operands that must be constants. Those of Reshape, Expand, Range and the like need not.
 _OPERANDS: dict[str, dict[int, str]] = {
@@ -31,7 +31,7 @@ _ARITHMETIC = frozenset(
 _MOST_ELEMENTS = 16
 
 
-def shape_inputs_of(model: onnx.ModelProto, inputs: Sequence[Tensor]) -> dict[str, str]:
+def shape_inputs_of(model: onnx.ModelProto, inputs: Sequence[TensorSpec]) -> dict[str, str]:
     """By input, what it decides, as in "the axes of ReduceSum 'total'"."""
     short = {tensor.name for tensor in inputs if _is_short(tensor)}
     if not short:
@@ -55,7 +55,7 @@ def shape_inputs_of(model: onnx.ModelProto, inputs: Sequence[Tensor]) -> dict[st
     return found
 
 
-def _is_short(tensor: Tensor) -> bool:
+def _is_short(tensor: TensorSpec) -> bool:
     if tensor.shape is None or len(tensor.shape) > 1:
         return False
     return math.prod(size for size in tensor.shape if isinstance(size, int)) <= _MOST_ELEMENTS

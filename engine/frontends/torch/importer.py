@@ -26,7 +26,7 @@ from passbench.engine.frontends.torch.strides import strided_by_index
 from passbench.engine.frontends.torch.suppression import suppress_in_loop
 from passbench.engine.frontends.torch.torch_mlir_private import import_module
 from passbench.engine.frontends.torch.training import training_note
-from passbench.engine.model.model import Contents, Entry, Source, Tensor
+from passbench.engine.model.model import Contents, Entry, Source, TensorSpec
 from passbench.engine.pipeline.flags import HUGE_BYTES
 from passbench.engine.storage.cache import Cache
 
@@ -102,7 +102,7 @@ def _frozen(name: str, program: Any) -> tuple[Any, Entry]:
 
 
 def _renamed(entry: Entry, names: Mapping[str, str]) -> Entry:
-    def renamed(tensor: Tensor) -> Tensor:
+    def renamed(tensor: TensorSpec) -> TensorSpec:
         sizes = (names.get(n, n) if isinstance(n, str) else n for n in tensor.shape or ())
         return replace(tensor, name=names.get(tensor.name, tensor.name), shape=tuple(sizes))
 
@@ -148,7 +148,7 @@ def _order_outputs(program: Any) -> list[tuple[str, Any]]:
     return [(name, value.meta["val"] if hasattr(value, "meta") else value) for name, value in named]
 
 
-def _freeze_weights(program: Any, names: dict[str, str]) -> tuple[Tensor, ...]:
+def _freeze_weights(program: Any, names: dict[str, str]) -> tuple[TensorSpec, ...]:
     """Make constants of the weights, and move the state behind the model's own inputs."""
     graph, signature = program.graph, program.graph_signature
     written = {spec.target for spec in signature.output_specs}
@@ -195,12 +195,12 @@ def _quick_to_read(weights: Any) -> Any:
     return weights
 
 
-def _tensor(name: str, value: Any, names: dict[str, str]) -> Tensor:
+def _tensor(name: str, value: Any, names: dict[str, str]) -> TensorSpec:
     """`names` gives each of PyTorch's symbols the name of the first axis that has it."""
     if not isinstance(value, torch.Tensor):
-        return Tensor(name, _SCALARS.get(type(value), type(value).__name__), (), scalar=True)
+        return TensorSpec(name, _SCALARS.get(type(value), type(value).__name__), (), scalar=True)
     shape = tuple(
         names.setdefault(str(size), f"{name}.{axis}") if not str(size).isdecimal() else int(size)
         for axis, size in enumerate(value.shape)
     )
-    return Tensor(name, str(value.dtype).removeprefix("torch."), shape)
+    return TensorSpec(name, str(value.dtype).removeprefix("torch."), shape)

@@ -11,7 +11,7 @@ from passbench.engine.jobs.job import Job, JobState
 from passbench.engine.jobs.quiet import is_measuring, measuring
 from passbench.engine.machines.readings import Turn
 from passbench.engine.measuring.contenders import Workload
-from passbench.engine.measuring.figures import MOST_CALLS, Comparison, Series
+from passbench.engine.measuring.figures import MOST_CALLS, LatencyRatio, Series
 from passbench.engine.measuring.reports import save_calls, summary
 from passbench.engine.measuring.rounds import measure
 from passbench.engine.measuring.samples import Round
@@ -25,7 +25,7 @@ def test_an_interval_covers_the_truth_and_calls_noise_noise():
         # The machine's speed changes far more between rounds than the two differ.
         speed = random.uniform(1, 2, rounds)
         ours, theirs = (speed * random.lognormal(0, 0.05, rounds) for _ in range(2))
-        return Comparison.of(ratio * ours, theirs)
+        return LatencyRatio.of(ratio * ours, theirs)
 
     for rounds in (3, 12):
         covered = np.mean(

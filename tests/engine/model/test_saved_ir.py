@@ -3,10 +3,12 @@ import re
 import pytest
 
 from passbench.engine import InputError
-from passbench.engine.model.model import Contents, Entry, Tensor
+from passbench.engine.model.model import Contents, Entry, TensorSpec
 from passbench.engine.model.saved_ir import header_for, with_header
 
-ENTRY = Entry("f", (Tensor("x", "float32", ("n", 2)),), (Tensor("y", "int32", (), scalar=True),))
+ENTRY = Entry(
+    "f", (TensorSpec("x", "float32", ("n", 2)),), (TensorSpec("y", "int32", (), scalar=True),)
+)
 HEADER = header_for((ENTRY,), "flow/cse")
 
 

@@ -4,7 +4,7 @@ import pytest
 from passbench.engine import InputError, ModelError, Recipe, build, open_model, run
 from passbench.engine.machines.registry import LOCAL
 from passbench.engine.model.arrays import load_arrays, save_arrays
-from passbench.engine.model.model import Entry, Tensor
+from passbench.engine.model.model import Entry, TensorSpec
 from passbench.engine.runs.generated_inputs import generate_inputs
 from passbench.engine.runs.inputs import match_inputs
 from tests.reference import CNN, FILES, assert_close, floats, onnx_runtime
@@ -21,7 +21,9 @@ func.func @main(%flag: tensor<2xi1>, %half: tensor<2xbf16>, %one: tensor<f32>, %
   return %0, %1, %2, %3, %4 : tensor<2xi1>, tensor<2xbf16>, tensor<f32>, i32, f32
 }
 """
-ENTRY = Entry("f", (Tensor("ids", "int64", ("b", "n")), Tensor("mask", "float32", ("b", "n"))), ())
+ENTRY = Entry(
+    "f", (TensorSpec("ids", "int64", ("b", "n")), TensorSpec("mask", "float32", ("b", "n"))), ()
+)
 
 
 def test_vulkan_gives_the_right_numbers():

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from passbench.engine import InputError, open_model
-from passbench.engine.model.model import Entry, Tensor
+from passbench.engine.model.model import Entry, TensorSpec
 from passbench.engine.runs.generated_inputs import Distribution, generate_inputs
 from tests.models import small
 from tests.models.onnx_text import model_of
@@ -75,7 +75,7 @@ def test_tflite_indices(tmp_path):
 
 @pytest.mark.parametrize("shape", [(1, 2), (3, 21), (2, 9, 1)])
 def test_a_padded_mask_has_ones_and_then_zeros_in_each_row(shape):
-    entry = Entry("f", (Tensor("attention_mask", "int64", shape),), ())
+    entry = Entry("f", (TensorSpec("attention_mask", "int64", shape),), ())
     (mask,) = generate_inputs(entry, {}, print, Distribution(padding=True))
     rows = mask.reshape(shape[:2])
     assert rows[:, 0].all() and not rows[:, -1].any() and (np.diff(rows) <= 0).all()

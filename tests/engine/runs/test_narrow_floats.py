@@ -6,7 +6,7 @@ import pytest
 
 from passbench.engine import InputError
 from passbench.engine.model.arrays import load_arrays
-from passbench.engine.model.model import Entry, Tensor
+from passbench.engine.model.model import Entry, TensorSpec
 from passbench.engine.runs.inputs import match_inputs
 
 NUMBERS = [1.5, -2, 0.25, 96]
@@ -14,7 +14,7 @@ NUMBERS = [1.5, -2, 0.25, 96]
 
 def as_input(array, dtype, folder, save=np.save, name="x.npy"):
     save(folder / name, array)
-    entry = Entry("f", (Tensor("x", dtype, (4,)),), ())
+    entry = Entry("f", (TensorSpec("x", dtype, (4,)),), ())
     (matched,) = match_inputs(entry, load_arrays([folder / name]), {}, print)
     assert matched.dtype.name == dtype
     return matched.astype(float).tolist()

@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import QGuiApplication, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 
-from passbench.engine.ir.comparison import Comparison
+from passbench.engine.ir.comparison import IrComparison
 from passbench.engine.ir.text import NO_LINE, IrText, Position
 from passbench.ui.panels.ir.code_painter import CodePainter, Grid, Marks
 from passbench.ui.panels.ir.code_rows import CodeRows, rows_of
@@ -37,7 +37,7 @@ class CodeArea(QAbstractScrollArea):
 
     def show_message(self, message: str) -> None:
         self.message = message
-        self.show_rows(rows_of(Comparison(IrText(), []))[1], 0)
+        self.show_rows(rows_of(IrComparison(IrText(), []))[1], 0)
 
     def show_rows(self, rows: CodeRows, columns: int) -> None:
         self.rows, self._columns, self._skipped = rows, columns, 0

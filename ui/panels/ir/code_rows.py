@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from passbench.engine.ir.columns import Columns
-from passbench.engine.ir.comparison import Comparison
+from passbench.engine.ir.comparison import IrComparison
 from passbench.engine.ir.diff import NO_LINE, Span, changed_words
 from passbench.engine.ir.long_attributes import ShortenedLine, long_attributes
 from passbench.engine.ir.text import IrText
@@ -40,7 +40,7 @@ class CodeRows:
 
     def __init__(
         self,
-        comparison: Comparison,
+        comparison: IrComparison,
         text: IrText,
         folding: Folding,
         indexes: Indexes,
@@ -145,7 +145,7 @@ class CodeRows:
 
 
 def rows_of(
-    comparison: Comparison,
+    comparison: IrComparison,
     *,
     as_one: bool = False,
     unchanged: bool = False,

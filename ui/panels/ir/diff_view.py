@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from passbench.app.session.reading import Reading
-from passbench.engine.ir.comparison import Comparison
+from passbench.engine.ir.comparison import IrComparison
 from passbench.engine.ir.search import Needle
 from passbench.engine.ir.text import NO_LINE, Position
 from passbench.ui.panels.ir.change_map import ChangeMap
@@ -27,7 +27,7 @@ class DiffView(QSplitter):
 
     def __init__(self, reading: Reading | None = None) -> None:
         super().__init__(Qt.Orientation.Horizontal, childrenCollapsible=False)
-        self.comparison: Comparison | None = None
+        self.comparison: IrComparison | None = None
         # The top row when a change was last gone to, and that change's row.
         self._change = (-1, 0)
         self._reading = reading = reading or Reading()
@@ -61,7 +61,7 @@ class DiffView(QSplitter):
         self.before.show_message("")
         self.after.show_message(message)
 
-    def show_comparison(self, comparison: Comparison) -> None:
+    def show_comparison(self, comparison: IrComparison) -> None:
         top = self.after.verticalScrollBar().value()
         self._arrange(comparison)
         self.after.verticalScrollBar().setValue(top)
@@ -124,7 +124,7 @@ class DiffView(QSplitter):
                     value
                 )
 
-    def _arrange(self, comparison: Comparison) -> None:
+    def _arrange(self, comparison: IrComparison) -> None:
         self.comparison, self._change, reading = comparison, (-1, 0), self._reading
         old, new = rows_of(
             comparison,

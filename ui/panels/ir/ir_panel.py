@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from passbench.app.session.reading import Reading
 from passbench.engine.errors import InputError
-from passbench.engine.ir.comparison import Comparison, load_comparison
+from passbench.engine.ir.comparison import IrComparison, load_comparison
 from passbench.engine.ir.text import IrSource, Position
 from passbench.engine.kernels.assembly import CodeNotes
 from passbench.engine.logs.steps import LoggedStep
@@ -199,7 +199,7 @@ class IrPanel(QWidget):
         self.bar.show_controls([], False)
         self.summary.clear()
 
-    def _show(self, comparison: Comparison) -> None:
+    def _show(self, comparison: IrComparison) -> None:
         assert self._files
         self.view.show_comparison(comparison)
         self.hover.set_sources(*self._files)

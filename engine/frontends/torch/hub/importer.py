@@ -11,7 +11,7 @@ from passbench.engine.frontends.torch.hub.loading import load_model, read_settin
 from passbench.engine.frontends.torch.importer import import_programs
 from passbench.engine.frontends.torch.imports import Imported
 from passbench.engine.model.language import CANNOT_GENERATE
-from passbench.engine.model.model import Entry, Source, Tensor
+from passbench.engine.model.model import Entry, Source, TensorSpec
 from passbench.engine.model.size_ranges import SizeRange
 
 _NARROW = {"float16": "f16", "bfloat16": "bf16"}
@@ -47,7 +47,7 @@ def import_folder(source: Source) -> Imported:
 def _without_ones(entry: Entry, dimensions: set[str]) -> Entry:
     """The module then refuses a size of 1 for those."""
 
-    def narrowed(tensor: Tensor) -> Tensor:
+    def narrowed(tensor: TensorSpec) -> TensorSpec:
         ranges = dict(tensor.ranges)
         for axis, name in enumerate(tensor.shape or ()):
             if name in dimensions:

@@ -14,7 +14,7 @@ from passbench.engine.frontends.torch.hub import language
 from passbench.engine.frontends.torch.hub.importer import import_folder
 from passbench.engine.frontends.torch.hub.loading import load_model
 from passbench.engine.frontends.torch.hub.processors import prepare
-from passbench.engine.model.model import Entry, Tensor
+from passbench.engine.model.model import Entry, TensorSpec
 from passbench.engine.runs.real_inputs import SOUND, prepared_inputs
 from tests.models import hub
 from tests.reference import assert_close
@@ -135,7 +135,7 @@ def test_a_sound_that_would_be_cut_off_is_refused(extractor, name, limit, words,
     getattr(transformers, extractor)().save_pretrained(tmp_path)
     (tmp_path / "config.json").write_text('{"model_type": "bert"}')
     (tmp_path / "model.safetensors").touch()
-    entry = Entry("main", (Tensor(name, "float32", None),), ())
+    entry = Entry("main", (TensorSpec(name, "float32", None),), ())
 
     def prepared(*seconds):
         sounds = [str(hub.sound(tmp_path / f"{each}.wav", each)) for each in seconds]

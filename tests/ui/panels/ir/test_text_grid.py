@@ -3,7 +3,7 @@
 import pytest
 from PySide6.QtCore import QPoint
 
-from passbench.engine.ir.comparison import Comparison
+from passbench.engine.ir.comparison import IrComparison
 from passbench.engine.ir.diff import diff_texts
 from passbench.engine.ir.search import Needle
 from passbench.engine.ir.text import IrText, Position
@@ -26,7 +26,7 @@ def view(qtbot):
 
 def show(view, text, before=None):
     new, old = IrText(text.encode()), before and IrText(before.encode())
-    view.show_comparison(Comparison(new, [], old, old and diff_texts(old, new)))
+    view.show_comparison(IrComparison(new, [], old, old and diff_texts(old, new)))
     return view.after
 
 
