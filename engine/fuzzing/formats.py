@@ -8,6 +8,7 @@ _ENGINE = "passbench.engine"
 _FOR_ANY_FORMAT = (
     f"{_ENGINE}.trace.resuming",
     f"{_ENGINE}.optimizer.select_microkernels",
+    f"{_ENGINE}.machines.registry",
     f"{_ENGINE}.machines.local.runtime",
 )
 
