@@ -20,10 +20,11 @@ from passbench.app.cli.program import AsJson, command
 from passbench.app.install.system_libraries import install_command, missing_libraries
 from passbench.engine import extras
 from passbench.engine.checks.self_test import Outcome, self_test
+from passbench.engine.machines.registry import LOCAL
 from passbench.engine.measuring.reports import rounded
 from passbench.engine.storage.toolchains import RELEASES_TRIED
-from passbench.engine.targets.devices import Survey, survey_devices
-from passbench.engine.targets.registry import TARGETS
+from passbench.engine.targets.devices import Survey
+from passbench.engine.targets.registry import HOST, TARGETS
 
 _PACKAGES = (
     "passbench iree-base-compiler iree-base-runtime torch-mlir onnx onnxruntime PySide6-Essentials"
@@ -105,11 +106,11 @@ def _versions() -> list[_Finding]:
 
 def _devices() -> tuple[Survey, list[_Finding]]:
     try:
-        survey = survey_devices()
+        survey = LOCAL.survey()
     except engine.ModelError as error:
         survey, cause = Survey(), str(error)
     else:
-        cause = dict(survey.missing).get("cpu", "")
+        cause = dict(survey.missing).get(HOST.name, "")
     if cause:
         return survey, [
             _Finding("Devices", "IREE's runtime", cause, "Install Passbench again.", True)

@@ -12,16 +12,17 @@ from pathlib import Path
 
 from passbench.engine.blame.judge import Judge
 from passbench.engine.blame.prober import Prober
-from passbench.engine.frontends.frontend import MLIR_CUTTING
 from passbench.engine.frontends.registry import frontend_of
 from passbench.engine.model.arrays import Array
 from passbench.engine.pipeline.flags import flags_of
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.storage.leftovers import scratch_folder
-from passbench.engine.targets.cpu import VMVX_FLAGS
+from passbench.engine.targets.registry import INTERPRETER
 from passbench.engine.trace.results import State, StepResult, Trace
 
-_OTHER_BACKENDS = tuple(flags_of(Recipe(stock=True, flags=flags)) for flags in ((), VMVX_FLAGS))
+_OTHER_BACKENDS = tuple(
+    flags_of(Recipe(stock=True, flags=flags)) for flags in ((), INTERPRETER.flags)
+)
 # From here on, the IR is tied to its device and its layouts.
 _DEVICE_PHASES = ("stream", "hal", "vm")
 _BACKEND_PHASES = ("hal", "vm")
@@ -60,8 +61,7 @@ def blamed_steps(
             verdicts.append(judge.is_right(changed[start], flags))
             if verdicts[-1]:
                 return _bisected(judge, changed, start, flags)
-        # Where reading the file converts it to MLIR, that step may be at fault too.
-        converts = start == 0 and frontend_of(trace.model).cutting is not MLIR_CUTTING
+        converts = start == 0 and frontend_of(trace.model).reader_converts
         suspects = changed if converts else changed[right + 1 :]
         return _shared_steps(judge, suspects, verdicts == [False, False])
 
@@ -79,7 +79,7 @@ def _shared_steps(judge: Judge, suspects: list[StepResult], both_wrong: bool) ->
             untried = range(len(early) - 1)
             right, wrong = _narrowed(suspects, untried, right, wrong, judge.is_right_without_iree)
     if wrong < len(suspects):
-        reason = "The IR is wrong by then, and none before it can be run without these steps."
+        reason = "The IR between them cannot be run."
         return _range_of(suspects[right + 1 : wrong + 1], reason)
     suspects = suspects[right + 1 :]
     shared = [result for result in suspects if not result.step.startswith(_BACKEND_PHASES)]

@@ -7,11 +7,11 @@ from typing import TypeVar, TypeVarTuple
 from passbench.engine.errors import InputError, ModelError
 from passbench.engine.extras import require
 from passbench.engine.frontends.registry import frontend_of
-from passbench.engine.generation.in_worker import generator
+from passbench.engine.generation import generator
 from passbench.engine.generation.requests import (
     Generation,
+    GenerationRequest,
     LanguageBuild,
-    Request,
     Sampling,
     any_tokens,
 )
@@ -19,10 +19,10 @@ from passbench.engine.jobs.control import Control, Listener, Note
 from passbench.engine.jobs.quiet import measuring
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.kernels.kernel_times import KernelTime, profile
+from passbench.engine.machines.registry import LOCAL
 from passbench.engine.model.language import DECODE, PREFILL, Token
 from passbench.engine.model.model import Model
 from passbench.engine.storage import toolchains
-from passbench.engine.targets.devices import default_threads
 from passbench.engine.trace.results import Trace
 from passbench.resources.export.sampling import Settings
 
@@ -54,11 +54,13 @@ def generate(
     given = prompt if isinstance(prompt, str) else tuple(prompt)
     sampling = Sampling(temperature, top_p, seed, top_k, repetition_penalty)
     build = LanguageBuild.of(trace, device, threads)
-    return generate_each(build, [Request(given, tokens, sampling, chat)], control or Control())[0]
+    return generate_each(
+        build, [GenerationRequest(given, tokens, sampling, chat)], control or Control()
+    )[0]
 
 
 def generate_each(
-    build: LanguageBuild, requests: Sequence[Request], control: Control
+    build: LanguageBuild, requests: Sequence[GenerationRequest], control: Control
 ) -> list[Generation]:
     if any(request.tokens is not None and request.tokens < 1 for request in requests):
         raise InputError("The number of tokens must be positive.")
@@ -86,11 +88,11 @@ def in_runtime(
         raise ModelError(f"The run of {build.name} {death.cause}.") from death
 
 
-def requests_by_context(build: LanguageBuild) -> list[Request]:
+def requests_by_context(build: LanguageBuild) -> list[GenerationRequest]:
     """For timing alone, with prompts of several lengths."""
     lengths = sorted({min(each, build.context - _TOKENS_AT_EACH) for each in _CONTEXTS})
     prompts = (any_tokens(max(length, 1), build.language) for length in lengths)
-    return [Request(prompt, _TOKENS_AT_EACH, stops=False) for prompt in prompts]
+    return [GenerationRequest(prompt, _TOKENS_AT_EACH, stops=False) for prompt in prompts]
 
 
 def generate_in_framework(
@@ -110,7 +112,7 @@ def generate_in_framework(
 
     with measuring(control):
         asked = [(each.prompt, _settings_to_repeat(each)) for each in like]
-        arguments = model.source, asked, threads or default_threads()
+        arguments = model.source, asked, threads or LOCAL.default_threads()
         call(task, *arguments, control=control, listener=listen)
     return [
         Generation(each.prompt, tuple(run), "", "length", each.settings)
