@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject
 from passbench import engine
 from passbench.app.controllers.context import Context
 from passbench.app.controllers.request_queue import BuildRequest
+from passbench.app.session.conditions import Condition
 from passbench.app.session.observers import follow
 from passbench.app.session.problems import Offers
 from passbench.app.session.selection import Pane
@@ -31,6 +32,8 @@ from passbench.ui.widgets.writing_slot import WritingSlot
 
 # Nobody has asked for the check after a build, so it must not hold the cores for good.
 _UNASKED_SECONDS = 120
+
+_Write = Callable[[Reduction, Path, Control], str]
 
 
 class Checks(QObject):
@@ -59,21 +62,26 @@ class Checks(QObject):
         tab.page.status.follow(self.searching, self.saving)
         tab.page.results.add("Check", self._make_view)
         self._add_commands()
-        self._show_state()
 
     def _add_commands(self) -> None:
         commands, add = self._page.commands, self._page.commands.add
         add("check", "check", "&Check Against the Source", self._ask_check, "Ctrl+Shift+C", "Check")
-        add("blame", "blame", "&Blame", partial(self._search, "Blaming…", blame), "Ctrl+Shift+B")
-        add("reduce", "blame", "&Reduce", self._reduce)
-        text = "Reduce with Random &Weights"
-        commands.add_switch("random_weights", "blame", text, self._verdict.random_weights)
-        save_model, save_report = (partial(self._ask_to_save, report) for report in (False, True))
-        add("save_reduced", "blame", "Save Reduced &Model…", save_model, button="Save Model…")
-        add("save_report", "blame", "Save B&ug Report…", save_report, button="Bug Report…")
+        verdict = self._verdict
+        has_fault = Condition(lambda: verdict.check and verdict.check.fault, verdict.changed)
+        can_search = has_fault & self.searching.while_idle
+        add("blame", "blame", "&Blame", self._blame, "Ctrl+Shift+B", enabled=can_search)
+        add("reduce", "blame", "&Reduce", self._reduce, enabled=can_search)
+        title = "Reduce with Random &Weights"
+        commands.add_switch("random_weights", "blame", title, verdict.random_weights)
+        is_reduced = Condition(lambda: verdict.reduction, verdict.found)
+        for id, title, button, save in (
+            ("save_reduced", "Save Reduced &Model…", "Save Model…", self._save_model),
+            ("save_report", "Save B&ug Report…", "Bug Report…", self._save_report),
+        ):
+            add(id, "blame", title, save, button=button, enabled=is_reduced)
         commands.add_control("badge", badge := Badge(self._verdict), at_end=True)
         badge.clicked.connect(lambda: self._page.bring_forward("Check"))
-        commands["cancel"].triggered.connect(self.checking.cancel)
+        self._page.status.cancel_requested.connect(self.checking.cancel)
 
     def _make_view(self) -> CheckPanel:
         view, verdict = CheckPanel(self._verdict, self._page.commands), self._verdict
@@ -82,29 +90,35 @@ class Checks(QObject):
         follow(lambda: view.offers.show_offers(self._offers()), verdict.changed, verdict.found)
         return view
 
+    def _blame(self) -> None:
+        self._search("Blaming…", blame)
+
     def _reduce(self) -> None:
         own = not self._verdict.random_weights.value
         generated = not self._session.choices.files
         self._search("Reducing…", partial(reduce, own=own, generated_inputs=generated))
 
-    def _ask_to_save(self, report: bool) -> None:
-        reduction, write = self._verdict.reduction, _write_report if report else _write_model
+    def _save_model(self) -> None:
+        reduction = self._verdict.reduction
         assert reduction
+        save = partial(self._save, _write_model, reduction)
+        self._tab.dialogs.ask_to_save("Save the Model", reduction.suffix[1:], save, "-reduced")
 
-        def start(chosen: Reduction, path: Path) -> None:
+    def _save_report(self) -> None:
+        reduction = self._verdict.reduction
+        assert reduction
+        save = partial(self._save, _write_report, reduction)
+        self._tab.dialogs.ask_to_save("Save the Bug Report", "zip", save, "-bug")
+
+    def _save(self, write: _Write, reduction: Reduction, path: Path) -> None:
+        def start(chosen: Reduction) -> None:
             self.saving.write(path, partial(write, chosen, path), self._settings.timeout)
             self._page.status.show_busy(self.saving, "Saving…")
 
-        def save(path: Path) -> None:
-            start(reduction, path)
-            if own := reduction.own:
-                message = f"{path.name} gets random data. {reduction.privacy}"
-                self._page.banner.offer(message, "Include My Data", partial(start, own, path))
-
-        if report:
-            self._tab.dialogs.ask_to_save("Save the Bug Report", "zip", save, "-bug")
-        else:
-            self._tab.dialogs.ask_to_save("Save the Model", reduction.suffix[1:], save, "-reduced")
+        start(reduction)
+        if own := reduction.own:
+            message = f"{path.name} gets random data. {reduction.privacy}"
+            self._page.banner.offer(message, "Include My Data", partial(start, own))
 
     def _on_built(self) -> None:
         trace = self._session.build.trace
@@ -160,11 +174,9 @@ class Checks(QObject):
         self.searching.abandon()
         self._asked = False
         self._verdict.forget(message, checking=checking)
-        self._show_state()
 
     def _on_checked(self, check: Check) -> None:
         self._verdict.set_check(check)
-        self._show_state()
         if self._asked:
             self._page.status.show_idle(str(check))
 
@@ -173,7 +185,6 @@ class Checks(QObject):
         self.searching.start(partial(work, self._verdict.check), self._settings.timeout)
         self._page.bring_forward("Check")
         self._page.status.show_busy(self.searching, title)
-        self._show_state()
 
     def _on_events(self, events: list[object]) -> None:
         for event in events:
@@ -184,10 +195,10 @@ class Checks(QObject):
             elif isinstance(event, Note):
                 self._session.problems.add_note(event.text)
             elif isinstance(event, Blame | Reduction):
-                self._show_found(event)
+                self._verdict.add_finding(event)
 
     def _on_found(self, found: Blame | Reduction) -> None:
-        self._show_found(found)
+        self._verdict.add_finding(found)
         outcome = "Stopped after" if isinstance(found, Blame) and found.stopped else "Found in"
         self._end(f"{outcome} {counted(found.compiles, 'compile')}.")
         if isinstance(found, Blame):
@@ -195,10 +206,6 @@ class Checks(QObject):
                 self._session.nodes.choose(found.node)
             if found.steps:
                 self._open_diff(found.steps.first)
-
-    def _show_found(self, found: Blame | Reduction) -> None:
-        self._verdict.add_finding(found)
-        self._show_state()
 
     def _offers(self) -> Offers:
         document, found = self._session.document, self._verdict.blame
@@ -223,15 +230,7 @@ class Checks(QObject):
         self._end("")
 
     def _end(self, status: str) -> None:
-        self._show_state()
         self._page.status.show_idle(status)
-
-    def _show_state(self) -> None:
-        commands, check = self._page.commands, self._verdict.check
-        commands.enable(
-            ("blame", "reduce"), bool(check and check.fault and not self.searching.busy)
-        )
-        commands.enable(("save_reduced", "save_report"), self._verdict.reduction is not None)
 
 
 def _write_model(reduction: Reduction, path: Path, control: Control) -> str:

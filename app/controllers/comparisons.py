@@ -10,7 +10,7 @@ from passbench.app.controllers.compilers import FOLDER_OF_IREE
 from passbench.app.controllers.context import Context
 from passbench.app.controllers.pipeline_files import ask_for_pipeline
 from passbench.app.controllers.request_queue import BuildRequest
-from passbench.app.session.observers import follow
+from passbench.app.session.conditions import when_set
 from passbench.app.session.selection import Pane
 from passbench.engine.checks.pipelines import SideBySide, compare_pipelines
 from passbench.engine.jobs.control import Control
@@ -48,19 +48,29 @@ class Comparisons(QObject):
         self._comparison.place_chosen.connect(lambda: self._pane.set(Pane.COMPARISON))
         page.status.follow(self.job)
 
-        add, ask = page.commands.add, partial(ask_for_pipeline, tab, self._compare_with_file)
-        last = add("side_last", None, "The &Last Pipeline", partial(self._compare, self._last))
-        stock = add("side_stock", None, "&Stock IREE", partial(self._compare, stock_baseline))
-        file = add("side_file", None, "A Pipeline &File…", ask, button="A Pipeline File…")
-        ask = partial(tab.dialogs.ask_existing_folder, FOLDER_OF_IREE, self._compare_with_compiler)
-        other = add("side_compiler", None, "&Another IREE…", ask, button="Another IREE…")
-        with_installed = partial(self._compare, partial(compiler_baseline, ""))
-        installed = add("side_installed", None, "The &Installed IREE", with_installed)
-        choices = last, stock, file, other, installed
-        page.commands.place("compare", menu(page, "Compare &Pipeline With", *choices))
+        self._add_commands()
+
+    def _add_commands(self) -> None:
+        tab = self._tab
+        add = tab.page.commands.add
         document = tab.session.document
-        follow(lambda: installed.setEnabled(bool(document.recipe.compiler)), document.changed)
-        tab.session.choices.has_last.watch(last.setEnabled)
+        with_last = partial(self._compare, self._last)
+        with_stock = partial(self._compare, stock_baseline)
+        with_file = partial(ask_for_pipeline, tab, self._compare_with_file)
+        with_other = partial(
+            tab.dialogs.ask_existing_folder, FOLDER_OF_IREE, self._compare_with_compiler
+        )
+        with_installed = partial(self._compare, partial(compiler_baseline, ""))
+        has_last = when_set(tab.session.choices.has_last)
+        uses_other = document.when(lambda: document.recipe.compiler)
+        choices = (
+            add("side_last", None, "The &Last Pipeline", with_last, enabled=has_last),
+            add("side_stock", None, "&Stock IREE", with_stock),
+            add("side_file", None, "A Pipeline &File…", with_file, button="A Pipeline File…"),
+            add("side_compiler", None, "&Another IREE…", with_other, button="Another IREE…"),
+            add("side_installed", None, "The &Installed IREE", with_installed, enabled=uses_other),
+        )
+        tab.page.commands.place("compare", menu(tab.page, "Compare &Pipeline With", *choices))
 
     def _last(self, recipe: Recipe, device: str | None) -> Baseline:
         return saved_baseline("Last pipeline", self._build.previous or recipe, recipe, device)

@@ -29,9 +29,12 @@ class Compilers(QObject):
         self._tab, self._document, page = tab, tab.session.document, tab.page
         ask = partial(tab.dialogs.ask_existing_folder, FOLDER_OF_IREE, self._choose)
         title = f"The &Installed {toolchains.title_of('')}"
-        self._installed = page.commands.add("installed_iree", None, title, partial(self._use, ""))
+        uses_other = self._document.when(lambda: self._document.recipe.compiler)
+        installed = page.commands.add(
+            "installed_iree", None, title, partial(self._use, ""), enabled=uses_other
+        )
         other = page.commands.add("other_iree", None, "&Another IREE…", ask)
-        choices = menu(page, "Co&mpiler", self._installed, other)
+        choices = menu(page, "Co&mpiler", installed, other)
         page.commands.place("recipe", choices)
         # The toolbar names the compiler only while it is not the usual one.
         self.button = having(QToolButton(), accessibleName="Compiler", autoRaise=True)
@@ -46,7 +49,6 @@ class Compilers(QObject):
 
     def _show(self) -> None:
         path = self._document.recipe.compiler
-        self._installed.setEnabled(bool(path))
         self._sign.setVisible(bool(path))
         self.button.setToolTip(tooltip(f"The compiler is {path}"))
         try:

@@ -18,8 +18,11 @@ class Drafts(QObject):
             lambda why: tab.page.banner.show_error(f"Save the pipeline to keep your edits. {why}")
         )
         document.changed.connect(lambda: writing.start(lambda _: document.draft.flush()))
-        self._undo = add("undo", "undo", "&Undo", document.undo, "Ctrl+Z")
-        self._redo = add("redo", "undo", "&Redo", document.redo, "Ctrl+Shift+Z; Ctrl+Y")
+        can_undo = document.when(lambda: document.done)
+        can_redo = document.when(lambda: document.undone)
+        self._undo = add("undo", "undo", "&Undo", document.undo, "Ctrl+Z", enabled=can_undo)
+        keys = "Ctrl+Shift+Z; Ctrl+Y"
+        self._redo = add("redo", "undo", "&Redo", document.redo, keys, enabled=can_redo)
         follow(self._show_history, document.changed)
 
     def _show_history(self) -> None:
@@ -27,5 +30,4 @@ class Drafts(QObject):
             (self._undo, "&Undo", self._document.done),
             (self._redo, "&Redo", self._document.undone),
         ):
-            action.setEnabled(bool(changes))
             action.setText(f"{word} {changes[-1].description}" if changes else word)

@@ -32,23 +32,17 @@ class Fuzzer(QObject):
         self.job.cancelled.connect(lambda: self._end("Stopped before anything was tried."))
         commands = tab.page.commands
         commands.add("fuzz", "fuzz", "&Fuzz This Pipeline", lambda: tab.page.bring_forward(_PANEL))
-        self._start = commands.add(
-            "start_fuzzing", "fuzz", "Start Fuzzing", self._ask, button="Start…"
-        )
-        self._stop = commands.add(
-            "stop_fuzzing", "fuzz", "Stop Fuzzing", self.job.cancel, button="Stop"
-        )
-        self._state.is_running.watch(self._enable_commands)
+        for id, title, button, run, enabled in (
+            ("start_fuzzing", "Start Fuzzing", "Start…", self._ask, self.job.while_idle),
+            ("stop_fuzzing", "Stop Fuzzing", "Stop", self.job.cancel, self.job.while_busy),
+        ):
+            commands.add(id, "fuzz", title, run, button=button, enabled=enabled)
         tab.session.document.changed.connect(self._compare_recipes)
         tab.page.results.add(_PANEL, lambda: FuzzPanel(self._state, commands))
         tab.page.results.offer(_PANEL, False)
         tab.session.panel.watch(self._offer_if_in_front)
         self._state.chosen.connect(self._open)
         tab.page.status.follow(self.job)
-
-    def _enable_commands(self, is_running: bool) -> None:
-        self._start.setEnabled(not is_running)
-        self._stop.setEnabled(is_running)
 
     def _compare_recipes(self) -> None:
         current = for_any_model(self._tab.session.document.recipe)

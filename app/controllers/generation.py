@@ -23,7 +23,6 @@ from passbench.ui.panels.run.generate_panel import GeneratePanel
 from passbench.ui.widgets.job_slot import JobSlot
 
 _TITLE, _BUSY = "Generate", "Generating"
-_STARTERS = ("generate", "time_by_context", "profile_phases")
 # Before anything has been generated, the kernels are timed for a prompt of this length.
 _USUAL_PROMPT = 128
 
@@ -39,22 +38,20 @@ class Generator(QObject):
         if language.settings.do_sample:
             self._state.temperature.set(language.settings.temperature)
         commands, document = tab.page.commands, tab.session.document
-        commands.add("generate", "generate", "&Generate Text", self._generate, button="Generate")
-        text = "Time by Context &Length"
-        commands.add("time_by_context", "generate", text, self._time, button="Time by Context")
-        text = "Profile Prefill a&nd Decode"
-        commands.add("profile_phases", "generate", text, self._profile, button="Profile")
-        commands.add(
-            "stop_generating", "generate", "Stop Generating", self.job.cancel, button="Stop"
-        )
+        idle = self.job.while_idle
+        for id, title, button, run, enabled in (
+            ("generate", "&Generate Text", "Generate", self._generate, idle),
+            ("time_by_context", "Time by Context &Length", "Time by Context", self._time, idle),
+            ("profile_phases", "Profile Prefill a&nd Decode", "Profile", self._profile, idle),
+            ("stop_generating", "Stop Generating", "Stop", self.job.cancel, self.job.while_busy),
+        ):
+            commands.add(id, "generate", title, run, button=button, enabled=enabled)
         make = partial(GeneratePanel, self._state, document, commands, language.chat)
         tab.page.results.add(_TITLE, make, data=self._state)
         self.job.events.connect(self._on_events)
         self.job.done.connect(self._on_done)
-        self.job.failed.connect(self._on_failed)
-        self.job.cancelled.connect(lambda: self._set_busy(False))
+        self.job.failed.connect(tab.page.banner.show_error)
         tab.page.status.follow(self.job)
-        commands["stop_generating"].setEnabled(False)
         tab.session.open_panel(_TITLE)
 
     def _generate(self) -> None:
@@ -109,7 +106,7 @@ class Generator(QObject):
         self._state.begin()
         self._state.status.set("")
         self.job.start(on_device, self._tab.settings.timeout)
-        self._set_busy(True)
+        self._tab.page.status.show_busy(self.job, f"{_BUSY}…")
 
     def _on_events(self, events: list[object]) -> None:
         self._state.take(events)
@@ -122,18 +119,6 @@ class Generator(QObject):
     def _on_done(self, kernels: object) -> None:
         if isinstance(kernels, dict):
             self._state.kernels.set(kernels)
-        self._set_busy(False)
-
-    def _on_failed(self, message: str) -> None:
-        self._tab.page.banner.show_error(message)
-        self._set_busy(False)
-
-    def _set_busy(self, busy: bool) -> None:
-        page = self._tab.page
-        page.commands.enable(_STARTERS, not busy)
-        page.commands["stop_generating"].setEnabled(busy)
-        if busy:
-            page.status.show_busy(self.job, f"{_BUSY}…")
 
 
 def _precision_of(trace: Trace) -> str:

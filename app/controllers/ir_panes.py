@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject
 from passbench.app.controllers.context import Context
 from passbench.app.controllers.reader_commands import ReaderCommands
 from passbench.app.controllers.step_search import OpTrail, StepSearch
+from passbench.app.session.conditions import Condition
 from passbench.app.session.observers import follow
 from passbench.app.session.selection import Pane
 from passbench.app.session.step_ir import MarkedLines
@@ -35,18 +36,21 @@ class IrPanes(QObject):
             page.code.addWidget(pane)
         self._commands = ReaderCommands(page, tab.reading, lambda: self._shown)
         step_pane = partial(self._of, Pane.STEP)
-        search = StepSearch(page, session.ir, step_pane, self._results, self._trail, self._select)
-        session.build.finished.connect(search.count_again)
-        which = ChoiceMenu("&Which IR", step_pane().mode)
+        build = session.build
+        step_shows = session.selection.while_step_shows
+        searchable = step_shows & Condition(lambda: build.trace, build.started, build.finished)
+        search = StepSearch(
+            page, session.ir, step_pane, self._results, self._trail, self._select, searchable
+        )
+        build.finished.connect(search.count_again)
         choice = session.selection.pane
         choice.watch(lambda pane: page.code.setCurrentWidget(self.panes[pane]))
         choice.watch(lambda pane: page.code.setFocusProxy(self._of(pane)))
-        choice.watch(lambda pane: which.setEnabled(pane is Pane.STEP))
-        page.commands.place("read IR", which)
+        which = ChoiceMenu("&Which IR", step_pane().mode)
+        page.commands.place_menu("read IR", which, enabled=step_shows)
         add = page.commands.add
         add("previous_mark", "changes", "Previous Marked Line", self._mark_above, "Shift+F8")
         add("next_mark", "changes", "Next &Marked Line", self._mark_below, "F8")
-        follow(self._enable_commands, choice.changed, session.build.started, session.build.finished)
 
     def _of(self, pane: Pane) -> IrPanel:
         return self.panes[pane].view
@@ -54,12 +58,6 @@ class IrPanes(QObject):
     @property
     def _shown(self) -> IrPanel:
         return self._of(self._session.selection.pane.value)
-
-    def _enable_commands(self) -> None:
-        searchable = self._session.selection.shows_step and self._session.build.trace is not None
-        self._page.commands.enable(
-            ("find_step", "previous_op_change", "next_op_change"), searchable
-        )
 
     def _mark_above(self) -> None:
         self._shown.view.after.go_to_marked_line(-1)

@@ -43,7 +43,8 @@ class KernelSteps(QObject):
             session.kernels,
         )
         self._traced: _Traced | None = None
-        kernels, add = self._kernels, tab.page.commands.add_switch
+        kernels = self._kernels
+        add = partial(tab.page.commands.add_switch, enabled=kernels.has_kernel)
         text = "&Open Kernel in the Pass List"
         opening = add("open_kernel", "kernel steps", text, kernels.is_open, "Ctrl+Shift+K")
         opening.setIconText("Passes")
@@ -63,7 +64,6 @@ class KernelSteps(QObject):
 
     def _on_chosen(self) -> None:
         kernels, self._traced = self._kernels, None
-        self._tab.page.commands.enable(("open_kernel", "edit_kind"), kernels.kernel is not None)
         waits = " That waits for the measurement." if self._tab.measurements.job.busy else ""
         generating = f"Generating this kernel's code…{waits}"
         kernels.sources.set("")

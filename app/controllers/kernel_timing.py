@@ -24,9 +24,8 @@ class KernelTiming(QObject):
         self._tab, self._build = tab, tab.session.build
         self._kernels = kernels = tab.session.kernels
         self._roof_is_for: object = None
-        self._action = tab.page.commands.add(
-            "time_kernel", "profile", "Time Kernel &Alone", self._ask_to_time, button="Time Alone"
-        )
+        add = partial(tab.page.commands.add, enabled=kernels.has_kernel)
+        add("time_kernel", "profile", "Time Kernel &Alone", self._ask_to_time, button="Time Alone")
         self.timing.done.connect(self._on_timed)
         self.timing.failed.connect(self._on_timed)
         self.timing.cancelled.connect(self._on_cancelled)
@@ -43,7 +42,6 @@ class KernelTiming(QObject):
             self.timing.abandon()
             self._tab.page.status.show_idle("The timing of the last kernel was stopped.")
         self._kernels.timing.set("")
-        self._action.setEnabled(self._kernels.kernel is not None)
 
     def _on_build_started(self) -> None:
         self.timing.abandon()

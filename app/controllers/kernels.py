@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QWidget
 
 from passbench.app.controllers.context import Context
 from passbench.app.controllers.request_queue import BuildRequest
-from passbench.app.session.observers import follow
 from passbench.app.session.selection import Pane
 from passbench.engine.jobs.control import Control
 from passbench.engine.kernels.kernel_times import KernelTime, caveat_of, profile
@@ -51,13 +50,17 @@ class KernelViews(QObject):
         ask_tiles = partial(self._ask, "Tile Sizes", TilesDialog)
         ask_source = partial(self._ask, "Kernel IR", SourceDialog)
         add("profile", "profile", "&Profile Kernels", self._ask_profile, "Ctrl+K", "Profile")
-        add("tiles", group, "&Tile Sizes…", ask_tiles, button="Tile Sizes…")
-        add("edit_kernel", group, "&Edit Kernel IR…", ask_source, button="Edit IR…")
-        add("reset_kernel", group, "&Reset Kernel", self._reset, button="Reset")
+        has_tiles = kernels.when(lambda: kernels.kernel and kernels.kernel.tiles)
+        is_edited = kernels.when(lambda: kernels.chosen.value in kernels.edited)
+        for id, title, button, run, enabled in (
+            ("tiles", "&Tile Sizes…", "Tile Sizes…", ask_tiles, has_tiles),
+            ("edit_kernel", "&Edit Kernel IR…", "Edit IR…", ask_source, kernels.has_kernel),
+            ("reset_kernel", "&Reset Kernel", "Reset", self._reset, is_edited),
+        ):
+            add(id, group, title, run, button=button, enabled=enabled)
         text = "Transform &Script or Tuning Spec…"
         add("scripts", group, text, self._ask_scripts, button="Scripts…")
         tab.page.commands["run"].triggered.connect(self.profiling.cancel)
-        follow(self._enable_commands, kernels.changed, kernels.chosen.changed)
 
     def _make_view(self) -> KernelsPanel:
         view = KernelsPanel(self._kernels, self._page.commands)
@@ -130,12 +133,6 @@ class KernelViews(QObject):
                 name for name, k in built.items() if edits_in(recipe.edits, scope_for(k, recipe))
             ]
         self._kernels.set_times(times, edited, status)
-
-    def _enable_commands(self) -> None:
-        kernels, commands = self._kernels, self._page.commands
-        commands["tiles"].setEnabled(bool(kernels.kernel and kernels.kernel.tiles))
-        commands["edit_kernel"].setEnabled(kernels.kernel is not None)
-        commands["reset_kernel"].setEnabled(kernels.chosen.value in kernels.edited)
 
     def _ask_scripts(self) -> None:
         self._open("Scripts", ScriptsDialog(self._page, self._document.recipe))

@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject
 from passbench.app.controllers.reader_commands import ReaderCommands
 from passbench.app.controllers.small_files import save_in_background
 from passbench.app.controllers.step_search import OpTrail, StepSearch
+from passbench.app.session.conditions import Condition
 from passbench.app.session.log_session import LogSession
 from passbench.app.session.observers import follow
 from passbench.app.settings import Settings
@@ -43,16 +44,18 @@ class LogViews(QObject):
         page.commands.place(
             "steps", switch_for(self.list.show_unchanged, "Show &Unchanged Steps", "Ctrl+U")
         )
-        page.commands.add("save_ir", "take step", "Save This Step's &IR…", self._ask_to_save)
+        changes = (session.current.changed, session.replaced)
+        has_ir = Condition(lambda: session.step and session.step.after, *changes)
+        title = "Save This Step's &IR…"
+        page.commands.add("save_ir", "take step", title, self._ask_to_save, enabled=has_ir)
         self.ir.step_requested.connect(self.list.walk)
         self.ir.needle_changed.connect(lambda needle: session.ir.needle.set(needle))
         session.finished.connect(search.count_again)
-        follow(self._show, session.current.changed, session.replaced)
+        follow(self._show, *changes)
 
     def _show(self) -> None:
         session = self._session
         step = session.step
-        self._page.commands["save_ir"].setEnabled(bool(step and step.after))
         if not step:
             self.ir.show_step("", (), "Select a step to see its IR.")
             return

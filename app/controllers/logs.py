@@ -5,6 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject
 
+from passbench.app.session.conditions import Condition
 from passbench.app.session.log_session import LogSession
 from passbench.engine.errors import InputError
 from passbench.engine.jobs.control import Control
@@ -34,16 +35,18 @@ class LogReading(QObject):
             job.failed.connect(self._on_failed)
         page.status.follow(self.reading, self.comparing)
         add, dialogs = page.commands.add, FileDialogs(page, path)
+        is_read = self.reading.while_idle
         add("reload", "log", "&Read Again", self.start, "F5")
         ask = partial(
             dialogs.ask_file, "Compare with a Log, or a Folder's trace.json", "", self.compare
         )
         text = "&Compare with Another Trace…"
-        add("compare", "compare", text, ask, button="Compare With…")
+        add("compare", "compare", text, ask, button="Compare With…", enabled=is_read)
         ask = partial(dialogs.ask_existing_folder, "Compare with a Folder", self.compare)
-        add("compare_folder", "compare", "Compare with a &Folder…", ask)
-        add("stop_comparing", "compare", "&Stop Comparing", lambda: session.compare_with("", {}))
-        session.replaced.connect(self._enable_commands)
+        add("compare_folder", "compare", "Compare with a &Folder…", ask, enabled=is_read)
+        is_compared = Condition(lambda: session.other, session.replaced)
+        stop = partial(session.compare_with, "", {})
+        add("stop_comparing", "compare", "&Stop Comparing", stop, enabled=is_compared)
 
     def start(self) -> None:
         self.comparing.abandon()
@@ -51,7 +54,6 @@ class LogReading(QObject):
         self._session.clear()
         self.reading.start(lambda control: call(send_steps, self._path, control=control))
         self._page.status.show_busy(self.reading, "Reading…")
-        self._enable_commands()
 
     def compare(self, other: Path) -> None:
         ours = list(self._session.steps)
@@ -95,7 +97,6 @@ class LogReading(QObject):
         self._page.status.show_idle(
             f"{verb} {counted(len(steps), 'step')}. {changed:,} changed the IR."
         )
-        self._enable_commands()
         self._session.finished.emit()
 
     def _on_compared(self, found: tuple[str, dict[str, LoggedStep]]) -> None:
@@ -112,7 +113,3 @@ class LogReading(QObject):
     def _on_failed(self, message: str) -> None:
         self._session.problems.add_error(message)
         self._end("Read")
-
-    def _enable_commands(self) -> None:
-        self._page.commands.enable(("compare", "compare_folder"), not self.reading.busy)
-        self._page.commands["stop_comparing"].setEnabled(bool(self._session.other))

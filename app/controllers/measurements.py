@@ -32,11 +32,14 @@ class Measurements(QObject):
         self.job.cancelled.connect(lambda: self._end("The run was stopped."))
         self.job.failed.connect(self.fail)
         self._runs.paused.watch(self._pause)
-        commands.add_switch("pause", "run control", "&Pause", self._runs.paused, "F6")
-        commands.add("stop", "run control", "&Stop", self.job.cancel, "Shift+F6")
-        commands.add("clear_runs", "run control", "C&lear the Plots", self._runs.clear, "", "Clear")
+        group = "run control"
+        busy = self.job.while_busy
+        idle = self.job.while_idle
+        commands.add_switch("pause", group, "&Pause", self._runs.paused, "F6", enabled=busy)
+        commands.add("stop", group, "&Stop", self.job.cancel, "Shift+F6", enabled=busy)
+        clear = self._runs.clear
+        commands.add("clear_runs", group, "C&lear the Plots", clear, button="Clear", enabled=idle)
         page.status.follow(self.job)
-        self._show_state()
 
     def start(
         self,
@@ -54,7 +57,7 @@ class Measurements(QObject):
             lambda control: measure(contenders(control), seconds, control, _REST_SECONDS),
             self._settings.timeout,
         )
-        self._show_state()
+        self._runs.paused.set(False)
         self._page.bring_forward("Performance")
         self._page.status.show_busy(self.job, status, 0, 1)
         self._runs.await_measurement()
@@ -90,10 +93,5 @@ class Measurements(QObject):
             self._page.status.show_busy(self.job, status, done, self._seconds or 1)
 
     def _end(self, status: str) -> None:
-        self._show_state()
-        self._page.status.show_idle(status)
-
-    def _show_state(self) -> None:
         self._runs.paused.set(False)
-        self._page.commands.enable(("pause", "stop"), self.job.busy)
-        self._page.commands["clear_runs"].setEnabled(not self.job.busy)
+        self._page.status.show_idle(status)

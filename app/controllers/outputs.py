@@ -5,6 +5,7 @@ from pathlib import Path
 
 from passbench.app.controllers.context import RunContext
 from passbench.app.controllers.small_files import save_in_background
+from passbench.app.session.conditions import Condition
 from passbench.app.session.observers import follow
 from passbench.app.session.session import Session
 from passbench.engine.model.arrays import save_arrays
@@ -31,5 +32,5 @@ def install(tab: RunContext) -> None:
 
     tab.page.results.add("Outputs", make_view)
     ask = partial(tab.dialogs.ask_to_save, "Save the Outputs", "npz", save)
-    action = tab.page.commands.add("save_outputs", "save results", "Save O&utputs…", ask)
-    follow(lambda: action.setEnabled(bool(runs.outputs)), runs.outputs_changed)
+    has_any = Condition(lambda: runs.outputs, runs.outputs_changed)
+    tab.page.commands.add("save_outputs", "save results", "Save O&utputs…", ask, enabled=has_any)

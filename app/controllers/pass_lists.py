@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import partial
 
 from passbench.app.controllers.context import Context
-from passbench.app.session.observers import follow
 from passbench.engine.pipeline.hazards import hazards_in
 from passbench.engine.pipeline.pass_lists import PassList
 from passbench.engine.pipeline.recipe import Recipe
@@ -26,8 +25,8 @@ def install(tab: Context) -> None:
 
     add("pass_list", "pass list", "Choose the &Passes…", ask, button="Passes…")
     add("no_passes", "pass list", "Start from an &Empty Pass List", empty)
-    irees = add("irees_passes", "pass list", "Use &IREE's Pipeline", use_irees)
-    follow(lambda: irees.setEnabled(document.recipe.passes is not None), document.changed)
+    has_own = document.when(lambda: document.recipe.passes is not None)
+    add("irees_passes", "pass list", "Use &IREE's Pipeline", use_irees, enabled=has_own)
 
 
 def use_pass_list(tab: Context, passes: PassList, source: str) -> None:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QComboBox
 from passbench.app.controllers.context import Context
 from passbench.app.session.observers import follow
 from passbench.engine import Recipe
+from passbench.engine.model.model import Model
 from passbench.engine.pipeline.flags import recipe_moved_to
 from passbench.engine.pipeline.pins import format_numbers
 from passbench.engine.pipeline.recipe import ROUTES
@@ -50,8 +51,11 @@ class RecipeSettings(QObject):
         self._of_route = (commands.add_control("route", self.route, "Route"), routes.menuAction())
         commands.add_control("target", self.target)
         commands.place("recipe", routes, ChoiceMenu("Tar&get", self.target))
-        commands.add("dimensions", "recipe", "&Dimensions…", self._ask_dimensions)
-        commands.add("flags", "recipe", "Compiler &Flags…", self._ask_flags, "Ctrl+,")
+        is_dynamic = document.when(lambda: _names_to_set(document.model))
+        self._dimensions = commands.add(
+            "dimensions", "recipe", "&Dimensions…", self._ask_dimensions, enabled=is_dynamic
+        )
+        self._flags = commands.add("flags", "recipe", "Compiler &Flags…", self._ask_flags, "Ctrl+,")
         follow(self._show, document.changed, document.refreshed)
         tab.installation.devices_found.connect(self._show)
 
@@ -100,15 +104,17 @@ class RecipeSettings(QObject):
         dialog.ask(partial(self._document.change, "Flags"))
 
     def _show(self) -> None:
-        commands, model, recipe = self._page.commands, self._document.model, self._document.recipe
-        names = (*model.dimensions, *(t.name for t in model.shape_inputs))
-        commands["dimensions"].setEnabled(bool(names))
-        commands["dimensions"].setIconText(_dimensions_text(names, recipe))
-        commands["flags"].setIconText(_flags_text(recipe))
+        model, recipe = self._document.model, self._document.recipe
+        self._dimensions.setIconText(_dimensions_text(_names_to_set(model), recipe))
+        self._flags.setIconText(_flags_text(recipe))
         self.route.setCurrentText(recipe.route)
         for control in self._of_route:
             control.setVisible(has_routes(model) or recipe.route != "torch")
         self._show_target(recipe)
+
+
+def _names_to_set(model: Model) -> tuple[str, ...]:
+    return (*model.dimensions, *(tensor.name for tensor in model.shape_inputs))
 
 
 def _dimensions_text(names: tuple[str, ...], recipe: Recipe) -> str:

@@ -52,7 +52,7 @@ class RequestQueue(QObject):
         self.button = WaitingButton()
         self.button.cancel_requested.connect(lambda number: self._cancel([self.waiting[number]]))
         page.status.add_indicator(self.button)
-        page.commands["cancel"].triggered.connect(self.cancel_all)
+        page.status.cancel_requested.connect(self.cancel_all)
         page.closing.connect(lambda: self._keep([]))
 
     def submit(self, request: BuildRequest) -> None:

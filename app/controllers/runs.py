@@ -5,6 +5,7 @@ from PySide6.QtCore import QObject
 from passbench import engine
 from passbench.app.controllers.context import Context
 from passbench.app.controllers.request_queue import BuildRequest
+from passbench.app.session.conditions import when_set
 from passbench.app.session.run_choices import LAST, SOURCE, STOCK
 from passbench.engine.jobs.control import Control
 from passbench.engine.measuring.baselines import (
@@ -45,9 +46,9 @@ class Runs(QObject):
         super().__init__(tab.page)
         self._tab, self._choices, add = tab, tab.session.choices, tab.page.commands.add
         add("run", "run", "&Run Model", self._run, "Ctrl+R", "Run")
-        text = "&Compare with the Last Pipeline"
-        compare = add("compare", "run", text, self._compare, "Ctrl+Shift+R", "Compare")
-        self._choices.has_last.watch(compare.setEnabled)
+        title = "&Compare with the Last Pipeline"
+        has_last = when_set(self._choices.has_last)
+        add("compare", "run", title, self._compare, "Ctrl+Shift+R", "Compare", enabled=has_last)
 
     def _run(self) -> None:
         when_ready(self._tab, BuildRequest("Run", self._start, None))

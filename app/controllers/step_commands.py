@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QGuiApplication
 
 from passbench.app.controllers.context import Context
-from passbench.app.session.observers import follow
+from passbench.app.session.conditions import Condition
 from passbench.app.session.selection import Pane
 from passbench.engine.errors import NeedsOwnWeights
 from passbench.engine.ir.text import read_ir
@@ -34,22 +34,40 @@ class StepCommands(QObject):
         self.job.failed.connect(self._on_failed)
         self.job.cancelled.connect(lambda: tab.page.status.show_idle("Cancelled."))
         tab.page.status.follow(self.job)
-        add, session = tab.page.commands.add, tab.session
-        add("save_ir", "take step", "Save This Step's Full &IR…", self._save)
-        add("open_ir", "take step", "Open This Step's IR as a &Model…", self._ask_to_open)
-        add("copy_command", "take step", "Copy This Step as a Stock Comman&d…", self._ask_to_copy)
-        add("save_lit", "take step", "Save This Step as a &Lit Test…", self._ask_for_lit_test)
-        views = (session.selection.pane.changed, session.ir.result.changed)
-        builds = (session.build.started, session.build.finished, session.build.revised)
-        follow(self._enable_commands, *views, *builds, session.kernels.stage_chosen)
+        self._add_commands()
 
-    def _enable_commands(self) -> None:
-        commands, result = self._page.commands, self._session.ir.result.value
-        trace = self._session.build.trace_of(result) if self._session.selection.shows_step else None
-        of_this_build = trace is not None
-        commands.enable(("copy_command", "save_lit"), of_this_build)
-        commands["open_ir"].setEnabled(of_this_build and trace is self._session.build.trace)
-        commands["save_ir"].setEnabled(of_this_build or self._shown_stage() is not None)
+    def _add_commands(self) -> None:
+        session = self._session
+        build = session.build
+        views = (session.selection.pane.changed, session.ir.result.changed)
+        changes = (
+            *views,
+            build.started,
+            build.finished,
+            build.revised,
+            session.kernels.stage_chosen,
+        )
+        has_step = Condition(self._shown_trace, *changes)
+        has_ir = Condition(lambda: self._shown_trace() or self._shown_stage(), *changes)
+        is_of_model = Condition(
+            lambda: build.trace and self._shown_trace() is build.trace, *changes
+        )
+        for id, title, run, enabled in (
+            ("save_ir", "Save This Step's Full &IR…", self._save, has_ir),
+            ("open_ir", "Open This Step's IR as a &Model…", self._ask_to_open, is_of_model),
+            ("copy_command", "Copy This Step as a Stock Comman&d…", self._ask_to_copy, has_step),
+            ("save_lit", "Save This Step as a &Lit Test…", self._ask_for_lit_test, has_step),
+        ):
+            self._page.commands.add(id, "take step", title, run, enabled=enabled)
+
+    def _shown_trace(self) -> Trace | None:
+        """That of the step on screen, if it is up to date."""
+        session = self._session
+        return (
+            session.build.trace_of(session.ir.result.value)
+            if session.selection.shows_step
+            else None
+        )
 
     def _shown_stage(self) -> KernelStage | None:
         shown = self._session.selection.pane.value is Pane.KERNEL

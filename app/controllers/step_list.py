@@ -1,25 +1,21 @@
 """The list of steps, and the commands that edit a step in its place."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Qt
 
 from passbench.app.controllers.context import Context
-from passbench.app.session.observers import follow
+from passbench.app.session.conditions import Condition
 from passbench.engine.pipeline.kernel_scopes import scope_of
+from passbench.engine.pipeline.steps import Step
 from passbench.ui.panels.passes.pass_list import PassList
 from passbench.ui.widgets.menus import switch_for
 
-_EDITING = ("move_up", "move_down", "toggle", "repeat")
 _CONTEXT_MENU = (
-    "run_to_step",
-    "pin",
-    *_EDITING,
-    "reset",
-    "save_ir",
-    "open_ir",
-    "copy_command",
-    "save_lit",
+    *("run_to_step", "pin"),
+    *("move_up", "move_down", "toggle", "repeat", "reset"),
+    *("save_ir", "open_ir", "copy_command", "save_lit"),
 )
 
 
@@ -42,22 +38,45 @@ class StepList(QObject):
         )
         view.model.enable_requested.connect(self._enable, later)
 
-        add = page.commands.add
-        add("move_up", "edit step", "Move Step U&p", lambda: self._nudge(-1), "Ctrl+Up")
-        add("move_down", "edit step", "Move Step &Down", lambda: self._nudge(1), "Ctrl+Down")
-        add("toggle", "edit step", "&Enable or Disable Step", edits.toggle, "Ctrl+/")
-        add("repeat", "edit step", "Repea&t Step", edits.repeat, "Ctrl+D")
-        add("reset", "reset", "Reset &Step", edits.reset, "Ctrl+Backspace")
-        add("reset_all", "reset", "Reset &All Steps", edits.reset_all, button="Reset")
-        add("run_to_step", "build", "Run to This &Step", self._run_to_step, "Ctrl+Return")
-        add("search_steps", "steps", "Searc&h Steps", view.search.take_focus, "Ctrl+L")
+        self._add_commands()
+        page.commands.add(
+            "search_steps", "steps", "Searc&h Steps", view.search.take_focus, "Ctrl+L"
+        )
         unchanged = switch_for(view.show_unchanged, "Show &Unchanged Steps", "Ctrl+U")
         page.commands.place("steps", unchanged)
         page.assembled.connect(
             lambda: view.tree.addActions([page.commands[name] for name in _CONTEXT_MENU])
         )
-        changes = (session.document.changed, session.build.replanned, session.selection.changed)
-        follow(self._enable_commands, *changes, session.selection.pane.changed)
+
+    def _add_commands(self) -> None:
+        add = self._tab.page.commands.add
+        session = self._tab.session
+        edits = session.edits
+        unlocked = self._when_step(lambda step: not step.locked)
+        for id, title, run, keys in (
+            ("move_up", "Move Step U&p", lambda: self._nudge(-1), "Ctrl+Up"),
+            ("move_down", "Move Step &Down", lambda: self._nudge(1), "Ctrl+Down"),
+            ("toggle", "&Enable or Disable Step", edits.toggle, "Ctrl+/"),
+            ("repeat", "Repea&t Step", edits.repeat, "Ctrl+D"),
+        ):
+            add(id, "edit step", title, run, keys, enabled=unlocked)
+        edited = self._when_step(
+            lambda step: session.build.plan and session.build.plan.edit_of(step.id)
+        )
+        add("reset", "reset", "Reset &Step", edits.reset, "Ctrl+Backspace", enabled=edited)
+        has_edits = session.document.when(lambda: session.document.recipe.edits)
+        title = "Reset &All Steps"
+        add("reset_all", "reset", title, edits.reset_all, button="Reset", enabled=has_edits)
+        of_model = self._when_step(lambda step: not scope_of(step.id))
+        title = "Run to This &Step"
+        add("run_to_step", "build", title, self._run_to_step, "Ctrl+Return", enabled=of_model)
+
+    def _when_step(self, test: Callable[[Step], object]) -> Condition:
+        """With a kernel's pass on screen, "this step" would not be the one that the user sees."""
+        selection = self._selection
+        changes = (self._tab.session.build.replanned, selection.changed)
+        passes = Condition(lambda: selection.step and test(selection.step), *changes)
+        return selection.while_step_shows & passes
 
     def _move(self, ids: list[str], after: str) -> None:
         self._tab.session.edits.move(ids, after)
@@ -74,13 +93,3 @@ class StepList(QObject):
 
     def _run_to_step(self) -> None:
         self._tab.builds.start(self._selection.current)
-
-    def _enable_commands(self) -> None:
-        commands, session = self._tab.page.commands, self._tab.session
-        # With a kernel's pass on screen, "this step" would not be the one that the user sees.
-        step = self._selection.step if self._selection.shows_step else None
-        plan = session.build.plan
-        commands.enable(_EDITING, bool(step and not step.locked))
-        commands["run_to_step"].setEnabled(step is not None and not scope_of(step.id))
-        commands["reset"].setEnabled(bool(step and plan and plan.edit_of(step.id)))
-        commands["reset_all"].setEnabled(bool(session.document.recipe.edits))

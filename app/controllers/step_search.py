@@ -6,6 +6,7 @@ from functools import partial
 
 from PySide6.QtCore import QObject, QTimer
 
+from passbench.app.session.conditions import ALWAYS, Condition
 from passbench.app.session.step_ir import StepIr
 from passbench.engine.ir.following import op_name
 from passbench.engine.jobs.control import Control
@@ -39,6 +40,7 @@ class StepSearch(QObject):
         steps: Callable[[], Sequence[TracedStep]],
         trail: Callable[[int], OpTrail | None],
         select: Callable[[str], None],
+        enabled: Condition = ALWAYS,
     ) -> None:
         super().__init__(page)
         self._page, self._ir, self._panel = page, ir, panel
@@ -54,12 +56,13 @@ class StepSearch(QObject):
             job.cancelled.connect(lambda: page.status.show_idle("Cancelled."))
         page.status.follow(self.finding, self.following)
         ir.needle.changed.connect(self.count_again)
-        add, text = page.commands.add, "Find the First &Step with This Text"
-        add("find_step", "find step", text, self._find_step, "Ctrl+Shift+F")
-        text = "Previous Pass That Changes This Op"
-        add("previous_op_change", "walk op", text, lambda: self._follow(-1), "Shift+F9")
-        text = "Next Pass That Changes This &Op"
-        add("next_op_change", "walk op", text, lambda: self._follow(1), "F9")
+        add = partial(page.commands.add, enabled=enabled)
+        title = "Find the First &Step with This Text"
+        add("find_step", "find step", title, self._find_step, "Ctrl+Shift+F")
+        title = "Previous Pass That Changes This Op"
+        add("previous_op_change", "walk op", title, lambda: self._follow(-1), "Shift+F9")
+        title = "Next Pass That Changes This &Op"
+        add("next_op_change", "walk op", title, lambda: self._follow(1), "F9")
 
     def count_again(self) -> None:
         """Call it when there are other steps."""

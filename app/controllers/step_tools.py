@@ -5,6 +5,7 @@ from functools import partial
 from PySide6.QtCore import QObject
 
 from passbench.app.controllers.context import Context
+from passbench.app.session.conditions import Condition
 from passbench.app.session.observers import follow
 from passbench.engine.passes.info import Catalog
 from passbench.engine.planner.pass_info import describe_step, library_of
@@ -23,13 +24,18 @@ class StepTools(QObject):
         super().__init__(tab.page)
         self._tab, self._selection, page = tab, tab.session.selection, tab.page
         add, session, build = page.commands.add, tab.session, tab.session.build
-        add("insert", "step tools", "&Insert a Pass", self._enter_library, "Ctrl+I")
-        text = "Tr&y the Library's Passes on This Step"
-        self._try = add("try_passes", "step tools", text, self._start_trials, "Ctrl+Shift+I", "Try")
-        edit = add(
-            "options", "step tools", "Edit the Step's &Options", self._enter_form, "Alt+Return"
+        group = "step tools"
+        add("insert", group, "&Insert a Pass", self._enter_library, "Ctrl+I")
+        changes = (session.ir.result.changed, build.started, build.finished, build.revised)
+        has_ir = Condition(self._has_ir_to_try, *changes)
+        title = "Tr&y the Library's Passes on This Step"
+        trying = add(
+            "try_passes", group, title, self._start_trials, "Ctrl+Shift+I", "Try", enabled=has_ir
         )
-        self._library, self._options = PassLibrary(self._try), Panel(self._make_form)
+        step_shows = self._selection.while_step_shows
+        title = "Edit the Step's &Options"
+        add("options", group, title, self._enter_form, "Alt+Return", enabled=step_shows)
+        self._library, self._options = PassLibrary(trying), Panel(self._make_form)
         self._form: OptionsForm | None = None
         self._trials: list[PassTrial] = []
         self.trying = JobSlot(self)
@@ -41,9 +47,7 @@ class StepTools(QObject):
         page.step_tools.addTab(self._library, "Pass Library")
         page.step_tools.addTab(self._options, "Options")
         self._library.insert_requested.connect(self._insert)
-        self._selection.pane.watch(lambda _: edit.setEnabled(self._selection.shows_step))
         session.ir.result.changed.connect(self._on_other_ir)
-        follow(self._enable_trials, build.started, build.finished, build.revised)
         # Another IREE has other passes.
         self._compiler, self._listing = "", JobSlot(self)
         self._other_passes: Catalog = {}
@@ -117,12 +121,10 @@ class StepTools(QObject):
         result = self._tab.session.ir.result.value
         if result:
             self._library.set_dialects(result.ops)
-        self._enable_trials()
 
-    def _enable_trials(self) -> None:
+    def _has_ir_to_try(self) -> bool:
         result = self._tab.session.ir.result.value
-        trace = self._tab.session.build.trace_of(result)
-        self._try.setEnabled(bool(trace and result and result.after))
+        return bool(result and result.after and self._tab.session.build.trace_of(result))
 
     def _start_trials(self) -> None:
         result = self._tab.session.ir.result.value

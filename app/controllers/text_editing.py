@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, QTimer
 from passbench.app.controllers.context import Context
 from passbench.app.controllers.pass_lists import use_pass_list
 from passbench.app.controllers.small_files import save
+from passbench.app.session.conditions import Condition
 from passbench.app.session.model_text import ModelText, TextProblem
 from passbench.app.session.observers import Value, follow
 from passbench.engine.errors import InputError
@@ -23,8 +24,9 @@ _TYPING_MS = 400
 def install(tab: Context) -> None:
     text = tab.session.text
     shown = text.is_shown if text else Value(False)
-    tab.page.commands.add_switch("edit_text", "text", "Edit the Model's Te&xt", shown, "F2")
-    tab.page.commands["edit_text"].setEnabled(text is not None)
+    has_text = Condition(lambda: text)
+    title = "Edit the Model's Te&xt"
+    tab.page.commands.add_switch("edit_text", "text", title, shown, "F2", enabled=has_text)
     if text:
         TextEditing(tab, text)
 
@@ -42,15 +44,20 @@ class TextEditing(QObject):
         self.typing.timeout.connect(self._on_pause)
         tab.page.editor.addWidget(self.panel)
         add = tab.page.commands.add
+        group = "save text"
+        unsaved = Condition(
+            lambda: text.is_edited.value and not text.is_scratch, text.is_edited.changed
+        )
         if text.is_scratch:
-            add("save_text", "save text", "Save the Te&xt As…", self._ask, "Shift+F2", "Save As…")
+            add("save_text", group, "Save the Te&xt As…", self._ask, "Shift+F2", "Save As…")
         else:
-            add("save_text", "save text", "Save the Te&xt", self._save, "Shift+F2", "Save")
-        add("revert_text", "save text", "Re&vert the Text", self._revert, button="Revert")
+            title = "Save the Te&xt"
+            add("save_text", group, title, self._save, "Shift+F2", "Save", enabled=unsaved)
+        title = "Re&vert the Text"
+        add("revert_text", group, title, self._revert, button="Revert", enabled=unsaved)
         text.typed.connect(self._on_typed)
         text.case.changed.connect(tab.builds.start)
         text.is_shown.watch(self._show)
-        follow(self._enable_commands, text.is_edited.changed)
         follow(self._note_run, tab.session.document.changed, text.runs.changed)
         tab.session.build.finished.connect(self._show_problems)
 
@@ -129,8 +136,3 @@ class TextEditing(QObject):
             self._text.revert()
         except InputError as error:
             self._page.banner.show_error(str(error))
-
-    def _enable_commands(self) -> None:
-        is_scratch, is_edited = self._text.is_scratch, self._text.is_edited.value
-        self._page.commands["save_text"].setEnabled(is_scratch or is_edited)
-        self._page.commands["revert_text"].setEnabled(is_edited and not is_scratch)

@@ -5,7 +5,6 @@ from functools import partial
 from PySide6.QtCore import QObject
 
 from passbench.app.controllers.context import Context
-from passbench.app.session.observers import follow
 from passbench.engine.model.model import Model
 from passbench.engine.trace.trust import UntrustedIr, why_untrusted, with_trust
 from passbench.ui.widgets.job_slot import JobSlot
@@ -18,14 +17,11 @@ class Trust(QObject):
         super().__init__(tab.page)
         self._tab, self._document = tab, tab.session.document
         self._offered: Model | None = None
-        tab.page.commands.add("trust", "run", "&Trust This IR", self._trust)
+        is_untrusted = self._document.when(lambda: self._document.model.hazard)
+        tab.page.commands.add("trust", "run", "&Trust This IR", self._trust, enabled=is_untrusted)
         for job in tab.page.findChildren(JobSlot):
             job.failed.connect(partial(self._on_failed, job))
         tab.session.build.finished.connect(self._on_built)
-        follow(self._enable_command, self._document.refreshed)
-
-    def _enable_command(self) -> None:
-        self._tab.page.commands["trust"].setEnabled(bool(self._document.model.hazard))
 
     def _on_built(self) -> None:
         trace = self._tab.session.build.trace

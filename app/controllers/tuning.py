@@ -25,9 +25,9 @@ class Tuner(QObject):
         self.job.failed.connect(self._on_failed)
         self.job.cancelled.connect(lambda: self._end("Stopped before anything was tried."))
         commands.add("tune", "tune", "&Tune", self._tune, "Ctrl+T")
-        text = "Stop Tuning and &Keep the Best"
-        self._stop = commands.add("stop_tuning", "tune", text, self.job.cancel, button="Stop")
-        self._stop.setEnabled(False)
+        title = "Stop Tuning and &Keep the Best"
+        busy = self.job.while_busy
+        commands.add("stop_tuning", "tune", title, self.job.cancel, button="Stop", enabled=busy)
         tab.page.results.add("Tune", lambda: TunePanel(self._search, commands), data=self._search)
         tab.page.status.follow(self.job)
         tab.page.closing.connect(self._leave)
@@ -57,7 +57,6 @@ class Tuner(QObject):
 
         self.job.start(work, self._tab.settings.timeout)
         self._search.begin()
-        self._stop.setEnabled(True)
         self._show_progress("Measuring the start", 0)
 
     def _on_events(self, events: list[object]) -> None:
@@ -99,7 +98,6 @@ class Tuner(QObject):
 
     def _end(self, summary: str) -> None:
         self._search.summary.set(summary)
-        self._stop.setEnabled(False)
         self._page.status.show_idle("The search has ended.")
 
     def _leave(self) -> None:

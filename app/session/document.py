@@ -1,9 +1,11 @@
 """The open model and its recipe, with undo."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from passbench.app.session.conditions import Condition
 from passbench.app.session.observers import Event
 from passbench.app.session.paths import draft_path
 from passbench.app.session.pending_write import PendingWrite
@@ -41,6 +43,10 @@ class Document:
     @property
     def has_draft(self) -> bool:
         return self._draft_path.exists()
+
+    def when(self, test: Callable[[], object]) -> Condition:
+        """A condition on the model, the recipe or its history."""
+        return Condition(test, self.changed, self.refreshed)
 
     def restore_draft(self, first: Recipe | None = None) -> str:
         """Start with the recipe that the model had when it was last open, or else with `first`.

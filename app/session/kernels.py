@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from passbench.app.session.conditions import Condition
 from passbench.app.session.observers import Event, Value
 from passbench.engine.kernels.kernel_times import KernelTime, save_profile
 from passbench.engine.kernels.listing import Kernel
@@ -40,6 +41,11 @@ class Kernels:
         self.times_wanted: Event[()] = Event()
         self.stages_changed: Event[()] = Event()
         self.stage_chosen: Event[()] = Event()
+        self.has_kernel = self.when(lambda: self.kernel)
+
+    def when(self, test: Callable[[], object]) -> Condition:
+        """A condition on the chosen kernel."""
+        return Condition(test, self.chosen.changed, self.changed)
 
     @property
     def names(self) -> list[str]:

@@ -3,6 +3,7 @@
 import enum
 
 from passbench.app.session.build import Build
+from passbench.app.session.conditions import Condition
 from passbench.app.session.observers import Event, Value
 from passbench.engine.pipeline.steps import Step
 
@@ -28,6 +29,7 @@ class Selection:
         self.changed: Event[()] = Event()
         self.walk_wanted: Event[int] = Event()
         self._build = build
+        self.while_step_shows = Condition(lambda: self.shows_step, self.pane.changed)
         build.replanned.connect(self._on_plan)
 
     @property

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QGuiApplication
 
+from passbench.app.session.conditions import when_set
+from passbench.app.session.observers import Value
 from passbench.engine.errors import InternalError
 from passbench.engine.internal_errors import LOGGER, report_of
 from passbench.ui.shell.main_window import MainWindow
@@ -17,23 +19,23 @@ class ErrorReports(QObject):
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
         self._window = window
-        self._latest: InternalError | None = None
+        self._latest: Value[InternalError | None] = Value(None)
         # Errors are logged on the threads of jobs.
         self._logged.connect(self._show, Qt.ConnectionType.QueuedConnection)
         LOGGER.addHandler(handler := _Relay(self._logged.emit))
         window.closing.connect(lambda: LOGGER.removeHandler(handler))
         text = "&Copy the Last Internal Error"
-        self._action = window.commands.add("copy_error", "errors", text, self._copy)
-        self._action.setEnabled(False)
+        window.commands.add(
+            "copy_error", "errors", text, self._copy, enabled=when_set(self._latest)
+        )
 
     def _show(self, error: InternalError) -> None:
-        self._latest = error
-        self._action.setEnabled(True)
+        self._latest.set(error)
         self._window.page.banner.offer(str(error), "Copy the Report", self._copy)
 
     def _copy(self) -> None:
-        assert self._latest
-        QGuiApplication.clipboard().setText(report_of(self._latest))
+        assert self._latest.value
+        QGuiApplication.clipboard().setText(report_of(self._latest.value))
 
 
 class _Relay(logging.Handler):

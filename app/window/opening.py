@@ -9,6 +9,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QMenu
 
+from passbench.app.session.conditions import Condition
 from passbench.app.settings import Settings
 from passbench.app.window.file_reading import Opened, read_for_a_tab
 from passbench.app.window.tab import ARRAYS, MEDIA, Tab
@@ -70,7 +71,8 @@ class Opening(QObject):
             "open_folder", "open", "Open a Model or Trace Fo&lder…", self._ask_folder
         )
         self._recent = QMenu("Open &Recent", window)
-        window.commands.place("open", self._recent)
+        has_recent = Condition(lambda: settings.recent, settings.recent_changed)
+        window.commands.place_menu("open", self._recent, enabled=has_recent)
         settings.recent_changed.connect(self._show_recent)
         self._show_recent()
 
@@ -189,6 +191,5 @@ class Opening(QObject):
         paths, menu = self._settings.recent, self._recent
         self._window.welcome.show_recent(paths)
         menu.clear()
-        menu.setEnabled(bool(paths))
         for path in paths:
             menu.addAction(without_mnemonic(path), partial(self._open_file, path))

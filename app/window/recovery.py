@@ -10,6 +10,8 @@ from pathlib import Path
 
 from PySide6.QtCore import QLockFile, QObject
 
+from passbench.app.session.conditions import when_set
+from passbench.app.session.observers import Value
 from passbench.app.session.pending_write import PendingWrite
 from passbench.app.window.opening import Opening
 from passbench.app.window.workspaces import Workspaces
@@ -34,10 +36,17 @@ class Recovery(QObject):
         window.pages_changed.connect(self._note_tabs)
         window.closing.connect(self._on_closing)
         opening.finished.connect(self._on_opened)
-        text, keys = "Reopen the &Last Tabs", "Ctrl+Shift+T"
-        self._action = window.commands.add("reopen", "reopen", text, self._reopen, keys)
-        self._action.setEnabled(bool(_read(self._last).tabs))
-        window.welcome.add_button("Reopen the Last Tabs", self._action)
+        self._has_last = Value(bool(_read(self._last).tabs))
+        title = "Reopen the &Last Tabs"
+        reopen = window.commands.add(
+            "reopen",
+            "reopen",
+            title,
+            self._reopen,
+            "Ctrl+Shift+T",
+            enabled=when_set(self._has_last),
+        )
+        window.welcome.add_button("Reopen the Last Tabs", reopen)
 
     def recover(self, *, in_front: bool) -> None:
         for file in sorted(self._own.parent.glob(f"*{SUFFIX}")):
@@ -81,7 +90,7 @@ class Recovery(QObject):
         with suppress(InputError, OSError):
             if (workspace := _read(file)).tabs:
                 save_workspace(workspace, self._last)
-                self._action.setEnabled(True)
+                self._has_last.set(True)
             file.unlink()
 
 

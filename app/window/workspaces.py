@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 
 from passbench.app.controllers.small_files import load, save
+from passbench.app.session.conditions import Condition
 from passbench.app.session.paths import absolute, is_scratch, scratch_with
 from passbench.app.settings import Settings
 from passbench.app.window.opening import Opening, Request
@@ -38,9 +39,15 @@ class Workspaces(QObject):
         opening.workspace_chosen.connect(self._read)
         opening.finished.connect(self._show_front)
         tabs.open_requested.connect(lambda saved: self.restore(Workspace((saved,))))
-        text = "Save &Workspace…"
-        action = window.commands.add("save_workspace", "workspace", text, self._ask, "Ctrl+Alt+S")
-        window.pages_changed.connect(lambda: action.setEnabled(bool(window.pages)))
+        has_tabs = Condition(lambda: window.pages, window.pages_changed)
+        window.commands.add(
+            "save_workspace",
+            "workspace",
+            "Save &Workspace…",
+            self._ask,
+            "Ctrl+Alt+S",
+            enabled=has_tabs,
+        )
 
     def current(self) -> Workspace:
         tabs, front = self._tabs.all, self._tabs.current

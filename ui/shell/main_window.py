@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from PySide6.QtWidgets import (
     QToolButton,
 )
 
+from passbench.app.session.conditions import Condition
 from passbench.resources import ICON
 from passbench.ui.shell.command_palette import CommandPalette
 from passbench.ui.shell.help import KeyList, Manual
@@ -118,11 +120,15 @@ class MainWindow(QMainWindow):
 
     def _add_commands(self) -> None:
         add = self.commands.add
-        add("close_tab", "close", "Close &Tab", self._close_tab, "Ctrl+W")
+        has_tabs = Condition(lambda: self._paths, self.pages_changed)
+        has_others = Condition(lambda: len(self._paths) > 1, self.pages_changed)
+        add("close_tab", "close", "Close &Tab", self._close_tab, "Ctrl+W", enabled=has_tabs)
         add("quit", "close", "&Quit", self.close, "Ctrl+Q")
-        add("next_tab", "tabs", "Ne&xt Tab", lambda: self._turn(1), "Ctrl+Tab; Ctrl+PgDown")
-        back = "Ctrl+Shift+Tab; Ctrl+PgUp"
-        add("previous_tab", "tabs", "Previous Ta&b", lambda: self._turn(-1), back)
+        for id, title, direction, keys in (
+            ("next_tab", "Ne&xt Tab", 1, "Ctrl+Tab; Ctrl+PgDown"),
+            ("previous_tab", "Previous Ta&b", -1, "Ctrl+Shift+Tab; Ctrl+PgUp"),
+        ):
+            add(id, "tabs", title, partial(self._turn, direction), keys, enabled=has_others)
         add("palette", "palette", "C&ommand Palette…", self._open_palette, "Ctrl+Shift+P")
         add("manual", "help", "&Manual", lambda: Manual(self).show(), "F1")
         add("keys", "help", "&Keys", lambda: KeyList(self).show(), "Ctrl+F1")
@@ -148,14 +154,12 @@ class MainWindow(QMainWindow):
         self.tabs.setCurrentIndex((self.tabs.currentIndex() + direction) % self.tabs.count())
 
     def _show_current(self) -> None:
-        current, count = self.page, len(self._paths)
-        self._stack.setCurrentWidget(self.tabs if count else self.welcome)
+        current = self.page
+        self._stack.setCurrentWidget(self.tabs if self._paths else self.welcome)
         # The keys of a hidden menu do nothing, so each tab can have the same ones.
         for page, menus in self._menus.items():
             for menu in menus:
                 menu.menuAction().setVisible(page is current)
-        self.commands.enable(("next_tab", "previous_tab"), count > 1)
-        self.commands["close_tab"].setEnabled(count > 0)
         # Half the world's models are called model.onnx.
         names = Counter(path.name for path in self._paths.values())
         for page, path in self._paths.items():

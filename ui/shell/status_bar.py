@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QProgressBar, QStatusBar, QToolButton, QWidget
 
+from passbench.app.session.conditions import when_set
+from passbench.app.session.observers import Value
 from passbench.ui.widgets.commands import Commands
 from passbench.ui.widgets.job_slot import JobSlot
 from passbench.ui.widgets.labels import ElidedLabel
@@ -19,9 +22,16 @@ class _Progress:
 class StatusBar(QStatusBar):
     """A job's progress goes with the job, however that ends. That of an earlier job comes back."""
 
+    # Cancel has been chosen. It is for work that has no place in the bar.
+    cancel_requested = Signal()
+
     def __init__(self, commands: Commands) -> None:
         super().__init__(sizeGripEnabled=False)
-        self._cancel = commands.add("cancel", "cancel", "C&ancel", self._cancel_jobs, "Ctrl+.")
+        self._is_busy = Value(False)
+        is_busy = when_set(self._is_busy)
+        cancel = commands.add(
+            "cancel", "cancel", "C&ancel", self._cancel, "Ctrl+.", enabled=is_busy
+        )
         self._message = ""
         self._followed: list[JobSlot] = []
         self._watched: set[JobSlot] = set()
@@ -32,7 +42,7 @@ class StatusBar(QStatusBar):
         self.progress = QProgressBar(textVisible=False)
         self.progress.setFixedSize(180, 12)
         self._button = QToolButton()
-        self._button.setDefaultAction(self._cancel)
+        self._button.setDefaultAction(cancel)
         self.addWidget(self.label, 1)
         self.addPermanentWidget(self.progress)
         self.addPermanentWidget(self._button)
@@ -71,9 +81,10 @@ class StatusBar(QStatusBar):
             for signal in (job.started, job.ended, job.abandoned):
                 signal.connect(self._show)
 
-    def _cancel_jobs(self) -> None:
+    def _cancel(self) -> None:
         for job in (*self._followed, *self._progress_of):
             job.cancel()
+        self.cancel_requested.emit()
 
     def _show(self) -> None:
         self._progress_of = {job: each for job, each in self._progress_of.items() if job.busy}
@@ -84,4 +95,4 @@ class StatusBar(QStatusBar):
         self.progress.setValue(latest.done)
         self.progress.setVisible(is_busy)
         self._button.setVisible(is_busy)
-        self._cancel.setEnabled(is_busy)
+        self._is_busy.set(is_busy)

@@ -1,11 +1,12 @@
-"""The commands of a page or of the window. Whoever carries one out adds it here."""
+"""The commands of a page or of the window. Whoever carries one out declares it here."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QSizePolicy, QToolButton, QWidget, QWidgetAction
 
+from passbench.app.session.conditions import ALWAYS, Condition
 from passbench.app.session.observers import Value
 from passbench.ui.widgets.construction import button_for, row
 from passbench.ui.widgets.labels import plain_label
@@ -13,9 +14,10 @@ from passbench.ui.widgets.menus import action, switch
 
 
 class Commands:
-    """Each has a name, by which toolbars and other panels find it, and a group in the menus.
+    """Each has an id, a group in the menus, a title, keys, and the condition that enables it.
 
-    `ui/shell/layouts.py` says where each group stands.
+    Toolbars and panels find a command by its id, and their buttons follow it. All of a group come
+    from one controller, in the order of the menu. `ui/shell/layouts.py` says where it stands.
     """
 
     def __init__(self, owner: QWidget) -> None:
@@ -23,33 +25,44 @@ class Commands:
         self.groups: defaultdict[str, list[QAction | QMenu]] = defaultdict(list)
         self._owner = owner
 
-    def __getitem__(self, name: str) -> QAction:
-        return self.named[name]
+    def __getitem__(self, id: str) -> QAction:
+        return self.named[id]
 
     def add(
         self,
-        name: str,
+        id: str,
         group: str | None,
-        text: str,
+        title: str,
         run: Callable[[], object],
         keys: str = "",
         button: str = "",
+        *,
+        enabled: Condition = ALWAYS,
     ) -> QAction:
-        """`button` is a shorter text for buttons. One that goes into a submenu has no group."""
-        made = action(self._owner, text, keys, button)
+        """`button` is a shorter title for buttons. One that goes into a submenu has no group."""
+        made = action(self._owner, title, keys, button)
         made.triggered.connect(lambda: run())
-        return self._register(name, group, made)
+        enabled.watch(made.setEnabled)
+        return self._register(id, group, made)
 
     def add_switch(
-        self, name: str, group: str | None, text: str, state: Value[bool], keys: str = ""
+        self,
+        id: str,
+        group: str | None,
+        title: str,
+        state: Value[bool],
+        keys: str = "",
+        *,
+        enabled: Condition = ALWAYS,
     ) -> QAction:
-        made = switch(self._owner, text, keys)
+        made = switch(self._owner, title, keys)
         state.watch(made.setChecked)
         made.toggled.connect(lambda on: state.set(on))
-        return self._register(name, group, made)
+        enabled.watch(made.setEnabled)
+        return self._register(id, group, made)
 
     def add_control(
-        self, name: str, widget: QWidget, label: str = "", *, at_end: bool = False
+        self, id: str, widget: QWidget, label: str = "", *, at_end: bool = False
     ) -> QAction:
         """A widget for the toolbar. One `at_end` keeps to its right edge."""
         holder, made = QWidget(), QWidgetAction(self._owner)
@@ -59,23 +72,23 @@ class Commands:
             layout.insertStretch(0)
             holder.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         made.setDefaultWidget(holder)
-        return self._register(name, None, made)
+        return self._register(id, None, made)
 
     def place(self, group: str, *items: QAction | QMenu) -> None:
         """Submenus, and actions that a widget has made for itself."""
         self.groups[group] += items
 
-    def enable(self, names: Iterable[str], enabled: bool) -> None:
-        for name in names:
-            self[name].setEnabled(enabled)
+    def place_menu(self, group: str, submenu: QMenu, *, enabled: Condition) -> None:
+        enabled.watch(submenu.setEnabled)
+        self.place(group, submenu)
 
-    def buttons(self, *names: str) -> list[QToolButton]:
-        return [button_for(self[name]) for name in names]
+    def buttons(self, *ids: str) -> list[QToolButton]:
+        return [button_for(self[id]) for id in ids]
 
-    def _register(self, name: str, group: str | None, made: QAction) -> QAction:
-        if name in self.named:
-            raise ValueError(f"There is a command '{name}' already.")
-        self.named[name] = made
+    def _register(self, id: str, group: str | None, made: QAction) -> QAction:
+        if id in self.named:
+            raise ValueError(f"There is a command '{id}' already.")
+        self.named[id] = made
         if group:
             self.place(group, made)
         return made

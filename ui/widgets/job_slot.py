@@ -5,6 +5,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
+from passbench.app.session.conditions import Condition
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.job import Job, JobState
 
@@ -39,6 +40,14 @@ class JobSlot(QObject):
     @property
     def busy(self) -> bool:
         return self._job is not None
+
+    @property
+    def while_busy(self) -> Condition:
+        return Condition(lambda: self.busy, self.started, self.ended, self.abandoned)
+
+    @property
+    def while_idle(self) -> Condition:
+        return Condition(lambda: not self.busy, self.started, self.ended, self.abandoned)
 
     def start(self, work: Callable[[Control], object], timeout: float | None = None) -> None:
         self._let_go()
