@@ -47,6 +47,7 @@ from tests.reference import MLP
 
 def test_the_panel_and_the_menu_entry(user):
     user.drop(MLP)
+    assert list(user.bench.results.panels)[-1] == "Slowest"
     table = user.open_panel("Slowest")
     assert table.topLevelItemCount() == 10
     first = table.visualItemRect(table.topLevelItem(0))
@@ -74,7 +75,7 @@ def apply_examples(tree):
 @pytest.fixture
 def env(tmp_path):
     """For a process that runs the extended copy."""
-    for folder in ("app", "engine", "tests/engine/frontends/onnx/rewrites"):
+    for folder in ("app", "engine", "ui", "tests/engine/frontends/onnx/rewrites"):
         shutil.copytree(ROOT / folder, tmp_path / "passbench" / folder)
     apply_examples(tmp_path / "passbench")
     return os.environ | {"PYTHONPATH": str(tmp_path)}

@@ -35,7 +35,7 @@ class Compilers(QObject):
         )
         other = page.commands.add("other_iree", None, "&Another IREE…", ask)
         choices = menu(page, "Co&mpiler", installed, other)
-        page.commands.place("recipe", choices)
+        page.commands.place("compiler", choices)
         # The toolbar names the compiler only while it is not the usual one.
         self.button = having(QToolButton(), accessibleName="Compiler", autoRaise=True)
         self.button.setMenu(choices)

@@ -59,14 +59,13 @@ class KernelSteps(QObject):
         kernels.is_open.changed.connect(self._on_opened)
         kernels.for_its_kind.changed.connect(self._on_scope_switched)
         session.document.changed.connect(lambda: self._trace() if kernels.is_open.value else None)
-        session.build.finished.connect(lambda: self._trace() if session.build.trace else None)
+        kernels.rebuilt.connect(lambda: self._trace() if session.build.trace else None)
         self._on_chosen()
 
     def _on_chosen(self) -> None:
         kernels, self._traced = self._kernels, None
         waits = " That waits for the measurement." if self._tab.measurements.job.busy else ""
         generating = f"Generating this kernel's code…{waits}"
-        kernels.sources.set("")
         kernels.set_stages((), generating if kernels.kernel else "Select a kernel.")
         self._trace()
 

@@ -25,7 +25,13 @@ class KernelTiming(QObject):
         self._kernels = kernels = tab.session.kernels
         self._roof_is_for: object = None
         add = partial(tab.page.commands.add, enabled=kernels.has_kernel)
-        add("time_kernel", "profile", "Time Kernel &Alone", self._ask_to_time, button="Time Alone")
+        add(
+            "time_kernel",
+            "time kernel",
+            "Time Kernel &Alone",
+            self._ask_to_time,
+            button="Time Alone",
+        )
         self.timing.done.connect(self._on_timed)
         self.timing.failed.connect(self._on_timed)
         self.timing.cancelled.connect(self._on_cancelled)
@@ -33,7 +39,7 @@ class KernelTiming(QObject):
         self.roofing.failed.connect(lambda message: kernels.roof.set(message))
         tab.page.status.follow(self.timing)
         self._build.started.connect(self._on_build_started)
-        self._build.finished.connect(self._on_built)
+        kernels.rebuilt.connect(self._on_built)
         follow(self._on_chosen, kernels.chosen.changed)
         follow(self._measure_roof_if_due, kernels.view.changed, kernels.changed)
 

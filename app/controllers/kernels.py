@@ -60,7 +60,7 @@ class KernelViews(QObject):
             add(id, group, title, run, button=button, enabled=enabled)
         text = "Transform &Script or Tuning Spec…"
         add("scripts", group, text, self._ask_scripts, button="Scripts…")
-        tab.page.commands["run"].triggered.connect(self.profiling.cancel)
+        session.runs.requested.connect(self.profiling.cancel)
 
     def _make_view(self) -> KernelsPanel:
         view = KernelsPanel(self._kernels, self._page.commands)
@@ -89,6 +89,7 @@ class KernelViews(QObject):
         self._set_times([], count if trace and trace.module else "The build has not finished.")
         if self._tab.session.shows("Kernels"):
             self._profile_if_due()
+        kernels.rebuilt.emit()
 
     def _ask_profile(self) -> None:
         self._tab.measurements.stop()

@@ -33,4 +33,4 @@ def install(tab: RunContext) -> None:
     tab.page.results.add("Outputs", make_view)
     ask = partial(tab.dialogs.ask_to_save, "Save the Outputs", "npz", save)
     has_any = Condition(lambda: runs.outputs, runs.outputs_changed)
-    tab.page.commands.add("save_outputs", "save results", "Save O&utputs…", ask, enabled=has_any)
+    tab.page.commands.add("save_outputs", "save outputs", "Save O&utputs…", ask, enabled=has_any)

@@ -24,7 +24,7 @@ class PrecisionCosts(QObject):
             _TITLE, lambda: PrecisionPanel(self._state, session.document, box)
         )
         box.setParent(panel)
-        tab.page.commands.place("recipe", ChoiceMenu("Precisio&n of Weights", box))
+        tab.page.commands.place("precision", ChoiceMenu("Precisio&n of Weights", box))
         self.job.events.connect(self._on_events)
         self.job.done.connect(self._on_done)
         self.job.failed.connect(lambda message: self._state.status.set(message))

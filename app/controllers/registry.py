@@ -1,4 +1,7 @@
-"""The controllers of each kind of tab. Panels and commands stand in the order of these lists."""
+"""The controllers of each kind of tab. They work in any order.
+
+`ui/shell/layouts.py` has the order of the menus and the panels.
+"""
 
 from collections.abc import Callable
 

@@ -27,7 +27,7 @@ class Reports(QObject):
         self.job.failed.connect(self._on_failed)
         self.job.cancelled.connect(lambda: tab.page.status.show_idle("No report was saved."))
         tab.page.status.follow(self.job)
-        tab.page.commands.add("report", "export", "Save a Re&port…", self._ask)
+        tab.page.commands.add("report", "report", "Save a Re&port…", self._ask)
 
     def _ask(self) -> None:
         self._tab.dialogs.ask_to_save("Save a Report", "html", self._request, "-report")

@@ -45,10 +45,14 @@ class Runs(QObject):
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
         self._tab, self._choices, add = tab, tab.session.choices, tab.page.commands.add
-        add("run", "run", "&Run Model", self._run, "Ctrl+R", "Run")
+        add("run", "run", "&Run Model", self._ask_to_run, "Ctrl+R", "Run")
         title = "&Compare with the Last Pipeline"
         has_last = when_set(self._choices.has_last)
         add("compare", "run", title, self._compare, "Ctrl+Shift+R", "Compare", enabled=has_last)
+
+    def _ask_to_run(self) -> None:
+        self._run()
+        self._tab.session.runs.requested.emit()
 
     def _run(self) -> None:
         when_ready(self._tab, BuildRequest("Run", self._start, None))

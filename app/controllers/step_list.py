@@ -69,7 +69,7 @@ class StepList(QObject):
         add("reset_all", "reset", title, edits.reset_all, button="Reset", enabled=has_edits)
         of_model = self._when_step(lambda step: not scope_of(step.id))
         title = "Run to This &Step"
-        add("run_to_step", "build", title, self._run_to_step, "Ctrl+Return", enabled=of_model)
+        add("run_to_step", "run to step", title, self._run_to_step, "Ctrl+Return", enabled=of_model)
 
     def _when_step(self, test: Callable[[Step], object]) -> Condition:
         """With a kernel's pass on screen, "this step" would not be the one that the user sees."""

@@ -11,17 +11,19 @@ from passbench.ui.widgets.job_slot import JobSlot
 
 
 class Trust(QObject):
-    """Install it after the other controllers, whose jobs it watches."""
-
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
         self._tab, self._document = tab, tab.session.document
         self._offered: Model | None = None
         is_untrusted = self._document.when(lambda: self._document.model.hazard)
-        tab.page.commands.add("trust", "run", "&Trust This IR", self._trust, enabled=is_untrusted)
-        for job in tab.page.findChildren(JobSlot):
-            job.failed.connect(partial(self._on_failed, job))
+        tab.page.commands.add("trust", "trust", "&Trust This IR", self._trust, enabled=is_untrusted)
+        tab.page.assembled.connect(self._watch_jobs)
         tab.session.build.finished.connect(self._on_built)
+
+    def _watch_jobs(self) -> None:
+        """Any controller's job may be refused. The offer replaces what that says of it."""
+        for job in self._tab.page.findChildren(JobSlot):
+            job.failed.connect(partial(self._on_failed, job))
 
     def _on_built(self) -> None:
         trace = self._tab.session.build.trace

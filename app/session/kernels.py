@@ -38,10 +38,13 @@ class Kernels:
         self.stage_index, self.message = -1, "Select a kernel."
         self._wanted_stage = "Source"
         self.changed: Event[()] = Event()
+        # A build has ended, and `built` has its kernels.
+        self.rebuilt: Event[()] = Event()
         self.times_wanted: Event[()] = Event()
         self.stages_changed: Event[()] = Event()
         self.stage_chosen: Event[()] = Event()
         self.has_kernel = self.when(lambda: self.kernel)
+        self.chosen.changed.connect(lambda: self.sources.set(""))
 
     def when(self, test: Callable[[], object]) -> Condition:
         """A condition on the chosen kernel."""

@@ -55,6 +55,8 @@ class Runs:
         self.outputs: dict[str, Array] = {}
         self.outputs_of: Trace | None = None
         self.paused = Value(False)
+        # The user has chosen Run, which may yet have to wait for the build.
+        self.requested: Event[()] = Event()
         self.awaited: Event[()] = Event()
         self.replaced: Event[()] = Event()
         self.changed: Event[()] = Event()

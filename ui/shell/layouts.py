@@ -1,5 +1,6 @@
-"""Where the groups of commands stand in each kind of page's menus, and what its toolbar holds."""
+"""The order of each kind of page's menus, toolbar and panels."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from PySide6.QtCore import Qt
@@ -15,10 +16,11 @@ _Row = tuple[str | None, ...]
 
 @dataclass(frozen=True)
 class Layout:
-    """`menus` lists groups, and `toolbar` the names of commands."""
+    """`menus` lists groups, `toolbar` the ids of commands, and `panels` the titles of results."""
 
     menus: dict[str, _Row]
     toolbar: _Row = ()
+    panels: tuple[str, ...] = ()
 
     def make_menus(self, page: QWidget, own: Commands, shared: Commands) -> list[QMenu]:
         placed = {group for groups in self.menus.values() for group in groups}
@@ -31,6 +33,11 @@ class Layout:
                 items += (*own.groups[group], *shared.groups[group]) if group else (None,)
             menus.append(menu(page, title, *items))
         return menus
+
+    def ordered_panels(self, titles: Collection[str]) -> list[str]:
+        """Those that are not listed come last, in the order of the alphabet."""
+        listed = [title for title in self.panels if title in titles]
+        return listed + sorted(title for title in titles if title not in listed)
 
     def fill_toolbar(self, bar: QToolBar, own: Commands, shared: Commands) -> None:
         named = shared.named | own.named
@@ -60,8 +67,9 @@ _GO = (
     *("names", None),
     *("find", "find step", "jump"),
 )
+_SAVING = ("save outputs", "save plots", None)
 _HELP = ("help", None, "errors", "about")
-# By the name of each command in a toolbar. Those in _ICON_ONLY need no words.
+# By the id of each command in a toolbar. Those in _ICON_ONLY need no words.
 _ICONS = {
     **{name: name for name in ("open", "new", "undo", "redo", "dimensions", "flags", "compare")},
     **{name: name for name in ("compile", "run", "check", "tune", "export")},
@@ -77,12 +85,13 @@ WELCOME = Layout({"&File": (*_OPENING, "cancel", None, "close"), "&View": _VIEW,
 
 MODULE = Layout(
     {
-        "&File": (*_OPENING, "weights", None, "save results", None, "close"),
+        "&File": (*_OPENING, "weights", None, *_SAVING, "close"),
         "&View": _VIEW,
         "&Run": ("run", "run control", None, "run setup", "cancel", "timeout"),
         "&Help": _HELP,
     },
     ("new", "open", None, "run", "choose_weights"),
+    ("Performance", "Outputs", "Problems"),
 )
 
 LOG = Layout(
@@ -93,6 +102,7 @@ LOG = Layout(
         "&Help": _HELP,
     },
     ("new", "open", None, "reload", "compare"),
+    ("Ops per Pass", "Problems"),
 )
 
 MODEL = Layout(
@@ -100,25 +110,28 @@ MODEL = Layout(
         "&File": (
             *_OPENING,
             *("save text", "pipeline file", None),
-            *("export", "take step", "save results", None),
+            *("export", "report", "take step", *_SAVING),
             "close",
         ),
-        "&Edit": ("undo", None, "text", None, "edit step", "step tools", "own passes", "reset"),
+        "&Edit": (
+            *("undo", None),
+            *("text", None),
+            *("edit step", "step tools", "own passes", "reset"),
+        ),
         "&View": (*_READING, *_VIEW),
         "&Go": _GO,
-        "&Build": ("build", "cancel", None, "recipe", "timeout", None, "pass list"),
+        "&Build": (
+            *("build", "run to step", "cancel", None),
+            *("recipe", "compiler", "precision", "timeout", None),
+            "pass list",
+        ),
         "&Run": (
-            "run",
-            "run control",
-            None,
-            "run setup",
-            "baselines",
-            None,
-            "tune",
-            None,
+            *("run", "trust", "run control", None),
+            *("run setup", "baselines", None),
+            *("tune", None),
             "generate",
         ),
-        "&Kernel": ("profile", None, "kernel steps", None, "edit kernel"),
+        "&Kernel": ("profile", "time kernel", None, "kernel steps", None, "edit kernel"),
         "&Check": ("check", "check builds", None, "blame", None, "compare", None, "fuzz"),
         "&Help": _HELP,
     },
@@ -127,5 +140,10 @@ MODEL = Layout(
         *("undo", "redo", "reset_all", None),
         *("compile", "run", "check", "tune", "export", None),
         *("target", "flags", "dimensions", "route", "compiler", "badge"),
+    ),
+    (
+        *("Performance", "Kernels", "Tune", "Check", "Model", "Compare", "Outputs"),
+        *("Ops per Pass", "Rewrites", "Lowering", "Problems"),
+        *("Pass Code", "Precision", "Generate", "Fuzz"),
     ),
 )

@@ -1,6 +1,6 @@
 """The panels of results, one of which is in front."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -59,6 +59,9 @@ class ResultTabs(TabWidget):
         self.menu = QMenu("Pane&l", self)
         self._front = front
         self._entries: dict[str, QAction] = {}
+        self._keys: dict[str, str] = {}
+        # Those that are not offered at first.
+        self._withheld: set[str] = set()
         self._data: dict[str, Plotted] = {}
         self._corner, corner = row(), QWidget()
         self._corner.setContentsMargins(0, 0, 0, 0)
@@ -67,23 +70,30 @@ class ResultTabs(TabWidget):
         self.setCornerWidget(corner)
         self.tabBarClicked.connect(self._on_click)
         front.changed.connect(self._show_front)
-        self.currentChanged.connect(lambda index: front.set(list(self.panels)[index]))
 
     def add(
         self, title: str, make: Callable[[], View], *, data: Plotted | None = None, keys: str = ""
     ) -> Panel[View]:
         """`make` is called when the panel is first shown. With `data`, its view has a `picture`."""
         self.panels[title] = panel = Panel(make)
-        self.addTab(panel, title)
-        if not keys and self.count() < 10:
-            keys = f"Ctrl+{self.count()}"
-        self._entries[title] = entry = action(self, title, keys)
-        entry.triggered.connect(lambda: self._enter(title))
-        self.menu.addAction(entry)
+        self._keys[title] = keys
         if data:
             self._data[title] = data
             data.changed.connect(self.data_changed.emit)
         return panel
+
+    def arrange(self, titles: Sequence[str]) -> None:
+        """Give each panel its tab and its menu entry, in this order. Call it once all are added."""
+        self.panels = {title: self.panels[title] for title in titles}
+        for number, title in enumerate(titles, 1):
+            self.addTab(self.panels[title], title)
+            usual_keys = f"Ctrl+{number}" if number < 10 else ""
+            self._entries[title] = entry = action(self, title, self._keys[title] or usual_keys)
+            entry.triggered.connect(lambda _=False, title=title: self._enter(title))
+            self.menu.addAction(entry)
+            self.offer(title, title not in self._withheld)
+        self._show_front()
+        self.currentChanged.connect(lambda index: self._front.set(titles[index]))
 
     def add_to_corner(self, *widgets: QWidget) -> None:
         """To the left of those that are there."""
@@ -100,8 +110,13 @@ class ResultTabs(TabWidget):
         self.setMaximumHeight(height if folded else _ANY_HEIGHT)
 
     def offer(self, title: str, offered: bool) -> None:
-        self.setTabVisible(self.indexOf(self.panels[title]), offered)
-        self._entries[title].setVisible(offered)
+        if self._entries:
+            self.setTabVisible(self.indexOf(self.panels[title]), offered)
+            self._entries[title].setVisible(offered)
+        elif offered:
+            self._withheld.discard(title)
+        else:
+            self._withheld.add(title)
 
     def show_count(self, title: str, count: int) -> None:
         self.setTabText(self.indexOf(self.panels[title]), f"{title} ({count})" if count else title)

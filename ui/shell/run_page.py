@@ -33,6 +33,7 @@ class RunPage(Page):
         self.results.entered.connect(self._open_results)
         self.panes.opened.connect(self._on_opened)
         self.panes.changed.connect(self._on_panes_moved)
+        self.assembled.connect(self._arrange_results)
         self.closing.connect(self.panes.dock_all)
 
     def bring_forward(self, title: str) -> None:
@@ -58,6 +59,9 @@ class RunPage(Page):
         super()._fill(body)
         self.panes.add(self.results, "Results")
         self._are_open.watch(self._show_results)
+
+    def _arrange_results(self) -> None:
+        self.results.arrange(self._layout.ordered_panels(self.results.panels))
 
     @property
     def _can_fold(self) -> bool:
