@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, QTimer
 
 from passbench import engine
 from passbench.app.controllers.request_queue import BuildRequest, RequestQueue
+from passbench.app.controllers.tasks import Task
 from passbench.app.session.problems import Offers
 from passbench.app.session.session import Session
 from passbench.app.settings import Settings
@@ -21,7 +22,6 @@ from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.trace.results import NO_MODULE, Trace
 from passbench.engine.trace.schedule import inputs_of
 from passbench.ui.shell.page import Page
-from passbench.ui.widgets.job_slot import JobSlot
 from passbench.ui.widgets.labels import duration, file_size
 
 # By the field of the recipe that a retry has turned off.
@@ -33,8 +33,8 @@ _PROGRESS_MS = 200
 class Builds(QObject):
     def __init__(self, session: Session, page: Page, settings: Settings) -> None:
         super().__init__(page)
-        self.job = JobSlot(self)
-        self._session, self._page, self._settings = session, page, settings
+        self.job = Task(page, settings)
+        self._session, self._page = session, page
         self.queue = RequestQueue(session, page)
         self._started, self._follows_kernel = 0.0, False
         self._progress = QTimer(self, singleShot=True, interval=_PROGRESS_MS)
@@ -45,7 +45,6 @@ class Builds(QObject):
         self.job.cancelled.connect(self._on_cancelled)
         session.outdated.connect(self._on_outdated)
         page.commands.add("compile", "build", "&Compile", self.start, "Ctrl+B")
-        page.status.follow(self.job)
 
     def start(self, until: str | None = None) -> None:
         document = self._session.document
@@ -63,12 +62,12 @@ class Builds(QObject):
 
         self._started, self._follows_kernel = time.monotonic(), False
         self._progress.stop()
-        self.job.start(work, self._settings.timeout)
+        self.job.run(work)
         self._session.begin_build()
         if note := _given_up(document.recipe, recipe):
             self._session.problems.add_note(note)
         # A bar with no end is animated, which would take time from the build.
-        self._page.status.show_busy(self.job, "Compiling…", 0, 1)
+        self.job.show_progress("Compiling…", 0, 1)
 
     def put_off(self) -> None:
         """The build is out of date. The next starts a little later, as when the typing pauses."""
@@ -122,11 +121,9 @@ class Builds(QObject):
         if build.busy and build.reached in build.steps:
             number, total = list(build.steps).index(build.reached) + 1, len(build.steps)
             name = build.reached.rpartition("/")[2]
-            self._page.status.show_busy(
-                self.job, f"Step {number} of {total}: {name}", number, total
-            )
+            self.job.show_progress(f"Step {number} of {total}: {name}", number, total)
         elif build.busy:
-            self._page.status.show_busy(self.job, "Finding the compiler's pipeline…")
+            self.job.show_progress("Finding the compiler's pipeline…")
 
     def _on_done(self, trace: Trace) -> None:
         problems = self._session.problems

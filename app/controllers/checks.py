@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject
 from passbench import engine
 from passbench.app.controllers.context import Context
 from passbench.app.controllers.request_queue import BuildRequest
+from passbench.app.controllers.tasks import Task, WritingTask
 from passbench.app.session.conditions import Condition
 from passbench.app.session.observers import follow
 from passbench.app.session.problems import Offers
@@ -21,14 +22,13 @@ from passbench.engine.blame.prober import ProbeStarted
 from passbench.engine.blame.reduction import Reduction, reduce
 from passbench.engine.blame.reduction_file import save_reduction
 from passbench.engine.checks.verdict import Check
-from passbench.engine.jobs.control import Control, Note
+from passbench.engine.jobs.control import Control
 from passbench.engine.trace.results import Trace
 from passbench.engine.trace.trust import why_untrusted
 from passbench.ui.panels.check.badge import CHECKING, Badge
 from passbench.ui.panels.check.check_panel import CheckPanel
 from passbench.ui.widgets.job_slot import JobSlot
 from passbench.ui.widgets.labels import counted
-from passbench.ui.widgets.writing_slot import WritingSlot
 
 # Nobody has asked for the check after a build, so it must not hold the cores for good.
 _UNASKED_SECONDS = 120
@@ -40,8 +40,8 @@ class Checks(QObject):
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
         self.checking = JobSlot(self)
-        self.searching = JobSlot(self)
-        self.saving = WritingSlot(self)
+        self.searching = Task(tab.page, tab.settings, if_cancelled="The search was stopped.")
+        self.saving = WritingTask(tab.page, tab.settings, if_cancelled="Nothing was saved.")
         self._tab, self._page, self._session = tab, tab.page, tab.session
         self._verdict, self._settings = tab.session.verdict, tab.settings
         self._asked = False
@@ -50,16 +50,14 @@ class Checks(QObject):
         self.checking.cancelled.connect(lambda: self._forget("The check was cancelled."))
         self.searching.events.connect(self._on_events)
         self.searching.done.connect(self._on_found)
-        self.searching.cancelled.connect(lambda: self._end("The search was stopped."))
+        self.searching.list_notes(tab.session.problems)
         for job in (self.searching, self.saving):
-            job.failed.connect(self._on_failed)
-        self.saving.done.connect(self._end)
-        self.saving.cancelled.connect(lambda: self._end("Nothing was saved."))
+            job.list_errors(tab.session.problems, "")
+        self.saving.done.connect(tab.page.status.show_idle)
         tab.session.build.started.connect(lambda: self._forget("Waiting for the build."))
         tab.session.build.finished.connect(self._on_built)
         tab.session.choices.inputs_changed.connect(self._on_other_inputs)
         tab.session.verdict.check_wanted.connect(self._check)
-        tab.page.status.follow(self.searching, self.saving)
         tab.page.results.add("Check", self._make_view)
         self._add_commands()
 
@@ -112,8 +110,7 @@ class Checks(QObject):
 
     def _save(self, write: _Write, reduction: Reduction, path: Path) -> None:
         def start(chosen: Reduction) -> None:
-            self.saving.write(path, partial(write, chosen, path), self._settings.timeout)
-            self._page.status.show_busy(self.saving, "Saving…")
+            self.saving.write(path, partial(write, chosen, path), "Saving…")
 
         start(reduction)
         if own := reduction.own:
@@ -182,25 +179,20 @@ class Checks(QObject):
 
     def _search(self, title: str, work: Callable[[Check, Control], Blame | Reduction]) -> None:
         assert self._verdict.check
-        self.searching.start(partial(work, self._verdict.check), self._settings.timeout)
+        self.searching.run(partial(work, self._verdict.check), title)
         self._page.bring_forward("Check")
-        self._page.status.show_busy(self.searching, title)
 
     def _on_events(self, events: list[object]) -> None:
         for event in events:
             if isinstance(event, ProbeStarted):
-                self._page.status.show_busy(
-                    self.searching, f"Compile {event.number}: {event.title}…"
-                )
-            elif isinstance(event, Note):
-                self._session.problems.add_note(event.text)
+                self.searching.show_progress(f"Compile {event.number}: {event.title}…")
             elif isinstance(event, Blame | Reduction):
                 self._verdict.add_finding(event)
 
     def _on_found(self, found: Blame | Reduction) -> None:
         self._verdict.add_finding(found)
         outcome = "Stopped after" if isinstance(found, Blame) and found.stopped else "Found in"
-        self._end(f"{outcome} {counted(found.compiles, 'compile')}.")
+        self._page.status.show_idle(f"{outcome} {counted(found.compiles, 'compile')}.")
         if isinstance(found, Blame):
             if found.node:
                 self._session.nodes.choose(found.node)
@@ -224,13 +216,6 @@ class Checks(QObject):
     def _open_diff(self, step: str) -> None:
         self._session.selection.select(step)
         self._session.selection.pane.set(Pane.STEP)
-
-    def _on_failed(self, message: str) -> None:
-        self._session.problems.add_error(message)
-        self._end("")
-
-    def _end(self, status: str) -> None:
-        self._page.status.show_idle(status)
 
 
 def _write_model(reduction: Reduction, path: Path, control: Control) -> str:

@@ -10,6 +10,7 @@ from passbench.app.controllers.compilers import FOLDER_OF_IREE
 from passbench.app.controllers.context import Context
 from passbench.app.controllers.pipeline_files import ask_for_pipeline
 from passbench.app.controllers.request_queue import BuildRequest
+from passbench.app.controllers.tasks import Task
 from passbench.app.session.conditions import when_set
 from passbench.app.session.selection import Pane
 from passbench.engine.checks.pipelines import SideBySide, compare_pipelines
@@ -23,7 +24,6 @@ from passbench.engine.measuring.baselines import (
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.trace.results import Trace
 from passbench.ui.panels.check.compare_panel import ComparePanel
-from passbench.ui.widgets.job_slot import JobSlot
 from passbench.ui.widgets.menus import menu
 
 _BaselineOf = Callable[[Recipe, str | None], Baseline]
@@ -34,7 +34,7 @@ class Comparisons(QObject):
 
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
-        self.job = JobSlot(self)
+        self.job = Task(tab.page, tab.settings, if_cancelled="The comparison was cancelled.")
         self._tab, self._build, page = tab, tab.session.build, tab.page
         self._comparison, self._pane = tab.session.comparison, tab.session.selection.pane
         self._baseline_of: _BaselineOf | None = None
@@ -42,11 +42,10 @@ class Comparisons(QObject):
         page.results.add("Compare", partial(ComparePanel, self._comparison, page.commands))
         self.job.done.connect(lambda both: self._end(both, ""))
         self.job.failed.connect(lambda message: self._end(None, message))
-        self.job.cancelled.connect(self._on_cancelled)
+        self.job.cancelled.connect(self._give_up)
         self._build.started.connect(self._forget)
         self._build.finished.connect(self._on_built)
         self._comparison.place_chosen.connect(lambda: self._pane.set(Pane.COMPARISON))
-        page.status.follow(self.job)
 
         self._add_commands()
 
@@ -92,9 +91,8 @@ class Comparisons(QObject):
                 workload = request.workload(trace, control)
                 return compare_pipelines(trace, request.uri, baseline, workload, control)
 
-            self.job.start(work, tab.settings.timeout)
+            self.job.run(work, "Comparing…", still=True)
             self._comparison.set_sides(None, "Building the other pipeline, and measuring both…")
-            tab.page.status.show_busy(self.job, "Comparing…", 0, 1)
 
         self._baseline_of, self._unasked = baseline_of, False
         tab.measurements.stop()
@@ -115,10 +113,6 @@ class Comparisons(QObject):
             self._unasked = True
         else:
             self._drop("")
-
-    def _on_cancelled(self) -> None:
-        self._tab.page.status.show_idle("The comparison was cancelled.")
-        self._give_up()
 
     def _give_up(self) -> None:
         self._baseline_of = None

@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QToolButton
 
 from passbench.app.controllers.context import Context
+from passbench.app.controllers.tasks import WritingTask
 from passbench.app.session.observers import follow
 from passbench.engine import InputError
 from passbench.engine.jobs.control import Control
@@ -17,7 +18,6 @@ from passbench.engine.trace.tool_dumps import write_dumps
 from passbench.ui.widgets.construction import having
 from passbench.ui.widgets.labels import tooltip, without_mnemonic
 from passbench.ui.widgets.menus import menu
-from passbench.ui.widgets.writing_slot import WritingSlot
 
 FOLDER_OF_IREE = "Choose IREE's Environment, Build Folder or Tools"
 
@@ -25,7 +25,7 @@ FOLDER_OF_IREE = "Choose IREE's Environment, Build Folder or Tools"
 class Compilers(QObject):
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
-        self.dumping = WritingSlot(self)
+        self.dumping = WritingTask(tab.page, tab.settings, if_cancelled="Cancelled.")
         self._tab, self._document, page = tab, tab.session.document, tab.page
         ask = partial(tab.dialogs.ask_existing_folder, FOLDER_OF_IREE, self._choose)
         title = f"The &Installed {toolchains.title_of('')}"
@@ -42,9 +42,7 @@ class Compilers(QObject):
         self.button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self._sign = page.commands.add_control("compiler", self.button)
         self.dumping.done.connect(self._open_log)
-        self.dumping.failed.connect(self._on_failed)
-        self.dumping.cancelled.connect(lambda: page.status.show_idle("Cancelled."))
-        page.status.follow(self.dumping)
+        self.dumping.failed.connect(page.banner.show_error)
         follow(self._show, self._document.changed, self._document.refreshed)
 
     def _show(self) -> None:
@@ -85,12 +83,8 @@ class Compilers(QObject):
             write_dumps(model, replace(recipe, compiler=compiler, passes=None), log, control)
             return log
 
-        self.dumping.write(log, work, self._tab.settings.timeout)
-        self._tab.page.status.show_busy(self.dumping, "Compiling with the other IREE's tools…")
+        self.dumping.write(log, work, "Compiling with the other IREE's tools…")
 
     def _open_log(self, log: Path) -> None:
         self._tab.page.status.show_idle(f"Saved {log}")
         self._tab.open_requested.emit(SavedTab(str(log)))
-
-    def _on_failed(self, message: str) -> None:
-        self._tab.page.banner.show_error(message)

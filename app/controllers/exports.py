@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject
 
 from passbench.app.controllers.context import Context
 from passbench.app.controllers.request_queue import BuildRequest
+from passbench.app.controllers.tasks import WritingTask
 from passbench.app.session.run_choices import RunRequest
 from passbench.engine.checks.export_folder import (
     ExportResult,
@@ -17,7 +18,6 @@ from passbench.engine.checks.export_folder import (
 )
 from passbench.engine.jobs.control import Control
 from passbench.engine.trace.results import Trace
-from passbench.ui.widgets.writing_slot import WritingSlot
 
 _Export = Callable[[Trace, Path, RunRequest, Control], ExportResult]
 
@@ -25,13 +25,11 @@ _Export = Callable[[Trace, Path, RunRequest, Control], ExportResult]
 class Exports(QObject):
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
-        self.job = WritingSlot(self)
+        self.job = WritingTask(tab.page, tab.settings, if_cancelled="The export was cancelled.")
         self._tab, self._page, dialogs = tab, tab.page, tab.dialogs
         self._path = Path()
         self.job.done.connect(self._on_done)
-        self.job.failed.connect(self._on_failed)
-        self.job.cancelled.connect(lambda: tab.page.status.show_idle("The export was cancelled."))
-        tab.page.status.follow(self.job)
+        self.job.list_errors(tab.session.problems, "Nothing was exported.")
         ask_file = partial(dialogs.ask_to_save, "Export the Module", "vmfb", self._export_file)
         ask_folder = partial(dialogs.ask_folder, "Export a Folder", self._export_folder, "-export")
         add = tab.page.commands.add
@@ -53,17 +51,12 @@ class Exports(QObject):
     def _export(self, export: _Export, path: Path) -> None:
         def start(trace: Trace) -> None:
             request, self._path = self._tab.session.choices.request(), path
-            self.job.write(path, partial(export, trace, path, request), self._tab.settings.timeout)
-            self._page.status.show_busy(self.job, "Testing and exporting…")
+            self.job.write(path, partial(export, trace, path, request), "Testing and exporting…")
 
         self._tab.builds.when_compiled(BuildRequest("Export", start, self.job, path))
 
     def _on_done(self, result: ExportResult) -> None:
         self._tab.builds.queue.announce(f"Exported {self._path}", result.warnings)
-
-    def _on_failed(self, message: str) -> None:
-        self._tab.session.problems.add_error(message)
-        self._page.status.show_idle("Nothing was exported.")
 
 
 def _file(trace: Trace, path: Path, request: RunRequest, control: Control) -> ExportResult:

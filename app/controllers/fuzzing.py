@@ -5,13 +5,13 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 
 from passbench.app.controllers.context import Context
+from passbench.app.controllers.tasks import Task
 from passbench.engine.fuzzing.campaign import Campaign, for_any_model, fuzz
 from passbench.engine.fuzzing.findings import Finding, Tally
-from passbench.engine.jobs.control import Control, Note, Progress
+from passbench.engine.jobs.control import Control, Progress
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.workspace import SavedTab
 from passbench.ui.panels.check.fuzz_panel import FuzzPanel
-from passbench.ui.widgets.job_slot import JobSlot
 
 _PANEL = "Fuzz"
 
@@ -21,12 +21,13 @@ class Fuzzer(QObject):
 
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
-        self.job = JobSlot(self)
+        self.job = Task(tab.page, tab.settings)
         self._tab = tab
         self._state = tab.session.fuzzing
         self._folder = Path()
         self._recipe: Recipe | None = None
         self.job.events.connect(self._on_events)
+        self.job.list_notes(tab.session.problems)
         self.job.done.connect(self._on_done)
         self.job.failed.connect(self._on_failed)
         self.job.cancelled.connect(lambda: self._end("Stopped before anything was tried."))
@@ -42,7 +43,6 @@ class Fuzzer(QObject):
         tab.page.results.offer(_PANEL, False)
         tab.session.panel.watch(self._offer_if_in_front)
         self._state.chosen.connect(self._open)
-        tab.page.status.follow(self.job)
 
     def _compare_recipes(self) -> None:
         current = for_any_model(self._tab.session.document.recipe)
@@ -69,7 +69,7 @@ class Fuzzer(QObject):
         self._folder = folder
         self._recipe = recipe
         self._state.tally.set(Tally())
-        self.job.start(work, self._tab.settings.timeout)
+        self.job.run(work)
         self._state.is_running.set(True)
         self._state.is_outdated.set(False)
         self._show_progress("Loading the framework")
@@ -80,12 +80,10 @@ class Fuzzer(QObject):
                 self._state.tally.set(event)
             elif isinstance(event, Progress):
                 self._show_progress(event.title)
-            elif isinstance(event, Note):
-                self._tab.session.problems.add_note(event.text)
 
     def _show_progress(self, title: str) -> None:
         self._state.status.set(f"{title}…")
-        self._tab.page.status.show_busy(self.job, "Fuzzing…")
+        self.job.show_progress("Fuzzing…")
 
     def _on_done(self, tally: Tally) -> None:
         self._state.tally.set(tally)

@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject
 from passbench.app.controllers.context import Context
 from passbench.app.controllers.request_queue import BuildRequest
 from passbench.app.controllers.runs import when_ready
+from passbench.app.controllers.tasks import Task
 from passbench.app.session.generation import Runner
 from passbench.engine.generation.generation import (
     generate_each,
@@ -20,7 +21,6 @@ from passbench.engine.generation.requests import LanguageBuild, Request
 from passbench.engine.jobs.control import Control, Note, Progress
 from passbench.engine.trace.results import Trace
 from passbench.ui.panels.run.generate_panel import GeneratePanel
-from passbench.ui.widgets.job_slot import JobSlot
 
 _TITLE, _BUSY = "Generate", "Generating"
 # Before anything has been generated, the kernels are timed for a prompt of this length.
@@ -32,7 +32,8 @@ _Work = Callable[[Trace, LanguageBuild, Control], object]
 class Generator(QObject):
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
-        self.job, self._tab, self._state = JobSlot(self), tab, tab.session.generation
+        self.job = Task(tab.page, tab.settings)
+        self._tab, self._state = tab, tab.session.generation
         if not (language := tab.session.document.model.contents.language):
             return
         if language.settings.do_sample:
@@ -51,7 +52,6 @@ class Generator(QObject):
         self.job.events.connect(self._on_events)
         self.job.done.connect(self._on_done)
         self.job.failed.connect(tab.page.banner.show_error)
-        tab.page.status.follow(self.job)
         tab.session.open_panel(_TITLE)
 
     def _generate(self) -> None:
@@ -105,8 +105,7 @@ class Generator(QObject):
 
         self._state.begin()
         self._state.status.set("")
-        self.job.start(on_device, self._tab.settings.timeout)
-        self._tab.page.status.show_busy(self.job, f"{_BUSY}…")
+        self.job.run(on_device, f"{_BUSY}…")
 
     def _on_events(self, events: list[object]) -> None:
         self._state.take(events)
@@ -114,7 +113,7 @@ class Generator(QObject):
             if isinstance(event, Note):
                 self._tab.page.banner.show_notice(event.text)
             elif isinstance(event, Progress):
-                self._tab.page.status.show_busy(self.job, f"{event}…")
+                self.job.show_progress(f"{event}…")
 
     def _on_done(self, kernels: object) -> None:
         if isinstance(kernels, dict):

@@ -5,9 +5,9 @@ from functools import partial
 from PySide6.QtCore import QObject
 
 from passbench.app.controllers.context import Context
+from passbench.app.controllers.tasks import Task
 from passbench.engine.trace.groups import with_groups_opened
 from passbench.engine.trace.results import Trace
-from passbench.ui.widgets.job_slot import JobSlot
 
 _BUSY = "Running IREE's stage one pass at a time…"
 
@@ -15,12 +15,11 @@ _BUSY = "Running IREE's stage one pass at a time…"
 class Groups(QObject):
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
-        self.job = JobSlot(self)
+        self.job = Task(tab.page, tab.settings)
         self._tab, self._build = tab, tab.session.build
         self.job.done.connect(self._on_opened)
         self.job.failed.connect(self._on_failed)
         self.job.cancelled.connect(lambda: self._give_up("Cancelled."))
-        tab.page.status.follow(self.job)
         self._build.started.connect(self.job.abandon)
         self._build.finished.connect(self._open_if_due)
         self._build.looked_at.changed.connect(self._open_if_due)
@@ -36,8 +35,7 @@ class Groups(QObject):
             return
         closed = {group.id for group in trace.pipeline.closed_groups}
         if due := closed & self._build.looked_at.value & {each.step for each in trace.results}:
-            self.job.start(partial(with_groups_opened, trace, due), self._tab.settings.timeout)
-            self._tab.page.status.show_busy(self.job, _BUSY)
+            self.job.run(partial(with_groups_opened, trace, due), _BUSY)
 
     def _on_opened(self, trace: Trace) -> None:
         self._build.revise(trace)

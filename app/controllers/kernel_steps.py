@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtCore import QCoreApplication, QEvent, QObject
 
 from passbench.app.controllers.context import Context
+from passbench.app.controllers.tasks import Task
 from passbench.app.session.problems import Problem
 from passbench.app.session.selection import Pane
 from passbench.engine.jobs.control import Control
@@ -17,7 +18,6 @@ from passbench.engine.pipeline.microkernel_names import MICROKERNEL_FACTS
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import Phase
 from passbench.engine.trace.results import Trace
-from passbench.ui.widgets.job_slot import JobSlot
 
 _MICROKERNEL = (
     "This is one of Passbench's microkernels. It comes tiled and vectorized, so IREE's passes "
@@ -35,7 +35,7 @@ class _Traced:
 class KernelSteps(QObject):
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
-        self.job = JobSlot(self)
+        self.job = Task(tab.page, tab.settings)
         self._tab, session = tab, tab.session
         self._build, self._document, self._kernels = (
             session.build,
@@ -54,7 +54,6 @@ class KernelSteps(QObject):
         for ending in (self.job.done, self.job.failed):
             ending.connect(lambda _: tab.builds.start_if_put_off_for_a_kernel())
         self.job.cancelled.connect(self._on_cancelled)
-        tab.page.status.follow(self.job)
         kernels.chosen.changed.connect(self._on_chosen)
         kernels.is_open.changed.connect(self._on_opened)
         kernels.for_its_kind.changed.connect(self._on_scope_switched)
@@ -104,10 +103,10 @@ class KernelSteps(QObject):
             kernels.for_its_kind.set(in_force != scopes.scope_of_kernel(kernel.name))
         scope = self._scope(kernel, for_its_kind=kernels.for_its_kind.value)
         work = partial(_trace, kernel, scope, kernels.flags, recipe)
-        self.job.start(work, self._tab.settings.timeout)
+        self.job.run(work)
         self._build.begin_kernel()
         if self._tab.session.edits.is_editing_a_kernel:
-            self._tab.page.status.show_busy(self.job, "Compiling the kernel…", 0, 1)
+            self.job.show_progress("Compiling the kernel…", 0, 1)
 
     def _on_traced(self, traced: _Traced) -> None:
         self._traced = traced

@@ -6,6 +6,7 @@ from PySide6.QtCore import QObject
 
 from passbench.app.controllers.context import Context
 from passbench.app.controllers.request_queue import BuildRequest
+from passbench.app.controllers.tasks import Task
 from passbench.app.session.kernels import ROOFLINE
 from passbench.app.session.observers import follow
 from passbench.engine.jobs.control import Control
@@ -20,7 +21,8 @@ class KernelTiming(QObject):
 
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
-        self.timing, self.roofing = JobSlot(self), JobSlot(self)
+        self.timing = Task(tab.page, tab.settings, if_cancelled="The timing was cancelled.")
+        self.roofing = JobSlot(self)
         self._tab, self._build = tab, tab.session.build
         self._kernels = kernels = tab.session.kernels
         self._roof_is_for: object = None
@@ -34,10 +36,9 @@ class KernelTiming(QObject):
         )
         self.timing.done.connect(self._on_timed)
         self.timing.failed.connect(self._on_timed)
-        self.timing.cancelled.connect(self._on_cancelled)
+        self.timing.cancelled.connect(lambda: kernels.timing.set(""))
         self.roofing.done.connect(lambda roof: kernels.roof.set(roof))
         self.roofing.failed.connect(lambda message: kernels.roof.set(message))
-        tab.page.status.follow(self.timing)
         self._build.started.connect(self._on_build_started)
         kernels.rebuilt.connect(self._on_built)
         follow(self._on_chosen, kernels.chosen.changed)
@@ -75,16 +76,11 @@ class KernelTiming(QObject):
         def work(control: Control) -> TimeAlone:
             return time_kernel(trace, kernel, call_of(control), control.quietly())
 
-        self.timing.start(work, self._tab.settings.timeout)
+        self.timing.run(work, "Timing the kernel alone…", still=True)
         self._kernels.timing.set("Timing it alone…")
-        self._tab.page.status.show_busy(self.timing, "Timing the kernel alone…", 0, 1)
 
     def _on_timed(self, timed: TimeAlone | str) -> None:
         self._kernels.timing.set(str(timed))
-
-    def _on_cancelled(self) -> None:
-        self._kernels.timing.set("")
-        self._tab.page.status.show_idle("The timing was cancelled.")
 
     def _measure_roof_if_due(self) -> None:
         """Once for a device and a number of threads."""

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from passbench.app.controllers.context import Context
 from passbench.app.controllers.request_queue import BuildRequest
+from passbench.app.controllers.tasks import Task
 from passbench.app.session.selection import Pane
 from passbench.engine.jobs.control import Control
 from passbench.engine.kernels.kernel_times import KernelTime, caveat_of, profile
@@ -23,14 +24,13 @@ from passbench.ui.panels.kernels.kernel_dialogs import ScriptsDialog, SourceDial
 from passbench.ui.panels.kernels.kernels_panel import KernelsPanel
 from passbench.ui.panels.kernels.tiles_dialog import TilesDialog
 from passbench.ui.shell.recipe_dialogs import RecipeDialog
-from passbench.ui.widgets.job_slot import JobSlot
 from passbench.ui.widgets.labels import counted
 
 
 class KernelViews(QObject):
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
-        self.profiling = JobSlot(self)
+        self.profiling = Task(tab.page, tab.settings)
         self._tab, self._page, session = tab, tab.page, tab.session
         self._document, self._build = session.document, session.build
         self._kernels = kernels = session.kernels
@@ -44,7 +44,6 @@ class KernelViews(QObject):
         session.build.finished.connect(self._on_built)
         kernels.times_wanted.connect(self._profile_if_due)
         kernels.chosen.changed.connect(self._on_chosen)
-        tab.page.status.follow(self.profiling)
 
         add, group = tab.page.commands.add, "edit kernel"
         ask_tiles = partial(self._ask, "Tile Sizes", TilesDialog)
@@ -108,9 +107,8 @@ class KernelViews(QObject):
         def work(control: Control) -> list[KernelTime]:
             return profile(trace, request.call(trace, control), None, control)
 
-        self.profiling.start(work, self._tab.settings.timeout)
+        self.profiling.run(work, "Timing the kernels…", still=True)
         self._kernels.status.set("Profiling…")
-        self._page.status.show_busy(self.profiling, "Timing the kernels…", 0, 1)
 
     def _on_profile(self, times: list[KernelTime]) -> None:
         total = rounded(1000 * sum(each.seconds for each in times))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject
 
+from passbench.app.controllers.tasks import Task
 from passbench.app.session.conditions import Condition
 from passbench.app.session.log_session import LogSession
 from passbench.engine.errors import InputError
@@ -16,7 +17,6 @@ from passbench.engine.logs.steps import LoggedStep
 from passbench.engine.trace.results import State
 from passbench.ui.shell.log_bench import LogBench
 from passbench.ui.widgets.file_dialogs import FileDialogs
-from passbench.ui.widgets.job_slot import JobSlot
 from passbench.ui.widgets.labels import counted
 
 
@@ -24,16 +24,15 @@ class LogReading(QObject):
     def __init__(self, session: LogSession, page: LogBench, path: Path) -> None:
         super().__init__(page)
         self._session, self._page, self._path = session, page, path
-        self.reading, self.comparing = JobSlot(self), JobSlot(self)
+        self.reading = Task(page)
+        self.comparing = Task(page, if_cancelled="Cancelled.")
         self.wanted = ""
         self.reading.events.connect(self._on_steps)
         self.reading.done.connect(self._on_read)
         self.reading.cancelled.connect(lambda: self._end("Stopped after"))
         self.comparing.done.connect(self._on_compared)
-        self.comparing.cancelled.connect(lambda: page.status.show_idle("Cancelled."))
         for job in (self.reading, self.comparing):
             job.failed.connect(self._on_failed)
-        page.status.follow(self.reading, self.comparing)
         add, dialogs = page.commands.add, FileDialogs(page, path)
         is_read = self.reading.while_idle
         add("reload", "log", "&Read Again", self.start, "F5")
@@ -52,8 +51,7 @@ class LogReading(QObject):
         self.comparing.abandon()
         self.wanted = self._session.step.step if self._session.step else self.wanted
         self._session.clear()
-        self.reading.start(lambda control: call(send_steps, self._path, control=control))
-        self._page.status.show_busy(self.reading, "Reading…")
+        self.reading.run(lambda control: call(send_steps, self._path, control=control), "Reading…")
 
     def compare(self, other: Path) -> None:
         ours = list(self._session.steps)
@@ -68,8 +66,7 @@ class LogReading(QObject):
             name = other.parent.name if other.name == "trace.json" else other.name
             return name, counterparts(ours, [step for batch in batches for step in batch])
 
-        self.comparing.start(work)
-        self._page.status.show_busy(self.comparing, f"Reading {other.name}…")
+        self.comparing.run(work, f"Reading {other.name}…")
 
     def _on_steps(self, batches: list[list[LoggedStep]]) -> None:
         session = self._session
@@ -79,9 +76,7 @@ class LogReading(QObject):
         session.select(self.wanted)
         if session.step and session.step.step == self.wanted:
             self.wanted = ""
-        self._page.status.show_busy(
-            self.reading, f"Reading… {counted(len(session.steps), 'step')} so far"
-        )
+        self.reading.show_progress(f"Reading… {counted(len(session.steps), 'step')} so far")
 
     def _on_read(self) -> None:
         session = self._session

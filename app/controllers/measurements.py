@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QObject
 
+from passbench.app.controllers.tasks import Task
 from passbench.app.session.session import RunSession
 from passbench.app.settings import Settings
-from passbench.engine.jobs.control import Control, Note
+from passbench.engine.jobs.control import Control
 from passbench.engine.measuring.contenders import Contender
 from passbench.engine.measuring.figures import Measurement
 from passbench.engine.measuring.rounds import measure
@@ -15,7 +16,6 @@ from passbench.engine.model.model import Entry
 from passbench.engine.runs.calls import named_outputs
 from passbench.engine.trace.results import Trace
 from passbench.ui.shell.run_page import RunPage
-from passbench.ui.widgets.job_slot import JobSlot
 
 # The plots are drawn in the rest after each round, so that they take no time from a call.
 _REST_SECONDS = 0.1
@@ -24,10 +24,11 @@ _REST_SECONDS = 0.1
 class Measurements(QObject):
     def __init__(self, session: RunSession, page: RunPage, settings: Settings) -> None:
         super().__init__(page)
-        self.job = JobSlot(self)
-        self._session, self._page, self._settings = session, page, settings
+        self.job = Task(page, settings)
+        self._session, self._page = session, page
         self._runs, commands = session.runs, page.commands
         self.job.events.connect(self._on_events)
+        self.job.list_notes(session.problems)
         self.job.done.connect(lambda: self._end("The run has finished."))
         self.job.cancelled.connect(lambda: self._end("The run was stopped."))
         self.job.failed.connect(self.fail)
@@ -39,7 +40,6 @@ class Measurements(QObject):
         commands.add("stop", group, "&Stop", self.job.cancel, "Shift+F6", enabled=busy)
         clear = self._runs.clear
         commands.add("clear_runs", group, "C&lear the Plots", clear, button="Clear", enabled=idle)
-        page.status.follow(self.job)
 
     def start(
         self,
@@ -53,13 +53,13 @@ class Measurements(QObject):
         self._entry = entry
         self._seconds = self._session.choices.seconds.value
         seconds = self._seconds or float("inf")
-        self.job.start(
-            lambda control: measure(contenders(control), seconds, control, _REST_SECONDS),
-            self._settings.timeout,
-        )
+
+        def work(control: Control) -> object:
+            return measure(contenders(control), seconds, control, _REST_SECONDS)
+
+        self.job.run(work, status, still=True)
         self._runs.paused.set(False)
         self._page.bring_forward("Performance")
-        self._page.status.show_busy(self.job, status, 0, 1)
         self._runs.await_measurement()
 
     def stop(self) -> None:
@@ -74,7 +74,7 @@ class Measurements(QObject):
     def _pause(self, paused: bool) -> None:
         self.job.set_paused(paused)
         if paused:
-            self._page.status.show_busy(self.job, "The run is paused.", 0, 1)
+            self.job.show_progress("The run is paused.", 0, 1)
 
     def _on_events(self, events: list[object]) -> None:
         runs = self._runs
@@ -84,13 +84,11 @@ class Measurements(QObject):
                 runs.begin(Measurement(event), outputs, self._trace)
             elif isinstance(event, Round):
                 runs.add(event)
-            elif isinstance(event, Note):
-                self._session.problems.add_note(event.text)
         if runs.latest and not runs.paused.value:
             # A bar with no end would be animated, on the cores that are being measured.
             done = min(round(runs.latest.seconds), self._seconds)
             status = "Measuring… Builds wait until you pause or stop it."
-            self._page.status.show_busy(self.job, status, done, self._seconds or 1)
+            self.job.show_progress(status, done, self._seconds or 1)
 
     def _end(self, status: str) -> None:
         self._runs.paused.set(False)

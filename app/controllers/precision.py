@@ -3,10 +3,10 @@
 from PySide6.QtCore import QObject
 
 from passbench.app.controllers.context import Context
+from passbench.app.controllers.tasks import Task
 from passbench.engine.checks.precision_cost import PrecisionCost, precision_cost
 from passbench.engine.jobs.control import Control, Progress
 from passbench.ui.panels.check.precision_panel import PrecisionPanel
-from passbench.ui.widgets.job_slot import JobSlot
 from passbench.ui.widgets.menus import ChoiceMenu
 from passbench.ui.widgets.precision_box import PrecisionBox
 
@@ -17,7 +17,8 @@ class PrecisionCosts(QObject):
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
         session = tab.session
-        self.job, self._tab, self._state = JobSlot(self), tab, session.precision
+        self.job = Task(tab.page, tab.settings)
+        self._tab, self._state = tab, session.precision
         # The Build menu mirrors it, so it is made at once.
         box = PrecisionBox(session.document)
         panel = tab.page.results.add(
@@ -29,7 +30,6 @@ class PrecisionCosts(QObject):
         self.job.done.connect(self._on_done)
         self.job.failed.connect(lambda message: self._state.status.set(message))
         self.job.cancelled.connect(lambda: self._state.status.set("Cancelled."))
-        tab.page.status.follow(self.job)
         session.build.started.connect(self._forget)
         session.build.finished.connect(self._on_built)
         session.choices.inputs_changed.connect(self._forget)
@@ -65,8 +65,7 @@ class PrecisionCosts(QObject):
             )
 
         self._tab.measurements.stop()
-        self.job.start(work, self._tab.settings.timeout)
-        self._tab.page.status.show_busy(self.job, f"{_BUSY}…")
+        self.job.run(work, f"{_BUSY}…")
 
     def _on_events(self, events: list[object]) -> None:
         for event in events:

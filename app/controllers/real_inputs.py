@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 
 from passbench.app.controllers.context import RunContext
+from passbench.app.controllers.tasks import Task
 from passbench.app.session.paths import prepared_input_path
 from passbench.app.session.session import Session
 from passbench.engine import Control, InputError
@@ -23,7 +24,6 @@ from passbench.engine.runs.real_inputs import (
 )
 from passbench.engine.storage.files import make_folder
 from passbench.ui.shell.input_dialogs import PictureDialog, TextDialog
-from passbench.ui.widgets.job_slot import JobSlot
 
 _PATTERNS = (".npy", ".npz", *(suffix for each in SUFFIXES.values() for suffix in each))
 _KINDS = f"Arrays, texts, pictures and sounds ({' '.join(f'*{each}' for each in _PATTERNS)})"
@@ -32,14 +32,13 @@ _KINDS = f"Arrays, texts, pictures and sounds ({' '.join(f'*{each}' for each in 
 class RealInputs(QObject):
     def __init__(self, tab: RunContext) -> None:
         super().__init__(tab.page)
-        self.job, self._tab, self._choices = JobSlot(self), tab, tab.session.choices
+        self.job = Task(tab.page, tab.settings, if_cancelled="Cancelled.")
+        self._tab, self._choices = tab, tab.session.choices
         self._text = ""
         self._form: PictureForm | None = None
         self._choices.files_offered.connect(self._take)
         self.job.done.connect(lambda path: self._use([path]))
         self.job.failed.connect(tab.page.banner.show_error)
-        self.job.cancelled.connect(lambda: tab.page.status.show_idle("Cancelled."))
-        tab.page.status.follow(self.job)
 
     def ask_files(self) -> None:
         self._tab.dialogs.ask_files("Choose Inputs", _KINDS, lambda p: self._take([*map(Path, p)]))
@@ -78,8 +77,7 @@ class RealInputs(QObject):
         PictureDialog(self._tab.page, tensor, form, self._tab.dialogs).ask(use)
 
     def _prepare(self, kind: str, given: list[str], title: str) -> None:
-        self.job.start(partial(self._prepared, kind, given, title), self._tab.settings.timeout)
-        self._tab.page.status.show_busy(self.job, f"Preparing the {kind}…")
+        self.job.run(partial(self._prepared, kind, given, title), f"Preparing the {kind}…")
 
     def _prepared(self, kind: str, given: list[str], title: str, control: Control) -> Path:
         model, form = self._choices.model, self._form

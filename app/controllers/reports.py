@@ -7,13 +7,14 @@ from PySide6.QtCore import QObject
 
 from passbench.app.controllers.context import Context
 from passbench.app.controllers.request_queue import BuildRequest
+from passbench.app.controllers.tasks import WritingTask
 from passbench.engine.errors import ModelError
 from passbench.engine.jobs.control import Control
 from passbench.engine.sharing.report import Report, gather, save_report
 from passbench.engine.trace.results import Trace
-from passbench.ui.widgets.writing_slot import WritingSlot
 
 _SECONDS = 2.0
+_NOT_SAVED = "No report was saved."
 
 
 class Reports(QObject):
@@ -21,12 +22,10 @@ class Reports(QObject):
 
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
-        self._tab, self._page = tab, tab.page
-        self.job = WritingSlot(self)
+        self._tab = tab
+        self.job = WritingTask(tab.page, tab.settings, if_cancelled=_NOT_SAVED)
         self.job.done.connect(lambda path: tab.builds.queue.announce(f"Saved {path}"))
-        self.job.failed.connect(self._on_failed)
-        self.job.cancelled.connect(lambda: tab.page.status.show_idle("No report was saved."))
-        tab.page.status.follow(self.job)
+        self.job.list_errors(tab.session.problems, _NOT_SAVED)
         tab.page.commands.add("report", "report", "Save a Re&port…", self._ask)
 
     def _ask(self) -> None:
@@ -54,9 +53,4 @@ class Reports(QObject):
             save_report(found, path, control)
             return path
 
-        self.job.write(path, work, self._tab.settings.timeout)
-        self._page.status.show_busy(self.job, "Checking, measuring and writing the report…", 0, 1)
-
-    def _on_failed(self, message: str) -> None:
-        self._tab.session.problems.add_error(message)
-        self._page.status.show_idle("No report was saved.")
+        self.job.write(path, work, "Checking, measuring and writing the report…", still=True)

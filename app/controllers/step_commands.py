@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QGuiApplication
 
 from passbench.app.controllers.context import Context
+from passbench.app.controllers.tasks import WritingTask
 from passbench.app.session.conditions import Condition
 from passbench.app.session.selection import Pane
 from passbench.engine.errors import NeedsOwnWeights
@@ -21,19 +22,16 @@ from passbench.engine.sharing.lit_test import save_lit_test
 from passbench.engine.storage.files import write_file
 from passbench.engine.trace.results import StepResult, Trace
 from passbench.engine.trace.single_steps import save_ir_after, save_step_command
-from passbench.ui.widgets.writing_slot import WritingSlot
 
 
 class StepCommands(QObject):
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
-        self.job = WritingSlot(self)
+        self.job = WritingTask(tab.page, if_cancelled="Cancelled.")
         self._tab, self._session, self._page = tab, tab.session, tab.page
         self._include_weights: Callable[[], None] = lambda: None
         self.job.done.connect(lambda then: then())
         self.job.failed.connect(self._on_failed)
-        self.job.cancelled.connect(lambda: tab.page.status.show_idle("Cancelled."))
-        tab.page.status.follow(self.job)
         self._add_commands()
 
     def _add_commands(self) -> None:
@@ -124,8 +122,9 @@ class StepCommands(QObject):
         self, path: Path, save: Callable[[Control], str | None], then: Callable[[Path, str], None]
     ) -> None:
         """`then` gets the path and what `save` has given, on the window's thread."""
-        self.job.write(path, lambda control: partial(then, path, save(control) or ""))
-        self._page.status.show_busy(self.job, "Saving the IR…")
+        self.job.write(
+            path, lambda control: partial(then, path, save(control) or ""), "Saving the IR…"
+        )
 
     def _saved(self, path: Path, _: str) -> None:
         self._page.status.show_idle(f"Saved {path}")

@@ -6,6 +6,7 @@ from functools import partial
 
 from PySide6.QtCore import QObject, QTimer
 
+from passbench.app.controllers.tasks import Task
 from passbench.app.session.conditions import ALWAYS, Condition
 from passbench.app.session.step_ir import StepIr
 from passbench.engine.ir.following import op_name
@@ -45,7 +46,9 @@ class StepSearch(QObject):
         super().__init__(page)
         self._page, self._ir, self._panel = page, ir, panel
         self._steps, self._trail, self._select = steps, trail, select
-        self.counting, self.finding, self.following = JobSlot(self), JobSlot(self), JobSlot(self)
+        self.counting = JobSlot(self)
+        self.finding = Task(page, if_cancelled="Cancelled.")
+        self.following = Task(page, if_cancelled="Cancelled.")
         self._typing = QTimer(self, singleShot=True, interval=_TYPING_MS)
         self._typing.timeout.connect(self._count)
         self.counting.events.connect(self._on_counts)
@@ -53,8 +56,6 @@ class StepSearch(QObject):
         self.following.done.connect(self._on_change)
         for job in (self.finding, self.following):
             job.failed.connect(page.status.show_idle)
-            job.cancelled.connect(lambda: page.status.show_idle("Cancelled."))
-        page.status.follow(self.finding, self.following)
         ir.needle.changed.connect(self.count_again)
         add = partial(page.commands.add, enabled=enabled)
         title = "Find the First &Step with This Text"
@@ -80,7 +81,7 @@ class StepSearch(QObject):
 
     def _find_step(self) -> None:
         if needle := self._ir.needle.value:
-            self.finding.start(partial(first_with, list(self._steps()), needle))
+            self.finding.run(partial(first_with, list(self._steps()), needle))
         else:
             self._panel().focus_search()
             self._page.status.show_idle("Type the text to look for, and ask again.")
@@ -106,8 +107,7 @@ class StepSearch(QObject):
             found = next_change(trail.steps, trail.index, line, direction, control, relocate)
             return _told(name, direction, trail, found)
 
-        self.following.start(work)
-        self._page.status.show_busy(self.following, f"Following {name}…")
+        self.following.run(work, f"Following {name}…")
 
     def _on_change(self, found: tuple[str, TracedStep | None, int | None]) -> None:
         message, step, line = found

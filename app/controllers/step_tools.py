@@ -5,6 +5,7 @@ from functools import partial
 from PySide6.QtCore import QObject
 
 from passbench.app.controllers.context import Context
+from passbench.app.controllers.tasks import Task
 from passbench.app.session.conditions import Condition
 from passbench.app.session.observers import follow
 from passbench.engine.passes.info import Catalog
@@ -38,12 +39,11 @@ class StepTools(QObject):
         self._library, self._options = PassLibrary(trying), Panel(self._make_form)
         self._form: OptionsForm | None = None
         self._trials: list[PassTrial] = []
-        self.trying = JobSlot(self)
+        self.trying = Task(page)
         self.trying.events.connect(self._on_trials)
         self.trying.done.connect(self._on_tried)
         self.trying.cancelled.connect(self._on_tried)
         self.trying.failed.connect(page.status.show_idle)
-        page.status.follow(self.trying)
         page.step_tools.addTab(self._library, "Pass Library")
         page.step_tools.addTab(self._options, "Options")
         self._library.insert_requested.connect(self._insert)
@@ -132,15 +132,15 @@ class StepTools(QObject):
         assert trace and result
         self._tab.page.step_tools.setCurrentWidget(self._library)
         self._names, self._trials = self._library.names_to_try(), []
-        self.trying.start(partial(try_passes, trace, result, self._names))
+        self.trying.run(partial(try_passes, trace, result, self._names))
         self._on_trials([])
 
     def _on_trials(self, trials: list[PassTrial]) -> None:
         self._trials += trials
         self._library.add_trials(trials)
         total = len(self._names)
-        self._tab.page.status.show_busy(
-            self.trying, f"Trying {counted(total, 'pass', 'passes')}…", len(self._trials), total
+        self.trying.show_progress(
+            f"Trying {counted(total, 'pass', 'passes')}…", len(self._trials), total
         )
 
     def _on_tried(self) -> None:

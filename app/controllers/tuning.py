@@ -6,21 +6,22 @@ from passbench import engine
 from passbench.app.controllers.context import Context
 from passbench.app.controllers.request_queue import BuildRequest
 from passbench.app.controllers.runs import when_ready
-from passbench.engine.jobs.control import Control, Note
+from passbench.app.controllers.tasks import Task
+from passbench.engine.jobs.control import Control
 from passbench.engine.trace.results import Trace
 from passbench.engine.tuning.progress import Tried, Trying, Tuning
 from passbench.ui.panels.run.tune_panel import TunePanel
-from passbench.ui.widgets.job_slot import JobSlot
 
 
 class Tuner(QObject):
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
-        self.job = JobSlot(self)
+        self.job = Task(tab.page, tab.settings)
         self._tab, self._page, commands = tab, tab.page, tab.page.commands
         self._document, self._search = tab.session.document, tab.session.search
         self._started_from = self._document.recipe
         self.job.events.connect(self._on_events)
+        self.job.list_notes(tab.session.problems)
         self.job.done.connect(self._on_done)
         self.job.failed.connect(self._on_failed)
         self.job.cancelled.connect(lambda: self._end("Stopped before anything was tried."))
@@ -29,7 +30,6 @@ class Tuner(QObject):
         busy = self.job.while_busy
         commands.add("stop_tuning", "tune", title, self.job.cancel, button="Stop", enabled=busy)
         tab.page.results.add("Tune", lambda: TunePanel(self._search, commands), data=self._search)
-        tab.page.status.follow(self.job)
         tab.page.closing.connect(self._leave)
 
     def _tune(self) -> None:
@@ -55,7 +55,7 @@ class Tuner(QObject):
                 threads=request.threads,
             )
 
-        self.job.start(work, self._tab.settings.timeout)
+        self.job.run(work)
         self._search.begin()
         self._show_progress("Measuring the start", 0)
 
@@ -65,14 +65,10 @@ class Tuner(QObject):
                 self._show_progress(event.title, event.seconds)
             elif isinstance(event, Tried | Tuning):
                 self._search.add(event)
-            elif isinstance(event, Note):
-                self._tab.session.problems.add_note(event.text)
 
     def _show_progress(self, title: str, seconds: float) -> None:
         self._search.summary.set(f"{title}…")
-        self._page.status.show_busy(
-            self.job, "Tuning…", min(round(seconds), self._budget), self._budget
-        )
+        self.job.show_progress("Tuning…", min(round(seconds), self._budget), self._budget)
 
     def _on_done(self, tuning: Tuning) -> None:
         self._search.add(tuning)

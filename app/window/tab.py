@@ -7,12 +7,12 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 
 from passbench.app.controllers.context import RunContext
+from passbench.app.controllers.tasks import WritingTask
 from passbench.app.session.paths import absolute
 from passbench.app.session.session import PanelSession, RunSession
 from passbench.engine.pipeline.workspace import SavedTab
 from passbench.engine.runs.real_inputs import PICTURE, SOUND, SUFFIXES
 from passbench.ui.shell.run_page import RunPage
-from passbench.ui.widgets.writing_slot import WritingSlot
 
 ARRAYS = (".npy", ".npz")
 # A dropped .txt is taken for a log.
@@ -35,7 +35,7 @@ class Tab(QObject):
 
     def unwritten(self) -> list[Path]:
         """The files that have been asked for, and that closing the tab would do without."""
-        return [file for job in self.page.findChildren(WritingSlot) for file in job.unwritten]
+        return [file for job in self.page.findChildren(WritingTask) for file in job.unwritten]
 
     def use(self, paths: Sequence[Path]) -> None:
         """Take files that go with the model."""
