@@ -29,7 +29,7 @@ _USUAL_PROMPT = 128
 _Work = Callable[[Trace, LanguageBuild, Control], object]
 
 
-class Generator(QObject):
+class TextGenerator(QObject):
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
         self.job = Task(tab.page, tab.settings)

@@ -41,7 +41,7 @@ def when_ready(tab: Context, request: BuildRequest) -> None:
     tab.builds.when_compiled(request)
 
 
-class Runs(QObject):
+class RunCommands(QObject):
     def __init__(self, tab: Context) -> None:
         super().__init__(tab.page)
         self._tab, self._choices, add = tab, tab.session.choices, tab.page.commands.add

@@ -9,7 +9,7 @@ from passbench.app.controllers.context import Context
 from passbench.app.session.conditions import Condition
 from passbench.engine.pipeline.kernel_scopes import scope_of
 from passbench.engine.pipeline.steps import Step
-from passbench.ui.panels.passes.pass_list import PassList
+from passbench.ui.panels.passes.pass_list import PassListView
 from passbench.ui.widgets.menus import switch_for
 
 _CONTEXT_MENU = (
@@ -24,7 +24,7 @@ class StepList(QObject):
         super().__init__(tab.page)
         self._tab, session, page = tab, tab.session, tab.page
         self._selection, edits = session.selection, session.edits
-        self._list = view = PassList(session.build, session.selection, session.ir)
+        self._list = view = PassListView(session.build, session.selection, session.ir)
         view.bar.addWidget(page.panes.buttons(page.steps))
         page.steps.addWidget(view)
         for area in (page, page.steps):

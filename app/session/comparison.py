@@ -4,7 +4,7 @@ from passbench.app.session.observers import Event
 from passbench.engine.checks.pipelines import IrPair, SideBySide
 
 
-class Comparison:
+class PipelineComparison:
     """`message` says why there are no `sides`. `place_index` is that of the IR to compare."""
 
     def __init__(self) -> None:

@@ -15,7 +15,7 @@ from passbench.engine.storage.files import make_folder
 
 
 @dataclass(frozen=True)
-class Change:
+class RecipeChange:
     description: str
     before: Recipe
     after: Recipe
@@ -30,8 +30,8 @@ class Document:
 
     def __init__(self, model: Model) -> None:
         self.model, self.recipe = model, Recipe()
-        self.done: list[Change] = []
-        self.undone: list[Change] = []
+        self.done: list[RecipeChange] = []
+        self.undone: list[RecipeChange] = []
         self.file: Path | None = None
         self.saved: Recipe | None = None
         self.draft = PendingWrite(self._write_draft)
@@ -81,7 +81,7 @@ class Document:
 
     def change(self, description: str, recipe: Recipe) -> None:
         if recipe != self.recipe:
-            self.done.append(Change(description, self.recipe, recipe))
+            self.done.append(RecipeChange(description, self.recipe, recipe))
             self.undone.clear()
             self._use(recipe)
 

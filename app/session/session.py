@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from passbench.app.session.build import Build
-from passbench.app.session.comparison import Comparison
+from passbench.app.session.comparison import PipelineComparison
 from passbench.app.session.document import Document
 from passbench.app.session.fuzzing import Fuzzing
 from passbench.app.session.generation import TextGeneration
@@ -80,7 +80,7 @@ class Session(RunSession):
         self.selection, self.ir = Selection(self.build), StepIr()
         self._first_step_is_default = False
         self.edits = StepEdits(self.document, self.build, self.selection, self.problems)
-        self.verdict, self.comparison, self.search = CheckState(), Comparison(), Search()
+        self.verdict, self.comparison, self.search = CheckState(), PipelineComparison(), Search()
         self.kernels, self.nodes, self.pass_code = Kernels(), Nodes(), PassCode()
         self.generation, self.precision = TextGeneration(), Precision()
         self.fuzzing = Fuzzing()

@@ -33,7 +33,7 @@ _KINDS = f"Models, logs and workspaces ({' '.join(_PATTERNS)})"
 
 
 @dataclass(frozen=True)
-class Request:
+class OpenRequest:
     """`then` gets the model's tab."""
 
     path: str
@@ -51,9 +51,9 @@ class Opening(QObject):
         super().__init__(window.welcome)
         self.job, self._adding = JobSlot(self), JobSlot(self)
         self._window, self._tabs, self._settings = window, tabs, settings
-        self._requests: deque[Request] = deque()
+        self._requests: deque[OpenRequest] = deque()
         self._errors: list[str] = []
-        self._untrusted: list[tuple[Request, str]] = []
+        self._untrusted: list[tuple[OpenRequest, str]] = []
         self.job.done.connect(self._on_read)
         self.job.events.connect(self._show_progress)
         self._adding.done.connect(self._add)
@@ -90,7 +90,7 @@ class Opening(QObject):
         for path in workspaces:
             self.workspace_chosen.emit(path)
         if models:
-            self.open([Request(path, lambda tab: tab.use(companions)) for path in models])
+            self.open([OpenRequest(path, lambda tab: tab.use(companions)) for path in models])
         elif companions and self._tabs.current:
             self._tabs.current.use(companions)
         elif companions:
@@ -101,7 +101,7 @@ class Opening(QObject):
         """By itself, a script in MLIR opens as IR. The pass list is the place to drop it."""
         return holds_pass(file) and (len(among) > 1 or file.suffix.lower() != ".mlir")
 
-    def open(self, requests: Sequence[Request]) -> None:
+    def open(self, requests: Sequence[OpenRequest]) -> None:
         self._requests += requests
         if not self.job.busy and not self._adding.busy:
             self._next()

@@ -8,7 +8,7 @@ from PySide6.QtGui import QGuiApplication
 
 from passbench.app.session.paths import new_scratch
 from passbench.app.window.model_tab import ModelTab
-from passbench.app.window.opening import Opening, Request
+from passbench.app.window.opening import Opening, OpenRequest
 from passbench.app.window.tab import Tab
 from passbench.app.window.tabs import Tabs
 from passbench.engine.errors import InputError, unwritable
@@ -70,7 +70,7 @@ class Scratches(QObject):
         except InputError as error:
             self._window.page.banner.show_error(str(error))
         else:
-            self._opening.open([Request(str(path), then)])
+            self._opening.open([OpenRequest(str(path), then)])
 
 
 def _give(tab: Tab, passes: PassList) -> None:

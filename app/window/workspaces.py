@@ -10,7 +10,7 @@ from passbench.app.controllers.small_files import load, save
 from passbench.app.session.conditions import Condition
 from passbench.app.session.paths import absolute, is_scratch, scratch_with
 from passbench.app.settings import Settings
-from passbench.app.window.opening import Opening, Request
+from passbench.app.window.opening import Opening, OpenRequest
 from passbench.app.window.tab import Tab
 from passbench.app.window.tabs import Tabs
 from passbench.engine.errors import InputError
@@ -57,7 +57,9 @@ class Workspaces(QObject):
         """Its tabs join those that are open. With `in_front`, its current one is shown last."""
         fronts = workspace.tabs[workspace.current :]
         self._front = fronts[0].model if fronts and in_front else ""
-        self._opening.open([Request(tab.model, partial(self._fill, tab)) for tab in workspace.tabs])
+        self._opening.open(
+            [OpenRequest(tab.model, partial(self._fill, tab)) for tab in workspace.tabs]
+        )
 
     def _read(self, path: Path) -> None:
         load(self._window.page, load_workspace, self._open, path)

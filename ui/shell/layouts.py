@@ -15,7 +15,7 @@ _Row = tuple[str | None, ...]
 
 
 @dataclass(frozen=True)
-class Layout:
+class PageLayout:
     """`menus` lists groups, `toolbar` the ids of commands, and `panels` the titles of results."""
 
     menus: dict[str, _Row]
@@ -81,9 +81,11 @@ _ICONS = {
 _WIDEST = {"flags": "Flags: stock +9", "dimensions": "Dims: batch=128"}
 _ICON_ONLY = ("open", "new", "undo", "redo", "reset_all")
 
-WELCOME = Layout({"&File": (*_OPENING, "cancel", None, "close"), "&View": _VIEW, "&Help": _HELP})
+WELCOME = PageLayout(
+    {"&File": (*_OPENING, "cancel", None, "close"), "&View": _VIEW, "&Help": _HELP}
+)
 
-MODULE = Layout(
+MODULE = PageLayout(
     {
         "&File": (*_OPENING, "weights", None, *_SAVING, "close"),
         "&View": _VIEW,
@@ -94,7 +96,7 @@ MODULE = Layout(
     ("Performance", "Outputs", "Problems"),
 )
 
-LOG = Layout(
+LOG = PageLayout(
     {
         "&File": (*_OPENING, "log", "cancel", None, "compare", None, "take step", None, "close"),
         "&View": (*_READING, *_VIEW),
@@ -105,7 +107,7 @@ LOG = Layout(
     ("Ops per Pass", "Problems"),
 )
 
-MODEL = Layout(
+MODEL = PageLayout(
     {
         "&File": (
             *_OPENING,

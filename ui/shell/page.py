@@ -3,7 +3,7 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu, QToolBar, QWidget
 
-from passbench.ui.shell.layouts import Layout
+from passbench.ui.shell.layouts import PageLayout
 from passbench.ui.shell.status_bar import StatusBar
 from passbench.ui.widgets.banner import Banner
 from passbench.ui.widgets.commands import Commands
@@ -17,7 +17,7 @@ class Page(QWidget):
     assembled = Signal()
     closing = Signal()
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: PageLayout) -> None:
         super().__init__()
         self.commands, self._layout, self._toolbar = Commands(self), layout, QToolBar()
         self.banner, self.status = Banner(), StatusBar(self.commands)

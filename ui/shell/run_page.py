@@ -4,7 +4,7 @@ from PySide6.QtCore import QByteArray
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from passbench.app.session.session import PanelSession
-from passbench.ui.shell.layouts import Layout
+from passbench.ui.shell.layouts import PageLayout
 from passbench.ui.shell.page import Page
 from passbench.ui.shell.panes import Panes
 from passbench.ui.shell.result_tabs import ResultTabs
@@ -18,7 +18,7 @@ class RunPage(Page):
 
     splitters: tuple[QSplitter, ...]
 
-    def __init__(self, layout: Layout, session: PanelSession) -> None:
+    def __init__(self, layout: PageLayout, session: PanelSession) -> None:
         super().__init__(layout)
         self._front, self._are_open = session.panel, session.results_open
         self.results, self.panes = ResultTabs(session.panel), Panes(self, self.commands)

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from passbench.app.session.comparison import Comparison
+from passbench.app.session.comparison import PipelineComparison
 from passbench.app.session.observers import follow
 from passbench.ui.widgets.commands import Commands
 from passbench.ui.widgets.construction import beside, column, row
@@ -16,7 +16,7 @@ _INVITATION = (
 
 
 class ComparePanel(QWidget):
-    def __init__(self, comparison: Comparison, commands: Commands) -> None:
+    def __init__(self, comparison: PipelineComparison, commands: Commands) -> None:
         super().__init__()
         self._comparison = comparison
         self.summary = plain_label(wrap=True)

@@ -17,7 +17,7 @@ _MOST_LANES = 60_000
 
 
 @dataclass(frozen=True)
-class Layout:
+class GraphLayout:
     """`places` has each box's layer, and its position across the layer in widths of a box.
 
     The long arrows from one box share a lane. `lanes` has its position, by that box and the layer.
@@ -27,7 +27,7 @@ class Layout:
     lanes: dict[tuple[int, int], float]
 
 
-def layout_of(diagram: Diagram) -> Layout:
+def layout_of(diagram: Diagram) -> GraphLayout:
     layers = _layers_of(diagram)
     sources: list[list[int]] = [[] for _ in layers]
     reach = list(layers)
@@ -60,7 +60,7 @@ def layout_of(diagram: Diagram) -> Layout:
                 lanes[~owner, layer] = position
             else:
                 across[owner] = position
-    return Layout(np.array([layers, across], float).T.reshape(-1, 2), lanes)
+    return GraphLayout(np.array([layers, across], float).T.reshape(-1, 2), lanes)
 
 
 def _layers_of(diagram: Diagram) -> list[int]:

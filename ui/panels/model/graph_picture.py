@@ -11,7 +11,7 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPalette, QPen
 
 from passbench.ui.panels.model.graph_boxes import END, KINDS, MODULE, Diagram
-from passbench.ui.panels.model.graph_layout import Layout
+from passbench.ui.panels.model.graph_layout import GraphLayout
 from passbench.ui.widgets.theme import current_theme, scaled_font, tinted
 
 Points = NDArray[Any]
@@ -30,7 +30,7 @@ _CUT = Qt.TextElideMode
 class GraphPicture:
     """The layers go `downward`, or else from left to right."""
 
-    def __init__(self, diagram: Diagram, layout: Layout, downward: bool) -> None:
+    def __init__(self, diagram: Diagram, layout: GraphLayout, downward: bool) -> None:
         self.diagram, self.downward, self._layout = diagram, downward, layout
         self._along = np.array([0.0, 1.0] if downward else [1.0, 0.0])
         self.centres = self._at(layout.places)

@@ -26,7 +26,7 @@ from passbench.ui.widgets.theme import current_theme
 _PROGRESS_MS = 200
 
 
-class PassList(QWidget):
+class PassListView(QWidget):
     """Steps that changed nothing are hidden unless they are edited, selected or searched for."""
 
     def __init__(self, build: Build, selection: Selection, ir: StepIr) -> None:

@@ -10,7 +10,7 @@ from passbench.app.session.step_ir import StepIr
 from passbench.engine.pipeline.edits import EditedPipeline
 from passbench.engine.pipeline.steps import Phase, Pipeline, Step, with_ids
 from passbench.engine.trace.results import State, StepResult
-from passbench.ui.panels.passes.pass_list import PassList
+from passbench.ui.panels.passes.pass_list import PassListView
 
 INNER = "flow/outer/middle/inner"
 
@@ -31,7 +31,7 @@ def selection(build):
 
 @pytest.fixture
 def view(qtbot, build, selection):
-    qtbot.addWidget(view := PassList(build, selection, StepIr()))
+    qtbot.addWidget(view := PassListView(build, selection, StepIr()))
     nested = step("outer", step("middle", step("inner", step("cse"), step("inline"))))
     phase = Phase("flow", "Flow", with_ids("flow", (step("first"), nested, step("last"))))
     build.set_plan(EditedPipeline(Pipeline((phase,), ())))
