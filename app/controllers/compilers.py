@@ -87,4 +87,4 @@ class Compilers(QObject):
 
     def _open_log(self, log: Path) -> None:
         self._tab.page.status.show_idle(f"Saved {log}")
-        self._tab.open_requested.emit(SavedTab(str(log)))
+        self._tab.open_requested.emit(SavedTab(str(log)), "")

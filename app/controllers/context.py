@@ -29,10 +29,10 @@ class RunContext:
 
 @dataclass(frozen=True)
 class Context(RunContext):
-    """A model's tab's. `open_requested` asks the window for another tab."""
+    """A model's tab's. `open_requested` asks for another tab, with any notice for its banner."""
 
     session: Session
     page: Workbench
     builds: Builds
-    open_requested: Event[SavedTab]
+    open_requested: Event[SavedTab, str]
     reading: Reading

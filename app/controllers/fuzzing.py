@@ -7,13 +7,15 @@ from PySide6.QtCore import QObject
 from passbench.app.controllers.context import Context
 from passbench.app.controllers.tasks import Task
 from passbench.engine.fuzzing.campaign import Campaign, for_any_model, fuzz
-from passbench.engine.fuzzing.findings import Finding, Tally
+from passbench.engine.fuzzing.findings import Finding, Tally, title_of
 from passbench.engine.jobs.control import Control, Progress
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.workspace import SavedTab
 from passbench.ui.panels.check.fuzz_panel import FuzzPanel
+from passbench.ui.widgets.labels import shortened
 
 _PANEL = "Fuzz"
+_LONGEST_SUMMARY = 300
 
 
 class Fuzzer(QObject):
@@ -101,4 +103,7 @@ class Fuzzer(QObject):
     def _open(self, fault: Finding) -> None:
         inputs = (str(self._folder / fault.inputs),)
         model = str(self._folder / fault.model)
-        self._tab.open_requested.emit(SavedTab(model, inputs, panel="Check", recipe=self._recipe))
+        saved = SavedTab(model, inputs, panel="Check", recipe=self._recipe)
+        summary = shortened(" ".join(fault.summary.split()), _LONGEST_SUMMARY)
+        notice = f"Found by the fuzzer. {title_of(fault.kind)}: {fault.title}. {summary}"
+        self._tab.open_requested.emit(saved, notice)

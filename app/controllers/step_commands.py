@@ -136,7 +136,7 @@ class StepCommands(QObject):
 
     def _open(self, recipe: Recipe, path: Path, _: str) -> None:
         self._saved(path, "")
-        self._tab.open_requested.emit(SavedTab(str(path), recipe=recipe))
+        self._tab.open_requested.emit(SavedTab(str(path), recipe=recipe), "")
 
     def _copy(self, path: Path, command: str) -> None:
         QGuiApplication.clipboard().setText(command)

@@ -39,7 +39,7 @@ class ModelTab(RunTab):
         dialogs = FileDialogs(page, Path(model.name) if has_no_folder else absolute(model.path))
         builds = Builds(session, page, settings)
         measurements = Measurements(session, page, settings)
-        requests: Event[SavedTab] = Event()
+        requests: Event[SavedTab, str] = Event()
         shared = session, page, settings, installation, dialogs, measurements
         self._context = context = Context(*shared, builds, requests, settings.reading())
         super().__init__(context, model.path)

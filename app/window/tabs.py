@@ -21,7 +21,7 @@ from passbench.ui.shell.page import Page
 
 class Tabs(QObject):
     added = Signal(object)
-    open_requested = Signal(object)
+    open_requested = Signal(object, str)
 
     def __init__(self, window: MainWindow, settings: Settings) -> None:
         super().__init__(window)

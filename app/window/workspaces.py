@@ -38,7 +38,7 @@ class Workspaces(QObject):
         self._front = ""
         opening.workspace_chosen.connect(self._read)
         opening.finished.connect(self._show_front)
-        tabs.open_requested.connect(lambda saved: self.restore(Workspace((saved,))))
+        tabs.open_requested.connect(self._open_tab)
         has_tabs = Condition(lambda: window.pages, window.pages_changed)
         window.commands.add(
             "save_workspace",
@@ -60,6 +60,15 @@ class Workspaces(QObject):
         self._opening.open(
             [OpenRequest(tab.model, partial(self._fill, tab)) for tab in workspace.tabs]
         )
+
+    def _open_tab(self, saved: SavedTab, notice: str) -> None:
+        def fill(tab: Tab) -> None:
+            self._fill(saved, tab)
+            if notice:
+                tab.page.banner.show_notice(notice)
+
+        self._front = saved.model
+        self._opening.open([OpenRequest(saved.model, fill)])
 
     def _read(self, path: Path) -> None:
         load(self._window.page, load_workspace, self._open, path)

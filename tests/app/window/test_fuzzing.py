@@ -32,6 +32,7 @@ def test_a_fault_of_ones_own_pass_is_listed_and_opens_as_a_tab(user, tmp_path):
     panel.open.click()
     user.wait()
     assert user.tab.path.parent == tmp_path / "faults" and user.recipe == Recipe(edits=(edit,))
+    assert user.banner == f"Found by the fuzzer. Wrong: Tanh. {row.text(2)}"
     user.commands.check.trigger()
     user.wait()
     assert "Differs" in user.bench.badge.text()
