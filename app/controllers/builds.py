@@ -34,9 +34,11 @@ class Builds(QObject):
     def __init__(self, session: Session, page: Page, settings: Settings) -> None:
         super().__init__(page)
         self.job = Task(page, settings)
-        self._session, self._page = session, page
+        self._session = session
+        self._page = page
         self.queue = RequestQueue(session, page)
-        self._started, self._follows_kernel = 0.0, False
+        self._started = 0.0
+        self._follows_kernel = False
         self._progress = QTimer(self, singleShot=True, interval=_PROGRESS_MS)
         self._progress.timeout.connect(self._show_progress)
         self.job.events.connect(self._on_events)
@@ -48,7 +50,9 @@ class Builds(QObject):
 
     def start(self, until: str | None = None) -> None:
         document = self._session.document
-        model, recipe, text = document.model, document.working_recipe, self._session.text
+        model = document.model
+        recipe = document.working_recipe
+        text = self._session.text
         path, case = (text.path_to_build, text.case.value) if text else (model.path, 0)
 
         def work(control: Control) -> Trace:
@@ -60,7 +64,8 @@ class Builds(QObject):
                 _as_it_is_now(model, path, case, control), recipe, control, until=until
             )
 
-        self._started, self._follows_kernel = time.monotonic(), False
+        self._started = time.monotonic()
+        self._follows_kernel = False
         self._progress.stop()
         self.job.run(work)
         self._session.begin_build()
@@ -119,7 +124,8 @@ class Builds(QObject):
         self._session.list_order_warnings()
         build = self._session.build
         if build.busy and build.reached in build.steps:
-            number, total = list(build.steps).index(build.reached) + 1, len(build.steps)
+            number = list(build.steps).index(build.reached) + 1
+            total = len(build.steps)
             name = build.reached.rpartition("/")[2]
             self.job.show_progress(f"Step {number} of {total}: {name}", number, total)
         elif build.busy:
@@ -152,7 +158,8 @@ class Builds(QObject):
             self.start()
 
     def _remedies(self, trace: Trace) -> Offers:
-        commands, document = self._page.commands, self._session.document
+        commands = self._page.commands
+        document = self._session.document
         offers: list[tuple[str, Callable[[], None]]] = []
         for offer in offers_for(trace, document.recipe, self._session.build.plan):
             change = offer.recipe and partial(document.change, "Remedy", offer.recipe)
@@ -166,7 +173,8 @@ class Builds(QObject):
         return offers
 
     def _on_failed(self, message: str) -> None:
-        error, text = self.job.error, self._session.text
+        error = self.job.error
+        text = self._session.text
         if isinstance(error, TextError) and text and text.is_shown.value:
             message = "The text does not parse."
             self._end(None, message, error)

@@ -4,10 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject
-
 from passbench import engine
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.request_queue import BuildRequest
 from passbench.app.controllers.tasks import Task, WritingTask
 from passbench.app.session.conditions import Condition
@@ -36,14 +34,14 @@ _UNASKED_SECONDS = 120
 _Write = Callable[[Reduction, Path, Control], str]
 
 
-class Checks(QObject):
+class Checks(Controller):
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
+        super().__init__(tab)
         self.checking = JobSlot(self)
         self.searching = Task(tab.page, tab.settings, if_cancelled="The search was stopped.")
         self.saving = WritingTask(tab.page, tab.settings, if_cancelled="Nothing was saved.")
-        self._tab, self._page, self._session = tab, tab.page, tab.session
-        self._verdict, self._settings = tab.session.verdict, tab.settings
+        self._verdict = tab.session.verdict
+        self._settings = tab.settings
         self._asked = False
         self.checking.done.connect(self._on_checked)
         self.checking.failed.connect(lambda message: self._forget(f"Not checked. {message}"))
@@ -62,7 +60,8 @@ class Checks(QObject):
         self._add_commands()
 
     def _add_commands(self) -> None:
-        commands, add = self._page.commands, self._page.commands.add
+        commands = self._page.commands
+        add = commands.add
         add("check", "check", "&Check Against the Source", self._ask_check, "Ctrl+Shift+C", "Check")
         verdict = self._verdict
         has_fault = Condition(lambda: verdict.check and verdict.check.fault, verdict.changed)
@@ -82,7 +81,8 @@ class Checks(QObject):
         self._page.status.cancel_requested.connect(self.checking.cancel)
 
     def _make_view(self) -> CheckPanel:
-        view, verdict = CheckPanel(self._verdict, self._page.commands), self._verdict
+        view = CheckPanel(self._verdict, self._page.commands)
+        verdict = self._verdict
         view.tolerances_entered.connect(self._on_tolerances)
         view.along.node_clicked.connect(lambda name: self._session.nodes.choose(name))
         follow(lambda: view.offers.show_offers(self._offers()), verdict.changed, verdict.found)
@@ -118,13 +118,13 @@ class Checks(QObject):
             self._page.banner.offer(message, "Include My Data", partial(start, own))
 
     def _on_built(self) -> None:
-        trace = self._session.build.trace
+        trace = self._build.trace
         # A failed build is a fault to blame or reduce, and checking it runs nothing.
         if trace and trace.model.hazard and not trace.failure:
             self._forget(f"Not checked. {why_untrusted(trace.model)}")
         elif trace and (trace.failure or (trace.module and self._settings.check_builds)):
             self._start(trace, self._settings.timeout or _UNASKED_SECONDS)
-        elif not self._session.build.busy:
+        elif not self._build.busy:
             self._forget("Press Check to compare the compiled model with its source.")
 
     def _on_other_inputs(self) -> None:
@@ -136,7 +136,7 @@ class Checks(QObject):
     def _on_tolerances(self, tolerances: Tolerances) -> None:
         if tolerances != self._verdict.tolerances:
             self._verdict.tolerances = tolerances
-            if self._session.build.trace:
+            if self._build.trace:
                 self._ask_check()
 
     def _ask_check(self) -> None:
@@ -153,7 +153,8 @@ class Checks(QObject):
 
         def work(control: Control) -> Check:
             device = request.device(trace.recipe.target, control).uri if trace.module else None
-            inputs, entry = request.inputs(), request.entry_to_test(trace)
+            inputs = request.inputs()
+            entry = request.entry_to_test(trace)
             return engine.check(
                 trace, inputs, control, entry=entry, device=device, rtol=rtol, atol=atol
             )
@@ -200,7 +201,8 @@ class Checks(QObject):
                 self._open_diff(found.steps.first)
 
     def _offers(self) -> Offers:
-        document, found = self._session.document, self._verdict.blame
+        document = self._document
+        found = self._verdict.blame
         if not found:
             return ()
         offers: list[tuple[str, Callable[[], None]]] = []

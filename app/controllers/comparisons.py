@@ -4,10 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject
-
 from passbench.app.controllers.compilers import FOLDER_OF_IREE
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.pipeline_files import ask_for_pipeline
 from passbench.app.controllers.request_queue import BuildRequest
 from passbench.app.controllers.tasks import Task
@@ -29,17 +27,17 @@ from passbench.ui.widgets.menus import menu
 _BaselineOf = Callable[[Recipe, str | None], Baseline]
 
 
-class Comparisons(QObject):
+class Comparisons(Controller):
     """While its tab is in front, a comparison is made again after each build."""
 
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
+        super().__init__(tab)
         self.job = Task(tab.page, tab.settings, if_cancelled="The comparison was cancelled.")
-        self._tab, self._build, page = tab, tab.session.build, tab.page
-        self._comparison, self._pane = tab.session.comparison, tab.session.selection.pane
+        self._comparison = tab.session.comparison
+        self._pane = tab.session.selection.pane
         self._baseline_of: _BaselineOf | None = None
         self._unasked = False
-        page.results.add("Compare", partial(ComparePanel, self._comparison, page.commands))
+        tab.page.results.add("Compare", partial(ComparePanel, self._comparison, tab.page.commands))
         self.job.done.connect(lambda both: self._end(both, ""))
         self.job.failed.connect(lambda message: self._end(None, message))
         self.job.cancelled.connect(self._give_up)
@@ -52,7 +50,6 @@ class Comparisons(QObject):
     def _add_commands(self) -> None:
         tab = self._tab
         add = tab.page.commands.add
-        document = tab.session.document
         with_last = partial(self._compare, self._last)
         with_stock = partial(self._compare, stock_baseline)
         with_file = partial(ask_for_pipeline, tab, self._compare_with_file)
@@ -61,7 +58,7 @@ class Comparisons(QObject):
         )
         with_installed = partial(self._compare, partial(compiler_baseline, ""))
         has_last = when_set(tab.session.choices.has_last)
-        uses_other = document.when(lambda: document.recipe.compiler)
+        uses_other = self._document.when(lambda: self._document.recipe.compiler)
         choices = (
             add("side_last", None, "The &Last Pipeline", with_last, enabled=has_last),
             add("side_stock", None, "&Stock IREE", with_stock),
@@ -94,21 +91,22 @@ class Comparisons(QObject):
             self.job.run(work, "Comparing…", still=True)
             self._comparison.set_sides(None, "Building the other pipeline, and measuring both…")
 
-        self._baseline_of, self._unasked = baseline_of, False
+        self._baseline_of = baseline_of
+        self._unasked = False
         tab.measurements.stop()
         tab.page.bring_forward("Compare")
         tab.builds.when_compiled(BuildRequest("Compare", start, self.job, dropped=self._give_up))
 
     def _forget(self) -> None:
         self.job.abandon()
-        if self._baseline_of and self._tab.session.shows("Compare"):
+        if self._baseline_of and self._session.shows("Compare"):
             self._comparison.set_sides(None, "Waiting for the build…")
         else:
             self._drop("")
 
     def _on_built(self) -> None:
         trace = self._build.trace
-        if self._baseline_of and self._tab.session.shows("Compare") and trace and trace.module:
+        if self._baseline_of and self._session.shows("Compare") and trace and trace.module:
             self._compare(self._baseline_of)
             self._unasked = True
         else:

@@ -4,10 +4,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QToolButton
 
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.tasks import WritingTask
 from passbench.app.session.observers import follow
 from passbench.engine import InputError
@@ -22,11 +21,11 @@ from passbench.ui.widgets.menus import menu
 FOLDER_OF_IREE = "Choose IREE's Environment, Build Folder or Tools"
 
 
-class Compilers(QObject):
+class Compilers(Controller):
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
+        super().__init__(tab)
         self.dumping = WritingTask(tab.page, tab.settings, if_cancelled="Cancelled.")
-        self._tab, self._document, page = tab, tab.session.document, tab.page
+        page = tab.page
         ask = partial(tab.dialogs.ask_existing_folder, FOLDER_OF_IREE, self._choose)
         title = f"The &Installed {toolchains.title_of('')}"
         uses_other = self._document.when(lambda: self._document.recipe.compiler)
@@ -59,7 +58,7 @@ class Compilers(QObject):
         self._document.change("Compiler", replace(self._document.recipe, compiler=path))
 
     def _choose(self, folder: Path) -> None:
-        banner = self._tab.page.banner
+        banner = self._page.banner
         try:
             toolchain = toolchains.find(str(folder))
         except InputError as error:
@@ -77,7 +76,8 @@ class Compilers(QObject):
         banner.offer(message, "Trace with It…", ask)
 
     def _dump(self, compiler: str, log: Path) -> None:
-        model, recipe = self._document.model, self._document.working_recipe.unedited()
+        model = self._document.model
+        recipe = self._document.working_recipe.unedited()
 
         def work(control: Control) -> Path:
             write_dumps(model, replace(recipe, compiler=compiler, passes=None), log, control)
@@ -86,5 +86,5 @@ class Compilers(QObject):
         self.dumping.write(log, work, "Compiling with the other IREE's tools…")
 
     def _open_log(self, log: Path) -> None:
-        self._tab.page.status.show_idle(f"Saved {log}")
+        self._page.status.show_idle(f"Saved {log}")
         self._tab.open_requested.emit(SavedTab(str(log)), "")

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from PySide6.QtCore import QObject
+
 from passbench.app.controllers.builds import Builds
 from passbench.app.controllers.installation import Installation
 from passbench.app.controllers.measurements import Measurements
@@ -36,3 +38,15 @@ class Context(RunContext):
     builds: Builds
     open_requested: Event[SavedTab, str]
     reading: Reading
+
+
+class Controller(QObject):
+    """A base for the controllers of a model's tab that keep state. It lives as long as the page."""
+
+    def __init__(self, tab: Context) -> None:
+        super().__init__(tab.page)
+        self._tab = tab
+        self._page = tab.page
+        self._session = tab.session
+        self._document = tab.session.document
+        self._build = tab.session.build

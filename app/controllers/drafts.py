@@ -1,19 +1,18 @@
 """Writes each change of the recipe to the model's draft, and undoes changes."""
 
-from PySide6.QtCore import QObject
-
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.session.observers import follow
 from passbench.ui.widgets.job_slot import JobSlot
 
 
-class Drafts(QObject):
+class Drafts(Controller):
     """The write waits for the disk, so it runs beside the build. Closing waits for it."""
 
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
-        self._document = document = tab.session.document
-        writing, add = JobSlot(self), tab.page.commands.add
+        super().__init__(tab)
+        document = tab.session.document
+        writing = JobSlot(self)
+        add = tab.page.commands.add
         writing.failed.connect(
             lambda why: tab.page.banner.show_error(f"Save the pipeline to keep your edits. {why}")
         )

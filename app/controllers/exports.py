@@ -4,9 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject
-
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.request_queue import BuildRequest
 from passbench.app.controllers.tasks import WritingTask
 from passbench.app.session.run_choices import RunRequest
@@ -22,11 +20,11 @@ from passbench.engine.trace.results import Trace
 _Export = Callable[[Trace, Path, RunRequest, Control], ExportResult]
 
 
-class Exports(QObject):
+class Exports(Controller):
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
+        super().__init__(tab)
         self.job = WritingTask(tab.page, tab.settings, if_cancelled="The export was cancelled.")
-        self._tab, self._page, dialogs = tab, tab.page, tab.dialogs
+        dialogs = tab.dialogs
         self._path = Path()
         self.job.done.connect(self._on_done)
         self.job.list_errors(tab.session.problems, "Nothing was exported.")
@@ -41,7 +39,7 @@ class Exports(QObject):
 
     def _export_folder(self, folder: Path) -> None:
         export = partial(self._export, _folder, folder)
-        generates = self._tab.session.document.model.contents.language is not None
+        generates = self._document.model.contents.language is not None
         if names := files_in_the_way(folder, generates=generates):
             message = f"The export would replace your {', '.join(names)} in {folder}."
             self._page.banner.offer(message, "Replace", export)
@@ -50,7 +48,8 @@ class Exports(QObject):
 
     def _export(self, export: _Export, path: Path) -> None:
         def start(trace: Trace) -> None:
-            request, self._path = self._tab.session.choices.request(), path
+            request = self._session.choices.request()
+            self._path = path
             self.job.write(path, partial(export, trace, path, request), "Testing and exporting…")
 
         self._tab.builds.when_compiled(BuildRequest("Export", start, self.job, path))

@@ -2,9 +2,7 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QObject
-
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.tasks import Task
 from passbench.engine.fuzzing.campaign import Campaign, for_any_model, fuzz
 from passbench.engine.fuzzing.findings import Finding, Tally, title_of
@@ -18,13 +16,12 @@ _PANEL = "Fuzz"
 _LONGEST_SUMMARY = 300
 
 
-class Fuzzer(QObject):
+class Fuzzer(Controller):
     """Its panel is offered once it has been asked for, since few tabs need it."""
 
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
+        super().__init__(tab)
         self.job = Task(tab.page, tab.settings)
-        self._tab = tab
         self._state = tab.session.fuzzing
         self._folder = Path()
         self._recipe: Recipe | None = None
@@ -47,19 +44,19 @@ class Fuzzer(QObject):
         self._state.chosen.connect(self._open)
 
     def _compare_recipes(self) -> None:
-        current = for_any_model(self._tab.session.document.recipe)
+        current = for_any_model(self._document.recipe)
         self._state.is_outdated.set(self._recipe not in (None, current))
 
     def _offer_if_in_front(self, title: str) -> None:
         if title == _PANEL:
-            self._tab.page.results.offer(_PANEL, True)
+            self._page.results.offer(_PANEL, True)
 
     def _ask(self) -> None:
         self._tab.dialogs.ask_folder("Choose a Folder for the Faults", self._begin, "-faults")
 
     def _begin(self, folder: Path) -> None:
-        request = self._tab.session.choices.request()
-        recipe = for_any_model(self._tab.session.document.recipe)
+        request = self._session.choices.request()
+        recipe = for_any_model(self._document.recipe)
         formats = tuple(filter(None, [self._state.format.value]))
         campaign = Campaign(formats, self._state.seed.value, self._state.count.value or None)
 
@@ -67,7 +64,7 @@ class Fuzzer(QObject):
             device = request.device(recipe.target, control).uri
             return fuzz(campaign, recipe, folder, control, device=device)
 
-        self._tab.page.bring_forward(_PANEL)
+        self._page.bring_forward(_PANEL)
         self._folder = folder
         self._recipe = recipe
         self._state.tally.set(Tally())
@@ -93,7 +90,7 @@ class Fuzzer(QObject):
         self._end(f"{ending}. The report and any faults are in {self._folder}.")
 
     def _on_failed(self, message: str) -> None:
-        self._tab.session.problems.add_error(message)
+        self._session.problems.add_error(message)
         self._end(message)
 
     def _end(self, status: str) -> None:

@@ -4,9 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QObject
-
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.request_queue import BuildRequest
 from passbench.app.controllers.runs import when_ready
 from passbench.app.controllers.tasks import Task
@@ -22,23 +20,24 @@ from passbench.engine.jobs.control import Control, Note, Progress
 from passbench.engine.trace.results import Trace
 from passbench.ui.panels.run.generate_panel import GeneratePanel
 
-_TITLE, _BUSY = "Generate", "Generating"
+_TITLE = "Generate"
+_BUSY = "Generating"
 # Before anything has been generated, the kernels are timed for a prompt of this length.
 _USUAL_PROMPT = 128
 
 _Work = Callable[[Trace, LanguageBuild, Control], object]
 
 
-class TextGenerator(QObject):
+class TextGenerator(Controller):
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
+        super().__init__(tab)
         self.job = Task(tab.page, tab.settings)
-        self._tab, self._state = tab, tab.session.generation
+        self._state = tab.session.generation
         if not (language := tab.session.document.model.contents.language):
             return
         if language.settings.do_sample:
             self._state.temperature.set(language.settings.temperature)
-        commands, document = tab.page.commands, tab.session.document
+        commands = tab.page.commands
         idle = self.job.while_idle
         for id, title, button, run, enabled in (
             ("generate", "&Generate Text", "Generate", self._generate, idle),
@@ -47,7 +46,7 @@ class TextGenerator(QObject):
             ("stop_generating", "Stop Generating", "Stop", self.job.cancel, self.job.while_busy),
         ):
             commands.add(id, "generate", title, run, button=button, enabled=enabled)
-        make = partial(GeneratePanel, self._state, document, commands, language.chat)
+        make = partial(GeneratePanel, self._state, self._document, commands, language.chat)
         tab.page.results.add(_TITLE, make, data=self._state)
         self.job.events.connect(self._on_events)
         self.job.done.connect(self._on_done)
@@ -64,7 +63,7 @@ class TextGenerator(QObject):
     def _racing(
         self, requests_for: Callable[[LanguageBuild], list[Request]], *, shows_text: bool
     ) -> _Work:
-        framework = self._tab.session.choices.framework.value
+        framework = self._session.choices.framework.value
         with_framework = self._state.with_framework.value
 
         def work(trace: Trace, build: LanguageBuild, control: Control) -> None:
@@ -90,14 +89,15 @@ class TextGenerator(QObject):
         self._start("Profile Prefill and Decode", work)
 
     def _start(self, title: str, work: _Work) -> None:
-        self._tab.page.bring_forward(_TITLE)
-        if self._tab.session.build.busy:
+        self._page.bring_forward(_TITLE)
+        if self._build.busy:
             self._state.status.set("It starts when the model has compiled.")
-        start, clear = partial(self._run, work), partial(self._state.status.set, "")
+        start = partial(self._run, work)
+        clear = partial(self._state.status.set, "")
         when_ready(self._tab, BuildRequest(title, start, self.job, dropped=clear))
 
     def _run(self, work: _Work, trace: Trace) -> None:
-        request = self._tab.session.choices.request()
+        request = self._session.choices.request()
 
         def on_device(control: Control) -> object:
             device = request.device(trace.recipe.target, control).uri
@@ -111,7 +111,7 @@ class TextGenerator(QObject):
         self._state.take(events)
         for event in events:
             if isinstance(event, Note):
-                self._tab.page.banner.show_notice(event.text)
+                self._page.banner.show_notice(event.text)
             elif isinstance(event, Progress):
                 self.job.show_progress(f"{event}…")
 

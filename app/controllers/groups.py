@@ -2,9 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QObject
-
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.tasks import Task
 from passbench.engine.trace.groups import with_groups_opened
 from passbench.engine.trace.results import Trace
@@ -12,11 +10,10 @@ from passbench.engine.trace.results import Trace
 _BUSY = "Running IREE's stage one pass at a time…"
 
 
-class Groups(QObject):
+class Groups(Controller):
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
+        super().__init__(tab)
         self.job = Task(tab.page, tab.settings)
-        self._tab, self._build = tab, tab.session.build
         self.job.done.connect(self._on_opened)
         self.job.failed.connect(self._on_failed)
         self.job.cancelled.connect(lambda: self._give_up("Cancelled."))
@@ -26,7 +23,7 @@ class Groups(QObject):
         tab.session.selection.changed.connect(self._on_selection)
 
     def _on_selection(self) -> None:
-        if group := self._build.group_of(self._tab.session.selection.current):
+        if group := self._build.group_of(self._session.selection.current):
             self._build.look_at(group.id)
 
     def _open_if_due(self) -> None:
@@ -42,11 +39,11 @@ class Groups(QObject):
         self._open_if_due()
 
     def _on_failed(self, message: str) -> None:
-        self._tab.page.banner.show_error(message)
+        self._page.banner.show_error(message)
         self._give_up("")
 
     def _give_up(self, status: str) -> None:
         self._build.looked_at.set(frozenset())
-        self._tab.page.status.show_idle(status)
+        self._page.status.show_idle(status)
         if self._build.trace:
             self._build.revise(self._build.trace)

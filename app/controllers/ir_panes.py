@@ -3,9 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject
-
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.reader_commands import ReaderCommands
 from passbench.app.controllers.step_search import OpTrail, StepSearch
 from passbench.app.session.conditions import Condition
@@ -23,10 +21,10 @@ from passbench.ui.widgets.menus import ChoiceMenu
 from passbench.ui.widgets.panel import Panel
 
 
-class IrPanes(QObject):
+class IrPanes(Controller):
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
-        self._page, self._session = page, session = tab.page, tab.session
+        super().__init__(tab)
+        page = tab.page
         self.panes = {
             Pane.STEP: Panel(self._make_step_pane),
             Pane.KERNEL: Panel(self._make_kernel_pane),
@@ -36,14 +34,14 @@ class IrPanes(QObject):
             page.code.addWidget(pane)
         self._commands = ReaderCommands(page, tab.reading, lambda: self._shown)
         step_pane = partial(self._of, Pane.STEP)
-        build = session.build
-        step_shows = session.selection.while_step_shows
+        build = tab.session.build
+        step_shows = tab.session.selection.while_step_shows
         searchable = step_shows & Condition(lambda: build.trace, build.started, build.finished)
         search = StepSearch(
-            page, session.ir, step_pane, self._results, self._trail, self._select, searchable
+            page, tab.session.ir, step_pane, self._results, self._trail, self._select, searchable
         )
         build.finished.connect(search.count_again)
-        choice = session.selection.pane
+        choice = tab.session.selection.pane
         choice.watch(lambda pane: page.code.setCurrentWidget(self.panes[pane]))
         choice.watch(lambda pane: page.code.setFocusProxy(self._of(pane)))
         which = ChoiceMenu("&Which IR", step_pane().mode)
@@ -66,17 +64,19 @@ class IrPanes(QObject):
         self._shown.view.after.go_to_marked_line(1)
 
     def _results(self) -> list[StepResult]:
-        return list(trace.results) if (trace := self._session.build.trace) else []
+        return list(trace.results) if (trace := self._build.trace) else []
 
     def _select(self, id: str) -> None:
         self._session.selection.select(id)
 
     def _trail(self, line: int) -> OpTrail | None:
-        trace, shown = self._session.build.trace, self._session.ir.on_screen
+        trace = self._build.trace
+        shown = self._session.ir.on_screen
         if not trace or shown not in trace.results:
             return None
         # For a loop, that is its last step.
-        steps, so_far = passes_of(trace), trace.results[: trace.results.index(shown) + 1]
+        steps = passes_of(trace)
+        so_far = trace.results[: trace.results.index(shown) + 1]
         index = steps.index(next(result for result in reversed(so_far) if result in steps))
         return OpTrail(steps, index, partial(by_source_node, trace, steps))
 
@@ -86,8 +86,10 @@ class IrPanes(QObject):
         return panel
 
     def _make_step_pane(self) -> IrPanel:
-        panel, build = self._new_pane(follows_ops=True), self._session.build
-        ir, selection = self._session.ir, self._session.selection
+        panel = self._new_pane(follows_ops=True)
+        build = self._build
+        ir = self._session.ir
+        selection = self._session.selection
 
         def show() -> None:
             step = selection.step
@@ -131,7 +133,8 @@ class IrPanes(QObject):
         return panel
 
     def _make_kernel_pane(self) -> IrPanel:
-        panel, kernels = self._new_pane(), self._session.kernels
+        panel = self._new_pane()
+        kernels = self._session.kernels
 
         def show() -> None:
             if not (stage := kernels.stage):
@@ -145,7 +148,8 @@ class IrPanes(QObject):
         return panel
 
     def _make_comparison_pane(self) -> IrPanel:
-        panel, comparison = self._new_pane(), self._session.comparison
+        panel = self._new_pane()
+        comparison = self._session.comparison
 
         def show() -> None:
             if comparison.sides and (place := comparison.place):

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
-from PySide6.QtCore import QCoreApplication, QEvent, QObject
+from PySide6.QtCore import QCoreApplication, QEvent
 
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.tasks import Task
 from passbench.app.session.problems import Problem
 from passbench.app.session.selection import Pane
@@ -32,16 +32,12 @@ class _Traced:
     stages: list[KernelStage]
 
 
-class KernelSteps(QObject):
+class KernelSteps(Controller):
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
+        super().__init__(tab)
         self.job = Task(tab.page, tab.settings)
-        self._tab, session = tab, tab.session
-        self._build, self._document, self._kernels = (
-            session.build,
-            session.document,
-            session.kernels,
-        )
+        session = tab.session
+        self._kernels = session.kernels
         self._traced: _Traced | None = None
         kernels = self._kernels
         add = partial(tab.page.commands.add_switch, enabled=kernels.has_kernel)
@@ -62,16 +58,16 @@ class KernelSteps(QObject):
         self._on_chosen()
 
     def _on_chosen(self) -> None:
-        kernels, self._traced = self._kernels, None
+        self._traced = None
         waits = " That waits for the measurement." if self._tab.measurements.job.busy else ""
         generating = f"Generating this kernel's code…{waits}"
-        kernels.set_stages((), generating if kernels.kernel else "Select a kernel.")
+        self._kernels.set_stages((), generating if self._kernels.kernel else "Select a kernel.")
         self._trace()
 
     def _on_opened(self) -> None:
         if not self._kernels.is_open.value:
             self._build.open_kernel(None)
-            self._tab.page.banner.withdraw(_MICROKERNEL)
+            self._page.banner.withdraw(_MICROKERNEL)
         elif self._traced and not self.job.busy:
             self._show_steps(self._traced)
 
@@ -93,7 +89,8 @@ class KernelSteps(QObject):
         self._trace()
 
     def _trace(self) -> None:
-        kernels, recipe = self._kernels, self._document.recipe
+        kernels = self._kernels
+        recipe = self._document.recipe
         self.job.abandon()
         if not (kernel := kernels.kernel):
             kernels.is_open.set(False)
@@ -105,7 +102,7 @@ class KernelSteps(QObject):
         work = partial(_trace, kernel, scope, kernels.flags, recipe)
         self.job.run(work)
         self._build.begin_kernel()
-        if self._tab.session.edits.is_editing_a_kernel:
+        if self._session.edits.is_editing_a_kernel:
             self.job.show_progress("Compiling the kernel…", 0, 1)
 
     def _on_traced(self, traced: _Traced) -> None:
@@ -119,7 +116,7 @@ class KernelSteps(QObject):
         self._kernels.set_stages((), message)
         self._build.end_kernel(None)
         if self._kernels.is_open.value:
-            self._tab.page.banner.show_error(message)
+            self._page.banner.show_error(message)
 
     def _on_cancelled(self) -> None:
         self._traced = None
@@ -128,12 +125,13 @@ class KernelSteps(QObject):
         self._tab.builds.drop_if_put_off_for_a_kernel()
 
     def _show_steps(self, traced: _Traced) -> None:
-        session, old, phase = self._tab.session, self._build.kernel_phase, traced.phase
-        current = session.selection.current
+        old = self._build.kernel_phase
+        phase = traced.phase
+        current = self._session.selection.current
         self._build.open_kernel(phase)
         self._build.end_kernel(traced.trace)
         for result in traced.trace.results:
-            session.problems.add(*(Problem(d, result.step) for d in result.diagnostics))
+            self._session.problems.add(*(Problem(d, result.step) for d in result.diagnostics))
         if old and old.id == phase.id:
             return
         self._point_out_a_microkernel()
@@ -141,11 +139,12 @@ class KernelSteps(QObject):
         QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
         # The same pass stays selected, so that kernels compare at a glance.
         same = phase.id + current.removeprefix(old.id) if old else ""
-        session.selection.select(same if same in self._build.steps else phase.steps[-1].id)
-        session.selection.pane.set(Pane.STEP)
+        self._session.selection.select(same if same in self._build.steps else phase.steps[-1].id)
+        self._session.selection.pane.set(Pane.STEP)
 
     def _point_out_a_microkernel(self) -> None:
-        kernel, banner = self._kernels.kernel, self._tab.page.banner
+        kernel = self._kernels.kernel
+        banner = self._page.banner
         if kernel and MICROKERNEL_FACTS in kernel.configured:
             banner.offer(_MICROKERNEL, "Use Stock IREE", self._use_stock_iree)
         else:
@@ -159,7 +158,8 @@ class KernelSteps(QObject):
 def _trace(
     kernel: Kernel, scope: str, flags: tuple[str, ...], recipe: Recipe, control: Control
 ) -> _Traced:
-    trace, unedited = trace_kernel(kernel, flags, recipe, control, scope=scope), None
+    trace = trace_kernel(kernel, flags, recipe, control, scope=scope)
+    unedited = None
     if scopes.edits_in(recipe.edits, scope):
         unedited = trace_kernel(kernel, flags, replace(recipe, edits=()), control, scope=scope)
     phase = kernel_phase(kernel, scope, flags, recipe, control)

@@ -2,9 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QObject
-
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.request_queue import BuildRequest
 from passbench.app.controllers.tasks import Task
 from passbench.app.session.kernels import ROOFLINE
@@ -16,14 +14,13 @@ from passbench.engine.trace.results import Trace
 from passbench.ui.widgets.job_slot import JobSlot
 
 
-class KernelTiming(QObject):
+class KernelTiming(Controller):
     """Once a kernel has been timed, it is timed again after each build, until another is chosen."""
 
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
+        super().__init__(tab)
         self.timing = Task(tab.page, tab.settings, if_cancelled="The timing was cancelled.")
         self.roofing = JobSlot(self)
-        self._tab, self._build = tab, tab.session.build
         self._kernels = kernels = tab.session.kernels
         self._roof_is_for: object = None
         add = partial(tab.page.commands.add, enabled=kernels.has_kernel)
@@ -47,7 +44,7 @@ class KernelTiming(QObject):
     def _on_chosen(self) -> None:
         if self.timing.busy:
             self.timing.abandon()
-            self._tab.page.status.show_idle("The timing of the last kernel was stopped.")
+            self._page.status.show_idle("The timing of the last kernel was stopped.")
         self._kernels.timing.set("")
 
     def _on_build_started(self) -> None:
@@ -64,14 +61,14 @@ class KernelTiming(QObject):
 
     def _ask_to_time(self) -> None:
         self._tab.measurements.stop()
-        self._tab.page.bring_forward("Kernels")
+        self._page.bring_forward("Kernels")
         self._tab.builds.when_compiled(BuildRequest("Time Alone", self._time, self.timing))
 
     def _time(self, trace: Trace) -> None:
         if not (kernel := self._kernels.kernel):
             self._kernels.timing.set("The new build has no such kernel, so it is not timed.")
             return
-        call_of = partial(self._tab.session.choices.request().call, trace)
+        call_of = partial(self._session.choices.request().call, trace)
 
         def work(control: Control) -> TimeAlone:
             return time_kernel(trace, kernel, call_of(control), control.quietly())
@@ -84,10 +81,11 @@ class KernelTiming(QObject):
 
     def _measure_roof_if_due(self) -> None:
         """Once for a device and a number of threads."""
-        kernels, trace = self._kernels, self._build.trace
+        kernels = self._kernels
+        trace = self._build.trace
         if kernels.view.value != ROOFLINE or not (kernels.times and trace and trace.module):
             return
-        request = self._tab.session.choices.request()
+        request = self._session.choices.request()
         device = trace.recipe.target, trace.recipe.arch, request.uri, request.threads
         if device == self._roof_is_for:
             return

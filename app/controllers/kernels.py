@@ -4,10 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.request_queue import BuildRequest
 from passbench.app.controllers.tasks import Task
 from passbench.app.session.selection import Pane
@@ -27,12 +26,11 @@ from passbench.ui.shell.recipe_dialogs import RecipeDialog
 from passbench.ui.widgets.labels import counted
 
 
-class KernelViews(QObject):
+class KernelViews(Controller):
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
+        super().__init__(tab)
         self.profiling = Task(tab.page, tab.settings)
-        self._tab, self._page, session = tab, tab.page, tab.session
-        self._document, self._build = session.document, session.build
+        session = tab.session
         self._kernels = kernels = session.kernels
         self._is_profiled = False
         tab.page.results.add("Kernels", self._make_view, data=kernels)
@@ -45,7 +43,8 @@ class KernelViews(QObject):
         kernels.times_wanted.connect(self._profile_if_due)
         kernels.chosen.changed.connect(self._on_chosen)
 
-        add, group = tab.page.commands.add, "edit kernel"
+        add = tab.page.commands.add
+        group = "edit kernel"
         ask_tiles = partial(self._ask, "Tile Sizes", TilesDialog)
         ask_source = partial(self._ask, "Kernel IR", SourceDialog)
         add("profile", "profile", "&Profile Kernels", self._ask_profile, "Ctrl+K", "Profile")
@@ -68,7 +67,7 @@ class KernelViews(QObject):
         return view
 
     def _show_code(self) -> None:
-        self._tab.session.selection.pane.set(Pane.KERNEL)
+        self._session.selection.pane.set(Pane.KERNEL)
 
     def _on_chosen(self) -> None:
         if self._kernels.chosen.value and not self._kernels.is_open.value:
@@ -81,14 +80,15 @@ class KernelViews(QObject):
             self._kernels.status.set("Updating… These times are from before the edit.")
 
     def _on_built(self) -> None:
-        trace, kernels = self._build.trace, self._kernels
+        trace = self._build.trace
         if trace and (built := kernels_of(trace)):
-            kernels.built, kernels.flags = {each.name: each for each in built}, trace.pipeline.flags
-        count = counted(len(kernels.built), "kernel")
+            self._kernels.built = {each.name: each for each in built}
+            self._kernels.flags = trace.pipeline.flags
+        count = counted(len(self._kernels.built), "kernel")
         self._set_times([], count if trace and trace.module else "The build has not finished.")
-        if self._tab.session.shows("Kernels"):
+        if self._session.shows("Kernels"):
             self._profile_if_due()
-        kernels.rebuilt.emit()
+        self._kernels.rebuilt.emit()
 
     def _ask_profile(self) -> None:
         self._tab.measurements.stop()
@@ -97,12 +97,14 @@ class KernelViews(QObject):
 
     def _profile_if_due(self) -> None:
         """Once for each build, and not while something else is measured."""
-        trace, idle = self._build.trace, not self._tab.measurements.job.busy
+        trace = self._build.trace
+        idle = not self._tab.measurements.job.busy
         if idle and trace and trace.module and not self._is_profiled:
             self._profile(trace)
 
     def _profile(self, trace: Trace) -> None:
-        request, self._is_profiled = self._tab.session.choices.request(), True
+        request = self._session.choices.request()
+        self._is_profiled = True
 
         def work(control: Control) -> list[KernelTime]:
             return profile(trace, request.call(trace, control), None, control)
@@ -125,7 +127,8 @@ class KernelViews(QObject):
         self._page.status.show_idle(message)
 
     def _set_times(self, times: list[KernelTime], status: str) -> None:
-        recipe, built = self._document.recipe, self._kernels.built
+        recipe = self._document.recipe
+        built = self._kernels.built
         edited = [edit.name for edit in recipe.kernels]
         if any(scope_of(edit.step) for edit in recipe.edits):
             edited += [

@@ -24,7 +24,9 @@ from passbench.ui.widgets.menus import ChoiceMenu, switch_for
 class LogViews(QObject):
     def __init__(self, session: LogSession, page: LogBench, settings: Settings, path: Path) -> None:
         super().__init__(page)
-        self._session, self._page, self._path = session, page, path
+        self._session = session
+        self._page = page
+        self._path = path
         self.list = LogList(session, page.panes.buttons(page.steps))
         commands = ReaderCommands(page, settings.reading(), lambda: self.ir)
         search = StepSearch(
@@ -69,7 +71,8 @@ class LogViews(QObject):
 
     def _trail(self, line: int) -> OpTrail | None:
         """The steps on the whole module, and those on the op's own function."""
-        current, comparison = self._session.step, self.ir.view.comparison
+        current = self._session.step
+        comparison = self.ir.view.comparison
         if not current or not comparison:
             return None
         around = [f" @{symbol.name}" for symbol in comparison.symbols if symbol.line <= line][-1:]
@@ -81,7 +84,8 @@ class LogViews(QObject):
         return OpTrail(steps, next(n for n, step in enumerate(steps) if step is current))
 
     def _make_chart(self) -> OpsChart:
-        chart, session = OpsChart(), self._session
+        chart = OpsChart()
+        session = self._session
 
         def mark() -> None:
             chart.mark(session.step.step if session.step else "")

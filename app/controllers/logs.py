@@ -23,7 +23,9 @@ from passbench.ui.widgets.labels import counted
 class LogReading(QObject):
     def __init__(self, session: LogSession, page: LogBench, path: Path) -> None:
         super().__init__(page)
-        self._session, self._page, self._path = session, page, path
+        self._session = session
+        self._page = page
+        self._path = path
         self.reading = Task(page)
         self.comparing = Task(page, if_cancelled="Cancelled.")
         self.wanted = ""
@@ -33,7 +35,8 @@ class LogReading(QObject):
         self.comparing.done.connect(self._on_compared)
         for job in (self.reading, self.comparing):
             job.failed.connect(self._on_failed)
-        add, dialogs = page.commands.add, FileDialogs(page, path)
+        add = page.commands.add
+        dialogs = FileDialogs(page, path)
         is_read = self.reading.while_idle
         add("reload", "log", "&Read Again", self.start, "F5")
         ask = partial(

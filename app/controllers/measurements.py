@@ -25,8 +25,10 @@ class Measurements(QObject):
     def __init__(self, session: RunSession, page: RunPage, settings: Settings) -> None:
         super().__init__(page)
         self.job = Task(page, settings)
-        self._session, self._page = session, page
-        self._runs, commands = session.runs, page.commands
+        self._session = session
+        self._page = page
+        self._runs = session.runs
+        commands = page.commands
         self.job.events.connect(self._on_events)
         self.job.list_notes(session.problems)
         self.job.done.connect(lambda: self._end("The run has finished."))

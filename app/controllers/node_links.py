@@ -2,9 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QObject
-
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.session.nodes import Shading
 from passbench.app.session.selection import Pane
 from passbench.app.session.step_ir import MarkedLines
@@ -18,19 +16,22 @@ from passbench.ui.widgets.labels import counted
 _NAMES_SHOWN = 4
 
 
-class NodeLinks(QObject):
+class NodeLinks(Controller):
     """Each table is worked out when it is first needed, as that takes a replay of the step."""
 
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
-        self._reading, self._locating, self._mapping = JobSlot(self), JobSlot(self), JobSlot(self)
-        self._page, session = tab.page, tab.session
-        self._session, self._nodes = session, session.nodes
+        super().__init__(tab)
+        self._reading = JobSlot(self)
+        self._locating = JobSlot(self)
+        self._mapping = JobSlot(self)
+        session = tab.session
+        self._nodes = session.nodes
         self._read: object = None
         self._is_hovering = self._is_chosen = False
         self._clicked: int | None = None
         self._kernels: dict[str, tuple[str, ...]] | None = None
-        self._kernel_asked, self._is_opening_kernel = "", False
+        self._kernel_asked = ""
+        self._is_opening_kernel = False
         tab.page.results.add("Model", self._make_view)
         session.when_shown("Model", self._show_links)
         self._reading.done.connect(lambda graph: session.nodes.graph.set(graph))
@@ -68,7 +69,8 @@ class NodeLinks(QObject):
         self._nodes.mapped.set(False)
 
     def _read_graph(self) -> None:
-        model, entry = self._session.document.model, self._session.choices.entry.value
+        model = self._document.model
+        entry = self._session.choices.entry.value
         if entry and self._session.shows("Model") and self._read != (model.digest, entry):
             self._read = model.digest, entry
             self._nodes.graph.set(None)
@@ -78,7 +80,8 @@ class NodeLinks(QObject):
     def _show_links(self) -> None:
         self._read_graph()
         if self._nodes.selected.value:
-            self._clicked, self._is_chosen = None, True
+            self._clicked = None
+            self._is_chosen = True
             self._locate()
         if self._nodes.selected.value or self._nodes.shading.value is Shading.TIME:
             self._kernel_asked = ""
@@ -86,7 +89,8 @@ class NodeLinks(QObject):
 
     def _on_other_ir(self) -> None:
         self._locating.abandon()
-        self._clicked, self._is_chosen = None, False
+        self._clicked = None
+        self._is_chosen = False
         self._session.ir.origins.set(None)
         if self._nodes.selected.value:
             self._locate()
@@ -100,7 +104,8 @@ class NodeLinks(QObject):
             self._locate(is_hovering=True)
 
     def _locate(self, *, is_hovering: bool = False) -> None:
-        trace, result = self._session.build.trace, self._session.ir.on_screen
+        trace = self._build.trace
+        result = self._session.ir.on_screen
         self._is_hovering = is_hovering
         if origins := self._session.ir.origins.value:
             self._on_origins(origins)
@@ -129,7 +134,7 @@ class NodeLinks(QObject):
             self._map_kernels()
 
     def _map_kernels(self) -> None:
-        trace = self._session.build.trace
+        trace = self._build.trace
         if self._kernels is not None:
             self._on_kernels(self._kernels)
         elif trace and not self._mapping.busy:
@@ -155,7 +160,8 @@ class NodeLinks(QObject):
 
     def _open_kernel(self, name: str) -> None:
         """The user is following a node, so the kernel's other nodes do not get selected."""
-        followed, nodes = self._nodes.selected.value, (self._kernels or {}).get(name, ())
+        followed = self._nodes.selected.value
+        nodes = (self._kernels or {}).get(name, ())
         self._page.bring_forward("Kernels")
         self._is_opening_kernel = True
         self._session.kernels.chosen.set(name)

@@ -2,23 +2,22 @@
 
 from functools import partial
 
-from PySide6.QtCore import QObject
-
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.engine.trace.origins import NodesChanged, steps_of_nodes
 from passbench.ui.widgets.job_slot import JobSlot
 
 
-class NodePasses(QObject):
+class NodePasses(Controller):
     """That replays every step, so it runs only while the tab shows a node whose kernels are known.
 
     What it has replayed is cached, and it goes on from there.
     """
 
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
-        self._session = session = tab.session
-        self._nodes, self._following = session.nodes, JobSlot(self)
+        super().__init__(tab)
+        session = tab.session
+        self._nodes = session.nodes
+        self._following = JobSlot(self)
         self._following.events.connect(self._on_events)
         self._following.done.connect(self._on_end)
         self._following.failed.connect(self._on_end)
@@ -33,12 +32,12 @@ class NodePasses(QObject):
         self._nodes.forget_changes()
 
     def _follow_if_due(self) -> None:
-        nodes, trace = self._nodes, self._session.build.trace
+        trace = self._build.trace
         if not self._session.shows("Model"):
             self._following.abandon()
-        elif nodes.followed or self._following.busy:
+        elif self._nodes.followed or self._following.busy:
             return
-        elif trace and nodes.selected.value and nodes.mapped.value:
+        elif trace and self._nodes.selected.value and self._nodes.mapped.value:
             self._following.start(partial(steps_of_nodes, trace))
 
     def _on_events(self, events: list[object]) -> None:

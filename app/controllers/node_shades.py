@@ -3,21 +3,19 @@
 from collections import Counter
 from functools import partial
 
-from PySide6.QtCore import QObject
-
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.session.nodes import Shading
 from passbench.engine.blame.nodes import NodeError, errors_of_check
 from passbench.engine.checks.verdict import Check
 from passbench.ui.widgets.job_slot import JobSlot
 
 
-class NodeShades(QObject):
+class NodeShades(Controller):
     """The errors take a build of their own, so they are found only while they are on show."""
 
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
-        self._session, self._page, self._nodes = tab.session, tab.page, tab.session.nodes
+        super().__init__(tab)
+        self._nodes = tab.session.nodes
         self._checked: Check | None = None
         self._errors: list[NodeError] | None = None
         self.probing = JobSlot(self)
@@ -47,7 +45,8 @@ class NodeShades(QObject):
             self._show_errors()
 
     def _show_times(self) -> None:
-        kernels, seconds = self._session.kernels, Counter[str]()
+        kernels = self._session.kernels
+        seconds = Counter[str]()
         for kernel in kernels.times:
             names = self._nodes.of_kernels.get(kernel.name, ())
             seconds.update(dict.fromkeys(names, kernel.seconds / max(len(names), 1)))

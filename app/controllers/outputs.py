@@ -13,7 +13,8 @@ from passbench.ui.panels.run.outputs_view import OutputsView
 
 
 def install(tab: RunContext) -> None:
-    runs, labels = tab.session.runs, tab.session.choices.labels
+    runs = tab.session.runs
+    labels = tab.session.choices.labels
 
     def make_view() -> OutputsView:
         view = OutputsView()

@@ -3,9 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject
-
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.small_files import save
 from passbench.app.session.observers import follow
 from passbench.engine.storage.files import write_file
@@ -22,11 +20,12 @@ _EXAMPLES = {
 }
 
 
-class OwnPasses(QObject):
+class OwnPasses(Controller):
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
-        self._tab, self._session, page = tab, tab.session, tab.page
-        self._code, build = tab.session.pass_code, tab.session.build
+        super().__init__(tab)
+        page = tab.page
+        self._code = tab.session.pass_code
+        build = tab.session.build
         page.results.add(_PANEL, partial(PassCodePanel, self._code, tab.reading))
         ask = partial(tab.dialogs.ask_file, "Add a Pass", _KINDS, self._ask_for_trust)
         page.commands.add("add_pass", "own passes", "Add a Pass from a &File…", ask)
@@ -47,11 +46,11 @@ class OwnPasses(QObject):
 
     def _ask_for_trust(self, path: Path, after: str = "") -> None:
         message = f"{path.name} is code, which can do all that you can."
-        self._tab.page.banner.offer(message, "Trust and Add", partial(self._add, path, after))
+        self._page.banner.offer(message, "Trust and Add", partial(self._add, path, after))
 
     def _ask_where(self, example: Path) -> None:
         def write(path: Path) -> None:
-            if save(self._tab.page, partial(write_file, data=example.read_bytes()), path):
+            if save(self._page, partial(write_file, data=example.read_bytes()), path):
                 self._add(path, "")
 
         self._tab.dialogs.ask_to_save("New Pass", example.suffix.lstrip("."), write, "_pass")
@@ -63,20 +62,21 @@ class OwnPasses(QObject):
 
     def _usual_place(self) -> str:
         """After the selected step, or the first one after it that leaves MLIR to work on."""
-        build, current = self._session.build, self._session.selection.current
-        ids = list(build.steps)
+        current = self._session.selection.current
+        ids = list(self._build.steps)
         later = ids[ids.index(current) :] if current in ids else ids
-        with_mlir = (id for id in later if any(r.is_mlir for r in build.results.get(id, ())))
+        with_mlir = (id for id in later if any(r.is_mlir for r in self._build.results.get(id, ())))
         return next(with_mlir, current)
 
     def _show_code(self) -> None:
         """The panel stays with the last pass while the user looks at other steps."""
-        build, step, code = self._session.build, self._session.selection.step, self._code
-        own = [each for each in build.steps.values() if each.file]
+        step = self._session.selection.step
+        code = self._code
+        own = [each for each in self._build.steps.values() if each.file]
         same = (each for each in own if Path(each.file) == code.path)
         step = step if step and step.file else next(same, own[0] if own else None)
-        self._tab.page.results.offer(_PANEL, step is not None)
+        self._page.results.offer(_PANEL, step is not None)
         if step:
             code.show(Path(step.file))
-            if step.id not in build.stale:
-                code.take_results(build.results.get(step.id, []))
+            if step.id not in self._build.stale:
+                code.take_results(self._build.results.get(step.id, []))

@@ -12,7 +12,8 @@ from passbench.ui.shell.recipe_dialogs import PassListDialog
 
 
 def install(tab: Context) -> None:
-    document, add = tab.session.document, tab.page.commands.add
+    document = tab.session.document
+    add = tab.page.commands.add
 
     def ask() -> None:
         PassListDialog(tab.page, document.recipe).ask(partial(document.change, "Pass List"))

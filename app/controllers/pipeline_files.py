@@ -4,18 +4,16 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject
-
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.small_files import load, save
 from passbench.engine import Recipe, load_recipe, save_recipe
 
 
-class PipelineFiles(QObject):
+class PipelineFiles(Controller):
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
-        self._tab, self._document = tab, tab.session.document
-        add, group = tab.page.commands.add, "pipeline file"
+        super().__init__(tab)
+        add = tab.page.commands.add
+        group = "pipeline file"
         ask = partial(ask_for_pipeline, tab, self._document.use_file)
         add("open_pipeline", group, "Open &Pipeline…", ask, "Ctrl+Shift+O")
         add("save_pipeline", group, "&Save Pipeline", self._save, "Ctrl+S")
@@ -31,9 +29,9 @@ class PipelineFiles(QObject):
         self._tab.dialogs.ask_to_save("Save the Pipeline", "toml", self._write)
 
     def _write(self, path: Path) -> None:
-        document = self._document
-        if save(self._tab.page, partial(save_recipe, document.working_recipe), path):
-            document.file, document.saved = path, document.recipe
+        if save(self._page, partial(save_recipe, self._document.working_recipe), path):
+            self._document.file = path
+            self._document.saved = self._document.recipe
 
 
 def ask_for_pipeline(tab: Context, use: Callable[[Path, Recipe], None]) -> None:

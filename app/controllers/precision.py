@@ -1,8 +1,6 @@
 """Measures what the chosen precision costs, whenever the Precision tab shows a new build."""
 
-from PySide6.QtCore import QObject
-
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.tasks import Task
 from passbench.engine.checks.precision_cost import PrecisionCost, precision_cost
 from passbench.engine.jobs.control import Control, Progress
@@ -10,15 +8,16 @@ from passbench.ui.panels.check.precision_panel import PrecisionPanel
 from passbench.ui.widgets.menus import ChoiceMenu
 from passbench.ui.widgets.precision_box import PrecisionBox
 
-_TITLE, _BUSY = "Precision", "Measuring the cost"
+_TITLE = "Precision"
+_BUSY = "Measuring the cost"
 
 
-class PrecisionCosts(QObject):
+class PrecisionCosts(Controller):
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
+        super().__init__(tab)
         session = tab.session
         self.job = Task(tab.page, tab.settings)
-        self._tab, self._state = tab, session.precision
+        self._state = session.precision
         # The Build menu mirrors it, so it is made at once.
         box = PrecisionBox(session.document)
         panel = tab.page.results.add(
@@ -38,28 +37,28 @@ class PrecisionCosts(QObject):
     def _forget(self) -> None:
         self.job.abandon()
         self._state.cost.set(None)
-        session = self._tab.session
-        is_awaited = session.build.busy and session.document.recipe.precision
+        is_awaited = self._build.busy and self._document.recipe.precision
         self._state.status.set("Compiling…" if is_awaited else "")
 
     def _on_built(self) -> None:
-        trace = self._tab.session.build.trace
+        trace = self._build.trace
         self._state.layers.set(trace.layers if trace else ())
         self._state.status.set("")
         self._measure()
 
     def _measure(self) -> None:
-        session = self._tab.session
-        trace, request = session.build.trace, session.choices.request()
-        is_wanted = session.shows(_TITLE) and not (self.job.busy or self._state.cost.value)
-        if not is_wanted or session.build.busy:
+        trace = self._build.trace
+        request = self._session.choices.request()
+        is_wanted = self._session.shows(_TITLE) and not (self.job.busy or self._state.cost.value)
+        if not is_wanted or self._build.busy:
             return
         if not (trace and trace.module and trace.layers and trace.recipe.precision):
             return
 
         def work(control: Control) -> PrecisionCost:
             device = request.device(trace.recipe.target, control).uri
-            inputs, threads = request.inputs(), request.threads
+            inputs = request.inputs()
+            threads = request.threads
             return precision_cost(
                 trace, inputs, control, entry=request.entry, device=device, threads=threads
             )

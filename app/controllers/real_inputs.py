@@ -33,7 +33,8 @@ class RealInputs(QObject):
     def __init__(self, tab: RunContext) -> None:
         super().__init__(tab.page)
         self.job = Task(tab.page, tab.settings, if_cancelled="Cancelled.")
-        self._tab, self._choices = tab, tab.session.choices
+        self._tab = tab
+        self._choices = tab.session.choices
         self._text = ""
         self._form: PictureForm | None = None
         self._choices.files_offered.connect(self._take)
@@ -64,7 +65,8 @@ class RealInputs(QObject):
 
     def _ask_form(self, paths: Sequence[Path]) -> None:
         assert self._choices.model
-        session, entry = self._tab.session, self._choices.model.entry(self._choices.entry.value)
+        session = self._tab.session
+        entry = self._choices.model.entry(self._choices.entry.value)
         dims = dict(session.document.recipe.dims) if isinstance(session, Session) else {}
         tensor = picture_input(entry)
 
@@ -80,7 +82,8 @@ class RealInputs(QObject):
         self.job.run(partial(self._prepared, kind, given, title), f"Preparing the {kind}…")
 
     def _prepared(self, kind: str, given: list[str], title: str, control: Control) -> Path:
-        model, form = self._choices.model, self._form
+        model = self._choices.model
+        form = self._form
         assert model
         entry = model.entry(self._choices.entry.value)
         arrays = prepared_inputs(model, entry, kind, given, form, control)

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import QObject, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox
 
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.session.observers import follow
 from passbench.engine import Recipe
 from passbench.engine.model.model import Model
@@ -26,11 +26,11 @@ from passbench.ui.widgets.menus import ChoiceMenu
 _ROOM = 10
 
 
-class RecipeSettings(QObject):
+class RecipeSettings(Controller):
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
-        self._page, self._installation = tab.page, tab.installation
-        self._document = document = tab.session.document
+        super().__init__(tab)
+        self._installation = tab.installation
+        document = tab.session.document
         self.route = having(QComboBox(), accessibleName="Route")
         for index, (name, title) in enumerate(ROUTES.items()):
             self.route.addItem(name)
@@ -47,7 +47,8 @@ class RecipeSettings(QObject):
             lambda device: document.change("Device", recipe_moved_to(device, document.recipe))
         )
 
-        commands, routes = tab.page.commands, ChoiceMenu("&Route", self.route)
+        commands = tab.page.commands
+        routes = ChoiceMenu("&Route", self.route)
         self._of_route = (commands.add_control("route", self.route, "Route"), routes.menuAction())
         commands.add_control("target", self.target)
         commands.place("recipe", routes, ChoiceMenu("Tar&get", self.target))
@@ -63,7 +64,8 @@ class RecipeSettings(QObject):
         self._document.change("Route", replace(self._document.recipe, route=route))
 
     def _choose_target(self, index: int) -> None:
-        preset, recipe = self.target.itemData(index), self._document.recipe
+        preset = self.target.itemData(index)
+        recipe = self._document.recipe
         if preset is None:
             self._show()
             TargetDialog(self._page, recipe).ask(partial(self._document.change, "Target"))
@@ -78,7 +80,8 @@ class RecipeSettings(QObject):
 
     def _show_target(self, recipe: Recipe) -> None:
         """An architecture with no preset has a row of its own while it is in use."""
-        box, devices = self.target, self._installation.survey.devices
+        box = self.target
+        devices = self._installation.survey.devices
         is_here = any((each.target, each.arch) == (recipe.target, recipe.arch) for each in devices)
         wanted = recipe.target, "" if is_here or recipe.arch == "host" else recipe.arch
         box.clear()
@@ -104,7 +107,8 @@ class RecipeSettings(QObject):
         dialog.ask(partial(self._document.change, "Flags"))
 
     def _show(self) -> None:
-        model, recipe = self._document.model, self._document.recipe
+        model = self._document.model
+        recipe = self._document.recipe
         self._dimensions.setIconText(_dimensions_text(_names_to_set(model), recipe))
         self._flags.setIconText(_flags_text(recipe))
         self.route.setCurrentText(recipe.route)

@@ -3,9 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject
-
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.request_queue import BuildRequest
 from passbench.app.controllers.tasks import WritingTask
 from passbench.engine.errors import ModelError
@@ -17,12 +15,11 @@ _SECONDS = 2.0
 _NOT_SAVED = "No report was saved."
 
 
-class Reports(QObject):
+class Reports(Controller):
     """The build is checked and measured anew, since the plots may be of an earlier one."""
 
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
-        self._tab = tab
+        super().__init__(tab)
         self.job = WritingTask(tab.page, tab.settings, if_cancelled=_NOT_SAVED)
         self.job.done.connect(lambda path: tab.builds.queue.announce(f"Saved {path}"))
         self.job.list_errors(tab.session.problems, _NOT_SAVED)
@@ -38,7 +35,7 @@ class Reports(QObject):
         self._tab.builds.when_compiled(request)
 
     def _save(self, path: Path, trace: Trace) -> None:
-        request = self._tab.session.choices.request()
+        request = self._session.choices.request()
 
         def work(control: Control) -> Path:
             try:

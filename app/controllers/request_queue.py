@@ -45,7 +45,8 @@ class RequestQueue(QObject):
     def __init__(self, session: Session, page: Page) -> None:
         super().__init__(page)
         self.waiting: list[BuildRequest] = []
-        self._session, self._page = session, page
+        self._session = session
+        self._page = page
         self._running: JobSlot | None = None
         self._watched: set[JobSlot] = set()
         self._under_way: dict[JobSlot, BuildRequest] = {}
@@ -57,7 +58,8 @@ class RequestQueue(QObject):
 
     def submit(self, request: BuildRequest) -> None:
         """It starts at once if it has its build, and nothing is ahead of it."""
-        job, trace = request.job, self._session.build.trace
+        job = request.job
+        trace = self._session.build.trace
         if job and job.busy and request.file:
             self._running = job
         elif trace and request.can_use(trace) and not self.waiting:

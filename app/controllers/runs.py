@@ -1,9 +1,7 @@
 """Sets up the measurement of a model's build, with what it is compared to."""
 
-from PySide6.QtCore import QObject
-
 from passbench import engine
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.request_queue import BuildRequest
 from passbench.app.session.conditions import when_set
 from passbench.app.session.run_choices import LAST, SOURCE, STOCK
@@ -29,7 +27,8 @@ def when_ready(tab: Context, request: BuildRequest) -> None:
     # A build that waits for this measurement would otherwise hold up the next.
     tab.measurements.stop()
     tab.page.banner.hide()
-    document, files = tab.session.document, tab.session.choices.files
+    document = tab.session.document
+    files = tab.session.choices.files
     if document.model.shape_inputs and files:
         try:
             recipe = with_values_from(document.model, document.recipe, load_arrays(files))
@@ -41,10 +40,11 @@ def when_ready(tab: Context, request: BuildRequest) -> None:
     tab.builds.when_compiled(request)
 
 
-class RunCommands(QObject):
+class RunCommands(Controller):
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
-        self._tab, self._choices, add = tab, tab.session.choices, tab.page.commands.add
+        super().__init__(tab)
+        self._choices = tab.session.choices
+        add = tab.page.commands.add
         add("run", "run", "&Run Model", self._ask_to_run, "Ctrl+R", "Run")
         title = "&Compare with the Last Pipeline"
         has_last = when_set(self._choices.has_last)
@@ -52,7 +52,7 @@ class RunCommands(QObject):
 
     def _ask_to_run(self) -> None:
         self._run()
-        self._tab.session.runs.requested.emit()
+        self._session.runs.requested.emit()
 
     def _run(self) -> None:
         when_ready(self._tab, BuildRequest("Run", self._start, None))
@@ -62,8 +62,10 @@ class RunCommands(QObject):
         self._run()
 
     def _start(self, trace: Trace) -> None:
-        request, recipe = self._choices.request(), trace.recipe
-        baselines, source = self._baselines(recipe, request.uri), SOURCE in self._choices.baselines
+        request = self._choices.request()
+        recipe = trace.recipe
+        baselines = self._baselines(recipe, request.uri)
+        source = SOURCE in self._choices.baselines
 
         def contenders(control: Control) -> list[Contender]:
             device = request.device(recipe.target, control)
@@ -80,7 +82,9 @@ class RunCommands(QObject):
         self._tab.measurements.start(trace, trace.model.entry(request.entry), contenders, status)
 
     def _baselines(self, recipe: Recipe, device: str | None) -> list[Baseline]:
-        chosen, last, baselines = self._choices.baselines, self._tab.session.build.previous, []
+        chosen = self._choices.baselines
+        last = self._build.previous
+        baselines = []
         if last and LAST in chosen:
             place = device if last.target == recipe.target else None
             if last.arch and last.arch != recipe.arch:

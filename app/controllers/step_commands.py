@@ -4,10 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject
 from PySide6.QtGui import QGuiApplication
 
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.tasks import WritingTask
 from passbench.app.session.conditions import Condition
 from passbench.app.session.selection import Pane
@@ -24,26 +23,24 @@ from passbench.engine.trace.results import StepResult, Trace
 from passbench.engine.trace.single_steps import save_ir_after, save_step_command
 
 
-class StepCommands(QObject):
+class StepCommands(Controller):
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
+        super().__init__(tab)
         self.job = WritingTask(tab.page, if_cancelled="Cancelled.")
-        self._tab, self._session, self._page = tab, tab.session, tab.page
         self._include_weights: Callable[[], None] = lambda: None
         self.job.done.connect(lambda then: then())
         self.job.failed.connect(self._on_failed)
         self._add_commands()
 
     def _add_commands(self) -> None:
-        session = self._session
-        build = session.build
-        views = (session.selection.pane.changed, session.ir.result.changed)
+        build = self._build
+        views = (self._session.selection.pane.changed, self._session.ir.result.changed)
         changes = (
             *views,
             build.started,
             build.finished,
             build.revised,
-            session.kernels.stage_chosen,
+            self._session.kernels.stage_chosen,
         )
         has_step = Condition(self._shown_trace, *changes)
         has_ir = Condition(lambda: self._shown_trace() or self._shown_stage(), *changes)
@@ -60,10 +57,9 @@ class StepCommands(QObject):
 
     def _shown_trace(self) -> Trace | None:
         """That of the step on screen, if it is up to date."""
-        session = self._session
         return (
-            session.build.trace_of(session.ir.result.value)
-            if session.selection.shows_step
+            self._build.trace_of(self._session.ir.result.value)
+            if self._session.selection.shows_step
             else None
         )
 
@@ -105,7 +101,7 @@ class StepCommands(QObject):
         when: str = "after-",
     ) -> None:
         result = self._session.ir.result.value
-        trace = self._session.build.trace_of(result)
+        trace = self._build.trace_of(result)
         assert trace and result
 
         def start(path: Path) -> None:
@@ -122,15 +118,18 @@ class StepCommands(QObject):
         self, path: Path, save: Callable[[Control], str | None], then: Callable[[Path, str], None]
     ) -> None:
         """`then` gets the path and what `save` has given, on the window's thread."""
-        self.job.write(
-            path, lambda control: partial(then, path, save(control) or ""), "Saving the IR…"
-        )
+
+        def work(control: Control) -> Callable[[], None]:
+            return partial(then, path, save(control) or "")
+
+        self.job.write(path, work, "Saving the IR…")
 
     def _saved(self, path: Path, _: str) -> None:
         self._page.status.show_idle(f"Saved {path}")
 
     def _recipe_from_here(self) -> Recipe:
-        trace, result = self._session.build.trace, self._session.ir.result.value
+        trace = self._build.trace
+        result = self._session.ir.result.value
         assert trace and result
         return recipe_from(trace.pipeline, trace.recipe, result.step)
 

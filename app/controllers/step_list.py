@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Qt
+from PySide6.QtCore import Qt
 
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.session.conditions import Condition
 from passbench.engine.pipeline.kernel_scopes import scope_of
 from passbench.engine.pipeline.steps import Step
@@ -19,11 +19,13 @@ _CONTEXT_MENU = (
 )
 
 
-class StepList(QObject):
+class StepList(Controller):
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
-        self._tab, session, page = tab, tab.session, tab.page
-        self._selection, edits = session.selection, session.edits
+        super().__init__(tab)
+        session = tab.session
+        page = tab.page
+        self._selection = session.selection
+        edits = session.edits
         self._list = view = PassListView(session.build, session.selection, session.ir)
         view.bar.addWidget(page.panes.buttons(page.steps))
         page.steps.addWidget(view)
@@ -49,8 +51,8 @@ class StepList(QObject):
         )
 
     def _add_commands(self) -> None:
-        add = self._tab.page.commands.add
-        session = self._tab.session
+        add = self._page.commands.add
+        session = self._session
         edits = session.edits
         unlocked = self._when_step(lambda step: not step.locked)
         for id, title, run, keys in (
@@ -73,19 +75,18 @@ class StepList(QObject):
 
     def _when_step(self, test: Callable[[Step], object]) -> Condition:
         """With a kernel's pass on screen, "this step" would not be the one that the user sees."""
-        selection = self._selection
-        changes = (self._tab.session.build.replanned, selection.changed)
-        passes = Condition(lambda: selection.step and test(selection.step), *changes)
-        return selection.while_step_shows & passes
+        changes = (self._build.replanned, self._selection.changed)
+        passes = Condition(lambda: self._selection.step and test(self._selection.step), *changes)
+        return self._selection.while_step_shows & passes
 
     def _move(self, ids: list[str], after: str) -> None:
-        self._tab.session.edits.move(ids, after)
+        self._session.edits.move(ids, after)
 
     def _insert(self, name: str, after: str) -> None:
-        self._tab.session.edits.insert(name, after)
+        self._session.edits.insert(name, after)
 
     def _enable(self, ids: list[str], enabled: bool) -> None:
-        self._tab.session.edits.enable(ids, enabled)
+        self._session.edits.enable(ids, enabled)
 
     def _nudge(self, direction: int) -> None:
         if after := self._list.place_beside(direction):

@@ -44,8 +44,12 @@ class StepSearch(QObject):
         enabled: Condition = ALWAYS,
     ) -> None:
         super().__init__(page)
-        self._page, self._ir, self._panel = page, ir, panel
-        self._steps, self._trail, self._select = steps, trail, select
+        self._page = page
+        self._ir = ir
+        self._panel = panel
+        self._steps = steps
+        self._trail = trail
+        self._select = select
         self.counting = JobSlot(self)
         self.finding = Task(page, if_cancelled="Cancelled.")
         self.following = Task(page, if_cancelled="Cancelled.")

@@ -2,9 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QObject
-
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.tasks import Task
 from passbench.app.session.conditions import Condition
 from passbench.app.session.observers import follow
@@ -20,14 +18,16 @@ from passbench.ui.widgets.labels import counted
 from passbench.ui.widgets.panel import Panel
 
 
-class StepTools(QObject):
+class StepTools(Controller):
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
-        self._tab, self._selection, page = tab, tab.session.selection, tab.page
-        add, session, build = page.commands.add, tab.session, tab.session.build
+        super().__init__(tab)
+        self._selection = tab.session.selection
+        page = tab.page
+        add = page.commands.add
+        build = tab.session.build
         group = "step tools"
         add("insert", group, "&Insert a Pass", self._enter_library, "Ctrl+I")
-        changes = (session.ir.result.changed, build.started, build.finished, build.revised)
+        changes = (tab.session.ir.result.changed, build.started, build.finished, build.revised)
         has_ir = Condition(self._has_ir_to_try, *changes)
         title = "Tr&y the Library's Passes on This Step"
         trying = add(
@@ -36,7 +36,8 @@ class StepTools(QObject):
         step_shows = self._selection.while_step_shows
         title = "Edit the Step's &Options"
         add("options", group, title, self._enter_form, "Alt+Return", enabled=step_shows)
-        self._library, self._options = PassLibrary(trying), Panel(self._make_form)
+        self._library = PassLibrary(trying)
+        self._options = Panel(self._make_form)
         self._form: OptionsForm | None = None
         self._trials: list[PassTrial] = []
         self.trying = Task(page)
@@ -47,9 +48,10 @@ class StepTools(QObject):
         page.step_tools.addTab(self._library, "Pass Library")
         page.step_tools.addTab(self._options, "Options")
         self._library.insert_requested.connect(self._insert)
-        session.ir.result.changed.connect(self._on_other_ir)
+        tab.session.ir.result.changed.connect(self._on_other_ir)
         # Another IREE has other passes.
-        self._compiler, self._listing = "", JobSlot(self)
+        self._compiler = ""
+        self._listing = JobSlot(self)
         self._other_passes: Catalog = {}
         self._listing.done.connect(self._on_other_passes)
         build.replanned.connect(self._follow_compiler)
@@ -61,7 +63,7 @@ class StepTools(QObject):
         return self._other_passes or self._tab.installation.passes
 
     def _follow_compiler(self) -> None:
-        plan = self._tab.session.build.plan
+        plan = self._build.plan
         if plan and plan.base.compiler != self._compiler:
             self._compiler = plan.base.compiler
             self._listing.start(partial(library_of, self._compiler))
@@ -71,7 +73,7 @@ class StepTools(QObject):
         self._on_catalog()
 
     def _make_form(self) -> OptionsForm:
-        session = self._tab.session
+        session = self._session
         self._form = form = OptionsForm()
         form.options_changed.connect(lambda id, options: session.edits.set_options(id, options))
         form.runs_on_changed.connect(lambda id, ops: session.edits.set_runs_on(id, ops))
@@ -80,18 +82,19 @@ class StepTools(QObject):
         return form
 
     def _show_step(self) -> None:
-        step, passes = self._selection.step, self._passes
+        step = self._selection.step
+        passes = self._passes
         if self._form:
             self._form.show_step(step, describe_step(step, passes) if step else None)
             self._show_anchors()
 
     def _show_anchors(self) -> None:
-        step, build = self._selection.step, self._tab.session.build
+        step = self._selection.step
         if not (self._form and step):
             return
         if step.looks_for_anchors:
-            is_known = step.id not in build.stale and not step.runs_on
-            results = build.results.get(step.id, []) if is_known else []
+            is_known = step.id not in self._build.stale and not step.runs_on
+            results = self._build.results.get(step.id, []) if is_known else []
             self._form.show_anchors(results[0].anchors if results else None)
         else:
             self._form.show_anchors(step.anchors or ("",))
@@ -103,35 +106,36 @@ class StepTools(QObject):
         self._show_step()
 
     def _insert(self, name: str) -> None:
-        self._tab.session.edits.insert(name, self._selection.current)
-        self._tab.page.setFocus()
+        self._session.edits.insert(name, self._selection.current)
+        self._page.setFocus()
 
     def _enter_library(self) -> None:
-        self._tab.page.step_tools.setCurrentWidget(self._library)
+        self._page.step_tools.setCurrentWidget(self._library)
         self._library.take_focus()
 
     def _enter_form(self) -> None:
-        self._tab.page.step_tools.setCurrentWidget(self._options)
+        self._page.step_tools.setCurrentWidget(self._options)
         self._options.view.take_focus()
 
     def _on_other_ir(self) -> None:
         if self.trying.busy:
             self.trying.abandon()
-            self._tab.page.status.show_idle("The trials were stopped: they were for other IR.")
-        result = self._tab.session.ir.result.value
+            self._page.status.show_idle("The trials were stopped: they were for other IR.")
+        result = self._session.ir.result.value
         if result:
             self._library.set_dialects(result.ops)
 
     def _has_ir_to_try(self) -> bool:
-        result = self._tab.session.ir.result.value
-        return bool(result and result.after and self._tab.session.build.trace_of(result))
+        result = self._session.ir.result.value
+        return bool(result and result.after and self._build.trace_of(result))
 
     def _start_trials(self) -> None:
-        result = self._tab.session.ir.result.value
-        trace = self._tab.session.build.trace_of(result)
+        result = self._session.ir.result.value
+        trace = self._build.trace_of(result)
         assert trace and result
-        self._tab.page.step_tools.setCurrentWidget(self._library)
-        self._names, self._trials = self._library.names_to_try(), []
+        self._page.step_tools.setCurrentWidget(self._library)
+        self._names = self._library.names_to_try()
+        self._trials = []
         self.trying.run(partial(try_passes, trace, result, self._names))
         self._on_trials([])
 
@@ -147,4 +151,4 @@ class StepTools(QObject):
         changing = sum(trial.state is State.CHANGED for trial in self._trials)
         tried = counted(len(self._trials), "pass", "passes")
         self._library.sort_by_trials()
-        self._tab.page.status.show_idle(f"{changing} of {tried} would change this step's IR.")
+        self._page.status.show_idle(f"{changing} of {tried} would change this step's IR.")

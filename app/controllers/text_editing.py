@@ -4,9 +4,9 @@ import re
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QTimer
 
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.pass_lists import use_pass_list
 from passbench.app.controllers.small_files import save
 from passbench.app.session.conditions import Condition
@@ -31,12 +31,14 @@ def install(tab: Context) -> None:
         TextEditing(tab, text)
 
 
-class TextEditing(QObject):
+class TextEditing(Controller):
     def __init__(self, tab: Context, text: ModelText) -> None:
-        super().__init__(tab.page)
-        self._tab, self._page, self._text = tab, tab.page, text
-        self._runs, self._run = text.runs.value, 0
-        self.panel, self._writing = Panel(self._make_view), JobSlot(self)
+        super().__init__(tab)
+        self._text = text
+        self._runs = text.runs.value
+        self._run = 0
+        self.panel = Panel(self._make_view)
+        self._writing = JobSlot(self)
         self._writing.failed.connect(
             lambda why: tab.page.banner.show_error(f"Save the text to keep your edits. {why}")
         )
@@ -69,7 +71,8 @@ class TextEditing(QObject):
         return view
 
     def _show(self, shown: bool) -> None:
-        panes, editor = self._page.panes, self._page.editor
+        panes = self._page.panes
+        editor = self._page.editor
         if not shown and panes.is_floating(editor):
             panes.toggle_floating(editor)
         panes.restore()
@@ -84,7 +87,8 @@ class TextEditing(QObject):
 
     def _on_pause(self) -> None:
         self._text.find_cases()
-        runs, earlier = self._text.runs.value, self._runs
+        runs = self._text.runs.value
+        earlier = self._runs
         self._runs = runs
         if runs and runs != earlier:
             self._use_run(min(self._run, len(runs) - 1))
@@ -95,17 +99,18 @@ class TextEditing(QObject):
         use_pass_list(self._tab, self._text.runs.value[index], "The RUN line")
 
     def _note_run(self) -> None:
-        recipe, runs = self._tab.session.document.recipe, self._text.runs.value
+        recipe = self._document.recipe
+        runs = self._text.runs.value
         used = PassList(recipe.passes, recipe.flags) if recipe.passes is not None else None
         self._text.run.set(runs.index(used) if used in runs else -1)
 
     def _show_problems(self) -> None:
         """The compiler's messages have places in the text, since its ops keep their locations."""
-        session, found = self._tab.session, []
-        if error := session.build.text_error:
+        found = []
+        if error := self._build.text_error:
             found.append(TextProblem(error.cause, error.line, error.column))
         place = re.compile(rf'{re.escape(self._text.original.name)}":(\d+):(\d+)')
-        for said in (each.diagnostic for each in session.problems.listed if each.step):
+        for said in (each.diagnostic for each in self._session.problems.listed if each.step):
             if said.severity == "error" or (
                 said.severity == "warning" and place.search(said.location)
             ):

@@ -2,18 +2,15 @@
 
 from functools import partial
 
-from PySide6.QtCore import QObject
-
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.engine.model.model import Model
 from passbench.engine.trace.trust import UntrustedIr, why_untrusted, with_trust
 from passbench.ui.widgets.job_slot import JobSlot
 
 
-class Trust(QObject):
+class Trust(Controller):
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
-        self._tab, self._document = tab, tab.session.document
+        super().__init__(tab)
         self._offered: Model | None = None
         is_untrusted = self._document.when(lambda: self._document.model.hazard)
         tab.page.commands.add("trust", "trust", "&Trust This IR", self._trust, enabled=is_untrusted)
@@ -22,11 +19,11 @@ class Trust(QObject):
 
     def _watch_jobs(self) -> None:
         """Any controller's job may be refused. The offer replaces what that says of it."""
-        for job in self._tab.page.findChildren(JobSlot):
+        for job in self._page.findChildren(JobSlot):
             job.failed.connect(partial(self._on_failed, job))
 
     def _on_built(self) -> None:
-        trace = self._tab.session.build.trace
+        trace = self._build.trace
         if not trace or trace.model == self._offered:
             return
         self._withdraw()
@@ -44,11 +41,11 @@ class Trust(QObject):
     def _offer(self, model: Model, *, runs: bool = False) -> None:
         self._offered = model
         title, accept = ("Trust and Run", self._trust_and_run) if runs else ("Trust", self._trust)
-        self._tab.page.banner.offer(why_untrusted(model), title, accept)
+        self._page.banner.offer(why_untrusted(model), title, accept)
 
     def _withdraw(self) -> None:
         if self._offered:
-            self._tab.page.banner.withdraw(why_untrusted(self._offered))
+            self._page.banner.withdraw(why_untrusted(self._offered))
         self._offered = None
 
     def _trust(self) -> None:
@@ -58,4 +55,4 @@ class Trust(QObject):
 
     def _trust_and_run(self) -> None:
         self._trust()
-        self._tab.page.commands["run"].trigger()
+        self._page.commands["run"].trigger()

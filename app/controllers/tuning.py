@@ -1,9 +1,7 @@
 """Runs the search for the Tune tab, and makes its winner the document's pipeline."""
 
-from PySide6.QtCore import QObject
-
 from passbench import engine
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.request_queue import BuildRequest
 from passbench.app.controllers.runs import when_ready
 from passbench.app.controllers.tasks import Task
@@ -13,12 +11,12 @@ from passbench.engine.tuning.progress import Tried, Trying, Tuning
 from passbench.ui.panels.run.tune_panel import TunePanel
 
 
-class Tuner(QObject):
+class Tuner(Controller):
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
+        super().__init__(tab)
         self.job = Task(tab.page, tab.settings)
-        self._tab, self._page, commands = tab, tab.page, tab.page.commands
-        self._document, self._search = tab.session.document, tab.session.search
+        commands = tab.page.commands
+        self._search = tab.session.search
         self._started_from = self._document.recipe
         self.job.events.connect(self._on_events)
         self.job.list_notes(tab.session.problems)
@@ -38,7 +36,7 @@ class Tuner(QObject):
             when_ready(self._tab, BuildRequest("Tune", self._start, self.job))
 
     def _start(self, trace: Trace) -> None:
-        request = self._tab.session.choices.request()
+        request = self._session.choices.request()
         self._budget = budget = self._search.budget.value
         self._started_from = self._document.recipe
 
@@ -86,7 +84,7 @@ class Tuner(QObject):
             self._page.banner.offer(message, "Use the Winner", apply)
 
     def _on_failed(self, message: str) -> None:
-        self._tab.session.problems.add_error(message)
+        self._session.problems.add_error(message)
         if (best := self._search.best) and best.gains:
             self._on_done(best)
         else:
@@ -98,7 +96,8 @@ class Tuner(QObject):
 
     def _leave(self) -> None:
         """The model is closed. Its draft keeps the best so far."""
-        best, untouched = self._search.best, self._document.recipe == self._started_from
+        best = self._search.best
+        untouched = self._document.recipe == self._started_from
         if self.job.busy and best and best.gains and untouched:
             self._document.draft.keep(best.recipe)
             self._document.secure()

@@ -40,8 +40,11 @@ class ModelTab(RunTab):
         builds = Builds(session, page, settings)
         measurements = Measurements(session, page, settings)
         requests: Event[SavedTab, str] = Event()
-        shared = session, page, settings, installation, dialogs, measurements
-        self._context = context = Context(*shared, builds, requests, settings.reading())
+        reading = settings.reading()
+        context = Context(
+            session, page, settings, installation, dialogs, measurements, builds, requests, reading
+        )
+        self._context = context
         super().__init__(context, model.path)
         self.builds, self.open_requested = builds, requests
         document.changed.connect(self._offer_devices)

@@ -45,7 +45,8 @@ class MainWindow(QMainWindow):
         self.setWindowIcon(QIcon(str(ICON)))
         self.setAcceptDrops(True)
         self.may_close: Callable[[], bool] = lambda: True
-        self.commands, self.welcome = Commands(self), Welcome()
+        self.commands = Commands(self)
+        self.welcome = Welcome()
         self.tabs = having(TabWidget("Open models"), documentMode=True)
         having(self.tabs, movable=True, tabBarAutoHide=True)
         self.tabs.setElideMode(Qt.TextElideMode.ElideMiddle)

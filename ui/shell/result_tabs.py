@@ -63,7 +63,8 @@ class ResultTabs(TabWidget):
         # Those that are not offered at first.
         self._withheld: set[str] = set()
         self._data: dict[str, Plotted] = {}
-        self._corner, corner = row(), QWidget()
+        self._corner = row()
+        corner = QWidget()
         self._corner.setContentsMargins(0, 0, 0, 0)
         self._corner.setSpacing(0)
         corner.setLayout(self._corner)

@@ -65,12 +65,14 @@ class Commands:
         self, id: str, widget: QWidget, label: str = "", *, at_end: bool = False
     ) -> QAction:
         """A widget for the toolbar. One `at_end` keeps to its right edge."""
-        holder, made = QWidget(), QWidgetAction(self._owner)
-        holder.setLayout(layout := row(plain_label(label), widget) if label else row(widget))
+        layout = row(plain_label(label), widget) if label else row(widget)
+        holder = QWidget()
+        holder.setLayout(layout)
         layout.setContentsMargins(4 if label else 0, 0, 2, 0)
         if at_end:
             layout.insertStretch(0)
             holder.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        made = QWidgetAction(self._owner)
         made.setDefaultWidget(holder)
         return self._register(id, None, made)
 
