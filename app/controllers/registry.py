@@ -1,6 +1,7 @@
 """The controllers of each kind of tab. They work in any order.
 
-`ui/shell/layouts.py` has the order of the menus and the panels.
+`ui/shell/layouts.py` has the order of the menus and the panels. Only the Tab key follows these
+lists: Qt visits the list of steps, its tools and the IR in the order in which they are made.
 """
 
 from collections.abc import Callable
