@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject
-
 from passbench import engine
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.request_queue import BuildRequest
+from passbench.app.controllers.tasks import Task, WritingTask
+from passbench.app.session.conditions import Condition
 from passbench.app.session.observers import follow
 from passbench.app.session.problems import Offers
 from passbench.app.session.selection import Pane
@@ -20,100 +20,111 @@ from passbench.engine.blame.prober import ProbeStarted
 from passbench.engine.blame.reduction import Reduction, reduce
 from passbench.engine.blame.reduction_file import save_reduction
 from passbench.engine.checks.verdict import Check
-from passbench.engine.jobs.control import Control, Note
+from passbench.engine.jobs.control import Control
 from passbench.engine.trace.results import Trace
 from passbench.engine.trace.trust import why_untrusted
 from passbench.ui.panels.check.badge import CHECKING, Badge
 from passbench.ui.panels.check.check_panel import CheckPanel
 from passbench.ui.widgets.job_slot import JobSlot
 from passbench.ui.widgets.labels import counted
-from passbench.ui.widgets.writing_slot import WritingSlot
 
 # Nobody has asked for the check after a build, so it must not hold the cores for good.
 _UNASKED_SECONDS = 120
 
+_Write = Callable[[Reduction, Path, Control], str]
 
-class Checks(QObject):
+
+class Checks(Controller):
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
+        super().__init__(tab)
         self.checking = JobSlot(self)
-        self.searching = JobSlot(self)
-        self.saving = WritingSlot(self)
-        self._tab, self._page, self._session = tab, tab.page, tab.session
-        self._verdict, self._settings = tab.session.verdict, tab.settings
+        self.searching = Task(tab.page, tab.settings, if_cancelled="The search was stopped.")
+        self.saving = WritingTask(tab.page, tab.settings, if_cancelled="Nothing was saved.")
+        self._verdict = tab.session.verdict
+        self._settings = tab.settings
         self._asked = False
         self.checking.done.connect(self._on_checked)
         self.checking.failed.connect(lambda message: self._forget(f"Not checked. {message}"))
         self.checking.cancelled.connect(lambda: self._forget("The check was cancelled."))
         self.searching.events.connect(self._on_events)
         self.searching.done.connect(self._on_found)
-        self.searching.cancelled.connect(lambda: self._end("The search was stopped."))
+        self.searching.list_notes(tab.session.problems)
         for job in (self.searching, self.saving):
-            job.failed.connect(self._on_failed)
-        self.saving.done.connect(self._end)
-        self.saving.cancelled.connect(lambda: self._end("Nothing was saved."))
+            job.list_errors(tab.session.problems, "")
+        self.saving.done.connect(tab.page.status.show_idle)
         tab.session.build.started.connect(lambda: self._forget("Waiting for the build."))
         tab.session.build.finished.connect(self._on_built)
         tab.session.choices.inputs_changed.connect(self._on_other_inputs)
         tab.session.verdict.check_wanted.connect(self._check)
-        tab.page.status.follow(self.searching, self.saving)
         tab.page.results.add("Check", self._make_view)
         self._add_commands()
-        self._show_state()
 
     def _add_commands(self) -> None:
-        commands, add = self._page.commands, self._page.commands.add
+        commands = self._page.commands
+        add = commands.add
         add("check", "check", "&Check Against the Source", self._ask_check, "Ctrl+Shift+C", "Check")
-        add("blame", "blame", "&Blame", partial(self._search, "Blaming…", blame), "Ctrl+Shift+B")
-        add("reduce", "blame", "&Reduce", self._reduce)
-        text = "Reduce with Random &Weights"
-        commands.add_switch("random_weights", "blame", text, self._verdict.random_weights)
-        save_model, save_report = (partial(self._ask_to_save, report) for report in (False, True))
-        add("save_reduced", "blame", "Save Reduced &Model…", save_model, button="Save Model…")
-        add("save_report", "blame", "Save B&ug Report…", save_report, button="Bug Report…")
+        verdict = self._verdict
+        has_fault = Condition(lambda: verdict.check and verdict.check.fault, verdict.changed)
+        can_search = has_fault & self.searching.while_idle
+        add("blame", "blame", "&Blame", self._blame, "Ctrl+Shift+B", enabled=can_search)
+        add("reduce", "blame", "&Reduce", self._reduce, enabled=can_search)
+        title = "Reduce with Random &Weights"
+        commands.add_switch("random_weights", "blame", title, verdict.random_weights)
+        is_reduced = Condition(lambda: verdict.reduction, verdict.found)
+        for id, title, button, save in (
+            ("save_reduced", "Save Reduced &Model…", "Save Model…", self._save_model),
+            ("save_report", "Save B&ug Report…", "Bug Report…", self._save_report),
+        ):
+            add(id, "blame", title, save, button=button, enabled=is_reduced)
         commands.add_control("badge", badge := Badge(self._verdict), at_end=True)
         badge.clicked.connect(lambda: self._page.bring_forward("Check"))
-        commands["cancel"].triggered.connect(self.checking.cancel)
+        self._page.status.cancel_requested.connect(self.checking.cancel)
 
     def _make_view(self) -> CheckPanel:
-        view, verdict = CheckPanel(self._verdict, self._page.commands), self._verdict
+        view = CheckPanel(self._verdict, self._page.commands)
+        verdict = self._verdict
         view.tolerances_entered.connect(self._on_tolerances)
         view.along.node_clicked.connect(lambda name: self._session.nodes.choose(name))
         follow(lambda: view.offers.show_offers(self._offers()), verdict.changed, verdict.found)
         return view
+
+    def _blame(self) -> None:
+        self._search("Blaming…", blame)
 
     def _reduce(self) -> None:
         own = not self._verdict.random_weights.value
         generated = not self._session.choices.files
         self._search("Reducing…", partial(reduce, own=own, generated_inputs=generated))
 
-    def _ask_to_save(self, report: bool) -> None:
-        reduction, write = self._verdict.reduction, _write_report if report else _write_model
+    def _save_model(self) -> None:
+        reduction = self._verdict.reduction
         assert reduction
+        save = partial(self._save, _write_model, reduction)
+        self._tab.dialogs.ask_to_save("Save the Model", reduction.suffix[1:], save, "-reduced")
 
-        def start(chosen: Reduction, path: Path) -> None:
-            self.saving.write(path, partial(write, chosen, path), self._settings.timeout)
-            self._page.status.show_busy(self.saving, "Saving…")
+    def _save_report(self) -> None:
+        reduction = self._verdict.reduction
+        assert reduction
+        save = partial(self._save, _write_report, reduction)
+        self._tab.dialogs.ask_to_save("Save the Bug Report", "zip", save, "-bug")
 
-        def save(path: Path) -> None:
-            start(reduction, path)
-            if own := reduction.own:
-                message = f"{path.name} gets random data. {reduction.privacy}"
-                self._page.banner.offer(message, "Include My Data", partial(start, own, path))
+    def _save(self, write: _Write, reduction: Reduction, path: Path) -> None:
+        def start(chosen: Reduction) -> None:
+            self.saving.write(path, partial(write, chosen, path), "Saving…")
 
-        if report:
-            self._tab.dialogs.ask_to_save("Save the Bug Report", "zip", save, "-bug")
-        else:
-            self._tab.dialogs.ask_to_save("Save the Model", reduction.suffix[1:], save, "-reduced")
+        start(reduction)
+        if own := reduction.own:
+            message = f"{path.name} gets random data. {reduction.privacy}"
+            self._page.banner.offer(message, "Include My Data", partial(start, own))
 
     def _on_built(self) -> None:
-        trace = self._session.build.trace
+        trace = self._build.trace
         # A failed build is a fault to blame or reduce, and checking it runs nothing.
         if trace and trace.model.hazard and not trace.failure:
             self._forget(f"Not checked. {why_untrusted(trace.model)}")
         elif trace and (trace.failure or (trace.module and self._settings.check_builds)):
             self._start(trace, self._settings.timeout or _UNASKED_SECONDS)
-        elif not self._session.build.busy:
+        elif not self._build.busy:
             self._forget("Press Check to compare the compiled model with its source.")
 
     def _on_other_inputs(self) -> None:
@@ -125,7 +136,7 @@ class Checks(QObject):
     def _on_tolerances(self, tolerances: Tolerances) -> None:
         if tolerances != self._verdict.tolerances:
             self._verdict.tolerances = tolerances
-            if self._session.build.trace:
+            if self._build.trace:
                 self._ask_check()
 
     def _ask_check(self) -> None:
@@ -142,7 +153,8 @@ class Checks(QObject):
 
         def work(control: Control) -> Check:
             device = request.device(trace.recipe.target, control).uri if trace.module else None
-            inputs, entry = request.inputs(), request.entry_to_test(trace)
+            inputs = request.inputs()
+            entry = request.entry_to_test(trace)
             return engine.check(
                 trace, inputs, control, entry=entry, device=device, rtol=rtol, atol=atol
             )
@@ -160,48 +172,37 @@ class Checks(QObject):
         self.searching.abandon()
         self._asked = False
         self._verdict.forget(message, checking=checking)
-        self._show_state()
 
     def _on_checked(self, check: Check) -> None:
         self._verdict.set_check(check)
-        self._show_state()
         if self._asked:
             self._page.status.show_idle(str(check))
 
     def _search(self, title: str, work: Callable[[Check, Control], Blame | Reduction]) -> None:
         assert self._verdict.check
-        self.searching.start(partial(work, self._verdict.check), self._settings.timeout)
+        self.searching.run(partial(work, self._verdict.check), title)
         self._page.bring_forward("Check")
-        self._page.status.show_busy(self.searching, title)
-        self._show_state()
 
     def _on_events(self, events: list[object]) -> None:
         for event in events:
             if isinstance(event, ProbeStarted):
-                self._page.status.show_busy(
-                    self.searching, f"Compile {event.number}: {event.title}…"
-                )
-            elif isinstance(event, Note):
-                self._session.problems.add_note(event.text)
+                self.searching.show_progress(f"Compile {event.number}: {event.title}…")
             elif isinstance(event, Blame | Reduction):
-                self._show_found(event)
+                self._verdict.add_finding(event)
 
     def _on_found(self, found: Blame | Reduction) -> None:
-        self._show_found(found)
+        self._verdict.add_finding(found)
         outcome = "Stopped after" if isinstance(found, Blame) and found.stopped else "Found in"
-        self._end(f"{outcome} {counted(found.compiles, 'compile')}.")
+        self._page.status.show_idle(f"{outcome} {counted(found.compiles, 'compile')}.")
         if isinstance(found, Blame):
             if found.node:
                 self._session.nodes.choose(found.node)
             if found.steps:
                 self._open_diff(found.steps.first)
 
-    def _show_found(self, found: Blame | Reduction) -> None:
-        self._verdict.add_finding(found)
-        self._show_state()
-
     def _offers(self) -> Offers:
-        document, found = self._session.document, self._verdict.blame
+        document = self._document
+        found = self._verdict.blame
         if not found:
             return ()
         offers: list[tuple[str, Callable[[], None]]] = []
@@ -217,21 +218,6 @@ class Checks(QObject):
     def _open_diff(self, step: str) -> None:
         self._session.selection.select(step)
         self._session.selection.pane.set(Pane.STEP)
-
-    def _on_failed(self, message: str) -> None:
-        self._session.problems.add_error(message)
-        self._end("")
-
-    def _end(self, status: str) -> None:
-        self._show_state()
-        self._page.status.show_idle(status)
-
-    def _show_state(self) -> None:
-        commands, check = self._page.commands, self._verdict.check
-        commands.enable(
-            ("blame", "reduce"), bool(check and check.fault and not self.searching.busy)
-        )
-        commands.enable(("save_reduced", "save_report"), self._verdict.reduction is not None)
 
 
 def _write_model(reduction: Reduction, path: Path, control: Control) -> str:

@@ -4,13 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject
-
 from passbench.app.controllers.compilers import FOLDER_OF_IREE
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.pipeline_files import ask_for_pipeline
 from passbench.app.controllers.request_queue import BuildRequest
-from passbench.app.session.observers import follow
+from passbench.app.controllers.tasks import Task
+from passbench.app.session.conditions import when_set
 from passbench.app.session.selection import Pane
 from passbench.engine.checks.pipelines import SideBySide, compare_pipelines
 from passbench.engine.jobs.control import Control
@@ -23,44 +22,51 @@ from passbench.engine.measuring.baselines import (
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.trace.results import Trace
 from passbench.ui.panels.check.compare_panel import ComparePanel
-from passbench.ui.widgets.job_slot import JobSlot
 from passbench.ui.widgets.menus import menu
 
 _BaselineOf = Callable[[Recipe, str | None], Baseline]
 
 
-class Comparisons(QObject):
+class Comparisons(Controller):
     """While its tab is in front, a comparison is made again after each build."""
 
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
-        self.job = JobSlot(self)
-        self._tab, self._build, page = tab, tab.session.build, tab.page
-        self._comparison, self._pane = tab.session.comparison, tab.session.selection.pane
+        super().__init__(tab)
+        self.job = Task(tab.page, tab.settings, if_cancelled="The comparison was cancelled.")
+        self._comparison = tab.session.comparison
+        self._pane = tab.session.selection.pane
         self._baseline_of: _BaselineOf | None = None
         self._unasked = False
-        page.results.add("Compare", partial(ComparePanel, self._comparison, page.commands))
+        tab.page.results.add("Compare", partial(ComparePanel, self._comparison, tab.page.commands))
         self.job.done.connect(lambda both: self._end(both, ""))
         self.job.failed.connect(lambda message: self._end(None, message))
-        self.job.cancelled.connect(self._on_cancelled)
+        self.job.cancelled.connect(self._give_up)
         self._build.started.connect(self._forget)
         self._build.finished.connect(self._on_built)
         self._comparison.place_chosen.connect(lambda: self._pane.set(Pane.COMPARISON))
-        page.status.follow(self.job)
 
-        add, ask = page.commands.add, partial(ask_for_pipeline, tab, self._compare_with_file)
-        last = add("side_last", None, "The &Last Pipeline", partial(self._compare, self._last))
-        stock = add("side_stock", None, "&Stock IREE", partial(self._compare, stock_baseline))
-        file = add("side_file", None, "A Pipeline &File…", ask, button="A Pipeline File…")
-        ask = partial(tab.dialogs.ask_existing_folder, FOLDER_OF_IREE, self._compare_with_compiler)
-        other = add("side_compiler", None, "&Another IREE…", ask, button="Another IREE…")
+        self._add_commands()
+
+    def _add_commands(self) -> None:
+        tab = self._tab
+        add = tab.page.commands.add
+        with_last = partial(self._compare, self._last)
+        with_stock = partial(self._compare, stock_baseline)
+        with_file = partial(ask_for_pipeline, tab, self._compare_with_file)
+        with_other = partial(
+            tab.dialogs.ask_existing_folder, FOLDER_OF_IREE, self._compare_with_compiler
+        )
         with_installed = partial(self._compare, partial(compiler_baseline, ""))
-        installed = add("side_installed", None, "The &Installed IREE", with_installed)
-        choices = last, stock, file, other, installed
-        page.commands.place("compare", menu(page, "Compare &Pipeline With", *choices))
-        document = tab.session.document
-        follow(lambda: installed.setEnabled(bool(document.recipe.compiler)), document.changed)
-        tab.session.choices.has_last.watch(last.setEnabled)
+        has_last = when_set(tab.session.choices.has_last)
+        uses_other = self._document.when(lambda: self._document.recipe.compiler)
+        choices = (
+            add("side_last", None, "The &Last Pipeline", with_last, enabled=has_last),
+            add("side_stock", None, "&Stock IREE", with_stock),
+            add("side_file", None, "A Pipeline &File…", with_file, button="A Pipeline File…"),
+            add("side_compiler", None, "&Another IREE…", with_other, button="Another IREE…"),
+            add("side_installed", None, "The &Installed IREE", with_installed, enabled=uses_other),
+        )
+        tab.page.commands.place("compare", menu(tab.page, "Compare &Pipeline With", *choices))
 
     def _last(self, recipe: Recipe, device: str | None) -> Baseline:
         return saved_baseline("Last pipeline", self._build.previous or recipe, recipe, device)
@@ -82,33 +88,29 @@ class Comparisons(QObject):
                 workload = request.workload(trace, control)
                 return compare_pipelines(trace, request.uri, baseline, workload, control)
 
-            self.job.start(work, tab.settings.timeout)
+            self.job.run(work, "Comparing…", still=True)
             self._comparison.set_sides(None, "Building the other pipeline, and measuring both…")
-            tab.page.status.show_busy(self.job, "Comparing…", 0, 1)
 
-        self._baseline_of, self._unasked = baseline_of, False
+        self._baseline_of = baseline_of
+        self._unasked = False
         tab.measurements.stop()
         tab.page.bring_forward("Compare")
         tab.builds.when_compiled(BuildRequest("Compare", start, self.job, dropped=self._give_up))
 
     def _forget(self) -> None:
         self.job.abandon()
-        if self._baseline_of and self._tab.session.shows("Compare"):
+        if self._baseline_of and self._session.shows("Compare"):
             self._comparison.set_sides(None, "Waiting for the build…")
         else:
             self._drop("")
 
     def _on_built(self) -> None:
         trace = self._build.trace
-        if self._baseline_of and self._tab.session.shows("Compare") and trace and trace.module:
+        if self._baseline_of and self._session.shows("Compare") and trace and trace.module:
             self._compare(self._baseline_of)
             self._unasked = True
         else:
             self._drop("")
-
-    def _on_cancelled(self) -> None:
-        self._tab.page.status.show_idle("The comparison was cancelled.")
-        self._give_up()
 
     def _give_up(self) -> None:
         self._baseline_of = None

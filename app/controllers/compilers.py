@@ -4,10 +4,10 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QToolButton
 
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
+from passbench.app.controllers.tasks import WritingTask
 from passbench.app.session.observers import follow
 from passbench.engine import InputError
 from passbench.engine.jobs.control import Control
@@ -17,36 +17,35 @@ from passbench.engine.trace.tool_dumps import write_dumps
 from passbench.ui.widgets.construction import having
 from passbench.ui.widgets.labels import tooltip, without_mnemonic
 from passbench.ui.widgets.menus import menu
-from passbench.ui.widgets.writing_slot import WritingSlot
 
 FOLDER_OF_IREE = "Choose IREE's Environment, Build Folder or Tools"
 
 
-class Compilers(QObject):
+class Compilers(Controller):
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
-        self.dumping = WritingSlot(self)
-        self._tab, self._document, page = tab, tab.session.document, tab.page
+        super().__init__(tab)
+        self.dumping = WritingTask(tab.page, tab.settings, if_cancelled="Cancelled.")
+        page = tab.page
         ask = partial(tab.dialogs.ask_existing_folder, FOLDER_OF_IREE, self._choose)
         title = f"The &Installed {toolchains.title_of('')}"
-        self._installed = page.commands.add("installed_iree", None, title, partial(self._use, ""))
+        uses_other = self._document.when(lambda: self._document.recipe.compiler)
+        installed = page.commands.add(
+            "installed_iree", None, title, partial(self._use, ""), enabled=uses_other
+        )
         other = page.commands.add("other_iree", None, "&Another IREE…", ask)
-        choices = menu(page, "Co&mpiler", self._installed, other)
-        page.commands.place("recipe", choices)
+        choices = menu(page, "Co&mpiler", installed, other)
+        page.commands.place("compiler", choices)
         # The toolbar names the compiler only while it is not the usual one.
         self.button = having(QToolButton(), accessibleName="Compiler", autoRaise=True)
         self.button.setMenu(choices)
         self.button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self._sign = page.commands.add_control("compiler", self.button)
         self.dumping.done.connect(self._open_log)
-        self.dumping.failed.connect(self._on_failed)
-        self.dumping.cancelled.connect(lambda: page.status.show_idle("Cancelled."))
-        page.status.follow(self.dumping)
+        self.dumping.failed.connect(page.banner.show_error)
         follow(self._show, self._document.changed, self._document.refreshed)
 
     def _show(self) -> None:
         path = self._document.recipe.compiler
-        self._installed.setEnabled(bool(path))
         self._sign.setVisible(bool(path))
         self.button.setToolTip(tooltip(f"The compiler is {path}"))
         try:
@@ -59,7 +58,7 @@ class Compilers(QObject):
         self._document.change("Compiler", replace(self._document.recipe, compiler=path))
 
     def _choose(self, folder: Path) -> None:
-        banner = self._tab.page.banner
+        banner = self._page.banner
         try:
             toolchain = toolchains.find(str(folder))
         except InputError as error:
@@ -77,18 +76,15 @@ class Compilers(QObject):
         banner.offer(message, "Trace with It…", ask)
 
     def _dump(self, compiler: str, log: Path) -> None:
-        model, recipe = self._document.model, self._document.working_recipe.unedited()
+        model = self._document.model
+        recipe = self._document.working_recipe.unedited()
 
         def work(control: Control) -> Path:
             write_dumps(model, replace(recipe, compiler=compiler, passes=None), log, control)
             return log
 
-        self.dumping.write(log, work, self._tab.settings.timeout)
-        self._tab.page.status.show_busy(self.dumping, "Compiling with the other IREE's tools…")
+        self.dumping.write(log, work, "Compiling with the other IREE's tools…")
 
     def _open_log(self, log: Path) -> None:
-        self._tab.page.status.show_idle(f"Saved {log}")
-        self._tab.open_requested.emit(SavedTab(str(log)))
-
-    def _on_failed(self, message: str) -> None:
-        self._tab.page.banner.show_error(message)
+        self._page.status.show_idle(f"Saved {log}")
+        self._tab.open_requested.emit(SavedTab(str(log)), "")

@@ -2,68 +2,61 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QObject
-
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
+from passbench.app.controllers.tasks import Task
 from passbench.engine.fuzzing.campaign import Campaign, for_any_model, fuzz
-from passbench.engine.fuzzing.findings import Finding, Tally
-from passbench.engine.jobs.control import Control, Note, Progress
+from passbench.engine.fuzzing.findings import Finding, Tally, title_of
+from passbench.engine.jobs.control import Control, Progress
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.workspace import SavedTab
 from passbench.ui.panels.check.fuzz_panel import FuzzPanel
-from passbench.ui.widgets.job_slot import JobSlot
+from passbench.ui.widgets.labels import shortened
 
 _PANEL = "Fuzz"
+_LONGEST_SUMMARY = 300
 
 
-class Fuzzer(QObject):
+class Fuzzer(Controller):
     """Its panel is offered once it has been asked for, since few tabs need it."""
 
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
-        self.job = JobSlot(self)
-        self._tab = tab
+        super().__init__(tab)
+        self.job = Task(tab.page, tab.settings)
         self._state = tab.session.fuzzing
         self._folder = Path()
         self._recipe: Recipe | None = None
         self.job.events.connect(self._on_events)
+        self.job.list_notes(tab.session.problems)
         self.job.done.connect(self._on_done)
         self.job.failed.connect(self._on_failed)
         self.job.cancelled.connect(lambda: self._end("Stopped before anything was tried."))
         commands = tab.page.commands
         commands.add("fuzz", "fuzz", "&Fuzz This Pipeline", lambda: tab.page.bring_forward(_PANEL))
-        self._start = commands.add(
-            "start_fuzzing", "fuzz", "Start Fuzzing", self._ask, button="Start…"
-        )
-        self._stop = commands.add(
-            "stop_fuzzing", "fuzz", "Stop Fuzzing", self.job.cancel, button="Stop"
-        )
-        self._state.is_running.watch(self._enable_commands)
+        for id, title, button, run, enabled in (
+            ("start_fuzzing", "Start Fuzzing", "Start…", self._ask, self.job.while_idle),
+            ("stop_fuzzing", "Stop Fuzzing", "Stop", self.job.cancel, self.job.while_busy),
+        ):
+            commands.add(id, "fuzz", title, run, button=button, enabled=enabled)
         tab.session.document.changed.connect(self._compare_recipes)
         tab.page.results.add(_PANEL, lambda: FuzzPanel(self._state, commands))
         tab.page.results.offer(_PANEL, False)
         tab.session.panel.watch(self._offer_if_in_front)
         self._state.chosen.connect(self._open)
-        tab.page.status.follow(self.job)
-
-    def _enable_commands(self, is_running: bool) -> None:
-        self._start.setEnabled(not is_running)
-        self._stop.setEnabled(is_running)
 
     def _compare_recipes(self) -> None:
-        current = for_any_model(self._tab.session.document.recipe)
+        current = for_any_model(self._document.recipe)
         self._state.is_outdated.set(self._recipe not in (None, current))
 
     def _offer_if_in_front(self, title: str) -> None:
         if title == _PANEL:
-            self._tab.page.results.offer(_PANEL, True)
+            self._page.results.offer(_PANEL, True)
 
     def _ask(self) -> None:
         self._tab.dialogs.ask_folder("Choose a Folder for the Faults", self._begin, "-faults")
 
     def _begin(self, folder: Path) -> None:
-        request = self._tab.session.choices.request()
-        recipe = for_any_model(self._tab.session.document.recipe)
+        request = self._session.choices.request()
+        recipe = for_any_model(self._document.recipe)
         formats = tuple(filter(None, [self._state.format.value]))
         campaign = Campaign(formats, self._state.seed.value, self._state.count.value or None)
 
@@ -71,11 +64,11 @@ class Fuzzer(QObject):
             device = request.device(recipe.target, control).uri
             return fuzz(campaign, recipe, folder, control, device=device)
 
-        self._tab.page.bring_forward(_PANEL)
+        self._page.bring_forward(_PANEL)
         self._folder = folder
         self._recipe = recipe
         self._state.tally.set(Tally())
-        self.job.start(work, self._tab.settings.timeout)
+        self.job.run(work)
         self._state.is_running.set(True)
         self._state.is_outdated.set(False)
         self._show_progress("Loading the framework")
@@ -86,12 +79,10 @@ class Fuzzer(QObject):
                 self._state.tally.set(event)
             elif isinstance(event, Progress):
                 self._show_progress(event.title)
-            elif isinstance(event, Note):
-                self._tab.session.problems.add_note(event.text)
 
     def _show_progress(self, title: str) -> None:
         self._state.status.set(f"{title}…")
-        self._tab.page.status.show_busy(self.job, "Fuzzing…")
+        self.job.show_progress("Fuzzing…")
 
     def _on_done(self, tally: Tally) -> None:
         self._state.tally.set(tally)
@@ -99,7 +90,7 @@ class Fuzzer(QObject):
         self._end(f"{ending}. The report and any faults are in {self._folder}.")
 
     def _on_failed(self, message: str) -> None:
-        self._tab.session.problems.add_error(message)
+        self._session.problems.add_error(message)
         self._end(message)
 
     def _end(self, status: str) -> None:
@@ -109,4 +100,7 @@ class Fuzzer(QObject):
     def _open(self, fault: Finding) -> None:
         inputs = (str(self._folder / fault.inputs),)
         model = str(self._folder / fault.model)
-        self._tab.open_requested.emit(SavedTab(model, inputs, panel="Check", recipe=self._recipe))
+        saved = SavedTab(model, inputs, panel="Check", recipe=self._recipe)
+        summary = shortened(" ".join(fault.summary.split()), _LONGEST_SUMMARY)
+        notice = f"Found by the fuzzer. {title_of(fault.kind)}: {fault.title}. {summary}"
+        self._tab.open_requested.emit(saved, notice)

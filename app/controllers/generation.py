@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QObject
-
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.request_queue import BuildRequest
 from passbench.app.controllers.runs import when_ready
+from passbench.app.controllers.tasks import Task
 from passbench.app.session.generation import Runner
 from passbench.engine.generation.generation import (
     generate_each,
@@ -20,41 +19,38 @@ from passbench.engine.generation.requests import GenerationRequest, LanguageBuil
 from passbench.engine.jobs.control import Control, Note, Progress
 from passbench.engine.trace.results import Trace
 from passbench.ui.panels.run.generate_panel import GeneratePanel
-from passbench.ui.widgets.job_slot import JobSlot
 
-_TITLE, _BUSY = "Generate", "Generating"
-_STARTERS = ("generate", "time_by_context", "profile_phases")
+_TITLE = "Generate"
+_BUSY = "Generating"
 # Before anything has been generated, the kernels are timed for a prompt of this length.
 _USUAL_PROMPT = 128
 
 _Work = Callable[[Trace, LanguageBuild, Control], object]
 
 
-class Generator(QObject):
+class TextGenerator(Controller):
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
-        self.job, self._tab, self._state = JobSlot(self), tab, tab.session.generation
+        super().__init__(tab)
+        self.job = Task(tab.page, tab.settings)
+        self._state = tab.session.generation
         if not (language := tab.session.document.model.contents.language):
             return
         if language.settings.do_sample:
             self._state.temperature.set(language.settings.temperature)
-        commands, document = tab.page.commands, tab.session.document
-        commands.add("generate", "generate", "&Generate Text", self._generate, button="Generate")
-        text = "Time by Context &Length"
-        commands.add("time_by_context", "generate", text, self._time, button="Time by Context")
-        text = "Profile Prefill a&nd Decode"
-        commands.add("profile_phases", "generate", text, self._profile, button="Profile")
-        commands.add(
-            "stop_generating", "generate", "Stop Generating", self.job.cancel, button="Stop"
-        )
-        make = partial(GeneratePanel, self._state, document, commands, language.chat)
+        commands = tab.page.commands
+        idle = self.job.while_idle
+        for id, title, button, run, enabled in (
+            ("generate", "&Generate Text", "Generate", self._generate, idle),
+            ("time_by_context", "Time by Context &Length", "Time by Context", self._time, idle),
+            ("profile_phases", "Profile Prefill a&nd Decode", "Profile", self._profile, idle),
+            ("stop_generating", "Stop Generating", "Stop", self.job.cancel, self.job.while_busy),
+        ):
+            commands.add(id, "generate", title, run, button=button, enabled=enabled)
+        make = partial(GeneratePanel, self._state, self._document, commands, language.chat)
         tab.page.results.add(_TITLE, make, data=self._state)
         self.job.events.connect(self._on_events)
         self.job.done.connect(self._on_done)
-        self.job.failed.connect(self._on_failed)
-        self.job.cancelled.connect(lambda: self._set_busy(False))
-        tab.page.status.follow(self.job)
-        commands["stop_generating"].setEnabled(False)
+        self.job.failed.connect(tab.page.banner.show_error)
         tab.session.open_panel(_TITLE)
 
     def _generate(self) -> None:
@@ -67,7 +63,7 @@ class Generator(QObject):
     def _racing(
         self, requests_for: Callable[[LanguageBuild], list[GenerationRequest]], *, shows_text: bool
     ) -> _Work:
-        framework = self._tab.session.choices.framework.value
+        framework = self._session.choices.framework.value
         with_framework = self._state.with_framework.value
 
         def work(trace: Trace, build: LanguageBuild, control: Control) -> None:
@@ -93,14 +89,15 @@ class Generator(QObject):
         self._start("Profile Prefill and Decode", work)
 
     def _start(self, title: str, work: _Work) -> None:
-        self._tab.page.bring_forward(_TITLE)
-        if self._tab.session.build.busy:
+        self._page.bring_forward(_TITLE)
+        if self._build.busy:
             self._state.status.set("It starts when the model has compiled.")
-        start, clear = partial(self._run, work), partial(self._state.status.set, "")
+        start = partial(self._run, work)
+        clear = partial(self._state.status.set, "")
         when_ready(self._tab, BuildRequest(title, start, self.job, dropped=clear))
 
     def _run(self, work: _Work, trace: Trace) -> None:
-        request = self._tab.session.choices.request()
+        request = self._session.choices.request()
 
         def on_device(control: Control) -> object:
             device = request.device(trace.recipe.target, control).uri
@@ -108,32 +105,19 @@ class Generator(QObject):
 
         self._state.begin()
         self._state.status.set("")
-        self.job.start(on_device, self._tab.settings.timeout)
-        self._set_busy(True)
+        self.job.run(on_device, f"{_BUSY}…")
 
     def _on_events(self, events: list[object]) -> None:
         self._state.take(events)
         for event in events:
             if isinstance(event, Note):
-                self._tab.page.banner.show_notice(event.text)
+                self._page.banner.show_notice(event.text)
             elif isinstance(event, Progress):
-                self._tab.page.status.show_busy(self.job, f"{event}…")
+                self.job.show_progress(f"{event}…")
 
     def _on_done(self, kernels: object) -> None:
         if isinstance(kernels, dict):
             self._state.kernels.set(kernels)
-        self._set_busy(False)
-
-    def _on_failed(self, message: str) -> None:
-        self._tab.page.banner.show_error(message)
-        self._set_busy(False)
-
-    def _set_busy(self, busy: bool) -> None:
-        page = self._tab.page
-        page.commands.enable(_STARTERS, not busy)
-        page.commands["stop_generating"].setEnabled(busy)
-        if busy:
-            page.status.show_busy(self.job, f"{_BUSY}…")
 
 
 def _precision_of(trace: Trace) -> str:

@@ -2,10 +2,9 @@
 
 from functools import partial
 
-from PySide6.QtCore import QObject
-
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.request_queue import BuildRequest
+from passbench.app.controllers.tasks import Task
 from passbench.app.session.kernels import ROOFLINE
 from passbench.app.session.observers import follow
 from passbench.engine.jobs.control import Control
@@ -15,35 +14,38 @@ from passbench.engine.trace.results import Trace
 from passbench.ui.widgets.job_slot import JobSlot
 
 
-class KernelTiming(QObject):
+class KernelTiming(Controller):
     """Once a kernel has been timed, it is timed again after each build, until another is chosen."""
 
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
-        self.timing, self.roofing = JobSlot(self), JobSlot(self)
-        self._tab, self._build = tab, tab.session.build
+        super().__init__(tab)
+        self.timing = Task(tab.page, tab.settings, if_cancelled="The timing was cancelled.")
+        self.roofing = JobSlot(self)
         self._kernels = kernels = tab.session.kernels
         self._roof_is_for: object = None
-        self._action = tab.page.commands.add(
-            "time_kernel", "profile", "Time Kernel &Alone", self._ask_to_time, button="Time Alone"
+        add = partial(tab.page.commands.add, enabled=kernels.has_kernel)
+        add(
+            "time_kernel",
+            "time kernel",
+            "Time Kernel &Alone",
+            self._ask_to_time,
+            button="Time Alone",
         )
         self.timing.done.connect(self._on_timed)
         self.timing.failed.connect(self._on_timed)
-        self.timing.cancelled.connect(self._on_cancelled)
+        self.timing.cancelled.connect(lambda: kernels.timing.set(""))
         self.roofing.done.connect(lambda roof: kernels.roof.set(roof))
         self.roofing.failed.connect(lambda message: kernels.roof.set(message))
-        tab.page.status.follow(self.timing)
         self._build.started.connect(self._on_build_started)
-        self._build.finished.connect(self._on_built)
+        kernels.rebuilt.connect(self._on_built)
         follow(self._on_chosen, kernels.chosen.changed)
         follow(self._measure_roof_if_due, kernels.view.changed, kernels.changed)
 
     def _on_chosen(self) -> None:
         if self.timing.busy:
             self.timing.abandon()
-            self._tab.page.status.show_idle("The timing of the last kernel was stopped.")
+            self._page.status.show_idle("The timing of the last kernel was stopped.")
         self._kernels.timing.set("")
-        self._action.setEnabled(self._kernels.kernel is not None)
 
     def _on_build_started(self) -> None:
         self.timing.abandon()
@@ -59,35 +61,31 @@ class KernelTiming(QObject):
 
     def _ask_to_time(self) -> None:
         self._tab.measurements.stop()
-        self._tab.page.bring_forward("Kernels")
+        self._page.bring_forward("Kernels")
         self._tab.builds.when_compiled(BuildRequest("Time Alone", self._time, self.timing))
 
     def _time(self, trace: Trace) -> None:
         if not (kernel := self._kernels.kernel):
             self._kernels.timing.set("The new build has no such kernel, so it is not timed.")
             return
-        call_of = partial(self._tab.session.choices.request().call, trace)
+        call_of = partial(self._session.choices.request().call, trace)
 
         def work(control: Control) -> TimeAlone:
             return time_kernel(trace, kernel, call_of(control), control.quietly())
 
-        self.timing.start(work, self._tab.settings.timeout)
+        self.timing.run(work, "Timing the kernel alone…", still=True)
         self._kernels.timing.set("Timing it alone…")
-        self._tab.page.status.show_busy(self.timing, "Timing the kernel alone…", 0, 1)
 
     def _on_timed(self, timed: TimeAlone | str) -> None:
         self._kernels.timing.set(str(timed))
 
-    def _on_cancelled(self) -> None:
-        self._kernels.timing.set("")
-        self._tab.page.status.show_idle("The timing was cancelled.")
-
     def _measure_roof_if_due(self) -> None:
         """Once for a device and a number of threads."""
-        kernels, trace = self._kernels, self._build.trace
+        kernels = self._kernels
+        trace = self._build.trace
         if kernels.view.value != ROOFLINE or not (kernels.times and trace and trace.module):
             return
-        request = self._tab.session.choices.request()
+        request = self._session.choices.request()
         device = trace.recipe.target, trace.recipe.arch, request.uri, request.threads
         if device == self._roof_is_for:
             return

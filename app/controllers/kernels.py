@@ -4,12 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.request_queue import BuildRequest
-from passbench.app.session.observers import follow
+from passbench.app.controllers.tasks import Task
 from passbench.app.session.selection import Pane
 from passbench.engine.jobs.control import Control
 from passbench.engine.kernels.kernel_times import KernelTime, caveat_of, profile
@@ -24,16 +23,14 @@ from passbench.ui.panels.kernels.kernel_dialogs import ScriptsDialog, SourceDial
 from passbench.ui.panels.kernels.kernels_panel import KernelsPanel
 from passbench.ui.panels.kernels.tiles_dialog import TilesDialog
 from passbench.ui.shell.recipe_dialogs import RecipeDialog
-from passbench.ui.widgets.job_slot import JobSlot
 from passbench.ui.widgets.labels import counted
 
 
-class KernelViews(QObject):
+class KernelViews(Controller):
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
-        self.profiling = JobSlot(self)
-        self._tab, self._page, session = tab, tab.page, tab.session
-        self._document, self._build = session.document, session.build
+        super().__init__(tab)
+        self.profiling = Task(tab.page, tab.settings)
+        session = tab.session
         self._kernels = kernels = session.kernels
         self._is_profiled = False
         tab.page.results.add("Kernels", self._make_view, data=kernels)
@@ -45,19 +42,23 @@ class KernelViews(QObject):
         session.build.finished.connect(self._on_built)
         kernels.times_wanted.connect(self._profile_if_due)
         kernels.chosen.changed.connect(self._on_chosen)
-        tab.page.status.follow(self.profiling)
 
-        add, group = tab.page.commands.add, "edit kernel"
+        add = tab.page.commands.add
+        group = "edit kernel"
         ask_tiles = partial(self._ask, "Tile Sizes", TilesDialog)
         ask_source = partial(self._ask, "Kernel IR", SourceDialog)
         add("profile", "profile", "&Profile Kernels", self._ask_profile, "Ctrl+K", "Profile")
-        add("tiles", group, "&Tile Sizes…", ask_tiles, button="Tile Sizes…")
-        add("edit_kernel", group, "&Edit Kernel IR…", ask_source, button="Edit IR…")
-        add("reset_kernel", group, "&Reset Kernel", self._reset, button="Reset")
+        has_tiles = kernels.when(lambda: kernels.kernel and kernels.kernel.tiles)
+        is_edited = kernels.when(lambda: kernels.chosen.value in kernels.edited)
+        for id, title, button, run, enabled in (
+            ("tiles", "&Tile Sizes…", "Tile Sizes…", ask_tiles, has_tiles),
+            ("edit_kernel", "&Edit Kernel IR…", "Edit IR…", ask_source, kernels.has_kernel),
+            ("reset_kernel", "&Reset Kernel", "Reset", self._reset, is_edited),
+        ):
+            add(id, group, title, run, button=button, enabled=enabled)
         text = "Transform &Script or Tuning Spec…"
         add("scripts", group, text, self._ask_scripts, button="Scripts…")
-        tab.page.commands["run"].triggered.connect(self.profiling.cancel)
-        follow(self._enable_commands, kernels.changed, kernels.chosen.changed)
+        session.runs.requested.connect(self.profiling.cancel)
 
     def _make_view(self) -> KernelsPanel:
         view = KernelsPanel(self._kernels, self._page.commands)
@@ -66,7 +67,7 @@ class KernelViews(QObject):
         return view
 
     def _show_code(self) -> None:
-        self._tab.session.selection.pane.set(Pane.KERNEL)
+        self._session.selection.pane.set(Pane.KERNEL)
 
     def _on_chosen(self) -> None:
         if self._kernels.chosen.value and not self._kernels.is_open.value:
@@ -79,13 +80,15 @@ class KernelViews(QObject):
             self._kernels.status.set("Updating… These times are from before the edit.")
 
     def _on_built(self) -> None:
-        trace, kernels = self._build.trace, self._kernels
+        trace = self._build.trace
         if trace and (built := kernels_of(trace)):
-            kernels.built, kernels.flags = {each.name: each for each in built}, trace.pipeline.flags
-        count = counted(len(kernels.built), "kernel")
+            self._kernels.built = {each.name: each for each in built}
+            self._kernels.flags = trace.pipeline.flags
+        count = counted(len(self._kernels.built), "kernel")
         self._set_times([], count if trace and trace.module else "The build has not finished.")
-        if self._tab.session.shows("Kernels"):
+        if self._session.shows("Kernels"):
             self._profile_if_due()
+        self._kernels.rebuilt.emit()
 
     def _ask_profile(self) -> None:
         self._tab.measurements.stop()
@@ -94,19 +97,20 @@ class KernelViews(QObject):
 
     def _profile_if_due(self) -> None:
         """Once for each build, and not while something else is measured."""
-        trace, idle = self._build.trace, not self._tab.measurements.job.busy
+        trace = self._build.trace
+        idle = not self._tab.measurements.job.busy
         if idle and trace and trace.module and not self._is_profiled:
             self._profile(trace)
 
     def _profile(self, trace: Trace) -> None:
-        request, self._is_profiled = self._tab.session.choices.request(), True
+        request = self._session.choices.request()
+        self._is_profiled = True
 
         def work(control: Control) -> list[KernelTime]:
             return profile(trace, request.call(trace, control), None, control)
 
-        self.profiling.start(work, self._tab.settings.timeout)
+        self.profiling.run(work, "Timing the kernels…", still=True)
         self._kernels.status.set("Profiling…")
-        self._page.status.show_busy(self.profiling, "Timing the kernels…", 0, 1)
 
     def _on_profile(self, times: list[KernelTime]) -> None:
         total = rounded(1000 * sum(each.seconds for each in times))
@@ -123,19 +127,14 @@ class KernelViews(QObject):
         self._page.status.show_idle(message)
 
     def _set_times(self, times: list[KernelTime], status: str) -> None:
-        recipe, built = self._document.recipe, self._kernels.built
+        recipe = self._document.recipe
+        built = self._kernels.built
         edited = [edit.name for edit in recipe.kernels]
         if any(scope_of(edit.step) for edit in recipe.edits):
             edited += [
                 name for name, k in built.items() if edits_in(recipe.edits, scope_for(k, recipe))
             ]
         self._kernels.set_times(times, edited, status)
-
-    def _enable_commands(self) -> None:
-        kernels, commands = self._kernels, self._page.commands
-        commands["tiles"].setEnabled(bool(kernels.kernel and kernels.kernel.tiles))
-        commands["edit_kernel"].setEnabled(kernels.kernel is not None)
-        commands["reset_kernel"].setEnabled(kernels.chosen.value in kernels.edited)
 
     def _ask_scripts(self) -> None:
         self._open("Scripts", ScriptsDialog(self._page, self._document.recipe))

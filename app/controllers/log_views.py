@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject
 from passbench.app.controllers.reader_commands import ReaderCommands
 from passbench.app.controllers.small_files import save_in_background
 from passbench.app.controllers.step_search import OpTrail, StepSearch
+from passbench.app.session.conditions import Condition
 from passbench.app.session.log_session import LogSession
 from passbench.app.session.observers import follow
 from passbench.app.settings import Settings
@@ -23,7 +24,9 @@ from passbench.ui.widgets.menus import ChoiceMenu, switch_for
 class LogViews(QObject):
     def __init__(self, session: LogSession, page: LogBench, settings: Settings, path: Path) -> None:
         super().__init__(page)
-        self._session, self._page, self._path = session, page, path
+        self._session = session
+        self._page = page
+        self._path = path
         self.list = LogList(session, page.panes.buttons(page.steps))
         commands = ReaderCommands(page, settings.reading(), lambda: self.ir)
         search = StepSearch(
@@ -43,16 +46,18 @@ class LogViews(QObject):
         page.commands.place(
             "steps", switch_for(self.list.show_unchanged, "Show &Unchanged Steps", "Ctrl+U")
         )
-        page.commands.add("save_ir", "take step", "Save This Step's &IR…", self._ask_to_save)
+        changes = (session.current.changed, session.replaced)
+        has_ir = Condition(lambda: session.step and session.step.after, *changes)
+        title = "Save This Step's &IR…"
+        page.commands.add("save_ir", "take step", title, self._ask_to_save, enabled=has_ir)
         self.ir.step_requested.connect(self.list.walk)
         self.ir.needle_changed.connect(lambda needle: session.ir.needle.set(needle))
         session.finished.connect(search.count_again)
-        follow(self._show, session.current.changed, session.replaced)
+        follow(self._show, *changes)
 
     def _show(self) -> None:
         session = self._session
         step = session.step
-        self._page.commands["save_ir"].setEnabled(bool(step and step.after))
         if not step:
             self.ir.show_step("", (), "Select a step to see its IR.")
             return
@@ -66,7 +71,8 @@ class LogViews(QObject):
 
     def _trail(self, line: int) -> OpTrail | None:
         """The steps on the whole module, and those on the op's own function."""
-        current, comparison = self._session.step, self.ir.view.comparison
+        current = self._session.step
+        comparison = self.ir.view.comparison
         if not current or not comparison:
             return None
         around = [f" @{symbol.name}" for symbol in comparison.symbols if symbol.line <= line][-1:]
@@ -78,7 +84,8 @@ class LogViews(QObject):
         return OpTrail(steps, next(n for n, step in enumerate(steps) if step is current))
 
     def _make_chart(self) -> OpsChart:
-        chart, session = OpsChart(), self._session
+        chart = OpsChart()
+        session = self._session
 
         def mark() -> None:
             chart.mark(session.step.step if session.step else "")

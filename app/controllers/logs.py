@@ -5,6 +5,8 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject
 
+from passbench.app.controllers.tasks import Task
+from passbench.app.session.conditions import Condition
 from passbench.app.session.log_session import LogSession
 from passbench.engine.errors import InputError
 from passbench.engine.jobs.control import Control
@@ -15,43 +17,44 @@ from passbench.engine.logs.steps import LoggedStep
 from passbench.engine.trace.results import State
 from passbench.ui.shell.log_bench import LogBench
 from passbench.ui.widgets.file_dialogs import FileDialogs
-from passbench.ui.widgets.job_slot import JobSlot
 from passbench.ui.widgets.labels import counted
 
 
 class LogReading(QObject):
     def __init__(self, session: LogSession, page: LogBench, path: Path) -> None:
         super().__init__(page)
-        self._session, self._page, self._path = session, page, path
-        self.reading, self.comparing = JobSlot(self), JobSlot(self)
+        self._session = session
+        self._page = page
+        self._path = path
+        self.reading = Task(page)
+        self.comparing = Task(page, if_cancelled="Cancelled.")
         self.wanted = ""
         self.reading.events.connect(self._on_steps)
         self.reading.done.connect(self._on_read)
         self.reading.cancelled.connect(lambda: self._end("Stopped after"))
         self.comparing.done.connect(self._on_compared)
-        self.comparing.cancelled.connect(lambda: page.status.show_idle("Cancelled."))
         for job in (self.reading, self.comparing):
             job.failed.connect(self._on_failed)
-        page.status.follow(self.reading, self.comparing)
-        add, dialogs = page.commands.add, FileDialogs(page, path)
+        add = page.commands.add
+        dialogs = FileDialogs(page, path)
+        is_read = self.reading.while_idle
         add("reload", "log", "&Read Again", self.start, "F5")
         ask = partial(
             dialogs.ask_file, "Compare with a Log, or a Folder's trace.json", "", self.compare
         )
         text = "&Compare with Another Trace…"
-        add("compare", "compare", text, ask, button="Compare With…")
+        add("compare", "compare", text, ask, button="Compare With…", enabled=is_read)
         ask = partial(dialogs.ask_existing_folder, "Compare with a Folder", self.compare)
-        add("compare_folder", "compare", "Compare with a &Folder…", ask)
-        add("stop_comparing", "compare", "&Stop Comparing", lambda: session.compare_with("", {}))
-        session.replaced.connect(self._enable_commands)
+        add("compare_folder", "compare", "Compare with a &Folder…", ask, enabled=is_read)
+        is_compared = Condition(lambda: session.other, session.replaced)
+        stop = partial(session.compare_with, "", {})
+        add("stop_comparing", "compare", "&Stop Comparing", stop, enabled=is_compared)
 
     def start(self) -> None:
         self.comparing.abandon()
         self.wanted = self._session.step.step if self._session.step else self.wanted
         self._session.clear()
-        self.reading.start(lambda control: call(send_steps, self._path, control=control))
-        self._page.status.show_busy(self.reading, "Reading…")
-        self._enable_commands()
+        self.reading.run(lambda control: call(send_steps, self._path, control=control), "Reading…")
 
     def compare(self, other: Path) -> None:
         ours = list(self._session.steps)
@@ -66,8 +69,7 @@ class LogReading(QObject):
             name = other.parent.name if other.name == "trace.json" else other.name
             return name, counterparts(ours, [step for batch in batches for step in batch])
 
-        self.comparing.start(work)
-        self._page.status.show_busy(self.comparing, f"Reading {other.name}…")
+        self.comparing.run(work, f"Reading {other.name}…")
 
     def _on_steps(self, batches: list[list[LoggedStep]]) -> None:
         session = self._session
@@ -77,9 +79,7 @@ class LogReading(QObject):
         session.select(self.wanted)
         if session.step and session.step.step == self.wanted:
             self.wanted = ""
-        self._page.status.show_busy(
-            self.reading, f"Reading… {counted(len(session.steps), 'step')} so far"
-        )
+        self.reading.show_progress(f"Reading… {counted(len(session.steps), 'step')} so far")
 
     def _on_read(self) -> None:
         session = self._session
@@ -95,7 +95,6 @@ class LogReading(QObject):
         self._page.status.show_idle(
             f"{verb} {counted(len(steps), 'step')}. {changed:,} changed the IR."
         )
-        self._enable_commands()
         self._session.finished.emit()
 
     def _on_compared(self, found: tuple[str, dict[str, LoggedStep]]) -> None:
@@ -112,7 +111,3 @@ class LogReading(QObject):
     def _on_failed(self, message: str) -> None:
         self._session.problems.add_error(message)
         self._end("Read")
-
-    def _enable_commands(self) -> None:
-        self._page.commands.enable(("compare", "compare_folder"), not self.reading.busy)
-        self._page.commands["stop_comparing"].setEnabled(bool(self._session.other))

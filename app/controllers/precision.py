@@ -1,35 +1,34 @@
 """Measures what the chosen precision costs, whenever the Precision tab shows a new build."""
 
-from PySide6.QtCore import QObject
-
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
+from passbench.app.controllers.tasks import Task
 from passbench.engine.checks.precision_cost import PrecisionCost, precision_cost
 from passbench.engine.jobs.control import Control, Progress
 from passbench.ui.panels.check.precision_panel import PrecisionPanel
-from passbench.ui.widgets.job_slot import JobSlot
 from passbench.ui.widgets.menus import ChoiceMenu
 from passbench.ui.widgets.precision_box import PrecisionBox
 
-_TITLE, _BUSY = "Precision", "Measuring the cost"
+_TITLE = "Precision"
+_BUSY = "Measuring the cost"
 
 
-class PrecisionCosts(QObject):
+class PrecisionCosts(Controller):
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
+        super().__init__(tab)
         session = tab.session
-        self.job, self._tab, self._state = JobSlot(self), tab, session.precision
+        self.job = Task(tab.page, tab.settings)
+        self._state = session.precision
         # The Build menu mirrors it, so it is made at once.
         box = PrecisionBox(session.document)
         panel = tab.page.results.add(
             _TITLE, lambda: PrecisionPanel(self._state, session.document, box)
         )
         box.setParent(panel)
-        tab.page.commands.place("recipe", ChoiceMenu("Precisio&n of Weights", box))
+        tab.page.commands.place("precision", ChoiceMenu("Precisio&n of Weights", box))
         self.job.events.connect(self._on_events)
         self.job.done.connect(self._on_done)
         self.job.failed.connect(lambda message: self._state.status.set(message))
         self.job.cancelled.connect(lambda: self._state.status.set("Cancelled."))
-        tab.page.status.follow(self.job)
         session.build.started.connect(self._forget)
         session.build.finished.connect(self._on_built)
         session.choices.inputs_changed.connect(self._forget)
@@ -38,35 +37,34 @@ class PrecisionCosts(QObject):
     def _forget(self) -> None:
         self.job.abandon()
         self._state.cost.set(None)
-        session = self._tab.session
-        is_awaited = session.build.busy and session.document.recipe.precision
+        is_awaited = self._build.busy and self._document.recipe.precision
         self._state.status.set("Compiling…" if is_awaited else "")
 
     def _on_built(self) -> None:
-        trace = self._tab.session.build.trace
+        trace = self._build.trace
         self._state.layers.set(trace.layers if trace else ())
         self._state.status.set("")
         self._measure()
 
     def _measure(self) -> None:
-        session = self._tab.session
-        trace, request = session.build.trace, session.choices.request()
-        is_wanted = session.shows(_TITLE) and not (self.job.busy or self._state.cost.value)
-        if not is_wanted or session.build.busy:
+        trace = self._build.trace
+        request = self._session.choices.request()
+        is_wanted = self._session.shows(_TITLE) and not (self.job.busy or self._state.cost.value)
+        if not is_wanted or self._build.busy:
             return
         if not (trace and trace.module and trace.layers and trace.recipe.precision):
             return
 
         def work(control: Control) -> PrecisionCost:
             device = request.device(trace.recipe.target, control).uri
-            inputs, threads = request.inputs(), request.threads
+            inputs = request.inputs()
+            threads = request.threads
             return precision_cost(
                 trace, inputs, control, entry=request.entry, device=device, threads=threads
             )
 
         self._tab.measurements.stop()
-        self.job.start(work, self._tab.settings.timeout)
-        self._tab.page.status.show_busy(self.job, f"{_BUSY}…")
+        self.job.run(work, f"{_BUSY}…")
 
     def _on_events(self, events: list[object]) -> None:
         for event in events:

@@ -1,4 +1,8 @@
-"""The controllers of each kind of tab. Panels and commands stand in the order of these lists."""
+"""The controllers of each kind of tab. They work in any order.
+
+`ui/shell/layouts.py` has the order of the menus and the panels. Only the Tab key follows these
+lists: Qt visits the list of steps, its tools and the IR in the order in which they are made.
+"""
 
 from collections.abc import Callable
 
@@ -53,7 +57,7 @@ OF_A_MODEL: tuple[Callable[[Context], object], ...] = (
     exports.Exports,
     reports.Reports,
     step_commands.StepCommands,
-    runs.Runs,
+    runs.RunCommands,
     performance.install,
     kernels.KernelViews,
     kernel_steps.KernelSteps,
@@ -69,7 +73,7 @@ OF_A_MODEL: tuple[Callable[[Context], object], ...] = (
     problems.install,
     own_passes.OwnPasses,
     precision.PrecisionCosts,
-    generation.Generator,
+    generation.TextGenerator,
     fuzzing.Fuzzer,
     saved_plots.install,
     trust.Trust,

@@ -3,31 +3,27 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject
-
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.request_queue import BuildRequest
+from passbench.app.controllers.tasks import WritingTask
 from passbench.engine.errors import ModelError
 from passbench.engine.jobs.control import Control
 from passbench.engine.sharing.report import Report, gather, save_report
 from passbench.engine.trace.results import Trace
-from passbench.ui.widgets.writing_slot import WritingSlot
 
 _SECONDS = 2.0
+_NOT_SAVED = "No report was saved."
 
 
-class Reports(QObject):
+class Reports(Controller):
     """The build is checked and measured anew, since the plots may be of an earlier one."""
 
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
-        self._tab, self._page = tab, tab.page
-        self.job = WritingSlot(self)
+        super().__init__(tab)
+        self.job = WritingTask(tab.page, tab.settings, if_cancelled=_NOT_SAVED)
         self.job.done.connect(lambda path: tab.builds.queue.announce(f"Saved {path}"))
-        self.job.failed.connect(self._on_failed)
-        self.job.cancelled.connect(lambda: tab.page.status.show_idle("No report was saved."))
-        tab.page.status.follow(self.job)
-        tab.page.commands.add("report", "export", "Save a Re&port…", self._ask)
+        self.job.list_errors(tab.session.problems, _NOT_SAVED)
+        tab.page.commands.add("report", "report", "Save a Re&port…", self._ask)
 
     def _ask(self) -> None:
         self._tab.dialogs.ask_to_save("Save a Report", "html", self._request, "-report")
@@ -39,7 +35,7 @@ class Reports(QObject):
         self._tab.builds.when_compiled(request)
 
     def _save(self, path: Path, trace: Trace) -> None:
-        request = self._tab.session.choices.request()
+        request = self._session.choices.request()
 
         def work(control: Control) -> Path:
             try:
@@ -54,9 +50,4 @@ class Reports(QObject):
             save_report(found, path, control)
             return path
 
-        self.job.write(path, work, self._tab.settings.timeout)
-        self._page.status.show_busy(self.job, "Checking, measuring and writing the report…", 0, 1)
-
-    def _on_failed(self, message: str) -> None:
-        self._tab.session.problems.add_error(message)
-        self._page.status.show_idle("No report was saved.")
+        self.job.write(path, work, "Checking, measuring and writing the report…", still=True)

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject
 from PySide6.QtGui import QGuiApplication
 
-from passbench.app.controllers.context import Context
-from passbench.app.session.observers import follow
+from passbench.app.controllers.context import Context, Controller
+from passbench.app.controllers.tasks import WritingTask
+from passbench.app.session.conditions import Condition
 from passbench.app.session.selection import Pane
 from passbench.engine.errors import NeedsOwnWeights
 from passbench.engine.ir.text import read_ir
@@ -21,35 +21,47 @@ from passbench.engine.sharing.lit_test import save_lit_test
 from passbench.engine.storage.files import write_file
 from passbench.engine.trace.results import StepResult, Trace
 from passbench.engine.trace.single_steps import save_ir_after, save_step_command
-from passbench.ui.widgets.writing_slot import WritingSlot
 
 
-class StepCommands(QObject):
+class StepCommands(Controller):
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
-        self.job = WritingSlot(self)
-        self._tab, self._session, self._page = tab, tab.session, tab.page
+        super().__init__(tab)
+        self.job = WritingTask(tab.page, if_cancelled="Cancelled.")
         self._include_weights: Callable[[], None] = lambda: None
         self.job.done.connect(lambda then: then())
         self.job.failed.connect(self._on_failed)
-        self.job.cancelled.connect(lambda: tab.page.status.show_idle("Cancelled."))
-        tab.page.status.follow(self.job)
-        add, session = tab.page.commands.add, tab.session
-        add("save_ir", "take step", "Save This Step's Full &IR…", self._save)
-        add("open_ir", "take step", "Open This Step's IR as a &Model…", self._ask_to_open)
-        add("copy_command", "take step", "Copy This Step as a Stock Comman&d…", self._ask_to_copy)
-        add("save_lit", "take step", "Save This Step as a &Lit Test…", self._ask_for_lit_test)
-        views = (session.selection.pane.changed, session.ir.result.changed)
-        builds = (session.build.started, session.build.finished, session.build.revised)
-        follow(self._enable_commands, *views, *builds, session.kernels.stage_chosen)
+        self._add_commands()
 
-    def _enable_commands(self) -> None:
-        commands, result = self._page.commands, self._session.ir.result.value
-        trace = self._session.build.trace_of(result) if self._session.selection.shows_step else None
-        of_this_build = trace is not None
-        commands.enable(("copy_command", "save_lit"), of_this_build)
-        commands["open_ir"].setEnabled(of_this_build and trace is self._session.build.trace)
-        commands["save_ir"].setEnabled(of_this_build or self._shown_stage() is not None)
+    def _add_commands(self) -> None:
+        build = self._build
+        views = (self._session.selection.pane.changed, self._session.ir.result.changed)
+        changes = (
+            *views,
+            build.started,
+            build.finished,
+            build.revised,
+            self._session.kernels.stage_chosen,
+        )
+        has_step = Condition(self._shown_trace, *changes)
+        has_ir = Condition(lambda: self._shown_trace() or self._shown_stage(), *changes)
+        is_of_model = Condition(
+            lambda: build.trace and self._shown_trace() is build.trace, *changes
+        )
+        for id, title, run, enabled in (
+            ("save_ir", "Save This Step's Full &IR…", self._save, has_ir),
+            ("open_ir", "Open This Step's IR as a &Model…", self._ask_to_open, is_of_model),
+            ("copy_command", "Copy This Step as a Stock Comman&d…", self._ask_to_copy, has_step),
+            ("save_lit", "Save This Step as a &Lit Test…", self._ask_for_lit_test, has_step),
+        ):
+            self._page.commands.add(id, "take step", title, run, enabled=enabled)
+
+    def _shown_trace(self) -> Trace | None:
+        """That of the step on screen, if it is up to date."""
+        return (
+            self._build.trace_of(self._session.ir.result.value)
+            if self._session.selection.shows_step
+            else None
+        )
 
     def _shown_stage(self) -> KernelStage | None:
         shown = self._session.selection.pane.value is Pane.KERNEL
@@ -89,7 +101,7 @@ class StepCommands(QObject):
         when: str = "after-",
     ) -> None:
         result = self._session.ir.result.value
-        trace = self._session.build.trace_of(result)
+        trace = self._build.trace_of(result)
         assert trace and result
 
         def start(path: Path) -> None:
@@ -106,20 +118,24 @@ class StepCommands(QObject):
         self, path: Path, save: Callable[[Control], str | None], then: Callable[[Path, str], None]
     ) -> None:
         """`then` gets the path and what `save` has given, on the window's thread."""
-        self.job.write(path, lambda control: partial(then, path, save(control) or ""))
-        self._page.status.show_busy(self.job, "Saving the IR…")
+
+        def work(control: Control) -> Callable[[], None]:
+            return partial(then, path, save(control) or "")
+
+        self.job.write(path, work, "Saving the IR…")
 
     def _saved(self, path: Path, _: str) -> None:
         self._page.status.show_idle(f"Saved {path}")
 
     def _recipe_from_here(self) -> Recipe:
-        trace, result = self._session.build.trace, self._session.ir.result.value
+        trace = self._build.trace
+        result = self._session.ir.result.value
         assert trace and result
         return recipe_from(trace.pipeline, trace.recipe, result.step)
 
     def _open(self, recipe: Recipe, path: Path, _: str) -> None:
         self._saved(path, "")
-        self._tab.open_requested.emit(SavedTab(str(path), recipe=recipe))
+        self._tab.open_requested.emit(SavedTab(str(path), recipe=recipe), "")
 
     def _copy(self, path: Path, command: str) -> None:
         QGuiApplication.clipboard().setText(command)

@@ -1,34 +1,32 @@
 """The list of steps, and the commands that edit a step in its place."""
 
+from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Qt
+from PySide6.QtCore import Qt
 
-from passbench.app.controllers.context import Context
-from passbench.app.session.observers import follow
+from passbench.app.controllers.context import Context, Controller
+from passbench.app.session.conditions import Condition
 from passbench.engine.pipeline.kernel_scopes import scope_of
-from passbench.ui.panels.passes.pass_list import PassList
+from passbench.engine.pipeline.steps import Step
+from passbench.ui.panels.passes.pass_list import PassListView
 from passbench.ui.widgets.menus import switch_for
 
-_EDITING = ("move_up", "move_down", "toggle", "repeat")
 _CONTEXT_MENU = (
-    "run_to_step",
-    "pin",
-    *_EDITING,
-    "reset",
-    "save_ir",
-    "open_ir",
-    "copy_command",
-    "save_lit",
+    *("run_to_step", "pin"),
+    *("move_up", "move_down", "toggle", "repeat", "reset"),
+    *("save_ir", "open_ir", "copy_command", "save_lit"),
 )
 
 
-class StepList(QObject):
+class StepList(Controller):
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
-        self._tab, session, page = tab, tab.session, tab.page
-        self._selection, edits = session.selection, session.edits
-        self._list = view = PassList(session.build, session.selection, session.ir)
+        super().__init__(tab)
+        session = tab.session
+        page = tab.page
+        self._selection = session.selection
+        edits = session.edits
+        self._list = view = PassListView(session.build, session.selection, session.ir)
         view.bar.addWidget(page.panes.buttons(page.steps))
         page.steps.addWidget(view)
         for area in (page, page.steps):
@@ -42,31 +40,53 @@ class StepList(QObject):
         )
         view.model.enable_requested.connect(self._enable, later)
 
-        add = page.commands.add
-        add("move_up", "edit step", "Move Step U&p", lambda: self._nudge(-1), "Ctrl+Up")
-        add("move_down", "edit step", "Move Step &Down", lambda: self._nudge(1), "Ctrl+Down")
-        add("toggle", "edit step", "&Enable or Disable Step", edits.toggle, "Ctrl+/")
-        add("repeat", "edit step", "Repea&t Step", edits.repeat, "Ctrl+D")
-        add("reset", "reset", "Reset &Step", edits.reset, "Ctrl+Backspace")
-        add("reset_all", "reset", "Reset &All Steps", edits.reset_all, button="Reset")
-        add("run_to_step", "build", "Run to This &Step", self._run_to_step, "Ctrl+Return")
-        add("search_steps", "steps", "Searc&h Steps", view.search.take_focus, "Ctrl+L")
+        self._add_commands()
+        page.commands.add(
+            "search_steps", "steps", "Searc&h Steps", view.search.take_focus, "Ctrl+L"
+        )
         unchanged = switch_for(view.show_unchanged, "Show &Unchanged Steps", "Ctrl+U")
         page.commands.place("steps", unchanged)
         page.assembled.connect(
             lambda: view.tree.addActions([page.commands[name] for name in _CONTEXT_MENU])
         )
-        changes = (session.document.changed, session.build.replanned, session.selection.changed)
-        follow(self._enable_commands, *changes, session.selection.pane.changed)
+
+    def _add_commands(self) -> None:
+        add = self._page.commands.add
+        session = self._session
+        edits = session.edits
+        unlocked = self._when_step(lambda step: not step.locked)
+        for id, title, run, keys in (
+            ("move_up", "Move Step U&p", lambda: self._nudge(-1), "Ctrl+Up"),
+            ("move_down", "Move Step &Down", lambda: self._nudge(1), "Ctrl+Down"),
+            ("toggle", "&Enable or Disable Step", edits.toggle, "Ctrl+/"),
+            ("repeat", "Repea&t Step", edits.repeat, "Ctrl+D"),
+        ):
+            add(id, "edit step", title, run, keys, enabled=unlocked)
+        edited = self._when_step(
+            lambda step: session.build.plan and session.build.plan.edit_of(step.id)
+        )
+        add("reset", "reset", "Reset &Step", edits.reset, "Ctrl+Backspace", enabled=edited)
+        has_edits = session.document.when(lambda: session.document.recipe.edits)
+        title = "Reset &All Steps"
+        add("reset_all", "reset", title, edits.reset_all, button="Reset", enabled=has_edits)
+        of_model = self._when_step(lambda step: not scope_of(step.id))
+        title = "Run to This &Step"
+        add("run_to_step", "run to step", title, self._run_to_step, "Ctrl+Return", enabled=of_model)
+
+    def _when_step(self, test: Callable[[Step], object]) -> Condition:
+        """With a kernel's pass on screen, "this step" would not be the one that the user sees."""
+        changes = (self._build.replanned, self._selection.changed)
+        passes = Condition(lambda: self._selection.step and test(self._selection.step), *changes)
+        return self._selection.while_step_shows & passes
 
     def _move(self, ids: list[str], after: str) -> None:
-        self._tab.session.edits.move(ids, after)
+        self._session.edits.move(ids, after)
 
     def _insert(self, name: str, after: str) -> None:
-        self._tab.session.edits.insert(name, after)
+        self._session.edits.insert(name, after)
 
     def _enable(self, ids: list[str], enabled: bool) -> None:
-        self._tab.session.edits.enable(ids, enabled)
+        self._session.edits.enable(ids, enabled)
 
     def _nudge(self, direction: int) -> None:
         if after := self._list.place_beside(direction):
@@ -74,13 +94,3 @@ class StepList(QObject):
 
     def _run_to_step(self) -> None:
         self._tab.builds.start(self._selection.current)
-
-    def _enable_commands(self) -> None:
-        commands, session = self._tab.page.commands, self._tab.session
-        # With a kernel's pass on screen, "this step" would not be the one that the user sees.
-        step = self._selection.step if self._selection.shows_step else None
-        plan = session.build.plan
-        commands.enable(_EDITING, bool(step and not step.locked))
-        commands["run_to_step"].setEnabled(step is not None and not scope_of(step.id))
-        commands["reset"].setEnabled(bool(step and plan and plan.edit_of(step.id)))
-        commands["reset_all"].setEnabled(bool(session.document.recipe.edits))

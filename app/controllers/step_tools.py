@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from PySide6.QtCore import QObject
-
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
+from passbench.app.controllers.tasks import Task
+from passbench.app.session.conditions import Condition
 from passbench.app.session.observers import follow
 from passbench.engine.passes.info import Catalog
 from passbench.engine.planner.pass_info import describe_step, library_of
@@ -18,34 +18,40 @@ from passbench.ui.widgets.labels import counted
 from passbench.ui.widgets.panel import Panel
 
 
-class StepTools(QObject):
+class StepTools(Controller):
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
-        self._tab, self._selection, page = tab, tab.session.selection, tab.page
-        add, session, build = page.commands.add, tab.session, tab.session.build
-        add("insert", "step tools", "&Insert a Pass", self._enter_library, "Ctrl+I")
-        text = "Tr&y the Library's Passes on This Step"
-        self._try = add("try_passes", "step tools", text, self._start_trials, "Ctrl+Shift+I", "Try")
-        edit = add(
-            "options", "step tools", "Edit the Step's &Options", self._enter_form, "Alt+Return"
+        super().__init__(tab)
+        self._selection = tab.session.selection
+        page = tab.page
+        add = page.commands.add
+        build = tab.session.build
+        group = "step tools"
+        add("insert", group, "&Insert a Pass", self._enter_library, "Ctrl+I")
+        changes = (tab.session.ir.result.changed, build.started, build.finished, build.revised)
+        has_ir = Condition(self._has_ir_to_try, *changes)
+        title = "Tr&y the Library's Passes on This Step"
+        trying = add(
+            "try_passes", group, title, self._start_trials, "Ctrl+Shift+I", "Try", enabled=has_ir
         )
-        self._library, self._options = PassLibrary(self._try), Panel(self._make_form)
+        step_shows = self._selection.while_step_shows
+        title = "Edit the Step's &Options"
+        add("options", group, title, self._enter_form, "Alt+Return", enabled=step_shows)
+        self._library = PassLibrary(trying)
+        self._options = Panel(self._make_form)
         self._form: OptionsForm | None = None
         self._trials: list[PassTrial] = []
-        self.trying = JobSlot(self)
+        self.trying = Task(page)
         self.trying.events.connect(self._on_trials)
         self.trying.done.connect(self._on_tried)
         self.trying.cancelled.connect(self._on_tried)
         self.trying.failed.connect(page.status.show_idle)
-        page.status.follow(self.trying)
         page.step_tools.addTab(self._library, "Pass Library")
         page.step_tools.addTab(self._options, "Options")
         self._library.insert_requested.connect(self._insert)
-        self._selection.pane.watch(lambda _: edit.setEnabled(self._selection.shows_step))
-        session.ir.result.changed.connect(self._on_other_ir)
-        follow(self._enable_trials, build.started, build.finished, build.revised)
+        tab.session.ir.result.changed.connect(self._on_other_ir)
         # Another IREE has other passes.
-        self._compiler, self._listing = "", JobSlot(self)
+        self._compiler = ""
+        self._listing = JobSlot(self)
         self._other_passes: Catalog = {}
         self._listing.done.connect(self._on_other_passes)
         build.replanned.connect(self._follow_compiler)
@@ -57,7 +63,7 @@ class StepTools(QObject):
         return self._other_passes or self._tab.installation.passes
 
     def _follow_compiler(self) -> None:
-        plan = self._tab.session.build.plan
+        plan = self._build.plan
         if plan and plan.base.compiler != self._compiler:
             self._compiler = plan.base.compiler
             self._listing.start(partial(library_of, self._compiler))
@@ -67,7 +73,7 @@ class StepTools(QObject):
         self._on_catalog()
 
     def _make_form(self) -> OptionsForm:
-        session = self._tab.session
+        session = self._session
         self._form = form = OptionsForm()
         form.options_changed.connect(lambda id, options: session.edits.set_options(id, options))
         form.runs_on_changed.connect(lambda id, ops: session.edits.set_runs_on(id, ops))
@@ -76,18 +82,19 @@ class StepTools(QObject):
         return form
 
     def _show_step(self) -> None:
-        step, passes = self._selection.step, self._passes
+        step = self._selection.step
+        passes = self._passes
         if self._form:
             self._form.show_step(step, describe_step(step, passes) if step else None)
             self._show_anchors()
 
     def _show_anchors(self) -> None:
-        step, build = self._selection.step, self._tab.session.build
+        step = self._selection.step
         if not (self._form and step):
             return
         if step.looks_for_anchors:
-            is_known = step.id not in build.stale and not step.runs_on
-            results = build.results.get(step.id, []) if is_known else []
+            is_known = step.id not in self._build.stale and not step.runs_on
+            results = self._build.results.get(step.id, []) if is_known else []
             self._form.show_anchors(results[0].anchors if results else None)
         else:
             self._form.show_anchors(step.anchors or ("",))
@@ -99,50 +106,49 @@ class StepTools(QObject):
         self._show_step()
 
     def _insert(self, name: str) -> None:
-        self._tab.session.edits.insert(name, self._selection.current)
-        self._tab.page.setFocus()
+        self._session.edits.insert(name, self._selection.current)
+        self._page.setFocus()
 
     def _enter_library(self) -> None:
-        self._tab.page.step_tools.setCurrentWidget(self._library)
+        self._page.step_tools.setCurrentWidget(self._library)
         self._library.take_focus()
 
     def _enter_form(self) -> None:
-        self._tab.page.step_tools.setCurrentWidget(self._options)
+        self._page.step_tools.setCurrentWidget(self._options)
         self._options.view.take_focus()
 
     def _on_other_ir(self) -> None:
         if self.trying.busy:
             self.trying.abandon()
-            self._tab.page.status.show_idle("The trials were stopped: they were for other IR.")
-        result = self._tab.session.ir.result.value
+            self._page.status.show_idle("The trials were stopped: they were for other IR.")
+        result = self._session.ir.result.value
         if result:
             self._library.set_dialects(result.ops)
-        self._enable_trials()
 
-    def _enable_trials(self) -> None:
-        result = self._tab.session.ir.result.value
-        trace = self._tab.session.build.trace_of(result)
-        self._try.setEnabled(bool(trace and result and result.after))
+    def _has_ir_to_try(self) -> bool:
+        result = self._session.ir.result.value
+        return bool(result and result.after and self._build.trace_of(result))
 
     def _start_trials(self) -> None:
-        result = self._tab.session.ir.result.value
-        trace = self._tab.session.build.trace_of(result)
+        result = self._session.ir.result.value
+        trace = self._build.trace_of(result)
         assert trace and result
-        self._tab.page.step_tools.setCurrentWidget(self._library)
-        self._names, self._trials = self._library.names_to_try(), []
-        self.trying.start(partial(try_passes, trace, result, self._names))
+        self._page.step_tools.setCurrentWidget(self._library)
+        self._names = self._library.names_to_try()
+        self._trials = []
+        self.trying.run(partial(try_passes, trace, result, self._names))
         self._on_trials([])
 
     def _on_trials(self, trials: list[PassTrial]) -> None:
         self._trials += trials
         self._library.add_trials(trials)
         total = len(self._names)
-        self._tab.page.status.show_busy(
-            self.trying, f"Trying {counted(total, 'pass', 'passes')}…", len(self._trials), total
+        self.trying.show_progress(
+            f"Trying {counted(total, 'pass', 'passes')}…", len(self._trials), total
         )
 
     def _on_tried(self) -> None:
         changing = sum(trial.state is State.CHANGED for trial in self._trials)
         tried = counted(len(self._trials), "pass", "passes")
         self._library.sort_by_trials()
-        self._tab.page.status.show_idle(f"{changing} of {tried} would change this step's IR.")
+        self._page.status.show_idle(f"{changing} of {tried} would change this step's IR.")

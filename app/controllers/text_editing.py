@@ -4,11 +4,12 @@ import re
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QTimer
 
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.pass_lists import use_pass_list
 from passbench.app.controllers.small_files import save
+from passbench.app.session.conditions import Condition
 from passbench.app.session.model_text import ModelText, TextProblem
 from passbench.app.session.observers import Value, follow
 from passbench.engine.errors import InputError
@@ -23,18 +24,21 @@ _TYPING_MS = 400
 def install(tab: Context) -> None:
     text = tab.session.text
     shown = text.is_shown if text else Value(False)
-    tab.page.commands.add_switch("edit_text", "text", "Edit the Model's Te&xt", shown, "F2")
-    tab.page.commands["edit_text"].setEnabled(text is not None)
+    has_text = Condition(lambda: text)
+    title = "Edit the Model's Te&xt"
+    tab.page.commands.add_switch("edit_text", "text", title, shown, "F2", enabled=has_text)
     if text:
         TextEditing(tab, text)
 
 
-class TextEditing(QObject):
+class TextEditing(Controller):
     def __init__(self, tab: Context, text: ModelText) -> None:
-        super().__init__(tab.page)
-        self._tab, self._page, self._text = tab, tab.page, text
-        self._runs, self._run = text.runs.value, 0
-        self.panel, self._writing = Panel(self._make_view), JobSlot(self)
+        super().__init__(tab)
+        self._text = text
+        self._runs = text.runs.value
+        self._run = 0
+        self.panel = Panel(self._make_view)
+        self._writing = JobSlot(self)
         self._writing.failed.connect(
             lambda why: tab.page.banner.show_error(f"Save the text to keep your edits. {why}")
         )
@@ -42,15 +46,20 @@ class TextEditing(QObject):
         self.typing.timeout.connect(self._on_pause)
         tab.page.editor.addWidget(self.panel)
         add = tab.page.commands.add
+        group = "save text"
+        unsaved = Condition(
+            lambda: text.is_edited.value and not text.is_scratch, text.is_edited.changed
+        )
         if text.is_scratch:
-            add("save_text", "save text", "Save the Te&xt As…", self._ask, "Shift+F2", "Save As…")
+            add("save_text", group, "Save the Te&xt As…", self._ask, "Shift+F2", "Save As…")
         else:
-            add("save_text", "save text", "Save the Te&xt", self._save, "Shift+F2", "Save")
-        add("revert_text", "save text", "Re&vert the Text", self._revert, button="Revert")
+            title = "Save the Te&xt"
+            add("save_text", group, title, self._save, "Shift+F2", "Save", enabled=unsaved)
+        title = "Re&vert the Text"
+        add("revert_text", group, title, self._revert, button="Revert", enabled=unsaved)
         text.typed.connect(self._on_typed)
         text.case.changed.connect(tab.builds.start)
         text.is_shown.watch(self._show)
-        follow(self._enable_commands, text.is_edited.changed)
         follow(self._note_run, tab.session.document.changed, text.runs.changed)
         tab.session.build.finished.connect(self._show_problems)
 
@@ -62,7 +71,8 @@ class TextEditing(QObject):
         return view
 
     def _show(self, shown: bool) -> None:
-        panes, editor = self._page.panes, self._page.editor
+        panes = self._page.panes
+        editor = self._page.editor
         if not shown and panes.is_floating(editor):
             panes.toggle_floating(editor)
         panes.restore()
@@ -77,7 +87,8 @@ class TextEditing(QObject):
 
     def _on_pause(self) -> None:
         self._text.find_cases()
-        runs, earlier = self._text.runs.value, self._runs
+        runs = self._text.runs.value
+        earlier = self._runs
         self._runs = runs
         if runs and runs != earlier:
             self._use_run(min(self._run, len(runs) - 1))
@@ -88,17 +99,18 @@ class TextEditing(QObject):
         use_pass_list(self._tab, self._text.runs.value[index], "The RUN line")
 
     def _note_run(self) -> None:
-        recipe, runs = self._tab.session.document.recipe, self._text.runs.value
+        recipe = self._document.recipe
+        runs = self._text.runs.value
         used = PassList(recipe.passes, recipe.flags) if recipe.passes is not None else None
         self._text.run.set(runs.index(used) if used in runs else -1)
 
     def _show_problems(self) -> None:
         """The compiler's messages have places in the text, since its ops keep their locations."""
-        session, found = self._tab.session, []
-        if error := session.build.text_error:
+        found = []
+        if error := self._build.text_error:
             found.append(TextProblem(error.cause, error.line, error.column))
         place = re.compile(rf'{re.escape(self._text.original.name)}":(\d+):(\d+)')
-        for said in (each.diagnostic for each in session.problems.listed if each.step):
+        for said in (each.diagnostic for each in self._session.problems.listed if each.step):
             if said.severity == "error" or (
                 said.severity == "warning" and place.search(said.location)
             ):
@@ -129,8 +141,3 @@ class TextEditing(QObject):
             self._text.revert()
         except InputError as error:
             self._page.banner.show_error(str(error))
-
-    def _enable_commands(self) -> None:
-        is_scratch, is_edited = self._text.is_scratch, self._text.is_edited.value
-        self._page.commands["save_text"].setEnabled(is_scratch or is_edited)
-        self._page.commands["revert_text"].setEnabled(is_edited and not is_scratch)

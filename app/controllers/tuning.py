@@ -1,35 +1,33 @@
 """Runs the search for the Tune tab, and makes its winner the document's pipeline."""
 
-from PySide6.QtCore import QObject
-
 from passbench import engine
-from passbench.app.controllers.context import Context
+from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.request_queue import BuildRequest
 from passbench.app.controllers.runs import when_ready
-from passbench.engine.jobs.control import Control, Note
+from passbench.app.controllers.tasks import Task
+from passbench.engine.jobs.control import Control
 from passbench.engine.trace.results import Trace
 from passbench.engine.tuning.progress import Tried, Trying, Tuning
 from passbench.ui.panels.run.tune_panel import TunePanel
-from passbench.ui.widgets.job_slot import JobSlot
 
 
-class Tuner(QObject):
+class Tuner(Controller):
     def __init__(self, tab: Context) -> None:
-        super().__init__(tab.page)
-        self.job = JobSlot(self)
-        self._tab, self._page, commands = tab, tab.page, tab.page.commands
-        self._document, self._search = tab.session.document, tab.session.search
+        super().__init__(tab)
+        self.job = Task(tab.page, tab.settings)
+        commands = tab.page.commands
+        self._search = tab.session.search
         self._started_from = self._document.recipe
         self.job.events.connect(self._on_events)
+        self.job.list_notes(tab.session.problems)
         self.job.done.connect(self._on_done)
         self.job.failed.connect(self._on_failed)
         self.job.cancelled.connect(lambda: self._end("Stopped before anything was tried."))
         commands.add("tune", "tune", "&Tune", self._tune, "Ctrl+T")
-        text = "Stop Tuning and &Keep the Best"
-        self._stop = commands.add("stop_tuning", "tune", text, self.job.cancel, button="Stop")
-        self._stop.setEnabled(False)
+        title = "Stop Tuning and &Keep the Best"
+        busy = self.job.while_busy
+        commands.add("stop_tuning", "tune", title, self.job.cancel, button="Stop", enabled=busy)
         tab.page.results.add("Tune", lambda: TunePanel(self._search, commands), data=self._search)
-        tab.page.status.follow(self.job)
         tab.page.closing.connect(self._leave)
 
     def _tune(self) -> None:
@@ -38,7 +36,7 @@ class Tuner(QObject):
             when_ready(self._tab, BuildRequest("Tune", self._start, self.job))
 
     def _start(self, trace: Trace) -> None:
-        request = self._tab.session.choices.request()
+        request = self._session.choices.request()
         self._budget = budget = self._search.budget.value
         self._started_from = self._document.recipe
 
@@ -55,9 +53,8 @@ class Tuner(QObject):
                 threads=request.threads,
             )
 
-        self.job.start(work, self._tab.settings.timeout)
+        self.job.run(work)
         self._search.begin()
-        self._stop.setEnabled(True)
         self._show_progress("Measuring the start", 0)
 
     def _on_events(self, events: list[object]) -> None:
@@ -66,14 +63,10 @@ class Tuner(QObject):
                 self._show_progress(event.title, event.seconds)
             elif isinstance(event, Tried | Tuning):
                 self._search.add(event)
-            elif isinstance(event, Note):
-                self._tab.session.problems.add_note(event.text)
 
     def _show_progress(self, title: str, seconds: float) -> None:
         self._search.summary.set(f"{title}…")
-        self._page.status.show_busy(
-            self.job, "Tuning…", min(round(seconds), self._budget), self._budget
-        )
+        self.job.show_progress("Tuning…", min(round(seconds), self._budget), self._budget)
 
     def _on_done(self, tuning: Tuning) -> None:
         self._search.add(tuning)
@@ -91,7 +84,7 @@ class Tuner(QObject):
             self._page.banner.offer(message, "Use the Winner", apply)
 
     def _on_failed(self, message: str) -> None:
-        self._tab.session.problems.add_error(message)
+        self._session.problems.add_error(message)
         if (best := self._search.best) and best.gains:
             self._on_done(best)
         else:
@@ -99,12 +92,12 @@ class Tuner(QObject):
 
     def _end(self, summary: str) -> None:
         self._search.summary.set(summary)
-        self._stop.setEnabled(False)
         self._page.status.show_idle("The search has ended.")
 
     def _leave(self) -> None:
         """The model is closed. Its draft keeps the best so far."""
-        best, untouched = self._search.best, self._document.recipe == self._started_from
+        best = self._search.best
+        untouched = self._document.recipe == self._started_from
         if self.job.busy and best and best.gains and untouched:
             self._document.draft.keep(best.recipe)
             self._document.secure()

@@ -1,9 +1,11 @@
 """The open model and its recipe, with undo."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from passbench.app.session.conditions import Condition
 from passbench.app.session.observers import Event
 from passbench.app.session.paths import draft_path
 from passbench.app.session.pending_write import PendingWrite
@@ -13,7 +15,7 @@ from passbench.engine.storage.files import make_folder
 
 
 @dataclass(frozen=True)
-class Change:
+class RecipeChange:
     description: str
     before: Recipe
     after: Recipe
@@ -28,8 +30,8 @@ class Document:
 
     def __init__(self, model: Model) -> None:
         self.model, self.recipe = model, Recipe()
-        self.done: list[Change] = []
-        self.undone: list[Change] = []
+        self.done: list[RecipeChange] = []
+        self.undone: list[RecipeChange] = []
         self.file: Path | None = None
         self.saved: Recipe | None = None
         self.draft = PendingWrite(self._write_draft)
@@ -41,6 +43,10 @@ class Document:
     @property
     def has_draft(self) -> bool:
         return self._draft_path.exists()
+
+    def when(self, test: Callable[[], object]) -> Condition:
+        """A condition on the model, the recipe or its history."""
+        return Condition(test, self.changed, self.refreshed)
 
     def restore_draft(self, first: Recipe | None = None) -> str:
         """Start with the recipe that the model had when it was last open, or else with `first`.
@@ -75,7 +81,7 @@ class Document:
 
     def change(self, description: str, recipe: Recipe) -> None:
         if recipe != self.recipe:
-            self.done.append(Change(description, self.recipe, recipe))
+            self.done.append(RecipeChange(description, self.recipe, recipe))
             self.undone.clear()
             self._use(recipe)
 

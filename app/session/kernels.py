@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from passbench.app.session.conditions import Condition
 from passbench.app.session.observers import Event, Value
 from passbench.engine.kernels.kernel_times import KernelTime, save_profile
 from passbench.engine.kernels.listing import Kernel
@@ -37,9 +38,17 @@ class Kernels:
         self.stage_index, self.message = -1, "Select a kernel."
         self._wanted_stage = "Source"
         self.changed: Event[()] = Event()
+        # A build has ended, and `built` has its kernels.
+        self.rebuilt: Event[()] = Event()
         self.times_wanted: Event[()] = Event()
         self.stages_changed: Event[()] = Event()
         self.stage_chosen: Event[()] = Event()
+        self.has_kernel = self.when(lambda: self.kernel)
+        self.chosen.changed.connect(lambda: self.sources.set(""))
+
+    def when(self, test: Callable[[], object]) -> Condition:
+        """A condition on the chosen kernel."""
+        return Condition(test, self.chosen.changed, self.changed)
 
     @property
     def names(self) -> list[str]:

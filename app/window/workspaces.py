@@ -7,9 +7,10 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 
 from passbench.app.controllers.small_files import load, save
+from passbench.app.session.conditions import Condition
 from passbench.app.session.paths import absolute, is_scratch, scratch_with
 from passbench.app.settings import Settings
-from passbench.app.window.opening import Opening, Request
+from passbench.app.window.opening import Opening, OpenRequest
 from passbench.app.window.tab import Tab
 from passbench.app.window.tabs import Tabs
 from passbench.engine.errors import InputError
@@ -37,10 +38,16 @@ class Workspaces(QObject):
         self._front = ""
         opening.workspace_chosen.connect(self._read)
         opening.finished.connect(self._show_front)
-        tabs.open_requested.connect(lambda saved: self.restore(Workspace((saved,))))
-        text = "Save &Workspace…"
-        action = window.commands.add("save_workspace", "workspace", text, self._ask, "Ctrl+Alt+S")
-        window.pages_changed.connect(lambda: action.setEnabled(bool(window.pages)))
+        tabs.open_requested.connect(self._open_tab)
+        has_tabs = Condition(lambda: window.pages, window.pages_changed)
+        window.commands.add(
+            "save_workspace",
+            "workspace",
+            "Save &Workspace…",
+            self._ask,
+            "Ctrl+Alt+S",
+            enabled=has_tabs,
+        )
 
     def current(self) -> Workspace:
         tabs, front = self._tabs.all, self._tabs.current
@@ -50,7 +57,18 @@ class Workspaces(QObject):
         """Its tabs join those that are open. With `in_front`, its current one is shown last."""
         fronts = workspace.tabs[workspace.current :]
         self._front = fronts[0].model if fronts and in_front else ""
-        self._opening.open([Request(tab.model, partial(self._fill, tab)) for tab in workspace.tabs])
+        self._opening.open(
+            [OpenRequest(tab.model, partial(self._fill, tab)) for tab in workspace.tabs]
+        )
+
+    def _open_tab(self, saved: SavedTab, notice: str) -> None:
+        def fill(tab: Tab) -> None:
+            self._fill(saved, tab)
+            if notice:
+                tab.page.banner.show_notice(notice)
+
+        self._front = saved.model
+        self._opening.open([OpenRequest(saved.model, fill)])
 
     def _read(self, path: Path) -> None:
         load(self._window.page, load_workspace, self._open, path)

@@ -4,7 +4,7 @@ from PySide6.QtCore import QByteArray
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from passbench.app.session.session import PanelSession
-from passbench.ui.shell.layouts import Layout
+from passbench.ui.shell.layouts import PageLayout
 from passbench.ui.shell.page import Page
 from passbench.ui.shell.panes import Panes
 from passbench.ui.shell.result_tabs import ResultTabs
@@ -18,7 +18,7 @@ class RunPage(Page):
 
     splitters: tuple[QSplitter, ...]
 
-    def __init__(self, layout: Layout, session: PanelSession) -> None:
+    def __init__(self, layout: PageLayout, session: PanelSession) -> None:
         super().__init__(layout)
         self._front, self._are_open = session.panel, session.results_open
         self.results, self.panes = ResultTabs(session.panel), Panes(self, self.commands)
@@ -33,6 +33,7 @@ class RunPage(Page):
         self.results.entered.connect(self._open_results)
         self.panes.opened.connect(self._on_opened)
         self.panes.changed.connect(self._on_panes_moved)
+        self.assembled.connect(self._arrange_results)
         self.closing.connect(self.panes.dock_all)
 
     def bring_forward(self, title: str) -> None:
@@ -58,6 +59,9 @@ class RunPage(Page):
         super()._fill(body)
         self.panes.add(self.results, "Results")
         self._are_open.watch(self._show_results)
+
+    def _arrange_results(self) -> None:
+        self.results.arrange(self._layout.ordered_panels(self.results.panels))
 
     @property
     def _can_fold(self) -> bool:
