@@ -349,7 +349,7 @@ ADJUSTMENTS = (
     ),
     Adjustment(
         "A kernel in SPIR-V can lack the barrier between two of its ops.",
-        lambda s: target_of(s.recipe).backend.endswith("-spirv"),
+        lambda s: target_of(s.recipe).codegen is Codegen.SPIRV,
         _serialize_racing_kernels,
     ),
     Adjustment(

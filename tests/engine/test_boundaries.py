@@ -41,11 +41,7 @@ OTHER_WORDS = {
 OF_FORMAT = re.compile(
     r"(.*\.)?(model\.format|source\.format|contents\.dialect)|.*frontend.*\.graph"
 )
-ABOUT_FORMATS = (
-    "engine/frontends/",
-    # A recipe with `basic_microkernels` is for an ONNX graph.
-    "engine/planner/importing.py",
-)
+ABOUT_FORMATS = "engine/frontends/"
 
 
 @pytest.fixture(scope="module")

@@ -12,6 +12,7 @@ from tests.engine.frontends.onnx.rewrites.test_compiled import assert_runs_like_
 from tests.engine.frontends.onnx.rewrites.transforming import Transform
 from tests.engine.optimizer.test_microkernels import fired, selecting
 from tests.models.graphs import Maker
+from tests.models.onnx_text import model_of
 from tests.reference import FILES, assert_close, floats, onnx_runtime
 
 POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 123456\n"
@@ -96,5 +97,7 @@ def test_a_scatter_compares_bytes_without_a_sign_and_adds_booleans_as_an_or(tmp_
         "a": np.array([True, False, False]),
         "b": np.array([True, True]),
     }
-    y, z = run(build(open_model(model_of(tmp_path, signature, body)), Recipe()), inputs).values()
+    y, z = run(
+        build(open_model(model_of(tmp_path, signature, body, 18)), Recipe()), inputs
+    ).values()
     assert (y.tolist(), z.tolist()) == ([52, 1, 7], [True, False, True])
