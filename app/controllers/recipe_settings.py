@@ -10,7 +10,7 @@ from passbench.app.controllers.context import Context, Controller
 from passbench.app.session.observers import follow
 from passbench.engine import Recipe
 from passbench.engine.model.model import Model
-from passbench.engine.pipeline.flags import recipe_moved_to
+from passbench.engine.pipeline.flags import recipe_moved_to, target_of
 from passbench.engine.pipeline.pins import format_numbers
 from passbench.engine.pipeline.recipe import ROUTES
 from passbench.engine.planner.routes import has_routes
@@ -83,7 +83,8 @@ class RecipeSettings(Controller):
         box = self.target
         devices = self._installation.survey.devices
         is_here = any((each.target, each.arch) == (recipe.target, recipe.arch) for each in devices)
-        wanted = recipe.target, "" if is_here or recipe.arch == "host" else recipe.arch
+        is_default = is_here or target_of(recipe).is_native(recipe.arch)
+        wanted = recipe.target, "" if is_default else recipe.arch
         box.clear()
         for group in presets():
             for preset in group:

@@ -34,7 +34,6 @@ OTHER_WORDS = {
     ("engine/pipeline/recipe.py", "cpu"),
     # It reads the user's flags, whatever the target.
     ("engine/pipeline/edits.py", "--iree-llvmcpu-link-static"),
-    ("app/controllers/recipe_settings.py", "host"),
 }
 
 # What tells a model's format or its front end, once it is compared with something.
