@@ -1,6 +1,7 @@
 """Independent answers to compare with: the stock IREE tools and ONNX Runtime."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -44,6 +45,8 @@ def tool(name, *args, cwd=None, status=0):
     done = subprocess.run([program(name), *map(str, args)], cwd=cwd, capture_output=True, text=True)
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
+    # How many of these there are depends on the machine's speed.
+    done.stderr = re.sub(r"(?m)^progress: .*\n", "", done.stderr)
     return done
 
 

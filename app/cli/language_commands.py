@@ -70,7 +70,7 @@ def generate(
     sampling = Sampling(temperature, top_p, seed, top_k, repetition_penalty)
     request = GenerationRequest(prompt, tokens, sampling, chat)
     with reporting("compiling", options.timeout) as control:
-        opened, recipe, device = opened_to_run(model, options, control)
+        opened, recipe, device = opened_to_run(model, options, control, generates=True)
         language_of(opened)
         built = engine.build(opened, recipe, control)
     raise_if_failed(built)

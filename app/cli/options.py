@@ -21,6 +21,7 @@ from passbench.engine import (
     load_recipe,
     open_model,
 )
+from passbench.engine.frontends.opening import open_to_generate
 from passbench.engine.machines.registry import LOCAL
 from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import Model
@@ -163,8 +164,11 @@ class Options:
         """Real inputs are there once the model has been opened."""
         return self.given.arrays
 
-    def open(self, path: str, control: Control) -> tuple[Model, Recipe]:
-        """The model, and the pipeline file's recipe with the other options laid over it."""
+    def open(self, path: str, control: Control, *, generates: bool = False) -> tuple[Model, Recipe]:
+        """The model, and the pipeline file's recipe with the other options laid over it.
+
+        A command that only `generates` needs no function `main`, unless an option speaks of it.
+        """
         recipe = load_recipe(self.pipeline, trust=self.trust) if self.pipeline else Recipe()
         target = self.target or recipe.target
         if self.device and not self.target and not self.pipeline:
@@ -173,7 +177,11 @@ class Options:
             raise InputError(f"--target must be one of {', '.join(TARGETS)}, not '{target}'.")
         device_uri(self.device, target)
         start_spare()
-        model = open_model(path, control, trust=self.trust, case=self.case or 0)
+        of_main = (self.entry, self.dims, self.values, self.inputs, self.texts, recipe.dims)
+        if generates and not any((*of_main, self.case, recipe.kernels, recipe.isolated)):
+            model = open_to_generate(path, control, trust=self.trust)
+        else:
+            model = open_model(path, control, trust=self.trust, case=self.case or 0)
         if self.passes is not None:
             recipe = parse_pass_list(self.passes).in_recipe(recipe)
         if self.entry:

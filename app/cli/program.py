@@ -102,14 +102,14 @@ def _root(
 
 
 def opened_to_run(
-    path: str, options: Options, control: Control, *outputs: Path | None
+    path: str, options: Options, control: Control, *outputs: Path | None, generates: bool = False
 ) -> tuple[Model, Recipe, str | None]:
     """The model, its recipe and the device. Bad input is refused now, before the compile."""
     if options.until:
         raise engine.InputError("A run needs the whole pipeline, so it takes no --until.")
     # Files of arrays are read first, since that is quick.
     inputs = options.arrays
-    model, recipe = options.open(path, control)
+    model, recipe = options.open(path, control, generates=generates)
     inputs = inputs or options.arrays
     for output in outputs:
         refuse_to_overwrite(model, output)

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.console import Console, JustifyMethod
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 
+from passbench.app.cli.progress import ProgressDisplay
 from passbench.engine.blame.prober import ProbeStarted
 from passbench.engine.blame.reduction import Reduction
 from passbench.engine.compiler.diagnostics import Lowering
-from passbench.engine.jobs.control import Control, Listener, Note, Progress as Activity
+from passbench.engine.jobs.control import Control, Listener, Note, Progress
 from passbench.engine.measuring.reports import rounded
 from passbench.engine.pipeline.ordering import order_warnings
 from passbench.engine.trace.results import Planned, State, StepResult, StepStarted
@@ -47,30 +47,19 @@ def _print_lowerings(lowerings: tuple[Lowering, ...]) -> None:
 def reporting(
     activity: str, timeout: float | None, also: Listener | None = None
 ) -> Iterator[Control]:
-    """A control whose events become messages and, on a terminal, a progress bar."""
-    progress = Progress(
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeElapsedColumn(),
-        TextColumn("{task.description}", markup=False),
-        console=_console,
-        transient=True,
-        disable=not _console.is_terminal,
-    )
-    task = progress.add_task(activity, total=None)
+    """A control whose events become messages and progress."""
+    progress = ProgressDisplay(_console, activity)
     positions: dict[str, tuple[int, str]] = {}
 
     def listen(event: object) -> None:
         if also:
             also(event)
-        if isinstance(event, ProbeStarted) and progress.disable:
+        if isinstance(event, ProbeStarted) and not _console.is_terminal:
             say(f"Compile {event.number}: {event.title}")
         elif isinstance(event, Trying | ProbeStarted):
-            progress.update(task, total=None, description=event.title)
-        elif isinstance(event, Activity):
-            progress.update(
-                task, total=event.total or None, completed=event.done, description=str(event)
-            )
+            progress.show(event.title)
+        elif isinstance(event, Progress):
+            progress.show(str(event), event.done, event.total)
         elif isinstance(event, Tried):
             latency = f"{rounded(1000 * event.latency)} ms, " if event.latency else ""
             say(f"{event.seconds:4.0f} s  {event.title}: {latency}{event.outcome}")
@@ -80,15 +69,18 @@ def reporting(
             say(f"note: {event.text}")
         elif isinstance(event, Planned):
             steps = list(event.plan.pipeline.walk())
+            positions.clear()
             positions.update((step.id, (index, step.name)) for index, step in enumerate(steps))
-            progress.update(task, total=len(steps), completed=0)
+            progress.show("starting the compiler", 0, len(steps))
             for warning in order_warnings(event.plan):
                 say(f"warning: {warning.text}")
         elif isinstance(event, StepStarted):
             # A kernel's steps are in no plan.
             if event.step in positions:
                 index, name = positions[event.step]
-                progress.update(task, completed=index, description=name)
+                progress.show(
+                    f"step {index + 1} of {len(positions)}: {name}", index, len(positions)
+                )
         elif isinstance(event, StepResult):
             if event.lowerings:
                 _print_lowerings(event.lowerings)

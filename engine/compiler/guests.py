@@ -121,8 +121,12 @@ def _bytes_of(weights: Any) -> memoryview | None:
 
 
 def is_resource(attribute: Any) -> bool:
+    bindings = bindings_of(attribute)
+    # The error of a cast that fails would hold all of these weights as text.
+    if isinstance(attribute, bindings.DenseElementsAttr):
+        return False
     try:
-        bindings_of(attribute).DenseResourceElementsAttr(attribute)
+        bindings.DenseResourceElementsAttr(attribute)
     except ValueError:
         return False
     return True

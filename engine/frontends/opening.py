@@ -14,6 +14,7 @@ from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.processes import KILLED
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.model.hub_names import is_hub_name
+from passbench.engine.model.language import not_a_language_model
 from passbench.engine.model.model import Contents, Model, Source, stamp_of
 from passbench.engine.storage.cache import Cache, digest_for, key_of
 from passbench.engine.storage.own_ir import is_own_ir
@@ -34,12 +35,32 @@ def open_model(
     reach past its tensors opens and builds, and raises that when it is to run. `case` picks one of
     a lit test's cases, counted from 1.
     """
-    typed, control = os.fspath(path), control or Control()
+    control = control or Control()
+    return _opened(_source_of(os.fspath(path), trust, case, control), control)
+
+
+def open_to_generate(path: str, control: Control, *, trust: bool = False) -> Model:
+    """As `open_model`, with only the functions that generate, unless all are in the cache.
+
+    Any other than a causal language model is refused before it is exported.
+    """
+    whole = _source_of(path, trust, 0, control)
+    if not whole.folder_files:
+        raise not_a_language_model(whole.name)
+    is_known = _known_contents(replace(whole, digest=_digest_of_source(whole, control)))
+    return _opened(whole if is_known else replace(whole, only_generates=True), control)
+
+
+def _source_of(typed: str, trust: bool, case: int, control: Control) -> Source:
+    """It has no digest yet."""
     folder_files = _folder_files(typed, trust, control)
     format = FORMATS[FOLDER] if folder_files else detect(Path(typed))
     if case and not (format.is_mlir and format.is_text):
         raise InputError(f"Only MLIR text has cases, and {Path(typed).name} is none.")
-    source = Source(typed, format.name, "", trust, case=case, folder_files=folder_files)
+    return Source(typed, format.name, "", trust, case=case, folder_files=folder_files)
+
+
+def _opened(source: Source, control: Control) -> Model:
     stamps = [(file, stamp_of(file)) for file in source.files]
     source = replace(source, digest=_digest_of_source(source, control))
 
@@ -66,7 +87,8 @@ def _digest_of_source(source: Source, control: Control) -> str:
     digests = (content_digest(file, control.raise_if_cancelled) for file in source.files)
     # With trust, a folder's own code takes the place of the library's.
     own_code = ["own code"] if source.trusted and source.folder_files else []
-    return digest_for(*digests, source.case, *own_code)
+    part = ["only generates"] if source.only_generates else []
+    return digest_for(*digests, source.case, *own_code, *part)
 
 
 def _with_companions(digest: str, contents: Contents, control: Control) -> str:
@@ -95,11 +117,8 @@ def as_model(file: Path) -> Model:
 
 
 def _contents_of(source: Source, control: Control) -> Contents:
-    """From the cache, unless a file of its weights has changed and must be checked again."""
-    cache, key = Cache.default(), key_of("contents", source, Path(source.path).absolute())
-    known: tuple[Contents, list[Status]] | None = cache.value(key)
-    if known and known[1] == [*map(status_of, known[0].companions)]:
-        return known[0]
+    if known := _known_contents(source):
+        return known
     try:
         contents = call(FORMATS[source.format].describe, source, control=control)
     except WorkerDied as death:
@@ -108,5 +127,16 @@ def _contents_of(source: Source, control: Control) -> Contents:
         raise InputError(
             f"{source.name} may be cut off or damaged: its reader {death.cause}."
         ) from death
-    cache.put_value(key, (contents, [*map(status_of, contents.companions)]))
+    statuses = [*map(status_of, contents.companions)]
+    Cache.default().put_value(_key_of_contents(source), (contents, statuses))
     return contents
+
+
+def _known_contents(source: Source) -> Contents | None:
+    """From the cache, unless a file of its weights has changed and must be checked again."""
+    known: tuple[Contents, list[Status]] | None = Cache.default().value(_key_of_contents(source))
+    return known[0] if known and known[1] == [*map(status_of, known[0].companions)] else None
+
+
+def _key_of_contents(source: Source) -> str:
+    return key_of("contents", source, Path(source.path).absolute())

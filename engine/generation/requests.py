@@ -9,7 +9,15 @@ import numpy as np
 
 from passbench.engine.errors import InputError
 from passbench.engine.machines.machine import ModuleCall
-from passbench.engine.model.language import CANNOT_GENERATE, DECODE, PREFILL, Language, Token
+from passbench.engine.model.language import (
+    CANNOT_GENERATE,
+    DECODE,
+    PREFILL,
+    Language,
+    Token,
+    cannot_generate,
+    not_a_language_model,
+)
 from passbench.engine.model.model import Entry, Model
 from passbench.engine.passes.registry import ALLOCATE_CACHE
 from passbench.engine.runs.calls import call_of
@@ -133,11 +141,8 @@ def language_of(model: Model) -> Language:
     if model.contents.language:
         return model.contents.language
     if notes := [note for note in model.contents.notes if note.startswith(CANNOT_GENERATE)]:
-        raise InputError(f"{model.name} is a language model. {notes[0]}")
-    raise InputError(
-        f"{model.name} is no causal language model from Hugging Face. Open one by its folder, or "
-        "as hf:OWNER/NAME."
-    )
+        raise cannot_generate(model.name, notes[0])
+    raise not_a_language_model(model.name)
 
 
 def any_tokens(count: int, language: Language) -> tuple[int, ...]:

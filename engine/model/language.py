@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from passbench.engine.errors import InputError
 from passbench.engine.model.tokenizers import BuiltTokenizer
 from passbench.resources.export.prompts import Chat
 from passbench.resources.export.sampling import Settings
@@ -77,3 +78,15 @@ class Token:
     context: int
     seconds: float
     is_first: bool
+
+
+def not_a_language_model(name: str) -> InputError:
+    return InputError(
+        f"{name} is no causal language model from Hugging Face. Open one by its folder, or as "
+        "hf:OWNER/NAME."
+    )
+
+
+def cannot_generate(name: str, note: str) -> InputError:
+    """`note` starts with CANNOT_GENERATE."""
+    return InputError(f"{name} is a language model. {note}")

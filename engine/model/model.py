@@ -133,6 +133,8 @@ class Source:
     case: int = 0
     # Those of a model that is a folder, or has a name on the hub. Its weights come first.
     folder_files: tuple[str, ...] = ()
+    # A language model then has only its functions that generate, which halves its export and build.
+    only_generates: bool = False
 
     @property
     def name(self) -> str:

@@ -11,6 +11,7 @@ import os
 import pickle
 import platform
 import re
+import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -40,7 +41,8 @@ _PACKAGES = (
     "jaxlib",
     "tosa-converter-for-tflite",
 )
-_DEFAULT_MEGABYTES = 4096
+# By default it takes a quarter of the free disk, within these. A small language model needs 2 GB.
+_LEAST_MEGABYTES, _MOST_MEGABYTES = 4 << 10, 40 << 10
 _HASH_DIGITS = 32
 _HASH = re.compile(f"[0-9a-f]{{{_HASH_DIGITS}}}")
 _REMEDY = "PASSBENCH_CACHE_DIR can name another folder."
@@ -59,6 +61,15 @@ def _installation() -> bytes:
             versions.append((package, metadata.version(package)))
     code = max(path.stat().st_mtime_ns for path in Path(__file__).parents[1].rglob("*.py"))
     return repr((versions, code, platform.node(), platform.machine())).encode()
+
+
+@functools.cache
+def _default_megabytes(folder: str) -> int:
+    path = Path(folder).absolute()
+    free = 0
+    with suppress(OSError):
+        free = shutil.disk_usage(next(filter(Path.exists, (path, *path.parents)))).free
+    return min(max(free // 4 >> 20, _LEAST_MEGABYTES), _MOST_MEGABYTES)
 
 
 def key_of(*parts: object) -> str:
@@ -122,7 +133,7 @@ class Cache:
     @staticmethod
     def default() -> "Cache":
         folder = os.environ.get("PASSBENCH_CACHE_DIR") or platformdirs.user_cache_dir("passbench")
-        megabytes = os.environ.get("PASSBENCH_CACHE_MB", str(_DEFAULT_MEGABYTES))
+        megabytes = os.environ.get("PASSBENCH_CACHE_MB") or str(_default_megabytes(folder))
         if not megabytes.isdecimal():
             raise InputError(f"PASSBENCH_CACHE_MB must be a whole number, not '{megabytes}'.")
         return Cache(Path(folder).absolute() / "entries", int(megabytes) << 20)

@@ -14,6 +14,7 @@ from passbench.engine.compiler.mlir.dataflow import with_dataflow
 from passbench.engine.compiler.mlir.marks import Mark
 from passbench.engine.compiler.torch_private import ADAPTIVE_POOL, remove_effect_tokens
 from passbench.engine.errors import ModelError, first_line
+from passbench.engine.frontends.torch.decomposing_once import decomposed_once
 from passbench.engine.frontends.torch.held_weights import HeldWeights
 from passbench.engine.frontends.torch.imports import Imported
 from passbench.engine.frontends.torch.layers import layer_at_fault, locate_layers, number_layers
@@ -94,7 +95,7 @@ def _notes_on_state(entry: Entry) -> list[str]:
 
 def _frozen(name: str, program: Any) -> tuple[Any, Entry]:
     _drop_derived_ranges(program)
-    program = remove_effect_tokens(_decomposed(program))
+    program = remove_effect_tokens(decomposed_once(program, _decomposed))
     names: dict[str, str] = {}
     outputs = _order_outputs(program)
     inputs = _freeze_weights(program, names)

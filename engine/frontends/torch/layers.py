@@ -55,6 +55,12 @@ def layer_number(node: Any) -> int | None:
     return int(found[1]) if found else None
 
 
+def module_paths(node: Any) -> list[str]:
+    """Of the modules that it was called in, from the outermost on."""
+    stack = node.meta.get("custom", {}).get(MODULE_STACK, "")
+    return [_path_of(call) for call in stack.split(";")] if stack else []
+
+
 def layer_at_fault(error: BaseException, layers: list[Mark]) -> Mark | None:
     """The one that PyTorch's interpreter or torch-mlir's importer was at, when it raised this."""
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]

@@ -11,7 +11,6 @@ from passbench.engine.frontends.torch.hub.examples import (
     with_and_without_padding,
 )
 from passbench.engine.frontends.torch.hub.loading import Plain, explained
-from passbench.engine.frontends.torch.hub.rope import make_stateless
 from passbench.engine.frontends.torch.hub.single_sizes import dimensions_wrong_at_one
 from passbench.engine.frontends.torch.loader import SAVED_NAMES
 from passbench.engine.model.model import Source
@@ -29,7 +28,6 @@ class Main(NamedTuple):
 
 
 def export_main(model: Any, source: Source) -> Main:
-    make_stateless(model)
     examples = examples_for(model, source)
     plain = Plain(model, list(examples))
     with explained(f"PyTorch cannot export {source.name}"):

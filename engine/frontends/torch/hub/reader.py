@@ -1,5 +1,6 @@
 """Reads a model's folder."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from passbench.engine.extras import require
@@ -13,17 +14,17 @@ if TYPE_CHECKING:
 
 
 def describe(emit: Listener, source: Source) -> Contents:
-    emit(Progress("Exporting with PyTorch"))
-    return import_anew(source, _imported).contents
+    emit(Progress("Loading PyTorch"))
+    return import_anew(source, partial(_imported, emit=emit)).contents
 
 
 def read(source: Source, compiler: "Compiler") -> "Program":
     return read_imported(source, compiler, _imported)
 
 
-def _imported(source: Source) -> Imported:
+def _imported(source: Source, emit: Listener = lambda _: None) -> Imported:
     for module in ("torch", "transformers"):
         require(module, f"Reading {source.name}")
     from passbench.engine.frontends.torch.hub.importer import import_folder
 
-    return import_folder(source)
+    return import_folder(source, emit)
