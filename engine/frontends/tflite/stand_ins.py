@@ -12,9 +12,10 @@ from passbench.engine.compiler.mlir.building import made
 from passbench.engine.compiler.mlir.by_index import element_at, sizes_of, tensor_by_index
 from passbench.engine.compiler.mlir.program import terminator_of
 from passbench.engine.compiler.mlir.signature import exported_functions
+from passbench.engine.formulas.complex_numbers import Complex
 from passbench.engine.frontends.tflite.flatbuffer import LiteFile, dtype_of, is_quantized, shape_of
 from passbench.engine.frontends.tflite.layers import subgraph_index, tensors_in, tensors_of
-from passbench.engine.frontends.tflite.lowering.numbers import Complex, Number
+from passbench.engine.frontends.tflite.lowering.numbers import Number
 from passbench.engine.frontends.tflite.lowering.tensors import computed
 from passbench.engine.frontends.tflite.own_lowerings import LOWERED, MOVING
 from passbench.engine.frontends.tflite.withheld import Form
@@ -91,7 +92,7 @@ def _take(argument: Any, dtype: str) -> None:
 
 
 def _as_pairs(x: Any) -> Any:
-    def parts(at: list[Number]) -> Complex:
+    def parts(at: list[Number]) -> Complex[Number]:
         number = element_at(x, [each.value for each in at])
         f32 = ir.F32Type.get()
         return Complex(

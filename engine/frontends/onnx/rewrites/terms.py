@@ -239,6 +239,9 @@ class Term:
     def __truediv__(self, other: Operand) -> "Term":
         return self._binary("Div", other)
 
+    def __mod__(self, other: Operand) -> "Term":
+        return self._binary("Mod", other)
+
     def __matmul__(self, other: Operand) -> "Term":
         return self._binary("MatMul", other)
 
@@ -268,6 +271,9 @@ class Term:
 
     def __neg__(self) -> "Term":
         return self.op.Neg(self)
+
+    def __abs__(self) -> "Term":
+        return self.op.Abs(self)
 
     def __invert__(self) -> "Term":
         return self.op.Not(self)

@@ -4,7 +4,6 @@ Each rewrite ends in a `stablehlo.complex`, and the next one reads the parts fro
 tensors remain only where a function or a loop takes or gives them.
 """
 
-import math
 import re
 from collections.abc import Callable
 from typing import Any
@@ -14,11 +13,15 @@ from iree.compiler import ir
 
 from passbench.engine.compiler.mlir.building import attributes_of
 from passbench.engine.compiler.mlir.program import terminator_of
+from passbench.engine.formulas import complex_functions as formulas
+from passbench.engine.formulas.arrays import Elementwise
+from passbench.engine.formulas.complex_numbers import Complex, equal
+from passbench.engine.formulas.real_numbers import hypot
+from passbench.engine.frontends.stablehlo.rewrites.arrays import split, xp
 from passbench.engine.frontends.stablehlo.rewrites.bodies import body_of, only_step
 from passbench.engine.frontends.stablehlo.rewrites.terms import (
     Term,
     complex_of,
-    elementwise,
     enum_of,
     fill_region,
     made,
@@ -102,8 +105,7 @@ def multiply_parts(op: Any) -> list[Any]:
     def product(a: Term, b: Term) -> Term:
         return _again(op, [a, b, *padding])
 
-    real = product(x.real, y.real) - product(x.imag, y.imag)
-    return [complex_of(real, product(x.real, y.imag) + product(x.imag, y.real)).value]
+    return [complex_of(*split(x).product(split(y), product)).value]
 
 
 @RULES("compare", when=_takes_complex)
@@ -112,14 +114,15 @@ def compare_parts(op: Any) -> list[Any]:
     x, y = operands_of(op)
     direction = enum_of(op, "comparison_direction")
     require(direction in ("EQ", "NE"))
-    equal = x.real.eq(y.real) & x.imag.eq(y.imag)
-    return [(equal if direction == "EQ" else ~equal).value]
+    is_equal = equal(xp, split(x), split(y))
+    return [(is_equal if direction == "EQ" else ~is_equal).value]
 
 
 @RULES("convert", when=lambda op: _takes_complex(op) or _gives_complex(op))
 def convert_parts(op: Any) -> list[Any]:
     """A conversion from or to complex numbers converts each part."""
-    x, result = Term(op.operands[0]), Term(op.result)
+    x = Term(op.operands[0])
+    result = Term(op.result)
     if not result.is_complex:
         return [x.real.to(result.element).value]
     return [complex_of(x.real.to(result.part), x.imag.to(result.part)).value]
@@ -144,113 +147,37 @@ def read_part(op: Any) -> list[Any]:
 def magnitude(op: Any) -> list[Any]:
     """The magnitude of a complex number, computed so that it does not overflow."""
     x = Term(op.operands[0])
-    return [_hypot(x.real, x.imag).value]
+    return [hypot(xp, x.real, x.imag).value]
 
 
-def _hypot(x: Term, y: Term) -> Term:
-    large, small = (elementwise(name, abs(x), abs(y)) for name in ("maximum", "minimum"))
-    ratio = where(large.eq(small), 1, small / large)
-    return large * elementwise("sqrt", 1 + ratio * ratio)
+def _sqrt(xp: Elementwise[Term], z: Complex[Term]) -> Complex[Term]:
+    """XLA's root of a negative number is above the axis, whichever sign its zero has."""
+    return formulas.sqrt(xp, Complex(z.real, where(z.imag.eq(0), 0, z.imag)))
 
 
-def _divide(a: Term, b: Term, c: Term, d: Term) -> tuple[Term, Term]:
-    scale = elementwise("maximum", abs(c), abs(d))
-    is_zero, x, y = scale.eq(0), c / scale, d / scale
-    divisor = c * x + d * y
-    real, imaginary = (a * x + b * y) / divisor, (b * x - a * y) / divisor
-    return where(is_zero, a / scale, real), where(is_zero, b / scale, imaginary)
-
-
-def _exp(x: Term, y: Term) -> tuple[Term, Term]:
-    size = elementwise("exponential", x)
-    return size * _cos(y), where(y.eq(0), y, size * _sin(y))
-
-
-def _expm1(x: Term, y: Term) -> tuple[Term, Term]:
-    half = _sin(y * 0.5)
-    return elementwise("exponential_minus_one", x) * _cos(y) - 2 * half * half, _exp(x, y)[1]
-
-
-def _log(x: Term, y: Term) -> tuple[Term, Term]:
-    return elementwise("log", _hypot(x, y)), _angle(x, y)
-
-
-def _log1p(x: Term, y: Term) -> tuple[Term, Term]:
-    real, angle = _log(x + 1, y)
-    near_zero = 0.5 * elementwise("log_plus_one", x * (x + 2) + y * y)
-    return where(_hypot(x, y) < 0.5, near_zero, real), angle
-
-
-def _sqrt(x: Term, y: Term) -> tuple[Term, Term]:
-    large = elementwise("sqrt", abs(x) * 0.5 + _hypot(x, y) * 0.5)
-    small = where(large.eq(0), 0, abs(y) / (2 * large))
-    imaginary = where(x < 0, large, small)
-    return where(x < 0, small, large), where(y < 0, -imaginary, imaginary)
-
-
-def _rsqrt(x: Term, y: Term) -> tuple[Term, Term]:
-    return _divide(x.filled(1), x.filled(0), *_sqrt(x, y))
-
-
-def _power(a: Term, b: Term, c: Term, d: Term) -> tuple[Term, Term]:
-    size, angle = _log(a, b)
-    real, imaginary = _exp(c * size - d * angle, c * angle + d * size)
-    is_one, is_zero = c.eq(0) & d.eq(0), a.eq(0) & b.eq(0) & (c > 0)
-    return where(is_one, 1, where(is_zero, 0, real)), where(is_one | is_zero, 0, imaginary)
-
-
-def _sine(x: Term, y: Term) -> tuple[Term, Term]:
-    return _sin(x) * _cosh(y), _cos(x) * _sinh(y)
-
-
-def _cosine(x: Term, y: Term) -> tuple[Term, Term]:
-    return _cos(x) * _cosh(y), -_sin(x) * _sinh(y)
-
-
-def _tanh(x: Term, y: Term) -> tuple[Term, Term]:
-    real, imaginary = elementwise("tanh", x), _sin(y) / _cos(y)
-    return _divide(real, imaginary, x.filled(1), real * imaginary)
-
-
-def _tan(x: Term, y: Term) -> tuple[Term, Term]:
-    imaginary, real = _tanh(y, x)
-    return real, imaginary
-
-
-def _logistic(x: Term, y: Term) -> tuple[Term, Term]:
-    real, imaginary = _exp(-x, -y)
-    return _divide(x.filled(1), x.filled(0), real + 1, imaginary)
-
-
-def _sign(x: Term, y: Term) -> tuple[Term, Term]:
-    size = _hypot(x, y)
-    return where(size.eq(0), 0, x / size), where(size.eq(0), 0, y / size)
-
-
-# From the real and imaginary part of each operand, those of the result.
-_FORMULAS: dict[str, Callable[..., tuple[Term, Term]]] = {
-    "divide": _divide,
-    "exponential": _exp,
-    "exponential_minus_one": _expm1,
-    "log": _log,
-    "log_plus_one": _log1p,
+_FORMULAS: dict[str, Callable[..., Complex[Term]]] = {
+    "divide": formulas.divide,
+    "exponential": formulas.exp,
+    "exponential_minus_one": formulas.expm1,
+    "log": formulas.log,
+    "log_plus_one": formulas.log1p,
     "sqrt": _sqrt,
-    "rsqrt": _rsqrt,
-    "power": _power,
-    "sine": _sine,
-    "cosine": _cosine,
-    "tanh": _tanh,
-    "tan": _tan,
-    "logistic": _logistic,
-    "sign": _sign,
+    "rsqrt": formulas.rsqrt,
+    "power": formulas.power,
+    "sine": formulas.sin,
+    "cosine": formulas.cos,
+    "tanh": formulas.tanh,
+    "tan": formulas.tan,
+    "logistic": formulas.sigmoid,
+    "sign": formulas.sign,
 }
 
 
 @RULES(*_FORMULAS, when=_gives_complex)
 def function_of_parts(op: Any) -> list[Any]:
     """A function of complex numbers becomes its formula in real ones."""
-    parts = [part for x in operands_of(op) for part in (x.real, x.imag)]
-    return [complex_of(*_FORMULAS[op.name.removeprefix("stablehlo.")](*parts)).value]
+    formula = _FORMULAS[op.name.removeprefix("stablehlo.")]
+    return [complex_of(*formula(xp, *map(split, operands_of(op)))).value]
 
 
 def _parts_of_operands(op: Any) -> list[list[Term]]:
@@ -262,26 +189,7 @@ def _parts_of_operands(op: Any) -> list[list[Term]]:
 def _again(op: Any, operands: list[Term]) -> Term:
     """The same op on real operands, with empty regions."""
     result = Term(op.result)
-    types, values = [tensor_type(result.shape, result.part)], [x.value for x in operands]
+    types = [tensor_type(result.shape, result.part)]
+    values = [x.value for x in operands]
     new = ir.Operation.create(op.name, types, values, attributes_of(op), regions=len(op.regions))
     return Term(new.result)
-
-
-def _angle(x: Term, y: Term) -> Term:
-    return where(y.eq(0), where(x < 0, x.filled(math.pi), y), elementwise("atan2", y, x))
-
-
-def _sin(x: Term) -> Term:
-    return made("sine", x.shape, x.element, x)
-
-
-def _cos(x: Term) -> Term:
-    return made("cosine", x.shape, x.element, x)
-
-
-def _sinh(x: Term) -> Term:
-    return (elementwise("exponential_minus_one", x) - elementwise("exponential_minus_one", -x)) / 2
-
-
-def _cosh(x: Term) -> Term:
-    return (elementwise("exponential", x) + elementwise("exponential", -x)) / 2

@@ -5,6 +5,8 @@ from typing import Any
 
 from iree.compiler import ir
 
+from passbench.engine.formulas import real_numbers
+from passbench.engine.frontends.stablehlo.rewrites.arrays import xp
 from passbench.engine.frontends.stablehlo.rewrites.terms import (
     Term,
     as_term,
@@ -87,12 +89,15 @@ def size_as_signed(op: Any) -> list[Any]:
 def signed_power(op: Any) -> list[Any]:
     """IREE takes a power through the logarithm, so a negative base and 0 ** 0 are set apart."""
     x, y = (each if each.element == "f64" else each.to("f32") for each in operands_of(op))
-    size = where(y.eq(0) | abs(x).eq(1), 1, elementwise("power", abs(x), y))
-    is_odd = (y - 2 * elementwise("floor", y / 2)).eq(1)
-    # The reciprocal tells the sign of a zero.
-    signed = where(is_odd & ((x < 0) | (1 / x < 0)), -size, size)
-    has_no_root = (x < 0) & (x > -math.inf) & elementwise("floor", y).ne(y)
-    return [where(has_no_root, math.nan, signed).to(Term(op.result).element).value]
+    power = real_numbers.signed_power(xp, x, y, elementwise("power", abs(x), y))
+    return [power.to(Term(op.result).element).value]
+
+
+@RULES("atan2", when=lambda op: Term(op.result).is_float)
+def angle_on_the_axis(op: Any) -> list[Any]:
+    """IREE's atan2 is NaN at the origin and ignores a zero's sign, so the x axis is set apart."""
+    y, x = operands_of(op)
+    return [real_numbers.mended_atan2(xp, y, x, elementwise("atan2", y, x)).value]
 
 
 @RULES("cbrt", when=lambda op: Term(op.result).is_float)

@@ -4,12 +4,9 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from passbench.engine.frontends.stablehlo.rewrites import matrices
-from passbench.engine.frontends.stablehlo.rewrites.matrices import (
-    adjoint,
-    column_numbers,
-    row_numbers,
-)
+from passbench.engine.formulas import matrices
+from passbench.engine.frontends.stablehlo.rewrites import jacobi
+from passbench.engine.frontends.stablehlo.rewrites.arrays import first_where, xp
 from passbench.engine.frontends.stablehlo.rewrites.terms import (
     Term,
     concatenate,
@@ -38,8 +35,9 @@ def _lapack(*routines: str) -> Callable[[Replace], Replace]:
 @_lapack("getrf")
 def lu_decomposition(op: Any) -> list[Any]:
     """LAPACK's getrf becomes Gaussian elimination with partial pivoting."""
-    factors, swaps = matrices.lu(_matrix(op))
-    zeros = matrices.diagonal(factors).slice(-1, 0, swaps.static_size(-1)).eq(0)
+    a = _matrix(op)
+    factors, swaps = matrices.lu(xp, a, _shorter_side(a))
+    zeros = matrices.diagonal(xp, factors).slice(-1, 0, swaps.static_size(-1)).eq(0)
     return [factors.value, _vector(swaps + 1), _status(zeros)]
 
 
@@ -64,30 +62,34 @@ def triangular_solve_op(op: Any) -> list[Any]:
 @_lapack("potrf")
 def cholesky_decomposition(op: Any) -> list[Any]:
     """LAPACK's potrf becomes elimination, a column at a time."""
-    factor = _cholesky(_matrix(op), _letter(op, "uplo") == "L")
-    return [factor.value, _status(~(matrices.diagonal(factor).real > 0))]
+    factor = matrices.cholesky(xp, _matrix(op), _letter(op, "uplo") == "L")
+    return [factor.value, _status(~(matrices.diagonal(xp, factor).real > 0))]
 
 
 @RULES("cholesky")
 def cholesky_op(op: Any) -> list[Any]:
     """A Cholesky decomposition becomes elimination, a column at a time."""
-    a, lower = _matrix(op), "lower" in op.attributes and op.attributes["lower"].value
-    rows, columns = row_numbers(a), column_numbers(a)
-    return [where(rows >= columns if lower else rows <= columns, _cholesky(a, lower), 0).value]
+    a = _matrix(op)
+    lower = "lower" in op.attributes and op.attributes["lower"].value
+    rows, columns = matrices.places(xp, a)
+    in_triangle = rows >= columns if lower else rows <= columns
+    return [where(in_triangle, matrices.cholesky(xp, a, lower), 0).value]
 
 
 @_lapack("geqrf")
 def qr_decomposition(op: Any) -> list[Any]:
     """LAPACK's geqrf becomes Householder reflections."""
-    factors, scales = matrices.qr(_matrix(op))
+    a = _matrix(op)
+    factors, scales = matrices.qr(xp, a, _shorter_side(a))
     return [factors.value, _vector(scales)]
 
 
 @_lapack("orgqr", "ungqr")
 def householder_product(op: Any) -> list[Any]:
     """LAPACK's orgqr becomes Householder reflections of the identity."""
-    vectors, scales = _matrix(op), _as_row(Term(op.operands[1]))
-    return [matrices.householder_product(vectors, scales, vectors.static_size(-1)).value]
+    vectors = _matrix(op)
+    scales = _as_row(Term(op.operands[1]))
+    return [matrices.columns_of_q(xp, vectors, scales, vectors.static_size(-1)).value]
 
 
 @_lapack("gtsv")
@@ -97,38 +99,39 @@ def tridiagonal_solve(op: Any) -> list[Any]:
     # JAX reads only the solution and the status.
     require(not any(list(result.uses) for result in list(op.results)[:3]))
     below, middle, above = (_as_row(band).transposed for band in bands)
-    count, offsets = b.static_size(-2), column_numbers(middle.transposed) - row_numbers(b)
+    count = b.static_size(-2)
+    offsets = xp.column_numbers(count) - xp.row_numbers(count)
     a = where(offsets.eq(0), middle, where(offsets.eq(1), above, where(offsets.eq(-1), below, 0)))
-    factors, _ = matrices.lu(concatenate([a, b], -1))
-    upper, eliminated = factors.slice(-1, 0, count), factors.slice(-1, count, b.static_size(-1))
-    solution = matrices.solve_triangular(upper, eliminated, lower=False)
-    status = _status(matrices.diagonal(upper).eq(0))
+    factors, _ = matrices.lu(xp, concatenate([a, b], -1), count)
+    upper = factors.slice(-1, 0, count)
+    eliminated = factors.slice(-1, count, b.static_size(-1))
+    solution = matrices.solve_triangular(xp, upper, eliminated, lower=False)
+    status = _status(matrices.diagonal(xp, upper).eq(0))
     return [*(band.value for band in bands), solution.value, status]
 
 
 @_lapack("syevd", "heevd")
 def eigendecomposition(op: Any) -> list[Any]:
     """LAPACK's syevd becomes Jacobi rotations. An eigenvector may have the other sign."""
-    a = _matrix(op)
-    rows, columns = row_numbers(a), column_numbers(a)
-    a = where(rows >= columns if _letter(op, "uplo") == "L" else rows <= columns, a, adjoint(a))
-    values, vectors = matrices.eigh(a)
+    a = matrices.hermitian(xp, _matrix(op), lower=_letter(op, "uplo") == "L")
+    values, vectors = jacobi.eigh(a)
     return [vectors.value, _vector(values), _status(_is_not_finite(a))]
 
 
 @_lapack("gesdd", "gesvd")
 def singular_value_decomposition(op: Any) -> list[Any]:
     """LAPACK's gesdd becomes Jacobi rotations. Singular vectors may have the other sign."""
-    a, mode = _matrix(op), _letter(op, "mode")
+    a = _matrix(op)
+    mode = _letter(op, "mode")
     require(mode in "ASN")
-    u, values, v = matrices.svd(a, full=mode == "A")
+    u, values, v = jacobi.svd(a, full=mode == "A")
     if mode == "N":
         # These results are not defined, and their shapes vary between releases of JAX.
         shapes = [Term(result).shape[-2:] for result in list(op.results)[2:4]]
         sizes = [[*a.sizes()[:-2], *(size or 0 for size in shape)] for shape in shapes]
         u, vh = (scalar(0, a.element).broadcast(each) for each in sizes)
     else:
-        vh = adjoint(v)
+        vh = matrices.adjoint(xp, v)
     return [a.value, _vector(values), u.value, vh.value, _status(_is_not_finite(a))]
 
 
@@ -137,13 +140,14 @@ def _solved(a: Term, b: Term, left: bool, lower: bool, unit: bool, form: str) ->
     a = a.conj() if form == "C" else a
     # x a = b is the transpose of a' x' = b'.
     if (form != "N") == left:
-        a, lower = a.transposed, not lower
-    x = matrices.solve_triangular(a, b if left else b.transposed, lower, unit)
+        a = a.transposed
+        lower = not lower
+    x = matrices.solve_triangular(xp, a, b if left else b.transposed, lower, unit)
     return x if left else x.transposed
 
 
-def _cholesky(a: Term, lower: bool) -> Term:
-    return matrices.cholesky(a) if lower else adjoint(matrices.cholesky(adjoint(a)))
+def _shorter_side(a: Term) -> int:
+    return min(a.static_size(-2), a.static_size(-1))
 
 
 def _matrix(op: Any) -> Term:
@@ -172,5 +176,5 @@ def _vector(row: Term) -> Any:
 
 def _status(failed: Term) -> Any:
     """LAPACK's `info`: the first column that failed, counted from 1, or else 0."""
-    first = matrices.first_where(failed)
+    first = first_where(failed)
     return where(first < failed.static_size(-1), first + 1, 0).reshape(failed.sizes()[:-2]).value

@@ -269,12 +269,10 @@ def scalar(number: float, element: str) -> Term:
     return made("constant", (), element, value=value)
 
 
-def table(array: Any, part: str) -> Term:
-    """A constant from a real or complex array. `part` is f32 or f64."""
-    if np.iscomplexobj(array):
-        return complex_of(table(array.real, part), table(array.imag, part))
-    data = np.ascontiguousarray(array, {"f32": np.float32, "f64": np.float64}[part])
-    return made("constant", data.shape, part, value=ir.DenseElementsAttr.get(data))
+def table(array: Any, element: str) -> Term:
+    """A constant of f32 or f64."""
+    data = np.ascontiguousarray(array, {"f32": np.float32, "f64": np.float64}[element])
+    return made("constant", data.shape, element, value=ir.DenseElementsAttr.get(data))
 
 
 def iota(sizes: Sequence[Size], axis: int, element: str = "i32") -> Term:

@@ -10,9 +10,11 @@ from ai_edge_litert.schema_py_generated import ActivationFunctionType as Activat
 from iree.compiler import ir
 
 from passbench.engine.compiler.mlir.building import made
+from passbench.engine.formulas.complex_numbers import Complex
+from passbench.engine.formulas.real_numbers import hypot, mended_atan2
 from passbench.engine.frontends.tflite.lowering.numbers import (
-    Complex,
     Number,
+    as_complex,
     clamp,
     constant,
     fold,
@@ -20,6 +22,7 @@ from passbench.engine.frontends.tflite.lowering.numbers import (
     maximum,
     minimum,
     where,
+    xp,
 )
 from passbench.engine.frontends.tflite.lowering.rules import ARITHMETIC
 from passbench.engine.frontends.tflite.lowering.tensors import (
@@ -77,7 +80,7 @@ def _shifted_right(x: Number, count: Number) -> Number:
 
 _OF_REALS: dict[str, Callable[..., Any]] = {
     "ABS": abs,
-    "ATAN2": lambda y, x: y.math("atan2", x),
+    "ATAN2": lambda y, x: mended_atan2(xp, y, x, y.math("atan2", x)),
     "BITWISE_XOR": operator.xor,
     "DIV": operator.truediv,
     "EQUAL": Number.equals,
@@ -88,7 +91,7 @@ _OF_REALS: dict[str, Callable[..., Any]] = {
     "LESS": operator.lt,
     "LESS_EQUAL": operator.le,
     "LOGICAL_AND": operator.and_,
-    "LOGICAL_NOT": lambda x: x.equals(0),
+    "LOGICAL_NOT": operator.invert,
     "LOGICAL_OR": operator.or_,
     "MAXIMUM": maximum,
     "MINIMUM": minimum,
@@ -137,16 +140,12 @@ def formula_by_element(layer: Layer) -> list[Any]:
 def part_of_complex(layer: Layer) -> list[Any]:
     """A REAL, an IMAG or a COMPLEX_ABS reads the pairs of floats that hold complex numbers."""
     require(layer[0].form.is_complex)
-    parts = {"REAL": lambda z: z.real, "IMAG": lambda z: z.imag, "COMPLEX_ABS": _magnitude}
+    parts = {
+        "REAL": lambda z: z.real,
+        "IMAG": lambda z: z.imag,
+        "COMPLEX_ABS": lambda z: hypot(xp, *z),
+    }
     return _mapped(layer, parts[layer.name])
-
-
-def _magnitude(z: Complex) -> Any:
-    """The squares of the parts could overflow."""
-    larger = maximum(abs(z.real), abs(z.imag))
-    smaller = minimum(abs(z.real), abs(z.imag))
-    ratio = where(smaller.equals(larger), 1, smaller / larger)
-    return larger * (ratio * ratio + 1).math("sqrt")
 
 
 @ARITHMETIC("CAST")
@@ -156,7 +155,7 @@ def convert(layer: Layer) -> list[Any]:
 
     def converted(x: Any) -> Any:
         if form.is_complex:
-            return x if isinstance(x, Complex) else Complex(x.to("f32"), x.to("f32").like(0))
+            return as_complex(x)
         real = x.real if isinstance(x, Complex) else x
         if real.is_float and "int" in form.dtype:
             return _saturated(real, form)

@@ -1,13 +1,15 @@
 """Scalars with Python's operators, which make `arith` and `math` ops. For workers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from iree.compiler import ir
 from iree.compiler.dialects import arith, scf
 
 from passbench.engine.compiler.mlir.building import made
+from passbench.engine.formulas import complex_numbers
+from passbench.engine.formulas.arrays import Elementwise, Function
+from passbench.engine.formulas.complex_numbers import Complex
 
 # A size or an index. It is a plain number if it is static.
 Size: TypeAlias = "Number | int"
@@ -63,6 +65,9 @@ class Number:
     def __truediv__(self, other: Scalar) -> "Number":
         return self.combined(other, "divsi", "divf")
 
+    def __rtruediv__(self, other: Scalar) -> "Number":
+        return self.like(other) / self
+
     def __floordiv__(self, other: Scalar) -> "Number":
         return self / other
 
@@ -80,6 +85,10 @@ class Number:
 
     def __xor__(self, other: Scalar) -> "Number":
         return self.combined(other, "xori")
+
+    def __invert__(self) -> "Number":
+        """Of a boolean."""
+        return self.equals(0)
 
     def __abs__(self) -> "Number":
         return self.math("absf") if self.is_float else maximum(self, -self)
@@ -134,25 +143,12 @@ def _conversion(old: Any, new: Any) -> str:
     return "extsi" if is_wider else "trunci"
 
 
-@dataclass(frozen=True)
-class Complex:
-    real: Number
-    imag: Number
-
-    def __add__(self, other: "Complex") -> "Complex":
-        return Complex(self.real + other.real, self.imag + other.imag)
-
-    def __sub__(self, other: "Complex") -> "Complex":
-        return Complex(self.real - other.real, self.imag - other.imag)
-
-    def __mul__(self, other: "Complex") -> "Complex":
-        real = self.real * other.real - self.imag * other.imag
-        return Complex(real, self.real * other.imag + self.imag * other.real)
-
-    def like(self, other: "Complex | float") -> "Complex":
-        if isinstance(other, Complex):
-            return other
-        return Complex(self.real.like(other), self.real.like(0))
+def as_complex(x: "Scalar | Complex[Number]") -> Complex[Number]:
+    """Of f32, which is TFLite's only complex type."""
+    if isinstance(x, Complex):
+        return x
+    zero = constant(0, ir.F32Type.get())
+    return Complex(zero.like(x).to("f32"), zero)
 
 
 def constant(number: float, type: Any) -> Number:
@@ -168,12 +164,10 @@ def where(condition: Any, x: Any, y: Any) -> Any:
     """Two plain numbers are indices, unless the condition is plain too."""
     if not isinstance(condition, Number):
         return x if condition else y
-    typed = next((each for each in (x, y) if isinstance(each, Number | Complex)), None) or index(0)
-    x = typed.like(x)
-    y = typed.like(y)
-    if isinstance(x, Complex):
-        return Complex(where(condition, x.real, y.real), where(condition, x.imag, y.imag))
-    return Number(arith.select(condition.value, x.value, y.value))
+    if isinstance(x, Complex) or isinstance(y, Complex):
+        return complex_numbers.where(xp, condition, as_complex(x), as_complex(y))
+    typed = next((each for each in (x, y) if isinstance(each, Number)), None) or index(0)
+    return Number(arith.select(condition.value, typed.like(x).value, typed.like(y).value))
 
 
 def minimum(x: Any, y: Any) -> Any:
@@ -196,6 +190,21 @@ def equal(x: Size, y: Size) -> Any:
     if isinstance(x, Number):
         return x.equals(y)
     return y.equals(x) if isinstance(y, Number) else x == y
+
+
+class _Numbers(Elementwise[Number]):
+    """Scalars as the arrays of the shared formulas."""
+
+    equal = staticmethod(Number.equals)
+    where = staticmethod(where)
+
+    def math(self, name: Function, *operands: Number) -> Number:
+        first, *others = operands
+        extreme = {"maximum": maximum, "minimum": minimum}.get(name)
+        return extreme(*operands) if extreme else first.math(name, *others)
+
+
+xp = _Numbers()
 
 
 def product(sizes: Sequence[Size]) -> Size:

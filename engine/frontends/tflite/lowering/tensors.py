@@ -13,10 +13,11 @@ from iree.compiler import ir
 from iree.compiler.dialects import arith, tensor
 
 from passbench.engine.compiler.mlir.by_index import sizes_of, tensor_by_index
+from passbench.engine.formulas.complex_numbers import Complex
 from passbench.engine.frontends.tflite.lowering.numbers import (
-    Complex,
     Number,
     Size,
+    as_complex,
     clamp,
     constant,
     equal,
@@ -184,8 +185,7 @@ def computed(form: Form, sizes: Sequence[Size], element: Callable[[list[Any]], A
         places = list(map(Number, indices))
         found = element(places[: len(sizes)])
         if form.is_complex:
-            zero = constant(0, stored)
-            found = Complex(zero, zero).like(found)
+            found = as_complex(found)
             found = where(places[-1].equals(0), found.real, found.imag)
         elif not isinstance(found, Number):
             found = constant(found, computed_type(form))

@@ -6,11 +6,12 @@ from typing import Any
 from ai_edge_litert.schema_py_generated import Padding
 from iree.compiler import ir
 
+from passbench.engine.formulas.complex_numbers import Complex
 from passbench.engine.frontends.tflite.lowering.elementwise import activated
 from passbench.engine.frontends.tflite.lowering.numbers import (
-    Complex,
     Number,
     Size,
+    as_complex,
     constant,
     fold,
     maximum,
@@ -121,12 +122,10 @@ def fourier_sums(layer: Layer) -> list[Any]:
 def _transformed(layer: Layer, x: Tensor, axis: int, length: int, count: int) -> Tensor:
     """The first `count` frequencies of an axis, which is cut or padded to that length."""
 
-    def element(at: list[Number]) -> Complex:
+    def element(at: list[Number]) -> Complex[Number]:
         def step(counters: list[Number], real: Number, imag: Number) -> list[Number]:
             angle = (at[axis] * counters[0] % length).to("f32") * (-2 * math.pi / length)
-            sample = x.at(replaced(at, axis, counters[0]))
-            if not x.form.is_complex:
-                sample = Complex(sample, _zero())
+            sample = as_complex(x.at(replaced(at, axis, counters[0])))
             total = Complex(real, imag) + sample * Complex(angle.math("cos"), angle.math("sin"))
             return [total.real, total.imag]
 

@@ -5,9 +5,9 @@ Each rule splits its operands and joins its result. `cleanup.py` cancels a join 
 
 from typing import Any
 
+from passbench.engine.formulas.complex_numbers import Complex, equal, where
+from passbench.engine.frontends.torch.rewrites.arrays import xp
 from passbench.engine.frontends.torch.rewrites.rules import Value, aten, is_complex, rewrites, torch
-
-Parts = tuple[Value, Value]
 
 # These treat the real and the imaginary parts alike, and apart.
 _LINEAR = """
@@ -20,24 +20,17 @@ _LINEAR = """
 _CREATORS = "empty empty_like empty_strided full full_like new_zeros ones scalar_tensor zeros eye"
 
 
-def parts(z: Value) -> Parts:
+def parts(z: Value) -> Complex[Value]:
     """Of a tensor or a number, real or complex."""
     if not isinstance(z, torch.Tensor):
-        return z, 0.0
-    if not z.is_complex():
-        return z, torch.zeros_like(z)
-    pairs = torch.view_as_real(z)
-    return pairs[..., 0], pairs[..., 1]
+        return Complex(z, 0.0)
+    return Complex(*xp.parts(z)) if z.is_complex() else Complex(z, torch.zeros_like(z))
 
 
 def joined(real: Value, imaginary: Value) -> Value:
     dtype = torch.promote_types(torch.result_type(real, imaginary), torch.float32)
     pair = torch.broadcast_tensors(real.to(dtype), imaginary.to(dtype))
     return torch.view_as_complex(torch.stack(pair, -1))
-
-
-def times(a: Parts, b: Parts) -> Parts:
-    return a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]
 
 
 def _as_data(tensors: Any) -> list[Value]:
@@ -60,7 +53,7 @@ def on_both_parts(operator: Any, *arguments: Any, **keywords: Any) -> Value:
         is_data = isinstance(value, torch.Tensor) and (
             value.is_complex() or value.is_floating_point()
         )
-        return parts(value)[index] if is_data else value
+        return list(parts(value))[index] if is_data else value
 
     if operator.overloadpacket in (aten.cat, aten.stack):
         arguments = (_as_data(arguments[0]), *arguments[1:])
@@ -79,7 +72,7 @@ def create_real(operator: Any, *arguments: Any, **keywords: Any) -> Value:
     """Make the real part, and give it an imaginary part of zeros."""
     if (dtype := keywords.get("dtype")) is not None:
         keywords["dtype"] = dtype.to_real()
-    given = (parts(x)[0] if isinstance(x, torch.Tensor) else x for x in arguments)
+    given = (parts(x).real if isinstance(x, torch.Tensor) else x for x in arguments)
     made = operator(*given, **keywords)
     return made if dtype and not dtype.is_complex else joined(*parts(made))
 
@@ -87,7 +80,8 @@ def create_real(operator: Any, *arguments: Any, **keywords: Any) -> Value:
 @rewrites("_to_copy", is_complex)
 def convert_complex(z: Value, *, dtype: Any = None, **placement: Any) -> Value:
     """Convert the two parts."""
-    dtype, (real, imaginary) = dtype or z.dtype, parts(z)
+    dtype = dtype or z.dtype
+    real, imaginary = parts(z)
     if dtype == torch.bool:
         return (real != 0) | (imaginary != 0)
     if not dtype.is_complex:
@@ -116,20 +110,19 @@ def from_polar(magnitude: Value, angle: Value) -> Value:
 @rewrites("real", is_complex)
 def real_part(z: Value) -> Value:
     """Take the real part."""
-    return parts(z)[0]
+    return parts(z).real
 
 
 @rewrites("imag", is_complex)
 def imaginary_part(z: Value) -> Value:
     """Take the imaginary part."""
-    return parts(z)[1]
+    return parts(z).imag
 
 
 @rewrites("_conj _conj_physical conj_physical", is_complex)
 def conjugate(z: Value) -> Value:
     """Negate the imaginary part."""
-    real, imaginary = parts(z)
-    return joined(real, -imaginary)
+    return joined(*parts(z).conj())
 
 
 @rewrites("_neg_view")
@@ -141,7 +134,7 @@ def negate(x: Value) -> Value:
 @rewrites("add", is_complex)
 def add_complex(a: Value, b: Value, scale: Any = 1, *, alpha: Any = 1) -> Value:
     """Add part by part."""
-    return joined(*(x + y * scale * alpha for x, y in zip(parts(a), parts(b), strict=True)))
+    return joined(*(parts(a) + parts(b).scaled(scale * alpha)))
 
 
 @rewrites("sub", is_complex)
@@ -155,29 +148,27 @@ def multiply_complex(a: Value, b: Value) -> Value:
     """Multiply complex numbers by their parts."""
     for z, factor in ((a, b), (b, a)):
         if not (isinstance(factor, torch.Tensor) and factor.is_complex()):
-            return joined(*(part * factor for part in parts(z)))
-    return joined(*times(parts(a), parts(b)))
+            return joined(*parts(z).scaled(factor))
+    return joined(*(parts(a) * parts(b)))
 
 
 @rewrites("mm bmm matmul mv dot", is_complex)
 def complex_matmul(a: Value, b: Value) -> Value:
     """Multiply complex matrices by four real products."""
-    (p, q), (r, s) = parts(a), parts(b)
-    return joined(p @ r - q @ s, p @ s + q @ r)
+    return joined(*parts(a).product(parts(b), torch.matmul))
 
 
 @rewrites("where.self", is_complex)
 def choose_complex(condition: Value, a: Value, b: Value) -> Value:
     """Choose part by part."""
-    return joined(*(torch.where(condition, x, y) for x, y in zip(parts(a), parts(b), strict=True)))
+    return joined(*where(xp, condition, parts(a), parts(b)))
 
 
 @rewrites("eq ne", is_complex, takes_operator=True)
 def compare_complex(operator: Any, a: Value, b: Value) -> Value:
     """Compare part by part."""
-    (p, q), (r, s) = parts(a), parts(b)
-    equal = (p == r) & (q == s)
-    return equal if operator.overloadpacket is aten.eq else ~equal
+    is_equal = equal(xp, parts(a), parts(b))
+    return is_equal if operator.overloadpacket is aten.eq else ~is_equal
 
 
 @rewrites("isnan isinf isfinite", is_complex, takes_operator=True)

@@ -7,6 +7,8 @@ from typing import Any
 from iree.compiler import ir
 
 from passbench.engine.compiler.mlir.building import attributes_of, made
+from passbench.engine.formulas import real_numbers
+from passbench.engine.frontends.torch.rewrites.arrays import xp
 from passbench.engine.frontends.torch.rewrites.building import (
     constant_float,
     constant_int,
@@ -42,7 +44,7 @@ def fixed_slope(x: Value, noise: Value, low: float, high: float, *options: Any) 
 @rewrites("signbit")
 def sign_bit(x: Value) -> Value:
     """Compare with zero. The sign of a zero shows in its reciprocal."""
-    return (x < 0) | (x.reciprocal() < 0) if x.is_floating_point() else x < 0
+    return real_numbers.sign_bit(x) if x.is_floating_point() else x < 0
 
 
 @rewrites("sign.default sgn.default", lambda call: call.arguments[0].is_float)
@@ -73,18 +75,14 @@ def is_finite(x: Value) -> Value:
 def angle_on_the_axis(y: Value, x: Value) -> Value:
     """Choose the angle of a point on the x axis. IREE's own gives NaN at the origin."""
     angle = torch.atan2(y, x)
-    on_axis = sign_bit(x).to(angle.dtype) * math.pi
-    return torch.where((y == 0) & (x == x), torch.where(sign_bit(y), -on_axis, on_axis), angle)
+    return real_numbers.mended_atan2(xp, y.to(angle.dtype), x.to(angle.dtype), angle)
 
 
 @rewrites("hypot")
 def hypotenuse(a: Value, b: Value) -> Value:
     """Divide by the longer side first, so that no square overflows."""
     dtype = torch.promote_types(torch.result_type(a, b), torch.float32)
-    a, b = a.to(dtype), b.to(dtype)
-    longer, shorter = torch.maximum(a.abs(), b.abs()), torch.minimum(a.abs(), b.abs())
-    length = torch.where(longer == 0, 0, longer * (1 + (shorter / longer) ** 2).sqrt())
-    return torch.where((a.abs() == math.inf) | (b.abs() == math.inf), math.inf, length)
+    return real_numbers.hypot(xp, a.to(dtype), b.to(dtype))
 
 
 def _compares_floats_with_integer(call: Call) -> bool:

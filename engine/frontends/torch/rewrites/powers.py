@@ -3,8 +3,9 @@
 import math
 from typing import Any
 
+from passbench.engine.formulas.real_numbers import signed_power
+from passbench.engine.frontends.torch.rewrites.arrays import as_tensor, xp
 from passbench.engine.frontends.torch.rewrites.calls import Call, Number, Tensor
-from passbench.engine.frontends.torch.rewrites.elementwise import sign_bit
 from passbench.engine.frontends.torch.rewrites.rules import Value, rewrites, torch
 
 _POWERS = "pow.Tensor_Tensor pow.Tensor_Scalar pow.Scalar"
@@ -61,15 +62,4 @@ def power_of_any_sign(base: Any, exponent: Any) -> Value:
     if isinstance(exponent, int | float) and (exponent % 1 == 0 or abs(exponent) == 0.5):
         return x**exponent
     y = as_tensor(exponent, dtype)
-    size = torch.where(x.abs() == 1, 1, (y * x.abs().log()).exp())
-    is_whole = y.floor() == y
-    is_odd = is_whole & ((y * 0.5).floor() * 2 != y)
-    power = torch.where(sign_bit(x) & is_odd, -size, size)
-    power = torch.where((x < 0) & (x > -math.inf) & ~is_whole, math.nan, power)
-    return torch.where(y == 0, 1, power)
-
-
-def as_tensor(value: Any, dtype: Any) -> Value:
-    return (
-        value.to(dtype) if isinstance(value, torch.Tensor) else torch.full((), value, dtype=dtype)
-    )
+    return signed_power(xp, x, y, (y * x.abs().log()).exp())

@@ -5,9 +5,11 @@ The singular vectors themselves are not given: their signs would differ from LAP
 
 from typing import Any
 
+from passbench.engine.formulas import matrices
+from passbench.engine.frontends.torch.rewrites.arrays import xp
 from passbench.engine.frontends.torch.rewrites.calls import Call
 from passbench.engine.frontends.torch.rewrites.complex_numbers import joined, parts
-from passbench.engine.frontends.torch.rewrites.linear_algebra import conjugated, identity
+from passbench.engine.frontends.torch.rewrites.linear_algebra import identity
 from passbench.engine.frontends.torch.rewrites.loops import repeated
 from passbench.engine.frontends.torch.rewrites.rules import Value, rewrites, torch
 from passbench.engine.frontends.torch.rewrites.sizes import is_known, part_of
@@ -31,24 +33,24 @@ def _orthogonalized(a: Value, *passengers: Value) -> list[Value]:
     columns = torch.arange(size)
     epsilon = torch.finfo(a.dtype).eps
 
-    def rotate(turn: Value, last_change: Value, *matrices: Value) -> list[Value]:
+    def rotate(turn: Value, last_change: Value, *turned: Value) -> list[Value]:
         partners = (turn + size - columns).fmod(size)
-        own = matrices[0]
+        own = turned[0]
         other = own.index_select(-1, partners)
-        pairs = (own, own), (other, other), (own, other)
-        own_square, other_square, product = ((x * y).sum(-2, keepdim=True) for x, y in pairs)
-        ratio = (other_square - own_square) / (2 * product)
-        is_positive = (ratio > 0) | ((ratio == 0) & (columns < partners))
-        tangent = torch.where(is_positive, 1, -1) / (ratio.abs() + (1 + ratio * ratio).sqrt())
+        own_square = xp.sum(own * own, -2)
+        other_square = xp.sum(other * other, -2)
+        product = xp.sum(own * other, -2)
+        gap = other_square - own_square
+        tangent = matrices.jacobi_tangent(xp, gap, product, columns < partners)
         is_askew = product.abs() > 2 * epsilon * own_square.sqrt() * other_square.sqrt()
         is_noise = torch.minimum(own_square, other_square) < epsilon**4
         turns = is_askew & ~is_noise & (columns != partners)
         tangent = torch.where(turns, tangent, 0)
         cosine = (1 + tangent * tangent).sqrt().reciprocal()
-        rotated = [(x - tangent * x.index_select(-1, partners)) * cosine for x in matrices]
+        rotated = [(x - tangent * x.index_select(-1, partners)) * cosine for x in turned]
         return [torch.where(turns.any(), turn, last_change), *rotated]
 
-    def goes_on(turn: Value, last_change: Value, *matrices: Value) -> Value:
+    def goes_on(turn: Value, last_change: Value, *turned: Value) -> Value:
         return turn - last_change < size
 
     start = torch.full((), 0), a, *passengers
@@ -69,12 +71,6 @@ def _as_real(a: Value) -> Value:
     return torch.cat([torch.cat([real, -imaginary], -1), torch.cat([imaginary, real], -1)], -2)
 
 
-def _scale_of(a: Value) -> Value:
-    """Divided by it, no square overflows."""
-    largest = a.abs().amax((-2, -1), keepdim=True)
-    return torch.where(largest > 0, largest, 1)
-
-
 def _lengths(a: Value) -> Value:
     return (a * a).sum(-2, keepdim=True).sqrt()
 
@@ -82,18 +78,11 @@ def _lengths(a: Value) -> Value:
 def _singular_values(a: Value) -> Value:
     """The largest first."""
     real = _as_real(a.mT if _is_wide(a) else a)
-    scale = _scale_of(real)
+    scale = matrices.scale_of(xp, real)
     lengths = _lengths(_orthogonalized(real / scale)[0]) * scale
     # The real form has each value twice.
     places = torch.arange(torch.sym_min(*a.shape[-2:])) * (2 if a.is_complex() else 1)
     return lengths[..., 0, :].sort(descending=True)[0].index_select(-1, places)
-
-
-def _hermitian(a: Value, upper: bool) -> Value:
-    columns = torch.arange(a.shape[-1])
-    rows = columns[:, None]
-    mirrored = torch.where((rows < columns) == upper, a, conjugated(a.mT))
-    return torch.where(rows == columns, parts(a)[0], mirrored)
 
 
 @rewrites("_linalg_svd", _wants_only_values)
@@ -105,22 +94,22 @@ def singular_values(a: Value, *options: Any, driver: str | None = None) -> Value
 @rewrites("_linalg_eigh", _wants_only_values)
 def symmetric_eigenvalues(a: Value, triangle: str = "L", with_vectors: bool = True) -> Value:
     """Shift the eigenvalues above zero, where they are the singular values."""
-    a = _hermitian(a, triangle.upper() == "U")
+    a = matrices.hermitian(xp, a, lower=triangle.upper() == "L")
     shift = a.abs().sum(-1, keepdim=True).amax(-2, keepdim=True)
-    shifted = a + shift * identity(a.shape[-1], a)
+    shifted = a + shift * identity(a)
     return [_singular_values(shifted).flip(-1) - shift[..., 0]]
 
 
 @rewrites("linalg_pinv.atol_rtol_tensor")
 def pseudo_inverse(a: Value, *, atol: Value, rtol: Value, hermitian: bool) -> Value:
     """Rotate the columns until they are orthogonal, and invert those that are long enough."""
-    a = _hermitian(a, False) if hermitian else a
+    a = matrices.hermitian(xp, a, lower=True) if hermitian else a
     if _is_wide(a):
         return pseudo_inverse(a.mT, atol=atol, rtol=rtol, hermitian=False).mT
     rows, columns = a.shape[-2:]
     real = _as_real(a)
-    scale = _scale_of(real)
-    scaled, rotation = _orthogonalized(real / scale, identity(real.shape[-1], real))
+    scale = matrices.scale_of(xp, real)
+    scaled, rotation = _orthogonalized(real / scale, identity(real))
     lengths = _lengths(scaled)
     floor = real.new_zeros(()) if atol is None else atol.to(real.dtype)
     usual = real.new_full((), torch.finfo(real.dtype).eps) * torch.sym_max(rows, columns)

@@ -1,20 +1,14 @@
 """Fourier transforms of any length and rank, as matrix products on real tensors."""
 
-import math
 from typing import Any
 
-from passbench.engine.frontends.torch.rewrites.complex_numbers import (
-    Parts,
-    conjugate,
-    joined,
-    parts,
-    times,
-)
+from passbench.engine.formulas import fourier
+from passbench.engine.formulas.complex_numbers import Complex
+from passbench.engine.frontends.torch.rewrites.arrays import xp
+from passbench.engine.frontends.torch.rewrites.complex_numbers import conjugate, joined, parts
 from passbench.engine.frontends.torch.rewrites.rules import Value, rewrites, torch
 from passbench.engine.frontends.torch.rewrites.sizes import is_known, part_of
 
-# A longer transform is split into two shorter ones, if its length has a factor.
-_LONGEST_PRODUCT = 512
 # The values of `normalization`: 0 leaves the sums as they are.
 _BY_ROOT, _BY_LENGTH = 1, 2
 _KINDS = ("fft", "ifft", "rfft", "irfft", "hfft", "ihfft")
@@ -33,9 +27,8 @@ def real_fft(x: Value, axes: list[int], normalization: int, onesided: bool) -> V
     *others, last = axes
     length = x.shape[last]
     kept = length // 2 + 1 if onesided else length
-    real, imaginary = _transform((x.movedim(last, -1), None), -1, kept)
-    scale = _scale(length, normalization, real)
-    half = real.movedim(-1, last) * scale, imaginary.movedim(-1, last) * scale
+    half = fourier.transform(xp, x.movedim(last, -1), length, fourier.FORWARD, kept)
+    half = _moved(half, -1, last).scaled(_scale(length, normalization, x))
     return joined(*_along_axes(half, others, normalization, True))
 
 
@@ -43,12 +36,10 @@ def real_fft(x: Value, axes: list[int], normalization: int, onesided: bool) -> V
 def inverse_real_fft(z: Value, axes: list[int], normalization: int, length: Any) -> Value:
     """Compute an inverse FFT as products with the matrix of the transform."""
     *others, last = axes
-    real, imaginary = (x.movedim(last, -1) for x in _along_axes(parts(z), others, normalization))
-    # The other half of the spectrum mirrors the given one.
-    bins = torch.arange(length)
-    source = torch.minimum(bins, length - bins)
-    whole = real[..., source], torch.where(bins == source, 1, -1) * imaginary[..., source]
-    return _transform(whole, 1, length)[0].movedim(-1, last) * _scale(length, normalization, real)
+    half = _moved(_along_axes(parts(z), others, normalization), last, -1)
+    half = half.map(lambda part: part_of(part, -1, 0, length // 2 + 1))
+    signal = fourier.real_signal(xp, half, length)
+    return signal.movedim(-1, last) * _scale(length, normalization, signal)
 
 
 @rewrites(_PUBLIC_FFTS, takes_operator=True)
@@ -59,7 +50,8 @@ def fft_of_any_size(operator: Any, x: Value, lengths: Any, axes: Any, norm: str 
     takes_half = kind.startswith(("irfft", "hfft"))
     x = x.to(torch.promote_types(x.dtype, torch.float32))
     if isinstance(axes, int):
-        lengths, axes = None if lengths is None else [lengths], [axes]
+        lengths = None if lengths is None else [lengths]
+        axes = [axes]
     axes = [axis % x.dim() for axis in axes or range(-len(lengths or x.shape), 0)]
     sizes = [x.shape[axis] for axis in axes]
     if takes_half:
@@ -82,7 +74,8 @@ def fft_of_any_size(operator: Any, x: Value, lengths: Any, axes: Any, norm: str 
 
 def _resized(z: Value, axis: int, length: Any) -> Value:
     """Cut off, or filled up with zeros."""
-    places, size = torch.arange(length), z.shape[axis]
+    places = torch.arange(length)
+    size = z.shape[axis]
     if is_known(length <= size):
         return part_of(z, axis, 0, length)
     real, imaginary = (
@@ -92,13 +85,19 @@ def _resized(z: Value, axis: int, length: Any) -> Value:
     return (joined(real, imaginary) if z.is_complex() else real).movedim(-1, axis)
 
 
-def _along_axes(z: Parts, axes: list[int], normalization: int, forward: bool = False) -> Parts:
+def _along_axes(
+    z: Complex[Value], axes: list[int], normalization: int, forward: bool = False
+) -> Complex[Value]:
+    sign = fourier.FORWARD if forward else fourier.INVERSE
     for axis in axes:
-        length, moved = z[0].shape[axis], (z[0].movedim(axis, -1), z[1].movedim(axis, -1))
-        real, imaginary = _transform(moved, -1 if forward else 1, length)
-        scale = _scale(length, normalization, real)
-        z = real.movedim(-1, axis) * scale, imaginary.movedim(-1, axis) * scale
+        length = z.real.shape[axis]
+        z = fourier.transform(xp, _moved(z, axis, -1), length, sign)
+        z = _moved(z, -1, axis).scaled(_scale(length, normalization, z.real))
     return z
+
+
+def _moved(z: Complex[Value], source: int, destination: int) -> Complex[Value]:
+    return z.map(lambda part: part.movedim(source, destination))
 
 
 def _scale(length: Any, normalization: int, like: Value) -> Any:
@@ -106,43 +105,6 @@ def _scale(length: Any, normalization: int, like: Value) -> Any:
     if isinstance(length, int) or not power:
         return length**power if power else 1.0
     return like.new_full((), length) ** power
-
-
-def _transform(z: Parts, sign: int, kept: Any) -> Parts:
-    """The first `kept` bins along the last axis. An imaginary part of None stands for zeros."""
-    real, imaginary = z
-    length = real.shape[-1]
-    if isinstance(length, int) and length > _LONGEST_PRODUCT and (factor := _factor_of(length)) > 1:
-        real, imaginary = _in_two_steps(z, sign, factor)
-        return real[..., :kept], imaginary[..., :kept]
-    cos, sin = _turns(length, kept, length, sign, real.dtype)
-    if imaginary is None:
-        return real @ cos, real @ sin
-    return real @ cos - imaginary @ sin, real @ sin + imaginary @ cos
-
-
-def _factor_of(length: int) -> int:
-    """The largest one up to its root."""
-    return next(n for n in range(math.isqrt(length), 0, -1) if length % n == 0)
-
-
-def _in_two_steps(z: Parts, sign: int, rows: int) -> Parts:
-    """Cooley and Tukey's split: lay the samples out as a matrix, and transform along both axes."""
-    length = z[0].shape[-1]
-    columns = length // rows
-    real, imaginary = (x if x is None else x.unflatten(-1, (rows, columns)).mT for x in z)
-    first = _transform((real, imaginary), sign, rows)
-    real, imaginary = times(first, _turns(columns, rows, length, sign, z[0].dtype))
-    real, imaginary = _transform((real.mT, imaginary.mT), sign, columns)
-    return real.mT.flatten(-2), imaginary.mT.flatten(-2)
-
-
-def _turns(rows: Any, columns: Any, period: Any, sign: int, dtype: Any) -> Parts:
-    """The cosine and sine of row times column over `period` of a turn."""
-    # Whole turns are dropped in integers, which keeps the angles small and exact.
-    steps = torch.arange(rows)[:, None] * torch.arange(columns) % period
-    angles = steps.to(dtype) * (2 * math.pi * sign) / period
-    return angles.cos(), angles.sin()
 
 
 @rewrites("stft.default stft.center")
@@ -163,7 +125,8 @@ def stft(
     window = _centered(window, window_length or length, length)
     starts = torch.arange((x.shape[-1] - length) // hop + 1) * hop
     frames = x[..., starts[:, None] + torch.arange(length)] * window
-    last, scaling = [frames.dim() - 1], _BY_ROOT if normalized else 0
+    last = [frames.dim() - 1]
+    scaling = _BY_ROOT if normalized else 0
     if frames.is_complex():
         spectrum = complex_fft(frames, last, scaling, True).mT
     else:

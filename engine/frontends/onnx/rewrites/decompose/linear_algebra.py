@@ -1,5 +1,7 @@
 """Matrix products and determinants."""
 
+from passbench.engine.formulas.matrices import determinant_factors
+from passbench.engine.frontends.onnx.rewrites.arrays import Terms
 from passbench.engine.frontends.onnx.rewrites.builder import Builder
 from passbench.engine.frontends.onnx.rewrites.rules import Results, rule
 from passbench.engine.frontends.onnx.rewrites.terms import Extent, Term, product, require
@@ -92,14 +94,5 @@ def _contract(first: _Named, second: _Named, needed: str) -> _Named:
 def determinant(op: Builder, x: Term) -> Results:
     """IREE's Det divides by whatever is on the diagonal, so it becomes elimination with pivots."""
     require(x.length(-1) <= _MOST_ROWS)
-    matrix, result = x.widened(), x.widened().like(1)
-    for size in range(x.length(-1), 1, -1):
-        best = op.ArgMax(op.Abs(matrix.slice(-1, 0, 1)), axis=x.rank - 2)
-        chosen = op.count(size).unsqueeze(1).equals(best)
-        row = chosen.where(matrix, 0).reduce("Sum", [-2], keep=True)
-        pivot = row.slice(-1, 0, 1)
-        rest = chosen.where(matrix.slice(-2, 0, 1), matrix).slice(-2, 1)
-        factors = rest.slice(-1, 0, 1) / pivot.equals(0).where(1, pivot)
-        matrix = rest.slice(-1, 1) - factors * row.slice(-1, 1)
-        result = result * best.equals(0).where(pivot, -pivot)
-    return (result * matrix).squeeze(-1, -2).cast(x.dtype)
+    factors = determinant_factors(Terms(op), x.widened())
+    return factors.reduce("Prod", [-1]).squeeze(-1).cast(x.dtype)

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from passbench.engine.formulas.real_numbers import signed_power
+from passbench.engine.frontends.onnx.rewrites.arrays import Terms
 from passbench.engine.frontends.onnx.rewrites.builder import Builder
 from passbench.engine.frontends.onnx.rewrites.rules import Results, rule
 from passbench.engine.frontends.onnx.rewrites.terms import Term, require
@@ -44,16 +46,11 @@ def float_power(op: Builder, base: Term, exponent: Term) -> Results:
     p = exponent.cast(x.dtype)
     size = op.Abs(x)
     is_whole = op.Floor(p).equals(p)
-    is_odd = is_whole & ~(op.Floor(p / 2) * 2).equals(p)
     # Squaring keeps a power such as 2 ** 10 exact.
     squared = _by_squaring(size, op.Min(op.Abs(p), x.like(_LARGE)).cast(np.int32), _LARGE - 1)
     squared = (p < 0).where(1 / squared, squared)
     y = (is_whole & (op.Abs(p) < _LARGE)).where(squared, op.Exp(op.Log(size) * p))
-    y = size.equals(1).where(1, y)
-    has_sign = (x < 0) | (1 / x < 0)
-    y = (has_sign & is_odd).where(-y, y)
-    is_complex = (x < 0) & (size < math.inf) & ~is_whole
-    return is_complex.where(math.nan, y).cast(base.dtype)
+    return signed_power(Terms(op), x, p, y).cast(base.dtype)
 
 
 def _whole_power(base: Term, exponent: Term) -> Term:

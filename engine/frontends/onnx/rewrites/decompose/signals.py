@@ -1,14 +1,13 @@
-"""Fourier transforms, as products with a matrix of sines and cosines."""
+"""Fourier transforms, as products with matrices of sines and cosines."""
 
 import numpy as np
 
+from passbench.engine.formulas import fourier
+from passbench.engine.formulas.complex_numbers import Complex
+from passbench.engine.frontends.onnx.rewrites.arrays import Terms
 from passbench.engine.frontends.onnx.rewrites.builder import Builder
 from passbench.engine.frontends.onnx.rewrites.rules import Results, rule
-from passbench.engine.frontends.onnx.rewrites.terms import Extent, Term, product, require
-from passbench.engine.frontends.onnx.rewrites.values import Array
-
-# The matrix has the square of this many elements, four times over.
-_LONGEST = 4096
+from passbench.engine.frontends.onnx.rewrites.terms import Extent, Term, product
 
 
 @rule("DFT")
@@ -22,13 +21,15 @@ def dft(
     inverse: int = 0,
     onesided: int = 0,
 ) -> Results:
-    """DFT becomes a matrix product."""
+    """DFT becomes matrix products."""
     if axis is None:
         default_axis = -2 if op.graph.opset >= 20 else 1
         axis = chosen.ints[0] if chosen else default_axis
     given = x.extent(axis)
     default_size = 2 * (given - 1) if inverse and onesided else given
     size = length.ints[0] if length else default_size
+    if length:
+        x = _cut(x, axis, size // 2 + 1 if inverse and onesided else size)
     y = _transform(x.move_axis(axis, -2), size, bool(inverse), bool(onesided))
     return y.move_axis(-2, axis)
 
@@ -43,7 +44,7 @@ def stft(
     *,
     onesided: int = 1,
 ) -> Results:
-    """STFT becomes a Gather of its frames and a matrix product."""
+    """STFT becomes a Gather of its frames and matrix products."""
     if length:
         size = length.ints[0]
     elif window:
@@ -61,55 +62,29 @@ def stft(
 
 def _transform(x: Term, size: Extent, inverse: bool, onesided: bool) -> Term:
     """The last axis holds a real part and perhaps an imaginary one, and the one before it time."""
-    wide = x.widened()
-    given = x.extent(-2)
-    parts = x.length(-1)
-    results = 1 if inverse and onesided else 2
+    xp = Terms(x.op)
+    signal = _signal(x.widened())
     bins = size // 2 + 1 if onesided and not inverse else size
-    if isinstance(given, int) and isinstance(size, int):
-        factors = _matrix(given, size, inverse, onesided)[:, :parts, :, :results]
-        matrix = wide.like(factors.reshape(given * parts, -1))
+    if inverse and onesided:
+        parts = [fourier.real_signal(xp, signal, size)]
     else:
-        cos, sin = _waves(wide, given, bins, size, inverse, onesided)
-        by_part = [[cos, sin], [-sin, cos]][:parts]
-        matrix = x.op.stack([x.op.stack(each[:results], 2) for each in by_part], 1)
-        matrix = matrix.reshape([given * parts, bins * results])
-    rows = wide.reshape([product(x.extents[:-2]), given * parts])
-    y = rows @ matrix
-    return y.reshape([*x.extents[:-2], bins, results]).cast(x.dtype)
-
-
-def _matrix(given: int, size: int, inverse: bool, onesided: bool) -> Array:
-    """Its axes are the operand's position and part, and the result's."""
-    require(size <= _LONGEST)
-    half = size // 2 + 1
-    source = np.arange(given)[:, None]
-    target = np.arange(half if onesided and not inverse else size)
-    turns = source * target % size / size
-    factors = np.exp((2j if inverse else -2j) * np.pi * turns) / (size if inverse else 1)
-    factors *= source < (half if inverse and onesided else size)
-    if inverse and onesided:
-        # Each frequency but the first and the middle one stands for its mirror image too.
-        factors *= np.where(2 * source % size, 2, 1)
-    by_part = np.stack([factors, 1j * factors], 1)
-    matrix = np.stack([by_part.real, by_part.imag], -1)
-    matrix[np.abs(matrix) < 1e-15 / size] = 0
-    return matrix
-
-
-def _waves(
-    like: Term, given: Extent, bins: Extent, size: Extent, inverse: bool, onesided: bool
-) -> tuple[Term, Term]:
-    """The real and the imaginary part of the factors in `_matrix`, computed at run time."""
-    op = like.op
-    points = op.Max(op.term(size), [1])
-    source = op.count(given).unsqueeze(1)
-    weights = (source < (points // 2 + 1 if inverse and onesided else points)).cast(like.dtype)
+        sign = fourier.INVERSE if inverse else fourier.FORWARD
+        parts = [*fourier.transform(xp, signal, size, sign, bins)]
+    y = x.op.stack(parts, 2)
     if inverse:
-        weights = weights / points.cast(like.dtype)
-    if inverse and onesided:
-        weights = op.Mod(source * 2, points).equals(0).where(weights, weights * 2)
-    turns = op.count(points).cast(like.dtype) / points.cast(like.dtype)
-    angles = turns * (2 * np.pi if inverse else -2 * np.pi)
-    at = op.Mod(source * op.count(bins), points)
-    return op.Gather(op.Cos(angles), at) * weights, op.Gather(op.Sin(angles), at) * weights
+        y = y / xp.cast(size, y)
+    return y.reshape([*x.extents[:-2], bins, len(parts)]).cast(x.dtype)
+
+
+def _cut(x: Term, axis: int, longest: Extent) -> Term:
+    given = x.shape[axis]
+    fits = isinstance(given, int) and isinstance(longest, int) and given <= longest
+    return x if fits else x.slice(axis, 0, longest)
+
+
+def _signal(x: Term) -> Term | Complex[Term]:
+    """With one row for each transform."""
+    rows = x.reshape([product(x.extents[:-2]), *x.extents[-2:]])
+    if x.length(-1) == 1:
+        return rows.squeeze(2)
+    return Complex(rows.slice(2, 0, 1).squeeze(2), rows.slice(2, 1, 2).squeeze(2))

@@ -1,0 +1,1 @@
+"""Numerical formulas that the front ends share. They know no framework and no compiler."""
