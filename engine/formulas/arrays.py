@@ -71,7 +71,7 @@ class Elementwise(Protocol[A]):
 class Matrices(Elementwise[A], Protocol[A]):
     """The last two axes are rows and columns, and those before them are a batch."""
 
-    def size(self, x: A, axis: int) -> Size: ...
+    def size(self, x: A, axis: int, /) -> Size: ...
 
     def row_numbers(self, count: Size) -> A:
         """The integers from 0, as a column."""
@@ -92,8 +92,13 @@ class Signals(Matrices[A], Protocol[A]):
 
     def constant(self, data: NDArray[Any], like: A) -> A: ...
 
-    def matmul(self, x: A, matrix: A) -> A:
+    def gather(self, vector: A, indices: A, /) -> A:
+        """Only for a transform of a dynamic length."""
+
+    def matmul(self, x: A, matrix: A, /) -> A:
         """`x` has any rank from 1."""
+
+    def concatenate(self, arrays: Sequence[A], axis: int, /) -> A: ...
 
     def reshape_last(self, x: A, count: int, sizes: Sequence[int]) -> A:
         """With `sizes` in place of its last `count` axes."""
@@ -108,7 +113,7 @@ class Elimination(Matrices[A], Protocol[A]):
     def parts(self, x: A) -> Sequence[A]:
         """The real part, and the imaginary part if there is one."""
 
-    def conj(self, x: A) -> A: ...
+    def conj(self, x: A, /) -> A: ...
 
     def batched(self, matrix: A, like: A) -> A:
         """Once for each matrix of `like`."""
@@ -116,7 +121,7 @@ class Elimination(Matrices[A], Protocol[A]):
     def take(self, x: A, axis: int, k: A) -> A:
         """The row or column whose number is a loop's counter."""
 
-    def sum(self, x: A, axis: int) -> A: ...
+    def sum(self, x: A, axis: int, /) -> A: ...
 
     def max(self, x: A, axis: int) -> A: ...
 

@@ -1,6 +1,7 @@
 """Fourier transforms along the last axis, as products with real matrices. None is normalized.
 
-An axis that is shorter than its transform counts as filled up with zeros. It must not be longer.
+A short axis counts as filled up with zeros, and a long one is cut off. If the length of the
+transform is dynamic, the axis must not be longer.
 """
 
 import math
@@ -25,10 +26,14 @@ def transform(
 ) -> Complex[A]:
     """Of a real or a complex signal: the first `kept` frequencies, or all."""
     kept = length if kept is None else kept
-    like = _real_part(x)
-    given = xp.size(like, -1)
-    if not _are_static(given, length) or length <= _LONGEST_PRODUCT:
-        return _product(x, _root_matrix(xp, given, kept, length, sign, like), xp.matmul)
+    x = _cut(xp, x, length)
+    if not _are_static(length) or length <= _LONGEST_PRODUCT:
+        like = _real_part(x)
+        given = xp.size(like, -1)
+        roots = _root_matrix(xp, given, kept, length, sign, like)
+        if isinstance(x, Complex) and not _are_static(given):
+            return _block_product(xp, x, roots)
+        return _product(x, roots, xp.matmul)
     x = _each_part(x, lambda part: xp.resized(part, length))
     rows = max(n for n in range(1, math.isqrt(length) + 1) if length % n == 0)
     if rows > 1:
@@ -40,11 +45,20 @@ def transform(
 
 def real_signal(xp: Signals[A], half: A | Complex[A], length: Size) -> A:
     """The inverse transform of a real signal's first `length // 2 + 1` frequencies."""
+    half = _cut(xp, half, length // 2 + 1)
     like = _real_part(half)
     frequencies = xp.column_numbers(xp.size(like, -1))
     # Each frequency stands for its mirror image too, unless it is its own.
     weights = xp.cast((frequencies > 0) & (frequencies * 2 < length), like) + 1
     return transform(xp, _each_part(half, lambda part: part * weights), length, INVERSE).real
+
+
+def _cut(xp: Signals[A], x: A | Complex[A], length: Size) -> A | Complex[A]:
+    """A dynamic axis gets a static length too, which makes the matrices static."""
+    given = xp.size(_real_part(x), -1)
+    if not _are_static(length) or (_are_static(given) and given <= length):
+        return x
+    return _each_part(x, lambda part: xp.resized(part, length))
 
 
 def _cooley_tukey(
@@ -82,8 +96,15 @@ def _root_matrix(
         return _constant(xp, _roots(powers, order, sign), like)
     # Whole turns are dropped in integers, which keeps the angles small and exact.
     steps = xp.row_numbers(rows) * xp.column_numbers(columns) % order
-    angles = xp.cast(steps, like) * (2 * math.pi * sign) / xp.cast(order, like)
-    return Complex(xp.math("cos", angles), xp.math("sin", angles))
+
+    def roots_at(steps: A) -> Complex[A]:
+        angles = xp.cast(steps, like) * (2 * math.pi * sign) / xp.cast(order, like)
+        return Complex(xp.math("cos", angles), xp.math("sin", angles))
+
+    if _are_static(order):
+        return roots_at(steps)
+    # These are computed in each run, so each sine is computed once.
+    return roots_at(xp.column_numbers(order)).map(lambda part: xp.gather(part, steps))
 
 
 def _roots(powers: NDArray[Any], order: int, sign: int) -> NDArray[Any]:
@@ -100,6 +121,14 @@ def _product(x: A | Complex[A], z: Complex[A], multiply: Callable[[A, A], A]) ->
     if isinstance(x, Complex):
         return x.product(z, multiply)
     return Complex(multiply(x, z.real), multiply(x, z.imag))
+
+
+def _block_product(xp: Signals[A], x: Complex[A], matrix: Complex[A]) -> Complex[A]:
+    """IREE cannot compile a sum of two products whose sizes are all dynamic."""
+    both = xp.concatenate([x.real, x.imag], -1)
+    real = xp.matmul(both, xp.concatenate([matrix.real, -matrix.imag], 0))
+    imag = xp.matmul(both, xp.concatenate([matrix.imag, matrix.real], 0))
+    return Complex(real, imag)
 
 
 def _each_part(x: A | Complex[A], function: Callable[[A], A]) -> A | Complex[A]:

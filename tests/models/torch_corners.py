@@ -61,7 +61,8 @@ def matrices():
             "exponential": linalg.matrix_exp(square / 8),
             "singular values": [linalg.svdvals(tall), linalg.svdvals(wide * 1e20)],
             "pseudo-inverse": linalg.pinv(tall),
-            "complex": [linalg.det(z[:, :5]), linalg.pinv(z)],
+            "complex": [linalg.det(z[:, :5]), linalg.pinv(z), linalg.qr(z[:, :3])],
+            "huge QR": linalg.qr(tall * 1e25),
         }
 
     return function, [torch.randn(7, 3), torch.randn(5, 70)]

@@ -9,6 +9,8 @@ class NumPyArrays:
     size = staticmethod(np.size)
     column_numbers = staticmethod(np.arange)
     transposed = staticmethod(np.matrix_transpose)
+    gather = staticmethod(np.take)
+    concatenate = staticmethod(np.concatenate)
     matmul = staticmethod(np.matmul)
     conj = staticmethod(np.conj)
 

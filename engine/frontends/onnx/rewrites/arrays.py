@@ -16,13 +16,12 @@ class Terms(Signals[Term], Elimination[Term]):
     op: Builder
     tabulates = True
     equal = staticmethod(Term.equals)
+    size = staticmethod(Term.extent)
+    matmul = staticmethod(Term.__matmul__)
     where = staticmethod(Term.where)
 
     def math(self, name: Function, *operands: Term) -> Term:
         return self.op.make(_OP_NAMES.get(name, name.capitalize()), *operands)
-
-    def size(self, x: Term, axis: int) -> Extent:
-        return x.extent(axis)
 
     def row_numbers(self, count: Extent) -> Term:
         return self.op.count(count).unsqueeze(1)
@@ -39,15 +38,22 @@ class Terms(Signals[Term], Elimination[Term]):
     def constant(self, data: Array, like: Term) -> Term:
         return like.like(data)
 
-    def matmul(self, x: Term, matrix: Term) -> Term:
-        return x @ matrix
+    def gather(self, vector: Term, indices: Term) -> Term:
+        return self.op.Gather(vector, indices)
+
+    def concatenate(self, arrays: Sequence[Term], axis: int) -> Term:
+        return self.op.concat(arrays, axis)
 
     def reshape_last(self, x: Term, count: int, sizes: Sequence[int]) -> Term:
         return x.reshape([*x.extents[:-count], *sizes])
 
     def resized(self, x: Term, length: int) -> Term:
-        missing = length - x.length(-1)
-        return x.pad([0], [missing]) if missing >= 0 else x.slice(-1, 0, length)
+        given = x.shape[-1]
+        if given == length:
+            return x
+        missing = max(length - given, 0) if isinstance(given, int) else length
+        # Shape inference cannot tell that a dynamic axis is long enough now.
+        return self.reshape_last(x.pad([0], [missing]).slice(-1, 0, length), 1, [length])
 
     def parts(self, x: Term) -> list[Term]:
         return [x]

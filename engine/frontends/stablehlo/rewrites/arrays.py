@@ -22,13 +22,14 @@ class _Terms(Signals[Term], Elimination[Term]):
     tabulates = True
     equal = staticmethod(Term.eq)
     where = staticmethod(terms.where)
+    size = staticmethod(Term.static_size)
+    conj = staticmethod(Term.conj)
+    sum = staticmethod(Term.sum)
+    concatenate = staticmethod(terms.concatenate)
     repeat = staticmethod(terms.repeat)
 
     def math(self, name: Function, *operands: Term) -> Term:
         return terms.elementwise(_OP_NAMES.get(name, name), *operands)
-
-    def size(self, x: Term, axis: int) -> int:
-        return x.static_size(axis)
 
     def row_numbers(self, count: int) -> Term:
         return terms.iota([count, 1], 0)
@@ -45,6 +46,9 @@ class _Terms(Signals[Term], Elimination[Term]):
     def constant(self, data: Any, like: Term) -> Term:
         return terms.table(data, like.element)
 
+    def gather(self, vector: Term, indices: Term) -> Term:
+        raise NotImplementedError("An FFT of StableHLO has a static length")
+
     def matmul(self, x: Term, matrix: Term) -> Term:
         return terms.contract(x, -1, matrix)
 
@@ -60,9 +64,6 @@ class _Terms(Signals[Term], Elimination[Term]):
     def parts(self, x: Term) -> list[Term]:
         return x.parts
 
-    def conj(self, x: Term) -> Term:
-        return x.conj()
-
     def batched(self, matrix: Term, like: Term) -> Term:
         height = matrix.size(-2) if matrix.rank > 1 else 1
         return matrix.broadcast([*like.sizes()[:-2], height, matrix.size(-1)])
@@ -70,9 +71,6 @@ class _Terms(Signals[Term], Elimination[Term]):
     def take(self, x: Term, axis: int, k: Term) -> Term:
         numbers = self.row_numbers if axis == -2 else self.column_numbers
         return terms.where(numbers(x.static_size(axis)).eq(k), x, 0).sum(axis)
-
-    def sum(self, x: Term, axis: int) -> Term:
-        return x.sum(axis)
 
     def max(self, x: Term, axis: int) -> Term:
         return x.reduce("maximum", -math.inf, axis)

@@ -1,5 +1,6 @@
 """Traced tensors as the arrays of the shared formulas."""
 
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,14 +18,14 @@ def as_tensor(value: Any, dtype: Any) -> Value:
 class _Tensors(Signals[Value], Elimination[Value]):
     # A trace is text, which large constants would bloat.
     tabulates = False
+    equal = staticmethod(operator.eq)
+    gather = staticmethod(operator.getitem)
+    matmul = staticmethod(operator.matmul)
     take = staticmethod(slice_at)
     repeat = staticmethod(repeated)
 
     def math(self, name: Function, *operands: Value) -> Value:
         return getattr(torch, name)(*operands)
-
-    def equal(self, x: Value, y: Value) -> Value:
-        return x == y
 
     def where(self, condition: Value, x: Value, y: Value) -> Value:
         return torch.where(condition, x, y)
@@ -47,8 +48,8 @@ class _Tensors(Signals[Value], Elimination[Value]):
     def constant(self, data: Any, like: Value) -> Value:
         return torch.tensor(data.tolist(), dtype=like.dtype)
 
-    def matmul(self, x: Value, matrix: Value) -> Value:
-        return x @ matrix
+    def concatenate(self, arrays: Sequence[Value], axis: int) -> Value:
+        return torch.cat(arrays, axis)
 
     def reshape_last(self, x: Value, count: int, sizes: Sequence[int]) -> Value:
         return x.reshape(*x.shape[:-count], *sizes)

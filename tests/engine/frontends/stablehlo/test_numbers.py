@@ -111,6 +111,14 @@ def test_complex_constants_beside_large_weights():
     assert not_right([Case("complex", products, (floats(4),))]) == []
 
 
+def test_the_sign_of_a_zero_picks_the_side_of_a_cut():
+    def on_the_axis(z):
+        return jnp.angle(z), jnp.log(z[:2]), jnp.sqrt(z), lax.rsqrt(z[:2]), z**0.3
+
+    z = np.complex64([complex(x, y) for x in (-4, -0.0, 0.0, 2) for y in (0.0, -0.0)])
+    assert not_right([Case("axis", on_the_axis, (z,))]) == []
+
+
 def test_with_a_dynamic_batch():
     assert not_right(dynamic(ANY_BATCH)) == []
 

@@ -54,6 +54,7 @@ def test_unsigned_complex_and_long_numbers():
             case("MEAN", "Reducer", LONG, [1], gives="int64"),
             case("CUMSUM", "Cumsum", LONG, 1, gives="int64", reverse=True),
             case("COMPLEX_ABS", "", WAVES * np.float32(1e30)),
+            case("ATAN2", "", np.float32([0, 0, -0.0, 1]), np.float32([0, -0.0, -2, 0])),
             case("MUL", "Mul", WAVES, constant(WAVES[0], np.complex64), gives="complex64"),
             case("SLICE", "", WAVES, [1, 1], [-1, 2], gives="complex64"),
             case("RFFT2D", "", floats(5, 6), [4, 8], gives="complex64"),

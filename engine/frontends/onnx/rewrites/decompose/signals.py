@@ -28,8 +28,6 @@ def dft(
     given = x.extent(axis)
     default_size = 2 * (given - 1) if inverse and onesided else given
     size = length.ints[0] if length else default_size
-    if length:
-        x = _cut(x, axis, size // 2 + 1 if inverse and onesided else size)
     y = _transform(x.move_axis(axis, -2), size, bool(inverse), bool(onesided))
     return y.move_axis(-2, axis)
 
@@ -74,12 +72,6 @@ def _transform(x: Term, size: Extent, inverse: bool, onesided: bool) -> Term:
     if inverse:
         y = y / xp.cast(size, y)
     return y.reshape([*x.extents[:-2], bins, len(parts)]).cast(x.dtype)
-
-
-def _cut(x: Term, axis: int, longest: Extent) -> Term:
-    given = x.shape[axis]
-    fits = isinstance(given, int) and isinstance(longest, int) and given <= longest
-    return x if fits else x.slice(axis, 0, longest)
 
 
 def _signal(x: Term) -> Term | Complex[Term]:

@@ -28,6 +28,10 @@ def transforms_of_any_length(g):
     return [g.DFT(real, onesided=1), g.DFT(both, inverse=1), g.DFT(both, np.array(4))]
 
 
+def determinants_of_any_batch(g):
+    return [g.Det(g.x(2, 6, 6, dynamic=[0]))]
+
+
 def deformed_images_of_any_size(g):
     x, offsets = g.x(2, 4, 4, 5, dynamic=[0, 2]), g.x(2, 8, 3, 2, dynamic=[0, 2])
     return g.DeformConv(x, g.array(6, 2, 2, 2), offsets, group=2, strides=[1, 2])
@@ -55,6 +59,7 @@ KINDS = {
     "sums": [
         *(graphs.exclusive_total, graphs.batch_norm_in_one_type, norm_with_its_mean),
         *(integer_products_of_vectors, transforms_of_any_length, running_products_of_any_length),
+        determinants_of_any_batch,
     ],
 }
 
@@ -66,6 +71,21 @@ def test_they_match_onnx_runtime_without_a_retry(kind, tmp_path):
     g = all_dynamic()
     outputs = np.hstack([graph(g) for graph in KINDS[kind]]).tolist()
     assert "Retrying" not in Built(g, outputs, tmp_path).notes
+
+
+@pytest.mark.claims
+@pytest.mark.parametrize("length", [5000, 521])
+def test_a_long_transform_is_split(length, tmp_path):
+    """Against NumPy, since ONNX Runtime loses digits at these lengths."""
+    (path := tmp_path / "long.onnxtxt").write_text(
+        '<ir_version: 9, opset_import: ["" : 20]> g (float[batch, time, 1] x) => (float[?, ?, 2] y)'
+        f"<int64 length = {{{length}}}> {{ y = DFT(x, length) }}"
+    )
+    trace = build(open_model(path), Recipe())
+    for time in (length - 9, length + 9):
+        x = np.random.default_rng(0).normal(size=(2, time, 1)).astype(np.float32)
+        expected = np.fft.fft(x[..., 0], length)
+        np.testing.assert_allclose(run(trace, {"x": x})["y"] @ [1, 1j], expected, atol=1e-3)
 
 
 def test_a_scalar_has_no_coordinates_but_is_counted(tmp_path):
