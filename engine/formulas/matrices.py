@@ -140,7 +140,8 @@ def qr(xp: Elimination[A], a: A, count: Size) -> tuple[A, A]:
     def reflect(k: A, a: A, scales: A) -> list[A]:
         rows, columns = places(xp, a)
         column = xp.take(a, -1, k)
-        head = xp.take(column, -2, k)
+        # If it were read by its index, IREE would fail to vectorize the comparisons with it.
+        head = pick(xp, column, xp.equal(rows, k), -2)
         tail = xp.where(rows > k, column, 0)
         real_head = xp.parts(head)[0]
         is_done = xp.equal(xp.sum(absolute(tail), -2), 0) & xp.equal(head, real_head)
