@@ -1,1 +1,1 @@
-"""Numerical formulas that the front ends share. They know no framework and no compiler."""
+"""Numerical formulas that the front ends share. They import no framework and no compiler."""
