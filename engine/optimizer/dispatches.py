@@ -47,7 +47,7 @@ class Executables:
         """Sizes whose kernel now has another name go to the closest one of its shape."""
         names = [name for _, name, _ in self._named.values()]
         chosen = {name: sizes for name, sizes in self._tiles.items() if name in names}
-        for stored in (each for each in self._tiles if each not in names):
+        for stored in (each for each, sizes in self._tiles.items() if sizes and each not in names):
             alike = [
                 name
                 for name in names

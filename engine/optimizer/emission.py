@@ -15,7 +15,6 @@ from passbench.engine.compiler.parameters import Parameters, load_of_global
 from passbench.engine.model.arrays import Array
 from passbench.engine.optimizer.cpu.kernels.padding import PaddingKernel
 from passbench.engine.optimizer.dispatches import Executables, dispatch
-from passbench.engine.optimizer.emit.executables import Executable, TensorType
 from passbench.engine.optimizer.fuse.lowering import lowered
 from passbench.engine.optimizer.graph.constants import is_constant, whole_array_of
 from passbench.engine.optimizer.graph.expressions import KernelResult
@@ -33,7 +32,7 @@ from passbench.engine.optimizer.graph.tensors import (
     is_static,
 )
 from passbench.engine.optimizer.graph.views import beneath, keeps_order, operand, stored
-from passbench.engine.optimizer.schedule.calls import KernelCall
+from passbench.engine.optimizer.schedule.calls import KernelCall, executable_for
 from passbench.engine.optimizer.weights.folding import with_scales_folded
 from passbench.engine.passes.assert_sizes import dynamic_sizes_of
 from passbench.engine.passes.cached_attention import store_in_global
@@ -144,17 +143,10 @@ class Emitter:
         epilogue, more = lowered(call.epilogue, len(call.operands))
         operands = [*call.packed_operands(), *more]
         values = [self._value(stored(each.tensor)) for each in operands]
-        shapes = [
-            *((each.tensor.element, each.shape) for each in operands),
-            (call.element, call.shape),
-        ]
-        types = tuple(
-            TensorType(element, tuple(n if is_static(n) else None for n in shape))
-            for element, shape in shapes
-        )
         kernel = replace(call.kernel, epilogue=epilogue)
-        name = self._executables.name_for(Executable(kernel, types))
-        sizes = [size for _, shape in shapes for size in _dynamic(shape)]
+        name = self._executables.name_for(executable_for(kernel, operands, call))
+        shapes = [*(each.shape for each in operands), call.shape]
+        sizes = [size for shape in shapes for size in _dynamic(shape)]
         self._with_kernels.update(call.ops[-1:] if call.layer else call.ops)
         tensors = enumerate(each.tensor for each in operands)
         updated = {number: each.name for number, each in tensors if isinstance(each, State)}

@@ -15,11 +15,12 @@ from passbench.engine.compiler.mlir.splats import is_splat
 from passbench.engine.compiler.parameters import Parameters
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
+from passbench.engine.optimizer.cpu.backend import CpuBackend
 from passbench.engine.optimizer.cpu.cpu import Cpu
 from passbench.engine.optimizer.dispatches import Executables
 from passbench.engine.optimizer.layer_names import LayerNames
 from passbench.engine.optimizer.registry import CANDIDATE, IREE, SELECT_MICROKERNELS
-from passbench.engine.optimizer.schedule.choices import Choice
+from passbench.engine.optimizer.schedule.choices import Choice, Scheduling
 from passbench.engine.optimizer.sweep import Sweep
 from passbench.engine.optimizer.weights.unpacking import remove_unused_unpacking
 from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
@@ -32,7 +33,7 @@ _FUSION = "Biases, normalizations, residuals and activations are applied before 
 
 
 def run(step: Step, program: Program, compiler: Compiler) -> Program:
-    """An option that is named after a microkernel has its tile sizes."""
+    """An option that is named after a microkernel has its tile sizes, or none if it has other code."""
     options = SELECT_MICROKERNELS.settings(step)
     tiles = {name: value for name, value in step.options if name.startswith(MICROKERNEL_PREFIX)}
     wanted = _wanted_by(step)
@@ -44,11 +45,12 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
     choices: list[Choice] = []
     is_asked_for = tiles or any(candidate != IREE for candidate in wanted.values())
     if options["lanes"] and (is_asked_for or _weight_bytes(module) >= options["min-weights"]):
-        cpu = _cpu_for(options, tuple(tiles))
+        cpu = _cpu_for(options)
+        scheduling = Scheduling(CpuBackend(cpu), options, tuple(tiles))
         with module.context, module.location, _deep_recursion():
             parameters = Parameters(module)
             bodies = [each for op in functions_of(module) for each in op.regions[0]]
-            sweeps = [Sweep(module, body, parameters, cpu, options) for body in bodies]
+            sweeps = [Sweep(module, body, parameters, cpu, scheduling) for body in bodies]
             choices = [c for sweep in sweeps for c in sweep.run(names, wanted, executables)]
         remove_unused_unpacking(module)
         weights = parameters.save()
@@ -70,7 +72,7 @@ def _wanted_by(step: Step) -> dict[str, str]:
     return {pattern: candidate for candidate, _, pattern in named}
 
 
-def _cpu_for(options: Mapping[str, int], tuned: tuple[str, ...]) -> Cpu:
+def _cpu_for(options: Mapping[str, int]) -> Cpu:
     name = (NONE, *INSTRUCTION_SETS)[options["instructions"]]
     plain = InstructionSet(NONE, options["lanes"], registers=16, dot="", features=())
     return Cpu(
@@ -78,7 +80,6 @@ def _cpu_for(options: Mapping[str, int], tuned: tuple[str, ...]) -> Cpu:
         lanes=options["lanes"],
         largest_winograd_tile=options["winograd"],
         pads=bool(options["padding"]),
-        tuned=tuned,
     )
 
 

@@ -7,7 +7,6 @@ from typing import Any
 from iree.compiler import ir
 
 from passbench.engine.compiler.parameters import Parameters
-from passbench.engine.optimizer.cpu.backend import CpuBackend
 from passbench.engine.optimizer.cpu.cpu import Cpu
 from passbench.engine.optimizer.cpu.rows import by_rows
 from passbench.engine.optimizer.dispatches import Executables
@@ -26,7 +25,7 @@ from passbench.engine.optimizer.match.registry import OF_CONTRACTIONS, OF_REGION
 from passbench.engine.optimizer.match.rows import in_order
 from passbench.engine.optimizer.registry import IREE
 from passbench.engine.optimizer.schedule.calls import KernelCall
-from passbench.engine.optimizer.schedule.choices import Choice
+from passbench.engine.optimizer.schedule.choices import Choice, Scheduling
 from passbench.engine.passes.cached_attention import CachedAttention
 from passbench.engine.passes.rewriting import Declined
 
@@ -35,13 +34,12 @@ class Sweep:
     """A choice is made before the next op is read, since that op sees the layout it leaves."""
 
     def __init__(
-        self, module: Any, block: Any, parameters: Parameters, cpu: Cpu, options: Mapping[str, int]
+        self, module: Any, block: Any, parameters: Parameters, cpu: Cpu, scheduling: Scheduling
     ) -> None:
         self._block = block
         self._parameters = parameters
         self._cpu = cpu
-        self._backend = CpuBackend(cpu)
-        self._options = options
+        self._scheduling = scheduling
         self._ops = [op.operation for op in block]
         as_it_is = self._lifting(Lifter(module, parameters))
         self._regions = Regions(self._ops, {op: tensor for op, tensor in as_it_is if tensor})
@@ -70,7 +68,7 @@ class Sweep:
                 new = self._contraction(tensor, choice_for(op))
             elif facts := CachedAttention.of(op):
                 match = partial(cached_attention_in, op, facts, self._lifter)
-                new = choice_for(op).among([match], self._backend, self._options)
+                new = choice_for(op).among([match], self._scheduling)
             elif isinstance(tensor, Map) and self._regions.is_root(op):
                 tensor.region = self._regions.expression_of(tensor)
                 new = self._region(Region(tensor.region, tensor.shape, op), choice_for(op))
@@ -91,7 +89,7 @@ class Sweep:
 
     def _contraction(self, found: Contraction, choice: Choice) -> Tensor | None:
         matchers = [partial(match, found) for match in OF_CONTRACTIONS]
-        result = choice.among(matchers, self._backend, self._options)
+        result = choice.among(matchers, self._scheduling)
         if not result or isinstance(choice.layer, Pooling) or number_in(found.init) == 0:
             return result
         try:
@@ -114,12 +112,12 @@ class Sweep:
         def is_private(call: KernelCall) -> bool:
             return self._regions.holds_all_uses(region.op, call.ops[-1])
 
-        may_fuse = self._options["epilogues"] and choice.wanted != IREE
+        may_fuse = self._scheduling.options["epilogues"] and choice.wanted != IREE
         if may_fuse and (fused := fuse_epilogue(region, is_private, self._not_fused)):
             choice.is_epilogue = True
             return fused
         matchers = [partial(match, region) for match in OF_REGIONS]
-        return choice.among(matchers, self._backend, self._options)
+        return choice.among(matchers, self._scheduling)
 
     def _not_fused(self, call: KernelCall, reason: Declined) -> None:
         choices = (self._choices[op] for op in reversed(call.ops))

@@ -13,6 +13,7 @@ from passbench.engine.optimizer.registry import (
 )
 from passbench.engine.passes import registry as own
 from passbench.engine.pipeline.kernel_edits import tile_options
+from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
 from passbench.engine.pipeline.recipe import PRECISIONS, Recipe
 from passbench.engine.pipeline.steps import Step
 from passbench.engine.planner.importing import imports_weights_apart, weights_are_apart
@@ -58,7 +59,8 @@ def _compression(model: Model, recipe: Recipe) -> list[Step]:
 def _selection(recipe: Recipe, flags: tuple[str, ...], control: Control) -> Step:
     name = best_for(microkernel_features(flags, control))
     lanes = INSTRUCTION_SETS[name].lanes if name in INSTRUCTION_SETS else 0
-    tiles = dict(tile_options(recipe, generated=True))
+    edited = (each.name for each in recipe.kernels if each.name.startswith(MICROKERNEL_PREFIX))
+    tiles = dict.fromkeys(edited, "") | dict(tile_options(recipe, generated=True))
     options = {"instructions": name, "lanes": lanes, **tiles, **_candidate_options(recipe)}
     return SELECT_MICROKERNELS.step(options)
 

@@ -14,7 +14,7 @@ from passbench.engine.optimizer.cpu import (
     windows,
     winograd,
 )
-from passbench.engine.optimizer.cpu.cpu import Cpu
+from passbench.engine.optimizer.cpu.cpu import RATES, Cpu
 from passbench.engine.optimizer.graph import layers
 from passbench.engine.optimizer.graph.tensors import Tensor
 from passbench.engine.optimizer.schedule.candidates import Rates, candidates_for
@@ -60,7 +60,7 @@ class CpuBackend:
 
     @property
     def rates(self) -> Rates:
-        return self.cpu.rates
+        return RATES
 
     def ways(self, layer: layers.Layer) -> Mapping[str, Callable[[], Tensor]]:
         return {name: partial(way, layer, self.cpu) for name, way in WAYS[type(layer)].items()}

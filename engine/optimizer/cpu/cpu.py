@@ -7,25 +7,17 @@ from passbench.engine.optimizer.schedule.candidates import Rates
 from passbench.engine.targets.instruction_sets import InstructionSet
 
 # Only their ratios decide a choice. `tests/benchmarks/candidates.py` tries those against the clock.
-_INSTRUCTIONS, _WEIGHT_BYTES, _ACTIVATION_BYTES = 5e9, 10e9, 10e9
+RATES = Rates(instructions=5e9, weight_bytes=20e9, activation_bytes=30e9, calls=3e5)
 
 
 @dataclass(frozen=True)
 class Cpu:
-    """`tuned` names the kernels whose tile sizes the user has set.
-
-    Unless kernels may `pad`, IREE makes padded copies for the convolutions.
-    """
+    """Unless kernels may `pad`, IREE makes padded copies for the convolutions."""
 
     instructions: InstructionSet
     lanes: int
     largest_winograd_tile: int
     pads: bool
-    tuned: tuple[str, ...]
-
-    @property
-    def rates(self) -> Rates:
-        return Rates(_INSTRUCTIONS, _WEIGHT_BYTES, _ACTIVATION_BYTES)
 
     def vectors_for(self, features: int, *, of_bytes: bool = False) -> Vectors:
         """A layer with few features gets narrower ones."""

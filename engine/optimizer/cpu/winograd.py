@@ -18,7 +18,6 @@ from passbench.engine.optimizer.cpu.kernels.winograd import (
 )
 from passbench.engine.optimizer.cpu.panels import panel_width
 from passbench.engine.optimizer.cpu.windows import unpadded
-from passbench.engine.optimizer.emit.kernel import shape_name
 from passbench.engine.optimizer.graph.constants import is_constant, whole_array_of
 from passbench.engine.optimizer.graph.layers import Conv
 from passbench.engine.optimizer.graph.tensors import Constant, Tensor, is_static
@@ -26,7 +25,6 @@ from passbench.engine.optimizer.graph.views import operand
 from passbench.engine.optimizer.schedule.calls import Weights, call_for, inner_call
 from passbench.engine.optimizer.weights.packing import in_panels
 from passbench.engine.passes.rewriting import require
-from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
 
 # Points that lie a multiple of this many floats apart would share a few sets of the cache.
 _CACHE_STRIDE = 256
@@ -93,7 +91,4 @@ def _require_fit(layer: Conv, cpu: Cpu, side: int) -> None:
     require(is_static(*window.shape[1:3]), "Its image has a dynamic size.")
     _, border = unpadded(window.image)
     require(not (border and border.fill), "Its image is padded with other than zeros.")
-    plain = f"{MICROKERNEL_PREFIX}conv_{shape_name((*window.shape, 3, 3, window.image.shape[3]))}_"
-    is_tuned = any(f"{name}_".startswith(plain) for name in cpu.tuned)
-    require(not is_tuned, "The recipe has tile sizes for the direct kernel.")
     require(not can_take_bytes(layer, cpu), "It is quantized, and only bytes give exact sums.")

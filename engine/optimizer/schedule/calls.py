@@ -1,13 +1,22 @@
 """A call of a microkernel, on paper. Its weights are not packed until it is written."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from passbench.engine.model.arrays import Array
+from passbench.engine.optimizer.emit.executables import Executable, TensorType
 from passbench.engine.optimizer.emit.kernel import Kernel
 from passbench.engine.optimizer.graph.expressions import RESULTS, Expression
 from passbench.engine.optimizer.graph.layers import Layer
-from passbench.engine.optimizer.graph.tensors import Computed, Constant, Operand, Shape
+from passbench.engine.optimizer.graph.tensors import (
+    Computed,
+    Constant,
+    Operand,
+    Shape,
+    Tensor,
+    is_static,
+)
 
 
 class Layout(Protocol):
@@ -53,6 +62,14 @@ def inner_call(
 ) -> KernelCall:
     """One whose result only another kernel of the layer reads."""
     return KernelCall(shape, epilogue.element, layer.ops, None, kernel, operands, epilogue)
+
+
+def executable_for(kernel: Kernel, operands: Sequence[Operand], result: Tensor) -> Executable:
+    types = (
+        TensorType(each.tensor.element, tuple(n if is_static(n) else None for n in each.shape))
+        for each in (*operands, Operand(result, result.shape))
+    )
+    return Executable(kernel, tuple(types))
 
 
 def _packed(weights: Weights) -> Operand:

@@ -1,12 +1,13 @@
 """A back end's ways to compute a layer, each with an estimate of its cost."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
 from passbench.engine.compiler.diagnostics import Estimate
 from passbench.engine.compiler.mlir.attribute_arrays import DTYPES
+from passbench.engine.optimizer.emit.code import Code
 from passbench.engine.optimizer.emit.kernel import assumed
 from passbench.engine.optimizer.graph.constants import is_constant
 from passbench.engine.optimizer.graph.layers import Layer
@@ -21,13 +22,14 @@ from passbench.engine.optimizer.graph.tensors import (
     View,
 )
 from passbench.engine.optimizer.graph.views import base_of
-from passbench.engine.optimizer.schedule.calls import KernelCall
+from passbench.engine.optimizer.schedule.calls import KernelCall, executable_for
 from passbench.engine.passes.rewriting import Declined
+from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
 
 
 @dataclass(frozen=True)
 class Rates:
-    """What one core does in a second: multiply-adds of whole vectors, and bytes.
+    """What one core does in a second: multiply-adds of whole vectors, bytes, and calls of kernels.
 
     Weights come from memory while a kernel computes. Activations take time of their own.
     """
@@ -35,6 +37,7 @@ class Rates:
     instructions: float
     weight_bytes: float
     activation_bytes: float
+    calls: float
 
 
 class Backend(Protocol):
@@ -51,6 +54,13 @@ class Candidate:
 
     result: Tensor
     estimate: Estimate
+    calls: tuple[KernelCall, ...]
+
+    def has_one_of(self, kernels: Sequence[str]) -> bool:
+        """By their names, with any epilogue."""
+        return any(
+            f"{name}_".startswith(f"{_title_of(call)}_") for name in kernels for call in self.calls
+        )
 
 
 def candidates_for(layer: Layer, backend: Backend) -> tuple[list[Candidate], list[str]]:
@@ -63,14 +73,15 @@ def candidates_for(layer: Layer, backend: Backend) -> tuple[list[Candidate], lis
         except Declined as reason:
             reasons += [f"Not {name}: {text}" for text in reason.args]
             continue
-        estimates = [_estimate(name, call, backend.rates) for call in _calls_of(layer, result)]
+        calls = tuple(_calls_of(layer, result))
+        estimates = [_estimate(name, call, backend.rates) for call in calls]
         total = Estimate(
             name,
             flop=sum(each.flop for each in estimates),
             bytes=sum(each.bytes for each in estimates),
             seconds=sum(each.seconds for each in estimates),
         )
-        candidates.append(Candidate(result, total))
+        candidates.append(Candidate(result, total, calls))
     return sorted(candidates, key=lambda each: each.estimate.seconds), reasons
 
 
@@ -94,8 +105,13 @@ def _estimate(name: str, call: KernelCall, rates: Rates) -> Estimate:
     moved = sum(map(_bytes_of, (*operands, Operand(call, call.shape))))
     computing = flop / 2 / kernel.width() / rates.instructions
     seconds = max(computing, weights / rates.weight_bytes)
-    seconds += (moved - weights) / rates.activation_bytes
+    seconds += (moved - weights) / rates.activation_bytes + 1 / rates.calls
     return Estimate(name, flop, moved, seconds)
+
+
+def _title_of(call: KernelCall) -> str:
+    kernel, _ = executable_for(call.kernel, call.packed_operands(), call).kernel_in(Code())
+    return f"{MICROKERNEL_PREFIX}{kernel.title()}"
 
 
 def _is_weights(tensor: Tensor) -> bool:

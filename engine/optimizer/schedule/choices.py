@@ -1,5 +1,6 @@
 """Chooses how the layer at one op is computed, and keeps the reasons."""
 
+import itertools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -9,6 +10,15 @@ from passbench.engine.optimizer.graph.tensors import Tensor
 from passbench.engine.optimizer.registry import IREE
 from passbench.engine.optimizer.schedule.candidates import Backend, Candidate, candidates_for
 from passbench.engine.passes.rewriting import Declined
+
+
+@dataclass(frozen=True)
+class Scheduling:
+    """`options` are the step's. The recipe has tile sizes or code for the `edited` kernels."""
+
+    backend: Backend
+    options: Mapping[str, int]
+    edited: tuple[str, ...]
 
 
 @dataclass
@@ -29,16 +39,17 @@ class Choice:
         return bool(self.layer or self.reasons or self.is_epilogue)
 
     def among(
-        self, matchers: Iterable[Callable[[], Layer]], backend: Backend, options: Mapping[str, int]
+        self, matchers: Iterable[Callable[[], Layer]], scheduling: Scheduling
     ) -> Tensor | None:
         """The op's result as kernels compute it, or None if it is left to IREE.
 
-        It takes the wanted candidate, or else the quickest for the first layer that has any.
+        It takes the wanted candidate, or else one of the first layer that has any: that with an
+        edited kernel, so that the edit keeps its effect, or else the quickest.
         """
         offers: list[tuple[Layer, Candidate]] = []
         for match in matchers:
-            if layer := self._matched(match, options):
-                candidates, reasons = candidates_for(layer, backend)
+            if layer := self._matched(match, scheduling.options):
+                candidates, reasons = candidates_for(layer, scheduling.backend)
                 offers += [(layer, each) for each in candidates]
                 self.reasons += reasons
             if offers and not self.wanted:
@@ -47,7 +58,8 @@ class Choice:
         if not offers or self.wanted == IREE:
             return None
         named = (offer for offer in offers if offer[1].estimate.candidate == self.wanted)
-        self.layer, candidate = next(named, offers[0])
+        edited = (offer for offer in offers if offer[1].has_one_of(scheduling.edited))
+        self.layer, candidate = next(itertools.chain(named, edited, offers))
         self.chosen = candidate.estimate.candidate
         return self.layer.as_result(candidate.result)
 

@@ -4,8 +4,17 @@ import json
 
 import pytest
 
-from passbench.engine import InputError, Recipe, build, check, load_recipe, open_model, save_recipe
-from passbench.engine.kernels.listing import kernels_of
+from passbench.engine import (
+    InputError,
+    KernelEdit,
+    Recipe,
+    build,
+    check,
+    load_recipe,
+    open_model,
+    save_recipe,
+)
+from passbench.engine.kernels.listing import kernel_named, kernels_of
 from tests.engine.optimizer.test_microkernels import SELECTION, selecting
 from tests.reference import CNN, tool
 from tests.traces import result_of
@@ -50,3 +59,10 @@ def test_the_command_line_names_one_and_the_trace_tells_the_choices(tmp_path):
     steps = json.loads((tmp_path / "trace/trace.json").read_text())["steps"]
     assert {each["name"]: each["chosen"] for each in steps[-1]["choices"]}["c2"] == "winograd2"
     assert "LAYER=NAME" in tool("passbench", "run", CNN, "--candidate", "iree", status=2).stderr
+
+
+def test_a_kernel_with_tile_sizes_keeps_its_candidate():
+    edit = KernelEdit("micro_winograd2_input_1x16x16x8", tiles=(("block", (3,)),))
+    trace = build(open_model(CNN), Recipe(kernels=(edit,)))
+    assert chosen(trace)["c2"] == "winograd2"
+    assert kernel_named(trace, edit.name).tiles == edit.tiles
