@@ -20,10 +20,12 @@ BARRIER = b"""func.func @main(%x: tensor<3xf32>) -> tensor<3xf32> {
 }"""
 NEGATIONS = """<ir_version: 10, opset_import: ["": 17]>
 g (float[3] x) => (float[3] y) { a = Neg(x)  b = Neg(a)  y = Relu(b) }"""
+SCORE = """<ir_version: 10, opset_import: ["": 17]>
+g (float[n,64] x, float[64,1] w) => (float[n,1] y) { y = MatMul(x, w) }"""
 
 USE = """
 import numpy as np
-from passbench.engine import Recipe, build, open_model, run
+from passbench.engine import Edit, Recipe, build, open_model, run
 
 trace = build(open_model("barrier.mlir.xz"), Recipe())
 (step,) = (result for result in trace.results if result.step == "import/drop-barriers")
@@ -37,6 +39,12 @@ assert run(trace, {"arg0": np.float32([1, 2, 3])})["result0"].tolist() == [2, 4,
 trace = build(open_model("negations.onnxtxt"), Recipe(), until="import/onnx-infer-shapes")
 assert "cancel-negations" in [each.name for result in trace.results for each in result.rewrites]
 assert "Neg" not in trace.results[-1].after.read_text()
+
+any_size = Edit("preprocessing/select-microkernels", options=(("min-weights", "0"),))
+trace = build(open_model("score.onnxtxt"), Recipe(edits=(any_size,)))
+assert [each.chosen for each in trace.choices] == ["dots"] and not trace.recipe.isolated
+x, w = (np.random.default_rng(0).random(shape, "f4") for shape in ((70, 64), (64, 1)))
+np.testing.assert_allclose(run(trace, {"x": x, "w": w})["y"], x @ w, rtol=1e-5)
 """
 
 USE_IN_THE_WINDOW = """
@@ -84,6 +92,7 @@ def env(tmp_path):
 def test_the_examples_of_the_engine_and_the_command_line_work(tmp_path, env):
     (tmp_path / "barrier.mlir.xz").write_bytes(lzma.compress(BARRIER))
     (tmp_path / "negations.onnxtxt").write_text(NEGATIONS)
+    (tmp_path / "score.onnxtxt").write_text(SCORE)
     subprocess.run([sys.executable, "-c", USE], cwd=tmp_path, env=env, check=True)
     command = [program("passbench"), "dimensions", MLP]
     assert subprocess.run(command, env=env, capture_output=True, text=True).stdout == "batch\n"

@@ -32,7 +32,11 @@ CANDIDATES = {
     "conv": ("compressed", "bytes", "direct", "winograd2", "winograd4", "phases"),
     "depthwise": ("strips",),
     "elementwise": ("rows",),
-    "matmul": ("compressed", "bytes", "direct"),
+    "matmul": (
+        "compressed",
+        "bytes",
+        "direct",
+    ),
     "pooling": ("strips",),
     "rotary": ("halves",),
     "row": ("rows",),

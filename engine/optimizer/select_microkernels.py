@@ -33,7 +33,7 @@ _FUSION = "Biases, normalizations, residuals and activations are applied before 
 
 
 def run(step: Step, program: Program, compiler: Compiler) -> Program:
-    """An option that is named after a microkernel has its tile sizes, or none if it has other code."""
+    """An option that is named after an edited microkernel has its tile sizes, if any."""
     options = SELECT_MICROKERNELS.settings(step)
     tiles = {name: value for name, value in step.options if name.startswith(MICROKERNEL_PREFIX)}
     wanted = _wanted_by(step)
