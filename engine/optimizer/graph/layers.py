@@ -19,6 +19,8 @@ class Layer:
     """It stands for the `ops`. The window shows the first line of each kind's docstring."""
 
     kind: ClassVar[str]
+    # Whether the first axis of each of its tensors, weights apart, is the batch.
+    has_batch: ClassVar[bool] = False
 
     ops: tuple[Any, ...]
 
@@ -61,6 +63,8 @@ class Matmul(Layer):
 
 @dataclass(frozen=True, kw_only=True)
 class _Windowed(Layer):
+    has_batch = True
+
     window: Window
 
     @property
@@ -132,6 +136,8 @@ class Pooling(_Windowed):
 @dataclass(frozen=True, kw_only=True)
 class _Attending(Layer):
     """Its tensors are [batch, position, head, feature]."""
+
+    has_batch = True
 
     queries: Tensor
     keys: Tensor

@@ -16,7 +16,6 @@ from passbench.engine.optimizer.graph.tensors import (
     Pad,
     Parameter,
     Reshape,
-    Shape,
     Slice,
     Tensor,
     View,
@@ -58,9 +57,8 @@ class Candidate:
 
     def has_one_of(self, kernels: Sequence[str]) -> bool:
         """By their names, with any epilogue."""
-        return any(
-            f"{name}_".startswith(f"{_title_of(call)}_") for name in kernels for call in self.calls
-        )
+        starts = tuple(f"{_title_of(call)}_" for call in self.calls) if kernels else ()
+        return any(f"{name}_".startswith(starts) for name in kernels)
 
 
 def candidates_for(layer: Layer, backend: Backend) -> tuple[list[Candidate], list[str]]:
@@ -74,7 +72,7 @@ def candidates_for(layer: Layer, backend: Backend) -> tuple[list[Candidate], lis
             reasons += [f"Not {name}: {text}" for text in reason.args]
             continue
         calls = tuple(_calls_of(layer, result))
-        estimates = [_estimate(name, call, backend.rates) for call in calls]
+        estimates = [_estimate(name, call, layer, backend.rates) for call in calls]
         total = Estimate(
             name,
             flop=sum(each.flop for each in estimates),
@@ -95,14 +93,14 @@ def _calls_of(layer: Layer, tensor: Tensor) -> Iterator[KernelCall]:
                 yield from _calls_of(layer, each.tensor)
 
 
-def _estimate(name: str, call: KernelCall, rates: Rates) -> Estimate:
-    operands = call.packed_operands()
-    shapes = [_typical(each.shape) for each in operands]
-    kernel = replace(call.kernel, operands=shapes, result=_typical(call.shape))
+def _estimate(name: str, call: KernelCall, layer: Layer, rates: Rates) -> Estimate:
+    operands = [_typical(each, layer) for each in call.packed_operands()]
+    result = _typical(Operand(call, call.shape), layer)
+    kernel = replace(call.kernel, operands=[each.shape for each in operands], result=result.shape)
     work = kernel.work()
     flop = math.prod(map(assumed, work)) if work else 0
     weights = sum(_bytes_of(each) for each in operands if _is_weights(each.tensor))
-    moved = sum(map(_bytes_of, (*operands, Operand(call, call.shape))))
+    moved = sum(map(_bytes_of, (*operands, result)))
     computing = flop / 2 / kernel.width() / rates.instructions
     seconds = max(computing, weights / rates.weight_bytes)
     seconds += (moved - weights) / rates.activation_bytes + 1 / rates.calls
@@ -118,10 +116,13 @@ def _is_weights(tensor: Tensor) -> bool:
     return is_constant(tensor) or isinstance(base_of(tensor), Parameter)
 
 
-def _typical(shape: Shape) -> tuple[int, ...]:
-    """A dynamic first axis is taken for a batch of one."""
-    return tuple(assumed(size, 128 if axis else 1) for axis, size in enumerate(shape))
+def _typical(operand: Operand, layer: Layer) -> Operand:
+    """With a number for each dynamic size. A batch has one item."""
+    sizes = list(map(assumed, operand.shape))
+    if layer.has_batch:
+        sizes[0] = assumed(operand.shape[0], 1)
+    return Operand(operand.tensor, tuple(sizes))
 
 
 def _bytes_of(operand: Operand) -> int:
-    return math.prod(_typical(operand.shape)) * int(DTYPES[operand.tensor.element]().itemsize)
+    return int(math.prod(operand.shape) * DTYPES[operand.tensor.element]().itemsize)

@@ -22,6 +22,7 @@ from passbench.engine import (
 from passbench.engine.blame.blame import blame
 from passbench.engine.checks.export_folder import export_folder
 from passbench.engine.checks.precision_cost import precision_cost
+from passbench.engine.frontends.opening import open_to_generate
 from passbench.engine.generation.generation import generate_in_framework, profile_phases
 from passbench.engine.generation.requests import CACHE_STEP, LanguageBuild
 from passbench.engine.kernels.listing import kernels_of
@@ -96,6 +97,24 @@ def test_a_llama_generates_what_pytorch_does(llama):
     names = {phase: " ".join(each.name for each in kernels) for phase, kernels in times.items()}
     assert "micro_rotary" in names["prefill"] and "cached_attention" not in names["prefill"]
     assert "cached_attention" in names["decode"] and "micro_rotary" not in names["decode"]
+
+
+@pytest.mark.claims
+def test_the_command_exports_only_what_generates_and_each_layer_has_its_cache(tmp_path):
+    deep = hub.language_model("llama", tmp_path / "deep", num_hidden_layers=5)
+    assert [each.name for each in open_to_generate(str(deep), Control()).entries] == ["prefill"]
+    for prompt in ("a", "Hello there"):
+        asked = ("--prompt", prompt, "--no-chat", "--tokens", "6", "--json")
+        ours = json.loads(tool("passbench", "generate", deep, *asked).stdout)
+        assert ours["tokens"] == hub.greedy_tokens(deep, ours["prompt_tokens"], 6)
+    assert open_model(deep) == open_to_generate(str(deep), Control())
+
+
+def test_a_model_that_cannot_generate_is_refused_before_it_is_exported(tmp_path):
+    events = []
+    with pytest.raises(InputError, match="no causal language model"):
+        open_to_generate(str(hub.text_classifier(tmp_path)), Control(events.append))
+    assert [str(each) for each in events] == ["Loading PyTorch", "Loading the weights"]
 
 
 @pytest.mark.claims

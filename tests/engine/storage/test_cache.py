@@ -161,3 +161,11 @@ def test_a_model_that_changed_after_opening_is_not_cached_as_the_old_one(tmp_pat
         build(model, Recipe())
     first = build(open_model(path), Recipe(), until="import/read-model").results[0]
     assert "math.exp" in first.after.read_text()
+
+
+def test_by_default_it_takes_a_quarter_of_the_free_disk_within_limits(tmp_path, monkeypatch):
+    monkeypatch.delenv("PASSBENCH_CACHE_MB", raising=False)
+    monkeypatch.setenv("PASSBENCH_CACHE_DIR", str(tmp_path / "not made yet"))
+    quarter = shutil.disk_usage(tmp_path).free / 4
+    expected = min(max(quarter, 4 << 30), 40 << 30)
+    assert Cache.default().max_bytes == pytest.approx(expected, rel=0.05)
