@@ -17,7 +17,7 @@ Length = Size | int
 
 
 @dataclass(frozen=True)
-class Call:
+class NodeCall:
     """An operand or an attribute that is None is left out."""
 
     operands: Sequence[Value | None]
@@ -138,7 +138,7 @@ class Guess:
 
 
 _MOST_ELEMENTS = 100_000
-Form = Callable[[Guess], Call]
+Form = Callable[[Guess], NodeCall]
 FORMS: dict[str, Form] = {}
 
 

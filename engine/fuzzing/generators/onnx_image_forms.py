@@ -7,7 +7,7 @@ import numpy as np
 
 from passbench.engine.fuzzing.draft import Value
 from passbench.engine.fuzzing.generator import Rejected
-from passbench.engine.fuzzing.generators.onnx_calls import Call, Guess, contrib, form
+from passbench.engine.fuzzing.generators.onnx_calls import Guess, NodeCall, contrib, form
 from passbench.engine.fuzzing.programs import Size
 
 _SWITCH = (0, 1)
@@ -41,13 +41,13 @@ def filters(g: Guess) -> tuple[list[int], dict[str, Any]]:
 
 
 @form("Conv", *contrib("FusedConv"))
-def convolution(g: Guess) -> Call:
+def convolution(g: Guess) -> NodeCall:
     shape, attributes = filters(g)
     if g.op != "Conv":
         name, parameters = activation(g)
         attributes |= {"activation": name, "activation_params": parameters or None}
     weights = g.weights(*shape, depth=math.prod(shape[1:]))
-    return Call([g.x, weights, g.maybe(g.weights(shape[0]))], attributes)
+    return NodeCall([g.x, weights, g.maybe(g.weights(shape[0]))], attributes)
 
 
 def activation(g: Guess) -> tuple[str, list[float]]:
@@ -57,16 +57,16 @@ def activation(g: Guess) -> tuple[str, list[float]]:
 
 
 @form("ConvTranspose")
-def transposed_convolution(g: Guess) -> Call:
+def transposed_convolution(g: Guess) -> NodeCall:
     (features, _, *window), attributes = filters(g)
     strides = attributes.get("strides", [1] * len(window))
     attributes |= g.some(output_padding=[[g.draft.random.randrange(each) for each in strides]])
     weights = g.weights(g.length(1), features // attributes["group"], *window, depth=g.length(1))
-    return Call([g.x, weights, g.maybe(g.weights(features))], attributes)
+    return NodeCall([g.x, weights, g.maybe(g.weights(features))], attributes)
 
 
 @form("DeformConv")
-def deformed_convolution(g: Guess) -> Call:
+def deformed_convolution(g: Guess) -> NodeCall:
     groups, offset_groups = g.pick((1, 1), (2, 1), (1, 2), (2, 2))
     x = g.ranked(4, multiple={1: max(groups, offset_groups)})
     attributes = sliding(g, pads_itself=False)
@@ -78,32 +78,32 @@ def deformed_convolution(g: Guess) -> Call:
     offsets = g.normal(x.shape[0], 2 * taps, *places)
     mask = g.maybe(g.uniform(0, 1, x.shape[0], taps, *places))
     attributes |= {"group": groups, "offset_group": offset_groups}
-    return Call([x, weights, offsets, g.maybe(g.weights(features)), mask], attributes)
+    return NodeCall([x, weights, offsets, g.maybe(g.weights(features)), mask], attributes)
 
 
 @form("MaxPool", "AveragePool", "LpPool")
-def pooling(g: Guess) -> Call:
+def pooling(g: Guess) -> NodeCall:
     x = g.ranked(3, 4, 4, 5)
     attributes = sliding(g) | g.some(ceil_mode=_SWITCH)
     if g.op == "MaxPool":
-        return Call([x], attributes | g.some(storage_order=_SWITCH), g.pick(1, 1, 2))
+        return NodeCall([x], attributes | g.some(storage_order=_SWITCH), g.pick(1, 1, 2))
     more = g.some(p=(1, 2, 3)) if g.op == "LpPool" else g.some(count_include_pad=_SWITCH)
-    return Call([x], attributes | more)
+    return NodeCall([x], attributes | more)
 
 
 @form("MaxUnpool")
-def unpooling(g: Guess) -> Call:
+def unpooling(g: Guess) -> NodeCall:
     x = g.ranked(3, 4, 4, 5)
     window = [g.pick(1, 2, 3) for _ in x.shape[2:]]
     places = [
         g.draft.numbers.permutation(each.size * math.prod(window))[: each.size].reshape(each.shape)
         for each in x.arrays
     ]
-    return Call([x, g.by_run(places)], {"kernel_shape": window, "strides": window})
+    return NodeCall([x, g.by_run(places)], {"kernel_shape": window, "strides": window})
 
 
 @form("Col2Im")
-def columns_to_image(g: Guess) -> Call:
+def columns_to_image(g: Guess) -> NodeCall:
     image = g.draft.random.sample((4, 5, 6, 7, 9), g.pick(2, 2, 3))
     window = [g.pick(1, 2, 3) for _ in image]
     attributes = g.some(
@@ -114,27 +114,27 @@ def columns_to_image(g: Guess) -> Call:
     places = _places([(each,) for each in image], {**attributes, "kernel_shape": window})
     count = math.prod(each[0] for each in places)
     x = g.fitted(None, None, count, multiple={1: math.prod(window)})
-    return Call([x, g.listed(image), g.listed(window)], attributes)
+    return NodeCall([x, g.listed(image), g.listed(window)], attributes)
 
 
 @form("DepthToSpace", "SpaceToDepth")
-def blocks(g: Guess) -> Call:
+def blocks(g: Guess) -> NodeCall:
     side = g.pick(1, 2, 2, 2, 3, 3)
     multiple = {1: side * side} if g.op == "DepthToSpace" else {2: side, 3: side}
     x = g.ranked(4, multiple=multiple)
-    return Call([x], {"blocksize": side, **g.some(mode=("DCR", "CRD", "CRD"))})
+    return NodeCall([x], {"blocksize": side, **g.some(mode=("DCR", "CRD", "CRD"))})
 
 
 @form("GroupNormalization")
-def group_norm(g: Guess) -> Call:
+def group_norm(g: Guess) -> NodeCall:
     groups = g.pick(1, 2, 3)
     x = g.ranked(3, 4, 5, multiple={1: groups})
     attributes = {"num_groups": groups, **g.some(epsilon=(1e-5, 1e-3))}
-    return Call([x, g.weights(g.length(1)), g.weights(g.length(1))], attributes)
+    return NodeCall([x, g.weights(g.length(1)), g.weights(g.length(1))], attributes)
 
 
 @form("Resize")
-def resize(g: Guess) -> Call:
+def resize(g: Guess) -> NodeCall:
     x = g.ranked(2, 3, 4, 4, 4, 5)
     mode = g.pick("nearest", "linear", "linear", "cubic")
     attributes = {"mode": mode, **g.some(coordinate_transformation_mode=_TRANSFORMATIONS)}
@@ -149,13 +149,13 @@ def resize(g: Guess) -> Call:
         kept = 0
     if g.chance(0.5):
         scales = [1] * kept + [g.pick(0.5, 0.75, 1, 1.5, 2, 2, 3) for _ in axes]
-        return Call([x, None, g.listed(scales, "float32")], attributes)
+        return NodeCall([x, None, g.listed(scales, "float32")], attributes)
     sizes = [*map(g.length, range(kept)), *(g.pick(1, 3, 8, 13, 20) for _ in axes)]
-    return Call([x, None, None, g.listed(sizes)], attributes)
+    return NodeCall([x, None, None, g.listed(sizes)], attributes)
 
 
 @form("GridSample")
-def grid_sample(g: Guess) -> Call:
+def grid_sample(g: Guess) -> NodeCall:
     x = g.ranked(4, 4, 5)
     grid = g.uniform(-1.4, 1.4, x.shape[0], *g.draft.shape(x.rank - 2), x.rank - 2)
     attributes = g.some(
@@ -163,19 +163,19 @@ def grid_sample(g: Guess) -> Call:
         padding_mode=("zeros", "border", "reflection"),
         align_corners=_SWITCH,
     )
-    return Call([x, grid], attributes)
+    return NodeCall([x, grid], attributes)
 
 
 @form("AffineGrid")
-def affine_grid(g: Guess) -> Call:
+def affine_grid(g: Guess) -> NodeCall:
     axes = g.pick(2, 2, 3)
     theta = g.fitted(None, axes, axes + 1, multiple={0: 1})
     size = [g.length(0), 3, *g.draft.random.sample((2, 3, 5, 8), axes)]
-    return Call([theta, g.listed(size)], g.some(align_corners=_SWITCH))
+    return NodeCall([theta, g.listed(size)], g.some(align_corners=_SWITCH))
 
 
 @form("RoiAlign", "MaxRoiPool")
-def regions(g: Guess) -> Call:
+def regions(g: Guess) -> NodeCall:
     x = g.ranked(4)
     count = g.draft.size()
     boxes = _boxes(g, count, reach=min(*x.shape[2], *x.shape[3]))
@@ -184,25 +184,25 @@ def regions(g: Guess) -> Call:
     attributes = g.some(spatial_scale=(0.5, 1.0))
     if g.op == "MaxRoiPool":
         table = map(np.column_stack, zip(rows.arrays, boxes.arrays, strict=True))
-        return Call([x, g.by_run(list(table), x.dtype)], attributes | {"pooled_shape": pooled})
+        return NodeCall([x, g.by_run(list(table), x.dtype)], attributes | {"pooled_shape": pooled})
     attributes |= {"output_height": pooled[0], "output_width": pooled[1]}
     attributes |= g.some(
         mode=("avg", "max"),
         sampling_ratio=(0, 1, 2),
         coordinate_transformation_mode=("half_pixel", "output_half_pixel"),
     )
-    return Call([x, boxes, rows], attributes)
+    return NodeCall([x, boxes, rows], attributes)
 
 
 @form("NonMaxSuppression")
-def suppression(g: Guess) -> Call:
+def suppression(g: Guess) -> NodeCall:
     batch = g.pick(1, 1, 2)
     count = g.draft.size()
     scores = g.uniform(0, 1, batch, g.pick(1, 1, 3), count)
     limits = [g.listed([g.pick(1, 3, 200)]), g.listed([g.pick(0.1, 0.5)], "float32")]
     least = g.maybe(g.listed([0.3], "float32"))
     boxes = _boxes(g, batch, count, reach=8)
-    return Call([boxes, scores, *limits, least], g.some(center_point_box=_SWITCH))
+    return NodeCall([boxes, scores, *limits, least], g.some(center_point_box=_SWITCH))
 
 
 def _boxes(g: Guess, *lengths: Size | int, reach: int) -> Value:

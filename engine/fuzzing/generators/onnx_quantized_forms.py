@@ -7,7 +7,7 @@ import numpy as np
 from onnx import helper
 
 from passbench.engine.fuzzing.draft import Value
-from passbench.engine.fuzzing.generators.onnx_calls import Call, Guess, Length, contrib, form
+from passbench.engine.fuzzing.generators.onnx_calls import Guess, Length, NodeCall, contrib, form
 from passbench.engine.fuzzing.generators.onnx_image_forms import filters, sliding
 from passbench.engine.fuzzing.generators.onnx_sequence_forms import padding_mask
 
@@ -17,7 +17,7 @@ _UNARY = ("Sigmoid", "LeakyRelu", "Softmax", "GlobalAveragePool", "AveragePool")
 
 
 @form("QuantizeLinear", "DequantizeLinear", *contrib("QuantizeLinear", "DequantizeLinear"))
-def conversion(g: Guess) -> Call:
+def conversion(g: Guess) -> NodeCall:
     quantizes = "Dequantize" not in g.op
     steps = g.pick(*_BYTES, *_BYTES, "int16") if quantizes else g.x.dtype
     real = g.x.dtype if quantizes else g.pick("float32", "float32", "float16")
@@ -34,11 +34,11 @@ def conversion(g: Guess) -> Call:
     zero = g.maybe(_zero(g, *shape, dtype=steps), 0.8)
     if quantizes and is_standard and not zero:
         attributes["output_dtype"] = helper.np_dtype_to_tensor_dtype(np.dtype(steps))
-    return Call([g.x, _scale(g, *shape, dtype=real), zero], attributes)
+    return NodeCall([g.x, _scale(g, *shape, dtype=real), zero], attributes)
 
 
 @form("MatMulInteger", "QLinearMatMul", *contrib("MatMulIntegerToFloat", "DynamicQuantizeMatMul"))
-def product(g: Guess) -> Call:
+def product(g: Guess) -> NodeCall:
     a = g.ranked(1, 2, 2, 3, 3, 4)
     columns = g.draft.size()
     b = _steps(g, *g.pick((), (), a.shape[:-2]), a.shape[-1], columns)
@@ -47,17 +47,17 @@ def product(g: Guess) -> Call:
     b_zero = _zero(g, *by_column, dtype=b.dtype)
     bias = g.maybe(g.weights(columns, dtype="float32"))
     if g.op.endswith("DynamicQuantizeMatMul"):
-        return Call([a, b, b_scale, g.maybe(b_zero), bias])
+        return NodeCall([a, b, b_scale, g.maybe(b_zero), bias])
     if g.op == "QLinearMatMul":
-        return Call([*_triple(g, a), b, b_scale, b_zero, _scale(g, times=20), _zero(g)])
+        return NodeCall([*_triple(g, a), b, b_scale, b_zero, _scale(g, times=20), _zero(g)])
     zeros = [g.maybe(_zero(g)), g.maybe(b_zero)]
     if g.op == "MatMulInteger":
-        return Call([a, b, *zeros])
-    return Call([a, b, _scale(g), b_scale, *zeros, bias])
+        return NodeCall([a, b, *zeros])
+    return NodeCall([a, b, _scale(g), b_scale, *zeros, bias])
 
 
 @form(*contrib("QGemm"))
-def gemm(g: Guess) -> Call:
+def gemm(g: Guess) -> NodeCall:
     a = g.ranked(2)
     flips = {"transA": g.pick(0, 0, 1), "transB": g.pick(*_SWITCH)}
     depth = a.shape[1 - flips["transA"]]
@@ -66,22 +66,24 @@ def gemm(g: Guess) -> Call:
     by_column = g.pick((), (columns,))
     operands = [*_triple(g, a), *_triple(g, b, *by_column), g.maybe(_bias(g, columns))]
     operands += g.pick([], [_scale(g, times=20), _zero(g)])
-    return Call(operands, flips | g.some(alpha=(0.5, 2.0)))
+    return NodeCall(operands, flips | g.some(alpha=(0.5, 2.0)))
 
 
 @form("ConvInteger", "QLinearConv")
-def convolution(g: Guess) -> Call:
+def convolution(g: Guess) -> NodeCall:
     shape, attributes = filters(g)
     weights = _steps(g, *shape)
     zero = _zero(g, dtype=weights.dtype)
     if g.op == "ConvInteger":
-        return Call([g.x, weights, g.maybe(_zero(g)), g.maybe(zero)], attributes)
+        return NodeCall([g.x, weights, g.maybe(_zero(g)), g.maybe(zero)], attributes)
     operands = [*_triple(g, g.x), weights, _scale(g, *g.pick((), shape[:1])), zero]
-    return Call([*operands, _scale(g, times=20), _zero(g), g.maybe(_bias(g, shape[0]))], attributes)
+    return NodeCall(
+        [*operands, _scale(g, times=20), _zero(g), g.maybe(_bias(g, shape[0]))], attributes
+    )
 
 
 @form(*contrib(*(f"QLinear{name}" for name in _UNARY)))
-def unary(g: Guess) -> Call:
+def unary(g: Guess) -> NodeCall:
     attributes = {}
     if g.op.endswith("Pool"):
         g.ranked(3, 4, 4, 5)
@@ -95,24 +97,24 @@ def unary(g: Guess) -> Call:
         attributes = {"axis": g.axis(), "opset": g.pick(11, 13, 13)}
         # ONNX Runtime's quantizer gives the results this form, and its kernel relies on that.
         zero = g.listed(np.iinfo(g.x.dtype).min, g.x.dtype)
-        return Call([*_triple(g, g.x), g.listed(1 / 256, "float32"), zero], attributes)
-    return Call([*_triple(g, g.x), _scale(g), _zero(g)], attributes)
+        return NodeCall([*_triple(g, g.x), g.listed(1 / 256, "float32"), zero], attributes)
+    return NodeCall([*_triple(g, g.x), _scale(g), _zero(g)], attributes)
 
 
 @form(*contrib("QLinearAdd", "QLinearMul"))
-def binary(g: Guess) -> Call:
+def binary(g: Guess) -> NodeCall:
     other = g.tensor(*g.x.shape[g.pick(0, 0, -1, g.x.rank) :])
-    return Call([*_triple(g, g.x), *_triple(g, other), _scale(g, times=2), _zero(g)])
+    return NodeCall([*_triple(g, g.x), *_triple(g, other), _scale(g, times=2), _zero(g)])
 
 
 @form(*contrib("QLinearWhere"))
-def where(g: Guess) -> Call:
+def where(g: Guess) -> NodeCall:
     choices = [each for _ in range(2) for each in _triple(g, _steps(g, *g.x.shape, dtype="uint8"))]
-    return Call([g.x, *choices, _scale(g), _zero(g, dtype="uint8")])
+    return NodeCall([g.x, *choices, _scale(g), _zero(g, dtype="uint8")])
 
 
 @form(*contrib("QLinearConcat"))
-def concatenation(g: Guess) -> Call:
+def concatenation(g: Guess) -> NodeCall:
     dtype = g.pick(*_BYTES)
     axis = g.axis()
     operands = [_scale(g), _zero(g, dtype=dtype)]
@@ -120,22 +122,22 @@ def concatenation(g: Guess) -> Call:
         shape = list(g.x.shape)
         shape[axis] = g.draft.size()
         operands += _triple(g, g.tensor(*shape, dtype=dtype))
-    return Call(operands, {"axis": axis})
+    return NodeCall(operands, {"axis": axis})
 
 
 @form(*contrib("QAttention"))
-def attention(g: Guess) -> Call:
+def attention(g: Guess) -> NodeCall:
     x = g.ranked(3, multiple={2: 1})
     heads = g.pick(1, 2, 3)
     columns = 3 * heads * g.pick(2, 5, 16)
     weights = _steps(g, g.length(2), columns)
     operands = [x, weights, g.weights(columns, dtype="float32"), _scale(g), _scale(g, times=0.05)]
     operands += [g.maybe(padding_mask(g, *x.shape[:2])), _zero(g), _zero(g, dtype=weights.dtype)]
-    return Call(operands, {"num_heads": heads, **g.some(unidirectional=_SWITCH)})
+    return NodeCall(operands, {"num_heads": heads, **g.some(unidirectional=_SWITCH)})
 
 
 @form(*contrib("MatMulNBits"))
-def packed_product(g: Guess) -> Call:
+def packed_product(g: Guess) -> NodeCall:
     x = g.ranked(2, 3, multiple={-1: g.pick(1, 16, 32)})
     columns = g.pick(1, 5, 16, 33)
     bits = g.pick(4, 4, 8, 2)
@@ -145,11 +147,11 @@ def packed_product(g: Guess) -> Call:
     operands.append(g.uniform(0.01, 0.05, columns, blocks, constant=True))
     operands.append(g.maybe(_packed(g, columns, math.ceil(blocks * bits / 8))))
     operands += [None, g.maybe(g.weights(columns))]
-    return Call(operands, {"K": g.length(-1), "N": columns, "bits": bits, "block_size": block})
+    return NodeCall(operands, {"K": g.length(-1), "N": columns, "bits": bits, "block_size": block})
 
 
 @form(*contrib("GatherBlockQuantized"))
-def packed_lookup(g: Guess) -> Call:
+def packed_lookup(g: Guess) -> NodeCall:
     rows = g.pick(3, 11, 40)
     bits = g.pick(4, 8)
     block = g.pick(16, 32)
@@ -158,7 +160,7 @@ def packed_lookup(g: Guess) -> Call:
     scales = g.uniform(0.01, 0.05, rows, blocks, dtype=g.pick("float32", "float16"), constant=True)
     zeros = g.maybe(_packed(g, rows, math.ceil(blocks * bits / 8)))
     indices = g.integers(-rows, rows, *g.draft.shape(g.pick(1, 2)))
-    return Call([table, indices, scales, zeros], {"bits": bits, "block_size": block})
+    return NodeCall([table, indices, scales, zeros], {"bits": bits, "block_size": block})
 
 
 def _steps(g: Guess, *lengths: Length, dtype: str | None = None) -> Value:

@@ -19,7 +19,7 @@ from passbench.engine.fuzzing.generators import (  # noqa: F401 (each adds to FO
     onnx_sequence_forms,
     onnx_tensor_forms,
 )
-from passbench.engine.fuzzing.generators.onnx_calls import FORMS, MICROSOFT, Call, Guess
+from passbench.engine.fuzzing.generators.onnx_calls import FORMS, MICROSOFT, Guess, NodeCall
 
 OpSchema: TypeAlias = schemadef.OpSchema
 # ONNX Runtime has kernels for the most ops in the first. Ops that came later need their own.
@@ -70,7 +70,7 @@ def opset_of(ops: Iterable[str]) -> int:
     return max([_USUAL_OPSET, *(schemas()[op].since_version for op in ops)])
 
 
-def guessed_call(draft: Draft, op: str, x: Value) -> Call:
+def guessed_call(draft: Draft, op: str, x: Value) -> NodeCall:
     """An op of ONNX's that has a form is at times guessed from its schema all the same."""
     schema = schemas()[op]
     if x.dtype not in _dtypes_of(schema.inputs[0]):
@@ -85,7 +85,7 @@ def guessed_call(draft: Draft, op: str, x: Value) -> Call:
         if attribute.required or draft.chance(0.45)
     }
     count = draft.random.randint(schema.min_output, min(schema.max_output, 3))
-    return Call(operands, attributes, max(count, 1))
+    return NodeCall(operands, attributes, max(count, 1))
 
 
 def _dtypes_of(parameter: Any) -> list[str]:

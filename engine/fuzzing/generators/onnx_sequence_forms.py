@@ -5,7 +5,14 @@ from typing import Any
 import numpy as np
 
 from passbench.engine.fuzzing.draft import Value
-from passbench.engine.fuzzing.generators.onnx_calls import Call, Guess, Length, contrib, form, total
+from passbench.engine.fuzzing.generators.onnx_calls import (
+    Guess,
+    Length,
+    NodeCall,
+    contrib,
+    form,
+    total,
+)
 from passbench.engine.fuzzing.programs import Size, fixed
 
 _SWITCH = (0, 1)
@@ -16,7 +23,7 @@ _ACTIVATIONS = {"RNN": 1, "GRU": 2, "LSTM": 3}
 
 
 @form(*_GATES)
-def recurrent(g: Guess) -> Call:
+def recurrent(g: Guess) -> NodeCall:
     x = g.ranked(3, multiple={2: 1})
     steps, batch, _ = x.shape
     hidden = g.pick(1, 3, 8, 17)
@@ -40,11 +47,11 @@ def recurrent(g: Guess) -> Call:
         operands.append(g.maybe(g.normal(ways, batch, hidden)))
         operands.append(g.maybe(g.weights(ways, 3 * hidden), 0.3))
         attributes |= g.some(input_forget=_SWITCH)
-    return Call(operands, attributes, g.pick(1, 2, 3 if g.op == "LSTM" else 2))
+    return NodeCall(operands, attributes, g.pick(1, 2, 3 if g.op == "LSTM" else 2))
 
 
 @form("Attention")
-def attention(g: Guess) -> Call:
+def attention(g: Guess) -> NodeCall:
     shared = g.pick(1, 2, 3)
     heads = shared * g.pick(1, 1, 2)
     is_split = g.chance(0.5)
@@ -70,11 +77,11 @@ def attention(g: Guess) -> Call:
     if g.chance(0.2):
         attributes |= g.some(left_window_size=(0, 2), right_window_size=(0, 1))
     operands = [q, projection(width), projection(value_width), g.maybe(mask), *past, filled]
-    return Call(operands, attributes, 3 if earlier else 1)
+    return NodeCall(operands, attributes, 3 if earlier else 1)
 
 
 @form("RotaryEmbedding", *contrib("RotaryEmbedding"))
-def rotary_embedding(g: Guess) -> Call:
+def rotary_embedding(g: Guess) -> NodeCall:
     heads = g.pick(1, 2, 3)
     x = g.ranked(3, 4, multiple={-1: 2 * heads})
     batch, tokens = x.shape[0], x.shape[-2]
@@ -87,14 +94,14 @@ def rotary_embedding(g: Guess) -> Call:
     positions = g.integers(0, rows, batch, tokens)
     tables = _angles(g, rows, rotated // 2)
     if g.op != "RotaryEmbedding":
-        return Call([x, g.pick(positions, g.integers(0, 3, 1)), *tables], attributes)
+        return NodeCall([x, g.pick(positions, g.integers(0, 3, 1)), *tables], attributes)
     if g.chance(0.3):
-        return Call([x, *_angles(g, batch, tokens, rotated // 2)], attributes)
-    return Call([x, *tables, positions], attributes)
+        return NodeCall([x, *_angles(g, batch, tokens, rotated // 2)], attributes)
+    return NodeCall([x, *tables, positions], attributes)
 
 
 @form("LinearAttention")
-def linear_attention(g: Guess) -> Call:
+def linear_attention(g: Guess) -> NodeCall:
     shared = g.pick(1, 2)
     heads = shared * g.pick(1, 2)
     q = g.ranked(3, multiple={2: heads})
@@ -108,20 +115,20 @@ def linear_attention(g: Guess) -> Call:
     decay = g.uniform(-1, 0, batch, tokens, shared * g.pick(1, width)) if "gated" in rule else None
     rate = g.uniform(0, 1, batch, tokens, g.pick(1, shared)) if "delta" in rule else None
     attributes = {"q_num_heads": heads, "kv_num_heads": shared, "update_rule": rule}
-    return Call([*operands, state, decay, rate], attributes | g.some(scale=_SCALES), 2)
+    return NodeCall([*operands, state, decay, rate], attributes | g.some(scale=_SCALES), 2)
 
 
 @form("CausalConvWithState")
-def causal_convolution(g: Guess) -> Call:
+def causal_convolution(g: Guess) -> NodeCall:
     x = g.ranked(3, multiple={1: 1})
     taps = g.pick(2, 3, 4)
     operands = [x, g.weights(g.length(1), 1, taps), g.maybe(g.weights(g.length(1)))]
     state = g.maybe(g.normal(*x.shape[:2], taps - 1))
-    return Call([*operands, state], g.some(activation=("none", "silu")), 2)
+    return NodeCall([*operands, state], g.some(activation=("none", "silu")), 2)
 
 
 @form("TensorScatter")
-def cache_update(g: Guess) -> Call:
+def cache_update(g: Guess) -> NodeCall:
     cache = g.ranked(3, 4)
     axis = g.draft.random.randrange(1, cache.rank)
     slots = min(cache.shape[axis])
@@ -130,31 +137,31 @@ def cache_update(g: Guess) -> Call:
     update = g.tensor(*cache.shape[:axis], fresh, *cache.shape[axis + 1 :])
     starts = g.integers(0, slots - fresh + 1 if mode == "linear" else 2 * slots, cache.shape[0])
     signed = g.pick(axis, axis - cache.rank)
-    return Call([cache, update, g.maybe(starts, 0.8)], {"axis": signed, "mode": mode})
+    return NodeCall([cache, update, g.maybe(starts, 0.8)], {"axis": signed, "mode": mode})
 
 
 @form("LayerNormalization", "RMSNormalization", "SimplifiedLayerNormalization")
-def layer_norm(g: Guess) -> Call:
+def layer_norm(g: Guess) -> NodeCall:
     axis = g.pick(-1, g.axis())
     shape = g.x.shape[g.pick(axis, axis, -1) :]
     operands = [g.x, g.weights(*shape)]
     attributes = {"axis": axis, **g.some(epsilon=_EPSILONS)}
     if g.op != "LayerNormalization":
-        return Call(operands, attributes)
-    return Call([*operands, g.maybe(g.weights(*shape))], attributes, g.pick(1, 1, 2, 3))
+        return NodeCall(operands, attributes)
+    return NodeCall([*operands, g.maybe(g.weights(*shape))], attributes, g.pick(1, 1, 2, 3))
 
 
 @form(*contrib("SkipLayerNormalization", "SkipSimplifiedLayerNormalization"))
-def skip_norm(g: Guess) -> Call:
+def skip_norm(g: Guess) -> NodeCall:
     x = g.ranked(2, 3, multiple={-1: 1})
     count = 1 if "Simplified" in g.op else 2
     shifts = [g.maybe(g.weights(g.length(-1))) for _ in range(count)]
     skip = g.tensor(*g.pick(x.shape, x.shape, x.shape[-2:]))
-    return Call([x, skip, g.weights(g.length(-1)), *shifts], g.some(epsilon=_EPSILONS))
+    return NodeCall([x, skip, g.weights(g.length(-1)), *shifts], g.some(epsilon=_EPSILONS))
 
 
 @form(*contrib("EmbedLayerNormalization"))
-def embedding_norm(g: Guess) -> Call:
+def embedding_norm(g: Guess) -> NodeCall:
     batch, tokens = g.draft.shape(2)
     width = g.pick(4, 17, 32)
     dtype = g.pick("float32", "float32", "float16")
@@ -169,11 +176,11 @@ def embedding_norm(g: Guess) -> Call:
     operands = [ids(11), ids(2) if has_segments else None, table(11), table(max(tokens) + 2)]
     operands += [table(2) if has_segments else None, table(), table()]
     operands += [g.maybe(padding_mask(g, batch, tokens)), g.maybe(ids(tokens), 0.3)]
-    return Call(operands, g.some(epsilon=_EPSILONS), g.pick(2, 3))
+    return NodeCall(operands, g.some(epsilon=_EPSILONS), g.pick(2, 3))
 
 
 @form(*contrib("Attention"))
-def projected_attention(g: Guess) -> Call:
+def projected_attention(g: Guess) -> NodeCall:
     x = g.ranked(3, multiple={2: 1})
     batch, tokens, _ = x.shape
     heads = g.pick(1, 2, 3)
@@ -188,11 +195,11 @@ def projected_attention(g: Guess) -> Call:
     operands.append(None if earlier else _scores_bias(g, batch, heads, tokens, keys))
     attributes = {"num_heads": heads, **g.some(unidirectional=_SWITCH, scale=_SCALES)}
     attributes["qkv_hidden_sizes"] = sizes if sizes[0] != sizes[2] else None
-    return Call(operands, attributes, 2 if earlier else 1)
+    return NodeCall(operands, attributes, 2 if earlier else 1)
 
 
 @form(*contrib("MultiHeadAttention"))
-def multi_head_attention(g: Guess) -> Call:
+def multi_head_attention(g: Guess) -> NodeCall:
     heads = g.pick(1, 2, 3)
     q = g.ranked(3, multiple={2: heads})
     batch, queries, _ = q.shape
@@ -207,11 +214,11 @@ def multi_head_attention(g: Guess) -> Call:
     operands.append(_scores_bias(g, batch, heads, queries, keys))
     operands += [earlier and g.normal(batch, heads, earlier, features // heads) for _ in "kv"]
     attributes = {"num_heads": heads, **g.some(unidirectional=_SWITCH, scale=_SCALES)}
-    return Call(operands, attributes, 3 if earlier else 1)
+    return NodeCall(operands, attributes, 3 if earlier else 1)
 
 
 @form(*contrib("GroupQueryAttention"))
-def grouped_attention(g: Guess) -> Call:
+def grouped_attention(g: Guess) -> NodeCall:
     shared = g.pick(1, 2)
     heads = shared * g.pick(1, 2, 3)
     width = g.pick(8, 16, 32)
@@ -235,7 +242,7 @@ def grouped_attention(g: Guess) -> Call:
         attributes |= {"do_rotary": 1, **g.some(rotary_interleaved=_SWITCH)}
     operands += _angles(g, max(keys) + 1, g.pick(8, width // 2)) if rotates else [None, None]
     operands += [None, _scores_bias(g, batch, heads, tokens, keys), g.maybe(g.weights(heads), 0.2)]
-    return Call(operands, attributes, 3)
+    return NodeCall(operands, attributes, 3)
 
 
 def padding_mask(g: Guess, batch: Size, tokens: Size) -> Value:

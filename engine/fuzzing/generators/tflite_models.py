@@ -13,7 +13,7 @@ from passbench.engine.fuzzing.generator import Rejected
 from passbench.engine.fuzzing.generators import tflite_quantizing as quantizing
 from passbench.engine.fuzzing.generators.tflite_files import LiteWriter
 from passbench.engine.fuzzing.generators.tflite_layers import TfliteLayers
-from passbench.engine.fuzzing.generators.tflite_operands import Call, operands_of
+from passbench.engine.fuzzing.generators.tflite_operands import OperatorCall, operands_of
 from passbench.engine.fuzzing.generators.tflite_options import drawn_options
 from passbench.engine.fuzzing.generators.tflite_running import run
 from passbench.engine.fuzzing.programs import (
@@ -52,7 +52,7 @@ class TfliteModels:
             raise Rejected
         x = quantizing.activations_for(draft, op, x)
         guess = Arguments(draft, x)
-        call = Call(draft, guess, op, x, drawn_options(draft, op, guess), gives=[x.dtype])
+        call = OperatorCall(draft, guess, op, x, drawn_options(draft, op, guess), gives=[x.dtype])
         operands = operands_of(call)
         if quantizing.is_quantized(call):
             return quantizing.add_quantized(call, operands)

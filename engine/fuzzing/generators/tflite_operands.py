@@ -19,7 +19,7 @@ from passbench.engine.fuzzing.tensors import by_run
 
 
 @dataclass
-class Call:
+class OperatorCall:
     """Of an operator on `x`, while it is drawn. `gives` has the types of its results."""
 
     draft: Draft
@@ -68,13 +68,13 @@ class Call:
 
 
 # It gives the operands, and may change the call's options and results to suit them.
-Operands = Callable[[Call], list[Any]]
+Operands = Callable[[OperatorCall], list[Any]]
 _OPERANDS: dict[str, Operands] = {}
 _LEAST_TO_SQUARE = 1e-12
 _WHOLE_TYPES = {schema.TensorType.INT32: "int32", schema.TensorType.INT64: "int64"}
 
 
-def operands_of(call: Call) -> list[Any]:
+def operands_of(call: OperatorCall) -> list[Any]:
     return _OPERANDS.get(call.op, _one_or_two)(call)
 
 
@@ -86,55 +86,55 @@ def _of(ops: str) -> Callable[[Operands], Operands]:
     return register
 
 
-def _one_or_two(call: Call) -> list[Any]:
+def _one_or_two(call: OperatorCall) -> list[Any]:
     return [call.x] if call.draft.chance(0.5) else _pair(call)
 
 
 @_of("POW")
-def _pair(call: Call) -> list[Any]:
+def _pair(call: OperatorCall) -> list[Any]:
     call.require_rank(0, 4)
     return call.draft.random.sample([call.x, call.tensor(_broadcast_shape(call))], 2)
 
 
 @_of("EQUAL NOT_EQUAL LESS LESS_EQUAL GREATER GREATER_EQUAL")
-def _comparison(call: Call) -> list[Any]:
+def _comparison(call: OperatorCall) -> list[Any]:
     call.gives = ["bool"]
     return _pair(call)
 
 
 @_of("CAST BITCAST")
-def _conversion(call: Call) -> list[Any]:
+def _conversion(call: OperatorCall) -> list[Any]:
     call.gives = [call.guess.dtype()]
     return [call.x]
 
 
 @_of("QUANTIZE")
-def _quantization(call: Call) -> list[Any]:
+def _quantization(call: OperatorCall) -> list[Any]:
     call.gives = [call.draft.pick("int8", "int8", "uint8", "int16")]
     return [call.x]
 
 
 @_of("DEQUANTIZE REAL IMAG COMPLEX_ABS")
-def _to_floats(call: Call) -> list[Any]:
+def _to_floats(call: OperatorCall) -> list[Any]:
     call.gives = ["float32"]
     return [call.x]
 
 
 @_of("SHAPE RANK BUCKETIZE")
-def _to_integers(call: Call) -> list[Any]:
+def _to_integers(call: OperatorCall) -> list[Any]:
     call.gives = [_WHOLE_TYPES.get(call.options.get("outType"), "int32")]
     return [call.x]
 
 
 @_of("WHERE")
-def _places(call: Call) -> list[Any]:
+def _places(call: OperatorCall) -> list[Any]:
     call.require_rank(1, 4)
     call.gives = ["int64"]
     return [call.x]
 
 
 @_of("SOFTMAX LOG_SOFTMAX L2_NORMALIZATION")
-def _along_rows(call: Call) -> list[Any]:
+def _along_rows(call: OperatorCall) -> list[Any]:
     call.require_rank(1, 4)
     if "beta" in call.options:
         call.options["beta"] = call.draft.pick(1.0, 1.0, 0.5, 2.0)
@@ -142,14 +142,14 @@ def _along_rows(call: Call) -> list[Any]:
 
 
 @_of("FAKE_QUANT")
-def _with_range(call: Call) -> list[Any]:
+def _with_range(call: OperatorCall) -> list[Any]:
     call.require_type("float32")
     call.options |= {"min": call.draft.pick(0.0, -1.0, -2.5), "max": call.draft.pick(1.0, 6.0)}
     return [call.x]
 
 
 @_of("SELECT SELECT_V2")
-def _selection(call: Call) -> list[Any]:
+def _selection(call: OperatorCall) -> list[Any]:
     call.require_rank(0, 4)
     broadcasts = call.op == "SELECT_V2"
     mask, other = (_broadcast_shape(call) if broadcasts else call.x.shape for _ in range(2))
@@ -157,7 +157,7 @@ def _selection(call: Call) -> list[Any]:
 
 
 @_of("PRELU")
-def _slopes(call: Call) -> list[Any]:
+def _slopes(call: OperatorCall) -> list[Any]:
     """The slopes have every axis but the batch, as the converters demand."""
     call.require_rank(2, 4)
     shape = tuple(call.draft.pick(size, fixed(1)) for size in call.x.shape[1:])
@@ -165,13 +165,13 @@ def _slopes(call: Call) -> list[Any]:
 
 
 @_of("ATAN2")
-def _unbroadcast_pair(call: Call) -> list[Any]:
+def _unbroadcast_pair(call: OperatorCall) -> list[Any]:
     """The kernel would read past the end of a smaller operand."""
     return [call.x, call.tensor(call.x.shape)]
 
 
 @_of("ADD_N PACK")
-def _alike(call: Call) -> list[Any]:
+def _alike(call: OperatorCall) -> list[Any]:
     parts = [call.x, *(call.tensor(call.x.shape) for _ in range(call.draft.pick(1, 2)))]
     if call.op == "PACK":
         call.options["valuesCount"] = len(parts)
@@ -179,45 +179,45 @@ def _alike(call: Call) -> list[Any]:
 
 
 @_of("CONCATENATION")
-def _joined(call: Call) -> list[Any]:
+def _joined(call: OperatorCall) -> list[Any]:
     call.require_rank(1, 5)
     call.options["fusedActivationFunction"] = schema.ActivationFunctionType.NONE
     return list(call.guess.neighbours())
 
 
 @_of("MEAN SUM REDUCE_MAX REDUCE_MIN REDUCE_PROD REDUCE_ALL REDUCE_ANY REVERSE_V2")
-def _with_axes(call: Call) -> list[Any]:
+def _with_axes(call: OperatorCall) -> list[Any]:
     call.require_rank(1, 5)
     return [call.x, call.guess.integers("axis")]
 
 
 @_of("ARG_MAX ARG_MIN CUMSUM EXPAND_DIMS")
-def _with_axis(call: Call) -> list[Any]:
+def _with_axis(call: OperatorCall) -> list[Any]:
     call.gives = [_WHOLE_TYPES.get(call.options.get("outputType"), call.x.dtype)]
     return [call.x, call.signed(call.axis())]
 
 
 @_of("TOPK_V2")
-def _largest(call: Call) -> list[Any]:
+def _largest(call: OperatorCall) -> list[Any]:
     call.require_rank(1, 5)
     call.gives.append("int32")
     return [call.x, call.draft.random.randint(1, call.length(-1))]
 
 
 @_of("TRANSPOSE")
-def _permuted(call: Call) -> list[Any]:
+def _permuted(call: OperatorCall) -> list[Any]:
     call.require_rank(1, 5)
     return [call.x, call.guess.integers("perm")]
 
 
 @_of("RESHAPE BROADCAST_TO")
-def _with_shape(call: Call) -> list[Any]:
+def _with_shape(call: OperatorCall) -> list[Any]:
     call.require_rank(1, 5)
     return [call.x, call.guess.integers("shape")]
 
 
 @_of("SQUEEZE")
-def _squeezed(call: Call) -> list[Any]:
+def _squeezed(call: OperatorCall) -> list[Any]:
     ones = [axis for axis, size in enumerate(call.x.shape) if size == fixed(1)]
     if not ones:
         raise Rejected
@@ -226,18 +226,18 @@ def _squeezed(call: Call) -> list[Any]:
 
 
 @_of("TILE")
-def _repeated(call: Call) -> list[Any]:
+def _repeated(call: OperatorCall) -> list[Any]:
     call.require_rank(1, 5)
     return [call.x, call.each(call.x.rank, 1, 1, 2, 3)]
 
 
 @_of("FILL")
-def _filled(call: Call) -> list[Any]:
+def _filled(call: OperatorCall) -> list[Any]:
     return [call.each(call.draft.pick(1, 2, 3), 1, 2, 5), call.draft.tensor((), call.x.dtype)]
 
 
 @_of("RANGE")
-def _counted(call: Call) -> list[Any]:
+def _counted(call: OperatorCall) -> list[Any]:
     """The limit is an input, and so the length is known only when the model runs."""
     call.require_type("float32", "int32", "int64")
     step = call.draft.pick(1, 2, -3)
@@ -247,20 +247,20 @@ def _counted(call: Call) -> list[Any]:
 
 
 @_of("UNIQUE")
-def _distinct(call: Call) -> list[Any]:
+def _distinct(call: OperatorCall) -> list[Any]:
     call.require_rank(1, 1)
     call.gives.append(_WHOLE_TYPES[call.options["idxOutType"]])
     return [call.x]
 
 
 @_of("DILATE")
-def _dilated(call: Call) -> list[Any]:
+def _dilated(call: OperatorCall) -> list[Any]:
     call.require_rank(1, 4)
     return [call.x, call.each(call.x.rank, 1, 1, 2, 3), call.tensor(())]
 
 
 @_of("PAD PADV2 MIRROR_PAD")
-def _padded(call: Call) -> list[Any]:
+def _padded(call: OperatorCall) -> list[Any]:
     """A mirror reaches no further than the tensor is long."""
     call.require_rank(1, 4)
     limits = [min(size) - 1 if call.op == "MIRROR_PAD" else 3 for size in call.x.shape]
@@ -269,7 +269,7 @@ def _padded(call: Call) -> list[Any]:
 
 
 @_of("SLICE")
-def _sliced(call: Call) -> list[Any]:
+def _sliced(call: OperatorCall) -> list[Any]:
     call.require_rank(1, 5)
     lengths = [min(size) for size in call.x.shape]
     starts = [call.draft.random.randrange(each) // 2 for each in lengths]
@@ -278,7 +278,7 @@ def _sliced(call: Call) -> list[Any]:
 
 
 @_of("STRIDED_SLICE")
-def _strided(call: Call) -> list[Any]:
+def _strided(call: OperatorCall) -> list[Any]:
     """An axis that is dropped has a stride of 1, as TensorFlow demands."""
     call.require_rank(1, 4)
     shrunk = call.options["shrinkAxisMask"] % 2**call.x.rank
@@ -296,14 +296,14 @@ def _strided(call: Call) -> list[Any]:
 
 
 @_of("DYNAMIC_UPDATE_SLICE")
-def _updated(call: Call) -> list[Any]:
+def _updated(call: OperatorCall) -> list[Any]:
     call.require_rank(1, 5)
     part = tuple(fixed(call.draft.random.randint(1, min(size))) for size in call.x.shape)
     return [call.x, call.tensor(part), call.indices((fixed(call.x.rank),), 6)]
 
 
 @_of("SPLIT SPLIT_V UNPACK")
-def _parts(call: Call) -> list[Any]:
+def _parts(call: OperatorCall) -> list[Any]:
     axis = call.axis()
     length = call.length(axis)
     count = length if call.op == "UNPACK" else call.draft.pick(2, 3)
@@ -321,7 +321,7 @@ def _parts(call: Call) -> list[Any]:
 
 
 @_of("GATHER")
-def _gathered(call: Call) -> list[Any]:
+def _gathered(call: OperatorCall) -> list[Any]:
     axis = call.axis()
     batch = call.draft.pick(0, 0, call.draft.random.randint(0, axis))
     call.options |= {"axis": call.signed(axis), "batchDims": batch}
@@ -330,14 +330,14 @@ def _gathered(call: Call) -> list[Any]:
 
 
 @_of("GATHER_ND")
-def _gathered_by_rows(call: Call) -> list[Any]:
+def _gathered_by_rows(call: OperatorCall) -> list[Any]:
     stops = [min(size) for size in call.x.shape[: call.axis() + 1]]
     leading = _static_shape(call, call.draft.pick(0, 1, 2))
     return [call.x, call.indices((*leading, fixed(len(stops))), stops)]
 
 
 @_of("SCATTER_ND")
-def _scattered(call: Call) -> list[Any]:
+def _scattered(call: OperatorCall) -> list[Any]:
     leading = call.axis() + 1
     stops = call.each(call.draft.pick(1, 2), 2, 5, 7)
     indices = call.indices((*call.x.shape[:leading], fixed(len(stops))), stops)
@@ -345,33 +345,33 @@ def _scattered(call: Call) -> list[Any]:
 
 
 @_of("EMBEDDING_LOOKUP")
-def _looked_up(call: Call) -> list[Any]:
+def _looked_up(call: OperatorCall) -> list[Any]:
     call.require_rank(2, 4)
     return [call.indices((call.draft.size(),), call.length(0)), call.x]
 
 
 @_of("ONE_HOT")
-def _one_hot(call: Call) -> list[Any]:
+def _one_hot(call: OperatorCall) -> list[Any]:
     call.require_rank(0, 3)
     call.options["axis"] = call.draft.random.randint(-1, call.x.rank)
     return [call.indices(call.x.shape, 6), call.draft.pick(3, 5), call.tensor(()), call.tensor(())]
 
 
 @_of("UNSORTED_SEGMENT_SUM UNSORTED_SEGMENT_PROD UNSORTED_SEGMENT_MAX UNSORTED_SEGMENT_MIN")
-def _segments(call: Call) -> list[Any]:
+def _segments(call: OperatorCall) -> list[Any]:
     call.require_rank(1, 5)
     count = call.draft.pick(1, 2, 3)
     return [call.x, call.indices(call.x.shape[:1], count), count]
 
 
 @_of("SEGMENT_SUM")
-def _sorted_segments(call: Call) -> list[Any]:
+def _sorted_segments(call: OperatorCall) -> list[Any]:
     call.require_rank(1, 5)
     return [call.x, [row // 3 for row in range(call.length(0))]]
 
 
 @_of("REVERSE_SEQUENCE")
-def _reversed(call: Call) -> list[Any]:
+def _reversed(call: OperatorCall) -> list[Any]:
     call.require_rank(2, 5)
     batch, steps = call.draft.random.sample(range(call.x.rank), 2)
     call.options |= {"batchDim": batch, "seqDim": steps}
@@ -379,7 +379,7 @@ def _reversed(call: Call) -> list[Any]:
 
 
 @_of("MATRIX_DIAG MATRIX_SET_DIAG")
-def _diagonal(call: Call) -> list[Any]:
+def _diagonal(call: OperatorCall) -> list[Any]:
     call.require_type("float32", "int32", "int64", "int8", "uint8")
     call.require_rank(2, 5)
     if call.op == "MATRIX_DIAG":
@@ -388,7 +388,7 @@ def _diagonal(call: Call) -> list[Any]:
 
 
 @_of("NON_MAX_SUPPRESSION_V4 NON_MAX_SUPPRESSION_V5")
-def _suppressed(call: Call) -> list[Any]:
+def _suppressed(call: OperatorCall) -> list[Any]:
     """The operand has the scores."""
     call.require_rank(1, 1)
     call.require_type("float32")
@@ -406,21 +406,21 @@ def _suppressed(call: Call) -> list[Any]:
 
 
 @_of("RFFT2D")
-def _transformed(call: Call) -> list[Any]:
+def _transformed(call: OperatorCall) -> list[Any]:
     call.require_rank(2, 4)
     call.gives = ["complex64"]
     return [call.x, call.each(2, 2, 4, 8, 16)]
 
 
 @_of("RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR")
-def _resized(call: Call) -> list[Any]:
+def _resized(call: OperatorCall) -> list[Any]:
     call.require_rank(4, 4)
     call.options["halfPixelCenters"] &= not call.options["alignCorners"]
     return [call.x, [call.draft.pick(1, 3, 8, 13, 2 * call.length(axis)) for axis in (1, 2)]]
 
 
 @_of("SPACE_TO_DEPTH DEPTH_TO_SPACE")
-def _shuffled(call: Call) -> list[Any]:
+def _shuffled(call: OperatorCall) -> list[Any]:
     """Few images divide into blocks, so it takes one of its own."""
     block = call.options["blockSize"]
     multiples = (1, block, block, 1) if call.op == "SPACE_TO_DEPTH" else (1, 1, 1, block**2)
@@ -431,7 +431,7 @@ def _shuffled(call: Call) -> list[Any]:
 
 
 @_of("SPACE_TO_BATCH_ND BATCH_TO_SPACE_ND")
-def _in_blocks(call: Call) -> list[Any]:
+def _in_blocks(call: OperatorCall) -> list[Any]:
     call.require_rank(3, 4)
     blocks = call.each(call.x.rank - 2, 1, 2, 2, 3)
     edges = [call.each(2, 0, 0, 1) for _ in blocks]
@@ -442,7 +442,7 @@ def _in_blocks(call: Call) -> list[Any]:
 
 
 @_of("AVERAGE_POOL_2D MAX_POOL_2D L2_POOL_2D LOCAL_RESPONSE_NORMALIZATION")
-def _pooled(call: Call) -> list[Any]:
+def _pooled(call: OperatorCall) -> list[Any]:
     call.require_rank(4, 4)
     # LiteRT keeps squares that a kernel flushes to zero.
     if call.op == "L2_POOL_2D" and np.abs(call.x.arrays[0]).max() < _LEAST_TO_SQUARE:
@@ -453,7 +453,7 @@ def _pooled(call: Call) -> list[Any]:
 
 
 @_of("BATCH_MATMUL")
-def _multiplied(call: Call) -> list[Any]:
+def _multiplied(call: OperatorCall) -> list[Any]:
     call.require_rank(2, 5)
     matrix = (call.x.shape[-2 if call.options["adjX"] else -1], *_static_shape(call, 1))
     batch = _broadcast_shape(call)[:-2]
@@ -461,7 +461,7 @@ def _multiplied(call: Call) -> list[Any]:
 
 
 @_of("FULLY_CONNECTED")
-def _dense(call: Call) -> list[Any]:
+def _dense(call: OperatorCall) -> list[Any]:
     call.require_rank(2, 4)
     features = _features(call)
     bias = call.draft.pick(None, call.weights(features))
@@ -469,7 +469,7 @@ def _dense(call: Call) -> list[Any]:
 
 
 @_of("CONV_2D DEPTHWISE_CONV_2D")
-def _convolved(call: Call) -> list[Any]:
+def _convolved(call: OperatorCall) -> list[Any]:
     call.require_rank(4, 4)
     channels, window = call.length(-1), call.each(2, 1, 2, 3, 3, 5)
     if call.op == "DEPTHWISE_CONV_2D":
@@ -481,7 +481,7 @@ def _convolved(call: Call) -> list[Any]:
 
 
 @_of("CONV_3D")
-def _convolved_volume(call: Call) -> list[Any]:
+def _convolved_volume(call: OperatorCall) -> list[Any]:
     call.require_rank(5, 5)
     features = _features(call)
     weights = call.weights(*call.each(3, 1, 2, 3), call.length(-1), features)
@@ -489,7 +489,7 @@ def _convolved_volume(call: Call) -> list[Any]:
 
 
 @_of("TRANSPOSE_CONV CONV_3D_TRANSPOSE")
-def _transposed(call: Call) -> list[Any]:
+def _transposed(call: OperatorCall) -> list[Any]:
     spatial = "HW" if call.op == "TRANSPOSE_CONV" else "DHW"
     call.require_rank(len(spatial) + 2, len(spatial) + 2)
     features, window = _features(call), call.each(len(spatial), 1, 2, 3, 4)
@@ -502,7 +502,7 @@ def _transposed(call: Call) -> list[Any]:
 
 
 @_of("RNN UNIDIRECTIONAL_SEQUENCE_RNN LSTM UNIDIRECTIONAL_SEQUENCE_LSTM")
-def _recurrent(call: Call) -> list[Any]:
+def _recurrent(call: OperatorCall) -> list[Any]:
     rank = 3 if "SEQUENCE" in call.op else 2
     call.require_rank(rank, rank)
     call.require_type("float32")
@@ -524,7 +524,7 @@ def _recurrent(call: Call) -> list[Any]:
 
 
 @_of("BIDIRECTIONAL_SEQUENCE_RNN BIDIRECTIONAL_SEQUENCE_LSTM")
-def _both_ways(call: Call) -> list[Any]:
+def _both_ways(call: OperatorCall) -> list[Any]:
     call.require_rank(3, 3)
     call.require_type("float32")
     call.options["fusedActivationFunction"] = schema.ActivationFunctionType.TANH
@@ -546,7 +546,7 @@ def _both_ways(call: Call) -> list[Any]:
     return operands + ([None] * 3 if "RNN" in call.op else [*[state] * 4, *[None] * 9])
 
 
-def _basic_lstm(call: Call) -> list[Any]:
+def _basic_lstm(call: OperatorCall) -> list[Any]:
     call.options = {
         "kernelType": schema.LSTMKernelType.BASIC,
         "fusedActivationFunction": schema.ActivationFunctionType.TANH,
@@ -561,7 +561,7 @@ def _basic_lstm(call: Call) -> list[Any]:
 
 
 @_of("SVDF")
-def _filtered(call: Call) -> list[Any]:
+def _filtered(call: OperatorCall) -> list[Any]:
     call.require_rank(2, 2)
     call.require_type("float32")
     call.options["rank"] = call.draft.pick(1, 2)
@@ -584,14 +584,14 @@ def transposed_shape(
     return [batch, *((length - 1) * stride + reach for length, reach, stride in axes), features]
 
 
-def _broadcast_shape(call: Call) -> Shape:
+def _broadcast_shape(call: OperatorCall) -> Shape:
     shape = call.x.shape[call.draft.pick(0, 0, call.draft.random.randint(0, call.x.rank)) :]
     return tuple(fixed(1) if call.draft.chance(0.2) else size for size in shape)
 
 
-def _static_shape(call: Call, rank: int) -> tuple[Size, ...]:
+def _static_shape(call: OperatorCall, rank: int) -> tuple[Size, ...]:
     return tuple(map(fixed, call.draft.random.sample((1, 2, 3, 5, 9, 17), rank)))
 
 
-def _features(call: Call) -> int:
+def _features(call: OperatorCall) -> int:
     return call.draft.pick(1, 3, 8, 17)

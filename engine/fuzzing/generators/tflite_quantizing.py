@@ -9,7 +9,7 @@ import numpy as np
 from passbench.engine.fuzzing.draft import Draft, Value
 from passbench.engine.fuzzing.generator import Rejected
 from passbench.engine.fuzzing.generators.tflite_files import Quantization
-from passbench.engine.fuzzing.generators.tflite_operands import Call
+from passbench.engine.fuzzing.generators.tflite_operands import OperatorCall
 from passbench.engine.fuzzing.generators.tflite_running import real_values, run, run_in_floats
 from passbench.engine.fuzzing.programs import RUNS, Node, Ref
 from passbench.engine.model.arrays import Array
@@ -43,7 +43,7 @@ def activations_for(draft: Draft, op: str, x: Value) -> Value:
     return x
 
 
-def is_quantized(call: Call) -> bool:
+def is_quantized(call: OperatorCall) -> bool:
     """Narrow integers are mostly quantized, and a few layers of floats have quantized weights."""
     if call.op == "QUANTIZE":
         return True
@@ -74,7 +74,7 @@ def known_quantizations(draft: Draft) -> dict[str, Quantization | None]:
     return known
 
 
-def add_quantized(call: Call, operands: list[Any]) -> list[Value]:
+def add_quantized(call: OperatorCall, operands: list[Any]) -> list[Value]:
     """A result that has been rounded feeds no other op, which could make much of one step."""
     draft, known = call.draft, known_quantizations(call.draft)
     is_moved = bool(_MOVE.fullmatch(call.op))
@@ -119,7 +119,7 @@ def _drawn(draft: Draft, x: Value) -> Quantization | None:
 
 
 def _quantize_weights(
-    call: Call,
+    call: OperatorCall,
     own: Quantization | None,
     operands: list[Any],
     quantizations: list[Quantization | None],
@@ -143,7 +143,7 @@ def _quantize_weights(
 
 
 def _trial(
-    call: Call, operands: list[Any], attributes: dict[str, Any]
+    call: OperatorCall, operands: list[Any], attributes: dict[str, Any]
 ) -> tuple[Node, list[dict[str, Array]]]:
     """The call as a node, with its operands in each run."""
     tensors = [each for each in operands if isinstance(each, Value)]
@@ -153,7 +153,9 @@ def _trial(
     return Node(call.op, arguments, attributes, names), runs
 
 
-def _require_real_comparison(call: Call, operands: list[Any], attributes: dict[str, Any]) -> None:
+def _require_real_comparison(
+    call: OperatorCall, operands: list[Any], attributes: dict[str, Any]
+) -> None:
     """LiteRT rounds bytes to one scale before it compares them, and ignores the scales of int16."""
     node, runs = _trial(call, operands, attributes)
     try:
@@ -165,7 +167,7 @@ def _require_real_comparison(call: Call, operands: list[Any], attributes: dict[s
 
 
 def _calibrated(
-    call: Call, operands: list[Any], attributes: dict[str, Any], given: Quantization | None
+    call: OperatorCall, operands: list[Any], attributes: dict[str, Any], given: Quantization | None
 ) -> Quantization:
     """That of the result, unless it is `given`. Rejects a call that LiteRT computes inexactly."""
     node, runs = _trial(call, operands, attributes)
@@ -183,7 +185,7 @@ def _calibrated(
     return quantization
 
 
-def _covering(call: Call, reals: list[Array]) -> Quantization:
+def _covering(call: OperatorCall, reals: list[Array]) -> Quantization:
     limits = np.iinfo(call.gives[0])
     low = min(float(each.min(initial=0)) for each in reals)
     high = max(float(each.max(initial=0)) for each in reals)

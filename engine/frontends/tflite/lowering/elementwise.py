@@ -27,7 +27,7 @@ from passbench.engine.frontends.tflite.lowering.numbers import (
 from passbench.engine.frontends.tflite.lowering.rules import ARITHMETIC
 from passbench.engine.frontends.tflite.lowering.tensors import (
     Layer,
-    Tensor,
+    LiteTensor,
     broadcast_sizes,
     computed,
     computed_type,
@@ -195,7 +195,7 @@ def _scales_of(form: Form) -> Callable[[list[Number]], Any]:
     if len(form.scales) < 2:
         return lambda _: form.scales[0]
     require(len(set(form.zeros)) < 2)
-    scales = Tensor(tosa_ops.constant(np.array(form.scales, np.float32)), Form("float32"))
+    scales = LiteTensor(tosa_ops.constant(np.array(form.scales, np.float32)), Form("float32"))
     return lambda at: scales.at([at[form.axis]])
 
 

@@ -23,7 +23,7 @@ from passbench.engine.frontends.tflite.lowering.numbers import (
 from passbench.engine.frontends.tflite.lowering.rules import ARITHMETIC, MOVES
 from passbench.engine.frontends.tflite.lowering.tensors import (
     Layer,
-    Tensor,
+    LiteTensor,
     axis_of,
     broadcast_sizes,
     computed,
@@ -73,7 +73,7 @@ def lookup_as_gather(layer: Layer) -> list[Any]:
     return [_taken(layer[1], layer[0], axis=0, shared=0).value]
 
 
-def _taken(x: Tensor, ids: Tensor, axis: int, shared: int) -> Tensor:
+def _taken(x: LiteTensor, ids: LiteTensor, axis: int, shared: int) -> LiteTensor:
     """The table and the indices have their first `shared` axes in common."""
     for own, theirs in zip(ids.sizes[:shared], x.sizes, strict=False):
         expect(equal(own, theirs), "a gather's indices have another batch than its table")
@@ -119,18 +119,20 @@ def _row_of(coordinates: Sequence[Number], sizes: Sequence[Size], outside: Size)
     return where(is_inside, row, outside)
 
 
-def _gathered(table: Tensor, rows: Tensor) -> Tensor:
+def _gathered(table: LiteTensor, rows: LiteTensor) -> LiteTensor:
     """TOSA's op gets a guard later, which refuses a row that is out of range."""
     batch, height, width = table.sizes
     parts = Form("float32") if table.form.is_complex else table.form
-    stored = Tensor(table.value, parts)
+    stored = LiteTensor(table.value, parts)
     if table.form.is_complex:
         stored = stored.reshaped([batch, height, width * 2])
     shape = [*rows.value.type.shape, stored.value.type.shape[2]]
-    found = Tensor(made("tosa.gather", like(stored.value, shape), stored.value, rows.value), parts)
+    found = LiteTensor(
+        made("tosa.gather", like(stored.value, shape), stored.value, rows.value), parts
+    )
     if table.form.is_complex:
         found = found.reshaped([*rows.sizes, width, 2])
-    return Tensor(found.value, table.form)
+    return LiteTensor(found.value, table.form)
 
 
 @MOVES("SELECT", "SELECT_V2")
@@ -220,7 +222,9 @@ def scatter_into_zeros(layer: Layer) -> list[Any]:
     return [_scattered(layer, "SUM", layer[1], layer[0], layer.known_sizes(layer.integers(2)))]
 
 
-def _scattered(layer: Layer, kind: str, updates: Tensor, ids: Tensor, sizes: list[Size]) -> Any:
+def _scattered(
+    layer: Layer, kind: str, updates: LiteTensor, ids: LiteTensor, sizes: list[Size]
+) -> Any:
     """The last axis of `ids` has coordinates. A spare row takes those that are out of range."""
     require(not updates.form.is_complex)
     listed = ids.sizes[:-1]
@@ -250,7 +254,7 @@ def _scattered(layer: Layer, kind: str, updates: Tensor, ids: Tensor, sizes: lis
         step=_COMBINERS[kind][isinstance(element, ir.FloatType)],
     )
     (matrix,) = splice_here(parsed_here(text), [flat.value, rows.value, start.value])
-    whole = Tensor(matrix, form).part([0, 0], [height, width]).reshaped(sizes)
+    whole = LiteTensor(matrix, form).part([0, 0], [height, width]).reshaped(sizes)
     return whole.value if form == layer.results[0] else layer.result(sizes, whole.at)
 
 

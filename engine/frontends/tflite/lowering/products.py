@@ -10,7 +10,7 @@ from passbench.engine.frontends.tflite.lowering.numbers import Number, Size, equ
 from passbench.engine.frontends.tflite.lowering.rules import ARITHMETIC
 from passbench.engine.frontends.tflite.lowering.tensors import (
     Layer,
-    Tensor,
+    LiteTensor,
     broadcast_sizes,
     computed,
     expect,
@@ -32,11 +32,11 @@ def multiply_equal_batches(layer: Layer) -> list[Any]:
     matrix = [left.sizes[1], right.sizes[2]]
     type = tosa_ops.like(x.value, static_sizes([product(batch), *matrix]))
     zero = tosa_ops.constant(np.zeros(1, np.float32))
-    stack = Tensor(made("tosa.matmul", type, left.value, right.value, zero, zero), x.form)
+    stack = LiteTensor(made("tosa.matmul", type, left.value, right.value, zero, zero), x.form)
     return [stack.reshaped([*batch, *matrix]).value]
 
 
-def _stacked(x: Tensor, batch: Sequence[Size], is_transposed: bool) -> Tensor:
+def _stacked(x: LiteTensor, batch: Sequence[Size], is_transposed: bool) -> LiteTensor:
     order = -1 if is_transposed else 1
 
     def element(at: list[Number]) -> Any:

@@ -23,7 +23,7 @@ from passbench.engine.frontends.tflite.lowering.numbers import (
 from passbench.engine.frontends.tflite.lowering.rules import ARITHMETIC
 from passbench.engine.frontends.tflite.lowering.tensors import (
     Layer,
-    Tensor,
+    LiteTensor,
     computed,
     computed_type,
     expect,
@@ -120,7 +120,7 @@ def cumulative_sum(layer: Layer) -> list[Any]:
     return [layer.result(x.sizes, lambda at: sums.padded(replaced(at, axis, at[axis] + shift), 0))]
 
 
-def _running_sums(x: Tensor, axis: int, is_reversed: bool = False) -> Tensor:
+def _running_sums(x: LiteTensor, axis: int, is_reversed: bool = False) -> LiteTensor:
     size = x.sizes[axis]
     radix = _STATIC_RADIX if isinstance(size, int) else _DYNAMIC_RADIX
     stride = 1
@@ -130,7 +130,7 @@ def _running_sums(x: Tensor, axis: int, is_reversed: bool = False) -> Tensor:
     return x
 
 
-def _strided_sums(x: Tensor, axis: int, stride: int, radix: int) -> Tensor:
+def _strided_sums(x: LiteTensor, axis: int, stride: int, radix: int) -> LiteTensor:
     """Each element plus those that lie some strides before it, up to `radix` terms."""
 
     def element(at: list[Number]) -> Number:
@@ -147,7 +147,7 @@ def _strided_sums(x: Tensor, axis: int, stride: int, radix: int) -> Tensor:
 class _Selection:
     """The positions at which a vector of ones and zeros has its ones."""
 
-    def __init__(self, flags: Tensor) -> None:
+    def __init__(self, flags: LiteTensor) -> None:
         self.totals = _running_sums(flags, 0)
         (self._size,) = flags.sizes
         last = computed(_COUNTS, [], lambda _: self.totals.padded([self._size - 1], 0))
@@ -223,7 +223,7 @@ def top_k(layer: Layer) -> list[Any]:
     with ir.InsertionPoint(block):
         challenger, holder = map(Number, block.arguments)
         ir.Operation.create("iree_linalg_ext.yield", operands=[(challenger > holder).value])
-    found = map(Tensor, op.results, (form, _COUNTS))
+    found = map(LiteTensor, op.results, (form, _COUNTS))
     return [
         each.value if each.form == layer.results[number] else layer.result(sizes, each.at, number)
         for number, each in enumerate(found)

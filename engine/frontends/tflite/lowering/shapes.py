@@ -21,7 +21,7 @@ from passbench.engine.frontends.tflite.lowering.numbers import (
 from passbench.engine.frontends.tflite.lowering.rules import MOVES
 from passbench.engine.frontends.tflite.lowering.tensors import (
     Layer,
-    Tensor,
+    LiteTensor,
     axis_of,
     broadcast_sizes,
     expect,
@@ -50,7 +50,7 @@ def add_axis(layer: Layer) -> list[Any]:
     return [_with_axis(x, axis).value]
 
 
-def _with_axis(x: Tensor, axis: int) -> Tensor:
+def _with_axis(x: LiteTensor, axis: int) -> LiteTensor:
     return x.reshaped([*x.sizes[:axis], 1, *x.sizes[axis:]])
 
 
@@ -195,7 +195,7 @@ def unpack(layer: Layer) -> list[Any]:
     return [part.reshaped(replaced(x.sizes, axis)).value for part in parts]
 
 
-def _parts(x: Tensor, axis: int, lengths: Sequence[Size]) -> list[Tensor]:
+def _parts(x: LiteTensor, axis: int, lengths: Sequence[Size]) -> list[LiteTensor]:
     starts = list(accumulate(lengths, initial=0))
     expect(equal(starts.pop(), x.sizes[axis]), "the parts of a split do not add up")
     return [

@@ -48,7 +48,7 @@ _TYPES = {
 _SHIFT = 128
 
 
-class Tensor:
+class LiteTensor:
     """`sizes` are the file's, without the axis that holds the two parts of a complex number."""
 
     def __init__(self, value: Any, form: Form) -> None:
@@ -89,19 +89,19 @@ class Tensor:
         own = zip(places[len(places) - self.rank :], self.sizes, strict=True)
         return self.at([_broadcast_place(at, size) for at, size in own])
 
-    def reshaped(self, sizes: Sequence[Size]) -> "Tensor":
+    def reshaped(self, sizes: Sequence[Size]) -> "LiteTensor":
         expect(equal(product(sizes), product(self.sizes)), "a reshape changes the count")
         whole = [*sizes, *self._pair]
         shape = static_sizes(whole)
         is_plain = all(size >= 0 for size in (*shape, *self.value.type.shape))
         if is_plain:
-            return Tensor(tosa_ops.reshape(self.value, shape), self.form)
+            return LiteTensor(tosa_ops.reshape(self.value, shape), self.form)
         listed = ir.RankedTensorType.get([len(whole)], ir.IndexType.get())
         given = tensor.from_elements(listed, [index(size).value for size in whole])
         type = tosa_ops.like(self.value, shape)
-        return Tensor(tensor.reshape(type, self.value, given), self.form)
+        return LiteTensor(tensor.reshape(type, self.value, given), self.form)
 
-    def part(self, starts: Sequence[Size], sizes: Sequence[Size]) -> "Tensor":
+    def part(self, starts: Sequence[Size], sizes: Sequence[Size]) -> "LiteTensor":
         for start, size, whole in zip(starts, sizes, self.sizes, strict=True):
             margin = minimum(minimum(start, size), whole - start - size)
             expect(margin >= 0, "a slice reaches outside its tensor")
@@ -110,7 +110,7 @@ class Tensor:
         type = tosa_ops.like(self.value, static_sizes(sizes))
         dynamic = ([n.value for n in each if isinstance(n, Number)] for each in (starts, sizes))
         static = static_sizes(starts), static_sizes(sizes), [1] * len(sizes)
-        return Tensor(tensor.extract_slice(type, self.value, *dynamic, [], *static), self.form)
+        return LiteTensor(tensor.extract_slice(type, self.value, *dynamic, [], *static), self.form)
 
     @property
     def _pair(self) -> list[int]:
@@ -127,19 +127,19 @@ class Layer:
         self.options = self._withheld.options
         self.results = self._withheld.results
 
-    def __getitem__(self, position: int) -> Tensor:
+    def __getitem__(self, position: int) -> LiteTensor:
         require(position in self)
-        return Tensor(self._withheld.operands[position], self._withheld.forms[position])
+        return LiteTensor(self._withheld.operands[position], self._withheld.forms[position])
 
     def __contains__(self, position: int) -> bool:
         return position in self._withheld.operands
 
-    def get(self, position: int) -> Tensor | None:
+    def get(self, position: int) -> LiteTensor | None:
         if position not in self:
             return None
         return self[position]
 
-    def operands(self) -> list[Tensor]:
+    def operands(self) -> list[LiteTensor]:
         return [self[position] for position in self._withheld.operands]
 
     def is_constant(self, position: int) -> bool:
@@ -177,7 +177,7 @@ class Layer:
         return computed(self.results[number], self.known_sizes(sizes, number), element).value
 
 
-def computed(form: Form, sizes: Sequence[Size], element: Callable[[list[Any]], Any]) -> Tensor:
+def computed(form: Form, sizes: Sequence[Size], element: Callable[[list[Any]], Any]) -> LiteTensor:
     """A tensor, from a function of each element's indices. That may give a plain number."""
     stored = stored_type(form)
 
@@ -192,7 +192,7 @@ def computed(form: Form, sizes: Sequence[Size], element: Callable[[list[Any]], A
         return (found - _SHIFT if form.is_shifted else found).to(stored).value
 
     whole = [size if isinstance(size, int) else size.value for size in sizes]
-    return Tensor(tensor_by_index([*whole, *[2] * form.is_complex], stored, to_store), form)
+    return LiteTensor(tensor_by_index([*whole, *[2] * form.is_complex], stored, to_store), form)
 
 
 def widened(form: Form) -> Form:

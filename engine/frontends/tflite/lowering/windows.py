@@ -21,7 +21,7 @@ from passbench.engine.frontends.tflite.lowering.numbers import (
 from passbench.engine.frontends.tflite.lowering.rules import ARITHMETIC
 from passbench.engine.frontends.tflite.lowering.tensors import (
     Layer,
-    Tensor,
+    LiteTensor,
     computed,
     replaced,
 )
@@ -32,7 +32,7 @@ def _zero() -> Number:
     return constant(0, ir.F32Type.get())
 
 
-def _floats(layer: Layer, position: int) -> Tensor:
+def _floats(layer: Layer, position: int) -> LiteTensor:
     require(layer[position].form.dtype == "float32")
     return layer[position]
 
@@ -119,7 +119,7 @@ def fourier_sums(layer: Layer) -> list[Any]:
     return [x.value]
 
 
-def _transformed(layer: Layer, x: Tensor, axis: int, length: int, count: int) -> Tensor:
+def _transformed(layer: Layer, x: LiteTensor, axis: int, length: int, count: int) -> LiteTensor:
     """The first `count` frequencies of an axis, which is cut or padded to that length."""
 
     def element(at: list[Number]) -> Complex[Number]:

@@ -14,7 +14,7 @@ _CONSTANTS = ("int", "float", "bool", "str", "device", "number")
 
 
 @dataclass(frozen=True)
-class Tensor:
+class TorchTensor:
     """A dynamic size is a name, which the call's other sizes share if they are known to be equal.
 
     `dtype` is spelt as in MLIR.
@@ -49,13 +49,13 @@ class Number:
 
 @dataclass(frozen=True)
 class Call:
-    """`arguments` are in the order of the operator's schema: constants, Tensors, Numbers, and
-    tuples of those. A result that nothing uses is None."""
+    """`arguments` are in the order of the operator's schema: constants, TorchTensors, Numbers,
+    and tuples of those. A result that nothing uses is None."""
 
     operator: str
     overload: str
     arguments: tuple[Any, ...]
-    results: tuple[Tensor | Number | None, ...]
+    results: tuple[TorchTensor | Number | None, ...]
     # Whether the Torch dialect has an op for it. IREE can lower no other.
     is_registered: bool
 
@@ -64,15 +64,15 @@ class Call:
         return f"{self.operator}.{self.overload}"
 
     @property
-    def operands(self) -> list[Tensor]:
+    def operands(self) -> list[TorchTensor]:
         """Its arguments that are tensors, with those in lists."""
         items = (x for each in self.arguments for x in (each if type(each) is tuple else (each,)))
-        return [each for each in items if isinstance(each, Tensor)]
+        return [each for each in items if isinstance(each, TorchTensor)]
 
     @property
-    def tensors(self) -> list[Tensor]:
+    def tensors(self) -> list[TorchTensor]:
         """Its arguments and results that are tensors."""
-        return [*self.operands, *(each for each in self.results if isinstance(each, Tensor))]
+        return [*self.operands, *(each for each in self.results if isinstance(each, TorchTensor))]
 
     @property
     def is_static(self) -> bool:
@@ -144,7 +144,7 @@ class _Reader:
         self.inputs.append(value)
         return self.described(value)
 
-    def described(self, value: Any) -> Tensor | Number:
+    def described(self, value: Any) -> TorchTensor | Number:
         type = str(value.type)
         if type in _NUMBERS:
             return Number(_NUMBERS[type])
@@ -152,7 +152,7 @@ class _Reader:
             raise _Unreadable
         sizes = enumerate(filter(None, match[1].split(",")))
         shape = (self._size_name(value, axis) if size == "?" else int(size) for axis, size in sizes)
-        return Tensor(tuple(shape), match[2])
+        return TorchTensor(tuple(shape), match[2])
 
     def _size_name(self, value: Any, axis: int) -> str:
         """The export's shape expressions say which sizes are equal."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from passbench.engine.frontends.torch.rewrites.calls import Call, Tensor
+from passbench.engine.frontends.torch.rewrites.calls import Call, TorchTensor
 from passbench.engine.frontends.torch.rewrites.elementwise import sign_bit
 from passbench.engine.frontends.torch.rewrites.loops import repeated_while
 from passbench.engine.frontends.torch.rewrites.rules import Value, rewrites, torch
@@ -33,7 +33,7 @@ def _floor_of_floats(a: Value, b: Value) -> Value:
 def _rounds_quotient(call: Call) -> bool:
     a, _, *mode = call.arguments
     is_plain = mode == [None] or (mode == ["trunc"] and call.tensors[-1].is_float)
-    return isinstance(a, Tensor) and not is_plain
+    return isinstance(a, TorchTensor) and not is_plain
 
 
 @rewrites("div.Tensor_mode div.Scalar_mode floor_divide", _rounds_quotient)

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from passbench.engine.compiler.mlir.building import made
-from passbench.engine.frontends.torch.rewrites.calls import Call, Tensor
+from passbench.engine.frontends.torch.rewrites.calls import Call, TorchTensor
 from passbench.engine.frontends.torch.rewrites.rules import (
     ANY_OPERATOR,
     Value,
@@ -28,7 +28,7 @@ _WRITES = """
 def _computes_nothing(call: Call) -> bool:
     """Without operands, an op only makes its tensor. Complex views cancel in pairs."""
     used = [each for each in call.results if each]
-    is_empty = all(isinstance(each, Tensor) and each.is_empty for each in used)
+    is_empty = all(isinstance(each, TorchTensor) and each.is_empty for each in used)
     is_view = call.operator in ("aten.view_as_complex", "aten.view_as_real")
     return bool(used and is_empty and call.operands and not is_view)
 

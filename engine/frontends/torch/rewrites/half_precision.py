@@ -11,7 +11,7 @@ from passbench.engine.frontends.torch.rewrites.building import (
     converted,
     dtype_of,
 )
-from passbench.engine.frontends.torch.rewrites.calls import Call, Number, Tensor
+from passbench.engine.frontends.torch.rewrites.calls import Call, Number, TorchTensor
 from passbench.engine.frontends.torch.rewrites.rules import edits
 from passbench.engine.frontends.torch.rewrites.widening import widen
 
@@ -37,7 +37,7 @@ _OTHERS = """
 
 
 def _gives_halves(call: Call) -> bool:
-    return any(isinstance(each, Tensor) and each.dtype in _TO_F32 for each in call.results)
+    return any(isinstance(each, TorchTensor) and each.dtype in _TO_F32 for each in call.results)
 
 
 @edits(_WITH_A_TYPE, _gives_halves)

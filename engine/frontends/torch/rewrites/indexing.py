@@ -4,7 +4,7 @@ from typing import Any
 
 from passbench.engine.compiler.mlir.building import made
 from passbench.engine.frontends.torch.rewrites.building import list_of_ints, replace_op
-from passbench.engine.frontends.torch.rewrites.calls import Call, Tensor
+from passbench.engine.frontends.torch.rewrites.calls import Call, TorchTensor
 from passbench.engine.frontends.torch.rewrites.rules import (
     Value,
     edits,
@@ -18,7 +18,7 @@ _SUM, _MEAN = 0, 1
 
 
 def _has_mask(call: Call) -> bool:
-    return any(isinstance(x, Tensor) and x.dtype in ("i1", "ui8") for x in call.arguments[1])
+    return any(isinstance(x, TorchTensor) and x.dtype in ("i1", "ui8") for x in call.arguments[1])
 
 
 def _is_mask(index: Value) -> bool:

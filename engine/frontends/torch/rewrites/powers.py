@@ -5,7 +5,7 @@ from typing import Any
 
 from passbench.engine.formulas.real_numbers import signed_power
 from passbench.engine.frontends.torch.rewrites.arrays import as_tensor, xp
-from passbench.engine.frontends.torch.rewrites.calls import Call, Number, Tensor
+from passbench.engine.frontends.torch.rewrites.calls import Call, Number, TorchTensor
 from passbench.engine.frontends.torch.rewrites.rules import Value, rewrites, torch
 
 _POWERS = "pow.Tensor_Tensor pow.Tensor_Scalar pow.Scalar"
@@ -47,9 +47,9 @@ def _may_be_wrong(call: Call) -> bool:
     base, exponent = call.arguments
     if call.is_complex or not call.tensors[-1].is_float:
         return False
-    if not isinstance(base, Tensor | Number):
+    if not isinstance(base, TorchTensor | Number):
         return not 0 < base < math.inf or base == 1
-    if not isinstance(exponent, Tensor | Number):
+    if not isinstance(exponent, TorchTensor | Number):
         return not call.operands[0].is_float or (exponent % 1 != 0 and abs(exponent) != 0.5)
     return True
 

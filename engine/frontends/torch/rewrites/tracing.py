@@ -23,7 +23,7 @@ from passbench.engine.compiler.torch_private import (
 )
 from passbench.engine.errors import InternalError, first_line
 from passbench.engine.frontends.torch.extra_operators import define_operator
-from passbench.engine.frontends.torch.rewrites.calls import Call, Number, Tensor
+from passbench.engine.frontends.torch.rewrites.calls import Call, Number, TorchTensor
 from passbench.engine.frontends.torch.rewrites.primitives import primitives_in_aten
 from passbench.engine.frontends.torch.rewrites.rules import Rule
 from passbench.engine.frontends.torch.torch_mlir_private import import_function
@@ -111,21 +111,21 @@ def _stand_ins(call: Call, sizes: Any) -> list[Any]:
         set_at_least(size := sizes.create_unbacked_symint(), 0)
         return size
 
-    def stand_in(input: Tensor | Number) -> Any:
+    def stand_in(input: TorchTensor | Number) -> Any:
         if isinstance(input, Number):
             return getattr(sizes, f"create_unbacked_sym{input.kind}")()
         shape = [size if isinstance(size, int) else size_named(size) for size in input.shape]
         return torch.empty(shape, dtype=_DTYPES[input.dtype])
 
     items = (x for each in call.arguments for x in (each if type(each) is tuple else (each,)))
-    return [stand_in(each) for each in items if isinstance(each, Tensor | Number)]
+    return [stand_in(each) for each in items if isinstance(each, TorchTensor | Number)]
 
 
 def _arguments(
     operator: Any, call: Call, inputs: Iterator[Any]
 ) -> tuple[list[Any], dict[str, Any]]:
     def value_of(argument: Any, type: str) -> Any:
-        if isinstance(argument, Tensor | Number):
+        if isinstance(argument, TorchTensor | Number):
             return next(inputs)
         if isinstance(argument, tuple):
             return [value_of(each, type) for each in argument]
@@ -154,7 +154,7 @@ def _as_declared(results: Any, call: Call) -> list[Any]:
             continue
         if result is None:
             raise Declined(f"the model uses its result {index}")
-        if isinstance(declared, Tensor):
+        if isinstance(declared, TorchTensor):
             if result.dim() != len(declared.shape):
                 raise Declined(f"its result {index} has another rank")
             sizes = zip(result.shape, declared.shape, strict=True)

@@ -8,7 +8,7 @@ from iree.compiler import ir
 
 from passbench.engine.compiler.mlir.building import made
 from passbench.engine.frontends.torch.rewrites.building import constant_int
-from passbench.engine.frontends.torch.rewrites.calls import Call, Tensor
+from passbench.engine.frontends.torch.rewrites.calls import Call, TorchTensor
 from passbench.engine.frontends.torch.rewrites.rules import edits
 
 _VIEWS = "view.default _unsafe_view reshape"
@@ -16,12 +16,12 @@ _VIEWS = "view.default _unsafe_view reshape"
 
 def _regroups_dynamic_axes(call: Call) -> bool:
     source, result = call.arguments[0], call.results[0]
-    if not isinstance(result, Tensor) or call.is_complex or len(source.shape) < 2:
+    if not isinstance(result, TorchTensor) or call.is_complex or len(source.shape) < 2:
         return False
     return not source.is_static and _outline(source) != _outline(result)
 
 
-def _outline(tensor: Tensor) -> list[int | str]:
+def _outline(tensor: TorchTensor) -> list[int | str]:
     """Its dynamic sizes, and the product of each run of static ones between them."""
     outline: list[int | str] = []
     for is_static, group in groupby(tensor.shape, lambda size: isinstance(size, int)):
@@ -41,7 +41,7 @@ def flatten_before_view(op: Any, call: Call) -> None:
 
 def _infers_one_of_several_sizes(call: Call) -> bool:
     sizes, result = call.arguments[1], call.results[0]
-    if not (isinstance(result, Tensor) and isinstance(sizes, tuple) and -1 in sizes):
+    if not (isinstance(result, TorchTensor) and isinstance(sizes, tuple) and -1 in sizes):
         return False
     is_dynamic = [not isinstance(size, int) for size in result.shape]
     return is_dynamic[sizes.index(-1)] and sum(is_dynamic) > 1

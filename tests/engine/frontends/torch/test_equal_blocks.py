@@ -13,7 +13,6 @@ from passbench.engine.frontends.torch.hub.examples import Example
 from passbench.engine.frontends.torch.hub.exporting import exported
 from passbench.engine.frontends.torch.layers import layer_number, number_layers
 from passbench.engine.frontends.torch.loader import load_program
-from tests.models import small
 
 aten = torch.ops.aten
 pytestmark = pytest.mark.filterwarnings("ignore:.*LeafSpec.*:FutureWarning")
@@ -85,7 +84,8 @@ def test_it_computes_the_same_under_the_same_names(name):
 
 def test_a_saved_program_of_equal_blocks_builds_with_each_layers_name(tmp_path):
     example = torch.randn(5, 8), torch.randn(8)
-    path = small.save(Stack(Block() for _ in range(5)), example, tmp_path / "m.pt2")
+    path = tmp_path / "m.pt2"
+    torch.export.save(torch.export.export(Stack(Block() for _ in range(5)), example), path)
     (template,) = templates_in(load_program(path, False).graph)
     assert len(template.repeats) == 4
     trace = build(open_model(path), Recipe(candidates=(("*", "direct"),)))
