@@ -189,6 +189,7 @@ class Options:
         pins = dict(_pin(text, model) for text in self.dims or ())
         values = dict(_value(text, model) for text in self.values or ())
         candidates = dict(map(_candidate, self.candidates or ()))
+        others = (each for each in recipe.candidates if each[0] not in candidates)
         strict = recipe.strict_symbolic_shapes if self.strict is None else self.strict
         recipe = replace(
             recipe,
@@ -203,7 +204,7 @@ class Options:
             weights=self.weights or recipe.weights,
             precision=self.precision or recipe.precision,
             full_precision=(*recipe.full_precision, *(self.keep or ())),
-            candidates=tuple((dict(recipe.candidates) | candidates).items()),
+            candidates=(*others, *candidates.items()),
             compiler=toolchains.find(str(self.compiler)).path if self.compiler else recipe.compiler,
         )
         if self.device and TARGETS[target].arch_in_report:

@@ -82,8 +82,8 @@ class Token:
 
 def not_a_language_model(name: str) -> InputError:
     return InputError(
-        f"{name} is no causal language model from Hugging Face. Open one by its folder, or as "
-        "hf:OWNER/NAME."
+        f"{name} is no causal language model from Hugging Face. Only such a model generates, as "
+        "a folder or as hf:OWNER/NAME."
     )
 
 

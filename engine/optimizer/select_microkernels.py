@@ -43,7 +43,7 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
     executables = Executables(module, tiles)
     names = LayerNames(module, compiler.nodes)
     choices: list[Choice] = []
-    is_asked_for = tiles or any(candidate != IREE for candidate in wanted.values())
+    is_asked_for = tiles or wanted
     if options["lanes"] and (is_asked_for or _weight_bytes(module) >= options["min-weights"]):
         cpu = _cpu_for(options)
         scheduling = Scheduling(CpuBackend(cpu), options, tuple(tiles))

@@ -10,6 +10,7 @@ from passbench.engine.compiler.mlir.signature import exported_functions, functio
 from passbench.engine.compiler.mlir.types import tensor_of, with_shape
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
+from passbench.engine.passes.pin_symbols import pin_symbols
 from passbench.engine.pipeline.steps import Step
 
 _ENCODING = "iree.abi.encoding"
@@ -33,6 +34,7 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
                 if pinned != shape:
                     _narrow(argument, with_shape(str(argument.type), pinned), block)
                     _narrow_encoding(function, number, pinned)
+            pin_symbols(function)
             type = ir.FunctionType.get(list(block.arguments.types), function_type(function).results)
             function.attributes["function_type"] = ir.TypeAttr.get(type)
     try:

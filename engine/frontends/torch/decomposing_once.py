@@ -59,6 +59,9 @@ class _Origins:
         self._traces = {number: node.meta["stack_trace"] for number, node in twins.items()}
         self._arguments = {number: node.args for number, node in twins.items()}
 
+    def is_of_template(self, node: Node) -> bool:
+        return layer_number(node) in self._traces
+
     def restore(self, copy: Node) -> None:
         number = layer_number(copy)
         if number not in self._traces:
@@ -114,18 +117,19 @@ def _put_back_repeats(graph: Any, origins: list[list[_Origins]]) -> None:
     for (template, repeat), stand_ins in results.items():
         inputs = stand_ins[0].args[1]
         copies = {mark: inputs[mark.args[4]] for mark in marks[template]}
+        own = origins[template][repeat]
         with graph.inserting_before(stand_ins[0]):
-            for node in _between(marks[template], [each.args[0] for each in stand_ins]):
+            for node in _between(marks[template], [each.args[0] for each in stand_ins], own):
                 copies[node] = graph.node_copy(node, lambda each, to=copies: to.get(each, each))
-                origins[template][repeat].restore(copies[node])
+                own.restore(copies[node])
         for node in stand_ins:
             _replace(node, copies.get(node.args[0], node.args[0]))
-    for mark in (each for own in marks.values() for each in own):
+    for mark in (each for group in marks.values() for each in group):
         _replace(mark, mark.args[0])
 
 
-def _between(marks: list[Node], results: list[Node]) -> list[Node]:
-    """The nodes that depend on the marks and lead to the results, in their order."""
+def _between(marks: list[Node], results: list[Node], origins: _Origins) -> list[Node]:
+    """The template's nodes that lead to the results, and the sizes that are taken of them."""
     ends = set(marks)
     first = min(marks, default=None)
     leading: set[Node] = set()
@@ -137,7 +141,7 @@ def _between(marks: list[Node], results: list[Node]) -> list[Node]:
             pending += node.all_input_nodes
     dependent = []
     for node in sorted(leading):
-        if not ends.isdisjoint(node.all_input_nodes):
+        if origins.is_of_template(node) or not ends.isdisjoint(node.all_input_nodes):
             ends.add(node)
             dependent.append(node)
     return dependent

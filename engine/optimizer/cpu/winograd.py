@@ -84,8 +84,9 @@ def in_tiles(layer: Conv, cpu: Cpu, side: int) -> Tensor:
 
 def _require_fit(layer: Conv, cpu: Cpu, side: int) -> None:
     window = layer.window
-    require(window.size == (3, 3) and window.strides == window.dilations == (1, 1))
+    require(window.size == (3, 3))
     require(window.image.element == "f32" and layer.groups == 1 and not layer.spread_image)
+    require(window.strides == window.dilations == (1, 1), "It has strides or dilations.")
     require(side <= cpu.largest_winograd_tile, "The option winograd rules it out.")
     require(is_constant(layer.weights), "Its weights are not plain constants.")
     require(is_static(*window.shape[1:3]), "Its image has a dynamic size.")

@@ -61,6 +61,14 @@ def test_the_command_line_names_one_and_the_trace_tells_the_choices(tmp_path):
     assert "LAYER=NAME" in tool("passbench", "run", CNN, "--candidate", "iree", status=2).stderr
 
 
+def test_the_command_line_holds_over_a_pipeline_file(tmp_path):
+    save_recipe(Recipe(candidates=(("c*", "winograd4"), ("c2", "winograd2"))), tmp_path / "p.toml")
+    options = ("--pipeline", tmp_path / "p.toml", "--candidate", "c*=direct", "--until", SELECTION)
+    tool("passbench", "trace", CNN, *options, "-o", tmp_path / "trace")
+    steps = json.loads((tmp_path / "trace/trace.json").read_text())["steps"]
+    assert {each["name"]: each["chosen"] for each in steps[-1]["choices"]}["c2"] == "direct"
+
+
 def test_a_kernel_with_tile_sizes_keeps_its_candidate():
     edit = KernelEdit("micro_winograd2_input_1x16x16x8", tiles=(("block", (3,)),))
     trace = build(open_model(CNN), Recipe(kernels=(edit,)))

@@ -76,6 +76,9 @@ def test_it_computes_the_same_under_the_same_names(name):
 
     result = decomposed_once(program, decompose)
     assert [marks[layer_number(node)].name for node in linears(result)] == names
+    # Each block still has its own exponential of the shared mask.
+    powers = result.graph.find_nodes(op="call_function", target=aten.exp.default)
+    assert len(powers) == len(model.layers)
     result.graph.lint()
     result.graph_module.recompile()
     inputs = torch.randn(3, 8), torch.randn(8)
