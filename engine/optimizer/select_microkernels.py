@@ -51,7 +51,7 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
             parameters = Parameters(module)
             bodies = [each for op in functions_of(module) for each in op.regions[0]]
             sweeps = [Sweep(module, body, parameters, cpu, scheduling) for body in bodies]
-            choices = [c for sweep in sweeps for c in sweep.run(names, wanted, executables)]
+            choices = [c for sweep in sweeps for c in sweep.rewrite(names, wanted, executables)]
         remove_unused_unpacking(module)
         weights = parameters.save()
         if rewrites := _rewrites(choices):

@@ -46,7 +46,7 @@ class Sweep:
         self._lifter = Lifter(module, parameters)
         self._choices: dict[Any, Choice] = {}
 
-    def run(
+    def rewrite(
         self, names: LayerNames, wanted: Mapping[str, str], executables: Executables
     ) -> list[Choice]:
         """The choices for the layers that the block still has."""

@@ -32,7 +32,9 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
 
 
 def _is_small_resource(op: Any) -> bool:
-    if op.name != "arith.constant" or not is_resource(op.attributes["value"]):
+    if op.name != "arith.constant" or not isinstance(op.result.type, ir.RankedTensorType):
         return False
     type = op.result.type
-    return isinstance(type.element_type, ir.BF16Type) and math.prod(type.shape) <= _MOST_ELEMENTS
+    if not isinstance(type.element_type, ir.BF16Type):
+        return False
+    return math.prod(type.shape) <= _MOST_ELEMENTS and is_resource(op.attributes["value"])

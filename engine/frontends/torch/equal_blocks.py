@@ -11,6 +11,8 @@ from torch.fx.node import map_arg
 from passbench.engine.frontends.torch.layers import module_paths
 from passbench.engine.frontends.torch.own_operators import CACHED_ATTENTION
 
+_CACHED_ATTENTION = CACHED_ATTENTION.replace("::", ".") + ".default"
+
 
 @dataclass(frozen=True)
 class Repeat:
@@ -57,7 +59,7 @@ def results_of(block: list[Node]) -> list[Node]:
 
 def is_cached_attention(node: Node) -> bool:
     """Each call has the number of its layer, so equal blocks differ in that argument."""
-    return isinstance(node.target, torch._ops.OpOverload) and node.target.name() == CACHED_ATTENTION
+    return str(node.target) == _CACHED_ATTENTION
 
 
 def _numbered_module(node: Node) -> str:

@@ -21,6 +21,7 @@ from passbench.engine.optimizer.graph.tensors import (
     View,
 )
 from passbench.engine.optimizer.graph.views import base_of
+from passbench.engine.optimizer.match.quantized import is_quantized
 from passbench.engine.optimizer.schedule.calls import KernelCall, executable_for
 from passbench.engine.passes.rewriting import Declined
 from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
@@ -101,9 +102,13 @@ def _estimate(name: str, call: KernelCall, layer: Layer, rates: Rates) -> Estima
     flop = math.prod(map(assumed, work)) if work else 0
     weights = sum(_bytes_of(each) for each in operands if _is_weights(each.tensor))
     moved = sum(map(_bytes_of, (*operands, result)))
+    # Floats that stand for bytes are written first, by a kernel that a product of bytes spares.
+    dequantized = [x for x in operands if x.tensor.element == "f32" and is_quantized(x.tensor)]
+    moved += sum(map(_bytes_of, dequantized))
+    calls = 1 + len(dequantized)
     computing = flop / 2 / kernel.width() / rates.instructions
     seconds = max(computing, weights / rates.weight_bytes)
-    seconds += (moved - weights) / rates.activation_bytes + 1 / rates.calls
+    seconds += (moved - weights) / rates.activation_bytes + calls / rates.calls
     return Estimate(name, flop, moved, seconds)
 
 
