@@ -52,7 +52,7 @@ def _would_fail_to_pack(op: Any, result: Any) -> bool:
     users = [use.owner for use in result.uses if use.owner.name == "linalg.generic"]
     if _is_product(op):
         epilogues = (user for user in users if not _reduced_loops(user))
-        return any(_reads_booleans(each) or len(each.results) > 1 for each in epilogues)
+        return any(_takes_booleans(each) or len(each.results) > 1 for each in epilogues)
     is_conversion = len(op.operands) == 2 and _reads_booleans(op) and not _reduced_loops(op)
     return (is_conversion or _is_outer(op)) and any(map(_is_product, users))
 
@@ -64,6 +64,12 @@ def _is_outer(op: Any) -> bool:
 
 def _is_product(op: Any) -> bool:
     return len(op.operands) == 3 and len(op.results) == 1 and bool(_reduced_loops(op))
+
+
+def _takes_booleans(op: Any) -> bool:
+    """Also by way of an op that makes numbers of them, which IREE copies into each user."""
+    makers = (each.owner for each in op.operands if isinstance(each, ir.OpResult))
+    return any(each.name == "linalg.generic" and _reads_booleans(each) for each in (op, *makers))
 
 
 def _reads_booleans(op: Any) -> bool:

@@ -39,11 +39,6 @@ def in_window(case, *options):
     return json.loads(run.output) | {"peak": run.peak_bytes, "cpu": run.cpu_seconds}
 
 
-def stock_command(mlir):
-    with empty_cache() as env, tempfile.TemporaryDirectory() as output:
-        return measure([program("passbench"), "trace", mlir, "--stock", "-o", output], env)
-
-
 def plain(mlir, stock=False):
     flags = flags_of(Recipe(stock=stock))
     return measure([find_tool("iree-compile"), mlir, *flags, "-o", f"{mlir}.vmfb"])
@@ -75,11 +70,6 @@ def benchmark(case, rounds, everything):
             report(f"200,000 lines {name}: longest stall", [stall * 1000], " ms")
 
 
-def benchmark_command(case, rounds):
-    pairs = [(plain(case.mlir, stock=True), stock_command(case.mlir)) for _ in range(rounds)]
-    report("passbench trace --stock, empty cache", [b.seconds / a.seconds for a, b in pairs])
-
-
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--rounds", type=int, default=3)
@@ -90,8 +80,6 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             case = CASES[name](Path(folder))
             benchmark(case, arguments.rounds, name == "onnx")
-            if name == "torch":
-                benchmark_command(case, arguments.rounds)
 
 
 if __name__ == "__main__":
