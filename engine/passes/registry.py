@@ -84,6 +84,9 @@ SPELL_OUT_FOR_SPIRV = mlir_pass(
 SERIALIZE_RACING_KERNELS = mlir_pass(
     "serialize-racing-kernels", "Give one thread to a workgroup whose threads would race"
 )
+CORRECT_RESULT_SIZES = mlir_pass(
+    "correct-result-sizes", "Give each collapsed result of a kernel its own dynamic sizes"
+)
 ORDER_WORKLOADS = mlir_pass(
     "order-workloads", "Put each kernel's distinct sizes first, so that IREE folds the others right"
 )

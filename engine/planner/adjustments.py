@@ -30,6 +30,7 @@ _FORMS_KERNELS = "iree-dispatch-creation-form-dispatch-regions"
 _DROPS_UNIT_AXES = "iree-dispatch-creation-fold-unit-extent-dims"
 _PARTITIONS = "iree-stream-schedule-execution"
 _TRANSLATES_KERNELS = "executable-targets"
+_COLLAPSES = "iree-dispatch-creation-collapse-dimensions"
 _REFINES_USAGE = "iree-stream-refine-usage"
 _COPIES_ON_WRITE = "iree-stream-materialize-copy-on-write"
 _EVALUATES_CONSTANTS = "iree-consteval-jit-globals"
@@ -330,6 +331,11 @@ ADJUSTMENTS = (
         "A scatter, a sort or a gather fails if a tensor of dynamic size is fused into it.",
         lambda s: s.may_have_dynamic_sizes,
         lambda p, _: [p["dispatch-creation"].with_step(0, own.KEEP_IN_BUFFERS.step())],
+    ),
+    Adjustment(
+        "A kernel with several results gets wrong dynamic sizes for one whose axes are collapsed.",
+        lambda s: s.may_have_dynamic_sizes,
+        lambda p, _: [_after_each(p["dispatch-creation"], _COLLAPSES, own.CORRECT_RESULT_SIZES)],
     ),
     Adjustment(
         "A pooling or a convolution fails if it has one window along an axis, which ends early.",

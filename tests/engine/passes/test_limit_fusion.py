@@ -15,6 +15,10 @@ GRAPHS = {
     "a product with a matrix of two vectors": """
         g (float[3744,1] a, float[48] b, float[48] c) => (float[3744] y)
         { m = Mul(a, b) e = Exp(m) y = MatMul(e, c) }""",
+    "a product with a mask that is made of booleans": """
+        g (float[90,1,5] a, float[90,5,127] b, bool[127] mask) => (float[90,1,127] y, float[1] z)
+        <float low = {-9}, float zero = {0}>
+        { m = Where(mask, zero, low) p = MatMul(a, b) y = Add(p, m) z = ReduceMax(m) }""",
     "a masked product": """
         g (float[5,16] a, float[16,33] b, bool[33] mask) => (float[5,33] y)
         <float low = {-9}> { p = MatMul(a, b) y = Where(mask, p, low) }""",
