@@ -30,6 +30,8 @@ def own_decompositions(table: Table) -> dict[Any, Callable[..., Any]]:
 
 def _affine_grid(maps: Any, size: list[Any], align_corners: bool) -> Any:
     """For an axis of length 1, PyTorch's own makes a constant that the export then misses."""
+    if not maps.is_floating_point():
+        raise TypeError("its affine maps must be floats, or the grid's places are cut to integers")
     lengths = size[2:]
     wide = maps.to(torch.promote_types(maps.dtype, torch.float32))
     columns = wide.reshape(maps.shape[0], *[1] * len(lengths), *maps.shape[1:]).unbind(-1)

@@ -122,6 +122,8 @@ def _picture_and_grid(draft: Draft, name: str, x: Value) -> list[Any]:
 
 @_form_of("affine_grid_generator")
 def _affine_maps(draft: Draft, name: str, x: Value) -> list[Any]:
+    if "float" not in x.dtype:
+        raise Rejected
     rank = draft.pick(2, 3)
     size = draft.random.sample(range(1, 9), rank + 2)
     return [_like(draft, x, fixed(size[0]), fixed(rank), fixed(rank + 1)), size]
