@@ -27,6 +27,8 @@ _PART_BITS, _PARTS = 28, 6
 _WHOLE = 2.0**52
 # From here on, 1 is nothing beside a square, nor exp(-x) beside exp(x).
 _LARGE, _LARGE_EXPONENT = 1e8, 20
+# Below this, three terms of the sine's series are exact in f32.
+_SMALL_ANGLE = 0.25
 _NARROW = ("f16", "bf16")
 _SINE_SERIES = [(-1) ** n / math.factorial(2 * n + 1) for n in range(7)]
 
@@ -74,7 +76,8 @@ class _Number:
 
 def run(step: Step, program: Program, compiler: Compiler) -> Program:
     mlir = as_mlir(program)
-    formulas = _HYPERBOLIC | (_CIRCULAR if CORRECT_MATH.settings(step)["circular"] else {})
+    has_f64 = CORRECT_MATH.settings(step)["circular"]
+    formulas = _HYPERBOLIC | (_CIRCULAR if has_f64 else {"math.sin": _sin_near_zero})
     for op in all_ops(mlir.module):
         if formula := _formula_for(op, formulas):
             mlir.for_change()
@@ -137,6 +140,13 @@ def _atanh(x: _Number) -> _Number:
 
 def _sin(x: _Number) -> _Number:
     return _sine_of_turns(_turns(x)) * _Number(x.like(1)).apply("math.copysign", x)
+
+
+def _sin_near_zero(x: _Number) -> _Number:
+    """A shader's sine has only an absolute precision, which leaves a small one no digits."""
+    square = x * x
+    series = x * (square * (square * _SINE_SERIES[2] + _SINE_SERIES[1]) + 1)
+    return abs(x).choose(_SMALL_ANGLE, series, x.apply("math.sin"))
 
 
 def _cos(x: _Number) -> _Number:

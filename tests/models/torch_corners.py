@@ -43,6 +43,7 @@ def integers():
             "accumulated": flags.index_put((index[0],), flags, accumulate=True),
             "scattered": x[None].scatter_reduce(-1, index, -x[None], "mean"),
             "counted": [levels.bincount(), x.mean(dtype=torch.float32), x.isclose(x + 1)],
+            "cut factors": torch.addbmm(x[:1], x[None, None, 3:], x[None, 3:, None], beta=-1.25),
             "equal choices": torch.where(flags, 2.0, 2.0),
         }
 

@@ -88,6 +88,7 @@ _FAULTY: dict[str, Callable[[_Call], object]] = {
     "GELU": lambda call: call.dtype == "float32" and not call.options.get("approximate"),
     "LOG_SOFTMAX": lambda call: call.dtype == "float32",
     "MEAN": _averages_dynamic_axis,
+    "MIRROR_PAD": lambda call: call.is_dynamic,
     "NEG": lambda call: is_quantized(call.operands[0]),
     "POW": lambda call: call.has_plain_integers,
     "ROUND": lambda call: call.dtype == "float32",

@@ -115,7 +115,7 @@ _CONDITIONS: dict[str, Callable[..., bool]] = {
     **dict.fromkeys(("ReduceL2", "ReduceSumSquare"), _has_a_sum_of_squares),
     "Col2Im": _is_flat_or_dense,
     "Compress": _has_flat_condition,
-    "FastGelu": _is_not_double,
+    **dict.fromkeys(("FastGelu", "GroupNormalization"), _is_not_double),
     "NonZero": _has_axes,
     "ReduceLogSum": _has_a_logarithm,
     "ReduceLogSumExp": _is_of_floats,

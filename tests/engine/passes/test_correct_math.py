@@ -38,3 +38,10 @@ def test_the_arcsine_of_a_small_half_is_not_zero(tmp_path):
     x = np.float16([2.4e-5, -3e-6, 1e-3, 0.9])
     (y,) = run(build(open_model(model), Recipe()), {"x": x}).values()
     np.testing.assert_allclose(y, np.arcsin(np.float32(x)), rtol=1e-3)
+
+
+def test_the_sine_of_a_small_angle_has_its_digits_on_vulkan(tmp_path):
+    model = model_of(tmp_path, "(float[6] x) => (float[6] y)", "y = Sin(x)")
+    x = np.float32([-6e-21, 3e-9, 1e-4, -0.24, 0.26, 2])
+    (y,) = run(build(open_model(model), Recipe(target="vulkan")), {"x": x}).values()
+    np.testing.assert_allclose(y, np.sin(x), rtol=2e-6)

@@ -75,6 +75,8 @@ def distances_within(x: Value, power: float = 2) -> Value:
 @rewrites("addbmm")
 def add_summed_products(x: Value, a: Value, b: Value, *, beta: Any, alpha: Any) -> Value:
     """Multiply and add up the batch, in f32 at least."""
+    if not (x.is_floating_point() or x.is_complex()):
+        alpha, beta = int(alpha), int(beta)
     dtype = torch.promote_types(x.dtype, torch.float32 if x.is_floating_point() else x.dtype)
     total = torch.bmm(a.to(dtype), b.to(dtype)).sum(0) * alpha
     return total + x.to(dtype) * beta if beta else total
