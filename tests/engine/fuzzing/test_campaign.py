@@ -109,7 +109,7 @@ def test_a_seeded_sample_is_right_or_refused(format, tmp_path):
     tally = fuzz(Campaign((format,), seed, count=12), Recipe(), tmp_path)
     assert [fault for fault in tally.faults if fault.kind != Kind.REFUSED] == []
     assert tally.counts[Kind.RIGHT] >= right
-    assert "matmul direct" not in tally.never_drawn["microkernels"]
+    assert {"matmul direct", "conv direct"} - set(tally.never_drawn["microkernels"])
 
 
 def test_bad_usage_is_refused_before_anything_is_generated(tmp_path):
