@@ -17,7 +17,7 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
         if op.name != "linalg.generic" or op.parent.name.startswith("flow.dispatch"):
             continue
         for result in op.results:
-            if _would_go_on_stack(op, result) or _would_fail_to_pack(op, result):
+            if any(fails(op, result) for fails in _FAULTS):
                 mlir.for_change()
                 _keep_in_buffer(op, result)
     return program
@@ -55,6 +55,14 @@ def _would_fail_to_pack(op: Any, result: Any) -> bool:
         return any(_takes_booleans(each) or len(each.results) > 1 for each in epilogues)
     is_conversion = len(op.operands) == 2 and _reads_booleans(op) and not _reduced_loops(op)
     return (is_conversion or _is_outer(op)) and any(map(_is_product, users))
+
+
+def _would_write_outside_workgroups(op: Any, result: Any) -> bool:
+    """A softmax's kernel tiles only the result that it reads, and not the op's others."""
+    return len(op.results) > 1 and any(use.owner.name == "linalg.softmax" for use in result.uses)
+
+
+_FAULTS = (_would_go_on_stack, _would_fail_to_pack, _would_write_outside_workgroups)
 
 
 def _is_outer(op: Any) -> bool:

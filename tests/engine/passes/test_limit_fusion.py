@@ -19,6 +19,9 @@ GRAPHS = {
         g (float[90,1,5] a, float[90,5,127] b, bool[127] mask) => (float[90,1,127] y, float[1] z)
         <float low = {-9}, float zero = {0}>
         { m = Where(mask, zero, low) p = MatMul(a, b) y = Add(p, m) z = ReduceMax(m) }""",
+    "a softmax of one of two results": """
+        g (float[129,16] x, float[129,1] n) => (float[129,16] y, float[129,16] z)
+        { d = Div(x, n) y = Add(d, x) z = Softmax(d) }""",
     "a masked product": """
         g (float[5,16] a, float[16,33] b, bool[33] mask) => (float[5,33] y)
         <float low = {-9}> { p = MatMul(a, b) y = Where(mask, p, low) }""",
