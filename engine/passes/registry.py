@@ -65,6 +65,10 @@ FENCE_LOOPS = mlir_pass(
 EXPOSE_SHARED_BUFFERS = mlir_pass(
     "expose-shared-buffers", "Have a buffer behind a barrier copied before it is written in place"
 )
+KEEP_INPUTS = mlir_pass("keep-inputs", "Have an input copied before it is written in place")
+KEEP_RESULTS_APART = mlir_pass(
+    "keep-results-apart", "Hide the further results of a dispatch that reads no tensor"
+)
 MIRROR_LOOP_RESULTS = mlir_pass(
     "mirror-loop-results", "Give a loop a result for each value that it carries, as Stream expects"
 )

@@ -32,6 +32,7 @@ _PARTITIONS = "iree-stream-schedule-execution"
 _TRANSLATES_KERNELS = "executable-targets"
 _COLLAPSES = "iree-dispatch-creation-collapse-dimensions"
 _REFINES_USAGE = "iree-stream-refine-usage"
+_TO_STREAM = "iree-stream-conversion"
 _COPIES_ON_WRITE = "iree-stream-materialize-copy-on-write"
 _EVALUATES_CONSTANTS = "iree-consteval-jit-globals"
 _FOLDS_WORKLOADS = "iree-stream-fold-uniform-operands"
@@ -296,6 +297,16 @@ ADJUSTMENTS = (
         "Dynamic sizes are taken on trust to agree.",
         lambda s: s.may_have_dynamic_sizes,
         _check_sizes,
+    ),
+    Adjustment(
+        "A scatter or an update of an input writes into the caller's array.",
+        lambda s: True,
+        lambda p, _: [_before_each(p["stream"], _TO_STREAM, own.KEEP_INPUTS)],
+    ),
+    Adjustment(
+        "A copy of any result of a dispatch that reads no tensor gets its first result.",
+        lambda s: True,
+        lambda p, _: [_before_each(p["stream"], _TO_STREAM, own.KEEP_RESULTS_APART)],
     ),
     Adjustment(
         "A write in place behind an optimization barrier changes the tensor before it.",

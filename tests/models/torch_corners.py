@@ -101,6 +101,7 @@ def complex_numbers():
             "transforms": [torch.fft.hfft2(z), torch.fft.ihfft(z.real), torch.fft.fftshift(z)],
             "signal": torch.istft(z.mT, 8, 2, window=torch.ones(8)),
             "filled": torch.where(z.real > 0, z, 1 + 2j),
+            "ranges": [torch.linspace(z[0, 0], z[0, 1], 4), torch.logspace(z[0, 0], z[0, 1], 3)],
             "wide": z.to(torch.complex128) * z,
         }
 

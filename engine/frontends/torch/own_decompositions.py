@@ -15,15 +15,17 @@ _SAFE_EXPONENTS = {torch.float32: 50, torch.float64: 450}
 def own_decompositions(table: Table) -> dict[Any, Callable[..., Any]]:
     """The entries to add to a table of decompositions, or to replace there."""
     ranges = (aten.linspace.Tensor_Tensor, aten.linspace.Tensor_Scalar, aten.linspace.Scalar_Tensor)
+    powers = (aten.logspace.Tensor_Tensor, aten.logspace.Tensor_Scalar, aten.logspace.Scalar_Tensor)
     writes = (aten.index_add.default, aten.index_copy.default)
     return {
         aten.affine_grid_generator.default: _affine_grid,
         aten.kthvalue.default: _kth_of_scalar,
+        **dict.fromkeys(powers, _logspace),
         aten.one_hot.default: _one_hot,
         aten.std.correction: _deviation,
         aten.std_mean.correction: _deviation_and_mean,
         aten.var_mean.correction: _variance_and_mean,
-        **{each: _on_cpu(table[each]) for each in ranges},
+        **{each: _linspace(table[each]) for each in ranges},
         **{each: _without_wrapping(table[each]) for each in writes},
     }
 
@@ -48,6 +50,21 @@ def _kth_of_scalar(x: Any, *arguments: Any, **options: Any) -> Any:
     return NotImplemented if x.dim() else (x.clone(), x.new_zeros((), dtype=torch.long))
 
 
+def _has_complex_tensor(*bounds: Any) -> bool:
+    """PyTorch's decompositions of ranges take a bound for real if it is a tensor."""
+    return any(isinstance(bound, torch.Tensor) and bound.is_complex() for bound in bounds)
+
+
+def _complex_range(start: Any, end: Any, steps: Any, dtype: Any) -> Any:
+    return (start + (end - start) * torch.linspace(0, 1, steps)).to(dtype or torch.complex64)
+
+
+def _logspace(start: Any, end: Any, steps: Any, base: Any = 10, **options: Any) -> Any:
+    if not _has_complex_tensor(start, end):
+        return NotImplemented
+    return base ** _complex_range(start, end, steps, options.get("dtype"))
+
+
 def _below(indices: Any, count: Any) -> Any:
     """The same indices, by way of a lookup. The guard of that refuses any that are out of range."""
     return torch.arange(count).index_select(0, indices.flatten()).reshape(indices.shape)
@@ -69,12 +86,14 @@ def _without_wrapping(decomposition: Callable[..., Any]) -> Callable[..., Any]:
     return decompose
 
 
-def _on_cpu(decomposition: Callable[..., Any]) -> Callable[..., Any]:
+def _linspace(decomposition: Callable[..., Any]) -> Callable[..., Any]:
     """It fails without a device."""
 
-    def decompose(*arguments: Any, **options: Any) -> Any:
+    def decompose(start: Any, end: Any, steps: Any, **options: Any) -> Any:
+        if _has_complex_tensor(start, end):
+            return _complex_range(start, end, steps, options.get("dtype"))
         given = {name: value for name, value in options.items() if value is not None}
-        return decomposition(*arguments, **{"device": "cpu", **given})
+        return decomposition(start, end, steps, **{"device": "cpu", **given})
 
     return decompose
 
