@@ -222,6 +222,8 @@ class User:
     def drag_with_the_mouse(self, name, below, after_press=lambda: None):
         """From the library. Qt starts the drag itself, and runs it in an event loop of its own."""
         library, tree = self.bench.library, self.passes.tree
+        self.commands.library.setChecked(True)
+        QApplication.processEvents()
         library.search.setText(name)
         first = library.list.model().index(0, 0)
         assert first.data() == name

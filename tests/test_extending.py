@@ -55,7 +55,7 @@ from tests.reference import MLP
 
 def test_the_panel_and_the_menu_entry(user):
     user.drop(MLP)
-    assert list(user.bench.results.panels)[-1] == "Slowest"
+    assert user.bench.results.offered_in("Structure")[-1] == "Slowest"
     table = user.open_panel("Slowest")
     assert table.topLevelItemCount() == 10
     first = table.visualItemRect(table.topLevelItem(0))

@@ -11,20 +11,21 @@ from passbench import engine
 from passbench.app.cli.options import Options
 from passbench.app.cli.program import AsJson, built_to_run, command, refuse_to_overwrite
 from passbench.app.cli.terminal import reporting
-from passbench.engine.model.model import entry_as_data
+from passbench.engine.model.model import Model, entry_as_data
+from passbench.engine.model.summary import summary_of
 from passbench.engine.modules.module import is_module, open_module
 from passbench.engine.trace.results import Trace
 
 
 @command
 def inspect(
-    path: Annotated[str, typer.Argument(metavar="FILE.vmfb", help="A compiled module.")],
+    path: Annotated[str, typer.Argument(metavar="FILE", help="A model, or a compiled module.")],
     as_json: AsJson = False,
 ) -> None:
-    """Show a .vmfb's functions and targets, and whether it can run here. It runs none of it."""
+    """Summarize a model, or show a .vmfb's functions and targets, and whether it can run here."""
     if not is_module(path):
-        name = engine.open_model(path).name
-        raise engine.InputError(f"{name} is a model, and not a compiled module.")
+        _summarize(engine.open_model(path), as_json)
+        return
     module = open_module(path, engine.Control())
     if as_json:
         data = {
@@ -38,6 +39,21 @@ def inspect(
         return
     for title, facts in module.facts():
         typer.echo("\n  ".join((title, *(f"{name}: {text}" for name, text in facts))))
+
+
+def _summarize(model: Model, as_json: bool) -> None:
+    if as_json:
+        data = {
+            "format": model.format,
+            "weights_bytes": model.contents.weight_bytes or None,
+            "functions": [entry_as_data(entry) for entry in model.entries],
+        }
+        typer.echo(json.dumps(data, indent=1))
+        return
+    facts = summary_of(model)
+    width = max(len(label) for label, _ in facts)
+    for label, text in facts:
+        typer.echo(f"{label:{width}}  {text}")
 
 
 def ready_to_run(path: str, options: Options, *outputs: Path | None) -> tuple[Trace, str | None]:

@@ -181,6 +181,7 @@ class Builds(QObject):
         else:
             self._session.problems.add_error(message)
             self._end(None, "The build failed.")
+        self._page.has_failed.set(True)
         if undone := self.queue.drop_unserved():
             self._session.problems.obstruct(f"{message} {undone}")
 
@@ -190,6 +191,7 @@ class Builds(QObject):
 
     def _end(self, trace: Trace | None, status: str, text_error: TextError | None = None) -> None:
         self._page.status.show_idle(status)
+        self._page.has_failed.set(bool(trace and trace.failure))
         self._session.end_build(trace, text_error)
 
 

@@ -61,7 +61,7 @@ class Measurements(QObject):
 
         self.job.run(work, status, still=True)
         self._runs.paused.set(False)
-        self._page.bring_forward("Performance")
+        self._page.bring_forward("Performance", at_a_glance=True)
         self._runs.await_measurement()
 
     def stop(self) -> None:

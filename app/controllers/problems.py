@@ -12,7 +12,7 @@ def install(tab: RunContext) -> None:
 
 def show_problems(page: RunPage, session: PanelSession) -> None:
     problems, results = session.problems, page.results
-    results.add("Problems", lambda: ProblemsPanel(problems), keys="Ctrl+0")
+    results.add("Problems", lambda: ProblemsPanel(problems))
     problems.changed.connect(lambda: results.show_count("Problems", len(problems.listed)))
     problems.obstructed.connect(page.banner.show_error)
     problems.withdrawn.connect(page.banner.withdraw)

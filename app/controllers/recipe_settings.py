@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox
+from PySide6.QtWidgets import QCheckBox, QComboBox
 
 from passbench.app.controllers.context import Context, Controller
 from passbench.app.session.observers import follow
@@ -20,10 +20,11 @@ from passbench.ui.shell.flags_dialog import FlagsDialog
 from passbench.ui.shell.recipe_dialogs import DimensionsDialog, TargetDialog
 from passbench.ui.widgets.construction import having
 from passbench.ui.widgets.labels import tooltip, without_mnemonic
-from passbench.ui.widgets.menus import ChoiceMenu
+from passbench.ui.widgets.menus import ChoiceMenu, switch_for
 
 # The characters that the toolbar has for the dimensions.
 _ROOM = 10
+_STOCK = "IREE's own pipeline, without Passbench's rewrites, microkernels, flags and retries"
 
 
 class RecipeSettings(Controller):
@@ -38,8 +39,10 @@ class RecipeSettings(Controller):
         self.target = having(QComboBox(), accessibleName="Target", maxVisibleItems=40)
         self.target.setFixedWidth(self.target.fontMetrics().horizontalAdvance("0" * 25) + 30)
         self.target.view().setMinimumWidth(self.target.width() + 40)
-        # An arrow key that is meant for the steps must not change them. The menus have both.
-        for box in (self.route, self.target):
+        self.stock = having(QCheckBox("Stock IREE"), toolTip=_STOCK)
+        self.stock.toggled.connect(self._set_stock)
+        # A key that is meant for the steps must not change them. The menus have them all.
+        for box in (self.route, self.target, self.stock):
             box.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.route.activated.connect(lambda index: self._set_route(list(ROUTES)[index]))
         self.target.activated.connect(self._choose_target)
@@ -51,7 +54,9 @@ class RecipeSettings(Controller):
         routes = ChoiceMenu("&Route", self.route)
         self._of_route = (commands.add_control("route", self.route, "Route"), routes.menuAction())
         commands.add_control("target", self.target)
-        commands.place("recipe", routes, ChoiceMenu("Tar&get", self.target))
+        commands.add_control("stock", self.stock)
+        stock = switch_for(self.stock, "Stoc&k IREE", "Ctrl+Shift+K")
+        commands.place("recipe", routes, ChoiceMenu("Tar&get", self.target), stock)
         is_dynamic = document.when(lambda: _names_to_set(document.model))
         self._dimensions = commands.add(
             "dimensions", "recipe", "&Dimensions…", self._ask_dimensions, enabled=is_dynamic
@@ -62,6 +67,9 @@ class RecipeSettings(Controller):
 
     def _set_route(self, route: str) -> None:
         self._document.change("Route", replace(self._document.recipe, route=route))
+
+    def _set_stock(self, stock: bool) -> None:
+        self._document.change("Stock IREE", replace(self._document.recipe, stock=stock))
 
     def _choose_target(self, index: int) -> None:
         preset = self.target.itemData(index)
@@ -86,14 +94,14 @@ class RecipeSettings(Controller):
         is_default = is_here or target_of(recipe).is_native(recipe.arch)
         wanted = recipe.target, "" if is_default else recipe.arch
         box.clear()
-        for group in presets():
+        for group in presets({device.target for device in devices}):
             for preset in group:
                 box.addItem(preset.title, preset)
             box.insertSeparator(box.count())
         rows = ((index, box.itemData(index)) for index in range(box.count()))
         index = next((n for n, p in rows if p and (p.target, p.arch) == wanted), box.count())
         if index == box.count():
-            title = f"{TARGETS[recipe.target].title}: {recipe.arch}"
+            title = f"{TARGETS[recipe.target].title}: {recipe.arch or 'default architecture'}"
             box.addItem(title, Preset(title, *wanted))
         box.addItem("Another Target…")
         box.setCurrentIndex(index)
@@ -113,6 +121,7 @@ class RecipeSettings(Controller):
         self._dimensions.setIconText(_dimensions_text(_names_to_set(model), recipe))
         self._flags.setIconText(_flags_text(recipe))
         self.route.setCurrentText(recipe.route)
+        self.stock.setChecked(recipe.stock)
         for control in self._of_route:
             control.setVisible(has_routes(model) or recipe.route != "torch")
         self._show_target(recipe)
@@ -131,5 +140,4 @@ def _dimensions_text(names: tuple[str, ...], recipe: Recipe) -> str:
 
 
 def _flags_text(recipe: Recipe) -> str:
-    parts = ["stock" if recipe.stock else "", f"+{len(recipe.flags)}" if recipe.flags else ""]
-    return f"Flags: {' '.join(filter(None, parts)) or 'default'}"
+    return f"Flags: +{len(recipe.flags)}" if recipe.flags else "Flags: default"

@@ -46,9 +46,9 @@ class RunCommands(Controller):
         self._choices = tab.session.choices
         add = tab.page.commands.add
         add("run", "run", "&Run Model", self._ask_to_run, "Ctrl+R", "Run")
-        title = "&Compare with the Last Pipeline"
+        title = "Run A&gainst the Last Pipeline"
         has_last = when_set(self._choices.has_last)
-        add("compare", "run", title, self._compare, "Ctrl+Shift+R", "Compare", enabled=has_last)
+        add("compare", "run", title, self._compare, "Ctrl+Shift+R", enabled=has_last)
 
     def _ask_to_run(self) -> None:
         self._run()

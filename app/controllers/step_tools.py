@@ -55,12 +55,18 @@ class StepTools(Controller):
         self._other_passes: Catalog = {}
         self._listing.done.connect(self._on_other_passes)
         build.replanned.connect(self._follow_compiler)
+        build.replanned.connect(self._offer_library_if_no_passes)
         tab.installation.passes_found.connect(self._on_catalog)
         self._on_catalog()
 
     @property
     def _passes(self) -> Catalog:
         return self._other_passes or self._tab.installation.passes
+
+    def _offer_library_if_no_passes(self) -> None:
+        recipe = self._document.recipe
+        if recipe.passes == "" and not recipe.edits:
+            self._page.show_tool(self._library)
 
     def _follow_compiler(self) -> None:
         plan = self._build.plan
@@ -110,11 +116,11 @@ class StepTools(Controller):
         self._page.setFocus()
 
     def _enter_library(self) -> None:
-        self._page.step_tools.setCurrentWidget(self._library)
+        self._page.show_tool(self._library)
         self._library.take_focus()
 
     def _enter_form(self) -> None:
-        self._page.step_tools.setCurrentWidget(self._options)
+        self._page.show_tool(self._options)
         self._options.view.take_focus()
 
     def _on_other_ir(self) -> None:
@@ -133,7 +139,7 @@ class StepTools(Controller):
         result = self._session.ir.result.value
         trace = self._build.trace_of(result)
         assert trace and result
-        self._page.step_tools.setCurrentWidget(self._library)
+        self._page.show_tool(self._library)
         self._names = self._library.names_to_try()
         self._trials = []
         self.trying.run(partial(try_passes, trace, result, self._names))

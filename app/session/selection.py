@@ -19,15 +19,18 @@ class Selection:
 
     `jumped` comes before `changed` when the step was chosen elsewhere than in the list.
     `walk_wanted` asks the list for the next step on show, or with -1 the previous one.
+    `pressed` comes with each click on a step, the current one too.
     """
 
     def __init__(self, build: Build) -> None:
-        self.current = self._awaited = ""
+        self.current = self._awaited = self._gone = ""
+        self._order: list[str] = []
         self.ids: list[str] = []
         self.pane = Value(Pane.STEP)
         self.jumped: Event[()] = Event()
         self.changed: Event[()] = Event()
         self.walk_wanted: Event[int] = Event()
+        self.pressed: Event[()] = Event()
         self._build = build
         self.while_step_shows = Condition(lambda: self.shows_step, self.pane.changed)
         build.replanned.connect(self._on_plan)
@@ -47,7 +50,9 @@ class Selection:
 
     def select(self, id: str) -> None:
         if id in self._build.steps:
-            self.current, self.ids, self._awaited = id, [id], ""
+            self.current = id
+            self.ids = [id]
+            self._awaited = self._gone = ""
             self.jumped.emit()
             self.changed.emit()
 
@@ -59,15 +64,30 @@ class Selection:
     def move_to(self, id: str) -> None:
         """The list's cursor is on this step now."""
         if id != self.current:
-            self.current, self._awaited = id, ""
+            self.current = id
+            self._awaited = self._gone = ""
             self.changed.emit()
 
     def set_ids(self, ids: set[str]) -> None:
         self.ids = [id for id in self._build.steps if id in ids]
 
     def _on_plan(self) -> None:
-        if self.current and self.current not in self._build.steps:
-            self.current, self.ids = "", []
-            self.changed.emit()
-        self.ids = [self.current] if self.current else []
+        """A step that goes, as with Undo, leaves the one before it selected until it is back."""
+        steps = self._build.steps
+        order = self._order
+        self._order = list(steps)
+        self.ids = [id for id in self.ids if id in steps]
+        if self._gone in steps:
+            self.select(self._gone)
+        elif self.current and self.current not in steps:
+            gone = self._gone or self.current
+            earlier = order[: order.index(self.current)]
+            self._fall_back(next((id for id in reversed(earlier) if id in steps), ""))
+            self._gone = gone
         self.select(self._awaited)
+
+    def _fall_back(self, id: str) -> None:
+        self.current = id
+        self.ids = [id] if id else []
+        self.jumped.emit()
+        self.changed.emit()

@@ -55,5 +55,5 @@ def _may_write(op: Any, operand: int) -> bool:
         ties = op.attributes.get("tied_operands", ())
         return any(tie.value == operand - workload for tie in ties)
     if op.name in _UPDATES:
-        return op.operands[operand].type == op.result.type
+        return bool(op.operands[operand].type == op.result.type)
     return bool(op.name.startswith(_PASSES_ON))

@@ -1,5 +1,6 @@
 """The machines that people know by name, each as a target and an architecture."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from passbench.engine.targets.registry import TARGETS
@@ -14,11 +15,13 @@ class Preset:
     arch: str = ""
 
 
-def presets() -> list[list[Preset]]:
-    """In groups: this machine's devices, and then each target's other machines."""
-    here = [Preset(f"{each.title} of this machine", each.name) for each in TARGETS.values()]
-    elsewhere = (
-        [Preset(title, target.name, arch) for arch, title in target.presets]
-        for target in TARGETS.values()
-    )
-    return [here, *filter(None, elsewhere)]
+def presets(present: Collection[str]) -> list[list[Preset]]:
+    """In groups: this machine's CPU and `present` targets, then each target's other machines."""
+    here = [each for each in TARGETS.values() if each.is_cpu or each.name in present]
+    groups = [[Preset(f"{each.title} of this machine", each.name) for each in here]]
+    for target in TARGETS.values():
+        group = [Preset(title, target.name, arch) for arch, title in target.presets]
+        if not group and target not in here:
+            group = [Preset(f"{target.title}: default architecture", target.name)]
+        groups.append(group)
+    return list(filter(None, groups))

@@ -38,7 +38,7 @@ class FlagsDialog(RecipeDialog):
         self.flags.setFixedHeight(5 * self.flags.fontMetrics().height() + 12)
         self.flags.setPlainText("\n".join(map(shlex.quote, recipe.flags)))
         self._form.addRow("Your &flags", self.flags)
-        for signal in (self.flags.textChanged, self.stock.toggled, self.fast.toggled):
+        for signal in (self.flags.textChanged, self.fast.toggled):
             signal.connect(self._show_values)
         self._filter()
         self.search.setFocus()
@@ -47,7 +47,6 @@ class FlagsDialog(RecipeDialog):
     def recipe(self) -> Recipe:
         return replace(
             self._recipe,
-            stock=self.stock.isChecked(),
             fast_flags=self.fast.isChecked(),
             microkernels=self.microkernels.isChecked(),
             strict_symbolic_shapes=self.strict.isChecked(),
@@ -56,17 +55,15 @@ class FlagsDialog(RecipeDialog):
 
     def _add_settings(self, recipe: Recipe) -> None:
         target = target_of(recipe)
-        self.stock = QCheckBox("&Stock IREE: no added rewrites, flags or retries")
         self.fast = having(QCheckBox("Start from the flags for s&peed"), checked=recipe.fast_flags)
         self.fast.setToolTip(tooltip(*target.fast_flags or ["This target has none."]))
         self.microkernels = QCheckBox("Use &microkernels where they fit")
         self.microkernels.setChecked(recipe.microkernels)
         for box in (self.fast, self.microkernels):
-            self.stock.toggled.connect(box.setDisabled)
-        self.stock.setChecked(recipe.stock)
+            box.setDisabled(recipe.stock)
         self.strict = QCheckBox("S&trict symbolic shapes: no dynamic dimension broadcasts in Torch")
         self.strict.setChecked(recipe.strict_symbolic_shapes)
-        self._form.addRow(row(self.stock, self.fast, self.microkernels, None))
+        self._form.addRow(row(self.fast, self.microkernels, None))
         self._form.addRow(self.strict)
 
     def _add_list(self) -> None:

@@ -1,7 +1,6 @@
 """The order of each kind of page's menus, toolbar and panels."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu, QToolBar, QToolButton, QWidget
@@ -16,11 +15,11 @@ _Row = tuple[str | None, ...]
 
 @dataclass(frozen=True)
 class PageLayout:
-    """`menus` lists groups, `toolbar` the ids of commands, and `panels` the titles of results."""
+    """`menus` lists groups, `toolbar` the ids of commands, and `panels` each tab's results."""
 
     menus: dict[str, _Row]
     toolbar: _Row = ()
-    panels: tuple[str, ...] = ()
+    panels: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     def make_menus(self, page: QWidget, own: Commands, shared: Commands) -> list[QMenu]:
         placed = {group for groups in self.menus.values() for group in groups}
@@ -33,11 +32,6 @@ class PageLayout:
                 items += (*own.groups[group], *shared.groups[group]) if group else (None,)
             menus.append(menu(page, title, *items))
         return menus
-
-    def ordered_panels(self, titles: Collection[str]) -> list[str]:
-        """Those that are not listed come last, in the order of the alphabet."""
-        listed = [title for title in self.panels if title in titles]
-        return listed + sorted(title for title in titles if title not in listed)
 
     def fill_toolbar(self, bar: QToolBar, own: Commands, shared: Commands) -> None:
         named = shared.named | own.named
@@ -78,7 +72,7 @@ _ICONS = {
     "choose_weights": "weights",
 }
 # These say what is set, and keep the width of this text.
-_WIDEST = {"flags": "Flags: stock +9", "dimensions": "Dims: batch=128"}
+_WIDEST = {"flags": "Flags: default", "dimensions": "Dims: batch=128"}
 _ICON_ONLY = ("open", "new", "undo", "redo", "reset_all")
 
 WELCOME = PageLayout(
@@ -93,7 +87,7 @@ MODULE = PageLayout(
         "&Help": _HELP,
     },
     ("new", "open", None, "run", "choose_weights"),
-    ("Performance", "Outputs", "Problems"),
+    {title: (title,) for title in ("Performance", "Outputs", "Problems")},
 )
 
 LOG = PageLayout(
@@ -104,7 +98,7 @@ LOG = PageLayout(
         "&Help": _HELP,
     },
     ("new", "open", None, "reload", "compare"),
-    ("Ops per Pass", "Problems"),
+    {title: (title,) for title in ("Ops per Pass", "Problems")},
 )
 
 MODEL = PageLayout(
@@ -120,7 +114,7 @@ MODEL = PageLayout(
             *("text", None),
             *("edit step", "step tools", "own passes", "reset"),
         ),
-        "&View": (*_READING, *_VIEW),
+        "&View": ("summary", *_READING, "library", *_VIEW),
         "&Go": _GO,
         "&Build": (
             *("build", "run to step", "cancel", None),
@@ -141,11 +135,13 @@ MODEL = PageLayout(
         *("new", "open", None),
         *("undo", "redo", "reset_all", None),
         *("compile", "run", "check", "tune", "export", None),
-        *("target", "flags", "dimensions", "route", "compiler", "badge"),
+        *("target", "stock", "flags", "dimensions", "route", "compiler", "badge"),
     ),
-    (
-        *("Performance", "Kernels", "Tune", "Check", "Model", "Compare", "Outputs"),
-        *("Ops per Pass", "Rewrites", "Lowering", "Problems"),
-        *("Pass Code", "Precision", "Generate", "Fuzz"),
-    ),
+    {
+        "Structure": ("Model", "Ops per Pass", "Rewrites", "Lowering", "Pass Code"),
+        "Correctness": ("Check", "Outputs", "Generate", "Compare", "Fuzz"),
+        "Speed": ("Performance", "Kernels", "Tune"),
+        "Size": ("Memory", "Precision"),
+        "Problems": ("Problems",),
+    },
 )

@@ -20,14 +20,16 @@ from PySide6.QtWidgets import (
 from passbench.app.session.conditions import Condition
 from passbench.resources import ICON
 from passbench.ui.shell.command_palette import CommandPalette
+from passbench.ui.shell.field_keys import FieldKeys
 from passbench.ui.shell.help import KeyList, Manual
 from passbench.ui.shell.page import Page
 from passbench.ui.shell.welcome import Welcome
 from passbench.ui.widgets.commands import Commands
 from passbench.ui.widgets.construction import having
-from passbench.ui.widgets.icons import restyle_icons
+from passbench.ui.widgets.icons import coloured_icon, restyle_icons
 from passbench.ui.widgets.labels import tooltip, without_mnemonic
 from passbench.ui.widgets.tab_widget import TabWidget
+from passbench.ui.widgets.theme import current_theme
 
 _SIZE = QSize(1360, 860)
 
@@ -59,6 +61,7 @@ class MainWindow(QMainWindow):
         self.tabs.currentChanged.connect(self._show_current)
         self.tabs.tabBar().tabMoved.connect(self.pages_changed)
         self._add_commands()
+        FieldKeys(self)
         self.resize(self.screen().availableSize().boundedTo(_SIZE))
 
     @property
@@ -79,6 +82,8 @@ class MainWindow(QMainWindow):
     def add_page(self, page: Page, path: Path) -> None:
         self._paths[page] = path
         self._adopt(page)
+        for state in (page.status.is_busy, page.has_failed):
+            state.changed.connect(self._mark_tabs)
         close = having(QToolButton(), text="×", autoRaise=True, accessibleName="Close the tab")
         close.setFixedSize(18, 18)
         close.clicked.connect(lambda: self.close_requested.emit(page))
@@ -90,14 +95,14 @@ class MainWindow(QMainWindow):
     def remove_page(self, page: Page) -> None:
         page.end_jobs()
         del self._paths[page]
-        for menu in self._menus.pop(page):
-            menu.menuAction().setVisible(False)
+        del self._menus[page]
         self.tabs.removeTab(self.tabs.indexOf(page))
         page.deleteLater()
         self._show_current()
 
     def restyle(self) -> None:
         restyle_icons(self)
+        self._mark_tabs()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if _files_in(event):
@@ -137,8 +142,6 @@ class MainWindow(QMainWindow):
 
     def _adopt(self, page: Page) -> None:
         self._menus[page] = page.assemble(self.commands)
-        for menu in self._menus[page]:
-            self.menuBar().addMenu(menu)
 
     def _close_tab(self) -> None:
         self.close_requested.emit(self.page)
@@ -154,22 +157,39 @@ class MainWindow(QMainWindow):
     def _turn(self, direction: int) -> None:
         self.tabs.setCurrentIndex((self.tabs.currentIndex() + direction) % self.tabs.count())
 
+    def _mark_tabs(self) -> None:
+        """The current tab has its status bar and its badge to say so."""
+        theme = current_theme()
+        for page, path in self._paths.items():
+            icon = QIcon()
+            state = ""
+            if page.status.is_busy.value:
+                icon = coloured_icon("busy", theme.accent.name())
+                state = "At work"
+            elif page.has_failed.value:
+                icon = coloured_icon("failed", theme.error.name())
+                state = "The build has failed"
+            index = self.tabs.indexOf(page)
+            self.tabs.setTabIcon(index, QIcon() if page is self.page else icon)
+            self.tabs.setTabToolTip(index, tooltip(str(path), state))
+
     def _show_current(self) -> None:
         current = self.page
         self._stack.setCurrentWidget(self.tabs if self._paths else self.welcome)
-        # The keys of a hidden menu do nothing, so each tab can have the same ones.
-        for page, menus in self._menus.items():
-            for menu in menus:
-                menu.menuAction().setVisible(page is current)
+        # Each tab has the same keys. Merely hidden, its menus would still answer Alt+F in turn.
+        menus = [menu.menuAction() for menu in self._menus.get(current, ())]
+        if menus != self.menuBar().actions():
+            self.menuBar().clear()
+            self.menuBar().addActions(menus)
         # Half the world's models are called model.onnx.
         names = Counter(path.name for path in self._paths.values())
         for page, path in self._paths.items():
             name = f"{path.name} in {path.parent.name}" if names[path.name] > 1 else path.name
             self.tabs.setTabText(self.tabs.indexOf(page), without_mnemonic(name))
-            self.tabs.setTabToolTip(self.tabs.indexOf(page), tooltip(str(path)))
         name = f"{self._paths[current].name} – " if current in self._paths else ""
         # Qt replaces a lone [*] in a title, and shows a doubled one as it is.
         self.setWindowTitle(f"{name.replace('[*]', '[*][*]')}Passbench")
+        self._mark_tabs()
         current.setFocus()
         self.pages_changed.emit()
 

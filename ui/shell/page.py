@@ -3,6 +3,7 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu, QToolBar, QWidget
 
+from passbench.app.session.observers import Value
 from passbench.ui.shell.layouts import PageLayout
 from passbench.ui.shell.status_bar import StatusBar
 from passbench.ui.widgets.banner import Banner
@@ -21,6 +22,7 @@ class Page(QWidget):
         super().__init__()
         self.commands, self._layout, self._toolbar = Commands(self), layout, QToolBar()
         self.banner, self.status = Banner(), StatusBar(self.commands)
+        self.has_failed = Value(False)
         self.commands.place("banner", self.banner.accept, self.banner.dismiss)
 
     def assemble(self, shared: Commands) -> list[QMenu]:

@@ -1,21 +1,24 @@
-"""The panels of results, one of which is in front."""
+"""The panels of results, under a tab for each of the user's questions. One is in front."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMenu, QProxyStyle, QStackedWidget, QStyle, QStyleOption, QWidget
+from PySide6.QtWidgets import QMenu, QStackedWidget, QTabBar, QToolButton, QWidget
 
 from passbench.app.session.observers import Event, Value
-from passbench.ui.widgets.construction import row
+from passbench.ui.widgets.construction import column, having, row
 from passbench.ui.widgets.menus import action
 from passbench.ui.widgets.panel import Panel, View
-from passbench.ui.widgets.tab_widget import TabWidget
 
-_ANY_HEIGHT = (1 << 24) - 1
-_TAB_PADDING = 14
+_PILL = """
+QToolButton { border: 1px solid transparent; border-radius: 9px; padding: 1px 5px }
+QToolButton:hover, QToolButton:focus { border-color: palette(highlight) }
+QToolButton:checked { background: palette(highlight); color: palette(highlighted-text) }
+"""
 
 
 class Plotted(Protocol):
@@ -29,114 +32,158 @@ class Plotted(Protocol):
     def data_writer(self) -> Callable[[Path], None]: ...
 
 
-class _NarrowTabs(QProxyStyle):
-    """With the usual padding, a model's tabs would not fit on a laptop's screen."""
+class ResultTabs(QWidget):
+    """A panel is known by its title, which workspaces store. `front` has the current one's.
 
-    def pixelMetric(
-        self,
-        metric: QStyle.PixelMetric,
-        option: QStyleOption | None = None,
-        widget: QWidget | None = None,
-    ) -> int:
-        if metric == QStyle.PixelMetric.PM_TabBarTabHSpace:
-            return _TAB_PADDING
-        return super().pixelMetric(metric, option, widget)
-
-
-class ResultTabs(TabWidget):
-    """A panel is known by its title, which workspaces store. `front` has the current one's."""
+    The `buttons` of the current tab's panels stand beside the `tabs`.
+    """
 
     data_changed = Signal()
     # The user has asked for a panel, which may be the current one.
     entered = Signal()
 
     def __init__(self, front: Value[str]) -> None:
-        super().__init__("Results")
-        style = _NarrowTabs("Fusion")
-        style.setParent(self)
-        self.tabBar().setStyle(style)
+        super().__init__()
         self.panels: dict[str, Panel[Any]] = {}
+        self.buttons: dict[str, QToolButton] = {}
+        self.tabs = having(QTabBar(), accessibleName="Results", expanding=False, drawBase=False)
+        self.tabs.setUsesScrollButtons(False)
         self.menu = QMenu("Pane&l", self)
         self._front = front
+        self._pages = having(QStackedWidget(), frameShape=QStackedWidget.Shape.StyledPanel)
+        self._titles_in: dict[str, list[str]] = {}
+        self._last_in: dict[str, str] = {}
         self._entries: dict[str, QAction] = {}
-        self._keys: dict[str, str] = {}
-        # Those that are not offered at first.
         self._withheld: set[str] = set()
         self._data: dict[str, Plotted] = {}
+        self._button_row = row()
+        self._button_row.setSpacing(2)
         self._corner = row()
-        corner = QWidget()
-        self._corner.setContentsMargins(0, 0, 0, 0)
-        self._corner.setSpacing(0)
-        corner.setLayout(self._corner)
-        self.setCornerWidget(corner)
-        self.tabBarClicked.connect(self._on_click)
+        bar = row(self.tabs)
+        bar.addSpacing(12)
+        bar.addLayout(self._button_row)
+        bar.addStretch()
+        bar.addLayout(self._corner)
+        bar.setAlignment(self.tabs, Qt.AlignmentFlag.AlignBottom)
+        layout = column(self, 0)
+        layout.addLayout(bar)
+        layout.addWidget(self._pages, 1)
+        self.setFocusProxy(self.tabs)
         front.changed.connect(self._show_front)
 
     def add(
-        self, title: str, make: Callable[[], View], *, data: Plotted | None = None, keys: str = ""
+        self, title: str, make: Callable[[], View], *, data: Plotted | None = None
     ) -> Panel[View]:
         """`make` is called when the panel is first shown. With `data`, its view has a `picture`."""
         self.panels[title] = panel = Panel(make)
-        self._keys[title] = keys
         if data:
             self._data[title] = data
             data.changed.connect(self.data_changed.emit)
         return panel
 
-    def arrange(self, titles: Sequence[str]) -> None:
-        """Give each panel its tab and its menu entry, in this order. Call it once all are added."""
-        self.panels = {title: self.panels[title] for title in titles}
-        for number, title in enumerate(titles, 1):
-            self.addTab(self.panels[title], title)
-            usual_keys = f"Ctrl+{number}" if number < 10 else ""
-            self._entries[title] = entry = action(self, title, self._keys[title] or usual_keys)
-            entry.triggered.connect(lambda _=False, title=title: self._enter(title))
-            self.menu.addAction(entry)
-            self.offer(title, title not in self._withheld)
+    def arrange(self, tabs: Mapping[str, Sequence[str]]) -> None:
+        """Call it once all panels are added. Those that no tab lists come last in the first."""
+        for name, titles in tabs.items():
+            self._titles_in[name] = [title for title in titles if title in self.panels]
+        listed = {title for titles in tabs.values() for title in titles}
+        next(iter(self._titles_in.values())).extend(sorted(self.panels.keys() - listed))
+        for number, (name, titles) in enumerate(self._titles_in.items(), 1):
+            self._add_tab(name, number)
+            for title in titles:
+                self._add_panel(title, has_entry=len(titles) > 1)
         self._show_front()
-        self.currentChanged.connect(lambda index: self._front.set(titles[index]))
+        self.tabs.currentChanged.connect(self._on_tab)
+        self.tabs.tabBarClicked.connect(self._on_tab)
 
     def add_to_corner(self, *widgets: QWidget) -> None:
         """To the left of those that are there."""
         for number, widget in enumerate(widgets):
             self._corner.insertWidget(number, widget)
 
-    def set_folded(self, folded: bool) -> None:
-        """Folded, it is only its tabs."""
-        pages = self.findChild(QStackedWidget, options=Qt.FindChildOption.FindDirectChildrenOnly)
-        assert pages
-        pages.setHidden(folded)
-        height = self.fontMetrics().height() + 12
-        self.setMinimumHeight(height if folded else 0)
-        self.setMaximumHeight(height if folded else _ANY_HEIGHT)
-
     def offer(self, title: str, offered: bool) -> None:
-        if self._entries:
-            self.setTabVisible(self.indexOf(self.panels[title]), offered)
-            self._entries[title].setVisible(offered)
-        elif offered:
+        if offered:
             self._withheld.discard(title)
         else:
             self._withheld.add(title)
+        if not self.buttons:
+            return
+        others = self.offered_in(self._tab_of(title))
+        if not offered and self._front.value == title and others and self._pages.isVisible():
+            self._front.set(others[0])
+        self._show_buttons()
 
-    def show_count(self, title: str, count: int) -> None:
-        self.setTabText(self.indexOf(self.panels[title]), f"{title} ({count})" if count else title)
+    def offered_in(self, tab: str) -> list[str]:
+        return [title for title in self._titles_in[tab] if title not in self._withheld]
+
+    def show_count(self, tab: str, count: int) -> None:
+        index = list(self._titles_in).index(tab)
+        self.tabs.setTabText(index, f"{tab} ({count})" if count else tab)
 
     @property
     def data_in_front(self) -> Plotted | None:
         data = self._data.get(self._front.value)
         return data if data and data.has_data else None
 
+    def _add_tab(self, name: str, number: int) -> None:
+        keys = f"Ctrl+{number}; Ctrl+0" if name == "Problems" else f"Ctrl+{number}"
+        entry = action(self, name, keys)
+        entry.triggered.connect(partial(self._turn_to, name))
+        self.tabs.setTabToolTip(self.tabs.addTab(name), entry.toolTip())
+        self.menu.addSeparator()
+        self.menu.addAction(entry)
+
+    def _add_panel(self, title: str, *, has_entry: bool) -> None:
+        self._pages.addWidget(self.panels[title])
+        self.buttons[title] = button = having(QToolButton(), text=title, checkable=True)
+        button.setStyleSheet(_PILL)
+        button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        button.clicked.connect(lambda: self._enter(title))
+        self._button_row.addWidget(button)
+        if has_entry:
+            self._entries[title] = entry = action(self, f"    {title}")
+            entry.triggered.connect(lambda: self._enter(title))
+            self.menu.addAction(entry)
+
+    def _tab_of(self, title: str) -> str:
+        return next(name for name, titles in self._titles_in.items() if title in titles)
+
     def _show_front(self) -> None:
-        self.setCurrentWidget(self.panels[self._front.value])
+        title = self._front.value
+        tab = self._tab_of(title)
+        self._last_in[tab] = title
+        with QSignalBlocker(self.tabs):
+            self.tabs.setCurrentIndex(list(self._titles_in).index(tab))
+        self._pages.setCurrentWidget(self.panels[title])
+        self._show_buttons()
         self.data_changed.emit()
+
+    def _show_buttons(self) -> None:
+        offered = self.offered_in(self._tab_of(self._front.value))
+        for title, button in self.buttons.items():
+            button.setVisible(title in offered and len(offered) > 1)
+            button.setChecked(title == self._front.value)
+        for title, entry in self._entries.items():
+            entry.setVisible(title not in self._withheld)
+
+    def _usual_in(self, tab: str) -> str:
+        offered = self.offered_in(tab)
+        last = self._last_in.get(tab)
+        return last if last in offered else offered[0]
+
+    def _on_tab(self, index: int) -> None:
+        if index >= 0:
+            self._enter(self._usual_in(list(self._titles_in)[index]))
+
+    def _turn_to(self, tab: str) -> None:
+        """A tab's key, pressed again, goes on to its next panel."""
+        offered = self.offered_in(tab)
+        if self._front.value in offered and self._pages.isVisible():
+            self._enter(offered[(offered.index(self._front.value) + 1) % len(offered)])
+        else:
+            self._enter(self._usual_in(tab))
+        self.tabs.setFocus()
 
     def _enter(self, title: str) -> None:
         self._front.set(title)
+        self._show_buttons()
         self.entered.emit()
-        self.tabBar().setFocus()
-
-    def _on_click(self, index: int) -> None:
-        if index >= 0:
-            self._front.set(list(self.panels)[index])
-            self.entered.emit()

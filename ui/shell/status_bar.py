@@ -27,8 +27,8 @@ class StatusBar(QStatusBar):
 
     def __init__(self, commands: Commands) -> None:
         super().__init__(sizeGripEnabled=False)
-        self._is_busy = Value(False)
-        is_busy = when_set(self._is_busy)
+        self.is_busy = Value(False)
+        is_busy = when_set(self.is_busy)
         cancel = commands.add(
             "cancel", "cancel", "C&ancel", self._cancel, "Ctrl+.", enabled=is_busy
         )
@@ -95,4 +95,4 @@ class StatusBar(QStatusBar):
         self.progress.setValue(latest.done)
         self.progress.setVisible(is_busy)
         self._button.setVisible(is_busy)
-        self._is_busy.set(is_busy)
+        self.is_busy.set(is_busy)

@@ -1,11 +1,13 @@
 """A model's tab: five areas, which its controllers fill."""
 
-from PySide6.QtWidgets import QStackedWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
+from passbench.app.session.observers import Value
 from passbench.app.session.session import PanelSession
+from passbench.ui.shell.folding import Fold
 from passbench.ui.shell.layouts import MODEL
 from passbench.ui.shell.run_page import RunPage
-from passbench.ui.widgets.construction import above, beside
+from passbench.ui.widgets.construction import above, beside, row
 from passbench.ui.widgets.tab_widget import TabWidget
 
 
@@ -16,7 +18,7 @@ class Workbench(RunPage):
         super().__init__(MODEL, session)
         self.steps, self.code, self.editor = QStackedWidget(), QStackedWidget(), QStackedWidget()
         self.step_tools = TabWidget("Passes and options")
-        self.step_tools.setCornerWidget(self.panes.buttons(self.step_tools))
+        self._add_tools_fold()
         left = above((self.steps, 2), (self.step_tools, 1))
         right = above((above((self.editor, 2), (self.code, 3)), 3), (self.results, 2))
         self.editor.hide()
@@ -30,3 +32,22 @@ class Workbench(RunPage):
         ):
             self.panes.add(pane, title)
         self._fill(both)
+        self._tools_fold.settle_in(left)
+
+    def show_tool(self, tool: QWidget) -> None:
+        """One of `step_tools`. They are folded until one is wanted."""
+        self.step_tools.setCurrentWidget(tool)
+        self._tools_fold.open()
+
+    def _add_tools_fold(self) -> None:
+        is_open = Value(False)
+        self.commands.add_switch("library", "library", "Show the Library and &Options", is_open)
+        name = "Fold or unfold the library and the options"
+        self._tools_fold = fold = Fold(self.step_tools, name, is_open, self.panes)
+        self._folds.append(fold)
+        corner = QWidget()
+        corner.setLayout(buttons := row(fold.button, self.panes.buttons(self.step_tools)))
+        buttons.setContentsMargins(0, 0, 0, 0)
+        buttons.setSpacing(0)
+        self.step_tools.setCornerWidget(corner)
+        self.step_tools.tabBarClicked.connect(lambda: fold.open())

@@ -18,7 +18,7 @@ _NAME = "icon name"
 
 def set_icon(owner: QAction | QAbstractButton, name: str) -> None:
     owner.setProperty(_NAME, name)
-    owner.setIcon(_icon(name, current_theme().text.name()))
+    owner.setIcon(coloured_icon(name, current_theme().text.name()))
     if isinstance(owner, QAction):
         owner.setIconVisibleInMenu(False)
 
@@ -44,7 +44,7 @@ def icon_switch(icon: str, name: str, state: Value[bool]) -> QToolButton:
 
 
 @functools.cache
-def _icon(name: str, colour: str) -> QIcon:
+def coloured_icon(name: str, colour: str) -> QIcon:
     drawing = (ICONS / f"{name}.svg").read_bytes().replace(b"currentColor", colour.encode())
     renderer, icon = QSvgRenderer(drawing), QIcon()
     for scale in (1, 2, 3):

@@ -1,6 +1,7 @@
 """The worker of a run: IREE's runtime in this process."""
 
 import os
+import re
 import sys
 import time
 from contextlib import suppress
@@ -128,7 +129,7 @@ class CompiledModel:
 
 
 def _wake_without_preempting() -> None:
-    """For this thread. ModuleCall it once IREE's workers have started, or they would inherit it.
+    """For this thread. Call it once IREE's workers have started, or they would inherit it.
 
     The worker that ends a call wakes the caller, which then spins until that worker has set a flag.
     A caller that has taken the worker's core spins for the rest of its time slice: milliseconds.
@@ -141,8 +142,13 @@ def _wake_without_preempting() -> None:
 
 def _failed(error: Exception) -> ModelError:
     cause = cause_of(error)
-    if "HAL device" in cause or "ELF" in cause:
-        other = "the module was compiled for another kind of CPU or GPU"
+    other = "the module was compiled for another kind of CPU or GPU"
+    if "HAL device" in cause:
+        # The rest of IREE's message is the device's attribute, with all its features.
+        named = re.search(r'\b(?:cpu|arch) = "([^"]+)"', cause)
+        which = f", {named[1]}" if named else ""
+        return WrongMachine(f"The run failed: {other}{which}.")
+    if "ELF" in cause:
         return WrongMachine(f"The run failed: {other}. IREE says: {cause}")
     if "signature mismatch" in cause or "version mismatch" in cause:
         return WrongMachine(f"The module is from another release of IREE, which says: {cause}")

@@ -126,3 +126,9 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
     os.close(screen)
     assert process.returncode == 0
     assert "━" in shown.decode()
+
+
+def test_inspect_summarizes_a_model():
+    assert "features: float32[batch, " in tool("passbench", "inspect", MLP).stdout
+    found = json.loads(tool("passbench", "inspect", MLP, "--json").stdout)
+    assert found["weights_bytes"] > 0 and found["functions"][0]["inputs"][0]["name"] == "features"

@@ -41,8 +41,8 @@ def appearance(user):
     return {
         "menus": listed(user.window.menuBar().actions()),
         "toolbars": [listed(bar.actions()) for bar in bars if bar.isVisible()],
-        "panels": [(results.tabText(n), results.isTabVisible(n)) for n in range(results.count())],
-        "in front": (results.currentIndex(), user.session.results_open.value),
+        "panels": listed(results.menu.actions()),
+        "in front": (results.tabs.currentIndex(), user.session.results_open.value),
     }
 
 

@@ -151,5 +151,5 @@ def test_editing_the_pipeline_with_the_keyboard_alone(user):
     user.wait_for(QApplication.activeModalWidget)
     user.qtbot.keyClicks(QApplication.activeModalWidget().search, "target vulkan\r")
     assert user.recipe.target == "vulkan"
-    user.press("Ctrl+4")
+    user.press("Ctrl+2")
     assert user.bench.check.isVisible()

@@ -21,10 +21,10 @@ def test_each_sample_compiles_on_drop_and_runs(sample, user):
 def test_choosing_a_route_shows_where_the_ops_went(user):
     user.drop(HYBRID)
     bench, table = user.bench, user.bench.lowerings
-    assert not bench.results.isTabVisible(bench.results.indexOf(table.parent()))
+    assert "Lowering" not in bench.results.offered_in("Structure")
     choose(bench.route, "hybrid")
     user.wait()
-    assert bench.results.isTabVisible(bench.results.indexOf(table.parent()))
+    assert "Lowering" in bench.results.offered_in("Structure")
     items = (table.topLevelItem(n) for n in range(table.topLevelItemCount()))
     assert sorted((item.text(0), item.text(2)) for item in items) == [
         ("torch.aten.max_pool2d", "Linalg"),

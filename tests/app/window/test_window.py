@@ -179,9 +179,9 @@ def test_dimensions_and_flags(user, tmp_path):
     assert label.textFormat() == Qt.TextFormat.PlainText
     dialog.sizes["<i>n</i>"].setValue(7)
     dialog.accept()
+    user.press("Ctrl+Shift+K")
     user.commands.flags.trigger()
     dialog = user.bench.findChild(FlagsDialog)
-    dialog.stock.setChecked(True)
     dialog.flags.setPlainText("O2")
     dialog.accept()
     assert "not a compiler flag" in dialog.complaint.text()

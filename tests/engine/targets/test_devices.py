@@ -85,5 +85,5 @@ def test_code_for_another_cpu(arch, machine):
     trace = build(open_model(MLP), Recipe(arch=arch))
     module = trace.compiled_module().read_bytes()
     assert struct.unpack_from("<H", module, module.index(b"\x7fELF") + 18) == (machine,)
-    with pytest.raises(ModelError, match="another kind of CPU"):
+    with pytest.raises(ModelError, match=r"another kind of CPU or GPU[^#]*$"):
         run(trace)

@@ -4,7 +4,7 @@ from passbench.engine import Recipe, build, open_model
 from passbench.engine.targets.presets import presets
 from tests.reference import MLP
 
-ELSEWHERE = [preset for group in presets()[1:] for preset in group]
+ELSEWHERE = [preset for group in presets(()) for preset in group if preset.arch]
 
 
 @pytest.mark.claims

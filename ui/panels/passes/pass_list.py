@@ -69,13 +69,14 @@ class PassListView(QWidget):
         self.warning.hide()
         tree.warning_changed.connect(self._show_warning)
         self.search.textChanged.connect(self._on_search)
-        self.search.returnPressed.connect(lambda: tree.setFocus())
+        self.search.returnPressed.connect(self._take_match)
         self.show_unchanged.toggled.connect(self._filter)
         tree.selectionModel().currentChanged.connect(self._on_current)
         tree.selectionModel().selectionChanged.connect(self._on_selection)
         tree.collapsed.connect(self._on_collapsed)
         tree.expanded.connect(self._on_expanded)
         tree.pressed.connect(lambda: selection.pane.set(Pane.STEP))
+        tree.pressed.connect(lambda: selection.pressed.emit())
         self._progress.timeout.connect(self._refresh)
         build.replanned.connect(self._show_plan)
         build.started.connect(self._progress.start)
@@ -184,7 +185,21 @@ class PassListView(QWidget):
         # The view's own method would take the Ctrl or Shift of a shortcut as that of a click.
         flag = QItemSelectionModel.SelectionFlag
         index = self.model.index_of(self._selection.current)
-        self.tree.selectionModel().setCurrentIndex(index, flag.ClearAndSelect | flag.Rows)
+        ids = self._selection.ids
+        rows = self.tree.selectionModel()
+        rows.setCurrentIndex(index, flag.ClearAndSelect | flag.Rows)
+        for id in ids:
+            rows.select(self.model.index_of(id), flag.Select | flag.Rows)
+
+    def _take_match(self) -> None:
+        """The current step if it matches, and else the first that has changed the IR."""
+        words = self.search.words()
+        rows = self.model.rows.values()
+        found = [row.id for row in rows if row.step and _has_words(row, words)]
+        changed = [id for id in found if State.CHANGED in self._build.states(id)]
+        if words and found and self._selection.current not in found:
+            self._selection.select((changed or found)[0])
+        self.tree.setFocus()
 
     def _show_warning(self, text: str, refused: bool) -> None:
         theme, label = current_theme(), self.warning
@@ -239,7 +254,11 @@ class PassListView(QWidget):
         if row.id == self._selection.current:
             return True
         if words:
-            return all(word in row.id.lower() for word in words)
+            return _has_words(row, words)
         if everything or row.id in self.model.edited:
             return True
         return row.id not in idle if row.id in self._build.results else not self._build.busy
+
+
+def _has_words(row: Row, words: list[str]) -> bool:
+    return all(word in row.id.lower() for word in words)

@@ -43,4 +43,5 @@ class FiguresTable(Table):
             if item := self.topLevelItem(index):
                 for section, text in enumerate(row.cells, 1):
                     item.setText(section, text)
+                item.setText(_COMPARISON, f"  {row.ratio}" if row.ratio else "")
                 item.setToolTip(0, tooltip(row.name, counted(row.calls, "call")))

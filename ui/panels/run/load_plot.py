@@ -5,7 +5,7 @@ from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from passbench.app.session.runs import ShownRun
 from passbench.engine.machines.readings import GpuLoad
@@ -31,13 +31,21 @@ class LoadPlot(QWidget):
         self.gpu.setAutoFillBackground(True)
         self.gpu.setBackgroundRole(self.palette().ColorRole.Base)
         self.gpu.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        layout = column(self, 0)
+        self._plots = QBoxLayout(QBoxLayout.Direction.TopToBottom)
         for plot in (self.load, self.memory):
             plot.getAxis("left").setWidth(56)
-            layout.addWidget(plot, 1)
-        self.load.getAxis("bottom").setStyle(showValues=False)
+            self._plots.addWidget(plot, 1)
+        layout = column(self, 0)
+        layout.addLayout(self._plots, 1)
         layout.addWidget(self.gpu)
+        self.set_low(False)
         self.set_runs(())
+
+    def set_low(self, is_low: bool) -> None:
+        """With little height, the two plots stand side by side."""
+        direction = QBoxLayout.Direction
+        self._plots.setDirection(direction.LeftToRight if is_low else direction.TopToBottom)
+        self.load.getAxis("bottom").setStyle(showValues=is_low)
 
     def set_runs(self, runs: Sequence[ShownRun]) -> None:
         self._runs, plots = runs, (self.load, self.memory)

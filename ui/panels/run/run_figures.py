@@ -26,6 +26,7 @@ class RunRow:
     latencies: Floats
     shares: Floats
     cells: list[str]
+    ratio: str
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,9 @@ def _row(run: ShownRun, edges: Floats) -> RunRow:
     times, latencies = _thinned(series.times), 1000 * _thinned(series.latencies)
     shares = np.histogram(1000 * series.latencies, edges)[0] * 100 / len(series.latencies)
     texts = cells(summary(run.measurement, series))[1:]
-    if comparison := run.measurement.against(series):
-        texts.append(f"  {run.subject} over {run.number}: {comparison}")
-    return RunRow(run.name, series.calls, times, latencies, shares, texts)
+    comparison = run.measurement.against(series)
+    ratio = f"{run.subject} over {run.number}: {comparison}" if comparison else ""
+    return RunRow(run.name, series.calls, times, latencies, shares, texts, ratio)
 
 
 def _thinned(values: Floats) -> Floats:

@@ -41,7 +41,7 @@ class RunSetup(QWidget):
         self.seconds = QSpinBox(maximum=86_400, suffix=" s")
         having(self.seconds, accessibleName="How long to measure", specialValueText="no end")
         self.compare = having(QPushButton(), toolTip="What takes turns with this build")
-        self.baselines_menu = menu(self, "Take Turns &With")
+        self.baselines_menu = menu(self, "&Baselines")
         self.compare.setMenu(self.baselines_menu)
         self.baselines: dict[str | Device, QAction] = {}
         for baseline, title in ((SOURCE, ""), (LAST, "The Last Pipeline"), (STOCK, "Stock IREE")):
@@ -115,7 +115,7 @@ class RunSetup(QWidget):
             entry.setChecked(baseline in choices.ticked.value)
             entry.setEnabled(choices.can_compare_with(baseline))
         count = len(choices.baselines)
-        self.compare.setText(f"Compare ({count})" if count else "Compare")
+        self.compare.setText(f"Baselines ({count})" if count else "Baselines")
 
     def _lay_out(self) -> None:
         bar = QHBoxLayout(self)
