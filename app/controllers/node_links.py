@@ -126,6 +126,11 @@ class NodeLinks(Controller):
         where = f"{counted(len(lines), 'line')} from {_listed(selected)}"
         summary = where if names else "No source node"
         shown = origins.main_line(lines) if clicked is None else None
+        if self._session.limit.layer.value:
+            # The pane has only one layer's lines, and marks would hide which of them have changed.
+            if clicked is None:
+                return
+            lines = set()
         self._session.ir.marks_wanted.emit(MarkedLines(lines, summary, shown, self._is_chosen))
 
     def _on_kernel(self) -> None:

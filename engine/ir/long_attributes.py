@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from passbench.engine.ir.diff import Span
+from passbench.engine.ir.pairing import Span
 
 MARK = "⋯"
 _LONG, _KEPT = 80, 32

@@ -33,7 +33,8 @@ def unified(before: IrText, after: IrText, diff: Diff) -> Unified:
     order = np.lexsort((rows, ~is_old, into_run[rows] // _ROWS_AT_A_TIME, runs[rows]))
     rows, is_old = rows[order], is_old[order]
     lines = np.where(is_old, diff.left[rows], diff.right[rows])
-    edges = [0, *(np.flatnonzero(np.diff(is_old)) + 1).tolist(), len(rows)]
+    breaks = np.diff(is_old) | (np.diff(lines) != 1)
+    edges = [0, *(np.flatnonzero(breaks) + 1).tolist(), len(rows)]
     pieces = []
     for start, end in pairwise(edges) if len(rows) else ():
         side = before if is_old[start] else after

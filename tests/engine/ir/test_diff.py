@@ -22,7 +22,7 @@ def changes(before, after):
         sides = ((old, diff.left[row]), (new, diff.right[row]))
         lines = [text.line(n) if n != NO_LINE else None for text, n in sides]
         if None not in lines:
-            spans = changed_words(*lines, diff.rewired.get(row, ()))
+            spans = changed_words(*lines, diff.rewired.get(row, ()), diff.aliases)
             lines = [[line[a:b] for a, b in s] for line, s in zip(lines, spans, strict=True)]
         rows.append(tuple(lines))
     return rows
@@ -41,6 +41,23 @@ def test_only_the_changed_word_is_marked():
 def test_using_another_value_is_a_change():
     after = BEFORE.replace("subf %0, %arg1", "subf %0, %arg0")
     assert changes(BEFORE, after) == [(["%arg1"], ["%arg0"])]
+
+
+def test_lines_that_do_not_correspond_have_no_marked_words():
+    after = BEFORE.replace("arith.subf %0, %arg1 : f32", "tensor.extract %t[] : tensor<f32>")
+    assert changes(BEFORE, after)[0] == ([], [])
+
+
+def test_a_line_is_paired_with_the_likest_of_its_kind():
+    fill = "%0 = linalg.fill ins(%c : {0}) outs(%e : tensor<{1}x{0}>)\n".format
+    after = fill("i8", 3) + fill("i1", 5) + fill("f32", 64).replace("ins", "{fast} ins")
+    rows = changes(fill("f32", 64), after)
+    assert [old for old, _ in rows] == [None, None, []] and rows[2][1] == ["{fast} "]
+
+
+def test_a_map_with_a_new_number_is_no_changed_word():
+    after = BEFORE.replace("#map", "#map7").replace("mulf", "divf")
+    assert changes(BEFORE, after) == [(["mulf"], ["divf"])]
 
 
 LINES = st.lists(st.sampled_from([*BEFORE.splitlines(), "", "é"]), max_size=30)

@@ -55,6 +55,7 @@ class CodeArea(QAbstractScrollArea):
         self.setHorizontalScrollBarPolicy(
             policy.ScrollBarAlwaysOn if scrolls else policy.ScrollBarAlwaysOff
         )
+        self.rows.fit_into(None if self.wraps else self._shared_width())
         across, down = self.horizontalScrollBar(), self.verticalScrollBar()
         across.setRange(0, max(0, self._columns - self._width()) if scrolls else 0)
         across.setPageStep(self._width())
@@ -86,6 +87,8 @@ class CodeArea(QAbstractScrollArea):
             bar.setValue(0 if right <= bar.pageStep() else left - bar.pageStep() // 3)
 
     def opened_row(self, line: int) -> int:
+        if self.rows.folding.bring_in(self.rows.index_of_line(line)):
+            self.refresh_both()
         if self.rows.folding.fold_at(row := self.rows.row_of_line(line)):
             self.rows.folding.unfold(row)
             self.refresh_both()
@@ -164,6 +167,10 @@ class CodeArea(QAbstractScrollArea):
 
     def _width(self) -> int:
         return max(8, int((self.viewport().width() - self.grid.gutter) / self.grid.advance))
+
+    def _shared_width(self) -> int:
+        """So that the two sides of a diff are shortened alike."""
+        return min(area._width() for area in (self, self.partner) if area)
 
     def _height(self) -> int:
         return max(1, int(self.viewport().height() / self.grid.height))

@@ -34,7 +34,7 @@ class Grid:
         metrics = QFontMetricsF(font)
         advance = metrics.horizontalAdvance("0" * 100) / 100
         gutter = advance * (max(3, len(str(line_count))) + 4)
-        return Grid(advance, round(metrics.height()) + 2, metrics.ascent() + 1, gutter)
+        return Grid(advance, round(metrics.height()) + 1, metrics.ascent() + 0.5, gutter)
 
 
 @dataclass
@@ -71,6 +71,9 @@ class CodePainter:
         self._top, self._strip = top, strip
         theme, painter, rows = self._theme, self._painter, self._rows
         band = QRectF(0, top, self._width, self._grid.height)
+        if not strip.number and rows.folding.follows_hidden(strip.row):
+            painter.setPen(QPen(theme.muted, 0, Qt.PenStyle.DotLine))
+            painter.drawLine(band.topLeft(), band.topRight())
         if rows.folding.fold_at(strip.row):
             painter.fillRect(band, tinted(theme.muted, 26))
             self._draw(self._grid.gutter, rows.folding.label(strip.row), theme.muted)
@@ -98,6 +101,8 @@ class CodePainter:
         if strip.first < strip.last:
             self._paint_marks(number, line)
             self._paint_text(line)
+        if rows.is_outside(strip.row):
+            painter.fillRect(band, tinted(self._palette.base().color(), 140))
 
     def _paint_arrow(self, folded: bool) -> None:
         size = self._grid.advance * 0.4

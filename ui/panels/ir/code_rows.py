@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 
 from passbench.engine.ir.columns import Columns
 from passbench.engine.ir.comparison import IrComparison
-from passbench.engine.ir.diff import NO_LINE, Span, changed_words
+from passbench.engine.ir.diff import NO_LINE, word_edits
 from passbench.engine.ir.long_attributes import ShortenedLine, long_attributes
+from passbench.engine.ir.pairing import Span
+from passbench.engine.ir.shortening import ChangedLine, shortened_alike
 from passbench.engine.ir.text import IrText
 from passbench.engine.ir.unified import unified
 from passbench.ui.panels.ir.folding import Folding
@@ -55,6 +57,7 @@ class CodeRows:
             np.where(is_old, diff.left[diff_rows], diff.right[diff_rows]) if diff else diff_rows
         )
         self._folds_attributes, self._whole = False, set[int]()
+        self._width: int | None = None
         self.shown = functools.lru_cache(_LINES_KEPT)(self._shown)
 
     def __len__(self) -> int:
@@ -80,6 +83,9 @@ class CodeRows:
 
     def is_changed(self, row: int) -> bool:
         return bool(self.folding.changed[self.folding.index_of(row)])
+
+    def is_outside(self, row: int) -> bool:
+        return bool(self.folding.outside[self.folding.index_of(row)])
 
     def changed_spans(self, row: int) -> list[Span]:
         line = self.line_at(row)
@@ -119,29 +125,44 @@ class CodeRows:
         self._folds_attributes, self._whole = on, set()
         self.shown.cache_clear()
 
+    def fit_into(self, width: int | None) -> None:
+        """A diff's lines lose unchanged words, until their changes are in so many cells."""
+        if width != self._width:
+            self._width = width
+            self.shown.cache_clear()
+
     def show_whole(self, line: int) -> None:
         self._whole.add(line)
         self.shown.cache_clear()
 
     def _shown(self, number: int) -> ShownLine:
-        line, changes = self.text.line(number), self._changes(number)
-        folds = self._folds_attributes and number not in self._whole
-        short = ShortenedLine(line, long_attributes(line, changes or ()) if folds else ())
-        if changes is None:
+        line, sides = self.text.line(number), self._with_partner(number)
+        changes = [(start, end) for start, end in sides[0][1] if start < end] if sides else []
+        if not sides or not self._folds_attributes or number in self._whole:
             short = ShortenedLine(line)
-        return ShownLine(short, Columns(short.text), changes or [])
+        elif self._width and self.comparison.diff:
+            short = shortened_alike(sides, self._width)[0]
+        else:
+            short = ShortenedLine(line, long_attributes(line, changes))
+        return ShownLine(short, Columns(short.text), changes)
 
-    def _changes(self, line: int) -> list[Span] | None:
-        """None if it differs from the other side's line, and is too long to say where."""
-        diff, before, row = self.comparison.diff, self.comparison.before, self._diff_rows[line]
-        if not (diff and before and diff.changed[row]) or NO_LINE in (
-            diff.left[row],
-            diff.right[row],
-        ):
-            return []
-        lines = before.line(diff.left[row]), self.comparison.after.line(diff.right[row])
-        spans = changed_words(*lines, diff.rewired.get(int(row), ()))
-        return spans[0 if self._is_old[line] else 1] if any(spans) else None
+    def _with_partner(self, number: int) -> list[ChangedLine]:
+        """The line, and then any on the other side that it corresponds to, each with its changes.
+
+        There are none if the two differ, and are too long to say where.
+        """
+        diff, before, row = self.comparison.diff, self.comparison.before, self._diff_rows[number]
+        alone: list[ChangedLine] = [(self.text.line(number), [])]
+        if not (diff and before and diff.changed[row]):
+            return alone
+        if NO_LINE in (diff.left[row], diff.right[row]):
+            return alone
+        old, new = before.line(diff.left[row]), self.comparison.after.line(diff.right[row])
+        edits = word_edits(old, new, diff.rewired.get(int(row), ()), diff.aliases)
+        if not edits:
+            return [] if edits is None else alone
+        sides: list[ChangedLine] = [(old, [a for a, _ in edits]), (new, [b for _, b in edits])]
+        return sides if self._is_old[number] else sides[::-1]
 
 
 def rows_of(
@@ -154,20 +175,21 @@ def rows_of(
     """For the left pane, if there is one, and for the right. The other options are what to fold."""
     before, after, diff = comparison.before, comparison.after, comparison.diff
     runs = comparison.constants if constants else None
+    outside = comparison.outside
     if not diff or before is None:
         lines, none = np.arange(len(after)), np.zeros(len(after), np.bool_)
-        return None, CodeRows(comparison, after, Folding(none, False, runs), lines, lines, none)
+        folding = Folding(none, False, runs, outside)
+        return None, CodeRows(comparison, after, folding, lines, lines, none)
     # NO_LINE picks the element that is appended.
     runs = None if runs is None else np.append(runs, False)[diff.right]
     if as_one:
         merged = unified(before, after, diff)
         runs = None if runs is None else runs[merged.rows]
-        folding, lines = (
-            Folding(diff.changed[merged.rows], unchanged, runs),
-            np.arange(len(merged.rows)),
-        )
+        outside = None if outside is None else outside[merged.rows]
+        folding = Folding(diff.changed[merged.rows], unchanged, runs, outside)
+        lines = np.arange(len(merged.rows))
         return None, CodeRows(comparison, merged.text, folding, lines, merged.rows, merged.is_old)
-    folding = Folding(diff.changed, unchanged, runs)
+    folding = Folding(diff.changed, unchanged, runs, outside)
 
     def side(text: IrText, numbers: NDArray[np.int32], old: bool) -> CodeRows:
         rows = np.flatnonzero(numbers != NO_LINE)

@@ -1,13 +1,12 @@
 """One pane of IR, or two side by side that scroll together."""
 
-import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from passbench.app.session.reading import Reading
 from passbench.engine.ir.comparison import IrComparison
 from passbench.engine.ir.search import Needle
-from passbench.engine.ir.text import NO_LINE, Position
+from passbench.engine.ir.text import Position
 from passbench.ui.panels.ir.change_map import ChangeMap
 from passbench.ui.panels.ir.code_rows import rows_of
 from passbench.ui.panels.ir.code_view import CodeView
@@ -15,8 +14,7 @@ from passbench.ui.widgets.construction import column, row
 from passbench.ui.widgets.labels import ElidedLabel
 
 _ROWS_ABOVE_A_CHANGE = 4
-# So many rows of a change are searched for words that differ.
-_ROWS_SEARCHED = 40
+_NO_LINES = "No op here comes from this layer. It may have been folded away, or into another."
 
 
 class DiffView(QSplitter):
@@ -54,6 +52,10 @@ class DiffView(QSplitter):
     def focused(self) -> CodeView:
         return self.before if self.before.hasFocus() else self.after
 
+    def show_titles(self, shown: bool) -> None:
+        for title in (self.before_title, self.after_title):
+            title.setVisible(shown)
+
     def show_message(self, title: str, message: str) -> None:
         self.comparison = None
         self._show_before(False)
@@ -64,18 +66,20 @@ class DiffView(QSplitter):
     def show_comparison(self, comparison: IrComparison) -> None:
         top = self.after.verticalScrollBar().value()
         self._arrange(comparison)
-        self.after.verticalScrollBar().setValue(top)
-        if changes := self._changes():
+        self.after.verticalScrollBar().setValue(top if comparison.outside is None else 0)
+        self.after.horizontalScrollBar().setValue(0)
+        if changes := self.after.rows.folding.changes():
             self._show_change(changes[0])
 
     def change_count(self) -> int:
-        return len(self._changes())
+        return len(self.after.rows.folding.changes())
 
     def go_to_change(self, direction: int) -> None:
         """From the last one that was shown, unless the user has scrolled since."""
         top = self.after.verticalScrollBar().value()
         here = self._change[1] if self._change[0] == top else top + _ROWS_ABOVE_A_CHANGE
-        if ahead := [row for row in self._changes() if (row - here) * direction > 0]:
+        changes = self.after.rows.folding.changes()
+        if ahead := [row for row in changes if (row - here) * direction > 0]:
             self._show_change(ahead[0 if direction > 0 else -1])
 
     def find_text(self, needle: Needle, *, backward: bool = False, again: bool = True) -> int:
@@ -140,7 +144,9 @@ class DiffView(QSplitter):
             else:
                 rows.fold_attributes(reading.fold_attributes.value)
                 view.show_rows(rows, columns)
-        self._show_before(old is not None)
+        is_limited = comparison.outside is not None
+        self.after.message = _NO_LINES if is_limited and not len(new.folding) else ""
+        self._show_before(old is not None and not self.after.message)
         self.after.refresh_both()
 
     def _rearrange(self) -> None:
@@ -183,27 +189,4 @@ class DiffView(QSplitter):
     def _show_change(self, row: int) -> None:
         self._scroll_to(row - (1 if self.after.wraps else _ROWS_ABOVE_A_CHANGE))
         self._change = self.after.verticalScrollBar().value(), row
-        self.after.scroll_across(*self._first_changed_cells(row))
-
-    def _first_changed_cells(self, first: int) -> tuple[int, int]:
-        """Those of the change's first words that differ, or else the start of its line."""
-        rows = self.after.rows
-        for number in range(first, min(first + _ROWS_SEARCHED, len(rows))):
-            if rows.folding.fold_at(number) or not rows.is_changed(number):
-                break
-            sides = [view.rows for view in (self.after, self.before) if len(view.rows)]
-            lines = [(side, side.line_at(number)) for side in sides]
-            for side, line in lines:
-                if line != NO_LINE and (changes := (shown := side.shown(line)).changes):
-                    left = shown.cell_of(changes[0][0])
-                    return left, min(shown.cell_of(changes[0][1]), left + 20)
-            if not rows.is_unified or not rows.source_of(lines[0][1])[0]:
-                break
-        return 0, 0
-
-    def _changes(self) -> list[int]:
-        """The first row of each run of changed rows."""
-        folding = self.after.rows.folding
-        starts = np.flatnonzero(np.diff(folding.changed, prepend=False) & folding.changed)
-        rows: list[int] = folding.rows_of(starts).tolist()
-        return rows
+        self.after.horizontalScrollBar().setValue(0)

@@ -1,6 +1,7 @@
 """The controls above a pane of IR."""
 
 from PySide6.QtCore import QStringListModel
+from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import (
     QComboBox,
     QLineEdit,
@@ -15,11 +16,20 @@ from passbench.app.session.observers import Value
 from passbench.app.session.reading import Reading
 from passbench.engine.ir.search import Needle
 from passbench.engine.ir.text import Symbol
+from passbench.ui.panels.ir.layer_button import LayerButton
 from passbench.ui.widgets.construction import having, row
 from passbench.ui.widgets.icons import icon_button, icon_switch
-from passbench.ui.widgets.labels import ElidedLabel
+from passbench.ui.widgets.labels import ElidedLabel, tooltip
 
-_JUMP_PROMPT = "Go to function"
+_JUMP_NAME = "Go to function or kernel"
+
+
+class _Caption(ElidedLabel):
+    """The bar may have room for only a part of it, so its tooltip has all."""
+
+    def setText(self, text: str) -> None:
+        super().setText(text)
+        self.setToolTip(tooltip(text) if text else "")
 
 
 class IrBar(QWidget):
@@ -38,21 +48,28 @@ class IrBar(QWidget):
             icon_button("up", "Previous change"),
             icon_button("down", "Next change"),
         )
-        self.summary, self.jump = ElidedLabel(), _jump_box()
-        self.summary.setContentsMargins(4, 0, 4, 0)
+        self.title, self.summary = _Caption(bold=True), _Caption()
+        self.title.setContentsMargins(6, 0, 2, 0)
+        self.summary.setContentsMargins(6, 0, 4, 0)
+        self.summary.setForegroundRole(QPalette.ColorRole.PlaceholderText)
+        self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.summary.setMinimumWidth(self.fontMetrics().horizontalAdvance("00 changes") + 12)
+        self.layer = LayerButton()
+        self._to_function = icon_button("function", _JUMP_NAME)
+        self.jump = _jump_box(self._to_function)
         self.search = QLineEdit(placeholderText="Find in IR", clearButtonEnabled=True)
         having(self.search, maximumWidth=200, minimumWidth=90, accessibleName="Find in IR")
         # Its own size hint grows when the button that clears it appears.
         self.search.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.is_regex = Value(False)
         self.regex = icon_switch("regex", "Find a regular expression", self.is_regex)
-        showing = (self.mode, self.pin, self.rounds, self.unified, self.wrap, fold)
-        finding = (self.jump, self.search, self.regex)
-        self._row = row(*showing, self.previous, self.next, self.summary, *finding)
-        self._row.setStretchFactor(self.summary, 1)
+        showing = (self.mode, self.pin, self.layer, self.unified, self.wrap, fold)
+        moving = (self.previous, self.next, self._to_function, self.search, self.regex)
+        self._row = row(self.title, self.rounds, self.summary, *showing, *moving)
+        self._row.setStretchFactor(self.summary, 2)
         self._row.setStretchFactor(self.search, 1)
-        self._row.setSpacing(2)
-        self._row.setContentsMargins(6, 3, 2, 1)
+        self._row.setSpacing(1)
+        self._row.setContentsMargins(2, 1, 2, 1)
         self.setLayout(self._row)
 
     @property
@@ -66,16 +83,18 @@ class IrBar(QWidget):
         names = [f"{symbol.kind} {symbol.name}" for symbol in symbols]
         self.jump.setModel(QStringListModel(names, self.jump))
         self.jump.setCurrentIndex(-1)
-        self.jump.setEnabled(bool(symbols))
-        for widget in (self.previous, self.next):
-            widget.setEnabled(is_diff)
+        for widget in (self.jump, self._to_function):
+            widget.setEnabled(bool(symbols))
+        for button in (self.previous, self.next):
+            button.setEnabled(is_diff)
 
 
-def _jump_box() -> QComboBox:
-    name = "Go to function or kernel"
-    box = having(QComboBox(), placeholderText=_JUMP_PROMPT, accessibleName=name, maxVisibleItems=24)
+def _jump_box(button: QToolButton) -> QComboBox:
+    """Only its list is ever seen, below the button."""
+    box = having(QComboBox(button), accessibleName=_JUMP_NAME, maxVisibleItems=24, visible=False)
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    box.setMinimumContentsLength(9)
+    box.setFixedSize(button.sizeHint())
+    button.clicked.connect(box.showPopup)
     # Otherwise Qt measures each of what may be thousands of rows.
     box.setStyleSheet("combobox-popup: 0")
     box.setView(having(QListView(), uniformItemSizes=True, minimumWidth=560))

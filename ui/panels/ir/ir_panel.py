@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QGuiApplication
+from PySide6.QtGui import QAction, QGuiApplication, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
+from passbench.app.session.layer_limit import LayerLimit
 from passbench.app.session.reading import Reading
 from passbench.engine.errors import InputError
 from passbench.engine.ir.comparison import IrComparison, load_comparison
@@ -19,10 +20,12 @@ from passbench.ui.panels.ir.ir_bar import IrBar
 from passbench.ui.panels.ir.notes_strip import NotesStrip
 from passbench.ui.widgets.construction import column
 from passbench.ui.widgets.job_slot import JobSlot
-from passbench.ui.widgets.labels import counted
+from passbench.ui.widgets.labels import counted, short_pass_name, tooltip
 
 ONE_STEP, AGAINST_PREVIOUS, AGAINST_PINNED = range(3)
 _BEFORE = "Before"
+# In a pane that is narrower, the bar has no room for a title.
+_WIDTH_FOR_A_TITLE = 860
 
 
 class IrPanel(QWidget):
@@ -46,13 +49,16 @@ class IrPanel(QWidget):
         self._to_match = False
         self._pair: tuple[str, str] | None = None
         self._code_notes: CodeNotes | None = None
+        self._limit: LayerLimit | None = None
+        # For the two sides: those of what is being loaded, and those of what is on screen.
+        self._titles = self._shown_titles = ("", "")
         reading = reading or Reading()
         self.loader, self.hover = JobSlot(self), Hover(self)
         self.view, self.bar = DiffView(reading), IrBar(reading)
         self.mode, self.rounds, self.pin = self.bar.mode, self.bar.rounds, self.bar.pin
         self.summary, self.jump, self.search = self.bar.summary, self.bar.jump, self.bar.search
         self.mode.setCurrentIndex(self._mode)
-        layout = column(self, 2)
+        layout = column(self, 0)
         layout.addWidget(self.bar)
         layout.addWidget(self.view, 1)
         self.notes = NotesStrip(self.view.after)
@@ -90,6 +96,17 @@ class IrPanel(QWidget):
         self._code_notes = notes
         self.rounds.hide()
         self._refresh()
+
+    def offer_limit(self, limit: LayerLimit, of_nodes: QAction, of_dispatch: QAction) -> None:
+        """Its diffs follow the limit from now on. The commands are those that set it."""
+        self._limit = limit
+        self.bar.layer.offer(of_nodes, of_dispatch)
+        self.view.after.addActions([of_nodes, of_dispatch])
+        limit.layer.watch(self.bar.layer.show_layer)
+        limit.changed.connect(self._load_again)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._show_titles()
 
     def pin_ir(self) -> None:
         """Compare other steps with the one on show."""
@@ -166,6 +183,10 @@ class IrPanel(QWidget):
         self.rounds.setCurrentIndex(index)
         self._refresh()
 
+    def _load_again(self) -> None:
+        self._files = None
+        self._refresh()
+
     def _refresh(self) -> None:
         result = self._result
         self.result_chosen.emit(result)
@@ -187,7 +208,8 @@ class IrPanel(QWidget):
         if (before, after) != self._files:
             self._files = before, after
             self.summary.setText("Loading…")
-            self.loader.start(lambda control: load_comparison(before, after, control))
+            load = self._limit.loader() if self._limit else load_comparison
+            self.loader.start(lambda control: load(before, after, control))
         elif not self.loader.busy:
             self._show_details()
 
@@ -195,6 +217,8 @@ class IrPanel(QWidget):
         self.loader.abandon()
         self._files = self._line = None
         self.view.show_message(title, message)
+        self._shown_titles = ("", title)
+        self._show_titles()
         self.notes.show_notes(None)
         self.bar.show_controls([], False)
         self.summary.clear()
@@ -206,11 +230,25 @@ class IrPanel(QWidget):
         self.bar.show_controls(comparison.symbols, comparison.diff is not None)
         self._show_details()
 
+    def _show_titles(self) -> None:
+        """They take a row of their own only if the bar is too narrow, or both sides need one."""
+        before, after = self._shown_titles
+        comparison = self.view.comparison
+        names_both = before != _BEFORE and bool(comparison and comparison.diff)
+        if names_both and not self.view.is_side_by_side:
+            after = f"− {before}    + {after}"
+        self.view.before_title.setText(before)
+        self.view.after_title.setText(after)
+        in_bar = not names_both and self.width() >= _WIDTH_FOR_A_TITLE
+        self.view.show_titles(not in_bar)
+        self.bar.title.setVisible(in_bar)
+        phase = self._result.step.partition("/")[0] if self._result else ""
+        self.bar.title.setText(after.replace(self._name, short_pass_name(self._name, phase)))
+        self.bar.title.setToolTip(tooltip(after))
+
     def _show_details(self) -> None:
-        self.view.before_title.setText(self._titles[0])
-        self.view.after_title.setText(self._titles[1])
-        if self.view.after.rows.is_unified and self._titles[0] != _BEFORE:
-            self.view.after_title.setText(f"− {self._titles[0]}    + {self._titles[1]}")
+        self._shown_titles = self._titles
+        self._show_titles()
         if self._line_after is not None:
             self.view.after.go_to_line(self._line_after)
             self._line_after = None
@@ -231,10 +269,16 @@ class IrPanel(QWidget):
         comparison = self.view.comparison
         if comparison and matches is not None and self.search.text():
             self.summary.setText(counted(matches, "match", "matches"))
-        elif comparison and comparison.diff:
-            self.summary.setText(counted(self.view.change_count(), "change"))
         elif comparison:
-            self.summary.setText(counted(len(comparison.after), "line"))
+            self.summary.setText(self._summary_of(comparison))
+
+    def _summary_of(self, comparison: IrComparison) -> str:
+        outside = comparison.outside
+        lines = len(comparison.after) if outside is None else int((~outside).sum())
+        changes = counted(self.view.change_count(), "change")
+        summary = changes if comparison.diff else counted(lines, "line")
+        lacks_limit = self._limit and self._limit.layer.value and outside is None
+        return f"All layers: {summary}" if lacks_limit else summary
 
     def _jump(self, index: int) -> None:
         if self.view.comparison:

@@ -3,10 +3,11 @@
 import numpy as np
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QTextDocumentFragment, QWheelEvent
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from passbench.engine.ir.text import Position
 from passbench.ui.panels.ir.ir_panel import ONE_STEP
+from passbench.ui.widgets.construction import having
 from tests.driver import LEFT, cell, click_text
 
 CTRL = Qt.KeyboardModifier.ControlModifier
@@ -40,8 +41,37 @@ def turn_wheel(view, modifier):
 
 def test_the_changed_end_of_a_long_line_is_in_view(panel, show):
     show("a", wide("old"), wide("new"))
-    bar = panel.view.after.horizontalScrollBar()
-    assert bar.value() < wide("new").index("new") < bar.value() + bar.pageStep()
+    QApplication.processEvents()
+    for view, word in ((panel.view.before, "old"), (panel.view.after, "new")):
+        bar, shown = view.horizontalScrollBar(), view.rows.shown(0).short.text
+        assert bar.value() == 0 and shown.startswith("a.op k0")
+        assert f"k79 = 79, {word}" in shown[: bar.pageStep()]
+    click_text(view, "k40 = ")
+    assert view.rows.shown(0).short.text == view.rows.text.line(0)
+    show("b", wide("new"), wide("newer"))
+    assert bar.value() == 0
+
+
+def test_the_op_of_a_node_with_a_long_name_is_in_view(panel, show):
+    name = "/encoder/layers.0/self_attn/out_proj/Gemm"
+    node = f'   ["{name}"] "{name}_output_0" = Gemm (x, w)\n'
+    show("a", "a.op\n", "a.op\n" + node)
+    QApplication.processEvents()
+    view = panel.view.after
+    assert " = Gemm" in view.rows.shown(1).short.text[: view.horizontalScrollBar().pageStep()]
+
+
+def test_a_laptop_has_25_lines_and_the_whole_title(panel, show):
+    panel.bar.append(having(QWidget(), minimumWidth=120))
+    panel.resize(1000, 430)
+    show("iree-dispatch-creation-form-dispatch-regions", MODULE, MODULE.replace("exp", "log"))
+    QApplication.processEvents()
+    view, title = panel.view.after, panel.bar.title
+    assert view.viewport().height() // view.grid.height >= 25
+    assert title.text() == "After form-dispatch-regions"
+    assert title.contentsRect().width() >= title.fontMetrics().horizontalAdvance(title.text())
+    panel.resize(780, 430)
+    assert panel.view.after_title.isVisible() and not title.isVisible()
 
 
 def test_wrapped_sides_stay_aligned_and_a_click_finds_its_character(panel, show, qtbot):
