@@ -7,6 +7,7 @@ import pytest
 
 from passbench.engine import Control, InputError, Recipe, build, open_model
 from passbench.engine.pipeline.run_lines import pass_lists_in
+from passbench.engine.sharing.check_lines import check_lines
 from passbench.engine.sharing.lit_test import result_to_test, save_lit_test
 from passbench.resources import SAMPLES
 from tests.reference import CNN, FILES, MLP, tool, with_programs_on_path
@@ -45,7 +46,43 @@ def test_steps_of_each_format(model, steps, tmp_path):
     for step in steps:
         save_lit_test(trace, result_to_test(trace, step), test := tmp_path / "t.mlir", Control())
         assert_tests_its_pass(test)
-        assert "%[[" in test.read_text() and len(pass_lists_in(test.read_text())) == 1
+        assert re.search(r"CHECK-LABEL: +\w+\.func .*@.*\(\n.*CHECK-SAME", test.read_text())
+        assert ":.+]] = " in test.read_text() and len(pass_lists_in(test.read_text())) == 1
+
+
+def function(name, arguments="%arg0: f32", result="%0", tail=""):
+    return (
+        f"  func.func @{name}({arguments}) -> f32 {{\n"
+        f"    {result} = my.op %arg0{tail}\n    return %0 : f32\n  }}\n"
+    )
+
+
+F, G, DEAD = function("f"), function("g"), function("dead")
+
+
+@pytest.mark.parametrize(
+    "without_pass",
+    [
+        DEAD + F + G,
+        F + DEAD + G,
+        F + G + DEAD,
+        G + F,
+        "  util.global private @dead : f32\n" + F + G,
+        function("f", arguments="%arg0: f32, %arg1: f32") + G,
+        function("f", result="%1, %0") + G,
+        function("f", tail=" {slow}") + G,
+    ],
+    ids=["first", "between", "last", "order", "global", "argument", "result", "attribute"],
+)
+def test_labels_and_short_captures_miss_nothing_that_a_pass_removes(without_pass, tmp_path):
+    expected, other = (f"module {{\n{body}}}\n" for body in (F + G, without_pass))
+    checks = check_lines(expected, other)
+    assert "// CHECK-LABEL:   func.func @g(" in checks
+    assert "//  CHECK-NEXT:     %[[OP:.+]] = my.op %[[ARG0]]" in checks
+    (test := tmp_path / "checks.txt").write_text("\n".join([*checks, ""]))
+    for text, matches in ((expected, True), (other, False)):
+        (output := tmp_path / "output.mlir").write_text(text)
+        assert passes(test, f"cat '{output}' | FileCheck %s") == matches
 
 
 def test_a_models_strings_are_no_directives(tmp_path):
