@@ -25,6 +25,7 @@ class OwnPasses(Controller):
         super().__init__(tab)
         page = tab.page
         self._code = tab.session.pass_code
+        self._step = ""
         build = tab.session.build
         page.results.add(_PANEL, partial(PassCodePanel, self._code, tab.reading))
         ask = partial(tab.dialogs.ask_file, "Add a Pass", _KINDS, self._ask_for_trust)
@@ -37,6 +38,7 @@ class OwnPasses(Controller):
         tab.session.edits.file_offered.connect(self._ask_for_trust)
         self._code.saved.connect(tab.builds.start)
         self._code.failed.connect(page.banner.show_error)
+        tab.builds.job.events.connect(lambda events: self._code.take_events(events, self._step))
         page.closing.connect(self._code.save)
         selection = tab.session.selection
         follow(self._show_code, selection.changed, build.started, build.finished, build.revised)
@@ -76,7 +78,8 @@ class OwnPasses(Controller):
         same = (each for each in own if Path(each.file) == code.path)
         step = step if step and step.file else next(same, own[0] if own else None)
         self._page.results.offer(_PANEL, step is not None)
+        self._step = step.id if step else ""
         if step:
             code.show(Path(step.file))
-            if step.id not in self._build.stale:
+            if step.id not in self._build.stale and step.id != self._build.running:
                 code.take_results(self._build.results.get(step.id, []))

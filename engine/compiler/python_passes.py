@@ -3,10 +3,10 @@
 import ast
 import importlib
 import inspect
-import os
+import itertools
 import pkgutil
+import re
 import sys
-import tempfile
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +18,7 @@ from iree.compiler import ir
 
 from passbench.engine.compiler.diagnostics import Diagnostic, Findings, StepFailed
 from passbench.engine.compiler.mlir.program import as_mlir, top_level_ops
+from passbench.engine.compiler.pass_output import Printed, printing_relayed
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
 from passbench.engine.pipeline.options import OFF, ON
@@ -25,7 +26,10 @@ from passbench.engine.pipeline.pass_files import files_of
 from passbench.engine.pipeline.steps import Step
 from passbench.engine.storage.files import read_text
 
-_MOST_PRINTED_BYTES = 100_000
+_FROM_CALLBACK = "Exception raised in callback: "
+_FRAME = re.compile(r'\n  File "(?P<file>.*)", line (?P<line>\d+), in (?P<name>.*)')
+# What the bindings say of a value of the wrong type, by the library of C++.
+_BAD_CASTS = ("bad_cast", "bad cast")
 
 
 def run_pass(step: Step, program: Program, compiler: Compiler) -> Program:
@@ -33,7 +37,8 @@ def run_pass(step: Step, program: Program, compiler: Compiler) -> Program:
     module = _as_module(mlir.for_change())
     mlir.module = module.operation
     source = "" if step.entry_point else read_text(Path(step.file))
-    with _printing_kept(compiler), _imports_undone(step), compiler.context, mlir.module.location:
+    location = mlir.module.location
+    with _printing_kept(step, compiler), _imports_undone(step), compiler.context, location:
         try:
             function = _function_of(step, source)
             function(module, **_arguments_for(function, step))
@@ -113,16 +118,41 @@ def _value_of(text: str, name: str, kind: str) -> object:
 
 
 def _diagnostic_of(error: BaseException, step: Step) -> Diagnostic:
-    own, frames = files_of(step), traceback.extract_tb(error.__traceback__)
+    frames = list(traceback.extract_tb(error.__traceback__))
+    said = "".join(traceback.format_exception_only(error))
+    cause = f"{type(error).__name__}: {error}"
+    if isinstance(error, RuntimeError) and str(error).startswith(_FROM_CALLBACK):
+        frames, said = _raised_in_callback(str(error))
+        cause = said
+    elif str(error).endswith(_BAD_CASTS) and "walk(" in (frames[-1].line or ""):
+        cause = said = "TypeError: The callback of walk must return an ir.WalkResult."
+    own = files_of(step)
     places = [(frame.filename, frame.lineno) for frame in frames if frame.filename in own]
-    cause = str(error)
     if isinstance(error, SyntaxError) and error.filename:
-        places, cause = [(error.filename, error.lineno)], error.msg
+        places = [(error.filename, error.lineno)]
+        cause = f"{type(error).__name__}: {error.msg}"
     where = f"{Path(places[-1][0]).name}:{places[-1][1]}" if places else step.name
-    message = f"{where}: {type(error).__name__}: {cause}".partition("\n")[0]
-    theirs = traceback.format_list([frame for frame in frames if frame.filename != __file__])
-    detail = "".join((*theirs, *traceback.format_exception_only(error)))
+    message = f"{where}: {cause}".partition("\n")[0]
+    theirs = itertools.dropwhile(lambda frame: frame.filename not in own, frames)
+    shown = theirs if places else (frame for frame in frames if frame.filename != __file__)
+    detail = "".join((*traceback.format_list(list(shown)), said))
     return Diagnostic("error", message.removesuffix(": "), detail)
+
+
+def _raised_in_callback(text: str) -> tuple[list[traceback.FrameSummary], str]:
+    """MLIR's `walk` swaps a callback's exception for one with its traceback as text.
+
+    A walk in a callback does so again, and the last traceback has all the frames.
+    """
+    innermost = text.rpartition(_FROM_CALLBACK)[2].removeprefix(
+        "Traceback (most recent call last):"
+    )
+    frames = []
+    done = 0
+    while frame := _FRAME.match(innermost, done):
+        frames.append(traceback.FrameSummary(frame["file"], int(frame["line"]), frame["name"]))
+        done = frame.end()
+    return frames, innermost[done:].strip()
 
 
 @contextmanager
@@ -145,22 +175,16 @@ def _imports_undone(step: Step) -> Iterator[None]:
 
 
 @contextmanager
-def _printing_kept(compiler: Compiler) -> Iterator[None]:
-    """By the file descriptors, since an op's `dump` goes past Python."""
-    with tempfile.TemporaryFile() as file:
-        usual = os.dup(2)
-        _print_to(file.fileno())
-        try:
+def _printing_kept(step: Step, compiler: Compiler) -> Iterator[None]:
+    pieces: list[str] = []
+
+    def keep(text: str) -> None:
+        pieces.append(text)
+        if compiler.emit:
+            compiler.emit(Printed(step.id, text))
+
+    try:
+        with printing_relayed(keep):
             yield
-        finally:
-            _print_to(usual)
-            os.close(usual)
-            file.seek(0)
-            printed = file.read(_MOST_PRINTED_BYTES).decode(errors="replace")
-            compiler.findings = Findings(printed=printed)
-
-
-def _print_to(descriptor: int) -> None:
-    for number, stream in ((1, sys.stdout), (2, sys.stderr)):
-        stream.flush()
-        os.dup2(descriptor, number)
+    finally:
+        compiler.findings = Findings(printed="".join(pieces))

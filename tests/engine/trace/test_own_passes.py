@@ -23,6 +23,7 @@ from tests.reference import ONE_OF_EACH_FORMAT, TWO_FUNCTIONS, tool
 from tests.traces import result_of
 
 OWN = "added/own"
+WALK = "def visit(op):\n    {}\ndef run(module):\n    module.operation.walk(visit)\n"
 
 
 def with_pass(model, insert, **options):
@@ -79,6 +80,9 @@ def test_keyword_arguments_are_typed_options(tmp_path):
     [
         ("own.py", "def run(module):\n    return 1 / 0\n", "own.py:2: ZeroDivisionError"),
         ("own.py", "\n\ndef run(module:\n", "own.py:3: SyntaxError"),
+        ("own.py", WALK.format("{}['key']"), "own.py:2: KeyError: 'key'"),
+        ("own.py", WALK.format("op.walk(lambda inner: 1 / 0)"), "own.py:2: ZeroDivisionError"),
+        ("own.py", WALK.format("pass"), "own.py:4: TypeError: The callback of walk must return"),
         ("own.py", "x = 1\n", "own.py must define a function run"),
         ("own.py", "import os\ndef run(module): os.abort()\n", "The pass crashed (SIGABRT)"),
         ("own.mlir", "\npdl.pattern : benefit(1) { nonsense }\n", "own.mlir:2: "),
@@ -90,6 +94,12 @@ def test_an_error_names_its_line(name, text, start, tmp_path):
     assert result.state is State.FAILED and result.error.startswith(start)
 
 
+def test_what_it_prints_before_a_crash_is_kept(tmp_path):
+    source = "import os\ndef run(module):\n    print('last words')\n    os.abort()\n"
+    (file := tmp_path / "own.py").write_text(source)
+    assert own_result(file).printed == "last words\n"
+
+
 def test_a_pipeline_file_names_it_from_its_own_folder_and_needs_trust(tmp_path):
     (folder := tmp_path / "first").mkdir()
     file = shutil.copy(EXAMPLE_PASSES / "example.py", folder)
@@ -99,7 +109,7 @@ def test_a_pipeline_file_names_it_from_its_own_folder_and_needs_trust(tmp_path):
         load_recipe(moved / "p.toml")
     options = ("--pipeline", moved / "p.toml", "--until", OWN, "-o", tmp_path / "trace")
     said = tool("passbench", "trace", TWO_FUNCTIONS, *options, "--trust")
-    assert "linalg.matmul" in said.stderr
+    assert said.stderr.count("linalg.matmul") == 1
 
 
 def test_a_package_offers_a_pass_through_an_entry_point(tmp_path, monkeypatch):

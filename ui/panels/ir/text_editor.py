@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import (
@@ -23,7 +24,6 @@ from passbench.ui.widgets.theme import code_font, current_theme, tinted
 
 # The rest of a longer line is weights.
 _COLOURED_COLUMNS = 2000
-_INDENT = "  "
 
 
 class _Colours(QSyntaxHighlighter):
@@ -32,6 +32,18 @@ class _Colours(QSyntaxHighlighter):
         for start, end, kind in tokens(text[:_COLOURED_COLUMNS]):
             if kind in colours:
                 self.setFormat(start, end - start, colours[kind])
+
+
+@dataclass(frozen=True)
+class Language:
+    """The line after one that ends with the `opener` gets another `indent`."""
+
+    colours: type[QSyntaxHighlighter]
+    indent: str
+    opener: str
+
+
+IR = Language(_Colours, "  ", "{")
 
 
 class _Gutter(QWidget):
@@ -55,11 +67,20 @@ class TextEditor(QPlainTextEdit):
         self.focus: range | None = None
         self._reading = reading
         self._problems: Sequence[TextProblem] = ()
-        self._colours, self._gutter = _Colours(self.document()), _Gutter(self)
+        self._language = IR
+        self._colours = IR.colours(self.document())
+        self._gutter = _Gutter(self)
         self.blockCountChanged.connect(self._place_gutter)
         self.updateRequest.connect(lambda: self._gutter.update())
         reading.zoom.watch(self._zoom)
         reading.wrap.watch(self._wrap)
+
+    def set_language(self, language: Language) -> None:
+        if language != self._language:
+            self._colours.setDocument(None)
+            self._colours.deleteLater()
+            self._language = language
+            self._colours = language.colours(self.document())
 
     def replace_text(self, text: str) -> None:
         """Undo can take it back."""
@@ -134,10 +155,11 @@ class TextEditor(QPlainTextEdit):
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and is_plain:
             before = cursor.block().text()[: cursor.positionInBlock()]
             indent = before[: len(before) - len(before.lstrip())]
-            self.insertPlainText("\n" + indent + (_INDENT if before.endswith("{") else ""))
+            opens_block = before.endswith(self._language.opener)
+            self.insertPlainText("\n" + indent + (self._language.indent if opens_block else ""))
             self.ensureCursorVisible()
         elif event.key() == Qt.Key.Key_Tab and is_plain and not cursor.hasSelection():
-            self.insertPlainText(_INDENT)
+            self.insertPlainText(self._language.indent)
         else:
             super().keyPressEvent(event)
 
