@@ -30,11 +30,11 @@ class OnlyLayer(Controller):
         )
         add = tab.page.commands.add
         self._of_nodes = add(
-            "only_layer", "view IR", "Only This La&yer", self._toggle, "Alt+L", enabled=has_nodes
+            "only_layer", "only layer", "Only This La&yer", self._toggle, "Alt+L", enabled=has_nodes
         )
         self._of_kernel = add(
             "only_dispatch",
-            "view IR",
+            "only layer",
             "Only This Dispatch",
             self._toggle_dispatch,
             "Alt+Shift+L",

@@ -75,7 +75,7 @@ def _gap(start: int, end: int, outside: NDArray[np.bool_] | None) -> list[DiffRo
     unchanged = end - start - others
     parts = [f"{unchanged:,} unchanged lines"] if unchanged else []
     if others:
-        parts.append(f"{others:,} outside the layer")
+        parts.append("lines outside the layer")
     return [DiffRow("gap", None, (", and ".join(parts),))] if parts else []
 
 

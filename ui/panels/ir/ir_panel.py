@@ -304,7 +304,7 @@ def _title(name: str, result: TracedStep) -> str:
         return f"At {name}, which found no op to run on"
     return {
         State.CHANGED: f"After {name}",
-        State.UNCHANGED: f"After {name}, which changed nothing",
-        State.DISABLED: f"At {name}, which is disabled",
-        State.FAILED: f"Last good IR, on which {name} failed",
+        State.UNCHANGED: f"After {name}: no change",
+        State.DISABLED: f"At {name}: disabled",
+        State.FAILED: f"Before {name} failed",
     }[result.state]
