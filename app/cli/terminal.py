@@ -10,6 +10,7 @@ from passbench.app.cli.progress import ProgressDisplay
 from passbench.engine.blame.prober import ProbeStarted
 from passbench.engine.blame.reduction import Reduction
 from passbench.engine.compiler.diagnostics import Lowering
+from passbench.engine.compiler.pass_output import Printed
 from passbench.engine.jobs.control import Control, Listener, Note, Progress
 from passbench.engine.measuring.reports import rounded
 from passbench.engine.pipeline.ordering import order_warnings
@@ -43,6 +44,11 @@ def _print_lowerings(lowerings: tuple[Lowering, ...]) -> None:
         say(f"{row.count:>5} {row.op:<{width}}  {row.destination:<11}  {row.reason}")
 
 
+def _say_printed(step: str, text: str) -> None:
+    for line in text.splitlines():
+        say(f"{step}: {line}")
+
+
 @contextmanager
 def reporting(
     activity: str, timeout: float | None, also: Listener | None = None
@@ -50,6 +56,8 @@ def reporting(
     """A control whose events become messages and progress."""
     progress = ProgressDisplay(_console, activity)
     positions: dict[str, tuple[int, str]] = {}
+    # The steps that have printed since their last result.
+    printing: set[str] = set()
 
     def listen(event: object) -> None:
         if also:
@@ -81,11 +89,15 @@ def reporting(
                 progress.show(
                     f"step {index + 1} of {len(positions)}: {name}", index, len(positions)
                 )
+        elif isinstance(event, Printed):
+            printing.add(event.step)
+            _say_printed(event.step, event.text)
         elif isinstance(event, StepResult):
             if event.lowerings:
                 _print_lowerings(event.lowerings)
-            for line in event.printed.splitlines():
-                say(f"{event.step}: {line}")
+            if event.step not in printing:
+                _say_printed(event.step, event.printed)
+            printing.discard(event.step)
             for diagnostic in event.diagnostics:
                 # A pass can report an error and go on, as with a file of patterns that is broken.
                 passed_over = diagnostic.severity == "error" and event.state is not State.FAILED

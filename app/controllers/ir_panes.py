@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from passbench.app.controllers.context import Context, Controller
+from passbench.app.controllers.only_layer import offer_limit
 from passbench.app.controllers.reader_commands import ReaderCommands
 from passbench.app.controllers.step_search import OpTrail, StepSearch
 from passbench.app.session.conditions import Condition
@@ -128,6 +129,7 @@ class IrPanes(Controller):
         ir.origins.changed.connect(panel.hover.refresh)
         ir.line_wanted.connect(panel.go_to_line)
         ir.marks_wanted.connect(mark)
+        self._page.assembled.connect(lambda: offer_limit(panel, self._tab))
         build.progressed.connect(lambda steps: show() if selection.current in steps else None)
         follow(show, selection.changed, build.started, build.finished, build.revised)
         return panel

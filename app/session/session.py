@@ -9,6 +9,7 @@ from passbench.app.session.document import Document
 from passbench.app.session.fuzzing import Fuzzing
 from passbench.app.session.generation import TextGeneration
 from passbench.app.session.kernels import Kernels
+from passbench.app.session.layer_limit import LayerLimit
 from passbench.app.session.model_text import ModelText
 from passbench.app.session.nodes import Nodes
 from passbench.app.session.observers import Event, Value
@@ -78,6 +79,7 @@ class Session(RunSession):
                 self.text = ModelText(model.path, model.source.case)
         self.document, self.build = Document(model), Build()
         self.selection, self.ir = Selection(self.build), StepIr()
+        self.limit = LayerLimit(self.build)
         self._first_step_is_default = False
         self.edits = StepEdits(self.document, self.build, self.selection, self.problems)
         self.verdict, self.comparison, self.search = CheckState(), PipelineComparison(), Search()

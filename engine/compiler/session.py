@@ -13,6 +13,7 @@ from iree.compiler.api import ctypes_dl as api
 
 from passbench.engine.compiler.diagnostics import Diagnostic, Findings, StepFailed
 from passbench.engine.compiler.mlir.locations import NodeTable
+from passbench.engine.jobs.control import Listener
 
 _DETAIL_LIMIT = 20_000
 _MESSAGE_LIMIT = 400
@@ -34,6 +35,8 @@ class Compiler:
         self.findings = Findings()
         # Those of the model, for a pass that names its layers.
         self.nodes = NodeTable()
+        # For a step's events while it runs, unless that is in silence.
+        self.emit: Listener | None = None
         self._diagnostics: list[Diagnostic] = []
         _register_targets()
         _stand_in_for_missing_bindings()

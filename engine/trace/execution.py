@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from passbench.engine.compiler.diagnostics import Diagnostic
+from passbench.engine.compiler.pass_output import Printed
 from passbench.engine.frontends.opening import has_changed
 from passbench.engine.internal_errors import log_if_internal
 from passbench.engine.jobs.control import Control
@@ -133,6 +134,7 @@ class _Progress:
         self._stage_start = 0
         self._running: StepStarted | None = None
         self._anchored: Anchored | None = None
+        self._printed = ""
 
     @property
     def is_complete(self) -> bool:
@@ -166,6 +168,9 @@ class _Progress:
         if isinstance(event, StepStarted):
             self._running = event
             self._anchored = None
+            self._printed = ""
+        elif isinstance(event, Printed):
+            self._printed += event.text
         elif isinstance(event, StepResult):
             self.results.append(event)
             if event.bug:
@@ -181,7 +186,7 @@ class _Progress:
         previous = self.results[-1] if self.results else StepResult.start()
         said = (Diagnostic("error", f"The pass {death.cause}.", death.log),)
         failed = previous.followed_by(step.step, State.FAILED, step.round)
-        result = replace(failed, diagnostics=said)
+        result = replace(failed, diagnostics=said, printed=self._printed)
         if self._anchored:
             notes = notes_on_failure(self._anchored.name)
             result = replace(result, anchors=self._anchored.anchors, diagnostics=(*said, *notes))

@@ -197,6 +197,7 @@ class Stepper:
         started = time.perf_counter()
         self._compiler.findings = Findings()
         self._compiler.nodes = self._nodes
+        self._compiler.emit = None if self._replaying else self._emit
         self._anchors = None
         try:
             self.program = program = self._advance(step, loop)

@@ -60,7 +60,7 @@ class PageLayout:
 
 _OPENING = ("new", None, "open", "reopen", "workspace", None)
 _VIEW = ("panes", "panels", "tabs", None, "banner", None, "theme", "palette")
-_READING = ("steps", None, "read IR", "view IR", None)
+_READING = ("steps", None, "read IR", "only layer", "view IR", None)
 _GO = (
     *("walk", "walk op", None),
     *("changes", None),
