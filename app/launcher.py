@@ -9,6 +9,7 @@ def main() -> None:
         build_commands,
         check_commands,
         fuzz_command,
+        graph_command,
         language_commands,
         module_commands,
         node_commands,

@@ -1,6 +1,7 @@
 """The command that lists a model's source nodes, and follows one through the pipeline."""
 
 import json
+from dataclasses import asdict
 from typing import Annotated, Any
 
 import typer
@@ -22,7 +23,7 @@ def nodes(
     name: Annotated[
         str | None,
         typer.Option(
-            "--node", metavar="NAME", help="Only this one, with its passes and its kernels."
+            "--node", metavar="NAME", help="Only this one, with its weights, passes and kernels."
         ),
     ] = None,
     as_json: AsJson = False,
@@ -52,7 +53,13 @@ def nodes(
         typer.echo(json.dumps({"nodes": [row]}, indent=1))
         return
     _show((node,))
-    for title, lines in (("Passes that change it", passes), ("Its kernels", kernels)):
+    lists = {
+        "Attributes": [printable(f"{key} = {value}") for key, value in node.attributes],
+        "Weights": [printable(f"{weight.name}: {weight}") for weight in node.weights],
+        "Passes that change it": passes,
+        "Its kernels": kernels,
+    }
+    for title, lines in lists.items():
         typer.echo("\n  ".join([f"\n{title}", *(lines or ["none"])]))
 
 
@@ -65,6 +72,8 @@ def _as_data(node: Node) -> dict[str, Any]:
         "line": node.line if node.file else None,
         "inputs": node.inputs,
         "outputs": node.outputs,
+        "attributes": dict(node.attributes),
+        "weights": [asdict(weight) for weight in node.weights],
     }
 
 

@@ -15,7 +15,7 @@ from passbench.engine.logs.steps import LoggedStep
 from passbench.engine.pipeline.steps import CODE_GENERATOR
 from passbench.engine.trace.op_history import by_source_node, passes_of
 from passbench.engine.trace.results import State, StepResult
-from passbench.ui.panels.ir.ir_panel import IrPanel
+from passbench.ui.panels.graph.ir_pane import IrPane
 from passbench.ui.widgets.labels import numbered
 from passbench.ui.widgets.menus import ChoiceMenu
 from passbench.ui.widgets.panel import Panel
@@ -50,11 +50,11 @@ class IrPanes(Controller):
         add("previous_mark", "changes", "Previous Marked Line", self._mark_above, "Shift+F8")
         add("next_mark", "changes", "Next &Marked Line", self._mark_below, "F8")
 
-    def _of(self, pane: Pane) -> IrPanel:
+    def _of(self, pane: Pane) -> IrPane:
         return self.panes[pane].view
 
     @property
-    def _shown(self) -> IrPanel:
+    def _shown(self) -> IrPane:
         return self._of(self._session.selection.pane.value)
 
     def _mark_above(self) -> None:
@@ -80,12 +80,12 @@ class IrPanes(Controller):
         index = steps.index(next(result for result in reversed(so_far) if result in steps))
         return OpTrail(steps, index, partial(by_source_node, trace, steps))
 
-    def _new_pane(self, *, follows_ops: bool = False) -> IrPanel:
+    def _new_pane(self, *, follows_ops: bool = False) -> IrPane:
         panel = self._commands.new_panel(follows_ops=follows_ops)
         panel.bar.append(self._page.panes.buttons(self._page.code))
         return panel
 
-    def _make_step_pane(self) -> IrPanel:
+    def _make_step_pane(self) -> IrPane:
         panel = self._new_pane(follows_ops=True)
         build = self._build
         ir = self._session.ir
@@ -115,6 +115,8 @@ class IrPanes(Controller):
             keeps_cursor = view.has_cursor and not marks.is_chosen
             view.mark_lines(marks.lines, None if keeps_cursor else marks.shown)
             panel.summary.setText(marks.summary)
+            if marks.shown is not None:
+                panel.select_lines(marks.lines)
 
         panel.result_chosen.connect(
             lambda result: ir.result.set(result) if is_own(result) else None
@@ -132,7 +134,7 @@ class IrPanes(Controller):
         follow(show, selection.changed, build.started, build.finished, build.revised)
         return panel
 
-    def _make_kernel_pane(self) -> IrPanel:
+    def _make_kernel_pane(self) -> IrPane:
         panel = self._new_pane()
         kernels = self._session.kernels
 
@@ -147,7 +149,7 @@ class IrPanes(Controller):
         follow(show, kernels.stage_chosen)
         return panel
 
-    def _make_comparison_pane(self) -> IrPanel:
+    def _make_comparison_pane(self) -> IrPane:
         panel = self._new_pane()
         comparison = self._session.comparison
 
@@ -162,7 +164,7 @@ class IrPanes(Controller):
         return panel
 
 
-def _show_stage(panel: IrPanel, stage: KernelStage, previous: Path | None) -> None:
+def _show_stage(panel: IrPane, stage: KernelStage, previous: Path | None) -> None:
     if stage.listing:
         titles = (f"{stage.title}, unedited", stage.title)
         panel.show_pair(stage.before, stage.text, titles, stage.notes)

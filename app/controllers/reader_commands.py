@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from passbench.app.session.reading import Reading
+from passbench.ui.panels.graph.ir_pane import IrPane
 from passbench.ui.panels.ir.code_view import CodeView
-from passbench.ui.panels.ir.ir_panel import IrPanel
 from passbench.ui.shell.run_page import RunPage
 from passbench.ui.widgets.menus import menu
 
@@ -19,13 +19,13 @@ _OF_AN_OP = ("previous_op_change", "next_op_change")
 class ReaderCommands:
     """They act on the panel that `shown` gives."""
 
-    def __init__(self, page: RunPage, reading: Reading, shown: Callable[[], IrPanel]) -> None:
+    def __init__(self, page: RunPage, reading: Reading, shown: Callable[[], IrPane]) -> None:
         self._page, self._reading, self._shown = page, reading, shown
         self._add_view_commands()
         self._add_moving_commands()
 
-    def new_panel(self, *, follows_ops: bool = False) -> IrPanel:
-        panel, commands = IrPanel(self._reading), self._page.commands
+    def new_panel(self, *, follows_ops: bool = False) -> IrPane:
+        panel, commands = IrPane(self._reading), self._page.commands
         for name in _FOLDS:
             if name:
                 panel.bar.folds.addAction(commands[name])
@@ -40,6 +40,7 @@ class ReaderCommands:
     def _add_view_commands(self) -> None:
         commands, reading, view = self._page.commands, self._reading, self._view
         add, add_switch = commands.add, commands.add_switch
+        add_switch("as_graph", "view IR", "As a &Graph", reading.as_graph, "Ctrl+Shift+G")
         add_switch("unified", "view IR", "Unifie&d Diff", reading.unified, "Alt+D")
         add_switch("wrap", "view IR", "Wrap &Long Lines", reading.wrap, "Alt+Z")
         add_switch("fold", None, "&Unchanged Lines", reading.fold_unchanged)
@@ -79,4 +80,4 @@ class ReaderCommands:
         self._shown().step_requested.emit(direction)
 
     def _go(self, direction: int) -> None:
-        self._shown().view.go_to_change(direction)
+        self._shown().go_to_change(direction)

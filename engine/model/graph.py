@@ -4,13 +4,16 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
+from passbench.engine.model.weights import Weight
+
 
 @dataclass(frozen=True)
 class Node:
     """`inputs` and `outputs` name values. A body's use of an outer value counts as an input.
 
     `file` and `line` are where the model's source code calls it, if the model tells. A node that
-    `is_constant` only holds a weight.
+    `is_constant` only holds a weight. Each of the `attributes` is a name and its value as text.
+    `weights` are its constant operands.
     """
 
     name: str
@@ -21,6 +24,8 @@ class Node:
     file: str = ""
     line: int = 0
     is_constant: bool = False
+    attributes: tuple[tuple[str, str], ...] = ()
+    weights: tuple[Weight, ...] = ()
 
     @property
     def place(self) -> str:

@@ -8,6 +8,7 @@ from iree.compiler import ir
 from iree.compiler.passmanager import PassManager
 
 from passbench.engine.compiler.guest_passes import without_versions
+from passbench.engine.compiler.mlir.node_details import ModuleWeights, attributes_of
 from passbench.engine.compiler.mlir.nodes import ops_by_node
 from passbench.engine.compiler.mlir.program import all_ops, as_mlir
 from passbench.engine.compiler.mlir.signature import exported_functions
@@ -41,6 +42,7 @@ class MlirCutter:
             self._names |= {value: f"{number}#{n}" for n, value in enumerate(results)}
 
     def graph(self) -> SourceGraph:
+        weights = ModuleWeights()
         nodes = (
             Node(
                 mark.name,
@@ -50,6 +52,8 @@ class MlirCutter:
                 _described(results[0]) if results else "",
                 mark.file,
                 mark.line,
+                attributes=attributes_of(ops, mark.op),
+                weights=weights.of_node(ops, self._needs(ops)[0]),
             )
             for (mark, ops), results in zip(self._nodes, self._results, strict=True)
         )

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from passbench.engine.compiler.program import Reader
 from passbench.engine.errors import ModelError
 from passbench.engine.frontends.onnx.graph_passes import pin_sizes
+from passbench.engine.frontends.onnx.node_details import GraphWeights, attributes_of
 from passbench.engine.frontends.onnx.private_data import (
     count_weights,
     remove_notes,
@@ -41,13 +42,25 @@ class OnnxCutter:
 
     def graph(self) -> SourceGraph:
         nodes = []
+        weights = GraphWeights(self._program, self._graph)
         for node in self._graph.node:
             outputs = tuple(filter(None, node.output))
             first = outputs[0] if outputs else ""
             name = node.name or first or node.op_type
             op = f"{node.domain}.{node.op_type}".removeprefix("ai.onnx.").lstrip(".")
             inputs, type = tuple(_operands(node)), self._described(first)
-            nodes.append(Node(name, op, inputs, outputs, type, is_constant=op == "Constant"))
+            nodes.append(
+                Node(
+                    name,
+                    op,
+                    inputs,
+                    outputs,
+                    type,
+                    is_constant=op == "Constant",
+                    attributes=attributes_of(node),
+                    weights=weights.among(inputs),
+                )
+            )
         outputs = tuple(value.name for value in self._graph.output)
         return SourceGraph(tuple(nodes), tuple(value.name for value in self._inputs), outputs)
 

@@ -19,6 +19,7 @@ from passbench.engine.frontends.tflite.layers import (
     load_model,
     subgraph_index,
     tensors_in,
+    with_details,
 )
 from passbench.engine.jobs.control import Listener
 from passbench.engine.model.graph import SourceGraph
@@ -39,7 +40,8 @@ class TfliteCutter:
         self._index = subgraph_index(self._model, entry)
         self._subgraph = self._model.subgraphs[self._index]
         layers = layers_of(self._model, self._subgraph)
-        self._graph, self._operators = graph_of(self._subgraph, list(layers)), [*layers.values()]
+        self._graph = graph_of(self._subgraph, with_details(self._model, self._subgraph, layers))
+        self._operators = [*layers.values()]
 
     def graph(self) -> SourceGraph:
         return self._graph

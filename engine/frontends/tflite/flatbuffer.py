@@ -16,12 +16,12 @@ from passbench.engine.storage.limits import MODEL_BYTES
 _ALIGNMENT = 64
 
 
-def _names_in(enumeration: type) -> dict[int, str]:
+def names_in(enumeration: type) -> dict[int, str]:
     return {code: name for name, code in vars(enumeration).items() if name.isupper()}
 
 
-_OPERATORS = _names_in(schema.BuiltinOperator)
-_TYPES = _names_in(schema.TensorType)
+_OPERATORS = names_in(schema.BuiltinOperator)
+_TYPES = names_in(schema.TensorType)
 
 
 def text_of(data: bytes | None) -> str:
@@ -58,6 +58,15 @@ def is_quantized(tensor: Any) -> bool:
     return bool(has_scales) and "int" in dtype_of(tensor)
 
 
+def constant_array(data: Any, tensor: Any) -> Array:
+    """From its buffer's bytes. Integers of 4 bits become int8."""
+    shape = shape_of(tensor)
+    if dtype_of(tensor) != "int4":
+        return np.frombuffer(data, dtype_of(tensor)).reshape(shape)
+    pairs = np.frombuffer(data, np.int8)
+    return np.stack([pairs << 4 >> 4, pairs >> 4], 1).ravel()[: np.prod(shape)].reshape(shape)
+
+
 class LiteFile:
     """An edit may add tensors and buffers, and moves none."""
 
@@ -88,11 +97,7 @@ class LiteFile:
         # A converter may put the weights behind the FlatBuffer.
         is_behind = buffer.offset > 1
         data = self._data[buffer.offset : buffer.offset + buffer.size] if is_behind else buffer.data
-        shape = shape_of(tensor)
-        if dtype_of(tensor) != "int4":
-            return np.frombuffer(data, dtype_of(tensor)).reshape(shape)
-        pairs = np.frombuffer(data, np.int8)
-        return np.stack([pairs << 4 >> 4, pairs >> 4], 1).ravel()[: np.prod(shape)].reshape(shape)
+        return constant_array(data, tensor)
 
     def with_outputs(self, tensors: list[int]) -> "LiteFile":
         """A copy whose first subgraph gives these."""

@@ -1,5 +1,6 @@
 """The operators of a `.tflite` file as source nodes. For workers."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,10 @@ from ai_edge_litert import schema_py_generated as schema
 from passbench.engine.compiler.mlir.marks import Mark, put_mark
 from passbench.engine.compiler.mlir.signature import exported_functions
 from passbench.engine.frontends.tflite.flatbuffer import dtype_of, name_of, text_of
+from passbench.engine.frontends.tflite.node_details import attributes_of, weight_of
 from passbench.engine.model.graph import Node, SourceGraph, UniqueNames
 from passbench.engine.model.model import Source, describe_array
+from passbench.engine.model.weights import WeightReader
 from passbench.engine.storage.files import read_bytes
 from passbench.engine.storage.limits import MODEL_BYTES
 
@@ -82,6 +85,23 @@ def layers_of(model: Any, subgraph: Any) -> dict[Node, Any]:
         )
         layers[node] = operator
     return layers
+
+
+def with_details(model: Any, subgraph: Any, layers: dict[Node, Any]) -> list[Node]:
+    """A weight that is unpacked before its use shows as it is stored."""
+    are_nodes = set(layers.values())
+    stored: dict[int, int] = {}
+    for operator in subgraph.operators or ():
+        if operator not in are_nodes and (packed := tensors_in(operator.inputs)):
+            stored |= dict.fromkeys(tensors_in(operator.outputs), stored.get(packed[0], packed[0]))
+    reader = WeightReader()
+    nodes = []
+    for node, operator in layers.items():
+        operands = (subgraph.tensors[stored.get(n, n)] for n in tensors_in(operator.inputs))
+        weights = tuple(filter(None, (weight_of(model, each, reader) for each in operands)))
+        result = subgraph.tensors[int(node.outputs[0])] if node.outputs else None
+        nodes.append(replace(node, attributes=attributes_of(operator, result), weights=weights))
+    return nodes
 
 
 def graph_of(subgraph: Any, nodes: list[Node]) -> SourceGraph:

@@ -28,7 +28,7 @@ KINDS = {
     ),
     "Other": ("#5f6975", r""),
 }
-MODULE, END = "Module", "End"
+MODULE, DISPATCH, END = "Module", "Dispatch", "End"
 _PATTERNS = {kind: re.compile(pattern) for kind, (_, pattern) in KINDS.items()}
 
 
@@ -37,6 +37,8 @@ class Box:
     """`nodes` are positions in the graph. An input or output has none, and its kind is END.
 
     `module` is the one that the box stands for, or else the innermost that its node is in.
+    The subtitle may have several lines. A `tone` names a colour of the theme, which takes the
+    place of the kind's. `mark` stands beside the title.
     """
 
     title: str
@@ -44,6 +46,12 @@ class Box:
     kind: str
     nodes: tuple[int, ...] = ()
     module: str = ""
+    tone: str = ""
+    mark: str = ""
+
+    @property
+    def is_gone(self) -> bool:
+        return self.tone == "removed"
 
 
 @dataclass(frozen=True)
@@ -55,11 +63,16 @@ class Arrow:
 
 @dataclass(frozen=True)
 class Diagram:
-    """Each arrow leads to a later box. A box that is `fixed` depends on no input."""
+    """Each arrow leads to a later box. A box that is `fixed` depends on no input.
+
+    A long text loses its start, or with `keeps_starts` its end.
+    """
 
     boxes: list[Box]
     arrows: list[Arrow]
     fixed: list[bool]
+    box_width: float = 164.0
+    keeps_starts: bool = False
 
 
 def modules_of(name: str) -> list[str]:

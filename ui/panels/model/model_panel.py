@@ -11,6 +11,7 @@ from passbench.app.session.nodes import Nodes
 from passbench.engine.model.graph import Node, SourceGraph
 from passbench.ui.panels.model.graph_panel import GraphPanel
 from passbench.ui.panels.model.node_details import NodeDetails
+from passbench.ui.panels.model.node_properties import NodeProperties
 from passbench.ui.widgets.construction import above, beside, column, having, row
 from passbench.ui.widgets.item_models import ROOT, Index, Role
 from passbench.ui.widgets.labels import ElidedLabel, counted, short_type, tooltip
@@ -18,7 +19,7 @@ from passbench.ui.widgets.search_field import SearchField
 from passbench.ui.widgets.tables import Cells
 
 _TITLES = ("Node", "Op", "Result", "Source")
-_LEAST_WIDTH = 110
+_LEAST_WIDTH = 90
 
 
 def _cells_of(node: Node) -> tuple[str, ...]:
@@ -100,12 +101,14 @@ class ModelPanel(QWidget):
         self.table.setModel(self._nodes)
         self.table.setItemDelegate(Cells(self))
         self.details = NodeDetails(nodes)
+        self.properties = NodeProperties(nodes)
         left = QWidget()
         stack = column(left, 4)
         stack.addLayout(row(self.search, self.status))
         stack.addWidget(self.table)
-        halves = beside((left, 1), (above((self.graph_panel, 3), (self.details, 2)), 1))
-        column(self, 0, (6, 4, 6, 4)).addWidget(halves)
+        middle = above((self.graph_panel, 3), (self.details, 2))
+        parts = beside((left, 7), (middle, 9), (self.properties, 5))
+        column(self, 0, (6, 4, 6, 4)).addWidget(parts)
         self.search.textChanged.connect(self._filter)
         self.table.selectionModel().currentRowChanged.connect(self._on_row)
         self.graph.nodes_clicked.connect(lambda positions: self._choose(*positions))

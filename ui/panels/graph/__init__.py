@@ -1,0 +1,1 @@
+"""The graph of a step's IR, which is the other face of a pane of IR."""
