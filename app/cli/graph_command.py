@@ -13,12 +13,10 @@ from passbench.app.cli.kernel_steps import build_until
 from passbench.app.cli.options import Options, with_options
 from passbench.app.cli.program import AsJson, command, raise_if_failed
 from passbench.app.cli.terminal import reporting, show_table
-from passbench.engine.ir.graph.loading import load_graph
+from passbench.engine.ir.graph.loading import graph_of_step
 from passbench.engine.ir.graph.step_graph import GraphOp, StepGraph
-from passbench.engine.ir.text import IrText
 from passbench.engine.jobs.control import Control
 from passbench.engine.logs.reading import is_trace, steps_in
-from passbench.engine.logs.steps import LoggedStep
 from passbench.engine.model.graph import printable
 from passbench.engine.pipeline.kernel_scopes import scope_of
 from passbench.engine.trace.results import State, TracedStep
@@ -52,8 +50,7 @@ def graph(
         run = next((each for each in runs if each.state is State.CHANGED), runs[0])
         if not run.after:
             raise engine.ModelError(f"There is no IR after {run.step}.")
-        before = IrText.read(run.before) if run.before else None
-        found = load_graph(before, IrText.read(run.after), function, shows_all, control)
+        found = graph_of_step(run.before, run.after, control, function, shows_all=shows_all)
     names = [each.name for each in found.functions]
     if not names:
         raise engine.ModelError(f"The IR after {run.step} has no function.")
@@ -77,7 +74,7 @@ def _built(model: str, wanted: str, options: Options, control: Control) -> Seque
     return [result for result in built.results if result.step == wanted] or built.results[-1:]
 
 
-def _logged(path: Path, wanted: str, options: Options) -> Sequence[LoggedStep]:
+def _logged(path: Path, wanted: str, options: Options) -> Sequence[TracedStep]:
     if replace(options, timeout=None, trust=False) != Options():
         raise engine.InputError(f"{path} is a finished trace, so it takes no options of a build.")
     steps = list(steps_in(path))

@@ -65,7 +65,7 @@ class ModuleWeights:
     def _weight(self, op: Any) -> Weight | None:
         """None for a mere number, or an empty tensor."""
         held = next((op.attributes[name] for name in _HOLDING if name in op.attributes), None)
-        stored = op.attributes["global"].value if "global" in op.attributes else ""
+        stored = str(op.attributes["global"]).lstrip("@") if "global" in op.attributes else ""
         tensor = tensor_of("", str(op.results[0].type))
         if tensor.shape is None or tensor.scalar or (held is None and not stored):
             return None

@@ -18,11 +18,16 @@ _ALIKE = 0.5
 
 
 def graph_of_step(
-    before: IrSource | None, after: IrSource, control: Control, function: str = ""
+    before: IrSource | None,
+    after: IrSource,
+    control: Control,
+    function: str = "",
+    *,
+    shows_all: bool = False,
 ) -> StepGraph:
     """With no `function`, or one that the IR lacks, it is of the main one."""
     old = IrText.read(before) if before else None
-    return load_graph(old, IrText.read(after), function, False, control)
+    return load_graph(old, IrText.read(after), function, shows_all, control)
 
 
 def load_graph(

@@ -24,6 +24,7 @@ _BOOKKEEPING = re.compile(
     r"|.*\.(compute_barrier\.\w+|tie_shape|unrealized_conversion_cast|bind_symbolic_shape)"
     r"|.*\.(assert|assume_alignment|dim|br|cond_br|dealloca|retain|release|discard\.refs)"
     r"|stream\.(timepoint\.\w+|resource\.subview)|util\.assume\.int"
+    r"|affine\.(apply|min|max|(de)?linearize_index)"
 )
 _FILL = re.compile(r".*\.(fill|splat|broadcast_in_dim|broadcast)")
 _READS_DATA = re.compile(r".*(load|extract|call|reduction|item|_read).*")

@@ -12,7 +12,7 @@ _TYPE = (
     r"|![\w.]+(?:<!?[\w.]+>)?|(?:index|[su]?i\d+|b?f\d+\w*)\b"
 )
 _TYPES = re.compile(_TYPE)
-_RESULT_TYPE = re.compile(rf" (?:->|into|to) \(?(?:%\S+ as )?({_TYPE})")
+_RESULT_TYPE = re.compile(rf" (?:->|into|to|=>(?= !stream\.resource)) \(?(?:%\S+ as )?({_TYPE})")
 _TORCH_TENSOR = re.compile(r"!torch\.v?tensor<\[(.*)\],(\w+)")
 # The only type that these print is an operand's.
 _GIVES_AN_ELEMENT = re.compile(r"(tensor\.extract|(memref|affine)\.load)$")

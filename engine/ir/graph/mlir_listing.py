@@ -238,8 +238,8 @@ class _Reader:
     def _read_inside(self, op: Op, first: int, last: int, scope: _Scope) -> list[Op | None]:
         """Returns, for a dispatch, the member that gives each of its results."""
         is_in_loop = scope.is_in_loop or kinds.is_loop(op.name)
-        pairs = [(inner, outer) for outer, inner in _CAPTURE.findall(op.text)]
-        pairs += _CARRIED.findall(op.text)
+        outer_names = {inner: outer for outer, inner in _CAPTURE.findall(op.text)}
+        pairs = [*outer_names.items(), *_CARRIED.findall(op.text)]
         given = {inner: scope.values[outer] for inner, outer in pairs if outer in scope.values}
         start = len(self._ops)
         yielded: list[Op | None] = []
@@ -248,17 +248,30 @@ class _Reader:
         for opening, closing in regions[: 1 if op.role is Role.DISPATCH else None]:
             inner = _Scope(scope.values.new_child(dict(given)), scope.depth + 1, is_in_loop)
             self._pass_operands(op, opening + 1, inner)
+            entry = dict(inner.values.maps[0])
             yielded += self._read_region(opening + 1, closing, inner)
+            # A buffer that was written inside stays so.
+            for name, writer in inner.values.maps[0].items():
+                outer = outer_names.get(name, name)
+                if (
+                    op.role is Role.REGION
+                    and outer in scope.values
+                    and writer is not entry.get(name)
+                ):
+                    scope.values[outer] = writer
         inside = self._ops[start:]
         if op.role is Role.DISPATCH:
             op.members = inside
             for member in inside:
                 member.holder = op
             return yielded
-        read = {source for each in inside for source in each.operands}
+        reads = ((each.holder, source) for each in inside for source in each.operands)
+        read = {x.holder or x for holder, x in reads if not holder or x.holder is not holder}
         op.operands = [source for source in op.operands if source not in read]
         op.operands += filter(None, yielded)
-        op.operands += [each for each in inside if each not in read and not each.is_minor]
+        # What nothing reads is there for its effect.
+        unread = (each for each in inside if each not in read and not each.holder)
+        op.operands += [each for each in unread if not each.is_minor]
         return []
 
     def _pass_operands(self, op: Op, position: int, scope: _Scope) -> None:

@@ -108,7 +108,7 @@ def test_a_graph_of_five_thousand_ops_can_be_searched_and_clicked(user, tmp_path
 
 @pytest.mark.claims
 def test_a_kernels_stages_have_graphs_and_its_assembly_says_that_it_has_none(user):
-    user.drop(MLP)
+    user.drop(CNN)
     user.commands.as_graph.trigger()
     panel = user.open_panel("Kernels")
     user.wait()

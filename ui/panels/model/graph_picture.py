@@ -28,6 +28,8 @@ _DOWNWARD_GAPS, _SIDEWAYS_GAPS = (38.0, 20.0), (98.0, 24.0)
 _STRETCH = 8
 # More arrows that only pass through the view could not be told apart.
 _MOST_PASSING = 60
+# Nor could more than these in all, close up and from afar.
+_MOST_CURVES, _MOST_LINES = 240, 3000
 _CUT = Qt.TextElideMode
 
 
@@ -87,6 +89,7 @@ class GraphPicture:
         if scale < READABLE:
             self._paint_from_afar(painter, arrows, boxes, selected, shades)
             return
+        arrows = self._nearest(arrows, view.mean(axis=0))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for arrow in arrows:
             painter.setPen(self._pen_of(arrow, selected))
@@ -112,6 +115,11 @@ class GraphPicture:
         arriving = np.flatnonzero(is_near & (ends <= last))
         kept = np.concatenate([arriving, leaving[~passes], leaving[passes][:_MOST_PASSING]])
         return list(kept.tolist())
+
+    def _nearest(self, arrows: list[int], point: Points) -> list[int]:
+        """Thousands may fan out from one box."""
+        distances = np.abs(self.centres[self._ends[arrows]] - point).sum(axis=(1, 2))
+        return [arrows[each] for each in np.argsort(distances)[:_MOST_CURVES]]
 
     def _marker(self, theme: Theme) -> QColor:
         """The colour of the selection. The accent could be taken for that of an added op."""
@@ -174,9 +182,9 @@ class GraphPicture:
             box = self._boxes[source]
             size = metrics.horizontalAdvance(text), metrics.height()
             if self.downward:
-                place = QRectF(box.center().x() - size[0] - 6, box.bottom() + 3, *size)
+                place = QRectF(box.center().x() - size[0] - 6, box.bottom() + 6, *size)
             else:
-                place = QRectF(box.right() + 4, box.center().y() - size[1] - 2, *size)
+                place = QRectF(box.right() + 6, box.center().y() - size[1] - 2, *size)
             painter.fillRect(place, tinted(palette.base().color(), 215))
             painter.drawText(place, Qt.AlignmentFlag.AlignCenter, text)
 
@@ -229,7 +237,7 @@ class GraphPicture:
     ) -> None:
         theme = current_theme()
         painter.setPen(QPen(tinted(theme.muted, 120), 0))
-        ends = self.centres[self._ends[arrows]].reshape(-1, 4)
+        ends = self.centres[self._ends[arrows[:: len(arrows) // _MOST_LINES + 1]]].reshape(-1, 4)
         painter.drawLines([QLineF(*each) for each in ends.tolist()])
         by_colour: dict[int, list[QRectF]] = {}
         for box in boxes:

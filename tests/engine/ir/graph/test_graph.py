@@ -131,6 +131,15 @@ def test_a_dispatch_lists_what_it_took_in_also_inside_a_loop(after):
     assert [op.is_in_loop for op in graph.ops[2:5]] == [False, True, False]
 
 
+def test_a_loop_reads_only_what_its_body_yields(after):
+    chained = LOOP.replace(
+        product("%a", "%state", "%w"),
+        product("%p", "%state", "%w") + "\n" + product("%a", "%p", "%w"),
+    )
+    graph = graph_of(None, after(chained, f"util.func({FORM})"))
+    assert ("scf.for", ["dispatch: matmul + generic(tanh)"]) in flow(graph)
+
+
 def test_a_dispatch_keeps_its_contents_until_it_is_outlined(after):
     names = ("clone-producers-into-dispatch-regions", "convert-dispatch-regions-to-workgroups")
     passes = [f"util.func({FORM})", *(f"util.func(iree-dispatch-creation-{n})" for n in names)]
@@ -169,7 +178,9 @@ def test_constants_show_if_nothing_else_has_changed(after):
 def test_a_read_of_a_buffer_follows_the_write(after):
     text = """func.func @copy(%a: memref<4xf32>, %b: memref<4xf32>, %i: index) -> f32 {
       %x = memref.load %a[%i] : memref<4xf32>
-      memref.store %x, %b[%i] : memref<4xf32>
+      scf.for %j = %i to %i step %i {
+        memref.store %x, %b[%j] : memref<4xf32>
+      }
       %y = memref.load %b[%i] : memref<4xf32>
       return %y : f32
     }"""
