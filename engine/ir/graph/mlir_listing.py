@@ -265,9 +265,13 @@ class _Reader:
             for member in inside:
                 member.holder = op
             return yielded
-        reads = ((each.holder, source) for each in inside for source in each.operands)
-        read = {x.holder or x for holder, x in reads if not holder or x.holder is not holder}
-        op.operands = [source for source in op.operands if source not in read]
+        read = {
+            source.holder or source
+            for each in inside
+            for source in each.operands
+            if not each.holder or source.holder is not each.holder
+        }
+        op.operands = [each for each in op.operands if (each.holder or each) not in read]
         op.operands += filter(None, yielded)
         # What nothing reads is there for its effect.
         unread = (each for each in inside if each not in read and not each.holder)
