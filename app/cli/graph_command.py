@@ -92,7 +92,7 @@ def _id_for(wanted: str, names: dict[str, str]) -> str:
         return wanted
     if len(fitting) > 1:
         raise engine.InputError(
-            f"Several steps are '{wanted}', such as {' and '.join(fitting[:3])}."
+            f"Several steps are '{wanted}', such as {' and '.join(fitting[:2])}."
         )
     return fitting[0]
 

@@ -27,6 +27,8 @@ class OpView(DiagramView):
     op_clicked = Signal(int)
     op_opened = Signal(int)
     function_wanted = Signal(str)
+    # Its boxes are wide, so few of them fit side by side.
+    tall_pixels = 220
 
     def __init__(self) -> None:
         super().__init__("Graph of the IR")

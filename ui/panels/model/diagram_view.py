@@ -24,8 +24,6 @@ from passbench.ui.widgets.labels import tooltip
 MOVING_HELP = "Drag or scroll to move. Ctrl+wheel, + and − zoom, and 0 shows it all."
 FIRST_SCALE = 0.9
 _LARGEST = 2.0
-# In a lower pane, the layers go from left to right.
-_TALL_PIXELS = 380
 _KEYS = {
     Qt.Key.Key_Left: (1, 0),
     Qt.Key.Key_Right: (-1, 0),
@@ -41,6 +39,8 @@ class DiagramView(QWidget):
     """
 
     picture: GraphPicture
+    # In a lower pane, the layers go from left to right.
+    tall_pixels = 380
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -192,7 +192,7 @@ class DiagramView(QWidget):
         return int(gaps.argmin()) if len(gaps) and gaps.min() < 4 / self.scale else None
 
     def _is_tall(self) -> bool:
-        return self.height() >= _TALL_PIXELS
+        return self.height() >= self.tall_pixels
 
     def _size(self) -> Points:
         return np.array([self.width(), self.height()], float)

@@ -107,7 +107,7 @@ class ModelPanel(QWidget):
         stack.addLayout(row(self.search, self.status))
         stack.addWidget(self.table)
         middle = above((self.graph_panel, 3), (self.details, 2))
-        parts = beside((left, 7), (middle, 9), (self.properties, 5))
+        parts = beside((left, 9), (middle, 9), (self.properties, 5))
         column(self, 0, (6, 4, 6, 4)).addWidget(parts)
         self.search.textChanged.connect(self._filter)
         self.table.selectionModel().currentRowChanged.connect(self._on_row)
