@@ -55,7 +55,7 @@ class RecipeSettings(Controller):
         self._of_route = (commands.add_control("route", self.route, "Route"), routes.menuAction())
         commands.add_control("target", self.target)
         commands.add_control("stock", self.stock)
-        stock = switch_for(self.stock, "Stoc&k IREE", "Ctrl+Shift+K")
+        stock = switch_for(self.stock, "Stoc&k IREE", "Ctrl+Shift+D")
         commands.place("recipe", routes, ChoiceMenu("Tar&get", self.target), stock)
         is_dynamic = document.when(lambda: _names_to_set(document.model))
         self._dimensions = commands.add(

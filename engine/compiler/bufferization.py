@@ -5,10 +5,12 @@ them, and without them a kernel calls `malloc`, which no device has. So the pass
 defaults, and what it has allocated and copied is then put in the pipeline's own way.
 """
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
 from iree.compiler import ir
+from iree.compiler.dialects import memref
 
 from passbench.engine.compiler import iree_passes
 from passbench.engine.compiler.mlir.program import all_ops, as_mlir
@@ -110,15 +112,44 @@ def _allocate(op: Any, habits: _Habits) -> None:
         op.attributes["alignment"] = ir.Attribute.parse(f"{_ALIGNMENT} : i64")
     if _SHARED in str(op.result.type):
         return
-    place = ir.InsertionPoint(op)
-    if habits is _CPU and not op.operands:
-        place = ir.InsertionPoint.at_block_begin(_around(op, "func.func").regions[0].blocks[0])
-    attributes = {name: op.attributes[name] for name in op.attributes}
-    on_stack = ir.Operation.create(
-        "memref.alloca", [op.result.type], list(op.operands), attributes, loc=op.location, ip=place
-    )
-    op.result.replace_all_uses_with(on_stack.result)
+    bounds = [_bound_of(size) for size in op.operands]
+    with op.location, ir.InsertionPoint(op):
+        if habits is _CPU and None not in bounds:
+            buffer = _part_of_hoisted(op, bounds)
+        else:
+            attributes = {name: op.attributes[name] for name in op.attributes}
+            types = [op.result.type]
+            buffer = ir.Operation.create("memref.alloca", types, [*op.operands], attributes).result
+    op.result.replace_all_uses_with(buffer)
     op.erase()
+
+
+def _bound_of(size: Any) -> int | None:
+    """A tile's size is the least of some terms, one of which is the full tile."""
+    if getattr(size.owner, "name", "") != "affine.min":
+        return None
+    terms = size.owner.attributes["map"].value.results
+    return min((int(str(term)) for term in terms if str(term).isdecimal()), default=None)
+
+
+def _part_of_hoisted(op: Any, bounds: list[Any]) -> Any:
+    """Allocates the most that `op` can need, at the start of its function."""
+    type = op.result.type
+    unknown = ir.ShapedType.get_dynamic_size()
+    remaining = iter(bounds)
+    shape = [next(remaining) if size == unknown else size for size in type.shape]
+    largest = ir.MemRefType.get(shape, type.element_type, type.layout, type.memory_space)
+    with ir.InsertionPoint.at_block_begin(_around(op, "func.func").regions[0].blocks[0]):
+        whole = memref.AllocaOp(largest, [], [], alignment=_ALIGNMENT).result
+    if not bounds:
+        return whole
+    dynamic = iter(op.operands)
+    sizes = [next(dynamic) if size == unknown else size for size in type.shape]
+    strides = [math.prod(shape[axis + 1 :]) for axis in range(type.rank)]
+    layout = ir.StridedLayoutAttr.get(0, strides)
+    view = ir.MemRefType.get(type.shape, type.element_type, layout, type.memory_space)
+    part = memref.subview(whole, [0] * type.rank, sizes, [1] * type.rank, result_type=view)
+    return memref.cast(type, part)
 
 
 def _is_copy(op: Any) -> bool:

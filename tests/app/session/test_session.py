@@ -72,7 +72,7 @@ def test_an_edit_shows_before_its_build_and_old_results_stay_until_new_ones_come
     assert CSE in session.build.results and "vm/vm" not in session.build.results
 
     session.document.undo()
-    assert session.selection.step is None
+    assert session.selection.current == CSE
 
 
 def test_a_refused_gesture_is_an_obstacle_until_the_next_build(session):

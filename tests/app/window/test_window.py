@@ -179,7 +179,7 @@ def test_dimensions_and_flags(user, tmp_path):
     assert label.textFormat() == Qt.TextFormat.PlainText
     dialog.sizes["<i>n</i>"].setValue(7)
     dialog.accept()
-    user.press("Ctrl+Shift+K")
+    user.press("Ctrl+Shift+D")
     user.commands.flags.trigger()
     dialog = user.bench.findChild(FlagsDialog)
     dialog.flags.setPlainText("O2")

@@ -30,6 +30,7 @@ from passbench.engine.trace.single_steps import save_step_command
 from tests.reference import (
     CNN,
     CPU,
+    MLP,
     ONE_OF_EACH_FORMAT,
     TWO_FUNCTIONS,
     iree_compile,
@@ -80,6 +81,15 @@ def test_a_kernel_without_vectorization_is_scalar_and_right(path, tmp_path):
 def test_one_pass_at_a_time_gives_irees_own_kernel_with_its_buffers(target, tmp_path):
     built = build(open_model(CNN), Recipe(target, stock=True))
     kernel = kernel_named(built, "dispatch_1_conv")
+    (tmp_path / "kernel.mlir").write_text(kernel.configured)
+    own = tool("iree-opt", tmp_path / "kernel.mlir", TRANSLATING).stdout
+    last = alone(kernel, built).results[-1]
+    assert last.listings and last.after.read_text().split() == own.split()
+
+
+def test_a_buffer_for_a_tile_of_dynamic_size_is_hoisted_as_iree_does_it(tmp_path):
+    built = build(open_model(MLP), Recipe())
+    kernel = kernel_named(built, "dispatch_0_matmul")
     (tmp_path / "kernel.mlir").write_text(kernel.configured)
     own = tool("iree-opt", tmp_path / "kernel.mlir", TRANSLATING).stdout
     last = alone(kernel, built).results[-1]
