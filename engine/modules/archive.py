@@ -8,9 +8,13 @@ from pathlib import Path
 
 import flatbuffers
 
+from passbench.engine.errors import InputError
+
 # The numbers of the fields in IREE's schema.
 DEPENDENCIES, IMPORTS, EXPORTS, SIGNATURES, CONSTANTS = 5, 6, 7, 8, 9
-BYTECODE_VERSION, BYTECODE = 13, 14
+BYTECODE_VERSION, BYTECODE, DEBUG_DATABASE = 13, 14, 15
+# Those of a module that refer to a string, a vector or a table.
+FIELDS_WITH_DATA = (0, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 14)
 SIGNATURE, FLAGS = 1, 2
 NAME, MINIMUM_VERSION = 0, 1
 ORDINAL = 1
@@ -37,13 +41,24 @@ class Table:
     def number(self, field: int) -> int:
         return int(self._table.GetSlot(_slot(field), 0, flatbuffers.number_types.Uint32Flags))
 
-    def text(self, field: int) -> str:
+    def long_number(self, field: int) -> int:
+        return int(self._table.GetSlot(_slot(field), 0, flatbuffers.number_types.Uint64Flags))
+
+    def contents(self, field: int) -> bytes:
         place = self.place(field)
-        return str(self._table.String(place).decode(errors="replace")) if place else ""
+        return bytes(self._table.String(place)) if place else b""
+
+    def text(self, field: int) -> str:
+        return self.contents(field).decode(errors="replace")
 
     def table(self, field: int) -> "Table | None":
+        start = self.target(field)
+        return Table(self.data, start) if start else None
+
+    def target(self, field: int) -> int:
+        """Where the data start that the field refers to."""
         place = self.place(field)
-        return Table(self.data, self._table.Indirect(place)) if place else None
+        return int(self._table.Indirect(place)) if place else 0
 
     def tables(self, field: int) -> "list[Table]":
         table = self._table
@@ -69,6 +84,10 @@ def start_in(path: Path) -> int | None:
     archived = head.startswith(b"PK\x03\x04") and head[30:39] == b"module.fb"
     start = head.find(_IDENTIFIER, 39 * archived) - 8
     return start if start == 0 or (archived and start > 0) else None
+
+
+def damaged(path: Path) -> InputError:
+    return InputError(f"{path.name} is cut off, damaged or not a module of IREE's.")
 
 
 def read_root(path: Path) -> Table:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from passbench.engine.errors import InputError
 from passbench.engine.jobs.control import Listener
 from passbench.engine.jobs.iree_tools import run_tool, runtime_program
 from passbench.engine.machines.machine import Machine
@@ -54,7 +53,7 @@ def read(emit: Listener, path: Path, machine: Machine) -> Inside:
         mismatch = misfit.reason if misfit else _type_mismatch(root, codes, entries)
         return Inside(entries, codes, f"{major}.{minor}", scope, mismatch)
     except (struct.error, TypeError) as error:
-        raise InputError(f"{path.name} is cut off, damaged or not a module of IREE's.") from error
+        raise archive.damaged(path) from error
 
 
 def _codes(root: Table) -> Iterator[Code]:

@@ -1,0 +1,1 @@
+"""How much memory a build needs, and what the bytes of its files are. It runs none of it."""

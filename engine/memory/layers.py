@@ -1,0 +1,46 @@
+"""Links a plan's commands, buffers and weights to the layers of the source."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from passbench.engine.compiler.diagnostics import Origins
+from passbench.engine.memory.plan import CallPlan, MemoryPlan, Weight
+from passbench.engine.optimizer.registry import IREE
+from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
+from passbench.engine.trace.results import Trace
+
+
+
+def with_layers(plan: MemoryPlan, trace: Trace, origins: Origins) -> MemoryPlan:
+    candidates = {choice.name: choice.chosen for choice in trace.choices if choice.chosen != IREE}
+    precisions = {layer.name: layer.precision for layer in trace.layers}
+
+    def linked(weight: Weight) -> Weight:
+        """Its own layer comes first, before any that are fused into the same kernel."""
+        nodes = _nodes_at(weight.readers, origins)
+        is_ours = weight.kernel.startswith(MICROKERNEL_PREFIX)
+        own = next((name for name in nodes if is_ours and name in candidates), "")
+        precision = next((precisions[name] for name in nodes if name in precisions), "")
+        return replace(
+            weight,
+            nodes=tuple(sorted(nodes, key=lambda name: name != own)),
+            candidate=candidates.get(own, "microkernel" if is_ours else IREE),
+            precision="" if precision == "f32" else precision,
+        )
+
+    calls = tuple(_linked_call(each, origins) for each in plan.calls)
+    return replace(plan, calls=calls, weights=tuple(map(linked, plan.weights)))
+
+
+def _linked_call(plan: CallPlan, origins: Origins) -> CallPlan:
+    """A buffer that no layer writes, as with a copy, belongs to those that read it."""
+    commands = (replace(each, nodes=_nodes_at([each.line], origins)) for each in plan.commands)
+    buffers = (
+        replace(each, nodes=_nodes_at(each.writers, origins) or _nodes_at(each.readers, origins))
+        for each in plan.buffers
+    )
+    return replace(plan, commands=tuple(commands), buffers=tuple(buffers))
+
+
+def _nodes_at(lines: Iterable[int], origins: Origins) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for line in lines for name in origins.at(line - 1)))

@@ -1,0 +1,25 @@
+"""What IREE's runtime counts for a call on the CPU.
+
+Its allocator's statistics leave out the pool from which a call's buffers come. The pool's own
+statistics are in each memory event of a profile.
+"""
+
+import json
+import tempfile
+from pathlib import Path
+
+from passbench.engine.machines.tool_arguments import benchmark_flags
+from tests.reference import tool
+
+
+def peak_of(task):
+    """The most bytes that the pool had reserved, beyond those from before the call."""
+    with tempfile.TemporaryDirectory() as folder:
+        profile = Path(folder, "profile")
+        flags = benchmark_flags(task, Path(folder))
+        events = ("--device_profiling_mode=memory-events", f"--device_profiling_output={profile}")
+        tool("iree-run-module", *flags, *events, "--output=")
+        lines = tool("iree-profile", "memory", "--format=jsonl", profile).stdout.splitlines()
+    reserves = [e for e in map(json.loads, lines) if e.get("event_type") == "pool_reserve"]
+    before = reserves[0]["pool_bytes_reserved"] - reserves[0]["length"]
+    return max(event["pool_bytes_reserved"] for event in reserves) - before
