@@ -48,7 +48,7 @@ def _show_call(plan: MemoryPlan, call: CallPlan) -> None:
     if len(plan.calls) > 1:
         _table(("Function", "Peak"), [(c.function, summaries.peak_of(c)) for c in plan.calls])
         typer.echo(f"\nFor {printable(call.function)}:")
-    _say(summaries.about_the_peak(plan, call))
+    _say([*summaries.about_the_peak(plan, call), *call.unknowns])
     if call.peak is None:
         return
     title = summaries.title_of(call.commands[call.peak])

@@ -19,6 +19,7 @@ from passbench.engine.measuring.contenders import Workload
 from passbench.engine.measuring.figures import LatencyRatio
 from passbench.engine.measuring.reports import rounded
 from passbench.engine.measuring.rounds import measure
+from passbench.engine.memory.footprints import Footprint, change_of_peak, footprint_of, rows_of
 from passbench.engine.trace.groups import with_groups_opened
 from passbench.engine.trace.op_history import passes_of
 from passbench.engine.trace.results import State, StepResult, Trace
@@ -56,6 +57,7 @@ class SideBySide:
     own_passes: OneSided = ((), ())
     own_kernels: OneSided = ((), ())
     outputs: OutputGap | None = None
+    memory: tuple[Footprint | None, ...] = (None, None)
 
     @property
     def phases(self) -> tuple[IrPair, ...]:
@@ -64,8 +66,9 @@ class SideBySide:
     def rows(self) -> list[tuple[str, ...]]:
         return [
             ("Kernels", *("–" if count is None else str(count) for count in self.kernels)),
-            ("File size (kB)", *(rounded(size and size / 1000) for size in self.bytes)),
             ("Latency, p50 (ms)", *map(rounded, self.p50_ms)),
+            ("File size (kB)", *(rounded(size and size / 1000) for size in self.bytes)),
+            *rows_of(self.memory),
         ]
 
     def only_on_one_side(self) -> list[tuple[str, str, str]]:
@@ -81,7 +84,8 @@ class SideBySide:
     def __str__(self) -> str:
         where = f"They part at {self.parting}." if self.parting else "Their IR never differs."
         speed = f"This pipeline's latency is {self.latency}." if self.latency else ""
-        return " ".join(filter(None, (where, speed, str(self.outputs or ""), self.problem)))
+        sentences = (where, speed, change_of_peak(*self.memory), str(self.outputs or ""))
+        return " ".join(filter(None, (*sentences, self.problem)))
 
 
 def compare_pipelines(
@@ -100,6 +104,10 @@ def compare_pipelines(
         tuple(trace.module.stat().st_size if trace.module else None for trace in (ours, theirs)),
         own_passes=one_sided_passes(ours, theirs),
         own_kernels=one_sided_kernels(ours, theirs),
+        memory=tuple(
+            footprint_of(trace, workload.entry.name, workload.arrays, control)
+            for trace in (ours, theirs)
+        ),
     )
     try:
         theirs.raise_if_failed(f"{baseline.title}: ")

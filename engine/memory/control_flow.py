@@ -28,6 +28,7 @@ _ROUNDS_TRIED = 3
 _MOST_OPS = 100_000
 _BRANCHES = "A branch depends on the data. The plan shows its sides one after the other."
 _ONE_PATH = "A jump between blocks depends on the data. The plan follows one path."
+_FREED_LATE = "The runtime may free what a loop carries a few rounds late."
 _UNCOUNTED = "A loop's count of rounds depends on the data, or is too large to follow."
 
 
@@ -117,8 +118,8 @@ class Interpreter:
 
         def test(values: list[Value]) -> list[Value]:
             index = values[0]
-            is_known = isinstance(index, int) and isinstance(stop, int)
-            return [index < stop if is_known else None, *values]  # type: ignore[operator]
+            goes_on = index < stop if isinstance(index, int) and isinstance(stop, int) else None
+            return [goes_on, *values]
 
         def body(values: list[Value]) -> list[Value]:
             index = values[0]
@@ -152,6 +153,8 @@ class Interpreter:
             if tried or goes_on is None or self._ops_run > _MOST_OPS:
                 tried += 1
                 following = list(map(in_any_round, carried, following))
+            if any(self._ledger.is_newer(each.block, start) for each in slices_in(*following)):
+                self._ledger.doubt(_FREED_LATE, Bound.AT_LEAST)
             carried = following
         if tried:
             # A size that differs by round is unknown by now, so this alone leaves the peak exact.

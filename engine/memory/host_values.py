@@ -20,8 +20,8 @@ class Resource:
     size: int | None
 
     @staticmethod
-    def filling(block: Block) -> "Resource":
-        return Resource((Slice(block.size, block),), block.size)
+    def whole(size: int | None, block: Block) -> "Resource":
+        return Resource((Slice(size, block),), size)
 
     def at(self, offset: "Value") -> tuple[Slice, ...]:
         if isinstance(offset, Offset):

@@ -10,7 +10,6 @@ from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
 from passbench.engine.trace.results import Trace
 
 
-
 def with_layers(plan: MemoryPlan, trace: Trace, origins: Origins) -> MemoryPlan:
     candidates = {choice.name: choice.chosen for choice in trace.choices if choice.chosen != IREE}
     precisions = {layer.name: layer.precision for layer in trace.layers}

@@ -13,6 +13,8 @@ COPY = "copy"
 FILL = "fill"
 # The first round starts from the loop's initial values. The others are like the second.
 _ROUNDS_SHOWN = 2
+# The runtime's pool rounds each block up to this many bytes.
+_ALIGNMENT = 64
 
 
 @dataclass(eq=False)
@@ -84,7 +86,7 @@ class Ledger:
         return len(self._runs)
 
     def allocate(self, size: int | None, lifetime: str) -> Block:
-        block = Block(size, lifetime, self.now)
+        block = Block(size and size + -size % _ALIGNMENT, lifetime, self.now)
         self._blocks.add(block)
         return block
 

@@ -63,7 +63,7 @@ def unlinked_memory_of(
     }
     try:
         with toolchains.using(trace.pipeline.compiler):
-            plan = call(following.follow, result.after, arguments, control=control)
+            plan = call(following.follow, result.after, arguments, control=control, yields=True)
     except WorkerDied as death:
         raise ModelError(f"The planning of memory {death.cause}.") from death
     if not plan.calls:
@@ -72,6 +72,7 @@ def unlinked_memory_of(
         replace(each, sizes=_sizes(entries[each.function], arguments[each.function]))
         for each in plan.calls
     )
+    contents = trace.model.contents
     compressed = [layer for layer in trace.layers if layer.precision != "f32"]
     return replace(
         plan,
@@ -79,7 +80,8 @@ def unlinked_memory_of(
         step=result.step,
         parts=parts_of(trace.compiled_module()) if trace.module else (),
         archive_bytes=trace.weights.stat().st_size if trace.weights else None,
-        model_weights_bytes=trace.model.contents.weight_bytes or None,
+        # Weights that are widened when they are read were counted in f32.
+        model_weights_bytes=None if contents.stored_as else contents.weight_bytes or None,
         compressed_from_bytes=4 * sum(layer.count for layer in compressed),
         compressed_bytes=sum(layer.bytes for layer in compressed),
     )

@@ -73,7 +73,7 @@ class StreamOps:
         return []
 
     def _import(self, op: Any, operands: list[Value]) -> Sequence[Value]:
-        given = Resource.filling(Block(size_from(operands[-1]), _lifetime_of(op.results[0])))
+        given = _outside_the_call(operands[-1], op.results[0])
         self._ledger.inputs += given.slices
         return [given]
 
@@ -88,7 +88,7 @@ class StreamOps:
         return self._module.constants[op]
 
     def _constant(self, attribute: Any, size: Value, result: Any) -> Resource:
-        resource = Resource.filling(Block(size_from(size), _lifetime_of(result)))
+        resource = _outside_the_call(size, result)
         # The text of weights that are in the IR may be huge.
         is_inline = isinstance(attribute, ir.DenseElementsAttr)
         text = "" if is_inline else str(attribute)
@@ -99,8 +99,8 @@ class StreamOps:
         return resource
 
     def _allocate(self, op: Any, operands: list[Value]) -> Sequence[Value]:
-        block = self._ledger.allocate(size_from(operands[0]), _lifetime_of(op.results[0]))
-        return [Resource.filling(block)]
+        size = size_from(operands[0])
+        return [Resource.whole(size, self._ledger.allocate(size, _lifetime_of(op.results[0])))]
 
     def _free(self, op: Any, operands: list[Value]) -> Sequence[Value]:
         self._ledger.hold(slices_in(operands[0]))
@@ -143,6 +143,11 @@ class StreamOps:
         target, _, offset, *_ = operands
         self._ledger.run(FILL, "", self.interpreter.site_of(op), (), _at(target, offset))
         return []
+
+
+def _outside_the_call(size: Value, result: Any) -> Resource:
+    """An input or a constant, which the call does not allocate."""
+    return Resource.whole(size_from(size), Block(size_from(size), _lifetime_of(result)))
 
 
 def _at(resource: Value, offset: Value) -> tuple[Slice, ...]:

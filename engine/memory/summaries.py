@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 from passbench.engine.memory.plan import Bound, Buffer, CallPlan, Command, MemoryPlan, Weight
 from passbench.engine.storage.byte_sizes import readable_size
+from passbench.engine.storage.files import write_csv
 
 NO_LAYER = "no layer"
 # The values that these candidates store for the nine of a 3x3 filter.
@@ -66,9 +68,12 @@ def lifetime_of(buffer: Buffer) -> str:
     return str(buffer.first) if buffer.first == buffer.last else f"{buffer.first}–{buffer.last}"
 
 
+def bounded_size(size: int, bound: Bound) -> str:
+    return readable_size(size) if bound is Bound.EXACT else f"{bound} {readable_size(size)}"
+
+
 def peak_of(call: CallPlan) -> str:
-    size = readable_size(call.peak_bytes)
-    return size if call.bound is Bound.EXACT else f"{call.bound} {size}"
+    return bounded_size(call.peak_bytes, call.bound)
 
 
 def peak_nodes(call: CallPlan) -> tuple[str, ...]:
@@ -88,19 +93,19 @@ def about_the_peak(plan: MemoryPlan, call: CallPlan) -> list[str]:
     else:
         command = call.commands[call.peak]
         running = layers_of(command.nodes) if command.nodes else title_of(command)
-        sentences = [f"{subject} needs {peak_of(call)}, with its peak at {running}."]
+        sentences = [f"{subject} needs {peak_of(call)}, and peaks at {running}."]
     held = {"weights": plan.weights_bytes, "state": plan.state_bytes, "inputs": call.inputs_bytes}
     besides = [f"{readable_size(n)} of {name}" for name, n in held.items() if n != 0]
     if besides:
-        sentences.append(f"That is besides {_listed(besides)}.")
-    return [*sentences, *_about_the_gaps(call), *call.unknowns]
+        sentences.append(f"Add {_listed(besides)}.")
+    return [*sentences, *_about_the_gaps(call)]
 
 
 def _about_the_gaps(call: CallPlan) -> list[str]:
     live = 0 if call.peak is None else call.commands[call.peak].live_bytes
     if call.peak_bytes - live <= _NOTABLE_GAPS * call.peak_bytes:
         return []
-    return [f"Only {readable_size(live)} is live then: the rest is idle in IREE's blocks."]
+    return [f"Of the peak, {readable_size(live)} is live, and the rest lies idle in IREE's blocks."]
 
 
 def about_the_file(plan: MemoryPlan) -> list[str]:
@@ -124,17 +129,23 @@ def about_the_file(plan: MemoryPlan) -> list[str]:
     return sentences
 
 
-def _about_winograd(weights: Sequence[Weight]) -> list[str]:
+def winograd_bytes(weights: Sequence[Weight]) -> tuple[int, int]:
+    """Those of the filters that are transformed: before, and as they are stored."""
     layers = by_layer([each for each in weights if each.candidate in _WINOGRAD_POINTS])
-    if not layers:
-        return []
     # A layer's other weights are its bias and scales.
     filters = [layer.weights[0] for layer in layers]
-    stored = sum(each.bytes for each in filters)
     plain = sum(each.bytes * _FILTER_TAPS // _WINOGRAD_POINTS[each.candidate] for each in filters)
+    return plain, sum(each.bytes for each in filters)
+
+
+def _about_winograd(weights: Sequence[Weight]) -> list[str]:
+    plain, stored = winograd_bytes(weights)
+    if not stored:
+        return []
     return [
-        f"Winograd's transform makes {readable_size(plain)} of 3x3 filters "
-        f"{readable_size(stored)}, and the candidate 'direct' does not."
+        f"Winograd's transform turns {readable_size(plain)} of 3x3 filters into "
+        f"{readable_size(stored)}.",
+        "The candidate 'direct' keeps them small.",
     ]
 
 
@@ -173,6 +184,11 @@ def memory_as_data(plan: MemoryPlan, function: str | None = None) -> dict[str, A
             "weights": [_weight_as_data(each) for each in plan.weights],
         },
     }
+
+
+def save_buffers(buffers: Sequence[Buffer], path: Path) -> None:
+    rows = ((" ".join(b.nodes), b.kind, b.bytes, b.first, b.last) for b in buffers)
+    write_csv(path, ("nodes", "kind", "bytes", "first", "last"), rows)
 
 
 def _buffer_as_data(buffer: Buffer) -> dict[str, Any]:

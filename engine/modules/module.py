@@ -9,9 +9,11 @@ from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.machines.registry import LOCAL
 from passbench.engine.model.model import Contents, Model, Source, stamp_of
 from passbench.engine.modules.archive import start_in
+from passbench.engine.modules.parts import Part, parts_of
 from passbench.engine.modules.reader import Inside, read
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import Pipeline
+from passbench.engine.storage.byte_sizes import readable_size
 from passbench.engine.storage.files import refuse_lfs_pointer
 from passbench.engine.storage.limits import MODEL_BYTES, check_file_size
 from passbench.engine.targets.registry import HOST, TARGETS
@@ -34,6 +36,7 @@ class Module:
     targets: tuple[str, ...]
     obstacle: str
     weights: Path | None
+    parts: tuple[Part, ...]
 
     def facts(self) -> list[tuple[str, Facts]]:
         """Groups of rows, each with a title."""
@@ -52,7 +55,8 @@ class Module:
             "Weights": "Inside" if self.inside.scope is None else apart,
             "Runs here": f"No. {self.obstacle}" if self.obstacle else "Yes",
         }
-        return [*groups, ("File", list(rows.items()))]
+        sizes = [(part.name, readable_size(part.bytes)) for part in self.parts]
+        return [*groups, ("File", list(rows.items())), ("Its bytes", sizes)]
 
     def as_build(self, recipe: Recipe, *, trust: bool) -> Trace:
         """A build with no steps, which can be run and measured on the target of `recipe`."""
@@ -111,4 +115,5 @@ def open_module(path: str, control: Control) -> Module:
         Source(path, "vmfb", "", False), Contents(inside.entries, ""), "", ((path, stamp),)
     )
     weights = weights_beside(file.with_suffix(SUFFIX))
-    return Module(model, inside, targets, obstacle, weights if weights.is_file() else None)
+    found_weights = weights if weights.is_file() else None
+    return Module(model, inside, targets, obstacle, found_weights, parts_of(file))

@@ -18,7 +18,7 @@ def peak_of(task):
         profile = Path(folder, "profile")
         flags = benchmark_flags(task, Path(folder))
         events = ("--device_profiling_mode=memory-events", f"--device_profiling_output={profile}")
-        tool("iree-run-module", *flags, *events, "--output=")
+        tool("iree-run-module", *flags, *events)
         lines = tool("iree-profile", "memory", "--format=jsonl", profile).stdout.splitlines()
     reserves = [e for e in map(json.loads, lines) if e.get("event_type") == "pool_reserve"]
     before = reserves[0]["pool_bytes_reserved"] - reserves[0]["length"]

@@ -1,0 +1,42 @@
+"""The parts of a `.vmfb`, held against builds that leave one out."""
+
+import pytest
+
+from passbench.engine import InputError
+from passbench.engine.modules import parts
+from tests.reference import CPU, FILES, tool
+
+SOURCE = FILES / "jax_cnn.mlir"
+
+
+def sizes_with(folder, *flags):
+    file = folder / "m.vmfb"
+    tool("iree-compile", SOURCE, *CPU, *flags, "-o", file)
+    sizes = {part.name: part.bytes for part in parts.parts_of(file)}
+    assert sum(sizes.values()) == file.stat().st_size
+    return sizes
+
+
+def test_debug_data_are_what_stripping_saves(tmp_path):
+    whole = sizes_with(tmp_path)
+    stripped = sizes_with(
+        tmp_path,
+        "--iree-llvmcpu-debug-symbols=false",
+        "--iree-vm-bytecode-module-strip-source-map=true",
+    )
+    debug_data = {parts.KERNEL_DEBUG_DATA, parts.BYTECODE_DEBUG_DATA}
+    assert whole.keys() - stripped.keys() == debug_data
+    saved = sum(whole.values()) - sum(stripped.values())
+    assert sum(whole[name] for name in debug_data) == pytest.approx(saved, rel=0.2)
+    assert whole[parts.WEIGHTS] == stripped[parts.WEIGHTS]
+
+
+def test_with_no_directory_weights_and_code_are_not_told_apart(tmp_path):
+    sizes = sizes_with(tmp_path, "--iree-vm-emit-polyglot-zip=false")
+    assert parts.UNLISTED in sizes and parts.KERNEL_CODE not in sizes
+
+
+def test_a_file_that_is_cut_off_is_refused(tmp_path):
+    (cut := tmp_path / "cut.vmfb").write_bytes((FILES / "iree_3_11.vmfb").read_bytes()[:-200])
+    with pytest.raises(InputError, match=r"cut\.vmfb is cut off"):
+        parts.parts_of(cut)
