@@ -19,7 +19,13 @@ from passbench.engine.measuring.contenders import Workload
 from passbench.engine.measuring.figures import LatencyRatio
 from passbench.engine.measuring.reports import rounded
 from passbench.engine.measuring.rounds import measure
-from passbench.engine.memory.footprints import Footprint, change_of_peak, footprint_of, rows_of
+from passbench.engine.memory.footprints import (
+    Footprint,
+    change_of_peak,
+    footprint_of,
+    memory_rows,
+    part_rows,
+)
 from passbench.engine.trace.groups import with_groups_opened
 from passbench.engine.trace.op_history import passes_of
 from passbench.engine.trace.results import State, StepResult, Trace
@@ -67,8 +73,9 @@ class SideBySide:
         return [
             ("Kernels", *("–" if count is None else str(count) for count in self.kernels)),
             ("Latency, p50 (ms)", *map(rounded, self.p50_ms)),
+            *memory_rows(self.memory),
             ("File size (kB)", *(rounded(size and size / 1000) for size in self.bytes)),
-            *rows_of(self.memory),
+            *part_rows(self.memory),
         ]
 
     def only_on_one_side(self) -> list[tuple[str, str, str]]:

@@ -212,7 +212,7 @@ class Interpreter:
         block, arguments = min(choices, key=lambda choice: visits[choice[0]])
         is_endless = self._ops_run > _MOST_OPS and visits[block] >= _ROUNDS_TRIED
         if len(choices) > 1 or is_endless:
-            self._ledger.doubt(_ONE_PATH, Bound.AT_LEAST)
+            self._ledger.doubt(_ONE_PATH, Bound.WORST_AT_LEAST)
         return None if is_endless else (block, arguments)
 
 

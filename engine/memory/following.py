@@ -11,6 +11,7 @@ from iree.compiler.passmanager import PassManager
 from passbench.engine.compiler.mlir.program import all_ops, nested, top_level_ops
 from passbench.engine.errors import ModelError
 from passbench.engine.jobs.control import Listener
+from passbench.engine.memory.control_flow import line_of
 from passbench.engine.memory.host_values import Value, slices_in
 from passbench.engine.memory.ledger import Ledger, Stored
 from passbench.engine.memory.plan import CallPlan, MemoryPlan, Weight
@@ -34,6 +35,7 @@ def follow(emit: Listener, file: Path, calls: Mapping[str, Sequence[Value]]) -> 
             weights=tuple(map(_weight, loaded.stored)),
             weights_bytes=_held_bytes(loaded, "constant"),
             state_bytes=_held_bytes(loaded, "variable"),
+            enclosing=_enclosing(loaded),
         )
 
 
@@ -86,6 +88,13 @@ def _call(loaded: LoadedModule, function: str, arguments: Sequence[Value]) -> Ca
     ledger = Ledger()
     StreamOps(loaded, ledger).interpreter.run(loaded.functions[function].regions[0], arguments)
     return ledger.plan(function)
+
+
+def _enclosing(loaded: LoadedModule) -> dict[int, int]:
+    ops = (op for function in loaded.functions.values() for op in all_ops(function))
+    # An inner one comes later, and so has the last word.
+    outer_ops = (op for op in ops if op.name.startswith("scf.") and len(op.regions))
+    return {line_of(op): line_of(outer) for outer in outer_ops for op in all_ops(outer)[1:]}
 
 
 def _held_bytes(loaded: LoadedModule, lifetime: str) -> int:

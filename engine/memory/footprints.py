@@ -12,7 +12,7 @@ from passbench.engine.model.arrays import Array
 from passbench.engine.storage.byte_sizes import readable_size
 from passbench.engine.trace.results import Trace
 
-_APART = "Weights apart"
+_APART = "Weights, apart"
 
 
 @dataclass(frozen=True)
@@ -44,19 +44,22 @@ def footprint_of(
     return Footprint(call.peak_bytes, call.bound, plan.weights_bytes, parts)
 
 
-def rows_of(sides: Sequence[Footprint | None]) -> list[tuple[str, ...]]:
-    """A title and a cell for each side. A part of the files that has not changed is left out."""
-    rows = [
+def memory_rows(sides: Sequence[Footprint | None]) -> list[tuple[str, ...]]:
+    """Each has a title, and a cell for each side."""
+    return [
         ("Peak memory", *(side.peak if side else "–" for side in sides)),
-        ("Weights in memory", *(readable_size(s.weights_bytes) if s else "–" for s in sides)),
+        ("Loaded weights", *(readable_size(s.weights_bytes) if s else "–" for s in sides)),
     ]
-    with_files = [side.parts for side in sides if side and side.parts]
-    if len(with_files) == len(sides):
-        for name in dict.fromkeys(name for parts in with_files for name in parts):
-            sizes = [readable_size(parts.get(name, 0)) for parts in with_files]
-            if len(set(sizes)) > 1:
-                rows.append((f"Stored: {name.lower()}", *sizes))
-    return rows
+
+
+def part_rows(sides: Sequence[Footprint | None]) -> list[tuple[str, ...]]:
+    """For the parts of the files that differ, indented to stand under the file's size."""
+    files = [side.parts for side in sides if side and side.parts]
+    if len(files) < len(sides):
+        return []
+    names = dict.fromkeys(name for parts in files for name in parts)
+    sizes = {name: [readable_size(parts.get(name, 0)) for parts in files] for name in names}
+    return [(f"  {name}", *cells) for name, cells in sizes.items() if len(set(cells)) > 1]
 
 
 def change_of_peak(ours: Footprint | None, theirs: Footprint | None) -> str:

@@ -1,6 +1,6 @@
 """Links a plan's commands, buffers and weights to the layers of the source."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from passbench.engine.compiler.diagnostics import Origins
@@ -9,14 +9,24 @@ from passbench.engine.optimizer.registry import IREE
 from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
 from passbench.engine.trace.results import Trace
 
+_NodesAt = Callable[[Iterable[int]], tuple[str, ...]]
+
 
 def with_layers(plan: MemoryPlan, trace: Trace, origins: Origins) -> MemoryPlan:
     candidates = {choice.name: choice.chosen for choice in trace.choices if choice.chosen != IREE}
     precisions = {layer.name: layer.precision for layer in trace.layers}
 
+    def nodes_of(line: int) -> tuple[str, ...]:
+        """In some formats a whole loop is one node, of which its body's locations say nothing."""
+        outer = plan.enclosing.get(line, line)
+        return origins.at(line - 1) or (nodes_of(outer) if outer < line else ())
+
+    def nodes_at(lines: Iterable[int]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for line in lines for name in nodes_of(line)))
+
     def linked(weight: Weight) -> Weight:
         """Its own layer comes first, before any that are fused into the same kernel."""
-        nodes = _nodes_at(weight.readers, origins)
+        nodes = nodes_at(weight.readers)
         is_ours = weight.kernel.startswith(MICROKERNEL_PREFIX)
         own = next((name for name in nodes if is_ours and name in candidates), "")
         precision = next((precisions[name] for name in nodes if name in precisions), "")
@@ -27,19 +37,15 @@ def with_layers(plan: MemoryPlan, trace: Trace, origins: Origins) -> MemoryPlan:
             precision="" if precision == "f32" else precision,
         )
 
-    calls = tuple(_linked_call(each, origins) for each in plan.calls)
+    calls = tuple(_linked_call(each, nodes_at) for each in plan.calls)
     return replace(plan, calls=calls, weights=tuple(map(linked, plan.weights)))
 
 
-def _linked_call(plan: CallPlan, origins: Origins) -> CallPlan:
+def _linked_call(plan: CallPlan, nodes_at: _NodesAt) -> CallPlan:
     """A buffer that no layer writes, as with a copy, belongs to those that read it."""
-    commands = (replace(each, nodes=_nodes_at([each.line], origins)) for each in plan.commands)
+    commands = (replace(each, nodes=nodes_at([each.line])) for each in plan.commands)
     buffers = (
-        replace(each, nodes=_nodes_at(each.writers, origins) or _nodes_at(each.readers, origins))
+        replace(each, nodes=nodes_at(each.writers) or nodes_at(each.readers))
         for each in plan.buffers
     )
     return replace(plan, commands=tuple(commands), buffers=tuple(buffers))
-
-
-def _nodes_at(lines: Iterable[int], origins: Origins) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(name for line in lines for name in origins.at(line - 1)))

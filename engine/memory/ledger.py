@@ -64,6 +64,7 @@ class _Run:
     kernel: str
     site: tuple[int, ...]
     round: int
+    used: tuple[Slice, ...]
     is_counted: bool = True
 
 
@@ -122,14 +123,13 @@ class Ledger:
             (use.readers if kind == FILL else use.writers).append(line)
         self._follow_weights(kernel, line, read, written)
         self._rounds[site] += 1
-        self._runs.append(_Run(kind, kernel, site, self._rounds[site]))
+        self._runs.append(_Run(kind, kernel, site, self._rounds[site], (*read, *written)))
 
     def overlap_since(self, start: int) -> None:
         """The commands from `start` on run at once, so all that they use is live for them all."""
-        for use in self._uses.values():
-            if use.last >= start:
-                use.first = min(use.first, start)
-                use.last = self.now - 1
+        for use in (self._uses[each] for run in self._runs[start:] for each in run.used):
+            use.first = min(use.first, start)
+            use.last = self.now - 1
 
     def lose_count_since(self, start: int) -> None:
         for run in self._runs[start:]:
@@ -143,11 +143,13 @@ class Ledger:
         self._extend_kept()
         uses = {each: use for each, use in self._uses.items() if each.block in self._blocks}
         if any(each.size is None or each.block.size is None for each in uses):
-            reason = "The sizes of some buffers depend on the data, and are not counted."
+            reason = "Some buffers' sizes are known only in a run, and are not counted."
             self.doubt(reason, Bound.AT_LEAST)
         live = self._totals((each.size, use.first, use.last) for each, use in uses.items())
         allocated = self._allocated(uses)
-        peak = max(range(self.now), key=lambda n: (allocated[n], live[n]), default=None)
+        # Of commands that run at once, the peak is that of the one with the largest buffers.
+        own = [sum(each.size or 0 for each in uses.keys() & run.used) for run in self._runs]
+        peak = max(range(self.now), key=lambda n: (allocated[n], live[n], own[n]), default=None)
         peak_round = 0 if peak is None else self._runs[peak].round
         shown = [
             index
@@ -216,8 +218,8 @@ class Ledger:
         )
 
     def _bound(self) -> Bound:
-        bounds = self._unknowns.values()
-        return next((b for b in (Bound.AT_LEAST, Bound.AT_MOST) if b in bounds), Bound.EXACT)
+        bounds = set(self._unknowns.values()) - {Bound.EXACT}
+        return Bound.WORST_AT_LEAST if len(bounds) > 1 else next(iter(bounds), Bound.EXACT)
 
 
 def _buffer(used: Slice, use: _Use, shown: list[int]) -> Buffer:

@@ -13,6 +13,7 @@ class Bound(enum.StrEnum):
     EXACT = "exact"
     AT_LEAST = "at least"
     AT_MOST = "at most"
+    WORST_AT_LEAST = "in the worst case at least"
 
 
 @dataclass(frozen=True)
@@ -112,13 +113,15 @@ class MemoryPlan:
     """`weights_bytes` and `state_bytes` are what the loaded module holds between its calls.
 
     `step` is the id of the one that allocates. A build that made no module has no `parts`.
-    `model_weights_bytes` is None if the model's reader does not count them.
+    `model_weights_bytes` is None if the model's reader does not count them. `enclosing` leads from
+    a line to that of the innermost loop or branch round it.
     """
 
     calls: tuple[CallPlan, ...]
     weights: tuple[Weight, ...]
     weights_bytes: int
     state_bytes: int
+    enclosing: Mapping[int, int]
     step: str = ""
     parts: tuple[Part, ...] = ()
     archive_bytes: int | None = None

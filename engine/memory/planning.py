@@ -9,11 +9,12 @@ from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.memory.host_values import Shaped, Value
 from passbench.engine.memory.in_worker import following
 from passbench.engine.memory.layers import with_layers
-from passbench.engine.memory.plan import MemoryPlan
+from passbench.engine.memory.plan import CallPlan, MemoryPlan
 from passbench.engine.model.arrays import Array
 from passbench.engine.model.language import DECODE, PREFILL
 from passbench.engine.model.model import Entry, Model, TensorSpec
 from passbench.engine.modules.parts import parts_of
+from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.runs.generated_inputs import default_sizes
 from passbench.engine.runs.pinned_values import arguments_for
 from passbench.engine.storage import toolchains
@@ -21,6 +22,7 @@ from passbench.engine.trace.origins import origins_after
 from passbench.engine.trace.results import State, StepResult, Trace
 
 ALLOCATION = "iree-stream-schedule-allocation"
+_PIN = "If they follow from the inputs' shapes, pin the dimensions to count them."
 _GENERATING = (
     Entry(PREFILL, (TensorSpec("tokens", "int64", (1, "length")),), ()),
     Entry(DECODE, tuple(TensorSpec(name, "int64", (1, 1)) for name in ("token", "position")), ()),
@@ -69,7 +71,7 @@ def unlinked_memory_of(
     if not plan.calls:
         raise InputError(f"{trace.model.name} exports no function.")
     calls = (
-        replace(each, sizes=_sizes(entries[each.function], arguments[each.function]))
+        _with_sizes(each, _sizes(entries[each.function], arguments[each.function]), trace.recipe)
         for each in plan.calls
     )
     contents = trace.model.contents
@@ -111,6 +113,13 @@ def _arguments(entry: Entry, arrays: Sequence[Array] | None, dims: dict[str, int
         else Shaped(tuple(sizes[each] if isinstance(each, str) else each for each in tensor.shape))
         for tensor in entry.inputs
     ]
+
+
+def _with_sizes(plan: CallPlan, sizes: dict[str, int], recipe: Recipe) -> CallPlan:
+    """A kernel may work out a size that follows from the shapes alone."""
+    is_dynamic = bool(sizes.keys() - dict(recipe.dims).keys())
+    advice = (_PIN,) if is_dynamic and any(each.bytes is None for each in plan.buffers) else ()
+    return replace(plan, sizes=sizes, unknowns=(*plan.unknowns, *advice))
 
 
 def _sizes(entry: Entry, arguments: Sequence[Value]) -> dict[str, int]:

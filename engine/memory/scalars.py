@@ -76,7 +76,7 @@ _UNSIGNED: dict[str, Callable[..., Number]] = {
 _ORDERINGS = (operator.lt, operator.le, operator.gt, operator.ge)
 _PREDICATES = (operator.eq, operator.ne, *_ORDERINGS, *_ORDERINGS)
 _FIRST_UNSIGNED_PREDICATE = 6
-_FLOATS = {"f16": np.float16, "f32": np.float32, "f64": np.float64}
+_FLOATS: dict[str, Any] = {"f16": np.float16, "f32": np.float32, "f64": np.float64}
 
 
 def number_in(attribute: Any) -> Number | None:

@@ -7,7 +7,6 @@ import pytest
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 
-from passbench.engine import Recipe, save_recipe
 from tests.reference import CNN, MLP, TWO_FUNCTIONS, tool
 
 LEFT = Qt.MouseButton.LeftButton
@@ -65,13 +64,16 @@ def test_it_follows_an_edit_of_the_sizes(user):
 
 
 @pytest.mark.claims
-def test_two_pipelines_show_what_an_edit_does_to_memory(tmp_path):
-    save_recipe(Recipe(stock=True), other := tmp_path / "other.toml")
-    both = json.loads(tool("passbench", "compare", CNN, "--against", other, "--json").stdout)
-    for side, size, options in zip(both["memory"], both["bytes"], ((), ("--stock",)), strict=True):
-        alone = json.loads(tool("passbench", "memory", CNN, *options, "--json").stdout)
-        assert side["peak_bytes"] == alone["peak_bytes"]
-        assert sum(side["parts"].values()) == size
+def test_two_pipelines_show_what_an_edit_does_to_memory(user):
+    user.drop(CNN)
+    user.commands.side_stock.trigger()
+    user.wait()
+    both = user.session.comparison.sides
+    stock = json.loads(tool("passbench", "memory", CNN, "--stock", "--json").stdout)
+    assert both.memory[1].peak_bytes == stock["peak_bytes"] != both.memory[0].peak_bytes
+    assert tuple(sum(side.parts.values()) for side in both.memory) == both.bytes
+    (row,) = user.bench.sides.figures.findItems("Peak memory", Qt.MatchFlag.MatchExactly)
+    assert row.text(2) == both.memory[1].peak
 
 
 def test_the_command_in_words_and_for_a_function_that_is_not_there():

@@ -1,15 +1,25 @@
 """What IREE's runtime counts for a call on the CPU.
 
-Its allocator's statistics leave out the pool from which a call's buffers come. The pool's own
-statistics are in each memory event of a profile.
+With worker threads, a call's buffers come from a pool, which the allocator's statistics leave out.
+The pool's own are in each memory event of a profile.
 """
 
 import json
+import re
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from passbench.engine.machines.tool_arguments import benchmark_flags
 from tests.reference import tool
+
+
+def allocator_peak_of(task):
+    """On the calling thread. It counts the inputs too, and weights that are not just mapped."""
+    with tempfile.TemporaryDirectory() as folder:
+        flags = benchmark_flags(replace(task, device="local-sync"), Path(folder))
+        printed = tool("iree-run-module", *flags, "--print_statistics").stderr
+    return int(re.search(r"DEVICE_LOCAL: *(\d+)B peak", printed)[1])
 
 
 def peak_of(task):

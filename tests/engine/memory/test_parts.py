@@ -19,16 +19,14 @@ def sizes_with(folder, *flags):
 
 def test_debug_data_are_what_stripping_saves(tmp_path):
     whole = sizes_with(tmp_path)
-    stripped = sizes_with(
-        tmp_path,
-        "--iree-llvmcpu-debug-symbols=false",
-        "--iree-vm-bytecode-module-strip-source-map=true",
-    )
-    debug_data = {parts.KERNEL_DEBUG_DATA, parts.BYTECODE_DEBUG_DATA}
-    assert whole.keys() - stripped.keys() == debug_data
-    saved = sum(whole.values()) - sum(stripped.values())
-    assert sum(whole[name] for name in debug_data) == pytest.approx(saved, rel=0.2)
-    assert whole[parts.WEIGHTS] == stripped[parts.WEIGHTS]
+    no_map = sizes_with(tmp_path, "--iree-vm-bytecode-module-strip-source-map=true")
+    assert whole.keys() - no_map.keys() == {parts.BYTECODE_DEBUG_DATA}
+    saved = sum(whole.values()) - sum(no_map.values())
+    assert whole[parts.BYTECODE_DEBUG_DATA] == pytest.approx(saved, abs=64)
+    no_symbols = sizes_with(tmp_path, "--iree-llvmcpu-debug-symbols=false")
+    assert whole.keys() - no_symbols.keys() == {parts.KERNEL_DEBUG_DATA}
+    # The library's tables for unwinding go too.
+    assert whole[parts.KERNEL_DEBUG_DATA] <= sum(whole.values()) - sum(no_symbols.values())
 
 
 def test_with_no_directory_weights_and_code_are_not_told_apart(tmp_path):
@@ -37,6 +35,6 @@ def test_with_no_directory_weights_and_code_are_not_told_apart(tmp_path):
 
 
 def test_a_file_that_is_cut_off_is_refused(tmp_path):
-    (cut := tmp_path / "cut.vmfb").write_bytes((FILES / "iree_3_11.vmfb").read_bytes()[:-200])
+    (cut := tmp_path / "cut.vmfb").write_bytes((FILES / "iree_3_11.vmfb").read_bytes()[:-1000])
     with pytest.raises(InputError, match=r"cut\.vmfb is cut off"):
         parts.parts_of(cut)

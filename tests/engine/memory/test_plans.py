@@ -11,7 +11,7 @@ from passbench.engine.memory import summaries
 from passbench.engine.memory.plan import Bound
 from passbench.engine.memory.planning import memory_of
 from passbench.engine.modules.parts import WEIGHTS
-from tests.engine.memory.runtime_counts import peak_of
+from tests.engine.memory.runtime_counts import allocator_peak_of, peak_of
 from tests.models import real_onnx
 from tests.models.onnx_text import model_of
 from tests.reference import CNN, FILES, MLP, ONE_OF_EACH_FORMAT, TWO_FUNCTIONS
@@ -24,13 +24,35 @@ func.func @main(%x: tensor<64x256xf32>, %rounds: index) -> tensor<256xf32> {
   %zeros = arith.constant dense<0.0> : tensor<256xf32>
   %total = scf.for %n = %one to %rounds step %one iter_args(%sum = %zeros) -> tensor<256xf32> {
     %rows = tensor.extract_slice %x[0, 0] [%n, 256] [1, 1] : tensor<64x256xf32> to tensor<?x256xf32>
-    %grown = math.exp %rows : tensor<?x256xf32>
-    %kept = util.optimization_barrier %grown : tensor<?x256xf32>
+    %empty = tensor.empty(%n) : tensor<?x256xf32>
+    %kept = linalg.softmax dimension(0) ins(%rows : tensor<?x256xf32>)
+      outs(%empty : tensor<?x256xf32>) -> tensor<?x256xf32>
     %next = linalg.reduce { arith.addf } ins(%kept : tensor<?x256xf32>)
       outs(%sum : tensor<256xf32>) dimensions = [0]
     scf.yield %next : tensor<256xf32>
   }
   return %total : tensor<256xf32>
+}
+"""
+WITH_BLOCKS = """
+util.global private mutable @total = dense<0.0> : tensor<64x64xf32>
+func.func @main(%x: tensor<64x64xf32>, %rounds: index) -> tensor<64x64xf32> {
+  %zero = arith.constant 0 : index
+  %one = arith.constant 1 : index
+  cf.br ^test(%zero, %x : index, tensor<64x64xf32>)
+^test(%n: index, %y: tensor<64x64xf32>):
+  %more = arith.cmpi slt, %n, %rounds : index
+  cf.cond_br %more, ^body, ^end
+^body:
+  %next = arith.addi %n, %one : index
+  %z = math.tanh %y : tensor<64x64xf32>
+  cf.br ^test(%next, %z : index, tensor<64x64xf32>)
+^end:
+  %old = util.global.load @total : tensor<64x64xf32>
+  %new = arith.addf %old, %y : tensor<64x64xf32>
+  util.global.store %new, @total : tensor<64x64xf32>
+  %result = arith.mulf %new, %x : tensor<64x64xf32>
+  return %result : tensor<64x64xf32>
 }
 """
 
@@ -41,9 +63,19 @@ def built(path, **choices):
     return trace
 
 
-def counted(trace, inputs=None, entry=None, device=None):
-    workload = Workload.of(trace, inputs, lambda event: None, entry)
-    return peak_of(workload.call(trace, device))
+def call_of(trace, inputs=None, entry=None):
+    return Workload.of(trace, inputs, lambda event: None, entry).call(trace, None)
+
+
+def counted(trace, inputs=None, entry=None):
+    return peak_of(call_of(trace, inputs, entry))
+
+
+def counted_on_one_thread(trace, plan, inputs=None):
+    """With worker threads, the runtime frees what a loop carries at no fixed time."""
+    mapped = sum(each.bytes for each in plan.weights if not each.is_converted)
+    besides = plan.weights_bytes - mapped + plan.call().inputs_bytes
+    return allocator_peak_of(call_of(trace, inputs)) - besides
 
 
 def assert_adds_up(call):
@@ -79,6 +111,7 @@ def test_buffers_have_their_layers_lifetimes_and_lines():
     assert "conv" in call.commands[largest.first].kernel
     (output,) = (each for each in call.buffers if each.kind == "output")
     assert (output.bytes, output.last) == (10 * 4, len(call.commands) - 1)
+    assert call.peak_bytes == pytest.approx(counted_on_one_thread(trace, plan), rel=0.05)
     assert call.inputs_bytes == 3 * 32 * 32 * 4
     layers = {group.name: group.bytes for group in summaries.by_layer(plan.weights)}
     assert layers["c2"] == 16 * 8 * 3 * 3 * 4
@@ -100,12 +133,13 @@ def test_a_loop_is_followed_to_the_round_of_its_peak(tmp_path):
     (path := tmp_path / "growing.mlir").write_text(GROWING)
     trace = built(path)
     inputs = {"arg0": np.ones((64, 256), np.float32), "arg1": np.array(41)}
-    call = memory_of(trace, Control(), inputs).call()
+    plan = memory_of(trace, Control(), inputs)
+    call = plan.call()
     at_peak = call.commands[call.peak]
     assert (at_peak.round, at_peak.rounds) == (40, 40)
     assert {each.round for each in call.commands} == {1, 2, 40}
     assert call.buffers_at(call.peak)[0].bytes == 40 * 256 * 4
-    assert call.peak_bytes == pytest.approx(counted(trace, inputs, device="local-sync"), rel=0.05)
+    assert call.peak_bytes == pytest.approx(counted_on_one_thread(trace, plan, inputs), rel=0.05)
     assert_adds_up(call)
 
     unknown = memory_of(trace, Control()).call()
@@ -162,11 +196,11 @@ def test_an_lstm(tmp_path):
         def forward(self, x):
             return self.lstm(x)[0]
 
-    example = np.ones((1, 30, 24), np.float32)
+    example = np.ones((2, 100, 24), np.float32)
     trace = built(real_onnx.exported(Recurrent(), example, tmp_path / "lstm.onnx")[0])
-    call = memory_of(trace, Control()).call()
-    # With worker threads, the runtime frees what a round hands on at no fixed time.
-    assert call.peak_bytes == pytest.approx(counted(trace, device="local-sync"), rel=0.05)
+    plan = memory_of(trace, Control())
+    call = plan.call()
+    assert call.peak_bytes == pytest.approx(counted_on_one_thread(trace, plan), rel=0.05)
     assert call.bound is Bound.AT_LEAST and call.peak_bytes <= counted(trace)
     assert "LSTM" in summaries.peak_nodes(call)[0]
     assert_adds_up(call)
@@ -198,3 +232,40 @@ def test_why_resnet_18_doubles(resnet18):
     assert "Winograd" in " ".join(summaries.about_the_file(plan))
     plain, transformed = summaries.winograd_bytes(plan.weights)
     assert stored - (transformed - plain) == pytest.approx(plan.model_weights_bytes, rel=0.01)
+
+
+def test_branches_between_blocks_and_state_that_is_replaced(tmp_path):
+    (path := tmp_path / "blocks.mlir").write_text(WITH_BLOCKS)
+    trace = built(path)
+    inputs = {"arg0": np.ones((64, 64), np.float32), "arg1": np.array(5)}
+    plan = memory_of(trace, Control(), inputs)
+    call = plan.call()
+    assert plan.state_bytes == 64 * 64 * 4
+    assert max(each.rounds for each in call.commands) == 5
+    assert "state" in {each.kind for each in call.buffers}
+    besides = plan.state_bytes + call.inputs_bytes
+    assert call.peak_bytes + besides == pytest.approx(
+        allocator_peak_of(call_of(trace, inputs)), rel=0.05
+    )
+    assert memory_of(trace, Control()).call().bound is Bound.WORST_AT_LEAST
+
+
+@claims
+def test_a_scan_and_a_cond_of_jax_own_the_buffers_of_their_bodies(tmp_path):
+    import jax
+    import jax.numpy as jnp
+
+    def model(x, w):
+        def step(h, row):
+            h = jnp.tanh(h @ w + row)
+            return h, h
+
+        h, ys = jax.lax.scan(step, jnp.zeros((8, 64)), x)
+        return jax.lax.cond(h.sum() > 0, lambda: ys * 2, lambda: jnp.exp(ys) @ w)
+
+    exported = jax.export.export(jax.jit(model))(jnp.ones((20, 8, 64)), jnp.ones((64, 64)))
+    (path := tmp_path / "scan.mlir").write_text(exported.mlir_module())
+    call = memory_of(built(path), Control()).call()
+    assert call.bound is Bound.WORST_AT_LEAST
+    assert all(each.nodes for each in call.commands if "matmul" in each.kernel)
+    assert_adds_up(call)

@@ -31,7 +31,7 @@ class ComparePanel(QWidget):
         )
         self.one_sided.setSelectionMode(Table.SelectionMode.NoSelection)
         self.one_sided.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        self._halves = beside((self.figures, 4), (self.places, 4), (self.one_sided, 5))
+        self._halves = beside((self.figures, 9), (self.places, 6), (self.one_sided, 8))
         layout = column(self, 4, (6, 4, 6, 4))
         others = commands.buttons(
             "side_last", "side_stock", "side_file", "side_compiler", "side_installed"
