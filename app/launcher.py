@@ -10,6 +10,7 @@ def main() -> None:
         check_commands,
         fuzz_command,
         language_commands,
+        memory_command,
         module_commands,
         node_commands,
         setup_commands,

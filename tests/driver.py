@@ -49,6 +49,7 @@ RESULTS = {
     "problems": "Problems",
     "precision": "Precision",
     "generate": "Generate",
+    "memory": "Memory",
 }
 PARTS = {
     "passes": lambda page: page.steps.currentWidget(),

@@ -33,6 +33,7 @@ def inspect(
             "bytecode_version": module.inside.bytecode_version,
             "weights_scope": module.inside.scope,
             "obstacle": module.obstacle or None,
+            "parts": [asdict(part) for part in module.parts],
         }
         typer.echo(json.dumps(data, indent=1))
         return

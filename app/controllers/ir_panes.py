@@ -127,6 +127,7 @@ class IrPanes(Controller):
         panel.hover.layers_of = lambda line: ir.origins.value.at(line) if ir.origins.value else ()
         ir.origins.changed.connect(panel.hover.refresh)
         ir.line_wanted.connect(panel.go_to_line)
+        ir.op_wanted.connect(panel.go_to_op)
         ir.marks_wanted.connect(mark)
         build.progressed.connect(lambda steps: show() if selection.current in steps else None)
         follow(show, selection.changed, build.started, build.finished, build.revised)

@@ -9,6 +9,7 @@ from passbench.app.session.document import Document
 from passbench.app.session.fuzzing import Fuzzing
 from passbench.app.session.generation import TextGeneration
 from passbench.app.session.kernels import Kernels
+from passbench.app.session.memory import Memory
 from passbench.app.session.model_text import ModelText
 from passbench.app.session.nodes import Nodes
 from passbench.app.session.observers import Event, Value
@@ -84,6 +85,7 @@ class Session(RunSession):
         self.kernels, self.nodes, self.pass_code = Kernels(), Nodes(), PassCode()
         self.generation, self.precision = TextGeneration(), Precision()
         self.fuzzing = Fuzzing()
+        self.memory = Memory()
         self.outdated: Event[()] = Event()
         self.document.changed.connect(self._on_recipe)
         self.document.refreshed.connect(self._on_model)

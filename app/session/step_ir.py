@@ -37,6 +37,8 @@ class StepIr:
         self.line_clicked: Event[int] = Event()
         # Requests to the pane: a round and a line, and lines to mark.
         self.line_wanted: Event[int, int | None] = Event()
+        # The same, for a line from 0 of the IR that the step gave.
+        self.op_wanted: Event[int, int | None] = Event()
         self.marks_wanted: Event[MarkedLines] = Event()
 
     def set_matches(self, matches: dict[str, int]) -> None:

@@ -45,6 +45,11 @@ def free_sizes(entry: Entry, dims: Mapping[str, int], batch: int, other: int) ->
     return sizes
 
 
+def default_sizes(entry: Entry, dims: Mapping[str, int]) -> dict[str, int]:
+    """Those of generated inputs, with the pinned ones."""
+    return {**dims, **nearest_allowed(entry, free_sizes(entry, dims, _FIRST_AXIS, _OTHER_AXIS))}
+
+
 def generate_inputs(
     entry: Entry,
     dims: Mapping[str, int],
@@ -52,7 +57,7 @@ def generate_inputs(
     distribution: Distribution = Distribution(),
 ) -> list[Array]:
     random = np.random.default_rng(0)
-    sizes = {**dims, **nearest_allowed(entry, free_sizes(entry, dims, _FIRST_AXIS, _OTHER_AXIS))}
+    sizes = default_sizes(entry, dims)
     arrays = [_generated(tensor, sizes, distribution, random) for tensor in entry.inputs]
     if chosen := [f"{name}={size}" for name, size in sizes.items() if name not in dims]:
         emit(Note(f"The generated inputs use {', '.join(chosen)}. Pin a dimension to choose."))

@@ -146,6 +146,6 @@ MODEL = PageLayout(
     (
         *("Performance", "Kernels", "Tune", "Check", "Model", "Compare", "Outputs"),
         *("Ops per Pass", "Rewrites", "Lowering", "Problems"),
-        *("Pass Code", "Precision", "Generate", "Fuzz"),
+        *("Pass Code", "Memory", "Precision", "Generate", "Fuzz"),
     ),
 )
