@@ -11,6 +11,7 @@ def main() -> None:
         fuzz_command,
         graph_command,
         language_commands,
+        memory_command,
         module_commands,
         node_commands,
         setup_commands,
