@@ -2,11 +2,16 @@
 
 import importlib.util
 import shlex
+import shutil
 import sys
+from contextlib import suppress
+from importlib import metadata
 from pathlib import Path
 
 from passbench.engine.errors import InputError
 
+# NVIDIA's wheel has no module, only programs.
+PTXAS = "ptxas"
 # By the name of the module. pyproject.toml has the same requirements as extras.
 REQUIREMENTS = {
     "torch": "torch==2.13.0",
@@ -19,11 +24,24 @@ REQUIREMENTS = {
     "jax": "jax<0.11,>=0.10",
     "ai_edge_litert": "ai-edge-litert>=2",
     "tosa_converter_for_tflite": "tosa-converter-for-tflite>=2026.2",
+    PTXAS: "nvidia-cuda-nvcc>=13",
 }
 
 
 def installed(module: str) -> bool:
+    if module == PTXAS:
+        return ptxas() is not None
     return importlib.util.find_spec(module) is not None
+
+
+def ptxas() -> Path | None:
+    """That of NVIDIA's wheel, or else of a CUDA toolkit."""
+    with suppress(metadata.PackageNotFoundError):
+        for file in metadata.files("nvidia-cuda-nvcc") or ():
+            if file.stem == PTXAS:
+                return Path(file.locate())
+    found = shutil.which(PTXAS)
+    return Path(found) if found else None
 
 
 def install_command(module: str) -> str:
@@ -36,6 +54,8 @@ def install_command(module: str) -> str:
 
 def why_not_installable(module: str) -> str:
     """Empty unless the markers in pyproject.toml leave it out here."""
+    if module == PTXAS and sys.platform == "darwin":
+        return "It has no wheel for macOS."
     if module != "tosa_converter_for_tflite":
         return ""
     if sys.platform == "darwin":

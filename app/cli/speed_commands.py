@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from passbench import engine
+from passbench.app.cli.explanations import show_explanation
 from passbench.app.cli.module_commands import ready_to_run
 from passbench.app.cli.options import Options, with_options
 from passbench.app.cli.program import (
@@ -24,10 +25,13 @@ from passbench.app.cli.terminal import reporting, say, show_table
 from passbench.engine.frontends.registry import framework_of
 from passbench.engine.jobs.control import Control
 from passbench.engine.kernels.alone import TimeAlone, time_kernel
-from passbench.engine.kernels.kernel_times import KernelTime, as_data, caveat_of, profile
+from passbench.engine.kernels.explanation import explain_build, kernel_as_data, overview_as_data
+from passbench.engine.kernels.kernel_times import KernelTime, as_data, caveat_of, noise_in, profile
 from passbench.engine.kernels.kernel_traces import trace_kernel
 from passbench.engine.kernels.listing import kernel_named, kernels_of
+from passbench.engine.kernels.perfetto import save_for_perfetto
 from passbench.engine.kernels.stages import stages_of
+from passbench.engine.machines.machine import ModuleCall
 from passbench.engine.machines.registry import LOCAL
 from passbench.engine.measuring.baselines import baseline_contenders
 from passbench.engine.measuring.contenders import Workload
@@ -35,10 +39,12 @@ from passbench.engine.measuring.figures import Measurement
 from passbench.engine.measuring.reports import COLUMNS, cells, rounded, save_calls, summary
 from passbench.engine.measuring.rounds import measure
 from passbench.engine.modules.module import is_module
+from passbench.engine.pipeline.flags import target_of
 from passbench.engine.pipeline.kernel_edits import format_tiles
 from passbench.engine.pipeline.recipe import fingerprint
 from passbench.engine.storage.files import make_folder, write_file
 from passbench.engine.targets.registry import HOST, TARGETS
+from passbench.engine.trace.origins import nodes_of_kernels
 from passbench.engine.trace.results import Trace
 from passbench.engine.tuning.progress import Tuning
 
@@ -132,14 +138,15 @@ def _show_measurement(measured: Measurement, threads: int, kernels: list[KernelT
             (
                 k.name,
                 k.bound + rounded(1000 * k.seconds),
+                str(k.spread or "–"),
                 f"{k.share:.0%}",
                 f"{k.bound}{k.dispatches}",
                 rounded(k.gflops),
             )
             for k in kernels[:_KERNELS_SHOWN]
         ]
-        show_table(("Kernel", "ms", "Share", "Dispatches", "GFLOP/s"), rows)
-        if caveat := caveat_of(kernels):
+        show_table(("Kernel", "ms", "Spread", "Share", "Dispatches", "GFLOP/s"), rows)
+        for caveat in filter(None, (caveat_of(kernels), noise_in(kernels))):
             typer.echo(caveat)
 
 
@@ -156,15 +163,23 @@ def kernels(
     time: Annotated[
         bool, typer.Option("--time", help="Time it alone, and without its edits if it has any.")
     ] = False,
+    why: Annotated[
+        bool, typer.Option("--why", help="Explain each, with a profile if the build can run here.")
+    ] = False,
+    perfetto: Annotated[
+        Path | None, typer.Option(metavar="FILE.json", help="Save a profiled call for Perfetto.")
+    ] = None,
 ) -> None:
-    """List the kernels and their tile sizes, or write one's IR after each pass, and its code."""
+    """List or explain the kernels, or write one's IR after each pass, and its code."""
+    if kernel and (why or perfetto):
+        raise engine.InputError("--why and --perfetto take no --kernel.")
     if bool(kernel) != bool(output or time):
         raise engine.InputError("--kernel and -o go together, as do --kernel and --time.")
     with reporting("compiling", options.timeout) as control:
         opened, recipe, device = (
-            opened_to_run(model, options, control)
-            if time
-            else (*options.open(model, control), None)
+            opened_to_run(model, options, control, perfetto)
+            if time or perfetto
+            else (*options.open(model, control), options.device)
         )
         built = engine.build(opened, recipe, control, until=options.until)
         if not kernels_of(built):
@@ -183,24 +198,63 @@ def kernels(
             typer.echo(f"{len(stages)} stages are in {output}")
             if notes := stages[-1].notes:
                 say(str(notes))
-        if not kernel and as_json:
-            rows = [
-                {"name": k.name, "tiles": dict(k.tiles), "fingerprint": fingerprint(k.original)}
-                for k in kernels_of(built)
-            ]
-            typer.echo(json.dumps({"kernels": rows}, indent=1))
-        elif not kernel:
+        if perfetto:
+            _save_timeline(built, options, device, perfetto, control)
+        if not kernel and (as_json or why):
+            _explain(built, options, device, control, runs=why, as_json=as_json)
+        elif not (kernel or perfetto):
             for each in kernels_of(built):
                 typer.echo(f"{each.name}  {format_tiles(each.tiles)}".strip())
     raise_if_failed(built)
+
+
+def _call_of(built: Trace, options: Options, device: str | None, control: Control) -> ModuleCall:
+    workload = Workload.of(built, options.arrays, control.emit, options.entry, options.threads)
+    return workload.call(built, device)
+
+
+def _save_timeline(
+    built: Trace, options: Options, device: str | None, path: Path, control: Control
+) -> None:
+    raise_if_failed(built)
+    times = profile(built, _call_of(built, options, device, control), None, control)
+    save_for_perfetto(times, nodes_of_kernels(built, control), path)
+    say(f"The dispatches of one call are in {path}")
+
+
+def _explain(
+    built: Trace,
+    options: Options,
+    device: str | None,
+    control: Control,
+    *,
+    runs: bool,
+    as_json: bool,
+) -> None:
+    task = None
+    if runs and built.module:
+        try:
+            task = _call_of(built, options, device, control)
+        except engine.ModelError as error:
+            say(f"note: Nothing is timed. {error}")
+    explanation = explain_build(built, control.quietly(), task)
+    if not as_json:
+        show_explanation(explanation, is_gpu=not target_of(built.recipe).is_cpu)
+        return
+    explained = {each.facts.name: kernel_as_data(each) for each in explanation.kernels}
+    rows = {
+        k.name: {"name": k.name, "tiles": dict(k.tiles), "fingerprint": fingerprint(k.original)}
+        for k in kernels_of(built)
+    }
+    listed = [rows[name] | explained[name] for name in (explained if runs else rows)]
+    typer.echo(json.dumps({"kernels": listed, **overview_as_data(explanation)}, indent=1))
 
 
 def _time_alone(
     built: Trace, kernel: str, options: Options, device: str | None, control: Control
 ) -> TimeAlone:
     raise_if_failed(built)
-    workload = Workload.of(built, options.arrays, control.emit, options.entry, options.threads)
-    task = workload.call(built, device)
+    task = _call_of(built, options, device, control)
     return time_kernel(built, kernel_named(built, kernel), task, control.quietly())
 
 

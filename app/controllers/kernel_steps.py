@@ -163,4 +163,6 @@ def _trace(
     if scopes.edits_in(recipe.edits, scope):
         unedited = trace_kernel(kernel, flags, replace(recipe, edits=()), control, scope=scope)
     phase = kernel_phase(kernel, scope, flags, recipe, control)
-    return _Traced(phase, trace, stages_of(kernel, trace, unedited))
+    # Its passes are in the pass list, and only there.
+    stages = [stage for stage in stages_of(kernel, trace, unedited) if not stage.is_a_pass]
+    return _Traced(phase, trace, stages)

@@ -5,7 +5,6 @@ from functools import partial
 from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.request_queue import BuildRequest
 from passbench.app.controllers.tasks import Task
-from passbench.app.session.kernels import ROOFLINE
 from passbench.app.session.observers import follow
 from passbench.engine.jobs.control import Control
 from passbench.engine.kernels.alone import TimeAlone, time_kernel
@@ -39,7 +38,9 @@ class KernelTiming(Controller):
         self._build.started.connect(self._on_build_started)
         kernels.rebuilt.connect(self._on_built)
         follow(self._on_chosen, kernels.chosen.changed)
-        follow(self._measure_roof_if_due, kernels.view.changed, kernels.changed)
+        kernels.changed.connect(self._measure_roof_if_due)
+        tab.session.when_shown("Kernels", self._measure_roof_if_due)
+        tab.session.runs.requested.connect(self._put_roof_off)
 
     def _on_chosen(self) -> None:
         if self.timing.busy:
@@ -79,15 +80,22 @@ class KernelTiming(Controller):
     def _on_timed(self, timed: TimeAlone | str) -> None:
         self._kernels.timing.set(str(timed))
 
+    def _put_roof_off(self) -> None:
+        """The user's own measurement would have to wait for it."""
+        if self.roofing.busy:
+            self.roofing.abandon()
+            self._kernels.roof.set("")
+
     def _measure_roof_if_due(self) -> None:
-        """Once for a device and a number of threads."""
+        """Once for a device and a number of threads, until it is cleared."""
         kernels = self._kernels
         trace = self._build.trace
-        if kernels.view.value != ROOFLINE or not (kernels.times and trace and trace.module):
+        if not (self._session.shows("Kernels") and kernels.times and trace and trace.module):
             return
         request = self._session.choices.request()
         device = trace.recipe.target, trace.recipe.arch, request.uri, request.threads
-        if device == self._roof_is_for:
+        is_known = device == self._roof_is_for and kernels.roof.value
+        if is_known or self._tab.measurements.job.busy:
             return
 
         def work(control: Control) -> Roof:

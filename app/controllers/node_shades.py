@@ -1,12 +1,12 @@
 """Finds each node's time or error, for the colours of the model's graph."""
 
-from collections import Counter
 from functools import partial
 
 from passbench.app.controllers.context import Context, Controller
 from passbench.app.session.nodes import Shading
 from passbench.engine.blame.nodes import NodeError, errors_of_check
 from passbench.engine.checks.verdict import Check
+from passbench.engine.kernels.kernel_times import seconds_of_layers
 from passbench.ui.widgets.job_slot import JobSlot
 
 
@@ -46,12 +46,9 @@ class NodeShades(Controller):
 
     def _show_times(self) -> None:
         kernels = self._session.kernels
-        seconds = Counter[str]()
-        for kernel in kernels.times:
-            names = self._nodes.of_kernels.get(kernel.name, ())
-            seconds.update(dict.fromkeys(names, kernel.seconds / max(len(names), 1)))
+        seconds = seconds_of_layers(kernels.times, self._nodes.of_kernels)
         waiting = kernels.status.value if self._nodes.mapped.value else "Finding the kernels…"
-        self._show(dict(seconds), "" if seconds else waiting)
+        self._show(seconds, "" if seconds else waiting)
 
     def _show_errors(self) -> None:
         verdict = self._session.verdict

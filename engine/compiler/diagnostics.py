@@ -119,6 +119,14 @@ class Estimate:
 
 
 @dataclass(frozen=True)
+class Unfused:
+    """Why the ops of the node `name` are not the epilogue of the layer whose result they read."""
+
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
 class LayerChoice:
     """How a layer is computed. The `reasons` say why a rule, a candidate or a fusion declined.
 
@@ -130,6 +138,7 @@ class LayerChoice:
     chosen: str
     estimates: tuple[Estimate, ...]
     reasons: tuple[str, ...]
+    unfused: tuple[Unfused, ...] = ()
 
 
 @dataclass(frozen=True)

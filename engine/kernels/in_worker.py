@@ -5,6 +5,10 @@ from typing import TYPE_CHECKING
 from passbench.engine.jobs.tasks import unloaded_modules
 
 if TYPE_CHECKING:
-    from passbench.engine.kernels import harness as harness
+    from passbench.engine.kernels import (
+        anatomy as anatomy,
+        compiled as compiled,
+        harness as harness,
+    )
 else:
     __getattr__ = unloaded_modules(__package__)

@@ -36,7 +36,7 @@ from passbench.engine.trace.building import build
 from passbench.engine.trace.execution import execute
 from passbench.engine.trace.results import Trace
 
-_GENERATE = Step(
+GENERATE = Step(
     "",
     "generate-code",
     anchors=("hal.executable",),
@@ -68,7 +68,7 @@ def kernel_phase(
         )
     is_own = scope == scope_of_kernel(kernel.name)
     title = kernel.name if is_own else f"Every {kind_of(kernel.configured)} kernel"
-    return Phase(scope, title, with_ids(scope, (*steps, _GENERATE)))
+    return Phase(scope, title, with_ids(scope, (*steps, GENERATE)))
 
 
 def kernel_plan(phase: Phase, flags: tuple[str, ...], recipe: Recipe) -> EditedPipeline:

@@ -1,7 +1,5 @@
 """Places kernels under a device's roof: its peak rate of arithmetic, and its memory's bandwidth."""
 
-import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,9 +7,10 @@ from passbench.engine.errors import ModelError
 from passbench.engine.frontends.opening import as_model
 from passbench.engine.jobs.control import Control
 from passbench.engine.kernels.alone import time_kernels
+from passbench.engine.kernels.facts import KernelFacts
 from passbench.engine.kernels.kernel_times import KernelTime
 from passbench.engine.kernels.kernel_traces import configured_kernels
-from passbench.engine.kernels.listing import Kernel, kernels_of
+from passbench.engine.kernels.listing import kernels_of
 from passbench.engine.machines.machine import ModuleCall
 from passbench.engine.measuring.reports import rounded
 from passbench.engine.pipeline.flags import target_of
@@ -24,7 +23,6 @@ _COMPUTED_ON_A_CPU, _COMPUTED_ON_A_GPU = 2**18, 2**22
 # Three arrays of 128 MB each, which is more than most caches hold.
 _STREAMED = 2**25
 _SECONDS_EACH = 0.5
-_BINDING = re.compile(r"hal\.interface\.binding\.subspan .* : .*(?:memref|tensor)<([\w?]+)")
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ class Roof:
 
 @dataclass(frozen=True)
 class RooflinePoint:
-    """`intensity` is in FLOP for each byte of the kernel's buffers, each of them counted once."""
+    """`intensity` is in FLOP for each byte that the kernel reads or writes, counted once."""
 
     kernel: str
     intensity: float
@@ -56,25 +54,16 @@ class RooflinePoint:
     share: float
 
 
-def points_of(kernels: Mapping[str, Kernel], times: Sequence[KernelTime]) -> list[RooflinePoint]:
+def points_of(
+    kernels: Mapping[str, KernelFacts], times: Sequence[KernelTime]
+) -> list[RooflinePoint]:
     """One that only moves data has none, nor has one with a dynamic size."""
     points = []
     for time in times:
         kernel = kernels.get(time.name)
-        if kernel and kernel.flop and time.gflops and (size := bytes_of(kernel)):
-            points.append(RooflinePoint(time.name, kernel.flop / size, time.gflops, time.share))
+        if kernel and kernel.intensity and time.gflops:
+            points.append(RooflinePoint(time.name, kernel.intensity, time.gflops, time.share))
     return points
-
-
-def bytes_of(kernel: Kernel) -> int | None:
-    total = 0
-    for shaped in _BINDING.findall(kernel.configured):
-        *sizes, element = shaped.replace("index", "i64").split("x")
-        bits = re.search(r"\d+", element)
-        if not bits or not all(size.isdigit() for size in sizes):
-            return None
-        total += math.prod(map(int, sizes)) * int(bits[0]) // 8
-    return total
 
 
 def measure_roof(recipe: Recipe, task: ModuleCall, control: Control) -> Roof:

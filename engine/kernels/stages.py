@@ -16,7 +16,8 @@ class KernelStage:
     """`text` is a file in the cache. A `listing` has no diff with the stage before it.
 
     `before` is the same IR as the stage before it has, if that prints it in another way. A
-    listing's is the code that the kernel has without its edits. Assembly has `notes`.
+    listing's is the code that the kernel has without its edits. Assembly has `notes`. One that
+    `is_a_pass` is the IR after that pass.
     """
 
     title: str
@@ -25,6 +26,7 @@ class KernelStage:
     listing: bool = False
     before: Path | None = None
     notes: CodeNotes | None = None
+    is_a_pass: bool = False
 
 
 def stages_of(kernel: Kernel, trace: Trace, unedited: Trace | None = None) -> list[KernelStage]:
@@ -37,7 +39,7 @@ def stages_of(kernel: Kernel, trace: Trace, unedited: Trace | None = None) -> li
     for result in trace.results[1:]:
         if result.state is State.CHANGED and result.after:
             name = trace.pipeline.step(result.step).name
-            stages.append(KernelStage(name, result.after, before=result.before))
+            stages.append(KernelStage(name, result.after, before=result.before, is_a_pass=True))
         stages += [_listing(each, earlier.get(each.title)) for each in result.listings]
     if failure := trace.failure:
         errors = (f"error: {d.message}" for d in failure.diagnostics if d.severity == "error")

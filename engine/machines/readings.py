@@ -45,13 +45,28 @@ class Turn:
 
 
 class KernelRecord(NamedTuple):
-    """A kernel's dispatches in one call, and the median of their total time."""
+    """A kernel's dispatches in one call, and their total `seconds` in each call.
+
+    The `spans` are those of one typical call.
+    """
 
     dispatches: int
-    seconds: float
+    seconds: tuple[float, ...]
     spans: tuple[Span, ...] = ()
-    partial: bool = False
 
 
-# By the kernel's name.
-Profile = dict[str, KernelRecord]
+@dataclass(frozen=True)
+class Profile:
+    """Its `kernels` are by name. If it is `partial`, the profiler has lost some dispatches.
+
+    Each call has its latency, and the time of that which is `outside` all kernels. Part of this is
+    `between` its first dispatch and its last. `submissions` counts the command buffers of one call
+    that dispatch any.
+    """
+
+    kernels: dict[str, KernelRecord]
+    latencies: tuple[float, ...]
+    outside: tuple[float, ...]
+    between: tuple[float, ...]
+    submissions: int
+    partial: bool

@@ -9,7 +9,8 @@ from typing import Any
 
 from iree.compiler import ir
 
-from passbench.engine.compiler.diagnostics import Findings, Rewrite
+from passbench.engine.compiler.diagnostics import Findings, LayerChoice, Rewrite
+from passbench.engine.compiler.mlir.linalg_loops import is_product
 from passbench.engine.compiler.mlir.program import all_ops, as_mlir, functions_of
 from passbench.engine.compiler.mlir.splats import is_splat
 from passbench.engine.compiler.parameters import Parameters
@@ -30,6 +31,7 @@ from passbench.engine.targets.instruction_sets import INSTRUCTION_SETS, NONE, In
 # Each layer of a deep model takes a few frames.
 _DEEPEST = 200_000
 _FUSION = "Biases, normalizations, residuals and activations are applied before a layer stores."
+_NESTED = "It is inside a loop or a branch, where no microkernels are selected."
 
 
 def run(step: Step, program: Program, compiler: Compiler) -> Program:
@@ -58,12 +60,28 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
             mlir.for_change()
             mlir.module = module
         found = tuple(each.finding() for each in choices if not each.is_epilogue)
+        found += _left_alone(_nested_ops(bodies), names, _NESTED)
         compiler.findings = Findings(
             rewrites=rewrites, weights=weights if rewrites else None, choices=found
         )
         _warn_of_unapplied(wanted, choices, compiler)
+    elif options["lanes"]:
+        reason = f"The model has under {options['min-weights']:,} bytes of weights (min-weights)."
+        compiler.findings = Findings(choices=_left_alone(all_ops(module), names, reason))
     executables.declare(compiler)
     return program
+
+
+def _nested_ops(bodies: list[Any]) -> list[Any]:
+    """Those inside loops and branches, which a sweep does not enter."""
+    outer = (op.operation for body in bodies for op in body)
+    return [op for each in outer if each.name.startswith("scf.") for op in all_ops(each)]
+
+
+def _left_alone(ops: list[Any], names: LayerNames, reason: str) -> tuple[LayerChoice, ...]:
+    """A finding for each product among them."""
+    layers = dict.fromkeys(names.of(op)[0] for op in ops if is_product(op))
+    return tuple(LayerChoice(name, "", IREE, (), (reason,)) for name in layers)
 
 
 def _wanted_by(step: Step) -> dict[str, str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from iree.compiler import ir
 
+from passbench.engine.compiler.diagnostics import Unfused
 from passbench.engine.compiler.parameters import Parameters
 from passbench.engine.optimizer.cpu.cpu import Cpu
 from passbench.engine.optimizer.cpu.rows import by_rows
@@ -103,7 +104,8 @@ class Sweep:
         """An op that starts from a bias adds it at the end."""
         terms = (load(result, identity(result)), load(found.init, identity(found.init)))
         region = Region(Apply(found.combine, found.element, terms), found.shape, found.op)
-        if fused := fuse_epilogue(region, lambda call: call.ops == (found.op,), self._not_fused):
+        decline = partial(self._not_fused, self._choices[found.op])
+        if fused := fuse_epilogue(region, lambda call: call.ops == (found.op,), decline):
             return fused
         layer = in_order(region, [axis for axis in beneath(result)[1] if axis is not None])
         return layer.as_result(by_rows(layer, self._cpu))
@@ -113,16 +115,18 @@ class Sweep:
             return self._regions.holds_all_uses(region.op, call.ops[-1])
 
         may_fuse = self._scheduling.options["epilogues"] and choice.wanted != IREE
-        if may_fuse and (fused := fuse_epilogue(region, is_private, self._not_fused)):
+        decline = partial(self._not_fused, choice)
+        if may_fuse and (fused := fuse_epilogue(region, is_private, decline)):
             choice.is_epilogue = True
             return fused
         matchers = [partial(match, region) for match in OF_REGIONS]
         return choice.among(matchers, self._scheduling)
 
-    def _not_fused(self, call: KernelCall, reason: Declined) -> None:
+    def _not_fused(self, follower: Choice, call: KernelCall, reason: Declined) -> None:
         choices = (self._choices[op] for op in reversed(call.ops))
         choice = next(each for each in choices if not each.is_epilogue)
         choice.reasons += [f"Not fused with the ops after it: {text}" for text in reason.args]
+        choice.unfused += [Unfused(follower.name, text) for text in reason.args]
 
 
 def _resolve_size(op: Any, lifter: Lifter) -> None:

@@ -93,22 +93,22 @@ def _reached(
     """Each dispatch, and whether a loop repeats it."""
     for op in all_ops(functions[name]) if name in functions and name not in callers else ():
         if op.name == "stream.cmd.dispatch":
-            yield op, is_in_loop or _is_repeated(op)
+            yield op, is_in_loop or is_repeated(op)
         elif op.name == "util.call":
             callee = op.attributes["callee"].value
-            yield from _reached(functions, callee, (*callers, name), is_in_loop or _is_repeated(op))
+            yield from _reached(functions, callee, (*callers, name), is_in_loop or is_repeated(op))
 
 
-def _is_repeated(op: Any) -> bool:
+def is_repeated(op: Any) -> bool:
     """Whether it is in a structured loop, or in a block that branches lead back to."""
-    if op.name == "util.func":
+    if op.name in ("util.func", "util.initializer", "func.func"):
         return False
     if op.name in ("scf.for", "scf.while"):
         return True
     later = list(op.block.successors)
     for block in later:
         later += [each for each in block.successors if each not in later]
-    return op.block in later or _is_repeated(op.parent)
+    return op.block in later or is_repeated(op.parent)
 
 
 def _dispatch(op: Any, numbers: dict[Any, int], is_in_loop: bool) -> Dispatch:

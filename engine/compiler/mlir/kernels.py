@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from passbench.engine.compiler.diagnostics import KernelSource
+from passbench.engine.compiler.mlir.linalg_loops import extents_of
 from passbench.engine.compiler.mlir.program import all_ops, top_level_ops
 from passbench.engine.pipeline.microkernel_names import MICROKERNEL_FACTS
 from passbench.engine.pipeline.recipe import Tiles
@@ -99,14 +100,11 @@ def _generic_flop(ops: list[Any]) -> int | None:
     """Each operation on floats counts as one. None if there is none, or a size is dynamic."""
     total = 0
     for op in (each for each in ops if each.name == "linalg.generic"):
-        sizes: dict[str, int] = {}
-        for operand, indexing in zip(op.operands, op.attributes["indexing_maps"], strict=True):
-            shape = getattr(operand.type, "shape", ())
-            sizes |= dict(zip(map(str, indexing.value.results), shape, strict=True))
-        loops = [sizes.get(f"d{n}", -1) for n in range(len(op.attributes["iterator_types"]))]
-        if min(loops, default=0) < 0:
+        extents = extents_of(op)
+        if None in extents:
             return None
-        total += math.prod(loops) * sum(bool(_ON_FLOATS.match(e.name)) for e in all_ops(op))
+        points = math.prod(extent for extent in extents if extent is not None)
+        total += points * sum(bool(_ON_FLOATS.match(e.name)) for e in all_ops(op))
     return total or None
 
 

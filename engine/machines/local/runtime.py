@@ -1,9 +1,6 @@
 """The worker of a run: IREE's runtime in this process."""
 
-import os
-import sys
 import time
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +12,7 @@ from passbench.engine.errors import ModelError, WrongMachine
 from passbench.engine.jobs.control import Listener
 from passbench.engine.jobs.iree_tools import cause_of
 from passbench.engine.machines.local.check_module import CheckModule
+from passbench.engine.machines.local.scheduling import wake_without_preempting
 from passbench.engine.machines.machine import ModuleCall
 from passbench.engine.machines.outcomes import Outcome
 from passbench.engine.model.arrays import Array
@@ -48,7 +46,8 @@ class CompiledModel:
         # The device, unless its memory is the host's.
         self._other_memory = None if is_on_cpu(call.device) else self._device
         if call.device.partition("://")[0] == HOST.pooled_driver:
-            _wake_without_preempting()
+            # IREE's workers have started, so they do not inherit it.
+            wake_without_preempting()
         try:
             self._load()
             self._send_arguments()
@@ -125,18 +124,6 @@ class CompiledModel:
         self._arguments = runtime.VmVariantList(len(self._call.arguments))
         for argument in self._call.arguments:
             _push(self._arguments, argument, self._device)
-
-
-def _wake_without_preempting() -> None:
-    """For this thread. ModuleCall it once IREE's workers have started, or they would inherit it.
-
-    The worker that ends a call wakes the caller, which then spins until that worker has set a flag.
-    A caller that has taken the worker's core spins for the rest of its time slice: milliseconds.
-    """
-    if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
-        # A sandbox may refuse, which only costs that time.
-        with suppress(OSError):
-            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 def _failed(error: Exception) -> ModelError:

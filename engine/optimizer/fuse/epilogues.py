@@ -21,13 +21,14 @@ def fuse_epilogue(
 
     A call `is_private` if only the region uses its result. `decline` is told of each that fails.
     """
-    if region.expression.rows():
-        return None
-    region = replace(region, expression=with_constants_folded(region.expression, region.shape))
+    reduces = bool(region.expression.rows())
+    if not reduces:
+        region = replace(region, expression=with_constants_folded(region.expression, region.shape))
     whole = (load for load in region.expression.loads() if fills(load.axes, region.shape))
     calls = {load: call for load in whole if isinstance(call := stored(load.tensor), KernelCall)}
     for load, call in calls.items():
         try:
+            require(not reduces, "They reduce whole rows, and an epilogue sees only a tile.")
             require(call.kernel.takes_epilogue, "Its kernel takes none.")
             require(list(calls.values()).count(call) == 1, "They read its result twice.")
             require(is_private(call), "Its result has another user.")

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from passbench.engine.compiler.diagnostics import Estimate, LayerChoice
+from passbench.engine.compiler.diagnostics import Estimate, LayerChoice, Unfused
 from passbench.engine.optimizer.graph.layers import Layer
 from passbench.engine.optimizer.graph.tensors import Tensor
 from passbench.engine.optimizer.registry import IREE
@@ -33,6 +33,7 @@ class Choice:
     is_epilogue: bool = False
     estimates: list[Estimate] = field(default_factory=list)
     reasons: list[str] = field(default_factory=list)
+    unfused: list[Unfused] = field(default_factory=list)
 
     @property
     def has_findings(self) -> bool:
@@ -66,7 +67,8 @@ class Choice:
     def finding(self) -> LayerChoice:
         kind = self.layer.kind if self.layer else ""
         reasons = tuple(dict.fromkeys(self.reasons))
-        return LayerChoice(self.name, kind, self.chosen, tuple(self.estimates), reasons)
+        unfused = tuple(dict.fromkeys(self.unfused))
+        return LayerChoice(self.name, kind, self.chosen, tuple(self.estimates), reasons, unfused)
 
     def _matched(self, match: Callable[[], Layer], options: Mapping[str, int]) -> Layer | None:
         try:

@@ -40,9 +40,9 @@ def test_the_profiler_counts_every_round(lstm):
 
 def test_a_recording_that_has_lost_events_says_so(lstm):
     _, call = lstm
-    found = call.machine.profile(call, 3, False, Control()).values()
-    assert any(10 < each.dispatches < ROUNDS for each in found)
-    assert all(each.partial for each in found)
+    found = call.machine.profile(call, 3, False, Control())
+    assert any(10 < each.dispatches < ROUNDS for each in found.kernels.values())
+    assert found.partial
 
 
 @pytest.mark.claims

@@ -1,11 +1,13 @@
 """A kernel's tile sizes, each with what it stands for."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QLabel, QSpinBox, QWidget
 
+from passbench.engine.kernels.facts import Loop
 from passbench.engine.kernels.listing import Kernel
 from passbench.engine.pipeline.kernel_edits import kernel_edit, with_kernel_edit
 from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
@@ -21,6 +23,8 @@ _LEVELS = {
     "subgroup": "One subgroup's share",
     "thread": "One thread's share",
     "reduction": "One step of the sums",
+    "partial_reduction": "One step of the sums, over all threads",
+    "padding": "Padded to a multiple of",
     "cache_parallel": "A block for the cache",
     "cache_reduction": "A block of the sums for the cache",
     "vector_common_parallel": "One vector",
@@ -40,7 +44,10 @@ _EXTENTS = re.compile(r"_((?:\d+|D)(?:x(?:\d+|D))*)_[a-z]\w*$")
 
 
 class TilesDialog(RecipeDialog):
-    def __init__(self, parent: QWidget, recipe: Recipe, kernel: Kernel) -> None:
+    def __init__(
+        self, parent: QWidget, recipe: Recipe, kernel: Kernel, loops: Sequence[Loop]
+    ) -> None:
+        """`loops` are those of the op that has the sizes, if they are known."""
         super().__init__(parent, "Tile Sizes", recipe)
         self._edit, self._tiles = kernel_edit(recipe, kernel.name), dict(kernel.tiles)
         shown = self._tiles | {k: sizes for k, sizes in self._edit.tiles if k in self._tiles}
@@ -49,7 +56,7 @@ class TilesDialog(RecipeDialog):
         if kernel.name.startswith(MICROKERNEL_PREFIX):
             self._add_named_sizes()
         else:
-            self._add_grid(kernel.name)
+            self._add_grid(loops or _loops_in(kernel.name))
 
     def recipe(self) -> Recipe:
         tiles = dict(self._edit.tiles)
@@ -66,13 +73,11 @@ class TilesDialog(RecipeDialog):
                 having(box, minimum=1, accessibleName=label, toolTip=tooltip(key))
                 self._form.addRow(label, box)
 
-    def _add_grid(self, name: str) -> None:
-        grid, loops = QGridLayout(), max(map(len, self.sizes.values()))
-        found = _EXTENTS.search(name)
-        extents = found[1].replace("D", "?").split("x") if found else []
-        for loop in range(loops):
-            extent = f"\nof {extents[loop]}" if len(extents) == loops else ""
-            title = plain_label(f"Loop {loop}{extent}")
+    def _add_grid(self, loops: Sequence[Loop]) -> None:
+        grid = QGridLayout()
+        count = max(map(len, self.sizes.values()))
+        for loop in range(count):
+            title = plain_label(_title_of(loop, loops[loop] if len(loops) == count else None))
             title.setAlignment(Qt.AlignmentFlag.AlignCenter)
             grid.addWidget(title, 0, loop + 1)
         for number, (key, boxes) in enumerate(self.sizes.items(), 1):
@@ -84,6 +89,18 @@ class TilesDialog(RecipeDialog):
                 grid.addWidget(box, number, loop + 1)
         self._form.addRow(grid)
         self._form.addRow(hint_label("A size of 0 leaves that loop as it is, at that level."))
+
+
+def _loops_in(name: str) -> list[Loop]:
+    found = _EXTENTS.search(name)
+    extents = found[1].split("x") if found else []
+    return [Loop(None if extent == "D" else int(extent), "") for extent in extents]
+
+
+def _title_of(number: int, loop: Loop | None) -> str:
+    if not loop:
+        return f"d{number}"
+    return f"d{number} {loop.role}".strip() + f"\nof {loop.extent or '?'}"
 
 
 def _box(size: int) -> QSpinBox:
