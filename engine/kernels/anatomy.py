@@ -38,8 +38,10 @@ _MOVES = {
 _VIEWS_OF_A_BUFFER = re.compile(
     r"(memref|tensor)\.(expand_shape|collapse_shape|cast|assume_alignment|subview|extract_slice)"
     r"|amdgpu\.fat_raw_buffer_cast|iree_codegen\.load_from_buffer"
+    r"|iree_tensor_ext\.dispatch\.tensor\.load"
 )
-_READ_ONLY = re.compile(r' flags\("?ReadOnly')
+_DISPATCH_TENSOR = re.compile(r"!iree_tensor_ext\.dispatch\.tensor<\w+:(.*)>")
+_STORES = ("iree_codegen.store_to_buffer", "iree_tensor_ext.dispatch.tensor.store")
 _VIEWS_OF_A_TENSOR = ("flow.tensor.reshape", "flow.tensor.bitcast", "flow.tensor.encode")
 # The name of a matrix instruction ends with the type of its factors.
 _MATRIX_ELEMENT = re.compile(r"<\w*(?:MMA|MFMA)\w*_\d+x\d+x\d+\w*_(\w+)>")
@@ -69,11 +71,13 @@ def _anatomy(name: str, text: str, kernel: Any) -> Anatomy:
     product = next(filter(is_product, heavy), None)
     role = Role.PRODUCT if product else _role_of(heavy)
     elements = map(str.lower, _MATRIX_ELEMENT.findall(text))
+    move = _move_in(heavy, ops) if role is Role.MOVE else None
+    moving = next((op for op in heavy if move and _move_of(op) is move), None)
     return Anatomy(
         role=role,
-        move=_move_in(heavy, ops) if role is Role.MOVE else None,
+        move=move,
         bytes=size,
-        shapes=_shapes_of(buffers),
+        shapes=_shapes_of(moving) if moving else ("", ""),
         loops=_loops_of(main) if (main := main_op(kernel)) else (),
         element=str(product.operands[0].type.element_type) if product else "",
         matrix_elements=tuple(dict.fromkeys(elements)),
@@ -98,9 +102,16 @@ def _role_of(heavy: list[Any]) -> Role:
 def _move_in(heavy: list[Any], ops: list[Any]) -> Move:
     """The most telling of its moves."""
     moves = {_move_of(op) for op in heavy}
-    if any(op.name == "memref.subview" for op in ops) and Move.FILL not in moves:
+    if any(_takes_a_part(op) for op in ops) and Move.FILL not in moves:
         moves.add(Move.PART)
     return next((move for move in Move if move in moves), Move.COPY)
+
+
+def _takes_a_part(op: Any) -> bool:
+    """Whether it reads or writes less than a whole buffer."""
+    if op.name.endswith(".binding.subspan"):
+        return _bytes_used(op.result) != _bytes_in(op.result.type)
+    return bool(op.name == "memref.subview")
 
 
 def _move_of(op: Any) -> Move | None:
@@ -123,6 +134,8 @@ def _move_of(op: Any) -> Move | None:
 
 
 def _move_between(read: list[str], written: list[str]) -> Move:
+    if any("+" in index for index in read):
+        return Move.WINDOWS
     if loops_in(read) < loops_in(written):
         return Move.BROADCAST
     return Move.COPY if read == written else Move.TRANSPOSE
@@ -147,8 +160,11 @@ def _bytes_used_by(op: Any, value: Any) -> int | None:
     # A scatter touches only as much of its destination as it has updates.
     if op.name == _SCATTER and value == op.operands[len(op.operands) - 1]:
         return 0
-    if op.name == "iree_codegen.store_to_buffer" and _maker_of(op.operands[0]) == _SCATTER:
-        return _bytes_in(op.operands[0].owner.operands[0].type)
+    if op.name in _STORES:
+        stored = op.operands[0]
+        return _bytes_in(
+            (stored.owner.operands[0] if _maker_of(stored) == _SCATTER else stored).type
+        )
     return _bytes_in(value.type)
 
 
@@ -157,6 +173,8 @@ def _maker_of(value: Any) -> str:
 
 
 def _bytes_in(type: Any) -> int | None:
+    if bound := _DISPATCH_TENSOR.fullmatch(str(type)):
+        type = ir.Type.parse(bound[1], type.context)
     if not isinstance(type, ir.ShapedType) or not type.has_static_shape:
         return None
     return math.ceil(math.prod(type.shape) * _bits_in(type.element_type) / 8)
@@ -170,15 +188,23 @@ def _bits_in(type: Any) -> int:
     return int(getattr(type, "width", 64))
 
 
-def _shapes_of(buffers: list[Any]) -> tuple[str, str]:
-    def largest(ops: list[Any]) -> str:
-        types = (op.result.type for op in ops if isinstance(op.result.type, ir.ShapedType))
-        type = max(types, key=lambda each: _bytes_in(each) or 0, default=None)
-        sizes = ("?" if size < 0 else str(size) for size in (type.shape if type else ()))
-        return "x".join(sizes)
+def _shapes_of(move: Any) -> tuple[str, str]:
+    source = move.operands[0]
+    if indexings_of(move):
+        body = move.regions[0].blocks[0]
+        value = terminator_of(body).operands[0]
+        is_operand = value in list(body.arguments)
+        source = (
+            move.operands[list(body.arguments).index(value)]
+            if is_operand
+            else value.owner.operands[0]
+        )
+    return _shape_of(source), _shape_of(move.results[0] if len(move.results) else source)
 
-    inputs = [op for op in buffers if _READ_ONLY.search(op.get_asm(use_local_scope=True))]
-    return largest(inputs), largest([op for op in buffers if op not in inputs])
+
+def _shape_of(value: Any) -> str:
+    sizes = getattr(value.type, "shape", ())
+    return "x".join("?" if size < 0 else str(size) for size in sizes) or "a scalar"
 
 
 def _loops_of(op: Any) -> tuple[Loop, ...]:

@@ -99,6 +99,7 @@ def _with_code(facts: CodeFacts, export: Any, code: Listing) -> CodeFacts:
         shared_bytes=_number(r"\.group_segment_fixed_size: +(\d+)", text),
         registers=_number(r"\.vgpr_count: +(\d+)", text),
         spills=_number(r"\.vgpr_spill_count: +(\d+)", text),
+        stack_bytes=_number(r"\.private_segment_fixed_size: +(\d+)", text),
     )
 
 
@@ -122,6 +123,7 @@ def _after_ptxas(facts: CodeFacts, ptx: str) -> CodeFacts:
         shared_bytes=(facts.shared_bytes or 0) + (static or 0),
         registers=_number(r"Used (\d+) registers", report),
         spills=math.ceil(spilled / _BYTES_IN_A_REGISTER),
+        stack_bytes=_number(r"(\d+) bytes stack frame", report),
     )
 
 

@@ -222,6 +222,7 @@ def kernel_as_data(kernel: KernelWhy) -> dict[str, object]:
         "shared_bytes": code.shared_bytes,
         "registers": code.registers,
         "spills": code.spills,
+        "stack_bytes": code.stack_bytes,
         "matrix_units": code.matrix_units,
         **timed,
     }

@@ -19,6 +19,7 @@ class Role(enum.Enum):
 class Move(enum.Enum):
     """How a kernel that computes nothing moves its data. The more telling come first."""
 
+    WINDOWS = enum.auto()
     TRANSPOSE = enum.auto()
     BROADCAST = enum.auto()
     GATHER = enum.auto()
@@ -42,7 +43,7 @@ class Loop:
 class Anatomy:
     """What a kernel's IR says. It reads and writes `bytes` in a dispatch, each counted once.
 
-    `shapes` are those of its largest input and output. A product multiplies values of the type
+    `shapes` are those that a move reads and writes. A product multiplies values of the type
     `element`, and the target's matrix units take `matrix_elements`.
     """
 
@@ -73,7 +74,8 @@ class CodeFacts:
     """What a kernel's compiled form says. What is not known is None.
 
     `registers` are a thread's. `spills` counts the registers that are stored to the stack or loaded
-    from it. `gap` says why something that this target could tell is not known.
+    from it. On a GPU, `stack_bytes` has those, and any arrays that a thread keeps in memory. `gap`
+    says why something that this target could tell is not known.
     """
 
     workgroups: int | None = None
@@ -81,6 +83,7 @@ class CodeFacts:
     shared_bytes: int | None = None
     registers: int | None = None
     spills: int | None = None
+    stack_bytes: int | None = None
     matrix_units: bool | None = None
     assembly: CodeNotes | None = None
     gap: str = ""

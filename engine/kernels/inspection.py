@@ -22,7 +22,8 @@ from passbench.engine.pipeline.steps import MICROKERNEL_SELECTION, TRANSLATION, 
 from passbench.engine.storage import toolchains
 from passbench.engine.storage.cache import Cache, key_of
 from passbench.engine.storage.snapshots import Snapshot
-from passbench.engine.trace.origins import nodes_of_kernels
+from passbench.engine.trace.execution import execute
+from passbench.engine.trace.origins import model_to_replay, nodes_of_kernels
 from passbench.engine.trace.results import Trace
 
 
@@ -57,8 +58,10 @@ def facts_in_ir(trace: Trace, control: Control) -> BuildFacts:
             lambda: call(anatomy.read_kernels, flags, texts, flow, control=control, yields=True),
         )
     layers = {}
+    choices = trace.choices
     with suppress(ModelError):
         layers = nodes_of_kernels(trace, control)
+        choices = _choices_by_node(trace, control)
     found = {
         kernel.name: KernelFacts(
             name=kernel.name,
@@ -70,7 +73,7 @@ def facts_in_ir(trace: Trace, control: Control) -> BuildFacts:
         for kernel in kernels
     }
     is_gpu = not target_of(trace.recipe).is_cpu
-    return BuildFacts(found, trace.choices, "" if is_gpu else _why_unoptimized(trace), is_gpu)
+    return BuildFacts(found, choices, "" if is_gpu else _why_unoptimized(trace), is_gpu)
 
 
 def with_code(facts: BuildFacts, trace: Trace, control: Control) -> BuildFacts:
@@ -115,6 +118,16 @@ def _codes_of(
             failed = list(waiting())[: None if control.expired else 1]
             codes |= dict.fromkeys(failed, CodeFacts(gap=f"The compiler {death.cause}."))
     return codes
+
+
+def _choices_by_node(trace: Trace, control: Control) -> tuple[LayerChoice, ...]:
+    """Where locations do not tell the nodes apart, only a replay with marks has their names."""
+    model = model_to_replay(trace)
+    step = next((result.step for result in trace.results if result.choices), None)
+    if model is trace.model or not step:
+        return trace.choices
+    results = execute(model, trace.pipeline, control.quietly(), step)
+    return next((result.choices for result in results if result.choices), trace.choices)
 
 
 def _module_of_flow(trace: Trace) -> Path | None:

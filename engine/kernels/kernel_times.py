@@ -163,7 +163,7 @@ def spread_of(samples: Sequence[float]) -> Spread | None:
     count = len(samples)
     if count < 2:
         return None
-    left_out = max(math.floor((count - 1.96 * math.sqrt(count)) / 2) - 1, 0)
+    left_out = max(round((count - 1.96 * math.sqrt(count)) / 2) - 1, 0)
     ordered = sorted(samples)
     return Spread(ordered[left_out], ordered[-1 - left_out])
 

@@ -25,6 +25,10 @@ _FEW_WORKGROUPS = 32
 _NAMES_LISTED = 3
 _FORMING = "form-dispatch-regions"
 _MOVES = {
+    Move.WINDOWS: (
+        "It only copies the windows of {read} into {written}, as for a convolution by im2col",
+        "Compare a build with --iree-global-opt-use-im2col-for-convs=false.",
+    ),
     Move.TRANSPOSE: (
         "It only transposes {read} into {written}",
         "Check whether the model needs that order of axes.",
@@ -57,7 +61,7 @@ _MOVES = {
         "It only fills a tensor with one value",
         "Check whether the model needs that.",
     ),
-    Move.COPY: ("It only copies {read} into {written}", f"See its ops in the diff of {_FORMING}."),
+    Move.COPY: ("It only copies a tensor", f"See its ops in the diff of {_FORMING}."),
 }
 
 
@@ -201,7 +205,7 @@ def _copy(kernel: KernelFacts, evidence: Evidence) -> Iterator[Note]:
     if not anatomy.move:
         return
     what, step = _MOVES[anatomy.move]
-    read, written = (shape or "a scalar" for shape in anatomy.shapes)
+    read, written = anatomy.shapes
     sentences = [what.format(read=read, written=written)]
     if kernel.layers:
         sentences.append(f"It comes from {_listed(kernel.layers)}")
@@ -222,12 +226,14 @@ def _no_microkernel(kernel: KernelFacts, evidence: Evidence) -> Iterator[Note]:
         step = "Remove that candidate, and compare."
     elif reasons:
         why = " ".join(reasons)
+        if re.search(r"\boption\b", why):
+            step = f"Change that option of {MICROKERNEL_SELECTION}, and compare."
     elif role is not Role.PRODUCT:
         return
     elif why := evidence.facts.unoptimized:
         step = "Compare a build that has microkernels, or try other tile sizes."
     else:
-        why = "The optimizer has no reason on record: none of its rules is for such an op."
+        why = "The optimizer has not matched its op, and gives no reason."
         step = "Try other tile sizes for IREE's kernel."
     cause = f"It has no microkernel. {why}"
     yield Note("No microkernel", cause, step, evidence.seconds_over_roof(kernel))
@@ -342,6 +348,9 @@ def _spills(kernel: KernelFacts, evidence: Evidence) -> Iterator[Note]:
     if evidence.facts.is_gpu and code.spills:
         cause = f"A thread has {code.registers} registers, and {code.spills} spills or reloads."
         yield Note("Spills", cause, "Make a thread's share smaller, in Tile Sizes.")
+    elif code.stack_bytes:
+        cause = f"Each thread keeps {amount(code.stack_bytes, 'B')} in memory, not in registers."
+        yield Note("Local memory", cause, "Make a thread's share smaller, in Tile Sizes.")
     elif code.spills and code.assembly and (inside := code.assembly.spills_in_loop):
         if kernel.anatomy.move:
             return

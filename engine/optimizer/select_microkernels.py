@@ -66,7 +66,7 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
         )
         _warn_of_unapplied(wanted, choices, compiler)
     elif options["lanes"]:
-        reason = f"The model has under {options['min-weights']:,} bytes of weights (min-weights)."
+        reason = "The model has fewer bytes of weights than the option min-weights."
         compiler.findings = Findings(choices=_left_alone(all_ops(module), names, reason))
     executables.declare(compiler)
     return program

@@ -22,7 +22,7 @@ from passbench.ui.panels.check.badge import (
     PARTLY,
 )
 from passbench.ui.panels.model.graph_view import GraphView
-from tests.driver import LEFT
+from tests.driver import LEFT, choose
 from tests.models import resnet
 from tests.models.onnx_text import model_of
 from tests.reference import CNN, FILES, MLP, TWO_FUNCTIONS, tool
@@ -214,8 +214,7 @@ def test_a_convolution_is_followed_from_its_line_of_python_to_its_assembly(user,
     kernels = panel.details.kernels
     click_item(user, kernels.topLevelItem(0))
     user.wait()
-    stages = [stage.title for stage in user.session.kernels.stages]
-    bench.kernels.stage_list.choose_row(stages.index("Assembly"))
+    choose(bench.kernels.code_choice, "Assembly")
     user.wait()
     assert "layer1.1.conv2" in bench.kernels.sources.text()
     assert bench.kernel_ir.isVisible() and bench.kernel_ir.view.comparison.after.data.count(b"ret")

@@ -99,7 +99,10 @@ def test_the_roofline_and_the_timeline_have_the_profiles_kernels(user):
     kernels, panel = user.session.kernels, user.open_panel("Kernels")
     user.wait()
     kernels.view.set(TIMELINE)
-    assert {each.name for each in panel.picture.view.lanes} == {k.name for k in kernels.times}
+    timeline = panel.picture.view
+    drawn = {each.name for lane in timeline.lanes for each in lane}
+    assert drawn == {each.name for each in kernels.times}
+    assert len(timeline.titles) == len(timeline.lanes) and all(timeline.titles)
     kernels.view.set(ROOFLINE)
     user.wait()
     assert panel.status.text().startswith("Measured peak")
@@ -107,6 +110,7 @@ def test_the_roofline_and_the_timeline_have_the_profiles_kernels(user):
     name = dots.points()[0].data()
     dots.sigClicked.emit(dots, dots.points()[:1], None)
     assert kernels.chosen.value == name
+    assert panel.picture.view.labels()
 
 
 def test_the_diff_follows_each_save_of_a_python_pass(user, tmp_path):

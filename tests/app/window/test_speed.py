@@ -98,11 +98,9 @@ def test_read_a_kernel_change_its_tiles_and_compare(user, slow_conv):
     user.open_panel("Kernels")
     user.wait()
     assert "conv" in user.session.kernels.times[0].name and user.session.kernels.times[0].gflops
-    panel.chart.setCurrentItem(panel.chart.topLevelItem(0))
+    panel.chart.choose(user.session.kernels.times[0].name)
     user.wait()
-    panel.stage_list.choose_row(
-        [stage.title for stage in user.session.kernels.stages].index("Assembly")
-    )
+    choose(panel.code_choice, "Assembly")
     user.wait()
     assert bench.kernel_ir.isVisible() and b"ret" in bench.kernel_ir.view.comparison.after.data
 

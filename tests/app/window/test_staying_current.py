@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QApplication
 
 from passbench.engine import Edit, Recipe
 from passbench.engine.pipeline.steps import FIXED_POINT, start_of
+from tests.driver import choose
 from tests.reference import floats
 from tests.rewriting import (
     PDL_PASS,
@@ -125,11 +126,9 @@ def test_step_commands_leave_the_list_alone_while_a_kernel_is_shown(user, model,
     user.select(CSE)
     commands, kernels = user.commands, user.bench.kernels
     user.open_panel("Kernels")
-    kernels.chart.choose_row(0)
+    kernels.chart.choose(next(iter(user.session.kernels.built)))
     user.wait()
-    kernels.stage_list.choose_row(
-        [stage.title for stage in user.session.kernels.stages].index("Assembly")
-    )
+    choose(kernels.code_choice, "Assembly")
     user.wait()
     of_the_list = (commands.toggle, commands.move_up, commands.run_to_step, commands.copy_command)
     assert not any(action.isEnabled() for action in (*of_the_list, commands.open_ir))

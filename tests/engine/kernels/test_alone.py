@@ -7,9 +7,10 @@ from passbench.engine.jobs.worker import call
 from passbench.engine.kernels.alone import time_kernel, time_kernels
 from passbench.engine.kernels.harnesses import HarnessOrder
 from passbench.engine.kernels.in_worker import harness
+from passbench.engine.kernels.inspection import facts_in_ir
 from passbench.engine.kernels.kernel_times import profile, profile_alone
 from passbench.engine.kernels.listing import kernel_named, kernels_of
-from passbench.engine.kernels.roofline import bytes_of, measure_roof, points_of
+from passbench.engine.kernels.roofline import measure_roof, points_of
 from passbench.engine.measuring.contenders import Workload
 from tests.reference import CNN, MLP, ONE_OF_EACH_FORMAT, TWO_FUNCTIONS
 
@@ -67,8 +68,10 @@ def test_an_unedited_kernel_has_an_interval_and_nothing_to_compare_with():
 def test_a_product_has_its_place_under_a_measured_roof(target):
     trace, task = with_call(TWO_FUNCTIONS, Recipe(target, stock=True), "matmul")
     kernel = kernel_named(trace, "matmul_128")
-    assert bytes_of(kernel) == 4 * (128 * 256 + 256 * 64 + 128 * 64)
-    (point,) = points_of({kernel.name: kernel}, profile(trace, task, 1.0, Control()))
-    assert point.intensity == pytest.approx(2 * 128 * 64 * 256 / bytes_of(kernel))
+    facts = facts_in_ir(trace, Control()).kernels
+    size = facts[kernel.name].anatomy.bytes
+    assert size == 4 * (128 * 256 + 256 * 64 + 128 * 64)
+    (point,) = points_of(facts, profile(trace, task, 1.0, Control()))
+    assert point.intensity == pytest.approx(2 * 128 * 64 * 256 / size)
     roof = measure_roof(trace.recipe, task, Control())
     assert 0 < roof.at(roof.ridge / 2) < roof.at(2 * roof.ridge) == roof.peak

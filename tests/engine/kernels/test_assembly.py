@@ -36,6 +36,27 @@ def test_the_hot_loop_is_the_deepest_that_computes():
     )
 
 
+SUMS_THEN_A_POLYNOMIAL = """kernel:
+.Lsums:
+\tvbroadcastss\t(%rax), %ymm0
+\tvfmadd231ps\t(%rbx), %ymm0, %ymm1
+\tjne\t.Lsums
+.Lrows:
+.Lepilogue:
+\tvmovups\t(%rcx), %ymm2
+\tvmovaps\t%ymm5, %ymm3
+\tvfmadd213ps\t%ymm6, %ymm2, %ymm3
+\tvfmadd213ps\t%ymm7, %ymm2, %ymm3
+\tvmovups\t%ymm3, (%rcx)
+\tjne\t.Lepilogue
+\tjne\t.Lrows
+"""
+
+
+def test_the_sums_of_products_are_hotter_than_a_deeper_and_longer_epilogue():
+    assert notes_on(SUMS_THEN_A_POLYNOMIAL).loop == range(1, 5)
+
+
 def test_one_element_in_a_vector_register_is_scalar_code():
     notes = notes_on("\tvfmadd231ss\t%xmm1, %xmm2, %xmm0\n\tretq\n")
     assert not notes.loop and "Scalar code. No spills." in str(notes)
@@ -54,4 +75,5 @@ def test_real_code_has_its_products_in_the_hot_loop(target, arch, bits):
     assert code.notes.loop, code.notes
     assert any("fm" in lines[n] for n in code.notes.loop)
     assert code.notes.arithmetic and code.notes.vector_bits == bits
+    assert target != "cuda" or "Spills cannot be read" in str(code.notes)
     assert "iree_hal_executable_library_query" not in code.text.read_text()

@@ -166,6 +166,7 @@ class TimelinePlot(Plot):
         self.invertY(True)
         self.getAxis("left").setStyle(tickFont=scaled_font(0.85), tickLength=0, textFillLimits=[])
         self.lanes: list[list[KernelTime]] = []
+        self.titles: list[str] = []
         self._times: list[KernelTime] = []
         self._chosen = ""
         self.scene().sigMouseClicked.connect(self._on_click)
@@ -196,14 +197,14 @@ class TimelinePlot(Plot):
     def _draw(self) -> None:
         self.lanes = self._lanes_that_fit()
         self.clear()
-        titles = [
+        self.titles = [
             _label_of(lane[0].name) if len(lane) == 1 else counted(len(lane), "other")
             for lane in self.lanes
         ]
         axis = self.getAxis("left")
-        axis.setTicks([list(enumerate(titles))])
+        axis.setTicks([list(enumerate(self.titles))])
         metrics = QFontMetricsF(scaled_font(0.85))
-        axis.setWidth(max(map(metrics.horizontalAdvance, titles), default=0) + 10)
+        axis.setWidth(max(map(metrics.horizontalAdvance, self.titles), default=0) + 10)
         for row, lane in enumerate(self.lanes):
             colour = _colour(lane[0].name == self._chosen) if len(lane) == 1 else GREY
             starts, durations = 1000 * np.array([span for each in lane for span in each.spans]).T
