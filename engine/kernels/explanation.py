@@ -169,7 +169,7 @@ def _layers(kernels: list[KernelWhy], evidence: Evidence) -> tuple[LayerWhy, ...
             stake=sum(stakes) if stakes else None,
             candidates=tuple(dict.fromkeys(choice.chosen for choice in choices)),
             reasons=tuple(dict.fromkeys(why for choice in choices for why in choice.reasons)),
-            notes=tuple(notes),
+            notes=tuple(sorted(notes, key=lambda note: note.is_background)),
         )
         layers.append(layer)
     return tuple(sorted(layers, key=lambda each: (-(each.stake or 0), -(each.seconds or 0))))

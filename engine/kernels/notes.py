@@ -192,6 +192,7 @@ def _under_the_roof(kernel: KernelFacts, time: KernelTime, least: float, roof: R
         if_above = "So its data comes from a cache, whose roof is not measured."
         step = "Only moving fewer bytes would help."
     if reached > 1:
+        step = "If it was, profile again." if by_arithmetic else step
         cause = f"{start} It runs at {rate}, above {ceiling}. {if_above}"
         return Note(f"{limit.capitalize()}, >100%", cause, step, stake)
     if reached < _NEAR_THE_ROOF:

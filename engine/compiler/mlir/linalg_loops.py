@@ -25,7 +25,7 @@ def loops_in(indexing: list[str]) -> set[int]:
 def extents_of(op: Any) -> list[int | None]:
     """That of each loop, or None where it is dynamic."""
     indexings = indexings_of(op)
-    known = {}
+    known: dict[str, int] = {}
     for operand, indexing in zip(op.operands, indexings, strict=False):
         sizes = zip(indexing, getattr(operand.type, "shape", ()), strict=True)
         known |= {index: size for index, size in sizes if size >= 0}

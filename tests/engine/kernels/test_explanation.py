@@ -157,13 +157,13 @@ def test_a_gpus_facts_need_no_device(target, tmp_path):
 
 
 @pytest.mark.claims
-@pytest.mark.parametrize(("thread", "topic"), [((16, 16), "Spills"), ((32, 16), "Local memory")])
-def test_ptxas_finds_a_tile_that_does_not_fit_the_registers(thread, topic):
+@pytest.mark.parametrize(("rows", "depth", "topic"), [(8, 32, "Spills"), (32, 2, "Local memory")])
+def test_ptxas_finds_a_tile_that_does_not_fit_the_registers(rows, depth, topic):
     if not extras.ptxas():
         pytest.skip("It needs the extra ptxas.")
     model = open_model(TWO_FUNCTIONS)
     name = kernel_named(build(model, Recipe("cuda")), "matmul_128").name
-    tiles = (("thread", (*thread, 0)), ("workgroup", (128, 64, 1)), ("reduction", (0, 0, 2)))
+    tiles = (("thread", (rows, 16, 0)), ("workgroup", (128, 64, 1)), ("reduction", (0, 0, depth)))
     trace = build(model, Recipe("cuda", kernels=(KernelEdit(name, tiles=tiles),)))
     kernel = explain_build(trace, Control()).kernel(name)
     assert kernel.facts.code.stack_bytes and kernel.facts.code.workgroups == 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QResizeEvent
@@ -26,7 +27,7 @@ _OPTIONAL = ("At stake", "GFLOP/s")
 _WIDE_NAME = 200
 _NARROWEST_NAME = 130
 _PADDING = 14
-_MOST_LAYERS = 400
+_MOST_LAYERS = 200
 
 
 class _Bars(Cells):
@@ -127,6 +128,7 @@ class KernelChart(_Chart):
         """The slowest first, with the time in no kernel among them, and then those with no time."""
         explained = {each.facts.name: each for each in why.kernels}
         timed = {each.name: each for each in times}
+        tied = {each.name for a, b in pairwise(times) if a.overlaps(b) for each in (a, b)}
         outside = why.outside
         longest = max(times[0].seconds, outside.seconds if outside else 0) or 1
         has_lost_events = any(each.partial and each.spans for each in times)
@@ -134,7 +136,7 @@ class KernelChart(_Chart):
             for name in dict.fromkeys((*timed, *names)):
                 item = self._add_kernel(name, edited)
                 if (time := timed.get(name)) and time.dispatches:
-                    self._show_time(item, time, times, longest)
+                    self._show_time(item, time, longest, is_tied=name in tied)
                     self._show_why(item, explained.get(name))
                 else:
                     item.setText(1, "not timed" if time or has_lost_events else "not in a call")
@@ -171,13 +173,12 @@ class KernelChart(_Chart):
         return item
 
     def _show_time(
-        self, item: QTreeWidgetItem, time: KernelTime, times: Sequence[KernelTime], longest: float
+        self, item: QTreeWidgetItem, time: KernelTime, longest: float, *, is_tied: bool
     ) -> None:
         item.setText(1, time.bound + _ms(time.seconds))
         item.setData(1, _BAR, time.seconds / longest)
         item.setToolTip(1, tooltip(f"{time.share:.1%} of the kernels' time"))
-        rivals = sum(each.overlaps(time) for each in times if each is not time)
-        noise = f"Its rank is noise against {counted(rivals, 'other kernel')}." if rivals else ""
+        noise = "Its rank is noise: that overlaps its neighbour's." if is_tied else ""
         _show_spread(item, time.seconds, time.spread, noise)
         item.setText(3, f"{time.bound}{time.dispatches:,}")
         item.setText(4, rounded(time.gflops))

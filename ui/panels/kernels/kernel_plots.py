@@ -76,6 +76,7 @@ class RooflinePlot(Plot):
     def labels(self) -> list[Label]:
         """The slowest kernels get one, where it covers no point and no other."""
         box = self.getViewBox()
+        area = box.sceneBoundingRect()
         metrics = QFontMetricsF(scaled_font(0.85))
         dots = []
         for point in self._labelled:
@@ -86,9 +87,9 @@ class RooflinePlot(Plot):
         taken = list(dots)
         for point, dot in list(zip(self._labelled, dots, strict=True))[:_MOST_LABELS]:
             text = _label_of(point.kernel)
-            for place in _places_around(dot, metrics.size(0, text) + QSizeF(4, 0)):
+            for place in _places_around(dot, metrics.size(0, text) + QSizeF(4, 0), area):
                 is_free = not any(place.intersects(each) for each in taken)
-                if is_free and box.sceneBoundingRect().contains(place):
+                if is_free and area.contains(place):
                     placed.append(Label(text, place, dot))
                     taken.append(place)
                     break
@@ -124,15 +125,16 @@ def _size_of(point: RooflinePoint) -> float:
     return 6 + 24 * math.sqrt(point.share)
 
 
-def _places_around(dot: QRectF, size: QSizeF) -> list[QRectF]:
+def _places_around(dot: QRectF, size: QSizeF, area: QRectF) -> list[QRectF]:
     """To its right and left, above it, and then ever further below it."""
     middle = dot.center().y() - size.height() / 2
     centre = dot.center().x() - size.width() / 2
+    left = min(dot.left(), area.right() - size.width() - 1)
     corners = (
         (dot.right() + 1, middle),
         (dot.left() - size.width() - 1, middle),
         (centre, dot.top() - size.height() - 1),
-        *((dot.left(), dot.bottom() + 1 + rows * size.height() / 2) for rows in range(14)),
+        *((left, dot.bottom() + 1 + rows * size.height() / 2) for rows in range(14)),
     )
     return [QRectF(QPointF(*corner), size) for corner in corners]
 
