@@ -63,7 +63,7 @@ def origins_after(trace: Trace, result: StepResult, control: Control) -> Origins
 
 def _located(trace: Trace, last: StepResult, control: Control) -> Origins:
     """What the locations say, after a step that has changed the IR."""
-    model, step, round = _model_to_replay(trace), last.step, last.round
+    model, step, round = model_to_replay(trace), last.step, last.round
 
     def replay() -> Origins:
         events: list[object] = []
@@ -131,7 +131,7 @@ def _key(what: str, trace: Trace, result: StepResult, control: Control) -> str:
         return key_of(what, stages[-1].key)
 
 
-def _model_to_replay(trace: Trace) -> Model:
+def model_to_replay(trace: Trace) -> Model:
     nodes = next((result.nodes for result in trace.results if result.nodes), ())
     locations = [node.location for node in nodes if node.location]
     if len(set(locations) - {"unknown"}) == len(locations):
