@@ -22,8 +22,9 @@ from passbench.app.cli.program import (
     output_option,
 )
 from passbench.app.cli.terminal import reporting, say, show_table
-from passbench.engine.blame.blame import Blame, blame as find_blame, default_budget
-from passbench.engine.blame.bundle import save_bundle
+from passbench.engine.blame.blame import Blame, default_budget
+from passbench.engine.blame.bundle import bug_report
+from passbench.engine.blame.findings import answer_of_blame, blame_and_keep, keep_finding
 from passbench.engine.blame.reduction import reduce as reduce_model
 from passbench.engine.blame.reduction_file import save_reduction
 from passbench.engine.checks.difference import Difference
@@ -31,6 +32,7 @@ from passbench.engine.checks.pipelines import compare_pipelines
 from passbench.engine.checks.verdict import Check
 from passbench.engine.errors import NeedsOwnWeights
 from passbench.engine.measuring.contenders import Workload
+from passbench.engine.storage.files import write_file
 
 Rtol = Annotated[float | None, typer.Option(metavar="X", help="Default: by the output's type.")]
 Atol = Annotated[float | None, typer.Option(metavar="X", help="Default: by its type and size.")]
@@ -72,7 +74,8 @@ def check(
     """Compare the compiled model with its source, and say who is to blame if they differ."""
     if blame_budget is not None and not blame_budget > 0:
         raise engine.InputError("--blame-budget must be positive.")
-    result, blamed = _checked(model, options, rtol, atol), Blame()
+    result = _checked(model, options, rtol, atol)
+    blamed = _unblamed(result)
     if not as_json:
         _print_verdict(result)
     if result.fault and blame:
@@ -81,13 +84,18 @@ def check(
         budget = blame_budget or default_budget(result)
         say(f"Blaming, for up to {budget:g} s. Ctrl+C keeps what is found.")
         with reporting("blaming", options.timeout) as control, cancel_on_interrupt(control):
-            blamed = find_blame(result, control, budget)
+            blamed = blame_and_keep(result, control, budget)
     if as_json:
         typer.echo(json.dumps(_as_data(result, blamed), indent=1))
-    else:
+    elif blame:
         for line in blamed.findings():
             typer.echo(line)
     raise typer.Exit(0 if result.matches else 1)
+
+
+def _unblamed(result: Check) -> Blame:
+    """A compiler's message may name the node without any search."""
+    return Blame((result.fault and result.fault.node) or None)
 
 
 def _print_verdict(result: Check) -> None:
@@ -98,7 +106,6 @@ def _print_verdict(result: Check) -> None:
 
 
 def _as_data(result: Check, blamed: Blame) -> dict[str, Any]:
-    fault, steps = result.fault, blamed.steps
     outputs = [
         {"sizes": dict(case.sizes), "variant": case.variant, **_output(each)}
         for case in result.cases
@@ -106,13 +113,10 @@ def _as_data(result: Check, blamed: Blame) -> dict[str, Any]:
     ]
     return {
         **result.as_data(),
-        "fault": fault and {"kind": fault.kind, "stage": fault.stage, "message": fault.message},
+        "fault": result.fault and result.fault.as_data(),
         "outputs": outputs,
-        "blamed_node": blamed.node or (fault and fault.node) or None,
-        "blamed_edits": [str(choice) for choice in blamed.choices],
-        "blamed_steps": steps and {"first": steps.first, "last": steps.last},
+        **blamed.as_data(),
         "compiles": blamed.compiles,
-        "blame_stopped": blamed.stopped or None,
     }
 
 
@@ -146,29 +150,57 @@ def reduce(
     own_weights: OwnWeights = False,
     rtol: Rtol = None,
     atol: Atol = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.md", help="Also save a bug report's text.")
+    ] = None,
+    blame: Annotated[bool, typer.Option(help="Start from the node and step to blame.")] = True,
+    as_json: AsJson = False,
 ) -> None:
     """Shrink a model while it keeps its fault. Ctrl+C keeps the smallest so far."""
     if random_weights and own_weights:
         raise engine.InputError("Choose one of --random-weights and --own-weights.")
-    result = _checked(model, options, rtol, atol, output, bundle)
+    result = _checked(model, options, rtol, atol, output, bundle, report)
     if not result.fault:
         raise engine.ModelError(f"There is no fault to keep, so nothing was written. {result}")
     say(f"note: {result.fault.message}")
+    blamed = _unblamed(result)
     with reporting("reducing", options.timeout) as control, cancel_on_interrupt(control):
+        if blame:
+            blamed = answer_of_blame(result, control)
+            for line in blamed.findings():
+                say(f"note: {line}")
         smallest = reduce_model(
             result,
             control,
             random=random_weights,
             own=own_weights,
             generated_inputs=options.arrays is None,
+            blamed=blamed,
         )
+    keep_finding(result, smallest)
     with reporting("saving", options.timeout) as control:
         inputs = save_reduction(smallest, output, control)
-        if bundle and not save_bundle(smallest, bundle, control) and not smallest.own:
-            say("note: IREE's own tools do not show this fault, and the bug report says so.")
+        written = bug_report(smallest, control, bundle) if bundle or report or as_json else None
+    if written and not smallest.cancelled:
+        keep_finding(result, written)
+    if written and report:
+        write_file(report, written.text.encode())
+    if written and not written.confirmed and not smallest.own:
+        say("note: IREE's own tools do not show this fault, and the bug report says so.")
     say(f"note: Compiles needed: {smallest.compiles}")
-    beside = f", its inputs in {inputs}" if inputs else ""
-    typer.echo(f"{smallest} The model is in {output}{beside}")
+    if written and as_json:
+        data = {
+            **smallest.as_data(),
+            **blamed.as_data(),
+            "model": str(output),
+            "inputs": inputs and str(inputs),
+            "report": written.text,
+            "report_confirmed": written.confirmed,
+        }
+        typer.echo(json.dumps(data, indent=1))
+    else:
+        beside = f", its inputs in {inputs}" if inputs else ""
+        typer.echo(f"{smallest} The model is in {output}{beside}")
     if smallest.own and smallest.is_settled:
         raise NeedsOwnWeights("The fault needs those values, so the saved model does not show it.")
 

@@ -1,124 +1,127 @@
-"""Checks each build, and blames and reduces on request, for the Check tab and the badge."""
+"""Checks each build, for the Check tab and the badge."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 from passbench import engine
 from passbench.app.controllers.context import Context, Controller
+from passbench.app.controllers.fault_searches import FaultSearches
 from passbench.app.controllers.request_queue import BuildRequest
-from passbench.app.controllers.tasks import Task, WritingTask
-from passbench.app.session.conditions import Condition
 from passbench.app.session.observers import follow
-from passbench.app.session.problems import Offers
-from passbench.app.session.selection import Pane
+from passbench.app.session.run_choices import RunRequest
 from passbench.app.session.verdict import Tolerances
-from passbench.engine.blame.blame import Blame, blame
-from passbench.engine.blame.bundle import save_bundle
-from passbench.engine.blame.choices import without
-from passbench.engine.blame.prober import ProbeStarted
-from passbench.engine.blame.reduction import Reduction, reduce
-from passbench.engine.blame.reduction_file import save_reduction
+from passbench.engine.blame.findings import Findings, kept_findings
+from passbench.engine.checks.kept import keep_check, kept_check, key_for
+from passbench.engine.checks.references import digests_of
 from passbench.engine.checks.verdict import Check
+from passbench.engine.errors import InputError, ModelError
 from passbench.engine.jobs.control import Control
 from passbench.engine.trace.results import Trace
 from passbench.engine.trace.trust import why_untrusted
 from passbench.ui.panels.check.badge import CHECKING, Badge
 from passbench.ui.panels.check.check_panel import CheckPanel
 from passbench.ui.widgets.job_slot import JobSlot
-from passbench.ui.widgets.labels import counted
 
 # Nobody has asked for the check after a build, so it must not hold the cores for good.
 _UNASKED_SECONDS = 120
 
-_Write = Callable[[Reduction, Path, Control], str]
+
+@dataclass(frozen=True)
+class _Checked:
+    check: Check
+    findings: Findings
+    is_recalled: bool
+
+
+class _Question:
+    """All that decides a verdict. It loads the inputs, so only a job makes one."""
+
+    def __init__(
+        self, trace: Trace, request: RunRequest, tolerances: Tolerances, control: Control
+    ) -> None:
+        self._trace = trace
+        self._tolerances = tolerances
+        self._control = control
+        self._device = request.device(trace.recipe.target, control).uri if trace.module else None
+        self._inputs = request.inputs()
+        self._entry = request.entry_to_test(trace)
+        given = self._inputs and (list(self._inputs), digests_of(self._inputs.values()))
+        self._key = key_for(trace, "check", self._entry, self._device, tolerances, given)
+
+    def recalled(self) -> _Checked | None:
+        check = kept_check(self._key, self._trace, self._control)
+        return _Checked(check, kept_findings(check), is_recalled=True) if check else None
+
+    def answered(self) -> _Checked:
+        rtol, atol = self._tolerances
+        check = engine.check(
+            self._trace,
+            self._inputs,
+            self._control,
+            entry=self._entry,
+            device=self._device,
+            rtol=rtol,
+            atol=atol,
+        )
+        # The verdict on a failed build takes no run.
+        if not self._trace.failure:
+            keep_check(self._key, check)
+        return _Checked(check, kept_findings(check), is_recalled=False)
 
 
 class Checks(Controller):
     def __init__(self, tab: Context) -> None:
         super().__init__(tab)
         self.checking = JobSlot(self)
-        self.searching = Task(tab.page, tab.settings, if_cancelled="The search was stopped.")
-        self.saving = WritingTask(tab.page, tab.settings, if_cancelled="Nothing was saved.")
+        self._recalling = JobSlot(self)
         self._verdict = tab.session.verdict
         self._settings = tab.settings
         self._asked = False
         self.checking.done.connect(self._on_checked)
         self.checking.failed.connect(lambda message: self._forget(f"Not checked. {message}"))
         self.checking.cancelled.connect(lambda: self._forget("The check was cancelled."))
-        self.searching.events.connect(self._on_events)
-        self.searching.done.connect(self._on_found)
-        self.searching.list_notes(tab.session.problems)
-        for job in (self.searching, self.saving):
-            job.list_errors(tab.session.problems, "")
-        self.saving.done.connect(tab.page.status.show_idle)
-        tab.session.build.started.connect(lambda: self._forget("Waiting for the build."))
+        self._recalling.done.connect(self._on_checked)
+        tab.session.build.started.connect(self._on_building)
         tab.session.build.finished.connect(self._on_built)
+        tab.builds.job.failed.connect(self._on_no_build)
         tab.session.choices.inputs_changed.connect(self._on_other_inputs)
         tab.session.verdict.check_wanted.connect(self._check)
         tab.page.results.add("Check", self._make_view)
         self._add_commands()
+        self._searches = FaultSearches(tab)
 
     def _add_commands(self) -> None:
         commands = self._page.commands
-        add = commands.add
-        add("check", "check", "&Check Against the Source", self._ask_check, "Ctrl+Shift+C", "Check")
-        verdict = self._verdict
-        has_fault = Condition(lambda: verdict.check and verdict.check.fault, verdict.changed)
-        can_search = has_fault & self.searching.while_idle
-        add("blame", "blame", "&Blame", self._blame, "Ctrl+Shift+B", enabled=can_search)
-        add("reduce", "blame", "&Reduce", self._reduce, enabled=can_search)
-        title = "Reduce with Random &Weights"
-        commands.add_switch("random_weights", "blame", title, verdict.random_weights)
-        is_reduced = Condition(lambda: verdict.reduction, verdict.found)
-        for id, title, button, save in (
-            ("save_reduced", "Save Reduced &Model…", "Save Model…", self._save_model),
-            ("save_report", "Save B&ug Report…", "Bug Report…", self._save_report),
-        ):
-            add(id, "blame", title, save, button=button, enabled=is_reduced)
-        commands.add_control("badge", badge := Badge(self._verdict), at_end=True)
-        badge.clicked.connect(lambda: self._page.bring_forward("Check"))
+        title = "&Check Against the Source"
+        commands.add("check", "check", title, self._ask_check, "Ctrl+Shift+C", "Check")
+        badge = Badge(self._verdict)
+        commands.add_control("badge", badge, at_end=True)
+        badge.clicked.connect(self._explain_badge)
         self._page.status.cancel_requested.connect(self.checking.cancel)
+
+    def _explain_badge(self) -> None:
+        self._page.bring_forward("Problems" if self._verdict.build_failed.value else "Check")
 
     def _make_view(self) -> CheckPanel:
         view = CheckPanel(self._verdict, self._page.commands)
-        verdict = self._verdict
         view.tolerances_entered.connect(self._on_tolerances)
         view.along.node_clicked.connect(lambda name: self._session.nodes.choose(name))
-        follow(lambda: view.offers.show_offers(self._offers()), verdict.changed, verdict.found)
+        view.step_chosen.connect(self._searches.open_diff)
+        follow(lambda: view.offers.show_offers(self._searches.offers()), self._verdict.found)
         return view
 
-    def _blame(self) -> None:
-        self._search("Blaming…", blame)
+    def _on_building(self) -> None:
+        self._verdict.build_failed.set(False)
+        self._forget("Waiting for the build.")
 
-    def _reduce(self) -> None:
-        own = not self._verdict.random_weights.value
-        generated = not self._session.choices.files
-        self._search("Reducing…", partial(reduce, own=own, generated_inputs=generated))
-
-    def _save_model(self) -> None:
-        reduction = self._verdict.reduction
-        assert reduction
-        save = partial(self._save, _write_model, reduction)
-        self._tab.dialogs.ask_to_save("Save the Model", reduction.suffix[1:], save, "-reduced")
-
-    def _save_report(self) -> None:
-        reduction = self._verdict.reduction
-        assert reduction
-        save = partial(self._save, _write_report, reduction)
-        self._tab.dialogs.ask_to_save("Save the Bug Report", "zip", save, "-bug")
-
-    def _save(self, write: _Write, reduction: Reduction, path: Path) -> None:
-        def start(chosen: Reduction) -> None:
-            self.saving.write(path, partial(write, chosen, path), "Saving…")
-
-        start(reduction)
-        if own := reduction.own:
-            message = f"{path.name} gets random data. {reduction.privacy}"
-            self._page.banner.offer(message, "Include My Data", partial(start, own))
+    def _on_no_build(self) -> None:
+        """The editor shows an error in its text, and Problems does not."""
+        self._verdict.build_failed.set(not self._build.text_error)
 
     def _on_built(self) -> None:
         trace = self._build.trace
+        if trace:
+            self._verdict.build_failed.set(trace.failure is not None)
         # A failed build is a fault to blame or reduce, and checking it runs nothing.
         if trace and trace.model.hazard and not trace.failure:
             self._forget(f"Not checked. {why_untrusted(trace.model)}")
@@ -126,6 +129,8 @@ class Checks(Controller):
             self._start(trace, self._settings.timeout or _UNASKED_SECONDS)
         elif not self._build.busy:
             self._forget("Press Check to compare the compiled model with its source.")
+            if trace and trace.module:
+                self._recall(trace)
 
     def _on_other_inputs(self) -> None:
         if self._asked and self.checking.busy:
@@ -147,17 +152,17 @@ class Checks(Controller):
         start = partial(self._start, timeout=self._settings.timeout, asked=True)
         self._tab.builds.when_compiled(BuildRequest("Check", start, self.checking))
 
-    def _start(self, trace: Trace, timeout: float | None, asked: bool = False) -> None:
+    def _question_about(self, trace: Trace) -> partial[_Question]:
         request = self._session.choices.request()
-        rtol, atol = self._verdict.tolerances
+        return partial(_Question, trace, request, self._verdict.tolerances)
 
-        def work(control: Control) -> Check:
-            device = request.device(trace.recipe.target, control).uri if trace.module else None
-            inputs = request.inputs()
-            entry = request.entry_to_test(trace)
-            return engine.check(
-                trace, inputs, control, entry=entry, device=device, rtol=rtol, atol=atol
-            )
+    def _start(self, trace: Trace, timeout: float | None, asked: bool = False) -> None:
+        """A check that is `asked` for runs even if its verdict was kept."""
+        ask = self._question_about(trace)
+
+        def work(control: Control) -> _Checked:
+            question = ask(control)
+            return question.answered() if asked else question.recalled() or question.answered()
 
         self._forget(CHECKING, checking=True)
         self.checking.start(work, timeout)
@@ -165,66 +170,27 @@ class Checks(Controller):
         if asked:
             self._page.status.show_busy(self.checking, CHECKING)
 
+    def _recall(self, trace: Trace) -> None:
+        ask = self._question_about(trace)
+
+        def work(control: Control) -> _Checked | None:
+            try:
+                return ask(control).recalled()
+            except (InputError, ModelError):
+                # Nobody has asked. A check would say which device or file is missing.
+                return None
+
+        self._recalling.start(work)
+
     def _forget(self, message: str, *, checking: bool = False) -> None:
-        if self.searching.busy:
-            self._page.banner.show_notice("The search was stopped: its check is out of date.")
         self.checking.abandon()
-        self.searching.abandon()
+        self._recalling.abandon()
         self._asked = False
         self._verdict.forget(message, checking=checking)
 
-    def _on_checked(self, check: Check) -> None:
-        self._verdict.set_check(check)
+    def _on_checked(self, checked: _Checked | None) -> None:
+        if not checked:
+            return
+        self._verdict.set_check(checked.check, checked.findings, is_recalled=checked.is_recalled)
         if self._asked:
-            self._page.status.show_idle(str(check))
-
-    def _search(self, title: str, work: Callable[[Check, Control], Blame | Reduction]) -> None:
-        assert self._verdict.check
-        self.searching.run(partial(work, self._verdict.check), title)
-        self._page.bring_forward("Check")
-
-    def _on_events(self, events: list[object]) -> None:
-        for event in events:
-            if isinstance(event, ProbeStarted):
-                self.searching.show_progress(f"Compile {event.number}: {event.title}…")
-            elif isinstance(event, Blame | Reduction):
-                self._verdict.add_finding(event)
-
-    def _on_found(self, found: Blame | Reduction) -> None:
-        self._verdict.add_finding(found)
-        outcome = "Stopped after" if isinstance(found, Blame) and found.stopped else "Found in"
-        self._page.status.show_idle(f"{outcome} {counted(found.compiles, 'compile')}.")
-        if isinstance(found, Blame):
-            if found.node:
-                self._session.nodes.choose(found.node)
-            if found.steps:
-                self._open_diff(found.steps.first)
-
-    def _offers(self) -> Offers:
-        document = self._document
-        found = self._verdict.blame
-        if not found:
-            return ()
-        offers: list[tuple[str, Callable[[], None]]] = []
-        if found.choices:
-            mended = without(document.recipe, found.choices)
-            offers.append(("Undo What Is to Blame", partial(document.change, "Remove", mended)))
-        if found.node:
-            offers.append(("Show the Node", partial(self._page.bring_forward, "Model")))
-        for step in dict.fromkeys((found.steps.first, found.steps.last) if found.steps else ()):
-            offers.append((f"Diff of {step.rpartition('/')[2]}", partial(self._open_diff, step)))
-        return offers
-
-    def _open_diff(self, step: str) -> None:
-        self._session.selection.select(step)
-        self._session.selection.pane.set(Pane.STEP)
-
-
-def _write_model(reduction: Reduction, path: Path, control: Control) -> str:
-    save_reduction(reduction, path, control)
-    return f"Saved {path}"
-
-
-def _write_report(reduction: Reduction, path: Path, control: Control) -> str:
-    shown = "show" if save_bundle(reduction, path, control) else "do not show"
-    return f"Saved {path}. IREE's own tools {shown} the fault. {reduction.privacy}"
+            self._page.status.show_idle(str(checked.check))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, replace
 
 from passbench.engine.blame.bisection import minimal_subset
 from passbench.engine.blame.prober import Observation, Prober
+from passbench.engine.pipeline.kernel_scopes import scope_of
 from passbench.engine.pipeline.recipe import Edit, KernelEdit, Recipe
 from passbench.engine.trace.remedies import remedy_for
 
@@ -40,6 +41,26 @@ def without(recipe: Recipe, choices: Sequence[Choice]) -> Recipe:
         left = "" if isinstance(value, str) else tuple(x for x in value if x != choice.item)
         recipe = replace(recipe, **{choice.field: left})  # type: ignore[arg-type]
     return recipe
+
+
+def are_in_kernels(choices: Sequence[Choice]) -> bool:
+    """Whether there are some, and they all act only on the code of kernels."""
+
+    def is_in_kernel(choice: Choice) -> bool:
+        if isinstance(choice.item, Edit):
+            return bool(scope_of(choice.item.step))
+        return choice.field in ("kernels", "tuning_spec")
+
+    return bool(choices) and all(map(is_in_kernel, choices))
+
+
+def own_step_of(choices: Sequence[Choice]) -> str | None:
+    """The step that the only choice adds or gives options, if it does."""
+    edit = choices[0].item if len(choices) == 1 else None
+    if not isinstance(edit, Edit) or not edit.enabled:
+        return None
+    only_has_options = bool(edit.options) and not edit.after
+    return edit.step if edit.added or only_has_options else None
 
 
 def blamed_choices(prober: Prober) -> list[Choice]:

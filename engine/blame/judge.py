@@ -1,16 +1,19 @@
 """Runs the IR after a step, to tell whether it still computes the right numbers."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from passbench.engine.blame.prober import Prober
-from passbench.engine.checks.references import expected_of_graph
-from passbench.engine.compiler.in_worker import plain_loops
+from passbench.engine.checks.references import expected_in_framework, expected_of_graph
+from passbench.engine.compiler.in_worker import plain_form, plain_loops
 from passbench.engine.errors import InputError, ModelError
-from passbench.engine.frontends.registry import frontend_of
-from passbench.engine.jobs.control import Listener
+from passbench.engine.extras import installed
+from passbench.engine.frontends.opening import open_model
+from passbench.engine.frontends.registry import FRONTENDS, frontend_of
+from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.iree_tools import run_iree_tool
 from passbench.engine.jobs.worker import call
 from passbench.engine.model.arrays import Array, by_position
@@ -28,6 +31,13 @@ _DEVICE = re.compile(
     r"|(?:, )?stream\.affinity\.default = #hal\.device\.affinity<@__device_\d+>(?:, (?=\w))?",
     re.MULTILINE,
 )
+# A compile that resumes needs that device. So it stays, and only its definition changes.
+_DEVICE_DEFINITION = re.compile(r"(?<=util\.global private @__device_0 = ).*")
+_ANY_LOCAL_DEVICE = '#hal.device.alias<"local"> : !hal.device'
+
+_LOOP_DIALECTS = set("builtin func linalg tensor arith math complex scf cf affine index".split())
+# Plain loops take Linalg that these still surround.
+_WRAPPING_DIALECTS = {"torch", "torch_c", "util", "hal", "flow", "iree_tensor_ext"}
 
 
 @dataclass(frozen=True)
@@ -40,42 +50,35 @@ class Judge:
     expected: Sequence[Array]
     folder: Path
 
-    def graph_is_right(self, result: StepResult) -> bool | None:
-        """A front end's own graph, in its framework."""
-        frontend = frontend_of(self.trace.model)
-        assert frontend.graph
-        names = (tensor.name for tensor in self.trace.model.entry().inputs)
-        try:
-            source = Source(str(self._saved(result)), frontend.graph.text_format.name, "", False)
-            given = dict(zip(names, self.arrays, strict=True))
-            outputs = expected_of_graph(frontend, source, given, self.prober.control).outputs
-        except (InputError, ModelError):
-            return None
-        return self._match(outputs)
+    def can_run_without_iree(self, result: StepResult) -> bool:
+        """Whether it is worth a try, by the IR's dialects."""
+        return self._runner_of(result) is not None
 
     def is_right_without_iree(self, result: StepResult) -> bool | None:
-        """Imported MLIR in its framework, or Linalg as plain loops."""
-        interpreter = frontend_of(self.trace.model).interpreter
-        is_lowered = "linalg" in result.ops
-        if not (run := plain_loops.run if is_lowered else interpreter):
-            return None
-        arguments = (self._saved(result), self.prober.entry_of(self.trace).name, list(self.arrays))
-        control = self.prober.control.within(self.prober.limit)
+        """A front end's graph or dialect in its framework, or Linalg as plain loops."""
+        run = self._runner_of(result)
+        assert run
         try:
             with toolchains.using(self.trace.recipe.compiler):
-                return self._match(call(run, *arguments, control=control, yields=True))
-        except ModelError:
+                outputs = run(self._saved(result))
+        except (InputError, ModelError):
             return None
+        pairs = zip(outputs, self.expected, strict=False)
+        signed = by_position([_with_sign_of(*pair) for pair in pairs])
+        if all(each.matches for each in self.prober.compared(self.trace, signed, self.expected)):
+            return True
+        # Wrong numbers do not explain a crash or a hang.
+        return False if self.prober.fault.kind == "mismatch" else None
 
-    def is_right(self, result: StepResult, flags: tuple[str, ...]) -> bool | None:
-        """MLIR, which IREE finishes with these flags."""
-        module, control = self.folder / "module.vmfb", self.prober.control.within(self.prober.limit)
+    def is_right(self, result: StepResult, flags: tuple[str, ...], after: str) -> bool | None:
+        """MLIR, which IREE finishes with these flags, from the start or `after` a phase."""
+        module = self.folder / "module.vmfb"
         asked = conversions_in(self.trace.pipeline.flags)
         flags += tuple(f"--iree-input-{name}={str(name in asked).lower()}" for name in CONVERSIONS)
         try:
-            arguments = (self._saved(result), flags, module)
+            arguments = (self._saved(result), flags, after, module)
             with toolchains.using(self.trace.recipe.compiler):
-                call(finish, *arguments, control=control, yields=True)
+                call(finish, *arguments, control=self._limited(), yields=True)
         except ModelError:
             return None
         finished = replace(
@@ -86,21 +89,96 @@ class Judge:
             return None
         return fault is None
 
-    def _match(self, outputs: Sequence[Array]) -> bool:
-        found = self.prober.compared(self.trace, by_position(outputs), self.expected)
-        return all(each.matches for each in found)
+    def _runner_of(self, result: StepResult) -> Callable[[Path], Sequence[Array]] | None:
+        dialects = set(result.ops)
+        if not result.is_mlir:
+            # A graph that was saved with nodes for microkernels cannot be run as it is.
+            return None if "passbench" in dialects else self._run_graph
+        is_lowered = bool(dialects & {"linalg", "torch_c", "util"})
+        if "torch" in dialects and not is_lowered:
+            return self._interpret
+        if dialects & {"stablehlo", "chlo", "vhlo"} and not is_lowered:
+            return self._run_in_framework
+        if not dialects <= _LOOP_DIALECTS | _WRAPPING_DIALECTS:
+            return None
+        return self._run_unwrapped if "util" in dialects else self._run_as_loops
+
+    def _run_graph(self, file: Path) -> Sequence[Array]:
+        frontend = frontend_of(self.trace.model)
+        assert frontend.graph
+        names = (tensor.name for tensor in self.trace.model.entry().inputs)
+        source = Source(str(file), frontend.graph.text_format.name, "", False)
+        given = dict(zip(names, self.arrays, strict=True))
+        return expected_of_graph(frontend, source, given, self._limited()).outputs
+
+    def _run_in_framework(self, file: Path) -> Sequence[Array]:
+        """StableHLO is a model in its own right, which has references."""
+        model = open_model(file, self._limited(), trust=self.trace.model.source.trusted)
+        entry = model.entry(self._function)
+        return expected_in_framework(model, entry, self.arrays, self._limited()).outputs
+
+    def _interpret(self, file: Path) -> Sequence[Array]:
+        """The Torch dialect spells the ops of ONNX too, and a conversion turns those into its own.
+
+        So any front end's interpreter may be the one that knows them.
+        """
+        frontends = (frontend_of(self.trace.model), *FRONTENDS)
+        usable = (each for each in frontends if each.baseline and installed(each.baseline.library))
+        for interpreter in dict.fromkeys(each.interpreter for each in usable if each.interpreter):
+            with suppress(ModelError):
+                return self._call(interpreter, file)
+        raise ModelError("No framework runs this IR.")
+
+    def _run_as_loops(self, file: Path) -> Sequence[Array]:
+        return self._call(plain_loops.run, file)
+
+    def _run_unwrapped(self, file: Path) -> Sequence[Array]:
+        arguments = (file, self._function, list(self.arrays))
+        call(plain_form.write, *arguments, control=self._limited(), yields=True)
+        return self._run_as_loops(file)
+
+    def _call(
+        self, run: Callable[[Listener, Path, str, list[Array]], list[Array]], file: Path
+    ) -> list[Array]:
+        arguments = (file, self._function, list(self.arrays))
+        return call(run, *arguments, control=self._limited(), yields=True)
+
+    @property
+    def _function(self) -> str:
+        return self.prober.entry_of(self.trace).name
+
+    def _limited(self) -> Control:
+        return self.prober.control.within(self.prober.limit)
 
     def _saved(self, result: StepResult) -> Path:
         self.prober.count(f"Running the IR after {result.step}")
-        file, trace = self.folder / "state.mlir", self.trace
+        file = self.folder / "state.mlir"
         file.unlink(missing_ok=True)
+        trace = self.trace
         control = self.prober.control.within(None)
-        execute(trace.model, trace.pipeline, control, result.step, SavedIr(file))
+        round = result.round or 1
+        execute(trace.model, trace.pipeline, control, result.step, SavedIr(file), round=round)
+        if not file.exists():
+            raise ModelError(f"The IR after {result.step} could not be saved.")
         return file
 
 
-def finish(emit: Listener, source: Path, flags: tuple[str, ...], module: Path) -> None:
+def _with_sign_of(output: Array, expected: Array) -> Array:
+    """Linalg's integers have none."""
+    are_integers = {output.dtype.kind, expected.dtype.kind} <= {"i", "u"}
+    if are_integers and output.itemsize == expected.itemsize:
+        return output.view(expected.dtype)
+    return output
+
+
+def finish(emit: Listener, source: Path, flags: tuple[str, ...], after: str, module: Path) -> None:
     """A worker's task. IREE's passes leave alone what is lowered already."""
-    source.write_text(_DEVICE.sub("", source.read_text("utf-8")), "utf-8")
+    text = source.read_text("utf-8")
+    if after:
+        flags += (f"--compile-from={after}",)
+        text = _DEVICE_DEFINITION.sub(_ANY_LOCAL_DEVICE, text)
+    else:
+        text = _DEVICE.sub("", text)
+    source.write_text(text, "utf-8")
     if run_iree_tool("iree-compile", str(source), *flags, f"-o={module}").returncode:
         raise ModelError("This IR cannot be finished.")

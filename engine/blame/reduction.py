@@ -6,7 +6,9 @@ from functools import partial
 from typing import Any
 
 from passbench.engine.blame.bisection import minimized, shortest_suffix
+from passbench.engine.blame.blame import Blame
 from passbench.engine.blame.cutter import Cut, Cutter
+from passbench.engine.blame.node_text import text_of_node
 from passbench.engine.blame.nodes import first_faulty
 from passbench.engine.blame.prober import FaultyCut, Prober, why_no_part_shows
 from passbench.engine.checks.faults import RUN, Fault
@@ -34,6 +36,9 @@ class Reduction:
 
     Where it was not seen to have the fault with random data, `own` is the same model with the
     user's data, which was. That is for them to hand on, or not.
+
+    It has the `blame` that it started from if it has kept that node. `op` and `node_text` are of
+    the blamed node, or else of the last.
     """
 
     data: bytes
@@ -48,6 +53,10 @@ class Reduction:
     recipe: Recipe
     atol: float
     compiles: int
+    op: str
+    node_text: str = ""
+    reference: str = ""
+    blame: Blame | None = None
     trusted: bool = False
     random: bool = False
     cancelled: bool = False
@@ -61,6 +70,22 @@ class Reduction:
         names = f": {', '.join(self.nodes)}" if len(self.nodes) <= 5 else ""
         stopped = "Stopped early. " if self.cancelled else ""
         return f"{stopped}{size}{names}. {self.privacy}"
+
+    def as_data(self) -> dict[str, Any]:
+        """For the JSON of `reduce`."""
+        return {
+            "summary": str(self),
+            "fault": self.fault.as_data(),
+            "nodes": self.nodes,
+            "of": self.of,
+            "op": self.op,
+            "op_text": self.node_text or None,
+            "reference": self.reference or None,
+            "holds_your_data": bool(self.held),
+            "needs_your_data": bool(self.own and self.is_settled),
+            "compiles": self.compiles,
+            "stopped": self.cancelled,
+        }
 
     @property
     def privacy(self) -> str:
@@ -88,19 +113,21 @@ def reduce(
     random: bool = False,
     own: bool = False,
     generated_inputs: bool = False,
+    blamed: Blame | None = None,
 ) -> Reduction:
     """The smallest model found. Once there is one, cancelling returns it.
 
     Random weights and inputs then take the place of the user's, unless it is to keep their `own`.
     With `random`, only models that keep the fault with those count. `generated_inputs` says that
-    the check's were no secret. The listener gets ProbeStarted and Reduction events.
+    the check's were no secret. The search starts at the node that is `blamed`. The listener gets
+    ProbeStarted and Reduction events.
     """
     if not check.fault:
         raise InputError(f"There is no fault to keep. {check}")
     if why := why_no_part_shows(check):
         raise ModelError(why)
     public = _generated_arrays(check) if generated_inputs else []
-    prober = _Reducer(check, control or Control(), random, own, public)
+    prober = _Reducer(check, control or Control(), random, own, public, blamed)
     try:
         with prober.cutter() as cutter:
             prober.shrink(cutter)
@@ -108,7 +135,7 @@ def reduce(
     except Cancelled:
         if not prober.best:
             raise
-        return replace(prober.best, cancelled=True)
+        return replace(prober.best, cancelled=True, compiles=prober.compiles)
     if not prober.best:
         how = " with random weights" if random else ""
         raise ModelError(f"No part of {check.trace.model.name} has the same fault{how}.")
@@ -119,7 +146,13 @@ class _Reducer(Prober):
     """Keeps as `best` the smallest cut in which any search has seen the fault."""
 
     def __init__(
-        self, check: Check, control: Control, random: bool, own: bool, public: Sequence[Array]
+        self,
+        check: Check,
+        control: Control,
+        random: bool,
+        own: bool,
+        public: Sequence[Array],
+        blamed: Blame | None,
     ) -> None:
         super().__init__(check, control)
         self.best: Reduction | None = None
@@ -127,15 +160,37 @@ class _Reducer(Prober):
         self._random = random
         self._keeps_own = own
         self._public_inputs = public
+        self._blamed = blamed
         self._has_fault: dict[object, bool] = {}
 
     def shrink(self, cutter: Cutter) -> None:
+        names = [node.name for node in cutter.graph.nodes]
+        blamed = self._blamed and self._blamed.node
+        if blamed in names and self._shrink_from(cutter, names.index(blamed)):
+            return
         if not (culprit := first_faulty(self, cutter, [])):
             return
-        kept, shared = cutter.graph.ancestors(culprit.index), False
-        if not self._keeps(cutter, kept, shared):
+        kept = cutter.graph.ancestors(culprit.index)
+        if self._keeps(cutter, kept, shared=False):
+            self._minimize(cutter, kept, shared=False)
+        else:
             # The fault needs a neighbour that the node does not depend on, or a value to be kept.
-            kept, shared = list(culprit.cut.kept), True
+            self._minimize(cutter, list(culprit.cut.kept), shared=True)
+
+    def _shrink_from(self, cutter: Cutter, index: int) -> bool:
+        """False if no cut that ends with this node has the fault. Most need only the node."""
+        starts = (
+            ([index], False),
+            (cutter.graph.ancestors(index), False),
+            (list(range(index + 1)), True),
+        )
+        for kept, shared in starts:
+            if self._keeps(cutter, kept, shared):
+                self._minimize(cutter, kept, shared)
+                return True
+        return False
+
+    def _minimize(self, cutter: Cutter, kept: list[int], shared: bool) -> None:
         keeps = partial(self._keeps, cutter, shared=shared)
         minimized(shortest_suffix(kept, keeps), keeps)
 
@@ -174,26 +229,41 @@ class _Reducer(Prober):
 
     def _keeps(self, cutter: Cutter, kept: list[int], shared: bool) -> bool:
         if (question := _cut_key(cutter, kept, shared)) not in self._has_fault:
-            self.has_fault(cutter, kept, f"With {len(kept)} nodes", shared)
+            self.has_fault(cutter, kept, _title_of(cutter.graph, kept), shared)
         return self._has_fault[question]
 
     def _reduction(self, seen: FaultyCut, graph: SourceGraph, random: bool) -> Reduction:
         cut = seen.cut
         are_public = all(any(x is y for y in self._public_inputs) for x in cut.arrays or ())
+        nodes = [graph.nodes[index] for index in cut.kept]
+        blamed = [node for node in nodes if self._blamed and node.name == self._blamed.node]
+        main = (blamed or nodes)[-1]
+        reference = self.check.reference if self.fault.kind == "mismatch" else None
         return Reduction(
             **_contents_of(cut),
             suffix=cut.path.suffix,
             graph=frontend_of(seen.trace.model).graph,
-            nodes=tuple(graph.nodes[index].name for index in cut.kept),
+            nodes=tuple(node.name for node in nodes),
             of=len(graph.nodes),
             fault=seen.fault,
             recipe=seen.trace.recipe,
             atol=max((each.atol for each in seen.differences if not each.matches), default=0.0),
             compiles=self.compiles,
+            op=main.op,
+            node_text=self._text_of(main.name),
+            reference=reference.title if reference else "",
+            blame=self._blamed if blamed else None,
             trusted=seen.trace.model.source.trusted,
             random=random,
             has_private_inputs=self.fault.stage == RUN and not (random or are_public),
         )
+
+    def _text_of(self, node: str) -> str:
+        try:
+            return text_of_node(self.check.trace, node, self.control.within(self.limit))
+        except (Cancelled, ModelError):
+            # A model that has the fault is worth keeping without it. The next probe stops.
+            return ""
 
     def _cut(self, cutter: Cutter, kept: Sequence[int], outputs: Sequence[str]) -> Cut:
         if self._random:
@@ -210,6 +280,10 @@ class _Reducer(Prober):
             return replace(cut, arrays=arrays, expected=None)
         expected = expected_of(model, model.entry(), arrays, self.control.within(self.limit))
         return replace(cut, arrays=arrays, expected=expected.outputs)
+
+
+def _title_of(graph: SourceGraph, kept: list[int]) -> str:
+    return f"With {len(kept)} nodes" if len(kept) > 1 else f"With only {graph.nodes[kept[0]].name}"
 
 
 def _generated_arrays(check: Check) -> list[Array]:

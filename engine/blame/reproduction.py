@@ -17,8 +17,9 @@ from passbench.engine.frontends.registry import FORMATS, frontend_of
 from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.iree_tools import run_stock_tool
 from passbench.engine.jobs.worker import WorkerDied, call
-from passbench.engine.machines.tool_arguments import tool_argument
+from passbench.engine.machines.tool_arguments import shaped_type, tool_argument
 from passbench.engine.model.saved_ir import SavedIr
+from passbench.engine.pipeline.steps import Step
 from passbench.engine.storage.cache import Cache
 from passbench.engine.targets.devices import device_uri
 from passbench.engine.trace.building import attempt
@@ -32,15 +33,24 @@ _IR, _MODULE = "input.mlir", "module.vmfb"
 # IREE's tools can resume after these, by these names.
 _RESUMABLE = "input abi preprocessing global-optimization dispatch-creation flow stream".split()
 _HANG_SECONDS = 60.0
+_MOST_NUMBERS = 1500
 
 
 @dataclass(frozen=True)
 class Reproduction:
-    """`confirmed` says that the commands were run in the folder, and went wrong as they should."""
+    """`confirmed` says that the commands were run in the folder, and went wrong as they should.
+
+    `mlir` is the text that they compile, under its `mlir_name`. The commands `from_text` need no
+    other file, and were seen to go wrong too. There may be none. `steps` are the pipeline's.
+    """
 
     commands: list[Command]
     confirmed: bool
     diagnostics: tuple[Diagnostic, ...]
+    mlir: str
+    mlir_name: str
+    from_text: list[Command]
+    steps: tuple[Step, ...]
 
 
 def reproduce(reduction: Reduction, model: Path, control: Control) -> Reproduction:
@@ -49,17 +59,49 @@ def reproduce(reduction: Reduction, model: Path, control: Control) -> Reproducti
     opened = open_model(model, control, trust=reduction.trusted)
     trace = attempt(opened, reduction.recipe, control.within(limit))
     diagnostics = trace.failure.diagnostics if trace.failure else ()
-    running = [_run_command(reduction, trace, model.parent)] if reduction.fault.stage == RUN else []
-    commands, confirmed = list[Command](), False
+    folder = model.parent
+    running = [_run_command(reduction, trace, folder)] if reduction.fault.stage == RUN else []
+
+    def shows_fault(commands: list[Command]) -> bool:
+        return _reproduces(commands, reduction, folder, control.within(limit))
+
+    compiling: list[Command] = []
+    confirmed = False
     for compiling in _compile_commands(trace, model, control):
-        commands = [*compiling, *running]
-        if confirmed := _reproduces(commands, reduction, model.parent, control.within(limit)):
+        if confirmed := shows_fault([*compiling, *running]):
             break
+    source = folder / compiling[-1][1] if compiling else folder / _IR
+    mlir = source.read_text("utf-8", "replace") if source.exists() else ""
+    from_text = _from_text(reduction, trace, compiling[-1]) if confirmed else []
+    # Only the run differs from the commands that have been tried.
+    if from_text and running and not shows_fault(from_text[-1:]):
+        from_text = []
     # What the commands make themselves is no part of the report.
-    (model.parent / _MODULE).unlink(missing_ok=True)
-    if not commands or commands[0][1] != _IR:
-        (model.parent / _IR).unlink(missing_ok=True)
-    return Reproduction(commands, confirmed, diagnostics)
+    (folder / _MODULE).unlink(missing_ok=True)
+    if not compiling or compiling[0][1] != _IR:
+        (folder / _IR).unlink(missing_ok=True)
+    return Reproduction(
+        commands=[*compiling, *running] if compiling else [],
+        confirmed=confirmed,
+        diagnostics=diagnostics,
+        mlir=mlir,
+        mlir_name=source.name,
+        from_text=from_text,
+        steps=tuple(trace.pipeline.walk()),
+    )
+
+
+def _from_text(reduction: Reduction, trace: Trace, compiling: Command) -> list[Command]:
+    """With the numbers on the command line. None if those are private or many, or need a script."""
+    needs_script = any("=" in word and word.endswith(".mlir") for word in compiling)
+    if reduction.held or needs_script:
+        return []
+    if reduction.fault.stage != RUN:
+        return [compiling]
+    arrays = (*(reduction.arrays or ()), *(reduction.expected or ()))
+    if sum(array.size for array in arrays) > _MOST_NUMBERS:
+        return []
+    return [compiling, _run_command(reduction, trace, None)]
 
 
 def _compile_commands(trace: Trace, model: Path, control: Control) -> Iterator[list[Command]]:
@@ -110,13 +152,18 @@ def _local(flag: str, folder: Path) -> str:
     return f"{name}={Path(shutil.copy(value, folder / f'{name[2:]}.mlir')).name}"
 
 
-def _run_command(reduction: Reduction, trace: Trace, folder: Path) -> Command:
+def _run_command(reduction: Reduction, trace: Trace, folder: Path | None) -> Command:
+    """Its arrays are saved in the folder. With none, they are spelled out."""
     device = device_uri(None, trace.recipe.target)
     words = [f"--module={_MODULE}", f"--device={device}", f"--function={trace.model.entry().name}"]
     for flag, arrays in (("input", reduction.arrays), ("expected_output", reduction.expected)):
         for number, array in enumerate(arrays or ()):
-            np.save(folder / f"{flag}{number}.npy", array)
-            words.append(f"--{flag}={tool_argument(array, folder, f'{flag}{number}')}")
+            if folder:
+                np.save(folder / f"{flag}{number}.npy", array)
+                argument = tool_argument(array, folder, f"{flag}{number}")
+            else:
+                argument = f"{shaped_type(array)}={','.join(map(str, array.ravel()))}"
+            words.append(f"--{flag}={argument}")
     for bits in (16, 32, 64):
         if reduction.atol and any(x.dtype.name == f"float{bits}" for x in reduction.expected or ()):
             words.append(f"--expected_f{bits}_threshold={reduction.atol:.3g}")

@@ -47,6 +47,9 @@ class Fault:
         nans = any(each.nans[0] > each.nans[1] for each in found)
         return Fault("mismatch", RUN, str(wrong), signature="NaN" if nans else "")
 
+    def as_data(self) -> dict[str, str]:
+        return {"kind": self.kind, "stage": self.stage, "message": self.message}
+
     def is_like(self, other: "Fault | None") -> bool:
         """A hang is caught wherever its time runs out, which may be a step sooner or later."""
         if other is None or self.kind != other.kind:

@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -70,8 +70,7 @@ class Reference:
         try:
             if self._identity is None:
                 return compute()
-            given = [(x.dtype.name, x.shape, hashlib.sha256(x.tobytes()).digest()) for x in arrays]
-            key = key_of(question, self.title, self._identity, given)
+            key = key_of(question, self.title, self._identity, digests_of(arrays))
             return Cache.default().remembered(key, compute)
         except ModelError as error:
             kind = ReferenceDied if _died(error) or limited.expired else ModelError
@@ -179,6 +178,11 @@ class Expected:
     independent: bool = True
 
 
+def digests_of(arrays: Iterable[Array]) -> list[object]:
+    """What stands for these arrays in a key."""
+    return [(x.dtype.name, x.shape, hashlib.sha256(x.tobytes()).digest()) for x in arrays]
+
+
 def references_for(model: Model, entry: Entry) -> list[Reference]:
     """The best first. None may run a model that needs trust, as XLA would its custom calls."""
     if model.contents.resumes_after or model.hazard:
@@ -195,6 +199,14 @@ def references_for(model: Model, entry: Entry) -> list[Reference]:
 def expected_of(model: Model, entry: Entry, arrays: Sequence[Array], control: Control) -> Expected:
     """From the first reference that runs the model. Raises ModelError if none does."""
     return _first(references_for(model, entry), arrays, control)
+
+
+def expected_in_framework(
+    model: Model, entry: Entry, arrays: Sequence[Array], control: Control
+) -> Expected:
+    """As `expected_of`, but never from IREE itself."""
+    independent = [each for each in references_for(model, entry) if each.independent]
+    return _first(independent, arrays, control)
 
 
 def expected_of_graph(

@@ -1,4 +1,4 @@
-"""Says, in the toolbar, whether the build's numbers are right."""
+"""Says, in the toolbar, whether the build has failed, and whether its numbers are right."""
 
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QToolButton
@@ -9,9 +9,15 @@ from passbench.engine.checks.verdict import Check, Verdict
 from passbench.ui.widgets.labels import tooltip
 from passbench.ui.widgets.theme import current_theme, tinted
 
-MATCHES, DIFFERS, NOT_CHECKED, CHECKING = "✓ Matches", "✗ Differs", "Not checked", "Checking…"
-INCONCLUSIVE, LOOSE, PARTLY = "? Inconclusive", "≈ Matches loosely", "≈ Matches in part"
+MATCHES = "✓ Matches"
+LOOSE = "≈ Matches loosely"
+PARTLY = "≈ Matches in part"
 NOT_INDEPENDENT = "≈ Matches, not independently"
+INCONCLUSIVE = "? Inconclusive"
+DIFFERS = "✗ Differs"
+BUILD_FAILED = "✗ Build failed"
+NOT_CHECKED = "Not checked"
+CHECKING = "Checking…"
 _QUALIFIED = (INCONCLUSIVE, LOOSE, PARTLY, NOT_INDEPENDENT)
 
 
@@ -19,18 +25,21 @@ class Badge(QToolButton):
     def __init__(self, verdict: CheckState) -> None:
         super().__init__()
         self.setAccessibleDescription("Whether the compiled model matches its source")
-        self._verdict, self._state = verdict, ""
-        follow(self._show, verdict.changed)
+        self._verdict = verdict
+        self._state = ""
+        follow(self._show, verdict.changed, verdict.build_failed.changed)
 
     def _show(self) -> None:
         verdict = self._verdict
-        if verdict.check:
+        reasons = [] if verdict.checking or not verdict.message else [verdict.message]
+        if verdict.build_failed.value:
+            state = BUILD_FAILED
+            reasons = [str(verdict.check or ""), "Click to open Problems."]
+        elif verdict.check:
             state = _state_of(verdict.check)
         else:
             state = CHECKING if verdict.checking else NOT_CHECKED
-        self.setToolTip(
-            tooltip(verdict.message) if verdict.message and not verdict.checking else ""
-        )
+        self.setToolTip(tooltip(*reasons) if reasons else "")
         if state != self._state:
             self._state = state
             self.setText(state)
@@ -38,7 +47,7 @@ class Badge(QToolButton):
 
     def restyle(self) -> None:
         theme = current_theme()
-        colours = {MATCHES: theme.added, DIFFERS: theme.error}
+        colours = {MATCHES: theme.added, DIFFERS: theme.error, BUILD_FAILED: theme.error}
         colour = (colours | dict.fromkeys(_QUALIFIED, theme.warning)).get(self._state, theme.muted)
         fill = tinted(colour, 44).name(QColor.NameFormat.HexArgb)
         shape = "border-radius: 9px; padding: 1px 6px; margin: 3px 4px"
