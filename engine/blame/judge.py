@@ -4,9 +4,12 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
+from passbench.engine.blame.nodes import notable_excess
 from passbench.engine.blame.prober import Prober
+from passbench.engine.checks.difference import Difference
 from passbench.engine.checks.references import expected_in_framework, expected_of_graph
 from passbench.engine.compiler.in_worker import plain_form, plain_loops
 from passbench.engine.errors import InputError, ModelError
@@ -65,7 +68,7 @@ class Judge:
             return None
         pairs = zip(outputs, self.expected, strict=False)
         signed = by_position([_with_sign_of(*pair) for pair in pairs])
-        if all(each.matches for each in self.prober.compared(self.trace, signed, self.expected)):
+        if not self._shows_fault(self.prober.compared(self.trace, signed, self.expected)):
             return True
         # Wrong numbers do not explain a crash or a hang.
         return False if self.prober.fault.kind == "mismatch" else None
@@ -84,10 +87,21 @@ class Judge:
         finished = replace(
             self.trace, recipe=replace(self.trace.recipe, target=HOST.name), module=module
         )
-        fault = self.prober.of_module(finished, self.arrays, self.expected).fault
-        if fault and fault.kind != self.prober.fault.kind:
+        seen = self.prober.of_module(finished, self.arrays, self.expected)
+        if seen.fault and seen.fault.kind != self.prober.fault.kind:
             return None
-        return fault is None
+        return not self._shows_fault(seen.differences) if seen.differences else seen.fault is None
+
+    def _shows_fault(self, found: Sequence[Difference]) -> bool:
+        """Another way to run the IR rounds otherwise, which must not pass for the build's fault."""
+        return not all(each.matches or each.excess <= self._notable_excess for each in found)
+
+    @cached_property
+    def _notable_excess(self) -> float:
+        if self.prober.fault.kind != "mismatch":
+            return 1
+        built = self.prober.of_module(self.trace, self.arrays, self.expected)
+        return notable_excess(max((each.excess for each in built.differences), default=0))
 
     def _runner_of(self, result: StepResult) -> Callable[[Path], Sequence[Array]] | None:
         dialects = set(result.ops)

@@ -50,12 +50,15 @@ def errors_of_check(check: Check, control: Control) -> list[NodeError]:
         return errors_by_node(prober, cutter)
 
 
+def notable_excess(worst: float) -> float:
+    """A value that is barely off does not explain an output that is as far off as `worst`."""
+    return max(1, min(worst / _FAR_OFF, _FAR_OFF))
+
+
 def first_faulty(prober: Prober, cutter: Cutter, errors: list[NodeError]) -> Culprit | None:
     """None if not even all nodes together, cut out again, have the fault."""
     graph = cutter.graph
-    # A node that is barely off does not explain an output that is far off.
-    worst = max((each.excess for each in errors), default=0)
-    notable = max(1, min(worst / _FAR_OFF, _FAR_OFF))
+    notable = notable_excess(max((each.excess for each in errors), default=0))
     if suspect := next((each for each in errors if each.excess > notable), None):
         title = f"Confirming {suspect.name}"
         if seen := prober.has_fault(cutter, graph.ancestors(suspect.position), title):

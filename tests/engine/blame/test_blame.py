@@ -26,6 +26,7 @@ from tests.reference import CNN, FILES, TWO_FUNCTIONS, program, tool, with_progr
 STOCK = Recipe(stock=True)
 DEMOTING = "--iree-global-opt-demote-contraction-inputs-operations=all"
 DEMOTION = "global-optimization/iree-global-opt-demote-contraction-inputs"
+DECOMPOSITION = "input/torch-decompose-complex-ops"
 
 
 def run_bundle(path, folder):
@@ -76,10 +77,17 @@ def test_wrong_numbers_are_traced_to_their_node_and_shrunk(tmp_path):
     report = json.loads(checked.stdout)
     assert checked.stderr.index("Differs from") < checked.stderr.index("Compile 1: ")
     assert (report["matches"], report["blamed_node"]) == (False, "needle")
-    assert report["outputs"][0]["nans"][0] and report["blamed_steps"]["last"].startswith("input/")
+    # It divides the variance by -1, the size that stands for a dynamic one.
+    assert report["outputs"][0]["nans"][0] and report["blamed_step"] == DECOMPOSITION
+    assert report["blamed_steps"]["suspects"] == [DECOMPOSITION]
     files = ("-o", tmp_path / "small.onnxtxt", "--bundle", tmp_path / "bug.zip")
-    done = tool("passbench", "reduce", model, "--stock", "--random-weights", *files)
-    assert "weights and inputs are random" in done.stdout
+    files += ("--report", tmp_path / "bug.md")
+    done = tool("passbench", "reduce", model, "--stock", "--random-weights", *files, "--json")
+    reduced = json.loads(done.stdout)
+    assert "weights and inputs are random" in reduced["summary"] and reduced["report_confirmed"]
+    # Blame's answer was kept, so only the cuts are compiled.
+    assert reduced["blamed_step"] == DECOMPOSITION and "Running the IR" not in done.stderr
+    assert reduced["report"] == (tmp_path / "bug.md").read_text()
     small = onnx.parser.parse_model((tmp_path / "small.onnxtxt").read_text())
     assert len(small.graph.node) <= 3 and small.graph.node[-1].name == "needle"
     assert "[FAILED]" in run_bundle(tmp_path / "bug.zip", tmp_path / "bug").stdout
@@ -110,12 +118,10 @@ def test_a_wrong_flag_is_found_among_ten_harmless_edits():
 
 
 @pytest.mark.claims
-def test_the_step_that_changes_the_numbers_is_found(monkeypatch):
-    # With the flag as part of the pipeline, there is no choice of the user's to blame.
-    monkeypatch.setattr("passbench.engine.blame.blame.blamed_choices", lambda prober: [])
+def test_the_step_that_changes_the_numbers_is_found():
     trace = build(open_model(TWO_FUNCTIONS), Recipe(stock=True, flags=(DEMOTING,)))
     blamed = blame(check(trace, entry="matmul"))
-    assert (blamed.steps.first, blamed.steps.last) == (DEMOTION, DEMOTION)
+    assert (list(map(str, blamed.choices)), blamed.steps.ids) == ([DEMOTING], (DEMOTION,))
     assert blamed.node == "linalg.matmul at line 6"
 
 

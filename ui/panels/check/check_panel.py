@@ -58,7 +58,7 @@ class CheckPanel(QWidget):
         self.report = ReportView(commands)
         self.pages = having(QTabBar(), accessibleName="Details", drawBase=False, expanding=False)
         self.details = QStackedWidget()
-        elements = beside((self.worst, 1), (self.histogram, 1))
+        elements = beside((self.worst, 7), (self.histogram, 5))
         views = (self.outputs, elements, self.blame, self.report)
         for title, view in zip(PAGES, views, strict=True):
             self.pages.addTab(title)
@@ -68,7 +68,7 @@ class CheckPanel(QWidget):
         finding = (*commands.buttons("blame", "reduce"), self.random)
         layout = column(self, 4, (6, 4, 6, 4))
         layout.addLayout(row(*commands.buttons("check"), *fields, *finding, None, self.pages))
-        layout.addWidget(beside((self._words(), 2), (self.details, 3)), 1)
+        layout.addWidget(beside((self._words(), 3), (self.details, 7)), 1)
 
         self.pages.currentChanged.connect(self.details.setCurrentIndex)
         self.outputs.currentItemChanged.connect(self._show_output)
@@ -89,6 +89,8 @@ class CheckPanel(QWidget):
         scroller = having(QScrollArea(), widgetResizable=True, accessibleName="Verdict")
         scroller.setFrameShape(QFrame.Shape.NoFrame)
         scroller.setWidget(text)
+        for widget in (text, scroller.viewport()):
+            widget.setAutoFillBackground(False)
         words = QWidget()
         layout = column(words, 4)
         layout.addWidget(scroller, 1)

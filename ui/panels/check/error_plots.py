@@ -24,7 +24,8 @@ class ErrorHistogram(QWidget):
         self.plot = Plot("Error histogram", "Share (%)", "Absolute error")
         column(self, 0).addWidget(self.plot)
         # A bar stands between the errors that bound it.
-        ticks = [(n + 1.5, f"1e{power}") for n, power in enumerate(DECADES) if power % 3 == 0]
+        labelled = ((n, power) for n, power in enumerate(DECADES) if power % 4 == 0)
+        ticks = [(n + 1.5, f"1e{power}" if power else "1") for n, power in labelled]
         self.plot.getAxis("bottom").setTicks([[(0, "0"), *ticks, (len(DECADES) + 1, "NaN")]])
         self.show_difference(None)
 
@@ -76,9 +77,8 @@ class ErrorsAlong(QWidget):
         every = max(1, round(errors[-1].position, 1 - len(str(errors[-1].position))) // 5)
         self.plot.getAxis("bottom").setTickSpacing(every, every)
         self.plot.addItem(_limit(0, 0, "limit"))
-        self.plot.setRange(
-            xRange=(0, errors[-1].position + 2), yRange=(_FLOOR, _CEILING), padding=0.06
-        )
+        self.plot.setXRange(0.5, errors[-1].position + 1.5, padding=0.03)
+        self.plot.setYRange(_FLOOR, _CEILING, padding=0.06)
 
 
 def _limit(at: float, angle: int, text: str) -> Any:

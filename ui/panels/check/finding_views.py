@@ -21,10 +21,11 @@ class BlameView(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.along = ErrorsAlong()
-        self.suspects = Table("Suspects", ("Suspected step", "Changes the node"))
+        self.suspects = Table("Suspects", ("Suspected step", "Node"))
+        self.suspects.headerItem().setToolTip(1, "Whether the step changes the blamed node")
         self._ids: tuple[str, ...] = ()
         self._shown: Blame | None = None
-        column(self, 0).addWidget(beside((self.along, 1), (self.suspects, 1)))
+        column(self, 0).addWidget(beside((self.along, 2), (self.suspects, 3)))
         self.suspects.currentItemChanged.connect(self._choose)
         self.suspects.itemClicked.connect(self._choose)
 
@@ -45,7 +46,7 @@ class BlameView(QWidget):
             self._ids = (*steps.of_node, *others)
             for id in self._ids:
                 name = short_pass_name(id.rpartition("/")[2], id.partition("/")[0])
-                item = self.suspects.add_row(name, "Yes" if id in steps.of_node else "")
+                item = self.suspects.add_row(name, "changed" if id in steps.of_node else "")
                 item.setToolTip(0, tooltip(id))
         self.suspects.setVisible(bool(self._ids))
 
