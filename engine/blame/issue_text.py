@@ -68,8 +68,9 @@ def _suspects(reduction: Reduction, found: Reproduction) -> list[Step]:
 
 
 def _facts(reduction: Reduction, found: Reproduction) -> Iterator[str]:
-    size = f"{len(reduction.nodes)} of the model's {reduction.of} nodes"
-    yield f"- **Op:** {_code(reduction.op)}. The fault needs {size}."
+    others = len(reduction.nodes) - 1
+    company = f", among {others + 1} nodes that the fault needs" if others else ""
+    yield f"- **Op:** {_code(reduction.op)}{company}."
     steps = _suspects(reduction, found)
     if len(steps) == 1:
         owner = _OWNERS.get(steps[0].runner)

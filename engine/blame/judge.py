@@ -39,7 +39,7 @@ _DEVICE_DEFINITION = re.compile(r"(?<=util\.global private @__device_0 = ).*")
 _ANY_LOCAL_DEVICE = '#hal.device.alias<"local"> : !hal.device'
 
 _LOOP_DIALECTS = set("builtin func linalg tensor arith math complex scf cf affine index".split())
-# Plain loops take Linalg that these still surround.
+# Plain loops take Linalg that is still mixed with these.
 _WRAPPING_DIALECTS = {"torch", "torch_c", "util", "hal", "flow", "iree_tensor_ext"}
 
 

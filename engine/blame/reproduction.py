@@ -18,6 +18,8 @@ from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.iree_tools import run_stock_tool
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.machines.tool_arguments import shaped_type, tool_argument
+from passbench.engine.model.arrays import Array
+from passbench.engine.model.model import Entry
 from passbench.engine.model.saved_ir import SavedIr
 from passbench.engine.pipeline.steps import Step
 from passbench.engine.storage.cache import Cache
@@ -33,6 +35,7 @@ _IR, _MODULE = "input.mlir", "module.vmfb"
 # IREE's tools can resume after these, by these names.
 _RESUMABLE = "input abi preprocessing global-optimization dispatch-creation flow stream".split()
 _HANG_SECONDS = 60.0
+_FLOATS = {"bfloat16": "bf16", "float16": "f16", "float32": "f32", "float64": "f64"}
 _MOST_NUMBERS = 1500
 
 
@@ -156,7 +159,8 @@ def _run_command(reduction: Reduction, trace: Trace, folder: Path | None) -> Com
     """Its arrays are saved in the folder. With none, they are spelled out."""
     device = device_uri(None, trace.recipe.target)
     words = [f"--module={_MODULE}", f"--device={device}", f"--function={trace.model.entry().name}"]
-    for flag, arrays in (("input", reduction.arrays), ("expected_output", reduction.expected)):
+    expected = _as_the_module_gives(reduction.expected or [], trace.model.entry())
+    for flag, arrays in (("input", reduction.arrays), ("expected_output", expected)):
         for number, array in enumerate(arrays or ()):
             if folder:
                 np.save(folder / f"{flag}{number}.npy", array)
@@ -164,10 +168,18 @@ def _run_command(reduction: Reduction, trace: Trace, folder: Path | None) -> Com
             else:
                 argument = f"{shaped_type(array)}={','.join(map(str, array.ravel()))}"
             words.append(f"--{flag}={argument}")
-    for bits in (16, 32, 64):
-        if reduction.atol and any(x.dtype.name == f"float{bits}" for x in reduction.expected or ()):
-            words.append(f"--expected_f{bits}_threshold={reduction.atol:.3g}")
+    for dtype, name in _FLOATS.items():
+        if reduction.atol and any(array.dtype.name == dtype for array in expected):
+            words.append(f"--expected_{name}_threshold={reduction.atol:.3g}")
     return ["iree-run-module", *words]
+
+
+def _as_the_module_gives(expected: list[Array], entry: Entry) -> list[Array]:
+    """A reference may widen bf16, and the tool would then fail whatever the numbers are."""
+    return [
+        array.astype(tensor.dtype) if tensor.dtype in _FLOATS else array
+        for array, tensor in zip(expected, entry.outputs, strict=False)
+    ]
 
 
 def _reproduces(

@@ -78,9 +78,9 @@ def _packed(check: Check) -> tuple[type[Check], dict[str, Any]]:
 
 def _unpacked(packed: tuple[type[Check], dict[str, Any]], trace: Trace, original: Trace) -> Check:
     kind, values = packed
-    inner = values["full_precision"]
-    full_precision = inner and _unpacked(inner, original, original)
-    return kind(**values | {"trace": trace, "full_precision": full_precision})
+    if inner := values["full_precision"]:
+        values["full_precision"] = _unpacked(inner, original, original)
+    return kind(trace=trace, **values)
 
 
 def _without_arrays(case: Case) -> Case:
