@@ -9,6 +9,7 @@ if TYPE_CHECKING:
         guest_passes as guest_passes,
         iree_passes as iree_passes,
         pass_names as pass_names,
+        plain_form as plain_form,
         plain_loops as plain_loops,
         replay as replay,
         torch_to_tosa as torch_to_tosa,

@@ -14,9 +14,13 @@ _ELEMENTS = {"bool": "i1", "bfloat16": "bf16", "complex64": "cf32", "complex128"
 def array_argument(array: Array, file: Path) -> str:
     """Its type, and the name of `file`, to which its bytes are written."""
     file.write_bytes(array.tobytes())
+    return f"{shaped_type(array)}=@{file}"
+
+
+def shaped_type(array: Array) -> str:
     dtype = array.dtype
     element = _ELEMENTS.get(dtype.name, f"{dtype.kind.replace('u', 'i')}{8 * dtype.itemsize}")
-    return f"{''.join(f'{size}x' for size in array.shape)}{element}=@{file}"
+    return f"{''.join(f'{size}x' for size in array.shape)}{element}"
 
 
 def tool_argument(argument: Array | int | float, folder: Path, stem: str) -> str:

@@ -4,6 +4,7 @@ from passbench.engine.frontends.framework import Framework
 from passbench.engine.frontends.frontend import Cutting, Format, Frontend, OwnGraph, TorchRoute
 from passbench.engine.frontends.onnx.in_worker import (
     cutter,
+    interpreter,
     origins,
     reader,
     references,
@@ -54,6 +55,7 @@ FRONTEND = Frontend(
     falls_back_on_vmvx=False,
     baseline=_RUNTIME,
     cutting=Cutting(cutter.OnnxCutter, ".onnx"),
+    interpreter=interpreter.run,
 )
 
 # For a model that is given as imported MLIR.

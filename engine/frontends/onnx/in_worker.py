@@ -10,6 +10,7 @@ if TYPE_CHECKING:
         cutter as cutter,
         graph_passes as graph_passes,
         importer as importer,
+        interpreter as interpreter,
         loop as loop,
         origins as origins,
         pooling as pooling,

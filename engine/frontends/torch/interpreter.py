@@ -38,10 +38,22 @@ def run(emit: Listener, file: Path, entry: str, arrays: list[Array]) -> list[Arr
         block, interpreter = function.regions[0].blocks[0], _Interpreter(text)
         for argument, array in zip(block.arguments, arrays, strict=True):
             is_tensor = "tensor" in str(argument.type)
-            interpreter.values[argument] = torch.tensor(array) if is_tensor else array.item()
-        return [np.asarray(result) for result in interpreter.run_block(block)]
+            interpreter.values[argument] = _tensor_of(array) if is_tensor else array.item()
+        return [_array_of(result) for result in interpreter.run_block(block)]
     except Exception as error:  # Each operator has its own ways to refuse.
         raise ModelError(f"PyTorch cannot run this IR: {first_line(error)}") from error
+
+
+def _tensor_of(array: Array) -> Any:
+    """PyTorch exchanges no bf16 with NumPy."""
+    if array.dtype.name == "bfloat16":
+        return torch.tensor(array.astype(np.float32)).bfloat16()
+    return torch.tensor(array)
+
+
+def _array_of(result: Any) -> Array:
+    is_bf16 = getattr(result, "dtype", None) == torch.bfloat16
+    return np.asarray(result.float() if is_bf16 else result)
 
 
 class _Interpreter:
