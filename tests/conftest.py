@@ -51,6 +51,14 @@ def own_workers():
     close_workers()
 
 
+@pytest.fixture(scope="module")
+def importable_tests(request):
+    """Lets a worker run a function of a test's file."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(request.config.rootpath), prepend=os.pathsep)
+        yield
+
+
 @pytest.fixture
 def empty_cache(tmp_path_factory, monkeypatch):
     """Call it to go on with a new, empty cache. It returns the folder of the entries."""

@@ -44,7 +44,7 @@ def _is_given_up(imported: Any) -> bool:
 
 
 def _may_be_written(tensor: Any) -> bool:
-    return any(_may_write(use.owner, use.operand_number) for use in tensor.uses)
+    return any(_may_write(use.owner.operation, use.operand_number) for use in tensor.uses)
 
 
 def _may_write(op: Any, operand: int) -> bool:

@@ -75,7 +75,7 @@ def test_the_layout_is_remembered(qtbot):
     first.drop(MLP)
     first.window.resize(1300, 700)
     first.wait()
-    first.bench.splitters[0].setSizes([600, 700])
+    first.bench.splitters[0].setSizes([500, 800])
     sizes = first.bench.splitters[0].sizes()
     first.window.close()
     second = User(qtbot)

@@ -12,7 +12,10 @@ from passbench.engine.jobs.nursery import forking
 from passbench.engine.jobs.worker import Worker, WorkerDied, call
 from tests.reference import workers
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks its workers.")
+pytestmark = [
+    pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks its workers."),
+    pytest.mark.usefixtures("importable_tests"),
+]
 
 
 def surroundings(emit):
@@ -26,12 +29,6 @@ def crash(emit):
 
 def wait_for_ever(emit):
     signal.pause()
-
-
-@pytest.fixture(autouse=True)
-def importable_tests(monkeypatch, request):
-    paths = filter(None, [os.environ.get("PYTHONPATH"), str(request.config.rootpath)])
-    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(paths))
 
 
 def test_a_fork_has_the_modules_and_surroundings_of_its_own(monkeypatch):

@@ -15,6 +15,8 @@ from passbench.engine.optimizer.registry import CANDIDATES
 from passbench.engine.pipeline.steps import Step
 from tests.reference import tool
 
+pytestmark = pytest.mark.usefixtures("importable_tests")
+
 FILES = sorted((Path(__file__).parent / "ir").glob("*.mlir"))
 DEFAULTS = {"instructions": "avx2", "lanes": "8", "min-weights": "0"}
 RANDOM = re.compile(r"dense_resource<random> : (tensor<([\dx]+)x(f32|i8)>)")
