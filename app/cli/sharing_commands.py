@@ -28,7 +28,8 @@ from passbench.engine.model.graph import printable
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.kernel_scopes import scope_of
 from passbench.engine.sharing.lit_test import result_to_test, save_lit_test
-from passbench.engine.sharing.report import gather, save_report
+from passbench.engine.sharing.report import save_report
+from passbench.engine.sharing.report_contents import gather
 from passbench.engine.sharing.report_diffs import DiffRow, first_rows
 from passbench.engine.trace.layer_diffs import Layer, compare_layer
 from passbench.engine.trace.origins import nodes_of_kernels
@@ -153,7 +154,7 @@ def report(
     output: Annotated[Path, output_option("REPORT.html", "The file for the report.")],
     seconds: Annotated[float, typer.Option(metavar="N", help="How long to measure.")] = 2.0,
 ) -> None:
-    """Write the recipe, verdict, speed, kernels and diffs as one HTML file."""
+    """Write the recipe, verdict, speed, kernels, memory and diffs as one HTML file."""
     if not 0 < seconds < float("inf"):
         raise engine.InputError("--seconds must be positive.")
     with reporting("compiling", options.timeout) as control:

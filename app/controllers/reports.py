@@ -8,7 +8,8 @@ from passbench.app.controllers.request_queue import BuildRequest
 from passbench.app.controllers.tasks import WritingTask
 from passbench.engine.errors import ModelError
 from passbench.engine.jobs.control import Control
-from passbench.engine.sharing.report import Report, gather, save_report
+from passbench.engine.sharing.report import save_report
+from passbench.engine.sharing.report_contents import Report, explained, gather
 from passbench.engine.trace.results import Trace
 
 _SECONDS = 2.0
@@ -41,7 +42,8 @@ class Reports(Controller):
             try:
                 device = request.device(trace.recipe.target, control).uri
             except ModelError as error:
-                found = Report(trace, notes=(str(error),))
+                unrun = Report(trace, request.entry, notes=(str(error),))
+                found = explained(unrun, request.inputs(), control)
             else:
                 where = {"entry": request.entry, "device": device}
                 found = gather(

@@ -4,38 +4,35 @@ It holds no weights, no source code and no folders.
 """
 
 import datetime
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from passbench.engine.checks.check import check
 from passbench.engine.checks.verdict import Check
-from passbench.engine.errors import ModelError
-from passbench.engine.frontends.registry import framework_of
 from passbench.engine.ir.comparison import load_comparison
+from passbench.engine.ir.graph.loading import graph_of_step
+from passbench.engine.ir.graph.step_graph import Group
 from passbench.engine.ir.private_text import Redactor, without_onnx_notes, without_weights
 from passbench.engine.ir.text import read_ir
 from passbench.engine.jobs.control import Control
-from passbench.engine.kernels.kernel_times import KernelTime, caveat_of, profile
-from passbench.engine.kernels.listing import kernels_of
-from passbench.engine.measuring.contenders import Workload
-from passbench.engine.measuring.figures import Measurement
+from passbench.engine.kernels.fact_table import fact_table
+from passbench.engine.kernels.notes import Note
 from passbench.engine.measuring.reports import COLUMNS, cells, rounded, summary
-from passbench.engine.measuring.rounds import measure
-from passbench.engine.model.arrays import Array
+from passbench.engine.memory import summaries
 from passbench.engine.model.graph import printable
+from passbench.engine.model.summary import summary_of
 from passbench.engine.pipeline.file import format_recipe
 from passbench.engine.pipeline.flags import target_of
 from passbench.engine.pipeline.options import format_pass
 from passbench.engine.pipeline.private_paths import redactor_for
+from passbench.engine.sharing.report_contents import Report
 from passbench.engine.sharing.report_diffs import DiffRow, diff_rows
-from passbench.engine.sharing.report_plots import latency_plot, ops_plot
+from passbench.engine.sharing.report_plots import latency_plot, memory_plot, ops_plot
 from passbench.engine.storage import toolchains
+from passbench.engine.storage.byte_sizes import readable_size
 from passbench.engine.storage.cache import Cache
 from passbench.engine.storage.files import write_file
 from passbench.engine.trace.op_history import passes_of
 from passbench.engine.trace.results import State, StepResult, Trace
-from passbench.engine.trace.trust import why_untrusted
 from passbench.resources import REPORT_TEMPLATE
 
 # These have far more ops than all the other phases, and would flatten them in the plot.
@@ -43,55 +40,18 @@ _FINAL_PHASES = ("hal", "vm")
 
 
 @dataclass(frozen=True)
-class Report:
-    """`notes` say why a part is missing."""
-
-    trace: Trace
-    check: Check | None = None
-    measurement: Measurement | None = None
-    times: Sequence[KernelTime] = ()
-    notes: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
 class _ShownStep:
-    """`beyond` counts the changed lines that are not among the `rows`."""
+    """`beyond` counts the changed lines that are not among the `rows`.
+
+    `changes` are those of the main function's graph.
+    """
 
     result: StepResult
     title: str
     phase: str
     rows: list[DiffRow]
     beyond: int
-
-
-def gather(
-    trace: Trace,
-    inputs: Mapping[str, Array] | None,
-    seconds: float,
-    control: Control,
-    *,
-    entry: str | None = None,
-    device: str | None = None,
-    threads: int | None = None,
-) -> Report:
-    """Checks the build, measures it against its framework, and times its kernels."""
-    report = Report(trace)
-    if not trace.module or not trace.model.entries:
-        return report
-    if trace.model.hazard:
-        return replace(report, notes=(f"Not checked or measured. {why_untrusted(trace.model)}",))
-    verdict = check(trace, inputs, control, entry=entry, device=device, threads=threads)
-    report = replace(report, check=verdict)
-    try:
-        workload = Workload.of(trace, inputs, control.emit, entry, threads)
-        contenders = [workload.compiled(target_of(trace.recipe).title, trace, device)]
-        if framework_of(trace.model):
-            contenders.append(workload.source(trace, device, control, optional=True))
-        report = replace(report, measurement=(measured := measure(contenders, seconds, control)))
-        latency, limited = measured.series[0].percentiles[0], control.within(control.timeout)
-        return replace(report, times=profile(trace, workload.call(trace, device), latency, limited))
-    except ModelError as error:
-        return replace(report, notes=(str(error),))
+    changes: list[Group]
 
 
 def save_report(report: Report, path: Path, control: Control) -> None:
@@ -104,13 +64,22 @@ def save_report(report: Report, path: Path, control: Control) -> None:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: redacted(str(value)) if isinstance(value, str | Check) else value,
+        finalize=lambda value: (
+            redacted(str(value)) if isinstance(value, str | Check | Note) else value
+        ),
     )
-    environment.filters |= {"rounded": rounded, "code": _as_code, "printable": printable}
+    environment.filters |= {
+        "rounded": rounded,
+        "code": _as_code,
+        "printable": printable,
+        "size": readable_size,
+    }
     steps = [_shown(trace, result, redacted, control) for result in passes_of(trace)]
-    plotted = [s for s in steps if s.rows and s.result.step.partition("/")[0] not in _FINAL_PHASES]
+    plotted = [step for step in steps if step.rows and not _is_final(step.result)]
     runs = measured.series if measured else []
-    timed = {each.name for each in report.times}
+    kernels = report.explanation.kernels
+    times = sorted((each.time for each in kernels if each.time), key=lambda each: -each.seconds)
+    call = report.memory and report.memory.call(report.entry)
     page = environment.from_string(REPORT_TEMPLATE.read_text("utf-8")).render(
         report=report,
         trace=trace,
@@ -125,8 +94,14 @@ def save_report(report: Report, path: Path, control: Control) -> None:
         columns=COLUMNS,
         runs=[(cells(summary(measured, run)), measured.against(run)) for run in runs if measured],
         latency=latency_plot(runs),
-        caveat=caveat_of(report.times),
-        untimed=[kernel.name for kernel in kernels_of(trace) if kernel.name not in timed],
+        model_facts=summary_of(trace.model),
+        times=times,
+        kernel_facts=fact_table(
+            (each.facts for each in kernels), is_gpu=not target_of(trace.recipe).is_cpu
+        ),
+        call=call,
+        memory_plot=call and memory_plot(call),
+        summaries=summaries,
         steps=steps,
         plotted=plotted,
         ops=ops_plot([step.result for step in plotted]),
@@ -139,12 +114,20 @@ def _shown(trace: Trace, result: StepResult, redacted: Redactor, control: Contro
     step = trace.pipeline.step(result.step)
     rows: list[DiffRow] = []
     beyond = 0
+    changes: list[Group] = []
     if result.state is State.CHANGED and result.after and result.after != result.before:
         before = result.before and _without_notes(result.before)
         comparison = load_comparison(before, _without_notes(result.after), control)
         rows, beyond = diff_rows(comparison, redacted)
+        if result.before and not _is_final(result):
+            changes = graph_of_step(result.before, result.after, control).groups()
     title = format_pass(step.name, step.options)
-    return _ShownStep(result, title, trace.pipeline.phase_of(step.id).title, rows, beyond)
+    phase = trace.pipeline.phase_of(step.id).title
+    return _ShownStep(result, title, phase, rows, beyond, changes)
+
+
+def _is_final(result: StepResult) -> bool:
+    return result.step.partition("/")[0] in _FINAL_PHASES
 
 
 def _without_notes(ir: Path) -> Path:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from passbench.engine.measuring.figures import Series
+from passbench.engine.memory.plan import CallPlan
 from passbench.engine.trace.op_series import ops_by_dialect
 from passbench.engine.trace.results import StepResult
 
@@ -28,6 +29,14 @@ class OpsPlot:
     dialects: list[str]
     bars: list[list[tuple[float, float]]]
     most: int
+
+
+@dataclass(frozen=True)
+class MemoryPlot:
+    """The heights of bars of equal width. The axis ends at the peak."""
+
+    allocated: list[float]
+    live: list[float]
 
 
 def latency_plot(runs: Sequence[Series]) -> LatencyPlot | None:
@@ -59,3 +68,14 @@ def ops_plot(results: Sequence[StepResult]) -> OpsPlot | None:
         for bottom, height in zip(bottoms, heights, strict=True)
     ]
     return OpsPlot(list(series), bars, most)
+
+
+def memory_plot(call: CallPlan) -> MemoryPlot | None:
+    """Where a bar stands for several dispatches, it has the highest of them."""
+    if not call.peak_bytes:
+        return None
+    sizes = np.array([(each.allocated_bytes, each.live_bytes) for each in call.commands])
+    parts = np.array_split(sizes, min(len(sizes), _MOST_POINTS))
+    heights = 100 * np.array([part.max(axis=0) for part in parts]) / call.peak_bytes
+    allocated, live = heights.round(2).T.tolist()
+    return MemoryPlot(allocated, live)

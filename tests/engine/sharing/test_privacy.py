@@ -17,7 +17,8 @@ from passbench.engine.compiler.random_weights import count_weights, with_random_
 from passbench.engine.errors import NeedsOwnWeights
 from passbench.engine.ir.private_text import Redactor
 from passbench.engine.sharing.lit_test import result_to_test, save_lit_test
-from passbench.engine.sharing.report import Report, save_report
+from passbench.engine.sharing.report import save_report
+from passbench.engine.sharing.report_contents import Report
 from tests.models.private import (
     AUTHOR,
     BIAS,

@@ -8,9 +8,12 @@ import numpy as np
 import onnx
 import pytest
 
-from passbench.engine import Control, Recipe, build, open_model
+from passbench.engine import Control, Recipe, build, open_model, plan
 from passbench.engine.ir.private_text import without_weights
-from passbench.engine.sharing.report import Report, save_report
+from passbench.engine.sharing.report import save_report
+from passbench.engine.sharing.report_contents import Report, explained, gather
+from passbench.resources import SAMPLES
+from tests.models import with_abs
 from tests.reference import FILES, tool
 
 NAME = "<img src=x onerror=alert(1)>"
@@ -44,6 +47,8 @@ def test_a_checked_and_measured_build(tmp_path):
     page = Page(report)
     for part in ("a & <b>.onnx", NAME, "Matches ONNX Runtime", "matmul", "flow.dispatch"):
         assert part in page.text
+    for part in ("Inputs", "In no kernel", "ms at stake", "A call needs", "Kernel code", "Fused:"):
+        assert part in page.text
     assert "svg" in page.tags and not page.tags & {"script", "img", "link"}
     assert all(address.startswith("#") for address in page.addresses)
     assert not re.search(r"\d\.731|7\.31\d*e|url\(", page.text)
@@ -53,10 +58,26 @@ def test_a_checked_and_measured_build(tmp_path):
 @pytest.mark.parametrize("model", ["cnn_int8.tflite", "jax_cnn.mlir"])
 def test_no_tensor_of_a_model_is_in_its_report(model, tmp_path):
     trace = build(open_model(FILES / model), Recipe())
-    save_report(Report(trace), tmp_path / "r.html", Control())
+    save_report(explained(Report(trace), None, Control()), tmp_path / "r.html", Control())
     text = Page(tmp_path / "r.html").text
     lists = re.findall(r'dense<[\["][^>]*> : (?:tensor|vector)<(?:\d+x)*(\w+)', text)
     assert "dense<...>" in text and set(lists) <= {"i64", "si64", "index"}
+
+
+def test_a_build_for_another_machine_has_its_facts_and_its_memory(tmp_path):
+    report = tmp_path / "r.html"
+    tool("passbench", "report", SAMPLES / "cnn.onnx", "--target", "hip", "-o", report)
+    text = Page(report).text
+    assert "Registers" in text and "A call needs" in text and "In no kernel" not in text
+
+
+@pytest.mark.claims
+def test_wrong_numbers_come_with_blames_answer(tmp_path):
+    model = open_model(with_abs.onnx(tmp_path))
+    edits = plan(model, Recipe()).insert(FILES / "abs_to_ceil.py", "abi/inline")
+    report = gather(build(model, Recipe(edits=edits)), None, 0.1, Control())
+    save_report(report, tmp_path / "r.html", Control())
+    assert re.search(r"first node to go wrong is .*\(Abs\)", Page(tmp_path / "r.html").text)
 
 
 def test_a_failed_build_has_its_error(tmp_path):

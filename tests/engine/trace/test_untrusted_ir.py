@@ -23,7 +23,7 @@ from passbench.engine.checks.references import references_for
 from passbench.engine.jobs.control import Note
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.pipeline.hazards import CONST_EVAL, hazards_in
-from passbench.engine.sharing.report import gather
+from passbench.engine.sharing.report_contents import gather
 from passbench.engine.trace.results import State, StepResult
 from passbench.resources import SAMPLES
 from tests.models.reaching_ir import (
