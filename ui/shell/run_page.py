@@ -18,7 +18,7 @@ _USEFUL = 330
 _GLANCE = 200
 _LINES_OF_IR = 25
 # The pane of IR has a bar above its lines, and a scroll bar below.
-_AROUND_THE_LINES = 72
+_AROUND_THE_LINES = 62
 
 
 class RunPage(Page):
@@ -84,7 +84,7 @@ class RunPage(Page):
             self._set_height(_USEFUL)
 
     def _spare_height(self) -> int:
-        lines = _LINES_OF_IR * (QFontMetrics(code_font()).height() + 2)
+        lines = _LINES_OF_IR * (QFontMetrics(code_font()).height() + 1)
         return sum(self._fold.splitter.sizes()) - lines - _AROUND_THE_LINES
 
     def _set_height(self, height: int) -> None:

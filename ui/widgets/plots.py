@@ -1,9 +1,12 @@
 """What all plots have in common."""
 
+import html
+
 import pyqtgraph as pg
 from PySide6.QtCore import QBuffer, Qt
-from PySide6.QtGui import QColor, QImage, QResizeEvent
+from PySide6.QtGui import QColor, QImage, QResizeEvent, QTextDocumentFragment
 
+from passbench.ui.widgets.axes import Axis
 from passbench.ui.widgets.construction import leave_drops_to_the_window
 from passbench.ui.widgets.theme import current_theme
 
@@ -14,7 +17,9 @@ GREY = QColor("#858e98")
 class Plot(pg.PlotWidget):  # type: ignore[misc]
     def __init__(self, name: str, left: str, bottom: str = "") -> None:
         self._labels: dict[str, str] = {}
-        super().__init__(enableMenu=False)
+        super().__init__(
+            enableMenu=False, axisItems={"left": Axis("left"), "bottom": Axis("bottom")}
+        )
         self._labels = {"left": left, "bottom": bottom}
         self.setAccessibleName(name)
         self.showGrid(y=True, alpha=0.15)
@@ -53,9 +58,11 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         # A label is centred on its axis, which the other axis has pushed to one side.
         room -= 3 * metrics.height() if side == "bottom" or self._labels["bottom"] else 8
         label = self._labels[side]
-        if metrics.horizontalAdvance(label) > room:
-            label = label.partition(" (")[0]
-        return str(metrics.elidedText(label, Qt.TextElideMode.ElideRight, max(room, 40)))
+        plain = QTextDocumentFragment.fromHtml(label).toPlainText()
+        if metrics.horizontalAdvance(plain) <= room:
+            return label
+        name = plain.partition(" (")[0]
+        return html.escape(metrics.elidedText(name, Qt.TextElideMode.ElideRight, max(room, 40)))
 
 
 def png_of(image: QImage) -> bytes:

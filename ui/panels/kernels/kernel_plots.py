@@ -41,9 +41,6 @@ class RooflinePlot(Plot):
         self._labelled: list[RooflinePoint] = []
         self.setLogMode(x=True, y=True)
         self.setMouseEnabled(x=False, y=False)
-        for side in ("left", "bottom"):
-            self.getAxis(side).logTickStrings = lambda values, *_: list(map(_tick_text, values))
-            self.getAxis(side).setStyle(maxTextLevel=0)
         self._tips: dict[str, str] = {}
         self._roof = self.plot(pen=pg.mkPen(GREY, width=2), antialias=True)
         self.dots = pg.ScatterPlotItem(hoverable=True, tip=lambda x, y, data: self._tips[data])
@@ -109,12 +106,6 @@ class RooflinePlot(Plot):
         for text, place, _ in labels:
             painter.fillRect(place, tinted(theme.base, 200))
             painter.drawText(place, Qt.AlignmentFlag.AlignCenter, text)
-
-
-def _tick_text(exponent: float) -> str:
-    """More than two to a decade would run into each other."""
-    text = f"{10**exponent:g}"
-    return text if text.strip("0.") in ("1", "3") else ""
 
 
 def _place_of(point: RooflinePoint) -> tuple[float, float]:
