@@ -1,4 +1,4 @@
-"""Checks each build, for the Check tab and the badge."""
+"""Checks each build, for the Check panel and the badge."""
 
 from dataclasses import dataclass
 from functools import partial

@@ -1,4 +1,4 @@
-"""Compares the current pipeline with another, for the Compare tab."""
+"""Compares the current pipeline with another, for the Compare panel."""
 
 from collections.abc import Callable
 from functools import partial

@@ -1,4 +1,4 @@
-"""Generates text for the Generate tab, and times that."""
+"""Generates text for the Generate panel, and times that."""
 
 from collections import Counter
 from collections.abc import Callable

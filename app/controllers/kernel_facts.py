@@ -1,4 +1,4 @@
-"""Finds the facts of a build's kernels, while the Kernels tab is on show."""
+"""Finds the facts of a build's kernels, while the Kernels panel is on show."""
 
 from functools import partial
 

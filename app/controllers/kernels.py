@@ -1,4 +1,4 @@
-"""Fills the Kernels tab, and applies the changes that are made there."""
+"""Fills the Kernels panel, and applies the changes that are made there."""
 
 from dataclasses import replace
 from functools import partial

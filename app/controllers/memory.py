@@ -1,4 +1,4 @@
-"""Plans the build's memory, whenever the Memory tab shows a new build."""
+"""Plans the build's memory, whenever the Memory panel shows a new build."""
 
 from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.tasks import Task

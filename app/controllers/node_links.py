@@ -1,4 +1,4 @@
-"""Links the Model tab's nodes to lines of IR and to kernels, in both directions."""
+"""Links the Model panel's nodes to lines of IR and to kernels, in both directions."""
 
 from functools import partial
 

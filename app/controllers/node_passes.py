@@ -1,4 +1,4 @@
-"""Finds the passes that change each node, for the Model tab."""
+"""Finds the passes that change each node, for the Model panel."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""The Outputs tab, and the command that saves them."""
+"""The Outputs panel, and the command that saves them."""
 
 from functools import partial
 from pathlib import Path

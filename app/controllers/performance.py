@@ -1,4 +1,4 @@
-"""The Performance tab: what to run, and the live plots."""
+"""The Performance panel: what to run, and the live plots."""
 
 from passbench.app.controllers.context import RunContext
 from passbench.app.controllers.real_inputs import RealInputs

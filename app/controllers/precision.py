@@ -1,4 +1,4 @@
-"""Measures what the chosen precision costs, whenever the Precision tab shows a new build."""
+"""Measures what the chosen precision costs, whenever the Precision panel shows a new build."""
 
 from passbench.app.controllers.context import Context, Controller
 from passbench.app.controllers.tasks import Task

@@ -1,4 +1,4 @@
-"""Runs the search for the Tune tab, and makes its winner the document's pipeline."""
+"""Runs the search for the Tune panel, and makes its winner the document's pipeline."""
 
 from passbench import engine
 from passbench.app.controllers.context import Context, Controller

@@ -38,7 +38,7 @@ def required(value: object, kind: type[T], *reason: str) -> T:
 
 @dataclass(frozen=True)
 class Rule:
-    """`when` is a quick test. The Rewrites tab shows the function's name and docstring."""
+    """`when` is a quick test. The Rewrites panel shows the function's name and docstring."""
 
     replace: Replace
     when: Callable[[Any], object]

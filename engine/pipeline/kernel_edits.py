@@ -8,7 +8,7 @@ from passbench.engine.pipeline.recipe import KernelEdit, Recipe, Tiles
 from passbench.engine.pipeline.steps import Options, Step
 from passbench.engine.storage.cache import Cache
 
-_LOCKED = "It follows the changes that the Kernels tab makes."
+_LOCKED = "It follows the changes that the Kernels panel makes."
 
 
 def format_tiles(tiles: Tiles) -> str:

@@ -37,6 +37,8 @@ def actions_on(tab):
     session = tab.session
     results = tab.page.results
     yield "A step's diff", partial(session.selection.select, REGIONS)
+    yield "Its graph", tab.page.commands["as_graph"].trigger
+    yield "Its text", tab.page.commands["as_graph"].trigger
     yield "Run", tab.page.commands["run"].trigger
     for number in range(results.tabs.count()):
         for title in results.offered_in(results.tabs.tabText(number).partition(" (")[0]):

@@ -1,4 +1,4 @@
-"""The badge, blame, the Model tab and the Compare tab, in the real bench."""
+"""The badge, blame, the Model panel and the Compare panel, in the real bench."""
 
 import json
 import re

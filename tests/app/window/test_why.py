@@ -1,4 +1,4 @@
-"""The Kernels tab says why a kernel is slow, with a device or without."""
+"""The Kernels panel says why a kernel is slow, with a device or without."""
 
 import json
 from dataclasses import replace

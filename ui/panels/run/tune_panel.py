@@ -20,7 +20,7 @@ from passbench.ui.widgets.theme import SERIES, current_theme, scaled_font
 
 _INVITATION = (
     "Tune tries flags, rewrites, layouts, passes and tile sizes, with the device, inputs and "
-    "threads of the Performance tab. It keeps only what is faster and gives the right numbers."
+    "threads of the Performance panel. It keeps only what is faster and gives the right numbers."
 )
 
 

@@ -58,7 +58,7 @@ def rewrites(
 ) -> Callable[[Function], Function]:
     """`operators` are names such as `index_put` or `view.dtype`, in `aten` unless they say so.
 
-    The first line of the function's docstring is its summary in the Rewrites tab. If `when` has
+    The first line of the function's docstring is its summary in the Rewrites panel. If `when` has
     a docstring, that tells the user what a call that it turns down lacks.
     """
     return _registering(operators, when, takes_operator, traced=True)
