@@ -74,7 +74,7 @@ def test_a_build_for_another_machine_has_its_facts_and_its_memory(tmp_path):
 @pytest.mark.claims
 def test_wrong_numbers_come_with_blames_answer(tmp_path):
     model = open_model(with_abs.onnx(tmp_path))
-    edits = plan(model, Recipe()).insert(FILES / "abs_to_ceil.py", "abi/inline")
+    edits = plan(model, Recipe()).insert(str(FILES / "abs_to_ceil.py"), "abi/inline")
     report = gather(build(model, Recipe(edits=edits)), None, 0.1, Control())
     save_report(report, tmp_path / "r.html", Control())
     assert re.search(r"first node to go wrong is .*\(Abs\)", Page(tmp_path / "r.html").text)
