@@ -219,7 +219,7 @@ def _save_timeline(
     raise_if_failed(built)
     times = profile(built, _call_of(built, options, device, control), None, control)
     save_for_perfetto(times, nodes_of_kernels(built, control), path)
-    say(f"The dispatches of one call are in {path}")
+    typer.echo(f"The dispatches of one call are in {path}")
 
 
 def _explain(
