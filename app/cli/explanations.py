@@ -5,16 +5,17 @@ import textwrap
 import typer
 
 from passbench.app.cli.terminal import show_table
-from passbench.engine.kernels.explanation import OUTSIDE, Explanation
-from passbench.engine.kernels.fact_table import fact_table
-from passbench.engine.kernels.notes import Note
+from passbench.engine.kernels.explanation import OUTSIDE, Explanation, KernelWhy
+from passbench.engine.kernels.fact_table import UNKNOWN, fact_table
+from passbench.engine.kernels.notes import Note, stake_in_ms
 from passbench.engine.measuring.reports import rounded
 
 _WIDTH = 100
 
 
 def show_explanation(explanation: Explanation, *, is_gpu: bool) -> None:
-    show_table(*fact_table((each.facts for each in explanation.kernels), is_gpu=is_gpu))
+    if explanation.kernels:
+        _show_kernels(explanation.kernels, is_gpu=is_gpu)
     for name, first in explanation.ranking:
         if kernel := explanation.kernel(name):
             title = name
@@ -25,13 +26,31 @@ def show_explanation(explanation: Explanation, *, is_gpu: bool) -> None:
         else:
             _show_notes(OUTSIDE, first)
     if closing := [*filter(None, [explanation.roof]), *explanation.caveats]:
-        typer.echo("\n".join(("", *map(str, closing))))
+        gap = "\n" if explanation.kernels else ""
+        typer.echo(gap + "\n".join(map(str, closing)))
+
+
+def _show_kernels(kernels: tuple[KernelWhy, ...], *, is_gpu: bool) -> None:
+    titles, rows = fact_table((each.facts for each in kernels), is_gpu=is_gpu)
+    if any(each.time for each in kernels):
+        titles[1:1] = ["ms", "At stake"]
+        for row, kernel in zip(rows, kernels, strict=True):
+            row[1:1] = _times_of(kernel)
+    show_table(titles, rows)
+
+
+def _times_of(kernel: KernelWhy) -> tuple[str, str]:
+    time = kernel.time
+    if not (time and time.dispatches):
+        return UNKNOWN, UNKNOWN
+    stake = UNKNOWN if kernel.stake is None else stake_in_ms(kernel.stake)
+    return f"{time.bound}{rounded(1000 * time.seconds)}", stake
 
 
 def _show_notes(title: str, *notes: Note) -> None:
     typer.echo(f"\n{title}")
     for note in notes:
-        stake = f"[{rounded(1000 * note.seconds)} ms at stake] " if note.seconds else ""
+        stake = f"[{note.stake}] " if note.stake else ""
         lines = textwrap.wrap(
             f"{stake}{note}",
             _WIDTH,

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from passbench import engine
-from passbench.app.cli.kernel_steps import build_until
+from passbench.app.cli.kernel_steps import build_until, id_among, step_named
 from passbench.app.cli.options import Options, with_options
 from passbench.app.cli.program import AsJson, command, raise_if_failed
 from passbench.app.cli.terminal import reporting, show_table
@@ -18,7 +18,6 @@ from passbench.engine.ir.graph.step_graph import GraphOp, StepGraph
 from passbench.engine.jobs.control import Control
 from passbench.engine.logs.reading import is_trace, steps_in
 from passbench.engine.model.graph import printable
-from passbench.engine.pipeline.kernel_scopes import scope_of
 from passbench.engine.trace.results import State, TracedStep
 
 
@@ -65,10 +64,7 @@ def graph(
 
 def _built(model: str, wanted: str, options: Options, control: Control) -> Sequence[TracedStep]:
     opened, recipe = options.open(model, control)
-    if not scope_of(wanted):
-        pipeline = engine.plan(opened, recipe, control).pipeline
-        named = _id_for(wanted, {step.id: step.name for step in pipeline.walk()})
-        wanted = pipeline.step(named).id
+    wanted = step_named(wanted, opened, recipe, control)
     built = build_until(wanted, opened, recipe, control)
     raise_if_failed(built)
     return [result for result in built.results if result.step == wanted] or built.results[-1:]
@@ -78,23 +74,11 @@ def _logged(path: Path, wanted: str, options: Options) -> Sequence[TracedStep]:
     if replace(options, timeout=None, trust=False) != Options():
         raise engine.InputError(f"{path} is a finished trace, so it takes no options of a build.")
     steps = list(steps_in(path))
-    id = _id_for(wanted, {step.step: step.name for step in steps})
+    id = id_among(wanted, {step.step: step.name for step in steps})
     runs = [step for step in steps if step.step == id]
     if not runs:
         raise engine.InputError(f"{path.name} has no step '{wanted}'.")
     return runs
-
-
-def _id_for(wanted: str, names: dict[str, str]) -> str:
-    """The end of a pass's name will do, if only one step has it."""
-    fitting = [id for id, name in names.items() if f"-{name}".endswith(f"-{wanted}")]
-    if wanted in names or not fitting:
-        return wanted
-    if len(fitting) > 1:
-        raise engine.InputError(
-            f"Several steps are '{wanted}', such as {' and '.join(fitting[:2])}."
-        )
-    return fitting[0]
 
 
 def _as_data(step: str, found: StepGraph) -> dict[str, Any]:

@@ -1,5 +1,6 @@
-"""Lets the id of a kernel's step stand wherever that of any other step can."""
+"""Lets a step's short name, or the id of a kernel's step, stand wherever a step's id can."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from passbench import engine
@@ -15,6 +16,26 @@ from passbench.engine.pipeline.edits import EditedPipeline
 from passbench.engine.pipeline.kernel_scopes import scope_of
 from passbench.engine.trace.results import Trace
 from passbench.engine.trace.single_steps import save_ir_after
+
+
+def step_named(wanted: str, model: Model, recipe: Recipe, control: Control) -> str:
+    """The id of that step of the model's pipeline. See `id_among`."""
+    if scope_of(wanted):
+        return wanted
+    pipeline = engine.plan(model, recipe, control).pipeline
+    return pipeline.step(id_among(wanted, {step.id: step.name for step in pipeline.walk()})).id
+
+
+def id_among(wanted: str, names: Mapping[str, str]) -> str:
+    """The end of a pass's name will do, if only one step has it. `names` are by the steps' ids."""
+    fitting = [id for id, name in names.items() if f"-{name}".endswith(f"-{wanted}")]
+    if wanted in names or not fitting:
+        return wanted
+    if len(fitting) > 1:
+        raise engine.InputError(
+            f"Several steps are '{wanted}', such as {' and '.join(fitting[:2])}."
+        )
+    return fitting[0]
 
 
 def plan_with(id: str, model: Model, recipe: Recipe, control: Control) -> EditedPipeline:

@@ -52,12 +52,12 @@ def _show_call(plan: MemoryPlan, call: CallPlan) -> None:
     if call.peak is None:
         return
     title = summaries.title_of(call.commands[call.peak])
-    _say(["", f"The peak is at dispatch {call.peak}: {title}"])
+    _say(["", f"The peak is at position {call.peak} of the call: {title}"])
     rows = [
         (summaries.layers_of(b.nodes), readable_size(b.bytes), summaries.lifetime_of(b), b.kind)
         for b in call.buffers_at(call.peak)
     ]
-    _table(("Buffer of", "Size", "Dispatches", "Kind"), rows)
+    _table(("Buffer of", "Size", "Positions", "Kind"), rows)
 
 
 def _show_file(plan: MemoryPlan) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from passbench import engine
-from passbench.app.cli.kernel_steps import build_until, plan_with
+from passbench.app.cli.kernel_steps import build_until, plan_with, step_named
 from passbench.app.cli.options import Options, with_options
 from passbench.app.cli.program import (
     AsJson,
@@ -61,6 +61,7 @@ def diff(
         raise engine.InputError(f"{step} is one kernel's step, so it takes no --node or --kernel.")
     with reporting("compiling", options.timeout) as control:
         opened, recipe = options.open(model, control)
+        step = step_named(step, opened, recipe, control)
         layer = None
         if nodes:
             layer = _layer_of_nodes(nodes, opened, options.entry, control)
@@ -138,6 +139,7 @@ def lit(
     with reporting("compiling", options.timeout) as control:
         opened, recipe = options.open(model, control)
         refuse_to_overwrite(opened, output)
+        step = step_named(step, opened, recipe, control)
         built = _built_through(step, opened, recipe, control)
         result = result_to_test(built, step)
         save_lit_test(built, result, output, control, own_weights=own_weights)

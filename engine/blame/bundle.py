@@ -41,7 +41,13 @@ def bug_report(reduction: Reduction, control: Control, archive: Path | None = No
             """Word by word, since quotes would hide where a path with spaces ends."""
             return [[redacted(word) for word in words] for words in commands]
 
-        found = replace(found, commands=public(found.commands), from_text=public(found.from_text))
+        alone = tuple(map(redacted, found.pass_input.command))
+        found = replace(
+            found,
+            commands=public(found.commands),
+            from_text=public(found.from_text),
+            pass_input=replace(found.pass_input, command=alone),
+        )
         report = BugReport(redacted(issue_text(reduction, found)), found.confirmed)
         if not archive:
             return report

@@ -8,12 +8,10 @@ from contextlib import suppress
 from importlib.metadata import PackageNotFoundError
 
 from passbench.engine.blame.reduction import Reduction
-from passbench.engine.blame.reproduction import Command, Reproduction
-from passbench.engine.checks.faults import RUN
+from passbench.engine.blame.reproduction import PASS_INPUT, Command, Reproduction
 from passbench.engine.ir.private_text import without_weights
 from passbench.engine.model.graph import printable
 from passbench.engine.pipeline import pass_files
-from passbench.engine.pipeline.steps import Step
 from passbench.engine.storage import toolchains
 
 _PACKAGES = (
@@ -31,6 +29,7 @@ _FAULTS = {"mismatch": "Wrong numbers", "error": "Error", "crash": "Crash", "han
 _OWNERS = {"passbench": "Passbench's own step", pass_files.RUNNER: "a pass of the reporter's"}
 # GitHub takes 65,536 characters, and the inputs and the compiler's messages need room too.
 _MOST_MLIR = 30_000
+_MOST_MLIR_AGAIN = 8_000
 _MOST_MESSAGES = 4_000
 # All but a few sizes or axes, and an attribute that lists floats.
 _LONG_TENSOR = re.compile(r"(?<=dense<)[^>]{80,}")
@@ -45,7 +44,9 @@ def issue_text(reduction: Reduction, found: Reproduction) -> str:
     parts = [f"# {_title(reduction, found)}", _block(fault), "\n".join(_facts(reduction, found))]
     if reduction.node_text:
         parts += ["## The op and its attributes", _block(reduction.node_text)]
-    parts += ["## To reproduce", *_reproducer(reduction, found)]
+    reproducer = ["## To reproduce", *_reproducer(reduction, found)]
+    pass_input = ["## The pass's input", *_pass_input(reduction, found)]
+    parts += reproducer + pass_input if _shows_start(found) else pass_input + reproducer
     said = "\n".join(each.detail or each.message for each in found.diagnostics[:3])
     if said:
         parts += ["## What the compiler says", _block(_without_tensors(said)[:_MOST_MESSAGES])]
@@ -55,23 +56,15 @@ def issue_text(reduction: Reduction, found: Reproduction) -> str:
 
 def _title(reduction: Reduction, found: Reproduction) -> str:
     title = f"{_FAULTS[reduction.fault.kind]} for {_code(reduction.op)}"
-    steps = _suspects(reduction, found)
+    steps = found.suspects
     return f"{title} in {_code(steps[0].name)}" if len(steps) == 1 else title
-
-
-def _suspects(reduction: Reduction, found: Reproduction) -> list[Step]:
-    if reduction.fault.stage != RUN:
-        ids: tuple[str, ...] = (reduction.fault.stage,)
-    else:
-        ids = reduction.blame.steps.ids if reduction.blame and reduction.blame.steps else ()
-    return [step for step in found.steps if step.id in ids]
 
 
 def _facts(reduction: Reduction, found: Reproduction) -> Iterator[str]:
     others = len(reduction.nodes) - 1
     company = f", among {others + 1} nodes that the fault needs" if others else ""
     yield f"- **Op:** {_code(reduction.op)}{company}."
-    steps = _suspects(reduction, found)
+    steps = found.suspects
     if len(steps) == 1:
         owner = _OWNERS.get(steps[0].runner)
         remark = f" That is {owner}, and no part of IREE." if owner else ""
@@ -90,16 +83,16 @@ def _facts(reduction: Reduction, found: Reproduction) -> Iterator[str]:
 
 
 def _reproducer(reduction: Reduction, found: Reproduction) -> Iterator[str]:
-    is_whole = bool(found.mlir) and not reduction.held and len(found.mlir) <= _MOST_MLIR
-    if is_whole:
-        yield f"{_code(found.mlir_name)}:"
-        yield _block(found.mlir, "mlir")
-    elif found.mlir:
-        shown = _without_tensors(found.mlir)
-        end = ", as far as it fits" if len(shown) > _MOST_MLIR else ""
-        yield f"{_code(found.mlir_name)}, without its weights{end}:"
-        yield _block(shown[:_MOST_MLIR], "mlir")
-    if is_whole and found.from_text:
+    shows_mlir = _shows_start(found)
+    if found.too_late_after:
+        yield (
+            f"{_code(found.mlir_name)} is the IR after {_code(found.too_late_after)}, as IREE's "
+            "tools did not show the fault from any earlier IR that was tried. So the commands do "
+            f"not run {_code(found.suspects[0].name)}, but compile what has come out of it."
+        )
+    if shows_mlir:
+        yield from _listing(found.mlir_name, found.mlir, reduction, _MOST_MLIR)
+    if shows_mlir and _is_whole(found.mlir, reduction, _MOST_MLIR) and found.from_text:
         yield "These commands were run, and show it. They need only that file."
         yield _script(found.from_text)
         return
@@ -109,6 +102,44 @@ def _reproducer(reduction: Reduction, found: Reproduction) -> Iterator[str]:
         needed = "the data that is left out" if reduction.own else "Passbench and pipeline.toml"
         yield f"These commands were run, and do not show it. It takes {needed}."
     yield _script(found.commands)
+
+
+def _shows_start(found: Reproduction) -> bool:
+    """The pass's input takes the place of IR that has the fault in it already."""
+    return bool(found.mlir) and not (found.too_late_after and found.pass_input.mlir)
+
+
+def _pass_input(reduction: Reduction, found: Reproduction) -> Iterator[str]:
+    given = found.pass_input
+    if not given.mlir:
+        yield f"There is none to show. {given.obstacle}"
+        return
+    first = found.suspects[0]
+    which = ", the first of those passes" if len(found.suspects) > 1 else ""
+    yield f"{_code(PASS_INPUT)} is the IR that goes into {_code(first.name)}{which}."
+    if _shows_start(found) and given.mlir.strip() == found.mlir.strip():
+        yield f"It is the same as {_code(found.mlir_name)}."
+    else:
+        room = _MOST_MLIR_AGAIN if _shows_start(found) else _MOST_MLIR
+        yield from _listing(PASS_INPUT, given.mlir, reduction, room)
+    if given.command:
+        yield "This command runs the pass alone."
+        yield _script([list(given.command)])
+
+
+def _is_whole(mlir: str, reduction: Reduction, room: int) -> bool:
+    return not reduction.held and len(mlir) <= room
+
+
+def _listing(name: str, mlir: str, reduction: Reduction, room: int) -> Iterator[str]:
+    if _is_whole(mlir, reduction, room):
+        yield f"{_code(name)}:"
+        yield _block(mlir, "mlir")
+        return
+    shown = _without_tensors(mlir)
+    end = ", as far as it fits" if len(shown) > room else ""
+    yield f"{_code(name)}, without its weights{end}:"
+    yield _block(shown[:room], "mlir")
 
 
 def _versions(reduction: Reduction) -> Iterator[str]:

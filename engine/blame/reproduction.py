@@ -12,6 +12,7 @@ import numpy as np
 from passbench.engine.blame.reduction import Reduction
 from passbench.engine.checks.faults import RUN
 from passbench.engine.compiler.diagnostics import Diagnostic
+from passbench.engine.errors import InputError, ModelError
 from passbench.engine.frontends.opening import open_model
 from passbench.engine.frontends.registry import FORMATS, frontend_of
 from passbench.engine.jobs.control import Control, Listener
@@ -26,11 +27,13 @@ from passbench.engine.storage.cache import Cache
 from passbench.engine.targets.devices import device_uri
 from passbench.engine.trace.building import attempt
 from passbench.engine.trace.execution import execute
-from passbench.engine.trace.results import State, Trace
+from passbench.engine.trace.results import State, StepResult, Trace
+from passbench.engine.trace.single_steps import save_ir_before
 from passbench.engine.trace.stock_commands import as_it_ran, iree_opt_words
 
 Command = list[str]
 
+PASS_INPUT = "pass_input.mlir"
 _IR, _MODULE = "input.mlir", "module.vmfb"
 # IREE's tools can resume after these, by these names.
 _RESUMABLE = "input abi preprocessing global-optimization dispatch-creation flow stream".split()
@@ -40,11 +43,26 @@ _MOST_NUMBERS = 1500
 
 
 @dataclass(frozen=True)
+class PassInput:
+    """The `mlir` that goes into the first of the suspects, or the `obstacle` to having it.
+
+    The `command` was seen to run that pass on it. There may be none.
+    """
+
+    mlir: str = ""
+    command: tuple[str, ...] = ()
+    obstacle: str = ""
+
+
+@dataclass(frozen=True)
 class Reproduction:
     """`confirmed` says that the commands were run in the folder, and went wrong as they should.
 
     `mlir` is the text that they compile, under its `mlir_name`. The commands `from_text` need no
-    other file, and were seen to go wrong too. There may be none. `steps` are the pipeline's.
+    other file, and were seen to go wrong too. There may be none.
+
+    One of the `suspects` is to blame. If the commands start from the IR after the first of them,
+    they are `too_late_after` that IR's step.
     """
 
     commands: list[Command]
@@ -53,7 +71,9 @@ class Reproduction:
     mlir: str
     mlir_name: str
     from_text: list[Command]
-    steps: tuple[Step, ...]
+    suspects: tuple[Step, ...]
+    pass_input: PassInput
+    too_late_after: str
 
 
 def reproduce(reduction: Reduction, model: Path, control: Control) -> Reproduction:
@@ -69,8 +89,10 @@ def reproduce(reduction: Reduction, model: Path, control: Control) -> Reproducti
         return _reproduces(commands, reduction, folder, control.within(limit))
 
     compiling: list[Command] = []
+    start = ""
     confirmed = False
-    for compiling in _compile_commands(trace, model, control):
+    for candidate in _compile_commands(trace, model, control):
+        start, compiling = candidate
         if confirmed := shows_fault([*compiling, *running]):
             break
     source = folder / compiling[-1][1] if compiling else folder / _IR
@@ -83,6 +105,9 @@ def reproduce(reduction: Reduction, model: Path, control: Control) -> Reproducti
     (folder / _MODULE).unlink(missing_ok=True)
     if not compiling or compiling[0][1] != _IR:
         (folder / _IR).unlink(missing_ok=True)
+    suspects = _suspects(reduction, trace)
+    ids = [step.id for step in trace.pipeline.walk()]
+    is_late = start and suspects and ids.index(start) >= ids.index(suspects[0].id)
     return Reproduction(
         commands=[*compiling, *running] if compiling else [],
         confirmed=confirmed,
@@ -90,8 +115,61 @@ def reproduce(reduction: Reduction, model: Path, control: Control) -> Reproducti
         mlir=mlir,
         mlir_name=source.name,
         from_text=from_text,
-        steps=tuple(trace.pipeline.walk()),
+        suspects=suspects,
+        pass_input=_pass_input(suspects, reduction, trace, folder, control.within(limit)),
+        too_late_after=start if is_late else "",
     )
+
+
+def _suspects(reduction: Reduction, trace: Trace) -> tuple[Step, ...]:
+    if reduction.fault.stage != RUN:
+        ids: tuple[str, ...] = (reduction.fault.stage,)
+    else:
+        ids = reduction.blame.steps.ids if reduction.blame and reduction.blame.steps else ()
+    return tuple(step for step in trace.pipeline.walk() if step.id in ids)
+
+
+def _pass_input(
+    suspects: tuple[Step, ...], reduction: Reduction, trace: Trace, folder: Path, control: Control
+) -> PassInput:
+    """It is saved in the folder."""
+    if not suspects:
+        return PassInput(obstacle="No pass has been blamed.")
+    step = suspects[0]
+    place = next((n for n, result in enumerate(trace.results) if result.step == step.id), None)
+    if place is None:
+        return PassInput(obstacle="The small model's build does not reach that pass.")
+    if not (place and trace.results[place - 1].is_mlir):
+        return PassInput(obstacle="That pass reads the model before it has become MLIR.")
+    try:
+        save_ir_before(trace, trace.results[place], folder / PASS_INPUT, control.within(None))
+    except (InputError, ModelError) as error:
+        return PassInput(obstacle=str(error))
+    # Only Passbench reads the comment on top.
+    text = re.sub(r"\A//.*\n", "", (folder / PASS_INPUT).read_text("utf-8", "replace"))
+    (folder / PASS_INPUT).write_text(text, "utf-8")
+    if len(suspects) > 1 or not _is_plain(step, trace.results[place - 1]):
+        return PassInput(text)
+    flags = [_local(flag, folder) for flag in trace.pipeline.flags]
+    command = iree_opt_words(as_it_ran(trace, step), PASS_INPUT, flags, control)
+    if reduction.fault.stage == RUN:
+        works = _succeeds(command, folder, control)
+    else:
+        works = _reproduces([command], reduction, folder, control)
+    return PassInput(text, tuple(command) if works else ())
+
+
+def _is_plain(step: Step, before: StepResult) -> bool:
+    """Whether one run of iree-opt does what the step has done."""
+    return step.runner == "iree" and not (step.is_loop or step.kernel_edits or before.round)
+
+
+def _succeeds(command: Command, folder: Path, control: Control) -> bool:
+    try:
+        status, _ = call(run_in, command, folder, control=control, yields=True)
+    except WorkerDied:
+        return False
+    return not status
 
 
 def _from_text(reduction: Reduction, trace: Trace, compiling: Command) -> list[Command]:
@@ -107,7 +185,10 @@ def _from_text(reduction: Reduction, trace: Trace, compiling: Command) -> list[C
     return [compiling, _run_command(reduction, trace, None)]
 
 
-def _compile_commands(trace: Trace, model: Path, control: Control) -> Iterator[list[Command]]:
+def _compile_commands(
+    trace: Trace, model: Path, control: Control
+) -> Iterator[tuple[str, list[Command]]]:
+    """Each with the step from whose IR they start, if they do not read the model."""
     folder, flags = model.parent, [_local(flag, model.parent) for flag in trace.pipeline.flags]
 
     def compiling(source: str, *more: str) -> Command:
@@ -119,9 +200,9 @@ def _compile_commands(trace: Trace, model: Path, control: Control) -> Iterator[l
         return (folder / _IR).exists()
 
     if graph := frontend_of(trace.model).graph:
-        yield [[graph.import_tool, model.name, "-o", _IR], compiling(_IR)]
+        yield "", [[graph.import_tool, model.name, "-o", _IR], compiling(_IR)]
     elif FORMATS[trace.model.format].is_mlir:
-        yield [compiling(model.name)]
+        yield "", [compiling(model.name)]
     done = {r.step for r in trace.results if r.state is not State.FAILED and r.is_mlir}
     phases = [
         phase for phase in trace.pipeline.phases if phase.steps and phase.steps[-1].id in done
@@ -129,7 +210,7 @@ def _compile_commands(trace: Trace, model: Path, control: Control) -> Iterator[l
     # After Passbench's own steps, and then after all that the user can have edited.
     own = [phase for phase in phases if phase.id in ("import", "route")]
     if own and saved(own[-1].steps[-1].id):
-        yield [compiling(_IR)]
+        yield own[-1].steps[-1].id, [compiling(_IR)]
     ends = [(p.steps[-1].id, p.id) for p in phases if p.id in _RESUMABLE]
     ends += [
         ("hal/replace-kernels", "executable-sources"),
@@ -138,12 +219,11 @@ def _compile_commands(trace: Trace, model: Path, control: Control) -> Iterator[l
     if reached := [(last, phase) for last, phase in ends if last in done]:
         last, phase = reached[-1]
         if saved(last):
-            yield [compiling(_IR, f"--compile-from={phase}")]
+            yield last, [compiling(_IR, f"--compile-from={phase}")]
     if trace.failure and len(trace.results) > 1:
         before, step = trace.results[-2], trace.pipeline.step(trace.failure.step)
-        plain = step.runner == "iree" and not (step.is_loop or step.kernel_edits or before.round)
-        if plain and before.step in done and saved(before.step):
-            yield [iree_opt_words(as_it_ran(trace, step), _IR, flags, control)]
+        if _is_plain(step, before) and before.step in done and saved(before.step):
+            yield before.step, [iree_opt_words(as_it_ran(trace, step), _IR, flags, control)]
 
 
 def _local(flag: str, folder: Path) -> str:

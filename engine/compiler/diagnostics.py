@@ -62,7 +62,7 @@ class Origins:
     """An event: the source nodes of the IR's lines, counted from 0, and of its kernels.
 
     A line may be `inside` a kernel, or be `dispatching` one. The higher its `rank`, the more of
-    its nodes' work it does.
+    its nodes' work it does. In Stream, a line that dispatches has the nodes of its `bindings`.
     """
 
     lines: dict[int, tuple[str, ...]]
@@ -70,6 +70,7 @@ class Origins:
     inside: dict[int, str] = field(default_factory=dict)
     dispatching: dict[int, str] = field(default_factory=dict)
     rank: dict[int, int] = field(default_factory=dict)
+    bindings: dict[int, tuple[tuple[str, ...], ...]] = field(default_factory=dict)
 
     def at(self, line: int) -> tuple[str, ...]:
         return self.lines.get(line, ())

@@ -71,9 +71,17 @@ class _Words:
         sizes = len(self._words), len(other._words)
         shared = len(self._words & other._words)
         of_both = 2 * shared / max(sum(sizes), 1)
+        if bool(self._op) != bool(other._op) and not self._is_named_like(other):
+            # A line that only goes on with an op shares nothing but types with another op.
+            return 0
         if self._op != other._op:
             return of_both if of_both >= _SHARE_OF_TWO_OPS else 0
         if not self._op and self._start == other._start and self._start in "}^":
             # The end of a region, or the label of a block.
             return 1 + of_both
         return 1 + of_both if shared and shared >= _SHARE_OF_ONE_OP * min(sizes) else 0
+
+    def _is_named_like(self, other: "_Words") -> bool:
+        """An op may be printed without its dialect, as `return` and `call` are."""
+        plain = other if self._op else self
+        return (self._op or other._op).rpartition(".")[2] in plain._words

@@ -1,4 +1,4 @@
-"""Leaves out unchanged words of a diff's line, so that its op and its changes fit in a pane."""
+"""Leaves out unchanged words of a diff's line, so that its op, callee and changes fit in a pane."""
 
 import re
 from collections.abc import Sequence
@@ -14,6 +14,8 @@ _FEWEST_HIDDEN = 6
 # A change that is longer only has to start in view.
 _CHANGE_IN_VIEW = 16
 _WORD_GOES_ON = re.compile(r"(?<=[\w%#@!])\w{1,8}\b")
+# Of a kernel's name, or another callee's, what tells it from the others.
+_CALLEE = re.compile(r"::@(?:[\w$.]*?_(?=dispatch_\d))?([\w$.-]{1,20})|call @([\w$.-]{1,20})")
 
 ChangedLine = tuple[str, Sequence[Span]]
 
@@ -46,6 +48,8 @@ def _kept_spans(line: str, changes: Sequence[Span]) -> list[Span]:
     spans = [(0, min(start, len(line))), *changes]
     if op := op_span(line):
         spans.append(op)
+    if callee := _CALLEE.search(line):
+        spans.append(callee.span(1 if callee[1] else 2))
     return _merged(spans)
 
 

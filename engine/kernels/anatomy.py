@@ -9,7 +9,7 @@ from typing import Any
 
 from iree.compiler import ir
 
-from passbench.engine.compiler.mlir.dispatches import is_repeated
+from passbench.engine.compiler.mlir.dispatches import is_nested, is_repeated
 from passbench.engine.compiler.mlir.kernels import main_op
 from passbench.engine.compiler.mlir.linalg_loops import (
     extents_of,
@@ -80,6 +80,7 @@ def _anatomy(name: str, text: str, kernel: Any) -> Anatomy:
         shapes=_shapes_of(moving) if moving else ("", ""),
         loops=_loops_of(main) if (main := main_op(kernel)) else (),
         element=str(product.operands[0].type.element_type) if product else "",
+        product_loops=_loops_of(product) if product else (),
         matrix_elements=tuple(dict.fromkeys(elements)),
     )
 
@@ -242,9 +243,14 @@ def _links_in(module: Any) -> dict[str, Links]:
                 if len(users) > 1:
                     shared[_kernel_of(user)][_kernel_of(op)] = None
     repeated = {_kernel_of(op) for op in dispatches if is_repeated(op)}
+    nested = {_kernel_of(op) for op in dispatches if is_nested(op)}
     return {
         name: Links(
-            tuple(producers[name]), tuple(consumers[name]), tuple(shared[name]), name in repeated
+            producers=tuple(producers[name]),
+            consumers=tuple(consumers[name]),
+            shared=tuple(shared[name]),
+            is_in_loop=name in repeated,
+            is_nested=name in nested,
         )
         for name in map(_kernel_of, dispatches)
     }

@@ -13,24 +13,31 @@ SUFFIXES = (".s", ".ptx", ".rocmasm")
 _LABEL = re.compile(r"([.$\w]+):")
 _INSTRUCTION = re.compile(r"\s+(?:@!?%\w+\s+)?([a-z][\w.:]*)\s*(.*)")
 _BRANCH = re.compile(r"j\w+|b|b\.\w+|[ct]bn?z|bra(\.uni)?|s_c?branch\w*")
+_ARM_PRODUCTS = r"ml[as]|(?:[su]|us|su|bf)(?:dot|mmla)|[su]ml[as]l2?|bfmlal[bt]"
 _ARITHMETIC = re.compile(
-    r"v?(?:f[nm]\w+|(?:add|sub|mul|div|max|min|sqrt)[ps][sdh])"  # x86-64, floats
+    r"v?(?:f(?!mov)[nm]\w+|(?:add|sub|mul|div|max|min|sqrt)[ps][sdh])"  # x86-64, floats
     r"|v?p(?:add|sub|mul|madd|max|min|dp)\w+|vdpbf16ps|tdp\w+"  # x86-64, integers and products
-    r"|f(?:ml[as]|add|sub|mul|div|max\w*|min\w*)|[su](?:dot|mmla|mlal2?)"  # AArch64
+    r"|f(?:ml[as]|add|sub|mul|div|max\w*|min\w*)"  # AArch64, floats
+    rf"|{_ARM_PRODUCTS}|[su](?:mull2?|add[lw]2?|sub[lw]2?|adalp|max|min)|sqr?dmulh"
     r"|(?:fma|add|sub|mul|div|max|min)\.[\w.]*f\d+\w*|w?mma\..*"  # PTX
     r"|v_(?:pk_|dual_)?(?:fma|mac|add|sub|mul|max|min)\w*_f\d+\w*|v_(?:mfma|wmma|dot)\w+"  # AMD
 )
 _MULTIPLY_ADD = re.compile(
     r"vfn?m(?:add|sub)\w+|vp?dp\w+|tdp\w+"  # x86-64
-    r"|f?ml[as]|fn?m(?:add|sub)|[su](?:dot|mmla|mlal2?)"  # AArch64
+    rf"|fml[as]|fn?m(?:add|sub)|{_ARM_PRODUCTS}"  # AArch64
     r"|fma\..*|w?mma\.(?!load|store).*"  # PTX
     r"|v_(?:pk_|dual_)?(?:fma|mac|mfma|wmma|dot)\w*"  # AMD
 )
 _ADD = re.compile(r"(?:v?p?|f|v_(?:pk_|dual_)?)add.*")
 _MULTIPLY = re.compile(r"(?:v?p?|f|v_(?:pk_|dual_)?)(?:mul|madd).*")
-_ON_ONE_ELEMENT = re.compile(r"v?(?!p)\w+s[sdh]")
+# Those on packed integers start with p or vp, and may end alike: vpdpwssd, vpmaxsd.
+_ON_ONE_ELEMENT = re.compile(r"(?!v?p)\w+s[sdh]")
+# On AArch64 these also count rounds and work out addresses, in general registers.
+_IF_ON_VECTORS = ("add", "sub", "mul")
 _REGISTER_BITS = {"%zmm": 512, "%ymm": 256, "%xmm": 128}
 _NEON = re.compile(r"\bv\d+\.(\d+)([bhsd])")
+_SVE = re.compile(r"\bz\d+\.[bhsd]")
+_LEAST_SVE_BITS = 128
 _NEON_BITS = {"b": 8, "h": 16, "s": 32, "d": 64}
 # A vector register that goes to the stack or comes back, or a GPU's private memory.
 _SPILL = re.compile(
@@ -81,7 +88,7 @@ def notes_on(assembly: str) -> CodeNotes:
     lines = assembly.splitlines()
     matches = ((n, _INSTRUCTION.match(line)) for n, line in enumerate(lines))
     code = {n: (found[1], found[2]) for n, found in matches if found}
-    computing = {n for n, (mnemonic, _) in code.items() if _ARITHMETIC.fullmatch(mnemonic)}
+    computing = {n for n, instruction in code.items() if _computes(*instruction)}
     loop = _hot_loop(_loops_in(lines, code), code, computing)
     scope = [n for n in code if n in loop or not loop]
     widths = [_bits_of(*code[n]) for n in scope if n in computing]
@@ -93,6 +100,12 @@ def notes_on(assembly: str) -> CodeNotes:
         tuple(n for n in code if _SPILL.search(lines[n])),
         shows_spills=not _SPILLS_UNSEEN.search(assembly),
     )
+
+
+def _computes(mnemonic: str, operands: str) -> bool:
+    if mnemonic in _IF_ON_VECTORS:
+        return bool(_bits_of(mnemonic, operands))
+    return bool(_ARITHMETIC.fullmatch(mnemonic))
 
 
 def _loops_in(lines: list[str], code: dict[int, Instruction]) -> list[range]:
@@ -145,4 +158,6 @@ def _bits_of(mnemonic: str, operands: str) -> int | None:
         return 0 if _ON_ONE_ELEMENT.fullmatch(mnemonic) else bits
     if lanes := _NEON.search(operands):
         return int(lanes[1]) * _NEON_BITS[lanes[2]]
+    if _SVE.search(operands):
+        return _LEAST_SVE_BITS
     return 0 if re.match(r"[hsd]\d+,", operands) else None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from passbench.engine.compiler.diagnostics import LayerChoice
 from passbench.engine.errors import ModelError
 from passbench.engine.jobs.control import Control
-from passbench.engine.kernels.facts import KernelFacts
+from passbench.engine.kernels.facts import KernelFacts, Role
 from passbench.engine.kernels.inspection import BuildFacts, facts_of
 from passbench.engine.kernels.kernel_times import (
     CallProfile,
@@ -141,16 +141,11 @@ def _weight(kernel: KernelWhy) -> tuple[float, ...]:
 
 
 def _layers(kernels: list[KernelWhy], evidence: Evidence) -> tuple[LayerWhy, ...]:
-    """A kernel's time is split among those of its layers that the optimizer has looked at.
-
-    The others are fused into them. If it has no such layer, all share its time.
-    """
     owners = {}
     own: dict[str, list[KernelWhy]] = defaultdict(list)
     for kernel in kernels:
-        names = kernel.facts.layers
-        owners[kernel.facts.name] = [name for name in names if name in evidence.choices] or names
-        for name in names:
+        owners[kernel.facts.name] = _owners_of(kernel.facts, evidence)
+        for name in kernel.facts.layers:
             own[name].append(kernel)
     seconds = seconds_of_layers(list(evidence.times.values()), owners)
     layers = []
@@ -173,6 +168,14 @@ def _layers(kernels: list[KernelWhy], evidence: Evidence) -> tuple[LayerWhy, ...
         )
         layers.append(layer)
     return tuple(sorted(layers, key=lambda each: (-(each.stake or 0), -(each.seconds or 0))))
+
+
+def _owners_of(kernel: KernelFacts, evidence: Evidence) -> tuple[str, ...]:
+    """The layers that share its time. Its others are fused into them."""
+    reduces = kernel.anatomy.role in (Role.PRODUCT, Role.REDUCTION)
+    if reduces and kernel.main_layers:
+        return kernel.main_layers
+    return tuple(name for name in kernel.layers if name in evidence.choices) or kernel.layers
 
 
 def _note_on_outside(profile: CallProfile, facts: BuildFacts) -> Note | None:

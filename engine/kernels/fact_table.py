@@ -6,7 +6,7 @@ from passbench.engine.kernels.facts import KernelFacts
 from passbench.engine.kernels.notes import amount
 from passbench.engine.measuring.reports import rounded
 
-_UNKNOWN = "–"
+UNKNOWN = "–"
 _OF_A_CPU = ("FLOP", "Bytes", "FLOP/byte", "Workgroups", "Spills")
 _OF_A_GPU = ("FLOP", "Bytes", "Workgroups", "Threads", "Shared", "Registers", "Spills", "Matrix")
 
@@ -37,5 +37,5 @@ def fact_table(
     rows = []
     for kernel in kernels:
         cells = cells_of(kernel)
-        rows.append([kernel.name, *(cells.get(title, _UNKNOWN) for title in titles)])
+        rows.append([kernel.name, *(cells.get(title, UNKNOWN) for title in titles)])
     return ["Kernel", *titles], rows

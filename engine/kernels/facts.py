@@ -44,7 +44,7 @@ class Anatomy:
     """What a kernel's IR says. It reads and writes `bytes` in a dispatch, each counted once.
 
     `shapes` are those that a move reads and writes. A product multiplies values of the type
-    `element`, and the target's matrix units take `matrix_elements`.
+    `element` along its `product_loops`, and the target's matrix units take `matrix_elements`.
     """
 
     role: Role
@@ -53,6 +53,7 @@ class Anatomy:
     shapes: tuple[str, str] = ("", "")
     loops: tuple[Loop, ...] = ()
     element: str = ""
+    product_loops: tuple[Loop, ...] = ()
     matrix_elements: tuple[str, ...] = ()
 
 
@@ -60,13 +61,15 @@ class Anatomy:
 class Links:
     """The kernels whose results it reads, and those that read its own, without repeats.
 
-    The results of `shared` producers have further users.
+    The results of `shared` producers have further users. One that `is_nested` stands in a loop or a
+    branch.
     """
 
     producers: tuple[str, ...] = ()
     consumers: tuple[str, ...] = ()
     shared: tuple[str, ...] = ()
     is_in_loop: bool = False
+    is_nested: bool = False
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,10 @@ class CodeFacts:
 
 @dataclass(frozen=True)
 class KernelFacts:
-    """`flop` is the work of one dispatch. `layers` are the model's nodes that it computes."""
+    """`flop` is the work of one dispatch. `layers` are the model's nodes that it computes.
+
+    Its `main_layers` are those of the op that IREE has fused the others into.
+    """
 
     name: str
     flop: int | None
@@ -99,6 +105,8 @@ class KernelFacts:
     links: Links
     layers: tuple[str, ...]
     code: CodeFacts = CodeFacts()
+    main_layers: tuple[str, ...] = ()
+    runs_at_loading: bool = False
 
     @property
     def intensity(self) -> float | None:

@@ -1,5 +1,6 @@
 """Finds the facts of a build's kernels. It needs no device."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -7,11 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from passbench.engine import extras
-from passbench.engine.compiler.diagnostics import LayerChoice
+from passbench.engine.compiler.diagnostics import LayerChoice, Origins
 from passbench.engine.errors import ModelError
+from passbench.engine.ir.structure import op_end
+from passbench.engine.ir.text import IrText
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
-from passbench.engine.kernels.facts import CodeFacts, KernelFacts, Links
+from passbench.engine.kernels.facts import CodeFacts, KernelFacts, Links, Move
 from passbench.engine.kernels.in_worker import anatomy, compiled
 from passbench.engine.kernels.kernel_traces import scope_for
 from passbench.engine.kernels.listing import kernels_of
@@ -23,8 +26,10 @@ from passbench.engine.storage import toolchains
 from passbench.engine.storage.cache import Cache, key_of
 from passbench.engine.storage.snapshots import Snapshot
 from passbench.engine.trace.execution import execute
-from passbench.engine.trace.origins import model_to_replay, nodes_of_kernels
+from passbench.engine.trace.origins import model_to_replay, origins_of_kernels
 from passbench.engine.trace.results import Trace
+
+_DISPATCH = re.compile(rb"stream\.cmd\.dispatch \{?@\S+::@([\w$.-]+)")
 
 
 @dataclass(frozen=True)
@@ -50,25 +55,30 @@ def facts_in_ir(trace: Trace, control: Control) -> BuildFacts:
     if not (kernels := kernels_of(trace)):
         return BuildFacts()
     texts = {kernel.name: kernel.configured for kernel in kernels}
-    flow = _module_of_flow(trace)
+    flow = _module_after("flow", trace)
     flags = trace.pipeline.flags
     with toolchains.using(trace.recipe.compiler):
         anatomies, links = Cache.default().remembered(
             key_of("anatomy", texts, flags, flow),
             lambda: call(anatomy.read_kernels, flags, texts, flow, control=control, yields=True),
         )
-    layers = {}
+    origins = Origins({}, {})
     choices = trace.choices
     with suppress(ModelError):
-        layers = nodes_of_kernels(trace, control)
+        origins = origins_of_kernels(trace, control)
         choices = _choices_by_node(trace, control)
+    at_loading = _kernels_at_loading(trace)
+    # Such a kernel has the location of the last op of the kernel that reads its result.
+    packing = {name for name in at_loading if name in texts and anatomies[name].move is Move.PACK}
     found = {
         kernel.name: KernelFacts(
             name=kernel.name,
             flop=kernel.flop,
             anatomy=anatomies[kernel.name],
             links=links.get(kernel.name, Links()),
-            layers=layers.get(kernel.name, ()),
+            layers=() if kernel.name in packing else origins.kernels.get(kernel.name, ()),
+            main_layers=_main_layers(kernel.name, origins),
+            runs_at_loading=kernel.name in at_loading,
         )
         for kernel in kernels
     }
@@ -130,8 +140,30 @@ def _choices_by_node(trace: Trace, control: Control) -> tuple[LayerChoice, ...]:
     return next((result.choices for result in results if result.choices), trace.choices)
 
 
-def _module_of_flow(trace: Trace) -> Path | None:
-    results = (each for each in reversed(trace.results) if each.step.startswith("flow/"))
+def _main_layers(kernel: str, origins: Origins) -> tuple[str, ...]:
+    """A dispatch has the location of its main op."""
+    lines = (line for line, name in origins.dispatching.items() if name == kernel)
+    return tuple(dict.fromkeys(origins.at(line)[0] for line in lines))
+
+
+def _kernels_at_loading(trace: Trace) -> set[str]:
+    """Those that only the module's initializers dispatch."""
+    if not (module := _module_after("stream", trace)):
+        return set()
+    text = IrText(module.read_bytes())
+    starts = (each.line for each in text.symbols() if each.kind == "initializer")
+    initializers = [range(start, op_end(text, start)) for start in starts]
+    loading: set[str] = set()
+    called: set[str] = set()
+    for dispatch in text.scan(_DISPATCH):
+        line = text.line_at(dispatch.start())
+        is_loading = any(line in each for each in initializers)
+        (loading if is_loading else called).add(dispatch[1].decode())
+    return loading - called
+
+
+def _module_after(phase: str, trace: Trace) -> Path | None:
+    results = (each for each in reversed(trace.results) if each.step.startswith(f"{phase}/"))
     return next((each.after for each in results), None)
 
 

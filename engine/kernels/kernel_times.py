@@ -13,7 +13,7 @@ from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.quiet import measuring
 from passbench.engine.kernels.alone import TimeAlone, time_kernels
 from passbench.engine.kernels.harnesses import NOT_IN_A_CALL
-from passbench.engine.kernels.listing import kernels_of
+from passbench.engine.kernels.listing import has_no_kernels, kernels_of
 from passbench.engine.machines.machine import ModuleCall
 from passbench.engine.machines.readings import Profile, Span
 from passbench.engine.measuring.reports import rounded
@@ -107,6 +107,8 @@ def profile(
 def profile_call(
     trace: Trace, task: ModuleCall, latency: float | None, control: Control
 ) -> CallProfile:
+    if has_no_kernels(trace):
+        raise ModelError("The build has no kernels, so there is nothing to profile.")
     target = target_of(trace.recipe)
     if not target.has_profiler:
         return CallProfile(profile_alone(trace, task, control))

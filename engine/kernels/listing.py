@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from passbench.engine.errors import InputError
 from passbench.engine.pipeline.recipe import Tiles
-from passbench.engine.trace.results import StepResult, Trace
+from passbench.engine.trace.results import State, StepResult, Trace
 
 CONFIGURING_STEPS = ("hal/set-tile-sizes", "hal/executable-configurations")
 
@@ -40,6 +40,13 @@ def kernels_of(trace: Trace) -> list[Kernel]:
         Kernel(each.name, original[each.name], edited[each.name], each.text, each.tiles, each.flop)
         for each in configured
     ]
+
+
+def has_no_kernels(trace: Trace) -> bool:
+    """False where they are only not known, as in a build that starts after they are made."""
+    sources = (each for each in trace.results if each.step == "hal/executable-sources")
+    has_run = any(each.state in (State.CHANGED, State.UNCHANGED) for each in sources)
+    return has_run and not any(each.kernels for each in trace.results)
 
 
 def kernel_named(trace: Trace, name: str) -> Kernel:

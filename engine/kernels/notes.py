@@ -10,12 +10,16 @@ from passbench.engine.kernels.inspection import BuildFacts
 from passbench.engine.kernels.kernel_times import KernelTime
 from passbench.engine.kernels.roofline import Roof
 from passbench.engine.measuring.reports import rounded
-from passbench.engine.optimizer.registry import IREE
+from passbench.engine.optimizer.registry import IREE, NESTED
 from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
 from passbench.engine.pipeline.steps import MICROKERNEL_SELECTION
 
 # From this share of the roof on, other tile sizes have little to gain.
 _NEAR_THE_ROOF = 0.7
+# The roof is itself a measurement, so a little more than all of it is still at it.
+_ABOVE_THE_ROOF = 1.02
+_LEAST_STAKE = 1e-6
+_MATRIX_SIDE = 16
 # Below this time, starting a dispatch is a large part of it.
 _SHORT_DISPATCH = 2e-6
 # With less work than this, one workgroup is as good as many.
@@ -24,6 +28,8 @@ _WORTH_SPLITTING = 1 << 19
 _FEW_WORKGROUPS = 32
 _NAMES_LISTED = 3
 _FORMING = "form-dispatch-regions"
+_FEWER_OPERATIONS = "Only fewer operations would help, as with a smaller layer."
+_OTHER_TILES = "Read its hot loop, or try other tile sizes."
 _MOVES = {
     Move.WINDOWS: (
         "It only copies the windows of {read} into {written}, as for a convolution by im2col",
@@ -79,6 +85,11 @@ class Note:
     seconds: float | None = None
     is_background: bool = False
 
+    @property
+    def stake(self) -> str:
+        """Such as `0.12 ms at stake`, or empty."""
+        return f"{stake_in_ms(self.seconds)} ms at stake" if self.seconds else ""
+
     def __str__(self) -> str:
         return f"{self.cause} {self.step}"
 
@@ -117,6 +128,8 @@ class Evidence:
 
 def notes_for(kernel: KernelFacts, evidence: Evidence) -> tuple[Note, ...]:
     """The most time at stake first. Among equals, a cause comes before its symptom."""
+    if kernel.runs_at_loading:
+        return (_at_loading(kernel),)
     finders = (
         _copy,
         _no_microkernel,
@@ -141,12 +154,25 @@ def amount(count: float, unit: str) -> str:
     return f"{count:.0f} {unit}"
 
 
+def stake_in_ms(seconds: float) -> str:
+    if 0 < seconds < _LEAST_STAKE:
+        return f"< {1000 * _LEAST_STAKE}"
+    return rounded(1000 * seconds) if seconds else "0"
+
+
+def _at_loading(kernel: KernelFacts) -> Note:
+    cause = "It runs once, when the module loads."
+    if kernel.anatomy.move is Move.PACK:
+        cause += f" It packs a constant of {kernel.anatomy.shapes[0]} for IREE's data tiling."
+    return Note("At loading", cause, "It adds nothing to the latency.", None, True)
+
+
 def _bound(kernel: KernelFacts, evidence: Evidence) -> Iterator[Note]:
     seconds = evidence.seconds_of(kernel)
     least = evidence.seconds_at_roof(kernel)
     if evidence.times and kernel.name not in evidence.times:
         if not any(each.partial and each.spans for each in evidence.times.values()):
-            cause = "A call does not run it: it runs at loading, or in another function or branch."
+            cause = "A call does not run it: it belongs to another function or branch."
             yield Note("Not in a call", cause, "It adds nothing to the latency.", None, True)
     elif kernel.anatomy.bytes is None:
         cause = "Its sizes are dynamic, so its operations and its bytes are not known."
@@ -172,6 +198,8 @@ def _under_the_roof(kernel: KernelFacts, time: KernelTime, least: float, roof: R
         )
         return Note("Tiny dispatches", cause, "Only fewer or larger dispatches would help.", stake)
     by_arithmetic = (kernel.intensity or 0) >= roof.ridge
+    if not by_arithmetic and reached > _ABOVE_THE_ROOF:
+        return _from_a_cache(time, reached, roof)
     limit = "arithmetic" if by_arithmetic else "memory"
     if kernel.anatomy.move:
         start = "It is bound by memory."
@@ -182,23 +210,39 @@ def _under_the_roof(kernel: KernelFacts, time: KernelTime, least: float, roof: R
     if by_arithmetic:
         rate = f"{rounded(time.gflops)} GFLOP/s"
         ceiling = f"the measured peak of {rounded(roof.peak)}"
-        if_above = (
-            "Its types are narrower than f32, or the machine was busy when that was measured."
-        )
-        step = "Only fewer operations would help, as with int8 or a smaller layer."
+        step = _FEWER_OPERATIONS
     else:
         rate = f"{rounded(reached * roof.bandwidth)} GB/s"
         ceiling = f"the main memory's measured {rounded(roof.bandwidth)}"
-        if_above = "So its data comes from a cache, whose roof is not measured."
         step = "Only moving fewer bytes would help."
-    if reached > 1:
-        step = "If it was, profile again." if by_arithmetic else step
-        cause = f"{start} It runs at {rate}, above {ceiling}. {if_above}"
-        return Note(f"{limit.capitalize()}, >100%", cause, step, stake)
+    if reached > _ABOVE_THE_ROOF:
+        why = "Its types are narrower than f32, or the machine was busy when that was measured."
+        cause = f"{start} It runs at {rate}, above {ceiling}. {why}"
+        return Note("Arithmetic, >100%", cause, "If it was, profile again.", stake)
     if reached < _NEAR_THE_ROOF:
-        step = "Read its hot loop, or try other tile sizes."
+        step = _OTHER_TILES
     cause = f"{start} It runs at {rate}, which is {reached:.0%} of {ceiling}."
     return Note(f"{limit.capitalize()}, {reached:.0%}", cause, step, stake)
+
+
+def _from_a_cache(time: KernelTime, reached: float, roof: Roof) -> Note:
+    """The main memory is not its limit, and a cache's roof is not measured."""
+    cause = (
+        f"Its data comes from a cache: it moves {rounded(reached * roof.bandwidth)} GB/s, above "
+        f"the main memory's measured {rounded(roof.bandwidth)}."
+    )
+    if not time.gflops:
+        return Note("In a cache", cause, "Moving fewer bytes would help.", 0.0)
+    of_peak = time.gflops / roof.peak
+    cause += (
+        f" It runs at {rounded(time.gflops)} GFLOP/s, which is {of_peak:.0%} of the measured peak "
+        f"of {rounded(roof.peak)}."
+    )
+    if of_peak < _NEAR_THE_ROOF:
+        return Note("In a cache", f"{cause} A cache's roof is not measured.", _OTHER_TILES, 0.0)
+    stake = time.seconds * max(1 - of_peak, 0.0)
+    cause = f"It is bound by arithmetic. {cause}"
+    return Note(f"Arithmetic, {of_peak:.0%}", cause, _FEWER_OPERATIONS, stake)
 
 
 def _copy(kernel: KernelFacts, evidence: Evidence) -> Iterator[Note]:
@@ -233,6 +277,8 @@ def _no_microkernel(kernel: KernelFacts, evidence: Evidence) -> Iterator[Note]:
         return
     elif why := evidence.facts.unoptimized:
         step = "Compare a build that has microkernels, or try other tile sizes."
+    elif kernel.links.is_nested:
+        why = NESTED
     else:
         why = "The optimizer has not matched its op, and gives no reason."
         step = "Try other tile sizes for IREE's kernel."
@@ -308,7 +354,10 @@ def _no_matrix_units(kernel: KernelFacts, evidence: Evidence) -> Iterator[Note]:
     anatomy = kernel.anatomy
     if kernel.code.matrix_units is not False or anatomy.role is not Role.PRODUCT:
         return
-    if not anatomy.matrix_elements:
+    roles = {loop.role for loop in anatomy.product_loops}
+    # A depthwise convolution, or a product with a vector, has no matrices for them.
+    has_matrices = "features" in roles or {"rows", "columns"} <= roles
+    if not (anatomy.matrix_elements and has_matrices):
         return
     if anatomy.element not in anatomy.matrix_elements:
         why = f"For this target, IREE has them only for {', '.join(anatomy.matrix_elements)}."
@@ -320,7 +369,10 @@ def _no_matrix_units(kernel: KernelFacts, evidence: Evidence) -> Iterator[Note]:
         step = "Pin the dimensions, and compare."
     else:
         why = "The target has them for that type, but IREE's configuration names none."
-        step = "Compare sizes that are multiples of 16, or give it a tuning spec."
+        sides = (loop for loop in anatomy.product_loops if loop.role not in ("window", "batch"))
+        step = "Give it a tuning spec."
+        if any((loop.extent or 0) % _MATRIX_SIDE for loop in sides):
+            step = f"Compare sizes that are multiples of {_MATRIX_SIDE}, or give it a tuning spec."
     cause = f"It multiplies {anatomy.element} without matrix units. {why}"
     yield Note("No matrix units", cause, step)
 

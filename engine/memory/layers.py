@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from passbench.engine.compiler.diagnostics import Origins
-from passbench.engine.memory.plan import CallPlan, MemoryPlan, Weight
+from passbench.engine.memory.plan import Access, CallPlan, MemoryPlan, Weight
 from passbench.engine.optimizer.registry import IREE
 from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
 from passbench.engine.trace.results import Trace
 
-_NodesAt = Callable[[Iterable[int]], tuple[str, ...]]
+_NodesAt = Callable[[Iterable[Access]], tuple[str, ...]]
 
 
 def with_layers(plan: MemoryPlan, trace: Trace, origins: Origins) -> MemoryPlan:
@@ -21,12 +21,18 @@ def with_layers(plan: MemoryPlan, trace: Trace, origins: Origins) -> MemoryPlan:
         outer = plan.enclosing.get(line, line)
         return origins.at(line - 1) or (nodes_of(outer) if outer < line else ())
 
-    def nodes_at(lines: Iterable[int]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(name for line in lines for name in nodes_of(line)))
+    def nodes_using(access: Access) -> tuple[str, ...]:
+        """Of the nodes that are fused into a kernel, each binding belongs to only some."""
+        bindings = dict(enumerate(origins.bindings.get(access.line - 1, ())))
+        own = () if access.binding is None else bindings.get(access.binding)
+        return own or nodes_of(access.line)
+
+    def nodes_at(accesses: Iterable[Access]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for each in accesses for name in nodes_using(each)))
 
     def linked(weight: Weight) -> Weight:
         """Its own layer comes first, before any that are fused into the same kernel."""
-        nodes = nodes_at(weight.readers)
+        nodes = nodes_at((*weight.readers, *(Access(each.line) for each in weight.readers)))
         is_ours = weight.kernel.startswith(MICROKERNEL_PREFIX)
         own = next((name for name in nodes if is_ours and name in candidates), "")
         precision = next((precisions[name] for name in nodes if name in precisions), "")
@@ -43,7 +49,7 @@ def with_layers(plan: MemoryPlan, trace: Trace, origins: Origins) -> MemoryPlan:
 
 def _linked_call(plan: CallPlan, nodes_at: _NodesAt) -> CallPlan:
     """A buffer that no layer writes, as with a copy, belongs to those that read it."""
-    commands = (replace(each, nodes=nodes_at([each.line])) for each in plan.commands)
+    commands = (replace(each, nodes=nodes_at([Access(each.line)])) for each in plan.commands)
     buffers = (
         replace(each, nodes=nodes_at(each.writers) or nodes_at(each.readers))
         for each in plan.buffers

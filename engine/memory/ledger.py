@@ -2,11 +2,11 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from passbench.engine.memory.plan import Bound, Buffer, CallPlan, Command
+from passbench.engine.memory.plan import Access, Bound, Buffer, CallPlan, Command
 
 DISPATCH = "dispatch"
 COPY = "copy"
@@ -29,13 +29,13 @@ class Block:
 
 @dataclass(eq=False)
 class Stored:
-    """A constant in a file. `readers` has the kernel at each line that uses it."""
+    """A constant in a file. `readers` has the kernel of each dispatch that uses it."""
 
     size: int
     type: str
     is_apart: bool
     is_converted: bool = False
-    readers: dict[int, str] = field(default_factory=dict)
+    readers: dict[Access, str] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -52,8 +52,8 @@ class Slice:
 class _Use:
     first: int
     last: int
-    writers: list[int] = field(default_factory=list)
-    readers: list[int] = field(default_factory=list)
+    writers: list[Access] = field(default_factory=list)
+    readers: list[Access] = field(default_factory=list)
 
 
 @dataclass
@@ -113,15 +113,19 @@ class Ledger:
         site: tuple[int, ...],
         read: Sequence[Slice],
         written: Sequence[Slice],
+        bindings: Mapping[Slice, int] | None = None,
     ) -> None:
-        line = site[-1]
+        """A dispatch has each slice among its `bindings`."""
+        accesses = {
+            each: Access(site[-1], (bindings or {}).get(each)) for each in (*read, *written)
+        }
         for each in read:
-            self._use(each).readers.append(line)
+            self._use(each).readers.append(accesses[each])
         for each in written:
             use = self._use(each)
             # Layers share their zeros, so a fill's location says nothing of the buffer's layer.
-            (use.readers if kind == FILL else use.writers).append(line)
-        self._follow_weights(kernel, line, read, written)
+            (use.readers if kind == FILL else use.writers).append(accesses[each])
+        self._follow_weights(kernel, {each: accesses[each] for each in read}, written)
         self._rounds[site] += 1
         self._runs.append(_Run(kind, kernel, site, self._rounds[site], (*read, *written)))
 
@@ -174,17 +178,17 @@ class Ledger:
         return use
 
     def _follow_weights(
-        self, kernel: str, line: int, read: Sequence[Slice], written: Sequence[Slice]
+        self, kernel: str, read: Mapping[Slice, Access], written: Sequence[Slice]
     ) -> None:
-        weights = {weight for each in read for weight in each.weights}
+        weights = {weight: access for each, access in read.items() for weight in each.weights}
         if kernel and not self._is_loading:
-            for weight in weights:
-                weight.readers.setdefault(line, kernel)
+            for weight, access in weights.items():
+                weight.readers.setdefault(access, kernel)
             return
         for weight in weights:
             weight.is_converted |= bool(kernel)
         for each in written:
-            each.weights |= weights
+            each.weights.update(weights)
 
     def _extend_kept(self) -> None:
         for each in self._kept:

@@ -36,24 +36,31 @@ class Command:
 
 
 @dataclass(frozen=True)
+class Access:
+    """The line of a command that uses a buffer, and which `binding` of a dispatch that is."""
+
+    line: int
+    binding: int | None = None
+
+
+@dataclass(frozen=True)
 class Buffer:
     """It is in use from the command `first` to the command `last`. Its size may be unknown.
 
-    Its `kind` is temporary, output or state. `writers` and `readers` are lines, and `nodes` are
-    the source nodes whose result it holds.
+    Its `kind` is temporary, output or state. `nodes` are the source nodes whose result it holds.
     """
 
     bytes: int | None
     first: int
     last: int
     kind: str
-    writers: tuple[int, ...]
-    readers: tuple[int, ...]
+    writers: tuple[Access, ...]
+    readers: tuple[Access, ...]
     nodes: tuple[str, ...] = ()
 
     @property
     def line(self) -> int | None:
-        return next(iter(self.writers or self.readers), None)
+        return next((each.line for each in self.writers or self.readers), None)
 
 
 @dataclass(frozen=True)
@@ -87,7 +94,7 @@ class CallPlan:
 class Weight:
     """A constant as it is stored: in the module, or `is_apart` in an archive.
 
-    `readers` are the lines of the dispatches that use it, or that use what it `is_converted` to
+    `readers` are the dispatches that use it, or that use what it `is_converted` to
     when the module loads. The first of those runs the `kernel`. Its layer is computed by the
     `candidate`, and has a `precision` if it was compressed.
     """
@@ -96,7 +103,7 @@ class Weight:
     type: str
     is_apart: bool
     is_converted: bool
-    readers: tuple[int, ...]
+    readers: tuple[Access, ...]
     kernel: str
     nodes: tuple[str, ...] = ()
     candidate: str = ""

@@ -124,13 +124,15 @@ class StreamOps:
         read: list[Slice] = []
         written: list[Slice] = []
         bindings = zip(resources, offsets, op.attributes["resource_accesses"], strict=True)
-        for resource, offset, access in bindings:
+        numbers: dict[Slice, int] = {}
+        for number, (resource, offset, access) in enumerate(bindings):
+            numbers |= dict.fromkeys(_at(resource, offset), number)
             if access.value & _READ:
                 read += _at(resource, offset)
             if access.value & _WRITE:
                 written += _at(resource, offset)
         kernel = op.attributes["entry_points"][0].value[-1]
-        self._ledger.run(DISPATCH, kernel, self.interpreter.site_of(op), read, written)
+        self._ledger.run(DISPATCH, kernel, self.interpreter.site_of(op), read, written, numbers)
         return []
 
     def _copy(self, op: Any, operands: list[Value]) -> Sequence[Value]:

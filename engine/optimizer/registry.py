@@ -25,6 +25,7 @@ COMPRESS_WEIGHTS = mlir_pass(
 CANDIDATE = "candidate-"
 # Every layer has this candidate, which leaves it to IREE.
 IREE = "iree"
+NESTED = "It is inside a loop or a branch, where no microkernels are selected."
 # The others, by the kind of layer.
 CANDIDATES = {
     "attention": ("fused",),

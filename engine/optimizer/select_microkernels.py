@@ -10,6 +10,7 @@ from typing import Any
 from iree.compiler import ir
 
 from passbench.engine.compiler.diagnostics import Findings, LayerChoice, Rewrite
+from passbench.engine.compiler.mlir.dispatches import is_nested
 from passbench.engine.compiler.mlir.linalg_loops import is_product
 from passbench.engine.compiler.mlir.program import all_ops, as_mlir, functions_of
 from passbench.engine.compiler.mlir.splats import is_splat
@@ -20,7 +21,7 @@ from passbench.engine.optimizer.cpu.backend import CpuBackend
 from passbench.engine.optimizer.cpu.cpu import Cpu
 from passbench.engine.optimizer.dispatches import Executables
 from passbench.engine.optimizer.layer_names import LayerNames
-from passbench.engine.optimizer.registry import CANDIDATE, IREE, SELECT_MICROKERNELS
+from passbench.engine.optimizer.registry import CANDIDATE, IREE, NESTED, SELECT_MICROKERNELS
 from passbench.engine.optimizer.schedule.choices import Choice, Scheduling
 from passbench.engine.optimizer.sweep import Sweep
 from passbench.engine.optimizer.weights.unpacking import remove_unused_unpacking
@@ -31,7 +32,7 @@ from passbench.engine.targets.instruction_sets import INSTRUCTION_SETS, NONE, In
 # Each layer of a deep model takes a few frames.
 _DEEPEST = 200_000
 _FUSION = "Biases, normalizations, residuals and activations are applied before a layer stores."
-_NESTED = "It is inside a loop or a branch, where no microkernels are selected."
+_FEW_WEIGHTS = "The model has fewer bytes of weights than the option min-weights."
 
 
 def run(step: Step, program: Program, compiler: Compiler) -> Program:
@@ -60,14 +61,13 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
             mlir.for_change()
             mlir.module = module
         found = tuple(each.finding() for each in choices if not each.is_epilogue)
-        found += _left_alone(_nested_ops(bodies), names, _NESTED)
+        found += _left_alone(_nested_ops(bodies), names)
         compiler.findings = Findings(
             rewrites=rewrites, weights=weights if rewrites else None, choices=found
         )
         _warn_of_unapplied(wanted, choices, compiler)
     elif options["lanes"]:
-        reason = "The model has fewer bytes of weights than the option min-weights."
-        compiler.findings = Findings(choices=_left_alone(all_ops(module), names, reason))
+        compiler.findings = Findings(choices=_left_alone(all_ops(module), names))
     executables.declare(compiler)
     return program
 
@@ -78,10 +78,12 @@ def _nested_ops(bodies: list[Any]) -> list[Any]:
     return [op for each in outer if each.name.startswith("scf.") for op in all_ops(each)]
 
 
-def _left_alone(ops: list[Any], names: LayerNames, reason: str) -> tuple[LayerChoice, ...]:
-    """A finding for each product among them."""
-    layers = dict.fromkeys(names.of(op)[0] for op in ops if is_product(op))
-    return tuple(LayerChoice(name, "", IREE, (), (reason,)) for name in layers)
+def _left_alone(ops: list[Any], names: LayerNames) -> tuple[LayerChoice, ...]:
+    """A finding for each product among ops that no sweep has read."""
+    reasons = dict.fromkeys(
+        (names.of(op)[0], NESTED if is_nested(op) else _FEW_WEIGHTS) for op in ops if is_product(op)
+    )
+    return tuple(LayerChoice(name, "", IREE, (), (reason,)) for name, reason in reasons)
 
 
 def _wanted_by(step: Step) -> dict[str, str]:

@@ -23,21 +23,28 @@ def with_merged_nodes(origins: Origins, unmerged: Mapping[str, _Names]) -> Origi
         for name in names:
             by_kind_and_node[_NUMBER.sub("", kernel), name].append(names)
     lines, kernels = dict(origins.lines), dict(origins.kernels)
+    bindings = {}
     twins: dict[tuple[str, str], list[str]] = defaultdict(list)
     for line, kernel in origins.dispatching.items():
         first = unmerged.get(kernel, ())
         alike = by_kind_and_node.get((_NUMBER.sub("", kernel), lines[line][0]), [])
         equal = [first] if first in alike else [each for each in alike if len(each) == len(first)]
+        renamed = {}
         if equal:
             own = equal[0]
+            renamed = dict(zip(first, own, strict=True))
             lines[line] = _once_each((*lines[line], *own))
-            for kept, merged in zip(first, own, strict=True):
-                twins[kernel, kept].append(merged)
+        for kept, merged in renamed.items():
+            twins[kernel, kept].append(merged)
+        bindings[line] = tuple(
+            _once_each(renamed[name] for name in names if name in renamed)
+            for names in origins.bindings.get(line, ())
+        )
         kernels[kernel] = _once_each((*kernels.get(kernel, ()), *lines[line]))
     for line, kernel in origins.inside.items():
         more = (twin for name in lines[line] for twin in twins.get((kernel, name), ()))
         lines[line] = _once_each((*lines[line], *more))
-    return replace(origins, lines=lines, kernels=kernels)
+    return replace(origins, lines=lines, kernels=kernels, bindings=bindings)
 
 
 def _once_each(names: Iterable[str]) -> _Names:

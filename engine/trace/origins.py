@@ -78,8 +78,13 @@ def _located(trace: Trace, last: StepResult, control: Control) -> Origins:
 
 
 def nodes_of_kernels(trace: Trace, control: Control) -> dict[str, tuple[str, ...]]:
+    return origins_of_kernels(trace, control).kernels
+
+
+def origins_of_kernels(trace: Trace, control: Control) -> Origins:
+    """Those of the IR in which each kernel first stands as it will be compiled."""
     results = (r for r in trace.results if r.step == _KERNELS_OUTLINED and r.kernels)
-    return next((origins_after(trace, result, control).kernels for result in results), {})
+    return next((origins_after(trace, result, control) for result in results), Origins({}, {}))
 
 
 def steps_of_nodes(trace: Trace, control: Control) -> dict[str, list[NodeChange]]:

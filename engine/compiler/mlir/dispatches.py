@@ -111,6 +111,12 @@ def is_repeated(op: Any) -> bool:
     return op.block in later or is_repeated(op.parent)
 
 
+def is_nested(op: Any) -> bool:
+    """Whether it stands in a structured loop or branch."""
+    outer = op.parent
+    return outer is not None and (outer.name.startswith("scf.") or is_nested(outer))
+
+
 def _dispatch(op: Any, numbers: dict[Any, int], is_in_loop: bool) -> Dispatch:
     operands = iter(op.operands)
     workload, uniforms, resources, sizes, offsets, lengths = (

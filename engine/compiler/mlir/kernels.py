@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from passbench.engine.compiler.diagnostics import KernelSource
-from passbench.engine.compiler.mlir.linalg_loops import extents_of
+from passbench.engine.compiler.mlir.linalg_loops import extents_of, is_product, reduced_loops
 from passbench.engine.compiler.mlir.program import all_ops, top_level_ops
 from passbench.engine.pipeline.microkernel_names import MICROKERNEL_FACTS
 from passbench.engine.pipeline.recipe import Tiles
@@ -91,7 +91,10 @@ def _kernel(name: str, executable: Any) -> KernelSource:
         facts = facts_of(generated)
         tiles = tuple((key, tuple(sizes)) for key, sizes in facts["tiles"].items())
         return KernelSource(name, text_of(executable), tiles, facts["flop"])
-    loops = _PRODUCT.search(name)
+    # IREE calls a pooling a convolution too.
+    reductions = [op for op in ops if reduced_loops(op)]
+    only_reduces = bool(reductions) and not any(map(is_product, reductions))
+    loops = None if only_reduces else _PRODUCT.search(name)
     flop = 2 * math.prod(map(int, loops[1].split("x"))) if loops else _generic_flop(ops)
     return KernelSource(name, text_of(executable), _tiles(main_op(executable)), flop)
 
@@ -99,7 +102,7 @@ def _kernel(name: str, executable: Any) -> KernelSource:
 def _generic_flop(ops: list[Any]) -> int | None:
     """Each operation on floats counts as one. None if there is none, or a size is dynamic."""
     total = 0
-    for op in (each for each in ops if each.name == "linalg.generic"):
+    for op in (each for each in ops if each.name == "linalg.generic" or reduced_loops(each)):
         extents = extents_of(op)
         if None in extents:
             return None

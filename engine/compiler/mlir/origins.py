@@ -8,6 +8,7 @@ from typing import Any
 from iree.compiler import ir
 
 from passbench.engine.compiler.diagnostics import Origins
+from passbench.engine.compiler.mlir.binding_nodes import nodes_of_bindings
 from passbench.engine.compiler.mlir.locations import MARK, NodeTable, marked_lines
 from passbench.engine.compiler.mlir.nodes import computes
 from passbench.engine.compiler.mlir.program import ELIDED, MlirProgram, all_ops, top_level_ops
@@ -32,10 +33,13 @@ def origins_of(program: MlirProgram, table: NodeTable) -> Origins:
     _give_blanks_to_users(names)
     _add_callees(module, names)
     bodies: dict[str, _Names] = {}
+    bindings: dict[str, tuple[_Names, ...]] = {}
     inside: dict[Any, str] = {}
     for kernel, ops in _kernels_in(module):
         names |= dict.fromkeys(filter(_unpacks_operand, ops), ())
-        bodies[kernel] = tuple(dict.fromkeys(name for op in ops for name in names.get(op, ())))
+        own = (name for op in _without_packing(ops) for name in names.get(op, ()))
+        bodies[kernel] = tuple(dict.fromkeys(own))
+        bindings[kernel] = nodes_of_bindings(ops, names)
         inside |= dict.fromkeys(ops, kernel)
     # An op's hash changes with its location, so all look-ups come first.
     located = [(op, found, inside.get(op)) for op, found in names.items() if found]
@@ -49,6 +53,7 @@ def origins_of(program: MlirProgram, table: NodeTable) -> Origins:
             origins.inside[line] = owner
         elif callee := _dispatched(op):
             origins.dispatching[line] = callee
+            origins.bindings[line] = bindings.get(callee, ())
     return origins
 
 
@@ -56,6 +61,13 @@ def _unpacks_operand(op: Any) -> bool:
     """Such an op of a kernel has the location of whatever made the operand."""
     is_on_integers = bool(_ON_INTEGERS.fullmatch(op.name)) and op.parent.name == "func.func"
     return is_on_integers or bool(op.name.endswith(".binding.subspan"))
+
+
+def _without_packing(ops: list[Any]) -> list[Any]:
+    """A kernel that packs its result for the next layer computes nothing of that layer."""
+    if not any(op.name.startswith(("linalg.", "iree_linalg_ext.")) for op in ops):
+        return ops
+    return [op for op in ops if op.name != "iree_encoding.set_encoding"]
 
 
 def _kernels_in(module: Any) -> Iterator[tuple[str, list[Any]]]:

@@ -1,6 +1,6 @@
 """Chooses the ops that a graph shows, joins them, and says what the step did to each."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
@@ -46,7 +46,7 @@ def _changes(old: Sequence[Op], new: Sequence[Op], matching: Matching) -> dict[O
     changes: dict[Op, Change] = {}
     for op in (each for each in new if not each.holder):
         was = matching.earlier.get(op)
-        if was and was.signature == op.signature and not was.holder:
+        if was and not was.holder and _is_unchanged(was, op, matching):
             continue
         parts = _parts(op, matching)
         if len(parts) > 1 and any(part.is_new for part in parts):
@@ -58,6 +58,17 @@ def _changes(old: Sequence[Op], new: Sequence[Op], matching: Matching) -> dict[O
         if not any(each in matching.later or each in matching.absorber for each in own):
             changes[op] = Change.REMOVED
     return changes
+
+
+def _is_unchanged(old: Op, new: Op, matching: Matching) -> bool:
+    """It may read other values, but not the same ones in another order."""
+    if old.signature != new.signature:
+        return False
+    if new.role is Role.REGION:
+        return True
+    before = [matching.later.get(each) for each in old.operands if not each.is_minor]
+    after = [each for each in new.operands if not each.is_minor]
+    return before == after or Counter(before) != Counter(after)
 
 
 def _parts(op: Op, matching: Matching) -> tuple[Part, ...]:

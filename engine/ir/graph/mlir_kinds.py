@@ -114,5 +114,15 @@ def described(name: str, text: str, body: Sequence[str]) -> str:
         return f"gather: {names}"
     if body or len(set(maps)) < 2:
         return names or "copy"
-    axes = [len(re.findall(r"d\d+", each)) for each in maps]
-    return "broadcast" if axes[0] < axes[-1] else "transpose"
+    return _move_between(maps[0], maps[-1])
+
+
+def _move_between(read: str, written: str) -> str:
+    """From the indices of a copy, such as `d2, d0 + d3`."""
+    if re.search(r"d\d+[^,]* \+ d\d+", read):
+        return "im2col"
+    loops_read, loops_written = (re.findall(r"d\d+", each) for each in (read, written))
+    if set(loops_read) < set(loops_written):
+        return "broadcast"
+    is_permuted = loops_read != loops_written and sorted(loops_read) == sorted(loops_written)
+    return "transpose" if is_permuted else "copy"

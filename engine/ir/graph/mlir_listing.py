@@ -52,7 +52,9 @@ class MlirListing:
 
     def signatures(self, function: str) -> list[int]:
         if function not in self._signatures:
-            self._signatures[function] = list(map(self.signature_of, self.lines(function)))
+            lines = self.lines(function)
+            pairs = zip(map(self.signature_of, lines), _wirings(lines), strict=True)
+            self._signatures[function] = list(map(hash, pairs))
         return self._signatures[function]
 
     def ops(self, function: str) -> list[Op]:
@@ -118,6 +120,34 @@ class MlirListing:
             count += 1
             unique = f"{name} #{count}"
         return unique
+
+
+def _wirings(lines: list[str]) -> Iterator[tuple[int | None, ...]]:
+    """For each line of a folded region, which of that region's own values it names, in order."""
+    end = ""
+    numbers: dict[str, int] = {}
+    yield ()
+    for line in lines[1:]:
+        if end and line.startswith(end) and not opens_region(line):
+            end = ""
+        if not end and _opens_folded_region(line):
+            end = line.removesuffix(line.lstrip()) + "}"
+            numbers = {name: number for number, (name, _) in enumerate(arguments_in(line))}
+            yield ()
+        elif end:
+            results, _, _ = start_of_op(line) or ([], "", "")
+            for name in (*results, *(name for name, _ in arguments_in(line))):
+                numbers.setdefault(name, len(numbers))
+            yield tuple(map(numbers.get, VALUE.findall(line)))
+        else:
+            yield ()
+
+
+def _opens_folded_region(line: str) -> bool:
+    if not opens_region(line) or line.lstrip().startswith(("}", "cond {")):
+        return False
+    parts = start_of_op(line)
+    return not parts or kinds.role_of(parts[1]) is Role.OP
 
 
 @dataclass(frozen=True)

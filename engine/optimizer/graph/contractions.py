@@ -63,7 +63,8 @@ def product_loops(found: Contraction) -> Loops:
     require(found.term.op in ("arith.mulf", "arith.muli"))
     x, weights = (_factor(each, found) for each in found.term.operands)
     elements = (x.tensor.element, weights.tensor.element, found.element)
-    reason = "It multiplies {} by {} into {}.".format(*elements)
+    reason = "It multiplies {} by {} into {}. Microkernels take f32, or i8 into i32."
+    reason = reason.format(*elements)
     require(elements in (("f32", "f32", "f32"), ("i8", "i8", "i32")), reason)
     slides = any(len(axis) > 1 for axis in x.indexing)
     # IREE computes a product of constants once, when it compiles.
@@ -91,7 +92,7 @@ def _factor(part: Expression, found: Contraction) -> Factor:
             zero = number_in(found.inputs[required(point, Argument).number])
         require(zero is not None, "Its zero point is not one constant.")
     unsigned = part.op == "arith.extui"
-    part = part.operands[0] if unsigned or part.op == "arith.extsi" else part
+    part = part.operands[0] if unsigned or part.op in ("arith.extsi", "arith.extf") else part
     number = required(part, Argument).number
     return Factor(found.inputs[number], found.indexings[number], zero, unsigned)
 

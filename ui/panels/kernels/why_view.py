@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QTextBrowser
 from passbench.engine.kernels.explanation import OUTSIDE, Explanation, KernelWhy
 from passbench.engine.kernels.fact_table import cells_of
 from passbench.engine.kernels.notes import Note
-from passbench.engine.measuring.reports import rounded
 from passbench.ui.widgets.construction import having
 from passbench.ui.widgets.labels import short_kernel_name
 from passbench.ui.widgets.theme import current_theme
@@ -84,7 +83,7 @@ class WhyView(QTextBrowser):
 def _paragraph(note: Note, title: str = "") -> str:
     """`title` is markup."""
     title = title or escape(note.topic)
-    stake = f" {_muted(f'{rounded(1000 * note.seconds)} ms at stake')}" if note.seconds else ""
+    stake = f" {_muted(note.stake)}" if note.seconds else ""
     return f"<b>{title}</b>{stake}<br>{escape(note.cause)} <i>{escape(note.step)}</i>"
 
 

@@ -111,7 +111,7 @@ class MemoryPanel(QWidget):
         live = call.buffers_at(index)
         self._listed = live[:_MOST_ROWS]
         which = "Buffers" if self._listed == live else f"The {_MOST_ROWS} largest"
-        where = "the peak" if index == call.peak else f"dispatch {index}"
+        where = "the peak" if index == call.peak else f"position {index}"
         header.setText(0, f"{which} at {where}")
         header.setToolTip(0, tooltip(summaries.title_of(call.commands[index])))
         for buffer in self._listed:
@@ -146,7 +146,7 @@ class MemoryPanel(QWidget):
 
     def _go_to_weight(self, weight: Weight) -> None:
         if weight.readers:
-            self._memory.line_wanted.emit(weight.readers[0])
+            self._memory.line_wanted.emit(weight.readers[0].line)
 
 
 def _set_sentences(label: ElidedLabel, sentences: list[str]) -> None:

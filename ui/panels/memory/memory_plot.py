@@ -15,7 +15,7 @@ from passbench.ui.widgets.theme import SERIES, current_theme, tinted
 
 _LABEL_LINES = 1.9
 _LEGEND = (
-    f'Dispatches &nbsp; <span style="color: {SERIES[0]}">■</span> live &nbsp; '
+    f'Position &nbsp; <span style="color: {SERIES[0]}">■</span> live &nbsp; '
     f'<span style="color: {GREY.name()}">▬</span> allocated'
 )
 _KEY_STEPS = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}
