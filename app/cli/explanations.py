@@ -43,8 +43,7 @@ def _times_of(kernel: KernelWhy) -> tuple[str, str]:
     time = kernel.time
     if not (time and time.dispatches):
         return UNKNOWN, UNKNOWN
-    stake = UNKNOWN if kernel.stake is None else stake_in_ms(kernel.stake)
-    return f"{time.bound}{rounded(1000 * time.seconds)}", stake
+    return f"{time.bound}{rounded(1000 * time.seconds)}", stake_in_ms(kernel.stake)
 
 
 def _show_notes(title: str, *notes: Note) -> None:

@@ -154,10 +154,10 @@ def amount(count: float, unit: str) -> str:
     return f"{count:.0f} {unit}"
 
 
-def stake_in_ms(seconds: float) -> str:
-    if 0 < seconds < _LEAST_STAKE:
+def stake_in_ms(seconds: float | None) -> str:
+    if seconds and seconds < _LEAST_STAKE:
         return f"< {1000 * _LEAST_STAKE}"
-    return rounded(1000 * seconds) if seconds else "0"
+    return "0" if seconds == 0 else rounded(seconds and 1000 * seconds)
 
 
 def _at_loading(kernel: KernelFacts) -> Note:
@@ -354,7 +354,7 @@ def _no_matrix_units(kernel: KernelFacts, evidence: Evidence) -> Iterator[Note]:
     anatomy = kernel.anatomy
     if kernel.code.matrix_units is not False or anatomy.role is not Role.PRODUCT:
         return
-    roles = {loop.role for loop in anatomy.product_loops}
+    roles = {loop.role for loop in anatomy.product_loops if loop.extent != 1}
     # A depthwise convolution, or a product with a vector, has no matrices for them.
     has_matrices = "features" in roles or {"rows", "columns"} <= roles
     if not (anatomy.matrix_elements and has_matrices):

@@ -4,6 +4,7 @@ import re
 from collections import ChainMap
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from passbench.engine.ir.graph import mlir_kinds as kinds
 from passbench.engine.ir.graph.mlir_formulas import Formulas
@@ -124,30 +125,35 @@ class MlirListing:
 
 def _wirings(lines: list[str]) -> Iterator[tuple[int | None, ...]]:
     """For each line of a folded region, which of that region's own values it names, in order."""
-    end = ""
-    numbers: dict[str, int] = {}
     yield ()
-    for line in lines[1:]:
-        if end and line.startswith(end) and not opens_region(line):
-            end = ""
-        if not end and _opens_folded_region(line):
-            end = line.removesuffix(line.lstrip()) + "}"
-            numbers = {name: number for number, (name, _) in enumerate(arguments_in(line))}
-            yield ()
-        elif end:
+    # That of the line which has opened the region.
+    indent = None
+    numbers: dict[str, int] = {}
+    for previous, line in pairwise(lines):
+        if indent is not None and line.lstrip().startswith("}") and _indent_of(line) <= indent:
+            indent = indent if opens_region(line) else None
+        if indent is not None:
             results, _, _ = start_of_op(line) or ([], "", "")
             for name in (*results, *(name for name, _ in arguments_in(line))):
                 numbers.setdefault(name, len(numbers))
             yield tuple(map(numbers.get, VALUE.findall(line)))
-        else:
-            yield ()
+            continue
+        if _opens_folded_region(previous, line):
+            indent = _indent_of(line)
+            numbers = {name: number for number, (name, _) in enumerate(arguments_in(line))}
+        yield ()
 
 
-def _opens_folded_region(line: str) -> bool:
+def _opens_folded_region(previous: str, line: str) -> bool:
+    """A region's arguments may stand on a line of their own, after the op's."""
     if not opens_region(line) or line.lstrip().startswith(("}", "cond {")):
         return False
-    parts = start_of_op(line)
-    return not parts or kinds.role_of(parts[1]) is Role.OP
+    parts = start_of_op(line) or start_of_op(previous)
+    return bool(parts and kinds.role_of(parts[1]) is Role.OP)
+
+
+def _indent_of(line: str) -> int:
+    return len(line) - len(line.lstrip())
 
 
 @dataclass(frozen=True)
@@ -167,7 +173,7 @@ class _Reader:
         self._function = function
         self._lines = listing.lines(function.name)
         self._signatures = listing.signatures(function.name)
-        self._indents = [len(line) - len(line.lstrip()) for line in self._lines]
+        self._indents = list(map(_indent_of, self._lines))
         self._ops: list[Op] = []
         self._formulas = Formulas()
         # What the first branch to each block passes to it.

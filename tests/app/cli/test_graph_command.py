@@ -20,6 +20,11 @@ def test_the_graph_has_the_dispatches_of_the_ir(tmp_path):
     assert any("matmul + generic(addf" in each["what"] for each in changes["fused"])
 
 
+def test_a_diff_takes_the_same_short_name():
+    asked = ("diff", MLP, "--stock", "--step", "form-dispatch-regions", "--json")
+    assert json.loads(tool("passbench", *asked).stdout)["step"] == REGIONS
+
+
 def test_a_log_and_what_it_lacks(tmp_path):
     log = log_of(tmp_path, AFTER)
     lines = tool("passbench", "graph", log, "--step", "log/cse.2").stdout.splitlines()

@@ -40,7 +40,7 @@ def test_from_the_peak_to_its_layer_and_its_line(user):
     last = len(memory.call.commands) - 1
     point = view.picture.mapFromScene(view.picture.getViewBox().mapViewToScene(QPointF(last, 1)))
     QTest.mouseClick(view.picture.viewport(), LEFT, pos=point)
-    assert view.buffers.headerItem().text(0) == f"Buffers at dispatch {last}"
+    assert view.buffers.headerItem().text(0) == f"Buffers at position {last}"
     assert user.session.nodes.selected.value == memory.call.commands[last].nodes
 
     (weights,) = view.file.findItems("Weights", Qt.MatchFlag.MatchExactly)

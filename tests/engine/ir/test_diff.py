@@ -2,6 +2,7 @@ from hypothesis import given, settings, strategies as st
 
 from passbench.engine.ir.diff import NO_LINE, changed_words, diff_texts
 from passbench.engine.ir.search import Needle
+from passbench.engine.ir.shortening import shortened_alike
 from passbench.engine.ir.text import IrText, Position
 
 BEFORE = """\
@@ -46,6 +47,19 @@ def test_using_another_value_is_a_change():
 def test_lines_that_do_not_correspond_have_no_marked_words():
     after = BEFORE.replace("arith.subf %0, %arg1 : f32", "tensor.extract %t[] : tensor<f32>")
     assert changes(BEFORE, after)[0] == ([], [])
+
+
+def test_a_shared_type_does_not_make_lines_correspond():
+    type = "!stream.resource<transient>{%c64}"
+    assert changed_words(f"stream.yield %1 : {type}", f"ro %a[%c0 for %c64] : {type}") == ([], [])
+    assert changes("return %1 : f32", "util.return %1 : f32") == [([], ["util."])]
+
+
+def test_a_shortened_dispatch_keeps_its_kernels_name():
+    kernel = "@g$async_dispatch_12::@g$async_dispatch_12_matmul_like_16x4096x27_f32"
+    line = f"stream.cmd.dispatch {kernel} {{"
+    (short,) = shortened_alike([(line, [(7, 10), (len(line) - 2, len(line))])], width=60)
+    assert "dispatch_12_matmul" in short.text and len(short.text) <= 60
 
 
 def test_a_line_is_paired_with_the_likest_of_its_kind():

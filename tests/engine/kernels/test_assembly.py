@@ -77,3 +77,23 @@ def test_real_code_has_its_products_in_the_hot_loop(target, arch, bits):
     assert code.notes.arithmetic and code.notes.vector_bits == bits
     assert target != "cuda" or "Spills cannot be read" in str(code.notes)
     assert "iree_hal_executable_library_query" not in code.text.read_text()
+
+
+@pytest.mark.parametrize(
+    ("instruction", "bits"),
+    [
+        ("vpdpwssd\t%zmm1, %zmm2, %zmm0", 512),
+        ("vpdpbusd\t(%rax), %ymm2, %ymm0", 256),
+        ("vpmaxsd\t%xmm1, %xmm2, %xmm0", 128),
+        ("sdot\tv0.4s, v1.16b, v2.4b[0]", 128),
+        ("usmmla\tv0.4s, v1.16b, v2.16b", 128),
+        ("mla\tv0.4s, v1.4s, v2.4s", 128),
+        ("add\tv0.4s, v1.4s, v0.4s", 128),
+        ("vmaxsd\t%xmm1, %xmm2, %xmm0", 0),
+        ("fmadd\ts0, s1, s2, s0", 0),
+        ("add\tx0, x0, #1", None),
+        ("fmov\ts0, w8", None),
+    ],
+)
+def test_integers_in_vectors_are_not_scalar_code(instruction, bits):
+    assert notes_on(f"\t{instruction}\n").vector_bits == bits

@@ -1,12 +1,14 @@
 """Why each kernel is as it is, and its facts without a device."""
 
 import json
+import math
 import platform
 from dataclasses import replace
 
 import pytest
 
-from passbench.engine import Control, KernelEdit, Recipe, build, extras, open_model
+from passbench.app.cli.explanations import show_explanation
+from passbench.engine import Control, KernelEdit, ModelError, Recipe, build, extras, open_model
 from passbench.engine.kernels.explanation import OUTSIDE, explain, explain_build
 from passbench.engine.kernels.inspection import facts_in_ir, facts_of
 from passbench.engine.kernels.kernel_times import (
@@ -17,10 +19,12 @@ from passbench.engine.kernels.kernel_times import (
     spread_of,
 )
 from passbench.engine.kernels.listing import kernel_named
+from passbench.engine.kernels.notes import Note
 from passbench.engine.kernels.perfetto import save_for_perfetto
 from passbench.engine.kernels.roofline import Roof
 from passbench.engine.measuring.contenders import Workload
 from tests.engine.optimizer.test_microkernels import selecting
+from tests.models.onnx_text import model_of
 from tests.reference import FILES, TWO_FUNCTIONS, tool
 
 # A product whose result has two users, a transposition, and a product in a loop.
@@ -105,6 +109,85 @@ def test_the_time_at_stake_is_that_over_the_roof(awkward, roof, topic, at_the_ro
     assert note_on(why, "product", topic).seconds == pytest.approx(1e-3 - at_the_roof)
     # All of a copy's time is at stake.
     assert [name for name, _ in why.ranking[:2]] == [copy, product]
+
+
+@pytest.mark.parametrize(
+    ("peak", "topic", "step"),
+    [(120, "Arithmetic, 83%", "operations"), (1000, "In a cache", "tile")],
+)
+def test_a_kernel_above_the_memorys_roof_is_not_bound_by_it(awkward, peak, topic, step):
+    facts = awkward[1]
+    product = next(each for each in facts.kernels.values() if each.layers == ("product",))
+    times = [KernelTime(product.name, 1, product.flop / 100e9, 1.0, 100.0)]
+    note = note_on(explain(facts, CallProfile(times), Roof(peak, bandwidth=1)), "product", topic)
+    assert "bound by memory" not in note.cause and step in note.step and "int8" not in note.step
+
+
+def test_the_table_of_the_command_line_has_times_and_stakes(awkward, capsys):
+    copy = next(name for name, each in awkward[1].kernels.items() if each.layers == ("turn",))
+    profile = CallProfile([KernelTime(copy, 1, 2.5e-3, 1.0, None)])
+    show_explanation(explain(awkward[1], profile, None), is_gpu=False)
+    titles, first, *_ = map(str.split, capsys.readouterr().out.splitlines())
+    assert titles[:4] == ["Kernel", "ms", "At", "stake"]
+    assert list(map(float, first[1:3])) == [2.5, 2.5]
+
+
+def test_a_tiny_stake_has_no_long_row_of_zeros():
+    stakes = [Note("", "", "", seconds).stake for seconds in (4.18e-10, 1.25e-4, None)]
+    assert stakes == ["< 0.001 ms at stake", "0.125 ms at stake", ""]
+
+
+@pytest.fixture(scope="module")
+def network(tmp_path_factory):
+    weights = {"w": (4, 2, 3, 3), "b": (4,), "d": (4, 1, 3, 3), "f": (4, 5)}
+    declared = (
+        f"float{list(shape)} {name} = {{{', '.join(map(str, range(math.prod(shape))))}}}"
+        for name, shape in weights.items()
+    )
+    body = """
+        [conv] c = Conv<pads=[1,1,1,1]>(x, w, b)
+        [relu] r = Relu(c)
+        [pool] p = MaxPool<kernel_shape=[2,2], strides=[2,2]>(r)
+        [depthwise] e = Conv<group=4>(p, d)
+        [gap] g = GlobalAveragePool(e)
+        [flat] l = Flatten(g)
+        [fc] y = MatMul(l, f)"""
+    signature = f"(float[1,2,16,16] x) => (float[1,5] y) <{', '.join(declared)}>"
+    return open_model(model_of(tmp_path_factory.mktemp("network"), signature, body))
+
+
+def test_each_layer_has_its_own_kernels_work_and_time(network):
+    facts = facts_in_ir(build(network, Recipe()), Control())
+    called = [each for each in facts.kernels.values() if not each.runs_at_loading]
+    times = [KernelTime(each.name, 1, 1e-3, 0.1, None) for each in called]
+    layers = {each.name: each for each in explain(facts, CallProfile(times), None).layers}
+    assert (layers["gap"].seconds, layers["fc"].seconds) == (1e-3, 1e-3)
+    assert [note.topic for note in layers["relu"].notes] == ["Fused"]
+    assert [each.facts.flop for each in layers["pool"].kernels] == [4 * 8 * 8 * 2 * 2]
+    # That needs no profile.
+    loading = [each for each in explain(facts, None, None).kernels if each.facts not in called]
+    assert {note.topic for each in loading for note in each.notes} == {"At loading"}
+
+
+@pytest.mark.claims
+def test_only_a_product_of_matrices_is_told_of_matrix_units(network):
+    why = explain_build(build(network, Recipe("cuda")), Control())
+    told = [each for each in why.kernels if "No matrix units" in {n.topic for n in each.notes}]
+    assert [each.facts.main_layers for each in told] == [("conv",)]
+
+
+def test_a_product_in_a_loop_has_its_reason_though_it_is_no_node(awkward):
+    facts = replace(awkward[1], choices=())
+    assert "inside a loop" in note_on(explain(facts, None, None), "loop", "No microkernel").cause
+
+
+def test_a_build_with_no_kernels_says_so(tmp_path):
+    text = "func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> { return %x : tensor<4xf32> }"
+    (path := tmp_path / "same.mlir").write_text(text)
+    trace = build(open_model(path), Recipe())
+    task = Workload.of(trace, None, [].append, None).call(trace, None)
+    with pytest.raises(ModelError, match="has no kernels"):
+        profile_call(trace, task, None, Control())
 
 
 def test_a_profile_has_spreads_the_time_in_no_kernel_and_a_timeline(awkward, tmp_path):

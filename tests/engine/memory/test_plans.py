@@ -107,7 +107,7 @@ def test_buffers_have_their_layers_lifetimes_and_lines():
         assert f"stream.cmd.{command.kind}" in lines[command.line - 1]
         assert command.kernel in lines[command.line - 1]
     largest = call.buffers_at(call.peak)[0]
-    assert (largest.bytes, largest.nodes) == (8 * 32 * 32 * 4, ("c1", "r1"))
+    assert (largest.bytes, largest.nodes) == (8 * 32 * 32 * 4, ("r1",))
     assert "conv" in call.commands[largest.first].kernel
     (output,) = (each for each in call.buffers if each.kind == "output")
     assert (output.bytes, output.last) == (10 * 4, len(call.commands) - 1)
@@ -269,3 +269,26 @@ def test_a_scan_and_a_cond_of_jax_own_the_buffers_of_their_bodies(tmp_path):
     assert call.bound is Bound.WORST_AT_LEAST
     assert all(each.nodes for each in call.commands if "matmul" in each.kernel)
     assert_adds_up(call)
+
+
+def test_a_weight_belongs_to_the_node_that_reads_it_in_a_fused_kernel(tmp_path):
+    table = ", ".join(map(str, range(640)))
+    signature = "(int64[4,8] i) => (float[4,16] y) "
+    signature += f"<float[40,16] table = {{{table}}}, int64[1] axes = {{1}}>"
+    body = "[embed] e = Gather(table, i) [sum] y = ReduceSum<keepdims=0>(e, axes)"
+    plan = memory_of(built(model_of(tmp_path, signature, body), stock=True), Control())
+    assert any({"embed", "sum"} <= set(each.nodes) for each in plan.call().commands)
+    assert {each.name: each.bytes for each in summaries.by_layer(plan.weights)} == {"embed": 2560}
+
+
+def test_each_result_of_equal_kernels_belongs_to_the_node_that_gives_it(tmp_path):
+    signature = "(float[64,64] x, float[64,64] w) => (float[64,64] y)"
+    body = (
+        "[up] a = MatMul(x, w) [act] b = Tanh(a) [mid] c = MatMul(b, w) [act2] d = Tanh(c) "
+        "[down] y = MatMul(d, w)"
+    )
+    call = memory_of(built(model_of(tmp_path, signature, body)), Control()).call()
+    products = [each for each in call.commands if "matmul" in each.kernel]
+    held = {each.line: each.nodes for each in call.buffers}
+    assert [each.nodes for each in products] == [("up", "act"), ("mid", "act2"), ("down",)]
+    assert [held[each.line] for each in products] == [("act",), ("act2",), ("down",)]

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QHeaderView, QStyleOptionViewItem, QTreeWidgetItem
 from passbench.engine.kernels.explanation import OUTSIDE, Explanation, KernelWhy
 from passbench.engine.kernels.fact_table import fact_table
 from passbench.engine.kernels.kernel_times import KernelTime, OutsideKernels, Spread
-from passbench.engine.kernels.notes import Note
+from passbench.engine.kernels.notes import Note, stake_in_ms
 from passbench.engine.measuring.reports import rounded
 from passbench.ui.widgets.labels import counted, short_kernel_name, tooltip
 from passbench.ui.widgets.tables import Cells, Table
@@ -185,7 +185,7 @@ class KernelChart(_Chart):
 
     def _show_why(self, item: QTreeWidgetItem, kernel: KernelWhy | None) -> None:
         if kernel:
-            item.setText(5, _ms(kernel.stake))
+            item.setText(5, stake_in_ms(kernel.stake))
             self._show_note(item, next(iter(kernel.notes), None))
 
     def _outside_row(self, outside: OutsideKernels, longest: float) -> QTreeWidgetItem:
@@ -211,7 +211,9 @@ class LayerChart(_Chart):
         with self._refilling(_OF_LAYERS):
             for layer in why.layers[:_MOST_LAYERS]:
                 candidates = ", ".join(layer.candidates)
-                item = self.add_row(layer.name, _ms(layer.seconds), _ms(layer.stake), candidates)
+                item = self.add_row(
+                    layer.name, _ms(layer.seconds), stake_in_ms(layer.stake), candidates
+                )
                 item.setData(0, _NAME, layer.kernels[0].facts.name if layer.kernels else "")
                 item.setData(1, _BAR, (layer.seconds or 0) / longest)
                 item.setToolTip(3, tooltip(candidates, *layer.reasons))

@@ -229,3 +229,39 @@ def test_one_change_among_five_thousand_ops_is_found_by_a_worker():
     graph = load_graph(chain(None), chain(4000), "", False, Control())
     assert changes(graph) == [("added", "math.sin", 1), ("removed", "math.exp", 1)]
     assert {op.line for op in graph.ops if op.change} == {4001}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "changed"),
+    [
+        ("subf %in, %out", "subf %out, %in", "generic(subf)"),
+        ("ins(%x, %w", "ins(%w, %x", "matmul"),
+    ],
+)
+def test_operands_that_change_places_change_their_op(after, old, new, changed):
+    difference = elementwise("%y", "math.exp", "%a").replace("math.exp %in", "arith.subf %in, %out")
+    text = function(product("%a", "%x", "%w"), difference)
+    graph = graph_of(after(text), after(text.replace(old, new)))
+    assert changes(graph) == [(Change.CHANGED, changed, 1)]
+
+
+@pytest.mark.parametrize(
+    ("read", "source", "label"),
+    [
+        ("i + j", "15", "im2col"),
+        ("j, i", "8x8", "transpose"),
+        ("j", "8", "broadcast"),
+        ("i * 2, j", "16x8", "copy"),
+    ],
+)
+def test_a_copy_is_named_after_its_indices(after, read, source, label):
+    text = f"""util.func public @main(%x: tensor<{source}xf32>, %into: {T}) -> {T} {{
+      %y = linalg.generic {{indexing_maps = [affine_map<(i, j) -> ({read})>, {IDENTITY}],
+          iterator_types = ["parallel", "parallel"]}}
+          ins(%x : tensor<{source}xf32>) outs(%into : {T}) {{
+        ^bb0(%in: f32, %out: f32):
+          linalg.yield %in : f32
+        }} -> {T}
+      util.return %y : {T}
+    }}"""
+    assert graph_of(None, after(text)).ops[2].summary == f"generic({label})"
