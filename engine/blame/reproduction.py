@@ -106,8 +106,7 @@ def reproduce(reduction: Reduction, model: Path, control: Control) -> Reproducti
     if not compiling or compiling[0][1] != _IR:
         (folder / _IR).unlink(missing_ok=True)
     suspects = _suspects(reduction, trace)
-    ids = [step.id for step in trace.pipeline.walk()]
-    is_late = start and suspects and ids.index(start) >= ids.index(suspects[0].id)
+    is_late = start and suspects and _has_run_by(suspects[0], start, trace)
     return Reproduction(
         commands=[*compiling, *running] if compiling else [],
         confirmed=confirmed,
@@ -127,6 +126,11 @@ def _suspects(reduction: Reduction, trace: Trace) -> tuple[Step, ...]:
     else:
         ids = reduction.blame.steps.ids if reduction.blame and reduction.blame.steps else ()
     return tuple(step for step in trace.pipeline.walk() if step.id in ids)
+
+
+def _has_run_by(step: Step, last: str, trace: Trace) -> bool:
+    ids = [each.id for each in trace.pipeline.walk()]
+    return ids.index(step.id) <= ids.index(last) or trace.pipeline.step(last).holds(step.id)
 
 
 def _pass_input(
