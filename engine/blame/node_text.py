@@ -2,7 +2,11 @@
 
 import re
 
-from passbench.engine.ir.private_text import without_onnx_notes, without_weights
+from passbench.engine.ir.private_text import (
+    lines_in_onnx_notes,
+    without_onnx_notes,
+    without_weights,
+)
 from passbench.engine.jobs.control import Control
 from passbench.engine.trace.origins import origins_after
 from passbench.engine.trace.results import Trace
@@ -21,8 +25,11 @@ def text_of_node(trace: Trace, node: str, control: Control) -> str:
     if not first.after:
         return ""
     origins = origins_after(trace, first, control)
-    lines = first.after.read_text("utf-8").split("\n")
+    text = first.after.read_text("utf-8")
+    lines = text.split("\n")
     shown = {number for number, names in origins.lines.items() if node in names}
+    # A line of the author's source, in a stack trace, can look like a node of ONNX.
+    shown -= lines_in_onnx_notes(text)
     needed: set[str] = set()
     for number in range(max(shown, default=-1), -1, -1):
         defined = _DEFINITION.match(lines[number])

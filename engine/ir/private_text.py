@@ -64,6 +64,17 @@ def without_onnx_notes(text: str) -> str:
     return _ONNX_NOTES.sub(lambda found: f"{found[1] or found[2]}...", text)
 
 
+def lines_in_onnx_notes(text: str) -> set[int]:
+    """Those that start inside a doc string or metadata, counted from 0."""
+    inside: set[int] = set()
+    line = position = 0
+    for note in _ONNX_NOTES.finditer(text):
+        line += text.count("\n", position, note.start())
+        position = note.start()
+        inside.update(range(line + 1, line + 1 + note[0].count("\n")))
+    return inside
+
+
 def without_weights(line: str) -> str:
     def blank(found: re.Match[str]) -> str:
         is_data = "dense<" in line[found.start() - 6 : found.start()] or _is_numbers(found[0])
