@@ -32,6 +32,15 @@ class Settings(QObject):
         self.recent_changed.emit()
 
     @property
+    def machines(self) -> list[str]:
+        """The addresses that have been reached, the latest first."""
+        return [str(name) for name in self._list("machines")]
+
+    def set_machine_known(self, name: str, is_known: bool) -> None:
+        others = [each for each in self.machines if each != name]
+        self._set("machines", [name, *others] if is_known else others)
+
+    @property
     def timeout(self) -> int | None:
         """Seconds for one compile, or for a run beyond its measuring time."""
         text = str(self._store.value("timeout", ""))

@@ -42,6 +42,10 @@ class WrongMachine(ModelError):
     """The module is fine, but this machine lacks the device or the CPU that it is for."""
 
 
+class MachineError(PassbenchError):
+    """Another machine cannot be reached or used. It says nothing about the model."""
+
+
 class InternalError(PassbenchError):
     """A bug of Passbench's own. It says nothing about the model or the compiler."""
 

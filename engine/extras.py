@@ -24,6 +24,7 @@ REQUIREMENTS = {
     "jax": "jax<0.11,>=0.10",
     "ai_edge_litert": "ai-edge-litert>=2",
     "tosa_converter_for_tflite": "tosa-converter-for-tflite>=2026.2",
+    "rattler": "py-rattler>=0.30",
     PTXAS: "nvidia-cuda-nvcc>=13",
 }
 

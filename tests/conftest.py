@@ -1,5 +1,6 @@
 import functools
 import os
+import sys
 
 import pytest
 
@@ -83,6 +84,18 @@ def minilm():
     from huggingface_hub import hf_hub_download
 
     return hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+
+
+@pytest.fixture
+def far(tmp_path_factory, monkeypatch):
+    """A machine with a Python, that is reached over SSH."""
+    from tests.far_machine import FarMachine
+
+    machine = FarMachine(tmp_path_factory.mktemp("far"), sys.executable)
+    monkeypatch.setenv("PATH", str(machine.programs), prepend=os.pathsep)
+    yield machine
+    close_workers()
+    machine.close()
 
 
 @pytest.fixture

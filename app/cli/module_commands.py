@@ -62,7 +62,7 @@ def ready_to_run(path: str, options: Options, *outputs: Path | None) -> tuple[Tr
     if not is_module(path):
         return built_to_run(path, options, *outputs)
     with reporting("reading", options.timeout) as control:
-        module = open_module(path, control)
+        module = open_module(path, control, options.machine or "")
     for output in outputs:
         refuse_to_overwrite(module.model, output)
     recipe = options.for_module(module.model, module.targets[0])

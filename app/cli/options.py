@@ -13,6 +13,7 @@ import typer
 
 from passbench.app.cli.given_inputs import GivenInputs
 from passbench.app.cli.kernel_steps import plan_with
+from passbench.app.cli.terminal import reporting
 from passbench.engine import (
     Control,
     InputError,
@@ -22,7 +23,7 @@ from passbench.engine import (
     open_model,
 )
 from passbench.engine.frontends.opening import open_to_generate
-from passbench.engine.machines.registry import LOCAL
+from passbench.engine.machines.registry import find_device, plain_name
 from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.edits import EditedPipeline, Edits
@@ -32,13 +33,18 @@ from passbench.engine.pipeline.pins import parse_numbers
 from passbench.engine.pipeline.recipe import PRECISIONS, ROUTES, WEIGHTS, Numbers
 from passbench.engine.runs.pinned_values import with_values_from
 from passbench.engine.storage import toolchains
-from passbench.engine.targets.devices import device_uri, target_for_device
+from passbench.engine.targets.devices import device_uri, machine_of, placed, target_for_device
 from passbench.engine.targets.registry import TARGETS
 from passbench.engine.trace.idle_workers import start_spare
 
 
 def _option(flag: str, metavar: str | None, help: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=help, show_default=False)
+
+
+MachineName = Annotated[
+    str | None, _option("--machine", "NAME", "Run on ssh://[USER@]HOST[:PORT], or in the emulator.")
+]
 
 
 @dataclass(frozen=True)
@@ -122,6 +128,7 @@ class Options:
     device: Annotated[
         str | None, _option("--device", "NAME", "Where to run, such as local-sync or vulkan://0.")
     ] = None
+    machine: MachineName = None
     threads: Annotated[int | None, _option("--threads", "N", "CPU threads for a run.")] = None
     entry: Annotated[
         str | None, _option("--entry", "NAME", "The function, where a module exports several.")
@@ -163,6 +170,19 @@ class Options:
     def arrays(self) -> dict[str, Array] | None:
         """Real inputs are there once the model has been opened."""
         return self.given.arrays
+
+    def on_their_machine(self) -> "Options":
+        """With the device and the threads of `--machine`, which this contacts."""
+        if not (machine := plain_name(self.machine or machine_of(self.device))):
+            return self
+        recipe = load_recipe(self.pipeline, trust=self.trust) if self.pipeline else Recipe()
+        if self.target not in (None, *TARGETS):
+            return self
+        wanted = placed(self.device or self.target or recipe.target, machine)
+        with reporting("connecting", self.timeout) as control:
+            device = find_device(wanted, control)
+        threads = self.threads or device.threads
+        return replace(self, machine=machine, device=device.uri, threads=threads)
 
     def open(self, path: str, control: Control, *, generates: bool = False) -> tuple[Model, Recipe]:
         """The model, and the pipeline file's recipe with the other options laid over it.
@@ -207,10 +227,10 @@ class Options:
             candidates=(*others, *candidates.items()),
             compiler=toolchains.find(str(self.compiler)).path if self.compiler else recipe.compiler,
         )
-        if self.device and TARGETS[target].arch_in_report:
+        if self.device and (self.machine or TARGETS[target].arch_in_report):
             # Code for a GPU can be compiled without it.
             with suppress(ModelError):
-                recipe = recipe_for(LOCAL.survey(control).find(self.device), recipe)
+                recipe = recipe_for(find_device(self.device, control), recipe)
         self.given.prepare(model, self.entry, dict(recipe.dims), control)
         if model.shape_inputs and self.arrays is not None:
             recipe = with_values_from(model, recipe, self.arrays)
@@ -232,7 +252,17 @@ class Options:
 
     def for_module(self, module: Model, target: str) -> Recipe:
         """What is left to choose for a compiled module: its target, and the inputs' sizes."""
-        running = ("dims", "trust", "device", "threads", "entry", "inputs", "picture", "timeout")
+        running = (
+            "dims",
+            "trust",
+            "entry",
+            "inputs",
+            "picture",
+            "timeout",
+            "machine",
+            "device",
+            "threads",
+        )
         if replace(Options(), **{name: getattr(self, name) for name in running}) != self:
             raise InputError(f"{module.name} is compiled already, so it takes no compiler options.")
         dims = tuple(_pin(text, module) for text in self.dims or ())
@@ -289,7 +319,7 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def spread(**values: Any) -> None:
         shared = {field.name: values.pop(field.name) for field in fields(Options)}
-        command(options=Options(**shared), **values)
+        command(options=Options(**shared).on_their_machine(), **values)
 
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
     parameters = [*own, *inspect.signature(Options).parameters.values()]

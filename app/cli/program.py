@@ -18,7 +18,7 @@ from passbench.engine.checks.advice import in_plain_words
 from passbench.engine.errors import NeedsOwnWeights, storage_fault
 from passbench.engine.internal_errors import internal_error, log_if_internal
 from passbench.engine.jobs.control import Control, Note
-from passbench.engine.machines.registry import LOCAL
+from passbench.engine.machines.registry import EMULATOR, find_device, plain_name
 from passbench.engine.measuring.baselines import (
     Baseline,
     compiler_baseline,
@@ -30,6 +30,7 @@ from passbench.engine.model.model import Model
 from passbench.engine.pipeline.flags import recipe_for, target_of
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.runs.pinned_values import arguments_for
+from passbench.engine.targets.devices import local_name, placed
 from passbench.engine.targets.registry import TARGETS
 from passbench.engine.trace.results import Trace
 
@@ -118,7 +119,7 @@ def opened_to_run(
         arguments_for(model, recipe, entry, inputs, Control().emit)
     if target_of(recipe).is_cpu:
         return model, recipe, options.device
-    device = LOCAL.survey(control).find(options.device or recipe.target)
+    device = find_device(options.device or recipe.target, control)
     if device.software:
         control.emit(Note(f"{device.title} is no GPU: it runs on the CPU."))
     return model, recipe_for(device, recipe), device.uri
@@ -151,8 +152,11 @@ def baseline_named(
         return stock_baseline(recipe, device)
     if name == "installed":
         return compiler_baseline("", recipe, device)
-    if any(name.partition("://")[0] in (key, *t.drivers) for key, t in TARGETS.items()):
-        return device_baseline(recipe, LOCAL.survey(control).find(name))
+    if name.startswith("ssh://") or name == EMULATOR:
+        name = placed(recipe.target, plain_name(name))
+    driver = local_name(name).partition("://")[0]
+    if any(driver in (key, *target.drivers) for key, target in TARGETS.items()):
+        return device_baseline(recipe, find_device(name, control), device)
     if name and Path(name).exists():
         return compiler_baseline(str(Path(name).absolute()), recipe, device)
     raise engine.InputError(

@@ -10,7 +10,7 @@ import typer
 from passbench import engine
 from passbench.app.cli.explanations import show_explanation
 from passbench.app.cli.module_commands import ready_to_run
-from passbench.app.cli.options import Options, with_options
+from passbench.app.cli.options import MachineName, Options, with_options
 from passbench.app.cli.program import (
     AsJson,
     ModelPath,
@@ -32,17 +32,19 @@ from passbench.engine.kernels.listing import kernel_named, kernels_of
 from passbench.engine.kernels.perfetto import save_for_perfetto
 from passbench.engine.kernels.stages import stages_of
 from passbench.engine.machines.machine import ModuleCall
-from passbench.engine.machines.registry import LOCAL
+from passbench.engine.machines.registry import find_device, machine_named, remove_folder_from
 from passbench.engine.measuring.baselines import baseline_contenders
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.measuring.figures import Measurement
 from passbench.engine.measuring.reports import COLUMNS, cells, rounded, save_calls, summary
 from passbench.engine.measuring.rounds import measure
+from passbench.engine.model.graph import printable
 from passbench.engine.modules.module import is_module
 from passbench.engine.pipeline.flags import target_of
 from passbench.engine.pipeline.kernel_edits import format_tiles
 from passbench.engine.pipeline.recipe import fingerprint
 from passbench.engine.storage.files import make_folder, write_file
+from passbench.engine.targets.devices import local_name
 from passbench.engine.targets.registry import HOST, TARGETS
 from passbench.engine.trace.origins import nodes_of_kernels
 from passbench.engine.trace.results import Trace
@@ -52,17 +54,26 @@ _KERNELS_SHOWN = 10
 
 
 @command
-def devices(as_json: AsJson = False) -> None:
-    """List the devices of this machine, and say why others are missing."""
-    survey = LOCAL.survey()
+def devices(
+    as_json: AsJson = False,
+    machine: MachineName = None,
+    remove: Annotated[
+        bool, typer.Option("--remove", help="Delete Passbench's folder on that machine instead.")
+    ] = False,
+) -> None:
+    """List the devices of this machine or another, and say why others are missing."""
+    with reporting("connecting" if machine else "looking for devices", None) as control:
+        if remove:
+            say(f"Removed {remove_folder_from(machine or '', control)} from {machine}")
+            return
+        survey = machine_named(machine or "").survey(control)
     if as_json:
         found = [asdict(device) for device in survey.devices]
         typer.echo(json.dumps({"devices": found, "missing": dict(survey.missing)}, indent=1))
         return
     for device in survey.devices:
-        typer.echo(
-            f"{device.title}: --device={device.uri}" + (f" ({device.arch})" if device.arch else "")
-        )
+        arch = f" ({device.arch})" if device.arch else ""
+        typer.echo(printable(f"{device.title}: --device={local_name(device.uri)}{arch}"))
     for target, reason in survey.missing:
         typer.echo(f"{TARGETS[target].title}: not available. {reason}")
 
@@ -95,7 +106,7 @@ def bench(
         baselines = [
             baseline_named(name, built.recipe, device, options.trust, control) for name in named
         ]
-        title = LOCAL.survey(control).find(device).title if device else HOST.title
+        title = find_device(device, control).title if device else HOST.title
         contenders = [
             workload.compiled(title, built, device),
             *baseline_contenders(baselines, built, workload, control),

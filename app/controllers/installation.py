@@ -1,4 +1,6 @@
-"""What the installed compiler and this machine have. All tabs share it."""
+"""What the installed compiler and the machines have. All tabs share it."""
+
+from dataclasses import replace
 
 from PySide6.QtCore import QObject, Signal
 
@@ -22,6 +24,7 @@ class Installation(QObject):
         self.passes: Catalog = {}
         self.flags: list[OptionInfo] = []
         self.survey = Survey()
+        self._surveys = {"": Survey()}
         listing, surveying = JobSlot(self), JobSlot(self)
         listing.done.connect(self._on_catalogs)
         surveying.done.connect(self._on_survey)
@@ -30,10 +33,16 @@ class Installation(QObject):
         listing.start(lambda control: (library_of("", control), flag_catalog(control)))
         surveying.start(LOCAL.survey)
 
+    def set_machine(self, name: str, survey: Survey) -> None:
+        """`survey` has the devices of all machines, and says only what this one is missing."""
+        self._surveys[name] = survey
+        devices = tuple(device for each in self._surveys.values() for device in each.devices)
+        self.survey = replace(self._surveys[""], devices=devices)
+        self.devices_found.emit()
+
     def _on_catalogs(self, found: tuple[Catalog, list[OptionInfo]]) -> None:
         self.passes, self.flags = found
         self.passes_found.emit()
 
     def _on_survey(self, survey: Survey) -> None:
-        self.survey = survey
-        self.devices_found.emit()
+        self.set_machine("", survey)

@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox
 
 from passbench.app.controllers.context import Context, Controller
+from passbench.app.controllers.machines import ask_for_machine
 from passbench.app.session.observers import follow
 from passbench.engine import Recipe
 from passbench.engine.model.model import Model
@@ -14,6 +15,7 @@ from passbench.engine.pipeline.flags import recipe_moved_to, target_of
 from passbench.engine.pipeline.pins import format_numbers
 from passbench.engine.pipeline.recipe import ROUTES
 from passbench.engine.planner.routes import has_routes
+from passbench.engine.targets.devices import Device
 from passbench.engine.targets.presets import Preset, presets
 from passbench.engine.targets.registry import TARGETS
 from passbench.ui.shell.flags_dialog import FlagsDialog
@@ -24,6 +26,7 @@ from passbench.ui.widgets.menus import ChoiceMenu, switch_for
 
 # The characters that the toolbar has for the dimensions.
 _ROOM = 10
+_ADD_A_MACHINE = "Add a Machine…"
 _STOCK = "IREE's own pipeline, without Passbench's rewrites, microkernels, flags and retries"
 
 
@@ -46,9 +49,7 @@ class RecipeSettings(Controller):
             box.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.route.activated.connect(lambda index: self._set_route(list(ROUTES)[index]))
         self.target.activated.connect(self._choose_target)
-        tab.session.choices.device_chosen.connect(
-            lambda device: document.change("Device", recipe_moved_to(device, document.recipe))
-        )
+        tab.session.choices.device_chosen.connect(self._move_to)
 
         commands = tab.page.commands
         routes = ChoiceMenu("&Route", self.route)
@@ -62,7 +63,7 @@ class RecipeSettings(Controller):
             "dimensions", "recipe", "&Dimensions…", self._ask_dimensions, enabled=is_dynamic
         )
         self._flags = commands.add("flags", "recipe", "Compiler &Flags…", self._ask_flags, "Ctrl+,")
-        follow(self._show, document.changed, document.refreshed)
+        follow(self._show, document.changed, document.refreshed, self._choices.devices_changed)
         tab.installation.devices_found.connect(self._show)
 
     def _set_route(self, route: str) -> None:
@@ -71,38 +72,68 @@ class RecipeSettings(Controller):
     def _set_stock(self, stock: bool) -> None:
         self._document.change("Stock IREE", replace(self._document.recipe, stock=stock))
 
-    def _choose_target(self, index: int) -> None:
-        preset = self.target.itemData(index)
+    def _move_to(self, device: Device) -> None:
+        """An architecture that another machine has set does not follow to this one."""
         recipe = self._document.recipe
-        if preset is None:
-            self._show()
-            TargetDialog(self._page, recipe).ask(partial(self._document.change, "Target"))
-            return
+        if any(each.arch == recipe.arch for each in self._far_devices()):
+            recipe = replace(recipe, arch="")
+        self._document.change("Device", recipe_moved_to(device, recipe))
+
+    def _choose_target(self, index: int) -> None:
+        chosen = self.target.itemData(index)
+        if isinstance(chosen, Device):
+            self._choices.choose_device(chosen)
+        elif isinstance(chosen, Preset):
+            self._choose_preset(chosen)
+        elif chosen == _ADD_A_MACHINE:
+            ask_for_machine(self._tab)
+        else:
+            dialog = TargetDialog(self._page, self._document.recipe)
+            dialog.ask(partial(self._document.change, "Target"))
+        self._show()
+
+    def _choose_preset(self, preset: Preset) -> None:
+        """Only a row with another machine's name runs there."""
         arch = preset.arch or self._arch_here(preset.target)
-        self._document.change("Target", replace(recipe, target=preset.target, arch=arch))
+        recipe = replace(self._document.recipe, target=preset.target, arch=arch)
+        self._document.change("Target", recipe)
+        self._choices.set_target(preset.target, self._installation.survey, is_for_here=True)
+
+    def _own_devices(self) -> list[Device]:
+        return [each for each in self._installation.survey.devices if not each.machine]
+
+    def _far_devices(self) -> list[Device]:
+        return [each for each in self._installation.survey.devices if each.machine]
 
     def _arch_here(self, target: str) -> str:
         """A GPU that is there says what to compile for, before one that software imitates."""
-        devices = sorted(self._installation.survey.devices, key=lambda device: device.software)
+        devices = sorted(self._own_devices(), key=lambda device: device.software)
         return next((device.arch for device in devices if device.target == target), "")
 
     def _show_target(self, recipe: Recipe) -> None:
         """An architecture with no preset has a row of its own while it is in use."""
         box = self.target
-        devices = self._installation.survey.devices
+        devices = self._own_devices()
         is_here = any((each.target, each.arch) == (recipe.target, recipe.arch) for each in devices)
         is_default = is_here or target_of(recipe).is_native(recipe.arch)
         wanted = recipe.target, "" if is_default else recipe.arch
         box.clear()
-        for group in presets({device.target for device in devices}):
-            for preset in group:
-                box.addItem(preset.title, preset)
+        here, *others = presets({device.target for device in devices})
+        for group in filter(None, (here, self._far_devices(), *others)):
+            for each in group:
+                box.addItem(each.title, each)
             box.insertSeparator(box.count())
-        rows = ((index, box.itemData(index)) for index in range(box.count()))
-        index = next((n for n, p in rows if p and (p.target, p.arch) == wanted), box.count())
+        rows = [box.itemData(index) for index in range(box.count())]
+        device = self._choices.device
+        if device and device.machine and device in rows and device.arch == recipe.arch:
+            index = rows.index(device)
+        else:
+            fitting = (p for p in rows if isinstance(p, Preset) and (p.target, p.arch) == wanted)
+            index = next(map(rows.index, fitting), box.count())
         if index == box.count():
             title = f"{TARGETS[recipe.target].title}: {recipe.arch or 'default architecture'}"
             box.addItem(title, Preset(title, *wanted))
+        box.addItem(_ADD_A_MACHINE, _ADD_A_MACHINE)
         box.addItem("Another Target…")
         box.setCurrentIndex(index)
         box.setToolTip(tooltip(f"Target: {box.currentText()}", recipe.arch))

@@ -19,6 +19,7 @@ from passbench.app.controllers import (
     kernel_steps,
     kernel_timing,
     kernels,
+    machines,
     memory,
     node_links,
     node_passes,
@@ -63,6 +64,7 @@ OF_A_MODEL: tuple[Callable[[Context], object], ...] = (
     step_commands.StepCommands,
     runs.RunCommands,
     performance.install,
+    machines.install,
     kernels.KernelViews,
     kernel_steps.KernelSteps,
     kernel_timing.KernelTiming,
@@ -87,6 +89,7 @@ OF_A_MODEL: tuple[Callable[[Context], object], ...] = (
 
 OF_A_MODULE: tuple[Callable[[RunContext], object], ...] = (
     performance.install,
+    machines.install,
     outputs.install,
     problems.install,
     saved_plots.install,

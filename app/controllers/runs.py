@@ -95,7 +95,7 @@ class RunCommands(Controller):
         if STOCK in chosen:
             baselines.append(stock_baseline(recipe, device))
         others = (each for each in chosen if isinstance(each, Device))
-        return [*baselines, *(device_baseline(recipe, each) for each in others)]
+        return [*baselines, *(device_baseline(recipe, each, device) for each in others)]
 
 
 def _titled(name: str, recipe: Recipe) -> str:

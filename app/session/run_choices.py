@@ -78,21 +78,32 @@ class RunChoices:
     def request(self) -> RunRequest:
         return RunRequest(self.device, self.files, self.entry.value or None, self.threads.value)
 
-    def set_target(self, target: str, survey: Survey) -> None:
-        """Keep the device if it runs this target's code, or else take one that does."""
+    def set_target(self, target: str, survey: Survey, *, is_for_here: bool = False) -> None:
+        """Keep the device if it runs this target's code, or else take one of this machine's.
+
+        Code that `is_for_here` runs on no other machine.
+        """
         device = self.device
-        if target in dict(survey.missing):
-            device = None
-        elif survey.devices and (not device or device.target != target):
-            device = survey.find(target)
+        fits = device in survey.devices and device and device.target == target
+        if not (device and fits) or (device.machine and is_for_here):
+            has_one = any(each.target == target and not each.machine for each in survey.devices)
+            device = survey.find(target) if has_one else None
+        self._take_threads_of(device)
         if (target, survey, device) != (self.target, self.survey, self.device):
             self.target, self.survey, self.device = target, survey, device
             self.devices_changed.emit()
 
     def choose_device(self, device: Device) -> None:
+        self._take_threads_of(device)
         self.device = device
         self.devices_changed.emit()
         self.device_chosen.emit(device)
+
+    def _take_threads_of(self, device: Device | None) -> None:
+        """Another machine has other cores."""
+        threads = device.threads if device else None
+        if threads != (self.device.threads if self.device else None):
+            self.threads.set(threads or LOCAL.default_threads())
 
     def set_model(self, model: Model) -> None:
         self.model, entries = model, model.entries

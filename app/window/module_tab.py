@@ -81,7 +81,9 @@ class ModuleTab(RunTab):
         device, trusted = self.session.choices.device, self.trusted.value
         try:
             recipe = Recipe(device.target if device else self.target)
-            return self.module.as_build(recipe, trust=trusted)
+            # The obstacle is this machine's.
+            module = replace(self.module, obstacle="") if device and device.machine else self.module
+            return module.as_build(recipe, trust=trusted)
         except UntrustedError as error:
             self.page.banner.offer(str(error), "Trust and Run", self._trust_and_run)
         except PassbenchError as error:

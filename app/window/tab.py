@@ -70,6 +70,11 @@ class RunTab(Tab):
     def target(self) -> str:
         raise NotImplementedError
 
+    @property
+    def is_for_here(self) -> bool:
+        """Whether its code is known to be for this machine's own CPU."""
+        return False
+
     def use(self, paths: Sequence[Path]) -> None:
         if inputs := [path for path in paths if path.suffix.lower() in (*ARRAYS, *MEDIA)]:
             self.session.choices.files_offered.emit(inputs)
@@ -87,4 +92,5 @@ class RunTab(Tab):
         super().restore(saved)
 
     def _offer_devices(self) -> None:
-        self.session.choices.set_target(self.target, self._installation.survey)
+        survey = self._installation.survey
+        self.session.choices.set_target(self.target, survey, is_for_here=self.is_for_here)

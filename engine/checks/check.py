@@ -22,8 +22,9 @@ from passbench.engine.checks.token_by_token import (
 )
 from passbench.engine.checks.tolerances import Tolerance
 from passbench.engine.checks.verdict import Check
-from passbench.engine.errors import ModelError, WrongMachine
+from passbench.engine.errors import MachineError, ModelError, WrongMachine
 from passbench.engine.jobs.control import Control
+from passbench.engine.machines.registry import device_to_check_on, find_device
 from passbench.engine.model.arrays import Array
 from passbench.engine.runs.calls import run_arrays
 from passbench.engine.trace.building import build
@@ -46,9 +47,27 @@ def check(
     A build or a run that fails is a fault of the result, and no exception. The control's time
     limit holds for each run.
     """
-    function = trace.model.entry(entry)
-    unchecked = Check(trace, function, device, Tolerance.of(trace, rtol, atol))
+    place = device_to_check_on(device, trace.pipeline.flags)
+    unchecked = Check(trace, trace.model.entry(entry), place, Tolerance.of(trace, rtol, atol))
     control = control or Control()
+    try:
+        if place and place != device and trace.module:
+            # The emulator's first start downloads it, which the listener should hear of.
+            find_device(place, control)
+        return _filled_in(unchecked, entry, inputs, control, threads)
+    except MachineError as error:
+        return replace(unchecked, obstacle=str(error))
+
+
+def _filled_in(
+    unchecked: Check,
+    entry: str | None,
+    inputs: Mapping[str, Array] | None,
+    control: Control,
+    threads: int | None,
+) -> Check:
+    trace = unchecked.trace
+    function = unchecked.entry
     if tested := check_own_tests(unchecked, entry, inputs, control, threads):
         return tested
     if trace.has_rounded_weights and not trace.failure:

@@ -8,7 +8,9 @@ from passbench.engine.checks.cases import Case
 from passbench.engine.checks.faults import Fault
 from passbench.engine.checks.references import Expected
 from passbench.engine.checks.tolerances import Tolerance
+from passbench.engine.machines.registry import EMULATOR
 from passbench.engine.model.model import TRAINING_MODE, Entry
+from passbench.engine.targets.devices import machine_of
 from passbench.engine.trace.results import Trace
 
 # A comparison is loose if a typical element may be off by this share of the values near it.
@@ -109,6 +111,9 @@ class Check:
 
     def __str__(self) -> str:
         sentences = [self._headline()]
+        if (machine := machine_of(self.device)) and self.checked and not self.trace.failure:
+            where = "in the emulator" if machine == EMULATOR else f"on {machine}"
+            sentences.append(f"It ran {where}.")
         if self.stands_in:
             sentences.append("That is at full precision already.")
         if self.full_precision and self.full_precision.reference:

@@ -57,6 +57,10 @@ class _Model:
     def __init__(self, emit: Listener, build: LanguageBuild) -> None:
         self._module = build.call.machine.load(emit, build.call)
 
+    def clock(self) -> float:
+        """It stands still while a call is on its way to another machine, or back."""
+        return time.perf_counter() - self._module.seconds_on_the_way
+
     def prefill(self, tokens: Sequence[int]) -> Array:
         return self._module.call(PREFILL, np.array([tokens], np.int64))[0].ravel()
 
@@ -73,19 +77,20 @@ def _generated(
     prompt: tuple[int, ...],
     tokenizer: Any,
 ) -> Generation:
+    build.call.machine.refuse_to_time()
     settings = request.settings_for(build.language)
     stream = TextStream(tokenizer) if tokenizer else None
     seed = request.sampling.seed
     tokens: list[Token] = []
-    started = time.perf_counter()
+    started = model.clock()
     for id, ending in new_tokens(
         model, prompt, settings, seed, build.context, build.language.refill_at
     ):
         text = stream.step(id, is_last=bool(ending)) if stream else ""
-        seconds = time.perf_counter() - started
+        seconds = model.clock() - started
         tokens.append(Token(id, text, len(prompt) + len(tokens), seconds, not tokens))
         emit(tokens[-1])
-        started = time.perf_counter()
+        started = model.clock()
     text = tokenizer.decode([token.id for token in tokens]) if tokenizer else ""
     return Generation(prompt, tuple(tokens), text, ending, settings)
 

@@ -54,6 +54,10 @@ class LoadedModule(Loaded, Protocol):
     def outcome(self) -> Outcome:
         """Of the expectations in the first call since a function was chosen."""
 
+    @property
+    def seconds_on_the_way(self) -> float:
+        """The time of all requests so far that was spent on the link to the machine."""
+
     def choose(self, function: str) -> None:
         """The one that `invoke` calls from now on, with the same arguments."""
 
@@ -81,8 +85,8 @@ class Machine(Protocol):
     def survey(self, control: Control | None = None, targets: Collection[str] = TARGETS) -> Survey:
         """A driver that crashes or hangs costs only its own target."""
 
-    def default_threads(self) -> int:
-        """One for each core that a run may use."""
+    def refuse_to_time(self) -> None:
+        """Raises WrongMachine if its times would mean nothing."""
 
     def misfit(self, emit: Listener, needs: Needs) -> Misfit | None:
         """Why a module cannot run on it. None of the module's code is run to find out."""

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 from passbench.engine.errors import WrongMachine
 from passbench.engine.jobs.control import Control, Note
-from passbench.engine.machines.registry import LOCAL
+from passbench.engine.machines.registry import find_device
 from passbench.engine.measuring.contenders import Contender, Workload
 from passbench.engine.model.model import Model
 from passbench.engine.pipeline.flags import recipe_for, recipe_moved_to, target_of
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.storage import toolchains
-from passbench.engine.targets.devices import Device
+from passbench.engine.targets.devices import Device, machine_of
 from passbench.engine.trace.building import build
 from passbench.engine.trace.results import Trace
 
@@ -45,8 +45,13 @@ def saved_baseline(title: str, saved: Recipe, recipe: Recipe, device: str | None
     return Baseline(title, pinned, device if saved.target == recipe.target else None)
 
 
-def device_baseline(recipe: Recipe, device: Device) -> Baseline:
-    """Flags, edits and scripts are made for one target, so another starts without them."""
+def device_baseline(recipe: Recipe, device: Device, current: str | None = None) -> Baseline:
+    """Flags, edits and scripts are made for one target, so another starts without them.
+
+    The architecture may be made for the machine of the `current` device.
+    """
+    if device.machine != machine_of(current):
+        recipe = replace(recipe, arch="")
     if device.target != recipe.target:
         recipe = replace(recipe.unedited(), flags=(), fast_flags=True)
     return Baseline(device.title, recipe_moved_to(device, recipe), device.uri)
@@ -58,9 +63,7 @@ def build_baseline(baseline: Baseline, model: Model, control: Control) -> Trace:
     if not recipe.arch and target_of(recipe).arch_in_report:
         # The measurement says that the device is missing, and the IR can be compared without it.
         with suppress(WrongMachine):
-            recipe = recipe_for(
-                LOCAL.survey(control).find(baseline.device or recipe.target), recipe
-            )
+            recipe = recipe_for(find_device(baseline.device or recipe.target, control), recipe)
     return build(model, recipe, control)
 
 

@@ -20,6 +20,7 @@ from passbench.engine.pipeline.flags import target_of
 from passbench.engine.runs.calls import call_of, refuse_if_unsound
 from passbench.engine.runs.pinned_values import arguments_for
 from passbench.engine.storage import toolchains
+from passbench.engine.targets.devices import machine_of
 from passbench.engine.targets.framework_gpus import gpu_for
 from passbench.engine.trace.results import Trace
 
@@ -93,6 +94,10 @@ class Workload:
         names = (tensor.name for tensor in self.entry.inputs)
         arguments = tuple(zip(names, self.arrays, strict=True))
         call = SourceCall(trace.model.source, arguments, self.threads, False, entry=self.entry.name)
+        if machine_of(device):
+            title = f"{framework.title} (this machine's CPU)"
+            here = replace(call, threads=min(self.threads, LOCAL.default_threads()))
+            return Contender.of_source(title, framework.loader, here, optional)
         if target_of(trace.recipe).is_cpu:
             return Contender.of_source(framework.title, framework.loader, call, optional)
         on_cpu = Contender.of_source(f"{framework.title} (CPU)", framework.loader, call, optional)
@@ -124,6 +129,7 @@ class LoadedContender:
             self._worker = Worker()
         try:
             with self._awake() as control:
+                control.emit = self._control.emit
                 self._worker.keep(contender.start, control=control)
             with self._awake() as control:
                 self.warm_up = self._worker.ask_kept(Timer.warm_up, control=control)

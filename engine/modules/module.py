@@ -6,7 +6,7 @@ from pathlib import Path
 from passbench.engine.errors import InputError, UntrustedError, WrongMachine
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
-from passbench.engine.machines.registry import LOCAL
+from passbench.engine.machines.registry import machine_named
 from passbench.engine.model.model import Contents, Model, Source, stamp_of
 from passbench.engine.modules.archive import start_in
 from passbench.engine.modules.parts import Part, parts_of
@@ -95,15 +95,18 @@ def is_module(path: str) -> bool:
         return False
 
 
-def open_module(path: str, control: Control) -> Module:
-    """Raises InputError, naming the file, if it is damaged. It runs none of its code."""
+def open_module(path: str, control: Control, machine: str = "") -> Module:
+    """Raises InputError, naming the file, if it is damaged. It runs none of its code.
+
+    Its obstacle is about the `machine` of that name, or else about this one.
+    """
     file, stamp = Path(path), stamp_of(path)
     check_file_size(file, MODEL_BYTES)
     try:
-        inside = call(read, file, LOCAL, control=control)
+        inside = call(read, file, machine_named(machine), control=control)
     except WorkerDied as death:
         raise InputError(f"{file.name} may be damaged: its reader {death.cause}.") from death
-    missing = dict(LOCAL.survey(control).missing)
+    missing = dict(machine_named(machine).survey(control).missing)
     found = dict.fromkeys(code.target for code in inside.codes)
     targets = tuple(sorted(found, key=missing.__contains__)) or (HOST.name,)
     obstacle = inside.mismatch

@@ -10,7 +10,7 @@ from passbench.engine.jobs.control import Control, Note
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.machines.machine import ModuleCall
 from passbench.engine.machines.outcomes import FalseExpectation, Outcome, summary_of
-from passbench.engine.machines.registry import LOCAL
+from passbench.engine.machines.registry import machine_named
 from passbench.engine.machines.tasks import run_call, run_each_test
 from passbench.engine.model.arrays import Array
 from passbench.engine.model.model import Entry
@@ -21,7 +21,7 @@ from passbench.engine.runs.converted_arguments import converted_arguments
 from passbench.engine.runs.inputs import dtype_of
 from passbench.engine.runs.pinned_values import arguments_for
 from passbench.engine.storage import toolchains
-from passbench.engine.targets.devices import device_uri
+from passbench.engine.targets.devices import device_uri, local_name, machine_of
 from passbench.engine.targets.stack import stack_of, worker_stack
 from passbench.engine.trace.results import Trace
 from passbench.engine.trace.trust import require_trust
@@ -145,8 +145,8 @@ def call_of(
         for tensor, array in zip(entry.inputs, arrays, strict=True)
     )
     return ModuleCall(
-        machine=LOCAL,
-        device=device_uri(device, trace.recipe.target),
+        machine=machine_named(machine_of(device)),
+        device=local_name(device_uri(device, trace.recipe.target)),
         threads=threads,
         stack=worker_stack(stack_of(target_of(trace.recipe), trace.pipeline.flags)),
         compiler=trace.recipe.compiler,

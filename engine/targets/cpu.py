@@ -24,9 +24,11 @@ _FAMILIES = {
 
 
 def cpu_flags(arch: str) -> tuple[str, ...]:
-    name = arch.lower()
+    """A name may have features after it, as in `aarch64+dotprod`."""
+    name, *features = arch.lower().split("+")
     found = (flags for pattern, flags in _FAMILIES.items() if re.fullmatch(pattern, name))
-    return tuple(flag.format(name) for flag in next(found, (f"{_CPU}={{}}",)))
+    flags = tuple(flag.format(name) for flag in next(found, (f"{_CPU}={{}}",)))
+    return (*flags, f"{_CPU}-features=+{',+'.join(features)}") if features else flags
 
 
 CPU = Target(

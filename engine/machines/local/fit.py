@@ -1,14 +1,14 @@
 """Whether this runtime and this CPU can run a module. For workers."""
 
 import platform
-import re
 from importlib import metadata
 from typing import Any
 
 from iree import runtime
 
 from passbench.engine.errors import InputError
-from passbench.engine.jobs.iree_tools import cause_of, run_tool, runtime_program
+from passbench.engine.jobs.iree_tools import cause_of
+from passbench.engine.machines.local import cpu_name
 from passbench.engine.machines.needs import Code, Import, Misfit, Needs
 from passbench.engine.targets.registry import HOST, INTERPRETER
 
@@ -70,8 +70,7 @@ def _other_release(cause: str) -> str:
 def _cpu_mismatch(codes: tuple[Code, ...]) -> str:
     """The runtime does not look at a CPU's features: the code would crash."""
     family = _FAMILIES.get(platform.machine().lower(), platform.machine())
-    report = run_tool(runtime_program("iree-cpuinfo")).stdout
-    lacking = set(re.findall(r"^(\S+) +0$", report, re.MULTILINE))
+    lacking = {name for name, is_there in cpu_name.features().items() if not is_there}
     reasons = []
     for code in codes:
         if code.backend == HOST.backend and not code.format.endswith(family):

@@ -13,35 +13,23 @@ from passbench.engine.machines.local.in_worker import fit, profiler, runtime, su
 from passbench.engine.machines.machine import LoadedModule, ModuleCall, Timer
 from passbench.engine.machines.needs import Misfit, Needs
 from passbench.engine.machines.readings import Profile
+from passbench.engine.machines.surveys import survey_by
 from passbench.engine.storage import toolchains
 from passbench.engine.storage.leftovers import scratch_folder
 from passbench.engine.targets.devices import MOST_THREADS, Survey
 from passbench.engine.targets.registry import TARGETS
 
-# A driver that takes longer than this to list its devices has hung.
-_SURVEY_SECONDS = 30
-
 
 @dataclass(frozen=True)
 class LocalMachine:
     def survey(self, control: Control | None = None, targets: Collection[str] = TARGETS) -> Survey:
-        control = control or Control()
-        try:
-            limited = control.within(_SURVEY_SECONDS)
-            return worker.call(survey.list_devices, list(targets), control=limited)
-        except worker.WorkerDied as death:
-            if len(targets) == 1:
-                (target,) = targets
-                reason = f"The {TARGETS[target].title} driver {death.cause}."
-                return Survey(missing=((target, reason),), broken=(target,))
-        alone = [self.survey(control, [target]) for target in targets]
-        return Survey(
-            tuple(device for each in alone for device in each.devices),
-            tuple(missing for each in alone for missing in each.missing),
-            tuple(broken for each in alone for broken in each.broken),
-        )
+        return survey_by(survey.list_devices, targets, control or Control())
+
+    def refuse_to_time(self) -> None:
+        pass
 
     def default_threads(self) -> int:
+        """One for each core that a run may use."""
         cores = psutil.cpu_count(logical=False) or 1
         allowed = getattr(psutil.Process(), "cpu_affinity", lambda: range(cores))()
         return min(cores, len(allowed), MOST_THREADS)

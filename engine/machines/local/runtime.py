@@ -31,6 +31,8 @@ _STAGING_MEMORY = (
 class CompiledModel:
     """A LoadedModule, with its arguments on the device."""
 
+    seconds_on_the_way = 0.0
+
     def __init__(self, emit: Listener, call: ModuleCall) -> None:
         self.device = call.device
         self._call = call

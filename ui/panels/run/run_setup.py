@@ -78,6 +78,8 @@ class RunSetup(QWidget):
         self._listed, model = survey, self.device.model()
         assert isinstance(model, QStandardItemModel)
         self.device.clear()
+        for device in [each for each in self.baselines if isinstance(each, Device)]:
+            self.baselines_menu.removeAction(self.baselines.pop(device))
         for device in survey.devices:
             self._add_baseline(device, device.title)
             self.device.addItem(device.title)

@@ -1,0 +1,1 @@
+"""Runs modules on another machine, through an agent that uses `local` there."""
