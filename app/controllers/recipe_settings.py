@@ -34,6 +34,7 @@ class RecipeSettings(Controller):
     def __init__(self, tab: Context) -> None:
         super().__init__(tab)
         self._installation = tab.installation
+        self._choices = tab.session.choices
         document = tab.session.document
         self.route = having(QComboBox(), accessibleName="Route")
         for index, (name, title) in enumerate(ROUTES.items()):
@@ -49,7 +50,7 @@ class RecipeSettings(Controller):
             box.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.route.activated.connect(lambda index: self._set_route(list(ROUTES)[index]))
         self.target.activated.connect(self._choose_target)
-        tab.session.choices.device_chosen.connect(self._move_to)
+        self._choices.device_chosen.connect(self._move_to)
 
         commands = tab.page.commands
         routes = ChoiceMenu("&Route", self.route)

@@ -14,7 +14,7 @@ from passbench.engine.machines.registry import find_device
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.measuring.rounds import measure
 from passbench.engine.pipeline.flags import recipe_for
-from passbench.engine.tuning.kernel_steps import with_steps
+from passbench.engine.tuning.tile_sizes import with_steps
 from tests.far_machine import FarMachine
 from tests.models import resnet
 

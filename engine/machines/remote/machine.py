@@ -68,7 +68,11 @@ class RemoteMachine:
             return worker.call(self._profile, call, calls, flushes, control=control)
 
     def _visit(self, emit: Listener) -> None:
-        self.host.connect(emit).close()
+        link = self.host.connect(emit)
+        if not self.host.is_emulated:
+            # An answer shows that the runtime loads there.
+            link.ask("files", "find", "nothing")
+        link.close()
 
     def _list_devices(self, emit: Listener, targets: list[str]) -> Survey:
         return cast(Survey, self.host.connect(emit).ask("agent", "survey", targets))

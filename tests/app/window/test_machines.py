@@ -38,7 +38,7 @@ def test_a_user_adds_a_host_runs_loses_the_link_and_goes_on(user, far):
     setup.baselines[choices.survey.find("cpu")].setChecked(True)
     setup.seconds.setValue(0)
     user.commands.run.trigger()
-    user.wait_for(lambda: any(len(each.series.latencies) for each in runs.shown))
+    user.wait_for(lambda: any(each.series.calls for each in runs.shown))
     assert [each.series.title for each in runs.shown][:2] == [there, "CPU"]
     far.cut()
     user.wait()
