@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 if [ "${1:-}" = dev ]; then
   extras=all,dev
   packaging/system_packages.sh xvfb xauth xdotool appstream desktop-file-utils shared-mime-info \
-    qemu-user libstdc++6-arm64-cross
+    qemu-user libstdc++6-arm64-cross gcc libc6-dev
 else
   extras=all
   packaging/system_packages.sh

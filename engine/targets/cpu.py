@@ -3,14 +3,14 @@
 import re
 
 from passbench.engine.targets.stack import USUAL_STACK
-from passbench.engine.targets.target import Target, TuningFlag
+from passbench.engine.targets.target import NamedArch, Target, TuningFlag
 
 _STACK_LIMIT = "--iree-llvmcpu-stack-allocation-limit"
 _CPU = "--iree-llvmcpu-target-cpu"
 _TRIPLE = "--iree-llvmcpu-target-triple={}-unknown-linux-gnu"
 _RISCV = (_TRIPLE.format("riscv64"), "--iree-llvmcpu-target-abi=lp64d")
 _RV64GC = f"{_CPU}-features=+m,+a,+f,+d,+c"
-# By a pattern of the name in lower case. Any other name is a CPU of the host's own family.
+# By a pattern of the name in lower case. The planner finds the family of any other name.
 _FAMILIES = {
     r"x86[-_]64|amd64": (_TRIPLE.format("x86_64"), f"{_CPU}=x86-64"),
     r"x86-64-v\d": (_TRIPLE.format("x86_64"), f"{_CPU}={{}}"),
@@ -21,6 +21,24 @@ _FAMILIES = {
     r"rv64gcv": (*_RISCV, f"{_CPU}=generic", f"{_RV64GC},+v,+zvl128b"),
     r"(sifive|spacemit)-.+": (*_RISCV, f"{_CPU}={{}}"),
 }
+_MICROCONTROLLERS = (
+    r"cortex-?m\d*.*|thumb.*|armv[\d.]+e?-?m.*|sifive-e\d+|avr|msp430.*|xtensa.*"
+    r"|(stm32|esp32|esp8266|nrf5|atmega|attiny|arduino|raspberry-pi-pico).*|rp2\d{3}"
+)
+_32_BIT_CPUS = (
+    r"cortex-a(5|7|8|9|12|15|17|32)|cortex-r(4|5|7|8|52)(f|plus)?|aarch32|arm(32|el|hf)?"
+    r"|armv[4-7].*|armeabi.*|arm(7|9|10|11).*|raspberry-pi-([12]|zero|zero-w)"
+    r"|i[3-6]86|x86([-_]32)?|ia-?32|pentium.*|risc-?v32|rv32.*"
+)
+_SERVED = "Passbench compiles for 64-bit x86, Arm and RISC-V CPUs that run an operating system."
+
+
+def _why_unserved(arch: str) -> str:
+    if re.fullmatch(_MICROCONTROLLERS, arch.lower()):
+        return f"it is a microcontroller. {_SERVED}"
+    if re.fullmatch(_32_BIT_CPUS, arch.lower()):
+        return f"it is a 32-bit CPU. {_SERVED}"
+    return ""
 
 
 def cpu_flags(arch: str) -> tuple[str, ...]:
@@ -56,17 +74,19 @@ CPU = Target(
     default_arch="host",
     native_arch="host",
     presets=(
-        ("x86-64", "Any x86-64"),
-        ("x86-64-v3", "x86-64 with AVX2"),
-        ("x86-64-v4", "x86-64 with AVX-512"),
-        ("aarch64", "Any 64-bit Arm"),
-        ("cortex-a76", "Raspberry Pi 5"),
-        ("cortex-a72", "Raspberry Pi 4"),
-        ("android", "Android, on the CPU"),
-        ("apple-m1", "Apple M1 and later, on the CPU"),
-        ("neoverse-v1", "AWS Graviton 3"),
-        ("rv64gcv", "RISC-V with vectors"),
+        NamedArch("x86-64", "x86-64", "Any x86-64"),
+        NamedArch("x86-64-avx2", "x86-64-v3", "x86-64 with AVX2"),
+        NamedArch("x86-64-avx512", "x86-64-v4", "x86-64 with AVX-512"),
+        NamedArch("aarch64", "aarch64", "Any 64-bit Arm"),
+        NamedArch("raspberry-pi-5", "cortex-a76", "Raspberry Pi 5"),
+        NamedArch("raspberry-pi-4", "cortex-a72", "Raspberry Pi 4"),
+        NamedArch("android", "android", "Android, on the CPU"),
+        NamedArch("apple-m1", "apple-m1", "Apple M1 and later, on the CPU"),
+        NamedArch("aws-graviton-3", "neoverse-v1", "AWS Graviton 3"),
+        NamedArch("risc-v-vector", "rv64gcv", "RISC-V with vectors"),
     ),
+    why_unserved=_why_unserved,
+    families=((_TRIPLE.format("x86_64"),), (_TRIPLE.format("aarch64"),), _RISCV),
     arch_flags=cpu_flags,
     has_profiler=True,
 )

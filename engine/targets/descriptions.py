@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 from passbench.engine.errors import ModelError
@@ -13,6 +14,14 @@ from passbench.engine.targets.narrow_storage import missing_widths
 
 # SIGKILL and SIGTERM, which say nothing of the flags.
 _KILLED = (9, 15)
+
+
+@dataclass(frozen=True)
+class Description:
+    """`module` is an empty one with its device resolved, or nothing if the flags are refused."""
+
+    module: str
+    complaints: str
 
 
 def knows_gpu(flags: tuple[str, ...], control: Control) -> bool:
@@ -39,17 +48,29 @@ def cpu_of(flags: tuple[str, ...], control: Control) -> tuple[str, list[str]]:
     return name[1] if name else "", re.findall(r"\+([^,]+)", features[1]) if features else []
 
 
+def cpus_offered_instead(flags: tuple[str, ...], control: Control) -> list[str]:
+    """Those that the compiler knows in that family, or none if it knows the one in the flags."""
+    listed = re.search(r"List of accepted CPUs: (.*)", _answer(flags, control).complaints)
+    return listed[1].strip().split(", ") if listed else []
+
+
+def lacks_floating_point(flags: tuple[str, ...], control: Control) -> bool:
+    return "hard-float 'd' ABI can't be used" in _answer(flags, control).complaints
+
+
 def _description(flags: tuple[str, ...], control: Control) -> str:
+    return _answer(flags, control).module
+
+
+def _answer(flags: tuple[str, ...], control: Control) -> Description:
     chosen = tuple(flag for flag in flags if "-target" in flag.partition("=")[0])
-    text: str = Cache.default().remembered(
+    return Cache.default().remembered(
         key_of("target", chosen),
         lambda: call(describe, chosen, control=control),
     )
-    return text
 
 
-def describe(emit: Listener, flags: tuple[str, ...]) -> str:
-    """An empty module with its device resolved, or nothing if the compiler refuses the flags."""
+def describe(emit: Listener, flags: tuple[str, ...]) -> Description:
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "empty.mlir")
         source.write_text("module {}")
@@ -57,4 +78,4 @@ def describe(emit: Listener, flags: tuple[str, ...]) -> str:
         done = run_iree_tool("iree-compile", str(source), *flags, *options)
     if -done.returncode in _KILLED:
         raise ModelError("iree-compile was killed while it described the target.")
-    return done.stdout
+    return Description(done.stdout, done.stderr)

@@ -2,7 +2,7 @@
 
 import re
 
-from passbench.engine.targets.target import Codegen, GpuApi, Target
+from passbench.engine.targets.target import Codegen, GpuApi, NamedArch, Target
 
 
 def _arch_in(report: str) -> str:
@@ -31,11 +31,11 @@ HIP = Target(
     arch_flag="--iree-rocm-target",
     default_arch="gfx942",
     presets=(
-        ("gfx90a", "AMD CDNA 2 (MI200)"),
-        ("gfx942", "AMD CDNA 3 (MI300)"),
-        ("gfx950", "AMD CDNA 4 (MI350)"),
-        ("gfx1100", "AMD RDNA 3 (RX 7900)"),
-        ("gfx1201", "AMD RDNA 4 (RX 9070)"),
+        NamedArch("amd-mi200", "gfx90a", "AMD CDNA 2 (MI200)"),
+        NamedArch("amd-mi300", "gfx942", "AMD CDNA 3 (MI300)"),
+        NamedArch("amd-mi350", "gfx950", "AMD CDNA 4 (MI350)"),
+        NamedArch("amd-rx-7900", "gfx1100", "AMD RDNA 3 (RX 7900)"),
+        NamedArch("amd-rx-9070", "gfx1201", "AMD RDNA 4 (RX 9070)"),
     ),
     arch_in_report=_arch_in,
     stand_ins=_older,

@@ -35,6 +35,12 @@ def is_on_cpu(uri: str) -> bool:
     return target is not None and target.is_cpu
 
 
+def misfit_in(cause: str) -> str:
+    """The explanation of a driver's error, if it says that the code is for another machine."""
+    known = (misfit for target in TARGETS.values() for misfit in target.misfits)
+    return next((f"{text} ({error})" for error, text in known if error in cause), "")
+
+
 def architectures_in(report: str) -> dict[str, str]:
     """The compiler's name for each GPU by its URI, from `iree-run-module --dump_devices`."""
     found = {}

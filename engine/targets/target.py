@@ -33,6 +33,19 @@ class TuningFlag:
     only_products: bool = False
 
 
+@dataclass(frozen=True)
+class NamedArch:
+    """A machine that people know. `name` is for `--arch`, and `arch` is the compiler's word."""
+
+    name: str
+    arch: str
+    title: str
+
+
+def _no_reason(arch: str) -> str:
+    return ""
+
+
 def _no_stand_ins(arch: str) -> list[str]:
     return []
 
@@ -59,6 +72,8 @@ class Target:
     device_titles: tuple[tuple[str, str], ...] = ()
     # The driver that runs kernels on a pool of threads, which the caller waits for.
     pooled_driver: str = ""
+    # The driver's errors for code that this machine cannot take, each with its explanation.
+    misfits: tuple[tuple[str, str], ...] = ()
     # What `doctor` advises where there is no device.
     install_hint: str = ""
     is_cpu: bool = False
@@ -67,8 +82,12 @@ class Target:
     default_arch: str = ""
     # The name that stands for the architecture of the compiling machine, if there is one.
     native_arch: str = ""
-    # The architectures that the window offers, each with the name by which people know it.
-    presets: tuple[tuple[str, str], ...] = ()
+    # The architectures that the window offers.
+    presets: tuple[NamedArch, ...] = ()
+    # Why there can be no code for an architecture, where its name is enough to tell.
+    why_unserved: Callable[[str], str] = _no_reason
+    # The flags of each family of processors, where a name has a meaning only in its own.
+    families: tuple[tuple[str, ...], ...] = ()
     # The flags for an architecture, where `arch_flag` alone is not enough.
     arch_flags: Callable[[str], tuple[str, ...]] | None = None
     # The architecture in the driver's report on one device, if that has it.
@@ -80,6 +99,8 @@ class Target:
     may_lack_narrow_storage: bool = False
     # Its driver gives no kernel a buffer of no bytes.
     refuses_empty_bindings: bool = False
+    # Its driver fails on a launch of no workgroups.
+    refuses_empty_launches: bool = False
 
     has_profiler: bool = False
     # NVIDIA's management library may know its devices.
@@ -88,6 +109,12 @@ class Target:
 
     def is_native(self, arch: str) -> bool:
         return arch in ("", self.native_arch)
+
+    def is_arch_set_by(self, flags: tuple[str, ...]) -> bool:
+        """Whether a user's own flags say what to compile for."""
+        deciding = (self.arch_flag, *(flag for family in self.families for flag in family))
+        names = {flag.partition("=")[0] for flag in deciding}
+        return any(flag.partition("=")[0] in names for flag in flags)
 
     def flags_for(self, arch: str) -> tuple[str, ...]:
         if self.arch_flags:

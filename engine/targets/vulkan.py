@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from passbench.engine.targets.target import Codegen, Target
+from passbench.engine.targets.target import Codegen, NamedArch, Target
 
 # IREE's default. It has 32-bit types only, and runs on any device.
 PORTABLE_VULKAN = "vp_android_baseline_2022"
@@ -74,9 +74,9 @@ VULKAN = Target(
     install_hint="Install your GPU's Vulkan driver, or mesa-vulkan-drivers for a software device.",
     arch_flag="--iree-vulkan-target",
     presets=(
-        (PORTABLE_VULKAN, "Android, on any GPU"),
-        ("adreno", "Android, on Adreno"),
-        ("valhall4", "Android, on Mali"),
+        NamedArch("android-gpu", PORTABLE_VULKAN, "Android, on any GPU"),
+        NamedArch("android-adreno", "adreno", "Android, on Adreno"),
+        NamedArch("android-mali", "valhall4", "Android, on Mali"),
     ),
     arch_in_report=_vulkan_arch,
     may_lack_narrow_storage=True,

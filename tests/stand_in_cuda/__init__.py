@@ -2,8 +2,11 @@
 
 import json
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
+
+import pytest
 
 SOURCE = Path(__file__).with_name("libcuda.c")
 _LOG = "launches.log"
@@ -35,6 +38,8 @@ class StandInCuda:
 
 def build_stand_in(folder, capabilities=(86,), driver_version=12040, memory=2**34):
     """It has a GPU for each of `capabilities`. CUDA 12.4 is 12040."""
+    if sys.platform != "linux":
+        pytest.skip("The stand-in for CUDA is a library for Linux.")
     settings = {
         "LOG": json.dumps(str(folder / _LOG), ensure_ascii=False),
         "CAPABILITIES": ",".join(map(str, capabilities)),

@@ -64,7 +64,7 @@ def test_iree_still_counts_workgroups_wrongly(g, tmp_path):
 
 
 @pytest.mark.claims
-@pytest.mark.parametrize("arch", [arch for arch, _ in CPU.presets])
+@pytest.mark.parametrize("arch", [preset.arch for preset in CPU.presets])
 def test_on_every_preset_each_axis_is_counted_by_its_own_size(arch, g, tmp_path):
     """Most of these cannot run here. The kernel that packs [p, q, q] must count by p, q and q."""
     onnx.save(g.model(one_size_on_two_axes(g))[0], tmp_path / "model.onnx")
