@@ -5,6 +5,7 @@ import pytest
 
 from passbench.engine.extras import installed, why_not_installable
 from passbench.engine.trace.idle_workers import close_workers
+from tests.stand_in_cuda import build_stand_in
 
 CONVERTER = "tosa_converter_for_tflite"
 # Empty unless this Python cannot have it.
@@ -69,6 +70,21 @@ def empty_cache(tmp_path_factory, monkeypatch):
         return folder / "entries"
 
     return switch
+
+
+@pytest.fixture
+def stand_in_cuda(tmp_path_factory, monkeypatch):
+    """Call it, with options of `build_stand_in`, to give new processes GPUs that do no work.
+
+    The result's `folder` is what another environment needs on its LD_LIBRARY_PATH.
+    """
+
+    def install(**options):
+        driver = build_stand_in(tmp_path_factory.mktemp("cuda"), **options)
+        monkeypatch.setenv("LD_LIBRARY_PATH", str(driver.folder), prepend=os.pathsep)
+        return driver
+
+    return install
 
 
 @pytest.fixture(scope="session")

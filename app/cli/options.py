@@ -30,9 +30,11 @@ from passbench.engine.pipeline.flags import recipe_for
 from passbench.engine.pipeline.pass_lists import parse_pass_list
 from passbench.engine.pipeline.pins import parse_numbers
 from passbench.engine.pipeline.recipe import PRECISIONS, ROUTES, WEIGHTS, Numbers
+from passbench.engine.planner.architecture import with_known_arch
 from passbench.engine.runs.pinned_values import with_values_from
 from passbench.engine.storage import toolchains
 from passbench.engine.targets.devices import device_uri, target_for_device
+from passbench.engine.targets.presets import target_of_preset
 from passbench.engine.targets.registry import TARGETS
 from passbench.engine.trace.idle_workers import start_spare
 
@@ -46,7 +48,7 @@ class Options:
     target: Annotated[str | None, _option("--target", "|".join(TARGETS), "Default: cpu.")] = None
     arch: Annotated[
         str | None,
-        _option("--arch", "NAME", "Such as x86-64-v3, aarch64, riscv64, sm_86 or gfx942."),
+        _option("--arch", "NAME", "Such as raspberry-pi-5, nvidia-h100, znver4 or sm_86."),
     ] = None
     route: Annotated[
         str | None, _option("--route", "|".join(ROUTES), "For PyTorch and ONNX. Default: torch.")
@@ -170,13 +172,17 @@ class Options:
         A command that only `generates` needs no function `main`, unless an option speaks of it.
         """
         recipe = load_recipe(self.pipeline, trust=self.trust) if self.pipeline else Recipe()
-        target = self.target or recipe.target
+        target = self.target or target_of_preset(self.arch or "") or recipe.target
         if self.device and not self.target and not self.pipeline:
             target = target_for_device(self.device)
         if target not in TARGETS:
             raise InputError(f"--target must be one of {', '.join(TARGETS)}, not '{target}'.")
         device_uri(self.device, target)
         start_spare()
+        if self.arch and not (self.compiler or recipe.compiler):
+            # A wrong name is refused before the model is read, which can take minutes.
+            flags = (*recipe.flags, *(self.flags or ()))
+            with_known_arch(Recipe(target, self.arch, stock=True, flags=flags), control)
         of_main = (self.entry, self.dims, self.values, self.inputs, self.texts, recipe.dims)
         if generates and not any((*of_main, self.case, recipe.kernels, recipe.isolated)):
             model = open_to_generate(path, control, trust=self.trust)

@@ -103,6 +103,9 @@ KEEP_IN_BUFFERS = mlir_pass(
 FILL_EMPTY_BINDINGS = mlir_pass(
     "fill-empty-bindings", "Give a kernel a few spare bytes in the place of an empty tensor"
 )
+SKIP_EMPTY_LAUNCHES = mlir_pass(
+    "skip-empty-launches", "Leave out the launch of a kernel that has no workgroups"
+)
 CHECK_STORAGE = mlir_pass(
     "check-storage", "Look for tensors whose type the GPU's architecture cannot store"
 )

@@ -28,6 +28,7 @@ from passbench.engine.pipeline.version_1 import from_version_1
 from passbench.engine.schemas import checked, table_schema
 from passbench.engine.storage.files import read_text, write_file
 from passbench.engine.storage.limits import check_nesting
+from passbench.engine.targets.presets import target_of_preset
 from passbench.engine.targets.registry import TARGETS
 
 FORMAT = "passbench-pipeline"
@@ -142,6 +143,8 @@ def _table_of(value: T, default: T) -> dict[str, Any]:
 
 def _recipe_from(table: _Table) -> Recipe:
     checked(table, _SCHEMA)
+    if target := target_of_preset(table.get("arch", "")):
+        table.setdefault("target", target)
     flags = tuple(table.pop("flags", ()))
     for key in ("full_precision", "isolated"):
         table[key] = tuple(table.get(key, ()))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from passbench.engine.errors import InputError
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.targets.devices import Device
+from passbench.engine.targets.presets import refuse_unserved
 from passbench.engine.targets.registry import TARGETS
 from passbench.engine.targets.target import Target
 
@@ -40,6 +41,7 @@ def flags_of(recipe: Recipe, *needed: str) -> tuple[str, ...]:
         if flag.startswith(_DRIVER_FLAGS):
             raise InputError(f"{flag} steers iree-compile itself, and has no use in a pipeline.")
     target = target_of(recipe)
+    refuse_unserved(target, recipe.arch, recipe.flags)
     defaults = (
         *target.flags,
         *target.flags_for(recipe.arch or target.default_arch),

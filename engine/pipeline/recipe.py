@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass, replace
 
 from passbench.engine.pipeline.steps import Options
+from passbench.engine.targets.presets import arch_named
 
 Numbers = tuple[int | float, ...]
 Tiles = tuple[tuple[str, tuple[int, ...]], ...]
@@ -76,6 +77,7 @@ def fingerprint(source: str) -> str:
 class Recipe:
     """How to compile a model. An empty `arch` is the target's default.
 
+    The name of one of the target's presets becomes that preset's architecture.
     `stock` leaves out all that Passbench adds to IREE; `fast_flags` only the flags for speed,
     and `microkernels` only its own kernels. The two scripts are text in the transform dialect.
     `whole_conversion` has IREE run its input conversion in one piece, which locks those steps.
@@ -109,6 +111,9 @@ class Recipe:
     precision: str = ""
     full_precision: tuple[str, ...] = ()
     isolated: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "arch", arch_named(self.arch, self.target))
 
     def unedited(self) -> "Recipe":
         """Without the changes to passes and kernels, which hold for one target only."""

@@ -375,6 +375,11 @@ ADJUSTMENTS = (
         lambda p, _: [p["vm"].with_step(0, own.FILL_EMPTY_BINDINGS.step())],
     ),
     Adjustment(
+        "A run fails if a dynamic size of 0 leaves a kernel no workgroups.",
+        lambda s: s.may_have_dynamic_sizes and target_of(s.recipe).refuses_empty_launches,
+        lambda p, _: [p["vm"].with_step(0, own.SKIP_EMPTY_LAUNCHES.step())],
+    ),
+    Adjustment(
         "A branch that passes numbers of 32 and of 64 bits may overwrite one before it is read.",
         lambda s: True,
         _widen_branch_operands,

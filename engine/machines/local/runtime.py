@@ -17,7 +17,7 @@ from passbench.engine.machines.local.scheduling import wake_without_preempting
 from passbench.engine.machines.machine import ModuleCall
 from passbench.engine.machines.outcomes import Outcome
 from passbench.engine.model.arrays import Array
-from passbench.engine.targets.registry import HOST, is_on_cpu
+from passbench.engine.targets.registry import HOST, is_on_cpu, misfit_in
 
 _FAILURES = (RuntimeError, ValueError, IndexError)
 # Without HOST_CACHED, CUDA, HIP and Metal make it write-combined, which the CPU reads very slowly.
@@ -135,6 +135,8 @@ def _failed(error: Exception) -> ModelError:
         named = re.search(r'\b(?:cpu|arch) = "([^"]+)"', cause)
         which = f", {named[1]}" if named else ""
         return WrongMachine(f"The run failed: {other}{which}.")
+    if misfit := misfit_in(cause):
+        return WrongMachine(f"The run failed: {misfit}.")
     if "ELF" in cause:
         return WrongMachine(f"The run failed: {other}. IREE says: {cause}")
     if "signature mismatch" in cause or "version mismatch" in cause:
