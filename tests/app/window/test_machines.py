@@ -1,6 +1,7 @@
 """Adding a machine, running on it, and losing it."""
 
 import psutil
+import pytest
 
 from passbench.ui.shell.machine_dialog import MachineDialog
 from tests.driver import LEFT, choose
@@ -19,6 +20,7 @@ def press(user, button):
     user.wait()
 
 
+@pytest.mark.claims
 def test_a_user_adds_a_host_runs_loses_the_link_and_goes_on(user, far):
     user.drop(MLP)
     dialog = asked_for(user, "-oProxyCommand=x")

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="It needs
 
 @pytest.mark.claims
 def test_a_build_for_a_board_is_checked_there_unasked(tmp_path):
-    checked = tool("passbench", "check", CNN, "--arch", "cortex-a76")
+    checked = tool("passbench", "check", CNN, "--arch", "raspberry-pi-5")
     assert "Matches ONNX Runtime. It ran in the emulator." in checked.stdout
     model = open_model(with_abs.onnx(tmp_path))
     edits = plan(model, Recipe()).insert(str(FILES / "abs_to_ceil.py"), "abi/inline")

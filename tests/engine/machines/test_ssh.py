@@ -32,6 +32,7 @@ from passbench.engine.pipeline.flags import recipe_for
 from tests.far_machine import new_key, write_program
 from tests.models import with_abs
 from tests.reference import CNN, FILES, MLP, floats, tool
+from tests.stand_in_cuda import build_stand_in
 
 
 def built_for(far, file, recipe=None):
@@ -216,3 +217,12 @@ def test_an_aarch64_machine_with_no_python(far):
     trace, device = built_for(far, CNN)
     assert trace.recipe.arch.startswith("aarch64+dotprod")
     assert check(trace, device=device).matches
+
+
+@pytest.mark.claims
+def test_a_gpu_there_sets_the_architecture_and_gets_the_launches(far, tmp_path):
+    driver = build_stand_in(tmp_path)
+    far.log_in(before=f"export LD_LIBRARY_PATH={driver.folder}")
+    trace, device = built_for(far, MLP, Recipe("cuda"))
+    assert trace.recipe.arch.startswith("sm_") and device.startswith("cuda://")
+    assert not check(trace, device=device).matches and driver.take_launches()
