@@ -6,14 +6,8 @@ cd "$(dirname "$0")/.."
 
 if [ "${1:-}" = dev ]; then
   extras=all,dev
-  had_sshd=$(ls /usr/sbin/sshd 2>/dev/null || true)
   packaging/system_packages.sh xvfb xauth xdotool appstream desktop-file-utils shared-mime-info \
     qemu-user libstdc++6-arm64-cross gcc libc6-dev openssh-client openssh-server
-  # The tests start servers of their own. The package would leave one running on port 22.
-  if [ -z "$had_sshd" ] && [ -d /run/systemd/system ] && [ -x /usr/sbin/sshd ]; then
-    [ "$(id -u)" = 0 ] || as_root=sudo
-    ${as_root:-} systemctl disable --now ssh.socket ssh.service
-  fi
 else
   extras=all
   packaging/system_packages.sh

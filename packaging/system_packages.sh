@@ -31,6 +31,10 @@ if command -v apt-get >/dev/null; then
     [ "$(id -u)" = 0 ] || as_root=(sudo "${as_root[@]}")
     "${as_root[@]}" apt-get update -qq >&2
     "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+    # The tests start servers of their own. The package would leave one listening on port 22.
+    if [[ " ${missing[*]} " == *" openssh-server "* && -d /run/systemd/system ]]; then
+      "${as_root[@]}" systemctl disable --now ssh.socket ssh.service >&2
+    fi
   fi
 elif [ "$(uname)" = Linux ] && [ ! -d .venv ]; then
   echo "There is no apt-get. If Qt or Vulkan fails, install the likes of: ${packages[*]}" >&2

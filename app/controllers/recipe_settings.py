@@ -1,5 +1,6 @@
 """The parts of the recipe that are not steps: route, target, dimensions and flags."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -120,7 +121,8 @@ class RecipeSettings(Controller):
         wanted = recipe.target, "" if is_default else recipe.arch
         box.clear()
         here, *others = presets({device.target for device in devices})
-        for group in filter(None, (here, self._far_devices(), *others)):
+        groups: list[Sequence[Preset | Device]] = [here, self._far_devices(), *others]
+        for group in filter(None, groups):
             for each in group:
                 box.addItem(each.title, each)
             box.insertSeparator(box.count())

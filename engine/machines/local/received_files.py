@@ -75,7 +75,7 @@ class ReceivedFiles:
         return sorted(found, key=lambda each: -each[1].st_mtime)
 
     def _known_pieces(self) -> dict[str, tuple[Path, int]]:
-        known = {}
+        known: dict[str, tuple[Path, int]] = {}
         for path, _ in self._latest_first()[:_SOURCES]:
             with suppress(OSError, ValueError):
                 pieces = json.loads(path.with_suffix(_PIECES).read_text("utf-8"))

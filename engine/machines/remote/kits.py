@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
-from passbench import engine, resources
+from passbench import resources
 from passbench.engine.errors import InputError, MachineError, first_line
 from passbench.engine.extras import require
 from passbench.engine.jobs.control import Listener, Progress
@@ -44,7 +44,7 @@ _UNUSED = shutil.ignore_patterns(
 
 def code_files() -> dict[str, Path]:
     """By their paths under the folder of the code."""
-    ours = Path(engine.__file__).parent
+    ours = Path(__file__).parents[2]
     shipped = Path(resources.__file__).parent
     of_engine = [*ours.glob("*.py")]
     of_engine += [file for name in _OUR_PACKAGES for file in (ours / name).rglob("*.py")]
@@ -143,7 +143,7 @@ class Kit:
                 ("__unix", "0"),
             )
         ]
-        platforms = [rattler.Subdir(subdirectory), rattler.Subdir("noarch")]  # type: ignore[arg-type]
+        platforms = [rattler.Subdir(subdirectory), rattler.Subdir("noarch")]
 
         async def install() -> None:
             records = await rattler.solve(
