@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject
 from passbench.app.controllers.tasks import Task
 from passbench.app.session.session import RunSession
 from passbench.app.settings import Settings
-from passbench.engine.jobs.control import Control
+from passbench.engine.jobs.control import Control, Progress
 from passbench.engine.measuring.contenders import Contender
 from passbench.engine.measuring.figures import Measurement
 from passbench.engine.measuring.rounds import measure
@@ -86,6 +86,8 @@ class Measurements(QObject):
                 runs.begin(Measurement(event), outputs, self._trace)
             elif isinstance(event, Round):
                 runs.add(event)
+            elif isinstance(event, Progress):
+                self.job.show_progress(str(event), event.done, event.total)
         if runs.latest and not runs.paused.value:
             # A bar with no end would be animated, on the cores that are being measured.
             done = min(round(runs.latest.seconds), self._seconds)

@@ -121,10 +121,12 @@ class RecipeSettings(Controller):
         wanted = recipe.target, "" if is_default else recipe.arch
         box.clear()
         here, *others = presets({device.target for device in devices})
-        groups: list[Sequence[Preset | Device]] = [here, self._far_devices(), *others]
-        for group in filter(None, groups):
+        groups: list[Sequence[Preset | Device]] = [[*here, *self._far_devices()], *others]
+        for group in groups:
             for each in group:
                 box.addItem(each.title, each)
+            if group is groups[0]:
+                box.addItem(_ADD_A_MACHINE, _ADD_A_MACHINE)
             box.insertSeparator(box.count())
         rows = [box.itemData(index) for index in range(box.count())]
         device = self._choices.device
@@ -136,7 +138,6 @@ class RecipeSettings(Controller):
         if index == box.count():
             title = f"{TARGETS[recipe.target].title}: {recipe.arch or 'default architecture'}"
             box.addItem(title, Preset(title, *wanted))
-        box.addItem(_ADD_A_MACHINE, _ADD_A_MACHINE)
         box.addItem("Another Target…")
         box.setCurrentIndex(index)
         box.setToolTip(tooltip(f"Target: {box.currentText()}", recipe.arch))

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import psutil
 
@@ -67,6 +68,17 @@ class Control:
         limited = self.quietly()
         limited.timeout, limited._started = seconds, time.monotonic()
         return limited
+
+    def collecting(self, results: list[Any]) -> Listener:
+        """For a worker that emits its results one by one. Notes and progress are passed on."""
+
+        def listen(event: object) -> None:
+            if isinstance(event, Note | Progress):
+                self.emit(event)
+            else:
+                results.append(event)
+
+        return listen
 
     def excuse(self, seconds: float) -> None:
         """Time that was spent waiting does not count against the limit."""

@@ -116,7 +116,8 @@ def _timed(
     while waiting := groups[len(times) :]:
         try:
             with toolchains.using(task.compiler), measuring(control):
-                call(time_groups, waiting, task, seconds, control=control, listener=times.append)
+                listener = control.collecting(times)
+                call(time_groups, waiting, task, seconds, control=control, listener=listener)
         except WorkerDied as death:
             times.append(f"On buffers of zeros, the run {death.cause}.")
     return times[: len(groups)]

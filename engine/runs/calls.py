@@ -88,7 +88,8 @@ def run_tests(
     while waiting := tasks[len(outcomes) :]:
         try:
             with toolchains.using(trace.recipe.compiler):
-                call(run_each_test, waiting, control=control, listener=outcomes.append, yields=True)
+                listener = control.collecting(outcomes)
+                call(run_each_test, waiting, control=control, listener=listener, yields=True)
         except WorkerDied as death:
             if control.expired or _lacks_instructions(trace, death):
                 raise _explained(trace, death) from death

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QProgressBar, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QLayout, QProgressBar, QWidget
 
 from passbench.ui.widgets.construction import having
 from passbench.ui.widgets.form_dialog import FormDialog
@@ -23,13 +23,13 @@ class MachineDialog(FormDialog):
 
     def __init__(self, parent: QWidget, earlier: Sequence[str]) -> None:
         super().__init__(parent, "Add a Machine")
-        self.setMinimumWidth(self.fontMetrics().horizontalAdvance("0" * 60))
         self.address = having(QComboBox(), editable=True, accessibleName="Address")
         self.address.addItems(earlier)
         if field := self.address.lineEdit():
             field.setPlaceholderText("ssh://[USER@]HOST[:PORT]")
         hint = hint_label(_WHAT_HAPPENS)
-        hint.setWordWrap(True)
+        hint.setAlignment(Qt.AlignmentFlag.AlignLeft)
+        hint.setMinimumWidth(self.fontMetrics().horizontalAdvance("0" * 64))
         self.status = plain_label(wrap=True)
         self._progress = having(QProgressBar(), textVisible=False, maximumHeight=6)
         self._form.addRow("&Address", self.address)
@@ -41,6 +41,8 @@ class MachineDialog(FormDialog):
         self.connecting.setText("&Connect")
         self.removing = buttons.addButton("&Delete That Folder", buttons.ButtonRole.ResetRole)
         self.removing.clicked.connect(lambda: self.removal_requested.emit(self._address()))
+        if layout := self.layout():
+            layout.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
         self.show_idle("")
 
     def accept(self) -> None:

@@ -60,6 +60,10 @@ def test_the_commands_from_the_first_visit_to_the_removal(far):
     timed = json.loads(tool("passbench", "bench", CNN, "--machine", far.name, *options).stdout)
     assert [timed["name"], timed["against"][0]["name"]] == [cpu["title"], "CPU"]
     assert any(each["ms"] > 0 for each in timed["kernels"])
+    why = json.loads(
+        tool("passbench", "kernels", MLP, "--machine", far.name, "--why", "--json").stdout
+    )
+    assert why["roof"]["gflops"] > 0
     wait_until_idle(far)
 
     tool("passbench", "devices", "--machine", far.name, "--remove")
