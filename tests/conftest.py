@@ -1,10 +1,12 @@
 import functools
 import os
+import sys
 
 import pytest
 
 from passbench.engine.extras import installed, why_not_installable
 from passbench.engine.trace.idle_workers import close_workers
+from tests.stand_in_cuda import build_stand_in
 
 CONVERTER = "tosa_converter_for_tflite"
 # Empty unless this Python cannot have it.
@@ -71,6 +73,21 @@ def empty_cache(tmp_path_factory, monkeypatch):
     return switch
 
 
+@pytest.fixture
+def stand_in_cuda(tmp_path_factory, monkeypatch):
+    """Call it, with options of `build_stand_in`, to give new processes GPUs that do no work.
+
+    The result's `folder` is what another environment needs on its LD_LIBRARY_PATH.
+    """
+
+    def install(**options):
+        driver = build_stand_in(tmp_path_factory.mktemp("cuda"), **options)
+        monkeypatch.setenv("LD_LIBRARY_PATH", str(driver.folder), prepend=os.pathsep)
+        return driver
+
+    return install
+
+
 @pytest.fixture(scope="session")
 def resnet18(tmp_path_factory):
     from tests.models import resnet
@@ -83,6 +100,18 @@ def minilm():
     from huggingface_hub import hf_hub_download
 
     return hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+
+
+@pytest.fixture
+def far(tmp_path_factory, monkeypatch):
+    """A machine with a Python, that is reached over SSH."""
+    from tests.far_machine import FarMachine
+
+    machine = FarMachine(tmp_path_factory.mktemp("far"), sys.executable)
+    monkeypatch.setenv("PATH", str(machine.programs), prepend=os.pathsep)
+    yield machine
+    close_workers()
+    machine.close()
 
 
 @pytest.fixture
