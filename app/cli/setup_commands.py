@@ -16,10 +16,12 @@ from typing import Annotated
 import typer
 
 from passbench import engine
-from passbench.app.cli.program import AsJson, command
+from passbench.app.cli.program import AsJson, command, output_option
+from passbench.app.cli.terminal import reporting, say
 from passbench.app.install.system_libraries import install_command, missing_libraries
 from passbench.engine import extras
 from passbench.engine.checks.self_test import Outcome, self_test
+from passbench.engine.checks.self_test_folder import write_self_test
 from passbench.engine.machines.registry import LOCAL
 from passbench.engine.measuring.reports import rounded
 from passbench.engine.storage.toolchains import RELEASES_TRIED
@@ -49,8 +51,23 @@ def doctor(
     testing: Annotated[
         bool, typer.Option("--self-test", help="Also run, check and time models on every device.")
     ] = False,
+    output: Annotated[
+        Path | None, output_option("DIR", "Write the self-test as a folder, for another machine.")
+    ] = None,
+    target: Annotated[
+        str | None,
+        typer.Option("--target", metavar="|".join(TARGETS), help="With -o. Default: cpu."),
+    ] = None,
+    arch: Annotated[
+        str | None, typer.Option("--arch", metavar="NAME", help="With -o, such as sm_86.")
+    ] = None,
 ) -> None:
     """Report versions, devices, extras and system libraries, with a remedy for what is missing."""
+    if testing and output:
+        _write_self_test(output, _recipe_for(target, arch), as_json)
+        return
+    if output or target or arch:
+        raise engine.InputError("-o, --target and --arch are for 'doctor --self-test -o DIR'.")
     survey, devices = _devices()
     findings = [*_versions(), *devices, *map(_extra, extras.REQUIREMENTS), *_system()]
     if not as_json:
@@ -67,6 +84,25 @@ def doctor(
     if as_json:
         typer.echo(json.dumps(report, indent=1))
     raise typer.Exit(failed)
+
+
+def _recipe_for(target: str | None, arch: str | None) -> engine.Recipe:
+    if target and target not in TARGETS:
+        raise engine.InputError(f"--target must be one of {', '.join(TARGETS)}, not '{target}'.")
+    return engine.Recipe(target or HOST.name, arch or "")
+
+
+def _write_self_test(folder: Path, recipe: engine.Recipe, as_json: bool) -> None:
+    with reporting("compiling", None) as control:
+        warnings = write_self_test(folder, recipe, control)
+    for warning in warnings:
+        say(f"warning: {warning}")
+    if as_json:
+        typer.echo(json.dumps({"folder": str(folder), "warnings": warnings}, indent=1))
+        return
+    wheel = f"iree-base-runtime=={metadata.version('iree-base-compiler')}"
+    typer.echo(f"Wrote {folder}. On the other machine, in that folder:")
+    typer.echo(f"  pip install {wheel}\n  python run.py")
 
 
 def _print_findings(findings: list[_Finding]) -> None:

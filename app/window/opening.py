@@ -15,6 +15,7 @@ from passbench.app.window.file_reading import Opened, read_for_a_tab
 from passbench.app.window.tab import ARRAYS, MEDIA, Tab
 from passbench.app.window.tabs import Tabs
 from passbench.engine import UntrustedError
+from passbench.engine.checks.results import is_results
 from passbench.engine.frontends.registry import FORMATS
 from passbench.engine.jobs.control import Progress
 from passbench.engine.modules import module
@@ -28,8 +29,8 @@ from passbench.ui.widgets.labels import without_mnemonic
 
 _MODELS = (*(e for each in FORMATS.values() for e in each.extensions), module.SUFFIX)
 _COMPANIONS = (*ARRAYS, *MEDIA, ".toml", ".irpa")
-_PATTERNS = (*(f"*{each}" for each in (*_MODELS, workspace.SUFFIX, ".log", ".txt")), "trace.json")
-_KINDS = f"Models, logs and workspaces ({' '.join(_PATTERNS)})"
+_PATTERNS = [f"*{each}" for each in (*_MODELS, workspace.SUFFIX, ".log", ".txt", ".json")]
+_KINDS = f"Models, logs, results and workspaces ({' '.join(_PATTERNS)})"
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,9 @@ class Opening(QObject):
             f for f in files if f.suffix.lower() in _COMPANIONS or self._is_pass(f, files)
         ]
         workspaces = [Path(path) for path, kind in kinds.items() if kind == workspace.SUFFIX]
-        others = [path for path in kinds if Path(path) not in (*companions, *workspaces)]
+        results = [path for path in kinds if is_results(path)]
+        unclaimed = (path for path in kinds if Path(path) not in (*companions, *workspaces))
+        others = [path for path in unclaimed if path not in results]
         # Weights that are dropped with their model have none of the models' extensions.
         models = [path for path in others if kinds[path] in _MODELS] or others
         for path in workspaces:
@@ -96,6 +99,8 @@ class Opening(QObject):
         elif companions:
             message = f"{companions[0].name} is not a model. Open a model first."
             self._window.page.banner.show_error(message)
+        if results:
+            self.open([OpenRequest(path, lambda tab: None) for path in results])
 
     def _is_pass(self, file: Path, among: Sequence[Path]) -> bool:
         """By itself, a script in MLIR opens as IR. The pass list is the place to drop it."""

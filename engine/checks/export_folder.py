@@ -5,7 +5,6 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from passbench.engine.checks.expectations import Expectations, expectations_for
 from passbench.engine.checks.export_scripts import (
     GENERATOR_FILES,
     MODULE,
+    write_call,
     write_expected,
     write_generator,
     write_runners,
@@ -22,11 +22,8 @@ from passbench.engine.checks.export_scripts import (
 from passbench.engine.errors import InputError, WrongMachine
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
-from passbench.engine.machines.machine import ModuleCall
 from passbench.engine.machines.tasks import only_load
 from passbench.engine.model.arrays import Array
-from passbench.engine.model.model import Entry, entry_as_data
-from passbench.engine.pipeline.conversions import argument_types
 from passbench.engine.pipeline.file import save_recipe
 from passbench.engine.pipeline.flags import target_of
 from passbench.engine.runs.calls import call_of, run_arrays
@@ -35,14 +32,14 @@ from passbench.engine.storage import toolchains
 from passbench.engine.storage.files import digest_of, read_text
 from passbench.engine.storage.folders import replacing_files
 from passbench.engine.targets.descriptions import cpu_of
-from passbench.engine.trace.export import export_module, weights_beside
+from passbench.engine.trace.export import export_module
 from passbench.engine.trace.results import Trace
 
 FORMAT, VERSION = "passbench-export", 1
-_MANIFEST = "manifest.json"
+MANIFEST = "manifest.json"
 _EXPORTED_FILE = re.compile(
     r"model\.(?:vmfb|irpa)|(?:input|output|expected|allowed)\d+\.(?:npy|bin)|run\.(?:sh|py)"
-    r"|pipeline\.toml|manifest\.json"
+    r"|pipeline\.toml|manifest\.json|(?:measure|contenders|profiling)\.py"
 )
 
 
@@ -67,7 +64,7 @@ def export_file(
     trace: Trace, path: Path, control: Control, device: str | None = None
 ) -> ExportResult:
     """Raises ModelError, with nothing written, if the module does not load where it should."""
-    warnings = _cpu_warnings(trace, control)
+    warnings = cpu_warnings(trace, control)
     if trace.model.entries:
         entry = trace.model.entries[0]
         task = call_of(trace, replace(entry, inputs=()), (), device, None)
@@ -97,24 +94,40 @@ def export_folder(
     arrays = (verdict.cases[0] if verdict.cases else first_case(trace, function, inputs)).arrays
     cpu, features = cpu_of(trace.pipeline.flags, control.within(None))
     warnings = verdict.caveats if verdict.matches else [str(verdict)]
-    with replacing_files(folder, _files_of_earlier_export(folder), _MANIFEST) as staging:
+    expected = expectations_for(trace, function, inputs, control) if verdict.reference else None
+    with replacing_files(folder, _files_of_earlier_export(folder), MANIFEST) as staging:
         export_module(trace, staging / MODULE)
-        copy, outputs, expected = replace(trace, module=staging / MODULE), None, None
+        copy = replace(trace, module=staging / MODULE)
+        arrays = expected.inputs if expected else arrays
+        outputs = None
         try:
             outputs = run_arrays(copy, function, arrays, control.within(control.timeout), device)
         except WrongMachine:
-            expected = expectations_for(trace, function, inputs, control)
+            expected = expected or expectations_for(trace, function, inputs, control)
             arrays = expected.inputs if expected else arrays
             # The check met the same obstacle, and need not say so too.
             warnings = [_not_run_here(trace, expected)]
         for number, array in enumerate((outputs or {}).values()):
             np.save(staging / f"output{number}.npy", array)
-        task = call_of(copy, function, arrays, None, None)
-        limits = write_expected(expected, staging) if expected else None
-        write_runners(task, len(function.outputs), expected, staging)
+        called = write_call(trace, function, call_of(copy, function, arrays, None, None), staging)
+        limits = None
+        if expected:
+            limits = write_expected(expected, function, staging, generated=inputs is None)
+            if verdict.fault:
+                # It may show only on other inputs than the samples.
+                limits["conclusive"] = False
+                limits["caveats"].append(f"The export's own check found a fault: {verdict}")
+        # Its one tolerance is too coarse for a build that has had a proper check.
+        write_runners(called, expected if outputs is None else None, staging)
         language = write_generator(trace, staging)
         save_recipe(trace.recipe, staging / "pipeline.toml")
-        manifest = _manifest(trace, function, task, staging) | {
+        manifest = {
+            "format": FORMAT,
+            "version": VERSION,
+            "model": {"name": trace.model.name, "sha256": digest_of(trace.model.source.files[0])},
+            **called,
+            "pipeline": "pipeline.toml",
+            "sha256": {file.name: digest_of(file) for file in sorted(staging.iterdir())},
             "cpu": cpu or None,
             "cpu_features": features,
             "check": verdict.as_data(),
@@ -122,8 +135,8 @@ def export_folder(
             "expected": limits,
             "language": language,
         }
-        (staging / _MANIFEST).write_text(json.dumps(manifest, indent=1), "utf-8")
-    warnings += _cpu_warnings(trace, control)
+        (staging / MANIFEST).write_text(json.dumps(manifest, indent=1), "utf-8")
+    warnings += cpu_warnings(trace, control)
     return ExportResult(str(verdict), tuple(warnings), failed=verdict.fault is not None)
 
 
@@ -146,14 +159,17 @@ def files_in_the_way(folder: Path, *, generates: bool = False) -> list[str]:
 
 def _files_of_earlier_export(folder: Path) -> list[str]:
     """Left in place, they would pass for part of the new export."""
-    try:
-        earlier = checked(json.loads(read_text(folder / _MANIFEST)), _EarlierManifest)
-    except (InputError, ValueError, RecursionError):
-        return []
-    if earlier.format != FORMAT:
-        return []
-    names = (*earlier.sha256, _MANIFEST)
+    names = files_listed_in(folder, FORMAT)
     return [name for name in names if _EXPORTED_FILE.fullmatch(name) or name in GENERATOR_FILES]
+
+
+def files_listed_in(folder: Path, format: str) -> tuple[str, ...]:
+    """The folder's manifest and what it lists, if it has one of that format."""
+    try:
+        earlier = checked(json.loads(read_text(folder / MANIFEST)), _EarlierManifest)
+    except (InputError, ValueError, RecursionError):
+        return ()
+    return (*earlier.sha256, MANIFEST) if earlier.format == format else ()
 
 
 def _for_another_machine(trace: Trace) -> str:
@@ -170,25 +186,8 @@ def _not_run_here(trace: Trace, expected: Expectations | None) -> str:
     return f"{text}. There, run.py compares its outputs with those of {expected.reference}."
 
 
-def _cpu_warnings(trace: Trace, control: Control) -> list[str]:
+def cpu_warnings(trace: Trace, control: Control) -> list[str]:
     cpu, _ = cpu_of(trace.pipeline.flags, control.within(None))
     text = f"The module runs only on a CPU like this one ({cpu}). For others, set an architecture."
     is_native = target_of(trace.recipe).is_native(trace.recipe.arch)
     return [text] if cpu and is_native else []
-
-
-def _manifest(trace: Trace, entry: Entry, task: ModuleCall, folder: Path) -> dict[str, Any]:
-    return {
-        "format": FORMAT,
-        "version": VERSION,
-        "iree_version": toolchains.version_of(trace.recipe.compiler, "iree-base-compiler"),
-        "model": {"name": trace.model.name, "sha256": digest_of(trace.model.source.files[0])},
-        "target": trace.recipe.target,
-        "driver": task.device,
-        "stack_bytes": task.stack,
-        **entry_as_data(entry),
-        "converted_types": argument_types(trace.pipeline),
-        "weights": weights_beside(Path(MODULE)).name if task.weights else None,
-        "pipeline": "pipeline.toml",
-        "sha256": {file.name: digest_of(file) for file in sorted(folder.iterdir())},
-    }

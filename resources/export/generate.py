@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from prompts import Chat, TextStream, prompt_tokens
-from run import load_module, manifest, to_device, to_host
+from run import Export, to_device, to_host
 from sampling import NoToken, Settings, fault_in, new_tokens
 from tokenizers import Tokenizer
 
@@ -21,7 +21,8 @@ class Model:
     """The cache of keys and values stays in the module, on its device."""
 
     def __init__(self) -> None:
-        self._module, self._device = load_module()
+        self._module, context = Export().load()
+        self._device = context.config.device
 
     def prefill(self, tokens: Sequence[int]) -> np.ndarray:
         return self._call("prefill", tokens)
@@ -58,7 +59,7 @@ def parsed_options() -> argparse.Namespace:
 
 def main() -> None:
     options = parsed_options()
-    language = manifest["language"]
+    language = Export().manifest["language"]
     context = language["context"]
     tokenizer = Tokenizer.from_file(str(Path(__file__).with_name("tokenizer.json")))
     tokenizer.encode_special_tokens = language["splits_special_tokens"]

@@ -4,10 +4,12 @@ It needs only iree-base-runtime, in the version that manifest.json names. If the
 the reference's outputs for the samples, it compares with those, and exits with 1 if they differ.
 """
 
+import argparse
 import json
 import math
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,8 +19,88 @@ from iree import runtime
 from iree.runtime import flags
 from iree.runtime.dtypes import map_dtype_to_hal_element_type
 
-folder = Path(__file__).parent
-manifest = json.loads((folder / "manifest.json").read_text("utf-8"))
+HERE = Path(__file__).parent
+
+
+class Export:
+    """A folder that Passbench has written."""
+
+    def __init__(self, folder: Path = HERE) -> None:
+        self.folder = folder
+        self.manifest = json.loads((folder / "manifest.json").read_text("utf-8"))
+
+    def load(self, device_name: str | None = None) -> tuple[Any, Any]:
+        """The module, and the context that has its device."""
+        device_name = device_name or self.manifest["driver"]
+        if self.manifest["stack_bytes"]:
+            flags.parse_flags(f"--task_worker_stack_size={self.manifest['stack_bytes']}")
+        config = runtime.Config(device=runtime.get_device(device_name))
+        if device_name.startswith("local-task"):
+            wake_without_preempting()
+        modules = []
+        if self.manifest["weights"]:
+            index = runtime.ParameterIndex()
+            index.load(str(self.folder / self.manifest["weights"]))
+            provider = index.create_provider(scope="model")
+            modules.append(runtime.create_io_parameters_module(config.vm_instance, provider))
+        module = runtime.VmModule.mmap(config.vm_instance, str(self.folder / "model.vmfb"))
+        context = runtime.SystemContext([*modules, module], config)
+        return context.modules[module.name], context
+
+    def inputs(self, files: Sequence[Path] = ()) -> list[Any]:
+        """Arrays, and numbers for scalars. With no `files`, they are the samples."""
+        declared = self.manifest["inputs"]
+        files = files or [self.folder / f"input{number}.npy" for number in range(len(declared))]
+        if len(files) != len(declared):
+            sys.exit(f"Give one file for each of the model's {len(declared)} inputs.")
+        inputs = []
+        for file, tensor in zip(files, declared, strict=True):
+            # A flag may have demoted or promoted the types that the module takes.
+            dtype = self.manifest["converted_types"].get(tensor["dtype"], tensor["dtype"])
+            array = load_as(file, np.dtype(dtype))
+            inputs.append(array.item() if tensor["scalar"] else array)
+        return inputs
+
+    def check(self, outputs: Sequence[np.ndarray]) -> dict[str, Any]:
+        """The verdict on the outputs for the samples, with its summary and its caveats."""
+        if not (expected := self.manifest["expected"]):
+            return _verdict("not checked", "Not checked. The folder has no reference's outputs.")
+        reference = expected["reference"]
+        for limits in expected["outputs"]:
+            number = limits["output"]
+            if number >= len(outputs):
+                return _verdict("differs", f"Output {number} of {reference} is missing.")
+            if why := self._difference(outputs[number], limits):
+                return _verdict("differs", f"Output {number} differs from {reference}: {why}.")
+        if not expected["conclusive"]:
+            return _verdict("inconclusive", "Inconclusive.", *expected["caveats"])
+        return _verdict("matches", f"Matches {reference}.", *expected["caveats"])
+
+    def _difference(self, actual: np.ndarray, limits: dict[str, Any]) -> str:
+        """Empty if the output matches. A few elements may be outliers, where rounding decides."""
+        number = limits["output"]
+        expected = load_as(self.folder / f"expected{number}.npy", np.dtype(limits["dtype"]))
+        if actual.shape != expected.shape:
+            return f"its shape should be {list(expected.shape)}"
+        if actual.dtype.kind in "iu" and expected.dtype.kind in "iu":
+            # IREE's integers have no sign, so the one that a result comes with means nothing.
+            actual = actual.view(f"{expected.dtype.kind}{actual.dtype.itemsize}")
+        ours = actual.astype(np.complex128)
+        theirs = expected.astype(np.complex128)
+        with np.errstate(all="ignore"):
+            same = (actual == expected) | (np.isnan(ours) & np.isnan(theirs))
+            # A float cannot tell large integers apart.
+            least = 1 if actual.dtype.kind in "iu" else 0
+            distances = np.nan_to_num(abs(ours - theirs), nan=np.inf)
+            errors = np.where(same, 0, np.maximum(distances, least))
+        wrong = errors[errors > np.load(self.folder / f"allowed{number}.npy")]
+        if wrong.size <= limits["outliers"] and wrong.max(initial=0) <= limits["outlier_error"]:
+            return ""
+        return f"{wrong.size} of {errors.size} elements differ, by up to {wrong.max():.3g}"
+
+
+def _verdict(word: str, headline: str, *caveats: str) -> dict[str, Any]:
+    return {"verdict": word, "summary": " ".join((headline, *caveats)), "caveats": caveats}
 
 
 def load_as(file: Path, dtype: np.dtype) -> np.ndarray:
@@ -37,12 +119,15 @@ def load_as(file: Path, dtype: np.dtype) -> np.ndarray:
 
 
 def to_device(array: np.ndarray, device: Any) -> Any:
+    return runtime.DeviceArray(device, buffer_view(array, device))
+
+
+def buffer_view(array: np.ndarray, device: Any) -> Any:
     """As plain bytes, since Python's buffer protocol has no word for types such as bfloat16."""
     place, usage = runtime.MemoryType.DEVICE_LOCAL, runtime.BufferUsage.DEFAULT
     data = array.ravel().view(np.uint8)
     buffer = device.allocator.allocate_buffer_copy(place, usage, device, data)
-    view = runtime.HalBufferView(buffer, array.shape, map_dtype_to_hal_element_type(array.dtype))
-    return runtime.DeviceArray(device, view)
+    return runtime.HalBufferView(buffer, array.shape, map_dtype_to_hal_element_type(array.dtype))
 
 
 def to_host(result: Any, device: Any) -> np.ndarray:
@@ -63,24 +148,6 @@ def to_host(result: Any, device: Any) -> np.ndarray:
     return np.array(data.view(result.dtype)[: math.prod(result.shape)].reshape(result.shape))
 
 
-def difference(actual: np.ndarray, limits: dict[str, Any]) -> str:
-    """Empty if the output matches. A few elements may be outliers, where rounding decides."""
-    number = limits["output"]
-    expected = load_as(folder / f"expected{number}.npy", np.dtype(limits["dtype"]))
-    if actual.shape != expected.shape:
-        return f"its shape should be {list(expected.shape)}"
-    ours, theirs = actual.astype(np.complex128), expected.astype(np.complex128)
-    with np.errstate(all="ignore"):
-        same = (actual == expected) | (np.isnan(ours) & np.isnan(theirs))
-        # A float cannot tell large integers apart.
-        least = 1 if actual.dtype.kind in "iu" else 0
-        errors = np.where(same, 0, np.maximum(np.nan_to_num(abs(ours - theirs), nan=np.inf), least))
-    wrong = errors[errors > np.load(folder / f"allowed{number}.npy")]
-    if wrong.size <= limits["outliers"] and wrong.max(initial=0) <= limits["outlier_error"]:
-        return ""
-    return f"{wrong.size} of {errors.size} elements differ, by up to {wrong.max():.3g}"
-
-
 def wake_without_preempting() -> None:
     """A caller that takes a worker's core as a call ends then spins, waiting for that worker."""
     if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
@@ -88,46 +155,66 @@ def wake_without_preempting() -> None:
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
-def load_module() -> tuple[Any, Any]:
-    """The module, and its device."""
-    if manifest["stack_bytes"]:
-        flags.parse_flags(f"--task_worker_stack_size={manifest['stack_bytes']}")
-    config = runtime.Config(manifest["driver"])
-    if manifest["driver"] == "local-task":
-        wake_without_preempting()
-    modules = list(config.default_vm_modules)
-    if manifest["weights"]:
-        index = runtime.ParameterIndex()
-        index.load(str(folder / manifest["weights"]))
-        provider = index.create_provider(scope="model")
-        modules.append(runtime.create_io_parameters_module(config.vm_instance, provider))
-    modules.append(runtime.VmModule.mmap(config.vm_instance, str(folder / "model.vmfb")))
-    config.default_vm_modules = ()
-    return runtime.load_vm_modules(*modules, config=config)[-1], config.device
+def use_threads(threads: int | None) -> None:
+    """Call it before the first device is made."""
+    if threads:
+        flags.parse_flags(f"--task_topology_group_count={threads}")
 
 
-def main() -> None:
-    module, device = load_module()
-    function = module[manifest["function"]]
-    samples = [folder / f"input{number}.npy" for number in range(len(manifest["inputs"]))]
-    files = [Path(name) for name in sys.argv[1:]] or samples
-    # A flag may have demoted or promoted the types that the module takes.
-    names = (declared["dtype"] for declared in manifest["inputs"])
-    dtypes = (np.dtype(manifest["converted_types"].get(name, name)) for name in names)
-    arrays = (load_as(file, dtype) for file, dtype in zip(files, dtypes, strict=True))
-    inputs = zip(manifest["inputs"], arrays, strict=True)
-    results = function(
-        *(x.item() if declared["scalar"] else to_device(x, device) for declared, x in inputs)
-    )
+def run_once(export: Export, options: argparse.Namespace) -> None:
+    inputs = export.inputs(options.files)
+    use_threads(options.threads)
+    module, context = export.load(options.device)
+    device = context.config.device
+    arguments = (to_device(x, device) if isinstance(x, np.ndarray) else x for x in inputs)
+    results = module[export.manifest["function"]](*arguments)
     outputs = [to_host(x, device) for x in (results if isinstance(results, tuple) else [results])]
     for number, array in enumerate(outputs):
         print(f"output {number}: {array.dtype}{list(array.shape)}, starting {array.ravel()[:4]}")
-    if manifest["expected"] and files == samples:
-        reference = manifest["expected"]["reference"]
-        for limits in manifest["expected"]["outputs"]:
-            if why := difference(outputs[limits["output"]], limits):
-                sys.exit(f"Output {limits['output']} differs from {reference}: {why}.")
-        print(f"Matches {reference}.")
+    if export.manifest["expected"] and not options.files:
+        checked = export.check(outputs)
+        if checked["verdict"] == "differs":
+            sys.exit(checked["summary"])
+        print(checked["summary"])
+
+
+def parsed_options(is_self_test: bool) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="one for each input")
+    parser.add_argument("--device", help="such as local-sync or vulkan://1")
+    parser.add_argument("--threads", type=int, help="on a CPU")
+    parser.add_argument(
+        "--measure",
+        type=Path,
+        metavar="RESULTS.json",
+        default=Path("results.json") if is_self_test else None,
+        help="check, time and profile it on the samples, and write a file that Passbench opens",
+    )
+    parser.add_argument("--seconds", type=float, default=3, help="how long to time each build")
+    parser.add_argument("--timeout", type=float, default=300, help="the seconds for any one step")
+    options = parser.parse_args()
+    if options.measure and options.files:
+        parser.error("A measurement uses the folder's own samples, so it takes no files.")
+    for name in ("threads", "seconds", "timeout"):
+        if (value := getattr(options, name)) is not None and not 0 < value < 1e6:
+            parser.error(f"--{name} must be positive, and less than a million.")
+    return options
+
+
+def main() -> None:
+    export = Export()
+    is_self_test = export.manifest["format"] == "passbench-self-test"
+    options = parsed_options(is_self_test)
+    # These are imported late, so that this file alone is enough to run the model.
+    if is_self_test:
+        from self_test import measure_networks
+
+        sys.exit(measure_networks(options))
+    if options.measure:
+        from measure import measure_export
+
+        sys.exit(measure_export(options))
+    run_once(export, options)
 
 
 if __name__ == "__main__":
