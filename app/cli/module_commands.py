@@ -12,7 +12,7 @@ from passbench import engine
 from passbench.app.cli.options import Options
 from passbench.app.cli.program import AsJson, built_to_run, command, refuse_to_overwrite
 from passbench.app.cli.terminal import reporting, show_table
-from passbench.engine.checks.results import Results, is_results
+from passbench.engine.checks.results import RATIO, Results, is_results
 from passbench.engine.checks.results_opening import open_results
 from passbench.engine.kernels.kernel_times import KernelTime, caveat_of, noise_in
 from passbench.engine.measuring.reports import COLUMNS, cells, rounded
@@ -66,9 +66,10 @@ def _show_results(results: Results, as_json: bool) -> None:
         typer.echo(f"\n{model.name}")
         for run in model.runs:
             typer.echo(f"  {run.title}: {run.details}")
-        if rows := [[*cells(r.figures), str(r.ratio or "")] for r in model.runs if r.figures]:
+        subject = model.runs[0]
+        if rows := [[*cells(r.figures), r.comparison(subject)] for r in model.runs if r.figures]:
             typer.echo()
-            show_table((*COLUMNS, "First run over this" if len(rows) > 1 else ""), rows)
+            show_table((*COLUMNS, RATIO if len(rows) > 1 else ""), rows)
         for run in model.runs:
             if run.profile and run.profile.times:
                 typer.echo()

@@ -14,6 +14,7 @@ from passbench.engine.measuring.reports import rounded
 
 FORMAT = "passbench-results"
 VERSION = 1
+RATIO = "Latency ratio (95% interval)"
 FAULTS = (Verdict.DIFFERS, Verdict.FAILS)
 _SIGNATURE = re.compile(rb'(?s)(?:\xef\xbb\xbf)?\s*\{.*"format"\s*:\s*"%b"' % FORMAT.encode())
 _HEAD_BYTES = 4096
@@ -22,19 +23,24 @@ _SHOWN_DIGITS = 12
 
 @dataclass(frozen=True)
 class FarMachine:
-    """`cpus` counts logical ones. `threads` is None unless the user chose a number."""
+    """`cpus` counts logical ones. `threads` is None unless the user chose a number.
+
+    `load` is the system's load average before the measurement.
+    """
 
     name: str
     system: str
     cpu: str
     cpus: int
     threads: int | None
+    load: float | None
     python: str
     runtime: str
 
     def __str__(self) -> str:
-        threads = f", threads: {self.threads}" if self.threads else ""
-        return f"{self.cpu} (CPUs: {self.cpus}{threads}), {self.system}, IREE {self.runtime}"
+        facts = {"CPUs": self.cpus, "threads": self.threads, "load before": self.load}
+        known = ", ".join(f"{name}: {value}" for name, value in facts.items() if value is not None)
+        return f"{self.cpu} ({known}), {self.system}, IREE {self.runtime}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +83,12 @@ class MeasuredRun:
     @property
     def details(self) -> str:
         return " ".join(filter(None, (self.summary, *self.notes, self.identity)))
+
+    def comparison(self, subject: "MeasuredRun") -> str:
+        if not self.ratio:
+            return ""
+        verdict = "within noise" if self.ratio.is_noise else self.ratio.verdict
+        return f"{subject.title} is {verdict}: {self.ratio.interval}"
 
     def milliseconds(self, percentile: str) -> str:
         return rounded(self.figures[f"{percentile}_ms"] if self.figures else None)

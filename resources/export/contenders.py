@@ -10,8 +10,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -107,6 +107,35 @@ def _cause_of(error: BaseException) -> str:
     """Without the source position that IREE puts before it, or the stack after it."""
     first = str(error).strip().partition("\n")[0]
     return (first.partition("; ")[2] or first or type(error).__name__).rstrip("; ")
+
+
+@contextmanager
+def cuda_within_reach() -> Iterator[None]:
+    """For processes that start in the block.
+
+    IREE opens only libcuda.so, and a container often has NVIDIA's driver only as libcuda.so.1.
+    """
+    if sys.platform != "linux" or _loads("libcuda.so") or not _loads("libcuda.so.1"):
+        yield
+        return
+    mapped = re.findall(r"/.*/libcuda\.so\..*", Path("/proc/self/maps").read_text())
+    before = os.environ.get("LD_LIBRARY_PATH", "")
+    with tempfile.TemporaryDirectory() as links:
+        for library in mapped[:1]:
+            Path(links, "libcuda.so").symlink_to(library)
+        os.environ["LD_LIBRARY_PATH"] = f"{links}:{before}".rstrip(":")
+        try:
+            yield
+        finally:
+            os.environ["LD_LIBRARY_PATH"] = before
+
+
+def _loads(library: str) -> bool:
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return False
+    return True
 
 
 class Contender:

@@ -18,7 +18,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from contenders import Contender, Failure, Loaded, LoadedModule, profile_module
+from contenders import Contender, Failure, Loaded, LoadedModule, cuda_within_reach, profile_module
 from run import HERE, Export
 
 FORMAT = "passbench-results"
@@ -91,7 +91,7 @@ def measure(models: Iterable[tuple[str, Sequence[Run]]], options: argparse.Names
     machine = _machine(options.threads)
     print(f"Measuring on {machine['name']}: {machine['cpu']}, {machine['system']}", flush=True)
     measured: list[dict[str, Any]] = []
-    date = datetime.now(UTC).isoformat(timespec="seconds")
+    date = datetime.now(UTC).isoformat(" ", "seconds")
     results = {"format": FORMAT, "version": VERSION, "date": date, "machine": machine}
     try:
         for name, runs in models:
@@ -111,7 +111,7 @@ def measure(models: Iterable[tuple[str, Sequence[Run]]], options: argparse.Names
 
 def _time_in_turns(runs: Sequence[Run], options: argparse.Namespace) -> None:
     """A machine's changing speed then hits them all alike."""
-    with ExitStack() as processes:
+    with cuda_within_reach(), ExitStack() as processes:
         for run in runs:
             if run.load:
                 contender = Contender(run.load, run.folder, options.timeout)
@@ -150,6 +150,7 @@ def _median(result: dict[str, Any]) -> float:
 
 
 def _print_table(results: Sequence[dict[str, Any]]) -> None:
+    """With the median latencies."""
     width = max(len(result["title"]) for result in results)
     for result in results:
         latency = f"{1000 * _median(result):,.3f} ms" if result.get("turns") else ""
@@ -198,6 +199,7 @@ def _machine(threads: int | None) -> dict[str, Any]:
         "cpu": _cpu_name(),
         "cpus": os.cpu_count() or 1,
         "threads": threads,
+        "load": None if sys.platform == "win32" else round(os.getloadavg()[0], 1),
         "python": platform.python_version(),
         "runtime": _runtime_version(),
     }

@@ -56,7 +56,7 @@ class Weights:
         first = self._drawn
         self._drawn += math.prod(shape)
         counts = np.arange(first, self._drawn, dtype=np.uint32) & _MASK
-        counters = counts | np.uint32((exponent + _EXPONENT_BIAS) << _BITS)
+        counters = (counts | ((exponent + _EXPONENT_BIAS) << _BITS)).astype(np.uint32)
         return _scrambled(counters).view(np.float32).reshape(shape)
 
 
@@ -82,8 +82,7 @@ def _scrambled(counters: Words) -> Words:
         bits ^= bits >> (_BITS // 2)
     sign = (bits >> _FRACTION_BITS) << 31
     exponent = (counters >> _BITS) << _FRACTION_BITS
-    words: Words = sign | exponent | (bits & _FRACTION)
-    return words
+    return (sign | exponent | (bits & _FRACTION)).astype(np.uint32)
 
 
 def _unscrambled(words: Words) -> Words:
@@ -92,5 +91,4 @@ def _unscrambled(words: Words) -> Words:
         bits ^= bits >> (_BITS // 2)
         bits = (bits * pow(factor, -1, 1 << _BITS)) & _MASK
     exponent = (words >> _FRACTION_BITS) & 0xFF
-    counters: Words = (exponent << _BITS) | (bits ^ _SEED)
-    return counters
+    return ((exponent << _BITS) | (bits ^ _SEED)).astype(np.uint32)

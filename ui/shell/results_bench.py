@@ -12,7 +12,7 @@ from passbench.ui.widgets.labels import ElidedLabel, tooltip
 from passbench.ui.widgets.theme import scaled_font
 
 # The plots get so many shares of the height. The verdicts get one for each row, within limits.
-_PLOT_SHARES = 18
+_PLOT_SHARES = 26
 _HEADING_SHARES = 5
 _MOST_ROWS = 10
 

@@ -106,6 +106,16 @@ def test_a_run_that_fails_is_a_result_too(folder, options, cause):
     assert run.verdict == "fails" and cause in run.summary and not run.series
 
 
+@pytest.mark.skipif(not shutil.which("cc"), reason="It needs a C compiler.")
+def test_a_cuda_driver_with_only_its_numbered_name_is_found(folder, tmp_path, monkeypatch):
+    """The library has none of the driver's functions, which IREE learns only once it is open."""
+    (source := tmp_path / "empty.c").write_text("int nothing;")
+    subprocess.run(["cc", "-shared", source, "-o", tmp_path / "libcuda.so.1"], check=True)
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
+    (run,) = measure(folder, "--device", "cuda", status=1).models[0].runs
+    assert "cuGetProcAddress" in run.summary
+
+
 def test_a_file_that_holds_no_results_is_not_replaced(folder):
     before = (folder / "manifest.json").read_bytes()
     command = [sys.executable, "run.py", "--measure", "manifest.json"]

@@ -21,7 +21,7 @@ loaded = call.machine.load(print, call)
 """
 IN_AN_EXPORT = """
 import run
-loaded = run.load_module()
+loaded = run.Export().load()
 """
 REPORT = """
 import json, os

@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidgetItem, QWidget
 
 from passbench.app.session.far_results import FarSession
 from passbench.app.session.observers import follow
+from passbench.engine.checks.results import RATIO
 from passbench.engine.checks.verdict import Verdict
 from passbench.engine.kernels.explanation import Explanation
 from passbench.engine.kernels.kernel_times import caveat_of, noise_in
@@ -19,7 +20,7 @@ from passbench.ui.widgets.labels import ElidedLabel, hint_label, shortened, tool
 from passbench.ui.widgets.tables import Table
 from passbench.ui.widgets.theme import Tone
 
-_TITLES = ("Model", "Run", "Verdict", "p50 ms", "p95 ms", "  First run over this", "Details")
+_TITLES = ("Model", "Run", "Verdict", "p50 ms", "p95 ms", f"  {RATIO}", "Details")
 _VERDICT = _TITLES.index("Verdict")
 _DETAILS = _TITLES.index("Details")
 _LONGEST_NAME = 40
@@ -42,7 +43,6 @@ class VerdictTable(Table):
         self._session = session
         self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
         self.header().setSectionResizeMode(_DETAILS, QHeaderView.ResizeMode.Stretch)
-        self.headerItem().setToolTip(5, "The ratio of the latencies, with its 95% interval")
         self.currentItemChanged.connect(self._on_row)
         follow(self._fill, session.replaced)
 
@@ -57,7 +57,7 @@ class VerdictTable(Table):
                 state,
                 run.milliseconds("p50"),
                 run.milliseconds("p95"),
-                f"  {run.ratio}" if run.ratio else "",
+                f"  {shortened(run.comparison(model.runs[0]), 2 * _LONGEST_NAME)}",
                 run.details,
             )
             item.setToolTip(0, tooltip(model.name))
@@ -118,7 +118,7 @@ class FarKernels(QWidget):
         self.timeline = TimelinePlot()
         self.note = ElidedLabel()
         self.hint = hint_label("")
-        self._views = beside((self.chart, 1), (self.timeline, 1))
+        self._views = beside((self.chart, 3), (self.timeline, 2))
         layout = column(self, 4, _MARGINS)
         layout.addWidget(self.caption)
         layout.addWidget(self._views, 1)
