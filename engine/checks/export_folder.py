@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from passbench.engine.checks.export_scripts import (
     write_generator,
     write_runners,
 )
-from passbench.engine.errors import InputError, WrongMachine
+from passbench.engine.errors import InputError, ModelError, WrongMachine
 from passbench.engine.jobs.control import Control
 from passbench.engine.jobs.worker import WorkerDied, call
 from passbench.engine.machines.tasks import only_load
@@ -94,7 +95,11 @@ def export_folder(
     arrays = (verdict.cases[0] if verdict.cases else first_case(trace, function, inputs)).arrays
     cpu, features = cpu_of(trace.pipeline.flags, control.within(None))
     warnings = verdict.caveats if verdict.matches else [str(verdict)]
-    expected = expectations_for(trace, function, inputs, control) if verdict.reference else None
+    expected = None
+    if verdict.reference:
+        # A reference that gives out now costs only the check on another machine.
+        with suppress(ModelError):
+            expected = expectations_for(trace, function, inputs, control)
     with replacing_files(folder, _files_of_earlier_export(folder), MANIFEST) as staging:
         export_module(trace, staging / MODULE)
         copy = replace(trace, module=staging / MODULE)
