@@ -11,6 +11,13 @@ REPORT_TEMPLATE = Path(__file__).parent / "report" / "report.html"
 _IN_A_WHEEL = Path(__file__).parent / "manual"
 MANUAL = _IN_A_WHEEL if _IN_A_WHEEL.is_dir() else Path(__file__).parents[1] / "docs"
 RUN_SCRIPT = Path(__file__).parent / "export" / "run.py"
+MEASURING_SCRIPTS = tuple(
+    RUN_SCRIPT.with_name(name) for name in ("measure.py", "contenders.py", "profiling.py")
+)
+SELF_TEST_SCRIPTS = tuple(
+    RUN_SCRIPT.with_name(name)
+    for name in ("self_test.py", "networks.py", "seeded.py", "pytorch_baseline.py")
+)
 GENERATING_SCRIPTS = tuple(
     RUN_SCRIPT.with_name(name) for name in ("generate.py", "prompts.py", "sampling.py")
 )

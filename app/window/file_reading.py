@@ -6,6 +6,8 @@ from pathlib import Path
 from passbench.app.session.model_text import EDITABLE_BYTES
 from passbench.app.session.paths import absolute, is_scratch, text_draft_path
 from passbench.engine import Control, InputError, UntrustedError, open_model
+from passbench.engine.checks.results import Results, is_results
+from passbench.engine.checks.results_opening import open_results
 from passbench.engine.frontends.detection import detect
 from passbench.engine.frontends.opening import unread_model
 from passbench.engine.logs.reading import is_trace
@@ -18,11 +20,13 @@ from passbench.engine.trace.export import INDEX
 from passbench.engine.trace.idle_workers import start_spare
 
 # A path is that of a log or a trace folder, which its tab reads bit by bit.
-Opened = Model | Module | Path
+Opened = Model | Module | Results | Path
 
 
 def read_for_a_tab(path: str, trust: bool, control: Control) -> Opened:
     """Text that the user is working on gets its tab even if it does not parse."""
+    if is_results(path):
+        return open_results(path, control)
     if is_trace(Path(path)):
         return Path(path).parent if Path(path).name == INDEX else Path(path)
     if is_module(path):

@@ -12,8 +12,10 @@ from passbench.app.window.file_reading import Opened
 from passbench.app.window.log_tab import LogTab
 from passbench.app.window.model_tab import ModelTab
 from passbench.app.window.module_tab import ModuleTab
+from passbench.app.window.results_tab import ResultsTab
 from passbench.app.window.tab import Tab
 from passbench.engine import close_workers
+from passbench.engine.checks.results import Results
 from passbench.engine.modules.module import Module
 from passbench.ui.shell.main_window import MainWindow
 from passbench.ui.shell.page import Page
@@ -52,6 +54,8 @@ class Tabs(QObject):
         """A tab for `add`, with the layout of the current one."""
         if isinstance(opened, Path):
             return LogTab(opened, self._settings)
+        if isinstance(opened, Results):
+            return ResultsTab(opened)
         if isinstance(opened, Module):
             return ModuleTab(opened, self._settings, self.installation)
         self._remember_layout()

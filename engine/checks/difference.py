@@ -173,11 +173,11 @@ def difference(
             )
             for n in order
         ),
-        slack=_slack(allowed, allowance.scale.ravel()),
+        slack=slack_of(allowed, allowance.scale.ravel()),
     )
 
 
-def _slack(allowed: Array, scale: Array) -> float:
+def slack_of(allowed: Array, scale: Array) -> float:
     sized = scale > 0
     return float(np.median(allowed[sized] / scale[sized])) if sized.any() else 0.0
 

@@ -1,4 +1,4 @@
-"""The reference's outputs with their tolerances, for a build that cannot be run on this machine."""
+"""The reference's outputs with their tolerances, for a check on another machine."""
 
 from collections.abc import Mapping
 from contextlib import closing
@@ -24,6 +24,7 @@ class Expectations:
     reference: str
     inputs: tuple[Array, ...]
     outputs: dict[int, tuple[Array, Allowance]]
+    independent: bool
 
 
 def expectations_for(
@@ -45,5 +46,6 @@ def expectations_for(
                 if nudge := tolerance.nudge(dtype, lineage):
                     noise = noise_of(reference, entry, case.arrays, expected, control, nudge)[index]
                 outputs[index] = array, tolerance.allowance(dtype, lineage, widened(array), noise)
-            return Expectations(reference.title, case.arrays, outputs) if outputs else None
+            found = Expectations(reference.title, case.arrays, outputs, reference.independent)
+            return found if outputs else None
     return None

@@ -12,7 +12,13 @@ from passbench.engine.model.model import TRAINING_MODE, Entry
 from passbench.engine.trace.results import Trace
 
 # A comparison is loose if a typical element may be off by this share of the values near it.
-_LOOSE = 0.02
+LOOSE = 0.02
+NOT_INDEPENDENT = "That is not independent: it shows only faults of code generation."
+
+
+def looseness(name: str, slack: float) -> str:
+    amount = f"{slack:.0%} of its size" if slack < 1 else "more than its size"
+    return f"The comparison is loose: {name} may be off by {amount}."
 
 
 class Verdict(enum.StrEnum):
@@ -83,14 +89,12 @@ class Check:
         """Sentences on what the verdict does not show."""
         found = []
         if self.matches:
-            for name, slack in self._loose_outputs().items():
-                amount = f"{slack:.0%} of its size" if slack < 1 else "more than its size"
-                found.append(f"The comparison is loose: {name} may be off by {amount}.")
+            found += [looseness(name, slack) for name, slack in self._loose_outputs().items()]
             found += [f"Not compared: {gap}" for gap in self.gaps.values()]
         if self.cut_short:
             found.append(f"Further inputs were not tried. {self.cut_short}")
         if self.independent is False:
-            found.append("That is not independent: it shows only faults of code generation.")
+            found.append(NOT_INDEPENDENT)
         notes = self.trace.model.contents.notes
         return found + [note for note in notes if note.startswith(TRAINING_MODE)]
 
@@ -135,6 +139,6 @@ class Check:
     def _loose_outputs(self) -> dict[str, float]:
         slacks: dict[str, float] = {}
         for each in (each for case in self.cases for each in case.differences):
-            if each.slack > max(_LOOSE, slacks.get(each.name, 0)):
+            if each.slack > max(LOOSE, slacks.get(each.name, 0)):
                 slacks[each.name] = each.slack
         return slacks

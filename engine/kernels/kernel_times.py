@@ -20,12 +20,13 @@ from passbench.engine.measuring.reports import rounded
 from passbench.engine.pipeline.flags import target_of
 from passbench.engine.storage.files import write_csv
 from passbench.engine.trace.results import Trace
+from passbench.resources.export.profiling import (
+    CALLS_WITH_FLUSHES,
+    FEWEST_CALLS,
+    PROFILE_SECONDS,
+    calls_for,
+)
 
-_PROFILE_SECONDS = 0.6
-_FEWEST_CALLS = 3
-_MOST_CALLS = 30
-# For each further try, if events were lost. A busy machine can hold up the thread that flushes.
-_CALLS_WITH_FLUSHES = (_FEWEST_CALLS, 1, 1, 1, 1)
 _SECONDS_ALONE = 0.03
 
 
@@ -110,7 +111,17 @@ def profile_call(
     target = target_of(trace.recipe)
     if not target.has_profiler:
         return CallProfile(profile_alone(trace, task, control))
-    found = _recorded(task, latency, control)
+    is_pooled = task.device.partition(":")[0] == target.pooled_driver
+    threads = (task.threads if is_pooled else 1) if target.is_cpu else None
+    return replace(summed_up(_recorded(task, latency, control), flops_of(trace)), threads=threads)
+
+
+def flops_of(trace: Trace) -> dict[str, int | None]:
+    """For one dispatch of each kernel."""
+    return {kernel.name: kernel.flop for kernel in kernels_of(trace)}
+
+
+def summed_up(found: Profile, flops: Mapping[str, int | None]) -> CallProfile:
     times = [
         KernelTime(
             name,
@@ -131,12 +142,7 @@ def profile_call(
         latency=median(found.latencies),
         submissions=found.submissions,
     )
-    is_pooled = task.device.partition(":")[0] == target.pooled_driver
-    return CallProfile(
-        _ranked(trace, times),
-        outside=None if found.partial else outside,
-        threads=(task.threads if is_pooled else 1) if target.is_cpu else None,
-    )
+    return CallProfile(_ranked(flops, times), outside=None if found.partial else outside)
 
 
 def _recorded(task: ModuleCall, latency: float | None, control: Control) -> Profile:
@@ -144,12 +150,12 @@ def _recorded(task: ModuleCall, latency: float | None, control: Control) -> Prof
         with measuring(control):
             return task.machine.profile(task, calls, flushes, control)
 
-    found = recorded(_calls_for(latency or _PROFILE_SECONDS))
+    found = recorded(calls_for(latency or PROFILE_SECONDS))
     estimate = median(found.latencies)
-    is_short = 0 < estimate < _PROFILE_SECONDS / (2 * _FEWEST_CALLS)
+    is_short = 0 < estimate < PROFILE_SECONDS / (2 * FEWEST_CALLS)
     if not latency and is_short and not found.partial:
-        found = recorded(_calls_for(estimate))
-    for calls in _CALLS_WITH_FLUSHES:
+        found = recorded(calls_for(estimate))
+    for calls in CALLS_WITH_FLUSHES:
         if not found.partial:
             break
         # IREE does not lock the file against the thread that flushes, which can then garble it.
@@ -166,10 +172,6 @@ def spread_of(samples: Sequence[float]) -> Spread | None:
     left_out = max(round((count - 1.96 * math.sqrt(count)) / 2) - 1, 0)
     ordered = sorted(samples)
     return Spread(ordered[left_out], ordered[-1 - left_out])
-
-
-def _calls_for(latency: float) -> int:
-    return min(max(round(_PROFILE_SECONDS / latency), _FEWEST_CALLS), _MOST_CALLS)
 
 
 def profile_alone(trace: Trace, task: ModuleCall, control: Control) -> list[KernelTime]:
@@ -191,12 +193,11 @@ def profile_alone(trace: Trace, task: ModuleCall, control: Control) -> list[Kern
             times.append(own)
         elif timed != NOT_IN_A_CALL:
             times.append(untimed)
-    return _ranked(trace, times)
+    return _ranked(flops_of(trace), times)
 
 
-def _ranked(trace: Trace, times: Sequence[KernelTime]) -> list[KernelTime]:
+def _ranked(flops: Mapping[str, int | None], times: Sequence[KernelTime]) -> list[KernelTime]:
     """With their shares and their rates."""
-    flops = {kernel.name: kernel.flop for kernel in kernels_of(trace)}
     total = sum(each.seconds for each in times) or 1
     ranked = []
     for time in sorted(times, key=lambda each: -each.seconds):

@@ -90,6 +90,10 @@ MODULE = PageLayout(
     {title: (title,) for title in ("Performance", "Outputs", "Problems")},
 )
 
+RESULTS = PageLayout(
+    WELCOME.menus, ("new", "open"), {title: (title,) for title in ("Performance", "Kernels")}
+)
+
 LOG = PageLayout(
     {
         "&File": (*_OPENING, "log", "cancel", None, "compare", None, "take step", None, "close"),
