@@ -16,16 +16,18 @@ from typing import Annotated
 import typer
 
 from passbench import engine
+from passbench.app.cli.options import MachineName
 from passbench.app.cli.program import AsJson, command, output_option
 from passbench.app.cli.terminal import reporting, say
 from passbench.app.install.system_libraries import install_command, missing_libraries
 from passbench.engine import extras
 from passbench.engine.checks.self_test import Outcome, self_test
 from passbench.engine.checks.self_test_folder import write_self_test
-from passbench.engine.machines.registry import LOCAL
+from passbench.engine.machines.registry import LOCAL, machine_named
 from passbench.engine.measuring.reports import rounded
 from passbench.engine.storage.toolchains import RELEASES_TRIED
 from passbench.engine.targets.devices import Survey
+from passbench.engine.targets.presets import target_of_preset
 from passbench.engine.targets.registry import HOST, TARGETS
 
 _PACKAGES = (
@@ -61,8 +63,11 @@ def doctor(
     arch: Annotated[
         str | None, typer.Option("--arch", metavar="NAME", help="With -o, such as sm_86.")
     ] = None,
+    machine: MachineName = None,
 ) -> None:
     """Report versions, devices, extras and system libraries, with a remedy for what is missing."""
+    if machine and (output or not testing):
+        raise engine.InputError("--machine is for 'doctor --self-test', without -o.")
     if testing and output:
         _write_self_test(output, _recipe_for(target, arch), as_json)
         return
@@ -74,6 +79,9 @@ def doctor(
         _print_findings(findings)
     failed = any(each.needed and each.remedy for each in findings)
     report: dict[str, object] = {"findings": [asdict(each) for each in findings]}
+    if machine:
+        with reporting("connecting", None) as control:
+            survey = machine_named(machine).survey(control)
     if testing:
         outcomes = list(_outcomes(survey, shown=not as_json))
         passed = bool(outcomes) and all(each.passed for each in outcomes)
@@ -89,7 +97,7 @@ def doctor(
 def _recipe_for(target: str | None, arch: str | None) -> engine.Recipe:
     if target and target not in TARGETS:
         raise engine.InputError(f"--target must be one of {', '.join(TARGETS)}, not '{target}'.")
-    return engine.Recipe(target or HOST.name, arch or "")
+    return engine.Recipe(target or target_of_preset(arch or "") or HOST.name, arch or "")
 
 
 def _write_self_test(folder: Path, recipe: engine.Recipe, as_json: bool) -> None:
@@ -124,7 +132,8 @@ def _outcomes(survey: Survey, *, shown: bool) -> Iterator[Outcome]:
                 typer.echo(
                     f"Self-test of {device.title}" + (f", as {device.arch}" if device.arch else "")
                 )
-            state = f"passed, {rounded(outcome.p50_ms)} ms a call" if outcome.passed else "FAILED"
+            time = f", {rounded(outcome.p50_ms)} ms a call" if outcome.p50_ms else ""
+            state = f"passed{time}" if outcome.passed else "FAILED"
             typer.echo(f"  {outcome.model}: {state}. {outcome.detail}")
         yield outcome
 

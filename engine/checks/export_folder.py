@@ -110,8 +110,9 @@ def export_folder(
         except WrongMachine:
             expected = expected or expectations_for(trace, function, inputs, control)
             arrays = expected.inputs if expected else arrays
-            # The check met the same obstacle, and need not say so too.
-            warnings = [_not_run_here(trace, expected)]
+            # Unless the emulator ran it, the check met the same obstacle and need not say so too.
+            if not verdict.checked:
+                warnings = [_not_run_here(trace, expected)]
         for number, array in enumerate((outputs or {}).values()):
             np.save(staging / f"output{number}.npy", array)
         called = write_call(trace, function, call_of(copy, function, arrays, None, None), staging)

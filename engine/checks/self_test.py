@@ -8,6 +8,7 @@ from passbench.engine.checks.check import check
 from passbench.engine.errors import InputError, ModelError
 from passbench.engine.frontends.opening import open_model
 from passbench.engine.jobs.control import Control
+from passbench.engine.machines.registry import EMULATOR
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.measuring.rounds import measure
 from passbench.engine.model.model import Model
@@ -66,7 +67,10 @@ def _outcome(model: Model, device: Device, control: Control) -> Outcome:
     checked = check(trace, control=control.within(_RUN_SECONDS), device=device.uri)
     if not checked.matches:
         return Outcome(device, model.name, False, str(checked))
+    if device.machine == EMULATOR:
+        return Outcome(device, model.name, True, str(checked))
     timing = control.within(_RUN_SECONDS)
-    contender = Workload.of(trace, None, timing.emit).compiled(device.title, trace, device.uri)
+    workload = Workload.of(trace, None, timing.emit, threads=device.threads)
+    contender = workload.compiled(device.title, trace, device.uri)
     latency = measure([contender], _TIMING_SECONDS, timing).series[0].percentiles[0]
     return Outcome(device, model.name, True, str(checked), 1000 * latency)

@@ -4,7 +4,8 @@ import platform
 
 import pytest
 
-from passbench.engine import Control, Recipe, build, check, open_model, plan
+from passbench.engine import Control, Recipe, build, open_model, plan
+from passbench.engine.checks.export_folder import export_folder
 from passbench.engine.errors import WrongMachine
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.measuring.rounds import measure
@@ -20,7 +21,9 @@ def test_a_build_for_a_board_is_checked_there_unasked(tmp_path):
     assert "Matches ONNX Runtime. It ran in the emulator." in checked.stdout
     model = open_model(with_abs.onnx(tmp_path))
     edits = plan(model, Recipe()).insert(str(FILES / "abs_to_ceil.py"), "abi/inline")
-    assert check(build(model, Recipe(arch="aarch64", edits=edits))).verdict == "differs"
+    wrong = build(model, Recipe(arch="aarch64", edits=edits))
+    exported = export_folder(wrong, tmp_path / "out", None, Control())
+    assert exported.failed and exported.warnings[0].startswith("Differs from ONNX Runtime")
 
 
 def test_it_gives_no_times():

@@ -202,9 +202,13 @@ def test_weights_travel_once(far, resnet18):
 
 
 @pytest.mark.claims
-def test_vulkan_and_a_language_model_there(far, llama):
-    checked = tool("passbench", "check", MLP, "--machine", far.name, "--target", "vulkan")
-    assert "It ran on" in checked.stdout
+def test_the_self_test_and_a_language_model_there(far, llama):
+    tested = json.loads(
+        tool("passbench", "doctor", "--self-test", "--machine", far.name, "--json").stdout
+    )
+    devices = {each["device"]["uri"].partition(":")[0] for each in tested["self_test"]["results"]}
+    assert tested["self_test"]["passed"] and devices == {"local-task", "local-sync", "vulkan"}
+    assert all(far.name in each["detail"] for each in tested["self_test"]["results"])
     asked = ("generate", llama, "--prompt", "a b c", "--tokens", "6", "--temperature", "0")
     assert (
         tool("passbench", *asked, "--machine", far.name).stdout == tool("passbench", *asked).stdout

@@ -145,11 +145,11 @@ def test_the_scratch_folder_of_a_killed_process_goes(tmp_path):
 
 
 def test_an_export_for_another_cpu_says_so_once(trace, tmp_path):
-    foreign = build(trace.model, Recipe(arch="aarch64"))
+    foreign = build(trace.model, Recipe(arch="riscv64"))
     for shipped in (
         export_folder(foreign, tmp_path / "out", None, Control()),
         export_file(foreign, tmp_path / "out.vmfb", Control()),
     ):
         (warning,) = shipped.warnings
-        assert warning.startswith("The module is for another CPU (aarch64) and does not run")
+        assert warning.startswith("The module is for another CPU (riscv64) and does not run")
         assert "failed" not in warning
