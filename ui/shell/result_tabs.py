@@ -69,7 +69,6 @@ class ResultTabs(QWidget):
         layout.addLayout(bar)
         layout.addWidget(self._pages, 1)
         self.setFocusProxy(self.tabs)
-        front.changed.connect(self._show_front)
 
     def add(
         self, title: str, make: Callable[[], View], *, data: Plotted | None = None
@@ -92,6 +91,7 @@ class ResultTabs(QWidget):
             for title in titles:
                 self._add_panel(title, has_entry=len(titles) > 1)
         self._show_front()
+        self._front.changed.connect(self._show_front)
         self.tabs.currentChanged.connect(self._on_tab)
         self.tabs.tabBarClicked.connect(self._on_tab)
 

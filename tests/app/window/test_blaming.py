@@ -59,10 +59,11 @@ def test_pixel_shuffle_from_its_badge_to_an_issue_and_through_a_restart(user, qt
     done = subprocess.run(script, cwd=folder, env=with_programs_on_path(), capture_output=True)
     assert b"[FAILED]" in done.stdout
     of_the_pass = text.partition("## The pass's input")[2]
-    (folder / "pass_input.mlir").write_text(fenced(of_the_pass, "mlir"))
+    (folder / "pass_input.mlir").write_text(fenced(text, "mlir"))
     script = ["sh", "-c", fenced(of_the_pass, "sh")]
     done = subprocess.run(script, cwd=folder, env=with_programs_on_path(), capture_output=True)
-    assert "onnx.DepthToSpace" in of_the_pass and b"torch.aten.transpose" in done.stdout
+    assert "It is the same as `input.mlir`" in of_the_pass
+    assert "onnx.DepthToSpace" in fenced(text, "mlir") and b"torch.aten.transpose" in done.stdout
 
     findings = user.bench.check.findings.text()
     again = restarted(user, qtbot, model)

@@ -113,12 +113,12 @@ def test_a_kernels_stages_have_graphs_and_its_assembly_says_that_it_has_none(use
     panel = user.open_panel("Kernels")
     user.wait()
     user.wait_for(panel.chart.topLevelItemCount)
-    panel.chart.setCurrentItem(panel.chart.topLevelItem(0))
-    user.wait()
     kernels = user.session.kernels
+    kernels.chosen.set(next(iter(kernels.built)))
+    user.wait()
     titles = [stage.title for stage in kernels.stages]
     face = user.bench.kernel_ir.graph
-    kernels.choose_stage(titles.index("Assembly") // 2)
+    kernels.choose_stage(titles.index("Configured"))
     user.wait()
     assert face.isVisible() and any(op.sources for op in face.graph.ops)
     kernels.choose_stage(titles.index("Assembly"))
