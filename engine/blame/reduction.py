@@ -37,7 +37,7 @@ class Reduction:
     Where it was not seen to have the fault with random data, `own` is the same model with the
     user's data, which was. That is for them to hand on, or not.
 
-    It has the `blame` that it started from if it has kept that node. `op` and `node_text` are of
+    It has the `blame` that it started from, unless it lacks that node. `op` and `node_text` are of
     the blamed node, or else of the last.
     """
 
@@ -238,6 +238,7 @@ class _Reducer(Prober):
         nodes = [graph.nodes[index] for index in cut.kept]
         blamed = [node for node in nodes if self._blamed and node.name == self._blamed.node]
         main = (blamed or nodes)[-1]
+        has_lost_the_node = bool(self._blamed and self._blamed.node and not blamed)
         reference = self.check.reference if self.fault.kind == "mismatch" else None
         return Reduction(
             **_contents_of(cut),
@@ -252,7 +253,7 @@ class _Reducer(Prober):
             op=main.op,
             node_text=self._text_of(main.name),
             reference=reference.title if reference else "",
-            blame=self._blamed if blamed else None,
+            blame=None if has_lost_the_node else self._blamed,
             trusted=seen.trace.model.source.trusted,
             random=random,
             has_private_inputs=self.fault.stage == RUN and not (random or are_public),
