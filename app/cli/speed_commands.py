@@ -89,7 +89,7 @@ def bench(
         list[str] | None,
         typer.Option(
             metavar="WHAT",
-            help="source (the default), stock, a device, a .toml, or nothing. Repeatable.",
+            help="source (default), stock, a device, ssh://HOST, a .toml, or nothing. Repeatable.",
         ),
     ] = None,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Save every call.")] = None,

@@ -99,7 +99,7 @@ class RecipeSettings(Controller):
         arch = preset.arch or self._arch_here(preset.target)
         recipe = replace(self._document.recipe, target=preset.target, arch=arch)
         self._document.change("Target", recipe)
-        self._choices.set_target(preset.target, self._installation.survey, is_for_here=True)
+        self._choices.set_target(preset.target, self._installation.survey, arch, is_for_here=True)
 
     def _own_devices(self) -> list[Device]:
         return [each for each in self._installation.survey.devices if not each.machine]

@@ -60,6 +60,8 @@ class RunChoices:
     def __init__(self) -> None:
         self.survey, self.target = Survey(), ""
         self.device: Device | None = None
+        # The last that was chosen on another machine, by its target and architecture.
+        self._far_devices: dict[tuple[str, str], Device] = {}
         self.entries: Value[Sequence[Entry]] = Value(())
         self.entry = Value("")
         self.files: tuple[Path, ...] = ()
@@ -78,12 +80,19 @@ class RunChoices:
     def request(self) -> RunRequest:
         return RunRequest(self.device, self.files, self.entry.value or None, self.threads.value)
 
-    def set_target(self, target: str, survey: Survey, *, is_for_here: bool = False) -> None:
+    def set_target(
+        self, target: str, survey: Survey, arch: str = "", *, is_for_here: bool = False
+    ) -> None:
         """Keep the device if it runs this target's code, or else take one of this machine's.
 
-        Code that `is_for_here` runs on no other machine.
+        Code that `is_for_here` runs on no other machine. An `arch` that another machine has set
+        leads back there, as after an undo.
         """
         device = self.device
+        if is_for_here:
+            self._far_devices.pop((target, arch), None)
+        elif (far := self._far_devices.get((target, arch))) in survey.devices:
+            device = far
         fits = device in survey.devices and device and device.target == target
         if not (device and fits) or (device.machine and is_for_here):
             has_one = any(each.target == target and not each.machine for each in survey.devices)
@@ -94,6 +103,10 @@ class RunChoices:
             self.devices_changed.emit()
 
     def choose_device(self, device: Device) -> None:
+        if device.machine:
+            self._far_devices[device.target, device.arch] = device
+        else:
+            self._far_devices.pop((device.target, device.arch), None)
         self._take_threads_of(device)
         self.device = device
         self.devices_changed.emit()

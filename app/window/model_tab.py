@@ -19,7 +19,6 @@ from passbench.app.window.tab import RunTab
 from passbench.engine import InputError, Recipe, load_recipe
 from passbench.engine.model.hub_names import is_hub_name
 from passbench.engine.model.model import Model
-from passbench.engine.pipeline.flags import target_of
 from passbench.engine.pipeline.hazards import hazards_in
 from passbench.engine.pipeline.pass_files import files_of, holds_pass
 from passbench.engine.pipeline.pass_lists import PassList
@@ -80,9 +79,8 @@ class ModelTab(RunTab):
         return self.session.document.recipe.target
 
     @property
-    def is_for_here(self) -> bool:
-        recipe = self.session.document.recipe
-        return target_of(recipe).is_cpu and target_of(recipe).is_native(recipe.arch)
+    def arch(self) -> str | None:
+        return self.session.document.recipe.arch
 
     def secure(self) -> bool:
         try:

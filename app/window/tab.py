@@ -12,6 +12,7 @@ from passbench.app.session.paths import absolute
 from passbench.app.session.session import PanelSession, RunSession
 from passbench.engine.pipeline.workspace import SavedTab
 from passbench.engine.runs.real_inputs import PICTURE, SOUND, SUFFIXES
+from passbench.engine.targets.registry import TARGETS
 from passbench.ui.shell.run_page import RunPage
 
 ARRAYS = (".npy", ".npz")
@@ -71,9 +72,9 @@ class RunTab(Tab):
         raise NotImplementedError
 
     @property
-    def is_for_here(self) -> bool:
-        """Whether its code is known to be for this machine's own CPU."""
-        return False
+    def arch(self) -> str | None:
+        """None if it is not known."""
+        return None
 
     def use(self, paths: Sequence[Path]) -> None:
         if inputs := [path for path in paths if path.suffix.lower() in (*ARRAYS, *MEDIA)]:
@@ -93,4 +94,8 @@ class RunTab(Tab):
 
     def _offer_devices(self) -> None:
         survey = self._installation.survey
-        self.session.choices.set_target(self.target, survey, is_for_here=self.is_for_here)
+        target = TARGETS[self.target]
+        is_for_here = target.is_cpu and self.arch is not None and target.is_native(self.arch)
+        self.session.choices.set_target(
+            self.target, survey, self.arch or "", is_for_here=is_for_here
+        )

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from passbench.engine.errors import Cancelled, ModelError, PassbenchError
+from passbench.engine.errors import Cancelled, MachineError, ModelError, PassbenchError
 from passbench.engine.frontends.registry import framework_of
 from passbench.engine.jobs.control import Control, Note
 from passbench.engine.kernels.alone import TimeAlone, time_kernels
@@ -107,7 +107,7 @@ class Trials:
             if faster:
                 current = self._configured(current, {name: steps[name] for name in faster})
             outcome = f"{len(faster)} of {len(steps)} faster"
-        except Cancelled:
+        except (Cancelled, MachineError):
             raise
         except PassbenchError as error:
             faster, outcome = [], "out of time" if self.clock >= self.deadline else str(error)
@@ -139,7 +139,7 @@ class Trials:
             trace = self._built(change)
             self._check.require_match(trace, self._within(_TIMEOUT_FACTOR * self._run_limit))
             comparison = self._compare_with_best(trace)
-        except Cancelled:
+        except (Cancelled, MachineError):
             raise
         except PassbenchError as error:
             outcome = "out of time" if self.clock >= self.deadline else str(error)

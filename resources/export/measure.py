@@ -81,8 +81,17 @@ class Run:
 
 def measure_export(options: argparse.Namespace) -> int:
     """Returns the exit status."""
-    name = Export().manifest["model"]["name"]
+    name = ", ".join((Export().manifest["model"]["name"], *_sampled_shapes(Export())))
     return measure([(name, [Run.of_module("Exported build", HERE, options)])], options)
+
+
+def _sampled_shapes(export: Export) -> Iterator[str]:
+    """Those of the inputs that have dynamic sizes, for which a time means nothing alone."""
+    for number, tensor in enumerate(export.manifest["inputs"]):
+        if not all(isinstance(size, int) for size in tensor["shape"]):
+            with suppress(OSError, ValueError):
+                shape = np.load(export.folder / f"input{number}.npy", mmap_mode="r").shape
+                yield f"{tensor['name']} of {'x'.join(map(str, shape))}"
 
 
 def measure(models: Iterable[tuple[str, Sequence[Run]]], options: argparse.Namespace) -> int:

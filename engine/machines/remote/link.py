@@ -15,7 +15,7 @@ from passbench.engine.machines import frames, wire
 from passbench.engine.machines.outcomes import FalseExpectation
 from passbench.engine.model.graph import printable
 
-_ERRORS = {each.__name__: each for each in (InputError, ModelError, WrongMachine, FalseExpectation)}
+_ERRORS = {each.__name__: each for each in (InputError, ModelError, FalseExpectation)}
 _CRASHES = ("SIGSEGV", "SIGILL", "SIGBUS", "SIGABRT", "SIGFPE", "SIGTRAP")
 _LINES_OF_A_COMPLAINT = 3
 _LONGEST_LINE = 4096
@@ -64,6 +64,8 @@ class Link:
         except (pickle.UnpicklingError, ValueError, TypeError, MemoryError) as garbled:
             raise MachineError(f"{self.title} gave a garbled answer: {garbled}") from garbled
         self.seconds_on_the_way += time.perf_counter() - started - seconds
+        if error and error[0] == WrongMachine.__name__:
+            raise WrongMachine(f"{error[1]} It was tried on {self.title}.")
         if error and error[0] in _ERRORS:
             raise _ERRORS[error[0]](error[1])
         if error:

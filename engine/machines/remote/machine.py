@@ -49,7 +49,8 @@ class RemoteMachine:
         link = self.host.connect(emit)
         module = self._path_there(emit, link, needs.module, "the module")
         asked = (module, needs.hal_version, needs.imports, needs.codes)
-        return cast(Misfit | None, link.ask("agent", "misfit", *asked))
+        misfit: Misfit | None = link.ask("agent", "misfit", *asked)
+        return misfit and replace(misfit, reason=f"On {self.host.title}: {misfit.reason}")
 
     def load(self, emit: Listener, call: ModuleCall) -> LoadedModule:
         link = self.host.connect(emit)

@@ -51,6 +51,10 @@ def test_a_user_adds_a_host_runs_loses_the_link_and_goes_on(user, far):
     choose(user.bench.target, "CPU of this machine")
     user.wait()
     assert not user.recipe.arch and not choices.device.machine
+    user.commands.undo.trigger()
+    assert user.bench.target.currentText() == there and choices.device.machine == far.name
+    user.commands.redo.trigger()
+    user.wait()
     user.commands.add_machine.trigger()
     dialog = next(each for each in user.bench.findChildren(MachineDialog) if each.isVisible())
     assert dialog.address.currentText() == far.name

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -62,6 +63,7 @@ def folder(exported, tmp_path):
 
 def test_an_export_checks_times_and_profiles_itself(exported, results):
     ((run,),) = (model.runs for model in results.models)
+    assert re.fullmatch(r"mlp.onnxtxt, \w+ of \d+x\d+", results.models[0].name)
     assert (run.verdict, run.summary, run.notes) == ("matches", "Matches ONNX Runtime.", ())
     assert run.module_sha256 == hashlib.sha256((exported / "model.vmfb").read_bytes()).hexdigest()
     assert results.machine.name == os.uname().nodename

@@ -21,6 +21,7 @@ from passbench.engine import (
     open_model,
     plan,
     run,
+    tune,
 )
 from passbench.engine.blame.blame import blame
 from passbench.engine.machines.registry import find_device, machine_named
@@ -29,6 +30,7 @@ from passbench.engine.measuring.contenders import Workload
 from passbench.engine.measuring.rounds import measure
 from passbench.engine.measuring.samples import Round
 from passbench.engine.pipeline.flags import recipe_for
+from passbench.engine.tuning.progress import Trying
 from tests.far_machine import new_key, write_program
 from tests.models import with_abs
 from tests.reference import CNN, FILES, MLP, floats, tool
@@ -234,3 +236,16 @@ def test_a_gpu_there_sets_the_architecture_and_gets_the_launches(far, tmp_path):
     trace, device = built_for(far, MLP, Recipe("cuda"))
     assert trace.recipe.arch.startswith("sm_") and device.startswith("cuda://")
     assert not check(trace, device=device).matches and driver.take_launches()
+
+
+@pytest.mark.claims
+def test_tune_ends_with_the_link(far):
+    trace, device = built_for(far, MLP)
+
+    def unplug(event):
+        if isinstance(event, Trying):
+            far.is_up = False
+            far.cut()
+
+    with pytest.raises(MachineError):
+        tune(trace.model, trace.recipe, 120, None, Control(unplug), device=device)
