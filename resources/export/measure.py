@@ -18,6 +18,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from contenders import Contender, Failure, Loaded, LoadedModule, cuda_within_reach, profile_module
 from run import HERE, Export
 
@@ -88,7 +89,7 @@ def measure_export(options: argparse.Namespace) -> int:
 def _sampled_shapes(export: Export) -> Iterator[str]:
     """Those of the inputs that have dynamic sizes, for which a time means nothing alone."""
     for number, tensor in enumerate(export.manifest["inputs"]):
-        if not all(isinstance(size, int) for size in tensor["shape"]):
+        if not all(isinstance(size, int) for size in tensor["shape"] or ()):
             with suppress(OSError, ValueError):
                 shape = np.load(export.folder / f"input{number}.npy", mmap_mode="r").shape
                 yield f"{tensor['name']} of {'x'.join(map(str, shape))}"
