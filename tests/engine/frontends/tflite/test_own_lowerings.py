@@ -152,7 +152,8 @@ def test_a_dynamic_batch(tmp_path):
             case("BATCH_TO_SPACE_ND", "", floats(2 * batch, 2, 3), [2], [[1, 0]]),
             case("BATCH_MATMUL", "BatchMatMul", x, weights(3, 5), adjX=True),
             case("MEAN", "Reducer", x, [0, -1]),
-            case("MIRROR_PAD", "MirrorPad", x, [[1, 1], [0, 0], [0, 1], [0, 0]], mode=0),
+            # Padded to twice the example's batch, so that the file declares its result dynamic.
+            case("MIRROR_PAD", "MirrorPad", x, [[3, 4], [0, 0], [0, 1], [0, 0]], mode=0),
             case("ATAN2", "", x, x[::-1].copy()),
             case("ARG_MAX", "ArgMax", x, 0, gives="int32", outputType=INT32),
         ]
