@@ -211,6 +211,7 @@ def kernels(
                 say(str(notes))
         if perfetto:
             _save_timeline(built, options, device, perfetto, control)
+            typer.echo(f"The dispatches of one call are in {perfetto}", err=as_json)
         if not kernel and (as_json or why):
             _explain(built, options, device, control, runs=why, as_json=as_json)
         elif not (kernel or perfetto):
@@ -230,7 +231,6 @@ def _save_timeline(
     raise_if_failed(built)
     times = profile(built, _call_of(built, options, device, control), None, control)
     save_for_perfetto(times, nodes_of_kernels(built, control), path)
-    typer.echo(f"The dispatches of one call are in {path}")
 
 
 def _explain(
