@@ -15,7 +15,7 @@ from passbench.ui.widgets.job_slot import JobSlot
 
 def install(tab: RunContext) -> None:
     tab.page.commands.add(
-        "add_machine", "run setup", "Add a &Machine…", partial(ask_for_machine, tab)
+        "add_machine", "machines", "Add a &Machine…", partial(ask_for_machine, tab)
     )
 
 

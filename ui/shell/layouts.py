@@ -83,7 +83,7 @@ MODULE = PageLayout(
     {
         "&File": (*_OPENING, "weights", None, *_SAVING, "close"),
         "&View": _VIEW,
-        "&Run": ("run", "run control", None, "run setup", "cancel", "timeout"),
+        "&Run": ("run", "run control", None, "run setup", "machines", "cancel", "timeout"),
         "&Help": _HELP,
     },
     ("new", "open", None, "run", "choose_weights"),
@@ -127,7 +127,7 @@ MODEL = PageLayout(
         ),
         "&Run": (
             *("run", "trust", "run control", None),
-            *("run setup", "baselines", None),
+            *("run setup", "machines", "baselines", None),
             *("tune", None),
             "generate",
         ),
