@@ -17,7 +17,9 @@ from passbench.engine.machines.remote.link import Link
 from passbench.engine.model.graph import printable
 
 _ADDRESS = re.compile(
-    r"ssh://(?:(?P<user>\w[\w.@-]*)@)?(?P<host>\w[\w.-]*|\[[0-9A-Fa-f:]+\])(?::(?P<port>\d{1,5}))?/?",
+    r"ssh://(?:(?P<user>\w[\w.@-]*)@)?"
+    r"(?P<hostname>\w[\w.-]*|\[[0-9A-Fa-f:]+\])"
+    r"(?::(?P<port>\d{1,5}))?/?",
     re.ASCII,
 )
 # It asks nothing, opens no port that the user's settings would forward, and notices a silent link.
@@ -75,7 +77,7 @@ class SshHost:
         if not found or int(found["port"] or 0) >= 1 << 16:
             remedy = "Write ssh://[USER@]HOST[:PORT]."
             raise InputError(f"'{printable(address)}' is not the address of a machine. {remedy}")
-        return SshHost(found["host"], found["user"] or "", int(found["port"] or 0))
+        return SshHost(found["hostname"], found["user"] or "", int(found["port"] or 0))
 
     @property
     def title(self) -> str:
