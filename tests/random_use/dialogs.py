@@ -19,6 +19,7 @@ from PySide6.QtWidgets import (
 from passbench.ui.shell.flags_dialog import FlagsDialog
 from passbench.ui.shell.input_dialogs import HubDialog
 from passbench.ui.shell.recipe_dialogs import PassListDialog, TargetDialog
+from passbench.ui.shell.machine_dialog import MachineDialog
 from passbench.ui.widgets.form_dialog import FormDialog
 
 _FLAGS = ("", "", "--iree-opt-level=O2", "--no-such-flag")
@@ -54,7 +55,8 @@ def answering_boxes(dice, discard):
 
 def answer(dialog, dice, files, expect_file):
     """`expect_file` is told the path of a file that is about to be asked for."""
-    if dice.random() < 0.1:
+    # A random word must not be taken for a host, and contacted.
+    if dice.random() < 0.1 or isinstance(dialog, MachineDialog):
         pass
     elif isinstance(dialog, QFileDialog):
         _choose_file(dialog, dice, files, expect_file)

@@ -82,7 +82,11 @@ class JobSlot(QObject):
         """Runs on a job's thread."""
         if not self._waking:
             self._waking = True
-            self._woken.emit()
+            try:
+                self._woken.emit()
+            except RuntimeError:
+                # Qt has deleted the slot with its dialog or its page, so nobody waits for the job.
+                self.cancel()
 
     def _deliver(self) -> None:
         self._waking = False
