@@ -18,8 +18,8 @@ from PySide6.QtWidgets import (
 
 from passbench.ui.shell.flags_dialog import FlagsDialog
 from passbench.ui.shell.input_dialogs import HubDialog
-from passbench.ui.shell.recipe_dialogs import PassListDialog, TargetDialog
 from passbench.ui.shell.machine_dialog import MachineDialog
+from passbench.ui.shell.recipe_dialogs import PassListDialog, TargetDialog
 from passbench.ui.widgets.form_dialog import FormDialog
 
 _FLAGS = ("", "", "--iree-opt-level=O2", "--no-such-flag")
