@@ -8,6 +8,7 @@ from passbench.app.session.selection import Pane
 from passbench.app.session.step_ir import MarkedLines
 from passbench.engine.blame.cutter import source_graph
 from passbench.engine.compiler.diagnostics import Origins
+from passbench.engine.model.graph import first_few
 from passbench.engine.trace.origins import nodes_of_kernels, origins_after
 from passbench.ui.panels.model.model_panel import ModelPanel
 from passbench.ui.widgets.job_slot import JobSlot
@@ -177,5 +178,4 @@ class NodeLinks(Controller):
 
 
 def _listed(names: tuple[str, ...]) -> str:
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(names[:_NAMES_SHOWN]) + more or "no source node"
+    return first_few(names, _NAMES_SHOWN) or "no source node"

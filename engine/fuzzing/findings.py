@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from passbench.engine.fuzzing.judging import Kind
+from passbench.engine.model.graph import first_few
 from passbench.engine.storage.files import make_folder, write_file
 
 REPORT, PIPELINE = "report.json", "pipeline.toml"
@@ -35,8 +36,7 @@ class Finding:
     @property
     def title(self) -> str:
         ops = list(dict.fromkeys(self.ops))
-        more = f" and {len(ops) - 4} more" if len(ops) > 4 else ""
-        return ", ".join(ops[:4]) + more + ("" if self.reduced else ", not reduced")
+        return first_few(ops, 4) + ("" if self.reduced else ", not reduced")
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from passbench.engine.kernels.inspection import BuildFacts
 from passbench.engine.kernels.kernel_times import KernelTime
 from passbench.engine.kernels.roofline import Roof
 from passbench.engine.measuring.reports import rounded
+from passbench.engine.model.graph import first_few
 from passbench.engine.optimizer.registry import IREE, NESTED
 from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
 from passbench.engine.pipeline.steps import MICROKERNEL_SELECTION
@@ -431,5 +432,4 @@ def _kernels(names: Iterable[str]) -> str:
 
 
 def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _NAMES_LISTED} more" if len(names) > _NAMES_LISTED else ""
-    return ", ".join(names[:_NAMES_LISTED]) + more
+    return first_few(names, _NAMES_LISTED)

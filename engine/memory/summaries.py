@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from passbench.engine.memory.plan import Bound, Buffer, CallPlan, Command, MemoryPlan, Weight
+from passbench.engine.model.graph import first_few
 from passbench.engine.storage.byte_sizes import readable_size
 from passbench.engine.storage.files import write_csv
 
@@ -53,8 +54,7 @@ def _grouped(weights: Sequence[Weight], name_of: Callable[[Weight], str]) -> lis
 
 
 def layers_of(nodes: Sequence[str]) -> str:
-    more = f" and {len(nodes) - _NAMES_SHOWN} more" if len(nodes) > _NAMES_SHOWN else ""
-    return ", ".join(nodes[:_NAMES_SHOWN]) + more or NO_LAYER
+    return first_few(nodes, _NAMES_SHOWN) or NO_LAYER
 
 
 def title_of(command: Command) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from passbench.engine.model.weights import Weight
@@ -47,6 +48,12 @@ class UniqueNames:
             unique = f"{name} #{self._uses[name]}"
         self._uses[unique] = 1
         return unique
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """Such as `a, b and 3 more`."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 def printable(text: str) -> str:

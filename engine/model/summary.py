@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from passbench.engine.model.graph import printable
+from passbench.engine.model.graph import first_few, printable
 from passbench.engine.model.model import Model, TensorSpec
 
 _MOST_TENSORS = 3
@@ -18,8 +18,7 @@ def summary_of(model: Model) -> list[tuple[str, str]]:
         facts.append(("Weights", f"{contents.weight_bytes:,} bytes"))
     names = [entry.name for entry in model.entries]
     if len(names) > 1:
-        beyond = f" and {len(names) - _MOST_FUNCTIONS} more" if names[_MOST_FUNCTIONS:] else ""
-        facts.append(("Functions", ", ".join(names[:_MOST_FUNCTIONS]) + beyond))
+        facts.append(("Functions", first_few(names, _MOST_FUNCTIONS)))
     if names:
         entry = model.entry("main" if "main" in names else names[0])
         of_entry = f" of {entry.name}" if len(names) > 1 else ""

@@ -8,6 +8,7 @@ from typing import Any
 from passbench.engine.compiler.diagnostics import Diagnostic, StepFailed
 from passbench.engine.compiler.mlir.program import all_ops
 from passbench.engine.compiler.session import Compiler
+from passbench.engine.model.graph import first_few
 from passbench.engine.passes.op_sources import OpSources
 
 _PLACES_SHOWN = 4
@@ -46,5 +47,4 @@ def report_unsupported(
 
 def _some(places: list[str]) -> str:
     places = list(dict.fromkeys(places))
-    more = f" and {len(places) - _PLACES_SHOWN} more" if len(places) > _PLACES_SHOWN else ""
-    return ", ".join(places[:_PLACES_SHOWN]) + more
+    return first_few(places, _PLACES_SHOWN)

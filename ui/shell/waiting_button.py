@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu, QPushButton
 
+from passbench.engine.model.graph import first_few
 from passbench.ui.widgets.labels import shortened, tooltip, without_mnemonic
 
 _MOST_NAMED = 3
@@ -28,8 +29,7 @@ class WaitingButton(QPushButton):
             entry.deleteLater()
         for number, title in enumerate(titles):
             self._menu.addAction(f"Cancel {without_mnemonic(title)}").setData(number)
-        named = ", ".join(shortened(title, _LONGEST_TITLE) for title in titles[:_MOST_NAMED])
-        more = f" and {len(titles) - _MOST_NAMED} more" if len(titles) > _MOST_NAMED else ""
-        self.setText(without_mnemonic(f"Waiting: {named}{more}"))
+        named = first_few([shortened(title, _LONGEST_TITLE) for title in titles], _MOST_NAMED)
+        self.setText(without_mnemonic(f"Waiting: {named}"))
         self.setToolTip(tooltip("These start in turn, once the model has compiled:", *titles))
         self.setVisible(bool(titles))

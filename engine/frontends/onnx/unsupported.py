@@ -10,6 +10,7 @@ from passbench.engine.compiler.mlir.locations import NodeTable
 from passbench.engine.compiler.mlir.program import MlirProgram, all_ops, as_mlir
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
+from passbench.engine.model.graph import first_few
 from passbench.engine.pipeline.steps import Step
 
 ONNX_TO_TORCH = "convert-torch-onnx-to-torch"
@@ -70,9 +71,8 @@ def _is_foreign(op: Any) -> bool:
 
 def _some(names: list[str]) -> str:
     names = list(dict.fromkeys(names))
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
     noun = "nodes" if len(names) > 1 else "node"
-    return f"{noun} {', '.join(names[:_NAMES_SHOWN])}{more}"
+    return f"{noun} {first_few(names, _NAMES_SHOWN)}"
 
 
 def _is_constant(value: Any) -> bool:

@@ -11,6 +11,7 @@ from passbench.engine.compiler.mlir.in_worker import value_types
 from passbench.engine.ir.descriptions import ValueTypes, alias_value, type_of
 from passbench.engine.ir.text import IrSource, Position
 from passbench.engine.jobs.worker import call
+from passbench.engine.model.graph import first_few
 from passbench.ui.panels.ir.code_view import CodeView
 from passbench.ui.widgets.job_slot import JobSlot
 from passbench.ui.widgets.labels import counted, shortened
@@ -67,8 +68,7 @@ class Hover(QObject):
                 parts.append(_muted(uses))
             line = definition.line if definition and found.name[0] not in "@#!" else line
         if layers := () if is_old else self.layers_of(line):
-            more = f" and {len(layers) - _MOST_LAYERS} more" if len(layers) > _MOST_LAYERS else ""
-            parts.append(f"{_muted('From')} {html.escape(', '.join(layers[:_MOST_LAYERS]))}{more}")
+            parts.append(f"{_muted('From')} {html.escape(first_few(layers, _MOST_LAYERS))}")
         wraps = "normal" if found and alias_value(text, found) else "pre"
         return f"<p style='white-space: {wraps}'>{'<br>'.join(parts)}</p>" if parts else ""
 
