@@ -34,7 +34,13 @@ from passbench.engine.pipeline.recipe import PRECISIONS, ROUTES, WEIGHTS, Number
 from passbench.engine.planner.architecture import with_known_arch
 from passbench.engine.runs.pinned_values import with_values_from
 from passbench.engine.storage import toolchains
-from passbench.engine.targets.devices import device_uri, machine_of, placed, target_for_device
+from passbench.engine.targets.devices import (
+    Device,
+    device_uri,
+    machine_of,
+    placed,
+    target_for_device,
+)
 from passbench.engine.targets.presets import target_of_preset
 from passbench.engine.targets.registry import TARGETS
 from passbench.engine.trace.idle_workers import start_spare
@@ -173,17 +179,30 @@ class Options:
         """Real inputs are there once the model has been opened."""
         return self.given.arrays
 
+    @functools.cached_property
+    def _found_devices(self) -> dict[str, Device]:
+        return {}
+
+    def device_named(self, name: str, control: Control) -> Device:
+        """A command surveys once for each device, since that may take two connections."""
+        if name not in self._found_devices:
+            self._found_devices[name] = device = find_device(name, control)
+            self._found_devices[device.uri] = device
+        return self._found_devices[name]
+
     def on_their_machine(self) -> "Options":
         """With the device and the threads of `--machine`, which this contacts."""
         if not (machine := plain_name(self.machine or machine_of(self.device))):
             return self
         recipe = load_recipe(self.pipeline, trust=self.trust) if self.pipeline else Recipe()
-        target = self._target_over(recipe)
+        target = self.target_over(recipe)
         wanted = placed(self.device or target, machine)
         with reporting("connecting", self.timeout) as control:
             device = find_device(wanted, control)
         threads = self.threads or device.threads
-        return replace(self, machine=machine, device=device.uri, threads=threads)
+        there = replace(self, machine=machine, device=device.uri, threads=threads)
+        there._found_devices[device.uri] = device
+        return there
 
     def open(self, path: str, control: Control, *, generates: bool = False) -> tuple[Model, Recipe]:
         """The model, and the pipeline file's recipe with the other options laid over it.
@@ -191,7 +210,7 @@ class Options:
         A command that only `generates` needs no function `main`, unless an option speaks of it.
         """
         recipe = load_recipe(self.pipeline, trust=self.trust) if self.pipeline else Recipe()
-        target = self._target_over(recipe)
+        target = self.target_over(recipe)
         start_spare()
         if self.arch and not (self.compiler or recipe.compiler):
             # A wrong name is refused before the model is read, which can take minutes.
@@ -230,7 +249,7 @@ class Options:
         if self.device and (self.machine or TARGETS[target].arch_in_report):
             # Code for a GPU can be compiled without it.
             with suppress(ModelError):
-                recipe = recipe_for(find_device(self.device, control), recipe)
+                recipe = recipe_for(self.device_named(self.device, control), recipe)
         self.given.prepare(model, self.entry, dict(recipe.dims), control)
         if model.shape_inputs and self.arrays is not None:
             recipe = with_values_from(model, recipe, self.arrays)
@@ -250,7 +269,8 @@ class Options:
             recipe = replace(recipe, edits=edits)
         return model, recipe
 
-    def _target_over(self, recipe: Recipe) -> str:
+    def target_over(self, recipe: Recipe) -> str:
+        """That of the options, or else the recipe's."""
         target = self.target or target_of_preset(self.arch or "") or recipe.target
         if self.device and not self.target and not self.pipeline:
             target = target_for_device(self.device)

@@ -119,7 +119,7 @@ def opened_to_run(
         arguments_for(model, recipe, entry, inputs, Control().emit)
     if target_of(recipe).is_cpu:
         return model, recipe, options.device
-    device = find_device(options.device or recipe.target, control)
+    device = options.device_named(options.device or recipe.target, control)
     if device.software:
         control.emit(Note(f"{device.title} is no GPU: it runs on the CPU."))
     return model, recipe_for(device, recipe), device.uri

@@ -16,7 +16,7 @@ from typing import Annotated
 import typer
 
 from passbench import engine
-from passbench.app.cli.options import MachineName
+from passbench.app.cli.options import MachineName, Options
 from passbench.app.cli.program import AsJson, command, output_option
 from passbench.app.cli.terminal import reporting, say
 from passbench.app.install.system_libraries import install_command, missing_libraries
@@ -27,7 +27,6 @@ from passbench.engine.machines.registry import LOCAL, machine_named
 from passbench.engine.measuring.reports import rounded
 from passbench.engine.storage.toolchains import RELEASES_TRIED
 from passbench.engine.targets.devices import Survey
-from passbench.engine.targets.presets import target_of_preset
 from passbench.engine.targets.registry import HOST, TARGETS
 
 _PACKAGES = (
@@ -69,7 +68,8 @@ def doctor(
     if machine and (output or not testing):
         raise engine.InputError("--machine is for 'doctor --self-test', without -o.")
     if testing and output:
-        _write_self_test(output, _recipe_for(target, arch), as_json)
+        target = Options(target=target, arch=arch).target_over(engine.Recipe())
+        _write_self_test(output, engine.Recipe(target, arch or ""), as_json)
         return
     if output or target or arch:
         raise engine.InputError("-o, --target and --arch are for 'doctor --self-test -o DIR'.")
@@ -92,12 +92,6 @@ def doctor(
     if as_json:
         typer.echo(json.dumps(report, indent=1))
     raise typer.Exit(failed)
-
-
-def _recipe_for(target: str | None, arch: str | None) -> engine.Recipe:
-    if target and target not in TARGETS:
-        raise engine.InputError(f"--target must be one of {', '.join(TARGETS)}, not '{target}'.")
-    return engine.Recipe(target or target_of_preset(arch or "") or HOST.name, arch or "")
 
 
 def _write_self_test(folder: Path, recipe: engine.Recipe, as_json: bool) -> None:

@@ -32,7 +32,7 @@ from passbench.engine.kernels.listing import kernel_named, kernels_of
 from passbench.engine.kernels.perfetto import save_for_perfetto
 from passbench.engine.kernels.stages import stages_of
 from passbench.engine.machines.machine import ModuleCall
-from passbench.engine.machines.registry import find_device, machine_named, remove_folder_from
+from passbench.engine.machines.registry import machine_named, remove_folder_from
 from passbench.engine.measuring.baselines import baseline_contenders
 from passbench.engine.measuring.contenders import Workload
 from passbench.engine.measuring.figures import Measurement
@@ -106,7 +106,7 @@ def bench(
         baselines = [
             baseline_named(name, built.recipe, device, options.trust, control) for name in named
         ]
-        title = find_device(device, control).title if device else HOST.title
+        title = options.device_named(device, control).title if device else HOST.title
         contenders = [
             workload.compiled(title, built, device),
             *baseline_contenders(baselines, built, workload, control),

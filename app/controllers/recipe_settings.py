@@ -66,7 +66,6 @@ class RecipeSettings(Controller):
         )
         self._flags = commands.add("flags", "recipe", "Compiler &Flags…", self._ask_flags, "Ctrl+,")
         follow(self._show, document.changed, document.refreshed, self._choices.devices_changed)
-        tab.installation.devices_found.connect(self._show)
 
     def _set_route(self, route: str) -> None:
         self._document.change("Route", replace(self._document.recipe, route=route))
