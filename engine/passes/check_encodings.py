@@ -8,6 +8,7 @@ from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
 from passbench.engine.pipeline.steps import Step
 
+RESHAPES = ("tensor.expand_shape", "tensor.collapse_shape")
 _MISPACKED = (
     "Data tiling would give wrong numbers here: IREE mispacks a reshaped tensor of dynamic size "
     "that is combined with the result of a matrix product."
@@ -28,8 +29,5 @@ def packs_dynamic_reshape(op: Any) -> bool:
     if op.name != "iree_encoding.set_encoding":
         return False
     source = op.operands[0]
-    is_reshaped = getattr(source.owner, "name", "") in (
-        "tensor.expand_shape",
-        "tensor.collapse_shape",
-    )
+    is_reshaped = getattr(source.owner, "name", "") in RESHAPES
     return is_reshaped and not source.type.has_static_shape

@@ -48,7 +48,7 @@ REFUSE_SIZE_CLASHES = mlir_pass(
     "refuse-size-clashes", "Make the module check those sizes before it computes"
 )
 KEEP_ENCODINGS_APART = mlir_pass(
-    "keep-encodings-apart", "Pack a reshaped tensor of dynamic size in a kernel of its own"
+    "keep-encodings-apart", "Pack a reshaped tensor in a kernel of its own, where IREE mispacks it"
 )
 CHECK_ENCODINGS = mlir_pass(
     "check-encodings", "Look for a kind of data tiling that IREE compiles wrongly"

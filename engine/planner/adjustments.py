@@ -242,8 +242,8 @@ ADJUSTMENTS = (
         ],
     ),
     Adjustment(
-        "Data tiling mispacks some reshaped tensors of dynamic size.",
-        lambda s: s.may_have_dynamic_sizes and any(map(_DATA_TILING.fullmatch, s.flags)),
+        "Data tiling mispacks some reshaped tensors.",
+        lambda s: any(map(_DATA_TILING.fullmatch, s.flags)),
         _guard_encodings,
     ),
     Adjustment(
