@@ -66,7 +66,7 @@ def facts_in_ir(trace: Trace, control: Control) -> BuildFacts:
     choices = trace.choices
     with suppress(ModelError):
         origins = origins_of_kernels(trace, control)
-        choices = _choices_by_node(trace, control)
+        choices = choices_by_node(trace, control)
     at_loading = _kernels_at_loading(trace)
     # Such a kernel has the location of the last op of the kernel that reads its result.
     packing = {name for name in at_loading if name in texts and anatomies[name].move is Move.PACK}
@@ -130,7 +130,7 @@ def _codes_of(
     return codes
 
 
-def _choices_by_node(trace: Trace, control: Control) -> tuple[LayerChoice, ...]:
+def choices_by_node(trace: Trace, control: Control) -> tuple[LayerChoice, ...]:
     """Where locations do not tell the nodes apart, only a replay with marks has their names."""
     model = model_to_replay(trace)
     step = next((result.step for result in trace.results if result.choices), None)

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from passbench.engine.kernels.kernel_times import KernelTime
 from passbench.engine.pipeline.edits import EditedPipeline
 from passbench.engine.pipeline.flags import target_of
-from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX as _MICRO
+from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import MICROKERNEL_SELECTION, ONNX_LOOP
 
 # Patterns for the names of the kernels that a change can speed up.
-_IREE_KERNELS = f"^(?!{_MICRO})"
+_IREE_KERNELS = f"^(?!{MICROKERNEL_PREFIX})"
 _MATMULS = f"{_IREE_KERNELS}.*(matmul|mmt4d|matvec|vecmat|conv|attention)"
 # Behind im2col, a convolution goes by the name of a product. Its copy is "generic".
 _CONVOLUTIONS = f"{_IREE_KERNELS}.*(conv|generic|matmul)"
@@ -84,14 +84,6 @@ def _preprocessing(name: str, expected_gain: float) -> _Candidate:
     return _Candidate(f"With {name}", _CONVOLUTIONS, expected_gain, apply, needs_convolutions=True)
 
 
-def _microkernels(
-    title: str, kernel_pattern: str, expected_gain: float, **options: object
-) -> _Candidate:
-    return _Candidate(
-        title, kernel_pattern, expected_gain, _options(MICROKERNEL_SELECTION, **options)
-    )
-
-
 def _rewrite(title: str, step: str, **options: object) -> _Candidate:
     return _Candidate(
         title, _CONVOLUTIONS, 0.1, _options(step, **options), cpu_only=True, needs_convolutions=True
@@ -99,13 +91,12 @@ def _rewrite(title: str, step: str, **options: object) -> _Candidate:
 
 
 _CANDIDATES = (
-    _microkernels("Microkernels, although the model is small", _MATMULS, 0.5, min_weights=0),
-    _microkernels("Winograd's convolution, tiles of 2x2", "winograd4", 0.1, winograd=2),
-    _microkernels("Without Winograd's convolution", "winograd", 0.1, winograd=0),
-    _microkernels("IREE's own normalizations", f"^{_MICRO}(norm|softmax|elem)", 0.02, rows=False),
-    _microkernels("IREE's own matrix products", f"^{_MICRO}matmul_[^_]*_", 0.02, products=False),
-    _microkernels("IREE's own attention", f"^{_MICRO}attention", 0.02, attention=False),
-    _microkernels("IREE's own convolutions", f"^{_MICRO}conv", 0.01, convolutions=False),
+    _Candidate(
+        "Microkernels, although the model is small",
+        _MATMULS,
+        0.5,
+        _options(MICROKERNEL_SELECTION, min_weights=0),
+    ),
     _rewrite("Channels last, in ONNX", ONNX_LOOP, simd_data_layout=True),
     _rewrite("Pointwise convolutions as products, in ONNX", "onnx-conv-opt", pointwise=True),
     _rewrite("im2col, in ONNX", "onnx-conv-opt", pointwise=True, im2col=True),

@@ -25,7 +25,8 @@ class Tuning:
 
     `confirmed` is its latency over that of the starting recipe, measured afresh at the end, and
     `against_source` the same over that of the framework `source`. A cancelled search has neither.
-    `tried_alone` counts the tile sizes that were timed in their kernel alone.
+    `tried_alone` counts the tile sizes that were timed in their kernel alone, and
+    `tried_in_layers` the candidates that were timed for a group of equal layers.
     """
 
     recipe: Recipe
@@ -36,11 +37,10 @@ class Tuning:
     against_source: LatencyRatio | None = None
     source: str = ""
     tried_alone: int = 0
+    tried_in_layers: int = 0
 
     def __str__(self) -> str:
-        tried = "1 candidate" if self.tried == 1 else f"{self.tried} candidates"
-        if self.tried_alone:
-            tried += f" and {self.tried_alone} tile size{'s' * (self.tried_alone > 1)}"
+        tried = self._counts()
         if self.confirmed:
             text = f"After {tried}, the latency is {self.confirmed.interval} of what it was"
             text += ", which is within noise." if self.confirmed.is_noise else "."
@@ -51,6 +51,19 @@ class Tuning:
         if self.against_source:
             text += f" Against {self.source}: {self.against_source}."
         return text
+
+    def _counts(self) -> str:
+        counts = [_counted(self.tried, "candidate")]
+        if self.tried_in_layers:
+            counts.append(f"{_counted(self.tried_in_layers, 'choice')} for layers")
+        if self.tried_alone:
+            counts.append(_counted(self.tried_alone, "tile size"))
+        *others, last = counts
+        return f"{', '.join(others)} and {last}" if others else last
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 @dataclass(frozen=True)

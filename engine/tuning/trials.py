@@ -10,30 +10,27 @@ from pathlib import Path
 from passbench.engine.errors import Cancelled, MachineError, ModelError, PassbenchError
 from passbench.engine.frontends.registry import framework_of
 from passbench.engine.jobs.control import Control, Note
-from passbench.engine.kernels.alone import TimeAlone, time_kernels
 from passbench.engine.kernels.kernel_times import KernelTime, profile
-from passbench.engine.kernels.kernel_traces import configured_kernels
+from passbench.engine.machines.machine import ModuleCall
 from passbench.engine.measuring.contenders import LoadedContender, Workload
 from passbench.engine.measuring.figures import LatencyRatio, Measurement
 from passbench.engine.measuring.rounds import measure_until
 from passbench.engine.model.arrays import Array
-from passbench.engine.pipeline.recipe import Tiles
+from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.storage.files import digest_of
 from passbench.engine.trace.building import attempt
 from passbench.engine.trace.results import Trace
 from passbench.engine.tuning.candidate_check import CandidateCheck
 from passbench.engine.tuning.changes import Change
 from passbench.engine.tuning.progress import Gain, Tried, Trying, Tuning
-from passbench.engine.tuning.tile_sizes import with_steps
 
 _TURN_SECONDS = 0.06
-_COMPARISON_SECONDS = 6.0
-_SECONDS_ALONE = 0.15
+COMPARISON_SECONDS = 6.0
 # A slower candidate may be rejected after fewer rounds than it takes to accept a faster one.
 _ROUNDS_TO_LOSE, _ROUNDS_TO_WIN = 4, 8
 # A comparison ends early once the ratio's confidence interval lies below the first or above the
 # second. The first leaves a margin, since testing after every round finds chance wins too often.
-_SURE_WIN, _SURE_LOSS = 0.97, 0.985
+SURE_WIN, _SURE_LOSS = 0.97, 0.985
 # A candidate that takes this many times as long as the first, and then some, has timed out.
 _TIMEOUT_FACTOR, _GRACE_SECONDS = 5, 20.0
 
@@ -70,8 +67,6 @@ class Trials:
             warm_up = contender.warm_up
             self.start.latency = self._measure([contender], 0.5).series[0].percentiles[0]
         self._run_limit = _TIMEOUT_FACTOR * (warm_up.load + warm_up.first_call) + _GRACE_SECONDS
-        self._screen_limit = _TIMEOUT_FACTOR * self.build_seconds + 2 * self._run_limit
-        self._screen_seconds = self.build_seconds / 3
         self._check = CandidateCheck(self.start.trace, workload, inputs, device)
         for note in self._check.begin(control.within(_TIMEOUT_FACTOR * self._run_limit)):
             control.emit(Note(note))
@@ -82,53 +77,26 @@ class Trials:
     def clock(self) -> float:
         return time.monotonic() - self._began
 
-    def times_of(self, build: Build) -> list[KernelTime]:
-        """A new profile, or none if it fails."""
-        task = self._workload.call(build.trace, self._device)
-        with suppress(ModelError):
-            return profile(build.trace, task, build.latency, self._within(self._screen_limit))
-        return []
+    def call_of(self, trace: Trace) -> ModuleCall:
+        return self._workload.call(trace, self._device)
 
-    def has_time_to_screen(self, *, keeps_some: bool) -> bool:
-        """And then for the trial of the whole model, which any winner still needs."""
-        trial = self.build_seconds / 3 + (_COMPARISON_SECONDS if keeps_some else 0)
-        return self.clock + self._screen_seconds + trial < self.deadline
+    def screening_control(self) -> Control:
+        return self._within(_TIMEOUT_FACTOR * self.build_seconds + 2 * self._run_limit)
 
-    def screen(self, current: Trace, steps: Mapping[str, Tiles]) -> tuple[Trace, list[str]]:
-        """Time each kernel alone, with its step and without. No whole model is compiled.
+    def profile(self, trace: Trace, latency: float | None) -> list[KernelTime]:
+        return profile(trace, self.call_of(trace), latency, self.screening_control())
 
-        It gives the kernels that are faster, after `current` with their steps.
-        """
-        title, began = f"{with_steps(current.recipe, steps).title}, alone", self.clock
-        self._control.emit(Trying(title, began))
-        self.result = replace(self.result, tried_alone=self.result.tried_alone + len(steps))
-        try:
-            faster = self._faster_alone(current, steps)
-            if faster:
-                current = self._configured(current, {name: steps[name] for name in faster})
-            outcome = f"{len(faster)} of {len(steps)} faster"
-        except (Cancelled, MachineError):
-            raise
-        except PassbenchError as error:
-            faster, outcome = [], "out of time" if self.clock >= self.deadline else str(error)
-        self._screen_seconds = self.clock - began
-        self._control.emit(Tried(title, self.clock, outcome))
-        return current, faster
+    def compiled(self, recipe: Recipe) -> Trace:
+        control = self._within(_TIMEOUT_FACTOR * self.build_seconds + _GRACE_SECONDS)
+        trace = attempt(self.start.trace.model, recipe, control)
+        if failure := trace.failure:
+            nodes = (each.node for each in failure.diagnostics if each.severity == "error")
+            where = next((f" at '{node}'" for node in nodes if node), "")
+            raise ModelError(f"does not compile{where}: {failure.error}")
+        return trace
 
-    def _faster_alone(self, current: Trace, steps: Mapping[str, Tiles]) -> list[str]:
-        candidate, names = self._configured(current, steps), list(steps)
-        task = self._workload.call(self.start.trace, self._device)
-        # Among so many some win by chance, so a winner has to win again in a new process.
-        for _ in range(2):
-            control = self._within(self._screen_limit)
-            timed = time_kernels(candidate, names, task, control, _SECONDS_ALONE, current)
-            if not (names := [name for name in names if _has_won(timed[name])]):
-                break
-        return names
-
-    def _configured(self, current: Trace, steps: Mapping[str, Tiles]) -> Trace:
-        recipe = with_steps(current.recipe, steps).recipe
-        return configured_kernels(current.model, recipe, self._within(self._screen_limit))
+    def outcome_of(self, error: PassbenchError) -> str:
+        return "out of time" if self.clock >= self.deadline else str(error)
 
     def run(self, change: Change) -> Build | None:
         """The candidate's build, if it is right. It becomes the best if it is clearly faster."""
@@ -142,8 +110,7 @@ class Trials:
         except (Cancelled, MachineError):
             raise
         except PassbenchError as error:
-            outcome = "out of time" if self.clock >= self.deadline else str(error)
-            self._control.emit(Tried(change.title, self.clock, outcome))
+            self._control.emit(Tried(change.title, self.clock, self.outcome_of(error)))
             return None
         build = Build(trace, self.best.latency * comparison.ratio)
         kept = comparison.verdict == "faster"
@@ -185,10 +152,7 @@ class Trials:
         )
 
     def _built(self, change: Change) -> Trace:
-        control = self._within(_TIMEOUT_FACTOR * self.build_seconds + _GRACE_SECONDS)
-        trace = attempt(self.start.trace.model, change.recipe, control)
-        if trace.failure:
-            raise ModelError(f"does not compile: {trace.failure.error}")
+        trace = self.compiled(change.recipe)
         if (digest := digest_of(trace.compiled_module())) in self._seen:
             raise ModelError("the same code as an earlier build")
         self._seen.add(digest)
@@ -200,7 +164,7 @@ class Trials:
             # A new process each time, so that no lucky layout of memory favours the best for good.
             closing(self._load(self.best.trace, self._within(self._run_limit))) as best,
         ):
-            seconds = min(_COMPARISON_SECONDS, self.deadline - self.clock)
+            seconds = min(COMPARISON_SECONDS, self.deadline - self.clock)
             measured = self._measure([candidate, best], seconds, _ROUNDS_TO_LOSE, early=True)
         comparison = measured.against(measured.series[1])
         assert comparison
@@ -243,10 +207,5 @@ def _is_decided(measured: Measurement) -> bool:
     comparison = measured.against(measured.series[1])
     if comparison is None:
         return False
-    won = comparison.high < _SURE_WIN and measured.rounds >= _ROUNDS_TO_WIN
+    won = comparison.high < SURE_WIN and measured.rounds >= _ROUNDS_TO_WIN
     return won or comparison.low > _SURE_LOSS
-
-
-def _has_won(timed: TimeAlone | str) -> bool:
-    change = None if isinstance(timed, str) else timed.change
-    return change is not None and change.ratio < _SURE_WIN and change.high < 1

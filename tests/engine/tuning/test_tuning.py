@@ -63,8 +63,8 @@ def test_changes_follow_the_profile_and_all_can_be_planned():
         times = [KernelTime(name, 1, 1.0, 1.0, None)]
         return [change.title for change in changes(edited, Recipe(), times, False)]
 
-    assert any("Winograd" in title for title in titles("micro_winograd4_input_1x56x56x64"))
-    assert not any("Winograd" in title for title in titles("micro_conv_1x9x9x64x7x7x3"))
+    assert any("Microkernels" in title for title in titles("main_dispatch_0_matmul_9x9x64_f32"))
+    assert not any("Microkernels" in title for title in titles("micro_matmul_9x9x64"))
     assert not any(title.startswith("--") for title in titles("micro_attention_1x9x2x8x9"))
     every = list(changes(edited, Recipe(), [], True))
     assert not any(
