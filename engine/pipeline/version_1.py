@@ -1,13 +1,16 @@
 """Converts a pipeline file of version 1.
 
 Such a file edits IREE's kernels by name, and those are numbered. So a file from release 0.1, which
-had fewer microkernels, gets the settings that leave IREE the same layers as then.
+had fewer microkernels, gets the settings that leave IREE the same layers as then. No
+release that wrote version 1 had any for GPUs.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from passbench.engine.pipeline.kernel_scopes import scope_of
 from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
 from passbench.engine.pipeline.options import ON
 from passbench.engine.pipeline.recipe import Edit, Recipe
@@ -23,6 +26,10 @@ _BASIC = dict.fromkeys(("averages", "groups", "transposed", "padding"), "false")
 _FIRST_RELEASE = {"min-weights": str(1 << 19), "rows": "false", "winograd": "0", "basic": "true"}
 # The functions of PyTorch's exports and of Torch MLIR. An ONNX graph has a name of its own.
 _TORCH_FUNCTIONS = ("main", "forward")
+# Only kernels for GPUs have these lists of tile sizes, these passes and these targets in their IR.
+_GPU_TILES = re.compile(r"workgroup|subgroup|thread|(partial_)?reduction|level\d")
+_GPU_STEP = re.compile(r"^kernels?/[^/]*/.*(gpu|spirv|nvvm|rocdl)")
+_GPU_SOURCE = re.compile(r'target\(<"(cuda|rocm|vulkan-spirv|metal-spirv)"')
 
 
 def from_version_1(table: dict[str, Any], read: Callable[[dict[str, Any]], Recipe]) -> Recipe:
@@ -30,12 +37,24 @@ def from_version_1(table: dict[str, Any], read: Callable[[dict[str, Any]], Recip
     recipe = read({key: value for key, value in table.items() if key != _KEY})
     is_from_first_release = checked(table.get(_KEY, bool(_irees_kernels(recipe))), bool, _KEY)
     has_step = TARGETS[recipe.target].is_cpu and recipe.microkernels and not recipe.stock
-    if is_from_first_release and has_step:
+    if _steers_gpu_kernels(recipe):
+        recipe = replace(recipe, microkernels=False)
+    elif is_from_first_release and has_step:
         if _is_for_onnx(recipe):
             recipe = _with_defaults(recipe, _FIRST_RELEASE)
         else:
             recipe = replace(recipe, microkernels=False)
     return replace(recipe, edits=tuple(map(_without_basic, recipe.edits)))
+
+
+def _steers_gpu_kernels(recipe: Recipe) -> bool:
+    """Another target can be laid over the file's own, so its edits are looked at too."""
+    steps = [edit.step for edit in recipe.edits if scope_of(edit.step)]
+    if not TARGETS[recipe.target].is_cpu:
+        return any((recipe.kernels, steps, recipe.transform_script, recipe.tuning_spec))
+    has_tiles = any(_GPU_TILES.fullmatch(key) for edit in recipe.kernels for key, _ in edit.tiles)
+    has_source = any(_GPU_SOURCE.search(edit.source) for edit in recipe.kernels)
+    return has_tiles or has_source or any(map(_GPU_STEP.match, steps))
 
 
 def _irees_kernels(recipe: Recipe) -> list[str]:

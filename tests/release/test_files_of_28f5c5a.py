@@ -8,6 +8,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from PySide6.QtCore import QObject
 from passbench import engine
 from passbench.app.settings import Settings
 from passbench.engine.kernels.listing import kernel_named, kernels_of
+from passbench.engine.pipeline.file import parse_recipe
 from passbench.engine.pipeline.workspace import load_workspace
 from passbench.engine.storage.state import state_folder
 from tests.models import hub
@@ -43,6 +45,34 @@ def test_the_edited_code_of_a_microkernel_keeps_its_effect():
     recipe = engine.load_recipe(STORED / "edited_microkernel.toml", trust=True)
     outputs = engine.run(built_with_every_edit(NET, recipe), INPUTS)
     assert_close(outputs["y"], np.load(STORED / "edited_microkernel_y.npz")["y"])
+
+
+@pytest.mark.parametrize("named_target", ["vulkan", "cpu"])
+def test_an_edit_of_irees_kernel_for_a_gpu_keeps_its_effect(named_target, tmp_path):
+    """The option is there since a model this small would get no microkernels anyway."""
+    text = (STORED / "edited_for_vulkan.toml").read_text().replace('"vulkan"', f'"{named_target}"')
+    text += '[[edits]]\nstep = "preprocessing/select-microkernels"\noptions.min-weights = "0"\n'
+    (tmp_path / "p.toml").write_text(text)
+    recipe = replace(engine.load_recipe(tmp_path / "p.toml"), target="vulkan")
+    trace = engine.build(engine.open_model(NET), recipe)
+    assert dict(kernel_named(trace, "dispatch_1_matmul").tiles)["level2"] == (0, 0, 4)
+    assert_close(engine.run(trace, INPUTS, device="vulkan")["y"], onnx_runtime(NET, INPUTS)[0])
+
+
+@pytest.mark.parametrize(
+    ("edit", "has_microkernels"),
+    [
+        ("target = 'cuda'", True),
+        ("target = 'cuda'\ntuning_spec = 'module {}'", False),
+        ("target = 'hip'\n[[edits]]\nstep = 'kernels/TileAndFuse/cse'\nenabled = false", False),
+        ("[[edits]]\nstep = 'kernel/k/iree-codegen-gpu-tile'\nenabled = false", False),
+        ("[[edits]]\nstep = 'kernel/k/cse'\nenabled = false", True),
+        ("""[[kernels]]\nname = 'k'\nsource = 'variant @a target(<"cuda", "b">)'""", False),
+    ],
+)
+def test_only_a_file_that_steers_gpu_kernels_loses_the_microkernels(edit, has_microkernels):
+    head = 'format = "passbench-pipeline"\nversion = 1\nbasic_microkernels = false\n'
+    assert parse_recipe(head + edit, "p.toml").microkernels == has_microkernels
 
 
 @pytest.mark.parametrize("name", ["after_selection.mlir", "after_scheduling.mlir"])
