@@ -43,9 +43,11 @@ def write_self_test(
     warnings = []
     entries = []
     failures = []
+    retries = []
     with replacing_files(folder, earlier, MANIFEST) as staging:
         for network in networks:
             traces, expected = _built(network, recipe, control)
+            retries += _lost_kernels(network, recipe, traces["passbench"])
             builds = []
             for kind, trace in traces.items():
                 file = staging / _file_name(network, kind)
@@ -72,7 +74,16 @@ def write_self_test(
             "sha256": {file.name: digest_of(file) for file in sorted(staging.iterdir())},
         }
         (staging / MANIFEST).write_text(json.dumps(manifest, indent=1), "utf-8")
-    return [*failures, *warnings]
+    return [*failures, *retries, *warnings]
+
+
+def _lost_kernels(network: Network, recipe: Recipe, trace: Trace) -> list[str]:
+    """The results there would credit our kernels with a time that is IREE's."""
+    has_lost_all = recipe.microkernels and not trace.recipe.microkernels
+    if trace.failure or not (has_lost_all or trace.recipe.isolated):
+        return []
+    which = "any microkernel" if has_lost_all else "microkernels for some layers"
+    return [f"{network.name}, {_TITLES['passbench']}: It compiles only without {which}."]
 
 
 def _file_name(network: Network, kind: str) -> str:

@@ -11,6 +11,7 @@ from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import MICROKERNEL_SELECTION, ONNX_LOOP
 
+ALTHOUGH_SMALL = "Microkernels, although the model is small"
 # Patterns for the names of the kernels that a change can speed up.
 _IREE_KERNELS = f"^(?!{MICROKERNEL_PREFIX})"
 _MATMULS = f"{_IREE_KERNELS}.*(matmul|mmt4d|matvec|vecmat|conv|attention)"
@@ -91,12 +92,7 @@ def _rewrite(title: str, step: str, **options: object) -> _Candidate:
 
 
 _CANDIDATES = (
-    _Candidate(
-        "Microkernels, although the model is small",
-        _MATMULS,
-        0.5,
-        _options(MICROKERNEL_SELECTION, min_weights=0),
-    ),
+    _Candidate(ALTHOUGH_SMALL, _MATMULS, 0.5, _options(MICROKERNEL_SELECTION, min_weights=0)),
     _rewrite("Channels last, in ONNX", ONNX_LOOP, simd_data_layout=True),
     _rewrite("Pointwise convolutions as products, in ONNX", "onnx-conv-opt", pointwise=True),
     _rewrite("im2col, in ONNX", "onnx-conv-opt", pointwise=True, im2col=True),

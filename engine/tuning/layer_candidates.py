@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from passbench.engine.compiler.diagnostics import LayerChoice
 from passbench.engine.kernels.kernel_times import KernelTime
-from passbench.engine.model.graph import first_few
+from passbench.engine.model.graph import first_few, printable
 from passbench.engine.optimizer.registry import IREE
 from passbench.engine.pipeline.kernel_scopes import edits_in, scope_of_kernel
 from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
@@ -70,7 +70,8 @@ def with_candidates(recipe: Recipe, steps: Mapping[Group, str]) -> Change:
     others = (each for each in recipe.candidates if each[0] not in named)
     recipe = replace(recipe, candidates=(*others, *named.items()))
     details = tuple(
-        f"{first_few(group, _NAMES_LISTED)}: {candidate}" for group, candidate in steps.items()
+        f"{printable(first_few(group, _NAMES_LISTED))}: {candidate}"
+        for group, candidate in steps.items()
     )
     if len(steps) == 1:
         return Change(details[0], recipe)

@@ -18,7 +18,7 @@ from passbench.engine.storage.cache import Cache
 from passbench.engine.storage.leftovers import scratch_folder
 from passbench.engine.trace.building import build
 from passbench.engine.trace.results import State, Trace
-from passbench.engine.tuning.changes import changes
+from passbench.engine.tuning.changes import ALTHOUGH_SMALL, changes
 from passbench.engine.tuning.layer_candidates import Group, LayerSearch, seconds_of, with_candidates
 from passbench.engine.tuning.layer_times import Layers
 from passbench.engine.tuning.progress import Tuning
@@ -108,8 +108,10 @@ class _Search:
             except ModelError as error:
                 self._control.emit(Note(f"The layers are not tuned. {error}"))
                 return
+            if layers.choices:
+                self._tried.add(ALTHOUGH_SMALL)
             winners, has_more = self._winning_candidates(best, layers, until)
-            self._try_winners(best, winners)
+            self._try_winners(winners)
 
     def _winning_candidates(
         self, best: Build, layers: Layers, until: float
@@ -117,7 +119,7 @@ class _Search:
         """Each group's fastest, the largest gain first, and whether others are left to try."""
         seconds = layers.seconds(best.times, layers.nodes_of)
         total = sum(each.seconds for each in best.times)
-        found = []
+        found: list[_Winner] = []
         has_more = True
         for _ in range(_ROUNDS_ALONE):
             has_time = self._screening.has_time(until, keeps_some=bool(found))
@@ -133,14 +135,19 @@ class _Search:
             winners.setdefault(winner.group, winner)
         return list(winners.values()), has_more
 
-    def _try_winners(self, best: Build, winners: list[_Winner]) -> None:
-        """All at once, or else the better half: one may be wrong, or slow its neighbours down."""
-        while winners and self._trials.best is best and self._has_time():
-            steps = {winner.group: winner.candidate for winner in winners}
-            self._trials.run(with_candidates(best.trace.recipe, steps))
-            winners = winners[: len(winners) // 2]
-            if sum(winner.gain for winner in winners) < _LEAST_VISIBLE_GAIN:
-                return
+    def _try_winners(self, winners: list[_Winner]) -> None:
+        """All at once, or else in halves: one may be wrong, or slow its neighbours down."""
+        if not (winners and self._has_time()):
+            return
+        best = self._trials.best
+        steps = {winner.group: winner.candidate for winner in winners}
+        self._trials.run(with_candidates(best.trace.recipe, steps))
+        if self._trials.best is not best or len(winners) == 1:
+            return
+        middle = len(winners) // 2
+        for half in (winners[:middle], winners[middle:]):
+            if sum(winner.gain for winner in half) >= _LEAST_VISIBLE_GAIN:
+                self._try_winners(half)
 
     def change_pipeline(self, until: float, min_gain: float) -> None:
         while self._trials.clock < until and self._has_time():

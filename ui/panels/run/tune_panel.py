@@ -19,8 +19,9 @@ from passbench.ui.widgets.plots import GREY, Plot
 from passbench.ui.widgets.theme import SERIES, current_theme, scaled_font
 
 _INVITATION = (
-    "Tune tries flags, rewrites, layouts, passes and tile sizes, with the device, inputs and "
-    "threads of the Performance panel. It keeps only what is faster and gives the right numbers."
+    "Tune tries each layer's kernels, flags, rewrites, layouts, passes and tile sizes, with the "
+    "device, inputs and threads of the Performance panel. It keeps only what is faster and gives "
+    "the right numbers."
 )
 
 
