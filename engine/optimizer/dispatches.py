@@ -79,23 +79,24 @@ def dispatch(
     name: str,
     tensors: list[Any],
     workload: list[Any],
-    result: Any,
-    of_result: list[Any],
+    results: list[Any],
+    of_results: list[Any],
     updated: Sequence[int] = (),
 ) -> list[Any]:
-    """`workload` has the dynamic sizes as the kernel sees them, and `of_result` the result's.
+    """`workload` has the dynamic sizes as the kernel sees them, and `of_results` the results'.
 
-    After the result come the tensors with the numbers in `updated`, which it writes in place.
+    After the results come the tensors with the numbers in `updated`, which it writes in place.
     """
     of_operands = [size for tensor in tensors for size in dynamic_sizes_of(tensor)]
-    segments = (workload, [*tensors, *workload], of_operands, of_result)
+    segments = (workload, [*tensors, *workload], of_operands, of_results)
     attributes = {
         "entry_points": ir.ArrayAttr.get([ir.SymbolRefAttr.get([name, name])]),
         "operandSegmentSizes": ir.DenseI32ArrayAttr.get([len(each) for each in segments]),
     }
     if updated:
-        tied = [ir.IntegerAttr.get(ir.IndexType.get(), number) for number in (-1, *updated)]
+        numbers = (*(-1 for _ in results), *updated)
+        tied = [ir.IntegerAttr.get(ir.IndexType.get(), number) for number in numbers]
         attributes["tied_operands"] = ir.ArrayAttr.get(tied)
-    types = [result, *(tensors[number].type for number in updated)]
+    types = [*results, *(tensors[number].type for number in updated)]
     operands = [value for segment in segments for value in segment]
     return list(ir.Operation.create("flow.dispatch", types, operands, attributes).results)

@@ -1,8 +1,6 @@
 """Writes the tensors that have replaced a block's values, and removes the unused ops."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -13,14 +11,14 @@ from passbench.engine.compiler.mlir.building import made, parsed_here, splice_he
 from passbench.engine.compiler.mlir.program import functions_of
 from passbench.engine.compiler.parameters import Parameters, load_of_global
 from passbench.engine.model.arrays import Array
-from passbench.engine.optimizer.cpu.kernels.padding import PaddingKernel
 from passbench.engine.optimizer.dispatches import Executables, dispatch
-from passbench.engine.optimizer.fuse.lowering import lowered
+from passbench.engine.optimizer.emit.code import bits_of
+from passbench.engine.optimizer.fuse.siblings import ready_to_write
 from passbench.engine.optimizer.graph.constants import is_constant, whole_array_of
-from passbench.engine.optimizer.graph.expressions import KernelResult
 from passbench.engine.optimizer.graph.tensors import (
     Constant,
     Join,
+    Operand,
     Pad,
     Reshape,
     Scalar,
@@ -31,26 +29,30 @@ from passbench.engine.optimizer.graph.tensors import (
     View,
     is_static,
 )
-from passbench.engine.optimizer.graph.views import beneath, keeps_order, operand, stored
+from passbench.engine.optimizer.graph.views import keeps_order, stored
 from passbench.engine.optimizer.schedule.calls import KernelCall, executable_for
-from passbench.engine.optimizer.weights.folding import with_scales_folded
+from passbench.engine.optimizer.schedule.candidates import Backend
 from passbench.engine.passes.assert_sizes import dynamic_sizes_of
 from passbench.engine.passes.cached_attention import store_in_global
 
 # Ops of these dialects do nothing but give their results.
 _PURE = ("arith.", "linalg.", "tensor.", "flow.tensor.reshape", "util.global.load")
-# The kernel that pads writes out each channel.
-_MOST_CHANNELS_PADDED = 32
 
 
 class Emitter:
     """Each new op goes right after the last of its operands."""
 
     def __init__(
-        self, block: Any, executables: Executables, parameters: Parameters, *, pads: bool
+        self,
+        block: Any,
+        executables: Executables,
+        parameters: Parameters,
+        backend: Backend,
+        siblings: Mapping[KernelCall, Sequence[KernelCall]],
     ) -> None:
-        """Unless it `pads` with a kernel of its own, IREE does."""
-        self._pads = pads
+        """A call that has `siblings` shares one dispatch with them."""
+        self._backend = backend
+        self._siblings = siblings
         self._with_kernels: set[Any] = set()
         self._ops = [op.operation for op in block]
         self._places = {result: n + 1 for n, op in enumerate(self._ops) for result in op.results}
@@ -94,8 +96,10 @@ class Emitter:
         if isinstance(tensor, State):
             return self._placed([], lambda: load_of_global(tensor.name, _type_of(tensor)))
         if isinstance(tensor, KernelCall):
-            with ir.Location.fused([op.location for op in tensor.ops]):
-                return self._call(tensor)
+            calls = self._siblings.get(tensor, [tensor])
+            with ir.Location.fused([op.location for call in calls for op in call.ops]):
+                self._values.update(zip(calls, self._dispatch(calls), strict=True))
+            return self._values[tensor]
         if isinstance(tensor, Scalar):
             return self._placed(
                 [tensor.scalar],
@@ -108,8 +112,8 @@ class Emitter:
                 parts, lambda: made("tensor.concat", _type_of(tensor), *parts, dim=axis)
             )
         assert isinstance(tensor, View | Reshape | Pad | Slice)
-        if self._pads and isinstance(tensor, Pad) and (call := _padding_call(tensor)):
-            return self._call(call)
+        if isinstance(tensor, Pad) and (call := self._backend.padding_call(tensor)):
+            return self._dispatch([call])[0]
         if keeps_order(tensor):
             source = stored(tensor)
             return self._reshape(self._value(source), tensor)
@@ -138,27 +142,27 @@ class Emitter:
 
         return self._placed([value, *_dynamic(tensor.shape)], make)
 
-    def _call(self, unfolded: KernelCall) -> Any:
-        call = with_scales_folded(unfolded)
-        epilogue, more = lowered(call.epilogue, len(call.operands))
-        operands = [*call.packed_operands(), *more]
+    def _dispatch(self, calls: Sequence[KernelCall]) -> list[Any]:
+        """The result of each. All have the dynamic sizes of the first, which are known soonest."""
+        kernel, operands = ready_to_write(calls)
         values = [self._value(stored(each.tensor)) for each in operands]
-        kernel = replace(call.kernel, epilogue=epilogue)
-        name = self._executables.name_for(executable_for(kernel, operands, call))
-        shapes = [*(each.shape for each in operands), call.shape]
-        sizes = [size for shape in shapes for size in _dynamic(shape)]
-        self._with_kernels.update(call.ops[-1:] if call.layer else call.ops)
-        tensors = enumerate(each.tensor for each in operands)
-        updated = {number: each.name for number, each in tensors if isinstance(each, State)}
-
-        def make() -> Any:
-            of_result = _dynamic(call.shape)
-            result, *states = dispatch(name, values, sizes, _type_of(call), of_result, [*updated])
-            for global_, state in zip(updated.values(), states, strict=True):
+        *others, last = calls
+        tensors = [*operands, *(Operand(each, each.shape) for each in others)]
+        name = self._executables.name_for(executable_for(kernel, tensors, last))
+        of_results = _dynamic(calls[0].shape) * len(calls)
+        sizes = [*(size for each in operands for size in _dynamic(each.shape)), *of_results]
+        for call in calls:
+            self._with_kernels.update(call.ops[-1:] if call.layer else call.ops)
+        numbered = enumerate(each.tensor for each in operands)
+        updated = {number: each.name for number, each in numbered if isinstance(each, State)}
+        place = self._place_after([*values, *sizes])
+        with ir.InsertionPoint(self._ops[place]):
+            types = [*map(_type_of, calls)]
+            results = dispatch(name, values, sizes, types, of_results, [*updated])
+            for global_, state in zip(updated.values(), results[len(calls) :], strict=True):
                 store_in_global(global_, state)
-            return result
-
-        return self._placed([*values, *sizes], make)
+        self._places.update(dict.fromkeys(results, place))
+        return results[: len(calls)]
 
     def _from_text(self, tensor: View | Pad | Slice | Reshape, source: Any) -> Any:
         sizes = _dynamic(tensor.shape)
@@ -173,11 +177,14 @@ class Emitter:
         )
 
     def _placed(self, operands: Sequence[Any], make: Any) -> Any:
-        place = max((self._places.get(each, 0) for each in operands), default=0)
+        place = self._place_after(operands)
         with ir.InsertionPoint(self._ops[place]):
             value = make()
         self._places[value] = place
         return value
+
+    def _place_after(self, operands: Sequence[Any]) -> int:
+        return max((self._places.get(each, 0) for each in operands), default=0)
 
 
 def remove_unused_ops(module: Any) -> None:
@@ -191,29 +198,6 @@ def _is_dead(op: Any) -> bool:
     return bool(op.name.startswith(_PURE) and len(op.results) and not _is_used(op))
 
 
-def _padding_call(pad: Pad) -> KernelCall | None:
-    is_plain = is_static(*pad.shape) and pad.rank > 1 and max(pad.strides) == 1
-    if not is_plain or pad.shape[-1] > _MOST_CHANNELS_PADDED:
-        return None
-    source, axes = beneath(pad.source)
-    steps = {axis: math.prod(source.shape[n + 1 :]) for n, axis in enumerate(axes)}
-    kernel = PaddingKernel(
-        low=pad.low,
-        sizes=pad.source.shape,
-        strides=tuple(steps.get(axis, 0) for axis in range(pad.rank)),
-        fill=pad.fill,
-    )
-    return KernelCall(
-        pad.shape,
-        pad.element,
-        ops=(),
-        layer=None,
-        kernel=kernel,
-        operands=(operand(source),),
-        epilogue=KernelResult(pad.element),
-    )
-
-
 def _text_of(tensor: View | Pad | Slice | Reshape, old: str, new: str) -> str:
     """The ops that make %y from %x. The dynamic sizes are %size0 and so on."""
     names = iter(f"%size{n}" for n in range(tensor.rank))
@@ -224,9 +208,7 @@ def _text_of(tensor: View | Pad | Slice | Reshape, old: str, new: str) -> str:
         place = f"{list(tensor.offsets)} [{', '.join(sizes)}] {[1] * tensor.rank}"
         return f"%y = tensor.extract_slice %x{place} : {old} to {new}"
     if isinstance(tensor, Pad):
-        number = (
-            f"0x{np.float32(tensor.fill).view(np.uint32):08X}" if element == "f32" else tensor.fill
-        )
+        number = bits_of(tensor.fill, element) if element in ("f32", "f16") else tensor.fill
         fill = f"%fill = arith.constant {number} : {element}"
         if max(tensor.strides) > 1:
             place = f"{list(tensor.low)} {list(tensor.source.shape)} {list(tensor.strides)}"

@@ -26,7 +26,7 @@ CANDIDATE = "candidate-"
 # Every layer has this candidate, which leaves it to IREE.
 IREE = "iree"
 NESTED = "It is inside a loop or a branch, where no microkernels are selected."
-# The others, by the kind of layer.
+# The others, by the kind of layer: on a CPU, and on a GPU.
 CANDIDATES = {
     "attention": ("fused",),
     "cached-attention": ("fused",),
@@ -42,6 +42,10 @@ CANDIDATES = {
     "rotary": ("halves",),
     "row": ("rows",),
 }
+GPU_CANDIDATES = CANDIDATES | {
+    "conv": ("streamed", "direct", "split", "phases"),
+    "matmul": ("streamed", "direct", "split"),
+}
 SELECT_MICROKERNELS = mlir_pass(
     MICROKERNEL_SELECTION,
     "Give products, convolutions and attention to kernels that are written for their shapes",
@@ -53,11 +57,18 @@ SELECT_MICROKERNELS = mlir_pass(
             "The floats in a vector: 4, 8 or 16, or 0 for no kernels",
             choices=(0, 4, 8, 16),
         ),
+        Option("threads", 0, "The most threads of a GPU's workgroup, or 0 for a CPU"),
+        Option("shared-bytes", 1 << 14, "The most workgroup memory of a GPU's kernel"),
+        Option("halves", False, "The GPU stores f16"),
+        Option("f16-matrices", False, "Leave products of f16 to IREE, for the GPU's matrix units"),
+        Option("f32-matrices", False, "Leave products of f32 to IREE, for the GPU's matrix units"),
+        Option("dynamic-matrices", False, "Leave those with dynamic sizes too"),
         Option("min-weights", 1 << 18, "Leave a model with fewer bytes of weights"),
         Option("products", True, "Take matrix products"),
         Option("convolutions", True, "Take convolutions and pooling, with channels last"),
         Option("attention", True, "Take attention as one kernel"),
         Option("epilogues", True, "Apply biases, residuals and activations in the kernel"),
+        Option("siblings", True, "On a GPU, compute layers that read one input in one launch"),
         Option("rows", True, "Take normalizations, Softmax, and elementwise ops between layers"),
         Option("averages", True, "Take average pooling"),
         Option("groups", True, "Take grouped convolutions"),
@@ -72,8 +83,6 @@ SELECT_MICROKERNELS = mlir_pass(
     ),
     added_options=(MICROKERNEL_PREFIX, CANDIDATE),
 )
-WRITE_MICROKERNELS = mlir_pass(
-    "write-microkernels", "Write the vector code of the declared microkernels"
-)
+WRITE_MICROKERNELS = mlir_pass("write-microkernels", "Write the code of the declared microkernels")
 
 OPTIMIZER_PASSES = specs_among(globals())

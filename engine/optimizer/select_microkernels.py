@@ -17,8 +17,7 @@ from passbench.engine.compiler.mlir.splats import is_splat
 from passbench.engine.compiler.parameters import Parameters
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
-from passbench.engine.optimizer.cpu.backend import CpuBackend
-from passbench.engine.optimizer.cpu.cpu import Cpu
+from passbench.engine.optimizer.backends import backend_for
 from passbench.engine.optimizer.dispatches import Executables
 from passbench.engine.optimizer.layer_names import LayerNames
 from passbench.engine.optimizer.registry import CANDIDATE, IREE, NESTED, SELECT_MICROKERNELS
@@ -27,7 +26,6 @@ from passbench.engine.optimizer.sweep import Sweep
 from passbench.engine.optimizer.weights.unpacking import remove_unused_unpacking
 from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
 from passbench.engine.pipeline.steps import Step
-from passbench.engine.targets.instruction_sets import INSTRUCTION_SETS, NONE, InstructionSet
 
 # Each layer of a deep model takes a few frames.
 _DEEPEST = 200_000
@@ -47,13 +45,13 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
     names = LayerNames(module, compiler.nodes)
     choices: list[Choice] = []
     is_asked_for = tiles or wanted
-    if options["lanes"] and (is_asked_for or _weight_bytes(module) >= options["min-weights"]):
-        cpu = _cpu_for(options)
-        scheduling = Scheduling(CpuBackend(cpu), options, tuple(tiles))
+    backend = backend_for(options)
+    if backend and (is_asked_for or _weight_bytes(module) >= options["min-weights"]):
+        scheduling = Scheduling(backend, options, tuple(tiles))
         with module.context, module.location, _deep_recursion():
             parameters = Parameters(module)
             bodies = [each for op in functions_of(module) for each in op.regions[0]]
-            sweeps = [Sweep(module, body, parameters, cpu, scheduling) for body in bodies]
+            sweeps = [Sweep(module, body, parameters, scheduling) for body in bodies]
             choices = [c for sweep in sweeps for c in sweep.rewrite(names, wanted, executables)]
         remove_unused_unpacking(module)
         weights = parameters.save()
@@ -66,7 +64,7 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
             rewrites=rewrites, weights=weights if rewrites else None, choices=found
         )
         _warn_of_unapplied(wanted, choices, compiler)
-    elif options["lanes"]:
+    elif backend:
         compiler.findings = Findings(choices=_left_alone(all_ops(module), names))
     executables.declare(compiler)
     return program
@@ -90,17 +88,6 @@ def _wanted_by(step: Step) -> dict[str, str]:
     """The candidates that the recipe names, by their patterns for layers."""
     named = (value.partition(":") for name, value in step.options if name.startswith(CANDIDATE))
     return {pattern: candidate for candidate, _, pattern in named}
-
-
-def _cpu_for(options: Mapping[str, int]) -> Cpu:
-    name = (NONE, *INSTRUCTION_SETS)[options["instructions"]]
-    plain = InstructionSet(NONE, options["lanes"], registers=16, dot="", features=())
-    return Cpu(
-        instructions=INSTRUCTION_SETS.get(name, plain),
-        lanes=options["lanes"],
-        largest_winograd_tile=options["winograd"],
-        pads=bool(options["padding"]),
-    )
 
 
 def _weight_bytes(module: Any) -> int:

@@ -8,11 +8,10 @@ from iree.compiler import ir
 
 from passbench.engine.compiler.diagnostics import Unfused
 from passbench.engine.compiler.parameters import Parameters
-from passbench.engine.optimizer.cpu.cpu import Cpu
-from passbench.engine.optimizer.cpu.rows import by_rows
 from passbench.engine.optimizer.dispatches import Executables
 from passbench.engine.optimizer.emission import Emitter
 from passbench.engine.optimizer.fuse.epilogues import fuse_epilogue
+from passbench.engine.optimizer.fuse.siblings import siblings_among
 from passbench.engine.optimizer.graph.constants import number_in
 from passbench.engine.optimizer.graph.expressions import Apply, Map
 from passbench.engine.optimizer.graph.layers import Pooling
@@ -26,6 +25,7 @@ from passbench.engine.optimizer.match.registry import OF_CONTRACTIONS, OF_REGION
 from passbench.engine.optimizer.match.rows import in_order
 from passbench.engine.optimizer.registry import IREE
 from passbench.engine.optimizer.schedule.calls import KernelCall
+from passbench.engine.optimizer.schedule.candidates import quickest
 from passbench.engine.optimizer.schedule.choices import Choice, Scheduling
 from passbench.engine.passes.cached_attention import CachedAttention
 from passbench.engine.passes.rewriting import Declined
@@ -35,15 +35,15 @@ class Sweep:
     """A choice is made before the next op is read, since that op sees the layout it leaves."""
 
     def __init__(
-        self, module: Any, block: Any, parameters: Parameters, cpu: Cpu, scheduling: Scheduling
+        self, module: Any, block: Any, parameters: Parameters, scheduling: Scheduling
     ) -> None:
         self._block = block
         self._parameters = parameters
-        self._cpu = cpu
         self._scheduling = scheduling
         self._ops = [op.operation for op in block]
         as_it_is = self._lifting(Lifter(module, parameters))
-        self._regions = Regions(self._ops, {op: tensor for op, tensor in as_it_is if tensor})
+        lifted = {op: tensor for op, tensor in as_it_is if tensor}
+        self._regions = Regions(self._ops, lifted, scheduling.backend.elements)
         self._lifter = Lifter(module, parameters)
         self._choices: dict[Any, Choice] = {}
 
@@ -60,6 +60,8 @@ class Sweep:
             return choice
 
         replacements = {}
+        # By a layer's first op, its call with all that has been fused into it so far.
+        calls = {}
         for op, tensor in self._lifting(self._lifter):
             # The views behind a kernel may cancel those that give it the op's layout.
             if tensor and isinstance(base_of(tensor), KernelCall):
@@ -76,7 +78,11 @@ class Sweep:
             if new:
                 self._lifter.tensors[op.results[0]] = new
                 replacements[op] = new
-        emitter = Emitter(self._block, executables, self._parameters, pads=self._cpu.pads)
+                if isinstance(call := base_of(new), KernelCall):
+                    calls[call.ops[0]] = call
+        siblings = siblings_among(calls.values()) if self._scheduling.options["siblings"] else {}
+        backend = self._scheduling.backend
+        emitter = Emitter(self._block, executables, self._parameters, backend, siblings)
         emitter.replace(replacements, drop=lambda op: self._choices.pop(op, None))
         return [choice for choice in self._choices.values() if choice.has_findings]
 
@@ -108,7 +114,7 @@ class Sweep:
         if fused := fuse_epilogue(region, lambda call: call.ops == (found.op,), decline):
             return fused
         layer = in_order(region, [axis for axis in beneath(result)[1] if axis is not None])
-        return layer.as_result(by_rows(layer, self._cpu))
+        return layer.as_result(quickest(layer, self._scheduling.backend))
 
     def _region(self, region: Region, choice: Choice) -> Tensor | None:
         def is_private(call: KernelCall) -> bool:

@@ -12,7 +12,7 @@ from passbench.engine.compiler.mlir.kernels import facts_of
 from passbench.engine.compiler.mlir.program import all_ops, as_mlir, top_level_ops
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
-from passbench.engine.optimizer.cpu.kernels.registry import KERNELS
+from passbench.engine.optimizer.backends import ALL_KERNELS
 from passbench.engine.optimizer.emit.executables import BODY, Executable
 from passbench.engine.pipeline.microkernel_names import MICROKERNEL_FACTS
 from passbench.engine.pipeline.steps import Step
@@ -50,7 +50,7 @@ def _inline(declaration: Any, call: Any) -> None:
             "microkernels. Trace the model again."
         )
     tiles = {key: tuple(sizes) for key, sizes in facts["tiles"].items()}
-    body = Executable.from_facts(facts, KERNELS).body(tiles)
+    body = Executable.from_facts(facts, ALL_KERNELS).body(tiles)
     splice(parsed_here(body), call.operands, call)
     # These are part of the text that the fingerprint of a stored edit is made from.
     kept = json.dumps({key: facts[key] for key in ("tiles", "flop")})

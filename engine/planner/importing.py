@@ -4,7 +4,7 @@ from passbench.engine.frontends.frontend import Importing
 from passbench.engine.frontends.registry import frontend_of
 from passbench.engine.model.model import Model
 from passbench.engine.passes.registry import PIN_DIMENSIONS, READ_MODEL
-from passbench.engine.pipeline.flags import HUGE_BYTES, target_of
+from passbench.engine.pipeline.flags import HUGE_BYTES
 from passbench.engine.pipeline.pins import FOLLOWS_PINS
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.pipeline.steps import Step
@@ -31,7 +31,7 @@ def import_steps(model: Model, recipe: Recipe) -> list[Step]:
 def can_use_microkernels(model: Model, recipe: Recipe) -> bool:
     """Packing copies the weights, which a huge model has no room for unless they are apart."""
     fits = model.contents.weight_bytes < HUGE_BYTES or weights_are_apart(model, recipe)
-    return recipe.microkernels and not recipe.stock and fits and target_of(recipe).is_cpu
+    return recipe.microkernels and not recipe.stock and fits
 
 
 def weights_are_apart(model: Model, recipe: Recipe) -> bool:

@@ -7,24 +7,26 @@ from passbench.engine.optimizer.registry import (
     CANDIDATE,
     CANDIDATES,
     COMPRESS_WEIGHTS,
+    GPU_CANDIDATES,
     IREE,
     KEEP,
     SELECT_MICROKERNELS,
 )
 from passbench.engine.passes import registry as own
+from passbench.engine.pipeline.flags import target_of
 from passbench.engine.pipeline.kernel_edits import tile_options
 from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
 from passbench.engine.pipeline.recipe import PRECISIONS, Recipe
 from passbench.engine.pipeline.steps import Step
 from passbench.engine.planner.importing import imports_weights_apart, weights_are_apart
-from passbench.engine.targets.descriptions import microkernel_features
-from passbench.engine.targets.instruction_sets import INSTRUCTION_SETS, best_for
+from passbench.engine.targets.descriptions import gpu_limits, microkernel_features
+from passbench.engine.targets.instruction_sets import INSTRUCTION_SETS, NONE, best_for
 
 
 def steps_on_linalg(
     model: Model, recipe: Recipe, flags: tuple[str, ...] | None, control: Control
 ) -> list[Step]:
-    """With `flags`, the build gets microkernels for the CPU that they name."""
+    """With `flags`, the build gets microkernels for the device that they name."""
     steps, language = [], model.contents.language
     if weights_are_apart(model, recipe) and not imports_weights_apart(model, recipe):
         steps.append(own.KEEP_WEIGHTS_APART.step())
@@ -57,16 +59,34 @@ def _compression(model: Model, recipe: Recipe) -> list[Step]:
 
 
 def _selection(recipe: Recipe, flags: tuple[str, ...], control: Control) -> Step:
-    name = best_for(microkernel_features(flags, control))
-    lanes = INSTRUCTION_SETS[name].lanes if name in INSTRUCTION_SETS else 0
     edited = (each.name for each in recipe.kernels if each.name.startswith(MICROKERNEL_PREFIX))
     tiles = dict.fromkeys(edited, "") | dict(tile_options(recipe, generated=True))
-    options = {"instructions": name, "lanes": lanes, **tiles, **_candidate_options(recipe)}
+    options = {**_device_options(recipe, flags, control), **tiles, **_candidate_options(recipe)}
     return SELECT_MICROKERNELS.step(options)
 
 
+def _device_options(recipe: Recipe, flags: tuple[str, ...], control: Control) -> dict[str, object]:
+    gpu = gpu_limits(flags, control)
+    if not gpu:
+        name = best_for(microkernel_features(flags, control))
+        lanes = INSTRUCTION_SETS[name].lanes if name in INSTRUCTION_SETS else 0
+        return {"instructions": name, "lanes": lanes}
+    return {
+        "instructions": NONE,
+        "threads": gpu.threads,
+        "shared-bytes": gpu.shared_bytes,
+        "halves": gpu.has_halves,
+        "f16-matrices": "f16" in gpu.matrix_types,
+        "f32-matrices": "f32" in gpu.matrix_types,
+        "dynamic-matrices": target_of(recipe).has_dynamic_matrices,
+        # IREE's own kernels are slow on a GPU however few weights they have.
+        "min-weights": 0,
+    }
+
+
 def _candidate_options(recipe: Recipe) -> dict[str, str]:
-    known = sorted({IREE, *(name for names in CANDIDATES.values() for name in names)})
+    tables = (*CANDIDATES.values(), *GPU_CANDIDATES.values())
+    known = sorted({IREE, *(name for names in tables for name in names)})
     options = {}
     for number, (layer, candidate) in enumerate(recipe.candidates):
         if candidate not in known:

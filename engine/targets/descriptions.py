@@ -10,6 +10,7 @@ from passbench.engine.jobs.control import Control, Listener
 from passbench.engine.jobs.iree_tools import run_iree_tool
 from passbench.engine.jobs.worker import call
 from passbench.engine.storage.cache import Cache, key_of
+from passbench.engine.targets.gpu_limits import GpuLimits, gpu_limits_in
 from passbench.engine.targets.narrow_storage import missing_widths
 
 # SIGKILL and SIGTERM, which say nothing of the flags.
@@ -39,6 +40,10 @@ def microkernel_features(flags: tuple[str, ...], control: Control) -> list[str]:
     if targets == [("llvm-cpu", "arm_64")]:
         return ["neon", *cpu_of(flags, control)[1]]
     return cpu_of(flags, control)[1] if targets == [("llvm-cpu", "x86_64")] else []
+
+
+def gpu_limits(flags: tuple[str, ...], control: Control) -> GpuLimits | None:
+    return gpu_limits_in(_description(flags, control))
 
 
 def cpu_of(flags: tuple[str, ...], control: Control) -> tuple[str, list[str]]:

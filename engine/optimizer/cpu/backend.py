@@ -10,24 +10,27 @@ from passbench.engine.optimizer.cpu import (
     convolutions,
     products,
     rows,
-    transposed,
     windows,
     winograd,
 )
-from passbench.engine.optimizer.cpu.cpu import RATES, Cpu
+from passbench.engine.optimizer.cpu.cpu import Cpu
+from passbench.engine.optimizer.cpu.padding import padding_call
 from passbench.engine.optimizer.graph import layers
-from passbench.engine.optimizer.graph.tensors import Tensor
-from passbench.engine.optimizer.schedule.candidates import Rates, candidates_for
-from passbench.engine.passes.rewriting import require
+from passbench.engine.optimizer.graph.tensors import Pad, Tensor
+from passbench.engine.optimizer.schedule.calls import KernelCall
+from passbench.engine.optimizer.schedule.candidates import Cost, quickest
+from passbench.engine.optimizer.schedule.transposed import by_phases
+
+# What one core does in a second. Only their ratios decide a choice, and
+# `tests/benchmarks/candidates.py` tries those against the clock.
+_VECTOR_MULTIPLY_ADDS = 5e9
+_WEIGHT_BYTES = 20e9
+_ACTIVATION_BYTES = 30e9
+_CALLS = 3e5
 
 
 def _by_phases(layer: layers.Conv, cpu: Cpu) -> Tensor:
-    def quickest(plain: layers.Conv) -> Tensor:
-        candidates, _ = candidates_for(plain, CpuBackend(cpu))
-        require(candidates)
-        return candidates[0].result
-
-    return transposed.by_phases(layer, quickest)
+    return by_phases(layer, partial(quickest, backend=CpuBackend(cpu)))
 
 
 WAYS: dict[type[layers.Layer], dict[str, Callable[[Any, Cpu], Tensor]]] = {
@@ -59,8 +62,20 @@ class CpuBackend:
     cpu: Cpu
 
     @property
-    def rates(self) -> Rates:
-        return RATES
+    def elements(self) -> tuple[str, ...]:
+        return ("f32", "i1", "i8", "i16", "i32", "i64")
 
     def ways(self, layer: layers.Layer) -> Mapping[str, Callable[[], Tensor]]:
         return {name: partial(way, layer, self.cpu) for name, way in WAYS[type(layer)].items()}
+
+    def why_left_to_iree(self, layer: layers.Layer) -> str:
+        return ""
+
+    def seconds(self, cost: Cost) -> float:
+        """Weights come from memory while a kernel computes. Activations take time of their own."""
+        computing = cost.flop / 2 / cost.kernel.width() / _VECTOR_MULTIPLY_ADDS
+        seconds = max(computing, cost.weight_bytes / _WEIGHT_BYTES)
+        return seconds + (cost.bytes - cost.weight_bytes) / _ACTIVATION_BYTES + cost.calls / _CALLS
+
+    def padding_call(self, pad: Pad) -> KernelCall | None:
+        return padding_call(pad) if self.cpu.pads else None

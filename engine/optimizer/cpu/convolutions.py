@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from passbench.engine.optimizer.cpu.channels import Channels
 from passbench.engine.optimizer.cpu.cpu import Cpu
 from passbench.engine.optimizer.cpu.kernels.dots import DEPTHS
 from passbench.engine.optimizer.cpu.products import (
@@ -14,12 +13,13 @@ from passbench.engine.optimizer.cpu.products import (
     product_of_bytes,
     product_of_floats,
 )
-from passbench.engine.optimizer.cpu.windows import sliding_of, unpadded
+from passbench.engine.optimizer.fuse.channels import Channels
 from passbench.engine.optimizer.graph.constants import constant_of, is_constant, whole_array_of
 from passbench.engine.optimizer.graph.layers import Conv
 from passbench.engine.optimizer.graph.tensors import Tensor
 from passbench.engine.optimizer.graph.views import arranged, operand, shared
 from passbench.engine.optimizer.schedule.calls import call_for
+from passbench.engine.optimizer.schedule.windows import sliding_of, unpadded
 from passbench.engine.optimizer.weights.packing import Panels
 from passbench.engine.passes.rewriting import Declined, require
 

@@ -3,11 +3,7 @@
 from dataclasses import dataclass
 
 from passbench.engine.optimizer.cpu.kernels.vectors import Vectors
-from passbench.engine.optimizer.schedule.candidates import Rates
 from passbench.engine.targets.instruction_sets import InstructionSet
-
-# Only their ratios decide a choice. `tests/benchmarks/candidates.py` tries those against the clock.
-RATES = Rates(instructions=5e9, weight_bytes=20e9, activation_bytes=30e9, calls=3e5)
 
 
 @dataclass(frozen=True)

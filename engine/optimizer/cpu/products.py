@@ -15,7 +15,6 @@ from passbench.engine.optimizer.graph.constants import is_constant, whole_array_
 from passbench.engine.optimizer.graph.expressions import RESULTS, Apply, Expression, KernelInput
 from passbench.engine.optimizer.graph.layers import Conv, Layer, Matmul
 from passbench.engine.optimizer.graph.tensors import (
-    Compressed,
     Operand,
     Pad,
     Shape,
@@ -24,18 +23,15 @@ from passbench.engine.optimizer.graph.tensors import (
     product,
 )
 from passbench.engine.optimizer.graph.views import (
-    axis_beneath,
-    base_of,
-    beneath,
     operand,
     pulled,
-    stored,
 )
 from passbench.engine.optimizer.match.quantized import as_bytes, is_quantized
 from passbench.engine.optimizer.schedule.calls import Weights, call_for, inner_call
+from passbench.engine.optimizer.weights.matrices import compressed_source
 from passbench.engine.optimizer.weights.packing import Panels, packed_when_loaded
 from passbench.engine.optimizer.weights.storage import STORAGE
-from passbench.engine.passes.rewriting import require, required
+from passbench.engine.passes.rewriting import require
 from passbench.engine.targets.instruction_sets import PAIRS, VNNI
 
 # Weights of this many bytes come from far enough away that asking for them early pays.
@@ -121,11 +117,8 @@ def product_of_bytes(
 
 def compressed_call(layer: Layer, x: Tensor, weights: Tensor, shape: Shape, cpu: Cpu) -> Tensor:
     """The last axes of `weights` are depth and features."""
-    source = required(base_of(weights), Compressed)
-    require(all(map(is_constant, source.tables)), "Its weights cannot be read before it runs.")
+    source = compressed_source(weights)
     depth, features = weights.shape[-2:]
-    is_matrix = sorted(size for size in source.shape if size > 1) == sorted((depth, features))
-    require(is_matrix and _is_as_stored(weights, source), "A view rearranges its weights.")
     precision = source.facts.precision
     steps = source.facts.group if STORAGE[precision].has_scales else _COMPRESSED_STEPS
     require(depth % steps == 0, f"Its depth is no multiple of {steps}.")
@@ -162,15 +155,3 @@ def _widened(layer: Layer, x: Tensor, unsigned: bool, cpu: Cpu) -> Tensor:
     wider = Apply("arith.extui" if unsigned else "arith.extsi", "i16", (loaded,))
     kernel = RowsKernel(vectors=cpu.vectors_for(x.shape[-1]))
     return inner_call(layer, kernel, x.shape, epilogue=wider)
-
-
-def _is_as_stored(weights: Tensor, source: Compressed) -> bool:
-    """The kernel reads the tables in their order, so no view may rearrange an axis in itself."""
-    viewed, axes = beneath(weights)
-    if stored(viewed) is not source:
-        return False
-    own = [size for size in viewed.shape if size > 1]
-    keeps_axes = own == [size for size in source.shape if size > 1]
-    is_whole = all(axis in axes or size == 1 for axis, size in enumerate(weights.shape))
-    feature_axis = axis_beneath(weights, weights.rank - 1)
-    return keeps_axes and is_whole and feature_axis == source.facts.feature_axis

@@ -1,21 +1,19 @@
-"""The candidates for depthwise convolutions and pooling, and what all windows share."""
+"""The candidates for depthwise convolutions and pooling."""
 
 from passbench.engine.optimizer.cpu.cpu import Cpu
-from passbench.engine.optimizer.cpu.kernels.images import Border, Sliding
-from passbench.engine.optimizer.cpu.kernels.windows import Reduction, WindowKernel
+from passbench.engine.optimizer.cpu.kernels.windows import WindowKernel
+from passbench.engine.optimizer.emit.images import Border, Reduction
 from passbench.engine.optimizer.graph.constants import is_constant, whole_array_of
 from passbench.engine.optimizer.graph.expressions import RESULTS, Expression
 from passbench.engine.optimizer.graph.layers import Depthwise, Pooling
 from passbench.engine.optimizer.graph.tensors import Operand, Tensor
-from passbench.engine.optimizer.graph.views import operand, pulled
-from passbench.engine.optimizer.graph.windows import Window, padding_of
+from passbench.engine.optimizer.graph.views import operand
+from passbench.engine.optimizer.graph.windows import Window
 from passbench.engine.optimizer.match.quantized import as_bytes
 from passbench.engine.optimizer.schedule.calls import Weights, call_for
+from passbench.engine.optimizer.schedule.windows import require_narrow, sliding_of, unpadded
 from passbench.engine.optimizer.weights.packing import Unpacked
 from passbench.engine.passes.rewriting import require
-
-# Each tap along a window's line is written out.
-_WIDEST_WINDOW = 31
 
 
 def depthwise(layer: Depthwise, cpu: Cpu) -> Tensor:
@@ -41,22 +39,10 @@ def pooling(layer: Pooling, cpu: Cpu) -> Tensor:
     return call_for(layer, kernel, layer.window.shape, operand(image), epilogue=result)
 
 
-def sliding_of(window: Window) -> Sliding:
-    return Sliding(window.size, window.strides, window.dilations)
-
-
-def unpadded(image: Tensor) -> tuple[Tensor, Border | None]:
-    """For a kernel that pads as it reads."""
-    padding = padding_of(image)
-    if not padding or max(padding.strides) > 1:
-        return image, None
-    return pulled(padding.source), Border(padding.low[1], padding.low[2], padding.fill)
-
-
 def _image_and_kernel(
     window: Window, reduction: Reduction, start: float, cpu: Cpu
 ) -> tuple[Tensor, WindowKernel]:
-    require(window.size[1] <= _WIDEST_WINDOW, f"Its window is wider than {_WIDEST_WINDOW}.")
+    require_narrow(window)
     image, border = unpadded(window.image)
     kernel = WindowKernel(
         vectors=cpu.vectors_for(window.shape[3]),

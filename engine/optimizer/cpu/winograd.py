@@ -6,10 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from passbench.engine.model.arrays import Array
-from passbench.engine.optimizer.cpu.channels import Channels
 from passbench.engine.optimizer.cpu.convolutions import can_take_bytes
 from passbench.engine.optimizer.cpu.cpu import Cpu
-from passbench.engine.optimizer.cpu.kernels.images import Border
 from passbench.engine.optimizer.cpu.kernels.matmul import MatmulKernel
 from passbench.engine.optimizer.cpu.kernels.winograd import (
     WEIGHT_TRANSFORMS,
@@ -17,12 +15,14 @@ from passbench.engine.optimizer.cpu.kernels.winograd import (
     WinogradOutput,
 )
 from passbench.engine.optimizer.cpu.panels import panel_width
-from passbench.engine.optimizer.cpu.windows import unpadded
+from passbench.engine.optimizer.emit.images import Border
+from passbench.engine.optimizer.fuse.channels import Channels
 from passbench.engine.optimizer.graph.constants import is_constant, whole_array_of
 from passbench.engine.optimizer.graph.layers import Conv
 from passbench.engine.optimizer.graph.tensors import Constant, Tensor, is_static
 from passbench.engine.optimizer.graph.views import operand
 from passbench.engine.optimizer.schedule.calls import Weights, call_for, inner_call
+from passbench.engine.optimizer.schedule.windows import unpadded
 from passbench.engine.optimizer.weights.packing import in_panels
 from passbench.engine.passes.rewriting import require
 

@@ -4,7 +4,7 @@ import functools
 import itertools
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -57,6 +57,10 @@ class Value:
         type = Vector(self.element, width)
         return self.code.op(f"vector.broadcast {self} : {self.type} to {type}", type)
 
+    def lane(self, number: int) -> "Value":
+        text = f"vector.extract {self}[{number}] : {self.element} from {self.type}"
+        return self.code.op(text, self.element)
+
     def shuffle(self, order: Sequence[int], other: "Value | None" = None) -> "Value":
         text = f"vector.shuffle {self}, {other or self} {list(order)} : {self.type}, {self.type}"
         return self.code.op(text, Vector(self.element, len(order)))
@@ -85,7 +89,8 @@ class Value:
 
     def _bounded(self, predicate: str, bound: "Value") -> "Value":
         beyond = self.code.op(f"arith.cmpf {predicate}, {self}, {bound} : {self.type}", "i1")
-        return Value(self.code, beyond.name, Vector("i1", self.width)).select(bound, self)
+        flags = Vector("i1", self.width) if isinstance(self.type, Vector) else "i1"
+        return Value(self.code, beyond.name, flags).select(bound, self)
 
     def fma(self, factor: "Value | float", addend: "Value | float") -> "Value":
         return self.apply("vector.fma", factor, addend)
@@ -132,6 +137,13 @@ class Value:
     __floordiv__ = __truediv__
 
 
+def bits_of(number: float, element: str) -> str:
+    """A float's literal in hexadecimal, which also spells infinities."""
+    if element == "f16":
+        return f"0x{np.float16(number).view(np.uint16):04X}"
+    return f"0x{np.float32(number).view(np.uint32):08X}"
+
+
 def ceil_div(size: Index, block: int) -> Index:
     """How many blocks cover `size`."""
     return (size + (block - 1)) // block
@@ -171,8 +183,7 @@ class Code:
 
     def constant(self, number: float, type: Type) -> Value:
         if is_float(type):
-            # In hexadecimal, which also spells infinities.
-            text = f"0x{np.float32(number).view(np.uint32):08X}"
+            text = bits_of(number, element_of(type))
         else:
             text = str(abs(int(number)) if type == "i1" else int(number))
         literal = f"dense<{text}>" if isinstance(type, Vector) else text
@@ -180,6 +191,10 @@ class Code:
 
     def index(self, index: Index) -> Value:
         return index if isinstance(index, Value) else self.constant(index, "index")
+
+    def vector(self, items: Sequence[Value]) -> Value:
+        type = Vector(items[0].element, len(items))
+        return self.op(f"vector.from_elements {', '.join(map(str, items))} : {type}", type)
 
     @contextmanager
     def nested(self, head: str) -> Iterator[None]:
@@ -194,6 +209,21 @@ class Code:
         for side, head in ((True, f"scf.if {condition}"), (False, "else")):
             with self.nested(head):
                 yield side
+
+    @contextmanager
+    def when(self, condition: Value | None) -> Iterator[None]:
+        """None is a condition that always holds."""
+        with self.nested(f"scf.if {condition}") if condition else nullcontext():
+            yield
+
+    def either(self, condition: Value, then: Callable[[], Value], otherwise: Value) -> Value:
+        """Unlike `select`, it runs the code of `then` only where the condition holds."""
+        result = self.fresh(otherwise.type)
+        with self.nested(f"{result} = scf.if {condition} -> {result.type}"):
+            self.line(f"scf.yield {then()} : {result.type}")
+        with self.nested("else"):
+            self.line(f"scf.yield {otherwise} : {result.type}")
+        return result
 
     def loop(self, start: Index, stop: Index, step: int = 1) -> Iterator[Value]:
         """Python's `for` runs the body once, which writes the body of the kernel's loop."""
@@ -212,14 +242,15 @@ class Code:
         initial: Sequence[Value],
         body: Callable[[Value, list[Value]], Sequence[Value]],
         step: int = 1,
+        start: Index = 0,
     ) -> list[Value]:
-        """A loop from 0 that carries values from one round to the next."""
+        """A loop that carries values from one round to the next."""
         counter = self.fresh("index")
         carried = [self.fresh(value.type) for value in initial]
         results = [self.fresh(value.type) for value in initial]
         types = ", ".join(str(value.type) for value in initial)
         pairs = ", ".join(f"{a} = {b}" for a, b in zip(carried, initial, strict=True))
-        head = f"{self._range(counter, 0, stop, step)} iter_args({pairs}) -> ({types})"
+        head = f"{self._range(counter, start, stop, step)} iter_args({pairs}) -> ({types})"
         with self.nested(f"{', '.join(map(str, results))} = {head}"):
             self.line(f"scf.yield {', '.join(map(str, body(counter, carried)))} : {types}")
         return results

@@ -4,6 +4,7 @@ An epilogue is a tuple of nodes, whose last is the value to store. A node names 
 their places in that tuple.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -53,6 +54,8 @@ class RowTotal(Struct, frozen=True, tag=True):
 Node: TypeAlias = Result | Literal | Read | Op | RowTotal
 Epilogue: TypeAlias = tuple[Node, ...]
 
+# By a RowTotal's kind: its op on two vectors, and the value that changes nothing.
+REDUCTIONS = {"add": ("arith.addf", 0.0), "maximumf": ("arith.maximumf", -math.inf)}
 # These take fewer instructions than MLIR's ops do.
 OWN_OPS: dict[str, Callable[..., Value]] = {
     "at_least": Value.at_least,
@@ -157,3 +160,13 @@ def words_for(epilogue: Epilogue) -> list[str]:
     """Those for its best-known ops, each once."""
     names = (node.name for node in epilogue if isinstance(node, Op))
     return list(dict.fromkeys(_WORDS[name] for name in names if name in _WORDS))
+
+
+def kind_of(epilogue: Epilogue) -> str:
+    """The word for a kernel that is nothing else."""
+    totals = {node.kind for node in epilogue if isinstance(node, RowTotal)}
+    return "softmax" if "maximumf" in totals else "norm" if totals else "elementwise"
+
+
+def operations_in(epilogue: Epilogue) -> int:
+    return sum(isinstance(node, Op | RowTotal) for node in epilogue)

@@ -7,6 +7,7 @@ lines, which no earlier pass changes and every step would have to copy, compare 
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -19,10 +20,10 @@ from passbench.engine.pipeline.microkernel_names import MICROKERNEL_FACTS, MICRO
 
 BODY = "microkernel"
 
-# IREE then only lowers the function to LLVM, and leaves its loops as they are.
-_AS_WRITTEN = "#iree_codegen.translation_info<pipeline = #iree_codegen.no_pipeline>"
+# IREE then only lowers the function, and leaves its loops as they are.
+_AS_WRITTEN = "pipeline = #iree_codegen.no_pipeline"
 # Each row and each unrolled step is written out.
-_LIMITS = {"rows": 32, "unroll": 32, "block": 1 << 20}
+_LIMITS = {"rows": 32, "unroll": 32, "block": 1 << 20, "threads": 1024, "thread": 32}
 _SHAPES = ("operands", "result")
 
 
@@ -72,13 +73,19 @@ class Executable:
         counting = Code(2)
         kernel, workload = self.kernel_in(counting)
         tiles = _merged(kernel.default_tiles(), chosen, name)
+        if misfit := kernel.misfit(tiles):
+            raise InputError(f"The tile sizes of {name} do not fit: {misfit}.")
+        threads = kernel.threads(tiles)
+        size = f" workgroup_size = [{threads}, 1, 1]" if threads else ""
+        translation = f"#iree_codegen.translation_info<{_AS_WRITTEN}{size}>"
         counts = ", ".join(str(counting.index(count)) for count in kernel.grid(tiles))
         counting.line(f"stream.return {counts} : index, index, index")
 
         entry = Code(3)
         kernel, sizes = self.kernel_in(entry)
         bindings = [entry.fresh("!stream.binding") for _ in self.tensors]
-        passed = [*map(_bound, bindings, self._memory_types(), _lengths(kernel)), *sizes]
+        bound = partial(_bound, kernel.binding_offset(entry))
+        passed = [*map(bound, bindings, self._memory_types(), _lengths(kernel)), *sizes]
         signature = f"({', '.join(str(value.type) for value in passed)}) -> ()"
         entry.line(f"func.call @{BODY}({', '.join(map(str, passed))}) : {signature}")
         entry.line("return")
@@ -97,7 +104,7 @@ class Executable:
                 f"    func.func private @{BODY}{signature}"
                 f" attributes {{{MICROKERNEL_FACTS} = {facts}}}",
                 f"    func.func @{name}({_declared([*bindings, *sizes])})"
-                f" attributes {{translation_info = {_AS_WRITTEN}}} {{",
+                f" attributes {{translation_info = {translation}}} {{",
                 *entry.lines,
                 "    }",
                 "  }",
@@ -127,9 +134,10 @@ class Executable:
 
     def _memory_types(self) -> list[Memory]:
         kernel, _ = self.kernel_in(Code())
+        lengths = [each if isinstance(each, int) else None for each in _lengths(kernel)]
         return [
-            Memory(tensor.element, length if isinstance(length, int) else None)
-            for tensor, length in zip(self.tensors, _lengths(kernel), strict=True)
+            kernel.memory(number, tensor.element, lengths[number])
+            for number, tensor in enumerate(self.tensors)
         ]
 
 
@@ -147,10 +155,10 @@ def _merged(tiles: Tiles, chosen: Tiles, name: str) -> Tiles:
     return tiles | chosen
 
 
-def _bound(binding: Value, type: Memory, length: Index) -> Value:
+def _bound(offset: Value, binding: Value, type: Memory, length: Index) -> Value:
     code = binding.code
-    dynamic = "" if isinstance(length, int) else f"{{{length}}}"
-    text = f"stream.binding.subspan {binding}[{code.index(0)}] : !stream.binding -> {type}{dynamic}"
+    dynamic = f"{{{code.index(length // type.lanes)}}}" if type.length is None else ""
+    text = f"stream.binding.subspan {binding}[{offset}] : !stream.binding -> {type}{dynamic}"
     return code.op(text, type)
 
 

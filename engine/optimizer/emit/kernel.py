@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from passbench.engine.optimizer.emit.code import Buffer, Code, Index, Shape
+from passbench.engine.optimizer.emit.code import Buffer, Code, Index, Shape, Value
 from passbench.engine.optimizer.emit.epilogue import Epilogue, Result, words_for
+from passbench.engine.optimizer.emit.types import Memory
 
 Tiles = dict[str, tuple[int, ...]]
 Grid = tuple[Index, Index, Index]
@@ -16,7 +17,7 @@ Grid = tuple[Index, Index, Index]
 class Kernel(ABC):
     """Its own fields say what it computes. It gets its shapes and its epilogue when it is called.
 
-    A dynamic size is a value of the code that is being written. Tile sizes never change a result.
+    A dynamic size is a value of the code that is being written.
     """
 
     takes_epilogue: ClassVar[bool] = False
@@ -26,6 +27,8 @@ class Kernel(ABC):
     operands: Sequence[Shape] = ()
     result: Shape = ()
     epilogue: Epilogue = (Result(),)
+    # The epilogues of its other results, which are the last of its operands.
+    siblings: tuple[Epilogue, ...] = ()
 
     def name(self) -> str:
         return "_".join((self.title(), *words_for(self.epilogue)))
@@ -42,8 +45,28 @@ class Kernel(ABC):
         """The multiply-adds in one of its instructions."""
         return 1
 
+    def takes_siblings(self) -> bool:
+        """Whether one call can compute several layers that differ only in weights and epilogues."""
+        return False
+
     def default_tiles(self) -> Tiles:
         return {}
+
+    def misfit(self, tiles: Tiles) -> str:
+        """Why it cannot be written with those, if it cannot."""
+        return ""
+
+    def threads(self, tiles: Tiles) -> int:
+        """Those of a workgroup. A CPU's has none of its own."""
+        return 0
+
+    def memory(self, tensor: int, element: str, length: int | None) -> Memory:
+        """The type in which it takes that tensor. The result comes after the operands."""
+        return Memory(element, length)
+
+    def binding_offset(self, code: Code) -> Value:
+        """Where each tensor starts in its buffer, before IREE has placed them: a 0."""
+        return code.index(0)
 
     @abstractmethod
     def grid(self, tiles: Tiles) -> Grid:
@@ -64,3 +87,15 @@ def shape_name(sizes: Sequence[Index]) -> str:
 def assumed(size: object, typical: int = 128) -> int:
     """A dynamic size, as the choice of tile sizes and candidates takes it."""
     return size if isinstance(size, int) else typical
+
+
+def typical(shape: Sequence[object], *, has_batch: bool = False) -> tuple[int, ...]:
+    """With a number for each dynamic size. A batch has one item.
+
+    Unless the first axis is known to be the batch, that is each dynamic one but the last.
+    """
+    dynamic = [axis for axis, size in enumerate(shape) if not isinstance(size, int)]
+    batch = [0] if has_batch else dynamic[:-1]
+    return tuple(
+        assumed(size, 1) if axis in batch else assumed(size) for axis, size in enumerate(shape)
+    )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TypeAlias
 
-_FLOATS = ("f32",)
+_FLOATS = ("f32", "f16")
 _INTEGERS = ("index", "i1", "i8", "i16", "i32", "i64")
 
 
@@ -18,13 +18,24 @@ class Vector:
 
 @dataclass(frozen=True)
 class Memory:
-    """Elements in one row. A `length` of None is dynamic."""
+    """Items in one row. A `length` of None is dynamic. With several `lanes`, an item is a vector.
+
+    `attribute` is its layout or its address space, if it has one.
+    """
 
     element: str
     length: int | None
+    lanes: int = 1
+    attribute: str = ""
+
+    @property
+    def item(self) -> str | Vector:
+        return Vector(self.element, self.lanes) if self.lanes > 1 else self.element
 
     def __str__(self) -> str:
-        return f"memref<{'?' if self.length is None else self.length}x{self.element}>"
+        length = "?" if self.length is None else self.length
+        attribute = f", {self.attribute}" if self.attribute else ""
+        return f"memref<{length}x{self.item}{attribute}>"
 
 
 Type: TypeAlias = str | Vector | Memory

@@ -1,5 +1,7 @@
 """Writes an epilogue as the nodes that a kernel holds."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from passbench.engine.optimizer.emit import epilogue as nodes
@@ -17,6 +19,7 @@ from passbench.engine.optimizer.graph.tensors import Operand
 # By MLIR's numbers for the predicates, whose first operand is picked if it is NaN.
 _BOUNDS_UNORDERED = {9: "at_least", 10: "at_least", 11: "at_most", 12: "at_most"}
 _BOUNDS = {"arith.maximumf": "at_least", "arith.minimumf": "at_most"}
+_ON_HALVES = ("arith.extf", "arith.truncf", "arith.bitcast")
 _POWERS = ("math.fpowi", "math.powf")
 
 
@@ -27,7 +30,7 @@ def lowered(epilogue: Expression, first: int) -> tuple[nodes.Epilogue, list[Oper
     operands: list[Operand] = []
     # By their text, which tells the two zeros apart.
     literals: dict[str, int] = {}
-    for part in epilogue.rebuilt(_simpler).walk():
+    for part in epilogue.rebuilt(_in_floats).rebuilt(_simpler).walk():
         node = _node_for(part, tuple(places[each] for each in part.operands), first + len(operands))
         places[part] = len(written)
         if isinstance(part, KernelInput):
@@ -46,13 +49,32 @@ def _node_for(part: Expression, operands: tuple[int, ...], next_input: int) -> n
         case KernelInput():
             return nodes.Read(next_input, part.divisor, part.modulus)
         case Number():
-            value = float(part.value) if part.element == "f32" else int(part.value)
+            value = float(part.value) if part.element in ("f32", "f16") else int(part.value)
             return nodes.Literal(value, part.element)
         case Row():
             return nodes.RowTotal(part.kind, operands[0])
         case Apply():
             return nodes.Op(part.op, part.element, operands, part.predicate)
     raise TypeError(f"An epilogue cannot hold a {type(part).__name__}.")
+
+
+def _in_floats(part: Expression) -> Expression | None:
+    """An op on f16 is computed in f32, and its result is rounded."""
+    has_halves = any(each.element == "f16" for each in (part, *part.operands))
+    if not (has_halves and isinstance(part, Apply | Row)) or part.op in _ON_HALVES:
+        return None
+    operands = tuple(map(_widened, part.operands))
+    if part.element != "f16":
+        return replace(part, operands=operands)
+    return Apply("arith.truncf", "f16", (replace(part, element="f32", operands=operands),))
+
+
+def _widened(part: Expression) -> Expression:
+    if part.element != "f16":
+        return part
+    if isinstance(part, Number):
+        return Number("f32", part.value)
+    return Apply("arith.extf", "f32", (part,))
 
 
 def _simpler(part: Expression) -> Expression | None:

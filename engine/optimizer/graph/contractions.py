@@ -63,9 +63,9 @@ def product_loops(found: Contraction) -> Loops:
     require(found.term.op in ("arith.mulf", "arith.muli"))
     x, weights = (_factor(each, found) for each in found.term.operands)
     elements = (x.tensor.element, weights.tensor.element, found.element)
-    reason = "It multiplies {} by {} into {}. Microkernels take f32, or i8 into i32."
-    reason = reason.format(*elements)
-    require(elements in (("f32", "f32", "f32"), ("i8", "i8", "i32")), reason)
+    reason = "It multiplies {} by {} into {}. Microkernels take f32 and f16, or i8 into i32."
+    is_known = {*elements} <= {"f32", "f16"} or elements == ("i8", "i8", "i32")
+    require(is_known, reason.format(*elements))
     slides = any(len(axis) > 1 for axis in x.indexing)
     # IREE computes a product of constants once, when it compiles.
     require(not (is_constant(x.tensor) and is_constant(weights.tensor)))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
+from passbench.engine.optimizer.graph.constants import is_constant
 from passbench.engine.optimizer.graph.contractions import Factor
 from passbench.engine.optimizer.graph.expressions import Expression, Load, Map, Row
 from passbench.engine.optimizer.graph.lifting import Contraction
@@ -23,6 +24,15 @@ class Layer:
     has_batch: ClassVar[bool] = False
 
     ops: tuple[Any, ...]
+
+    @property
+    def element(self) -> str:
+        """The narrowest type among the tensors that it multiplies or pools."""
+        return "f32"
+
+    @property
+    def result_element(self) -> str:
+        return str(self.ops[-1].results[0].type.element_type)
 
     @property
     def switches(self) -> tuple[str, ...]:
@@ -56,6 +66,10 @@ class Matmul(Layer):
     def switches(self) -> tuple[str, ...]:
         return ("products",)
 
+    @property
+    def element(self) -> str:
+        return _narrowest(self.x, self.weights)
+
     def as_result(self, tensor: Tensor) -> Tensor:
         by_group = reshaped(tensor, (*self.x.shape[:-1], self.shape[-1]))
         return restored(by_group, self.parts, self.contraction.shape)
@@ -70,6 +84,10 @@ class _Windowed(Layer):
     @property
     def switches(self) -> tuple[str, ...]:
         return ("convolutions",)
+
+    @property
+    def element(self) -> str:
+        return self.window.image.element
 
     def as_result(self, tensor: Tensor) -> Tensor:
         return self.window.as_result(tensor)
@@ -86,6 +104,16 @@ class Conv(_Windowed):
 
     weights: Tensor
     factors: tuple[Factor, Factor]
+
+    @property
+    def element(self) -> str:
+        return _narrowest(self.window.image, self.weights)
+
+    @property
+    def has_phases(self) -> bool:
+        """Whether a transposed one could be a plain one, for each phase of its result."""
+        is_plain = self.groups == 1 and self.window.strides == self.window.dilations == (1, 1)
+        return is_plain and self.element == "f32" and is_constant(self.weights)
 
     @property
     def groups(self) -> int:
@@ -114,6 +142,10 @@ class Depthwise(_Windowed):
 
     weights: Tensor
     factors: tuple[Factor, Factor]
+
+    @property
+    def element(self) -> str:
+        return _narrowest(self.window.image, self.weights)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -146,6 +178,10 @@ class _Attending(Layer):
     @property
     def switches(self) -> tuple[str, ...]:
         return ("attention",)
+
+    @property
+    def element(self) -> str:
+        return _narrowest(self.queries, self.keys, self.values)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -238,6 +274,10 @@ class Rowwise(Elementwise):
     """LayerNorm, RMSNorm, Softmax and their like make their passes while a row is in the cache."""
 
     kind = "row"
+
+
+def _narrowest(*tensors: Tensor) -> str:
+    return next((each.element for each in tensors if each.element != "f32"), "f32")
 
 
 def expression_beneath(tensor: Tensor) -> Expression | None:

@@ -26,7 +26,7 @@ from passbench.engine.optimizer.graph.tensors import (
 )
 from passbench.engine.optimizer.graph.views import beneath, composed, identity, shared, viewed
 
-_ELEMENTS = ("f32", "i1", "i8", "i16", "i32", "i64")
+_ELEMENTS = ("f32", "f16", "i1", "i8", "i16", "i32", "i64")
 # IREE lowers these on vectors, with no call of a library.
 _MATH = (
     "absf",
@@ -58,11 +58,16 @@ class Region:
 
 
 class Regions:
-    """`lifted` has what each op of a block gives, before any rule has replaced it."""
+    """`lifted` has what each op of a block gives, before any rule has replaced it.
 
-    def __init__(self, ops: Sequence[Any], lifted: dict[Any, Tensor]) -> None:
+    An op that computes in other types than the `elements` is in none.
+    """
+
+    def __init__(
+        self, ops: Sequence[Any], lifted: dict[Any, Tensor], elements: Sequence[str]
+    ) -> None:
         self._lifted = lifted
-        self._maps = {op: found for op in ops if (found := _own_map(op, lifted.get(op)))}
+        self._maps = {op: found for op in ops if (found := _own_map(op, lifted.get(op), elements))}
         self.roots: dict[Any, Any] = {}
         for op in reversed(self._maps):
             self.roots[op] = self._root_for(op)
@@ -135,21 +140,19 @@ def loaded(load: Load, shape: Shape) -> Tensor:
     return viewed(load.tensor, shape, load.axes)
 
 
-def is_vectorizable(part: Expression) -> bool:
+def is_vectorizable(part: Expression, elements: Sequence[str] = _ELEMENTS) -> bool:
     dialect, _, name = part.op.partition(".")
     is_known_op = dialect == "arith" or (dialect == "math" and name in _MATH)
-    return (is_known_op or isinstance(part, Load | Number | Row)) and part.element in _ELEMENTS
+    return (is_known_op or isinstance(part, Load | Number | Row)) and part.element in elements
 
 
-def _own_map(op: Any, tensor: Tensor | None) -> Map | None:
+def _own_map(op: Any, tensor: Tensor | None, elements: Sequence[str]) -> Map | None:
     found = tensor.source if isinstance(tensor, View) else tensor
     if not isinstance(found, Map) or found.op != op or is_constant(found):
         return None
-    return (
-        found
-        if all(is_vectorizable(part) or _is_number(part) for part in found.expression.walk())
-        else None
-    )
+    parts = found.expression.walk()
+    fits = all(is_vectorizable(part, elements) or _is_number(part) for part in parts)
+    return found if fits and found.element in elements else None
 
 
 def _is_number(part: Expression) -> bool:

@@ -38,7 +38,7 @@ def pooling_in(found: Contraction) -> Pooling:
     loops = pooling_loops(found)
     require(found.combine in _POOLS)
     require(len(loops.rows) == 2 and not (loops.groups or loops.features or loops.depth))
-    require(found.element in ("f32", "i8"), f"It pools in {found.element}.")
+    require(found.element in ("f32", "f16", "i8"), f"It pools in {found.element}.")
     start = number_in(found.init)
     require(start is not None, "Its windows do not all start from one number.")
     batch, channels = loops.rows

@@ -24,7 +24,7 @@ def matmul_in(found: Contraction) -> Matmul:
     sizes = [found.shape[axis] for axis in loops.result.axes(*rows)] or [1]
     if groups:
         require(len(rows) <= 1, "It is a batch of products whose rows span several axes.")
-        require(x.element == "f32", "It is a batch of products of bytes.")
+        require(x.element != "i8", "It is a batch of products of bytes.")
         sizes = [1, x.shape[0], *sizes]
     return Matmul(
         ops=(found.op,),

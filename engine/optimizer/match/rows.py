@@ -16,8 +16,10 @@ def rowwise_in(region: Region) -> Elementwise:
     require(rows)
     axes = {row.axis for row in rows}
     require(len(axes) == 1, "It reduces along several axes.")
-    is_plain = all(row.element == "f32" and row.kind in ("add", "maximumf") for row in rows)
-    require(is_plain, "It reduces by other than sums and maxima of f32.")
+    is_plain = all(
+        row.element in ("f32", "f16") and row.kind in ("add", "maximumf") for row in rows
+    )
+    require(is_plain, "It reduces by other than sums and maxima of floats.")
     order = _order_of_inputs(region) or long_axes(region.shape)
     order.sort(key=lambda axis: axis in axes)
     length = region.shape[order[-1]]

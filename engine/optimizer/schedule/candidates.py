@@ -8,7 +8,7 @@ from typing import Protocol
 from passbench.engine.compiler.diagnostics import Estimate
 from passbench.engine.compiler.mlir.attribute_arrays import DTYPES
 from passbench.engine.optimizer.emit.code import Code
-from passbench.engine.optimizer.emit.kernel import assumed
+from passbench.engine.optimizer.emit.kernel import Kernel, assumed, typical
 from passbench.engine.optimizer.graph.constants import is_constant
 from passbench.engine.optimizer.graph.layers import Layer
 from passbench.engine.optimizer.graph.tensors import (
@@ -23,29 +23,36 @@ from passbench.engine.optimizer.graph.tensors import (
 from passbench.engine.optimizer.graph.views import base_of
 from passbench.engine.optimizer.match.quantized import is_quantized
 from passbench.engine.optimizer.schedule.calls import KernelCall, executable_for
-from passbench.engine.passes.rewriting import Declined
+from passbench.engine.passes.rewriting import Declined, require
 from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
 
 
 @dataclass(frozen=True)
-class Rates:
-    """What one core does in a second: multiply-adds of whole vectors, bytes, and calls of kernels.
+class Cost:
+    """That of one call. Its `kernel` has a number for each size. `bytes` include `weight_bytes`."""
 
-    Weights come from memory while a kernel computes. Activations take time of their own.
-    """
-
-    instructions: float
-    weight_bytes: float
-    activation_bytes: float
-    calls: float
+    kernel: Kernel
+    flop: int
+    bytes: int
+    weight_bytes: int
+    calls: int
 
 
 class Backend(Protocol):
     @property
-    def rates(self) -> Rates: ...
+    def elements(self) -> tuple[str, ...]:
+        """The types that its epilogues compute in."""
 
     def ways(self, layer: Layer) -> Mapping[str, Callable[[], Tensor]]:
         """By name. Each raises Declined if it does not suit. The first wins a tie."""
+
+    def why_left_to_iree(self, layer: Layer) -> str:
+        """If IREE's own kernel is taken unless the recipe names another."""
+
+    def seconds(self, cost: Cost) -> float: ...
+
+    def padding_call(self, pad: Pad) -> KernelCall | None:
+        """Without one, IREE makes the padded copy."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +71,8 @@ class Candidate:
 
 def candidates_for(layer: Layer, backend: Backend) -> tuple[list[Candidate], list[str]]:
     """The quickest first, and then why each other way has declined."""
+    if layer.element not in backend.elements:
+        return [], [f"This device has no microkernels for {layer.element}."]
     candidates = []
     reasons = []
     for name, compute in backend.ways(layer).items():
@@ -73,7 +82,7 @@ def candidates_for(layer: Layer, backend: Backend) -> tuple[list[Candidate], lis
             reasons += [f"Not {name}: {text}" for text in reason.args]
             continue
         calls = tuple(_calls_of(layer, result))
-        estimates = [_estimate(name, call, layer, backend.rates) for call in calls]
+        estimates = [_estimate(name, call, layer, backend) for call in calls]
         total = Estimate(
             name,
             flop=sum(each.flop for each in estimates),
@@ -82,6 +91,12 @@ def candidates_for(layer: Layer, backend: Backend) -> tuple[list[Candidate], lis
         )
         candidates.append(Candidate(result, total, calls))
     return sorted(candidates, key=lambda each: each.estimate.seconds), reasons
+
+
+def quickest(layer: Layer, backend: Backend) -> Tensor:
+    candidates, _ = candidates_for(layer, backend)
+    require(candidates)
+    return candidates[0].result
 
 
 def _calls_of(layer: Layer, tensor: Tensor) -> Iterator[KernelCall]:
@@ -94,7 +109,7 @@ def _calls_of(layer: Layer, tensor: Tensor) -> Iterator[KernelCall]:
                 yield from _calls_of(layer, each.tensor)
 
 
-def _estimate(name: str, call: KernelCall, layer: Layer, rates: Rates) -> Estimate:
+def _estimate(name: str, call: KernelCall, layer: Layer, backend: Backend) -> Estimate:
     operands = [_typical(each, layer) for each in call.packed_operands()]
     result = _typical(Operand(call, call.shape), layer)
     kernel = replace(call.kernel, operands=[each.shape for each in operands], result=result.shape)
@@ -105,11 +120,8 @@ def _estimate(name: str, call: KernelCall, layer: Layer, rates: Rates) -> Estima
     # Floats that stand for bytes are written first, by a kernel that a product of bytes spares.
     dequantized = [x for x in operands if x.tensor.element == "f32" and is_quantized(x.tensor)]
     moved += sum(map(_bytes_of, dequantized))
-    calls = 1 + len(dequantized)
-    computing = flop / 2 / kernel.width() / rates.instructions
-    seconds = max(computing, weights / rates.weight_bytes)
-    seconds += (moved - weights) / rates.activation_bytes + calls / rates.calls
-    return Estimate(name, flop, moved, seconds)
+    cost = Cost(kernel, flop, moved, weights, calls=1 + len(dequantized))
+    return Estimate(name, flop, moved, backend.seconds(cost))
 
 
 def _title_of(call: KernelCall) -> str:
@@ -122,11 +134,7 @@ def _is_weights(tensor: Tensor) -> bool:
 
 
 def _typical(operand: Operand, layer: Layer) -> Operand:
-    """With a number for each dynamic size. A batch has one item."""
-    sizes = list(map(assumed, operand.shape))
-    if layer.has_batch:
-        sizes[0] = assumed(operand.shape[0], 1)
-    return Operand(operand.tensor, tuple(sizes))
+    return Operand(operand.tensor, typical(operand.shape, has_batch=layer.has_batch))
 
 
 def _bytes_of(operand: Operand) -> int:

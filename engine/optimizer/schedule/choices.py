@@ -60,7 +60,11 @@ class Choice:
             return None
         named = (offer for offer in offers if offer[1].estimate.candidate == self.wanted)
         edited = (offer for offer in offers if offer[1].has_one_of(scheduling.edited))
-        self.layer, candidate = next(itertools.chain(named, edited, offers))
+        asked_for = next(itertools.chain(named, edited), None)
+        if not asked_for and (reason := scheduling.backend.why_left_to_iree(offers[0][0])):
+            self.reasons.append(reason)
+            return None
+        self.layer, candidate = asked_for or offers[0]
         self.chosen = candidate.estimate.candidate
         return self.layer.as_result(candidate.result)
 

@@ -220,9 +220,7 @@ class _Workgroup:
 
         if mask.shape[2] == 1:
             return item(0).broadcast(self.width)
-        items = ", ".join(str(item(self.query(lane))) for lane in range(self.width))
-        type = Vector("f32", self.width)
-        return self.code.op(f"vector.from_elements {items} : {type}", type)
+        return self.code.vector([item(self.query(lane)) for lane in range(self.width)])
 
     def add_values(
         self, weights: Buffer, totals: Buffer, first: Value, count: Index, rescale: Value

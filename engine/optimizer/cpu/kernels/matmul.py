@@ -12,7 +12,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from passbench.engine.optimizer.cpu.kernels.dots import Dot
-from passbench.engine.optimizer.cpu.kernels.images import WHOLE_IMAGE, Border, Sliding, Source
 from passbench.engine.optimizer.cpu.kernels.vectors import (
     MANY_WORKGROUPS,
     STREAM_BYTES_AHEAD,
@@ -34,6 +33,7 @@ from passbench.engine.optimizer.emit.code import (
     static,
 )
 from passbench.engine.optimizer.emit.epilogue import Place, apply_epilogue
+from passbench.engine.optimizer.emit.images import WHOLE_IMAGE, Border, Sliding, Source
 from passbench.engine.optimizer.emit.kernel import Grid, Tiles, assumed, shape_name
 from passbench.engine.optimizer.emit.types import Vector
 

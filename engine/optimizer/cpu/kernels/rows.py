@@ -3,7 +3,6 @@
 The whole kernel is its epilogue.
 """
 
-import math
 from collections.abc import Sequence
 
 from passbench.engine.optimizer.cpu.kernels.vectors import (
@@ -20,11 +19,16 @@ from passbench.engine.optimizer.emit.code import (
     product,
     static,
 )
-from passbench.engine.optimizer.emit.epilogue import Evaluation, Op, Place, RowTotal
+from passbench.engine.optimizer.emit.epilogue import (
+    REDUCTIONS,
+    Evaluation,
+    Place,
+    RowTotal,
+    kind_of,
+    operations_in,
+)
 from passbench.engine.optimizer.emit.kernel import Grid, Tiles, assumed, shape_name
 
-# By the kind of `vector.reduction`: its op on two vectors, and the value that changes nothing.
-REDUCTIONS = {"add": ("arith.addf", 0.0), "maximumf": ("arith.maximumf", -math.inf)}
 _LEAST_ELEMENTS = 1 << 12
 
 
@@ -35,12 +39,10 @@ class RowsKernel(VectorKernel):
         return self.title()
 
     def title(self) -> str:
-        totals = {node.kind for node in self.epilogue if isinstance(node, RowTotal)}
-        kind = "softmax" if "maximumf" in totals else "norm" if totals else "elementwise"
-        return f"{kind}_{shape_name(self.result)}"
+        return f"{kind_of(self.epilogue)}_{shape_name(self.result)}"
 
     def work(self) -> list[Index]:
-        return [sum(isinstance(node, Op | RowTotal) for node in self.epilogue), *self.result]
+        return [operations_in(self.epilogue), *self.result]
 
     def default_tiles(self) -> Tiles:
         count = assumed(product(self.result[:-1]))

@@ -1,13 +1,11 @@
 """The kernel that slides a window over a channels-last image, each channel for itself."""
 
-import enum
 import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from passbench.engine.optimizer.cpu.kernels.images import Border, Sliding
 from passbench.engine.optimizer.cpu.kernels.vectors import (
     VectorKernel,
     block_for,
@@ -23,20 +21,13 @@ from passbench.engine.optimizer.emit.code import (
     minimum_of,
 )
 from passbench.engine.optimizer.emit.epilogue import Place, apply_epilogue
+from passbench.engine.optimizer.emit.images import Border, Reduction, Sliding
 from passbench.engine.optimizer.emit.kernel import Grid, Tiles, assumed, shape_name
 from passbench.engine.optimizer.emit.types import Vector
 
 _LEAST_ELEMENTS = 1 << 12
 # A float holds a sum of this many products of bytes exactly.
 _MOST_TAPS_IN_FLOATS = 1000
-
-
-class Reduction(enum.Enum):
-    """Of a window's pixels. Each value starts the kernel's name."""
-
-    WEIGHTED_SUM = "depthwise"
-    SUM = "sum_pool"
-    MAXIMUM = "max_pool"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,6 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from passbench.engine.optimizer.cpu.kernels.images import Border, Source
 from passbench.engine.optimizer.cpu.kernels.vectors import (
     VectorKernel,
     block_for,
@@ -25,6 +24,7 @@ from passbench.engine.optimizer.emit.code import (
     static,
 )
 from passbench.engine.optimizer.emit.epilogue import Place, apply_epilogue
+from passbench.engine.optimizer.emit.images import Border, Source
 from passbench.engine.optimizer.emit.kernel import Grid, Tiles, shape_name
 
 Matrix = Sequence[Sequence[float]]

@@ -1,9 +1,18 @@
 """How a kernel reads an image with its channels last."""
 
+import enum
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from passbench.engine.optimizer.emit.code import Index, Shape
+
+
+class Reduction(enum.Enum):
+    """Of a window's pixels. Each value starts the kernel's name."""
+
+    WEIGHTED_SUM = "depthwise"
+    SUM = "sum_pool"
+    MAXIMUM = "max_pool"
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from passbench.engine.model.arrays import Array
-from passbench.engine.optimizer.cpu.kernels.images import WHOLE_IMAGE, Source
+from passbench.engine.optimizer.emit.images import WHOLE_IMAGE, Source
 from passbench.engine.optimizer.graph.constants import along
 from passbench.engine.optimizer.graph.tensors import (
     Join,
@@ -51,6 +51,15 @@ class Channels:
         self.order = tuple(order)
         self.operands: list[Operand] = [operand(each) for each in images]
         self._runs = runs
+
+    def parts(self) -> list[Tensor]:
+        """Its sources, as tensors."""
+        parts: list[Tensor] = []
+        for number, first, count in self._runs:
+            image = self.operands[number].tensor
+            part = Slice((*image.shape[:3], count), image.element, image, (0, 0, 0, first))
+            parts.append(image if count == image.shape[3] else part)
+        return parts
 
     def sources(self, others: int) -> tuple[Source, ...]:
         """The kernel has so many `others` among its operands, after the first image."""

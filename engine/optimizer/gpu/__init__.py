@@ -1,0 +1,1 @@
+"""The ways in which a GPU can compute each kind of layer."""

@@ -1,0 +1,1 @@
+"""The kernels for GPUs. Each has one source for CUDA, HIP, Vulkan and Metal."""
