@@ -62,9 +62,10 @@ def read_kernels(
 def _anatomy(name: str, text: str, kernel: Any) -> Anatomy:
     ops = all_ops(kernel)
     buffers = [op for op in ops if op.name == "hal.interface.binding.subspan"]
-    sizes = [_bytes_used(op.result) for op in buffers]
+    is_ours = name.startswith(MICROKERNEL_PREFIX)
+    sizes = [_bytes_bound(op) if is_ours else _bytes_used(op.result) for op in buffers]
     size = None if None in sizes else sum(each or 0 for each in sizes)
-    if name.startswith(MICROKERNEL_PREFIX):
+    if is_ours:
         pads = name.startswith(f"{MICROKERNEL_PREFIX}pad_")
         return Anatomy(Role.MOVE, Move.PAD, size) if pads else Anatomy(Role.OTHER, None, size)
     heavy = [op for op in ops if _is_heavy(op)]
@@ -83,6 +84,17 @@ def _anatomy(name: str, text: str, kernel: Any) -> Anatomy:
         product_loops=_loops_of(product) if product else (),
         matrix_elements=tuple(dict.fromkeys(elements)),
     )
+
+
+def _bytes_bound(buffer: Any) -> int | None:
+    """Those of a microkernel's buffer. On a GPU its length is an operand, and not in its type."""
+    type = buffer.result.type
+    if type.has_static_shape:
+        return _bytes_used(buffer.result)
+    length = buffer.operands[len(buffer.operands) - 1]
+    if _maker_of(length) != "arith.constant":
+        return None
+    return int(length.owner.attributes["value"].value) * _bits_in(type.element_type) // 8
 
 
 def _is_heavy(op: Any) -> bool:

@@ -83,7 +83,7 @@ def facts_in_ir(trace: Trace, control: Control) -> BuildFacts:
         for kernel in kernels
     }
     is_gpu = not target_of(trace.recipe).is_cpu
-    return BuildFacts(found, choices, "" if is_gpu else _why_unoptimized(trace), is_gpu)
+    return BuildFacts(found, choices, _why_unoptimized(trace), is_gpu)
 
 
 def with_code(facts: BuildFacts, trace: Trace, control: Control) -> BuildFacts:
@@ -177,6 +177,8 @@ def _why_unoptimized(trace: Trace) -> str:
         return f"This pipeline has no step {MICROKERNEL_SELECTION}."
     if not step.enabled:
         return f"The step {MICROKERNEL_SELECTION} is switched off."
-    if dict(step.options).get("lanes", "0") == "0":
-        return "There are none for this CPU's instruction set."
+    options = dict(step.options)
+    if options.get("lanes", "0") == options.get("threads", "0") == "0":
+        device = "CPU's instruction set" if target_of(trace.recipe).is_cpu else "GPU"
+        return f"There are none for this {device}."
     return ""

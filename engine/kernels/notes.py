@@ -262,18 +262,21 @@ def _copy(kernel: KernelFacts, evidence: Evidence) -> Iterator[Note]:
 
 def _no_microkernel(kernel: KernelFacts, evidence: Evidence) -> Iterator[Note]:
     role = kernel.anatomy.role
-    if evidence.facts.is_gpu or _is_microkernel(kernel) or role is Role.MOVE:
+    if _is_microkernel(kernel) or role is Role.MOVE:
         return
     left = [each for each in evidence.choices_of(kernel) if _is_left_to(each, kernel, evidence)]
-    reasons = dict.fromkeys(reason for choice in left for reason in choice.reasons)
+    reasons = dict.fromkeys(reason for choice in left for reason in _reasons_for(choice))
+    offered = [estimate for choice in left for estimate in choice.estimates]
     step = "Try other tile sizes for IREE's kernel, or change that in the model."
-    if any(choice.estimates for choice in left) and not reasons:
+    if offered and not reasons:
         why = f"The pipeline names the candidate {IREE} for it."
         step = "Remove that candidate, and compare."
     elif reasons:
         why = " ".join(reasons)
         if re.search(r"\boption\b", why):
             step = f"Change that option of {MICROKERNEL_SELECTION}, and compare."
+        elif offered and "matrix units" in why:
+            step = f"Compare a build with the candidate {offered[0].candidate}, or let Tune choose."
     elif role is not Role.PRODUCT:
         return
     elif why := evidence.facts.unoptimized:
@@ -285,6 +288,13 @@ def _no_microkernel(kernel: KernelFacts, evidence: Evidence) -> Iterator[Note]:
         step = "Try other tile sizes for IREE's kernel."
     cause = f"It has no microkernel. {why}"
     yield Note("No microkernel", cause, step, evidence.seconds_over_roof(kernel))
+
+
+def _reasons_for(choice: LayerChoice) -> Sequence[str]:
+    """Where it has a candidate, the others that have declined are not why it is IREE's."""
+    if not choice.estimates:
+        return choice.reasons
+    return [reason for reason in choice.reasons if not re.match(r"Not \w+: ", reason)]
 
 
 def _is_left_to(choice: LayerChoice, kernel: KernelFacts, evidence: Evidence) -> bool:
@@ -386,6 +396,8 @@ def _few_workgroups(kernel: KernelFacts, evidence: Evidence) -> Iterator[Note]:
     step = "Make a workgroup's share smaller, in Tile Sizes."
     seconds = evidence.seconds_of(kernel)
     if evidence.facts.is_gpu:
+        if _is_microkernel(kernel):
+            step = "Try fewer threads or a smaller share for each in Tile Sizes, or a larger batch."
         if count < _FEW_WORKGROUPS:
             cause = f"{has}, so it keeps at most {count} of a GPU's multiprocessors busy."
             yield Note("Few workgroups", cause, step)

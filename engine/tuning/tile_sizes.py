@@ -1,5 +1,6 @@
 """Other tile sizes for the slowest kernels. One build tries a step for each of them at once."""
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -11,9 +12,10 @@ from passbench.engine.tuning.changes import Change
 
 _MOST_KERNELS = 12
 _LEAST_SHARE = 0.015
-# Those of microkernels, of IREE on CPUs, and of IREE on GPUs, each the most promising first.
+# Those of our kernels on CPUs, and of IREE's on CPUs and GPUs, each the most promising first.
 _KEYS = "block unroll rows distribution vector_common_parallel vector_reduction workgroup reduction"
 _TUNED_KEYS = (*_KEYS.split(), "level2", "level0")
+_OF_GPU_MICROKERNELS = ("threads", "thread", "rows")
 
 
 class TileSearch:
@@ -50,10 +52,25 @@ def with_steps(recipe: Recipe, steps: Mapping[str, Tiles]) -> Change:
 
 
 def _neighbours(tiles: dict[str, tuple[int, ...]]) -> Iterator[Tiles]:
-    for key in (key for key in _TUNED_KEYS if key in tiles):
+    is_ours_for_a_gpu = "threads" in tiles
+    keys = _OF_GPU_MICROKERNELS if is_ours_for_a_gpu else _TUNED_KEYS
+    for key in (key for key in keys if key in tiles):
         sizes = tiles[key]
         for axis, size in enumerate(sizes):
-            # More rows than the default would not fit the registers.
-            others = (size - 1,) if key == "rows" else (size * 2, size // 2)
+            # More rows than the default would not fit a CPU's registers.
+            only_fewer = key == "rows" and not is_ours_for_a_gpu
+            others = (size - 1,) if only_fewer else (size * 2, size // 2)
             for other in (each for each in others if size and each):
                 yield ((key, (*sizes[:axis], other, *sizes[axis + 1 :])),)
+    if is_ours_for_a_gpu:
+        yield from ((("threads", each),) for each in _reshaped(tiles["threads"]))
+
+
+def _reshaped(threads: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
+    """As many threads, with twice those along one axis. They fit where more of them do not."""
+    for longer, shorter in itertools.permutations(range(len(threads)), 2):
+        if threads[shorter] > 1:
+            sizes = list(threads)
+            sizes[longer] *= 2
+            sizes[shorter] //= 2
+            yield tuple(sizes)

@@ -49,12 +49,11 @@ def test_the_edited_code_of_a_microkernel_keeps_its_effect():
 
 @pytest.mark.parametrize("named_target", ["vulkan", "cpu"])
 def test_an_edit_of_irees_kernel_for_a_gpu_keeps_its_effect(named_target, tmp_path):
-    """The option is there since a model this small would get no microkernels anyway."""
+    """The command line can lay another target over the file's."""
     text = (STORED / "edited_for_vulkan.toml").read_text().replace('"vulkan"', f'"{named_target}"')
-    text += '[[edits]]\nstep = "preprocessing/select-microkernels"\noptions.min-weights = "0"\n'
     (tmp_path / "p.toml").write_text(text)
     recipe = replace(engine.load_recipe(tmp_path / "p.toml"), target="vulkan")
-    trace = engine.build(engine.open_model(NET), recipe)
+    trace = built_with_every_edit(NET, recipe)
     assert dict(kernel_named(trace, "dispatch_1_matmul").tiles)["level2"] == (0, 0, 4)
     assert_close(engine.run(trace, INPUTS, device="vulkan")["y"], onnx_runtime(NET, INPUTS)[0])
 

@@ -63,3 +63,30 @@ def test_a_gpu_that_is_not_there_has_facts_and_named_loops(user):
     dialog = user.bench.findChild(TilesDialog)
     assert "d2 sum\nof 256" in [label.text() for label in dialog.findChildren(QLabel)]
     dialog.reject()
+
+
+@pytest.mark.claims
+def test_a_microkernel_for_a_gpu_has_its_code_its_passes_and_named_sizes(user):
+    user.drop(TWO_FUNCTIONS)
+    user.session.document.change("Target", replace(user.recipe, target="metal"))
+    user.wait()
+    panel = user.open_panel("Kernels")
+    user.wait()
+    click_row(user, panel.chart, "micro_matmul")
+    assert "by the candidate" in panel.why.toPlainText()
+    choose(panel.code_choice, "Metal")
+    user.wait()
+    assert b"threadgroup_barrier" in user.bench.kernel_ir.view.comparison.after.data
+    user.commands.open_kernel.trigger()
+    user.wait()
+    assert user.step.endswith("generate-code") and "microkernels" in user.banner
+
+    user.commands.tiles.trigger()
+    dialog = user.bench.findChild(TilesDialog)
+    box = dialog.sizes["threads"][0]
+    assert box.accessibleName() == "Threads along the rows"
+    half = box.value() // 2
+    box.stepDown()
+    dialog.accept()
+    user.wait()
+    assert dict(user.session.kernels.kernel.tiles)["threads"][0] == half

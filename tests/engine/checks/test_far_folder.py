@@ -204,6 +204,12 @@ def test_weights_look_random_and_take_no_room_in_any_layout():
     assert len(zlib.compress(panels)) > 0.7 * len(panels) > 50 * len(without_weights(panels))
 
 
+def microkernels_in(run):
+    """The kinds of those that it has dispatched."""
+    names = (each.name for each in run.profile.times)
+    return {name.split("_")[1] for name in names if name.startswith("micro_")}
+
+
 def verdicts(results):
     return [[run.verdict for run in model.runs] for model in results.models]
 
@@ -228,7 +234,10 @@ def test_the_self_test_runs_on_vulkan(tmp_path):
     write_self_test(tmp_path / "out", recipe, Control(), (TINY_ENCODER,))
     results = measure(tmp_path / "out")
     assert verdicts(results) == [["matches"] * 2]
-    assert all(run.device_name and run.profile.times for run in results.models[0].runs)
+    ours, stock = results.models[0].runs
+    assert ours.device_name and stock.device_name and stock.ratio
+    assert {"attention", "matmul", "norm"} <= microkernels_in(ours)
+    assert stock.profile.times and not microkernels_in(stock)
 
 
 @pytest.mark.claims

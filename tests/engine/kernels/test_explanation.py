@@ -171,9 +171,10 @@ def test_each_layer_has_its_own_kernels_work_and_time(network):
 
 @pytest.mark.claims
 def test_only_a_product_of_matrices_is_told_of_matrix_units(network):
-    why = explain_build(build(network, Recipe("cuda")), Control())
+    why = explain_build(build(network, Recipe("cuda", microkernels=False)), Control())
     told = [each for each in why.kernels if "No matrix units" in {n.topic for n in each.notes}]
     assert [each.facts.main_layers for each in told] == [("conv",)]
+    assert "switched off in Flags" in note_on(why, "conv", "No microkernel").cause
 
 
 def test_a_product_in_a_loop_has_its_reason_though_it_is_no_node(awkward):
@@ -239,15 +240,43 @@ def test_a_gpus_facts_need_no_device(target, tmp_path):
         assert code.registers is None and code.spills is None and "ptxas" in code.gap
 
 
+@pytest.mark.parametrize("target", ["cuda", "vulkan"])
+def test_a_microkernel_for_a_gpu_has_its_facts(target, tmp_path):
+    (path := tmp_path / "floats.mlir").write_text(HALVES.replace("f16", "f32"))
+    trace = build(open_model(path), Recipe(target, candidates=(("*", "direct"),)))
+    (kernel,) = explain_build(trace, Control()).kernels
+    assert kernel.facts.name.startswith("micro_") and kernel.facts.flop == 2 * 256 * 512 * 128
+    assert kernel.facts.anatomy.bytes == 4 * (256 * 512 + 512 * 128 + 256 * 128)
+    code = kernel.facts.code
+    threads = math.prod(dict(kernel_named(trace, "matmul").tiles)["threads"])
+    assert code.workgroup_size == (threads, 1, 1) and code.shared_bytes and not code.matrix_units
+    topics = {note.topic for note in kernel.notes}
+    assert "Candidate direct" in topics and "Dynamic sizes" not in topics
+
+
+@pytest.mark.claims
+@pytest.mark.parametrize(
+    ("candidates", "cause", "step"),
+    [((), "matrix units", "or let Tune choose"), ((("*", "iree"),), "names the", "Remove that")],
+)
+def test_a_layer_that_is_irees_on_a_gpu_says_why(candidates, cause, step, tmp_path):
+    (path := tmp_path / "floats.mlir").write_text(HALVES.replace("f16", "f32"))
+    trace = build(open_model(path), Recipe("hip", "gfx942", candidates=candidates))
+    (kernel,) = explain(facts_in_ir(trace, Control()), None, None).kernels
+    (note,) = (each for each in kernel.notes if each.topic == "No microkernel")
+    assert cause in note.cause and step in note.step and "Not streamed" not in note.cause
+
+
 @pytest.mark.claims
 @pytest.mark.parametrize(("rows", "depth", "topic"), [(8, 32, "Spills"), (32, 2, "Local memory")])
 def test_ptxas_finds_a_tile_that_does_not_fit_the_registers(rows, depth, topic):
     if not extras.ptxas():
         pytest.skip("It needs the extra ptxas.")
     model = open_model(TWO_FUNCTIONS)
-    name = kernel_named(build(model, Recipe("cuda")), "matmul_128").name
+    recipe = Recipe("cuda", microkernels=False)
+    name = kernel_named(build(model, recipe), "matmul_128").name
     tiles = (("thread", (rows, 16, 0)), ("workgroup", (128, 64, 1)), ("reduction", (0, 0, depth)))
-    trace = build(model, Recipe("cuda", kernels=(KernelEdit(name, tiles=tiles),)))
+    trace = build(model, replace(recipe, kernels=(KernelEdit(name, tiles=tiles),)))
     kernel = explain_build(trace, Control()).kernel(name)
     assert kernel.facts.code.stack_bytes and kernel.facts.code.workgroups == 1
     assert {topic, "Few workgroups", "No matrix units"} <= {each.topic for each in kernel.notes}

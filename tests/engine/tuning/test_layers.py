@@ -16,6 +16,7 @@ from passbench.engine.tuning.layer_candidates import LayerSearch, with_candidate
 from passbench.engine.tuning.layer_times import Layers
 from passbench.engine.tuning.progress import Tried
 from passbench.engine.tuning.screening import Screening
+from passbench.engine.tuning.tile_sizes import TileSearch
 from passbench.engine.tuning.trials import Trials
 from tests.reference import floats
 
@@ -140,3 +141,33 @@ def test_tune_takes_layers_back_from_iree(model):
     assert found.tried_in_layers >= 2 and "choices for layers" in str(found)
     chosen = {each.name: each.chosen for each in build(model, found.recipe).choices}
     assert all(chosen[name] != "iree" for name in (*FIRST, *EQUAL)), events
+
+
+@pytest.mark.claims
+def test_sizes_that_do_not_fit_a_gpu_cost_the_others_nothing(model, tmp_path):
+    trace = build(model, replace(DIRECT, target="vulkan"))
+    products = [each for each in kernels_of(trace) if "thread" in dict(each.tiles)]
+    times = [KernelTime(each.name, 1, 1.0, 0.5, None) for each in products]
+    search = TileSearch()
+    rounds = list(iter(lambda: search.next_steps(products, times, trace.recipe), {}))
+    first, second = (each.name for each in products)
+    steps = [dict(step[first]) for step in rounds if first in step]
+    assert {key for step in steps for key in step} == {"threads", "thread"}
+
+    rows, *others = dict(products[1].tiles)["thread"]
+    steps = {first: (("threads", (64, 64, 1)),), second: (("thread", (rows // 2, *others)),)}
+    bad, good = outcomes_of_screening(trace, tmp_path, lambda each: each.tiles(trace, steps))
+    assert bad.title.startswith(first) and "4096 threads are more than" in bad.outcome
+    assert good.title.startswith(second) and good.outcome.endswith("of 1 faster")
+
+
+@pytest.mark.claims
+def test_ours_are_tried_for_a_layer_that_is_left_to_the_matrix_units(model):
+    trace = build(model, Recipe("hip", "gfx942"))
+    layers = Layers.of(trace, Control())
+    assert {each.chosen for each in layers.choices.values() if each.kind == "conv"} == {"iree"}
+    step, *_ = all_steps(layers, a_second_each(layers.nodes_of), trace.recipe)
+    changed = build(model, with_candidates(trace.recipe, step).recipe)
+    chosen = {each.name: each.chosen for each in changed.choices}
+    tried = {name: candidate for group, candidate in step.items() for name in group}
+    assert all(chosen[name] == tried[name] != "iree" for name in (*FIRST, *EQUAL))

@@ -22,8 +22,9 @@ _BAR = Qt.ItemDataRole.UserRole + 2
 _OF_TIMES = ("Kernel", "ms in a call", "Spread", "Count", "GFLOP/s", "At stake", "Why")
 _OF_LAYERS = ("Layer", "ms in a call", "At stake", "Candidate", "Why")
 _NAMES = ("Kernel", "Layer")
-# Of the times, these give way in turn until the names have that width.
-_OPTIONAL = ("At stake", "GFLOP/s")
+# These give way in turn until the names have that width: of the times, and of a GPU's facts.
+_OPTIONAL_TIMES = ("At stake", "GFLOP/s")
+_OPTIONAL_FACTS = ("Threads", "Bytes")
 _WIDE_NAME = 200
 _NARROWEST_NAME = 130
 _PADDING = 14
@@ -83,7 +84,7 @@ class _Chart(Table):
     def _fit_names(self) -> None:
         room = self.viewport().width() - sum(self._widths.values())
         hidden = []
-        for title in _OPTIONAL if "Spread" in self._widths else ():
+        for title in self._optional_titles():
             if room < _WIDE_NAME:
                 hidden.append(title)
                 room += self._widths[title]
@@ -91,6 +92,11 @@ class _Chart(Table):
             self.setColumnWidth(section, width)
             self.setColumnHidden(section, title in hidden)
         self.setColumnWidth(0, max(room, _NARROWEST_NAME))
+
+    def _optional_titles(self) -> Sequence[str]:
+        if "Spread" in self._widths:
+            return _OPTIONAL_TIMES
+        return _OPTIONAL_FACTS if "Threads" in self._widths else ()
 
     def _width_of(self, section: int) -> int:
         """Qt would measure only the rows that are near the screen."""
