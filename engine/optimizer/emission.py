@@ -152,7 +152,9 @@ class Emitter:
         of_results = _dynamic(calls[0].shape) * len(calls)
         sizes = [*(size for each in operands for size in _dynamic(each.shape)), *of_results]
         for call in calls:
-            self._with_kernels.update(call.ops[-1:] if call.layer else call.ops)
+            self._with_kernels.update(
+                call.ops[len(call.layer.ops) - 1 :] if call.layer else call.ops
+            )
         numbered = enumerate(each.tensor for each in operands)
         updated = {number: each.name for number, each in numbered if isinstance(each, State)}
         place = self._place_after([*values, *sizes])

@@ -16,7 +16,7 @@ from passbench.engine.optimizer.cpu import (
 from passbench.engine.optimizer.cpu.cpu import Cpu
 from passbench.engine.optimizer.cpu.padding import padding_call
 from passbench.engine.optimizer.graph import layers
-from passbench.engine.optimizer.graph.tensors import Pad, Tensor
+from passbench.engine.optimizer.graph.tensors import Pad, Tensor, is_static
 from passbench.engine.optimizer.schedule.calls import KernelCall
 from passbench.engine.optimizer.schedule.candidates import Cost, quickest
 from passbench.engine.optimizer.schedule.transposed import by_phases
@@ -27,6 +27,11 @@ _VECTOR_MULTIPLY_ADDS = 5e9
 _WEIGHT_BYTES = 20e9
 _ACTIVATION_BYTES = 30e9
 _CALLS = 3e5
+_WITH_DYNAMIC_FEATURES: dict[type[layers.Layer], str] = {
+    layers.Matmul: "Its number of features is dynamic.",
+    layers.Rowwise: "Its rows have a dynamic length.",
+    layers.Elementwise: "Its last axis has a dynamic length.",
+}
 
 
 def _by_phases(layer: layers.Conv, cpu: Cpu) -> Tensor:
@@ -67,6 +72,12 @@ class CpuBackend:
 
     def ways(self, layer: layers.Layer) -> Mapping[str, Callable[[], Tensor]]:
         return {name: partial(way, layer, self.cpu) for name, way in WAYS[type(layer)].items()}
+
+    def why_unfit(self, layer: layers.Layer) -> str:
+        """A kernel's vectors run along a static axis."""
+        if isinstance(layer, layers.Matmul | layers.Elementwise) and not is_static(layer.shape[-1]):
+            return _WITH_DYNAMIC_FEATURES[type(layer)]
+        return ""
 
     def why_left_to_iree(self, layer: layers.Layer) -> str:
         return ""

@@ -5,11 +5,19 @@ from dataclasses import replace
 
 from passbench.engine.optimizer.fuse.operands import as_epilogue, with_constants_folded
 from passbench.engine.optimizer.graph.expressions import Expression, Load
+from passbench.engine.optimizer.graph.layers import Matmul
 from passbench.engine.optimizer.graph.regions import Region
-from passbench.engine.optimizer.graph.tensors import Tensor
-from passbench.engine.optimizer.graph.views import fills, reshaped, stored, viewed
+from passbench.engine.optimizer.graph.tensors import Tensor, is_static, same
+from passbench.engine.optimizer.graph.views import (
+    base_of,
+    fills,
+    reshaped,
+    rewrapped,
+    stored,
+    viewed,
+)
 from passbench.engine.optimizer.schedule.calls import KernelCall
-from passbench.engine.passes.rewriting import Declined, require
+from passbench.engine.passes.rewriting import Declined, require, required
 
 
 def fuse_epilogue(
@@ -25,7 +33,10 @@ def fuse_epilogue(
     if not reduces:
         region = replace(region, expression=with_constants_folded(region.expression, region.shape))
     whole = (load for load in region.expression.loads() if fills(load.axes, region.shape))
-    calls = {load: call for load in whole if isinstance(call := stored(load.tensor), KernelCall)}
+    # What has one operand is the same in any layout.
+    is_unary = len(region.expression.loads()) == 1 and not reduces
+    source_of = base_of if is_unary else stored
+    calls = {load: call for load in whole if isinstance(call := source_of(load.tensor), KernelCall)}
     for load, call in calls.items():
         try:
             require(not reduces, "They reduce whole rows, and an epilogue sees only a tile.")
@@ -40,14 +51,22 @@ def fuse_epilogue(
 
 def _fused(region: Region, own: Load, call: KernelCall) -> Tensor:
     order = [axis for axis in own.axes if axis is not None]
+    keeps_order = stored(own.tensor) is call
     known: dict[Expression, Expression] = {own: call.epilogue}
-    epilogue = as_epilogue(region.expression, region.shape, order, call.shape[-1], known)
+    features = call.shape[-1]
+    keeps_rows = is_static(features) or same(own.tensor.shape[-1], features)
+    require(keeps_rows or not keeps_order, "They reshape rows of a dynamic length.")
+    epilogue = as_epilogue(region.expression, region.shape, order, features, known)
+    only_rounds = region.expression.op == "arith.truncf" and region.expression.operands == (own,)
     fused = replace(
         call,
         element=epilogue.element,
         epilogue=epilogue,
         ops=(*call.ops, region.op),
-        layer=None,
+        layer=call.layer if only_rounds and isinstance(call.layer, Matmul) else None,
         derived={},
     )
-    return viewed(reshaped(fused, own.tensor.shape), region.shape, own.axes)
+    result = (
+        reshaped(fused, own.tensor.shape) if keeps_order else rewrapped(own.tensor, lambda _: fused)
+    )
+    return viewed(required(result, Tensor), region.shape, own.axes)

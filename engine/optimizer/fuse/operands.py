@@ -21,7 +21,7 @@ from passbench.engine.optimizer.graph.expressions import (
     Row,
 )
 from passbench.engine.optimizer.graph.regions import is_vectorizable
-from passbench.engine.optimizer.graph.tensors import Operand, Shape, is_static, product
+from passbench.engine.optimizer.graph.tensors import Operand, Shape, Size, is_static, product
 from passbench.engine.optimizer.graph.views import pulled, viewed
 from passbench.engine.passes.rewriting import Declined, require
 
@@ -34,7 +34,7 @@ def as_epilogue(
     expression: Expression,
     shape: Shape,
     order: list[int],
-    features: int,
+    features: Size,
     known: Mapping[Expression, Expression],
 ) -> Expression:
     """For a kernel whose result has the axes of `shape` in `order`, in rows of so many features."""
@@ -74,7 +74,7 @@ def with_constants_folded(expression: Expression, shape: Shape) -> Expression:
     return expression.rebuilt(change).rebuilt(_with_narrow_factor)
 
 
-def _input(load: Load, shape: Shape, order: list[int], features: int) -> KernelInput:
+def _input(load: Load, shape: Shape, order: list[int], features: Size) -> KernelInput:
     used = [axis for axis in order if axis in load.axes]
     places = tuple(None if axis is None else used.index(axis) for axis in load.axes)
     tensor = pulled(viewed(load.tensor, tuple(shape[axis] for axis in used), places))
@@ -97,8 +97,13 @@ def _input(load: Load, shape: Shape, order: list[int], features: int) -> KernelI
     return KernelInput(Operand(tensor, (count, width)), math.prod(inner), count if repeats else 0)
 
 
-def _split(shape: Shape, order: list[int], features: int) -> tuple[list[int], list[int]]:
-    """The axes of the kernel's rows, and those of its channels."""
+def _split(shape: Shape, order: list[int], features: Size) -> tuple[list[int], list[int]]:
+    """The axes of the kernel's rows, and those of its channels.
+
+    A dynamic number of features is that of the last axis.
+    """
+    if not is_static(features):
+        return order[:-1], order[-1:]
     for cut in reversed(range(len(order) + 1)):
         sizes = [shape[axis] for axis in order[cut:]]
         if is_static(*sizes) and math.prod(sizes) == features:

@@ -56,6 +56,7 @@ def _can_join(call: KernelCall) -> bool:
     return (
         call.kernel.takes_siblings()
         and any(isinstance(each, Weights) for each in call.operands)
+        and is_static(call.shape[-1])
         and call.shape[-1] % _MULTIPLE == 0
         and len(reads) <= _MOST_READS
         and all(is_constant(each) and is_static(*each.shape) for each in reads)

@@ -29,6 +29,7 @@ def fused(layer: Attention, gpu: Gpu) -> Tensor:
         layouts=tuple(each.layout for each in views),
         scale=layer.scale,
         softcap=layer.softcap,
+        masks_halves=layer.masks_halves,
         is_safe=layer.is_safe,
         causal=layer.is_causal,
     )

@@ -58,6 +58,9 @@ class GpuBackend:
     def ways(self, layer: layers.Layer) -> Mapping[str, Callable[[], Tensor]]:
         return {name: partial(way, layer, self.gpu) for name, way in WAYS[type(layer)].items()}
 
+    def why_unfit(self, layer: layers.Layer) -> str:
+        return ""
+
     def why_left_to_iree(self, layer: layers.Layer) -> str:
         sides = _sides_of(layer)
         if not sides or layer.element not in self.gpu.matrix_types:

@@ -16,7 +16,7 @@ from passbench.engine.optimizer.gpu.views import Laid, laid
 from passbench.engine.optimizer.graph.constants import is_constant, whole_array_of
 from passbench.engine.optimizer.graph.layers import Conv, Matmul
 from passbench.engine.optimizer.graph.tensors import Operand, Shape, Tensor, is_static
-from passbench.engine.optimizer.graph.views import arranged, operand
+from passbench.engine.optimizer.graph.views import arranged, operand, permuted
 from passbench.engine.optimizer.schedule.calls import Weights, call_for, inner_call
 from passbench.engine.optimizer.schedule.windows import sliding_of, unpadded
 from passbench.engine.optimizer.weights.matrices import compressed_source
@@ -143,5 +143,9 @@ def _weights_for(
         run = source.facts.group if STORAGE[precision].has_scales else 0
         tables = (Weights(whole_array_of(each).T, Quads()) for each in source.tables)
         return [*tables], {"storage": precision, "run": run}
-    matrix = laid(weights if weights.rank == 3 else arranged(weights, [[], [0, 1, 2], [3]]))
-    return [matrix.operand], {"matrix": matrix.layout}
+    matrices = weights if weights.rank == 3 else arranged(weights, [[], [0, 1, 2], [3]])
+    turned = laid(permuted(matrices, (0, 2, 1)))
+    if turned.layout.lanes == QUAD and not is_constant(weights):
+        return [turned.operand], {"matrix": turned.layout, "is_turned": True}
+    plain = laid(matrices)
+    return [plain.operand], {"matrix": plain.layout}

@@ -189,8 +189,9 @@ class Attention(_Attending):
     """Scores, mask, softmax and the weighted sum become one kernel.
 
     The `mask` is [batch, head, query, key], with a size of 1 where it is broadcast. If it
-    `is_safe`, a query that sees no key gives zeros. The last op has so many `groups`, the shape
-    `result`, and its axes for groups, queries and features in `parts`.
+    `masks_halves`, the masked scores are rounded to f16. If it `is_safe`, a query that sees no key
+    gives zeros. The last op has so many `groups`, the shape `result`, and its axes for groups,
+    queries and features in `parts`.
     """
 
     kind = "attention"
@@ -198,6 +199,7 @@ class Attention(_Attending):
     scale: float
     softcap: float
     mask: Tensor | None
+    masks_halves: bool
     is_causal: bool
     is_safe: bool
     groups: Any

@@ -116,7 +116,7 @@ class Join(Tensor):
 class Computed(Tensor):
     """A kernel writes it, in the order of its shape. It stands for the `ops`.
 
-    It is the result of `layer`, unless more ops have been fused into it.
+    It is the result of `layer`, unless more ops than a rounding have been fused into it.
     """
 
     ops: tuple[Any, ...]

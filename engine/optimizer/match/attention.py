@@ -57,7 +57,8 @@ _OTHER_SCORES = f"{_NOT_ATTENTION}the scores are more than a scaled product and 
 class _Scores:
     """The softmax is of `product` * `scale` + `mask`, with the axes [batch, head, query, key].
 
-    A `softcap` other than 0 bounds the scaled product, before the mask is added.
+    A `softcap` other than 0 bounds the scaled product, before the mask is added. That sum is in
+    the type `element`.
     """
 
     product: Contraction
@@ -65,6 +66,7 @@ class _Scores:
     scale: float
     softcap: float
     mask: Tensor | None
+    element: str
 
 
 def attention_in(found: Contraction) -> Attention:
@@ -94,6 +96,7 @@ def attention_in(found: Contraction) -> Attention:
         scale=float(scores.scale * query_scale * key_scale),
         softcap=scores.softcap,
         mask=None if is_causal else mask,
+        masks_halves=scores.element == "f16",
         is_causal=is_causal,
         is_safe=is_safe,
         groups=weights.shape[0],
@@ -105,7 +108,7 @@ def attention_in(found: Contraction) -> Attention:
 def _matrices(found: Contraction) -> tuple[Tensor, Tensor, list[list[int]]]:
     """[group, row, depth] and [group, depth, feature], and the result's axes in those roles."""
     loops = product_loops(found)
-    require(not loops.slides and found.element == "f32")
+    require(not loops.slides and found.element in ("f32", "f16"))
     require(len(loops.rows) == len(loops.features) == 1)
 
     def of(factor: Factor, *roles: list[int]) -> list[list[int]]:
@@ -120,7 +123,7 @@ def _matrices(found: Contraction) -> tuple[Tensor, Tensor, list[list[int]]]:
 
 def _softmax_in(tensor: Tensor) -> tuple[Expression, bool]:
     """What it is the softmax of, and whether a row that is all hidden gives zeros."""
-    whole = required(expression_beneath(tensor), Expression)
+    whole = required(expression_beneath(tensor), Expression).rebuilt(_unrounded)
     axis = tensor.rank - 1
     is_safe = whole.op == "arith.select"
     quotient = whole.operands[2] if is_safe else whole
@@ -143,6 +146,11 @@ def _softmax_in(tensor: Tensor) -> tuple[Expression, bool]:
     return scores, is_safe
 
 
+def _unrounded(part: Expression) -> Expression | None:
+    """A kernel keeps its scores in f32."""
+    return part.operands[0] if part.op in ("arith.extf", "arith.truncf") else None
+
+
 def _tests_for_no_key(
     test: Expression, scores: Expression, quotient: Expression, axis: int
 ) -> bool:
@@ -156,6 +164,7 @@ def _tests_for_no_key(
 
 def _scores_in(part: Expression, shape: Shape) -> _Scores:
     mask = None
+    element = part.element
     if part.op == "arith.addf":
         part, added = sorted(part.operands, key=lambda each: not _product_in(_uncapped(each)[0]))
         if not is_number(added, 0):
@@ -167,7 +176,7 @@ def _scores_in(part: Expression, shape: Shape) -> _Scores:
     roles = _roles_of_axes(shape, product)
     own = tuple(1 if axis is None else shape[axis] for axis in roles)
     axes = tuple(roles.index(axis) if axis in roles else None for axis in range(len(shape)))
-    return _Scores(product, own, scale, softcap, mask and viewed(mask, own, axes))
+    return _Scores(product, own, scale, softcap, mask and viewed(mask, own, axes), element)
 
 
 def _roles_of_axes(shape: Shape, product: Contraction) -> list[int | None]:

@@ -3,7 +3,7 @@
 from passbench.engine.optimizer.graph.contractions import Loops, product_loops
 from passbench.engine.optimizer.graph.layers import Matmul
 from passbench.engine.optimizer.graph.lifting import Contraction
-from passbench.engine.optimizer.graph.tensors import is_one, is_static
+from passbench.engine.optimizer.graph.tensors import is_one
 from passbench.engine.optimizer.graph.views import arranged, stored_order
 from passbench.engine.passes.rewriting import require
 
@@ -20,7 +20,6 @@ def matmul_in(found: Contraction) -> Matmul:
         [loops.weights.axes(*each) for each in (groups, loops.depth, loops.features)],
     )
     features = weights.shape[-1]
-    require(is_static(features), "Its number of features is dynamic.")
     sizes = [found.shape[axis] for axis in loops.result.axes(*rows)] or [1]
     if groups:
         require(len(rows) <= 1, "It is a batch of products whose rows span several axes.")

@@ -23,8 +23,8 @@ def rowwise_in(region: Region) -> Elementwise:
     order = _order_of_inputs(region) or long_axes(region.shape)
     order.sort(key=lambda axis: axis in axes)
     length = region.shape[order[-1]]
-    require(is_static(length), "Its rows have a dynamic length.")
-    require(length <= _LONGEST_ROW, f"Its rows are longer than {_LONGEST_ROW:,}.")
+    is_short = not is_static(length) or length <= _LONGEST_ROW
+    require(is_short, f"Its rows are longer than {_LONGEST_ROW:,}.")
     return in_order(region, order, Rowwise)
 
 
@@ -41,7 +41,6 @@ def in_order(
     """The layer that writes the region's axes in that order."""
     shape = [region.shape[axis] for axis in order]
     require(shape and 0 not in filter(is_static, shape))
-    require(is_static(shape[-1]), "Its last axis has a dynamic length.")
     folded = with_constants_folded(region.expression, region.shape)
     return kind(
         ops=(region.op,),

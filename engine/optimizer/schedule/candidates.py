@@ -23,7 +23,7 @@ from passbench.engine.optimizer.graph.tensors import (
 from passbench.engine.optimizer.graph.views import base_of
 from passbench.engine.optimizer.match.quantized import is_quantized
 from passbench.engine.optimizer.schedule.calls import KernelCall, executable_for
-from passbench.engine.passes.rewriting import Declined, require
+from passbench.engine.passes.rewriting import Declined
 from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
 
 
@@ -45,6 +45,9 @@ class Backend(Protocol):
 
     def ways(self, layer: Layer) -> Mapping[str, Callable[[], Tensor]]:
         """By name. Each raises Declined if it does not suit. The first wins a tie."""
+
+    def why_unfit(self, layer: Layer) -> str:
+        """If none of its ways can compute that layer."""
 
     def why_left_to_iree(self, layer: Layer) -> str:
         """If IREE's own kernel is taken unless the recipe names another."""
@@ -73,6 +76,8 @@ def candidates_for(layer: Layer, backend: Backend) -> tuple[list[Candidate], lis
     """The quickest first, and then why each other way has declined."""
     if layer.element not in backend.elements:
         return [], [f"This device has no microkernels for {layer.element}."]
+    if reason := backend.why_unfit(layer):
+        return [], [reason]
     candidates = []
     reasons = []
     for name, compute in backend.ways(layer).items():
@@ -94,8 +99,9 @@ def candidates_for(layer: Layer, backend: Backend) -> tuple[list[Candidate], lis
 
 
 def quickest(layer: Layer, backend: Backend) -> Tensor:
-    candidates, _ = candidates_for(layer, backend)
-    require(candidates)
+    candidates, reasons = candidates_for(layer, backend)
+    if not candidates:
+        raise Declined(*reasons)
     return candidates[0].result
 
 

@@ -57,9 +57,13 @@ class BlockedAttention(GpuKernel):
     A query whose keys are all hidden gives NaN, or with `is_safe` zeros.
     """
 
+    takes_epilogue = True
+
     layouts: tuple[Layout, ...]
     scale: float
     softcap: float = 0.0
+    # A mask of f16 then swallows the scores of a query that sees no key, as the model's does.
+    masks_halves: bool = False
     is_safe: bool = False
     causal: bool = False
     window: int = 0
@@ -244,6 +248,8 @@ class _Workgroup:
             indices = zip((self._batch, self._head, *last), mask.layout.sizes, strict=True)
             own = (0 if size.factor == 1 and not size.axes else index for index, size in indices)
             score += as_floats(mask.buffer.item(mask.start(*own)))
+            if kernel.masks_halves:
+                score = as_floats(score.convert("arith.truncf", "f16"))
         return is_seen.select(score, -math.inf)
 
     def _greatest(self, scores: list[Value], before: list[Value]) -> list[Value]:

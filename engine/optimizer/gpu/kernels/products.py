@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from passbench.engine.optimizer.emit.code import Index, Shape, Value, product, static
+from passbench.engine.optimizer.emit.code import Index, Shape, Value, ceil_div, product, static
 from passbench.engine.optimizer.emit.images import Border, Sliding
 from passbench.engine.optimizer.emit.kernel import shape_name
 from passbench.engine.optimizer.gpu.kernels.factors import (
@@ -24,14 +24,15 @@ class ProductKernel(GpuKernel):
     """Its first operands are the `inputs`: one matrix, or with a `window` the parts of an image.
 
     The weights come next. They are `PackedWeights`, with their `storage` and `run`, unless they
-    are read as a `matrix` of [group, depth, features]. With several `splits` of the depth, the
-    result has a first axis for those.
+    are read as a `matrix` of [group, depth, features], whose last two axes are swapped if it
+    `is_turned`. With several `splits` of the depth, the result has a first axis for those.
     """
 
     takes_epilogue = True
 
     inputs: tuple[Layout, ...]
     matrix: Layout | None = None
+    is_turned: bool = False
     storage: str = ""
     run: int = 0
     window: Sliding | None = None
@@ -69,14 +70,14 @@ class ProductKernel(GpuKernel):
         return self.result[1:] if self.splits > 1 else self.result
 
     @property
-    def _features(self) -> int:
+    def _features(self) -> Index:
         """Those of one group, with the siblings'."""
         results = (*self.operands, self.result)[-1 - len(self.siblings) :]
-        return sum(static(shape[-1]) for shape in results) // self.groups
+        return sum(shape[-1] for shape in results) // self.groups
 
     @property
-    def _quads(self) -> int:
-        return math.ceil(self._features / QUAD)
+    def _quads(self) -> Index:
+        return ceil_div(self._features, QUAD)
 
     @property
     def _depth(self) -> Index:

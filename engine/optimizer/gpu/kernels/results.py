@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from passbench.engine.optimizer.emit.code import Index, Value, static
+from passbench.engine.optimizer.emit.code import Index, Value
 from passbench.engine.optimizer.emit.epilogue import Epilogue, Place, apply_epilogue
 from passbench.engine.optimizer.gpu.kernels.memory import QUAD, GpuBuffer
 from passbench.engine.optimizer.gpu.kernels.threads import all_of, lanes_in
@@ -20,7 +20,7 @@ class Results:
         """Nothing is stored beyond the last feature."""
         outputs = self.tensors[-len(self.epilogues) :]
         for output, epilogue in zip(outputs, self.epilogues, strict=True):
-            features = static(output.shape[-1])
+            features = output.shape[-1]
             with quad.code.when(all_of(is_wanted, feature.below(features))):
                 self.store_part(output, epilogue, (row, feature), quad, features - feature)
             feature = feature - features

@@ -6,7 +6,7 @@ The whole kernel is its epilogue.
 import math
 from collections.abc import Sequence
 
-from passbench.engine.optimizer.emit.code import Index, Value, ceil_div, product, static
+from passbench.engine.optimizer.emit.code import Index, Value, ceil_div, product
 from passbench.engine.optimizer.emit.epilogue import (
     REDUCTIONS,
     Evaluation,
@@ -64,7 +64,7 @@ class TeamsOnRows(GpuKernel):
         rows, team = tiles["threads"]
         code = thread.code
         count = product(self.result[:-1])
-        features = static(self.result[-1])
+        features = self.result[-1]
         lanes = self._lanes
         row = thread.workgroup * rows + thread.number // team
         # A team that is left over must still come to the barriers.

@@ -29,9 +29,9 @@ class StreamedProduct(ProductKernel):
 
     def default_tiles(self) -> Tiles:
         team = team_for(math.ceil(static(self._depth) / self._steps / 2), self.limits)
-        while team > _USUAL_TEAM and team * self._quads > _THREADS_TO_FILL:
+        while team > _USUAL_TEAM and team * static(self._quads) > _THREADS_TO_FILL:
             team //= 2
-        threads = threads_for(team * self._quads, self.limits, least=team)
+        threads = threads_for(team * static(self._quads), self.limits, least=team)
         while bytes_for_total(threads, team, QUAD) * static(self._rows) > self.limits.shared_bytes:
             threads //= 2
             team = min(team, threads)

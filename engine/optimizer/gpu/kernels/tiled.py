@@ -5,12 +5,13 @@ before it multiplies. Where the result is small, its threads share the chunk out
 their sums up at the end.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from passbench.engine.optimizer.emit.code import Index, Value, ceil_div, minimum_of, product
 from passbench.engine.optimizer.emit.kernel import Tiles, assumed, typical
-from passbench.engine.optimizer.gpu.kernels.factors import steps_in_line
+from passbench.engine.optimizer.gpu.kernels.factors import row_of_matrix, steps_in_line
 from passbench.engine.optimizer.gpu.kernels.layouts import Strided
 from passbench.engine.optimizer.gpu.kernels.memory import (
     FLOATS,
@@ -109,7 +110,7 @@ class TiledProduct(ProductKernel):
         return Problem(
             copies=assumed(self._copies, 8) * self.splits,
             rows=assumed(product(rows)),
-            quads=self._quads,
+            quads=math.ceil(assumed(self._features) / QUAD),
             depth=assumed(ceil_div(assumed(self._depth), self.splits)),
             addressing=addressing * len(self.inputs) * QUAD // self.inputs[0].lanes,
             steps_in_line=steps_in_line(self.storage),
@@ -199,9 +200,10 @@ class TiledProduct(ProductKernel):
 
     def _transfers_of_weights(self, tile: _Tile) -> list[_Transfer]:
         if self.matrix:
-            return self._transfers_of_matrix(
-                tile, Strided(tile.tensors[len(self.inputs)], self.matrix)
-            )
+            matrix = Strided(tile.tensors[len(self.inputs)], self.matrix)
+            if self.is_turned:
+                return self._transfers_of_turned_matrix(tile, matrix)
+            return self._transfers_of_matrix(tile, matrix)
         weights = self._packed(tile.tensors)
 
         def transfer(quad: Value, unit: Index, exists: Value | None) -> _Transfer:
@@ -245,6 +247,29 @@ class TiledProduct(ProductKernel):
         return [
             transfer(*each) for each in tile.thread.share_of(tile.tiling.chunk, tile.tiling.width)
         ]
+
+    def _transfers_of_turned_matrix(self, tile: _Tile, matrix: Strided) -> list[_Transfer]:
+        """Each reads a square of four features and four steps, and transposes it."""
+
+        def transfer(quad: Value, unit: Index, exists: Value | None) -> _Transfer:
+            rows = ((tile.left + quad) * QUAD + n for n in range(QUAD))
+            readers = [
+                row_of_matrix(matrix, tile.group, row, all_of(exists, row.below(self._features)))
+                for row in rows
+            ]
+
+            def place(first: Value, raw: Sequence[Value]) -> None:
+                with first.code.when(exists):
+                    for n in range(QUAD):
+                        step = first.code.vector([each.lane(n) for each in raw])
+                        tile.shared.put(tile.weights_at(quad, unit * QUAD + n), as_floats(step))
+
+            return _Transfer(
+                lambda first: [read(first + unit * QUAD, tile.end) for read in readers], place
+            )
+
+        share = tile.thread.share_of(tile.tiling.width, tile.tiling.chunk // QUAD)
+        return [transfer(*each) for each in share]
 
     def _store_slices(self, tile: _Tile, sums: Sequence[Value]) -> None:
         tiling = tile.tiling
