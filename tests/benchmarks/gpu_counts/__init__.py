@@ -1,0 +1,1 @@
+"""Counts what a build does on a GPU, from its code and its launches. It needs no GPU."""
