@@ -77,7 +77,8 @@ class Executable:
             raise InputError(f"The tile sizes of {name} do not fit: {misfit}.")
         threads = kernel.threads(tiles)
         size = f" workgroup_size = [{threads}, 1, 1]" if threads else ""
-        translation = f"#iree_codegen.translation_info<{_AS_WRITTEN}{size}>"
+        translation = f"translation_info = #iree_codegen.translation_info<{_AS_WRITTEN}{size}>"
+        attributes = ", ".join((*kernel.attributes, translation))
         counts = ", ".join(str(counting.index(count)) for count in kernel.grid(tiles))
         counting.line(f"stream.return {counts} : index, index, index")
 
@@ -104,7 +105,7 @@ class Executable:
                 f"    func.func private @{BODY}{signature}"
                 f" attributes {{{MICROKERNEL_FACTS} = {facts}}}",
                 f"    func.func @{name}({_declared([*bindings, *sizes])})"
-                f" attributes {{translation_info = {translation}}} {{",
+                f" attributes {{{attributes}}} {{",
                 *entry.lines,
                 "    }",
                 "  }",

@@ -23,6 +23,8 @@ class Kernel(ABC):
     takes_epilogue: ClassVar[bool] = False
     # Whether scaling a channel of its first operand scales that channel of its result.
     is_linear: ClassVar[bool] = False
+    # Those of its function.
+    attributes: ClassVar[tuple[str, ...]] = ()
 
     operands: Sequence[Shape] = ()
     result: Shape = ()

@@ -19,7 +19,7 @@ from passbench.engine.optimizer.schedule.transposed import by_phases
 _CYCLES = 1.4e9
 _MULTIPLY_ADDS = 5e12
 _BYTES = 1.2e12
-_LAUNCHES = 2.5e5
+_LAUNCHES = 2e5
 # IREE gives matrix units no product with fewer rows, features or steps of depth.
 _LEAST_MATRIX_SIDE = 8
 

@@ -76,8 +76,8 @@ def candidates_for(layer: Layer, backend: Backend) -> tuple[list[Candidate], lis
     """The quickest first, and then why each other way has declined."""
     if layer.element not in backend.elements:
         return [], [f"This device has no microkernels for {layer.element}."]
-    if reason := backend.why_unfit(layer):
-        return [], [reason]
+    if unfit := backend.why_unfit(layer):
+        return [], [unfit]
     candidates = []
     reasons = []
     for name, compute in backend.ways(layer).items():

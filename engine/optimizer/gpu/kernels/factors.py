@@ -14,17 +14,21 @@ from passbench.engine.optimizer.gpu.kernels.memory import QUAD, GpuBuffer, as_fl
 from passbench.engine.optimizer.gpu.kernels.threads import all_of, digits_of
 from passbench.engine.optimizer.weights.storage import STORAGE
 
-# Gives a row's quad from a step of depth on, with zeros from the second number on.
-RowReader = Callable[[Value, Index], Value]
+# Gives a row's quad from a step of depth on, with zeros from any second number on.
+RowReader = Callable[[Value, "Index | None"], Value]
+
+
+def is_before(step: Value, end: "Index | None") -> Value | None:
+    return None if end is None else step.below(end)
 
 
 def row_of_matrix(x: Strided, group: Index, row: Index, exists: Value | None) -> RowReader:
     """`x` is [group, rows..., depth]."""
     start = x.start(group) + x.step_of_row(row, first=1)
 
-    def read(first: Value, end: Index) -> Value:
+    def read(first: Value, end: "Index | None") -> Value:
         def spot_of(step: Index) -> Spot:
-            return start + x.step(-1, step), all_of(exists, first.code.index(step).below(end))
+            return start + x.step(-1, step), all_of(exists, is_before(first.code.index(step), end))
 
         return x.gathered(first, spot_of)
 
@@ -55,14 +59,14 @@ class Windows:
             for image, count in zip(self.images, counts, strict=True)
         ]
 
-        def spot_in(number: int, step: Value, end: Index) -> Spot:
+        def spot_in(number: int, step: Value, end: "Index | None") -> Spot:
             image = self.images[number]
             down, across, channel = digits_of(step, self.window.size[1], sum(counts))
             down = down * self.window.dilations[0] if self.window.size[0] > 1 else 0
             across = across * self.window.dilations[1]
             channel = channel - sum(counts[:number])
             index = step.code.index
-            wanted = [exists, step.below(end)]
+            wanted = [exists, is_before(step, end)]
             if self.border:
                 wanted.append(index(top + down).below(image.size(1)))
                 wanted.append(index(left + across).below(image.size(2)))
@@ -71,7 +75,7 @@ class Windows:
             offset = image.step(1, down) + image.step(2, across) + image.step(3, channel)
             return corners[number] + offset, all_of(*wanted)
 
-        def read(first: Value, end: Index) -> Value:
+        def read(first: Value, end: "Index | None") -> Value:
             code = first.code
             quad = self.images[0].gathered(first, lambda step: spot_in(0, code.index(step), end))
             for number, image in enumerate(self.images[1:], 1):

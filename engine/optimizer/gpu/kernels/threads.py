@@ -67,14 +67,15 @@ class Thread:
     def total(self, value: Value, team: int, combine: Callable[[Value, Value], Value]) -> Value:
         """Over its team, which is a power of two of neighbouring threads. All must ask."""
         lanes = value.width if isinstance(value.type, Vector) else 1
-        first = self.number // team * team
+        end = self.number // team * team + team
         place = self.number % team
         while team > 1:
             values = GpuBuffer.shared(self.code, self.count, lanes)
             values.put(self.number, value)
             self.barrier()
             left = max(team // _ONE_ROUND, 1)
-            own = first + place % left
+            # The last threads have all that is left. A test sees it if the first do not wait.
+            own = end - team + place % left
             value = functools.reduce(combine, (values.item(own + n) for n in range(0, team, left)))
             team = left
         return value
@@ -92,6 +93,9 @@ def bytes_for_total(threads: int, team: int, lanes: int = 1) -> int:
 @dataclass(frozen=True, kw_only=True)
 class GpuKernel(Kernel):
     """Its workgroups have one number, which is folded into two axes where there are many."""
+
+    # Without this, ptxas spills a few registers to fit one more workgroup. Other targets ignore it.
+    attributes = ('passthrough = [["nvvm.minctasm", "1"]]',)
 
     limits: Limits
 

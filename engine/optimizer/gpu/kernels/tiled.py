@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 from passbench.engine.optimizer.emit.code import Index, Value, ceil_div, minimum_of, product
 from passbench.engine.optimizer.emit.kernel import Tiles, assumed, typical
-from passbench.engine.optimizer.gpu.kernels.factors import row_of_matrix, steps_in_line
+from passbench.engine.optimizer.gpu.kernels.factors import is_before, row_of_matrix, steps_in_line
 from passbench.engine.optimizer.gpu.kernels.layouts import Strided
 from passbench.engine.optimizer.gpu.kernels.memory import (
     FLOATS,
@@ -53,6 +53,13 @@ class _Tile:
     left: Index
     start: Index
     end: Index
+    # Whether its depth is known to be whole chunks.
+    is_even: bool
+
+    @property
+    def limit(self) -> "Index | None":
+        """The step from which a fetch gives zeros, if it needs to look."""
+        return None if self.is_even else self.end
 
     def row_at(self, row: Index, unit: Index) -> Index:
         """The place in workgroup memory of a row's quad of depth."""
@@ -147,7 +154,11 @@ class TiledProduct(ProductKernel):
             for transfer, values in zip(transfers, first, strict=True):
                 transfer.place(step, [next(fetched) for _ in values])
             thread.barrier()
-            ahead = [value for each in transfers for value in each.fetch(step + tiling.chunk)]
+            following = step + tiling.chunk
+            if tile.is_even:
+                # Fetching the last chunk again takes fewer instructions than not doing so.
+                following = following.below(tile.end).select(following, step)
+            ahead = [value for each in transfers for value in each.fetch(following)]
             sums = _multiplied(tile, carried[: len(zeros)])
             thread.barrier()
             return [*sums, *ahead]
@@ -166,9 +177,9 @@ class TiledProduct(ProductKernel):
         tiles = (ceil_div(self._rows, tiling.height), ceil_div(self._quads, tiling.width))
         split, group, down, across = digits_of(thread.workgroup, self._copies, *tiles)
         start: Index = 0
-        end = self._depth
+        end = depth = self._depth
         if self.splits > 1:
-            each = ceil_div(self._depth, self.splits * tiling.chunk) * tiling.chunk
+            each = ceil_div(depth, self.splits * tiling.chunk) * tiling.chunk
             start = split * each
             end = minimum_of(start + each, end)
         return _Tile(
@@ -182,18 +193,19 @@ class TiledProduct(ProductKernel):
             left=across * tiling.width,
             start=start,
             end=end,
+            is_even=isinstance(depth, int) and depth % (self.splits * tiling.chunk) == 0,
         )
 
     def _transfers_of_rows(self, tile: _Tile) -> list[_Transfer]:
         def transfer(row: Value, unit: Index, exists: Value | None) -> _Transfer:
-            is_real = all_of(exists, within(tile.top + row, self._rows, tile.tiling.height))
-            read = self._row_reader(tile.tensors, tile.group, tile.top + row, is_real)
+            number = _clamped(tile.top + row, self._rows, tile.tiling.height)
+            read = self._row_reader(tile.tensors, tile.group, number, exists)
 
             def place(first: Value, raw: Sequence[Value]) -> None:
                 with first.code.when(exists):
                     tile.shared.put(tile.row_at(row, unit), as_floats(raw[0]))
 
-            return _Transfer(lambda first: [read(first + unit * QUAD, tile.end)], place)
+            return _Transfer(lambda first: [read(first + unit * QUAD, tile.limit)], place)
 
         share = tile.thread.share_of(tile.tiling.height, tile.tiling.chunk // QUAD)
         return [transfer(*each) for each in share]
@@ -207,12 +219,12 @@ class TiledProduct(ProductKernel):
         weights = self._packed(tile.tensors)
 
         def transfer(quad: Value, unit: Index, exists: Value | None) -> _Transfer:
-            is_real = all_of(exists, within(tile.left + quad, self._quads, tile.tiling.width))
-            number = tile.group * self._quads + tile.left + quad
+            own = _clamped(tile.left + quad, self._quads, tile.tiling.width)
+            number = tile.group * self._quads + own
             offset = unit * weights.steps
 
             def fetch(first: Value) -> list[Value]:
-                is_wanted = all_of(is_real, (first + offset).below(tile.end))
+                is_wanted = all_of(exists, is_before(first + offset, tile.limit))
                 return weights.fetch(number, first // weights.steps + unit, is_wanted)
 
             def place(first: Value, raw: Sequence[Value]) -> None:
@@ -233,7 +245,7 @@ class TiledProduct(ProductKernel):
             is_real = all_of(exists, within(number, self._quads, tile.tiling.width))
 
             def fetch(first: Value) -> list[Value]:
-                is_wanted = all_of(is_real, (first + step).below(tile.end))
+                is_wanted = all_of(is_real, is_before(first + step, tile.limit))
                 return [
                     matrix.quad(matrix.start(tile.group, first + step), number * QUAD, is_wanted)
                 ]
@@ -265,7 +277,7 @@ class TiledProduct(ProductKernel):
                         tile.shared.put(tile.weights_at(quad, unit * QUAD + n), as_floats(step))
 
             return _Transfer(
-                lambda first: [read(first + unit * QUAD, tile.end) for read in readers], place
+                lambda first: [read(first + unit * QUAD, tile.limit) for read in readers], place
             )
 
         share = tile.thread.share_of(tile.tiling.width, tile.tiling.chunk // QUAD)
@@ -286,6 +298,12 @@ class TiledProduct(ProductKernel):
             )
             at = (tile.top + item // tiling.width, tile.left + item % tiling.width)
             self._store(tile.tensors, (tile.split, tile.group), at, total)
+
+
+def _clamped(index: Value, size: Index, block: int) -> Value:
+    """What lies beyond the last row or feature repeats it, and is never stored."""
+    is_covered = isinstance(size, int) and size % block == 0
+    return index if is_covered else index.minimum(size - 1)
 
 
 def _places_of_sums(tile: _Tile) -> list[tuple[Value, Value]]:

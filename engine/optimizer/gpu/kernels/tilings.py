@@ -10,7 +10,10 @@ from passbench.engine.optimizer.gpu.kernels.memory import QUAD, QUAD_BYTES
 from passbench.engine.optimizer.gpu.kernels.threads import MULTIPROCESSORS, Limits
 
 # A thread's rows, quads of features and steps of depth. More would not fit its registers.
-_OF_THREADS = ((8, 2, 8), (8, 2, 16), (8, 1, 16), (8, 1, 8), (4, 1, 16), (4, 1, 8))
+_OF_THREADS = (
+    *itertools.product((8, 7, 4), (2,), (8, 16)),
+    *itertools.product((8, 7, 4), (1,), (16, 8)),
+)
 _THREADS = (256, 128, 64)
 _MOST_FETCHED = 10
 
@@ -25,6 +28,8 @@ _LATENCY = 500
 _RESIDENT = 2
 # The share of the other limits that does not hide behind the tightest.
 _UNHIDDEN = 0.3
+# Many GPUs have half as many multiprocessors again, which only more workgroups can use.
+_UNFILLED = 1.5
 
 
 @dataclass(frozen=True)
@@ -125,7 +130,8 @@ class Problem:
         )
         chunk = max(limits) + _UNHIDDEN * (sum(limits) - max(limits))
         storing = tiling.threads * tiling.rows * tiling.quads * QUAD_BYTES / _SHARED_BYTES * 4
-        return waves * (math.ceil(self.depth / tiling.chunk) * chunk + storing + _LATENCY)
+        wave = math.ceil(self.depth / tiling.chunk) * chunk + storing + _LATENCY
+        return waves * wave * (_UNFILLED if self.workgroups(tiling) < MULTIPROCESSORS else 1)
 
 
 @functools.cache
