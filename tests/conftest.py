@@ -89,6 +89,35 @@ def stand_in_cuda(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture(scope="session")
+def new_lavapipe(tmp_path_factory):
+    from tests.software_vulkan import install_lavapipe
+
+    if sys.platform != "linux":
+        pytest.skip("The tests fetch Mesa's Vulkan driver only for Linux.")
+    return install_lavapipe(tmp_path_factory.mktemp("lavapipe"))
+
+
+@pytest.fixture
+def wide_subgroups(new_lavapipe, monkeypatch):
+    """The only Vulkan device is then a software one with subgroups of 32. The system's has 8.
+
+    A build that names no architecture gets one that suits it, so build inside the test. Warm
+    workers are not used again in another environment, and no cache holds a list of devices.
+    """
+    from tests.software_vulkan import with_wide_subgroups
+
+    for name, value in with_wide_subgroups(new_lavapipe).items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture(params=["narrow_subgroups", "wide_subgroups"])
+def each_subgroup_size(request):
+    """Runs a test on the system's software Vulkan device, and then with `wide_subgroups`."""
+    if request.param == "wide_subgroups":
+        request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
 def resnet18(tmp_path_factory):
     from tests.models import resnet
 
