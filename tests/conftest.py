@@ -99,7 +99,10 @@ def new_lavapipe(tmp_path_factory):
 
 @pytest.fixture
 def wide_subgroups(new_lavapipe, monkeypatch):
-    """The only Vulkan device is then a software one with subgroups of 32. The system's has 8.
+    """The only Vulkan device is then a software one that reports subgroups of 32, and not 8.
+
+    Mesa runs at most 16 threads together, so an op across a subgroup is wrong on it, and IREE's
+    kernels are built without. Test such ops with `subgroups_of_16`.
 
     A build that names no architecture gets one that suits it, so build inside the test. Warm
     workers are not used again in another environment, and no cache holds a list of devices.
@@ -108,6 +111,12 @@ def wide_subgroups(new_lavapipe, monkeypatch):
 
     for name, value in with_wide_subgroups(new_lavapipe).items():
         monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
+def subgroups_of_16(monkeypatch):
+    """The system's software Vulkan device then has the widest subgroups that it can really run."""
+    monkeypatch.setenv("LP_NATIVE_VECTOR_WIDTH", "512")
 
 
 @pytest.fixture(params=["narrow_subgroups", "wide_subgroups"])

@@ -1,5 +1,6 @@
-"""A software Vulkan device with subgroups of 32, as most GPUs have. Debian's has subgroups of 8.
+"""A software Vulkan device that reports subgroups of 32, as most GPUs have. Debian's has 8.
 
+Only 16 of their threads run together: see OVERSTATED_SUBGROUPS in engine/targets/vulkan.py.
 To give it to any command:
 
     env $(python -m tests.software_vulkan FOLDER) passbench fuzz --target vulkan -o faults

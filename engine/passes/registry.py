@@ -88,6 +88,20 @@ SPELL_OUT_FOR_SPIRV = mlir_pass(
 SERIALIZE_RACING_KERNELS = mlir_pass(
     "serialize-racing-kernels", "Give one thread to a workgroup whose threads would race"
 )
+CORRECT_GPU_DESCRIPTION = mlir_pass(
+    "correct-gpu-description",
+    "Take from a GPU's description what Vulkan or Metal does not offer",
+    options=(Option("subgroup-ops", True, "Let kernels reduce and shuffle across a subgroup"),),
+)
+AVOID_SUBGROUP_OPS = mlir_pass(
+    "avoid-subgroup-ops", "Reduce within each thread where a subgroup's kernel would not compile"
+)
+LOAD_NARROW_TYPES_SINGLY = mlir_pass(
+    "load-narrow-types-singly", "Load no vectors of a type that the GPU cannot store"
+)
+LIMIT_LAUNCHES = mlir_pass(
+    "limit-launches", "Launch no more workgroups along an axis than the GPU allows"
+)
 CORRECT_RESULT_SIZES = mlir_pass(
     "correct-result-sizes", "Give each collapsed result of a kernel its own dynamic sizes"
 )

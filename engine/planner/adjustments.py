@@ -29,6 +29,7 @@ _FUSE_ENCODINGS = "iree-dispatch-creation-fuse-encoding-ops-into-dispatch-region
 _FORMS_KERNELS = "iree-dispatch-creation-form-dispatch-regions"
 _DROPS_UNIT_AXES = "iree-dispatch-creation-fold-unit-extent-dims"
 _PARTITIONS = "iree-stream-schedule-execution"
+_CONFIGURES_KERNELS = "executable-configurations"
 _TRANSLATES_KERNELS = "executable-targets"
 _COLLAPSES = "iree-dispatch-creation-collapse-dimensions"
 _REFINES_USAGE = "iree-stream-refine-usage"
@@ -214,11 +215,20 @@ def _keep_copies_apart(phases: Phases, situation: Situation) -> list[Phase]:
     return [stream.with_step(position, own.KEEP_COPIES_APART.step()) for position in merging[:1]]
 
 
-def _serialize_racing_kernels(phases: Phases, situation: Situation) -> list[Phase]:
-    hal = phases["hal"]
-    step = own.SERIALIZE_RACING_KERNELS.step()
-    places = (n for n, each in enumerate(hal.steps) if each.name == _TRANSLATES_KERNELS)
-    return [hal.with_step(place, step) for place in places]
+def _before_stage(hal: Phase, stage: str, spec: PassSpec) -> list[Phase]:
+    places = (n for n, each in enumerate(hal.steps) if each.name == stage)
+    return [hal.with_step(place, spec.step()) for place in places]
+
+
+def _correct_gpu_description(phases: Phases, situation: Situation) -> list[Phase]:
+    are_right = situation.recipe.arch not in target_of(situation.recipe).archs_with_bad_subgroups
+    step = own.CORRECT_GPU_DESCRIPTION.step({"subgroup-ops": are_right})
+    return [phases["flow"].with_step(0, step)]
+
+
+def _lacks_narrow_storage(situation: Situation) -> bool:
+    may_lack = target_of(situation.recipe).may_lack_narrow_storage
+    return may_lack and lacks_narrow_storage(situation.flags, situation.control)
 
 
 def _check_storage(phases: Phases, situation: Situation) -> list[Phase]:
@@ -360,14 +370,35 @@ ADJUSTMENTS = (
         lambda p, _: [_before_each(p["dispatch-creation"], _FORMS_KERNELS, own.LIMIT_FUSION)],
     ),
     Adjustment(
-        "In SPIR-V, bytes lose their signs, and the origin has no angle.",
+        "In SPIR-V, narrow integers lose their signs, and the origin has no angle.",
         lambda s: target_of(s.recipe).codegen is Codegen.SPIRV,
         lambda p, _: [p["flow"].with_step(0, own.SPELL_OUT_FOR_SPIRV.step())],
     ),
     Adjustment(
+        "A GPU without 8-bit or 16-bit storage reads a word for each element of such a vector.",
+        _lacks_narrow_storage,
+        lambda p, _: _before_stage(p["hal"], _TRANSLATES_KERNELS, own.LOAD_NARROW_TYPES_SINGLY),
+    ),
+    Adjustment(
         "A kernel in SPIR-V can lack the barrier between two of its ops.",
         lambda s: target_of(s.recipe).codegen is Codegen.SPIRV,
-        _serialize_racing_kernels,
+        lambda p, _: _before_stage(p["hal"], _TRANSLATES_KERNELS, own.SERIALIZE_RACING_KERNELS),
+    ),
+    Adjustment(
+        "IREE's table of GPUs has more workgroups than Vulkan allows, and for Metal an instruction "
+        "that its SPIR-V lacks.",
+        lambda s: target_of(s.recipe).codegen is Codegen.SPIRV,
+        _correct_gpu_description,
+    ),
+    Adjustment(
+        "A reduction across a subgroup does not compile beside a gather or an index.",
+        lambda s: target_of(s.recipe).codegen is Codegen.SPIRV,
+        lambda p, _: _before_stage(p["hal"], _CONFIGURES_KERNELS, own.AVOID_SUBGROUP_OPS),
+    ),
+    Adjustment(
+        "A kernel of static size is launched with more workgroups than the GPU allows.",
+        lambda s: target_of(s.recipe).codegen is Codegen.SPIRV,
+        lambda p, _: _before_stage(p["hal"], _CONFIGURES_KERNELS, own.LIMIT_LAUNCHES),
     ),
     Adjustment(
         "A run fails if a kernel is given a tensor whose dynamic size is 0.",
@@ -386,9 +417,7 @@ ADJUSTMENTS = (
     ),
     Adjustment(
         "8-bit and 16-bit storage is emulated wrongly on a GPU that lacks it.",
-        lambda s: (
-            target_of(s.recipe).may_lack_narrow_storage and lacks_narrow_storage(s.flags, s.control)
-        ),
+        _lacks_narrow_storage,
         _check_storage,
         only_looks=True,
     ),

@@ -7,6 +7,11 @@ from passbench.engine.targets.target import Codegen, NamedArch, Target
 
 # IREE's default. It has 32-bit types only, and runs on any device.
 PORTABLE_VULKAN = "vp_android_baseline_2022"
+# Passbench's name for Mesa's software device where it reports subgroups of 32 or more. It runs 16
+# threads together at most, so a sum across a subgroup would miss the others.
+OVERSTATED_SUBGROUPS = "llvmpipe-wide"
+_MOST_SOFTWARE_LANES = 16
+_ARCH_FLAG = "--iree-vulkan-target"
 
 _AMD, _NVIDIA, _ARM, _QUALCOMM = 0x1002, 0x10DE, 0x13B5, 0x5143
 # Vulkan's bits for arithmetic and shuffles in a subgroup, and for the compute stage.
@@ -53,6 +58,8 @@ def _vulkan_arch(section: str) -> str:
     sizes_are_chosen = number("requiredSubgroupSizeStages") & _COMPUTE_STAGE
     if not sizes_are_chosen or number("operations") & _SUBGROUP_OPS != _SUBGROUP_OPS:
         return PORTABLE_VULKAN
+    if facts.get("driver") == "llvmpipe" and number("minSubgroupSize") > _MOST_SOFTWARE_LANES:
+        return OVERSTATED_SUBGROUPS
     for arch in _VULKAN_ARCHS:
         if (
             arch.vendor in (None, number("vendor_id"))
@@ -61,6 +68,11 @@ def _vulkan_arch(section: str) -> str:
         ):
             return arch.name
     return PORTABLE_VULKAN
+
+
+def _arch_flags(arch: str) -> tuple[str, ...]:
+    known = "pascal" if arch == OVERSTATED_SUBGROUPS else arch
+    return (f"{_ARCH_FLAG}={known}",) if known else ()
 
 
 VULKAN = Target(
@@ -72,13 +84,15 @@ VULKAN = Target(
     backend="vulkan-spirv",
     drivers=("vulkan",),
     install_hint="Install your GPU's Vulkan driver, or mesa-vulkan-drivers for a software device.",
-    arch_flag="--iree-vulkan-target",
+    arch_flag=_ARCH_FLAG,
+    arch_flags=_arch_flags,
     presets=(
         NamedArch("android-gpu", PORTABLE_VULKAN, "Android, on any GPU"),
         NamedArch("android-adreno", "adreno", "Android, on Adreno"),
         NamedArch("android-mali", "valhall4", "Android, on Mali"),
     ),
     arch_in_report=_vulkan_arch,
+    archs_with_bad_subgroups=(OVERSTATED_SUBGROUPS,),
     may_lack_narrow_storage=True,
     refuses_empty_bindings=True,
     has_profiler=True,

@@ -1,0 +1,40 @@
+"""Keeps a SPIR-V kernel from loading vectors of a type that its GPU cannot store.
+
+IREE emulates single elements of 8 and 16 bits rightly, but reads a vector of four as four words.
+"""
+
+import re
+from typing import Any
+
+from iree.compiler import ir
+
+from passbench.engine.compiler.mlir.program import all_ops, as_mlir
+from passbench.engine.compiler.program import Program
+from passbench.engine.compiler.session import Compiler
+from passbench.engine.pipeline.steps import Step
+from passbench.engine.targets.narrow_storage import missing_widths
+
+_TRANSLATION = "translation_info"
+_IN_VECTORS = "spirv_pipeline<BaseVectorize>"
+_BY_ELEMENT = "spirv_pipeline<BaseDistribute>"
+_WIDTH = re.compile(r"tensor<(?:[\d?]+x)*[a-z]+(\d+)")
+
+
+def run(step: Step, program: Program, compiler: Compiler) -> Program:
+    mlir = as_mlir(program)
+    for variant in [op for op in all_ops(mlir.module) if op.name == "hal.executable.variant"]:
+        functions = (op for op in all_ops(variant) if _TRANSLATION in op.attributes)
+        for function in functions if binds_emulated_types(variant) else ():
+            text = str(function.attributes[_TRANSLATION])
+            if _IN_VECTORS in text:
+                mlir.for_change()
+                singly = text.replace(_IN_VECTORS, _BY_ELEMENT)
+                function.attributes[_TRANSLATION] = ir.Attribute.parse(singly, function.context)
+    return program
+
+
+def binds_emulated_types(variant: Any) -> bool:
+    missing = missing_widths(str(variant.attributes["target"]))
+    bindings = (op for op in all_ops(variant) if op.name == "hal.interface.binding.subspan")
+    widths = (_WIDTH.search(str(binding.result.type)) for binding in bindings)
+    return any(width and max(int(width[1]), 8) in missing for width in widths)
