@@ -16,13 +16,15 @@ def rowwise_in(region: Region) -> Elementwise:
     require(rows)
     axes = {row.axis for row in rows}
     require(len(axes) == 1, "It reduces along several axes.")
-    is_plain = all(row.element == "f32" and row.kind in ("add", "maximumf") for row in rows)
-    require(is_plain, "It reduces by other than sums and maxima of f32.")
+    is_plain = all(
+        row.element in ("f32", "f16") and row.kind in ("add", "maximumf") for row in rows
+    )
+    require(is_plain, "It reduces by other than sums and maxima of floats.")
     order = _order_of_inputs(region) or long_axes(region.shape)
     order.sort(key=lambda axis: axis in axes)
     length = region.shape[order[-1]]
-    require(is_static(length), "Its rows have a dynamic length.")
-    require(length <= _LONGEST_ROW, f"Its rows are longer than {_LONGEST_ROW:,}.")
+    is_short = not is_static(length) or length <= _LONGEST_ROW
+    require(is_short, f"Its rows are longer than {_LONGEST_ROW:,}.")
     return in_order(region, order, Rowwise)
 
 
@@ -39,7 +41,6 @@ def in_order(
     """The layer that writes the region's axes in that order."""
     shape = [region.shape[axis] for axis in order]
     require(shape and 0 not in filter(is_static, shape))
-    require(is_static(shape[-1]), "Its last axis has a dynamic length.")
     folded = with_constants_folded(region.expression, region.shape)
     return kind(
         ops=(region.op,),
