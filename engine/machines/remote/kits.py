@@ -66,7 +66,7 @@ def stamp() -> str:
 
 @dataclass(frozen=True)
 class Kit:
-    """For one processor and one version of Python. Each method gives a folder."""
+    """For one processor and one version of Python. Each part is a folder."""
 
     processor: str
     python: str = OWN_PYTHON
@@ -103,7 +103,7 @@ class Kit:
         def download(draft: Path) -> None:
             emit(Progress(f"Downloading Python for {self.processor}"))
             with tempfile.TemporaryDirectory() as whole:
-                self._install([f"python {OWN_PYTHON}.*", "libstdcxx"], whole)
+                self.install([f"python {OWN_PYTHON}.*", "libstdcxx"], whole)
                 shutil.copytree(Path(whole, "lib"), draft / "lib", True, _UNUSED)
                 (draft / "bin").mkdir()
                 shutil.copy(Path(whole, PROGRAM), draft / PROGRAM)
@@ -116,14 +116,15 @@ class Kit:
         def download(draft: Path) -> None:
             emit(Progress(f"Downloading the C library for {self.processor}"))
             with tempfile.TemporaryDirectory() as whole:
-                self._install([f"sysroot_{PROCESSORS[self.processor]} 2.{OLDEST_GLIBC}.*"], whole)
+                self.install([f"sysroot_{PROCESSORS[self.processor]} 2.{OLDEST_GLIBC}.*"], whole)
                 (libraries,) = Path(whole).glob("*-conda-linux-gnu/sysroot/lib64")
                 shutil.copytree(libraries, draft / "lib64", symlinks=True)
                 (draft / "lib").symlink_to("lib64")
 
         return _made(f"system-{self.processor}", download)
 
-    def _install(self, packages: list[str], folder: str) -> None:
+    def install(self, packages: list[str], folder: str) -> None:
+        """From conda-forge, with all that they need."""
         try:
             require("rattler", f"Bringing a Python for {self.processor}")
         except InputError as error:
