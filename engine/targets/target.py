@@ -95,6 +95,8 @@ class Target:
     # Older architectures whose code runs on this one, the closest first, and what that takes.
     stand_ins: Callable[[str], list[str]] = _no_stand_ins
     stand_in_note: str = ""
+    # Those on which a reduction or a shuffle across a subgroup is wrong.
+    archs_with_bad_subgroups: tuple[str, ...] = ()
     # Some of its architectures cannot store 8-bit or 16-bit values.
     may_lack_narrow_storage: bool = False
     # Its driver gives no kernel a buffer of no bytes.
