@@ -19,7 +19,7 @@ from passbench.engine.optimizer.schedule.transposed import by_phases
 _CYCLES = 1.4e9
 _MULTIPLY_ADDS = 5e12
 _BYTES = 1.2e12
-_LAUNCHES = 2.5e5
+_LAUNCHES = 2e5
 # IREE gives matrix units no product with fewer rows, features or steps of depth.
 _LEAST_MATRIX_SIDE = 8
 
@@ -57,6 +57,9 @@ class GpuBackend:
 
     def ways(self, layer: layers.Layer) -> Mapping[str, Callable[[], Tensor]]:
         return {name: partial(way, layer, self.gpu) for name, way in WAYS[type(layer)].items()}
+
+    def why_unfit(self, layer: layers.Layer) -> str:
+        return ""
 
     def why_left_to_iree(self, layer: layers.Layer) -> str:
         sides = _sides_of(layer)
