@@ -26,7 +26,7 @@ class Tuning:
     `confirmed` is its latency over that of the starting recipe, measured afresh at the end, and
     `against_source` the same over that of the framework `source`. A cancelled search has neither.
     `tried_alone` counts the tile sizes that were timed in their kernel alone, and
-    `tried_in_layers` the candidates that were timed for a group of equal layers.
+    `tried_in_layers` the candidates that were timed for a layer.
     """
 
     recipe: Recipe

@@ -1,7 +1,7 @@
 """Tries many small changes in one build, and judges each by the time of its own kernels."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
@@ -66,14 +66,14 @@ class Screening:
         `layers` are those of the best build.
         """
         trials = self._trials
-        count = trials.result.tried_in_layers + len(steps)
+        count = trials.result.tried_in_layers + _count_of(steps)
         trials.result = replace(trials.result, tried_in_layers=count)
 
         def faster_among(part: Mapping[Group, str]) -> dict[Group, float]:
             return self._faster_layers(layers, part)
 
         recipe = trials.best.trace.recipe
-        return self._sifted(recipe, steps, with_candidates, faster_among, "by their kernels")
+        return self._sifted(recipe, steps, with_candidates, faster_among, "one by one")
 
     def _sifted(
         self,
@@ -98,7 +98,7 @@ class Screening:
             try:
                 found = faster_among(part)
                 faster |= found
-                outcome = f"{len(found)} of {len(part)} faster"
+                outcome = f"{_count_of(found)} of {_count_of(part)} faster"
                 self._last_seconds = trials.clock - began
             except (Cancelled, MachineError):
                 raise
@@ -146,6 +146,11 @@ class Screening:
             if not ratios:
                 break
         return ratios
+
+
+def _count_of(keys: Iterable[str | Group]) -> int:
+    """Of kernels, or of the layers in groups."""
+    return sum(1 if isinstance(key, str) else len(key) for key in keys)
 
 
 def _split_by(

@@ -121,7 +121,7 @@ def test_a_step_that_fails_the_build_does_not_spoil_the_others(direct, layers, t
     steps = {FIRST: "unheard-of", EQUAL: "winograd2"}
     both, bad, good = outcomes_of_screening(direct, tmp_path, lambda s: s.layers(layers, steps))
     assert "'unheard-of' is not one of" in bad.outcome and both.outcome == bad.outcome
-    assert "winograd2" in good.title and good.outcome.endswith("of 1 faster")
+    assert "winograd2" in good.title and good.outcome.endswith("of 2 faster")
 
 
 @pytest.mark.claims
