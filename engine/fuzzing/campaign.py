@@ -31,8 +31,9 @@ from passbench.engine.jobs.nursery import Nursery, nurseries_of
 from passbench.engine.jobs.processes import starting_with
 from passbench.engine.jobs.worker import WorkerDied
 from passbench.engine.model.arrays import by_position, save_arrays
-from passbench.engine.optimizer.registry import CANDIDATES
+from passbench.engine.optimizer.registry import CANDIDATES, GPU_CANDIDATES
 from passbench.engine.pipeline.file import save_recipe
+from passbench.engine.pipeline.flags import target_of
 from passbench.engine.pipeline.recipe import Recipe
 from passbench.engine.storage.cache import Cache
 from passbench.engine.storage.files import make_folder
@@ -83,7 +84,7 @@ def fuzz(
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(scratch_folder()))
         timed = stack.enter_context(_with_budget(control, campaign.budget))
-        fuzzer = _Fuzzer(folder, control)
+        fuzzer = _Fuzzer(folder, recipe, control)
         nurseries: dict[str, list[Nursery]] = {}
         with suppress(Cancelled):
             for name, seeds in _rounds(formats, campaign):
@@ -151,7 +152,8 @@ def _rounds(formats: Sequence[str], campaign: Campaign) -> Iterator[tuple[str, r
 
 
 class _Fuzzer:
-    def __init__(self, folder: Path, control: Control) -> None:
+    def __init__(self, folder: Path, recipe: Recipe, control: Control) -> None:
+        self._candidates = CANDIDATES if target_of(recipe).is_cpu else GPU_CANDIDATES
         self.judges: dict[str, Judge] = {}
         self._folder, self._control = folder, control
         self._counts: Counter[Kind] = Counter()
@@ -188,7 +190,7 @@ class _Fuzzer:
             for format, judge in self.judges.items()
         }
         run = {each for judge in self.judges.values() for each in judge.microkernels}
-        every = ((kind, name) for kind, names in CANDIDATES.items() for name in names)
+        every = ((kind, name) for kind, names in self._candidates.items() for name in names)
         never["microkernels"] = [" ".join(each) for each in every if each not in run]
         tally = replace(self._tally(), never_drawn=never, cancelled=cancelled)
         save_report(tally, self._folder)

@@ -46,5 +46,5 @@ def _gpu_for(options: Mapping[str, int]) -> Gpu:
         limits=Limits(threads, options["shared-bytes"]),
         has_halves=bool(options["halves"]),
         matrix_types=tuple(each for each in ("f16", "f32") if options[f"{each}-matrices"]),
-        has_dynamic_matrices=bool(options["dynamic-matrices"]),
+        needs_whole_tiles=bool(options["whole-tiles"]),
     )

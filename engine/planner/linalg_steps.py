@@ -13,7 +13,6 @@ from passbench.engine.optimizer.registry import (
     SELECT_MICROKERNELS,
 )
 from passbench.engine.passes import registry as own
-from passbench.engine.pipeline.flags import target_of
 from passbench.engine.pipeline.kernel_edits import tile_options
 from passbench.engine.pipeline.microkernel_names import MICROKERNEL_PREFIX
 from passbench.engine.pipeline.recipe import PRECISIONS, Recipe
@@ -61,11 +60,11 @@ def _compression(model: Model, recipe: Recipe) -> list[Step]:
 def _selection(recipe: Recipe, flags: tuple[str, ...], control: Control) -> Step:
     edited = (each.name for each in recipe.kernels if each.name.startswith(MICROKERNEL_PREFIX))
     tiles = dict.fromkeys(edited, "") | dict(tile_options(recipe, generated=True))
-    options = {**_device_options(recipe, flags, control), **tiles, **_candidate_options(recipe)}
+    options = {**_device_options(flags, control), **tiles, **_candidate_options(recipe)}
     return SELECT_MICROKERNELS.step(options)
 
 
-def _device_options(recipe: Recipe, flags: tuple[str, ...], control: Control) -> dict[str, object]:
+def _device_options(flags: tuple[str, ...], control: Control) -> dict[str, object]:
     gpu = gpu_limits(flags, control)
     if not gpu:
         name = best_for(microkernel_features(flags, control))
@@ -78,7 +77,7 @@ def _device_options(recipe: Recipe, flags: tuple[str, ...], control: Control) ->
         "halves": gpu.has_halves,
         "f16-matrices": "f16" in gpu.matrix_types,
         "f32-matrices": "f32" in gpu.matrix_types,
-        "dynamic-matrices": target_of(recipe).has_dynamic_matrices,
+        "whole-tiles": gpu.needs_whole_tiles,
         # IREE's own kernels are slow on a GPU however few weights they have.
         "min-weights": 0,
     }

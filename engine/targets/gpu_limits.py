@@ -9,16 +9,22 @@ from passbench.engine.targets.narrow_storage import missing_widths
 _MOST_SHARED_BYTES = 48 << 10
 # The names of matrix instructions end in the type of their factors.
 _MATRIX_TYPE = re.compile(r"<\w*(?:MMA|MFMA)\w*_\d+x\d+x\d+_(F16|F32)>")
+# IREE lists matrix instructions for these that they lack, and crashes when it takes one.
+_WITHOUT_MATRICES = re.compile(r'arch = "sm_7\d", features = "\+ptx')
 
 
 @dataclass(frozen=True)
 class GpuLimits:
-    """Those of a workgroup. IREE gives products of the `matrix_types` to matrix units."""
+    """Those of a workgroup. IREE gives static products of the `matrix_types` to matrix units.
+
+    If it `needs_whole_tiles` for that, it gives them no convolution either.
+    """
 
     threads: int
     shared_bytes: int
     has_halves: bool
     matrix_types: tuple[str, ...]
+    needs_whole_tiles: bool
 
 
 def gpu_limits_in(description: str) -> GpuLimits | None:
@@ -30,11 +36,13 @@ def gpu_limits_in(description: str) -> GpuLimits | None:
         return str(re.findall(rf"\b{name} = +\[?([\w|]+)", description)[0])
 
     computes_halves = {"fp16", "int16"} <= {*field("compute").split("|")}
+    matrices = [] if _WITHOUT_MATRICES.search(description) else _MATRIX_TYPE.findall(description)
     return GpuLimits(
         threads=min(
             int(field("max_thread_count_per_workgroup")), int(field("max_workgroup_sizes"))
         ),
         shared_bytes=min(int(field("max_workgroup_memory_bytes")), _MOST_SHARED_BYTES),
         has_halves=computes_halves and 16 not in missing_widths(description),
-        matrix_types=tuple(sorted({name.lower() for name in _MATRIX_TYPE.findall(description)})),
+        matrix_types=tuple(sorted({name.lower() for name in matrices})),
+        needs_whole_tiles='features = "spirv:' in description,
     )

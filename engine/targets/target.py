@@ -104,9 +104,6 @@ class Target:
     # Its driver fails on a launch of no workgroups.
     refuses_empty_launches: bool = False
 
-    # IREE's kernels for it use matrix units at dynamic sizes too.
-    has_dynamic_matrices: bool = False
-
     has_profiler: bool = False
     # NVIDIA's management library may know its devices.
     has_nvml: bool = False

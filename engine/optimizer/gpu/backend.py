@@ -22,6 +22,7 @@ _BYTES = 1.2e12
 _LAUNCHES = 2e5
 # IREE gives matrix units no product with fewer rows, features or steps of depth.
 _LEAST_MATRIX_SIDE = 8
+_MATRIX_TILE = 16
 
 
 def _by_phases(layer: layers.Conv, gpu: Gpu) -> Tensor:
@@ -62,13 +63,7 @@ class GpuBackend:
         return ""
 
     def why_left_to_iree(self, layer: layers.Layer) -> str:
-        sides = _sides_of(layer)
-        if not sides or layer.element not in self.gpu.matrix_types:
-            return ""
-        is_known = all(is_static(*side) for side in sides)
-        if not (is_known or self.gpu.has_dynamic_matrices):
-            return ""
-        if any(is_static(*side) and math.prod(side) < _LEAST_MATRIX_SIDE for side in sides):
+        if not _gets_matrix_units(layer, self.gpu):
             return ""
         return f"IREE gives products of {layer.element} to this GPU's matrix units."
 
@@ -79,6 +74,16 @@ class GpuBackend:
 
     def padding_call(self, pad: Pad) -> KernelCall | None:
         return None
+
+
+def _gets_matrix_units(layer: layers.Layer, gpu: Gpu) -> bool:
+    sides = _sides_of(layer)
+    if not (sides and layer.element in gpu.matrix_types and all(is_static(*s) for s in sides)):
+        return False
+    lengths = [math.prod(side) for side in sides]
+    if gpu.needs_whole_tiles:
+        return not isinstance(layer, layers.Conv) and all(n % _MATRIX_TILE == 0 for n in lengths)
+    return min(lengths) >= _LEAST_MATRIX_SIDE
 
 
 def _sides_of(layer: layers.Layer) -> list[Shape]:

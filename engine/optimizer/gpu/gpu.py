@@ -8,12 +8,12 @@ from passbench.engine.optimizer.graph.expressions import RESULTS, Apply, Express
 
 @dataclass(frozen=True)
 class Gpu:
-    """IREE gives products of the `matrix_types` to matrix units, some at dynamic sizes too."""
+    """IREE gives static products of the `matrix_types` to matrix units."""
 
     limits: Limits
     has_halves: bool
     matrix_types: tuple[str, ...]
-    has_dynamic_matrices: bool
+    needs_whole_tiles: bool
 
 
 def result_in(element: str) -> Expression:

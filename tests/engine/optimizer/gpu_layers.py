@@ -1,11 +1,13 @@
 """Layers for each way in which the GPU's kernels read and share out their work."""
 
+import re
+
 import numpy as np
 
 from tests.engine.optimizer.layers import activation, weights
 
 
-def _dynamic(g, *shape, axes=(0,), **how):
+def dynamic(g, *shape, axes=(0,), **how):
     x = g.x(*shape, **how)
     for axis in axes:
         g.name_axis(x, axis, f"{x}_{axis}")
@@ -25,12 +27,12 @@ def deep(g):
 
 
 def few_rows(g):
-    return g.Relu(g.MatMul(_dynamic(g, 19, 200), weights(g, 384, 200).T))
+    return g.Relu(g.MatMul(dynamic(g, 19, 200), weights(g, 384, 200).T))
 
 
 def many_rows(g):
     """The same kernel as for few, which then takes its second tiling."""
-    return g.Relu(g.MatMul(_dynamic(g, 2100, 200), weights(g, 384, 200).T))
+    return g.Relu(g.MatMul(dynamic(g, 2100, 200), weights(g, 384, 200).T))
 
 
 def dynamic_depth(g):
@@ -48,9 +50,9 @@ def turned_factors(g):
 
 def dynamic_features(g):
     """As the scores of an attention whose weights are an output."""
-    keys = g.Transpose(_dynamic(g, 2, 37, g.pick(16, 7), axes=(1,)), perm=[0, 2, 1])
+    keys = g.Transpose(dynamic(g, 2, 37, g.pick(16, 7), axes=(1,)), perm=[0, 2, 1])
     depth = g.inputs[list(g.inputs)[-1]].shape[2]
-    scores = g.MatMul(_dynamic(g, 2, 11, depth, axes=(1,)), keys)
+    scores = g.MatMul(dynamic(g, 2, 11, depth, axes=(1,)), keys)
     return g.Softmax(scores, axis=-1), g.Tanh(g.MatMul(g.x(2, 5, depth), keys))
 
 
@@ -66,7 +68,7 @@ def _attended(g, q, k, v):
 
 
 def siblings(g):
-    x = _dynamic(g, 2, 70, 64, axes=(0, 1))
+    x = dynamic(g, 2, 70, 64, axes=(0, 1))
     return _attended(g, *(g.Add(g.MatMul(x, weights(g, 64, 64)), g.array(64)) for _ in range(3)))
 
 
@@ -78,14 +80,14 @@ def split_heads(g):
 
 def long_rows(g):
     features = g.pick(1100, 515)
-    return g.LayerNormalization(_dynamic(g, 5, features), g.array(features), g.array(features))
+    return g.LayerNormalization(dynamic(g, 5, features), g.array(features), g.array(features))
 
 
 def halves(g):
     def half(*shape):
         return weights(g, *shape).astype("f2")
 
-    x = _dynamic(g, 2, 8, 9, 9, dtype="f2")
+    x = dynamic(g, 2, 8, 9, 9, dtype="f2")
     y = g.Relu(g.Conv(x, half(16, 8, 3, 3), g.array(16, dtype="f2"), pads=[1] * 4))
     y = g.Conv(y, half(16, 1, 3, 3), group=16, pads=[1] * 4)
     y = g.MaxPool(y, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
@@ -115,3 +117,21 @@ OF_GPUS = (
     long_rows,
 )
 IN_HALVES = (halves, attention_in_halves)
+
+
+def module_for(executable, body, updated):
+    """One that calls a static kernel with that body, which writes the `updated` tensors too."""
+    *operands, result = (
+        f"tensor<{'x'.join(map(str, each.shape))}x{each.element}>" for each in executable.tensors
+    )
+    private = body.replace("func.func", "func.func private", 1)
+    declared = re.sub(r"func\.func private .*", lambda _: private, executable.declaration("k", {}))
+    names = [f"%x{number}" for number in range(len(operands))]
+    arguments = ", ".join(f"{name}: {type}" for name, type in zip(names, operands, strict=True))
+    results = ", ".join((result, *(names[number] for number in updated)))
+    return f"""{declared}
+        func.func @main({arguments}) -> {result} {{
+          %y:{1 + len(updated)} = flow.dispatch @k::@k({", ".join(names)})
+            : ({", ".join(operands)}) -> ({results})
+          return %y#0 : {result}
+        }}"""

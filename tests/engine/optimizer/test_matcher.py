@@ -11,7 +11,7 @@ import pytest
 
 from passbench.engine import Control
 from passbench.engine.jobs.worker import call
-from passbench.engine.optimizer.registry import CANDIDATES
+from passbench.engine.optimizer.registry import CANDIDATES, GPU_CANDIDATES
 from passbench.engine.pipeline.steps import Step
 from tests.reference import tool
 
@@ -50,10 +50,11 @@ def selected(emit, files):
     return outputs
 
 
-def ways_of_the_cpu(emit):
-    from passbench.engine.optimizer.cpu.backend import WAYS
+def ways_of_the_back_ends(emit):
+    from passbench.engine.optimizer.cpu import backend as cpu
+    from passbench.engine.optimizer.gpu import backend as gpu
 
-    return {layer.kind: tuple(ways) for layer, ways in WAYS.items()}
+    return [{layer.kind: tuple(ways) for layer, ways in each.WAYS.items()} for each in (cpu, gpu)]
 
 
 @pytest.fixture(scope="module")
@@ -67,5 +68,5 @@ def test_the_matcher_gives(file, outputs, tmp_path):
     tool("filecheck", file, "--input-file", tmp_path / "out")
 
 
-def test_a_recipe_can_name_each_way_that_the_cpu_has():
-    assert call(ways_of_the_cpu, control=Control()) == CANDIDATES
+def test_a_recipe_can_name_each_way_that_a_back_end_has():
+    assert call(ways_of_the_back_ends, control=Control()) == [CANDIDATES, GPU_CANDIDATES]

@@ -67,17 +67,19 @@ class Thread:
     def total(self, value: Value, team: int, combine: Callable[[Value, Value], Value]) -> Value:
         """Over its team, which is a power of two of neighbouring threads. All must ask."""
         lanes = value.width if isinstance(value.type, Vector) else 1
-        end = self.number // team * team + team
+        first = self.number // team * team
+        middle = first + team // 2
         place = self.number % team
         while team > 1:
             values = GpuBuffer.shared(self.code, self.count, lanes)
             values.put(self.number, value)
             self.barrier()
             left = max(team // _ONE_ROUND, 1)
-            # The last threads have all that is left. A test sees it if the first do not wait.
-            own = end - team + place % left
+            own = first + place % left
             value = functools.reduce(combine, (values.item(own + n) for n in range(0, team, left)))
             team = left
+            # Any run of threads has all that is left. With this one, a test sees a missing barrier.
+            first = middle
         return value
 
 
