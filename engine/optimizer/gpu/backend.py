@@ -89,9 +89,9 @@ def _gets_matrix_units(layer: layers.Layer, gpu: Gpu) -> bool:
 def _sides_of(layer: layers.Layer) -> list[Shape]:
     """The sizes that make up the rows, the depth and the features of its product."""
     if isinstance(layer, layers.Matmul):
-        return [layer.x.shape[1:-1], layer.x.shape[-1:], layer.shape[-1:]]
+        return [layer.x.shape[1:-1], layer.depth, layer.shape[-1:]]
     if isinstance(layer, layers.Conv):
-        return [layer.window.shape[:3], layer.weights.shape[:3], layer.weights.shape[3:]]
+        return [layer.window.shape[:3], layer.depth, layer.weights.shape[3:]]
     if isinstance(layer, layers.Attention):
         return [layer.queries.shape[1:2], layer.queries.shape[3:], layer.keys.shape[1:2]]
     return []

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from passbench.engine.optimizer.emit.kernel import typical
 from passbench.engine.optimizer.fuse.channels import Channels
 from passbench.engine.optimizer.gpu.gpu import Gpu, result_in
 from passbench.engine.optimizer.gpu.kernels.memory import QUAD
@@ -17,7 +18,7 @@ from passbench.engine.optimizer.graph.constants import is_constant, whole_array_
 from passbench.engine.optimizer.graph.layers import Conv, Matmul
 from passbench.engine.optimizer.graph.tensors import Operand, Shape, Tensor, is_static
 from passbench.engine.optimizer.graph.views import arranged, operand, permuted
-from passbench.engine.optimizer.schedule.calls import Weights, call_for, inner_call
+from passbench.engine.optimizer.schedule.calls import KernelCall, Weights, call_for, inner_call
 from passbench.engine.optimizer.schedule.windows import sliding_of, unpadded
 from passbench.engine.optimizer.weights.matrices import compressed_source
 from passbench.engine.optimizer.weights.quads import Quads
@@ -45,7 +46,7 @@ def direct(layer: Matmul | Conv, gpu: Gpu) -> Tensor:
 
 def streamed(layer: Matmul | Conv, gpu: Gpu) -> Tensor:
     found = _product_of(layer, gpu)
-    require(is_static(*found.shape) and math.prod(found.shape[:-1]) <= MOST_ROWS)
+    require(is_static(*found.shape, *layer.depth) and math.prod(found.shape[:-1]) <= MOST_ROWS)
     require(found.fields.get("groups", 1) == 1, "It has groups.")
     require("matrix" not in found.fields, "Its weights are not plain constants.")
     return _call(layer, StreamedProduct, found)
@@ -54,20 +55,20 @@ def streamed(layer: Matmul | Conv, gpu: Gpu) -> Tensor:
 def split(layer: Matmul | Conv, gpu: Gpu) -> Tensor:
     """Several workgroups share a tile's depth, and a second kernel adds their sums up."""
     found = _product_of(layer, gpu)
-    require(is_static(*found.shape, *layer.weights.shape), "It has dynamic sizes.")
+    require(is_static(*found.shape, *layer.depth), "It has dynamic sizes.")
     require(math.prod(found.shape) <= _MOST_SPLIT_ELEMENTS)
     require(found.fields.get("groups", 1) == 1, "It has groups.")
-    depth = math.prod(layer.weights.shape[:-1] if isinstance(layer, Conv) else layer.x.shape[-1:])
-    counts = [count for count in _SPLITS if depth >= count * _LEAST_SPLIT_DEPTH]
+    counts = [count for count in _SPLITS if math.prod(layer.depth) >= count * _LEAST_SPLIT_DEPTH]
     require(counts)
 
-    def call_with(count: int) -> Any:
+    def call_with(count: int) -> KernelCall:
         kernel = TiledProduct(**found.fields, splits=count)
         return inner_call(layer, kernel, (count, *found.shape), *found.operands)
 
-    def cycles_of(call: Any) -> float:
-        shapes = [each.shape for each in call.packed_operands()]
-        return float(replace(call.kernel, operands=shapes, result=call.shape).cycles())
+    def cycles_of(call: KernelCall) -> float:
+        assert isinstance(call.kernel, TiledProduct)
+        shapes = [typical(each.shape) for each in call.packed_operands()]
+        return replace(call.kernel, operands=shapes, result=call.shape).cycles()
 
     parts = min(map(call_with, counts), key=cycles_of)
     epilogue = result_in(layer.result_element)

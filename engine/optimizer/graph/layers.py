@@ -70,6 +70,11 @@ class Matmul(Layer):
     def element(self) -> str:
         return _narrowest(self.x, self.weights)
 
+    @property
+    def depth(self) -> Shape:
+        """The sizes of the axes that it sums over."""
+        return self.x.shape[-1:]
+
     def as_result(self, tensor: Tensor) -> Tensor:
         by_group = reshaped(tensor, (*self.x.shape[:-1], self.shape[-1]))
         return restored(by_group, self.parts, self.contraction.shape)
@@ -108,6 +113,10 @@ class Conv(_Windowed):
     @property
     def element(self) -> str:
         return _narrowest(self.window.image, self.weights)
+
+    @property
+    def depth(self) -> Shape:
+        return self.weights.shape[:3]
 
     @property
     def has_phases(self) -> bool:
