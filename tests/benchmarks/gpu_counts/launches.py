@@ -14,10 +14,15 @@ from passbench.engine.memory.plan import Bound
 from passbench.engine.memory.stream_ops import LoadedModule, StreamOps
 from tests.benchmarks.gpu_counts.llvm_text import Uncountable
 
+_TRANSLATED = "hal/executable-targets"
+
 
 @dataclass(frozen=True)
 class Launch:
+    """Its `grid` follows from its `workload`. The kernel is passed the `constants`."""
+
     kernel: str
+    workload: tuple[int, ...]
     grid: tuple[int, ...]
     workgroup_size: tuple[int, ...]
     constants: tuple[int, ...]
@@ -43,8 +48,9 @@ class Commands:
     transfers: int = 0
 
 
-def commands_in(file, calls):
+def commands_of(trace, calls):
     """`calls` has the arguments for each function. The result is by function too."""
+    file = next(each.after for each in trace.results if each.step == _TRANSLATED)
     with ir.Context():
         module = ir.Module.parse(file.read_text("utf-8")).operation
         PassManager.parse("builtin.module(lower-affine)").run(module)
@@ -83,10 +89,11 @@ class _Call:
         numbers = operands[: sizes + constants]
         if None in numbers:
             raise Uncountable(f"The sizes of {kernel} depend on the data.")
+        workload = tuple(numbers[:sizes])
         device = None
-        grid = Interpreter({}, Ledger()).run(export.regions[0], [device, *numbers[:sizes]])
+        grid = Interpreter({}, Ledger()).run(export.regions[0], [device, *workload])
         workgroup_size = tuple(each.value for each in export.attributes["workgroup_size"])
-        launch = Launch(kernel, tuple(grid), workgroup_size, tuple(numbers[sizes:]))
+        launch = Launch(kernel, workload, tuple(grid), workgroup_size, tuple(numbers[sizes:]))
         if launch.workgroups:
             self._commands.launches.append(launch)
         self._note(op)

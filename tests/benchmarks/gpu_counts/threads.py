@@ -14,7 +14,7 @@ import numpy as np
 from tests.benchmarks.gpu_counts import buffer_pointers
 from tests.benchmarks.gpu_counts.integers import evaluator, reader, uniform
 from tests.benchmarks.gpu_counts.llvm_text import NAME, Uncountable, split, type_in
-from tests.benchmarks.gpu_counts.loads import load_by
+from tests.benchmarks.gpu_counts.loads import loads_among
 
 SAMPLED_WORKGROUPS = 128
 _MOST_BLOCKS_RUN = 5_000_000
@@ -57,6 +57,7 @@ class Kernel:
         self._constants = function.constants
         instructions = [each for block in function.blocks.values() for each in block]
         self._definitions = {each.result: each for each in instructions if each.result}
+        self._loads = loads_among(instructions)
         self._needed = self._deciding_values(instructions)
         self._blocks = {label: self._block(each) for label, each in function.blocks.items()}
         self._order = _in_order(self._blocks)
@@ -113,8 +114,9 @@ class Kernel:
             values[name] = value if is_whole else np.where(going, value, values[name])
 
     def _deciding_values(self, instructions):
-        loads = filter(None, map(load_by, instructions))
-        roots = [operand for load in loads for operand in (load.factor, load.bounded)]
+        roots = [
+            operand for load in self._loads.values() for operand in (load.factor, load.bounded)
+        ]
         roots += [each.operands[0] for each in instructions if _is_choice(each)]
         waiting = [name for each in roots for name in NAME.findall(each)]
         needed = set()
@@ -155,7 +157,7 @@ class Kernel:
         block = _Block()
         loaded = Counter()
         for each in instructions:
-            if load := load_by(each):
+            if load := self._loads.get(each):
                 loaded[load.factor, load.bounded] += load.bytes
             if _MULTIPLICATION.fullmatch(each.opcode):
                 block.multiplications += each.type.lanes
