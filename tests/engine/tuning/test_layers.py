@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from passbench.engine import Control, KernelEdit, Recipe, build, open_model, tune
+from passbench.engine import Control, Edit, KernelEdit, Recipe, build, open_model, tune
 from passbench.engine.kernels.kernel_times import KernelTime
 from passbench.engine.kernels.listing import kernels_of
 from passbench.engine.measuring.contenders import Workload
@@ -26,12 +26,12 @@ FIRST = ("conv[0]",)
 EQUAL = ("conv[0] #2", "conv[0] #3")
 
 
-def write_convolutions(path):
+def write_convolutions(path, side=12):
     """As from a loop in JAX: all have one location. The last two are equal."""
     lines = []
     for n, (inputs, outputs) in enumerate(pairwise(CHANNELS)):
         weights = (floats(3, 3, inputs, outputs) / (n + 10)).astype(np.float32)
-        x, y = (f"tensor<1x24x24x{size}xf32>" for size in (inputs, outputs))
+        x, y = (f"tensor<1x{side}x{side}x{size}xf32>" for size in (inputs, outputs))
         w = f"tensor<3x3x{inputs}x{outputs}xf32>"
         lines.append(f"""
   %w{n} = stablehlo.constant dense<"0x{weights.tobytes().hex()}"> : {w}
@@ -40,7 +40,7 @@ def write_convolutions(path):
     {{batch_group_count = 1 : i64, feature_group_count = 1 : i64}}
     : ({x}, {w}) -> {y} loc("conv[0]")
   %x{n + 1} = stablehlo.abs %c{n} : {y} loc("abs")""")
-    head = f"func.func @main(%x0: tensor<1x24x24x{CHANNELS[0]}xf32>) -> {y} {{"
+    head = f"func.func @main(%x0: tensor<1x{side}x{side}x{CHANNELS[0]}xf32>) -> {y} {{"
     path.write_text(f"{head}{''.join(lines)}\n  return %x{len(lines)} : {y}\n}}\n")
     return path
 
@@ -125,22 +125,24 @@ def test_a_step_that_fails_the_build_does_not_spoil_the_others(direct, layers, t
 
 
 @pytest.mark.claims
-def test_tune_takes_layers_back_from_iree(model):
-    """Without the flags for speed, IREE's convolutions take many times as long as ours."""
-    events = []
+def test_tune_takes_layers_back_from_iree(tmp_path):
+    """Its convolutions are left scalar, so that they lose plainly on a busy machine too."""
+    model = open_model(write_convolutions(tmp_path / "convs.mlir", side=32))
     control = Control()
 
     def stop_at_the_first_gain(event):
-        events.append(event)
         if getattr(event, "gains", ()):
             control.cancel()
 
     control.emit = stop_at_the_first_gain
-    start = Recipe(fast_flags=False, candidates=(("*", "iree"),))
-    found = tune(model, start, 600, control=control)
+    step = "kernels/ConvTileAndDecomposeExpert/iree-codegen-generic-vectorization"
+    start = Recipe(
+        edits=(Edit(step, enabled=False),), fast_flags=False, candidates=(("*", "iree"),)
+    )
+    found = tune(model, start, 600, control=control, threads=1)
     assert found.tried_in_layers >= 2 and "choices for layers" in str(found)
     chosen = {each.name: each.chosen for each in build(model, found.recipe).choices}
-    assert all(chosen[name] != "iree" for name in (*FIRST, *EQUAL)), events
+    assert all(chosen[name] != "iree" for name in (*FIRST, *EQUAL)), found.gains
 
 
 @pytest.mark.claims
