@@ -1,5 +1,5 @@
 // CHECK-NOT: micro_
-// CHECK: It multiplies f16 by f16 into f32.
+// CHECK: This device has no microkernels for f16.
 func.func @main(%x: tensor<5x12xf16>, %w: tensor<12x16xf16>)
     -> (tensor<5x16xf32>) {
   %zeros = arith.constant dense<0.0> : tensor<5x16xf32>
