@@ -65,7 +65,7 @@ class _Code:
             assembly = self._assemblies[symbol_of(name)]
             share = inner_loops.multiply_add_share(assembly, heaviest.hottest_block)
         filling = [each for each in launches if each.workgroups >= MULTIPROCESSORS]
-        seconds = cache(self._estimates.seconds)
+        seconds = self._estimates.seconds(name)
         return KernelCounts(
             name=name,
             is_product=is_product,
@@ -75,8 +75,8 @@ class _Code:
             multiplications=sum(each.multiplications for each in works),
             multiply_add_share=share,
             spills=facts.code.spills,
-            seconds=sum(map(seconds, launches)),
-            filling_seconds=sum(map(seconds, filling)),
+            seconds=seconds * len(launches),
+            filling_seconds=seconds * len(filling),
             depends_on_data=heaviest.depends_on_data,
         )
 

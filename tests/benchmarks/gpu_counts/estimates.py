@@ -14,6 +14,7 @@ from passbench.engine.compiler.mlir.kernels import facts_of
 from passbench.engine.compiler.mlir.program import all_ops, top_level_ops
 from passbench.engine.optimizer.backends import ALL_KERNELS, backend_for
 from passbench.engine.optimizer.emit.executables import Executable
+from passbench.engine.optimizer.emit.kernel import typical
 from passbench.engine.optimizer.registry import SELECT_MICROKERNELS
 from passbench.engine.optimizer.schedule.candidates import Cost
 from passbench.engine.pipeline.microkernel_names import MICROKERNEL_FACTS
@@ -29,15 +30,11 @@ class Estimates:
                 self._backend = backend_for(SELECT_MICROKERNELS.settings(step))
                 self._executables = _declared_in(result.after)
 
-    def seconds(self, launch):
-        """There are none for a kernel of IREE's."""
-        if not (executable := self._executables.get(launch.kernel)):
+    def seconds(self, name):
+        """Those of one launch, with dynamic sizes as the optimizer takes them. IREE's have none."""
+        if not (executable := self._executables.get(name)):
             return 0.0
-        dynamic = iter(launch.workload)
-        shapes = [
-            tuple(next(dynamic) if size is None else size for size in tensor.shape)
-            for tensor in executable.tensors
-        ]
+        shapes = [typical(tensor.shape) for tensor in executable.tensors]
         kernel = replace(executable.kernel, operands=shapes[:-1], result=shapes[-1])
         widths = (DTYPES[tensor.element]().itemsize for tensor in executable.tensors)
         moved = sum(width * math.prod(shape) for width, shape in zip(widths, shapes, strict=True))

@@ -19,10 +19,7 @@ _TRANSLATED = "hal/executable-targets"
 
 @dataclass(frozen=True)
 class Launch:
-    """Its `grid` follows from its `workload`. The kernel is passed the `constants`."""
-
     kernel: str
-    workload: tuple[int, ...]
     grid: tuple[int, ...]
     workgroup_size: tuple[int, ...]
     constants: tuple[int, ...]
@@ -89,11 +86,10 @@ class _Call:
         numbers = operands[: sizes + constants]
         if None in numbers:
             raise Uncountable(f"The sizes of {kernel} depend on the data.")
-        workload = tuple(numbers[:sizes])
         device = None
-        grid = Interpreter({}, Ledger()).run(export.regions[0], [device, *workload])
+        grid = Interpreter({}, Ledger()).run(export.regions[0], [device, *numbers[:sizes]])
         workgroup_size = tuple(each.value for each in export.attributes["workgroup_size"])
-        launch = Launch(kernel, workload, tuple(grid), workgroup_size, tuple(numbers[sizes:]))
+        launch = Launch(kernel, tuple(grid), workgroup_size, tuple(numbers[sizes:]))
         if launch.workgroups:
             self._commands.launches.append(launch)
         self._note(op)

@@ -76,6 +76,7 @@ def test_a_kernel_whose_loads_are_known(recipe, tmp_path):
     assert kernel.multiplications == pytest.approx(elements)
 
 
+@pytest.mark.claims
 @on_both_targets
 def test_a_product_with_dynamic_rows(recipe, tmp_path):
     """Stock IREE loads both factors of each multiplication. Ours must load each at least once."""
@@ -101,7 +102,7 @@ def test_a_product_with_dynamic_rows(recipe, tmp_path):
 def test_the_launches_are_those_that_the_driver_gets(stock, stand_in_cuda, tmp_path):
     driver = stand_in_cuda()
     signature = "(float[n,24] x, float[24,24] w) => (float[n,24] y)"
-    body = "a = MatMul(x, w) b = Softmax(a) c = MatMul(b, w) y = Softmax(c)"
+    body = "a = MatMul(x, w) b = MatMul(a, w) c = MatMul(b, w) y = Softmax(c)"
     trace = build(open_model(model_of(tmp_path, signature, body)), replace(CUDA, stock=stock))
     run(trace, {"x": floats(300, 24), "w": floats(24, 24)})
     launches = commands_of(trace, {"g": Arguments(((300, 24), (24, 24)))})["g"].launches
