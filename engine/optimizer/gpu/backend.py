@@ -19,7 +19,7 @@ from passbench.engine.optimizer.schedule.transposed import by_phases
 _CYCLES = 1.4e9
 _MULTIPLY_ADDS = 5e12
 _BYTES = 1.2e12
-_LAUNCHES = 2e5
+_LAUNCH_SECONDS = 6e-6
 # IREE gives matrix units no product with fewer rows, features or steps of depth.
 _LEAST_MATRIX_SIDE = 8
 _MATRIX_TILE = 16
@@ -70,7 +70,7 @@ class GpuBackend:
     def seconds(self, cost: Cost) -> float:
         assert isinstance(cost.kernel, GpuKernel)
         computing = max(cost.kernel.cycles() / _CYCLES, cost.flop / 2 / _MULTIPLY_ADDS)
-        return max(computing, cost.bytes / _BYTES) + 1 / _LAUNCHES
+        return max(computing, cost.bytes / _BYTES) + _LAUNCH_SECONDS
 
     def padding_call(self, pad: Pad) -> KernelCall | None:
         return None

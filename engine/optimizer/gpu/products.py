@@ -7,17 +7,22 @@ from typing import Any
 
 from passbench.engine.optimizer.emit.kernel import typical
 from passbench.engine.optimizer.fuse.channels import Channels
+from passbench.engine.optimizer.fuse.lowering import lowered
 from passbench.engine.optimizer.gpu.gpu import Gpu, result_in
 from passbench.engine.optimizer.gpu.kernels.memory import QUAD
 from passbench.engine.optimizer.gpu.kernels.products import ProductKernel
 from passbench.engine.optimizer.gpu.kernels.splits import SumOfSplits
-from passbench.engine.optimizer.gpu.kernels.streamed import MOST_ROWS, StreamedProduct
+from passbench.engine.optimizer.gpu.kernels.streamed import (
+    MOST_ROWS,
+    NormalizedProduct,
+    StreamedProduct,
+)
 from passbench.engine.optimizer.gpu.kernels.tiled import TiledProduct
 from passbench.engine.optimizer.gpu.views import Laid, laid
 from passbench.engine.optimizer.graph.constants import is_constant, whole_array_of
-from passbench.engine.optimizer.graph.layers import Conv, Matmul
+from passbench.engine.optimizer.graph.layers import Conv, Matmul, Rowwise
 from passbench.engine.optimizer.graph.tensors import Operand, Shape, Tensor, is_static
-from passbench.engine.optimizer.graph.views import arranged, operand, permuted
+from passbench.engine.optimizer.graph.views import arranged, operand, permuted, stored
 from passbench.engine.optimizer.schedule.calls import KernelCall, Weights, call_for, inner_call
 from passbench.engine.optimizer.schedule.windows import sliding_of, unpadded
 from passbench.engine.optimizer.weights.matrices import compressed_source
@@ -29,6 +34,9 @@ _SPLITS = (2, 3, 4, 6, 8, 12, 16)
 _LEAST_SPLIT_DEPTH = 64
 # A result with more elements fills a GPU as it is.
 _MOST_SPLIT_ELEMENTS = 1 << 19
+# For a longer row, the workgroups would load more for it than for their weights.
+_LONGEST_PROLOGUE = 2048
+_MOST_PROLOGUE_READS = 8
 
 
 @dataclass(frozen=True)
@@ -49,6 +57,8 @@ def streamed(layer: Matmul | Conv, gpu: Gpu) -> Tensor:
     require(is_static(*found.shape, *layer.depth) and math.prod(found.shape[:-1]) <= MOST_ROWS)
     require(found.fields.get("groups", 1) == 1, "It has groups.")
     require("matrix" not in found.fields, "Its weights are not plain constants.")
+    if normalized := _with_prologue(layer, found):
+        return _call(layer, NormalizedProduct, normalized)
     return _call(layer, StreamedProduct, found)
 
 
@@ -75,6 +85,23 @@ def split(layer: Matmul | Conv, gpu: Gpu) -> Tensor:
     return call_for(
         layer, SumOfSplits(limits=gpu.limits), found.shape, operand(parts), epilogue=epilogue
     )
+
+
+def _with_prologue(layer: Matmul | Conv, found: _Product) -> _Product | None:
+    """If its input is one row of a normalization."""
+    norm = stored(layer.x) if isinstance(layer, Matmul) else None
+    if not (isinstance(norm, KernelCall) and isinstance(norm.layer, Rowwise)):
+        return None
+    (length,) = layer.depth
+    is_one_row = is_static(*norm.shape) and math.prod(norm.shape) == norm.shape[-1] == length
+    if not is_one_row or length > _LONGEST_PROLOGUE or length % (2 * QUAD):
+        return None
+    weights = found.operands[1:]
+    prologue, reads = lowered(norm.epilogue, len(weights))
+    if len(reads) > _MOST_PROLOGUE_READS:
+        return None
+    fields = {"inputs": (), "prologue": prologue, "reads": len(reads), "length": length}
+    return _Product(found.fields | fields, (*weights, *reads), found.shape)
 
 
 def _call(layer: Matmul | Conv, kind: type[ProductKernel], found: _Product) -> Tensor:

@@ -20,6 +20,12 @@ def one_row(g):
     return activation(g, y)
 
 
+def normalized_row(g):
+    """As in a step of decoding."""
+    x = g.LayerNormalization(g.x(1, 264), g.array(264), g.array(264))
+    return tuple(g.MatMul(x, weights(g, features, 264).T) for features in (24, 8, 7))
+
+
 def deep(g):
     """Its result is too small to fill a GPU."""
     y = g.Conv(g.x(1, 260, 5, 5), weights(g, g.pick(24, 22), 260, 3, 3), pads=[1] * 4)
@@ -106,6 +112,7 @@ def attention_in_halves(g):
 
 OF_GPUS = (
     one_row,
+    normalized_row,
     deep,
     few_rows,
     many_rows,

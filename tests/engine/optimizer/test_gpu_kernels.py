@@ -112,11 +112,12 @@ def test_compressed_weights_are_read_as_they_are(precision, recipe, tmp_path):
 
 
 def test_layers_that_read_one_input_share_a_launch_and_no_head_is_copied(tmp_path):
-    makers = [gpu_layers.siblings, gpu_layers.split_heads]
+    makers = [gpu_layers.siblings, gpu_layers.split_heads, gpu_layers.normalized_row]
     trace, _, _ = built_from(makers, Recipe("cuda"), tmp_path)
     names = names_in(trace)
-    assert len(names) == 6 and all(name.startswith("micro_") for name in names)
+    assert len(names) == 8 and all(name.startswith("micro_") for name in names)
     assert sum("x192x64" in name for name in names) == 2
+    assert {"micro_matmul_1x32x264_norm", "micro_matmul_1x7x264_norm"} <= {*names}
 
 
 @pytest.mark.parametrize("recipe", [Recipe("cuda"), Recipe("hip", "gfx1100"), Recipe("metal")])
@@ -201,7 +202,8 @@ def test_each_barrier_is_needed(tmp_path):
         return g.MatMul(g.x(20, 1024), layers.weights(g, 24, 1024).T)
 
     def row(g):
-        return g.MatMul(g.x(1, 1024), layers.weights(g, 12, 1024).T)
+        x = g.LayerNormalization(g.x(1, 1024), g.array(1024))
+        return g.MatMul(x, layers.weights(g, 12, 1024).T)
 
     def attention(g):
         scores = g.MatMul(g.x(1, 2, 20, 16), g.Transpose(g.x(1, 2, 90, 16), perm=[0, 1, 3, 2]))
@@ -216,7 +218,7 @@ def test_each_barrier_is_needed(tmp_path):
     starts = ("micro_matmul_20", "micro_matmul_1x", "micro_attention", "micro_norm")
     kernels = [next(k for k in own if k.name.startswith(start)) for start in starts]
     counts = [len(BARRIER.findall(kernel.original)) for kernel in kernels]
-    assert counts == [3, 2, 4, 4] and len(own) == len(kernels)
+    assert counts == [3, 7, 4, 4] and len(own) == len(kernels)
     for number in range(max(counts) + 1):
         edits = [
             replace(without_barrier(kernel, number), tiles=kernel.tiles)

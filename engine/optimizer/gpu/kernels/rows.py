@@ -3,12 +3,15 @@
 The whole kernel is its epilogue.
 """
 
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from passbench.engine.optimizer.emit.code import Index, Value, ceil_div, product
 from passbench.engine.optimizer.emit.epilogue import (
     REDUCTIONS,
+    Epilogue,
     Evaluation,
     Place,
     RowTotal,
@@ -43,7 +46,7 @@ class TeamsOnRows(GpuKernel):
 
     def default_tiles(self) -> Tiles:
         *rows, features = typical(self.result)
-        team = team_for(math.ceil(features / self._lanes / 2), self.limits)
+        team = team_for(math.ceil(features / lanes_for(self.result[-1]) / 2), self.limits)
         threads = threads_for(team * math.prod(rows), self.limits, least=team)
         while self.shared_bytes({"threads": (threads // team, team)}) > self.limits.shared_bytes:
             threads //= 2
@@ -54,51 +57,77 @@ class TeamsOnRows(GpuKernel):
         return math.prod(tiles["threads"])
 
     def shared_bytes(self, tiles: Tiles) -> int:
-        totals = sum(isinstance(node, RowTotal) for node in self.epilogue)
-        return totals * bytes_for_total(self.threads(tiles), tiles["threads"][1])
+        return bytes_for_totals(self.epilogue, self.threads(tiles), tiles["threads"][1])
 
     def workgroups(self, tiles: Tiles) -> Index:
         return ceil_div(product(self.result[:-1]), tiles["threads"][0])
 
     def compute(self, thread: Thread, tensors: Sequence[GpuBuffer], tiles: Tiles) -> None:
         rows, team = tiles["threads"]
-        code = thread.code
         count = product(self.result[:-1])
         features = self.result[-1]
-        lanes = self._lanes
         row = thread.workgroup * rows + thread.number // team
         # A team that is left over must still come to the barriers.
         start = row.minimum(count - 1) * features
-        first = thread.number % team * lanes
+        own = SharedRow(thread, team, self.epilogue, tensors, start, features)
+        totals = own.totals()
+        with thread.code.when(row.below(count)):
+            for channel, values in own.results(totals):
+                tensors[-1].store(start + channel, values)
+
+
+@dataclass(frozen=True)
+class SharedRow:
+    """A row that a `team` of threads computes by the `nodes`. It starts at `start` in a result."""
+
+    thread: Thread
+    team: int
+    nodes: Epilogue
+    tensors: Sequence[GpuBuffer]
+    start: Index
+    features: Index
+
+    def totals(self) -> dict[int, Value]:
+        """By their places among the nodes. All threads of the workgroup must ask."""
         totals: dict[int, Value] = {}
-
-        def values_at(channel: Value) -> Evaluation:
-            place = Place(start + channel, channel, features)
-            return Evaluation(self.epilogue, tensors, totals, place, lanes)
-
-        def total_of(node: RowTotal) -> Value:
-            op, neutral = REDUCTIONS[node.kind]
-
-            def combine(a: Value, b: Value) -> Value:
-                return a.apply(op, b)
-
-            def add(channel: Value, before: list[Value]) -> list[Value]:
-                return [combine(before[0], values_at(channel).of(node.operand))]
-
-            nothing = code.constant(neutral, Vector("f32", lanes))
-            (sums,) = code.fold(features, [nothing], add, team * lanes, first)
-            own = sums.lane(0)
-            for lane in range(1, lanes):
-                own = combine(own, sums.lane(lane))
-            return thread.total(own, team, combine).broadcast(lanes)
-
-        for number, node in enumerate(self.epilogue):
+        for number, node in enumerate(self.nodes):
             if isinstance(node, RowTotal):
-                totals[number] = total_of(node)
-        with code.when(row.below(count)):
-            for channel in code.loop(first, features, team * lanes):
-                tensors[-1].store(start + channel, values_at(channel).last())
+                totals[number] = self._total(node, totals)
+        return totals
+
+    def results(self, totals: dict[int, Value]) -> Iterator[tuple[Value, Value]]:
+        """A loop over the thread's share, with the channel and the values of each part."""
+        for channel in self.thread.code.loop(self._first, self.features, self.team * self._lanes):
+            yield channel, self._values(channel, totals).last()
 
     @property
     def _lanes(self) -> int:
-        return lanes_for(self.result[-1])
+        return lanes_for(self.features)
+
+    @property
+    def _first(self) -> Value:
+        return self.thread.number % self.team * self._lanes
+
+    def _values(self, channel: Value, totals: dict[int, Value]) -> Evaluation:
+        place = Place(self.start + channel, channel, self.features)
+        return Evaluation(self.nodes, self.tensors, totals, place, self._lanes)
+
+    def _total(self, node: RowTotal, totals: dict[int, Value]) -> Value:
+        op, neutral = REDUCTIONS[node.kind]
+        code = self.thread.code
+        lanes = self._lanes
+
+        def combine(a: Value, b: Value) -> Value:
+            return a.apply(op, b)
+
+        def add(channel: Value, before: list[Value]) -> list[Value]:
+            return [combine(before[0], self._values(channel, totals).of(node.operand))]
+
+        nothing = code.constant(neutral, Vector("f32", lanes))
+        (sums,) = code.fold(self.features, [nothing], add, self.team * lanes, self._first)
+        own = functools.reduce(combine, map(sums.lane, range(lanes)))
+        return self.thread.total(own, self.team, combine).broadcast(lanes)
+
+
+def bytes_for_totals(nodes: Epilogue, threads: int, team: int) -> int:
+    return sum(isinstance(node, RowTotal) for node in nodes) * bytes_for_total(threads, team)

@@ -3,12 +3,22 @@
 import math
 import operator
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from passbench.engine.optimizer.emit.code import Index, Value, ceil_div, static
+from passbench.engine.optimizer.emit.epilogue import Epilogue, kind_of
 from passbench.engine.optimizer.emit.kernel import Tiles
-from passbench.engine.optimizer.gpu.kernels.factors import steps_in_line
-from passbench.engine.optimizer.gpu.kernels.memory import FLOATS, QUAD, GpuBuffer, as_floats
+from passbench.engine.optimizer.gpu.kernels.factors import RowReader, steps_in_line
+from passbench.engine.optimizer.gpu.kernels.memory import (
+    FLOATS,
+    QUAD,
+    QUAD_BYTES,
+    GpuBuffer,
+    as_floats,
+    lanes_for,
+)
 from passbench.engine.optimizer.gpu.kernels.products import ProductKernel
+from passbench.engine.optimizer.gpu.kernels.rows import SharedRow, bytes_for_totals
 from passbench.engine.optimizer.gpu.kernels.threads import (
     MULTIPROCESSORS,
     Thread,
@@ -32,7 +42,7 @@ class StreamedProduct(ProductKernel):
         while team > _USUAL_TEAM and team * static(self._quads) > _THREADS_TO_FILL:
             team //= 2
         threads = threads_for(team * static(self._quads), self.limits, least=team)
-        while bytes_for_total(threads, team, QUAD) * static(self._rows) > self.limits.shared_bytes:
+        while self.shared_bytes({"threads": (threads // team, team)}) > self.limits.shared_bytes:
             threads //= 2
             team = min(team, threads)
         return {"threads": (threads // team, team)}
@@ -51,7 +61,7 @@ class StreamedProduct(ProductKernel):
         code = thread.code
         quad = thread.workgroup * quads + thread.number // team
         member = thread.number % team
-        rows = [self._row_reader(tensors, 0, row, None) for row in range(static(self._rows))]
+        rows = self._readers(thread, tensors)
         weights = self._packed(tensors)
         last = quad.minimum(self._quads - 1)
         zeros = [code.constant(0, FLOATS)] * len(rows)
@@ -78,7 +88,54 @@ class StreamedProduct(ProductKernel):
             for row, total in enumerate(totals):
                 self._store(tensors, (0, 0), (code.index(row), quad), total)
 
+    def _readers(self, thread: Thread, tensors: Sequence[GpuBuffer]) -> list[RowReader]:
+        return [self._row_reader(tensors, 0, row, None) for row in range(static(self._rows))]
+
     @property
     def _steps(self) -> int:
         """Those that a thread takes at a time."""
         return max(QUAD, steps_in_line(self.storage))
+
+
+@dataclass(frozen=True, kw_only=True)
+class NormalizedProduct(StreamedProduct):
+    """Each workgroup first computes the one row by the `prologue`, which spares a launch.
+
+    It has no `inputs`. So many `reads` of the prologue follow the weights.
+    """
+
+    prologue: Epilogue
+    reads: int
+    length: int
+
+    def title(self) -> str:
+        return f"{super().title()}_{kind_of(self.prologue)}"
+
+    def takes_siblings(self) -> bool:
+        return True
+
+    def lanes_of(self, tensor: int) -> int:
+        is_before_epilogue = tensor < 1 + bool(self.run) + self.reads
+        shape = (*self.operands, self.result)[tensor]
+        return lanes_for(shape[-1]) if is_before_epilogue else super().lanes_of(tensor)
+
+    def shared_bytes(self, tiles: Tiles) -> int:
+        threads = self.threads(tiles)
+        row = self.length // QUAD * QUAD_BYTES + bytes_for_totals(self.prologue, threads, threads)
+        return super().shared_bytes(tiles) + row
+
+    @property
+    def _depth(self) -> int:
+        return self.length
+
+    @property
+    def _is_batched(self) -> bool:
+        return False
+
+    def _readers(self, thread: Thread, tensors: Sequence[GpuBuffer]) -> list[RowReader]:
+        held = GpuBuffer.shared(thread.code, self.length // QUAD)
+        row = SharedRow(thread, thread.count, self.prologue, tensors, 0, self.length)
+        for channel, values in row.results(row.totals()):
+            held.store(channel, as_floats(values))
+        thread.barrier()
+        return [lambda first, _: held.load(first, QUAD)]

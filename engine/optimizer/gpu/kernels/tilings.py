@@ -11,7 +11,8 @@ from passbench.engine.optimizer.gpu.kernels.threads import MULTIPROCESSORS, Limi
 
 # A thread's rows, quads of features and steps of depth. More would not fit its registers.
 _OF_THREADS = (
-    *itertools.product((8, 7, 4), (2,), (8, 16)),
+    *itertools.product((8, 7, 4), (2,), (8,)),
+    (4, 2, 16),
     *itertools.product((8, 7, 4), (1,), (16, 8)),
 )
 _THREADS = (256, 128, 64)
