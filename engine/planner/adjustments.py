@@ -349,8 +349,9 @@ ADJUSTMENTS = (
         lambda p, _: [_after_each(p["stream"], "iree-stream-layout-slices", own.BOUND_OFFSETS)],
     ),
     Adjustment(
-        "A scatter, a sort or a gather fails if a tensor of dynamic size is fused into it.",
-        lambda s: s.may_have_dynamic_sizes,
+        "A scatter, a sort or a gather fails if a tensor of dynamic size is fused into it. On a "
+        "GPU, so does a scatter into a slice.",
+        lambda s: s.may_have_dynamic_sizes or not target_of(s.recipe).is_cpu,
         lambda p, _: [p["dispatch-creation"].with_step(0, own.KEEP_IN_BUFFERS.step())],
     ),
     Adjustment(

@@ -3,9 +3,9 @@
 # A step of an LSTM: a product of one row, plus a row of a table that is chosen as it runs.
 RECURRENT = """
 <ir_version: 10, opset_import: ["": 20]>
-g (float[50,1,8] x, float[1,512,8] w, float[1,512,128] r, float[1,1024] b)
-    => (float[50,1,1,128] y) {
-  y = LSTM<hidden_size = 128>(x, w, r, b)
+g (float[3,1,8] x, float[1,1024,8] w, float[1,1024,256] r, float[1,2048] b)
+    => (float[3,1,1,256] y) {
+  y = LSTM<hidden_size = 256>(x, w, r, b)
 }"""
 
 SUM_BY_PLACE = """
@@ -47,6 +47,19 @@ WIDENED_BYTES = """
 func.func @main(%x: tensor<4096xi8>) -> tensor<4096xi32> {
   %wide = arith.extui %x : tensor<4096xi8> to tensor<4096xi32>
   return %wide : tensor<4096xi32>
+}"""
+
+SCATTER_INTO_A_SLICE = """
+func.func @main(%x: tensor<150x128xf32>, %places: tensor<5x2xi32>, %updates: tensor<5xf32>)
+    -> tensor<150x127xf32> {
+  %cut = tensor.extract_slice %x[0, 0] [150, 127] [1, 1]
+      : tensor<150x128xf32> to tensor<150x127xf32>
+  %result = iree_linalg_ext.scatter dimension_map = [0, 1] unique_indices(false)
+      ins(%updates, %places : tensor<5xf32>, tensor<5x2xi32>) outs(%cut : tensor<150x127xf32>) {
+  ^bb0(%new: f32, %old: f32):
+    iree_linalg_ext.yield %new : f32
+  } -> tensor<150x127xf32>
+  return %result : tensor<150x127xf32>
 }"""
 
 ROWS = 66000

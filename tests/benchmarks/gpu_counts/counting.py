@@ -84,7 +84,9 @@ def _of_kernel(facts, kernel, assembly, launches, sampled):
     alike = Counter(replace(each, constants=kernel.deciding(each.constants)) for each in launches)
     works = []
     for launch, times in alike.items():
-        works += [kernel.work(launch.grid, launch.workgroup_size, launch.constants, sampled)] * times
+        works += [
+            kernel.work(launch.grid, launch.workgroup_size, launch.constants, sampled)
+        ] * times
     heaviest = max(works, key=lambda each: each.multiplications)
     return KernelCounts(
         name=facts.name,

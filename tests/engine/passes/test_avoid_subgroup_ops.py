@@ -24,10 +24,10 @@ def test_an_lstm_is_right_on_vulkan(tmp_path):
     trace = built_at_once(path, "vulkan")
     assert result_of(trace, STEP).state == "changed"
     inputs = {
-        "x": floats(50, 1, 8),
-        "w": floats(1, 512, 8) / 4,
-        "r": floats(1, 512, 128) / 16,
-        "b": floats(1, 1024) / 4,
+        "x": floats(3, 1, 8),
+        "w": floats(1, 1024, 8) / 4,
+        "r": floats(1, 1024, 256) / 16,
+        "b": floats(1, 2048) / 4,
     }
     assert_close(run(trace, inputs)["y"], onnx_runtime(path, inputs)[0])
 

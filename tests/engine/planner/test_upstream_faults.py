@@ -8,7 +8,7 @@ import numpy as np
 from passbench.engine.planner.catalog import pass_catalog
 from passbench.engine.targets.vulkan import PORTABLE_VULKAN
 from tests.models import shader_faults
-from tests.reference import iree_compile, iree_run_module, tool
+from tests.reference import iree_compile, iree_run_module, program, tool
 
 
 def python(code):
@@ -54,10 +54,12 @@ def test_the_catalog_reads_long_names_and_choices():
     assert (options["top-down"].kind, options["max-iterations"].kind) == ("bool", "long")
 
 
+_FOR_METAL = ("--iree-hal-target-device=metal", "--compile-to=executable-targets")
+
+
 def for_metal(text, folder, status=0):
     source = shader_faults.written(text, folder)
-    flags = ("--iree-hal-target-device=metal", "--compile-to=executable-targets")
-    return tool("iree-compile", source, *flags, status=status)
+    return tool("iree-compile", source, *_FOR_METAL, status=status)
 
 
 def test_a_subgroup_cannot_share_out_a_sum_that_reads_its_index(tmp_path):
@@ -96,3 +98,9 @@ def test_emulated_bytes_are_read_as_words_in_a_vector(tmp_path):
     x = np.arange(4096).astype(np.int8)
     wide = on_vulkan(shader_faults.WIDENED_BYTES, PORTABLE_VULKAN, [x], tmp_path)
     assert wide[:4].tolist() == [0, 4, 8, 12]
+
+
+def test_a_shader_cannot_scatter_into_a_slice(tmp_path):
+    source = shader_faults.written(shader_faults.SCATTER_INTO_A_SLICE, tmp_path)
+    command = [program("iree-compile"), source, *_FOR_METAL]
+    assert subprocess.run(command, capture_output=True).returncode

@@ -12,7 +12,7 @@ from tests.traces import result_of
 # IREE sums a long row across a subgroup, and its kernel demands the architecture's size of one.
 SUMS = """
 <ir_version: 10, opset_import: ["": 20]>
-g (float[512] x) => (float[1] y) { y = ReduceSum(x) }"""
+g (float[256] x) => (float[1] y) { y = ReduceSum(x) }"""
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def test_the_wide_device_is_the_only_one_and_reports_subgroups_of_32(wide_subgro
 
 
 def test_a_build_follows_the_device_from_one_size_of_subgroup_to_the_next(sums, request):
-    x = floats(512)
+    x = floats(256)
 
     def subgroups_of_a_checked_build():
         """Their size, and whether a kernel sums across one."""
@@ -47,4 +47,4 @@ def test_a_build_follows_the_device_from_one_size_of_subgroup_to_the_next(sums, 
 def test_mesa_still_overstates_its_subgroups(sums, wide_subgroups):
     """When this fails, OVERSTATED_SUBGROUPS can go."""
     trace = build(sums, Recipe("vulkan", "pascal", stock=True))
-    assert run(trace, {"x": np.ones(512, np.float32)})["y"].max() < 512
+    assert run(trace, {"x": np.ones(256, np.float32)})["y"].max() < 256
