@@ -16,7 +16,7 @@ from passbench.engine.compiler.mlir.program import all_ops, as_mlir
 from passbench.engine.compiler.program import Program
 from passbench.engine.compiler.session import Compiler
 from passbench.engine.passes.correct_gpu_description import redescribe, without_subgroup_ops
-from passbench.engine.passes.load_narrow_types_singly import binds_emulated_types
+from passbench.engine.passes.load_emulated_types_singly import has_emulated_types
 from passbench.engine.pipeline.steps import Step
 from passbench.engine.storage.cache import Cache, key_of
 
@@ -32,8 +32,8 @@ def run(step: Step, program: Program, compiler: Compiler) -> Program:
         if not any(map(reduced_loops, all_ops(executable))):
             continue
         for variant in [op for op in all_ops(executable) if op.name == "hal.executable.variant"]:
-            # That pipeline also loads vectors, which `load-narrow-types-singly` could not undo.
-            if binds_emulated_types(variant) or _fails(executable, compiler):
+            # That pipeline also loads vectors, which `load-emulated-types-singly` could not undo.
+            if has_emulated_types(variant) or _fails(executable, compiler):
                 mlir.for_change()
                 redescribe(variant, "target", without_subgroup_ops)
     # What the copies said is no news of this build.

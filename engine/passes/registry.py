@@ -96,8 +96,8 @@ CORRECT_GPU_DESCRIPTION = mlir_pass(
 AVOID_SUBGROUP_OPS = mlir_pass(
     "avoid-subgroup-ops", "Reduce within each thread where a subgroup's kernel would not compile"
 )
-LOAD_NARROW_TYPES_SINGLY = mlir_pass(
-    "load-narrow-types-singly", "Load no vectors of a type that the GPU cannot store"
+LOAD_EMULATED_TYPES_SINGLY = mlir_pass(
+    "load-emulated-types-singly", "Load no vectors of a type that the GPU lacks"
 )
 LIMIT_LAUNCHES = mlir_pass(
     "limit-launches", "Launch no more workgroups along an axis than the GPU allows"

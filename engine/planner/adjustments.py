@@ -376,9 +376,10 @@ ADJUSTMENTS = (
         lambda p, _: [p["flow"].with_step(0, own.SPELL_OUT_FOR_SPIRV.step())],
     ),
     Adjustment(
-        "A GPU without 8-bit or 16-bit storage reads a word for each element of such a vector.",
+        "A GPU without 8-bit or 16-bit storage reads a word for each element of such a vector. "
+        "Those GPUs lack i64 too, and some vectors of it do not compile.",
         _lacks_narrow_storage,
-        lambda p, _: _before_stage(p["hal"], _TRANSLATES_KERNELS, own.LOAD_NARROW_TYPES_SINGLY),
+        lambda p, _: _before_stage(p["hal"], _TRANSLATES_KERNELS, own.LOAD_EMULATED_TYPES_SINGLY),
     ),
     Adjustment(
         "A kernel in SPIR-V can lack the barrier between two of its ops.",

@@ -25,7 +25,17 @@ def test_a_mask_is_right_without_storage_of_its_own(tmp_path):
     np.testing.assert_array_equal(z, inputs["a"] < inputs["b"])
 
 
+def test_a_repeated_number_of_64_bits_compiles_without_that_type(tmp_path):
+    signature = "(int64 n, int64[1280] x) => (int64[1280] y)"
+    model = open_model(model_of(tmp_path, signature, "y = Add(x, n)"))
+    recipe = Recipe("vulkan", PORTABLE_VULKAN, microkernels=False)
+    trace = build(model, recipe)
+    assert trace.recipe == recipe
+    x = np.arange(1280) * 2**24
+    np.testing.assert_array_equal(run(trace, {"n": np.array(-5), "x": x})["y"], x - 5)
+
+
 def test_floats_keep_their_vectors(tmp_path):
     model = open_model(model_of(tmp_path, "(float[4096] x) => (float[4096] y)", "y = Relu(x)"))
     trace = build(model, Recipe("vulkan", PORTABLE_VULKAN, microkernels=False))
-    assert result_of(trace, "hal/load-narrow-types-singly").state == "unchanged"
+    assert result_of(trace, "hal/load-emulated-types-singly").state == "unchanged"
