@@ -67,14 +67,14 @@ def iree_compile(source, flags, folder):
     return (folder / "stock.vmfb").read_bytes()
 
 
-def iree_run_module(module, function, inputs, folder):
+def iree_run_module(module, function, inputs, folder, device="local-task"):
     """The first output."""
     arguments = []
     for index, array in enumerate(inputs):
         np.save(folder / f"input{index}.npy", array)
         arguments.append(f"--input=@{folder}/input{index}.npy")
     output = folder / "output.npy"
-    call = (f"--module={module}", f"--function={function}", "--device=local-task")
+    call = (f"--module={module}", f"--function={function}", f"--device={device}")
     tool("iree-run-module", *call, *arguments, f"--output=@{output}")
     return np.load(output)
 

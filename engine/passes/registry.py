@@ -102,6 +102,9 @@ LOAD_EMULATED_TYPES_SINGLY = mlir_pass(
 LIMIT_LAUNCHES = mlir_pass(
     "limit-launches", "Launch no more workgroups along an axis than the GPU allows"
 )
+FENCE_WORKGROUP_LOOPS = mlir_pass(
+    "fence-workgroup-loops", "Put a barrier between the rows that one workgroup reduces in turn"
+)
 CORRECT_RESULT_SIZES = mlir_pass(
     "correct-result-sizes", "Give each collapsed result of a kernel its own dynamic sizes"
 )

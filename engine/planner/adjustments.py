@@ -220,6 +220,12 @@ def _before_stage(hal: Phase, stage: str, spec: PassSpec) -> list[Phase]:
     return [hal.with_step(place, spec.step()) for place in places]
 
 
+def _fence_workgroup_loops(phases: Phases, situation: Situation) -> list[Phase]:
+    hal = phases["hal"]
+    places = (n + 1 for n, each in enumerate(hal.steps) if each.name == _TRANSLATES_KERNELS)
+    return [hal.with_step(place, own.FENCE_WORKGROUP_LOOPS.step()) for place in places]
+
+
 def _correct_gpu_description(phases: Phases, situation: Situation) -> list[Phase]:
     are_right = situation.recipe.arch not in target_of(situation.recipe).archs_with_bad_subgroups
     step = own.CORRECT_GPU_DESCRIPTION.step({"subgroup-ops": are_right})
@@ -401,6 +407,11 @@ ADJUSTMENTS = (
         "A kernel of static size is launched with more workgroups than the GPU allows.",
         lambda s: target_of(s.recipe).codegen is Codegen.SPIRV,
         lambda p, _: _before_stage(p["hal"], _CONFIGURES_KERNELS, own.LIMIT_LAUNCHES),
+    ),
+    Adjustment(
+        "A workgroup that reduces several rows in turn can overwrite a sum that is still needed.",
+        lambda s: target_of(s.recipe).codegen is Codegen.SPIRV,
+        _fence_workgroup_loops,
     ),
     Adjustment(
         "A run fails if a kernel is given a tensor whose dynamic size is 0.",

@@ -136,7 +136,10 @@ def row(name, subject, columns, scale):
         for column in columns
     }
     print(f"| {title} | {' | '.join(text for text, _ in cells.values())} |", flush=True)
-    return [f"{title}, {column}: {fault}" for column, (_, fault) in cells.items() if fault]
+    faults = [f"{title}, {column}: {fault}" for column, (_, fault) in cells.items() if fault]
+    for fault in faults:
+        print(fault, file=sys.stderr)
+    return faults
 
 
 def main():
@@ -157,8 +160,6 @@ def main():
             for subject in MODELS[name](Path(folder), scale):
                 if not arguments.format or subject.format in arguments.format:
                     faults += row(name, subject, columns, scale)
-    for fault in faults:
-        print(fault)
     sys.exit(bool(faults))
 
 
