@@ -3,6 +3,8 @@
 - Its table gives some GPUs the numbers of workgroups that CUDA and HIP allow. Vulkan is sure to
   allow only 65,535 on each axis.
 - It gives Apple's GPUs the dot products of bytes, which their version of SPIR-V lacks.
+- That version is 1.3, in which one condition cannot choose between two vectors. Their SPIR-V is
+  only a step on the way to Metal's language, so it may as well be 1.4.
 """
 
 import re
@@ -61,4 +63,6 @@ def _is_device(op: Any) -> bool:
 def _within_the_api(description: str) -> str:
     if re.search(r"spirv:v1\.[0-5]\b", description):
         description = _DOT_PRODUCTS.sub("", description)
+    if 'arch = "apple"' in description:
+        description = description.replace("spirv:v1.3", "spirv:v1.4")
     return WORKGROUP_COUNTS.sub(", ".join([str(_MOST_WORKGROUPS)] * 3), description)

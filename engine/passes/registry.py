@@ -102,6 +102,9 @@ LOAD_EMULATED_TYPES_SINGLY = mlir_pass(
 LIMIT_LAUNCHES = mlir_pass(
     "limit-launches", "Launch no more workgroups along an axis than the GPU allows"
 )
+SELECT_BY_LANE = mlir_pass(
+    "select-by-lane", "Choose between vectors lane by lane, as SPIR-V before 1.4 must"
+)
 FENCE_WORKGROUP_LOOPS = mlir_pass(
     "fence-workgroup-loops", "Put a barrier between the rows that one workgroup reduces in turn"
 )

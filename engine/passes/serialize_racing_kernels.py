@@ -3,12 +3,16 @@
 IREE's fallback pipeline shares each op of a kernel out among the threads by itself, and puts no
 barrier between two ops. So a thread may read what another has not yet written, as where bytes are
 widened before a product.
+
+Most such ops can be fused instead, which leaves no race. It also keeps their results out of the
+workgroup's memory, which they may not fit, and where Mesa 22 misreads integers of 64 bits.
 """
 
 import re
 from typing import Any
 
 from iree.compiler import ir
+from iree.compiler.passmanager import PassManager
 
 from passbench.engine.compiler.mlir.program import all_ops, as_mlir
 from passbench.engine.compiler.program import Program
@@ -16,18 +20,26 @@ from passbench.engine.compiler.session import Compiler
 from passbench.engine.pipeline.steps import Step
 
 _TRANSLATION = "translation_info"
+_FUSE = "func.func(iree-codegen-rematerialize-parallel-ops,canonicalize)"
 _WORKGROUP = re.compile(r"(?<=<BaseDistribute> workgroup_size = )\[[^]]*\]")
 
 
 def run(step: Step, program: Program, compiler: Compiler) -> Program:
     mlir = as_mlir(program)
-    for function in (op for op in all_ops(mlir.module) if _TRANSLATION in op.attributes):
+    for function in [op for op in all_ops(mlir.module) if _TRANSLATION in op.attributes]:
         text = str(function.attributes[_TRANSLATION])
-        if _WORKGROUP.search(text) and any(map(_reads_from_other_threads, all_ops(function))):
-            mlir.for_change()
+        if not (_WORKGROUP.search(text) and _races(function)):
+            continue
+        mlir.for_change()
+        PassManager.parse(_FUSE, function.context).run(function)
+        if _races(function):
             alone = _WORKGROUP.sub("[1, 1, 1]", text)
             function.attributes[_TRANSLATION] = ir.Attribute.parse(alone, function.context)
     return program
+
+
+def _races(function: Any) -> bool:
+    return any(map(_reads_from_other_threads, all_ops(function)))
 
 
 def _reads_from_other_threads(op: Any) -> bool:

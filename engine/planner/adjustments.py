@@ -393,8 +393,8 @@ ADJUSTMENTS = (
         lambda p, _: _before_stage(p["hal"], _TRANSLATES_KERNELS, own.SERIALIZE_RACING_KERNELS),
     ),
     Adjustment(
-        "IREE's table of GPUs has more workgroups than Vulkan allows, and for Metal an instruction "
-        "that its SPIR-V lacks.",
+        "IREE's table of GPUs has more workgroups than Vulkan allows, and for Metal a version of "
+        "SPIR-V that lacks some of the instructions that it is given.",
         lambda s: target_of(s.recipe).codegen is Codegen.SPIRV,
         _correct_gpu_description,
     ),
@@ -407,6 +407,11 @@ ADJUSTMENTS = (
         "A kernel of static size is launched with more workgroups than the GPU allows.",
         lambda s: target_of(s.recipe).codegen is Codegen.SPIRV,
         lambda p, _: _before_stage(p["hal"], _CONFIGURES_KERNELS, own.LIMIT_LAUNCHES),
+    ),
+    Adjustment(
+        "For Android's profile, one condition that chooses between two vectors does not compile.",
+        lambda s: target_of(s.recipe).codegen is Codegen.SPIRV,
+        lambda p, _: _before_stage(p["hal"], _CONFIGURES_KERNELS, own.SELECT_BY_LANE),
     ),
     Adjustment(
         "A workgroup that reduces several rows in turn can overwrite a sum that is still needed.",

@@ -79,7 +79,9 @@ def of_an_onnx_file(make, folder, scale):
 
 def smollm2(folder, scale):
     context = Edit(CACHE_STEP, options=(("context", str(max(2048, PROMPT * scale))),))
-    return [Subject("hf", SMOL, [(1, PROMPT)], edits=(context,), declared=((1, "length"),))]
+    # Its inputs are the tokens and their mask. A prompt has no batch.
+    declared = ((1, "length"),) * 2
+    return [Subject("hf", SMOL, [(1, PROMPT)] * 2, edits=(context,), declared=declared)]
 
 
 _NETWORKS = networks.NETWORKS | {"lstm": partial(networks.from_pytorch, lstm)}

@@ -62,6 +62,17 @@ func.func @main(%x: tensor<150x128xf32>, %places: tensor<5x2xi32>, %updates: ten
   return %result : tensor<150x127xf32>
 }"""
 
+CHOICE_OF_VECTORS = """
+func.func @main(%flag: tensor<i1>, %a: tensor<4096xf32>, %b: tensor<4096xf32>) -> tensor<4096xf32> {
+  %condition = tensor.extract %flag[] : tensor<i1>
+  %chosen = linalg.map ins(%a, %b : tensor<4096xf32>, tensor<4096xf32>) outs(%a : tensor<4096xf32>)
+    (%x: f32, %y: f32, %out: f32) {
+      %either = arith.select %condition, %x, %y : f32
+      linalg.yield %either : f32
+    }
+  return %chosen : tensor<4096xf32>
+}"""
+
 ROWS = 66000
 # IREE gives each row a workgroup.
 MANY_ROWS = f"""

@@ -18,5 +18,14 @@ def test_bytes_are_widened_before_a_product_reads_them_on_vulkan(tmp_path):
     assert_close(run(built("int8", tmp_path), {"q": q, "b": b})["y"], q @ b)
 
 
+def test_a_widened_index_stays_out_of_the_memory_of_a_workgroup(tmp_path):
+    signature = "(float[6,40] x, float[40,64] table) => (float[6,64] y)"
+    body = "best = ArgMax<axis=1, keepdims=0>(x) y = Gather(table, best)"
+    trace = build(open_model(model_of(tmp_path, signature, body)), Recipe(target="vulkan"))
+    x = floats(6, 40)
+    table = floats(40, 64, seed=2)
+    np.testing.assert_array_equal(run(trace, {"x": x, "table": table})["y"], table[x.argmax(1)])
+
+
 def test_a_plain_product_keeps_its_threads(tmp_path):
     assert result_of(built("float", tmp_path), "hal/serialize-racing-kernels").state == "unchanged"

@@ -104,3 +104,7 @@ def test_a_shader_cannot_scatter_into_a_slice(tmp_path):
     source = shader_faults.written(shader_faults.SCATTER_INTO_A_SLICE, tmp_path)
     command = [program("iree-compile"), source, *_FOR_METAL]
     assert subprocess.run(command, capture_output=True).returncode
+
+
+def test_a_choice_between_vectors_needs_a_newer_spirv_than_metal_is_given(tmp_path):
+    assert "arith.select" in for_metal(shader_faults.CHOICE_OF_VECTORS, tmp_path, status=1).stderr
