@@ -96,11 +96,17 @@ CORRECT_GPU_DESCRIPTION = mlir_pass(
 AVOID_SUBGROUP_OPS = mlir_pass(
     "avoid-subgroup-ops", "Reduce within each thread where a subgroup's kernel would not compile"
 )
-LOAD_NARROW_TYPES_SINGLY = mlir_pass(
-    "load-narrow-types-singly", "Load no vectors of a type that the GPU cannot store"
+LOAD_EMULATED_TYPES_SINGLY = mlir_pass(
+    "load-emulated-types-singly", "Load no vectors of a type that the GPU lacks"
 )
 LIMIT_LAUNCHES = mlir_pass(
     "limit-launches", "Launch no more workgroups along an axis than the GPU allows"
+)
+SELECT_BY_LANE = mlir_pass(
+    "select-by-lane", "Choose between vectors lane by lane, as SPIR-V before 1.4 must"
+)
+FENCE_WORKGROUP_LOOPS = mlir_pass(
+    "fence-workgroup-loops", "Put a barrier between the rows that one workgroup reduces in turn"
 )
 CORRECT_RESULT_SIZES = mlir_pass(
     "correct-result-sizes", "Give each collapsed result of a kernel its own dynamic sizes"

@@ -220,6 +220,12 @@ def _before_stage(hal: Phase, stage: str, spec: PassSpec) -> list[Phase]:
     return [hal.with_step(place, spec.step()) for place in places]
 
 
+def _fence_workgroup_loops(phases: Phases, situation: Situation) -> list[Phase]:
+    hal = phases["hal"]
+    places = (n + 1 for n, each in enumerate(hal.steps) if each.name == _TRANSLATES_KERNELS)
+    return [hal.with_step(place, own.FENCE_WORKGROUP_LOOPS.step()) for place in places]
+
+
 def _correct_gpu_description(phases: Phases, situation: Situation) -> list[Phase]:
     are_right = situation.recipe.arch not in target_of(situation.recipe).archs_with_bad_subgroups
     step = own.CORRECT_GPU_DESCRIPTION.step({"subgroup-ops": are_right})
@@ -349,8 +355,9 @@ ADJUSTMENTS = (
         lambda p, _: [_after_each(p["stream"], "iree-stream-layout-slices", own.BOUND_OFFSETS)],
     ),
     Adjustment(
-        "A scatter, a sort or a gather fails if a tensor of dynamic size is fused into it.",
-        lambda s: s.may_have_dynamic_sizes,
+        "A scatter, a sort or a gather fails if a tensor of dynamic size is fused into it. On a "
+        "GPU, so does a scatter into a slice.",
+        lambda s: s.may_have_dynamic_sizes or not target_of(s.recipe).is_cpu,
         lambda p, _: [p["dispatch-creation"].with_step(0, own.KEEP_IN_BUFFERS.step())],
     ),
     Adjustment(
@@ -375,9 +382,10 @@ ADJUSTMENTS = (
         lambda p, _: [p["flow"].with_step(0, own.SPELL_OUT_FOR_SPIRV.step())],
     ),
     Adjustment(
-        "A GPU without 8-bit or 16-bit storage reads a word for each element of such a vector.",
+        "A GPU without 8-bit or 16-bit storage reads a word for each element of such a vector. "
+        "Those GPUs lack i64 too, and some vectors of it do not compile.",
         _lacks_narrow_storage,
-        lambda p, _: _before_stage(p["hal"], _TRANSLATES_KERNELS, own.LOAD_NARROW_TYPES_SINGLY),
+        lambda p, _: _before_stage(p["hal"], _TRANSLATES_KERNELS, own.LOAD_EMULATED_TYPES_SINGLY),
     ),
     Adjustment(
         "A kernel in SPIR-V can lack the barrier between two of its ops.",
@@ -385,8 +393,8 @@ ADJUSTMENTS = (
         lambda p, _: _before_stage(p["hal"], _TRANSLATES_KERNELS, own.SERIALIZE_RACING_KERNELS),
     ),
     Adjustment(
-        "IREE's table of GPUs has more workgroups than Vulkan allows, and for Metal an instruction "
-        "that its SPIR-V lacks.",
+        "IREE's table of GPUs has more workgroups than Vulkan allows, and for Metal a version of "
+        "SPIR-V that lacks some of the instructions that it is given.",
         lambda s: target_of(s.recipe).codegen is Codegen.SPIRV,
         _correct_gpu_description,
     ),
@@ -399,6 +407,16 @@ ADJUSTMENTS = (
         "A kernel of static size is launched with more workgroups than the GPU allows.",
         lambda s: target_of(s.recipe).codegen is Codegen.SPIRV,
         lambda p, _: _before_stage(p["hal"], _CONFIGURES_KERNELS, own.LIMIT_LAUNCHES),
+    ),
+    Adjustment(
+        "For Android's profile, one condition that chooses between two vectors does not compile.",
+        lambda s: target_of(s.recipe).codegen is Codegen.SPIRV,
+        lambda p, _: _before_stage(p["hal"], _CONFIGURES_KERNELS, own.SELECT_BY_LANE),
+    ),
+    Adjustment(
+        "A workgroup that reduces several rows in turn can overwrite a sum that is still needed.",
+        lambda s: target_of(s.recipe).codegen is Codegen.SPIRV,
+        _fence_workgroup_loops,
     ),
     Adjustment(
         "A run fails if a kernel is given a tensor whose dynamic size is 0.",

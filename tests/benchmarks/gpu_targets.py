@@ -79,7 +79,9 @@ def of_an_onnx_file(make, folder, scale):
 
 def smollm2(folder, scale):
     context = Edit(CACHE_STEP, options=(("context", str(max(2048, PROMPT * scale))),))
-    return [Subject("hf", SMOL, [(1, PROMPT)], edits=(context,), declared=((1, "length"),))]
+    # Its inputs are the tokens and their mask. A prompt has no batch.
+    declared = ((1, "length"),) * 2
+    return [Subject("hf", SMOL, [(1, PROMPT)] * 2, edits=(context,), declared=declared)]
 
 
 _NETWORKS = networks.NETWORKS | {"lstm": partial(networks.from_pytorch, lstm)}
@@ -136,7 +138,10 @@ def row(name, subject, columns, scale):
         for column in columns
     }
     print(f"| {title} | {' | '.join(text for text, _ in cells.values())} |", flush=True)
-    return [f"{title}, {column}: {fault}" for column, (_, fault) in cells.items() if fault]
+    faults = [f"{title}, {column}: {fault}" for column, (_, fault) in cells.items() if fault]
+    for fault in faults:
+        print(fault, file=sys.stderr)
+    return faults
 
 
 def main():
@@ -157,8 +162,6 @@ def main():
             for subject in MODELS[name](Path(folder), scale):
                 if not arguments.format or subject.format in arguments.format:
                     faults += row(name, subject, columns, scale)
-    for fault in faults:
-        print(fault)
     sys.exit(bool(faults))
 
 
