@@ -1,9 +1,9 @@
 """The largest error of real ONNX models against ONNX Runtime, as a share of the largest output.
 
-python -m tests.benchmarks.real_models [NAME ...]
+python -m tests.benchmarks.real_models [--target TARGET] [NAME ...]
 """
 
-import sys
+import argparse
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -28,18 +28,25 @@ MODELS = {
 }
 
 
-def error_of(path, inputs):
+def error_of(path, inputs, target):
     control = Control(lambda event: isinstance(event, Note) and print(" ", event.text), timeout=900)
-    outputs = run(build(open_model(path), Recipe(), control), inputs, control).values()
+    outputs = run(build(open_model(path), Recipe(target), control), inputs, control).values()
     pairs = zip(outputs, onnx_runtime(path, inputs), strict=True)
     return max(np.abs(ours - theirs).max() / np.abs(theirs).max() for ours, theirs in pairs)
 
 
 def main():
-    for name in sys.argv[1:] or MODELS:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--target", default="cpu")
+    parser.add_argument("names", nargs="*", default=MODELS)
+    arguments = parser.parse_args()
+    for name in arguments.names:
         with tempfile.TemporaryDirectory() as folder:
             try:
-                print(f"{name}: {error_of(*MODELS[name](Path(folder))):.1e}", flush=True)
+                print(
+                    f"{name}: {error_of(*MODELS[name](Path(folder)), arguments.target):.1e}",
+                    flush=True,
+                )
             except PassbenchError as error:
                 print(f"{name}: {error}", flush=True)
 

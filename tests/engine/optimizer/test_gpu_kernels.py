@@ -212,7 +212,9 @@ def test_each_barrier_is_needed(tmp_path):
     makers = [product, row, attention, gpu_layers.long_rows]
     # The threads that share an attention's query must span subgroups.
     wide = KernelEdit("micro_attention_1x20x2x16x90", tiles=(("threads", (4, 16)),))
-    recipe = replace(VULKAN, kernels=(wide,), candidates=(("MatMul2", "direct"),))
+    # With one team, each thread would read only the part of the row that it has normalized.
+    teams = KernelEdit("micro_matmul_1x12x1024_norm", tiles=(("threads", (2, 32)),))
+    recipe = replace(VULKAN, kernels=(wide, teams), candidates=(("MatMul2", "direct"),))
     trace, inputs, expected = built_from(makers, recipe, tmp_path)
     own = [k for k in kernels_of(trace) if k.name.startswith("micro_")]
     starts = ("micro_matmul_20", "micro_matmul_1x", "micro_attention", "micro_norm")
