@@ -11,6 +11,7 @@ from iree.compiler import ir
 from passbench.engine.compiler.mlir.building import parsed_here
 from passbench.engine.compiler.mlir.program import top_level_ops
 from passbench.engine.compiler.session import Compiler
+from passbench.engine.errors import InputError
 from passbench.engine.optimizer.emit.executables import Executable
 from passbench.engine.passes.assert_sizes import dynamic_sizes_of
 from passbench.engine.pipeline.kernel_edits import parse_tiles
@@ -38,10 +39,18 @@ class Executables:
     def declare(self, compiler: Compiler) -> None:
         """Call it once all have their names."""
         chosen = self._tiles_by_name(compiler)
+        misfits = []
         for executable, name, location in self._named.values():
-            text = executable.declaration(name, dict(parse_tiles(chosen.get(name, ""))))
+            try:
+                text = executable.declaration(name, dict(parse_tiles(chosen.get(name, ""))))
+            except InputError as error:
+                misfits.append(str(error))
+                continue
             with self._module.context, location:
                 self._module.regions[0].blocks[0].append(parsed_here(text))
+        if misfits:
+            # Tune then drops all of these at once.
+            raise InputError(" ".join(misfits))
 
     def _tiles_by_name(self, compiler: Compiler) -> dict[str, str]:
         """Sizes whose kernel now has another name go to the closest one of its shape."""

@@ -539,6 +539,7 @@ _OTHER_OPTIONS = """
     max-growth min-weights pointwise products profiles report simd-data-layout target-cpu threshold
     circular context group instructions only-exact only-round precision rows winograd
     averages groups padding transposed
+    f16-matrices f32-matrices halves shared-bytes siblings threads whole-tiles
     disabled-patterns enabled-patterns enable-i32-index enable-static-shape
 """
 

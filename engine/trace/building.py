@@ -15,6 +15,7 @@ from passbench.engine.storage import toolchains
 from passbench.engine.storage.cache import Cache
 from passbench.engine.storage.trimming import Hold
 from passbench.engine.trace.crashes import has_crashed, with_kernel_named
+from passbench.engine.trace.distinct_nodes import with_named_layers
 from passbench.engine.trace.execution import execute
 from passbench.engine.trace.groups import with_groups_opened
 from passbench.engine.trace.remedies import remedy_for
@@ -72,6 +73,7 @@ def attempt(
     hold = Hold(Cache.default().folder)
     try:
         pipeline = _planned(model, recipe, control, until)
+        model = with_named_layers(model, recipe, pipeline, control)
         until = until and _last_to_run(pipeline, until)
         saved = ir_to_save(Path(save_ir), model, pipeline, recipe, until) if save_ir else None
         results = execute(model, pipeline, control, until, saved, keeps_ir=keeps_ir)

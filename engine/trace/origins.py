@@ -9,7 +9,7 @@ the same lines of IR, since their text leaves locations out.
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from passbench.engine.compiler.diagnostics import Origins
@@ -18,6 +18,7 @@ from passbench.engine.jobs.control import Control
 from passbench.engine.model.model import Model
 from passbench.engine.storage import toolchains
 from passbench.engine.storage.cache import Cache, key_of
+from passbench.engine.trace.distinct_nodes import with_distinct_nodes
 from passbench.engine.trace.execution import execute
 from passbench.engine.trace.merged_kernels import with_merged_nodes
 from passbench.engine.trace.results import State, StepResult, Trace
@@ -137,8 +138,4 @@ def _key(what: str, trace: Trace, result: StepResult, control: Control) -> str:
 
 
 def model_to_replay(trace: Trace) -> Model:
-    nodes = next((result.nodes for result in trace.results if result.nodes), ())
-    locations = [node.location for node in nodes if node.location]
-    if len(set(locations) - {"unknown"}) == len(locations):
-        return trace.model
-    return replace(trace.model, source=replace(trace.model.source, with_marks=True))
+    return with_distinct_nodes(trace.model, trace.results)
