@@ -166,7 +166,3 @@ def kind_of(epilogue: Epilogue) -> str:
     """The word for a kernel that is nothing else."""
     totals = {node.kind for node in epilogue if isinstance(node, RowTotal)}
     return "softmax" if "maximumf" in totals else "norm" if totals else "elementwise"
-
-
-def operations_in(epilogue: Epilogue) -> int:
-    return sum(isinstance(node, Op | RowTotal) for node in epilogue)

@@ -71,7 +71,7 @@ def _viewed(view: View, below: Layout) -> Layout | None:
         own = view.axes.index(axis) if axis in view.axes else None
         if own is None and not is_static(size):
             return None
-        sizes.append(Extent(size) if own is None else below.sizes[own])
+        sizes.append(Extent(size) if own is None or is_static(size) else below.sizes[own])
         strides.append(_NOWHERE if own is None else below.strides[own])
     return Layout(tuple(sizes), tuple(strides), below.offsets)
 

@@ -24,26 +24,14 @@ from passbench.engine.optimizer.emit.epilogue import (
     Evaluation,
     Place,
     RowTotal,
-    kind_of,
-    operations_in,
 )
-from passbench.engine.optimizer.emit.kernel import Grid, Tiles, assumed, shape_name
+from passbench.engine.optimizer.emit.kernel import Grid, Tiles, assumed
+from passbench.engine.optimizer.emit.kinds import OnRows
 
 _LEAST_ELEMENTS = 1 << 12
 
 
-class RowsKernel(VectorKernel):
-    takes_epilogue = True
-
-    def name(self) -> str:
-        return self.title()
-
-    def title(self) -> str:
-        return f"{kind_of(self.epilogue)}_{shape_name(self.result)}"
-
-    def work(self) -> list[Index]:
-        return [operations_in(self.epilogue), *self.result]
-
+class RowsKernel(OnRows, VectorKernel):
     def default_tiles(self) -> Tiles:
         count = assumed(product(self.result[:-1]))
         return {"block": (block_for(count, static(self.result[-1]), _LEAST_ELEMENTS),)}

@@ -21,8 +21,9 @@ from passbench.engine.optimizer.emit.code import (
     minimum_of,
 )
 from passbench.engine.optimizer.emit.epilogue import Place, apply_epilogue
-from passbench.engine.optimizer.emit.images import Border, Reduction, Sliding
-from passbench.engine.optimizer.emit.kernel import Grid, Tiles, assumed, shape_name
+from passbench.engine.optimizer.emit.images import Reduction
+from passbench.engine.optimizer.emit.kernel import Grid, Tiles, assumed
+from passbench.engine.optimizer.emit.kinds import OnWindows
 from passbench.engine.optimizer.emit.types import Vector
 
 _LEAST_ELEMENTS = 1 << 12
@@ -31,26 +32,12 @@ _MOST_TAPS_IN_FLOATS = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
-class WindowKernel(VectorKernel):
-    """It computes a strip of pixels of one line at a time, each from `start` on.
+class WindowKernel(OnWindows, VectorKernel):
+    """It computes a strip of pixels of one line at a time.
 
     Any weights are [taps, channels]. Bytes give sums of 32 bits, by way of floats, which multiply
     faster.
     """
-
-    takes_epilogue = True
-
-    reduction: Reduction
-    window: Sliding
-    border: Border
-    start: float = 0
-
-    def title(self) -> str:
-        return f"{self.reduction.value}_{shape_name((*self.result, *self.window.size))}"
-
-    def work(self) -> list[Index]:
-        each = 2 if self.reduction is Reduction.WEIGHTED_SUM else 1
-        return [each, *self.result, *self.window.size]
 
     def default_tiles(self) -> Tiles:
         height, width, channels = map(assumed, self.result[1:])

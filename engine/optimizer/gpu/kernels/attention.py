@@ -97,7 +97,7 @@ class BlockedAttention(GpuKernel):
         batch, queries, heads, _ = typical(self.result, has_batch=True)
         fitting = self.fitting_tiles()
         for tiles in fitting:
-            height = tiles["threads"][0] * tiles["rows"][0]
+            height = _height_of(tiles)
             is_filled = batch * heads * math.ceil(queries / height) >= MULTIPROCESSORS
             if (is_filled and height < 2 * queries) or tiles["rows"] == (1,):
                 return tiles
@@ -107,11 +107,8 @@ class BlockedAttention(GpuKernel):
         return math.prod(tiles["threads"])
 
     def shared_bytes(self, tiles: Tiles) -> int:
-        height = tiles["threads"][0] * tiles["rows"][0]
-        return (
-            sum(_quads_held(self, tiles).values()) * QUAD_BYTES
-            + 2 * 4 * height * tiles["threads"][1]
-        )
+        exchanged = 2 * self.threads(tiles) * tiles["rows"][0] // QUAD
+        return (sum(_quads_held(self, tiles).values()) + exchanged) * QUAD_BYTES
 
     def misfit(self, tiles: Tiles) -> str:
         if tiles["rows"][0] * math.ceil(self.quads[1] / tiles["threads"][1]) > _MOST_SUMS:
@@ -120,16 +117,21 @@ class BlockedAttention(GpuKernel):
 
     def workgroups(self, tiles: Tiles) -> Index:
         batch, queries, heads, _ = self.result
-        return batch * heads * ceil_div(queries, tiles["threads"][0] * tiles["rows"][0])
+        return batch * heads * ceil_div(queries, _height_of(tiles))
 
     def compute(self, thread: Thread, tensors: Sequence[GpuBuffer], tiles: Tiles) -> None:
         _Workgroup(self, thread, tensors, tiles).attend()
 
 
+def _height_of(tiles: Tiles) -> int:
+    """The queries of a workgroup."""
+    return tiles["threads"][0] * tiles["rows"][0]
+
+
 def _quads_held(kernel: BlockedAttention, tiles: Tiles) -> dict[str, int]:
     """In workgroup memory. A line has an odd number, which spreads the lines over all banks."""
-    down, across = tiles["threads"]
-    height = down * tiles["rows"][0]
+    _, across = tiles["threads"]
+    height = _height_of(tiles)
     key, value = kernel.quads
     return {
         "queries": height * (key | 1),
@@ -151,7 +153,7 @@ class _Workgroup:
         self._tensors = tensors
         self._views = views_of(tensors, kernel.layouts)
         down, self._across = tiles["threads"]
-        self._height = down * tiles["rows"][0]
+        self._height = _height_of(tiles)
         _, length, heads, _ = kernel.result
         self._batch, self._head, block = digits_of(
             thread.workgroup, heads, ceil_div(length, self._height)
@@ -181,7 +183,9 @@ class _Workgroup:
         self._hold("queries", self._views[0], self._top, self._height, kernel.scale)
 
         def add_block(first: Value, carried: list[Value]) -> list[Value]:
-            maxima, totals, sums = carried[:count], carried[count : 2 * count], carried[2 * count :]
+            maxima = carried[:count]
+            totals = carried[count : 2 * count]
+            sums = carried[2 * count :]
             self._hold("keys", self._views[1], first, block)
             self._thread.barrier()
             self._hold("values", self._views[2], first, block)

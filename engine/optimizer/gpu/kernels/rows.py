@@ -15,46 +15,26 @@ from passbench.engine.optimizer.emit.epilogue import (
     Evaluation,
     Place,
     RowTotal,
-    kind_of,
-    operations_in,
 )
-from passbench.engine.optimizer.emit.kernel import Tiles, shape_name, typical
+from passbench.engine.optimizer.emit.kernel import Tiles, typical
+from passbench.engine.optimizer.emit.kinds import OnRows
 from passbench.engine.optimizer.emit.types import Vector
 from passbench.engine.optimizer.gpu.kernels.memory import GpuBuffer, lanes_for
 from passbench.engine.optimizer.gpu.kernels.threads import (
-    GpuKernel,
+    TeamKernel,
     Thread,
     bytes_for_total,
     team_for,
-    threads_for,
 )
 
 
-class TeamsOnRows(GpuKernel):
+class TeamsOnRows(OnRows, TeamKernel):
     """A workgroup has several rows, and a team of threads for each."""
-
-    takes_epilogue = True
-
-    def name(self) -> str:
-        return self.title()
-
-    def title(self) -> str:
-        return f"{kind_of(self.epilogue)}_{shape_name(self.result)}"
-
-    def work(self) -> list[Index]:
-        return [operations_in(self.epilogue), *self.result]
 
     def default_tiles(self) -> Tiles:
         *rows, features = typical(self.result)
         team = team_for(math.ceil(features / lanes_for(self.result[-1]) / 2), self.limits)
-        threads = threads_for(team * math.prod(rows), self.limits, least=team)
-        while self.shared_bytes({"threads": (threads // team, team)}) > self.limits.shared_bytes:
-            threads //= 2
-            team = min(team, threads)
-        return {"threads": (threads // team, team)}
-
-    def threads(self, tiles: Tiles) -> int:
-        return math.prod(tiles["threads"])
+        return self.tiles_for(math.prod(rows), team)
 
     def shared_bytes(self, tiles: Tiles) -> int:
         return bytes_for_totals(self.epilogue, self.threads(tiles), tiles["threads"][1])

@@ -21,10 +21,10 @@ from passbench.engine.optimizer.gpu.kernels.products import ProductKernel
 from passbench.engine.optimizer.gpu.kernels.rows import SharedRow, bytes_for_totals
 from passbench.engine.optimizer.gpu.kernels.threads import (
     MULTIPROCESSORS,
+    TeamKernel,
     Thread,
     bytes_for_total,
     team_for,
-    threads_for,
     within,
 )
 
@@ -34,21 +34,14 @@ _USUAL_TEAM = 16
 _THREADS_TO_FILL = 1024 * MULTIPROCESSORS
 
 
-class StreamedProduct(ProductKernel):
+class StreamedProduct(ProductKernel, TeamKernel):
     """A team of threads shares out the depth of one quad of features."""
 
     def default_tiles(self) -> Tiles:
         team = team_for(math.ceil(static(self._depth) / self._steps / 2), self.limits)
         while team > _USUAL_TEAM and team * static(self._quads) > _THREADS_TO_FILL:
             team //= 2
-        threads = threads_for(team * static(self._quads), self.limits, least=team)
-        while self.shared_bytes({"threads": (threads // team, team)}) > self.limits.shared_bytes:
-            threads //= 2
-            team = min(team, threads)
-        return {"threads": (threads // team, team)}
-
-    def threads(self, tiles: Tiles) -> int:
-        return math.prod(tiles["threads"])
+        return self.tiles_for(static(self._quads), team)
 
     def shared_bytes(self, tiles: Tiles) -> int:
         return bytes_for_total(self.threads(tiles), tiles["threads"][1], QUAD) * static(self._rows)

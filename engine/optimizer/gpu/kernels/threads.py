@@ -4,6 +4,7 @@ Threads meet only in workgroup memory, behind barriers, so no kernel knows a sub
 """
 
 import functools
+import math
 import operator
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -22,7 +23,8 @@ from passbench.engine.optimizer.gpu.kernels.memory import (
 
 # The multiprocessors of the GPU that tile sizes are chosen for.
 MULTIPROCESSORS = 80
-_FEWEST_THREADS, _USUAL_THREADS = 64, 256
+_FEWEST_THREADS = 64
+_USUAL_THREADS = 256
 # Every target allows so many workgroups along an axis.
 _LONGEST_AXIS = 65535
 # A team's threads each read so many of its values at most, or else they add up in two rounds.
@@ -157,6 +159,21 @@ class GpuKernel(Kernel):
         thread = Thread(code, number, self.threads(tiles), code.index(workgroup))
         tensors = [GpuBuffer(each.memory, each.shape) for each in (*inputs, output)]
         self.compute(thread, tensors, tiles)
+
+
+class TeamKernel(GpuKernel):
+    """Its `threads` are the teams of a workgroup, and the threads of each."""
+
+    def threads(self, tiles: Tiles) -> int:
+        return math.prod(tiles["threads"])
+
+    def tiles_for(self, teams: int, team: int) -> Tiles:
+        """For so many teams of that size, or smaller ones if workgroup memory is short."""
+        threads = threads_for(teams * team, self.limits, least=team)
+        while self.shared_bytes({"threads": (threads // team, team)}) > self.limits.shared_bytes:
+            threads //= 2
+            team = min(team, threads)
+        return {"threads": (threads // team, team)}
 
 
 def all_of(*conditions: Value | None) -> Value | None:

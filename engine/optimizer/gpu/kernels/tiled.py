@@ -24,10 +24,11 @@ from passbench.engine.optimizer.gpu.kernels.products import ProductKernel
 from passbench.engine.optimizer.gpu.kernels.threads import Thread, all_of, digits_of, within
 from passbench.engine.optimizer.gpu.kernels.tilings import Problem, Tiling, best_tiling
 
-# With dynamic rows, a second tiling is written for so many, and taken from where it is quicker.
+# With dynamic rows, a second tiling suits this multiple of the usual. It is taken where quicker.
 _MANY_ROWS = 64
 # The instructions that find a quad of a matrix, and one of a window.
-_ADDRESSING, _WINDOW_ADDRESSING = 6, 14
+_ADDRESSING = 6
+_WINDOW_ADDRESSING = 14
 _MOST_SUMS = 32
 
 

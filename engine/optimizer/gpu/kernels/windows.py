@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from passbench.engine.optimizer.emit.code import Index, Value, ceil_div, product, static
-from passbench.engine.optimizer.emit.images import Border, Reduction, Sliding
-from passbench.engine.optimizer.emit.kernel import Tiles, shape_name, typical
+from passbench.engine.optimizer.emit.images import Reduction
+from passbench.engine.optimizer.emit.kernel import Tiles, typical
+from passbench.engine.optimizer.emit.kinds import OnWindows
 from passbench.engine.optimizer.gpu.kernels.layouts import Layout, Strided
 from passbench.engine.optimizer.gpu.kernels.memory import FLOATS, QUAD, GpuBuffer, as_floats
 from passbench.engine.optimizer.gpu.kernels.results import Results
@@ -25,26 +26,13 @@ _THREADS_TO_FILL = 64 * MULTIPROCESSORS
 
 
 @dataclass(frozen=True, kw_only=True)
-class WindowsInStrips(GpuKernel):
+class WindowsInStrips(OnWindows, GpuKernel):
     """A thread has a quad of channels in a strip of pixels, whose windows share their loads.
 
     Its `layouts` are the image's, and that of any weights, which are [taps, channels].
     """
 
-    takes_epilogue = True
-
     layouts: tuple[Layout, ...]
-    reduction: Reduction
-    window: Sliding
-    border: Border
-    start: float = 0
-
-    def title(self) -> str:
-        return f"{self.reduction.value}_{shape_name((*self.result, *self.window.size))}"
-
-    def work(self) -> list[Index]:
-        each = 2 if self.reduction is Reduction.WEIGHTED_SUM else 1
-        return [each, *self.result, *self.window.size]
 
     def lanes_of(self, tensor: int) -> int:
         is_view = tensor < len(self.layouts)
