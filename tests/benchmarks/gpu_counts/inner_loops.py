@@ -21,10 +21,11 @@ def multiply_add_share(assembly, hottest_block):
     """A kernel may have a loop for each of several tilings, of which a launch runs one.
 
     So it takes the loop whose multiplications come nearest to `hottest_block`, their number in the
-    block of LLVM IR that did most. If no loop multiplies, it takes the whole kernel.
+    block of LLVM IR that did most. If none has half as many, the product's loop has been
+    unrolled, and it takes the whole kernel.
     """
     lines = assembly.splitlines()
-    loops = [each for each in _innermost_loops(lines) if _multiplications(each)]
+    loops = [each for each in _innermost_loops(lines) if 2 * _multiplications(each) > hottest_block]
     loop = min(
         loops,
         key=lambda each: abs(_multiplications(each) - hottest_block),

@@ -86,11 +86,13 @@ def test_a_product_with_dynamic_rows(recipe, tmp_path):
     multiplications = 128 * 256 * 512
     stock = count(model, replace(recipe, stock=True), calls, tmp_path / "stock")["g"]
     assert stock.product_bytes == pytest.approx(8 * multiplications)
+    assert sum(each.multiplications for each in stock.kernels) == pytest.approx(multiplications)
     assert stock.filling_share is None
 
     trace = build(model, recipe)
     (ours,) = count(model, recipe, calls, tmp_path / "ours")["g"].kernels
-    assert ours.multiplications == pytest.approx(multiplications)
+    # Its last tiles may reach past the result.
+    assert multiplications <= round(ours.multiplications) < 1.5 * multiplications
     assert 4 * 256 * (128 + 512) <= ours.loaded_bytes <= stock.product_bytes / 8
     assert ours.multiply_add_share > 0.5 > stock.multiply_add_share
     (choice,) = trace.choices

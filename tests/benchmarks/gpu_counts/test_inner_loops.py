@@ -13,6 +13,12 @@ def test_of_two_tilings_it_takes_the_loop_that_ran():
     assert multiply_add_share(assembly, hottest_block=2) == 2 / 4
 
 
+def test_an_epilogue_is_not_taken_for_the_loop_of_an_unrolled_product():
+    unrolled = ptx_loop("$L__gone", 12)[1:-1]
+    assembly = "\n".join([*unrolled, *ptx_loop("$L__epilogue", 1), "\tret;"])
+    assert multiply_add_share(assembly, hottest_block=12) == 13 / 17
+
+
 def test_a_pair_of_amd_instructions_counts_as_two_and_a_wait_as_one():
     assembly = """
 .LBB0_1:
