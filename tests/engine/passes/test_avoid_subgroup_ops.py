@@ -32,6 +32,7 @@ def test_an_lstm_is_right_on_vulkan(tmp_path):
     assert_close(run(trace, inputs)["y"], onnx_runtime(path, inputs)[0])
 
 
+@pytest.mark.claims
 def test_an_lstm_compiles_for_metal(tmp_path):
     trace = built_at_once(written(RECURRENT, tmp_path), "metal")
     assert result_of(trace, STEP).state == "changed"

@@ -15,6 +15,7 @@ def test_more_rows_than_workgroups_are_right_on_vulkan(tmp_path):
     assert_close(run(trace, {"arg0": x})["result0"], x.prod(1))
 
 
+@pytest.mark.claims
 @pytest.mark.parametrize("rows", [ROWS, "n"])
 @pytest.mark.parametrize(("target", "arch"), [("vulkan", "rdna3"), ("metal", "")])
 def test_static_and_dynamic_sizes_stay_within_the_limit(target, arch, rows, tmp_path):

@@ -24,6 +24,7 @@ def test_it_is_right_on_vulkan(tmp_path):
     np.testing.assert_array_equal(result, expected)
 
 
+@pytest.mark.claims
 @pytest.mark.parametrize("target", ["cuda", "metal"])
 def test_it_compiles_for_other_gpus(target, tmp_path):
     built_at_once(Recipe(target), tmp_path)
