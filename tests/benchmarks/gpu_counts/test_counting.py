@@ -76,6 +76,7 @@ def test_a_kernel_whose_loads_are_known(recipe, tmp_path):
     assert kernel.multiplications == pytest.approx(elements)
 
 
+@pytest.mark.claims
 @on_both_targets
 def test_a_product_with_dynamic_rows(recipe, tmp_path):
     """Stock IREE loads both factors of each multiplication. Ours must load each at least once."""
@@ -85,11 +86,13 @@ def test_a_product_with_dynamic_rows(recipe, tmp_path):
     multiplications = 128 * 256 * 512
     stock = count(model, replace(recipe, stock=True), calls, tmp_path / "stock")["g"]
     assert stock.product_bytes == pytest.approx(8 * multiplications)
+    assert sum(each.multiplications for each in stock.kernels) == pytest.approx(multiplications)
     assert stock.filling_share is None
 
     trace = build(model, recipe)
     (ours,) = count(model, recipe, calls, tmp_path / "ours")["g"].kernels
-    assert ours.multiplications == pytest.approx(multiplications)
+    # Its last tiles may reach past the result.
+    assert multiplications <= round(ours.multiplications) < 1.5 * multiplications
     assert 4 * 256 * (128 + 512) <= ours.loaded_bytes <= stock.product_bytes / 8
     assert ours.multiply_add_share > 0.5 > stock.multiply_add_share
     (choice,) = trace.choices
@@ -101,7 +104,7 @@ def test_a_product_with_dynamic_rows(recipe, tmp_path):
 def test_the_launches_are_those_that_the_driver_gets(stock, stand_in_cuda, tmp_path):
     driver = stand_in_cuda()
     signature = "(float[n,24] x, float[24,24] w) => (float[n,24] y)"
-    body = "a = MatMul(x, w) b = Softmax(a) c = MatMul(b, w) y = Softmax(c)"
+    body = "a = MatMul(x, w) b = MatMul(a, w) c = MatMul(b, w) y = Softmax(c)"
     trace = build(open_model(model_of(tmp_path, signature, body)), replace(CUDA, stock=stock))
     run(trace, {"x": floats(300, 24), "w": floats(24, 24)})
     launches = commands_of(trace, {"g": Arguments(((300, 24), (24, 24)))})["g"].launches
