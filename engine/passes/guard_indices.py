@@ -5,6 +5,7 @@ becomes 0, which the kernel of the lookup does by the way, and a small kernel of
 flag. The function reads all its flags at once, when it ends.
 """
 
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -166,8 +167,10 @@ def _guard_text(type: Any, count: int, wraps: bool, signed_element: str) -> str:
     sizes = [f"%size{axis}" for axis in range(type.rank) if type.is_dynamic_dim(axis)]
     numbers = [*(f"%limit{n}" for n in range(count)), *sizes]
     loops = ", ".join(f"d{axis}" for axis in range(type.rank))
-    each, whole = f"affine_map<({loops}) -> ({loops})>", f"affine_map<({loops}) -> ()>"
-    test = _test_text(type, count, wraps, signed_element)
+    each = f"affine_map<({loops}) -> ({loops})>"
+    squeezed, squeezing = _without_unit_axes(type)
+    kept = ", ".join(f"d{axis}" for axis in range(squeezed.rank))
+    maps = (f"affine_map<({kept}) -> ({kept})>", f"affine_map<({kept}) -> ()>")
     return f"""
         func.func @guard(%indices: {type}, {", ".join(f"{name}: index" for name in numbers)})
                 -> ({type}, tensor<i32>) {{
@@ -175,17 +178,18 @@ def _guard_text(type: Any, count: int, wraps: bool, signed_element: str) -> str:
             %safe = linalg.generic {_traits((each, each), "parallel", type.rank)}
                     ins(%indices : {type}) outs(%empty : {type}) {{
                 ^bb0(%given: {element}, %out: {element}):
-                {test}
+                {_test_text(type, count, wraps, signed_element)}
                 %first = arith.constant 0 : {element}
                 %chosen = arith.select %fits, %given, %first : {element}
                 linalg.yield %chosen : {element}
             }} -> {type}
+            %squeezed = {squeezing}
             %raised = flow.dispatch.region -> (tensor<i32>) {{
                 %lowered = arith.constant dense<0> : tensor<i32>
-                %found = linalg.generic {_traits((each, whole), "reduction", type.rank)}
-                        ins(%indices : {type}) outs(%lowered : tensor<i32>) {{
+                %found = linalg.generic {_traits(maps, "reduction", squeezed.rank)}
+                        ins(%squeezed : {squeezed}) outs(%lowered : tensor<i32>) {{
                     ^bb0(%given: {element}, %before: i32):
-                    {test}
+                    {_test_text(squeezed, count, wraps, signed_element)}
                     %zero = arith.constant 0 : i32
                     %one = arith.constant 1 : i32
                     %own = arith.select %fits, %zero, %one : i32
@@ -196,6 +200,17 @@ def _guard_text(type: Any, count: int, wraps: bool, signed_element: str) -> str:
             }}
             return %safe, %raised : {type}, tensor<i32>
         }}"""
+
+
+def _without_unit_axes(type: Any) -> tuple[Any, str]:
+    """The type, and the op that gives %indices so. For HIP, IREE cannot reduce such an axis."""
+    long_axes = [axis for axis, size in enumerate(type.shape) if size != 1]
+    squeezed = ir.RankedTensorType.get([type.shape[axis] for axis in long_axes], type.element_type)
+    if squeezed == type:
+        return type, f"tensor.cast %indices : {type} to {type}"
+    cuts = [0, *long_axes[1:], type.rank] if long_axes else []
+    groups = [list(range(first, end)) for first, end in itertools.pairwise(cuts)]
+    return squeezed, f"tensor.collapse_shape %indices {groups} : {type} into {squeezed}"
 
 
 def _traits(maps: Sequence[str], kind: str, rank: int) -> str:

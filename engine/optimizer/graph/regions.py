@@ -119,19 +119,22 @@ class Regions:
         is_as_large = _outline(shape) == _outline(self._maps[root].shape)
         return root if is_as_large or (not _is_reduction(own) and _follows_reduction(own)) else op
 
-    def _users(self, op: Any) -> list[tuple[Any, bool]]:
-        """Those behind views, each with whether there is a real reshape in between."""
+    def _users(self, op: Any, origin: Any = None) -> list[tuple[Any, bool]]:
+        """Those behind views, each with whether it reads a real reshape of the `origin`'s result."""
+        origin = op if origin is None else origin
+        source = self._lifted.get(origin)
+        own = self._lifted.get(op)
+        is_view = source and own and beneath(own)[0] is beneath(source)[0]
         users = []
         for use in op.results[0].uses:
-            user, source = use.owner.operation, self._lifted.get(op)
+            user = use.owner.operation
             if user.name == "tensor.dim":
                 continue
             given = self._lifted.get(user)
             if given is None or user in self._maps or not _only_rearranges(user, given):
-                users.append((user, False))
-                continue
-            is_reshaped = source is None or beneath(given)[0] is not beneath(source)[0]
-            users += [(each, is_reshaped or later) for each, later in self._users(user)]
+                users.append((user, not (op is origin or is_view)))
+            else:
+                users += self._users(user, origin)
         return users
 
 

@@ -1,11 +1,19 @@
 """Finds attention: a product of two activations, a softmax of it, and a product with that."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from passbench.engine.optimizer.graph.constants import array_of, is_constant, number_in
+from passbench.engine.optimizer.graph.constants import (
+    array_of,
+    can_fold,
+    constant_of,
+    evaluate,
+    is_constant,
+    number_in,
+)
 from passbench.engine.optimizer.graph.contractions import Factor, product_loops
 from passbench.engine.optimizer.graph.equal_sizes import EqualSizes
 from passbench.engine.optimizer.graph.expressions import (
@@ -38,6 +46,7 @@ from passbench.engine.optimizer.graph.tensors import (
 from passbench.engine.optimizer.graph.views import (
     arranged,
     beneath,
+    identity,
     permuted,
     reshaped,
     rewrapped,
@@ -48,6 +57,8 @@ from passbench.engine.passes.rewriting import Declined, require, required
 
 # MLIR's numbers for the predicates.
 _EQUAL, _UNORDERED = (1, 8), (13, 14)
+# No real score is near this.
+_HIDES = -1e30
 _NOT_ATTENTION = "It follows a softmax, but is not attention: "
 _OTHER_AXES = f"{_NOT_ATTENTION}its two products do not share the softmax's axes."
 _OTHER_SCORES = f"{_NOT_ATTENTION}the scores are more than a scaled product and a mask."
@@ -58,7 +69,7 @@ class _Scores:
     """The softmax is of `product` * `scale` + `mask`, with the axes [batch, head, query, key].
 
     A `softcap` other than 0 bounds the scaled product, before the mask is added. That sum is in
-    the type `element`.
+    the type `element`. If it `chooses`, hidden scores are replaced, and nothing is added.
     """
 
     product: Contraction
@@ -67,10 +78,17 @@ class _Scores:
     softcap: float
     mask: Tensor | None
     element: str
+    chooses: bool
 
 
 def attention_in(found: Contraction) -> Attention:
     weights, values, parts = _matrices(found)
+    turned = permuted(values, (0, 2, 1))
+    if _is_softmax(stored(turned)):
+        # As JAX writes it, the values come first and the result is transposed.
+        values = permuted(weights, (0, 2, 1))
+        weights = turned
+        parts = [parts[0], parts[2], parts[1]]
     softmax = stored(weights)
     logits, is_safe = _softmax_in(softmax)
     scores = _scores_in(logits, softmax.shape)
@@ -88,6 +106,8 @@ def attention_in(found: Contraction) -> Attention:
     values = _by_head(values, batch, heads)
     mask = scores.mask and _without_broadcasts(scores.mask)
     is_causal = mask is not None and _is_causal(mask, scores.shape)
+    # Unlike a sum, a choice hides a NaN. So does a causal kernel.
+    require(is_causal or not scores.chooses, _OTHER_SCORES)
     return Attention(
         ops=(scores.product.op, found.op),
         queries=permuted(queries, HEADS_LAST),
@@ -119,6 +139,12 @@ def _matrices(found: Contraction) -> tuple[Tensor, Tensor, list[list[int]]]:
         arranged(loops.weights.tensor, of(loops.weights, loops.depth, loops.features)),
         of(loops.result, loops.rows, loops.features),
     )
+
+
+def _is_softmax(tensor: Tensor) -> bool:
+    with suppress(Declined):
+        return bool(_softmax_in(tensor))
+    return False
 
 
 def _softmax_in(tensor: Tensor) -> tuple[Expression, bool]:
@@ -165,7 +191,10 @@ def _tests_for_no_key(
 def _scores_in(part: Expression, shape: Shape) -> _Scores:
     mask = None
     element = part.element
-    if part.op == "arith.addf":
+    chooses = part.op == "arith.select"
+    if chooses:
+        part, mask = _chosen_by_constant(part, shape)
+    elif part.op == "arith.addf":
         part, added = sorted(part.operands, key=lambda each: not _product_in(_uncapped(each)[0]))
         if not is_number(added, 0):
             mask = loaded(required(added, Load, _OTHER_SCORES), shape)
@@ -176,7 +205,19 @@ def _scores_in(part: Expression, shape: Shape) -> _Scores:
     roles = _roles_of_axes(shape, product)
     own = tuple(1 if axis is None else shape[axis] for axis in roles)
     axes = tuple(roles.index(axis) if axis in roles else None for axis in range(len(shape)))
-    return _Scores(product, own, scale, softcap, mask and viewed(mask, own, axes), element)
+    return _Scores(product, own, scale, softcap, mask and viewed(mask, own, axes), element, chooses)
+
+
+def _chosen_by_constant(choice: Expression, shape: Shape) -> tuple[Expression, Tensor]:
+    """The scores, and the mask whose sum with them hides the same ones."""
+    test, then, otherwise = choice.operands
+    hides_if_true = isinstance(then, Number)
+    hidden, scores = (then, otherwise) if hides_if_true else (otherwise, then)
+    require(required(hidden, Number, _OTHER_SCORES).value <= _HIDES, _OTHER_SCORES)
+    require(is_static(*shape) and all(map(can_fold, test.walk())), _OTHER_SCORES)
+    is_hidden = evaluate(test, shape) == hides_if_true
+    mask = constant_of(np.where(is_hidden, np.float32(-np.inf), np.float32(0)))
+    return scores, viewed(mask, shape, identity(mask))
 
 
 def _roles_of_axes(shape: Shape, product: Contraction) -> list[int | None]:

@@ -20,8 +20,24 @@ FACTS, _FILLS = "passbench.compressed", "passbench.unpacks"
 
 # Each makes %weight from %stored. %depth counts along the feature's weights.
 _WIDENINGS = {
-    "f16": """%half = arith.bitcast %stored : i16 to f16
-        %weight = arith.extf %half : f16 to f32""",
+    # By its bits, since IREE takes f16 for f32 on a GPU that lacks it. All weights are finite.
+    "f16": """%wide = arith.extui %stored : i16 to i32
+        %c13 = arith.constant 13 : i32
+        %no_sign = arith.constant 0x7FFF : i32
+        %least_normal = arith.constant 0x400 : i32
+        %other_bias = arith.constant 0x38000000 : i32
+        %least = arith.constant 0x33800000 : f32
+        %size = arith.andi %wide, %no_sign : i32
+        %moved = arith.shli %size, %c13 : i32
+        %rebiased = arith.addi %moved, %other_bias : i32
+        %normal = arith.bitcast %rebiased : i32 to f32
+        %steps = arith.sitofp %size : i32 to f32
+        %subnormal = arith.mulf %steps, %least : f32
+        %is_tiny = arith.cmpi ult, %size, %least_normal : i32
+        %magnitude = arith.select %is_tiny, %subnormal, %normal : f32
+        %negated = arith.negf %magnitude : f32
+        %is_positive = arith.cmpi eq, %size, %wide : i32
+        %weight = arith.select %is_positive, %magnitude, %negated : f32""",
     "bf16": """%wide = arith.extui %stored : i16 to i32
         %high = arith.shli %wide, %c16 : i32
         %weight = arith.bitcast %high : i32 to f32""",

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -29,7 +30,13 @@ from tests.engine.generation.test_generation import (
 )
 from tests.engine.optimizer import gpu_layers, layers
 from tests.engine.optimizer.test_compress_weights import write_layers
-from tests.engine.optimizer.test_microkernels import built_from, compared, left_to_iree, own_kinds
+from tests.engine.optimizer.test_microkernels import (
+    built_from,
+    compared,
+    left_to_iree,
+    own_kinds,
+    selecting,
+)
 from tests.models import hub
 from tests.reference import ONE_OF_EACH_FORMAT, assert_close, floats, onnx_runtime, tool
 
@@ -94,21 +101,67 @@ def test_every_format_gets_them(path):
 
 
 @pytest.mark.claims
-@pytest.mark.parametrize(
-    ("precision", "recipe"), [("int4", VULKAN), ("int8", VULKAN), ("f16", VULKAN)]
-)
-def test_compressed_weights_are_read_as_they_are(precision, recipe, tmp_path):
+@pytest.mark.parametrize("precision", ["int4", "int8", "f16"])
+def test_compressed_weights_are_read_as_they_are(precision, tmp_path):
     def restored(matrix):
         return rounded(matrix, precision, 32).restored.copy()
 
     inputs = write_layers(tmp_path / "layers.onnx")
     write_layers(tmp_path / "rounded.onnx", restored)
-    trace = built(tmp_path / "layers.onnx", replace(recipe, precision=precision))
+    trace = built(tmp_path / "layers.onnx", replace(VULKAN, precision=precision))
     expected = onnx_runtime(tmp_path / "rounded.onnx", inputs)
     for actual, wanted in zip(run(trace, inputs).values(), expected, strict=True):
         assert_close(actual, wanted)
     assert sum(f"_{precision}" in name for name in names_in(trace) if "micro" in name) == 4
     assert ("matmul", "streamed") in chosen_in(trace)
+
+
+def test_weights_in_f16_are_right_on_a_gpu_that_lacks_the_type(tmp_path):
+    sizes = np.logspace(-8, 4, 32, dtype=np.float32)
+    weights = (floats(32, 32) * sizes).astype(np.float16).astype(np.float32)
+
+    def product(g):
+        return g.MatMul(g.given(np.eye(32, dtype=np.float32)), weights)
+
+    trace, inputs, _ = built_from([product], replace(PORTABLE, precision="f16"), tmp_path)
+    assert [layer.precision for layer in trace.layers] == ["f16"]
+    assert np.array_equal(*run(trace, inputs).values(), weights)
+
+
+@pytest.mark.parametrize("is_causal", [False, True])
+def test_the_attention_of_jax_is_one_kernel(is_causal, tmp_path):
+    import jax
+
+    attend = jax.jit(partial(jax.nn.dot_product_attention, is_causal=is_causal))
+    (tmp_path / "a.mlir").write_text(attend.lower(*[floats(2, 16, 4, 32)] * 3).as_text())
+    recipe = VULKAN if is_causal else selecting(Recipe(arch="x86-64-v3"))
+    trace = built(tmp_path / "a.mlir", recipe)
+    assert names_in(trace) == ["micro_attention_2x16x4x32x16"] and check(trace).matches
+
+
+@pytest.mark.claims
+def test_attention_with_no_keys_gives_zeros(tmp_path):
+    import torch
+
+    from tests.models import small
+
+    class Attention(torch.nn.Module):
+        def forward(self, q, k):
+            return (q @ k.transpose(-1, -2)).softmax(-1) @ k
+
+    example = (torch.randn(1, 2, 3, 8), torch.randn(1, 2, 5, 8))
+    axes = (None, {2: torch.export.Dim.AUTO})
+    trace = built(small.save(Attention(), example, tmp_path / "a.pt2", dynamic_shapes=axes), VULKAN)
+    (output,) = run(trace, {"q": floats(1, 2, 3, 8), "k": floats(1, 2, 0, 8)}).values()
+    assert own_kinds(trace) == {"attention"} and np.array_equal(output, np.zeros((1, 2, 3, 8)))
+
+
+def test_indices_with_axes_of_size_one_are_guarded_for_hip(tmp_path):
+    def lookup(g):
+        return g.Gather(g.array(9, 4), gpu_layers.dynamic(g, 3, 1, 1, 1, dtype="i8", low=0, high=8))
+
+    trace, _, _ = built_from([lookup], Recipe("hip", "gfx1100"), tmp_path)
+    assert any("_reduction_D_" in name for name in names_in(trace))
 
 
 def test_layers_that_read_one_input_share_a_launch_and_no_head_is_copied(tmp_path):

@@ -193,13 +193,18 @@ class _Workgroup:
             greatest = self._greatest(scores, maxima)
             factors = [(a - b).apply("math.exp") for a, b in zip(maxima, greatest, strict=True)]
             added = self._share_weights(scores, greatest)
-            totals = [a * b + c for a, b, c in zip(totals, factors, added, strict=True)]
+            is_first = first.below(start + 1)
+            totals = [
+                is_first.select(new, old * factor + new)
+                for old, factor, new in zip(totals, factors, added, strict=True)
+            ]
             sums = [x * factors[n // self._own_quads].broadcast(QUAD) for n, x in enumerate(sums)]
             return [*greatest, *totals, *self._with_values(sums)]
 
         # A finite start, so that a block whose keys are all masked with -inf adds nothing.
         initial = [code.constant(float(_FLOAT.min), "f32")] * count
-        initial += [code.constant(0, "f32")] * count
+        # With no block at all, the sums of 0 are divided by these.
+        initial += [code.constant(1, "f32")] * count
         initial += [code.constant(0, FLOATS)] * (count * self._own_quads)
         carried = code.fold(end, initial, add_block, block, start)
         self._store(carried[count : 2 * count], carried[2 * count :])
@@ -308,9 +313,6 @@ class _Workgroup:
             total = functools.reduce(operator.add, parts)
             if kernel.is_safe:
                 total = total.maximum(float(_FLOAT.tiny))
-            if isinstance(kernel.keys, Value):
-                # A sum over no keys is 0.
-                total = kernel.keys.below(1).select(total.like(1), total)
             query = self._top + row
             line = (self._batch * length + query) * heads + self._head
             for n in range(self._own_quads):
