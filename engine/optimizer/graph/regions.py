@@ -120,7 +120,7 @@ class Regions:
         return root if is_as_large or (not _is_reduction(own) and _follows_reduction(own)) else op
 
     def _users(self, op: Any, origin: Any = None) -> list[tuple[Any, bool]]:
-        """Those behind views, each with whether it reads a real reshape of the `origin`'s result."""
+        """Those behind views, each with whether it reads a real reshape of the `origin`."""
         origin = op if origin is None else origin
         source = self._lifted.get(origin)
         own = self._lifted.get(op)
