@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import TypeAlias
 
+# The elements of the widest load that every GPU has. Its kernels call them a quad.
+QUAD = 4
 _FLOATS = ("f32", "f16")
 _INTEGERS = ("index", "i1", "i8", "i16", "i32", "i64")
 

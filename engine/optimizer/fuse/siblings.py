@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from passbench.engine.optimizer.emit.kernel import Kernel
+from passbench.engine.optimizer.emit.types import QUAD
 from passbench.engine.optimizer.fuse.lowering import lowered
 from passbench.engine.optimizer.graph.constants import is_constant
 from passbench.engine.optimizer.graph.expressions import KernelInput
@@ -18,8 +19,6 @@ from passbench.engine.optimizer.weights.folding import with_scales_folded
 # A dispatch has few buffers, and a kernel writes each epilogue out many times.
 _MOST_SIBLINGS = 4
 _MOST_READS = 2
-# A kernel shares features out in fours.
-_MULTIPLE = 4
 
 
 def siblings_among(calls: Iterable[KernelCall]) -> dict[KernelCall, list[KernelCall]]:
@@ -57,7 +56,7 @@ def _can_join(call: KernelCall) -> bool:
         call.kernel.takes_siblings()
         and any(isinstance(each, Weights) for each in call.operands)
         and is_static(call.shape[-1])
-        and call.shape[-1] % _MULTIPLE == 0
+        and call.shape[-1] % QUAD == 0
         and len(reads) <= _MOST_READS
         and all(is_constant(each) and is_static(*each.shape) for each in reads)
     )

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from passbench.engine.optimizer.emit.kernel import typical
+from passbench.engine.optimizer.emit.types import QUAD
 from passbench.engine.optimizer.fuse.channels import Channels
 from passbench.engine.optimizer.fuse.lowering import lowered
 from passbench.engine.optimizer.gpu.gpu import Gpu, result_in
-from passbench.engine.optimizer.gpu.kernels.memory import QUAD
 from passbench.engine.optimizer.gpu.kernels.products import ProductKernel
 from passbench.engine.optimizer.gpu.kernels.splits import SumOfSplits
 from passbench.engine.optimizer.gpu.kernels.streamed import (

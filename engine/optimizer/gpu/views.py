@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass, replace
 
+from passbench.engine.optimizer.emit.types import QUAD
 from passbench.engine.optimizer.gpu.kernels.layouts import Extent, Layout
-from passbench.engine.optimizer.gpu.kernels.memory import QUAD
 from passbench.engine.optimizer.graph.constants import is_constant
 from passbench.engine.optimizer.graph.tensors import (
     Operand,

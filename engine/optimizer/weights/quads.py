@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from passbench.engine.model.arrays import Array
+from passbench.engine.optimizer.emit.types import QUAD
 from passbench.engine.optimizer.graph.tensors import Constant
 
 _WORD_BYTES = 4
-_QUAD = 4
 
 
 @dataclass(frozen=True)
@@ -27,14 +27,14 @@ class Quads:
         depth = math.prod(weights.shape[:-1])
         features = weights.shape[-1] // self.groups
         steps = _WORD_BYTES // weights.itemsize
-        shape = (self.groups, math.ceil(features / _QUAD), math.ceil(depth / steps), _QUAD)
+        shape = (self.groups, math.ceil(features / QUAD), math.ceil(depth / steps), QUAD)
         is_float = weights.dtype == np.float32
 
         def words() -> Array:
             ordered = weights[..., self.channels, :] if self.channels else weights
-            padded = np.zeros((self.groups, shape[1] * _QUAD, shape[2] * steps), weights.dtype)
+            padded = np.zeros((self.groups, shape[1] * QUAD, shape[2] * steps), weights.dtype)
             padded[:, :features, :depth] = ordered.reshape(depth, -1).T.reshape(-1, features, depth)
             lines = padded if is_float else padded.view(np.int32)
-            return np.ascontiguousarray(lines.reshape(*shape[:2], _QUAD, -1).swapaxes(2, 3))
+            return np.ascontiguousarray(lines.reshape(*shape[:2], QUAD, -1).swapaxes(2, 3))
 
         return Constant(shape, "f32" if is_float else "i32", words)

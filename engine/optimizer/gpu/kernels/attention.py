@@ -15,14 +15,9 @@ import numpy as np
 from passbench.engine.optimizer.emit.code import Index, Value, ceil_div, minimum_of, static
 from passbench.engine.optimizer.emit.functions import capped
 from passbench.engine.optimizer.emit.kernel import Tiles, shape_name, typical
+from passbench.engine.optimizer.emit.types import QUAD
 from passbench.engine.optimizer.gpu.kernels.layouts import Layout, Strided, views_of
-from passbench.engine.optimizer.gpu.kernels.memory import (
-    FLOATS,
-    QUAD,
-    QUAD_BYTES,
-    GpuBuffer,
-    as_floats,
-)
+from passbench.engine.optimizer.gpu.kernels.memory import FLOATS, QUAD_BYTES, GpuBuffer, as_floats
 from passbench.engine.optimizer.gpu.kernels.results import Results
 from passbench.engine.optimizer.gpu.kernels.threads import (
     MULTIPROCESSORS,

@@ -17,9 +17,9 @@ from passbench.engine.optimizer.emit.code import Index, Value, ceil_div, product
 from passbench.engine.optimizer.emit.epilogue import Place
 from passbench.engine.optimizer.emit.functions import capped
 from passbench.engine.optimizer.emit.kernel import Tiles, shape_name
-from passbench.engine.optimizer.emit.types import Vector
+from passbench.engine.optimizer.emit.types import QUAD, Vector
 from passbench.engine.optimizer.gpu.kernels.flat import FlatKernel
-from passbench.engine.optimizer.gpu.kernels.memory import QUAD, GpuBuffer, lanes_for
+from passbench.engine.optimizer.gpu.kernels.memory import GpuBuffer, lanes_for
 from passbench.engine.optimizer.gpu.kernels.rotary import turned
 from passbench.engine.optimizer.gpu.kernels.threads import (
     MULTIPROCESSORS,

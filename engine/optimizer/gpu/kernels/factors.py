@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 from passbench.engine.optimizer.emit.code import Index, Shape, Value, static
 from passbench.engine.optimizer.emit.images import Border, Sliding
+from passbench.engine.optimizer.emit.types import QUAD
 from passbench.engine.optimizer.gpu.kernels.layouts import Spot, Strided, fetched
-from passbench.engine.optimizer.gpu.kernels.memory import QUAD, GpuBuffer, as_floats
+from passbench.engine.optimizer.gpu.kernels.memory import GpuBuffer, as_floats
 from passbench.engine.optimizer.gpu.kernels.threads import all_of, digits_of
 from passbench.engine.optimizer.weights.storage import STORAGE
 

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from passbench.engine.optimizer.emit.code import Index, Shape, Value, product
-from passbench.engine.optimizer.gpu.kernels.memory import QUAD, GpuBuffer
+from passbench.engine.optimizer.emit.types import QUAD
+from passbench.engine.optimizer.gpu.kernels.memory import GpuBuffer
 from passbench.engine.optimizer.gpu.kernels.threads import all_of, digits_of, within
 
 # An item's number in a buffer, and whether it is to be read.

@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 
 from passbench.engine.optimizer.emit.code import Buffer, Code, Index, Value
-from passbench.engine.optimizer.emit.types import Memory, Vector
+from passbench.engine.optimizer.emit.types import QUAD, Memory, Vector
 
-# The elements of the widest load that every target has. The kernels call them a quad.
-QUAD = 4
 QUAD_BYTES = 16
 FLOATS = Vector("f32", QUAD)
 # IREE gives a dispatch its place in a larger buffer. SPIR-V needs the type to say so.

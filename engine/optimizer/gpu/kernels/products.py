@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from passbench.engine.optimizer.emit.code import Index, Shape, Value, ceil_div, product, static
 from passbench.engine.optimizer.emit.images import Border, Sliding
 from passbench.engine.optimizer.emit.kernel import shape_name
+from passbench.engine.optimizer.emit.types import QUAD
 from passbench.engine.optimizer.gpu.kernels.factors import (
     PackedWeights,
     RowReader,
@@ -14,7 +15,7 @@ from passbench.engine.optimizer.gpu.kernels.factors import (
     row_of_matrix,
 )
 from passbench.engine.optimizer.gpu.kernels.layouts import Layout, views_of
-from passbench.engine.optimizer.gpu.kernels.memory import QUAD, GpuBuffer, lanes_for
+from passbench.engine.optimizer.gpu.kernels.memory import GpuBuffer, lanes_for
 from passbench.engine.optimizer.gpu.kernels.results import Results
 from passbench.engine.optimizer.gpu.kernels.threads import GpuKernel, all_of
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from passbench.engine.optimizer.emit.code import Index, Value
 from passbench.engine.optimizer.emit.epilogue import Epilogue, Place, apply_epilogue
-from passbench.engine.optimizer.gpu.kernels.memory import QUAD, GpuBuffer
+from passbench.engine.optimizer.emit.types import QUAD
+from passbench.engine.optimizer.gpu.kernels.memory import GpuBuffer
 from passbench.engine.optimizer.gpu.kernels.threads import all_of, lanes_in
 
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from passbench.engine.optimizer.emit.code import Index, Value, ceil_div, static
 from passbench.engine.optimizer.emit.epilogue import Epilogue, kind_of
 from passbench.engine.optimizer.emit.kernel import Tiles
+from passbench.engine.optimizer.emit.types import QUAD
 from passbench.engine.optimizer.gpu.kernels.factors import RowReader, steps_in_line
 from passbench.engine.optimizer.gpu.kernels.memory import (
     FLOATS,
-    QUAD,
     QUAD_BYTES,
     GpuBuffer,
     as_floats,

@@ -12,9 +12,8 @@ from dataclasses import dataclass
 
 from passbench.engine.optimizer.emit.code import Buffer, Code, Index, Value, ceil_div, minimum_of
 from passbench.engine.optimizer.emit.kernel import Grid, Kernel, Tiles
-from passbench.engine.optimizer.emit.types import Memory, Vector
+from passbench.engine.optimizer.emit.types import QUAD, Memory, Vector
 from passbench.engine.optimizer.gpu.kernels.memory import (
-    QUAD,
     GpuBuffer,
     bound_memory,
     lanes_for,

@@ -11,15 +11,10 @@ from dataclasses import dataclass, replace
 
 from passbench.engine.optimizer.emit.code import Index, Value, ceil_div, minimum_of, product
 from passbench.engine.optimizer.emit.kernel import Tiles, assumed, typical
+from passbench.engine.optimizer.emit.types import QUAD
 from passbench.engine.optimizer.gpu.kernels.factors import is_before, row_of_matrix, steps_in_line
 from passbench.engine.optimizer.gpu.kernels.layouts import Strided
-from passbench.engine.optimizer.gpu.kernels.memory import (
-    FLOATS,
-    QUAD,
-    QUAD_BYTES,
-    GpuBuffer,
-    as_floats,
-)
+from passbench.engine.optimizer.gpu.kernels.memory import FLOATS, QUAD_BYTES, GpuBuffer, as_floats
 from passbench.engine.optimizer.gpu.kernels.products import ProductKernel
 from passbench.engine.optimizer.gpu.kernels.threads import Thread, all_of, digits_of, within
 from passbench.engine.optimizer.gpu.kernels.tilings import Problem, Tiling, best_tiling

@@ -6,7 +6,8 @@ import math
 from dataclasses import dataclass
 
 from passbench.engine.optimizer.emit.kernel import Tiles
-from passbench.engine.optimizer.gpu.kernels.memory import QUAD, QUAD_BYTES
+from passbench.engine.optimizer.emit.types import QUAD
+from passbench.engine.optimizer.gpu.kernels.memory import QUAD_BYTES
 from passbench.engine.optimizer.gpu.kernels.threads import MULTIPROCESSORS, Limits
 
 # A thread's rows, quads of features and steps of depth. More would not fit its registers.

@@ -9,8 +9,9 @@ from passbench.engine.optimizer.emit.code import Index, Value, ceil_div, product
 from passbench.engine.optimizer.emit.images import Reduction
 from passbench.engine.optimizer.emit.kernel import Tiles, typical
 from passbench.engine.optimizer.emit.kinds import OnWindows
+from passbench.engine.optimizer.emit.types import QUAD
 from passbench.engine.optimizer.gpu.kernels.layouts import Layout, Strided
-from passbench.engine.optimizer.gpu.kernels.memory import FLOATS, QUAD, GpuBuffer, as_floats
+from passbench.engine.optimizer.gpu.kernels.memory import FLOATS, GpuBuffer, as_floats
 from passbench.engine.optimizer.gpu.kernels.results import Results
 from passbench.engine.optimizer.gpu.kernels.threads import (
     MULTIPROCESSORS,
